@@ -1,0 +1,62 @@
+#include "base/arena.h"
+
+#include "base/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { ALIGNMENT = 64 };
+
+struct ArenaBlock {
+    ArenaBlock *next;
+};
+
+void *arena_alloc(Arena *arena, int64_t count, size_t size) {
+    // calloc leaves large blocks untouched until they are used, which aligned_alloc and memset
+    // would not.
+    const size_t overhead = sizeof(ArenaBlock) + ALIGNMENT;
+    size_t bytes = 0;
+    ArenaBlock *block = NULL;
+    if (count >= 0 && !__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX / 2)
+        block = calloc(1, bytes + overhead);
+    if (!block) {
+        if (arena->missing_bytes == 0)
+            arena->missing_bytes = (double)(uint64_t)count * (double)size + (double)overhead;
+        return NULL;
+    }
+    block->next = arena->blocks;
+    arena->blocks = block;
+    char *start = (char *)(block + 1);
+    return start + (ALIGNMENT - (uintptr_t)start % ALIGNMENT);
+}
+
+char *arena_printf(Arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const int length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *text = ARENA_ARRAY(arena, char, (int64_t)length + 1);
+    if (text) {
+        va_start(arguments, format);
+        vsnprintf(text, (size_t)length + 1, format, arguments);
+        va_end(arguments);
+    }
+    return text;
+}
+
+Status arena_status(const Arena *arena) {
+    if (arena->missing_bytes == 0)
+        return STATUS_OK;
+    return FAIL("out of memory: a rank could not allocate %s; use more nodes or fewer columns",
+                text_bytes(arena->missing_bytes).text);
+}
+
+void arena_release(Arena *arena) {
+    while (arena->blocks) {
+        ArenaBlock *next = arena->blocks->next;
+        free(arena->blocks);
+        arena->blocks = next;
+    }
+    arena->missing_bytes = 0;
+}

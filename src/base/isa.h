@@ -1,0 +1,19 @@
+// Which vector instructions the hot loops use.
+#pragma once
+
+#include "base/error.h"
+
+typedef enum { ISA_PORTABLE, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa;
+
+// The best that this CPU runs, or a lower one named by MMD_DIST_ISA.
+Isa isa_chosen(void);
+
+// Refuses an MMD_DIST_ISA that names nothing.
+Status isa_check_environment(void);
+
+const char *isa_name(Isa isa);
+
+#if defined(__x86_64__)
+#define TARGET_AVX2 __attribute__((target("avx2,fma")))
+#define TARGET_AVX512 __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,fma")))
+#endif

@@ -1,0 +1,27 @@
+// Numbers and names as people read them.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// Returned by value, so that `text_count(n).text` can be a printf argument.
+typedef struct {
+    char text[32];
+} ShortText;
+
+ShortText text_count(int64_t count);     // 1,234,567
+ShortText text_bytes(double bytes);      // 1.5 GB
+ShortText text_duration(double seconds); // 0.42 s, 3 min 20 s, 2 h 05 min
+
+// Ignores letter case.
+bool text_ends_with(const char *text, const char *ending);
+
+// Finds the candidate that a mistyped name most likely meant. Start with {.typed = name}, offer
+// each candidate, then read `nearest`, which stays NULL when none is close.
+typedef struct {
+    const char *typed;
+    const char *nearest;
+    int distance;
+} Suggestion;
+
+void suggestion_offer(Suggestion *suggestion, const char *candidate);

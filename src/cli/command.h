@@ -1,0 +1,27 @@
+// What a command declares. main.c parses its options, checks its output paths, runs it and prints
+// its summary.
+#pragma once
+
+#include "cli/session.h"
+
+// Shared options that a command takes, beyond --json, --quiet and --help.
+enum { TAKES_SEED = 1, TAKES_CHECKPOINT = 2 };
+
+typedef struct {
+    const char *name;
+    const char *purpose; // one line
+    const char *usage;   // what follows the name
+    const char *example;
+    const OptionGroup *groups;
+    unsigned takes;
+    size_t arguments_size;
+    void (*set_defaults)(void *arguments); // may be NULL; the arguments start zeroed
+    // Collective. Fills session->summary, which is what --json prints.
+    Status (*run)(Session *session, void *arguments);
+    // On rank 0: the same summary as text, on standard output.
+    void (*print)(const json_t *summary);
+} Command;
+
+#define X(name) extern const Command name##_command;
+COMMAND_NAMES
+#undef X

@@ -1,0 +1,133 @@
+#include "cli/options.h"
+
+#include "base/text.h"
+
+#include <popt.h>
+#include <stdlib.h>
+#include <string.h>
+
+void options_bind(OptionSet *set, OptionGroup group, void *arguments) {
+    for (const Option *option = group.options; option->name && set->count < MOST_OPTIONS; option++)
+        set->options[set->count++] = (BoundOption){
+            option, group.title, (char *)arguments + group.offset + option->offset, false};
+}
+
+bool options_given(const OptionSet *set, const char *name) {
+    for (int i = 0; i < set->count; i++)
+        if (set->options[i].given && strcmp(set->options[i].option->name, name) == 0)
+            return true;
+    return false;
+}
+
+static Status give(OptionSet *set, BoundOption *bound, const char *text) {
+    const OptionType type = bound->option->type;
+    if (bound->given && type != OPTION_NAMES && type != OPTION_FLAG)
+        return REFUSE("--%s is given twice; keep one", bound->option->name);
+    bound->given = true;
+    const char *kept = arena_printf(&set->arena, "%s", text ? text : "");
+    TRY(arena_status(&set->arena));
+    return option_store(bound->option, kept, bound->target, &set->arena);
+}
+
+static Status give_operand(OptionSet *set, const char *command, const char *text) {
+    for (int i = 0; i < set->count; i++)
+        if (set->options[i].option->is_operand && !set->options[i].given)
+            return give(set, &set->options[i], text);
+    return REFUSE("unexpected argument '%s'; see mmd_dist %s --help", text, command);
+}
+
+static Status refuse_unknown(const OptionSet *set, const char *command, const char *word) {
+    char name[64];
+    const char *start = word + strspn(word, "-");
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(start, "="), start);
+    Suggestion suggestion = {.typed = name};
+    for (int i = 0; i < set->count; i++)
+        if (!set->options[i].option->is_operand)
+            suggestion_offer(&suggestion, set->options[i].option->name);
+    if (suggestion.nearest)
+        return REFUSE("%s has no option %s; did you mean --%s?", command, word, suggestion.nearest);
+    return REFUSE("%s has no option %s; see mmd_dist %s --help", command, word, command);
+}
+
+static void free_context(poptContext *context) {
+    poptFreeContext(*context);
+}
+
+static Status give_option(OptionSet *set, BoundOption *bound, poptContext context) {
+    char *text = bound->option->type == OPTION_FLAG ? NULL : poptGetOptArg(context);
+    const Status status = text && strncmp(text, "--", 2) == 0 && text[2] >= 'a'
+                              ? REFUSE("--%s needs a value before %s", bound->option->name, text)
+                              : give(set, bound, text);
+    free(text);
+    return status;
+}
+
+Status options_parse(OptionSet *set, int count, const char **words) {
+    struct poptOption table[MOST_OPTIONS + 1] = {{0}};
+    for (int i = 0, used = 0; i < set->count; i++) {
+        const Option *option = set->options[i].option;
+        if (!option->is_operand)
+            table[used++] = (struct poptOption){
+                option->name, strcmp(option->name, "help") == 0 ? 'h' : '\0',
+                option->type == OPTION_FLAG ? POPT_ARG_NONE : POPT_ARG_STRING, NULL, i + 1};
+    }
+    SCOPED(free_context) poptContext context = poptGetContext(NULL, count, words, table, 0);
+    int code;
+    while ((code = poptGetNextOpt(context)) > 0)
+        TRY(give_option(set, &set->options[code - 1], context));
+    if (code == POPT_ERROR_BADOPT)
+        return refuse_unknown(set, words[0], poptBadOption(context, 0));
+    if (code == POPT_ERROR_NOARG)
+        return REFUSE("%s needs a value", poptBadOption(context, 0));
+    if (code < -1)
+        return REFUSE("%s: %s", poptBadOption(context, 0), poptStrerror(code));
+    for (const char *operand; (operand = poptGetArg(context));)
+        TRY(give_operand(set, words[0], operand));
+    return STATUS_OK;
+}
+
+Status options_check_required(const OptionSet *set, const char *command) {
+    for (int i = 0; i < set->count; i++) {
+        const Option *option = set->options[i].option;
+        if (!option->required || set->options[i].given)
+            continue;
+        if (option->is_operand)
+            return REFUSE("%s needs %s; see mmd_dist %s --help", command, option->value, command);
+        return REFUSE("%s needs --%s %s; see mmd_dist %s --help", command, option->name,
+                      option->value, command);
+    }
+    return STATUS_OK;
+}
+
+enum { HELP_INDENT = 28, HELP_WIDTH = 92 };
+
+static void print_wrapped(FILE *stream, int column, const char *text) {
+    if (column > HELP_INDENT - 2) {
+        fputc('\n', stream);
+        column = 0;
+    }
+    while (*text) {
+        const int length = (int)strcspn(text, " ");
+        if (column + 1 + length > HELP_WIDTH) {
+            fputc('\n', stream);
+            column = 0;
+        }
+        const int gap = column < HELP_INDENT ? HELP_INDENT - column : 1;
+        column += fprintf(stream, "%*s%.*s", gap, "", length, text);
+        text += length + strspn(text + length, " ");
+    }
+    fputc('\n', stream);
+}
+
+void options_print_help(const OptionSet *set, FILE *stream) {
+    for (int i = 0; i < set->count; i++) {
+        const Option *option = set->options[i].option;
+        if (i == 0 || strcmp(set->options[i].title, set->options[i - 1].title) != 0)
+            fprintf(stream, "\n%s:\n", set->options[i].title);
+        const int column = option->is_operand ? fprintf(stream, "  %s", option->value)
+                                              : fprintf(stream, "  --%s%s%s", option->name,
+                                                        option->value ? " " : "",
+                                                        option->value ? option->value : "");
+        print_wrapped(stream, column, option->help);
+    }
+}

@@ -1,0 +1,167 @@
+#include "cli/session.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "comm/memory.h"
+#include "store/output.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static volatile sig_atomic_t stop_was_requested;
+
+static void request_stop(int signal_number) {
+    stop_was_requested = signal_number;
+}
+
+static bool on_progress(void *context, const char *phase, double fraction) {
+    Session *session = context;
+    if (session->job.comm.rank == 0 && !session->quiet)
+        progress_show(&session->progress, phase, fraction);
+    return stop_was_requested != 0;
+}
+
+static void on_warning(void *context, const char *message) {
+    Session *session = context;
+    if (session->job.comm.rank != 0)
+        return;
+    progress_clear(&session->progress);
+    fprintf(stderr, "mmd_dist: warning: %s\n", message);
+    json_array_append_new(session->warnings, json_text(message));
+}
+
+// Quoted so that a shell would read the same words back.
+static json_t *command_line(int word_count, const char **words) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789-_./:,=+";
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (!stream)
+        return NULL;
+    fputs("mmd_dist", stream);
+    for (int i = 0; i < word_count; i++) {
+        const bool is_plain = words[i][0] && words[i][strspn(words[i], plain)] == '\0';
+        fputs(is_plain ? " " : " '", stream);
+        for (const char *at = words[i]; *at; at++)
+            *at == '\'' ? fputs("'\\''", stream) : fputc(*at, stream);
+        fputs(is_plain ? "" : "'", stream);
+    }
+    json_t *line = fclose(stream) == 0 ? json_text(text) : NULL;
+    free(text);
+    return line;
+}
+
+Status session_begin(Session *session, int word_count, const char **words) {
+    session->job.listener = (Listener){on_progress, on_warning, session};
+    session->job.last_save = clock_seconds();
+    session->progress = progress_start(session->job.comm.size);
+    session->summary = json_object();
+    session->warnings = json_array();
+    session->provenance = json_pack("{s:o}", "command_line", command_line(word_count, words));
+    if (session->checkpoint) {
+        const struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESTART};
+        sigaction(SIGUSR1, &action, NULL);
+    }
+    const bool is_whole = session->summary && session->warnings && session->provenance;
+    return comm_agree(session->job.comm, is_whole ? STATUS_OK : FAIL("out of memory at start-up"));
+}
+
+void session_end(Session *session) {
+    checkpoint_close(&session->job.checkpoint);
+    json_release(&session->summary);
+    json_release(&session->provenance);
+    json_release(&session->settings);
+    json_release(&session->warnings);
+    arena_release(&session->options.arena);
+}
+
+static const char *path_of(const BoundOption *bound) {
+    const OptionType type = bound->option->type;
+    const bool is_path = bound->given && (type == OPTION_INPUT || type == OPTION_OUTPUT);
+    return is_path ? *(const char **)bound->target : NULL;
+}
+
+// Also when the input names a dataset in it, as in file.h5:/train.
+static bool names_file(const char *input, const char *file) {
+    char start[PATH_MAX];
+    for (const char *colon = strchr(input, ':'); colon; colon = strchr(colon + 1, ':')) {
+        snprintf(start, sizeof start, "%.*s", (int)(colon - input), input);
+        if (access(start, F_OK) == 0 && output_same_file(start, file))
+            return true;
+    }
+    return output_same_file(input, file);
+}
+
+static Status check_not_shared(const OptionSet *set, const BoundOption *output) {
+    for (const BoundOption *other = set->options; other < set->options + set->count; other++)
+        if (other != output && path_of(other) && names_file(path_of(other), path_of(output)))
+            return REFUSE("--%s %s would overwrite the %s file; choose another name",
+                          output->option->name, path_of(output), other->option->name);
+    return STATUS_OK;
+}
+
+Status session_check_outputs(Session *session) {
+    const Comm comm = session->job.comm;
+    const OptionSet *set = &session->options;
+    for (const BoundOption *bound = set->options; bound < set->options + set->count; bound++) {
+        if (!bound->given || bound->option->type != OPTION_OUTPUT)
+            continue;
+        TRY(comm_agree(comm, comm.rank == 0 ? check_not_shared(set, bound) : STATUS_OK));
+        TRY(output_check_writable(comm, path_of(bound)));
+    }
+    return STATUS_OK;
+}
+
+Status session_settle(Session *session, json_t *settings, json_t *fingerprints) {
+    Job *job = &session->job;
+    SCOPED_JSON *identity = fingerprints ? fingerprints : json_object();
+    session->settings = settings;
+    const bool is_whole = json_object_update(session->provenance, settings) == 0 &&
+                          json_object_update(identity, settings) == 0;
+    TRY(comm_agree(job->comm, is_whole ? STATUS_OK : FAIL("out of memory for the settings")));
+    if (!session->checkpoint)
+        return STATUS_OK;
+    TRY(checkpoint_open(job->comm, session->checkpoint, identity, session->provenance,
+                        &job->checkpoint));
+    const bool is_resuming = checkpoint_is_resuming(&job->checkpoint);
+    json_object_set_new(session->summary, "resumed", json_boolean(is_resuming));
+    if (is_resuming && job->comm.rank == 0 && !session->quiet) {
+        progress_clear(&session->progress);
+        fprintf(stderr, "mmd_dist: resuming from %s\n", session->checkpoint);
+    }
+    return STATUS_OK;
+}
+
+void session_finish_summary(Session *session) {
+    Job *job = &session->job;
+    job_phase(job, NULL);
+    json_t *summary = session->summary, *phases = json_object();
+    for (const Phase *phase = job->phases; phase < job->phases + job->phase_count; phase++)
+        json_object_set_new(phases, phase->name,
+                            json_pack("{s:f, s:I, s:I}", "seconds", phase->seconds, "messages",
+                                      (json_int_t)phase->traffic.messages, "bytes",
+                                      (json_int_t)phase->traffic.bytes));
+    if (session->settings)
+        json_object_set(summary, "settings", session->settings);
+    json_object_set(summary, "warnings", session->warnings);
+    json_object_set_new(summary, "ranks", json_integer(job->comm.size));
+    json_object_set_new(summary, "peak_bytes_per_rank",
+                        json_integer((json_int_t)comm_max(job->comm, memory_peak_bytes())));
+    json_object_set_new(summary, "seconds", json_real(clock_seconds() - session->progress.start));
+    json_object_set_new(summary, "phases", phases);
+}
+
+void summary_print_time(const json_t *summary) {
+    const int ranks = (int)json_number_at(summary, "ranks");
+    printf("\nTime: %s on %d rank%s, at most %s a rank\n",
+           text_duration(json_number_at(summary, "seconds")).text, ranks, ranks == 1 ? "" : "s",
+           text_bytes(json_number_at(summary, "peak_bytes_per_rank")).text);
+    const char *name;
+    json_t *phase;
+    json_object_foreach(json_object_get(summary, "phases"), name, phase) {
+        printf("  %-22s %12s\n", name, text_duration(json_number_at(phase, "seconds")).text);
+    }
+}

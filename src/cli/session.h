@@ -1,0 +1,37 @@
+// One run of one command: its job, its shared options and the summary that it fills.
+#pragma once
+
+#include "cli/options.h"
+#include "cli/progress.h"
+#include "store/job.h"
+#include "store/json.h"
+
+typedef struct {
+    Job job;
+    OptionSet options;
+    Progress progress;
+    bool help, json, quiet;
+    int64_t seed;
+    const char *checkpoint;
+    json_t *summary;    // gains "settings", "warnings", "ranks", "seconds" and "phases" at the end
+    json_t *provenance; // the command line and the resolved settings, for output files
+    json_t *settings, *warnings;
+} Session;
+
+// Collective.
+Status session_begin(Session *session, int word_count, const char **words);
+void session_end(Session *session);
+
+// Collective. Refuses an output that is an input or another output, or that cannot be written.
+Status session_check_outputs(Session *session);
+
+// Collective. Takes the resolved settings, to be recorded in the summary and in output files. With
+// --checkpoint, opens it: these settings and `fingerprints` (of the data) must match the saved
+// ones. Steals both references; `fingerprints` may be NULL.
+Status session_settle(Session *session, json_t *settings, json_t *fingerprints);
+
+// Collective. Completes the summary.
+void session_finish_summary(Session *session);
+
+// The "Time" lines that end a text summary.
+void summary_print_time(const json_t *summary);

@@ -1,0 +1,96 @@
+#include "comm/comm.h"
+
+#include "base/numbers.h"
+
+#include <stdio.h>
+
+static _Thread_local Traffic traffic;
+
+Traffic comm_traffic(void) {
+    return traffic;
+}
+
+void comm_count_message(Comm comm, int64_t bytes) {
+    if (comm.size > 1) {
+        traffic.messages++;
+        traffic.bytes += bytes;
+    }
+}
+
+Comm comm_wrap(MPI_Comm mpi) {
+    Comm comm = {.mpi = mpi};
+    MPI_Comm_rank(mpi, &comm.rank);
+    MPI_Comm_size(mpi, &comm.size);
+    return comm;
+}
+
+Status comm_agree(Comm comm, Status status) {
+    int first_failed = status == STATUS_OK ? comm.size : comm.rank;
+    comm_reduce_all(comm, &first_failed, 1, MPI_INT, MPI_MIN);
+    if (first_failed == comm.size)
+        return STATUS_OK;
+    struct {
+        Status status;
+        char message[ERROR_MESSAGE_SIZE];
+    } failure = {status, ""};
+    snprintf(failure.message, sizeof failure.message, "%s", error_message());
+    comm_broadcast(comm, &failure, sizeof failure, first_failed);
+    error_format("%s", failure.message);
+    return failure.status;
+}
+
+void comm_reduce_all(Comm comm, void *values, int64_t count, MPI_Datatype type, MPI_Op operation) {
+    if (comm.size == 1)
+        return;
+    int size = 1;
+    MPI_Type_size(type, &size);
+    for (int64_t done = 0; done < count; done += COMM_PIECE_BYTES / size) {
+        const int piece = (int)min_i64(count - done, COMM_PIECE_BYTES / size);
+        MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * size, piece, type, operation, comm.mpi);
+        comm_count_message(comm, (int64_t)piece * size);
+    }
+}
+
+void comm_broadcast(Comm comm, void *data, int64_t bytes, int root) {
+    for (int64_t done = 0; done < bytes && comm.size > 1; done += COMM_PIECE_BYTES) {
+        const int piece = (int)min_i64(bytes - done, COMM_PIECE_BYTES);
+        MPI_Bcast((char *)data + done, piece, MPI_BYTE, root, comm.mpi);
+        comm_count_message(comm, piece);
+    }
+}
+
+void comm_sum_exact(Comm comm, ExactSum *sums, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        exact_sum_carry(&sums[i]);
+    comm_reduce_all(comm, sums, count * (EXACT_SUM_LIMBS + 1), MPI_INT64_T, MPI_SUM);
+}
+
+int64_t comm_sum_i64(Comm comm, int64_t value) {
+    comm_reduce_all(comm, &value, 1, MPI_INT64_T, MPI_SUM);
+    return value;
+}
+
+double comm_sum(Comm comm, double value) {
+    comm_reduce_all(comm, &value, 1, MPI_DOUBLE, MPI_SUM);
+    return value;
+}
+
+double comm_min(Comm comm, double value) {
+    return -comm_max(comm, -value);
+}
+
+double comm_max(Comm comm, double value) {
+    comm_reduce_all(comm, &value, 1, MPI_DOUBLE, MPI_MAX);
+    return value;
+}
+
+bool comm_any(Comm comm, bool condition) {
+    return comm_sum_i64(comm, condition) > 0;
+}
+
+int64_t comm_sum_below(Comm comm, int64_t value) {
+    int64_t through_here = 0;
+    MPI_Scan(&value, &through_here, 1, MPI_INT64_T, MPI_SUM, comm.mpi);
+    comm_count_message(comm, sizeof value);
+    return through_here - value;
+}

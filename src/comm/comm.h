@@ -1,0 +1,48 @@
+// The ranks of a job and the collectives they share. Every rank calls each function here, also
+// one that holds no rows. Counts are 64-bit: long messages are split.
+#pragma once
+
+#include "base/error.h"
+#include "base/exact_sum.h"
+
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+// Borrows the communicator.
+typedef struct {
+    MPI_Comm mpi;
+    int rank, size;
+} Comm;
+
+Comm comm_wrap(MPI_Comm mpi);
+
+// The status and message of the lowest rank that failed, on every rank. It must follow each step
+// that can fail on one rank alone. A function documented as collective returns an agreed status.
+Status comm_agree(Comm comm, Status status);
+
+// In place.
+void comm_reduce_all(Comm comm, void *values, int64_t count, MPI_Datatype type, MPI_Op operation);
+void comm_broadcast(Comm comm, void *data, int64_t bytes, int root);
+void comm_sum_exact(Comm comm, ExactSum *sums, int64_t count);
+
+int64_t comm_sum_i64(Comm comm, int64_t value);
+double comm_sum(Comm comm, double value);
+double comm_min(Comm comm, double value);
+double comm_max(Comm comm, double value);
+bool comm_any(Comm comm, bool condition);
+
+// The sum of `value` over the lower ranks.
+int64_t comm_sum_below(Comm comm, int64_t value);
+
+// This process's traffic so far. A collective counts as one message, with the payload that this
+// rank hands in or takes out, whichever is larger. Nothing is counted on a lone rank.
+typedef struct {
+    int64_t messages, bytes;
+} Traffic;
+
+Traffic comm_traffic(void);
+void comm_count_message(Comm comm, int64_t bytes); // local
+
+// Messages are cut at this size, well inside the range of MPI's int counts.
+enum { COMM_PIECE_BYTES = 1 << 28 };

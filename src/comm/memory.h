@@ -1,0 +1,11 @@
+// Whether a job fits in the memory of its nodes.
+#pragma once
+
+#include "comm/comm.h"
+
+// Collective. Fails, naming `what` and both sizes, when the ranks of some node together need more
+// than the node, its control group or a rank's address-space limit has left.
+Status memory_check(Comm comm, double bytes_on_this_rank, const char *what);
+
+// The most that this process has held.
+double memory_peak_bytes(void);

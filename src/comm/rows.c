@@ -1,0 +1,227 @@
+#include "comm/rows.h"
+
+#include <limits.h>
+#include <string.h>
+
+// How many rows go to or come from each rank, and where each rank's run starts.
+typedef struct {
+    int *counts, *starts;
+    int64_t total;
+} Runs;
+
+static Runs runs_alloc(Arena *arena, Comm comm) {
+    return (Runs){ARENA_ARRAY(arena, int, comm.size), ARENA_ARRAY(arena, int, comm.size), 0};
+}
+
+static void runs_place(Runs *runs, Comm comm) {
+    runs->total = 0;
+    for (int rank = 0; rank < comm.size; rank++) {
+        runs->starts[rank] = (int)runs->total;
+        runs->total += runs->counts[rank];
+    }
+}
+
+// Gives each listed row its slot in a buffer that is ordered by owner.
+static void sort_by_owner(Comm comm, int64_t total, const int64_t *rows, int count, Runs *runs,
+                          int *slots) {
+    for (int i = 0; i < count; i++)
+        slots[i] = runs->counts[share_owner(total, rows[i], comm.size)]++;
+    runs_place(runs, comm);
+    for (int i = 0; i < count; i++)
+        slots[i] += runs->starts[share_owner(total, rows[i], comm.size)];
+}
+
+static MPI_Datatype row_type(size_t row_bytes) {
+    MPI_Datatype type;
+    MPI_Type_contiguous((int)row_bytes, MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    return type;
+}
+
+static void exchange(Comm comm, size_t row_bytes, const Runs *sent, const void *in,
+                     const Runs *received, void *out) {
+    MPI_Datatype type = row_type(row_bytes);
+    MPI_Alltoallv(in, sent->counts, sent->starts, type, out, received->counts, received->starts,
+                  type, comm.mpi);
+    MPI_Type_free(&type);
+    comm_count_message(comm, max_i64(sent->total, received->total) * (int64_t)row_bytes);
+}
+
+static void gather_in_place(Comm comm, size_t row_bytes, const Runs *runs, void *rows) {
+    MPI_Datatype type = row_type(row_bytes);
+    MPI_Allgatherv(MPI_IN_PLACE, 0, type, rows, runs->counts, runs->starts, type, comm.mpi);
+    MPI_Type_free(&type);
+    comm_count_message(comm, runs->total * (int64_t)row_bytes);
+}
+
+static void copy_row(size_t row_bytes, void *to, int64_t to_row, const void *from,
+                     int64_t from_row) {
+    memcpy((char *)to + to_row * row_bytes, (const char *)from + from_row * row_bytes, row_bytes);
+}
+
+// Which of its own rows each rank has been asked about, with buffers for both ends.
+typedef struct {
+    Runs asking, serving;
+    int *slots;      // [asking.total] where each listed row sits in `asked_data`
+    int64_t *served; // [serving.total] global rows
+    void *asked_data, *served_data;
+} Routing;
+
+static Status route(Comm comm, Arena *arena, int64_t total, size_t row_bytes, const int64_t *rows,
+                    int count, Routing *routing) {
+    *routing =
+        (Routing){runs_alloc(arena, comm), runs_alloc(arena, comm), ARENA_ARRAY(arena, int, count)};
+    int64_t *asked = ARENA_ARRAY(arena, int64_t, count);
+    TRY(comm_agree(comm, arena_status(arena)));
+    sort_by_owner(comm, total, rows, count, &routing->asking, routing->slots);
+    for (int i = 0; i < count; i++)
+        asked[routing->slots[i]] = rows[i];
+    MPI_Alltoall(routing->asking.counts, 1, MPI_INT, routing->serving.counts, 1, MPI_INT, comm.mpi);
+    comm_count_message(comm, comm.size * (int64_t)sizeof(int));
+    runs_place(&routing->serving, comm);
+
+    routing->served = ARENA_ARRAY(arena, int64_t, routing->serving.total);
+    routing->asked_data = arena_alloc(arena, count, row_bytes);
+    routing->served_data = arena_alloc(arena, routing->serving.total, row_bytes);
+    TRY(comm_agree(comm, routing->serving.total > INT_MAX
+                             ? FAIL("one rank was asked for more than 2^31 rows at once")
+                             : arena_status(arena)));
+    exchange(comm, sizeof *asked, &routing->asking, asked, &routing->serving, routing->served);
+    return STATUS_OK;
+}
+
+static void copy_listed(RowSource source, const int64_t *rows, int64_t count, void *out) {
+    for (int64_t i = 0; i < count; i++)
+        copy_row(source.row_bytes, out, i, source.data, rows[i] - source.share.first);
+}
+
+Status rows_fetch(Comm comm, RowSource source, const int64_t *rows, int count, void *out) {
+    if (comm.size == 1) {
+        copy_listed(source, rows, count, out);
+        return STATUS_OK;
+    }
+    SCOPED_ARENA(scratch);
+    Routing routing;
+    TRY(route(comm, &scratch, source.share.total, source.row_bytes, rows, count, &routing));
+    copy_listed(source, routing.served, routing.serving.total, routing.served_data);
+    exchange(comm, source.row_bytes, &routing.serving, routing.served_data, &routing.asking,
+             routing.asked_data);
+    for (int i = 0; i < count; i++)
+        copy_row(source.row_bytes, out, i, routing.asked_data, routing.slots[i]);
+    return STATUS_OK;
+}
+
+Status rows_scatter_add(Comm comm, int64_t total, int width, const int64_t *rows,
+                        const int64_t *values, int count, int64_t *sums) {
+    SCOPED_ARENA(scratch);
+    const size_t row_bytes = width * sizeof *values;
+    Routing routing;
+    TRY(route(comm, &scratch, total, row_bytes, rows, count, &routing));
+    for (int i = 0; i < count; i++)
+        copy_row(row_bytes, routing.asked_data, routing.slots[i], values, i);
+    exchange(comm, row_bytes, &routing.asking, routing.asked_data, &routing.serving,
+             routing.served_data);
+    const int64_t *terms = routing.served_data, first = share_of_rank(comm, total).first;
+    for (int64_t i = 0; i < routing.serving.total; i++)
+        for (int k = 0; k < width; k++)
+            sums[(routing.served[i] - first) * width + k] += terms[i * width + k];
+    return STATUS_OK;
+}
+
+Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, void *out) {
+    if (comm.size == 1) {
+        copy_listed(source, rows, count, out);
+        return STATUS_OK;
+    }
+    SCOPED_ARENA(scratch);
+    Runs runs = runs_alloc(&scratch, comm);
+    int *slots = ARENA_ARRAY(&scratch, int, count);
+    void *by_owner = arena_alloc(&scratch, count, source.row_bytes);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    sort_by_owner(comm, source.share.total, rows, count, &runs, slots);
+    for (int i = 0; i < count; i++)
+        if (share_holds(source.share, rows[i]))
+            copy_row(source.row_bytes, by_owner, slots[i], source.data,
+                     rows[i] - source.share.first);
+    gather_in_place(comm, source.row_bytes, &runs, by_owner);
+    for (int i = 0; i < count; i++)
+        copy_row(source.row_bytes, out, i, by_owner, slots[i]);
+    return STATUS_OK;
+}
+
+static Share overlap(Share a, Share b) {
+    const int64_t first = max_i64(a.first, b.first);
+    const int64_t end = min_i64(a.first + a.count, b.first + b.count);
+    return (Share){a.total, first, max_i64(end - first, 0)};
+}
+
+Status rows_gather_range(Comm comm, RowSource source, int64_t first, int count, void *out) {
+    SCOPED_ARENA(scratch);
+    Runs runs = runs_alloc(&scratch, comm);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    const Share wanted = {source.share.total, first, count}, mine = overlap(source.share, wanted);
+    for (int rank = 0; rank < comm.size; rank++)
+        runs.counts[rank] =
+            (int)overlap(share_of_part(wanted.total, rank, comm.size), wanted).count;
+    runs_place(&runs, comm);
+    if (mine.count > 0)
+        memcpy((char *)out + (mine.first - first) * source.row_bytes,
+               (const char *)source.data + (mine.first - source.share.first) * source.row_bytes,
+               mine.count * source.row_bytes);
+    gather_in_place(comm, source.row_bytes, &runs, out);
+    return STATUS_OK;
+}
+
+static void send_and_receive(Comm comm, const char *sent, int64_t sent_bytes, int destination,
+                             char *received, int64_t received_bytes, int origin) {
+    for (int64_t done = 0; done < max_i64(sent_bytes, received_bytes); done += COMM_PIECE_BYTES) {
+        const int out = (int)max_i64(min_i64(sent_bytes - done, COMM_PIECE_BYTES), 0);
+        const int in = (int)max_i64(min_i64(received_bytes - done, COMM_PIECE_BYTES), 0);
+        MPI_Sendrecv(out ? sent + done : NULL, out, MPI_BYTE, out ? destination : MPI_PROC_NULL, 0,
+                     in ? received + done : NULL, in, MPI_BYTE, in ? origin : MPI_PROC_NULL, 0,
+                     comm.mpi, MPI_STATUS_IGNORE);
+        if (destination != comm.rank)
+            comm_count_message(comm, max_i64(out, in));
+    }
+}
+
+Status rows_redistribute(Comm comm, size_t row_bytes, Share from, const void *in, Share to,
+                         void *out) {
+    typedef struct {
+        Share from, to;
+    } Layout;
+    SCOPED_ARENA(scratch);
+    Layout *layouts = ARENA_ARRAY(&scratch, Layout, comm.size);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    const Layout mine = {from, to};
+    MPI_Allgather(&mine, sizeof mine, MPI_BYTE, layouts, sizeof mine, MPI_BYTE, comm.mpi);
+    comm_count_message(comm, comm.size * (int64_t)sizeof mine);
+    const int64_t size = (int64_t)row_bytes;
+    for (int shift = 0; shift < comm.size; shift++) {
+        const int destination = (comm.rank + shift) % comm.size;
+        const int origin = (comm.rank - shift + comm.size) % comm.size;
+        const Share sent = overlap(from, layouts[destination].to);
+        const Share received = overlap(layouts[origin].from, to);
+        send_and_receive(comm, sent.count ? (const char *)in + (sent.first - from.first) * size : 0,
+                         sent.count * size, destination,
+                         received.count ? (char *)out + (received.first - to.first) * size : 0,
+                         received.count * size, origin);
+    }
+    return STATUS_OK;
+}
+
+uint64_t rows_fingerprint(Comm comm, RowSource source) {
+    uint64_t sum = 0;
+    for (int64_t i = 0; i < source.share.count; i++) {
+        const char *row = (const char *)source.data + i * source.row_bytes;
+        uint64_t hash = mix_bits(source.share.first + i + 1);
+        for (size_t at = 0; at < source.row_bytes; at += sizeof hash) {
+            uint64_t word = 0;
+            memcpy(&word, row + at, min_i64(sizeof word, (int64_t)(source.row_bytes - at)));
+            hash = mix_bits(hash ^ word);
+        }
+        sum += hash;
+    }
+    comm_reduce_all(comm, &sum, 1, MPI_UINT64_T, MPI_SUM);
+    return sum;
+}

@@ -1,0 +1,38 @@
+// Moving rows between ranks. All functions are collective.
+#pragma once
+
+#include "comm/partition.h"
+
+#include <stddef.h>
+
+// This rank's block, under share_of_rank, of an array with rows of any one size.
+typedef struct {
+    Share share;
+    size_t row_bytes;
+    const void *data;
+} RowSource;
+
+static inline RowSource row_source_of(const RowMatrix *matrix) {
+    return (RowSource){matrix->rows, matrix->width * sizeof(float), matrix->values};
+}
+
+// Each rank asks for its own list of global rows, repeats allowed, and gets them in that order.
+Status rows_fetch(Comm comm, RowSource source, const int64_t *rows, int count, void *out);
+
+// Every rank asks for the same list.
+Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, void *out);
+
+// Every rank gets global rows [first, first + count).
+Status rows_gather_range(Comm comm, RowSource source, int64_t first, int count, void *out);
+
+// Adds values[i][0..width) to global row rows[i] of `sums`, this rank's block of a total × width
+// array. Integers make the result independent of who adds what.
+Status rows_scatter_add(Comm comm, int64_t total, int width, const int64_t *rows,
+                        const int64_t *values, int count, int64_t *sums);
+
+// Moves rows from any layout to any other: this rank holds the global rows `from`, and wants `to`.
+Status rows_redistribute(Comm comm, size_t row_bytes, Share from, const void *in, Share to,
+                         void *out);
+
+// A hash of all rows and their order, the same on any number of ranks.
+uint64_t rows_fingerprint(Comm comm, RowSource source);

@@ -1,0 +1,48 @@
+// The state of a job, as named arrays that can be saved at any safe point and restored on any
+// number of ranks. Functions that return a Status are collective.
+#pragma once
+
+#include "comm/partition.h"
+#include "store/h5_reader.h"
+
+enum { CHECKPOINT_MOST_ARRAYS = 32 };
+
+typedef struct {
+    char name[64];
+    ArrayShape shape;
+    bool by_rows; // each rank holds its share of the first dimension; otherwise all hold all
+    void *values;
+} KeptArray;
+
+// Zeroed, it saves and restores nothing.
+typedef struct {
+    const char *path; // borrowed
+    json_t *identity, *provenance;
+    H5Reader earlier;
+    json_t *restored; // names that `earlier` has already given back
+    KeptArray arrays[CHECKPOINT_MOST_ARRAYS];
+    int array_count;
+} Checkpoint;
+
+// `identity` holds all that decides the result: settings, and fingerprints of the data. A file
+// that is already at `path` is resumed, or refused by the first key that differs.
+Status checkpoint_open(Comm comm, const char *path, json_t *identity, json_t *provenance,
+                       Checkpoint *checkpoint);
+
+static inline bool checkpoint_is_resuming(const Checkpoint *checkpoint) {
+    return checkpoint->earlier.file > 0;
+}
+
+// Includes an array in every later save. The first time that a name is kept, the array is
+// overwritten with its saved values, if there are any.
+Status checkpoint_keep(Comm comm, Checkpoint *checkpoint, KeptArray array);
+
+// Drops the arrays that were kept since array_count was `count`.
+void checkpoint_forget(Checkpoint *checkpoint, int count);
+
+Status checkpoint_save(Comm comm, Checkpoint *checkpoint);
+
+// For when the result is safely written. Local.
+void checkpoint_remove(Comm comm, Checkpoint *checkpoint);
+
+void checkpoint_close(Checkpoint *checkpoint);

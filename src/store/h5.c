@@ -1,0 +1,47 @@
+#include "store/h5.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { REASON_SIZE = 512 };
+
+void h5_close(hid_t *id) {
+    if (*id > 0)
+        H5Idec_ref(*id);
+    *id = 0;
+}
+
+void h5_silence(void) {
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *error, void *reason) {
+    if (depth != 0 || !error->desc)
+        return 0;
+    // The file drivers bury the system's reason among descriptors and addresses.
+    const char *number = strstr(error->desc, "errno = ");
+    snprintf(reason, REASON_SIZE, "%s",
+             number ? strerror((int)strtol(number + strlen("errno = "), NULL, 10)) : error->desc);
+    return 0;
+}
+
+const char *h5_reason(void) {
+    static _Thread_local char reason[REASON_SIZE];
+    snprintf(reason, sizeof reason, "HDF5 gave no reason");
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, reason);
+    return reason;
+}
+
+hid_t h5_unlocked_access(void) {
+    const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_file_locking(access, 0, 1);
+    return access;
+}
+
+hid_t h5_text_type(void) {
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}

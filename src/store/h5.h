@@ -1,0 +1,36 @@
+// What reading and writing HDF5 share.
+#pragma once
+
+#include "base/error.h"
+
+#include <hdf5.h>
+#include <stdint.h>
+
+// Closes an identifier of any kind. Zero and negative ones are left alone.
+void h5_close(hid_t *id);
+#define SCOPED_H5 SCOPED(h5_close) hid_t
+
+// Stops HDF5 printing its error stack, for this thread.
+void h5_silence(void);
+
+// The innermost reason on HDF5's error stack. Ask before the next HDF5 call.
+const char *h5_reason(void);
+
+// A property list for the default driver with file locks off: many cluster file systems lack them.
+hid_t h5_unlocked_access(void);
+
+// A variable-length UTF-8 string type, which the caller closes.
+hid_t h5_text_type(void);
+
+// A kind of file that we write. Readers accept every version up to the current one.
+typedef struct {
+    const char *name; // "weights", "model", ...
+    int version;
+} FileFormat;
+
+// An array of up to four dimensions. `rank` 0 is a single value.
+typedef struct {
+    hid_t type; // H5T_NATIVE_...
+    int rank;
+    int64_t sizes[4];
+} ArrayShape;

@@ -1,0 +1,209 @@
+#include "store/h5_writer.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static bool is_building(const H5Writer *writer) {
+    return writer->file > 0 && writer->failure[0] == '\0';
+}
+
+void h5_writer_check(H5Writer *writer, int64_t result) {
+    if (result < 0 && writer->failure[0] == '\0')
+        snprintf(writer->failure, sizeof writer->failure, "%.250s", h5_reason());
+}
+
+static Status writer_status(const H5Writer *writer) {
+    return comm_agree(writer->output.comm,
+                      writer->failure[0] == '\0'
+                          ? STATUS_OK
+                          : FAIL("cannot write %s: %s", writer->output.path, writer->failure));
+}
+
+static hid_t make_space(ArrayShape shape) {
+    hsize_t sizes[4] = {0};
+    for (int i = 0; i < shape.rank; i++)
+        sizes[i] = (hsize_t)shape.sizes[i];
+    return shape.rank == 0 ? H5Screate(H5S_SCALAR) : H5Screate_simple(shape.rank, sizes, NULL);
+}
+
+static hid_t create_dataset(H5Writer *writer, const char *name, ArrayShape shape) {
+    SCOPED_H5 space = make_space(shape);
+    SCOPED_H5 link = H5Pcreate(H5P_LINK_CREATE);
+    SCOPED_H5 layout = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_create_intermediate_group(link, 1);
+    H5Pset_char_encoding(link, H5T_CSET_UTF8);
+    H5Pset_obj_track_times(layout, 0);
+    // By default no fill value is written, except the empty references that text needs.
+    H5Pset_alloc_time(layout, H5D_ALLOC_TIME_EARLY);
+    const hid_t dataset =
+        H5Dcreate2(writer->file, name, shape.type, space, link, layout, H5P_DEFAULT);
+    h5_writer_check(writer, dataset);
+    return dataset;
+}
+
+void h5_put_array(H5Writer *writer, const char *name, ArrayShape shape, const void *values) {
+    if (!is_building(writer))
+        return;
+    SCOPED_H5 dataset = create_dataset(writer, name, shape);
+    if (dataset < 0 || H5Dget_storage_size(dataset) == 0)
+        return;
+    h5_writer_check(writer, H5Dwrite(dataset, shape.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    h5_writer_check(writer, H5Dflush(dataset));
+}
+
+void h5_put_texts(H5Writer *writer, const char *name, const char *const *texts, int64_t count) {
+    SCOPED_H5 type = h5_text_type();
+    h5_put_array(writer, name, (ArrayShape){type, 1, {count}}, texts);
+}
+
+static char *dump_json(H5Writer *writer, const json_t *value) {
+    char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+    if (!text)
+        writer->output.error_number = ENOMEM;
+    return text;
+}
+
+void h5_put_json(H5Writer *writer, const char *name, const json_t *value) {
+    if (!is_building(writer))
+        return;
+    SCOPED_H5 type = h5_text_type();
+    char *text = dump_json(writer, value);
+    h5_put_array(writer, name, (ArrayShape){type}, &text);
+    free(text);
+}
+
+static void put_attribute(H5Writer *writer, hid_t object, const char *name, ArrayShape shape,
+                          const void *values) {
+    SCOPED_H5 space = make_space(shape);
+    SCOPED_H5 attribute = H5Acreate2(object, name, shape.type, space, H5P_DEFAULT, H5P_DEFAULT);
+    h5_writer_check(writer, attribute < 0 ? -1 : H5Awrite(attribute, shape.type, values));
+}
+
+enum { LONGEST_NUMBER_LIST = 256 };
+
+// The length of a short list of numbers, and 0 for anything else.
+static int number_list(const json_t *value, double numbers[LONGEST_NUMBER_LIST]) {
+    const size_t length = json_array_size(value);
+    for (size_t i = 0; i < length; i++) {
+        if (i == LONGEST_NUMBER_LIST || !json_is_number(json_array_get(value, i)))
+            return 0;
+        numbers[i] = json_number_value(json_array_get(value, i));
+    }
+    return (int)length;
+}
+
+static void put_json_attribute(H5Writer *writer, hid_t object, const char *name,
+                               const json_t *value) {
+    double numbers[LONGEST_NUMBER_LIST] = {json_number_value(value)};
+    const int length = number_list(value, numbers);
+    if (json_is_integer(value) || json_is_boolean(value)) {
+        const int64_t integer = json_is_true(value) ? 1 : json_integer_value(value);
+        put_attribute(writer, object, name, (ArrayShape){H5T_NATIVE_INT64}, &integer);
+    } else if (json_is_real(value) || length > 0) {
+        const ArrayShape shape = {H5T_NATIVE_DOUBLE, length > 0, {length}};
+        put_attribute(writer, object, name, shape, numbers);
+    } else if (!json_is_null(value)) {
+        SCOPED_H5 type = h5_text_type();
+        char *dumped = json_is_string(value) ? NULL : dump_json(writer, value);
+        const char *text = dumped ? dumped : json_string_value(value);
+        put_attribute(writer, object, name, (ArrayShape){type}, &text);
+        free(dumped);
+    }
+}
+
+void h5_put_attributes(H5Writer *writer, const char *object, const json_t *attributes) {
+    if (!is_building(writer))
+        return;
+    SCOPED_H5 holder = H5Oopen(writer->file, object, H5P_DEFAULT);
+    h5_writer_check(writer, holder);
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)attributes, name, value) {
+        put_json_attribute(writer, holder, name, value);
+    }
+}
+
+int64_t h5_reserve(H5Writer *writer, const char *name, ArrayShape shape) {
+    int64_t offset = -1;
+    if (is_building(writer)) {
+        SCOPED_H5 dataset = create_dataset(writer, name, shape);
+        if (dataset > 0)
+            offset = H5Dget_storage_size(dataset) == 0 ? 0 : (int64_t)H5Dget_offset(dataset);
+    }
+    comm_broadcast(writer->output.comm, &offset, sizeof offset, 0);
+    if (offset < 0 && writer->output.error_number == 0)
+        writer->output.error_number = EIO;
+    return offset;
+}
+
+void h5_put_rows(H5Writer *writer, const char *name, ArrayShape shape, Share rows,
+                 const void *values) {
+    int64_t row_bytes = (int64_t)H5Tget_size(shape.type);
+    for (int i = 1; i < shape.rank; i++)
+        row_bytes *= shape.sizes[i];
+    const int64_t start = h5_reserve(writer, name, shape);
+    output_write_at(&writer->output, start + rows.first * row_bytes, values,
+                    rows.count * row_bytes);
+}
+
+static void create_file(H5Writer *writer, FileFormat format, const json_t *provenance) {
+    // HDF5 cannot clean up after a failed first write, so find out first whether one succeeds.
+    static const char probe[4096];
+    output_write_at(&writer->output, 0, probe, sizeof probe);
+    if (writer->output.error_number != 0)
+        return;
+    SCOPED_H5 access = h5_unlocked_access();
+    writer->file = H5Fcreate(writer->output.temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    h5_writer_check(writer, writer->file);
+    json_t *stamp =
+        json_pack("{s:s+, s:i, s:s}", "format", "mmd_dist ", format.name, "format_version",
+                  format.version, "program_version", MMD_DIST_VERSION);
+    if (!stamp)
+        writer->output.error_number = ENOMEM;
+    h5_put_attributes(writer, "/", stamp);
+    h5_put_attributes(writer, "/", provenance);
+    json_decref(stamp);
+}
+
+Status h5_writer_begin(Comm comm, const char *path, FileFormat format, const json_t *provenance,
+                       H5Writer *writer) {
+    *writer = (H5Writer){0};
+    h5_silence();
+    TRY(output_begin(comm, path, &writer->output));
+    if (comm.rank == 0)
+        create_file(writer, format, provenance);
+    TRY(writer_status(writer));
+    return output_status(&writer->output);
+}
+
+// A file whose last flush fails stays half open in HDF5, which then crashes at exit. An abandoned
+// file is therefore pointed at memory, where the flush succeeds.
+static void abandon_file(H5Writer *writer) {
+    int *descriptor = NULL;
+    const int sink = memfd_create("discarded", MFD_CLOEXEC);
+    if (sink >= 0 && H5Fget_vfd_handle(writer->file, H5P_DEFAULT, (void **)&descriptor) >= 0)
+        dup2(sink, *descriptor);
+    if (sink >= 0)
+        close(sink);
+    h5_close(&writer->file);
+}
+
+Status h5_writer_commit(H5Writer *writer) {
+    if (is_building(writer))
+        h5_writer_check(writer, H5Fflush(writer->file, H5F_SCOPE_LOCAL));
+    if (is_building(writer)) {
+        h5_writer_check(writer, H5Fclose(writer->file));
+        writer->file = 0;
+    }
+    TRY(writer_status(writer));
+    return output_commit(&writer->output);
+}
+
+void h5_writer_discard(H5Writer *writer) {
+    if (writer->file > 0)
+        abandon_file(writer);
+    output_discard(&writer->output);
+}

@@ -1,0 +1,39 @@
+check = dependency('check', required: get_option('tests'), include_type: 'system')
+if not check.found()
+  subdir_done()
+endif
+
+mpirun = find_program('mpirun')
+one_node = {
+  'OMPI_ALLOW_RUN_AS_ROOT': '1',
+  'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM': '1',
+  'OMPI_MCA_rmaps_base_oversubscribe': '1',
+  'OMPI_MCA_hwloc_base_binding_policy': 'none',
+  'OMPI_MCA_mpi_yield_when_idle': '1',
+  'OMPI_MCA_pml': 'ob1',
+  'OMPI_MCA_btl': 'self,vader',
+  'OPENBLAS_NUM_THREADS': '1',
+}
+
+support_dep = declare_dependency(include_directories: '.', dependencies: [internals_dep, check])
+serial_main = static_library('serial_main', 'support/serial_main.c', dependencies: support_dep)
+parallel_main = static_library('parallel_main', 'support/parallel_main.c', dependencies: support_dep)
+
+foreach path : run_command('find', '-name', 'test_*.c', '-printf', '%P\n', check: true).stdout().split()
+  module = path.split('/')[0]
+  name = path.replace('/test_', '_').replace('.c', '')
+  if ['base', 'kernel', 'qp', 'nn'].contains(module)
+    test(name, executable(name, path, link_with: serial_main, dependencies: support_dep),
+      env: one_node, suite: module, timeout: 300)
+  else
+    suite = executable(name, path, link_with: parallel_main, dependencies: support_dep)
+    foreach ranks : ['1', '3']
+      test(name + ' on ' + ranks, mpirun, args: ['-n', ranks, suite],
+        env: one_node, suite: module, timeout: 300)
+    endforeach
+  endif
+endforeach
+
+foreach path : run_command('find', '-name', 'bench_*.c', '-printf', '%P\n', check: true).stdout().split()
+  executable(path.split('/')[1].replace('.c', ''), path, dependencies: support_dep)
+endforeach

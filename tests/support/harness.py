@@ -1,0 +1,59 @@
+"""Runs the built program as a user would. Shared by the tests and the benchmarks."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("MMD_DIST_BUILD", ROOT / "build")).resolve()
+PROGRAM = BUILD / "src" / "mmd_dist"
+DATA = Path(os.environ.get("MMD_DIST_DATA", ROOT.parent / "shared" / "data"))
+
+ONE_NODE = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_ess_singleton_isolated": "1",
+    # mpirun otherwise sleeps a second or two after any non-zero exit.
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OPENBLAS_NUM_THREADS": "1",
+}
+
+
+def command_line(*arguments, ranks=1):
+    launcher = ["mpirun", "-q", "-n", str(ranks)] if ranks > 1 else []
+    return [*launcher, str(PROGRAM), *map(str, arguments)]
+
+
+def run(*arguments, ranks=1, code=0, env=None, timeout=600, **options):
+    """Returns the finished process, after checking its exit code unless `code` is None."""
+    result = subprocess.run(
+        command_line(*arguments, ranks=ranks),
+        env=os.environ | ONE_NODE | (env or {}),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+        **options,
+    )
+    assert code in (None, result.returncode), f"exit {result.returncode}: {result.stderr}"
+    return result
+
+
+def summary(*arguments, **options):
+    return json.loads(run(*arguments, "--json", "--quiet", **options).stdout)
+
+
+def refusal(*arguments, code=2, **options):
+    """Returns the error message, after checking that there is exactly one."""
+    result = run(*arguments, code=code, **options)
+    errors = [line for line in result.stderr.splitlines() if line.startswith("mmd_dist: error: ")]
+    assert len(errors) == 1, result.stderr
+    assert result.stdout == ""
+    return errors[0]
