@@ -1,0 +1,115 @@
+// A user's table: typed columns in a file of any supported format, with rows shared out under
+// share_of_rank. An open table holds no cells; they are read in chunks (table/scan.h) or a column
+// at a time. Functions that return a Status are collective unless they say otherwise.
+#pragma once
+
+#include "comm/partition.h"
+
+#include <jansson.h>
+
+enum {
+    TABLE_MOST_COLUMNS = 200000,
+    TABLE_LONGEST_LINE = 64 << 20,
+    TABLE_MOST_LEVELS = 1000000, // different values in a column of categories
+};
+
+typedef struct {
+    int count;
+    const char **names;
+} Names;
+
+typedef enum { HEADER_AUTO, HEADER_YES, HEADER_NO } HeaderChoice;
+typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
+typedef enum { DATES_AUTO, DATES_DAY_FIRST, DATES_MONTH_FIRST } DateOrder;
+
+// What settles an ambiguous file. Zeroed, everything is detected.
+typedef struct {
+    char delimiter; // ' ' is any run of blanks
+    HeaderChoice header;
+    DecimalMark decimal;
+    DateOrder date_order;
+    bool has_skip_lines;
+    int64_t skip_lines;
+    Names missing_words, real_words; // added to, and taken from, the words that mean missing
+} ReadOptions;
+
+// As numbers, booleans are 0 and 1, and times are seconds since 1970 (or since midnight).
+typedef enum { COLUMN_NUMBER, COLUMN_BOOLEAN, COLUMN_TIME, COLUMN_TEXT } ColumnType;
+
+typedef struct {
+    const char *name; // UTF-8, trimmed
+    ColumnType type;
+    bool is_index;       // the row labels that pandas and R write: never a feature
+    bool needs_text;     // a double would lose something: 007, a 19-digit id, a date, true
+    int longest;         // bytes, of a cell read as text
+    const char *problem; // why it can be used only under --categorical, or NULL
+    const char *remark;  // a warning for whoever uses it as a feature, or NULL
+} Column;
+
+// All zero for a table that is not a stack of images. Columns run over height, width, channels.
+typedef struct {
+    int height, width, channels;
+} ImageShape;
+
+typedef struct TableReader TableReader;
+
+// Declare as `SCOPED(table_close) Table table = {0};`.
+typedef struct {
+    Comm comm;
+    const char *path;
+    Share rows;
+    int column_count;
+    Column *columns;
+    bool has_names; // otherwise they are 0, 1, ...
+    ImageShape image;
+    json_t *layout; // the format, and the dialect or dataset that was found
+    int *by_name;   // column numbers, sorted
+    const TableReader *reader;
+    void *state;
+    Arena arena;
+} Table;
+
+// `path` may be file.h5:/dataset. `options` may be NULL. A 1-D array is a one-column table.
+Status table_open(Comm comm, const char *path, const ReadOptions *options, Table *table);
+
+// Borrows this rank's `count` rows of a row-major array; ranks hold consecutive rows, any number
+// each. NaN is missing. `name` stands for the path in messages.
+Status table_from_array(Comm comm, const char *name, const double *values, int64_t count, int width,
+                        Table *table);
+
+void table_close(Table *table);
+
+// Local. Ignores letter case and surrounding spaces, unless only case tells two columns apart.
+// -1 when there is none.
+int table_find(const Table *table, const char *name);
+
+// Local, with the same result on all ranks. Refuses with the nearest name; `flag` is "--target".
+Status table_require(const Table *table, const char *name, const char *flag, int *column);
+
+// These read this rank's rows.count cells of one column into `arena`.
+
+// NaN is missing. Refuses text and infinities, with their row.
+Status table_read_numbers(const Table *table, int column, Arena *arena, double **values);
+
+// Any column, as written. NULL is missing.
+Status table_read_texts(const Table *table, int column, Arena *arena, const char ***texts);
+
+// Any column as categories, with one level list on all ranks. 1.0 is the level 1.
+typedef struct {
+    int count;
+    const char **names; // sorted: numbers by value, then words
+    int64_t *totals;    // [count] rows of the whole table
+    int *codes;         // [rows.count]; -1 is missing
+} Categories;
+
+Status table_read_categories(const Table *table, int column, Arena *arena, Categories *categories);
+
+// This rank's share of a weights file (HDF5 /weights, or the column `weight`), which must hold
+// `total` finite, non-negative weights that are not all zero.
+Status table_read_weights(Comm comm, const char *path, int64_t total, Arena *arena,
+                          double **weights);
+
+// Local. The path, rows, columns and layout. The caller owns the result.
+json_t *table_describe(const Table *table);
+
+const char *column_type_name(ColumnType type);

@@ -1,0 +1,87 @@
+// Writes a table as .csv or .h5, chosen by the path's ending, whole or not at all and in bounded
+// memory. Rows come in parts; within a part, each rank's rows follow those of the rank before:
+//
+//     SCOPED(table_writer_discard) TableWriter writer = {0};
+//     TRY(table_writer_begin(job, &plan, &writer));
+//     for (each part) {
+//         table_writer_begin_part(&writer, rows_on_this_rank);
+//         for (each chunk of those rows)
+//             table_writer_add(&writer, count, cells);
+//         TRY(table_writer_end_part(&writer));
+//     }
+//     TRY(table_writer_commit(&writer));
+//
+// Functions are collective unless they say otherwise.
+#pragma once
+
+#include "store/h5_writer.h"
+#include "store/job.h"
+#include "table/scan.h"
+
+// In memory: double and float (NaN is missing), int64_t, and const char * (NULL is missing).
+typedef enum { CELL_DOUBLE, CELL_FLOAT, CELL_INTEGER, CELL_TEXT } CellType;
+
+typedef struct {
+    const char *name;
+    CellType type;
+    const char *dataset; // its name in HDF5, if that differs: "weights" for the column "weight"
+    int longest;         // bytes of the longest text; table_write finds it by itself
+} OutputColumn;
+
+// One column's values: row i is element i × stride. A stride of 0 is taken as 1.
+typedef struct {
+    const void *values;
+    int64_t stride;
+} Cells;
+
+typedef struct {
+    const char *path;
+    FileFormat format; // zeroed: {"table", 1}
+    const json_t *provenance;
+    bool keep_formulas; // do not guard CSV text that a spreadsheet would run
+    int64_t total_rows;
+    int column_count;
+    const OutputColumn *columns; // a name that is taken gains a suffix: the earlier one keeps it
+    // HDF5 has a dataset for each column, or with this one 2-D dataset /data, whose attribute
+    // `columns` names them. The columns must then be all CELL_DOUBLE or all CELL_FLOAT.
+    bool as_matrix;
+    ImageShape image; // with as_matrix, makes /data n × H × W (× C)
+} TablePlan;
+
+typedef struct CsvWriter CsvWriter;
+
+typedef struct {
+    const Job *job;
+    TablePlan plan;
+    H5Writer h5;      // between begin and commit, callers may add to it; unused for CSV
+    CsvWriter *csv;   // NULL for HDF5
+    int64_t *offsets; // of each dataset in the file
+    char *buffer;
+    int64_t buffer_bytes, next_row, rows_in_parts;
+    Arena arena;
+} TableWriter;
+
+Status table_writer_begin(const Job *job, const TablePlan *plan, TableWriter *writer);
+void table_writer_begin_part(TableWriter *writer, int64_t rows_on_this_rank);
+
+// Local. `cells` has one entry for each column. A failure is reported at the end of the part.
+void table_writer_add(TableWriter *writer, int64_t count, const Cells *cells);
+
+// Local. The same for a row-major array, when all columns have one type.
+void table_writer_add_matrix(TableWriter *writer, int64_t count, const void *values);
+
+Status table_writer_end_part(TableWriter *writer);
+Status table_writer_commit(TableWriter *writer);
+void table_writer_discard(TableWriter *writer); // local
+
+// All of the above, for columns that hold this rank's share_of_rank of plan->total_rows.
+Status table_write(const Job *job, const TablePlan *plan, const Cells *cells);
+
+// Local. For copying a table through scan_begin_all: fills table->column_count entries of each
+// array. The cells point at the scan's chunk, so they serve for every chunk.
+void table_columns_of_scan(const Scan *scan, OutputColumn *columns, Cells *cells);
+
+// Reads one column, such as --id, to be written beside a result: as integers or numbers where
+// that changes nothing, and otherwise as text.
+Status table_column_for_output(const Table *table, int column, Arena *arena, OutputColumn *output,
+                               Cells *cells);
