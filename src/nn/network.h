@@ -15,8 +15,8 @@ typedef struct {
 // The parameters are zero. The arena owns them; check arena_status afterwards.
 Network network_create(Arena *arena, const NetworkSpec *spec);
 
-// Weights and biases uniform within ±gain/√fan-in, and the last layer's biases 0. A gain of 1 is
-// PyTorch's default; √6 is He's, which deep networks need.
+// Weights are uniform within ±gain/√fan-in, and biases within ±1/√fan-in, but the last layer's are
+// 0. A gain of 1 is PyTorch's default; √6 is He's, which deep networks need.
 void network_initialise(Network *network, RandomKey key, double gain);
 
 // The activations and scratch space of one batch. It serves any network of the same description.
