@@ -7,6 +7,10 @@
 
 enum { MOST_BANDWIDTHS = 16 };
 
+// Beyond these, squared distances on the scale of σ leave the range of float32.
+#define LEAST_SIGMA 1e-15
+#define MOST_SIGMA 1e15
+
 typedef struct {
     int count;
     double sigma[MOST_BANDWIDTHS];

@@ -1,0 +1,20 @@
+// --sigma, which several commands share.
+#pragma once
+
+#include "cli/options.h"
+#include "kernel/kernel.h"
+
+// An entry of an option table that fills a NumberList; `median` leaves it empty.
+#define SIGMA_OPTION(offset, default_text)                                                         \
+    {                                                                                              \
+        "sigma", OPTION_REALS, offset, "S[,S...]|median",                                          \
+            "Bandwidths of the Gaussian kernel on the scaled features (default " default_text ")", \
+            LEAST_SIGMA, MOST_SIGMA, .keyword = "median"                                           \
+    }
+
+static inline Bandwidths bandwidths_from(const NumberList *list) {
+    Bandwidths bandwidths = {list->count};
+    for (int i = 0; i < list->count; i++)
+        bandwidths.sigma[i] = list->values[i];
+    return bandwidths;
+}

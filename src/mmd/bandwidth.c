@@ -1,0 +1,133 @@
+#include "mmd/bandwidth.h"
+
+#include "comm/rows.h"
+
+#include <math.h>
+#include <string.h>
+
+// 130,816 pairs fix the median to a few per cent, and the weights are not sensitive to that.
+enum { SUBSAMPLE_ROWS = 512 };
+
+Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, RandomKey key,
+                     int count, float *rows) {
+    SCOPED_ARENA(scratch);
+    int64_t *from_train = ARENA_ARRAY(&scratch, int64_t, count);
+    int64_t *from_test = ARENA_ARRAY(&scratch, int64_t, count);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    const Permutation order = permutation_make(key, train->rows.total + test->rows.total);
+    int train_count = 0, test_count = 0;
+    for (int i = 0; i < count; i++) {
+        const int64_t row = permutation_at(&order, i);
+        if (row < train->rows.total)
+            from_train[train_count++] = row;
+        else
+            from_test[test_count++] = row - train->rows.total;
+    }
+    TRY(rows_gather(comm, row_source_of(train), from_train, train_count, rows));
+    return rows_gather(comm, row_source_of(test), from_test, test_count,
+                       rows + (int64_t)train_count * train->width);
+}
+
+// Hoare's selection. Reorders the values.
+static double median_of(double *values, int count) {
+    const int middle = count / 2;
+    for (int low = 0, high = count - 1; low < high;) {
+        const double pivot = values[middle];
+        int i = low, j = high;
+        while (i <= j) {
+            while (values[i] < pivot)
+                i++;
+            while (values[j] > pivot)
+                j--;
+            if (i <= j) {
+                const double swapped = values[i];
+                values[i++] = values[j];
+                values[j--] = swapped;
+            }
+        }
+        low = j < middle ? i : low;
+        high = middle < i ? j : high;
+    }
+    return values[middle];
+}
+
+static void subtract(RowMatrix *matrix, const float *centre) {
+    for (int64_t i = 0; i < matrix->rows.count; i++)
+        for (int column = 0; column < matrix->width; column++)
+            matrix->values[i * matrix->width + column] -= centre[column];
+}
+
+// The squared distances between rows that differ. `columns` is [width][count].
+static int nonzero_distances(const double *columns, int count, int width, double *distances) {
+    int found = 0;
+    for (int i = 1; i < count; i++) {
+        double to_earlier[SUBSAMPLE_ROWS] = {0};
+        for (const double *column = columns; column < columns + (int64_t)width * count;
+             column += count)
+            for (int j = 0; j < i; j++)
+                to_earlier[j] += square(column[i] - column[j]);
+        for (int j = 0; j < i; j++)
+            if (to_earlier[j] > 0)
+                distances[found++] = to_earlier[j];
+    }
+    return found;
+}
+
+static void warn_if_degenerate(const Job *job, const Bandwidths *bandwidths,
+                               const double *distances, int count, double median_sigma) {
+    double widest = 0, narrowest = INFINITY, mean_kernel = 0;
+    for (int i = 0; i < bandwidths->count; i++) {
+        widest = fmax(widest, bandwidths->sigma[i]);
+        narrowest = fmin(narrowest, bandwidths->sigma[i]);
+    }
+    for (int i = 0; i < count; i++)
+        mean_kernel += exp(-distances[i] / (2 * square(widest))) / count;
+    if (mean_kernel < 1e-4)
+        job_warn(job,
+                 "--sigma %g is so small that the kernel matrix is nearly the identity: no row "
+                 "resembles another, so the result says little. The median rule gives %.3g",
+                 widest, median_sigma);
+    else if (narrowest > 30 * median_sigma)
+        job_warn(job,
+                 "--sigma %g is so large that the kernel matrix is nearly all ones: every row "
+                 "looks the same, so the result says little. The median rule gives %.3g",
+                 narrowest, median_sigma);
+}
+
+static Status choose(const Job *job, double *distances, int count, Bandwidths *bandwidths) {
+    // With all rows alike, any bandwidth serves.
+    const double sigma = count > 0 ? sqrt(median_of(distances, count) / 2) : 1;
+    if (bandwidths->count > 0 && count > 0)
+        warn_if_degenerate(job, bandwidths, distances, count, sigma);
+    if (bandwidths->count > 0)
+        return STATUS_OK;
+    if (!(sigma >= LEAST_SIGMA && sigma <= MOST_SIGMA))
+        return REFUSE("rows are typically %.3g apart, which float32 kernels cannot resolve; use "
+                      "--scale standard",
+                      sigma * M_SQRT2);
+    *bandwidths = (Bandwidths){1, {sigma}};
+    return STATUS_OK;
+}
+
+Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t seed,
+                        Bandwidths *bandwidths, float *centre) {
+    const int count = (int)min_i64(SUBSAMPLE_ROWS, train->rows.total + test->rows.total);
+    const int64_t width = train->width;
+    SCOPED_ARENA(scratch);
+    float *rows = ARENA_ARRAY(&scratch, float, count *width);
+    double *columns = ARENA_ARRAY(&scratch, double, count *width);
+    double *distances = ARENA_ARRAY(&scratch, double, count *count / 2);
+    float *medians = centre ? centre : ARENA_ARRAY(&scratch, float, width);
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    TRY(pooled_sample(job->comm, train, test, random_key(seed, "bandwidth"), count, rows));
+    for (int i = 0; i < count; i++)
+        for (int64_t column = 0; column < width; column++)
+            columns[column * count + i] = rows[i * width + column];
+
+    const int pairs = nonzero_distances(columns, count, train->width, distances);
+    for (int64_t column = 0; column < width; column++)
+        medians[column] = (float)median_of(columns + column * count, count);
+    subtract(train, medians);
+    subtract(test, medians);
+    return choose(job, distances, pairs, bandwidths);
+}

@@ -1,0 +1,19 @@
+// Choosing the kernel's bandwidth from the data, and judging one that the user chose.
+#pragma once
+
+#include "base/random.h"
+#include "kernel/kernel.h"
+#include "store/job.h"
+
+// Collective, and the same on any number of ranks. Looks at a seeded subsample of both tables
+// pooled, and:
+// - moves both tables so that its column medians are 0, where the kernel tiles are fastest, and
+//   stores those medians in `centre` ([width]; may be NULL);
+// - if `bandwidths` is empty, sets 2σ² to the median of its non-zero squared distances;
+// - warns when the kernel is nearly 0 or nearly 1 for all its pairs.
+Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t seed,
+                        Bandwidths *bandwidths, float *centre);
+
+// Collective. Every rank gets `count` different rows, drawn from both tables pooled.
+Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, RandomKey key,
+                     int count, float *rows);
