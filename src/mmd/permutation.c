@@ -1,0 +1,120 @@
+#include "mmd/permutation.h"
+
+#include "base/denormals.h"
+
+#include <cblas.h>
+#include <math.h>
+
+enum { PIECE_ROWS = 1024, ROUND_SIZE = 1024 };
+
+typedef struct {
+    Relabelling relabelling;
+    int columns; // its count, rounded up to whole bytes
+    Kernel *kernel;
+    PackedPoints panel;
+    float *panel_contrasts, *own_contrasts, *tile, *products;
+} Round;
+
+static void set_panel(void *context, Piece panel) {
+    Round *round = context;
+    kernel_pack(round->kernel, panel.points, &round->panel);
+    relabel_contrasts(&round->relabelling, panel.tags, panel.points.count, round->panel_contrasts);
+}
+
+// sums[p] += factor × own_contrasts[·][p]ᵀ K panel_contrasts[·][p]
+static void add_pairs(void *context, Piece own, double factor, double *sums) {
+    SCOPED_FLUSH_DENORMALS;
+    const Round *round = context;
+    const int rows = (int)own.points.count, depth = (int)round->panel.count;
+    const int columns = round->columns;
+    kernel_matrix_packed(round->kernel, own.points, &round->panel, round->tile, depth);
+    cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, rows, columns, depth, 1, round->tile,
+                depth, round->panel_contrasts, columns, 0, round->products, columns);
+    relabel_contrasts(&round->relabelling, own.tags, rows, round->own_contrasts);
+    for (int64_t start = 0; start < (int64_t)rows * columns; start += columns) {
+#pragma omp simd
+        for (int p = 0; p < columns; p++)
+            sums[p] += factor * (round->own_contrasts[start + p] * round->products[start + p]);
+    }
+}
+
+static Status run_round(Job *job, Stage stage, const void *context, Relabelling relabelling,
+                        double *values) {
+    const TablePair *tables = context;
+    const Share train = tables->train->rows, test = tables->test->rows;
+    const int64_t bytes = relabel_bytes(&relabelling), columns = LABELS_IN_BYTE * bytes;
+    const int width = tables->train->width, panel_rows = pairs_panel_rows(tables);
+    const int piece_rows =
+        pairs_rows_that_fit(width, (int)min_i64(PIECE_ROWS, train.total + test.total));
+    SCOPED_ARENA(scratch);
+    Round round = {.relabelling = relabelling,
+                   .columns = (int)columns,
+                   .kernel = kernel_create(&scratch, &tables->bandwidths, width),
+                   .panel = kernel_packed_alloc(&scratch, panel_rows, width),
+                   .panel_contrasts = ARENA_ARRAY(&scratch, float, columns *panel_rows),
+                   .own_contrasts = ARENA_ARRAY(&scratch, float, columns *piece_rows),
+                   .tile = ARENA_ARRAY(&scratch, float, (int64_t)piece_rows *panel_rows),
+                   .products = ARENA_ARRAY(&scratch, float, columns *piece_rows)};
+    uint8_t *train_bits = ARENA_ARRAY(&scratch, uint8_t, train.count * bytes);
+    uint8_t *test_bits = ARENA_ARRAY(&scratch, uint8_t, test.count * bytes);
+    double *sums = ARENA_ARRAY(&scratch, double, PAIR_KINDS *columns);
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    relabel_rows(&relabelling, train.first, train.count, train_bits);
+    relabel_rows(&relabelling, train.total + test.first, test.count, test_bits);
+    const PairVisitor visitor = {.tag_bytes = bytes,
+                                 .train_tags = train_bits,
+                                 .test_tags = test_bits,
+                                 .sum_count = round.columns,
+                                 .most_own_rows = piece_rows,
+                                 .context = &round,
+                                 .set_panel = set_panel,
+                                 .add = add_pairs};
+    TRY(pairs_walk(job, stage, tables, &visitor, sums));
+    for (int p = 0; p < relabelling.count; p++)
+        values[p] = fmax(sums[PAIRS_IN_TRAIN * columns + p] + sums[PAIRS_IN_TEST * columns + p] +
+                             2 * sums[PAIRS_ACROSS * columns + p],
+                         0);
+    return STATUS_OK;
+}
+
+Status mmd_permute(Job *job, const TablePair *tables, uint64_t seed, int64_t count,
+                   double *values) {
+    return permutation_run_rounds(job, (Rounds){ROUND_SIZE, tables, run_round}, tables, seed, count,
+                                  values);
+}
+
+Status permutation_run_rounds(Job *job, Rounds rounds, const TablePair *tables, uint64_t seed,
+                              int64_t count, double *values) {
+    SCOPED_STATE(state, job);
+    int64_t done = 0;
+    TRY(job_keep_count(job, "permutations/done", &done));
+    TRY(job_keep(job, "permutations/values", H5T_NATIVE_DOUBLE, count, values));
+    while (done < count) {
+        const Relabelling round = {seed, tables->train->rows.total, tables->test->rows.total, done,
+                                   (int)min_i64(count - done, rounds.size)};
+        const Stage stage = {"permutations/round", (double)done / (double)count,
+                             round.count / (double)count};
+        TRY(rounds.run(job, stage, rounds.context, round, values + done));
+        done += round.count;
+        TRY(job_step(job, (double)done / (double)count));
+    }
+    return STATUS_OK;
+}
+
+double permutation_p_value(const TablePair *tables, double observed, const double *values,
+                           int64_t count) {
+    double mean = 0, variance = 0;
+    for (int64_t i = 0; i < count; i++)
+        mean += values[i] / (double)count;
+    for (int64_t i = 0; i < count; i++)
+        variance += square(values[i] - mean) / (double)count;
+    // The largest that a permutation's expected value can be.
+    const double scale = tables->bandwidths.count * (1 / (double)tables->train->rows.total +
+                                                     1 / (double)tables->test->rows.total);
+    // Too small a share of the values' spread to change p by more than about 0.001.
+    const double rounding = 1e-3 * sqrt(variance) + 2e-6 * scale;
+    int64_t reached = 0;
+    for (int64_t i = 0; i < count; i++)
+        reached += values[i] >= observed - rounding;
+    return (double)(1 + reached) / (double)(1 + count);
+}

@@ -1,0 +1,115 @@
+// The training labels are split between the halves of the rows, and so on down to blocks, where
+// they are placed row by row. That costs one hash a label, and only the wanted blocks are visited.
+#include "mmd/relabel.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { BLOCK_ROWS = 4096, DEEPEST_SPLIT = 64 };
+
+// `marked` of `rows` rows are marked, and `drawn` are drawn.
+typedef struct {
+    double rows, marked, drawn;
+} Urn;
+
+// Goes from the mode in one direction, taking each count's odds against the mode's from `budget`.
+// Stops where the budget runs out, or the odds vanish.
+static double spend_odds(Urn urn, double mode, int direction, double *budget) {
+    double count = mode;
+    for (double odds = 1; *budget >= 0;) {
+        const double low = direction > 0 ? count : count - 1;
+        const double rise = (urn.marked - low) * (urn.drawn - low);
+        const double fall = (low + 1) * (urn.rows - urn.marked - urn.drawn + low + 1);
+        odds *= direction > 0 ? rise / fall : fall / rise;
+        if (odds < 1e-12)
+            break;
+        count += direction;
+        *budget -= odds;
+    }
+    return count;
+}
+
+// The number of marked rows among those drawn, by inversion.
+static int64_t hypergeometric(Urn urn, double uniform) {
+    const double mode = floor((urn.drawn + 1) * (urn.marked + 1) / (urn.rows + 2));
+    const double ample = urn.rows + 1;
+    double budget = ample;
+    spend_odds(urn, mode, 1, &budget);
+    spend_odds(urn, mode, -1, &budget);
+    budget = uniform * (1 + ample - budget) - 1;
+    const double above = spend_odds(urn, mode, 1, &budget);
+    return (int64_t)(budget < 0 ? above : spend_odds(urn, mode, -1, &budget));
+}
+
+// Rows [first, end), of which marked[p] are training rows in each of one byte's permutations.
+typedef struct {
+    int64_t first, end;
+    RandomKey key;
+    int64_t marked[LABELS_IN_BYTE];
+} Range;
+
+static void split(Range range, Range *left, Range *right) {
+    const int64_t rows = range.end - range.first, middle = range.first + rows / 2;
+    Random random = random_stream(range.key, 0);
+    *left = (Range){range.first, middle, random_subkey(range.key, 0)};
+    *right = (Range){middle, range.end, random_subkey(range.key, 1)};
+    for (int p = 0; p < LABELS_IN_BYTE; p++) {
+        const Urn urn = {(double)rows, (double)range.marked[p], (double)(middle - range.first)};
+        left->marked[p] = hypergeometric(urn, random_uniform(&random));
+        right->marked[p] = range.marked[p] - left->marked[p];
+    }
+}
+
+// Selection sampling: a row is marked with probability (marks left) / (rows left).
+static void place(Range block, Share wanted, uint8_t *bits, int stride) {
+    uint64_t counter = block.key.bits;
+    for (int64_t row = block.first; row < min_i64(block.end, wanted.first + wanted.count); row++) {
+        const uint64_t rows_left = block.end - row;
+        unsigned byte = 0;
+#pragma GCC unroll 8
+        for (int p = 0; p < LABELS_IN_BYTE; p++) {
+            const uint64_t uniform = mix_bits(counter += 0x9e3779b97f4a7c15U) >> 16;
+            const unsigned is_marked = (int64_t)(uniform * rows_left >> 48) < block.marked[p];
+            block.marked[p] -= is_marked;
+            byte |= is_marked << p;
+        }
+        if (row >= wanted.first)
+            bits[(row - wanted.first) * stride] = (uint8_t)byte;
+    }
+}
+
+void relabel_rows(const Relabelling *relabelling, int64_t first, int64_t count, uint8_t *bits) {
+    const Share wanted = {relabelling->n_train + relabelling->n_test, first, count};
+    const RandomKey key = random_key(relabelling->seed, "permutations");
+    const int bytes = relabel_bytes(relabelling);
+    Range pending[DEEPEST_SPLIT];
+    for (int byte = 0; byte < bytes && count > 0; byte++) {
+        pending[0] = (Range){0, wanted.total,
+                             random_subkey(key, relabelling->first / LABELS_IN_BYTE + byte)};
+        for (int p = 0; p < LABELS_IN_BYTE; p++)
+            pending[0].marked[p] = relabelling->n_train;
+        for (int depth = 1; depth > 0;) {
+            const Range range = pending[--depth];
+            if (range.end <= first || range.first >= first + count)
+                continue;
+            if (range.end - range.first <= BLOCK_ROWS) {
+                place(range, wanted, bits + byte, bytes);
+            } else {
+                split(range, &pending[depth + 1], &pending[depth]);
+                depth += 2;
+            }
+        }
+    }
+}
+
+void relabel_contrasts(const Relabelling *relabelling, const uint8_t *bits, int64_t count,
+                       float *contrasts) {
+    const float of_label[] = {(float)(-1 / (double)relabelling->n_test),
+                              (float)(1 / (double)relabelling->n_train)};
+    float of_byte[1 << LABELS_IN_BYTE][LABELS_IN_BYTE];
+    for (int byte = 0; byte < LENGTH_OF(of_byte); byte++)
+        for (int p = 0; p < LABELS_IN_BYTE; p++)
+            of_byte[byte][p] = of_label[byte >> p & 1];
+    for (int64_t i = 0; i < count * relabel_bytes(relabelling); i++)
+        memcpy(contrasts + i * LABELS_IN_BYTE, of_byte[bits[i]], sizeof of_byte[0]);
+}

@@ -1,0 +1,95 @@
+#include "mmd/statistic.h"
+
+#include <math.h>
+#include <string.h>
+
+// Enough to repay packing the panel for each piece.
+enum { PIECE_ROWS = 4096 };
+
+typedef struct {
+    Kernel *kernel;
+    Piece panel;
+    double *row_sums;
+} Summer;
+
+static void set_panel(void *context, Piece panel) {
+    ((Summer *)context)->panel = panel;
+}
+
+static void add_pairs(void *context, Piece own, double factor, double *sums) {
+    const Summer *summer = context;
+    const Points panel = summer->panel.points;
+    const float *weights = summer->panel.tags;
+    memset(summer->row_sums, 0, panel.count * sizeof *summer->row_sums);
+    kernel_sums(summer->kernel, panel, own.points, own.tags, summer->row_sums);
+    for (int64_t i = 0; i < panel.count; i++)
+        sums[0] += factor * weights[i] * summer->row_sums[i];
+}
+
+Mass mmd_narrow_weights(Comm comm, Share rows, const double *weights, float *narrow) {
+    double largest = 0, sums[2] = {0};
+    for (int64_t i = 0; weights && i < rows.count; i++)
+        largest = fmax(largest, weights[i]);
+    largest = comm_max(comm, largest);
+    for (int64_t i = 0; i < rows.count; i++) {
+        narrow[i] = weights ? (float)(weights[i] / largest) : 1;
+        sums[0] += narrow[i];
+        sums[1] += square(narrow[i]);
+    }
+    comm_reduce_all(comm, sums, 2, MPI_DOUBLE, MPI_SUM);
+    return (Mass){sums[0], sums[1]};
+}
+
+bool mmd_tables_are_equal(Comm comm, const TablePair *tables) {
+    const RowMatrix *train = tables->train, *test = tables->test;
+    const size_t bytes = sizeof(float) * train->rows.count * train->width;
+    return train->rows.total == test->rows.total &&
+           !comm_any(comm, memcmp(train->values, test->values, bytes) != 0);
+}
+
+MmdEstimate mmd_from_sums(const double sums[PAIR_KINDS], const double diagonals[2],
+                          const Mass masses[2]) {
+    const double across = sums[PAIRS_ACROSS] / (masses[0].sum * masses[1].sum);
+    MmdEstimate estimate = {0};
+    for (int side = 0; side < 2; side++) {
+        const double pairs = square(masses[side].sum), others = pairs - masses[side].sum_of_squares;
+        estimate.biased += sums[side] / pairs - across;
+        // Beyond this, the diagonal's rounding error would be all that is left.
+        estimate.unbiased +=
+            others > 1e-3 * pairs ? (sums[side] - diagonals[side]) / others - across : NAN;
+    }
+    estimate.biased = fmax(estimate.biased, 0);
+    return estimate;
+}
+
+Status mmd_exact(Job *job, Stage stage, const TablePair *tables, const double *weights,
+                 MmdEstimate *estimate) {
+    const RowMatrix *train = tables->train, *test = tables->test;
+    SCOPED_ARENA(scratch);
+    float *train_weights = ARENA_ARRAY(&scratch, float, train->rows.count);
+    float *test_weights = ARENA_ARRAY(&scratch, float, test->rows.count);
+    Summer summer = {.kernel = kernel_create(&scratch, &tables->bandwidths, train->width),
+                     .row_sums = ARENA_ARRAY(&scratch, double, pairs_panel_rows(tables))};
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    const Mass masses[] = {mmd_narrow_weights(job->comm, train->rows, weights, train_weights),
+                           mmd_narrow_weights(job->comm, test->rows, NULL, test_weights)};
+    // Then one sum serves for all three, and their difference is exactly 0.
+    const bool is_same = masses[0].sum == masses[1].sum && mmd_tables_are_equal(job->comm, tables);
+    const PairVisitor visitor = {.tag_bytes = sizeof(float),
+                                 .train_tags = train_weights,
+                                 .test_tags = test_weights,
+                                 .sum_count = 1,
+                                 .most_own_rows = pairs_rows_that_fit(train->width, PIECE_ROWS),
+                                 .skips = {[PAIRS_IN_TEST] = is_same, [PAIRS_ACROSS] = is_same},
+                                 .context = &summer,
+                                 .set_panel = set_panel,
+                                 .add = add_pairs};
+    double sums[PAIR_KINDS];
+    TRY(pairs_walk(job, stage, tables, &visitor, sums));
+    if (is_same)
+        sums[PAIRS_IN_TEST] = sums[PAIRS_ACROSS] = sums[PAIRS_IN_TRAIN];
+    const double peak = tables->bandwidths.count;
+    const double diagonals[] = {peak * masses[0].sum_of_squares, peak * masses[1].sum_of_squares};
+    *estimate = mmd_from_sums(sums, diagonals, masses);
+    return STATUS_OK;
+}

@@ -1,0 +1,12 @@
+// Random tables that every rank holds whole, beside its own share.
+#pragma once
+
+#include "support/parallel.h"
+#include "support/reference.h"
+
+#include "comm/partition.h"
+
+static inline RowMatrix own_rows_of(float *whole, int64_t total, int width) {
+    const Share rows = share_of_rank(world(), total);
+    return (RowMatrix){rows, width, whole + rows.first * width};
+}
