@@ -79,13 +79,14 @@ static Status run_command(const Command *command, Comm comm, int count, const ch
     TRY(session_check_outputs(&session));
     const Status status = command->run(&session, arguments);
     progress_clear(&session.progress);
-    if (status != STATUS_OK)
+    if (status != STATUS_OK && !session.summary_explains_failure)
         return status;
-    checkpoint_remove(comm, &session.job.checkpoint);
+    if (status == STATUS_OK)
+        checkpoint_remove(comm, &session.job.checkpoint);
     session_finish_summary(&session);
     if (comm.rank == 0)
         print_summary(command, &session);
-    return STATUS_OK;
+    return status;
 }
 
 static bool is_one_of(const char *word, const char *a, const char *b) {

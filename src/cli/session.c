@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "comm/memory.h"
+#include "comm/rows.h"
 #include "store/output.h"
 
 #include <signal.h>
@@ -133,6 +134,16 @@ Status session_settle(Session *session, json_t *settings, json_t *fingerprints) 
         fprintf(stderr, "mmd_dist: resuming from %s\n", session->checkpoint);
     }
     return STATUS_OK;
+}
+
+json_t *session_fingerprints(const Session *session, const RowMatrix *train,
+                             const RowMatrix *test) {
+    if (!session->checkpoint)
+        return NULL;
+    const uint64_t of_train = rows_fingerprint(session->job.comm, row_source_of(train));
+    const uint64_t of_test = rows_fingerprint(session->job.comm, row_source_of(test));
+    return json_pack("{s:o, s:o}", "training data", json_hex(of_train), "test data",
+                     json_hex(of_test));
 }
 
 void session_finish_summary(Session *session) {

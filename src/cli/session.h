@@ -11,6 +11,7 @@ typedef struct {
     OptionSet options;
     Progress progress;
     bool help, json, quiet;
+    bool summary_explains_failure; // so it is printed although the command fails
     int64_t seed;
     const char *checkpoint;
     json_t *summary;    // gains "settings", "warnings", "ranks", "seconds" and "phases" at the end
@@ -29,6 +30,9 @@ Status session_check_outputs(Session *session);
 // --checkpoint, opens it: these settings and `fingerprints` (of the data) must match the saved
 // ones. Steals both references; `fingerprints` may be NULL.
 Status session_settle(Session *session, json_t *settings, json_t *fingerprints);
+
+// Collective. The fingerprints of two encoded tables, or NULL when no checkpoint needs them.
+json_t *session_fingerprints(const Session *session, const RowMatrix *train, const RowMatrix *test);
 
 // Collective. Completes the summary.
 void session_finish_summary(Session *session);

@@ -149,6 +149,16 @@ Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, 
     return STATUS_OK;
 }
 
+Status rows_gather_sample(Comm comm, RowSource source, RandomKey key, int count, void *out) {
+    SCOPED_ARENA(scratch);
+    int64_t *rows = ARENA_ARRAY(&scratch, int64_t, count);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    const Permutation order = permutation_make(key, source.share.total);
+    for (int i = 0; i < count; i++)
+        rows[i] = permutation_at(&order, i);
+    return rows_gather(comm, source, rows, count, out);
+}
+
 static Share overlap(Share a, Share b) {
     const int64_t first = max_i64(a.first, b.first);
     const int64_t end = min_i64(a.first + a.count, b.first + b.count);

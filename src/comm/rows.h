@@ -1,6 +1,7 @@
 // Moving rows between ranks. All functions are collective.
 #pragma once
 
+#include "base/random.h"
 #include "comm/partition.h"
 
 #include <stddef.h>
@@ -21,6 +22,9 @@ Status rows_fetch(Comm comm, RowSource source, const int64_t *rows, int count, v
 
 // Every rank asks for the same list.
 Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, void *out);
+
+// Every rank gets the same `count` different rows, chosen at random by the key.
+Status rows_gather_sample(Comm comm, RowSource source, RandomKey key, int count, void *out);
 
 // Every rank gets global rows [first, first + count).
 Status rows_gather_range(Comm comm, RowSource source, int64_t first, int count, void *out);

@@ -51,7 +51,7 @@ static double median_of(double *values, int count) {
     return values[middle];
 }
 
-static void subtract(RowMatrix *matrix, const float *centre) {
+void subtract_centre(RowMatrix *matrix, const float *centre) {
     for (int64_t i = 0; i < matrix->rows.count; i++)
         for (int column = 0; column < matrix->width; column++)
             matrix->values[i * matrix->width + column] -= centre[column];
@@ -127,7 +127,7 @@ Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t se
     const int pairs = nonzero_distances(columns, count, train->width, distances);
     for (int64_t column = 0; column < width; column++)
         medians[column] = (float)median_of(columns + column * count, count);
-    subtract(train, medians);
-    subtract(test, medians);
+    subtract_centre(train, medians);
+    subtract_centre(test, medians);
     return choose(job, distances, pairs, bandwidths);
 }

@@ -14,6 +14,8 @@
 Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t seed,
                         Bandwidths *bandwidths, float *centre);
 
+void subtract_centre(RowMatrix *matrix, const float *centre);
+
 // Collective. Every rank gets `count` different rows, drawn from both tables pooled.
 Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, RandomKey key,
                      int count, float *rows);

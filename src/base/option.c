@@ -1,5 +1,4 @@
-// From an option's text to its checked value.
-#include "cli/options.h"
+#include "base/option.h"
 
 #include "base/text.h"
 

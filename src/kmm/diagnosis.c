@@ -1,0 +1,71 @@
+// Which findings deserve a warning.
+#include "kmm/diagnostics.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+// Without a shift, about 2/n of the test rows fall outside the range of n training rows, and the
+// worst of many columns has several times that.
+static void warn_about_support(const Job *job, const KmmPlan *plan, const Encoder *encoder,
+                               Support support) {
+    const double by_chance = 10 / (double)min_i64(plan->n_train, plan->n_test);
+    const double worrying = fmin(0.05 + by_chance, 0.9);
+    char where[256];
+    if (support.share_outside > worrying)
+        snprintf(where, sizeof where, "beyond its range of '%s'",
+                 encoder->features[support.feature].name);
+    else if (support.share_remote > worrying)
+        snprintf(where, sizeof where, "far from every training row");
+    else
+        return;
+    job_warn(job,
+             "%.0f%% of the test rows lie outside the training support, %s. Weights cannot fix "
+             "this; mmd_dist train may",
+             100 *
+                 (support.share_outside > worrying ? support.share_outside : support.share_remote),
+             where);
+}
+
+static void warn_about_weights(const Job *job, const KmmPlan *plan, WeightSummary weights) {
+    if (weights.effective_size < 0.05 * (double)plan->n_train)
+        job_warn(job,
+                 "the weights leave an effective %s of %s rows, so a weighted model will be noisy; "
+                 "a larger --ridge or a smaller --bound trades balance for stability",
+                 text_count(llrint(weights.effective_size)).text, text_count(plan->n_train).text);
+    if (weights.share_at_bound > 0.01)
+        job_warn(job,
+                 "%.1f%% of the weights are held down by --bound %g; a larger one would balance "
+                 "the tables better",
+                 100 * weights.share_at_bound, plan->bound);
+}
+
+static void warn_about_approximation(const Job *job, const KmmPlan *plan,
+                                     const KmmOutcome *outcome) {
+    const double coverage = fmin(outcome->train_coverage, outcome->test_coverage);
+    if (plan->method == KMM_LANDMARK && coverage < 0.5)
+        job_warn(job,
+                 "the landmarks cover only %.0f%% of the data, so the weights miss its finer "
+                 "shifts; raise --landmarks or --sigma",
+                 100 * coverage);
+    if (plan->compress && outcome->compression_rms_error > 0.01)
+        job_warn(job,
+                 "compression changes the kernel means by %.1f%%; raise --landmarks, or use "
+                 "--compress off",
+                 100 * outcome->compression_rms_error);
+}
+
+Status kmm_diagnose(Job *job, const KmmPlan *plan, const KmmOutcome *outcome,
+                    const Encoder *encoder, const RowMatrix *train, const RowMatrix *test,
+                    const double *weights, Diagnosis *diagnosis) {
+    const Comm comm = job->comm;
+    job_phase(job, "diagnostics");
+    diagnosis->weights = weights_summarise(comm, train->rows, weights, plan->bound);
+    TRY(mismatch_measure(comm, &plan->bandwidths, train, test, weights, plan->seed,
+                         &diagnosis->mismatch));
+    TRY(support_measure(comm, &plan->bandwidths, train, test, plan->seed, &diagnosis->support));
+    warn_about_support(job, plan, encoder, diagnosis->support);
+    warn_about_weights(job, plan, diagnosis->weights);
+    warn_about_approximation(job, plan, outcome);
+    return STATUS_OK;
+}

@@ -1,0 +1,112 @@
+// Kernel Mean Matching: weights that make the training rows' kernel mean match the test rows'.
+#pragma once
+
+#include "kernel/kernel.h"
+#include "store/job.h"
+
+#define KMM_METHOD_NAMES "auto|exact|ens|ens-train|vfkmm|evfkmm|landmark"
+typedef enum {
+    KMM_AUTO,
+    KMM_EXACT,
+    KMM_ENS,
+    KMM_ENS_TRAIN,
+    KMM_VFKMM,
+    KMM_EVFKMM,
+    KMM_LANDMARK,
+} KmmMethod;
+
+#define KMM_SOLVER_NAMES "auto|iterative|ipm"
+typedef enum { SOLVER_AUTO, SOLVER_ITERATIVE, SOLVER_IPM } KmmSolver;
+
+#define KMM_PRESET_NAMES "default|paper"
+typedef enum { PRESET_DEFAULT, PRESET_PAPER } KmmPreset;
+
+#define KMM_COMPRESS_NAMES "auto|on|off"
+typedef enum { COMPRESS_AUTO, COMPRESS_ON, COMPRESS_OFF } KmmCompression;
+
+// What the user asked for. NaN, and 0 for a count, leave the choice to kmm_plan.
+typedef struct {
+    KmmMethod method;
+    KmmSolver solver;
+    KmmPreset preset;
+    KmmCompression compress;
+    Bandwidths bandwidths; // none: the median rule
+    double ridge, bound, epsilon, tolerance, eta;
+    int64_t sample_size, samples, shards, landmarks, most_steps;
+    uint64_t seed;
+} KmmOptions;
+
+KmmOptions kmm_default_options(void);
+
+// The options with every choice made, for tables of these sizes. It never depends on the ranks.
+typedef struct {
+    KmmMethod method;
+    KmmSolver solver;
+    KmmPreset preset;
+    bool compress;
+    Bandwidths bandwidths;
+    double ridge, bound;
+    double epsilon, tolerance; // NaN where they follow each problem's size; see kmm_limits
+    int64_t sample_size, samples, shards, landmarks, most_steps;
+    uint64_t seed;
+    int64_t n_train, n_test;
+    int width;
+} KmmPlan;
+
+// Local, with the same result on all ranks. Refuses options that contradict each other or the
+// tables' sizes. The bandwidths are passed on as they are; see bandwidth_settle.
+Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int width,
+                KmmPlan *plan);
+
+const char *kmm_method_name(KmmMethod method);
+bool kmm_draws_samples(KmmMethod method);
+
+// The caller owns the result.
+json_t *kmm_plan_to_json(const KmmPlan *plan);
+
+// What kmm_solve needs on a rank, beyond the two matrices.
+double kmm_bytes_needed(const KmmPlan *plan, Comm comm);
+
+// The band on Σβ and the stopping rule, for one problem of `size` rows.
+typedef struct {
+    double least_sum, most_sum;
+    double tolerance; // on the KKT residual itself, not per row
+    int64_t most_steps;
+} KmmLimits;
+
+KmmLimits kmm_limits(const KmmPlan *plan, int64_t size);
+
+// β(x) = clip(offset + Σ coefficients[l] k(x, points[l]), 0, bound)
+typedef struct {
+    Bandwidths bandwidths;
+    int count, width;
+    float *points;
+    double *coefficients;
+    double offset, bound;
+} LandmarkModel;
+
+// Declare as `SCOPED(kmm_outcome_release) KmmOutcome outcome = {0};`.
+typedef struct {
+    int64_t solves, unconverged, steps;
+    double residual; // the worst solve's, per row
+    int64_t extra_samples, busy_ranks;
+    double compression_rms_error, compression_worst_error; // of kernel means, relative
+    double train_coverage, test_coverage;                  // by the landmarks, from 0 to 1
+    LandmarkModel model;                                   // from KMM_LANDMARK
+    Arena arena;
+} KmmOutcome;
+
+void kmm_outcome_release(KmmOutcome *outcome);
+
+// Collective. Fills this rank's train->rows.count weights. A solve that stops short is counted in
+// the outcome, and is no failure here.
+Status kmm_solve(Job *job, const KmmPlan *plan, const RowMatrix *train, const RowMatrix *test,
+                 double *weights, KmmOutcome *outcome);
+
+// Fails, giving the residual and the remedy, unless every solve converged.
+Status kmm_require_convergence(const KmmPlan *plan, const KmmOutcome *outcome);
+
+// Collective. The whole job: plans, settles the bandwidth (which moves both matrices in place),
+// solves and requires convergence.
+Status kmm_weights(Job *job, const KmmOptions *options, RowMatrix *train, RowMatrix *test,
+                   double *weights);

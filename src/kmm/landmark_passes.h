@@ -1,0 +1,40 @@
+// The landmark method's passes over the rows. With a_i = (k(Z, x_i), 1), each makes a_i for a tile
+// of rows at a time and drops it, so no n × r matrix is stored. All are collective.
+#pragma once
+
+#include "kmm/methods.h"
+#include "mmd/landmarks.h"
+
+// Where a row's unclipped weight lies.
+enum { ROW_AT_ZERO, ROW_FREE, ROW_AT_BOUND };
+
+static inline uint8_t row_side(double unclipped, double bound) {
+    return unclipped < 0 ? ROW_AT_ZERO : unclipped > bound ? ROW_AT_BOUND : ROW_FREE;
+}
+
+// The sums over training rows that Newton's method needs, with size = r + 1. `counted` starts as
+// ROW_AT_ZERO, which adds nothing.
+typedef struct {
+    double *
+        values; // [size][size] Σ a aᵀ over free rows (lower triangle), then [size] Σ a at the bound
+    uint8_t *counted; // the side of each of this rank's rows that the sums reflect
+} RowSums;
+
+typedef struct LandmarkPasses LandmarkPasses;
+
+Status landmark_passes_create(const Task *task, const Landmarks *landmarks, Arena *arena,
+                              LandmarkPasses **passes);
+
+// Adds Σ a over the test rows to sum[size], going on from `next_slice`.
+Status landmark_sum_test_rows(LandmarkPasses *passes, int64_t *next_slice, double *sum);
+
+// Brings the sums up to date, visiting only the rows that changed side.
+Status landmark_update_row_sums(LandmarkPasses *passes, const double *unclipped, RowSums row_sums);
+
+// products[i] = a_i · direction, for this rank's training rows.
+Status landmark_products(LandmarkPasses *passes, const double *direction, double *products);
+
+// Local. The same for any rows; `tile` has room for LANDMARK_TILE_ROWS × r values.
+enum { LANDMARK_TILE_ROWS = 256 };
+void landmark_multiply(Kernel *kernel, const PackedPoints *landmarks, int width, Points rows,
+                       const double *coefficients, double offset, float *tile, double *products);

@@ -1,0 +1,50 @@
+// Exact kernel means. Every rank sees the same panels of test rows in the same order, so a row's
+// sum has the same bits wherever the row lives.
+#include "kmm/methods.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef struct {
+    Kernel *kernel;
+    int64_t *rows;
+    float *values;
+    double *sums;
+} Panel;
+
+static Status add_panel(const Task *task, const Panel *panel, int64_t shard, int64_t first,
+                        int count, double *means) {
+    const Permutation order = shard_order(task->plan);
+    for (int j = 0; j < count; j++)
+        panel->rows[j] = permutation_at(&order, first + j);
+    TRY(rows_gather(task->comm, row_source_of(task->test), panel->rows, count, panel->values));
+    const Points own = own_points(task->train);
+    memset(panel->sums, 0, own.count * sizeof(double));
+    kernel_sums(panel->kernel, own, (Points){panel->values, count}, NULL, panel->sums);
+    const double shard_size = (double)shard_at(task->plan, shard).count;
+    for (int64_t i = 0; i < own.count; i++)
+        means[i * task->plan->shards + shard] += panel->sums[i] / shard_size;
+    return STATUS_OK;
+}
+
+Status exact_shard_means(const Task *task, Arena *arena, double *means) {
+    const KmmPlan *plan = task->plan;
+    const int most = panel_rows(plan->width);
+    SCOPED_ARENA(scratch);
+    const Panel panel = {kernel_create(&scratch, &plan->bandwidths, plan->width),
+                         ARENA_ARRAY(&scratch, int64_t, most),
+                         ARENA_ARRAY(&scratch, float, (int64_t)most * plan->width),
+                         ARENA_ARRAY(&scratch, double, task->train->rows.count)};
+    int64_t *next = ARENA_ARRAY(arena, int64_t, 1);
+    TRY(comm_agree(task->comm, next ? arena_status(&scratch) : arena_status(arena)));
+    TRY(job_keep_count(task->job, "means/next", next));
+    while (*next < plan->n_test) {
+        const int64_t shard = share_owner(plan->n_test, *next, plan->shards);
+        const Share rows = shard_at(plan, shard);
+        const int count = (int)min_i64(most, rows.first + rows.count - *next);
+        TRY(add_panel(task, &panel, shard, *next, count, means));
+        *next += count;
+        TRY(job_step(task->job, (double)*next / (double)plan->n_test));
+    }
+    return STATUS_OK;
+}

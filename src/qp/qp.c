@@ -1,0 +1,189 @@
+// Sequential minimal optimisation with second-order pair selection. Steps work on a float32 copy of
+// the gradient, which is recomputed in float64 between runs; only that one decides convergence.
+#include "qp/qp.h"
+
+#include "base/denormals.h"
+#include "base/numbers.h"
+#include "qp/scans.h"
+
+#include <math.h>
+#include <string.h>
+
+// Variable `size` is the slack, most_sum − Σβ; its row and column of K are 0.
+struct QpSolver {
+    const Scans *scans;
+    ScanState state;
+    float *gram;
+    double *beta, *gradient;
+    QpProblem problem;
+};
+
+static int64_t stride_for(int64_t size) {
+    return round_up(size + 1, SCAN_PADDING);
+}
+
+double qp_bytes(double capacity) {
+    return (4 * capacity + 64) * (capacity + SCAN_PADDING);
+}
+
+static const Scans *scans_for(Isa isa) {
+#if defined(__x86_64__)
+    return isa == ISA_AVX512 ? &scans_avx512 : isa == ISA_AVX2 ? &scans_avx2 : &scans_portable;
+#else
+    (void)isa;
+    return &scans_portable;
+#endif
+}
+
+QpSolver *qp_create_for_isa(Arena *arena, int capacity, Isa isa) {
+    const int64_t stride = stride_for(capacity);
+    const QpSolver made = {
+        .scans = scans_for(isa),
+        .state = {0, ARENA_ARRAY(arena, float, stride), ARENA_ARRAY(arena, float, stride),
+                  ARENA_ARRAY(arena, float, stride), ARENA_ARRAY(arena, float, stride)},
+        .gram = ARENA_ARRAY(arena, float, (capacity + 1) * stride),
+        .beta = ARENA_ARRAY(arena, double, stride),
+        .gradient = ARENA_ARRAY(arena, double, stride),
+    };
+    QpSolver *solver = ARENA_ARRAY(arena, QpSolver, 1);
+    if (solver)
+        *solver = made;
+    return solver;
+}
+
+QpSolver *qp_create(Arena *arena, int capacity) {
+    return qp_create_for_isa(arena, capacity, isa_chosen());
+}
+
+static float *gram_row(const QpSolver *solver, int i) {
+    return solver->gram + (int64_t)i * solver->state.count;
+}
+
+float *qp_gram(QpSolver *solver, int size, int64_t *stride) {
+    *stride = stride_for(size);
+    solver->state.count = (int)*stride;
+    for (int i = 0; i < size; i++)
+        memset(gram_row(solver, i) + size, 0, (*stride - size) * sizeof(float));
+    memset(gram_row(solver, size), 0, *stride * sizeof(float));
+    return solver->gram;
+}
+
+void qp_multiply(QpSolver *solver, int size, const double *beta, double *product) {
+    memset(product, 0, size * sizeof *product);
+    for (int i = 0; i < size;) {
+        const float *zeros = gram_row(solver, size), *rows[4] = {zeros, zeros, zeros, zeros};
+        double factors[4] = {0};
+        for (int found = 0; found < 4 && i < size; i++) {
+            if (beta[i] != 0) {
+                rows[found] = gram_row(solver, i);
+                factors[found++] = beta[i];
+            }
+        }
+        solver->scans->add_four_rows(size, factors, rows, product);
+    }
+}
+
+static double upper_bound(const QpProblem *problem, int i) {
+    return i < problem->size    ? problem->bound
+           : i == problem->size ? problem->most_sum - problem->least_sum
+                                : 0;
+}
+
+static void set_variable(QpSolver *solver, int i, double value) {
+    solver->beta[i] = value;
+    solver->state.rise_penalty[i] = value < upper_bound(&solver->problem, i) ? 0 : INFINITY;
+    solver->state.fall_penalty[i] = value > 0 ? 0 : -INFINITY;
+}
+
+static void start(QpSolver *solver, const double *beta) {
+    const QpProblem *problem = &solver->problem;
+    double sum = 0;
+    for (int i = 0; i < solver->state.count; i++) {
+        const bool is_weight = i < problem->size;
+        set_variable(solver, i, is_weight ? beta[i] : 0);
+        solver->state.curvature[i] =
+            is_weight ? (float)(gram_row(solver, i)[i] + problem->ridge) : 0;
+        solver->gradient[i] = 0;
+        sum += solver->beta[i];
+    }
+    // A sum that is on an edge of the band but for rounding is on it.
+    const double room = upper_bound(problem, problem->size), slack = problem->most_sum - sum;
+    const double rounding = 1e-12 * fabs(problem->most_sum);
+    set_variable(solver, problem->size,
+                 slack < rounding          ? 0
+                 : slack > room - rounding ? room
+                                           : slack);
+}
+
+// Returns the KKT residual.
+static double recompute_gradient(QpSolver *solver) {
+    const QpProblem *problem = &solver->problem;
+    const ScanState *state = &solver->state;
+    double *gradient = solver->gradient, lowest = INFINITY, highest = -INFINITY;
+    qp_multiply(solver, problem->size, solver->beta, gradient);
+    for (int i = 0; i < problem->size; i++)
+        gradient[i] += problem->ridge * (solver->beta[i] - 1) - problem->kappa[i];
+    for (int i = 0; i <= problem->size; i++) {
+        lowest = fmin(lowest, gradient[i] + state->rise_penalty[i]);
+        highest = fmax(highest, gradient[i] + state->fall_penalty[i]);
+    }
+    if (highest <= lowest)
+        return 0;
+    // Only differences matter, and near 0 they keep the most digits.
+    for (int i = 0; i < state->count; i++)
+        state->gradient[i] = (float)(gradient[i] - (lowest + highest) / 2);
+    return highest - lowest;
+}
+
+// Moves the best amount of weight from variable j to variable i, and returns it.
+static double move_weight(QpSolver *solver, int i, int j) {
+    const QpProblem *problem = &solver->problem;
+    const ScanState *state = &solver->state;
+    const double curvature =
+        (double)state->curvature[i] + state->curvature[j] - 2.0 * gram_row(solver, i)[j];
+    const double headroom = upper_bound(problem, i) - solver->beta[i];
+    double step = ((double)state->gradient[j] - state->gradient[i]) /
+                  (curvature > LEAST_CURVATURE ? curvature : LEAST_CURVATURE);
+    step = clip(clip(step, 0, headroom), 0, solver->beta[j]);
+    set_variable(solver, i, step == headroom ? upper_bound(problem, i) : solver->beta[i] + step);
+    set_variable(solver, j, solver->beta[j] - step);
+    state->gradient[i] += i < problem->size ? (float)(problem->ridge * step) : 0;
+    state->gradient[j] -= j < problem->size ? (float)(problem->ridge * step) : 0;
+    return step;
+}
+
+// Returns the number of steps.
+static int64_t descend(QpSolver *solver, double target, int64_t most_steps) {
+    const Scans *scans = solver->scans;
+    const ScanState *state = &solver->state;
+    Choice riser = scans->move_and_find_riser(state, 0, solver->gram, solver->gram);
+    int64_t steps = 0;
+    for (; steps < most_steps && isfinite(riser.value); steps++) {
+        const float *row = gram_row(solver, riser.index);
+        const Choice faller = scans->find_faller(state, riser, row);
+        if (!(faller.value > target))
+            break;
+        const double step = move_weight(solver, riser.index, faller.index);
+        riser = scans->move_and_find_riser(state, (float)step, row, gram_row(solver, faller.index));
+    }
+    return steps;
+}
+
+QpOutcome qp_solve(QpSolver *solver, const QpProblem *problem, double *beta) {
+    SCOPED_FLUSH_DENORMALS;
+    solver->problem = *problem;
+    start(solver, beta);
+    QpOutcome outcome = {.residual = recompute_gradient(solver)};
+    for (int stalls = 0; outcome.residual > problem->tolerance && stalls < 3 &&
+                         outcome.steps < problem->most_steps;) {
+        // A float32 gradient can follow a fall of about six digits.
+        const double before = outcome.residual;
+        const double target = fmax(0.9 * problem->tolerance, 1e-6 * before);
+        outcome.steps += descend(solver, target, problem->most_steps - outcome.steps);
+        outcome.residual = recompute_gradient(solver);
+        stalls += outcome.residual > before / 2;
+    }
+    outcome.converged = outcome.residual <= problem->tolerance;
+    memcpy(beta, solver->beta, problem->size * sizeof *beta);
+    return outcome;
+}

@@ -1,0 +1,46 @@
+// The quadratic program of Kernel Mean Matching, on one rank, with a stored Gram matrix:
+//
+//     minimise   ½ βᵀKβ − κᵀβ + (λ/2) ‖β − 1‖²
+//     subject to 0 ≤ βᵢ ≤ B,  least_sum ≤ Σβᵢ ≤ most_sum
+//
+// A slack variable with no cost carries the band, so every step moves weight from one variable to
+// another. The KKT residual is the most that such a move could gain per unit: the largest gradient
+// among variables that can fall, less the smallest among those that can rise.
+#pragma once
+
+#include "base/arena.h"
+#include "base/isa.h"
+
+#include <stdbool.h>
+
+typedef struct {
+    int size;
+    const double *kappa;
+    double ridge, bound, least_sum, most_sum;
+    double tolerance; // on the KKT residual
+    int64_t most_steps;
+} QpProblem;
+
+typedef struct {
+    bool converged;
+    double residual;
+    int64_t steps;
+} QpOutcome;
+
+// Holds the Gram matrix and all scratch space for problems of up to `capacity` variables.
+typedef struct QpSolver QpSolver;
+
+// The arena owns the result; check arena_status afterwards.
+QpSolver *qp_create(Arena *arena, int capacity);
+QpSolver *qp_create_for_isa(Arena *arena, int capacity, Isa isa);
+double qp_bytes(double capacity);
+
+// Where the caller writes K: entry (i, j) is at i * stride + j. It serves any number of solves.
+float *qp_gram(QpSolver *solver, int size, int64_t *stride);
+
+// product = Kβ, in float64.
+void qp_multiply(QpSolver *solver, int size, const double *beta, double *product);
+
+// `beta` comes in as a feasible start, and goes out feasible. The result depends on nothing but
+// the arguments and K: not on earlier solves, nor on the instruction set.
+QpOutcome qp_solve(QpSolver *solver, const QpProblem *problem, double *beta);

@@ -1,0 +1,98 @@
+// The scans, written once. The including file supplies VECTOR_LANES, TARGET and SCANS_NAME, and may
+// supply minimum and maximum. Nothing is fused, so all instruction sets give the same bits.
+#include <math.h>
+
+typedef float Vector __attribute__((vector_size(4 * VECTOR_LANES), may_alias));
+typedef int32_t Indices __attribute__((vector_size(4 * VECTOR_LANES)));
+
+#define INLINE TARGET static inline __attribute__((always_inline))
+#define AT(array, i) (*(Vector *)((array) + (i)))
+
+INLINE Vector splat(float value) {
+    return value - (Vector){0};
+}
+
+#ifndef maximum
+INLINE Vector maximum(Vector a, Vector b) {
+    return (Vector)(((a > b) & (Indices)a) | (~(a > b) & (Indices)b));
+}
+#endif
+
+// Each lane's largest value so far, and where its vector began.
+typedef struct {
+    Vector value;
+    Indices start;
+} Leader;
+
+INLINE void offer(Leader *leader, Vector value, int start) {
+    const Indices wins = value > leader->value;
+    leader->start = (wins & start) | (~wins & leader->start);
+    leader->value = maximum(value, leader->value);
+}
+
+INLINE Choice winner(const Leader leaders[2]) {
+    const Vector both = maximum(leaders[0].value, leaders[1].value);
+    float best = -INFINITY;
+#pragma omp simd reduction(max : best)
+    for (int lane = 0; lane < VECTOR_LANES; lane++)
+        best = both[lane] > best ? both[lane] : best;
+    int index = INT32_MAX;
+    for (int half = 0; half < 2; half++) {
+        const Leader leader = leaders[half];
+#pragma omp simd reduction(min : index)
+        for (int lane = 0; lane < VECTOR_LANES; lane++) {
+            const int candidate =
+                leader.value[lane] == best ? leader.start[lane] + lane : INT32_MAX;
+            index = candidate < index ? candidate : index;
+        }
+    }
+    return (Choice){index, best};
+}
+
+// Two leaders take turns, so that neither waits for its own last comparison.
+#define EACH_VECTOR(count)                                                                         \
+    for (int pair = 0; pair < (count); pair += 2 * VECTOR_LANES)                                   \
+    _Pragma("GCC unroll 2") for (int half = 0, i = pair; half < 2; half++, i += VECTOR_LANES)
+
+TARGET static Choice move_and_find_riser(const ScanState *scan, float step, const float *a,
+                                         const float *b) {
+    const ScanState state = *scan;
+    Leader leaders[2] = {{splat(-INFINITY)}, {splat(-INFINITY)}};
+    EACH_VECTOR(state.count) {
+        const Vector gradient = AT(state.gradient, i) + step * (AT(a, i) - AT(b, i));
+        AT(state.gradient, i) = gradient;
+        offer(&leaders[half], -gradient - AT(state.rise_penalty, i), i);
+    }
+    const Choice best = winner(leaders);
+    return (Choice){best.index, -best.value};
+}
+
+TARGET static Choice find_faller(const ScanState *scan, Choice riser, const float *row) {
+    const ScanState state = *scan;
+    const float own_curvature = state.curvature[riser.index];
+    Leader leaders[2] = {{splat(-INFINITY)}, {splat(-INFINITY)}};
+    Vector widest = splat(0);
+    EACH_VECTOR(state.count) {
+        const Vector gap =
+            maximum(AT(state.gradient, i) - riser.value + AT(state.fall_penalty, i), splat(0));
+        const Vector curvature = AT(state.curvature, i) + own_curvature - 2 * AT(row, i);
+        offer(&leaders[half], gap * gap / maximum(curvature, splat(LEAST_CURVATURE)), i);
+        widest = maximum(gap, widest);
+    }
+    float residual = 0;
+#pragma omp simd reduction(max : residual)
+    for (int lane = 0; lane < VECTOR_LANES; lane++)
+        residual = widest[lane] > residual ? widest[lane] : residual;
+    return (Choice){winner(leaders).index, residual};
+}
+
+TARGET static void add_four_rows(int count, const double *factors, const float *const *rows,
+                                 double *sum) {
+    const double f0 = factors[0], f1 = factors[1], f2 = factors[2], f3 = factors[3];
+    const float *r0 = rows[0], *r1 = rows[1], *r2 = rows[2], *r3 = rows[3];
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        sum[i] += (f0 * r0[i] + f1 * r1[i]) + (f2 * r2[i] + f3 * r3[i]);
+}
+
+const Scans SCANS_NAME = {move_and_find_riser, find_faller, add_four_rows};

@@ -1,0 +1,117 @@
+#include "comm/memory.h"
+#include "comm/rows.h"
+#include "comm/select.h"
+#include "support/parallel.h"
+
+// The first leaves ranks with no rows.
+static const int64_t totals[] = {1, 5, 100};
+enum { MOST = 100 };
+
+static RowSource squares(int64_t total, int64_t *values) {
+    const Share share = share_of_rank(world(), total);
+    for (int64_t i = 0; i < share.count; i++)
+        values[i] = (share.first + i) * (share.first + i);
+    return (RowSource){share, sizeof(int64_t), values};
+}
+
+START_TEST(shares_tile_the_rows_and_know_their_owners) {
+    static const int64_t sizes[] = {0, 3, 64, 1000, 5000000001};
+    int64_t next = 0;
+    for (int part = 0; part < 7; part++) {
+        const Share share = share_of_part(sizes[_i], part, 7);
+        ck_assert_int_eq(share.first, next);
+        next += share.count;
+        if (share.count > 0) {
+            ck_assert_int_eq(share_owner(sizes[_i], share.first, 7), part);
+            ck_assert_int_eq(share_owner(sizes[_i], next - 1, 7), part);
+        }
+    }
+    ck_assert_int_eq(next, sizes[_i]);
+}
+END_TEST
+
+START_TEST(listed_rows_arrive_in_order) {
+    int64_t values[MOST], rows[20], out[MOST];
+    const RowSource source = squares(totals[_i], values);
+    for (int is_shared = 0; is_shared < 2; is_shared++) {
+        Random random = random_stream(random_key(_i, "rows"), is_shared ? 0 : world().rank);
+        const int count = !is_shared && world().rank == 1 ? 0 : 20;
+        for (int i = 0; i < count; i++)
+            rows[i] = random_below(&random, totals[_i]);
+        ck_assert_ok((is_shared ? rows_gather : rows_fetch)(world(), source, rows, count, out));
+        for (int i = 0; i < count; i++)
+            ck_assert_int_eq(out[i], rows[i] * rows[i]);
+    }
+    const int64_t first = totals[_i] / 4;
+    ck_assert_ok(rows_gather_range(world(), source, first, (int)(totals[_i] - first), out));
+    for (int64_t row = first; row < totals[_i]; row++)
+        ck_assert_int_eq(out[row - first], row * row);
+}
+END_TEST
+
+START_TEST(scattered_terms_reach_their_rows) {
+    int64_t rows[2 * MOST], terms[2 * MOST], sums[MOST] = {0};
+    const int total = (int)totals[_i];
+    for (int i = 0; i < 2 * total; i++)
+        terms[i] = (rows[i] = (i + world().rank) % total) + 1;
+    ck_assert_ok(rows_scatter_add(world(), total, 1, rows, terms, 2 * total, sums));
+    const Share own = share_of_rank(world(), total);
+    for (int64_t i = 0; i < own.count; i++)
+        ck_assert_int_eq(sums[i], 2 * (own.first + i + 1) * world().size);
+}
+END_TEST
+
+START_TEST(moving_rows_keeps_them_and_their_fingerprint) {
+    int64_t values[MOST], moved[MOST];
+    const RowSource source = squares(totals[_i], values);
+    const Share on_last = {totals[_i], 0, world().rank == world().size - 1 ? totals[_i] : 0};
+    ck_assert_ok(rows_redistribute(world(), sizeof(int64_t), source.share, values, on_last, moved));
+    for (int64_t row = 0; row < on_last.count; row++)
+        ck_assert_int_eq(moved[row], row * row);
+    const RowSource after = {on_last, sizeof(int64_t), moved};
+    const uint64_t before = rows_fingerprint(world(), source);
+    ck_assert_uint_eq(rows_fingerprint(world(), after), before);
+    moved[0] = -1;
+    ck_assert_uint_ne(rows_fingerprint(world(), after), before);
+}
+END_TEST
+
+START_TEST(selection_matches_counting) {
+    static const int wanted[] = {0, 1, 37, 500};
+    float values[MOST];
+    uint32_t keys[MOST];
+    Random random = random_stream(random_key(_i, "keys"), 0);
+    for (int i = 0; i < MOST; i++) {
+        values[i] = (float)random_below(&random, 20) / 7 - 1;
+        keys[i] = i % 9 == 0 ? 0 : key_in_order_of(values[i]);
+    }
+    const Share own = share_of_rank(world(), MOST);
+    bool chosen[MOST] = {0};
+    select_largest(world(), keys + own.first, own.count, wanted[_i], chosen + own.first);
+    for (int64_t i = own.first; i < own.first + own.count; i++) {
+        int ahead = 0;
+        for (int j = 0; j < MOST; j++)
+            ahead += keys[j] && (values[j] > values[i] || (values[j] == values[i] && j < i));
+        ck_assert_int_eq(chosen[i], keys[i] && ahead < wanted[_i]);
+    }
+}
+END_TEST
+
+START_TEST(one_ranks_failure_reaches_all) {
+    const bool is_last = world().rank == world().size - 1;
+    ck_assert_int_eq(comm_agree(world(), is_last ? REFUSE("row %d", 7) : STATUS_OK),
+                     STATUS_BAD_INPUT);
+    ck_assert_str_eq(error_message(), "row 7");
+    ck_assert_int_eq(memory_check(world(), is_last ? 2e18 : 0, "this"), STATUS_FAILED);
+    ck_assert_ptr_nonnull(strstr(error_message(), "this needs 2 EB"));
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, shares_tile_the_rows_and_know_their_owners, 0, 5);
+    tcase_add_loop_test(tests, listed_rows_arrive_in_order, 0, 3);
+    tcase_add_loop_test(tests, scattered_terms_reach_their_rows, 0, 3);
+    tcase_add_loop_test(tests, moving_rows_keeps_them_and_their_fingerprint, 0, 3);
+    tcase_add_loop_test(tests, selection_matches_counting, 0, 4);
+    tcase_add_test(tests, one_ranks_failure_reaches_all);
+}

@@ -1,0 +1,101 @@
+// Random problems, with duplicate rows, tight bounds and every kind of band.
+#include "support/kkt.h"
+#include "support/reference.h"
+
+#include <string.h>
+
+enum { MOST = 160, WIDTH = 3, TEST_ROWS = 50 };
+
+typedef struct {
+    QpProblem problem;
+    float gram[MOST][MOST];
+    double kappa[MOST];
+} Case;
+
+static Case *make_case(Arena *arena, int seed) {
+    static const double ridges[] = {0, 0, 0.3, 10}, bounds[] = {1000, 3, 1.2, 1},
+                        bands[] = {0, 0.01, 0.9};
+    Random random = random_stream(random_key(seed, "qp case"), 0);
+    const int n = 1 + (int)random_below(&random, seed % 5 ? MOST : 4);
+    const Bandwidths bandwidths = {1, {exp(random_normal(&random))}};
+    float *x = normal_values(arena, &random, n * WIDTH, 0);
+    const float *y = normal_values(arena, &random, TEST_ROWS * WIDTH, 2 * random_uniform(&random));
+    for (int i = 1; i < n && seed % 2; i += 2)
+        memcpy(x + i * WIDTH, x + random_below(&random, i) * WIDTH, WIDTH * sizeof(float));
+    Case *c = ARENA_ARRAY(arena, Case, 1);
+    for (int i = 0; i < n; i++) {
+        for (int j = 0; j < n; j++)
+            c->gram[i][j] =
+                (float)reference_kernel(&bandwidths, x + i * WIDTH, x + j * WIDTH, WIDTH);
+        for (int j = 0; j < TEST_ROWS; j++)
+            c->kappa[i] +=
+                n * reference_kernel(&bandwidths, x + i * WIDTH, y + j * WIDTH, WIDTH) / TEST_ROWS;
+    }
+    const double ridge = ridges[random_below(&random, 4)], bound = bounds[random_below(&random, 4)];
+    const double band = n * bands[random_below(&random, 3)];
+    c->problem = (QpProblem){n, c->kappa, ridge, bound, n - band, n + band, 1e-6 * n, 2000000};
+    return c;
+}
+
+static QpOutcome solve(QpSolver *solver, const Case *c, double *beta) {
+    int64_t stride = 0;
+    float *gram = qp_gram(solver, c->problem.size, &stride);
+    for (int i = 0; i < c->problem.size; i++) {
+        memcpy(gram + i * stride, c->gram[i], c->problem.size * sizeof(float));
+        beta[i] = 1;
+    }
+    return qp_solve(solver, &c->problem, beta);
+}
+
+static double residual_of(const Case *c, const double *beta) {
+    double product[MOST] = {0};
+    for (int i = 0; i < c->problem.size; i++)
+        for (int j = 0; j < c->problem.size; j++)
+            product[i] += c->gram[i][j] * beta[j];
+    return kkt_residual(&c->problem, beta, product);
+}
+
+START_TEST(solutions_are_feasible_and_meet_kkt) {
+    SCOPED_ARENA(arena);
+    const Case *c = make_case(&arena, _i);
+    double beta[MOST] = {0};
+    ck_assert(solve(qp_create(&arena, MOST), c, beta).converged);
+    ck_assert_double_le(residual_of(c, beta), 1.001 * c->problem.tolerance);
+}
+END_TEST
+
+START_TEST(neither_history_nor_instruction_set_changes_a_bit) {
+    SCOPED_ARENA(arena);
+    const Case *c = make_case(&arena, _i), *earlier = make_case(&arena, _i + 1001);
+    double expected[MOST], beta[MOST];
+    solve(qp_create(&arena, MOST), c, expected);
+    for (Isa isa = ISA_PORTABLE; isa <= isa_chosen(); isa++) {
+        QpSolver *solver = qp_create_for_isa(&arena, MOST, isa);
+        solve(solver, earlier, beta);
+        solve(solver, c, beta);
+        ck_assert_mem_eq(beta, expected, c->problem.size * sizeof(double));
+    }
+}
+END_TEST
+
+START_TEST(a_solve_that_stops_short_says_so) {
+    SCOPED_ARENA(arena);
+    Case *c = make_case(&arena, 1);
+    c->problem.bound = 1000;
+    c->problem.ridge = 0.3;
+    if (_i == 0)
+        c->problem.most_steps = 3;
+    else
+        c->problem.tolerance = 1e-30;
+    double beta[MOST] = {0};
+    const QpOutcome outcome = solve(qp_create(&arena, MOST), c, beta);
+    ck_assert(!outcome.converged);
+    ck_assert_double_eq_tol(outcome.residual, residual_of(c, beta), 1e-9);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, solutions_are_feasible_and_meet_kkt, 0, 200);
+    tcase_add_loop_test(tests, neither_history_nor_instruction_set_changes_a_bit, 0, 20);
+    tcase_add_loop_test(tests, a_solve_that_stops_short_says_so, 0, 2);
+}
