@@ -74,6 +74,9 @@ void grid_close(Grid *grid) {
 }
 
 bool grid_factor(const Grid *grid, double *matrix) {
+    // A lone rank's blocks are the whole matrix, which LAPACK factors sooner.
+    if (grid->comm.size == 1)
+        return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', grid->order, matrix, grid->stride) == 0;
     int info = 0;
     pdpotrf_("L", &grid->order, matrix, &one, &one, describe(grid, grid->order).fields, &info, 1);
     return !comm_any(grid->comm, info != 0);
