@@ -13,6 +13,9 @@ enum {
     TABLE_MOST_LEVELS = 1000000, // different values in a column of categories
 };
 
+// The FileFormat of the tables that we write.
+#define TABLE_FORMAT ((FileFormat){"table", 1})
+
 typedef struct {
     int count;
     const char **names;
@@ -31,19 +34,30 @@ typedef struct {
     bool has_skip_lines;
     int64_t skip_lines;
     Names missing_words, real_words; // added to, and taken from, the words that mean missing
+    const char *usual_dataset;       // of an HDF5 file: read if it is there and the path names none
 } ReadOptions;
 
 // As numbers, booleans are 0 and 1, and times are seconds since 1970 (or since midnight).
 typedef enum { COLUMN_NUMBER, COLUMN_BOOLEAN, COLUMN_TIME, COLUMN_TEXT } ColumnType;
 
+// How the text of a column's cells becomes numbers.
+typedef struct {
+    bool decimal_comma, day_first;
+    bool is_local; // 1.234,5 or 01/02/2024: rewritten in the plain form when it is copied
+} CellStyle;
+
 typedef struct {
     const char *name; // UTF-8, trimmed
     ColumnType type;
-    bool is_index;       // the row labels that pandas and R write: never a feature
-    bool needs_text;     // a double would lose something: 007, a 19-digit id, a date, true
-    int longest;         // bytes, of a cell read as text
-    const char *problem; // why it can be used only under --categorical, or NULL
-    const char *remark;  // a warning for whoever uses it as a feature, or NULL
+    bool is_index;   // the row labels that pandas and R write: never a feature
+    bool needs_text; // a double would lose something: 007, a 19-digit id, a date, true
+    bool is_empty;   // its cells are text, and all missing
+    bool has_numbers;
+    CellStyle style;
+    int longest;            // bytes, of a cell read as text
+    const char *first_word; // of a text column: "row 3 holds 'Oslo'"
+    const char *problem;    // why it can be used only under --categorical, or NULL
+    const char *remark;     // a warning for whoever uses it as a feature, or NULL
 } Column;
 
 // All zero for a table that is not a stack of images. Columns run over height, width, channels.
@@ -52,6 +66,7 @@ typedef struct {
 } ImageShape;
 
 typedef struct TableReader TableReader;
+typedef struct CellRules CellRules;
 
 // Declare as `SCOPED(table_close) Table table = {0};`.
 typedef struct {
@@ -62,8 +77,10 @@ typedef struct {
     Column *columns;
     bool has_names; // otherwise they are 0, 1, ...
     ImageShape image;
-    json_t *layout; // the format, and the dialect or dataset that was found
-    int *by_name;   // column numbers, sorted
+    json_t *layout;     // the format, and the dialect or dataset that was found
+    const char *remark; // a warning about how it was read, or NULL
+    int *by_name;       // column numbers, sorted
+    CellRules *rules;
     const TableReader *reader;
     void *state;
     Arena arena;

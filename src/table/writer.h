@@ -57,7 +57,8 @@ typedef struct {
     CsvWriter *csv;   // NULL for HDF5
     int64_t *offsets; // of each dataset in the file
     char *buffer;
-    int64_t buffer_bytes, next_row, rows_in_parts;
+    Cells *cells;
+    int64_t buffer_bytes, next_row, part_end, rows_in_parts;
     Arena arena;
 } TableWriter;
 

@@ -1,0 +1,13 @@
+// Opening each format, for a table that has been begun. All are collective.
+#pragma once
+
+#include "table/reader.h"
+#include "table/stream.h"
+
+// `dataset` may be NULL.
+Status hdf5_open(Table *table, const char *file, const char *dataset);
+
+// These take over the stream by clearing the pointer.
+Status npy_open(Table *table, Stream **stream);
+Status idx_open(Table *table, Stream **stream);
+Status text_open(Table *table, Stream **stream);

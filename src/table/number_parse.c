@@ -1,0 +1,191 @@
+#include "table/number_text.h"
+
+#include "base/numbers.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { LONGEST_NUMBER = 400, MOST_EXACT_DIGITS = 19, LARGEST_POWER = 27 };
+
+static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                       1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                       1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+static double power_of_two(int exponent) {
+    const uint64_t bits = (uint64_t)(1023 + exponent) << 52;
+    double power;
+    memcpy(&power, &bits, sizeof power);
+    return power;
+}
+
+// digits / 10^power, rounded once: a quotient of 62 or 63 bits, whose last bit records a remainder.
+static double divide_exactly(uint64_t digits, int power) {
+    const uint64_t divisor = power_of_five(power);
+    const int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(divisor);
+    const __uint128_t dividend = (__uint128_t)digits << shift;
+    const uint64_t quotient = (uint64_t)(dividend / divisor);
+    const bool is_inexact = (uint64_t)dividend != quotient * divisor;
+    return (double)(int64_t)(quotient | is_inexact) * power_of_two(-shift - power);
+}
+
+static bool parse_with_libc(Span span, double *value) {
+    char copy[LONGEST_NUMBER + 1];
+    if (span.length > LONGEST_NUMBER)
+        return false;
+    memcpy(copy, span.text, span.length);
+    copy[span.length] = '\0';
+    *value = strtod(copy, NULL);
+    return true;
+}
+
+static inline const char *take_digits(const char *at, const char *end, uint64_t *digits) {
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    // Four at a time: neighbours are joined into two pairs, and then the pairs.
+    for (uint32_t word; end - at >= 4; at += 4) {
+        memcpy(&word, at, sizeof word);
+        word ^= 0x30303030;
+        if ((word | (word + 0x76767676)) & 0x80808080)
+            break;
+        word = (word * 10 + (word >> 8)) & 0x00ff00ff;
+        *digits = *digits * 10000 + (word & 0xff) * 100 + (word >> 16);
+    }
+#endif
+    for (; at < end && is_digit(*at); at++)
+        *digits = *digits * 10 + (uint64_t)(*at - '0');
+    return at;
+}
+
+static bool parse_exponent(const char *at, const char *end, int *exponent) {
+    if ((*at++ | 32) != 'e' || at == end)
+        return false;
+    const bool is_negative = *at == '-';
+    at += is_negative || *at == '+';
+    uint64_t size = 0;
+    if (at == end || end - at > 3 || take_digits(at, end, &size) != end)
+        return false;
+    *exponent += is_negative ? -(int)size : (int)size;
+    return true;
+}
+
+static int count_leading_zeros(const char *at, const char *end) {
+    int zeros = 0;
+    for (; at < end && (*at == '0' || *at == '.'); at++)
+        zeros += *at == '0';
+    return zeros;
+}
+
+bool number_parse(Span span, double *value) {
+    if (span.length == 0)
+        return false;
+    const char *end = span.text + span.length;
+    const bool is_negative = span.text[0] == '-';
+    const char *start = span.text + (is_negative | (span.text[0] == '+')), *at = start;
+    uint64_t digits = 0;
+    for (; at < end && is_digit(*at); at++)
+        digits = digits * 10 + (uint64_t)(*at - '0');
+    int count = (int)(at - start), exponent = 0;
+    if (at < end && *at == '.') {
+        const char *fraction = at + 1;
+        at = take_digits(fraction, end, &digits);
+        exponent = (int)(fraction - at);
+        count -= exponent;
+    }
+    if (count == 0 || (at < end && !parse_exponent(at, end, &exponent)))
+        return false;
+    if (count > MOST_EXACT_DIGITS && count - count_leading_zeros(start, at) > MOST_EXACT_DIGITS)
+        return parse_with_libc(span, value);
+    double size;
+    if (digits <= 1ULL << 53 && abs(exponent) < LENGTH_OF(powers_of_ten))
+        size = exponent < 0 ? (double)(int64_t)digits / powers_of_ten[-exponent]
+                            : (double)(int64_t)digits * powers_of_ten[exponent];
+    else if (digits > 0 && exponent < 0 && exponent >= -LARGEST_POWER)
+        size = divide_exactly(digits, -exponent);
+    else
+        return parse_with_libc(span, value);
+    *value = copysign(size, 0.5 - is_negative);
+    return true;
+}
+
+// Each mark is listed in UTF-8 and in Windows-1252, longer forms first.
+static const char *const currencies[] = {"$", "€", "£", "¥", "₹", "\x80", "\xa3", "\xa5", NULL};
+static const char *const spaces[] = {" ", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89", "\xa0", NULL};
+static const char *const apostrophes[] = {"'", "’", "\x92", NULL};
+static const char *const minus_signs[] = {"-", "−", NULL};
+
+static bool take_any(Span *span, const char *const *words) {
+    while (*words && !span_take(span, *words))
+        words++;
+    return *words != NULL;
+}
+
+static bool take_any_last(Span *span, const char *const *words) {
+    while (*words && !span_take_last(span, *words))
+        words++;
+    return *words != NULL;
+}
+
+// Removes the sign and the unit, and returns whether the number is negative.
+static bool strip_ornaments(Span *span, bool *is_percentage) {
+    bool is_negative = false;
+    if (span->length > 2 && span->text[0] == '(' && span->text[span->length - 1] == ')') {
+        *span = (Span){span->text + 1, span->length - 2};
+        is_negative = true;
+    }
+    if (!is_negative && !span_take(span, "+"))
+        is_negative = take_any(span, minus_signs);
+    *is_percentage = span_take_last(span, "%");
+    if (*is_percentage || take_any_last(span, currencies)) {
+        take_any_last(span, spaces);
+    } else if (take_any(span, currencies)) {
+        take_any(span, spaces);
+        is_negative = is_negative || take_any(span, minus_signs);
+    }
+    return is_negative;
+}
+
+static int copy_digits(Span *span, char **out) {
+    int count = 0;
+    for (; count < span->length && is_digit(span->text[count]); count++)
+        *(*out)++ = span->text[count];
+    *span = (Span){span->text + count, span->length - count};
+    return count;
+}
+
+// Groups have three digits, or two before the last, as in India.
+static bool copy_whole_part(Span *span, const char *separator, char **out) {
+    const bool starts_with_zero = span->text[0] == '0';
+    int size = copy_digits(span, out);
+    if (size < 1 || size > 3 || starts_with_zero)
+        return true;
+    bool is_grouped = false;
+    while (span_take(span, separator) || take_any(span, spaces) || take_any(span, apostrophes)) {
+        is_grouped = true;
+        size = copy_digits(span, out);
+        if (size != 3 && (size != 2 || *separator != ','))
+            return false;
+    }
+    return !is_grouped || size == 3;
+}
+
+bool number_parse_local(Span span, bool decimal_comma, double *value) {
+    bool is_percentage = false;
+    const bool is_negative = strip_ornaments(&span, &is_percentage);
+    if (span_is_any_case(span, "inf") || span_is_any_case(span, "infinity") || span_is(span, "∞")) {
+        *value = is_negative ? -INFINITY : INFINITY;
+        return true;
+    }
+    char plain[LONGEST_NUMBER + 8], *out = plain;
+    *out++ = is_negative ? '-' : '+';
+    if (span.length == 0 || span.length > LONGEST_NUMBER ||
+        !copy_whole_part(&span, decimal_comma ? "." : ",", &out))
+        return false;
+    if (span_take(&span, decimal_comma ? "," : ".")) {
+        *out++ = '.';
+        copy_digits(&span, &out);
+    }
+    if (span.length > 0 && (is_percentage || (span.text[0] | 32) != 'e'))
+        return false;
+    const Span exponent = is_percentage ? span_of("e-2") : span;
+    memcpy(out, exponent.text, exponent.length);
+    return number_parse((Span){plain, (int)(out - plain) + exponent.length}, value);
+}

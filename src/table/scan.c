@@ -1,0 +1,194 @@
+#include "table/reader.h"
+
+#include "base/text.h"
+#include "table/number_text.h"
+#include "table/time_text.h"
+#include "table/unicode.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+// A chunk stays in the second-level cache. The padding lets vector loops overrun its last row.
+enum { CHUNK_CELLS = 32768, CHUNK_PADDING = 8, TEXT_BLOCK_BYTES = 1 << 18 };
+
+struct TextBlock {
+    TextBlock *next;
+    int64_t size, used;
+    char text[];
+};
+
+static Status check_numeric(const Table *table, const Column *column) {
+    if (column->type != COLUMN_TEXT)
+        return STATUS_OK;
+    if (column->problem)
+        return REFUSE("%s", column->problem);
+    return REFUSE("%s, column '%s': numbers are needed, but %s; correct it, or list it in --na if "
+                  "it means missing",
+                  table->path, column->name,
+                  column->first_word ? column->first_word : "it is text");
+}
+
+static int *find_slots(Arena *arena, const Table *table, ColumnList *list) {
+    int *slots = ARENA_ARRAY(arena, int, table->column_count);
+    int *columns = ARENA_ARRAY(arena, int, list->count);
+    if (!slots || !columns)
+        return NULL;
+    memset(slots, -1, table->column_count * sizeof *slots);
+    for (int i = 0; i < list->count; i++) {
+        columns[i] = list->columns[i];
+        slots[columns[i]] = i;
+    }
+    list->columns = columns;
+    return slots;
+}
+
+Status scan_begin(const Table *table, ColumnList as_numbers, ColumnList as_texts, Scan *scan) {
+    *scan = (Scan){table,
+                   as_numbers,
+                   as_texts,
+                   .first = table->rows.first,
+                   .end = table->rows.first + table->rows.count,
+                   .capacity = SCAN_BLOCK_ROWS};
+    int64_t cells = as_numbers.count;
+    for (int i = 0; i < as_numbers.count; i++)
+        TRY(check_numeric(table, &table->columns[as_numbers.columns[i]]));
+    for (int i = 0; i < as_texts.count; i++)
+        cells += 1 + table->columns[as_texts.columns[i]].longest / 64;
+    while (scan->capacity > 1 && scan->capacity * cells > CHUNK_CELLS)
+        scan->capacity /= 2;
+    Arena *arena = &scan->arena;
+    scan->number_slots = find_slots(arena, table, &scan->as_numbers);
+    scan->text_slots = find_slots(arena, table, &scan->as_texts);
+    scan->numbers = ARENA_ARRAY(arena, double, scan->capacity *as_numbers.count + CHUNK_PADDING);
+    scan->texts = ARENA_ARRAY(arena, const char *, scan->capacity *as_texts.count);
+    return comm_agree(table->comm, arena_status(arena));
+}
+
+Status scan_begin_all(const Table *table, Scan *scan) {
+    SCOPED_ARENA(scratch);
+    int *numbers = ARENA_ARRAY(&scratch, int, table->column_count), number_count = 0;
+    int *texts = ARENA_ARRAY(&scratch, int, table->column_count), text_count = 0;
+    TRY(comm_agree(table->comm, arena_status(&scratch)));
+    for (int c = 0; c < table->column_count; c++) {
+        if (table->columns[c].needs_text)
+            texts[text_count++] = c;
+        else
+            numbers[number_count++] = c;
+    }
+    TRY(scan_begin(table, (ColumnList){number_count, numbers}, (ColumnList){text_count, texts},
+                   scan));
+    scan->allows_infinity = true;
+    return STATUS_OK;
+}
+
+void scan_align_to_blocks(Scan *scan) {
+    const int64_t total = scan->table->rows.total;
+    scan->first = min_i64(round_up(scan->first, SCAN_BLOCK_ROWS), total);
+    scan->end = min_i64(round_up(scan->end, SCAN_BLOCK_ROWS), total);
+}
+
+static void free_blocks(TextBlock **blocks) {
+    while (*blocks) {
+        TextBlock *next = (*blocks)->next;
+        free(*blocks);
+        *blocks = next;
+    }
+}
+
+static Status put_text(Scan *scan, Span cell, const char **text) {
+    const int64_t most = 3 * (int64_t)cell.length + 1;
+    TextBlock *block = scan->text_blocks;
+    if (!block || block->size - block->used < most) {
+        const int64_t size = max_i64(most, block ? 2 * block->size : TEXT_BLOCK_BYTES);
+        block = malloc(sizeof *block + size);
+        if (!block)
+            return FAIL("out of memory reading %s", scan->table->path);
+        *block = (TextBlock){scan->text_blocks, size};
+        scan->text_blocks = block;
+    }
+    *text = block->text + block->used;
+    block->used += utf8_copy(cell, block->text + block->used) + 1;
+    return STATUS_OK;
+}
+
+Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
+    const Table *table = scan->table;
+    const Column *described = &table->columns[column];
+    const int number_slot = scan->number_slots[column], text_slot = scan->text_slots[column];
+    const Span trimmed = span_trim(cell);
+    const bool is_rewritten = described->style.is_local && !scan->is_verbatim;
+    double value = NAN;
+    if ((number_slot >= 0 || is_rewritten) &&
+        !cell_number(table->rules, described, trimmed, &value))
+        return REFUSE("%s changed while it was being read; run again once it is complete",
+                      table->path);
+    if (number_slot >= 0)
+        scan->numbers[row * scan->as_numbers.count + number_slot] = value;
+    if (text_slot < 0)
+        return STATUS_OK;
+    const char **text = &scan->texts[row * scan->as_texts.count + text_slot];
+    *text = NULL;
+    if (cell_is_missing(table->rules, trimmed))
+        return STATUS_OK;
+    char plain[NUMBER_TEXT_SIZE + TIME_TEXT_SIZE];
+    if (is_rewritten)
+        cell = (Span){plain, described->type == COLUMN_TIME ? time_format(value, plain)
+                                                            : number_format(value, plain)};
+    return put_text(scan, cell, text);
+}
+
+static Status check_finite(const Scan *scan) {
+    const int width = scan->as_numbers.count, cells = scan->count * width;
+    const double *numbers = scan->numbers;
+    double found = 0;
+#pragma omp simd reduction(+ : found) simdlen(8)
+    for (int i = 0; i < cells; i++)
+        found += fabs(numbers[i]) == INFINITY ? 1.0 : 0.0;
+    for (int i = 0; found > 0 && i < cells; i++)
+        if (isinf(numbers[i]))
+            return REFUSE("%s, column '%s': row %s is infinite; correct it, give --na inf,-inf to "
+                          "treat such cells as missing, or --drop the column",
+                          scan->table->path,
+                          scan->table->columns[scan->as_numbers.columns[i % width]].name,
+                          text_count(scan->first + i / width + 1).text);
+    return STATUS_OK;
+}
+
+static Status read_chunk(Scan *scan) {
+    const Table *table = scan->table;
+    if (scan->text_blocks) {
+        free_blocks(&scan->text_blocks->next);
+        scan->text_blocks->used = 0;
+    }
+    TRY(table->reader->read_chunk(table->state, scan));
+    for (int s = 0; s < table->rules->sentinel_count; s++)
+        for (int i = 0; i < scan->count * scan->as_numbers.count; i++)
+            if (scan->numbers[i] == table->rules->sentinels[s])
+                scan->numbers[i] = NAN;
+    return scan->allows_infinity ? STATUS_OK : check_finite(scan);
+}
+
+bool scan_next(Scan *scan) {
+    scan->first += scan->count;
+    scan->count =
+        scan->status == STATUS_OK ? (int)min_i64(scan->capacity, scan->end - scan->first) : 0;
+    if (scan->count > 0)
+        scan->status = read_chunk(scan);
+    return scan->count > 0 && scan->status == STATUS_OK;
+}
+
+void scan_blank(Scan *scan, int row, int column) {
+    if (scan->number_slots[column] >= 0)
+        scan->numbers[row * scan->as_numbers.count + scan->number_slots[column]] = NAN;
+    if (scan->text_slots[column] >= 0)
+        scan->texts[row * scan->as_texts.count + scan->text_slots[column]] = NULL;
+}
+
+Status scan_status(const Scan *scan) {
+    return comm_agree(scan->table->comm, scan->status);
+}
+
+void scan_end(Scan *scan) {
+    free_blocks(&scan->text_blocks);
+    arena_release(&scan->arena);
+}
