@@ -21,9 +21,18 @@ internals = static_library('mmd_dist_internals', sources,
   include_directories: includes,
   dependencies: libraries,
   gnu_symbol_visibility: 'hidden',
+  c_args: '-ffunction-sections',
   pic: true)
 internals_dep = declare_dependency(
   link_with: internals, include_directories: includes, dependencies: libraries)
+
+shared = library('mmd_dist',
+  link_whole: internals,
+  dependencies: libraries,
+  link_args: cc.get_supported_link_arguments('-Wl,--gc-sections'),
+  version: meson.project_version(),
+  install: true)
+install_headers('../include/mmd_dist/mmd_dist.h', subdir: 'mmd_dist')
 
 program = executable('mmd_dist', cli_sources,
   c_args: '-DCOMMAND_NAMES=' + commands,

@@ -37,3 +37,5 @@ endforeach
 foreach path : run_command('find', '-name', 'bench_*.c', '-printf', '%P\n', check: true).stdout().split()
   executable(path.split('/')[1].replace('.c', ''), path, dependencies: support_dep)
 endforeach
+
+executable('print_means', 'support/print_means.c', dependencies: support_dep)

@@ -5,7 +5,7 @@
 #include "cli/session.h"
 
 // Shared options that a command takes, beyond --json, --quiet and --help.
-enum { TAKES_SEED = 1, TAKES_CHECKPOINT = 2 };
+enum { TAKES_SEED = 1, TAKES_CHECKPOINT = 2, TAKES_DRY_RUN = 4 };
 
 typedef struct {
     const char *name;

@@ -1,6 +1,7 @@
 #include "base/isa.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/dry_run.h"
 
 #include <cblas.h>
 #include <errno.h>
@@ -19,6 +20,12 @@ static const Option checkpoint_options[] = {
      "Save progress there, and resume from it when it exists. SIGUSR1 saves and exits with 75"},
     {"checkpoint-interval", OPTION_REAL, offsetof(Session, job.seconds_between_saves), "SECONDS",
      "Time between saves (default 300)"},
+    {0}};
+static const Option dry_run_options[] = {
+    {"dry-run", OPTION_FLAG, offsetof(Session, dry_run), NULL,
+     "Read the tables, show the plan, the memory a rank needs and a time estimate, and stop"},
+    {"for-ranks", OPTION_INTEGER, offsetof(Session, planned_ranks), "N",
+     "With --dry-run: estimate for this many ranks (default: those running)", 1, 1e7},
     {0}};
 static const Option general_options[] = {
     {"json", OPTION_FLAG, offsetof(Session, json), NULL, "Print the summary as one JSON object"},
@@ -48,6 +55,8 @@ static void bind_options(const Command *command, Session *session, void *argumen
         options_bind(set, (OptionGroup){"General", seed_options}, session);
     if (command->takes & TAKES_CHECKPOINT)
         options_bind(set, (OptionGroup){"General", checkpoint_options}, session);
+    if (command->takes & TAKES_DRY_RUN)
+        options_bind(set, (OptionGroup){"General", dry_run_options}, session);
     options_bind(set, (OptionGroup){"General", general_options}, session);
 }
 
@@ -55,6 +64,8 @@ static void print_summary(const Command *command, const Session *session) {
     if (session->json) {
         json_dumpf(session->summary, stdout, JSON_INDENT(2));
         putchar('\n');
+    } else if (session->dry_run) {
+        dry_run_print(session->summary);
     } else {
         command->print(session->summary);
     }
@@ -81,7 +92,7 @@ static Status run_command(const Command *command, Comm comm, int count, const ch
     progress_clear(&session.progress);
     if (status != STATUS_OK && !session.summary_explains_failure)
         return status;
-    if (status == STATUS_OK)
+    if (status == STATUS_OK && !session.dry_run)
         checkpoint_remove(comm, &session.job.checkpoint);
     session_finish_summary(&session);
     if (comm.rank == 0)

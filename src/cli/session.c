@@ -59,6 +59,10 @@ Status session_begin(Session *session, int word_count, const char **words) {
     session->job.listener = (Listener){on_progress, on_warning, session};
     session->job.last_save = clock_seconds();
     session->progress = progress_start(session->job.comm.size);
+    if (session->planned_ranks > 0 && !session->dry_run)
+        return REFUSE("--for-ranks needs --dry-run; mpirun -n sets the ranks of a real job");
+    if (session->planned_ranks == 0)
+        session->planned_ranks = session->job.comm.size;
     session->summary = json_object();
     session->warnings = json_array();
     session->provenance = json_pack("{s:o}", "command_line", command_line(word_count, words));
@@ -146,15 +150,29 @@ json_t *session_fingerprints(const Session *session, const RowMatrix *train,
                      json_hex(of_test));
 }
 
+json_t *phases_to_json(const Phase *phases, int count) {
+    json_t *object = json_object();
+    for (const Phase *phase = phases; phase < phases + count; phase++)
+        json_object_set_new(object, phase->name,
+                            json_pack("{s:f, s:f, s:I, s:I}", "seconds", phase->seconds,
+                                      "kernel_pairs", phase->kernel_pairs, "messages",
+                                      (json_int_t)phase->traffic.messages, "bytes",
+                                      (json_int_t)phase->traffic.bytes));
+    return object;
+}
+
+void phases_print(const json_t *phases) {
+    const char *name;
+    json_t *phase;
+    json_object_foreach((json_t *)phases, name, phase) {
+        printf("  %-22s %12s\n", name, text_duration(json_number_at(phase, "seconds")).text);
+    }
+}
+
 void session_finish_summary(Session *session) {
     Job *job = &session->job;
     job_phase(job, NULL);
-    json_t *summary = session->summary, *phases = json_object();
-    for (const Phase *phase = job->phases; phase < job->phases + job->phase_count; phase++)
-        json_object_set_new(phases, phase->name,
-                            json_pack("{s:f, s:I, s:I}", "seconds", phase->seconds, "messages",
-                                      (json_int_t)phase->traffic.messages, "bytes",
-                                      (json_int_t)phase->traffic.bytes));
+    json_t *summary = session->summary;
     if (session->settings)
         json_object_set(summary, "settings", session->settings);
     json_object_set(summary, "warnings", session->warnings);
@@ -162,7 +180,7 @@ void session_finish_summary(Session *session) {
     json_object_set_new(summary, "peak_bytes_per_rank",
                         json_integer((json_int_t)comm_max(job->comm, memory_peak_bytes())));
     json_object_set_new(summary, "seconds", json_real(clock_seconds() - session->progress.start));
-    json_object_set_new(summary, "phases", phases);
+    json_object_set_new(summary, "phases", phases_to_json(job->phases, job->phase_count));
 }
 
 void summary_print_time(const json_t *summary) {
@@ -170,9 +188,5 @@ void summary_print_time(const json_t *summary) {
     printf("\nTime: %s on %d rank%s, at most %s a rank\n",
            text_duration(json_number_at(summary, "seconds")).text, ranks, ranks == 1 ? "" : "s",
            text_bytes(json_number_at(summary, "peak_bytes_per_rank")).text);
-    const char *name;
-    json_t *phase;
-    json_object_foreach(json_object_get(summary, "phases"), name, phase) {
-        printf("  %-22s %12s\n", name, text_duration(json_number_at(phase, "seconds")).text);
-    }
+    phases_print(json_object_get(summary, "phases"));
 }

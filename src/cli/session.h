@@ -12,6 +12,8 @@ typedef struct {
     Progress progress;
     bool help, json, quiet;
     bool summary_explains_failure; // so it is printed although the command fails
+    bool dry_run;
+    int64_t planned_ranks; // for a dry run
     int64_t seed;
     const char *checkpoint;
     json_t *summary;    // gains "settings", "warnings", "ranks", "seconds" and "phases" at the end
@@ -36,6 +38,10 @@ json_t *session_fingerprints(const Session *session, const RowMatrix *train, con
 
 // Collective. Completes the summary.
 void session_finish_summary(Session *session);
+
+// The caller owns the result.
+json_t *phases_to_json(const Phase *phases, int count);
+void phases_print(const json_t *phases);
 
 // The "Time" lines that end a text summary.
 void summary_print_time(const json_t *summary);

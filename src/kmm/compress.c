@@ -10,8 +10,6 @@
 #include <math.h>
 #include <string.h>
 
-// Probes are training rows whose exact means are found on the way, to measure the error.
-enum { MOST_PROBES = 256, PANEL_ROWS = 4096, PANELS_PER_ROUND = 16 };
 static const double SHRINKAGE = 1e-4, FIXED_POINT_UNIT = 0x1p-24;
 
 // All that a checkpoint holds, apart from the means themselves.
@@ -39,7 +37,8 @@ typedef struct {
 
 static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression *c) {
     const KmmPlan *plan = task->plan;
-    const int landmarks = (int)plan->landmarks, probes = (int)min_i64(MOST_PROBES, plan->n_train);
+    const int landmarks = (int)plan->landmarks,
+              probes = (int)min_i64(COMPRESSION_PROBES, plan->n_train);
     const int64_t points = landmarks + probes, width = plan->width;
     *c = (Compression){
         .task = task,
@@ -52,8 +51,8 @@ static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression
         .round_totals = ARENA_ARRAY(scratch, int64_t, points),
         .points = ARENA_ARRAY(scratch, float, points *width),
         .alpha = ARENA_ARRAY(scratch, float, landmarks),
-        .panel = ARENA_ARRAY(scratch, float, PANEL_ROWS *width),
-        .rows = ARENA_ARRAY(scratch, int64_t, max_i64(PANEL_ROWS, landmarks)),
+        .panel = ARENA_ARRAY(scratch, float, COMPRESSION_PANEL_ROWS *width),
+        .rows = ARENA_ARRAY(scratch, int64_t, max_i64(COMPRESSION_PANEL_ROWS, landmarks)),
         .sums = ARENA_ARRAY(scratch, double, max_i64(points, task->train->rows.count)),
     };
     TRY(comm_agree(task->comm, arena_status(kept)));
@@ -86,9 +85,9 @@ static Status add_round_of_panels(const Compression *c, Share shard) {
     const Comm comm = c->task->comm;
     const Points points = {c->points, c->landmarks + c->probes};
     memset(c->round_totals, 0, points.count * sizeof(int64_t));
-    for (int i = 0; i < PANELS_PER_ROUND && c->cursor->next_row < shard.count; i++) {
-        const int64_t first = c->cursor->next_row + (int64_t)comm.rank * PANEL_ROWS;
-        const int count = (int)max_i64(0, min_i64(PANEL_ROWS, shard.count - first));
+    for (int i = 0; i < COMPRESSION_PANELS_PER_ROUND && c->cursor->next_row < shard.count; i++) {
+        const int64_t first = c->cursor->next_row + (int64_t)comm.rank * COMPRESSION_PANEL_ROWS;
+        const int count = (int)max_i64(0, min_i64(COMPRESSION_PANEL_ROWS, shard.count - first));
         list_shard_rows(c, shard.first + first, count);
         TRY(rows_fetch(comm, row_source_of(c->task->test), c->rows, count, c->panel));
         memset(c->sums, 0, points.count * sizeof(double));
@@ -96,7 +95,7 @@ static Status add_round_of_panels(const Compression *c, Share shard) {
         for (int64_t l = 0; l < points.count; l++)
             c->round_totals[l] += llrint(c->sums[l] / FIXED_POINT_UNIT);
         c->cursor->next_row =
-            min_i64(shard.count, c->cursor->next_row + (int64_t)comm.size * PANEL_ROWS);
+            min_i64(shard.count, c->cursor->next_row + (int64_t)comm.size * COMPRESSION_PANEL_ROWS);
     }
     comm_reduce_all(comm, c->round_totals, points.count, MPI_INT64_T, MPI_SUM);
     for (int64_t l = 0; l < points.count; l++)

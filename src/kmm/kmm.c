@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "comm/memory.h"
 #include "kmm/blocks.h"
+#include "kmm/ipm.h"
 #include "mmd/bandwidth.h"
 #include "mmd/landmarks.h"
 
@@ -11,12 +12,6 @@
 void kmm_outcome_release(KmmOutcome *outcome) {
     arena_release(&outcome->arena);
     *outcome = (KmmOutcome){0};
-}
-
-// A small table is its own single sample.
-static bool stores_gram_matrices(const KmmPlan *plan) {
-    return kmm_draws_samples(plan->method) ||
-           (plan->solver != SOLVER_IPM && plan->n_train <= LARGEST_STORED_WHOLE_TABLE);
 }
 
 double kmm_bytes_needed(const KmmPlan *plan, Comm comm) {
@@ -31,7 +26,7 @@ double kmm_bytes_needed(const KmmPlan *plan, Comm comm) {
         return means + 24 * rows + qp_bytes(size) + 16 * size * (row_bytes + shard_bytes);
     }
     if (plan->solver == SOLVER_IPM)
-        return means + 16 * rows + 0;
+        return means + 16 * rows + ipm_bytes_needed(comm, plan->n_train, plan->width);
     return means + 64 * rows + qp_bytes(BLOCK_ROWS) + 2 * BLOCK_ROWS * row_bytes;
 }
 

@@ -59,7 +59,8 @@ Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int 
                 KmmPlan *plan);
 
 const char *kmm_method_name(KmmMethod method);
-bool kmm_draws_samples(KmmMethod method);
+bool kmm_bootstraps(KmmMethod method);
+bool kmm_draws_samples(KmmMethod method); // bootstraps, or parts
 
 // The caller owns the result.
 json_t *kmm_plan_to_json(const KmmPlan *plan);

@@ -173,7 +173,6 @@ static Status minimise(Dual *dual, KmmOutcome *outcome) {
     const int64_t most_steps = plan->most_steps ? plan->most_steps : DEFAULT_NEWTON_STEPS;
     for (;;) {
         TRY(landmark_update_row_sums(dual->passes, dual->unclipped, dual->row_sums));
-        job_phase(dual->task->job, "solve");
         const double sum = compute_gradient(dual);
         TRY(find_direction(dual));
         const double decrement = comm_max(
@@ -212,7 +211,7 @@ Status solve_with_landmarks(const Task *task, double *weights) {
     TRY(prepare(task, &landmarks, &scratch, &dual));
     job_phase(task->job, "kernel means");
     TRY(landmark_sum_test_rows(dual.passes, &dual.counters.next_test_slice, dual.test_sum));
-    job_phase(task->job, "row sums");
+    job_phase(task->job, "solve");
     TRY(minimise(&dual, outcome));
 
     for (int64_t i = 0; i < task->train->rows.count; i++)

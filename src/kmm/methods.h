@@ -24,6 +24,18 @@ static inline Points own_points(const RowMatrix *matrix) {
     return (Points){matrix->values, matrix->rows.count};
 }
 
+static inline QpProblem kmm_problem(const KmmPlan *plan, int size, const double *kappa) {
+    const KmmLimits limits = kmm_limits(plan, size);
+    return (QpProblem){size,
+                       kappa,
+                       plan->ridge,
+                       plan->bound,
+                       limits.least_sum,
+                       limits.most_sum,
+                       limits.tolerance,
+                       limits.most_steps};
+}
+
 // Shard s is part s, under share_of_part, of the test rows in this order.
 static inline Permutation shard_order(const KmmPlan *plan) {
     return permutation_make(random_key(plan->seed, "shards"), plan->n_test);
@@ -39,9 +51,21 @@ static inline Share shard_at(const KmmPlan *plan, int64_t shard) {
 Status exact_shard_means(const Task *task, Arena *arena, double *means);
 Status compressed_shard_means(const Task *task, Arena *arena, double *means);
 
-// Solves a problem with a stored Gram matrix, on one rank, for each sample and shard.
+// Probes are training rows whose exact means compression finds on the way, to measure its error.
+enum { COMPRESSION_PROBES = 256, COMPRESSION_PANEL_ROWS = 4096, COMPRESSION_PANELS_PER_ROUND = 16 };
+
 enum { LARGEST_STORED_WHOLE_TABLE = 3000 };
+
+// A small table is its own single sample.
+static inline bool stores_gram_matrices(const KmmPlan *plan) {
+    return kmm_draws_samples(plan->method) ||
+           (plan->solver != SOLVER_IPM && plan->n_train <= LARGEST_STORED_WHOLE_TABLE);
+}
+
+// Solves a problem with a stored Gram matrix, on one rank, for each sample and shard.
 Status solve_samples(const Task *task, const double *means, double *weights);
+
+int64_t sampled_units_per_rank(const KmmPlan *plan); // in a round; local
 
 // Solves one problem over all ranks for each shard.
 Status solve_whole_table(const Task *task, const double *means, double *weights);

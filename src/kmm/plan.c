@@ -14,8 +14,8 @@ enum {
     DEFAULT_LANDMARKS = 512,
     DEFAULT_SHARD_LANDMARKS = 2048,
 };
-static const double DEFAULT_ETA = 0.01, DEFAULT_LANDMARK_TOLERANCE = 1e-4,
-                    PAIRS_WORTH_COMPRESSING = 1e11;
+static const double DEFAULT_ETA = 0.01, DEFAULT_IPM_TOLERANCE = 1e-8,
+                    DEFAULT_LANDMARK_TOLERANCE = 1e-4, PAIRS_WORTH_COMPRESSING = 1e11;
 
 KmmOptions kmm_default_options(void) {
     return (KmmOptions){.ridge = NAN, .bound = 1000, .epsilon = NAN, .tolerance = NAN, .eta = NAN};
@@ -27,7 +27,7 @@ const char *kmm_method_name(KmmMethod method) {
     return names[method];
 }
 
-static bool bootstraps(KmmMethod method) {
+bool kmm_bootstraps(KmmMethod method) {
     return method == KMM_VFKMM || method == KMM_EVFKMM;
 }
 
@@ -36,7 +36,7 @@ static bool cuts_shards(KmmMethod method) {
 }
 
 bool kmm_draws_samples(KmmMethod method) {
-    return bootstraps(method) || method == KMM_ENS_TRAIN;
+    return kmm_bootstraps(method) || method == KMM_ENS_TRAIN;
 }
 
 static KmmMethod choose_method(const KmmOptions *options, int64_t n_train) {
@@ -57,8 +57,8 @@ static Status check_fits_method(const KmmOptions *options, KmmMethod method) {
     } checks[] = {
         {options->sample_size && !kmm_draws_samples(method) && !sizes_shards, "--sample-size",
          "ens-train, vfkmm or evfkmm"},
-        {options->samples && !bootstraps(method), "--samples", "vfkmm or evfkmm"},
-        {!isnan(options->eta) && !bootstraps(method), "--eta", "vfkmm or evfkmm"},
+        {options->samples && !kmm_bootstraps(method), "--samples", "vfkmm or evfkmm"},
+        {!isnan(options->eta) && !kmm_bootstraps(method), "--eta", "vfkmm or evfkmm"},
         {options->shards && !cuts_shards(method), "--shards", "ens or evfkmm"},
         {options->compress == COMPRESS_ON && !kmm_draws_samples(method), "--compress on",
          "ens-train, vfkmm or evfkmm"},
@@ -93,7 +93,7 @@ static void plan_sampling(const KmmOptions *options, KmmPlan *plan) {
     const double eta = isnan(options->eta) ? DEFAULT_ETA : options->eta;
     plan->sample_size = kmm_draws_samples(plan->method) ? m : n;
     plan->samples = divide_up(n, plan->sample_size);
-    if (bootstraps(plan->method))
+    if (kmm_bootstraps(plan->method))
         plan->samples =
             options->samples
                 ? options->samples
@@ -161,6 +161,8 @@ Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int 
     };
     if (method == KMM_LANDMARK && isnan(plan->tolerance))
         plan->tolerance = DEFAULT_LANDMARK_TOLERANCE;
+    if (plan->solver == SOLVER_IPM && isnan(plan->tolerance))
+        plan->tolerance = DEFAULT_IPM_TOLERANCE;
     plan_sampling(options, plan);
     plan_landmarks(options, plan);
     return check_solvable(plan);

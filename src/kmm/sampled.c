@@ -25,7 +25,7 @@ typedef struct {
 } Rounds;
 
 // About 50 ms of solves, in whole samples where that fits, so that each Gram matrix is built once.
-static int64_t choose_units_per_rank(const KmmPlan *plan) {
+int64_t sampled_units_per_rank(const KmmPlan *plan) {
     const int64_t units = (int64_t)clip(4e7 / square((double)plan->sample_size), 1, 1024);
     return plan->shards <= 16 * units ? round_up(units, plan->shards) : 16 * units;
 }
@@ -40,7 +40,7 @@ static double choose_fixed_point_unit(const KmmPlan *plan) {
 
 static Status rounds_prepare(const Task *task, const double *means, Arena *arena, Rounds *rounds) {
     const KmmPlan *plan = task->plan;
-    const int64_t units = choose_units_per_rank(plan), size = plan->sample_size;
+    const int64_t units = sampled_units_per_rank(plan), size = plan->sample_size;
     const int64_t most_rows = (divide_up(units, plan->shards) + 1) * size;
     *rounds = (Rounds){
         .task = task,
@@ -63,19 +63,11 @@ static Status rounds_prepare(const Task *task, const double *means, Arena *arena
 // The sample's rows start at `at` in this round's arrays, and its Gram matrix is built.
 static void solve_unit(Rounds *rounds, int64_t at, int size, int64_t shard, Tally *tally) {
     const KmmPlan *plan = rounds->task->plan;
-    const KmmLimits limits = kmm_limits(plan, size);
     for (int i = 0; i < size; i++) {
         rounds->kappa[i] = size * rounds->row_means[(at + i) * plan->shards + shard];
         rounds->beta[i] = fmin(1, plan->bound);
     }
-    const QpProblem problem = {size,
-                               rounds->kappa,
-                               plan->ridge,
-                               plan->bound,
-                               limits.least_sum,
-                               limits.most_sum,
-                               limits.tolerance,
-                               limits.most_steps};
+    const QpProblem problem = kmm_problem(plan, size, rounds->kappa);
     tally_add(tally, qp_solve(rounds->solver, &problem, rounds->beta), size);
 
     const int64_t shard_rows = shard_at(plan, shard).count;

@@ -2,10 +2,6 @@
 
 enum { DRAWS_PER_ROUND = 1 << 18 };
 
-static bool is_bootstrap(const KmmPlan *plan) {
-    return plan->method == KMM_VFKMM || plan->method == KMM_EVFKMM;
-}
-
 static void draw(const KmmPlan *plan, int64_t sample, int64_t *rows) {
     Random random = random_stream(random_key(plan->seed, "samples"), sample);
     for (int64_t i = 0; i < plan->sample_size; i++)
@@ -37,7 +33,7 @@ Status samples_prepare(const Task *task, Arena *arena, Samples *samples) {
     const KmmPlan *plan = task->plan;
     const Share own = task->train->rows;
     *samples = (Samples){plan, plan->samples};
-    if (!is_bootstrap(plan))
+    if (!kmm_bootstraps(plan->method))
         return STATUS_OK;
     SCOPED_ARENA(scratch);
     int64_t *times_drawn = ARENA_ARRAY(&scratch, int64_t, own.count), *found = times_drawn;
@@ -60,8 +56,9 @@ Status samples_prepare(const Task *task, Arena *arena, Samples *samples) {
 
 int samples_size(const Samples *samples, int64_t sample) {
     const KmmPlan *plan = samples->plan;
-    return (int)(is_bootstrap(plan) ? plan->sample_size
-                                    : share_of_part(plan->n_train, sample, plan->samples).count);
+    return (int)(kmm_bootstraps(plan->method)
+                     ? plan->sample_size
+                     : share_of_part(plan->n_train, sample, plan->samples).count);
 }
 
 static void list_parts(const KmmPlan *plan, int64_t first, int64_t count, int64_t *rows) {
@@ -101,7 +98,7 @@ static Status place_undrawn(Comm comm, const Samples *samples, int64_t first, in
 Status samples_list(Comm comm, const Samples *samples, int64_t first, int64_t count,
                     int64_t *rows) {
     const KmmPlan *plan = samples->plan;
-    if (!is_bootstrap(plan)) {
+    if (!kmm_bootstraps(plan->method)) {
         list_parts(plan, first, count, rows);
         return STATUS_OK;
     }

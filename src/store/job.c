@@ -1,6 +1,7 @@
 #include "store/job.h"
 
 #include "base/clock.h"
+#include "kernel/kernel.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -16,10 +17,12 @@ static Phase *find_or_add_phase(Job *job, const char *name) {
 }
 
 void job_phase(Job *job, const char *name) {
-    const Phase now = {name, clock_seconds(), comm_traffic()}, *start = &job->at_phase_start;
+    const Phase now = {name, clock_seconds(), comm_traffic(), kernel_pairs_counted()},
+                *start = &job->at_phase_start;
     if (job->current) {
         job->current->seconds += now.seconds - start->seconds;
         job->current->traffic.messages += now.traffic.messages - start->traffic.messages;
+        job->current->kernel_pairs += now.kernel_pairs - start->kernel_pairs;
         job->current->traffic.bytes += now.traffic.bytes - start->traffic.bytes;
     }
     job->at_phase_start = now;

@@ -30,6 +30,7 @@ typedef struct {
     const char *name;
     double seconds;
     Traffic traffic;
+    double kernel_pairs;
 } Phase;
 
 // Start with {.comm = comm}.

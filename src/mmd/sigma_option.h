@@ -1,7 +1,7 @@
 // --sigma, which several commands share.
 #pragma once
 
-#include "cli/options.h"
+#include "base/option.h"
 #include "kernel/kernel.h"
 
 // An entry of an option table that fills a NumberList; `median` leaves it empty.

@@ -1,0 +1,44 @@
+// print_means TRAIN TEST standard|none: σ, then each training row's kernel mean, as kmm computes
+// them from the files.
+#include "kmm/methods.h"
+#include "mmd/bandwidth.h"
+#include "table/encoder.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static Status print_means(const char *train_path, const char *test_path, Scaling scaling) {
+    Job job = {.comm = comm_wrap(MPI_COMM_SELF)};
+    SCOPED_ARENA(arena);
+    SCOPED(table_close) Table train_table = {0};
+    SCOPED(table_close) Table test_table = {0};
+    SCOPED(encoder_release) Encoder encoder = {0};
+    RowMatrix train, test;
+    TRY(table_open(job.comm, train_path, NULL, &train_table));
+    TRY(table_open(job.comm, test_path, NULL, &test_table));
+    TRY(encoder_fit(&job, &train_table, &test_table, &(EncoderOptions){ENCODE_FOR_KERNEL, scaling},
+                    &encoder));
+    TRY(encoder_apply(&job, &encoder, &train_table, &arena, &train));
+    TRY(encoder_apply(&job, &encoder, &test_table, &arena, &test));
+    KmmPlan plan = {
+        .shards = 1, .n_train = train.rows.total, .n_test = test.rows.total, .width = train.width};
+    TRY(bandwidth_settle(&job, &train, &test, 0, &plan.bandwidths, NULL));
+    double *means = ARENA_ARRAY(&arena, double, plan.n_train);
+    TRY(exact_shard_means(&(Task){&job, job.comm, &plan, &train, &test}, &arena, means));
+    printf("%.17g\n", plan.bandwidths.sigma[0]);
+    for (int64_t i = 0; i < plan.n_train; i++)
+        printf("%.17g\n", means[i]);
+    return STATUS_OK;
+}
+
+int main(int argc, char **argv) {
+    MPI_Init(&argc, &argv);
+    const Status status =
+        argc == 4 ? print_means(argv[1], argv[2],
+                                strcmp(argv[3], "none") == 0 ? SCALE_NONE : SCALE_STANDARD)
+                  : REFUSE("usage: print_means TRAIN TEST standard|none");
+    if (status != STATUS_OK)
+        fprintf(stderr, "%s\n", error_message());
+    MPI_Finalize();
+    return (int)status;
+}
