@@ -255,8 +255,8 @@ static Status survey_rows(BinaryTable *binary, Share rows, Evidence *evidence, c
         TRY(locate(binary, field, rows, rows.first + rows.count, &place));
         for (int64_t row = 0; row < rows.count; row++, place.first += place.stride) {
             if (is_stored_as_text(field))
-                evidence_add(evidence, table->rules, rows.first + row,
-                             read_text(binary, place.first, field));
+                evidence_add_row(evidence, table->rules, rows.first + row,
+                                 (Span[]){read_text(binary, place.first, field)}, 1);
             else if (field->element.is_swapped || fabs(READ_AS(int64_t, place.first)) >= 0x1p53 ||
                      field->element.kind == ELEMENT_UNSIGNED)
                 is_long[c] = is_long[c] || fabs(read_number(place.first, field)) >= 0x1p53 ? 1 : 0;
@@ -295,5 +295,7 @@ Status binary_finish(Table *table) {
         column->needs_text = column->type != COLUMN_NUMBER || is_long[c];
         column->longest = field->is_boolean ? (int)strlen("false") : NUMBER_TEXT_SIZE;
     }
-    return survey_decide(table, evidence, texts, text_count, 0, true);
+    evidence_pool(table->comm, evidence, text_count, 0);
+    survey_decide(table, evidence, texts, text_count, true);
+    return comm_agree(table->comm, arena_status(&table->arena));
 }

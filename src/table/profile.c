@@ -200,12 +200,16 @@ Moments moments_pool(Moments a, Moments b) {
     return both;
 }
 
-static void count_levels(const Scan *scan, LevelSet *sets) {
+static void count_levels(const Scan *scan, Profile *profile) {
     const int width = scan->as_texts.count;
-    for (int c = 0; c < width; c++)
-        for (int row = 0; row < scan->count; row++)
-            if (scan->texts[row * width + c])
-                levels_add(&sets[c], level_name(scan->texts[row * width + c]), 1);
+    for (int c = 0; c < width; c++) {
+        for (int row = 0; row < scan->count; row++) {
+            const char *cell = scan->texts[row * width + c];
+            profile->text_cells[c] += cell != NULL;
+            if (cell)
+                levels_add(&profile->texts[c], level_name(cell), 1);
+        }
+    }
 }
 
 Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
@@ -216,19 +220,21 @@ Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
     Tally tally = tally_make(&scratch, scan->as_numbers.count, rows);
     profile->numbers = ARENA_ARRAY(&profile->arena, Moments, scan->as_numbers.count);
     profile->texts = ARENA_ARRAY(&profile->arena, LevelSet, scan->as_texts.count);
+    profile->text_cells = ARENA_ARRAY(&profile->arena, int64_t, scan->as_texts.count);
     TRY(comm_agree(comm, arena_status(&scratch)));
     TRY(comm_agree(comm, arena_status(&profile->arena)));
     profile->text_count = scan->as_texts.count;
     AddRows *add = variants[isa_chosen()];
     while (scan_next(scan)) {
         tally_chunk(&tally, scan, add);
-        count_levels(scan, profile->texts);
+        count_levels(scan, profile);
         job_progress(job, (double)(scan->first - start) / (double)rows);
     }
     TRY(scan_status(scan));
     pool_ranges(comm, &tally, profile->numbers);
     pool_counts(comm, &tally, scan->table->rows.total, profile->numbers);
     pool_sums(comm, &tally, profile->numbers);
+    comm_reduce_all(comm, profile->text_cells, profile->text_count, MPI_INT64_T, MPI_SUM);
     return levels_pool(comm, profile->texts, profile->text_count);
 }
 

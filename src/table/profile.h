@@ -18,8 +18,9 @@ Moments moments_pool(Moments a, Moments b);
 
 // Declare as `SCOPED(profile_release) Profile profile = {0};`.
 typedef struct {
-    Moments *numbers; // [as_numbers.count]
-    LevelSet *texts;  // [as_texts.count]
+    Moments *numbers;    // [as_numbers.count]
+    LevelSet *texts;     // [as_texts.count]
+    int64_t *text_cells; // [as_texts.count] those that are not missing
     int text_count;
     Arena arena;
 } Profile;

@@ -30,12 +30,14 @@ static void add_word(Evidence *evidence, Span cell) {
     evidence->word_hash = hash;
 }
 
-void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span cell) {
+static void add_cell(Evidence *evidence, const CellRules *rules, int64_t row, Span cell) {
     const Span trimmed = span_trim(cell);
     bool is_plain;
     const CellKind kind = cell_kind(rules, trimmed, &is_plain);
-    if (kind == KIND_MISSING)
+    if (kind == KIND_MISSING) {
+        evidence->has_missing_word |= trimmed.length > 0;
         return;
+    }
     if (evidence->counts[kind]++ == 0) {
         evidence->firsts[kind].row = row;
         evidence->firsts[kind].cell = excerpt_of(trimmed);
@@ -56,9 +58,16 @@ void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span 
     evidence->longest = length > evidence->longest ? length : evidence->longest;
 }
 
+void evidence_add_row(Evidence *evidence, const CellRules *rules, int64_t row, const Span *cells,
+                      int count) {
+    for (int c = 0; c < count; c++)
+        add_cell(&evidence[c], rules, row, cells[c]);
+}
+
 static void merge(const Evidence *from, Evidence *into) {
     into->longest = (int)max_i64(into->longest, from->longest);
     into->has_long_code |= from->has_long_code;
+    into->has_missing_word |= from->has_missing_word;
     into->has_local_number |= from->has_local_number;
     into->has_other_encoding |= from->has_other_encoding;
     into->has_several_words |= from->has_several_words || (from->word_hash && into->word_hash &&
@@ -78,7 +87,7 @@ static void merge_lists(void *from, void *into, int *count, MPI_Datatype *type) 
         merge((const Evidence *)from + i, (Evidence *)into + i);
 }
 
-static void pool(Comm comm, Evidence *evidence, int count, int64_t first_row) {
+void evidence_pool(Comm comm, Evidence *evidence, int count, int64_t first_row) {
     for (int i = 0; i < count; i++)
         for (int kind = 0; kind < KIND_MISSING; kind++)
             evidence[i].firsts[kind].row += first_row;
@@ -236,13 +245,11 @@ static void decide(const Case *c) {
         column->first_word = first_of(c, numbers < present ? EVERYTHING & ~NUMBERS : EVERYTHING);
 }
 
-Status survey_decide(Table *table, Evidence *evidence, const int *columns, int count,
-                     int64_t first_row, bool point_is_usual) {
-    pool(table->comm, evidence, count, first_row);
+void survey_decide(Table *table, const Evidence *evidence, const int *columns, int count,
+                   bool point_is_usual) {
     const unsigned kinds =
         kinds_in_file(evidence, count, NUMBERS) | kinds_in_file(evidence, count, TIMES);
     for (int i = 0; i < count; i++)
         decide(&(Case){table, &table->columns[columns ? columns[i] : i], &evidence[i], kinds,
                        point_is_usual});
-    return comm_agree(table->comm, arena_status(&table->arena));
 }

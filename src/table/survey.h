@@ -8,7 +8,7 @@
 typedef struct {
     int longest;
     bool has_long_code; // 007, or more digits than a double holds
-    bool has_local_number, has_other_encoding, has_several_words;
+    bool has_local_number, has_other_encoding, has_several_words, has_missing_word;
     int64_t counts[KIND_MISSING];
     uint64_t word_hash; // of the first word
     struct {
@@ -17,10 +17,14 @@ typedef struct {
     } firsts[KIND_MISSING];
 } Evidence;
 
-// Local. Rows come in order.
-void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span cell);
+// Local. Adds one row's cells to the evidence on `count` columns. Rows come in order.
+void evidence_add_row(Evidence *evidence, const CellRules *rules, int64_t row, const Span *cells,
+                      int count);
 
-// Collective. Pools the ranks' evidence, whose rows count from `first_row`, and decides the listed
-// columns (all, for NULL). With `point_is_usual`, a column of 1.234 and the like is not ambiguous.
-Status survey_decide(Table *table, Evidence *evidence, const int *columns, int count,
-                     int64_t first_row, bool point_is_usual);
+// Collective. This rank's rows count from `first_row`.
+void evidence_pool(Comm comm, Evidence *evidence, int count, int64_t first_row);
+
+// Local; check the table's arena afterwards. Decides the listed columns (all, for NULL) from pooled
+// evidence. With `point_is_usual`, a column of 1.234 and the like is not ambiguous.
+void survey_decide(Table *table, const Evidence *evidence, const int *columns, int count,
+                   bool point_is_usual);

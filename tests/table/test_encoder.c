@@ -179,6 +179,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, ranks_and_storage_change_no_bit, 0, 9);
     tcase_add_test(tests, unscaled_integers_stay_exact);
     tcase_add_test(tests, pixels_share_a_scale_and_keep_their_holes);
-    tcase_add_loop_test(tests, written_tables_encode_the_same, 0, 2);
+    tcase_add_loop_test(tests, written_tables_encode_the_same, 0, 3);
     tcase_add_loop_test(tests, a_damaged_encoder_is_refused, 0, 5);
 }
