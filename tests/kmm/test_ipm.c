@@ -22,7 +22,7 @@ static Case make_case(Arena *arena, int seed) {
     enum { TEST_ROWS = 40 };
     Random random = random_stream(random_key(0, "ipm"), seed);
     Case c = {.n = (int)PICK(&random, 2, 5, 30, 61, 90), .width = (int)PICK(&random, 1, 3, 8)};
-    const int n = c.n, width = c.width, distinct = (int)PICK(&random, n, n, n / 2, 1);
+    const int n = c.n, width = c.width, distinct = (int)PICK(&random, n, n, 0.5 * n, 1);
     c.bandwidths = (Bandwidths){1 + seed % 2, {PICK(&random, 0.3, 1.5, 10), 3}};
     c.rows = normal_values(arena, &random, n * width, 0);
     for (int i = distinct * width; i < n * width; i++)
