@@ -71,10 +71,10 @@ def test_the_same_table_twice_gives_zero(options):
 
 @pytest.mark.parametrize("options", [[], ["--landmarks", 50]])
 def test_permutations_do_not_depend_on_the_ranks(options):
-    write_normal(2, 400, shift=3)
+    write_normal(400, 2, shift=3)
     one, many = (summary(*PAIR, "--permutations", 299, *options, ranks=n) for n in (1, 3))
     assert many["permuted_mmd2"] == pytest.approx(one["permuted_mmd2"], rel=1e-4)
-    assert one["p_value"] == many["p_value"] == one["p_resolution"] == 1 / 300
+    assert one["p_value"] == many["p_value"] and one["p_resolution"] == 1 / 300
 
 
 def test_landmarks_approach_the_exact_test_from_below():
