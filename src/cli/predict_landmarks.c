@@ -1,0 +1,45 @@
+#include "cli/predict.h"
+
+#include "kmm/diagnostics.h"
+#include "kmm/landmark_model.h"
+#include "table/writer.h"
+
+Status predict_with_landmarks(Session *session, const PredictArguments *arguments) {
+    Job *job = &session->job;
+    SCOPED(stored_landmark_model_release) StoredLandmarkModel stored = {0};
+    SCOPED(new_data_release) NewData data = {0};
+    TRY(landmark_model_load(job->comm, arguments->model, &stored));
+    TRY(new_data_load(job, &arguments->inputs, &stored.encoder, &data));
+    TRY(session_settle(session, json_pack("{s:o}", "model", json_text(arguments->model)), NULL));
+
+    job_phase(job, "predict");
+    const Share rows = data.table.rows;
+    double *weights = ARENA_ARRAY(&data.arena, double, rows.count);
+    TRY(comm_agree(job->comm, arena_status(&data.arena)));
+    TRY(landmark_model_apply(job, &stored, &data.rows, weights));
+    const WeightSummary found = weights_summarise(job->comm, rows, weights, stored.model.bound);
+    json_object_update_new(session->summary,
+                           json_pack("{s:I, s:o, s:o, s:o}", "rows", (json_int_t)rows.total, "ess",
+                                     json_number(found.effective_size), "weight_mean",
+                                     json_number(found.mean), "weight_max",
+                                     json_number(found.most)));
+    if (!arguments->out)
+        return STATUS_OK;
+
+    job_phase(job, "write");
+    const int last = data.id >= 0;
+    OutputColumn columns[2];
+    Cells cells[2];
+    if (data.id >= 0)
+        TRY(table_column_for_output(&data.table, data.id, &data.arena, &columns[0], &cells[0]));
+    columns[last] = (OutputColumn){"weight", CELL_DOUBLE, "weights"};
+    cells[last] = (Cells){weights};
+    const TablePlan plan = {arguments->out,
+                            {"weights", 1},
+                            session->provenance,
+                            arguments->inputs.keep_formulas,
+                            rows.total,
+                            last + 1,
+                            columns};
+    return table_write(job, &plan, cells);
+}

@@ -1,0 +1,198 @@
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/metrics_text.h"
+#include "cli/train_options.h"
+#include "kmm/kmm.h"
+#include "train/trainer.h"
+
+#include <string.h>
+
+typedef struct {
+    TrainingArguments shared;
+    int task; // from --task: a Task, less one
+    bool log_target;
+} Arguments;
+
+#define AT(field) offsetof(Arguments, field)
+
+static const Option model_options[] = {
+    {"out", OPTION_OUTPUT, AT(shared.out), "FILE.h5", "The model file", .required = true},
+    {"method", OPTION_CHOICE, AT(shared.options.method), METHOD_NAMES,
+     "baseline corrects nothing; weighted uses --weights, or computes KMM weights; repr, dan and "
+     "jan match hidden layers; mask hides training cells; hybrid (default) is mask and repr"},
+    {"task", OPTION_CHOICE, AT(task), "regression|classification",
+     "Default: classification for text, two values or a few whole numbers"},
+    {"log-target", OPTION_FLAG, AT(log_target), NULL,
+     "Fit the logarithm of the target. Predictions are in its own units"},
+    {"hidden", OPTION_INTEGERS, AT(shared.hidden), "N[,N...]",
+     "Widths of the hidden layers (default 64,64,32, and wider for large tables)", 1, 1 << 16},
+    {"learning-rate", OPTION_REAL, AT(shared.options.rate), "RATE",
+     "The highest rate; it decays to 0 (default 0.005)", ABOVE_ZERO},
+    {"lambda", OPTION_REAL, AT(shared.options.lambda), "X",
+     "The weight of the MMD term. By default it is 10, or 0 if the guard finds that matching does "
+     "damage"},
+    {"no-guard", OPTION_FLAG, AT(shared.options.skips_guard), NULL,
+     "Train no model with lambda 0 to compare with"},
+    {"validation", OPTION_REAL, AT(shared.options.validation), "SHARE",
+     "Training rows to hold out (default 0.25, and at most 20,000 rows)", 0, 0.9},
+    {"ensemble", OPTION_INTEGER, AT(shared.options.members), "N",
+     "Train N models from different seeds, and average them (default 1)", 1, MOST_MEMBERS},
+    {0}};
+
+static void set_defaults(void *arguments) {
+    *(Arguments *)arguments = (Arguments){{.options = train_options_default()}, TASK_AUTO - 1};
+}
+
+static Status check_arguments(const Session *session, const Arguments *arguments) {
+    static const char *const for_matching[] = {"lambda", "no-guard", NULL};
+    static const char *const for_masking[] = {
+        "masker",      "group-by", "masker-hidden", "masker-learning-rate", "masker-sigma",
+        "temperature", NULL};
+    const Method method = arguments->shared.options.method;
+    if (!arguments->shared.inputs.target)
+        return REFUSE(
+            "train needs --target COLUMN, the column to predict; see mmd_dist train --help");
+    if (!method_matches(method))
+        TRY(refuse_unused(session, for_matching, "unless --method is repr, dan, jan or hybrid"));
+    if (!method_masks(method))
+        TRY(refuse_unused(session, for_masking, "unless --method is mask or hybrid"));
+    return STATUS_OK;
+}
+
+static Status read_labels(Session *session, const Arguments *arguments, Training *training) {
+    Inputs *inputs = &training->inputs;
+    TrainingData *data = &training->data;
+    const InputArguments *named = &arguments->shared.inputs;
+    int column;
+    TRY(table_require(&inputs->train, named->target, "--target", &column));
+    Task task = arguments->task + 1;
+    for (int i = 0; i < named->categorical.count && task == TASK_AUTO; i++)
+        if (table_find(&inputs->train, named->categorical.names[i]) == column)
+            task = TASK_CLASSIFICATION;
+    TRY(target_fit(&session->job, &inputs->train, column, task, arguments->log_target,
+                   &inputs->arena, &data->target, &data->train.targets));
+    const int64_t unlabelled = training_data_unlabelled(session->job.comm, data);
+    json_object_set_new(session->summary, "target", target_to_json(&data->target));
+    json_object_set_new(session->summary, "unlabelled_rows", json_integer(unlabelled));
+    if (unlabelled > 0)
+        job_warn(&session->job,
+                 "training rows without a label are left out of the task loss: %s of %s",
+                 text_count(unlabelled).text, text_count(inputs->train.rows.total).text);
+    return STATUS_OK;
+}
+
+// The weights that `mmd_dist kmm` gives for these tables. Training's checkpoints keep them.
+static Status weigh_by_kmm(Session *session, const Arguments *arguments, Training *training) {
+    Job *job = &session->job;
+    const Share rows = training->inputs.train.rows;
+    Arena *arena = &training->inputs.arena;
+    double *weights = ARENA_ARRAY(arena, double, rows.count);
+    TRY(comm_agree(job->comm, arena_status(arena)));
+    const bool is_saved = h5_has(&job->checkpoint.earlier, "train/weights");
+    if (!is_saved) {
+        Job silent = {job->comm};
+        SCOPED(inputs_release) Inputs pooled = {0};
+        TRY(inputs_load(&silent, &arguments->shared.inputs, ENCODE_FOR_KERNEL, &pooled));
+        KmmOptions options = kmm_default_options();
+        options.seed = session->seed;
+        TRY(kmm_weights(job, &options, &pooled.train_rows, &pooled.test_rows, weights));
+    }
+    TRY(job_keep_rows(job, "train/weights", H5T_NATIVE_DOUBLE, rows.total, 1, weights));
+    return training_data_weigh(job->comm, arena, weights, &training->data);
+}
+
+static Status run(Session *session, void *untyped) {
+    Arguments *arguments = untyped;
+    Job *job = &session->job;
+    const Method method = arguments->shared.options.method;
+    TRY(check_arguments(session, arguments));
+    json_object_set_new(session->summary, "method", json_string(method_name(method)));
+    SCOPED(training_release) Training training = {0};
+    TRY(training_load(session, &arguments->shared, &training));
+    TRY(read_labels(session, arguments, &training));
+    const char *task = target_has_classes(&training.data.target) ? "classification" : "regression";
+    TRY(training_settle(session, &arguments->shared,
+                        json_pack("{s:s, s:b}", "task", task, "log_target", arguments->log_target),
+                        &training));
+    SCOPED_STATE(state, job);
+    if (method == METHOD_WEIGHTED && !arguments->shared.weights)
+        TRY(weigh_by_kmm(session, arguments, &training));
+    Model model;
+    TRY(train_model(job, &training.plan, &training.data, &training.inputs.arena, &model,
+                    session->summary));
+    job_phase(job, "write");
+    json_object_set_new(session->summary, "out", json_text(arguments->shared.out));
+    json_object_set(session->provenance, "lambda_used",
+                    json_object_get(session->summary, "lambda"));
+    return model_save(job->comm, arguments->shared.out, session->provenance, &model,
+                      &training.inputs.encoder);
+}
+
+static void print_matching(const json_t *matching) {
+    const double moved = json_number_at(matching, "moved");
+    printf("Matching: lambda %g, ", json_number_at(matching, "lambda_tried"));
+    if (!json_object_get(matching, "moved")) {
+        printf("with no guard\n");
+        return;
+    }
+    printf("%s\n  validation loss %.4g without matching, %.4g with it\n",
+           json_is_true(json_object_get(matching, "backed_off"))
+               ? "which did damage, so the model is the one with lambda 0"
+           : strcmp(json_string_value(json_object_get(matching, "damage")), "none") != 0
+               ? "which seems to do damage"
+               : "with no sign of damage",
+           json_number_at(matching, "reference_validation_loss"),
+           json_number_at(matching, "validation_loss"));
+    if (json_is_object(json_object_get(matching, "mean_prediction")))
+        printf("  it moved %.1f%% of the test rows' mean probability between classes\n",
+               100 * moved);
+    else
+        printf("  it moved the mean test prediction from %.4g to %.4g (%+.2f deviations)\n",
+               json_number_at(matching, "reference_mean_prediction"),
+               json_number_at(matching, "mean_prediction"), moved);
+}
+
+static void print(const json_t *summary) {
+    const json_t *settings = json_object_get(summary, "settings");
+    const json_t *target = json_object_get(summary, "target");
+    inputs_print(json_object_get(summary, "inputs"));
+    printf("\nModel: %s, %s of %s", json_string_value(json_object_get(summary, "method")),
+           json_string_value(json_object_get(target, "task")),
+           json_string_value(json_object_get(target, "name")));
+    if (json_object_get(target, "classes"))
+        printf(" (%zu classes)", json_array_size(json_object_get(target, "classes")));
+    if (json_number_at(settings, "ensemble") > 1)
+        printf(", the average of %g", json_number_at(settings, "ensemble"));
+    const int64_t steps = (int64_t)json_number_at(settings, "steps");
+    const int64_t kept = (int64_t)json_number_at(summary, "steps_kept");
+    printf("\nTraining: %s steps of %s rows", text_count(steps).text,
+           text_count((int64_t)json_number_at(settings, "batch")).text);
+    if (kept < steps)
+        printf("; later steps overfitted, so step %s is kept", text_count(kept).text);
+    putchar('\n');
+    print_metrics("Validation", json_object_get(summary, "validation"));
+    if (json_object_get(summary, "matching"))
+        print_matching(json_object_get(summary, "matching"));
+    print_missing_rates(json_object_get(summary, "missing_rates"));
+    printf("\nWrote %s\n", json_string_value(json_object_get(summary, "out")));
+    summary_print_time(summary);
+}
+
+const Command train_command = {
+    "train",
+    "Train a model that holds up on the test table",
+    "--train FILE --test FILE --target COLUMN --out MODEL.h5 [OPTIONS]",
+    "mpirun -n 4 mmd_dist train --train a.csv --test b.csv --target y --method hybrid --out "
+    "model.h5",
+    (const OptionGroup[]){{"Tables", pair_options, AT(shared.inputs)},
+                          {"Columns", column_options, AT(shared.inputs)},
+                          {"Model", model_options},
+                          {"Training", schedule_options, AT(shared)},
+                          {"Masks", masker_options, AT(shared)},
+                          {"Reading", reading_options, AT(shared.inputs)},
+                          {0}},
+    TAKES_SEED | TAKES_CHECKPOINT,
+    sizeof(Arguments),
+    set_defaults,
+    run,
+    print};

@@ -1,0 +1,48 @@
+#include "train/data.h"
+
+#include <math.h>
+
+InputLayout layout_of_encoder(Arena *arena, const Encoder *encoder) {
+    const InputLayout layout = {encoder->feature_count, encoder->feature_count,
+                                encoder->purpose == ENCODE_PIXELS, encoder->source_count,
+                                ARENA_ARRAY(arena, InputColumn, encoder->source_count)};
+    for (int c = 0; c < layout.column_count && layout.columns; c++) {
+        const SourceColumn *source = &encoder->sources[c];
+        layout.columns[c] = (InputColumn){source->name, source->first_feature,
+                                          source->feature_count, source->indicator};
+    }
+    return layout;
+}
+
+Status training_data_create(Comm comm, Arena *arena, InputLayout layout, RowMatrix train,
+                            RowMatrix test, TrainingData *data) {
+    *data = (TrainingData){layout,
+                           {train},
+                           {test},
+                           .train_missing = ARENA_ARRAY(arena, double, layout.column_count),
+                           .test_missing = ARENA_ARRAY(arena, double, layout.column_count)};
+    TRY(comm_agree(comm, arena_status(arena)));
+    layout_missing_rates(comm, &layout, &train, data->train_missing);
+    layout_missing_rates(comm, &layout, &test, data->test_missing);
+    return STATUS_OK;
+}
+
+Status training_data_weigh(Comm comm, Arena *arena, const double *weights, TrainingData *data) {
+    const int64_t count = data->train.matrix.rows.count;
+    data->train.weights = ARENA_ARRAY(arena, float, count);
+    TRY(comm_agree(comm, arena_status(arena)));
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        largest = fmax(largest, weights[i]);
+    largest = comm_max(comm, largest);
+    for (int64_t i = 0; i < count; i++)
+        data->train.weights[i] = (float)(weights[i] / largest);
+    return STATUS_OK;
+}
+
+int64_t training_data_unlabelled(Comm comm, const TrainingData *data) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < data->train.matrix.rows.count; i++)
+        count += isnan(data->train.targets[i]) != 0;
+    return comm_sum_i64(comm, count);
+}

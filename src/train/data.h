@@ -1,0 +1,27 @@
+// Everything that training reads. It has no place for test labels.
+#pragma once
+
+#include "table/encoder.h"
+#include "train/feed.h"
+#include "train/layout.h"
+#include "train/target.h"
+
+typedef struct {
+    InputLayout layout;
+    Examples train, test;
+    Target target;                        // zeroed when only a masker is trained
+    double *train_missing, *test_missing; // [layout.column_count] rates
+} TrainingData;
+
+// Local. One column for each of the encoder's sources. Check arena_status afterwards.
+InputLayout layout_of_encoder(Arena *arena, const Encoder *encoder);
+
+// Collective. Borrows the matrices. The caller then adds any targets and weights.
+Status training_data_create(Comm comm, Arena *arena, InputLayout layout, RowMatrix train,
+                            RowMatrix test, TrainingData *data);
+
+// Collective. Takes this rank's share of non-negative weights of any scale, not all zero.
+Status training_data_weigh(Comm comm, Arena *arena, const double *weights, TrainingData *data);
+
+// Collective.
+int64_t training_data_unlabelled(Comm comm, const TrainingData *data);

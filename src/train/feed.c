@@ -1,0 +1,100 @@
+#include "train/feed.h"
+
+#include "comm/rows.h"
+
+enum { PREFETCH_FLOATS = 1 << 16, MOST_PREFETCHED_BATCHES = 32, NO_BATCH = -1 };
+
+int64_t examples_chunk_count(Comm comm, const Examples *examples, int64_t size) {
+    return divide_up(divide_up(examples->matrix.rows.total, comm.size), size);
+}
+
+Batch examples_chunk(const Examples *examples, int64_t number, int64_t size) {
+    const Share rows = examples->matrix.rows;
+    const int64_t start = min_i64(number * size, rows.count);
+    return (Batch){{rows.total, rows.first + start, min_i64(size, rows.count - start)},
+                   examples->matrix.values + start * examples->matrix.width,
+                   examples->targets ? examples->targets + start : NULL,
+                   examples->weights ? examples->weights + start : NULL};
+}
+
+static Examples examples_alloc(Arena *arena, const Examples *like, Share rows) {
+    const int width = like->matrix.width;
+    return (Examples){{rows, width, ARENA_ARRAY(arena, float, rows.count *width)},
+                      like->targets ? ARENA_ARRAY(arena, float, rows.count) : NULL,
+                      like->weights ? ARENA_ARRAY(arena, float, rows.count) : NULL};
+}
+
+static Status examples_fetch(Comm comm, const Examples *from, const int64_t *rows, Examples *to) {
+    const Share share = from->matrix.rows;
+    const int count = (int)to->matrix.rows.count;
+    TRY(rows_fetch(comm, row_source_of(&from->matrix), rows, count, to->matrix.values));
+    if (from->targets)
+        TRY(rows_fetch(comm, (RowSource){share, sizeof(float), from->targets}, rows, count,
+                       to->targets));
+    if (from->weights)
+        TRY(rows_fetch(comm, (RowSource){share, sizeof(float), from->weights}, rows, count,
+                       to->weights));
+    return STATUS_OK;
+}
+
+Subset subset_of_all(const Examples *examples, RandomKey key) {
+    const int64_t total = examples->matrix.rows.total;
+    return (Subset){examples, permutation_make(key, total), 0, total};
+}
+
+Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t most, Examples *copy) {
+    const Share rows = share_of_rank(comm, min_i64(subset.count, most));
+    SCOPED_ARENA(scratch);
+    int64_t *wanted = ARENA_ARRAY(&scratch, int64_t, rows.count);
+    *copy = examples_alloc(arena, subset.examples, rows);
+    TRY(comm_agree(comm, wanted ? arena_status(arena) : arena_status(&scratch)));
+    for (int64_t i = 0; i < rows.count; i++)
+        wanted[i] = permutation_at(&subset.shuffle, subset.first + rows.first + i);
+    return examples_fetch(comm, subset.examples, wanted, copy);
+}
+
+// A full batch is the same rows at every step, so they are fetched once.
+static bool is_full_batch(const Feed *feed) {
+    return feed->positions.total == feed->subset.count;
+}
+
+Feed feed_create(Arena *arena, Comm comm, Subset subset, int64_t batch_size, RandomKey key) {
+    Feed feed = {comm, subset, share_of_rank(comm, batch_size), key, 1, NO_BATCH};
+    const int64_t largest_part = divide_up(batch_size, comm.size) * subset.examples->matrix.width;
+    if (!is_full_batch(&feed))
+        feed.batches_held =
+            min_i64(divide_up(PREFETCH_FLOATS, largest_part), MOST_PREFETCHED_BATCHES);
+    const int64_t rows = feed.batches_held * feed.positions.count;
+    feed.wanted = ARENA_ARRAY(arena, int64_t, rows);
+    feed.held = examples_alloc(arena, subset.examples, (Share){rows, 0, rows});
+    return feed;
+}
+
+static void list_rows(const Feed *feed, int64_t number, int64_t *rows) {
+    const Subset *subset = &feed->subset;
+    const int64_t first = number * feed->positions.total + feed->positions.first;
+    Permutation order = {0};
+    for (int64_t i = 0, epoch = 0, at = subset->count; i < feed->positions.count; i++, at++) {
+        if (at == subset->count) {
+            epoch = (first + i) / subset->count;
+            at = (first + i) % subset->count;
+            order = permutation_make(random_subkey(feed->key, epoch), subset->count);
+        }
+        rows[i] = permutation_at(&subset->shuffle, subset->first + permutation_at(&order, at));
+    }
+}
+
+Status feed_get(Feed *feed, int64_t number, Batch *batch) {
+    if (is_full_batch(feed))
+        number = 0;
+    const int64_t first = number - number % feed->batches_held, count = feed->positions.count;
+    if (first != feed->first_held) {
+        for (int64_t i = 0; i < feed->batches_held; i++)
+            list_rows(feed, first + i, feed->wanted + i * count);
+        TRY(examples_fetch(feed->comm, feed->subset.examples, feed->wanted, &feed->held));
+        feed->first_held = first;
+    }
+    *batch = examples_chunk(&feed->held, number - first, count);
+    batch->rows = feed->positions;
+    return STATUS_OK;
+}

@@ -1,0 +1,30 @@
+#include "train/guard.h"
+
+#include <math.h>
+
+// A ratio of losses is blind where most of the loss is noise, and the skill lost is blind where
+// there is almost none. So each has its limit.
+static const double most_skill_lost = 0.06, most_loss_ratio = 2.5;
+
+// Below this the ratio is ignored: dropping a shifted column may multiply a tiny loss.
+static const double negligible_skill_lost = 0.01;
+
+// A model that explains less than this share of the loss has no skill to measure against.
+static const double least_skill = 0.01;
+
+// Beyond one standard error of a difference of means.
+static const double most_gap = 0.1;
+
+double skill_lost(double worse, double better, double constant) {
+    return (worse - better) / fmax(constant - better, least_skill * constant);
+}
+
+Damage guard_judge(const GuardEvidence *evidence) {
+    const double matched = evidence->matched_loss, reference = evidence->reference_loss;
+    const double lost = skill_lost(matched, reference, evidence->constant_loss);
+    if (lost > most_skill_lost ||
+        (lost > negligible_skill_lost && matched > most_loss_ratio * reference))
+        return DAMAGE_TO_LOSS;
+    const double error = sqrt(1 / evidence->train_rows + 1 / evidence->test_rows);
+    return evidence->gap > most_gap + error ? DAMAGE_UNCLOSED_GAP : DAMAGE_NONE;
+}

@@ -1,0 +1,22 @@
+// Judges, without test labels, whether matching is doing damage.
+//
+// Matching pulls the test predictions toward the distribution of the training labels, which is
+// right only if the test labels share it. Where they do not, labelled rows that resemble the test
+// rows pull the other way. Either matching wins, and the validation loss rises, or the labels win,
+// and the predictions for the two tables stay apart. The guard looks for both.
+#pragma once
+
+typedef struct {
+    // Mean task losses on the same masked validation rows: with matching, without it, and of the
+    // best prediction that ignores the features.
+    double matched_loss, reference_loss, constant_loss;
+    // The matched model's spread_distance between the two tables, and the rows behind it.
+    double gap, train_rows, test_rows;
+} GuardEvidence;
+
+typedef enum { DAMAGE_NONE, DAMAGE_TO_LOSS, DAMAGE_UNCLOSED_GAP } Damage;
+
+// The share of the better loss's gain over a constant that the worse loss gives up.
+double skill_lost(double worse, double better, double constant);
+
+Damage guard_judge(const GuardEvidence *evidence);

@@ -1,0 +1,47 @@
+// How a table's source columns map to the numbers that a network sees, and how to hide them.
+#pragma once
+
+#include "comm/partition.h"
+
+enum { NO_INDICATOR = -1 };
+
+// One source column, or one pixel. It is hidden whole: its features become 0 and its indicator 1.
+typedef struct {
+    const char *name;
+    int first_feature, feature_count;
+    int indicator;
+} InputColumn;
+
+typedef struct {
+    int width; // of a stored row, and of a network's input
+    // Of the points that the masker's loss compares. Places past `width` are indicators that no
+    // network sees.
+    int matched_width;
+    // Stored rows mark a missing column by NaN features, which networks see as 0. Otherwise its
+    // features are 0 already and its indicator, which lies within `width`, is 1.
+    bool missing_is_nan;
+    int column_count;
+    InputColumn *columns;
+} InputLayout;
+
+// How far each of some columns is hidden in each row, from 0 to 1. Zeroed, it hides nothing.
+typedef struct {
+    int column_count;
+    const int *columns;
+    const float *values; // [rows][column_count]
+} Mask;
+
+bool layout_is_missing(const InputLayout *layout, const float *row, int column);
+
+// Collective. The share of rows in which each column is missing.
+void layout_missing_rates(Comm comm, const InputLayout *layout, const RowMatrix *table,
+                          double *rates);
+
+// Turns stored rows into inputs or into matched points, as out_width says. With b the mask and I
+// the indicator, features become (1 − b) x and the indicator b + (1 − b) I.
+void layout_expand(const InputLayout *layout, const float *rows, int64_t count, Mask mask,
+                   int out_width, float *out);
+
+// From ∂loss/∂(matched points) to ∂loss/∂(mask values).
+void layout_mask_gradient(const InputLayout *layout, const float *rows, int64_t count, Mask mask,
+                          const float *point_gradient, float *mask_gradient);

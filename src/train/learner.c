@@ -1,0 +1,46 @@
+#include "train/learner.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+// Both optimisers take their largest steps first, before they know the gradient's size.
+static const double rising_share = 0.02;
+
+Learner learner_create(Arena *arena, const LearnerPlan *plan) {
+    const int64_t count = network_spec_parameters(&plan->spec);
+    return (Learner){plan, network_create(arena, &plan->spec),
+                     optimiser_create(arena, plan->optimiser, count),
+                     ARENA_ARRAY(arena, float, count + 1)};
+}
+
+void learner_restart(Learner *learner, RandomKey key) {
+    network_initialise(&learner->network, key, learner->plan->gain);
+    memset(learner->optimiser.state, 0, learner->optimiser.state_count * sizeof(float));
+}
+
+Status learner_keep(Job *job, const char *name, Learner *learner) {
+    char path[64];
+    snprintf(path, sizeof path, "%s/parameters", name);
+    TRY(job_keep(job, path, H5T_NATIVE_FLOAT, learner->network.parameter_count,
+                 learner->network.parameters));
+    snprintf(path, sizeof path, "%s/optimiser", name);
+    return job_keep(job, path, H5T_NATIVE_FLOAT, learner->optimiser.state_count,
+                    learner->optimiser.state);
+}
+
+double learner_backward(Comm comm, Learner *learner, Pass *pass, const OutputGradients *gradients,
+                        double loss) {
+    const int64_t count = learner->network.parameter_count;
+    network_backward(&learner->network, pass, gradients, learner->gradient, NULL);
+    learner->gradient[count] = (float)loss;
+    comm_reduce_all(comm, learner->gradient, count + 1, MPI_FLOAT, MPI_SUM);
+    return learner->gradient[count];
+}
+
+void learner_update(Learner *learner, int64_t step, int64_t steps) {
+    const double rise = fmin(1, (double)(step + 1) / (rising_share * (double)steps));
+    const double fall = (1 + cos(M_PI * (double)step / (double)steps)) / 2;
+    optimiser_step(&learner->optimiser, step, learner->plan->rate * rise * fall, learner->gradient,
+                   learner->network.parameters);
+}

@@ -1,0 +1,36 @@
+// A network that is being trained. Every rank holds the same copy.
+#pragma once
+
+#include "nn/network.h"
+#include "nn/optimiser.h"
+#include "store/job.h"
+
+typedef struct {
+    NetworkSpec spec;
+    double gain; // of the first weights
+    OptimiserKind optimiser;
+    double rate;
+} LearnerPlan;
+
+typedef struct {
+    const LearnerPlan *plan;
+    Network network;
+    Optimiser optimiser;
+    float *gradient; // laid out like the parameters, with one more place for a loss to ride in
+} Learner;
+
+// The arena owns the buffers; check arena_status afterwards.
+Learner learner_create(Arena *arena, const LearnerPlan *plan);
+
+// New weights, and an optimiser that remembers nothing.
+void learner_restart(Learner *learner, RandomKey key);
+
+// Collective.
+Status learner_keep(Job *job, const char *name, Learner *learner);
+
+// Collective. Backpropagates, and sums the gradient and `loss` over the ranks in one message.
+double learner_backward(Comm comm, Learner *learner, Pass *pass, const OutputGradients *gradients,
+                        double loss);
+
+// Applies the gradient, at a rate that rises briefly and then falls to zero along a cosine.
+void learner_update(Learner *learner, int64_t step, int64_t steps);

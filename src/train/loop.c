@@ -1,0 +1,187 @@
+#include "train/loop.h"
+
+#include "comm/memory.h"
+#include "train/masker_learned.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+static Status keep_candidate(Job *job, const char *name, Candidate *candidate) {
+    char path[64];
+    TRY(learner_keep(job, name, &candidate->learner));
+    snprintf(path, sizeof path, "%s/best_parameters", name);
+    TRY(job_keep(job, path, H5T_NATIVE_FLOAT, candidate->best.parameter_count,
+                 candidate->best.parameters));
+    snprintf(path, sizeof path, "%s/best_loss", name);
+    TRY(job_keep(job, path, H5T_NATIVE_DOUBLE, 1, &candidate->best_loss));
+    snprintf(path, sizeof path, "%s/best_step", name);
+    return job_keep_count(job, path, &candidate->best_step);
+}
+
+static Status create_predictors(Loop *loop, Arena *arena) {
+    static const char *const names[MOST_CANDIDATES] = {"train/predictor", "train/reference"};
+    const Comm comm = loop->job->comm;
+    const TrainPlan *plan = loop->plan;
+    const TrainingData *data = loop->data;
+    TRY(validation_create(comm, arena, plan, data, &loop->masker, &loop->validation));
+    loop->candidate_count = plan->guard == GUARD_OFF ? 1 : 2;
+    for (int i = 0; i < loop->candidate_count; i++)
+        loop->candidates[i] =
+            (Candidate){learner_create(arena, &plan->predictor), i == ASKED_FOR ? plan->lambda : 0,
+                        network_create(arena, &plan->predictor.spec)};
+    loop->objective = (Objective){comm, &data->layout, target_loss(&data->target),
+                                  loop->validation.mean_fitted_weight};
+    TRY(objective_allocate(arena, &plan->predictor.spec, &plan->matching, plan->batch,
+                           plan->test_batch, &loop->objective));
+    for (int i = 0; i < loop->candidate_count; i++)
+        TRY(keep_candidate(loop->job, names[i], &loop->candidates[i]));
+    return STATUS_OK;
+}
+
+Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const TrainingData *data,
+                   Loop *loop) {
+    TRY(memory_check(job->comm, plan_bytes(plan, data, job->comm.size),
+                     "training with this --batch and these layers"));
+    *loop = (Loop){job, plan, data};
+    TRY(masker_create(job->comm, arena, &plan->masker, data,
+                      max_i64(plan->batch, plan->masker.solo_batch),
+                      max_i64(plan->test_batch, plan->masker.solo_test_batch), &loop->masker));
+    if (masker_learns(&plan->masker))
+        TRY(learner_keep(job, "train/masker", masker_learner(&loop->masker)));
+    if (plan->steps > 0)
+        TRY(create_predictors(loop, arena));
+    else
+        loop->validation.fitted = subset_of_all(&data->train, random_key(plan->seed, "rows"));
+    TRY(job_keep_count(job, "train/step", &loop->step));
+    return history_keep(job, &loop->history);
+}
+
+static RandomKey member_key(const Loop *loop, const char *purpose, int64_t member) {
+    return random_subkey(random_key(loop->plan->seed, purpose), member);
+}
+
+static void restart(Loop *loop, int64_t member) {
+    if (masker_learns(&loop->plan->masker))
+        learner_restart(masker_learner(&loop->masker), member_key(loop, "masker weights", member));
+    for (int i = 0; i < loop->candidate_count; i++) {
+        learner_restart(&loop->candidates[i].learner, member_key(loop, "weights", member));
+        loop->candidates[i].best_loss = INFINITY;
+        loop->candidates[i].best_step = 0;
+    }
+}
+
+Status loop_report_divergence(const Loop *loop, int64_t step) {
+    return FAIL("the loss became NaN or infinite at step %" PRId64 "; try --learning-rate %g%s, "
+                "and look for extreme values with mmd_dist inspect",
+                step + 1, fmin(loop->plan->predictor.rate / 10, 1e-3),
+                loop->plan->lambda > 0 ? " or a smaller --lambda" : "");
+}
+
+static Status step_predictors(Loop *loop, int64_t step) {
+    const int64_t steps = loop->plan->steps;
+    for (int i = 0; i < loop->candidate_count; i++) {
+        Candidate *candidate = &loop->candidates[i];
+        const Losses losses =
+            objective_gradient(&loop->objective, &candidate->learner, candidate->lambda);
+        if (!isfinite(losses.task + losses.mmd2))
+            return loop_report_divergence(loop, step);
+        learner_update(&candidate->learner, step, steps);
+        history_add(&loop->history, i == ASKED_FOR ? CURVE_TASK : CURVE_REFERENCE_TASK, step, steps,
+                    losses.task);
+        if (candidate->lambda > 0)
+            history_add(&loop->history, CURVE_MMD2, step, steps, losses.mmd2);
+    }
+    return STATUS_OK;
+}
+
+static Status look_at_validation(Loop *loop, int64_t step) {
+    Network networks[MOST_CANDIDATES];
+    double losses[MOST_CANDIDATES];
+    for (int i = 0; i < loop->candidate_count; i++)
+        networks[i] = loop->candidates[i].learner.network;
+    TRY(validation_losses(&loop->validation, &loop->validation.sample, networks,
+                          loop->candidate_count, losses));
+    for (int i = 0; i < loop->candidate_count; i++) {
+        Candidate *candidate = &loop->candidates[i];
+        history_add(&loop->history, i == ASKED_FOR ? CURVE_VALIDATION : CURVE_REFERENCE_VALIDATION,
+                    step, loop->plan->steps, losses[i]);
+        if (losses[i] < candidate->best_loss) {
+            candidate->best_loss = losses[i];
+            candidate->best_step = step + 1;
+            memcpy(candidate->best.parameters, networks[i].parameters,
+                   networks[i].parameter_count * sizeof(float));
+        }
+    }
+    return STATUS_OK;
+}
+
+typedef struct {
+    Feed train, test;
+    RandomKey mask_key;
+} Sources;
+
+static Status take_step(Loop *loop, Sources *sources) {
+    const TrainPlan *plan = loop->plan;
+    const bool masker_moves = loop->step < plan->masker.steps;
+    const RandomKey key = random_subkey(sources->mask_key, loop->step);
+    Batch train, test = {0};
+    Mask mask;
+    TRY(feed_get(&sources->train, loop->step, &train));
+    if (masker_moves || plan->lambda > 0)
+        TRY(feed_get(&sources->test, loop->step, &test));
+    if (masker_moves) {
+        double mmd2;
+        TRY(masker_step(&loop->masker, key, loop->step, &train, &test, &mask, &mmd2));
+        history_add(&loop->history, CURVE_MASKER, loop->step, plan->masker.steps, mmd2);
+    } else {
+        TRY(masker_draw(&loop->masker, key, &train, &mask));
+    }
+    const int64_t step = loop->step - plan->masker.solo_steps;
+    if (step < 0)
+        return STATUS_OK;
+    objective_set_batch(&loop->objective, &train, mask, &test);
+    TRY(step_predictors(loop, step));
+    const bool ends_point = history_point(step + 1, plan->steps) > history_point(step, plan->steps);
+    return ends_point && loop->validation.sample.weight > 0 ? look_at_validation(loop, step)
+                                                            : STATUS_OK;
+}
+
+// Steps on batches of one size, from loop->step to `end`.
+static Status run_stage(Loop *loop, int64_t member, int64_t batch, int64_t test_batch,
+                        int64_t first, int64_t end) {
+    Job *job = loop->job;
+    const Subset test = subset_of_all(&loop->data->test, member_key(loop, "test rows", member));
+    const Subset fitted = loop->validation.fitted;
+    SCOPED_ARENA(scratch);
+    Sources sources = {feed_create(&scratch, job->comm, fitted, batch,
+                                   member_key(loop, "training batches", member)),
+                       feed_create(&scratch, job->comm, test, test_batch,
+                                   member_key(loop, "test batches", member)),
+                       member_key(loop, "masks", member)};
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    while (loop->step < end) {
+        TRY(take_step(loop, &sources));
+        const double done = (double)(++loop->step - first) / (double)(end - first);
+        TRY(job_step(job, ((double)member + done) / loop->plan->members));
+    }
+    return STATUS_OK;
+}
+
+Status loop_run(Loop *loop, int64_t member) {
+    const TrainPlan *plan = loop->plan;
+    const int64_t solo_steps = plan->masker.solo_steps;
+    if (loop->step == 0)
+        restart(loop, member);
+    if (loop->step < solo_steps) {
+        job_phase(loop->job, "train the masker");
+        TRY(run_stage(loop, member, plan->masker.solo_batch, plan->masker.solo_test_batch, 0,
+                      solo_steps));
+    }
+    if (plan->steps == 0)
+        return STATUS_OK;
+    job_phase(loop->job, "train");
+    return run_stage(loop, member, plan->batch, plan->test_batch, solo_steps,
+                     solo_steps + plan->steps);
+}

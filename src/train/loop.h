@@ -1,0 +1,45 @@
+// The data-parallel training loop, for any kind of network. A run trains one member of an ensemble:
+// first the masker alone, if the plan says so, and then the masker and the predictors batch by
+// batch. Functions that return a Status are collective.
+#pragma once
+
+#include "train/history.h"
+#include "train/objective.h"
+#include "train/validation.h"
+
+// The guard's reference is trained with λ = 0 beside the predictor that was asked for, from the
+// same first weights on the same masked batches. So the two differ by matching alone.
+enum { ASKED_FOR, REFERENCE, MOST_CANDIDATES };
+
+typedef struct {
+    Learner learner;
+    double lambda;
+    // Its parameters when its loss on the validation sample was lowest.
+    Network best;
+    double best_loss;
+    int64_t best_step;
+} Candidate;
+
+typedef struct {
+    Job *job;
+    const TrainPlan *plan;
+    const TrainingData *data;
+    Masker masker;
+    Validation validation;
+    Objective objective;
+    int candidate_count; // 0 when there is only a masker
+    Candidate candidates[MOST_CANDIDATES];
+    int64_t step; // within the run, counting the masker's solo steps
+    History history;
+} Loop;
+
+// Keeps its state in the job's checkpoint, so call it after SCOPED_STATE, and do not move the loop.
+// The arena owns the buffers.
+Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const TrainingData *data,
+                   Loop *loop);
+
+// Goes on from loop->step, with new networks if that is 0. Set it to 0 before the next member.
+Status loop_run(Loop *loop, int64_t member);
+
+// Local. The failure for a predictor whose loss is not finite.
+Status loop_report_divergence(const Loop *loop, int64_t step);

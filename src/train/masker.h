@@ -1,0 +1,78 @@
+// Maskers choose which cells of a training row to hide, so that it looks like a test row.
+#pragma once
+
+#include "kernel/kernel.h"
+#include "train/data.h"
+#include "train/learner.h"
+
+typedef enum {
+    MASKER_LEARNED, // a network that minimises MMD² to the test rows
+    MASKER_RANDOM,  // each cell alone, at the rate that gives its column the test table's
+    MASKER_SAMPLED, // the missing cells of a random test row
+    MASKER_KINDS
+} MaskerKind;
+
+#define MASKER_NAMES "learned|random|sampled"
+
+enum { NO_GROUPS = -1 };
+
+typedef struct {
+    MaskerKind kind;
+    int column_count; // that may be hidden; with none, there is no masker
+    int *columns;
+    int group_column; // sampled: the test row comes from the same level of this one
+
+    // Learned. Its network has one output for each of `columns`, to which is added the logit of the
+    // random masker's rate, kept at least least_rate from 0 and 1. So 0.5 adds nothing.
+    LearnerPlan learner;
+    double least_rate;
+    double first_temperature, last_temperature;
+    Bandwidths bandwidths;
+    // It learns alone for solo_steps, and goes on beside the predictor until `steps`.
+    int64_t steps, solo_steps, solo_batch, solo_test_batch;
+} MaskerPlan;
+
+typedef struct Masker Masker;
+
+// What each kind supplies. Both are collective.
+typedef struct {
+    // Sets masker->state. May be NULL.
+    Status (*prepare)(Masker *masker, Arena *arena);
+    // Fills masker->hidden with 0 and 1. Row i takes its randomness from stream rows.first + i.
+    Status (*draw)(Masker *masker, RandomKey key, const Batch *batch);
+} MaskerType;
+
+extern const MaskerType learned_masker, random_masker, sampled_masker;
+
+struct Masker {
+    Comm comm;
+    const MaskerPlan *plan;
+    const TrainingData *data;
+    int64_t most_train, most_test; // global rows in a batch
+    int64_t most_rows;             // in a draw, the same on every rank
+    float *hidden;                 // [most_rows][plan->column_count]
+    void *state;
+};
+
+// Collective. The arena owns the buffers.
+Status masker_create(Comm comm, Arena *arena, const MaskerPlan *plan, const TrainingData *data,
+                     int64_t most_train, int64_t most_test, Masker *masker);
+
+// Collective. The mask lasts until the masker's next call.
+Status masker_draw(Masker *masker, RandomKey key, const Batch *batch, Mask *mask);
+
+// Collective. Masks this rank's rows of a table. `hidden` is [rows][plan->column_count], or NULL.
+// Adds to counts[c] this rank's rows in which the layout's column c is then missing.
+Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, bool *hidden,
+                    double *counts);
+
+// [{"column", "train", "test", "masked"}, ...] for the columns that have missing cells. `counts`
+// are masker_cover's, summed over the ranks, of `rows` rows. The caller owns the result.
+json_t *missing_rates_to_json(const TrainingData *data, const double *counts, double rows);
+
+// The rate at which to hide a column's known cells to reach the test table's missing rate.
+double masker_needed_rate(const TrainingData *data, int column);
+
+static inline bool masker_learns(const MaskerPlan *plan) {
+    return plan->column_count > 0 && plan->kind == MASKER_LEARNED;
+}

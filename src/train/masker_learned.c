@@ -1,0 +1,134 @@
+#include "train/masker_learned.h"
+
+#include "mmd/loss.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+typedef struct {
+    Learner learner;
+    Pass *pass;
+    MmdLoss *loss;
+    float *offsets;                        // [columns] added to the network's logits
+    float *inputs;                         // [rows][width]
+    float *noisy, *relaxed, *gradient;     // [rows][columns]
+    float *points, *point_gradient, *goal; // [rows][matched width]; the goal is the test rows
+} Learned;
+
+// A column that is no more often missing in the test table may still be missing in other rows.
+static float starting_logit(const Masker *masker, int column) {
+    const double least = masker->plan->least_rate;
+    const double rate = clip(
+        fmax(masker_needed_rate(masker->data, column), masker->data->test_missing[column] / 10),
+        least, 1 - least);
+    return (float)log(rate / (1 - rate));
+}
+
+static Status prepare(Masker *masker, Arena *arena) {
+    const MaskerPlan *plan = masker->plan;
+    const InputLayout *layout = &masker->data->layout;
+    const int64_t rows = masker->most_rows, cells = rows * plan->column_count;
+    const int64_t test_rows = share_of_rank(masker->comm, masker->most_test).count;
+    const Learned made = {learner_create(arena, &plan->learner),
+                          pass_create(arena, &plan->learner.spec, rows),
+                          .offsets = ARENA_ARRAY(arena, float, plan->column_count),
+                          .inputs = ARENA_ARRAY(arena, float, rows * layout->width),
+                          .noisy = ARENA_ARRAY(arena, float, cells),
+                          .relaxed = ARENA_ARRAY(arena, float, cells),
+                          .gradient = ARENA_ARRAY(arena, float, cells),
+                          .points = ARENA_ARRAY(arena, float, rows * layout->matched_width),
+                          .point_gradient = ARENA_ARRAY(arena, float, rows * layout->matched_width),
+                          .goal = ARENA_ARRAY(arena, float, test_rows * layout->matched_width)};
+    Learned *learned = masker->state = ARENA_ARRAY(arena, Learned, 1);
+    TRY(comm_agree(masker->comm, arena_status(arena)));
+    *learned = made;
+    for (int h = 0; h < plan->column_count; h++)
+        learned->offsets[h] = starting_logit(masker, plan->columns[h]);
+    const MmdLossOptions options = {plan->bandwidths, layout->matched_width, .unbiased = true,
+                                    masker->most_train, masker->most_test};
+    return mmd_loss_create(masker->comm, arena, &options, &learned->loss);
+}
+
+static float logistic_noise(Random *random) {
+    const float below = (float)(random_word(random) >> 9) + 0.5F;
+    return logf(below / (0x1p23F - below));
+}
+
+static void draw_noisy_logits(Masker *masker, RandomKey key, const Batch *batch) {
+    const InputLayout *layout = &masker->data->layout;
+    const Learned *learned = masker->state;
+    const int columns = masker->plan->column_count;
+    layout_expand(layout, batch->values, batch->rows.count, (Mask){0}, layout->width,
+                  learned->inputs);
+    const float *logits = network_forward(&learned->learner.network, learned->pass, learned->inputs,
+                                          batch->rows.count);
+    for (int64_t i = 0, at = 0; i < batch->rows.count; i++) {
+        Random random = random_stream(key, batch->rows.first + i);
+        for (int h = 0; h < columns; h++, at++) {
+            learned->noisy[at] = logits[at] + learned->offsets[h] + logistic_noise(&random);
+            masker->hidden[at] = learned->noisy[at] > 0;
+        }
+    }
+}
+
+static Status draw(Masker *masker, RandomKey key, const Batch *batch) {
+    draw_noisy_logits(masker, key, batch);
+    return STATUS_OK;
+}
+
+const MaskerType learned_masker = {prepare, draw};
+
+Learner *masker_learner(const Masker *masker) {
+    return &((Learned *)masker->state)->learner;
+}
+
+// Exactly 0 or 1 beyond float32's resolution, so that no denormal enters the backward pass.
+static float saturating_sigmoid(float x) {
+    return x > 16 ? 1 : x < -16 ? 0 : 1 / (1 + expf(-x));
+}
+
+double masker_gradient(Masker *masker, RandomKey key, double temperature, const Batch *train,
+                       const Batch *test, Mask *mask) {
+    const MaskerPlan *plan = masker->plan;
+    const InputLayout *layout = &masker->data->layout;
+    Learned *learned = masker->state;
+    const int64_t rows = train->rows.count, cells = rows * plan->column_count;
+    const float sharpness = (float)(1 / temperature);
+    draw_noisy_logits(masker, key, train);
+    *mask = (Mask){plan->column_count, plan->columns, masker->hidden};
+    for (int64_t at = 0; at < cells; at++)
+        learned->relaxed[at] = saturating_sigmoid(sharpness * learned->noisy[at]);
+
+    const Mask relaxed = {plan->column_count, plan->columns, learned->relaxed};
+    layout_expand(layout, train->values, rows, relaxed, layout->matched_width, learned->points);
+    layout_expand(layout, test->values, test->rows.count, (Mask){0}, layout->matched_width,
+                  learned->goal);
+    const double mmd2 = mmd_loss_evaluate(
+        learned->loss,
+        (MmdSide){train->rows.total, learned->points, train->weights, learned->point_gradient},
+        (MmdSide){test->rows.total, learned->goal});
+
+    layout_mask_gradient(layout, train->values, rows, relaxed, learned->point_gradient,
+                         learned->gradient);
+    for (int64_t at = 0; at < cells; at++)
+        learned->gradient[at] *= sharpness * learned->relaxed[at] * (1 - learned->relaxed[at]);
+    OutputGradients gradients = {0};
+    gradients.at[plan->learner.spec.layer_count - 1] = learned->gradient;
+    learner_backward(masker->comm, &learned->learner, learned->pass, &gradients, 0);
+    return mmd2;
+}
+
+Status masker_step(Masker *masker, RandomKey key, int64_t step, const Batch *train,
+                   const Batch *test, Mask *mask, double *mmd2) {
+    const MaskerPlan *plan = masker->plan;
+    const double done = (double)step / (double)max_i64(plan->steps - 1, 1);
+    const double temperature =
+        plan->first_temperature * pow(plan->last_temperature / plan->first_temperature, done);
+    *mmd2 = masker_gradient(masker, key, temperature, train, test, mask);
+    if (!isfinite(*mmd2))
+        return FAIL("the masker's loss became NaN at step %" PRId64 "; try --masker-learning-rate "
+                    "%g, and look for extreme values with mmd_dist inspect",
+                    step + 1, fmin(plan->learner.rate / 10, 1e-3));
+    learner_update(masker_learner(masker), step, plan->steps);
+    return STATUS_OK;
+}

@@ -1,0 +1,153 @@
+#include "train/matching.h"
+
+#include "mmd/loss.h"
+
+#include <math.h>
+#include <string.h>
+
+// Keeps the scale finite when every unit is constant.
+static const double variance_floor = 1e-8;
+
+// One layer's columns within a term's points.
+typedef struct {
+    int layer, first_column, width;
+    double *sums;    // [width + 1]: of each unit, then of all squares
+    float *centre;   // [width]
+    float *gradient; // [rows][width]
+    float scale;
+} Embedding;
+
+// One MMD², over one embedding or two side by side.
+typedef struct {
+    Embedding embeddings[2];
+    int embedding_count, width;
+    float *points, *point_gradient; // [rows][width]
+    MmdLoss *loss;
+} Term;
+
+struct Matching {
+    Comm comm;
+    double deviation;
+    Term terms[2];
+    int term_count;
+};
+
+static void add_embedding(Arena *arena, const NetworkSpec *spec, int layer, int64_t rows,
+                          Term *term) {
+    const int width = (int)network_spec_width(spec, layer);
+    term->embeddings[term->embedding_count++] = (Embedding){layer,
+                                                            term->width,
+                                                            width,
+                                                            ARENA_ARRAY(arena, double, width + 1),
+                                                            ARENA_ARRAY(arena, float, width),
+                                                            ARENA_ARRAY(arena, float, rows *width)};
+    term->width += width;
+}
+
+Status matching_create(Comm comm, Arena *arena, const MatchingPlan *plan, const NetworkSpec *spec,
+                       int64_t train_batch, int64_t test_batch, Matching **matching) {
+    Matching *made = *matching = ARENA_ARRAY(arena, Matching, 1);
+    TRY(comm_agree(comm, arena_status(arena)));
+    *made = (Matching){comm, plan->deviation, .term_count = 1 + (plan->kind == MATCH_EACH_LAYER)};
+    const int64_t rows =
+        share_of_rank(comm, train_batch).count + share_of_rank(comm, test_batch).count;
+    add_embedding(arena, spec, plan->layers[0], rows, &made->terms[0]);
+    if (plan->kind != MATCH_LAST_LAYER)
+        add_embedding(arena, spec, plan->layers[1], rows, &made->terms[made->term_count - 1]);
+    for (Term *term = made->terms; term < made->terms + made->term_count; term++) {
+        term->points = ARENA_ARRAY(arena, float, rows * term->width);
+        term->point_gradient = ARENA_ARRAY(arena, float, rows * term->width);
+        const MmdLossOptions options = {
+            plan->bandwidths, term->width, .split = term->embeddings[1].first_column,
+            .unbiased = true, train_batch, test_batch};
+        TRY(comm_agree(comm, arena_status(arena)));
+        TRY(mmd_loss_create(comm, arena, &options, &term->loss));
+    }
+    return STATUS_OK;
+}
+
+// Sets the centre and the scale from the whole batch.
+static void measure(const Matching *matching, Embedding *embedding, const float *outputs,
+                    Share rows) {
+    const int width = embedding->width;
+    double *sums = embedding->sums, squares = 0;
+    memset(sums, 0, width * sizeof *sums);
+    for (int64_t i = 0; i < rows.count; i++) {
+#pragma omp simd reduction(+ : squares)
+        for (int k = 0; k < width; k++) {
+            const double value = outputs[i * width + k];
+            sums[k] += value;
+            squares += value * value;
+        }
+    }
+    sums[width] = squares;
+    comm_reduce_all(matching->comm, sums, width + 1, MPI_DOUBLE, MPI_SUM);
+    double variance = sums[width] / (double)rows.total;
+    for (int k = 0; k < width; k++) {
+        embedding->centre[k] = (float)(sums[k] / (double)rows.total);
+        variance -= square(sums[k] / (double)rows.total);
+    }
+    embedding->scale = (float)(matching->deviation / sqrt(fmax(variance, 0) + variance_floor));
+}
+
+// u = scale · (z − centre)
+static void place(Term *term, const Embedding *embedding, const float *outputs, int64_t rows) {
+    const float scale = embedding->scale;
+    for (int64_t i = 0; i < rows; i++) {
+        float *point = term->points + i * term->width + embedding->first_column;
+#pragma omp simd
+        for (int k = 0; k < embedding->width; k++)
+            point[k] = scale * (outputs[i * embedding->width + k] - embedding->centre[k]);
+    }
+}
+
+// With g = ∂MMD²/∂u, ∂MMD²/∂z = scale · (g − u Σ g·u / (rows · deviation²)). The centre adds
+// nothing, because moving every point alike leaves MMD² as it is.
+static void pull_back(const Matching *matching, const Term *term, Embedding *embedding, Share rows,
+                      double lambda) {
+    const float *u = term->points + embedding->first_column;
+    const float *g = term->point_gradient + embedding->first_column;
+    const int64_t stride = term->width;
+    double outward = 0;
+    for (int64_t i = 0; i < rows.count; i++) {
+        float dot = 0;
+#pragma omp simd reduction(+ : dot)
+        for (int k = 0; k < embedding->width; k++)
+            dot += g[i * stride + k] * u[i * stride + k];
+        outward += dot;
+    }
+    const float radial = (float)(comm_sum(matching->comm, outward) /
+                                 ((double)rows.total * square(matching->deviation)));
+    const float factor = (float)lambda * embedding->scale;
+    for (int64_t i = 0; i < rows.count; i++) {
+#pragma omp simd
+        for (int k = 0; k < embedding->width; k++)
+            embedding->gradient[i * embedding->width + k] =
+                factor * (g[i * stride + k] - radial * u[i * stride + k]);
+    }
+}
+
+double matching_evaluate(Matching *matching, const Pass *pass, const Batch *train,
+                         const Batch *test, double lambda, OutputGradients *gradients) {
+    const Share rows = {.total = train->rows.total + test->rows.total,
+                        .count = train->rows.count + test->rows.count};
+    double mmd2 = 0;
+    for (Term *term = matching->terms; term < matching->terms + matching->term_count; term++) {
+        Embedding *const end = term->embeddings + term->embedding_count;
+        for (Embedding *embedding = term->embeddings; embedding < end; embedding++) {
+            measure(matching, embedding, pass_output(pass, embedding->layer), rows);
+            place(term, embedding, pass_output(pass, embedding->layer), rows.count);
+        }
+        const int64_t test_at = train->rows.count * term->width;
+        mmd2 += mmd_loss_evaluate(
+            term->loss,
+            (MmdSide){train->rows.total, term->points, train->weights, term->point_gradient},
+            (MmdSide){test->rows.total, term->points + test_at, NULL,
+                      term->point_gradient + test_at});
+        for (Embedding *embedding = term->embeddings; embedding < end; embedding++) {
+            pull_back(matching, term, embedding, rows, lambda);
+            gradients->at[embedding->layer] = embedding->gradient;
+        }
+    }
+    return mmd2;
+}

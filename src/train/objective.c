@@ -1,0 +1,50 @@
+#include "train/objective.h"
+
+Status objective_allocate(Arena *arena, const NetworkSpec *spec, const MatchingPlan *matching,
+                          int64_t train_batch, int64_t test_batch, Objective *objective) {
+    const Comm comm = objective->comm;
+    const bool matches = matching->kind != MATCH_NOTHING;
+    const int64_t rows = share_of_rank(comm, train_batch).count +
+                         (matches ? share_of_rank(comm, test_batch).count : 0);
+    objective->pass = pass_create(arena, spec, rows);
+    objective->inputs = ARENA_ARRAY(arena, float, rows * objective->layout->width);
+    objective->output_gradient =
+        ARENA_ARRAY(arena, float, rows *network_spec_width(spec, spec->layer_count - 1));
+    TRY(comm_agree(comm, arena_status(arena)));
+    if (!matches)
+        return STATUS_OK;
+    return matching_create(comm, arena, matching, spec, train_batch, test_batch,
+                           &objective->matching);
+}
+
+void objective_set_batch(Objective *objective, const Batch *train, Mask mask, const Batch *test) {
+    const InputLayout *layout = objective->layout;
+    objective->train = *train;
+    objective->test = *test;
+    layout_expand(layout, train->values, train->rows.count, mask, layout->width, objective->inputs);
+    if (objective->matching)
+        layout_expand(layout, test->values, test->rows.count, (Mask){0}, layout->width,
+                      objective->inputs + train->rows.count * layout->width);
+}
+
+Losses objective_gradient(Objective *objective, Learner *predictor, double lambda) {
+    const Batch *train = &objective->train, *test = &objective->test;
+    const NetworkSpec *spec = &predictor->network.spec;
+    const int last = spec->layer_count - 1;
+    const bool matches = objective->matching && lambda > 0;
+    const float *outputs = network_forward(&predictor->network, objective->pass, objective->inputs,
+                                           train->rows.count + (matches ? test->rows.count : 0));
+    // The test rows' part of output_gradient is never written, and stays zero.
+    const LabelledOutputs labelled = {train->rows.count, (int)network_spec_width(spec, last),
+                                      outputs, train->targets, train->weights};
+    const double task = task_loss(objective->loss, labelled,
+                                  1 / (objective->mean_weight * (double)train->rows.total),
+                                  objective->output_gradient);
+    OutputGradients gradients = {0};
+    gradients.at[last] = objective->output_gradient;
+    const double mmd2 = matches ? matching_evaluate(objective->matching, objective->pass, train,
+                                                    test, lambda, &gradients)
+                                : 0;
+    return (Losses){learner_backward(objective->comm, predictor, objective->pass, &gradients, task),
+                    mmd2};
+}

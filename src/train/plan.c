@@ -1,0 +1,203 @@
+#include "train/plan.h"
+
+#include "base/text.h"
+
+#include <math.h>
+
+enum { MOST_DEFAULT_VALIDATION_ROWS = 20000, MOST_BATCH_ROWS = 1 << 30 };
+
+TrainOptions train_options_default(void) {
+    return (TrainOptions){METHOD_HYBRID,           .members = 1,        .optimiser = NOT_GIVEN,
+                          .validation = NOT_GIVEN, .lambda = NOT_GIVEN, .group_column = NO_GROUPS};
+}
+
+bool method_masks(Method method) {
+    return method == METHOD_MASK || method == METHOD_HYBRID;
+}
+
+static MatchKind match_kind(Method method) {
+    static const MatchKind kinds[] = {[METHOD_REPR] = MATCH_LAST_LAYER,
+                                      [METHOD_DAN] = MATCH_EACH_LAYER,
+                                      [METHOD_JAN] = MATCH_JOINTLY,
+                                      [METHOD_HYBRID] = MATCH_LAST_LAYER};
+    return kinds[method];
+}
+
+bool method_matches(Method method) {
+    return match_kind(method) != MATCH_NOTHING;
+}
+
+const char *method_name(Method method) {
+    static const char *const names[] = {"baseline", "weighted", "repr",  "dan",
+                                        "jan",      "mask",     "hybrid"};
+    return names[method];
+}
+
+static Bandwidths paper_bandwidths(double factor) {
+    Bandwidths bandwidths = {6};
+    for (int i = 0; i < bandwidths.count; i++)
+        bandwidths.sigma[i] = ldexp(factor, i);
+    return bandwidths;
+}
+
+// A column that the test table always has gains nothing from being hidden.
+static void choose_hidden_columns(const TrainingData *data, MaskerPlan *masker) {
+    for (int c = 0; c < data->layout.column_count; c++)
+        if (data->test_missing[c] > 0 && data->train_missing[c] < 1)
+            masker->columns[masker->column_count++] = c;
+}
+
+static NetworkSpec mlp(const TrainingData *data, Widths given, Widths fallback, int outputs) {
+    const Widths *hidden = given.count > 0 ? &given : &fallback;
+    return network_spec_mlp(data->layout.width, hidden->widths, hidden->count, outputs);
+}
+
+// Each factor of 16 in rows, from 4,096 up, doubles the batch and the layers' width.
+static void set_mlp_defaults(const TrainOptions *options, const TrainingData *data,
+                             TrainPlan *plan) {
+    const double rows = (double)data->train.matrix.rows.total;
+    const int growth = 1 << (int)clip(log2(rows / 4096) / 4, 0, 3), width = 64 * growth;
+    plan->batch = 128 * growth;
+    plan->steps = (int64_t)clip(10 * rows / (double)plan->batch, 2000, 200000);
+    plan->predictor =
+        (LearnerPlan){mlp(data, options->hidden, (Widths){3, {width, width, width / 2}},
+                          target_output_width(&data->target)),
+                      .gain = 1, OPTIMISER_ADAM, .rate = 0.005};
+    const int last_hidden = plan->predictor.spec.layer_count - 2;
+    plan->matching = (MatchingPlan){.layers = {last_hidden, last_hidden - 1},
+                                    .deviation = EMBEDDING_DEVIATION,
+                                    paper_bandwidths(1)};
+    plan->lambda = 10;
+
+    MaskerPlan *masker = &plan->masker;
+    choose_hidden_columns(data, masker);
+    masker->learner = (LearnerPlan){mlp(data, options->masker_hidden,
+                                        (Widths){2, {width / 2, width / 2}}, masker->column_count),
+                                    .gain = 1, OPTIMISER_ADAM, .rate = 0.005};
+    masker->least_rate = 0.002;
+    masker->first_temperature = 0.5;
+    masker->last_temperature = 0.1;
+    // Rows of d standardised columns lie about √(2d) apart, so narrow tables need finer bandwidths.
+    const double octaves = round(log2(sqrt(data->layout.column_count) / 6));
+    masker->bandwidths = paper_bandwidths(exp2(fmin(octaves, 0)));
+}
+
+static double given_or(double given, double fallback) {
+    return given > 0 ? given : fallback;
+}
+
+static void apply_to_networks(const TrainOptions *options, TrainPlan *plan) {
+    MaskerPlan *masker = &plan->masker;
+    if (options->optimiser != NOT_GIVEN)
+        plan->predictor.optimiser = masker->learner.optimiser = options->optimiser;
+    plan->predictor.rate = given_or(options->rate, plan->predictor.rate);
+    masker->learner.rate = given_or(options->masker_rate, masker->learner.rate);
+    masker->first_temperature = given_or(options->first_temperature, masker->first_temperature);
+    masker->last_temperature = given_or(options->last_temperature, masker->last_temperature);
+    if (options->bandwidths.count > 0)
+        plan->matching.bandwidths = masker->bandwidths = options->bandwidths;
+    if (options->masker_bandwidths.count > 0)
+        masker->bandwidths = options->masker_bandwidths;
+    if (!method_masks(plan->method))
+        masker->column_count = 0;
+    const bool has_lambda = options->lambda != NOT_GIVEN;
+    plan->lambda = !method_matches(plan->method) ? 0 : has_lambda ? options->lambda : plan->lambda;
+    plan->matching.kind = plan->lambda > 0 ? match_kind(plan->method) : MATCH_NOTHING;
+    plan->guard = plan->lambda == 0 || options->skips_guard ? GUARD_OFF
+                  : has_lambda                              ? GUARD_REPORTS
+                                                            : GUARD_DECIDES;
+}
+
+static void apply_to_schedule(const TrainOptions *options, const TrainingData *data,
+                              TrainPlan *plan) {
+    const int64_t rows = data->train.matrix.rows.total;
+    if (options->masker_only)
+        plan->validation_rows = 0;
+    else if (options->validation != NOT_GIVEN)
+        plan->validation_rows = min_i64(llround(options->validation * (double)rows), rows - 1);
+    plan->fitted_rows = rows - plan->validation_rows;
+    const int64_t batch =
+        min_i64(options->batch > 0 ? options->batch : plan->batch, MOST_BATCH_ROWS);
+    plan->batch = min_i64(batch, plan->fitted_rows);
+    plan->test_batch = min_i64(batch, data->test.matrix.rows.total);
+    if (options->steps > 0)
+        plan->steps = options->steps;
+    if (options->epochs > 0)
+        plan->steps = (int64_t)clip(
+            ceil(options->epochs * (double)plan->fitted_rows / (double)plan->batch), 1, 1e12);
+
+    MaskerPlan *masker = &plan->masker;
+    if (options->masker_only) {
+        if (masker->solo_steps == 0 || options->steps > 0 || options->epochs > 0)
+            masker->solo_steps = plan->steps;
+        if (masker->solo_batch == 0 || options->batch > 0)
+            masker->solo_batch = masker->solo_test_batch = batch;
+        plan->steps = 0;
+        masker->steps = masker->solo_steps;
+    } else if (masker->steps == 0) {
+        masker->steps = masker->solo_steps + plan->steps;
+    }
+    masker->solo_batch = min_i64(masker->solo_batch, plan->fitted_rows);
+    masker->solo_test_batch = min_i64(masker->solo_test_batch, data->test.matrix.rows.total);
+    if (!masker_learns(masker))
+        masker->steps = masker->solo_steps = masker->solo_batch = masker->solo_test_batch = 0;
+}
+
+static Status check_plan(const Job *job, const TrainPlan *plan) {
+    const MatchKind kind = plan->matching.kind;
+    if ((kind == MATCH_EACH_LAYER || kind == MATCH_JOINTLY) && plan->matching.layers[1] < 0)
+        return REFUSE("--method %s matches two hidden layers; give --hidden at least two widths",
+                      method_name(plan->method));
+    if (plan->steps > 0)
+        TRY(network_spec_check(&plan->predictor.spec));
+    if (masker_learns(&plan->masker))
+        TRY(network_spec_check(&plan->masker.learner.spec));
+    if (method_masks(plan->method) && plan->masker.column_count == 0)
+        job_warn(job, "nothing is masked: the test table has no missing cell or unseen level in "
+                      "any column that the training table fills");
+    return STATUS_OK;
+}
+
+Status plan_make(const Job *job, const TrainOptions *options, const TrainingData *data,
+                 Arena *arena, TrainPlan *plan) {
+    *plan = (TrainPlan){options->method, options->seed, (int)options->members,
+                        min_i64(data->train.matrix.rows.total / 4, MOST_DEFAULT_VALIDATION_ROWS),
+                        .masker = {options->masker,
+                                   .columns = ARENA_ARRAY(arena, int, data->layout.column_count),
+                                   options->group_column}};
+    TRY(comm_agree(job->comm, arena_status(arena)));
+    set_mlp_defaults(options, data, plan);
+    apply_to_networks(options, plan);
+    apply_to_schedule(options, data, plan);
+    return check_plan(job, plan);
+}
+
+// Weights, gradient and the optimiser's two moments, and what a pass keeps of each row.
+static double learner_bytes(const LearnerPlan *learner, double copies, double rows) {
+    return (4 + copies) * sizeof(float) * (double)network_spec_parameters(&learner->spec) +
+           rows * (double)pass_bytes_per_row(&learner->spec);
+}
+
+// The loss holds the whole batch, as gathered and as packed, and this rank's part three times more.
+static double mmd_bytes(double rows, int ranks, int64_t width) {
+    return rows * (2 + 3.0 / ranks) * sizeof(float) * (double)width;
+}
+
+double plan_bytes(const TrainPlan *plan, const TrainingData *data, int ranks) {
+    const double row_bytes = sizeof(float) * (double)data->layout.width;
+    const double rows = (double)(plan->batch + plan->test_batch);
+    double bytes = (3 * rows + (double)plan->validation_rows) / ranks * row_bytes;
+    if (plan->steps > 0)
+        bytes += learner_bytes(&plan->predictor, 6 + 2 * plan->members, rows / ranks);
+    const MatchKind kind = plan->matching.kind;
+    for (int i = 0; i < (kind == MATCH_NOTHING ? 0 : kind == MATCH_LAST_LAYER ? 1 : 2); i++)
+        bytes += mmd_bytes(rows, ranks,
+                           network_spec_width(&plan->predictor.spec, plan->matching.layers[i]));
+    if (masker_learns(&plan->masker)) {
+        const double masked = (double)max_i64(plan->batch, plan->masker.solo_batch);
+        const double goal = (double)max_i64(plan->test_batch, plan->masker.solo_test_batch);
+        bytes += learner_bytes(&plan->masker.learner, 0, masked / ranks) +
+                 mmd_bytes(masked + goal, ranks, data->layout.matched_width);
+    }
+    return bytes;
+}

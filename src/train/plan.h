@@ -1,0 +1,81 @@
+// Every setting of a training run, resolved from the user's options and the size of the data.
+// Nothing here depends on the number of ranks.
+#pragma once
+
+#include "train/masker.h"
+#include "train/matching.h"
+
+typedef enum {
+    METHOD_BASELINE,
+    METHOD_WEIGHTED,
+    METHOD_REPR,
+    METHOD_DAN,
+    METHOD_JAN,
+    METHOD_MASK,
+    METHOD_HYBRID,
+} Method;
+
+#define METHOD_NAMES "baseline|weighted|repr|dan|jan|mask|hybrid"
+#define OPTIMISER_NAMES "rmsprop|adam"
+
+typedef struct {
+    int count;
+    int widths[MOST_LAYERS - 1];
+} Widths;
+
+enum { NOT_GIVEN = -1 };
+
+// Start from train_options_default. What stays 0, empty or NOT_GIVEN is chosen by the plan.
+typedef struct {
+    Method method;
+    bool masker_only; // no predictor, for masked copies of the table
+    uint64_t seed;
+    int64_t members;
+    Widths hidden, masker_hidden;
+    int64_t steps, batch;
+    double epochs;
+    int optimiser; // an OptimiserKind, or NOT_GIVEN
+    double rate, masker_rate;
+    double validation; // a share, or NOT_GIVEN
+    double lambda;     // or NOT_GIVEN, which lets the guard back off
+    bool skips_guard;
+    Bandwidths bandwidths, masker_bandwidths;
+    MaskerKind masker;
+    int group_column; // or NO_GROUPS
+    double first_temperature, last_temperature;
+} TrainOptions;
+
+typedef enum {
+    GUARD_OFF,     // no model is trained without matching
+    GUARD_REPORTS, // one is, to compare with
+    GUARD_DECIDES, // and it is the result if matching does damage
+} GuardRole;
+
+typedef struct {
+    Method method;
+    uint64_t seed;
+    int members;
+    int64_t validation_rows, fitted_rows;
+    int64_t steps, batch, test_batch; // no steps when there is only a masker
+    LearnerPlan predictor;
+    MatchingPlan matching;
+    double lambda;
+    GuardRole guard;
+    MaskerPlan masker;
+} TrainPlan;
+
+TrainOptions train_options_default(void);
+
+bool method_masks(Method method);
+bool method_matches(Method method);
+const char *method_name(Method method);
+
+// Collective. The arena owns the list of hidden columns.
+Status plan_make(const Job *job, const TrainOptions *options, const TrainingData *data,
+                 Arena *arena, TrainPlan *plan);
+
+// What a rank allocates for the plan, beyond its share of the tables.
+double plan_bytes(const TrainPlan *plan, const TrainingData *data, int ranks);
+
+// The settings that the plan uses. The caller owns the result.
+json_t *plan_to_json(const TrainPlan *plan);

@@ -1,0 +1,10 @@
+// Carries out a plan: trains every member, lets the guard choose, and describes the result.
+#pragma once
+
+#include "train/model.h"
+#include "train/plan.h"
+
+// Collective, and resumable. The arena owns the model's parameters. `summary` gains "lambda",
+// "validation", "matching" (if the method matches), "missing_rates" (if it masks) and "history".
+Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Arena *arena,
+                   Model *model, json_t *summary);
