@@ -141,10 +141,16 @@ Status column_shifts_add(Comm comm, const Inputs *inputs, const float *centre,
 
 typedef enum { AS_NUMBER, AS_SHARE, AS_TIME } MeanStyle;
 
+// So that nothing prints as -0.00.
+static double without_signed_zero(double value, int decimals) {
+    return fabs(value) <= 0.5 * pow(10, -decimals) ? 0 : value;
+}
+
 // With enough digits to show a small fraction of the deviation.
 static ShortText text_mean(double mean, double deviation, MeanStyle style) {
     ShortText out = {"-"};
     const time_t seconds = (time_t)(isnan(mean) ? 0 : clip(mean, -1e11, 1e11));
+    const int decimals = (int)fmin(fmax(2 - floor(log10(deviation)), 0), 8);
     struct tm date;
     if (isnan(mean))
         return out;
@@ -154,8 +160,7 @@ static ShortText text_mean(double mean, double deviation, MeanStyle style) {
         strftime(out.text, sizeof out.text, mean >= 0 && mean < SECONDS_IN_DAY ? "%T" : "%F",
                  &date);
     else if (deviation > 1e-5 && fabs(mean) < 1e11)
-        snprintf(out.text, sizeof out.text, "%.*f", (int)fmax(2 - floor(log10(deviation)), 0),
-                 mean);
+        snprintf(out.text, sizeof out.text, "%.*f", decimals, without_signed_zero(mean, decimals));
     else
         snprintf(out.text, sizeof out.text, "%.5g", mean);
     return out;
@@ -188,7 +193,7 @@ static void print_part(const json_t *part, MeanStyle style) {
     for (int i = 0; i < LENGTH_OF(shifts); i++) {
         const json_t *shift = json_object_get(part, shifts[i]);
         if (json_is_number(shift))
-            printf(" %+7.2f", json_number_value(shift));
+            printf(" %+7.2f", without_signed_zero(json_number_value(shift), 2));
         else if (shift)
             printf(" %7s", "-");
     }

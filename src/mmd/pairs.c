@@ -2,6 +2,7 @@
 
 #include "comm/rows.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -29,9 +30,11 @@ int pairs_rows_that_fit(int width, int wanted) {
 }
 
 int pairs_panel_rows(const TablePair *tables) {
-    // A panel meets itself without symmetry, so it is a small share of the rows.
-    const int64_t rows = tables->train->rows.total + tables->test->rows.total;
-    const int64_t wanted = min_i64(round_up(rows / 128 + 1, PANEL_MULTIPLE), LONGEST_HALF_PANEL);
+    // A long panel repays fetching each row, but meets itself without symmetry. Checkpoints count
+    // panels, so a change here needs new names for them.
+    const double rows = (double)(tables->train->rows.total + tables->test->rows.total);
+    const int64_t wanted =
+        min_i64(round_up((int64_t)(3 * sqrt(rows)), PANEL_MULTIPLE), LONGEST_HALF_PANEL);
     return pairs_rows_that_fit(tables->train->width, (int)wanted);
 }
 

@@ -5,7 +5,7 @@
 #include <cblas.h>
 #include <math.h>
 
-enum { PIECE_ROWS = 1024, ROUND_SIZE = 1024 };
+enum { PIECE_ROWS = 1024, STRIP_ROWS = 32, ROUND_SIZE = 1024 };
 
 typedef struct {
     Relabelling relabelling;
@@ -21,6 +21,21 @@ static void set_panel(void *context, Piece panel) {
     relabel_contrasts(&round->relabelling, panel.tags, panel.points.count, round->panel_contrasts);
 }
 
+// Few enough rows for their contrasts to stay in cache, and for their sums to be float32.
+static void add_strip(const Round *round, const uint8_t *bits, const float *products, int rows,
+                      double factor, double *sums) {
+    const int columns = round->columns;
+    float strip_sums[ROUND_SIZE] = {0};
+    relabel_contrasts(&round->relabelling, bits, rows, round->own_contrasts);
+    for (int start = 0; start < rows * columns; start += columns) {
+#pragma omp simd
+        for (int p = 0; p < columns; p++)
+            strip_sums[p] += round->own_contrasts[start + p] * products[start + p];
+    }
+    for (int p = 0; p < columns; p++)
+        sums[p] += factor * strip_sums[p];
+}
+
 // sums[p] += factor × own_contrasts[·][p]ᵀ K panel_contrasts[·][p]
 static void add_pairs(void *context, Piece own, double factor, double *sums) {
     SCOPED_FLUSH_DENORMALS;
@@ -30,12 +45,10 @@ static void add_pairs(void *context, Piece own, double factor, double *sums) {
     kernel_matrix_packed(round->kernel, own.points, &round->panel, round->tile, depth);
     cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, rows, columns, depth, 1, round->tile,
                 depth, round->panel_contrasts, columns, 0, round->products, columns);
-    relabel_contrasts(&round->relabelling, own.tags, rows, round->own_contrasts);
-    for (int64_t start = 0; start < (int64_t)rows * columns; start += columns) {
-#pragma omp simd
-        for (int p = 0; p < columns; p++)
-            sums[p] += factor * (round->own_contrasts[start + p] * round->products[start + p]);
-    }
+    for (int64_t row = 0; row < rows; row += STRIP_ROWS)
+        add_strip(round, (const uint8_t *)own.tags + row * relabel_bytes(&round->relabelling),
+                  round->products + row * columns, (int)min_i64(rows - row, STRIP_ROWS), factor,
+                  sums);
 }
 
 static Status run_round(Job *job, Stage stage, const void *context, Relabelling relabelling,
@@ -52,7 +65,7 @@ static Status run_round(Job *job, Stage stage, const void *context, Relabelling 
                    .kernel = kernel_create(&scratch, &tables->bandwidths, width),
                    .panel = kernel_packed_alloc(&scratch, panel_rows, width),
                    .panel_contrasts = ARENA_ARRAY(&scratch, float, columns *panel_rows),
-                   .own_contrasts = ARENA_ARRAY(&scratch, float, columns *piece_rows),
+                   .own_contrasts = ARENA_ARRAY(&scratch, float, columns *STRIP_ROWS),
                    .tile = ARENA_ARRAY(&scratch, float, (int64_t)piece_rows *panel_rows),
                    .products = ARENA_ARRAY(&scratch, float, columns *piece_rows)};
     uint8_t *train_bits = ARENA_ARRAY(&scratch, uint8_t, train.count * bytes);

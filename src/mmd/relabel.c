@@ -1,5 +1,6 @@
 // The training labels are split between the halves of the rows, and so on down to blocks, where
-// they are placed row by row. That costs one hash a label, and only the wanted blocks are visited.
+// they are placed row by row. That costs half a hash a label, and only the wanted blocks are
+// visited.
 #include "mmd/relabel.h"
 
 #include <math.h>
@@ -62,14 +63,15 @@ static void split(Range range, Range *left, Range *right) {
 
 // Selection sampling: a row is marked with probability (marks left) / (rows left).
 static void place(Range block, Share wanted, uint8_t *bits, int stride) {
-    uint64_t counter = block.key.bits;
+    uint64_t counter = block.key.bits, hash = 0;
     for (int64_t row = block.first; row < min_i64(block.end, wanted.first + wanted.count); row++) {
         const uint64_t rows_left = block.end - row;
         unsigned byte = 0;
 #pragma GCC unroll 8
         for (int p = 0; p < LABELS_IN_BYTE; p++) {
-            const uint64_t uniform = mix_bits(counter += 0x9e3779b97f4a7c15U) >> 16;
-            const unsigned is_marked = (int64_t)(uniform * rows_left >> 48) < block.marked[p];
+            hash = p % 2 ? hash >> 32 : mix_bits(counter += 0x9e3779b97f4a7c15U);
+            const unsigned is_marked =
+                (int64_t)((uint32_t)hash * rows_left >> 32) < block.marked[p];
             block.marked[p] -= is_marked;
             byte |= is_marked << p;
         }

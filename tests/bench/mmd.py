@@ -11,8 +11,9 @@ from harness import summary
 from pykeops.numpy import LazyTensor
 from sklearn.metrics.pairwise import rbf_kernel
 
-# The peers get float32, and tiles that let them use symmetry as we do.
-SKLEARN_TILE, KEOPS_TILE = 512, 2048
+# The peers get tiles that let them use symmetry as we do. scikit-learn is quickest in float64.
+SKLEARN_TILE, KEOPS_TILE = 1024, 2048
+VARIANTS = ["--permutations 999", "--landmarks 512 --permutations 999"]
 
 
 def sklearn_sum(x, y, gamma):
@@ -38,15 +39,15 @@ def tiled_mmd2(tile_sum, tile, x, y, gamma):
     )
 
 
-def timed(function, *arguments):
+def timed(function, *arguments, **options):
     start = time.perf_counter()
-    result = function(*arguments)
+    result = function(*arguments, **options)
     return result, time.perf_counter() - start
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=30000, help="in each table")
+    parser.add_argument("--rows", type=int, default=20000, help="in each table")
     parser.add_argument("--width", type=int, default=54)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
@@ -54,19 +55,29 @@ def main():
         made = summary("generate", "gaussian", "--out", folder, "--width", options.width, *sizes)
         command = ["mmd", "--train", made["train"], "--test", made["test"], "--scale", "none"]
         ours, seconds = timed(summary, *command)
+        variants = {
+            "on 2 ranks": timed(summary, *command, ranks=2),
+            **{flags: timed(summary, *command, *flags.split()) for flags in VARIANTS},
+        }
         x, y = (read(made[side]) for side in ("train", "test"))
     gamma = 1 / (2 * ours["sigma"][0] ** 2)
     print(f"{options.rows:,} + {options.rows:,} rows of {options.width} columns")
     print(f"{'':44}{'seconds':>9}{'ratio':>8}{'MMD²':>14}")
-    print(f"{'mmd_dist, start to exit':44}{seconds:9.2f}{1:8.1f}{ours['mmd2']:14.9f}")
-    for name, tile_sum, tile in [
-        ("scikit-learn", sklearn_sum, SKLEARN_TILE),
-        ("pykeops", keops_sum, KEOPS_TILE),
+
+    def report(label, taken, value):
+        print(f"{label:44}{taken:9.2f}{taken / seconds:8.1f}{value:14.9f}")
+
+    report("mmd_dist, start to exit", seconds, ours["mmd2"])
+    for label, (result, taken) in variants.items():
+        report(f"  {label}", taken, result["mmd2"])
+    for name, tile_sum, tile, precision in [
+        ("scikit-learn", sklearn_sum, SKLEARN_TILE, np.float64),
+        ("pykeops", keops_sum, KEOPS_TILE, np.float32),
     ]:
+        x, y = x.astype(precision), y.astype(precision)
         tile_sum(x[:tile], y[:tile], gamma)  # KeOps compiles on first use
         value, peer = timed(tiled_mmd2, tile_sum, tile, x, y, gamma)
-        label = f"{name} {version(name)}, sums only"
-        print(f"{label:44}{peer:9.2f}{peer / seconds:8.1f}{value:14.9f}")
+        report(f"{name} {version(name)}, sums only", peer, value)
 
 
 def read(path):

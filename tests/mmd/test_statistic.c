@@ -1,5 +1,5 @@
+#include "mmd/approximate.h"
 #include "mmd/permutation.h"
-#include "mmd/statistic.h"
 #include "support/tables.h"
 
 #include <string.h>
@@ -74,7 +74,8 @@ START_TEST(symmetry_halves_the_pairs_and_ranks_share_them_evenly) {
     const double before = kernel_pairs_counted();
     ck_assert_ok(mmd_exact(&job, (Stage){0}, &c.tables, NULL, &found));
     const double share = (kernel_pairs_counted() - before) * job.comm.size / (square(6000) / 2);
-    ck_assert_double_eq_tol(share, 1.02, 0.02);
+    ck_assert(share > 1 && share < 1.1);
+    ck_assert_double_eq_tol(comm_max(job.comm, share), share, 0.005);
 }
 
 START_TEST(permuted_values_match_float64) {
@@ -118,12 +119,20 @@ START_TEST(relabelling_keeps_the_sizes_and_is_uniform) {
     ck_assert_double_eq_tol(mean_square, 1, 0.14);
 }
 
-static double p_value_of(const Case *c, uint64_t seed, int count) {
+static double p_value_of(const Case *c, int landmarks, uint64_t seed, int count) {
+    SCOPED_ARENA(arena);
     Job job = {.comm = world()};
     MmdEstimate found;
+    Approximation rough;
     double values[2000];
-    ck_assert_ok(mmd_exact(&job, (Stage){0}, &c->tables, NULL, &found));
-    ck_assert_ok(mmd_permute(&job, &c->tables, seed, count, values));
+    if (landmarks) {
+        ck_assert_ok(approximation_create(job.comm, &c->tables, landmarks, seed, &arena, &rough));
+        ck_assert_ok(approximate_mmd(&job, &rough, NULL, &found));
+        ck_assert_ok(approximate_permute(&job, &rough, seed, count, values));
+    } else {
+        ck_assert_ok(mmd_exact(&job, (Stage){0}, &c->tables, NULL, &found));
+        ck_assert_ok(mmd_permute(&job, &c->tables, seed, count, values));
+    }
     return permutation_p_value(&c->tables, found.biased, values, count);
 }
 
@@ -135,7 +144,7 @@ START_TEST(the_test_keeps_its_level_and_finds_a_shift) {
         Random random = random_stream(random_key(0, "level"), trial);
         Case c;
         make_case(&arena, &random, 25, 40, trial == TRIALS ? 2 : 0, &c);
-        const double p_value = p_value_of(&c, trial, 39);
+        const double p_value = p_value_of(&c, 8 * _i, trial, 39);
         rejections += trial < TRIALS && p_value <= 0.1;
         ck_assert(trial < TRIALS || p_value == 1.0 / 40);
     }
@@ -148,7 +157,7 @@ START_TEST(ties_count_as_reaching_the_observed_value) {
     float pooled[] = {1, 1, 1, 0, 1, 0, 0, 0};
     Case c = {4, 4, 1, pooled, own_rows_of(pooled, 4, 1), own_rows_of(pooled + 4, 4, 1)};
     c.tables = (TablePair){&c.train, &c.test, {1, {0.7}}};
-    ck_assert_double_eq_tol(p_value_of(&c, 0, 2000), 34.0 / 70, 0.035);
+    ck_assert_double_eq_tol(p_value_of(&c, 8 * _i, 0, 2000), 34.0 / 70, 0.035);
 }
 
 static bool stop_at_random(void *context, const char *phase, double fraction) {
@@ -199,7 +208,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, symmetry_halves_the_pairs_and_ranks_share_them_evenly);
     tcase_add_loop_test(tests, permuted_values_match_float64, 0, LENGTH_OF(sizes));
     tcase_add_test(tests, relabelling_keeps_the_sizes_and_is_uniform);
-    tcase_add_test(tests, the_test_keeps_its_level_and_finds_a_shift);
-    tcase_add_test(tests, ties_count_as_reaching_the_observed_value);
+    tcase_add_loop_test(tests, the_test_keeps_its_level_and_finds_a_shift, 0, 2);
+    tcase_add_loop_test(tests, ties_count_as_reaching_the_observed_value, 0, 2);
     tcase_add_test(tests, a_stopped_test_resumes_on_any_number_of_ranks);
 }
