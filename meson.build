@@ -14,23 +14,38 @@ add_project_arguments(
   '-Wmissing-prototypes', '-Wno-missing-field-initializers',
   language: 'c')
 
-mpi = dependency('mpi', language: 'c', include_type: 'system')
+# Meson alone would take the system's Open MPI before the one that a site's module puts on the path.
+if get_option('mpi').length() > 0
+  mpi = dependency(get_option('mpi'), method: 'pkg-config', include_type: 'system')
+elif cc.has_function('MPI_Init', prefix: '#include <mpi.h>')
+  mpi = declare_dependency()
+else
+  mpi = dependency('mpi', language: 'c', method: 'config-tool', include_type: 'system',
+    required: false)
+  if not mpi.found()
+    error('there is no Open MPI mpicc here; for another MPI, set CC=mpicc or -Dmpi=PKG_CONFIG_NAME')
+  endif
+endif
+
 hdf5 = dependency(get_option('hdf5'), method: 'pkg-config', include_type: 'system')
 if not cc.has_header_symbol('H5pubconf.h', 'H5_HAVE_PARALLEL', dependencies: [hdf5, mpi])
   error('this HDF5 is serial; name a parallel build with -Dhdf5=PKG_CONFIG_NAME')
 endif
 cc.has_header('Random123/philox.h', required: true)
 
-libraries = [
-  mpi,
-  hdf5,
-  dependency(get_option('blas'), include_type: 'system'),
-  dependency('lapacke', include_type: 'system'),
-  dependency(get_option('scalapack'), include_type: 'system'),
-  dependency('jansson'),
-  dependency('zlib'),
-  cc.find_library('m'),
-]
+libraries = [mpi, hdf5, dependency('jansson'), dependency('zlib'), cc.find_library('m')]
+
+# An empty list of names means that the compiler or its flags provide the library.
+foreach name, symbol : {'blas': 'cblas_sgemm', 'lapacke': 'LAPACKE_dpotrf_work', 'scalapack': 'pdpotrf_'}
+  if get_option(name).length() > 0
+    libraries += dependency(get_option(name), include_type: 'system')
+  elif not cc.has_function(symbol, dependencies: libraries)
+    error('nothing provides @0@; name its library with -D@1@=PKG_CONFIG_NAME'.format(symbol, name))
+  endif
+endforeach
 
 subdir('src')
 subdir('tests')
+
+install_data('mpi_launch/submit.sh',
+  rename: 'mmd_dist-submit', install_dir: get_option('bindir'), install_mode: 'rwxr-xr-x')

@@ -5,7 +5,9 @@ sources = []
 cli_sources = []
 commands = ''
 foreach path : run_command(c_files, check: true).stdout().split()
-  if path.startswith('cli/')
+  if path in ['cli/main.c', 'cli/manual.c']
+    continue
+  elif path.startswith('cli/')
     cli_sources += path
   else
     sources += path
@@ -23,10 +25,16 @@ internals = static_library('mmd_dist_internals', sources,
   gnu_symbol_visibility: 'hidden',
   c_args: '-ffunction-sections',
   pic: true)
-internals_dep = declare_dependency(
-  link_with: internals, include_directories: includes, dependencies: libraries)
 
-shared = library('mmd_dist',
+leak_filter = []
+if get_option('b_sanitize').contains('address')
+  leak_filter = static_library('leak_filter', '../tests/support/leaks.c', dependencies: mpi)
+endif
+internals_dep = declare_dependency(
+  link_with: internals, link_whole: leak_filter, include_directories: includes,
+  dependencies: libraries)
+
+shared = shared_library('mmd_dist',
   link_whole: internals,
   dependencies: libraries,
   link_args: cc.get_supported_link_arguments('-Wl,--gc-sections'),
@@ -34,7 +42,20 @@ shared = library('mmd_dist',
   install: true)
 install_headers('../include/mmd_dist/mmd_dist.h', subdir: 'mmd_dist')
 
-program = executable('mmd_dist', cli_sources,
-  c_args: '-DCOMMAND_NAMES=' + commands,
-  dependencies: [internals_dep, dependency('popt')],
-  install: true)
+import('pkgconfig').generate(shared,
+  description: 'Kernel Mean Matching and the Maximum Mean Discrepancy; compile with mpicc')
+
+cli_dep = declare_dependency(
+  compile_args: '-DCOMMAND_NAMES=' + commands, dependencies: [internals_dep, dependency('popt')])
+cli = static_library('mmd_dist_cli', cli_sources, dependencies: cli_dep)
+program = executable('mmd_dist', 'cli/main.c', link_whole: cli, dependencies: cli_dep, install: true)
+
+if meson.can_run_host_binaries()
+  manual = executable('manual', 'cli/manual.c', link_with: cli, dependencies: cli_dep)
+  custom_target(input: 'cli/mmd_dist.1.in', output: 'mmd_dist.1',
+    command: [manual, 'man', '@INPUT@'], capture: true,
+    install: true, install_dir: get_option('mandir') / 'man1')
+  custom_target(input: 'cli/completion.bash', output: 'mmd_dist.bash',
+    command: [manual, 'completion', '@INPUT@'], capture: true,
+    install: true, install_dir: get_option('datadir') / 'bash-completion/completions')
+endif

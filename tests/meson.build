@@ -39,3 +39,12 @@ foreach path : run_command('find', '-name', 'bench_*.c', '-printf', '%P\n', chec
 endforeach
 
 executable('print_means', 'support/print_means.c', dependencies: support_dep)
+
+wraps = []
+foreach name : ['malloc', 'calloc', 'realloc', 'pwrite64', 'fsync', 'rename', 'MPI_Init',
+                'MPI_Allreduce', 'table_open', 'job_step']
+  wraps += '-Wl,--wrap=' + name
+endforeach
+executable('mmd_dist_with_faults', 'cluster/faults.c',
+  objects: program.extract_objects('cli/main.c'), link_whole: cli, link_args: wraps,
+  dependencies: cli_dep)

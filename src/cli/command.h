@@ -25,3 +25,12 @@ typedef struct {
 #define X(name) extern const Command name##_command;
 COMMAND_NAMES
 #undef X
+
+// NULL ends the list.
+extern const Command *const commands[];
+
+#define PROGRAM_PURPOSE                                                                            \
+    "corrects the shift between a training table and the table a model will be used on"
+
+// Fills session->options with the command's own options and the shared ones that it takes.
+void command_bind_options(const Command *command, Session *session, void *arguments);

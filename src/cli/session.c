@@ -2,26 +2,20 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "cli/stop.h"
 #include "comm/memory.h"
 #include "comm/rows.h"
 #include "store/output.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static volatile sig_atomic_t stop_was_requested;
-
-static void request_stop(int signal_number) {
-    stop_was_requested = signal_number;
-}
 
 static bool on_progress(void *context, const char *phase, double fraction) {
     Session *session = context;
     if (session->job.comm.rank == 0 && !session->quiet)
         progress_show(&session->progress, phase, fraction);
-    return stop_was_requested != 0;
+    return stop_was_requested();
 }
 
 static void on_warning(void *context, const char *message) {
@@ -66,10 +60,8 @@ Status session_begin(Session *session, int word_count, const char **words) {
     session->summary = json_object();
     session->warnings = json_array();
     session->provenance = json_pack("{s:o}", "command_line", command_line(word_count, words));
-    if (session->checkpoint) {
-        const struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESTART};
-        sigaction(SIGUSR1, &action, NULL);
-    }
+    if (!session->checkpoint)
+        stop_set_mode(STOP_BY_DYING, session->job.comm.rank);
     const bool is_whole = session->summary && session->warnings && session->provenance;
     return comm_agree(session->job.comm, is_whole ? STATUS_OK : FAIL("out of memory at start-up"));
 }
@@ -129,6 +121,7 @@ Status session_settle(Session *session, json_t *settings, json_t *fingerprints) 
     TRY(comm_agree(job->comm, is_whole ? STATUS_OK : FAIL("out of memory for the settings")));
     if (!session->checkpoint)
         return STATUS_OK;
+    stop_set_mode(STOP_AT_NEXT_STEP, job->comm.rank);
     TRY(checkpoint_open(job->comm, session->checkpoint, identity, session->provenance,
                         &job->checkpoint));
     const bool is_resuming = checkpoint_is_resuming(&job->checkpoint);

@@ -1,0 +1,42 @@
+// Linked into every program of a build with AddressSanitizer. It hides what the MPI library leaks
+// in starting and ending, and no more: a communicator or a type that we fail to free is reported.
+#include <mpi.h>
+#include <sanitizer/lsan_interface.h>
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+const char *__ubsan_default_options(void);
+int dlclose(void *library);
+
+// The runtime's own threads allocate in these libraries, which our code never calls.
+const char *__lsan_default_suppressions(void) {
+    return "leak:libpmix.so\nleak:libevent_core\nleak:libhwloc.so\n";
+}
+
+const char *__lsan_default_options(void) {
+    return "print_suppressions=0";
+}
+
+const char *__ubsan_default_options(void) {
+    return "halt_on_error=1:print_stacktrace=1";
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+// What an unloaded plugin's globals pointed to would look leaked.
+int dlclose(void *library) {
+    (void)library;
+    return 0;
+}
+
+int MPI_Init(int *count, char ***words) {
+    __lsan_disable();
+    const int result = PMPI_Init(count, words);
+    __lsan_enable();
+    return result;
+}
+
+int MPI_Finalize(void) {
+    __lsan_disable();
+    const int result = PMPI_Finalize();
+    __lsan_enable();
+    return result;
+}
