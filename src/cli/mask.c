@@ -50,7 +50,7 @@ static Status run(Session *session, void *untyped) {
 static void print(const json_t *summary) {
     const json_t *settings = json_object_get(summary, "settings");
     inputs_print(json_object_get(summary, "inputs"));
-    print_missing_rates(json_object_get(summary, "missing_rates"));
+    print_missing_rates(summary);
     printf("\nWrote %s rows to %s: %s%s under %s masks\n",
            text_count((int64_t)json_number_at(summary, "rows")).text,
            json_string_value(json_object_get(summary, "out")),
@@ -71,6 +71,7 @@ const Command mask_command = {
                           {"Output", writing_options, AT(shared.inputs)},
                           {"Masks", masker_options, AT(shared)},
                           {"Training the masker", schedule_options, AT(shared)},
+                          {"Images", image_options, AT(shared)},
                           {"Reading", reading_options, AT(shared.inputs)},
                           {0}},
     TAKES_SEED | TAKES_CHECKPOINT,

@@ -14,7 +14,7 @@ static const Option model_options[] = {
      "One row for each row of the table: prediction, and for classes p_CLASS; or weight. Without "
      "it, "
      "only the summary is printed"},
-    {"target", OPTION_TEXT, AT(inputs.target), "COLUMN",
+    {"target", OPTION_INPUT, AT(inputs.target), "COLUMN|FILE",
      "The labels for the metrics (default: the model's target, if the table has it)"},
     {0}};
 

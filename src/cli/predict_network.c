@@ -1,6 +1,8 @@
 #include "cli/predict.h"
 
 #include "base/text.h"
+#include "cli/image_shape.h"
+#include "cli/labels.h"
 #include "table/writer.h"
 #include "train/metrics.h"
 #include "train/model.h"
@@ -102,17 +104,19 @@ static Status add_metrics(Session *session, const Target *target, const Table *t
 // Labels that cannot be scored must not cost the predictions, unless scoring was the purpose.
 static Status score(Session *session, const PredictArguments *arguments, const Target *target,
                     const Table *table, const double *predictions) {
-    const char *named = arguments->inputs.target;
-    int column = table_find(table, target->name);
-    if (named)
-        TRY(table_require(table, named, "--target", &column));
+    if (arguments->inputs.target) {
+        SCOPED(labels_release) Labels labels = {0};
+        TRY(labels_open(&session->job, &arguments->inputs, table, &labels));
+        return add_metrics(session, target, labels.table, labels.column, predictions);
+    }
+    const int column = table_find(table, target->name);
     if (column < 0)
         return arguments->out ? STATUS_OK
                               : REFUSE("%s has no column '%s' to score, and there is no --out FILE "
                                        "for the predictions; give --out or --target",
                                        table->path, target->name);
     const Status status = add_metrics(session, target, table, column, predictions);
-    if (status != STATUS_BAD_INPUT || named || !arguments->out)
+    if (status != STATUS_BAD_INPUT || !arguments->out)
         return status;
     job_warn(&session->job, "there are no metrics: %s", error_message());
     return STATUS_OK;
@@ -124,7 +128,10 @@ Status predict_with_network(Session *session, const PredictArguments *arguments)
     SCOPED(new_data_release) NewData data = {0};
     const Target *target = &stored.model.target;
     TRY(model_load(job->comm, arguments->model, &stored));
-    TRY(new_data_load(job, &arguments->inputs, &stored.encoder, &data));
+    const Status loaded = new_data_load(job, &arguments->inputs, &stored.encoder, &data);
+    // A wrong shape is the better explanation of a pixel that was not found.
+    TRY(image_shape_check_model(&data.table, &stored.model));
+    TRY(loaded);
     TRY(session_settle(session,
                        json_pack("{s:o, s:o, s:i}", "model", json_text(arguments->model), "target",
                                  json_text(target->name), "ensemble", stored.model.members),

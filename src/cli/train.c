@@ -35,6 +35,10 @@ static const Option model_options[] = {
      "Train no model with lambda 0 to compare with"},
     {"validation", OPTION_REAL, AT(shared.options.validation), "SHARE",
      "Training rows to hold out (default 0.25, and at most 20,000 rows)", 0, 0.9},
+    {"masker-steps", OPTION_INTEGER, AT(shared.options.masker_steps), "N",
+     "Train the masker alone for N steps first, then freeze it (default 1500 with --arch cnn; "
+     "otherwise it learns beside the predictor)",
+     1, 1e12},
     {"ensemble", OPTION_INTEGER, AT(shared.options.members), "N",
      "Train N models from different seeds, and average them (default 1)", 1, MOST_MEMBERS},
     {0}};
@@ -45,9 +49,15 @@ static void set_defaults(void *arguments) {
 
 static Status check_arguments(const Session *session, const Arguments *arguments) {
     static const char *const for_matching[] = {"lambda", "no-guard", NULL};
-    static const char *const for_masking[] = {
-        "masker",      "group-by", "masker-hidden", "masker-learning-rate", "masker-sigma",
-        "temperature", NULL};
+    static const char *const for_masking[] = {"masker",
+                                              "group-by",
+                                              "masker-hidden",
+                                              "masker-learning-rate",
+                                              "masker-sigma",
+                                              "temperature",
+                                              "masker-steps",
+                                              "erase-area",
+                                              NULL};
     const Method method = arguments->shared.options.method;
     if (!arguments->shared.inputs.target)
         return REFUSE(
@@ -63,13 +73,12 @@ static Status read_labels(Session *session, const Arguments *arguments, Training
     Inputs *inputs = &training->inputs;
     TrainingData *data = &training->data;
     const InputArguments *named = &arguments->shared.inputs;
-    int column;
-    TRY(table_require(&inputs->train, named->target, "--target", &column));
+    const Labels *labels = &training->labels;
     Task task = arguments->task + 1;
     for (int i = 0; i < named->categorical.count && task == TASK_AUTO; i++)
-        if (table_find(&inputs->train, named->categorical.names[i]) == column)
+        if (table_find(labels->table, named->categorical.names[i]) == labels->column)
             task = TASK_CLASSIFICATION;
-    TRY(target_fit(&session->job, &inputs->train, column, task, arguments->log_target,
+    TRY(target_fit(&session->job, labels->table, labels->column, task, arguments->log_target,
                    &inputs->arena, &data->target, &data->train.targets));
     const int64_t unlabelled = training_data_unlabelled(session->job.comm, data);
     json_object_set_new(session->summary, "target", target_to_json(&data->target));
@@ -78,6 +87,19 @@ static Status read_labels(Session *session, const Arguments *arguments, Training
         job_warn(&session->job,
                  "training rows without a label are left out of the task loss: %s of %s",
                  text_count(unlabelled).text, text_count(inputs->train.rows.total).text);
+    return STATUS_OK;
+}
+
+// Scaling each pixel by its own deviation would magnify the rare marks near the edges.
+static Status copy_pixels(Comm comm, const TrainingData *data, Inputs *copy) {
+    const RowMatrix *from[] = {&data->train.matrix, &data->test.matrix};
+    RowMatrix *to[] = {&copy->train_rows, &copy->test_rows};
+    for (int i = 0; i < LENGTH_OF(to); i++) {
+        *to[i] = row_matrix_alloc(&copy->arena, comm, from[i]->rows.total, from[i]->width);
+        TRY(comm_agree(comm, arena_status(&copy->arena)));
+        layout_expand(&data->layout, from[i]->values, from[i]->rows.count, (Mask){0},
+                      from[i]->width, to[i]->values);
+    }
     return STATUS_OK;
 }
 
@@ -92,7 +114,9 @@ static Status weigh_by_kmm(Session *session, const Arguments *arguments, Trainin
     if (!is_saved) {
         Job silent = {job->comm};
         SCOPED(inputs_release) Inputs pooled = {0};
-        TRY(inputs_load(&silent, &arguments->shared.inputs, ENCODE_FOR_KERNEL, &pooled));
+        TRY(layout_is_image(&training->data.layout)
+                ? copy_pixels(job->comm, &training->data, &pooled)
+                : inputs_load(&silent, &arguments->shared.inputs, ENCODE_FOR_KERNEL, &pooled));
         KmmOptions options = kmm_default_options();
         options.seed = session->seed;
         TRY(kmm_weights(job, &options, &pooled.train_rows, &pooled.test_rows, weights));
@@ -173,7 +197,7 @@ static void print(const json_t *summary) {
     print_metrics("Validation", json_object_get(summary, "validation"));
     if (json_object_get(summary, "matching"))
         print_matching(json_object_get(summary, "matching"));
-    print_missing_rates(json_object_get(summary, "missing_rates"));
+    print_missing_rates(summary);
     printf("\nWrote %s\n", json_string_value(json_object_get(summary, "out")));
     summary_print_time(summary);
 }
@@ -189,6 +213,7 @@ const Command train_command = {
                           {"Model", model_options},
                           {"Training", schedule_options, AT(shared)},
                           {"Masks", masker_options, AT(shared)},
+                          {"Images", image_options, AT(shared)},
                           {"Reading", reading_options, AT(shared.inputs)},
                           {0}},
     TAKES_SEED | TAKES_CHECKPOINT,

@@ -1,8 +1,10 @@
 #include "cli/train_options.h"
 
+#include "cli/image_shape.h"
 #include "comm/rows.h"
 #include "mmd/bandwidth.h"
 #include "mmd/sigma_option.h"
+#include "train/image.h"
 
 #include <math.h>
 
@@ -26,7 +28,8 @@ const Option schedule_options[] = {
 const Option masker_options[] = {
     {"masker", OPTION_CHOICE, AT(options.masker), MASKER_NAMES,
      "learned (default) minimises MMD to the test rows; random hides cells at each column's "
-     "missing rate; sampled copies the missing cells of random test rows"},
+     "missing rate; sampled copies the missing cells of random test rows; erase hides a random "
+     "rectangle of an image"},
     {"group-by", OPTION_TEXT, AT(group_by), "COLUMN",
      "With --masker sampled, copy from test rows with the same level of this column"},
     {"masker-hidden", OPTION_INTEGERS, AT(masker_hidden), "N[,N...]",
@@ -40,6 +43,17 @@ const Option masker_options[] = {
      LEAST_SIGMA, MOST_SIGMA},
     {"temperature", OPTION_REALS, AT(temperature), "FIRST[,LAST]",
      "Of the relaxed mask, falling geometrically (default 0.5,0.1)", 1e-4, 100},
+    {0}};
+
+const Option image_options[] = {
+    {"image", OPTION_TEXT, AT(image), "HxW[xC]",
+     "The feature columns are an image, line by line, with a pixel's channels together. Arrays of "
+     "3 or 4 dimensions are images without it"},
+    {"arch", OPTION_CHOICE, AT(options.arch), ARCH_NAMES,
+     "The kind of network (default cnn for images, else mlp). cnn has its own defaults: see "
+     "docs/images.md"},
+    {"erase-area", OPTION_REALS, AT(erase_area), "SHARE[,MOST]",
+     "With --masker erase, the share of the image to hide, or a range (default 0.02,0.4)", 0, 1},
     {0}};
 
 Status refuse_unused(const Session *session, const char *const *names, const char *reason) {
@@ -56,9 +70,23 @@ static Widths widths_from(const NumberList *list) {
     return widths;
 }
 
+static Status gather_erased_area(const Session *session, TrainingArguments *arguments) {
+    static const char *const for_erasing[] = {"erase-area", NULL};
+    const NumberList *given = &arguments->erase_area;
+    double *area = arguments->options.erased_area;
+    if (arguments->options.masker != MASKER_ERASE || given->count == 0)
+        return refuse_unused(session, for_erasing, "without --masker erase");
+    area[0] = given->values[0];
+    area[1] = given->values[given->count - 1];
+    if (given->count > 2 || area[0] > area[1])
+        return REFUSE("--erase-area takes one share, or the least and then the largest");
+    return STATUS_OK;
+}
+
 static Status gather_options(const Session *session, TrainingArguments *arguments) {
     static const char *const for_learned[] = {"masker-hidden", "masker-learning-rate",
-                                              "masker-sigma", "temperature", NULL};
+                                              "masker-sigma",  "temperature",
+                                              "masker-steps",  NULL};
     static const char *const for_sampled[] = {"group-by", NULL};
     TrainOptions *options = &arguments->options;
     const NumberList *temperature = &arguments->temperature;
@@ -70,6 +98,7 @@ static Status gather_options(const Session *session, TrainingArguments *argument
         TRY(refuse_unused(session, for_learned, "unless the masker is learned"));
     if (options->masker != MASKER_SAMPLED)
         TRY(refuse_unused(session, for_sampled, "without --masker sampled"));
+    TRY(gather_erased_area(session, arguments));
     options->seed = session->seed;
     options->hidden = widths_from(&arguments->hidden);
     options->masker_hidden = widths_from(&arguments->masker_hidden);
@@ -112,12 +141,57 @@ static Status use_median_bandwidths(Job *job, const TrainingData *data, TrainOpt
     Examples train, test;
     TRY(subset_copy(job->comm, &scratch, subset_of_all(&data->train, key), SAMPLE_ROWS, &train));
     TRY(subset_copy(job->comm, &scratch, subset_of_all(&data->test, key), SAMPLE_ROWS, &test));
-    for (RowMatrix *const *rows = (RowMatrix *[]){&train.matrix, &test.matrix, NULL}; *rows; rows++)
-        for (int64_t at = 0; at < (*rows)->rows.count * (*rows)->width; at++)
-            (*rows)->values[at] = isnan((*rows)->values[at]) ? 0 : (*rows)->values[at];
+    layout_blacken(train.matrix.values, train.matrix.rows.count * train.matrix.width);
+    layout_blacken(test.matrix.values, test.matrix.rows.count * test.matrix.width);
     options->bandwidths = (Bandwidths){1, {EMBEDDING_DEVIATION}};
     return bandwidth_settle(job, &train.matrix, &test.matrix, options->seed,
                             &options->masker_bandwidths, NULL);
+}
+
+static Status choose_architecture(const Session *session, Shape image, TrainOptions *options) {
+    static const char *const for_mlp[] = {"hidden", "masker-hidden", NULL};
+    static const char *const for_tables[] = {"group-by", "max-levels", NULL};
+    const bool has_images = image.height > 0;
+    if (!options_given(&session->options, "arch"))
+        options->arch = has_images ? ARCH_CNN : ARCH_MLP;
+    if (!has_images && (options->arch == ARCH_CNN || options->masker == MASKER_ERASE))
+        return REFUSE("%s needs images: give arrays of 3 or 4 dimensions, or add --image HxW",
+                      options->arch == ARCH_CNN ? "--arch cnn" : "--masker erase");
+    if (has_images)
+        TRY(refuse_unused(session, for_tables, "on images"));
+    return options->arch == ARCH_CNN
+               ? refuse_unused(session, for_mlp, "with --arch cnn, the default for images")
+               : STATUS_OK;
+}
+
+static Status open_tables(Job *job, InputArguments *named, Training *training) {
+    InputArguments unlabelled = *named;
+    unlabelled.target = NULL;
+    TRY(inputs_open(job, &unlabelled, &training->inputs));
+    if (named->target)
+        TRY(labels_open(job, named, &training->inputs.train, &training->labels));
+    if (labels_are_apart(&training->labels))
+        named->target = NULL;
+    return STATUS_OK;
+}
+
+static Status read_rows(Session *session, TrainingArguments *arguments, Training *training) {
+    Job *job = &session->job;
+    Inputs *inputs = &training->inputs;
+    Shape image;
+    TRY(open_tables(job, &arguments->inputs, training));
+    TRY(image_shape_choose(arguments->image, inputs, &image));
+    TRY(choose_architecture(session, image, &arguments->options));
+    const bool has_images = image.height > 0;
+    TRY(inputs_encode(job, &arguments->inputs, has_images ? ENCODE_PIXELS : ENCODE_FOR_MODEL,
+                      inputs));
+    InputLayout layout = layout_of_encoder(&inputs->arena, &inputs->encoder);
+    if (has_images) {
+        TRY(image_shape_check_features(image, inputs));
+        layout = image_layout(&inputs->arena, layout, image);
+    }
+    return training_data_create(job->comm, &inputs->arena, layout, inputs->train_rows,
+                                inputs->test_rows, &training->data);
 }
 
 Status training_load(Session *session, TrainingArguments *arguments, Training *training) {
@@ -125,9 +199,7 @@ Status training_load(Session *session, TrainingArguments *arguments, Training *t
     Inputs *inputs = &training->inputs;
     Arena *arena = &inputs->arena;
     TRY(gather_options(session, arguments));
-    TRY(inputs_load(job, &arguments->inputs, ENCODE_FOR_MODEL, inputs));
-    TRY(training_data_create(job->comm, arena, layout_of_encoder(arena, &inputs->encoder),
-                             inputs->train_rows, inputs->test_rows, &training->data));
+    TRY(read_rows(session, arguments, training));
     if (arguments->group_by)
         TRY(find_group_column(training, arguments->group_by, &arguments->options.group_column));
     if (options_given(&session->options, "sigma") && arguments->sigma.count == 0)
@@ -158,6 +230,10 @@ Status training_settle(Session *session, TrainingArguments *arguments, json_t *s
     inputs_add_settings(&arguments->inputs, all);
     if (arguments->group_by)
         json_object_set_new(all, "group_by", json_text(arguments->group_by));
+    const Shape image = data->layout.image;
+    if (layout_is_image(&data->layout))
+        json_object_set_new(all, "image",
+                            json_pack("[i, i, i]", image.height, image.width, image.channels));
     json_object_set_new(session->summary, "inputs", inputs_describe(&training->inputs));
     json_object_set_new(session->summary, "n_train", json_integer(data->train.matrix.rows.total));
     json_object_set_new(session->summary, "n_test", json_integer(data->test.matrix.rows.total));
@@ -172,6 +248,7 @@ Status training_settle(Session *session, TrainingArguments *arguments, json_t *s
 
 void training_release(Training *training) {
     inputs_release(&training->inputs);
+    labels_release(&training->labels);
 }
 
 static double rate_gap(const json_t *rates, size_t index) {
@@ -179,10 +256,28 @@ static double rate_gap(const json_t *rates, size_t index) {
     return fabs(json_number_at(rate, "test") - json_number_at(rate, "train"));
 }
 
-void print_missing_rates(const json_t *rates) {
+static void print_missing_pixels(const json_t *rates, const json_t *image) {
+    static const char *const tables[] = {"train", "masked", "test"};
+    const double pixels =
+        json_number_value(json_array_get(image, 0)) * json_number_value(json_array_get(image, 1));
+    printf("\nMissing pixels:");
+    for (int t = 0; t < LENGTH_OF(tables); t++) {
+        double sum = 0;
+        for (size_t i = 0; i < json_array_size(rates); i++)
+            sum += json_number_at(json_array_get(rates, i), tables[t]);
+        printf("%s %s %.1f%%", t > 0 ? "," : "", tables[t], 100 * sum / pixels);
+    }
+    putchar('\n');
+}
+
+void print_missing_rates(const json_t *summary) {
     enum { MOST_LINES = 10 };
+    const json_t *rates = json_object_get(summary, "missing_rates");
+    const json_t *image = json_object_get(json_object_get(summary, "settings"), "image");
     const size_t count = json_array_size(rates);
-    if (count == 0)
+    if (count > 0 && image)
+        print_missing_pixels(rates, image);
+    if (count == 0 || image)
         return;
     printf("\n%-30s %8s %8s %8s\n", "Missing cells", "train", "masked", "test");
     size_t shown[MOST_LINES];

@@ -23,6 +23,11 @@ static float zero_if_nan(float value) {
     return isnan(value) ? 0 : value;
 }
 
+void layout_blacken(float *values, int64_t count) {
+    for (int64_t at = 0; at < count; at++)
+        values[at] = zero_if_nan(values[at]);
+}
+
 static bool has_indicator(const InputColumn *place, int width) {
     return place->indicator != NO_INDICATOR && place->indicator < width;
 }

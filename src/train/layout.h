@@ -2,6 +2,7 @@
 #pragma once
 
 #include "comm/partition.h"
+#include "nn/spec.h"
 
 enum { NO_INDICATOR = -1 };
 
@@ -22,6 +23,9 @@ typedef struct {
     bool missing_is_nan;
     int column_count;
     InputColumn *columns;
+    // Both are zero unless the columns are an image's pixels.
+    Shape image;
+    const InputColumn *channels; // [width]: the source column of each value
 } InputLayout;
 
 // How far each of some columns is hidden in each row, from 0 to 1. Zeroed, it hides nothing.
@@ -30,6 +34,13 @@ typedef struct {
     const int *columns;
     const float *values; // [rows][column_count]
 } Mask;
+
+static inline bool layout_is_image(const InputLayout *layout) {
+    return layout->image.height > 0;
+}
+
+// Sets NaN to 0.
+void layout_blacken(float *values, int64_t count);
 
 bool layout_is_missing(const InputLayout *layout, const float *row, int column);
 

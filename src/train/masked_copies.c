@@ -4,7 +4,8 @@
 
 typedef struct {
     const MaskerPlan *plan;
-    int *table_columns; // of each column that the masker may hide
+    int channels;
+    int *table_columns; // [plan->column_count][channels]: of what the masker may hide
     bool *hidden;       // [this rank's rows][plan->column_count]
     int64_t *source_rows;
     OutputColumn *columns;
@@ -15,9 +16,9 @@ static void blank_hidden_cells(const Copier *copier, Scan *scan) {
     const int columns = copier->plan->column_count;
     const bool *hidden = copier->hidden + (scan->first - scan->table->rows.first) * columns;
     for (int i = 0; i < scan->count; i++)
-        for (int h = 0; h < columns; h++)
-            if (*hidden++)
-                scan_blank(scan, i, copier->table_columns[h]);
+        for (int h = 0; h < columns; h++, hidden++)
+            for (int c = 0; c < copier->channels && *hidden; c++)
+                scan_blank(scan, i, copier->table_columns[h * copier->channels + c]);
 }
 
 static Status write_copy(const Copier *copier, const Table *table, TableWriter *writer) {
@@ -38,17 +39,22 @@ static Status write_copy(const Copier *copier, const Table *table, TableWriter *
 static Status create_copier(Arena *arena, const Masker *masker, const Table *table,
                             Copier *copier) {
     const MaskerPlan *plan = masker->plan;
-    const int last = table->column_count;
+    const InputLayout *layout = &masker->data->layout;
+    const InputColumn *sources = layout_is_image(layout) ? layout->channels : layout->columns;
+    const int last = table->column_count,
+              channels = layout_is_image(layout) ? layout->image.channels : 1;
     *copier = (Copier){plan,
-                       ARENA_ARRAY(arena, int, plan->column_count),
+                       channels,
+                       ARENA_ARRAY(arena, int, plan->column_count *channels),
                        ARENA_ARRAY(arena, bool, table->rows.count * plan->column_count),
                        ARENA_ARRAY(arena, int64_t, SCAN_BLOCK_ROWS),
                        ARENA_ARRAY(arena, OutputColumn, last + 1),
                        ARENA_ARRAY(arena, Cells, last + 1)};
     TRY(comm_agree(table->comm, arena_status(arena)));
     for (int h = 0; h < plan->column_count; h++)
-        copier->table_columns[h] =
-            table_find(table, masker->data->layout.columns[plan->columns[h]].name);
+        for (int c = 0; c < channels; c++)
+            copier->table_columns[h * channels + c] =
+                table_find(table, sources[plan->columns[h] * channels + c].name);
     SCOPED(scan_end) Scan scan = {0};
     TRY(scan_begin_all(table, &scan));
     table_columns_of_scan(&scan, copier->columns, copier->cells);

@@ -6,6 +6,7 @@ static const MaskerType *const types[MASKER_KINDS] = {
     [MASKER_LEARNED] = &learned_masker,
     [MASKER_RANDOM] = &random_masker,
     [MASKER_SAMPLED] = &sampled_masker,
+    [MASKER_ERASE] = &erasing_masker,
 };
 
 Status masker_create(Comm comm, Arena *arena, const MaskerPlan *plan, const TrainingData *data,

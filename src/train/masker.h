@@ -9,10 +9,11 @@ typedef enum {
     MASKER_LEARNED, // a network that minimises MMD² to the test rows
     MASKER_RANDOM,  // each cell alone, at the rate that gives its column the test table's
     MASKER_SAMPLED, // the missing cells of a random test row
+    MASKER_ERASE,   // a random rectangle of an image
     MASKER_KINDS
 } MaskerKind;
 
-#define MASKER_NAMES "learned|random|sampled"
+#define MASKER_NAMES "learned|random|sampled|erase"
 
 enum { NO_GROUPS = -1 };
 
@@ -21,6 +22,8 @@ typedef struct {
     int column_count; // that may be hidden; with none, there is no masker
     int *columns;
     int group_column; // sampled: the test row comes from the same level of this one
+
+    double erased_area[2]; // erase: the least and the largest share of the image
 
     // Learned. Its network has one output for each of `columns`, to which is added the logit of the
     // random masker's rate, kept at least least_rate from 0 and 1. So 0.5 adds nothing.
@@ -42,7 +45,7 @@ typedef struct {
     Status (*draw)(Masker *masker, RandomKey key, const Batch *batch);
 } MaskerType;
 
-extern const MaskerType learned_masker, random_masker, sampled_masker;
+extern const MaskerType learned_masker, random_masker, sampled_masker, erasing_masker;
 
 struct Masker {
     Comm comm;

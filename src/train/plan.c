@@ -1,14 +1,20 @@
 #include "train/plan.h"
 
 #include "base/text.h"
+#include "train/image.h"
 
 #include <math.h>
 
 enum { MOST_DEFAULT_VALIDATION_ROWS = 20000, MOST_BATCH_ROWS = 1 << 30 };
 
 TrainOptions train_options_default(void) {
-    return (TrainOptions){METHOD_HYBRID,           .members = 1,        .optimiser = NOT_GIVEN,
-                          .validation = NOT_GIVEN, .lambda = NOT_GIVEN, .group_column = NO_GROUPS};
+    return (TrainOptions){METHOD_HYBRID,
+                          .members = 1,
+                          .optimiser = NOT_GIVEN,
+                          .validation = NOT_GIVEN,
+                          .lambda = NOT_GIVEN,
+                          .group_column = NO_GROUPS,
+                          .erased_area = {0.02, 0.4}};
 }
 
 bool method_masks(Method method) {
@@ -40,10 +46,14 @@ static Bandwidths paper_bandwidths(double factor) {
     return bandwidths;
 }
 
-// A column that the test table always has gains nothing from being hidden.
-static void choose_hidden_columns(const TrainingData *data, MaskerPlan *masker) {
+// A column that the test table always has gains nothing from being hidden. But erasing ignores the
+// test table, and a convolutional masker also finds occlusions that are black rather than missing.
+static void choose_hidden_columns(const TrainingData *data, TrainPlan *plan) {
+    MaskerPlan *masker = &plan->masker;
+    const bool hides_any =
+        masker->kind == MASKER_ERASE || (masker->kind == MASKER_LEARNED && plan->arch == ARCH_CNN);
     for (int c = 0; c < data->layout.column_count; c++)
-        if (data->test_missing[c] > 0 && data->train_missing[c] < 1)
+        if (hides_any || (data->test_missing[c] > 0 && data->train_missing[c] < 1))
             masker->columns[masker->column_count++] = c;
 }
 
@@ -70,7 +80,6 @@ static void set_mlp_defaults(const TrainOptions *options, const TrainingData *da
     plan->lambda = 10;
 
     MaskerPlan *masker = &plan->masker;
-    choose_hidden_columns(data, masker);
     masker->learner = (LearnerPlan){mlp(data, options->masker_hidden,
                                         (Widths){2, {width / 2, width / 2}}, masker->column_count),
                                     .gain = 1, OPTIMISER_ADAM, .rate = 0.005};
@@ -127,6 +136,10 @@ static void apply_to_schedule(const TrainOptions *options, const TrainingData *d
             ceil(options->epochs * (double)plan->fitted_rows / (double)plan->batch), 1, 1e12);
 
     MaskerPlan *masker = &plan->masker;
+    if (options->masker_steps > 0)
+        masker->steps = masker->solo_steps = options->masker_steps;
+    if (masker->solo_steps > 0 && masker->solo_batch == 0)
+        masker->solo_batch = masker->solo_test_batch = batch;
     if (options->masker_only) {
         if (masker->solo_steps == 0 || options->steps > 0 || options->epochs > 0)
             masker->solo_steps = plan->steps;
@@ -160,13 +173,23 @@ static Status check_plan(const Job *job, const TrainPlan *plan) {
 
 Status plan_make(const Job *job, const TrainOptions *options, const TrainingData *data,
                  Arena *arena, TrainPlan *plan) {
-    *plan = (TrainPlan){options->method, options->seed, (int)options->members,
+    *plan = (TrainPlan){options->method,
+                        options->seed,
+                        (int)options->members,
                         min_i64(data->train.matrix.rows.total / 4, MOST_DEFAULT_VALIDATION_ROWS),
                         .masker = {options->masker,
                                    .columns = ARENA_ARRAY(arena, int, data->layout.column_count),
-                                   options->group_column}};
+                                   options->group_column,
+                                   {options->erased_area[0], options->erased_area[1]}},
+                        options->arch};
     TRY(comm_agree(job->comm, arena_status(arena)));
+    choose_hidden_columns(data, plan);
     set_mlp_defaults(options, data, plan);
+    if (plan->arch == ARCH_CNN)
+        image_set_defaults(data, plan);
+    if (layout_is_image(&data->layout) && method_masks(plan->method) &&
+        masker_learns(&plan->masker))
+        TRY(image_bandwidths(job->comm, data, plan->seed, &plan->masker.bandwidths));
     apply_to_networks(options, plan);
     apply_to_schedule(options, data, plan);
     return check_plan(job, plan);

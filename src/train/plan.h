@@ -18,6 +18,9 @@ typedef enum {
 #define METHOD_NAMES "baseline|weighted|repr|dan|jan|mask|hybrid"
 #define OPTIMISER_NAMES "rmsprop|adam"
 
+typedef enum { ARCH_MLP, ARCH_CNN } Architecture;
+#define ARCH_NAMES "mlp|cnn"
+
 typedef struct {
     int count;
     int widths[MOST_LAYERS - 1];
@@ -43,6 +46,9 @@ typedef struct {
     MaskerKind masker;
     int group_column; // or NO_GROUPS
     double first_temperature, last_temperature;
+    Architecture arch;    // ARCH_CNN and MASKER_ERASE need images
+    int64_t masker_steps; // taken alone, after which the masker is frozen
+    double erased_area[2];
 } TrainOptions;
 
 typedef enum {
@@ -62,6 +68,7 @@ typedef struct {
     double lambda;
     GuardRole guard;
     MaskerPlan masker;
+    Architecture arch;
 } TrainPlan;
 
 TrainOptions train_options_default(void);

@@ -52,11 +52,15 @@ static json_t *learned_masker_settings(const TrainPlan *plan) {
 json_t *plan_to_json(const TrainPlan *plan) {
     json_t *settings = plan->steps > 0 ? predictor_settings(plan) : json_object();
     int failures = json_object_set_new(settings, "seed", json_integer((json_int_t)plan->seed));
+    failures |= json_object_set_new(settings, "arch", choice(ARCH_NAMES, plan->arch));
     if (plan->matching.kind != MATCH_NOTHING)
         failures |= json_object_update_new(settings, matching_settings(plan));
     if (method_masks(plan->method))
         failures |=
             json_object_set_new(settings, "masker", choice(MASKER_NAMES, plan->masker.kind));
+    if (plan->masker.kind == MASKER_ERASE)
+        failures |=
+            json_object_set_new(settings, "erase_area", json_numbers(plan->masker.erased_area, 2));
     if (masker_learns(&plan->masker))
         failures |= json_object_update_missing_new(settings, learned_masker_settings(plan));
     if (failures)

@@ -1,0 +1,93 @@
+// In hundreds of dimensions nearly all pairs lie at about the median distance, so a kernel that
+// wide compares little more than mean images. To learn which occlusion suits which image, the
+// masker needs one that sees only an image's nearest neighbours.
+#include "train/image.h"
+
+#include "comm/rows.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_SAMPLE_ROWS = 512, FEWEST_SAMPLE_ROWS = 32, SAMPLE_FLOATS = 1 << 23, QUERIES = 64 };
+enum { MOST_OCTAVES = 6 };
+
+// In bandwidths: how far a test image is from its nearest neighbour, and how far an image may be
+// from it and still feel its pull.
+static const double neighbour_distance = 2.2, farthest_felt = 4;
+
+typedef struct {
+    int count;
+    float *values;
+} Sample;
+
+// Every rank gets the same rows, with missing pixels black.
+static Status take_sample(Comm comm, Arena *arena, const RowMatrix *matrix, RandomKey key, int most,
+                          Sample *sample) {
+    const int count = (int)min_i64(most, matrix->rows.total);
+    const int64_t cells = (int64_t)count * matrix->width;
+    *sample = (Sample){count, ARENA_ARRAY(arena, float, cells)};
+    TRY(comm_agree(comm, arena_status(arena)));
+    const Permutation shuffle = permutation_make(key, matrix->rows.total);
+    int64_t rows[MOST_SAMPLE_ROWS];
+    for (int i = 0; i < count; i++)
+        rows[i] = permutation_at(&shuffle, i);
+    TRY(rows_gather(comm, row_source_of(matrix), rows, count, sample->values));
+    layout_blacken(sample->values, cells);
+    return STATUS_OK;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    const double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+// The median distance from a query to the nearest image that differs from it; 0 if none does.
+static double typical_gap(Sample queries, Sample images, int64_t width) {
+    double gaps[QUERIES];
+    int count = 0;
+    for (int i = 0; i < queries.count && i < QUERIES; i++) {
+        double nearest = INFINITY;
+        for (int j = 0; j < images.count; j++) {
+            double sum = 0;
+            for (int64_t k = 0; k < width; k++)
+                sum += square((double)queries.values[i * width + k] - images.values[j * width + k]);
+            nearest = sum > 0 ? fmin(nearest, sum) : nearest;
+        }
+        if (isfinite(nearest))
+            gaps[count++] = sqrt(nearest);
+    }
+    qsort(gaps, count, sizeof *gaps, compare_doubles);
+    return count > 0 ? gaps[count / 2] : 0;
+}
+
+// As an untrained masker would, at worst.
+static void hide_half(Sample sample, Shape image, RandomKey key) {
+    Random random = random_stream(key, 0);
+    for (int64_t p = 0; p < (int64_t)sample.count * image.height * image.width; p++) {
+        const float kept = (float)(random_word(&random) & 1);
+        for (int c = 0; c < image.channels; c++)
+            sample.values[p * image.channels + c] *= kept;
+    }
+}
+
+Status image_bandwidths(Comm comm, const TrainingData *data, uint64_t seed,
+                        Bandwidths *bandwidths) {
+    const int width = data->layout.width;
+    const int most = (int)clip((double)SAMPLE_FLOATS / width, FEWEST_SAMPLE_ROWS, MOST_SAMPLE_ROWS);
+    const RandomKey key = random_key(seed, "image bandwidths");
+    SCOPED_ARENA(scratch);
+    Sample train, test;
+    TRY(take_sample(comm, &scratch, &data->train.matrix, random_subkey(key, 0), QUERIES, &train));
+    TRY(take_sample(comm, &scratch, &data->test.matrix, random_subkey(key, 1), most, &test));
+    hide_half(train, data->layout.image, random_subkey(key, 2));
+
+    // Wider kernels blur what the narrowest one sees, so there are only as many as it takes to
+    // reach the images that the masker starts from.
+    const double widest = typical_gap(train, test, width) / farthest_felt;
+    const double narrowest =
+        fmax(typical_gap(test, test, width) / neighbour_distance, ldexp(widest, 1 - MOST_OCTAVES));
+    *bandwidths = (Bandwidths){1, {narrowest > 0 ? narrowest : 1}};
+    for (; bandwidths->sigma[bandwidths->count - 1] < widest; bandwidths->count++)
+        bandwidths->sigma[bandwidths->count] = ldexp(narrowest, bandwidths->count);
+    return STATUS_OK;
+}
