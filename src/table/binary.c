@@ -255,8 +255,8 @@ static Status survey_rows(BinaryTable *binary, Share rows, Evidence *evidence, c
         TRY(locate(binary, field, rows, rows.first + rows.count, &place));
         for (int64_t row = 0; row < rows.count; row++, place.first += place.stride) {
             if (is_stored_as_text(field))
-                evidence_add_row(evidence, table->rules, rows.first + row,
-                                 (Span[]){read_text(binary, place.first, field)}, 1);
+                evidence_add(evidence, table->rules, rows.first + row,
+                             read_text(binary, place.first, field));
             else if (field->element.is_swapped || fabs(READ_AS(int64_t, place.first)) >= 0x1p53 ||
                      field->element.kind == ELEMENT_UNSIGNED)
                 is_long[c] = is_long[c] || fabs(read_number(place.first, field)) >= 0x1p53 ? 1 : 0;

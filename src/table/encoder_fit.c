@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { TRAIN, TEST, FEWEST_ROWS_OF_AN_ID = 20 };
+enum { TRAIN, TEST, FEWEST_ROWS_OF_AN_ID = 20, MOST_LEVELS_COMPARED = 10000 };
 
 typedef struct {
     const Job *job;
@@ -145,6 +145,25 @@ static Status choose_levels(const Fit *fit, const LevelSet *set, Arena *arena,
     return arena_status(arena);
 }
 
+// Oslo and OSLO may really differ, so they are kept apart, but not silently.
+static void warn_of_lookalikes(const Fit *fit, const LevelSet *set, const char *column) {
+    SCOPED(levels_release) LevelSet looks = {0};
+    for (int i = 0; i < set->count && set->count <= MOST_LEVELS_COMPARED; i++) {
+        const uint64_t look = utf8_appearance(set->levels[i].name.text);
+        // Until the first repeat, both sets have the same positions.
+        const int earlier = levels_add(&looks, (Span){(const char *)&look, sizeof look}, 1);
+        if (earlier >= 0 && earlier < i)
+            job_warn(
+                fit->job,
+                "column '%s' has the levels '%s' and '%s', which differ only in case, accents, "
+                "spacing or encoding; if they are one level, write them the same way",
+                column, excerpt_of(set->levels[earlier].name).text,
+                excerpt_of(set->levels[i].name).text);
+        if (earlier != i)
+            return;
+    }
+}
+
 static int64_t find_test_only(const Fit *fit, const LevelSet *train, const LevelSet *test,
                               Arena *arena, SourceColumn *source) {
     const Level *commonest = NULL;
@@ -172,6 +191,7 @@ static Status fit_category(const Fit *fit, int s, Arena *arena, SourceColumn *so
     int64_t present[2] = {0};
     for (int i = 0; i < set->count; i++)
         present[TRAIN] += set->levels[i].count;
+    const int train_levels = set->count;
     const bool pools = fit->options->purpose == ENCODE_FOR_KERNEL;
     const int64_t test_only_rows = find_test_only(fit, set, test, arena, source);
     for (int i = 0; i < test->count; i++) {
@@ -183,7 +203,9 @@ static Status fit_category(const Fit *fit, int s, Arena *arena, SourceColumn *so
     if (set->is_out_of_memory)
         return FAIL("out of memory for the levels of column '%s'", source->name);
     TRY(levels_check_limit(set, fit->tables[TRAIN]->path, source->name));
-    levels_sort(set);
+    if (set->count > train_levels)
+        levels_sort(set);
+    warn_of_lookalikes(fit, set, source->name);
     record_missing(fit, present, source);
     return choose_levels(fit, set, arena, source);
 }

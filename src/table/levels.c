@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "table/number_text.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 uint64_t span_hash(Span span) {
@@ -102,17 +103,17 @@ int levels_add(LevelSet *set, Span name, int64_t count) {
 }
 
 static int compare_levels(const void *first, const void *second) {
-    const Span a = ((const Level *)first)->name, b = ((const Level *)second)->name;
-    double x = 0, y = 0;
-    const bool a_is_number = number_parse(a, &x), b_is_number = number_parse(b, &y);
-    if (a_is_number != b_is_number)
-        return a_is_number ? -1 : 1;
-    return x != y ? (x > y) - (x < y) : strcmp(a.text, b.text);
+    const Level *a = first, *b = second;
+    return a->value != b->value ? (a->value > b->value) - (a->value < b->value)
+                                : strcmp(a->name.text, b->name.text);
 }
 
 void levels_sort(LevelSet *set) {
     if (set->count == 0 || set->is_full)
         return;
+    for (Level *level = set->levels; level < set->levels + set->count; level++)
+        if (!number_parse(level->name, &level->value))
+            level->value = INFINITY;
     qsort(set->levels, set->count, sizeof *set->levels, compare_levels);
     fill_slots(set);
 }

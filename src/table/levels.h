@@ -8,6 +8,7 @@ typedef struct {
     Span name; // terminated
     uint64_t hash;
     int64_t count;
+    double value; // of the name, for sorting; infinite for a word
 } Level;
 
 // Starts zeroed. Adding stops past TABLE_MOST_LEVELS.

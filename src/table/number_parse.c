@@ -132,7 +132,7 @@ static bool strip_ornaments(Span *span, bool *is_percentage) {
         is_negative = true;
     }
     if (!is_negative && !span_take(span, "+"))
-        is_negative = take_any(span, minus_signs);
+        is_negative = take_any(span, minus_signs) || span_take_last(span, "-");
     *is_percentage = span_take_last(span, "%");
     if (*is_percentage || take_any_last(span, currencies)) {
         take_any_last(span, spaces);

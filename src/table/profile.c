@@ -29,8 +29,8 @@ static inline __attribute__((always_inline)) void add_rows(Strip *strip, const d
             s.squares[k] += offset * offset;
             s.rises[k] += x > s.previous[k] ? 1.0 : 0.0;
             s.previous[k] = x;
-            s.third[k] += (low < high) & (x != low) & (x != high) & !isnan(x) ? 1.0 : 0.0;
-            s.fraction[k] += (size < 0x1p52) & (size + 0x1p52 - 0x1p52 != size) ? 1.0 : 0.0;
+            s.third[k] += ((low < high) & (x != low) & (x != high) & !isnan(x)) ? 1.0 : 0.0;
+            s.fraction[k] += ((size < 0x1p52) & (size + 0x1p52 - 0x1p52 != size)) ? 1.0 : 0.0;
             s.low[k] = x < low ? x : low;
             s.high[k] = x > high ? x : high;
         }

@@ -23,7 +23,7 @@ typedef struct {
     // The current record, valid until the next call. No fields means that the text has ended.
     int64_t offset;
     int count;
-    Span *fields;
+    Span *fields;                      // 32 more bytes can be read after each
     int quoted_count, malformed_count; // a malformed field has text after its closing quote
     bool is_faulty;
 
@@ -43,6 +43,13 @@ Status records_peek(Records *records, int64_t *offset);
 Status records_skip_line(Records *records);
 
 Status records_next(Records *records);
+
+// Padding is part of a field only inside its quotes.
+static inline Span records_unpadded(const Records *records, Span field) {
+    const bool is_quoted =
+        field.length > 0 && field.text > records->buffer && field.text[-1] == '"';
+    return is_quoted ? field : span_trim(field);
+}
 
 // Whether the record is an empty row: blanks and delimiters only.
 bool records_is_blank(const Records *records);

@@ -124,9 +124,13 @@ Status sample_best(Stream *stream, int64_t start, const CellRules *rules, char d
                    Sample *sample) {
     // In order of preference.
     static const Separator usual[] = {{'\t'}, {';'}, {'|'}, {','}, {' ', true}, {' '}};
+    char text[1 << 16];
+    const int64_t size = min_i64(sizeof text, stream->size - start);
+    TRY(stream_read(stream, start, size, text));
     double best = 0;
     for (int i = 0; i < LENGTH_OF(usual); i++) {
-        if (delimiter && (delimiter != ' ' || usual[i].delimiter != ' '))
+        if (delimiter ? delimiter != ' ' || usual[i].delimiter != ' '
+                      : !memchr(text, usual[i].delimiter, size))
             continue;
         SCOPED(sample_release) Sample trial = {usual[i]};
         TRY(take_sample(stream, start, rules, &trial));

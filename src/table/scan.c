@@ -140,11 +140,16 @@ Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
 static Status check_finite(const Scan *scan) {
     const int width = scan->as_numbers.count, cells = scan->count * width;
     const double *numbers = scan->numbers;
-    double found = 0;
-#pragma omp simd reduction(+ : found) simdlen(8)
-    for (int i = 0; i < cells; i++)
-        found += fabs(numbers[i]) == INFINITY ? 1.0 : 0.0;
-    for (int i = 0; found > 0 && i < cells; i++)
+    double largest[CHUNK_PADDING] = {0};
+    for (int i = 0; i < cells; i += CHUNK_PADDING) {
+#pragma omp simd
+        for (int k = 0; k < CHUNK_PADDING; k++)
+            largest[k] = fabs(numbers[i + k]) > largest[k] ? fabs(numbers[i + k]) : largest[k];
+    }
+    bool is_suspect = false;
+    for (int k = 0; k < CHUNK_PADDING; k++)
+        is_suspect |= largest[k] == INFINITY;
+    for (int i = 0; is_suspect && i < cells; i++)
         if (isinf(numbers[i]))
             return REFUSE("%s, column '%s': row %s is infinite; correct it, give --na inf,-inf to "
                           "treat such cells as missing, or --drop the column",

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "table/levels.h"
 #include "table/number_text.h"
+#include "table/short_number.h"
 
 // Sets of kinds.
 #define BIT(kind) (1U << (kind))
@@ -13,13 +14,11 @@ enum {
 };
 
 static bool is_long_code(Span cell) {
-    if (cell.length < 2 || (cell.length < 16 && cell.text[0] != '0'))
-        return false;
-    span_take(&cell, "-");
-    for (int i = 0; i < cell.length; i++)
-        if (!is_digit(cell.text[i]))
-            return i > 1 && cell.text[0] == '0';
-    return true;
+    const int sign = cell.text[0] == '-', length = cell.length - sign;
+    const char *digits = cell.text + sign;
+    if (length > 1 && digits[0] == '0' && is_digit(digits[1]))
+        return true;
+    return length > 15 && !memchr(digits, '.', length) && !memchr(digits, 'e', length);
 }
 
 static void add_word(Evidence *evidence, Span cell) {
@@ -30,7 +29,7 @@ static void add_word(Evidence *evidence, Span cell) {
     evidence->word_hash = hash;
 }
 
-static void add_cell(Evidence *evidence, const CellRules *rules, int64_t row, Span cell) {
+void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span cell) {
     const Span trimmed = span_trim(cell);
     bool is_plain;
     const CellKind kind = cell_kind(rules, trimmed, &is_plain);
@@ -58,10 +57,27 @@ static void add_cell(Evidence *evidence, const CellRules *rules, int64_t row, Sp
     evidence->longest = length > evidence->longest ? length : evidence->longest;
 }
 
+// False for a cell that needs more than counting.
+static bool count_short_number(Evidence *evidence, Span cell) {
+    ShortNumber n;
+    if (!short_number_read(cell, &n))
+        return false;
+    const int could_be_thousands = (n.places == 3) & (n.whole_digits <= 3) & !n.starts_with_zero;
+    const int kind =
+        (n.places > 0) * KIND_POINT + could_be_thousands * (KIND_UNSURE_POINT - KIND_POINT);
+    if (evidence->counts[kind] == 0 || cell.length > evidence->longest)
+        return false;
+    evidence->counts[kind]++;
+    evidence->has_long_code |= n.starts_with_zero & (n.whole_digits > 1);
+    return true;
+}
+
 void evidence_add_row(Evidence *evidence, const CellRules *rules, int64_t row, const Span *cells,
                       int count) {
+    const bool numbers_are_numbers = rules->options.missing_words.count == 0;
     for (int c = 0; c < count; c++)
-        add_cell(&evidence[c], rules, row, cells[c]);
+        if (!numbers_are_numbers || !count_short_number(&evidence[c], cells[c]))
+            evidence_add(&evidence[c], rules, row, cells[c]);
 }
 
 static void merge(const Evidence *from, Evidence *into) {

@@ -17,7 +17,10 @@ typedef struct {
     } firsts[KIND_MISSING];
 } Evidence;
 
-// Local. Adds one row's cells to the evidence on `count` columns. Rows come in order.
+// Local. Rows come in order.
+void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span cell);
+
+// The same for `count` columns, whose cells are padded as short_number_read needs.
 void evidence_add_row(Evidence *evidence, const CellRules *rules, int64_t row, const Span *cells,
                       int count);
 

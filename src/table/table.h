@@ -9,7 +9,7 @@
 
 enum {
     TABLE_MOST_COLUMNS = 200000,
-    TABLE_LONGEST_LINE = 64 << 20,
+    TABLE_LONGEST_LINE = 16 << 20,
     TABLE_MOST_LEVELS = 1000000, // different values in a column of categories
 };
 

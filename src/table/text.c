@@ -6,6 +6,7 @@
 #include "store/json.h"
 #include "table/dialect.h"
 #include "table/number_text.h"
+#include "table/short_number.h"
 #include "table/survey.h"
 
 #include <stdlib.h>
@@ -184,8 +185,9 @@ static Status next_row(const Table *table, TextTable *text) {
 }
 
 static Span cell_of(const TextTable *text, int column) {
+    static const char nothing[SHORT_NUMBER_PADDING];
     const int field = text->fields[column];
-    return field < text->records.count ? text->records.fields[field] : span_of("");
+    return field < text->records.count ? text->records.fields[field] : (Span){nothing, 0};
 }
 
 static Status put_row(const TextTable *text, Scan *scan, int row) {
@@ -193,12 +195,17 @@ static Status put_row(const TextTable *text, Scan *scan, int row) {
     for (int slot = 0; slot < scan->as_numbers.count; slot++) {
         const int column = scan->as_numbers.columns[slot];
         const Span cell = cell_of(text, column);
-        if (scan->table->columns[column].style.decimal_comma || !number_parse(cell, &numbers[slot]))
+        const bool has_point = !scan->table->columns[column].style.decimal_comma;
+        ShortNumber number;
+        if (has_point && short_number_read(cell, &number))
+            numbers[slot] = short_number_value(number);
+        else if (!has_point || !number_parse(cell, &numbers[slot]))
             TRY(scan_put_cell(scan, row, column, cell));
     }
     for (int slot = 0; slot < scan->as_texts.count; slot++) {
         const int column = scan->as_texts.columns[slot];
-        TRY(scan_put_cell(scan, row, column, cell_of(text, column)));
+        const Span cell = records_unpadded(&text->records, cell_of(text, column));
+        TRY(scan_put_cell(scan, row, column, cell));
     }
     return STATUS_OK;
 }

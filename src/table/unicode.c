@@ -104,3 +104,23 @@ int utf8_compare_any_case(const char *a, const char *b) {
             return (first > second) - (first < second);
     }
 }
+
+uint64_t utf8_appearance(const char *text) {
+    // The letters under the accents from U+00C0 on.
+    static const char bases[] = "aaaaaa ceeeeiiii nooooo  uuuuy  aaaaaa ceeeeiiii nooooo  uuuuy y"
+                                "aaaaaaccccccccdd  eeeeeeeeeegggggggghh  iiiiiiiii   jjkk llllll "
+                                "   nnnnnn   oooooo  rrrrrrsssssssstttt  uuuuuuuuuuuuwwyyyzzzzzz ";
+    uint64_t hash = 0;
+    while (*text) {
+        uint32_t code = next_in_lower_case(&text);
+        if (code > 0xff00 && code < 0xff5f) // the full-width forms of ASCII
+            code = code - 0xfee0 + (code > 0xff20 && code < 0xff3b ? 32 : 0);
+        if (code >= 0xc0 && code < 0x180 && bases[code - 0xc0] != ' ')
+            code = (uint32_t)bases[code - 0xc0];
+        const bool is_accent = code >= 0x300 && code < 0x370;
+        const bool is_space = code == ' ' || code == 0xa0 || code == 0x200b || code == 0xfeff;
+        if (!is_accent && !is_space && !(code == '.' && !*text))
+            hash = mix_bits(hash + code);
+    }
+    return hash;
+}

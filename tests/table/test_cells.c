@@ -1,0 +1,162 @@
+#include "support/parallel.h"
+
+#include "base/numbers.h"
+#include "base/random.h"
+#include "table/cell.h"
+#include "table/number_text.h"
+#include "table/short_number.h"
+#include "table/time_text.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { CASES = 20000 };
+
+// Any bit pattern, everyday sizes, short decimals and powers of two, in turn.
+static double random_double(Random *random, int i) {
+    const uint64_t bits = (uint64_t)random_word(random) << 32 | random_word(random);
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    if (i % 4 == 0 && isfinite(value))
+        return value;
+    const double power = (double)random_below(random, 30) - 13;
+    return i % 4 == 1   ? random_normal(random) * pow(10, power)
+           : i % 4 == 2 ? (double)random_below(random, 1000000) / pow(10, fabs(power))
+                        : exp2(3 * power);
+}
+
+static int count_digits(const char *text) {
+    int count = 0, zeros = 0;
+    for (; *text && *text != 'e'; text++) {
+        zeros += *text == '0' && count > 0;
+        if (*text >= '1' && *text <= '9')
+            count += zeros + 1, zeros = 0;
+    }
+    return count;
+}
+
+START_TEST(numbers_are_written_shortest_and_read_back) {
+    Random random = random_stream(random_key(1, "format"), world().rank);
+    for (int i = 0; i < CASES; i++) {
+        const double value = random_double(&random, i);
+        char text[NUMBER_TEXT_SIZE], shorter[320];
+        const int length = number_format(value, text), digits = count_digits(text);
+        snprintf(shorter, sizeof shorter, "%.*g", digits - 1, value);
+        if (length != (int)strlen(text) || strtod(text, NULL) != value ||
+            (digits > 1 && fabs(value) > 1e-300 && strtod(shorter, NULL) == value))
+            ck_abort_msg("%.17g was written as %s", value, text);
+        const float single = (float)clip(value, -1e38, 1e38);
+        number_format_float(single, text);
+        if (strtof(text, NULL) != single)
+            ck_abort_msg("%.9g was written as %s", single, text);
+    }
+}
+
+START_TEST(numbers_are_read_as_strtod_reads_them) {
+    Random random = random_stream(random_key(1, "parse"), world().rank);
+    for (int i = 0; i < CASES; i++) {
+        char text[400];
+        const double drawn = random_double(&random, i);
+        const int precision = (int)random_below(&random, 24);
+        snprintf(text, sizeof text, i % 3 ? "%.*e" : "%.*f", precision, drawn);
+        double value = NAN;
+        if (!number_parse(span_of(text), &value) || value != strtod(text, NULL))
+            ck_abort_msg("%s was read as %.17g", text, value);
+    }
+}
+
+START_TEST(the_short_path_agrees_with_the_general_one) {
+    Random random = random_stream(random_key(1, "short"), world().rank);
+    int accepted = 0;
+    for (int i = 0; i < 5 * CASES; i++) {
+        static const char alphabet[] = "0001234567890123456789..-,e/:\xb5\xff";
+        char text[2 * SHORT_NUMBER_PADDING];
+        for (size_t k = 0; k < sizeof text; k++)
+            text[k] = alphabet[random_below(&random, sizeof alphabet - 1)];
+        const Span span = {text, i % 11};
+        ShortNumber number;
+        double value = NAN;
+        if (!short_number_read(span, &number))
+            continue;
+        accepted++;
+        if (!number_parse(span, &value) || value != short_number_value(number))
+            ck_abort_msg("%.*s was read as %g", span.length, text, short_number_value(number));
+    }
+    ck_assert_int_gt(accepted, CASES);
+}
+
+START_TEST(cells_have_their_kind_and_value) {
+    static const struct {
+        const char *text;
+        CellKind kind;
+        double value; // with a decimal point and the month first, unless the kind says otherwise
+    } cases[] = {
+        {"-12", KIND_NUMBER, -12},
+        {"1E3", KIND_NUMBER, 1000},
+        {"1 234 567", KIND_NUMBER, 1234567},
+        {"0.125", KIND_POINT, 0.125},
+        {"1,234.5", KIND_POINT, 1234.5},
+        {"12,34,567", KIND_POINT, 1234567},
+        {"1'234.5", KIND_POINT, 1234.5},
+        {"($1,200.50)", KIND_POINT, -1200.5},
+        {"0.5-", KIND_POINT, -0.5},
+        {"12.5%", KIND_POINT, 0.125},
+        {"−1.234,5 €", KIND_COMMA, -1234.5},
+        {"1,5e-1", KIND_COMMA, 0.15},
+        {"1.234", KIND_UNSURE_POINT, 1.234},
+        {"1,234", KIND_UNSURE_COMMA, 1234},
+        {"2024-02-29T12:00:00.5+01:00", KIND_TIME, 1709204400.5},
+        {"Tue, Mar 5, 2024 12:30 AM", KIND_TIME, 1709598600},
+        {"05-Mar-24", KIND_TIME, 1709596800},
+        {"1:30 PM", KIND_TIME, 48600},
+        {"13.01.1969", KIND_DAY_FIRST, -30499200},
+        {"1/13/24", KIND_MONTH_FIRST, 1705104000},
+        {"01/02/2024", KIND_UNSURE_DATE, 1704153600},
+        {"TRUE", KIND_BOOLEAN, 1},
+        {"V57.1", KIND_CODE},
+        {"2009_10", KIND_WORD},
+        {"2023-02-29", KIND_WORD},
+        {"0x1F", KIND_WORD},
+        {"1.2.10", KIND_WORD},
+        {"12,34,5", KIND_WORD},
+        {"None", KIND_WORD},
+        {"Nan", KIND_WORD},
+        {"-", KIND_WORD},
+        {"#N/A", KIND_MISSING},
+    };
+    const CellRules rules = {0};
+    for (int i = 0; i < LENGTH_OF(cases); i++) {
+        bool is_plain;
+        const CellKind kind = cell_kind(&rules, span_of(cases[i].text), &is_plain);
+        ck_assert_msg(kind == cases[i].kind, "%s has the kind %d", cases[i].text, kind);
+        const Column column = {.type = kind_is_number(kind)   ? COLUMN_NUMBER
+                                       : kind == KIND_BOOLEAN ? COLUMN_BOOLEAN
+                                                              : COLUMN_TIME,
+                               .style = {kind == KIND_COMMA, kind == KIND_DAY_FIRST}};
+        double value = 0;
+        if (kind <= KIND_BOOLEAN)
+            ck_assert(cell_number(&rules, &column, span_of(cases[i].text), &value));
+        ck_assert_msg(value == cases[i].value, "%s is %.17g", cases[i].text, value);
+    }
+}
+
+START_TEST(times_agree_with_the_c_library) {
+    Random random = random_stream(random_key(1, "times"), world().rank);
+    for (int i = 0; i < CASES; i++) {
+        const double seconds = (double)(random_below(&random, 1LL << 39) - (1LL << 37)) / 4;
+        char text[TIME_TEXT_SIZE];
+        double again = NAN;
+        if (!time_parse((Span){text, time_format(seconds, text)}, false, &again) ||
+            again != seconds)
+            ck_abort_msg("%.2f was written as %s and read as %.2f", seconds, text, again);
+    }
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, numbers_are_written_shortest_and_read_back);
+    tcase_add_test(tests, numbers_are_read_as_strtod_reads_them);
+    tcase_add_test(tests, the_short_path_agrees_with_the_general_one);
+    tcase_add_test(tests, cells_have_their_kind_and_value);
+    tcase_add_test(tests, times_agree_with_the_c_library);
+}
