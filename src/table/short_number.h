@@ -23,7 +23,7 @@ static inline bool short_number_read(Span span, ShortNumber *number) {
         return false;
     uint64_t word;
     memcpy(&word, span.text + is_negative, sizeof word);
-    const unsigned first = (word & 0xff) - '0';
+    const uint64_t first = (word & 0xff) - '0';
     word = (word ^ 0x3030303030303030) << (64 - 8 * length);
     // The lowest bit of each byte that is not a digit.
     const uint64_t others = ((word | (word + 0x7676767676767676)) >> 7) & 0x0101010101010101;
