@@ -7,10 +7,10 @@
 // Kβ is a running sum of float32 kernel values. Its error is about this times the root of the
 // summed squares of all changes to β since it was last computed afresh.
 static const double ROUNDING_PER_CHANGE = 1e-7;
-enum { MOST_RECOMPUTATIONS = 3, WORST_ROWS = 256 };
+enum { MOST_RECOMPUTATIONS = 3, WORST_ROWS = 96 };
 
 // A block is solved to this share of the whole residual: the other rows soon undo anything finer.
-static const double BLOCK_ACCURACY = 0.01;
+static const double BLOCK_ACCURACY = 0.1;
 
 typedef struct {
     int64_t rows_in_product; // below n_train while Kβ is being computed afresh

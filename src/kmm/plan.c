@@ -9,7 +9,7 @@
 enum {
     LARGEST_AUTO_EXACT = 20000,
     DEFAULT_SAMPLE_SIZE = 1600,
-    DEFAULT_SHARDS = 4,
+    ENOUGH_UNITS = 96,
     SMALLEST_DEFAULT_SHARD = 2000,
     DEFAULT_LANDMARKS = 512,
     DEFAULT_SHARD_LANDMARKS = 2048,
@@ -87,6 +87,13 @@ static Status check_sizes(const KmmOptions *options, int64_t n_train, int64_t n_
     return STATUS_OK;
 }
 
+// Each shard costs a solve for each sample and leaves the error as it is. What shards buy is units
+// of work, for jobs with more ranks than samples.
+static int64_t default_shards(const KmmPlan *plan) {
+    const int64_t wanted = max_i64(2, min_i64(4, divide_up(ENOUGH_UNITS, plan->samples)));
+    return max_i64(1, min_i64(wanted, plan->n_test / SMALLEST_DEFAULT_SHARD));
+}
+
 static void plan_sampling(const KmmOptions *options, KmmPlan *plan) {
     const int64_t n = plan->n_train;
     const int64_t m = min_i64(options->sample_size ? options->sample_size : DEFAULT_SAMPLE_SIZE, n);
@@ -104,7 +111,7 @@ static void plan_sampling(const KmmOptions *options, KmmPlan *plan) {
     else if (cuts_shards(plan->method) && plan->preset == PRESET_PAPER)
         plan->shards = max_i64(1, plan->n_test / m);
     else if (cuts_shards(plan->method))
-        plan->shards = max_i64(1, min_i64(DEFAULT_SHARDS, plan->n_test / SMALLEST_DEFAULT_SHARD));
+        plan->shards = default_shards(plan);
 }
 
 static void plan_landmarks(const KmmOptions *options, KmmPlan *plan) {
