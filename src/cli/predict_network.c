@@ -4,6 +4,7 @@
 #include "cli/image_shape.h"
 #include "cli/labels.h"
 #include "table/writer.h"
+#include "train/bounds.h"
 #include "train/metrics.h"
 #include "train/model.h"
 
@@ -137,6 +138,7 @@ Status predict_with_network(Session *session, const PredictArguments *arguments)
                                  json_text(target->name), "ensemble", stored.model.members),
                        NULL));
     job_phase(job, "predict");
+    TRY(bounds_apply(job, &stored.model.layout, stored.model.bounds, data.table.path, &data.rows));
     double *predictions;
     TRY(model_predict(job, &stored.model, &data.rows, &data.arena, &predictions));
     TRY(comm_agree(job->comm,

@@ -1,8 +1,10 @@
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/dry_run.h"
 #include "cli/metrics_text.h"
 #include "cli/train_options.h"
 #include "kmm/kmm.h"
+#include "train/forecast.h"
 #include "train/trainer.h"
 
 #include <string.h>
@@ -98,7 +100,7 @@ static Status copy_pixels(Comm comm, const TrainingData *data, Inputs *copy) {
         *to[i] = row_matrix_alloc(&copy->arena, comm, from[i]->rows.total, from[i]->width);
         TRY(comm_agree(comm, arena_status(&copy->arena)));
         layout_expand(&data->layout, from[i]->values, from[i]->rows.count, (Mask){0},
-                      from[i]->width, to[i]->values);
+                      to[i]->values);
     }
     return STATUS_OK;
 }
@@ -125,6 +127,20 @@ static Status weigh_by_kmm(Session *session, const Arguments *arguments, Trainin
     return training_data_weigh(job->comm, arena, weights, &training->data);
 }
 
+static Status estimate(Session *session, const Training *training, bool needs_kmm) {
+    const TrainingData *data = &training->data;
+    const int ranks = (int)session->planned_ranks;
+    Phase phases[TRAIN_FORECAST_PHASES];
+    int count;
+    if (needs_kmm)
+        job_warn(&session->job,
+                 "the estimate leaves out the KMM weights; see mmd_dist kmm --dry-run");
+    TRY(train_forecast(session->job.comm, &training->plan, data, ranks, phases, &count));
+    const double rows = (double)(data->train.matrix.rows.total + data->test.matrix.rows.total);
+    return dry_run_report(session, rows / ranks * sizeof(float) * (data->layout.width + 2),
+                          plan_bytes(&training->plan, data, ranks), phases, count);
+}
+
 static Status run(Session *session, void *untyped) {
     Arguments *arguments = untyped;
     Job *job = &session->job;
@@ -138,8 +154,11 @@ static Status run(Session *session, void *untyped) {
     TRY(training_settle(session, &arguments->shared,
                         json_pack("{s:s, s:b}", "task", task, "log_target", arguments->log_target),
                         &training));
+    const bool needs_kmm = method == METHOD_WEIGHTED && !arguments->shared.weights;
+    if (session->dry_run)
+        return estimate(session, &training, needs_kmm);
     SCOPED_STATE(state, job);
-    if (method == METHOD_WEIGHTED && !arguments->shared.weights)
+    if (needs_kmm)
         TRY(weigh_by_kmm(session, arguments, &training));
     Model model;
     TRY(train_model(job, &training.plan, &training.data, &training.inputs.arena, &model,
@@ -216,7 +235,7 @@ const Command train_command = {
                           {"Images", image_options, AT(shared)},
                           {"Reading", reading_options, AT(shared.inputs)},
                           {0}},
-    TAKES_SEED | TAKES_CHECKPOINT,
+    TAKES_SEED | TAKES_CHECKPOINT | TAKES_DRY_RUN,
     sizeof(Arguments),
     set_defaults,
     run,

@@ -190,8 +190,8 @@ static Status read_rows(Session *session, TrainingArguments *arguments, Training
         TRY(image_shape_check_features(image, inputs));
         layout = image_layout(&inputs->arena, layout, image);
     }
-    return training_data_create(job->comm, &inputs->arena, layout, inputs->train_rows,
-                                inputs->test_rows, &training->data);
+    return training_data_create(job, &inputs->arena, layout, inputs->train_rows, inputs->test_rows,
+                                &training->data);
 }
 
 Status training_load(Session *session, TrainingArguments *arguments, Training *training) {

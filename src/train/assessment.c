@@ -6,9 +6,6 @@
 #include "train/spread.h"
 
 #include <math.h>
-#include <string.h>
-
-enum { MOST_SAMPLE_ROWS = 10000 };
 
 // In deviations of the target, or in probability moved between classes.
 static const double large_move_of_number = 0.15, large_move_of_classes = 0.05;
@@ -47,16 +44,13 @@ static json_t *mean_to_json(const Target *target, const Spread *spread) {
 static Status sample_masked_rows(Arena *arena, const Validation *validation, Examples *sample) {
     Masker *masker = validation->masker;
     const InputLayout *layout = &validation->data->layout;
-    TRY(subset_copy(masker->comm, arena, validation->fitted, MOST_SAMPLE_ROWS, sample));
+    TRY(subset_copy(masker->comm, arena, validation->fitted, MOST_GUARD_ROWS, sample));
     const int64_t size = validation->chunk_rows;
     for (int64_t number = 0; number < examples_chunk_count(masker->comm, sample, size); number++) {
         const Batch chunk = examples_chunk(sample, number, size);
         Mask mask;
         TRY(masker_draw(masker, validation->key, &chunk, &mask));
-        layout_expand(layout, chunk.values, chunk.rows.count, mask, layout->width,
-                      validation->inputs);
-        memcpy((float *)chunk.values, validation->inputs,
-               chunk.rows.count * layout->width * sizeof(float));
+        layout_expand(layout, chunk.values, chunk.rows.count, mask, (float *)chunk.values);
     }
     return STATUS_OK;
 }
@@ -98,9 +92,9 @@ Status assess_matching(const Job *job, const TrainPlan *plan, const Validation *
     const RandomKey key = random_key(plan->seed, "assessed rows");
     SCOPED_ARENA(scratch);
     Examples train, test;
-    Spread matched, reference, on_train;
+    Spread matched, reference, on_train, reference_on_train;
     TRY(subset_copy(job->comm, &scratch, subset_of_all(&validation->data->test, key),
-                    MOST_SAMPLE_ROWS, &test));
+                    MOST_GUARD_ROWS, &test));
     TRY(spread_measure(job, rivals.matched, &test, &scratch, &matched));
     SCOPED_JSON *matching = json_pack("{s:f, s:b, s:o}", "lambda_tried", plan->lambda, "backed_off",
                                       false, "mean_prediction", mean_to_json(target, &matched));
@@ -111,10 +105,12 @@ Status assess_matching(const Job *job, const TrainPlan *plan, const Validation *
     TRY(sample_masked_rows(&scratch, validation, &train));
     TRY(spread_measure(job, rivals.matched, &train, &scratch, &on_train));
     TRY(spread_measure(job, rivals.reference, &test, &scratch, &reference));
+    TRY(spread_measure(job, rivals.reference, &train, &scratch, &reference_on_train));
     const GuardEvidence evidence = {rivals.matched_loss,
                                     rivals.reference_loss,
                                     validation->all.constant_loss,
                                     spread_distance(target, &on_train, &matched),
+                                    spread_distance(target, &reference_on_train, &reference),
                                     on_train.rows,
                                     matched.rows};
     const Damage damage = guard_judge(&evidence);
@@ -124,12 +120,13 @@ Status assess_matching(const Job *job, const TrainPlan *plan, const Validation *
         skill_lost(evidence.matched_loss, evidence.reference_loss, evidence.constant_loss);
     *backs_off = damage != DAMAGE_NONE && plan->guard == GUARD_DECIDES;
     json_object_update_new(
-        matching, json_pack("{s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:s}", "backed_off", *backs_off,
-                            "reference_mean_prediction", mean_to_json(target, &reference), "moved",
-                            json_number(moved), "validation_loss",
-                            json_number(evidence.matched_loss), "reference_validation_loss",
-                            json_number(evidence.reference_loss), "skill_lost", json_number(lost),
-                            "gap", json_number(evidence.gap), "damage", damage_names[damage]));
+        matching,
+        json_pack("{s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s}", "backed_off", *backs_off,
+                  "reference_mean_prediction", mean_to_json(target, &reference), "moved",
+                  json_number(moved), "validation_loss", json_number(evidence.matched_loss),
+                  "reference_validation_loss", json_number(evidence.reference_loss), "skill_lost",
+                  json_number(lost), "gap", json_number(evidence.gap), "reference_gap",
+                  json_number(evidence.reference_gap), "damage", damage_names[damage]));
     if (damage != DAMAGE_NONE)
         warn_about_damage(job, plan, &evidence, damage);
     else

@@ -1,10 +1,12 @@
 #include "train/data.h"
 
+#include "train/bounds.h"
+
 #include <math.h>
 
 InputLayout layout_of_encoder(Arena *arena, const Encoder *encoder) {
-    const InputLayout layout = {encoder->feature_count, encoder->feature_count,
-                                encoder->purpose == ENCODE_PIXELS, encoder->source_count,
+    const InputLayout layout = {encoder->feature_count, encoder->purpose == ENCODE_PIXELS,
+                                encoder->source_count,
                                 ARENA_ARRAY(arena, InputColumn, encoder->source_count)};
     for (int c = 0; c < layout.column_count && layout.columns; c++) {
         const SourceColumn *source = &encoder->sources[c];
@@ -14,8 +16,9 @@ InputLayout layout_of_encoder(Arena *arena, const Encoder *encoder) {
     return layout;
 }
 
-Status training_data_create(Comm comm, Arena *arena, InputLayout layout, RowMatrix train,
+Status training_data_create(const Job *job, Arena *arena, InputLayout layout, RowMatrix train,
                             RowMatrix test, TrainingData *data) {
+    const Comm comm = job->comm;
     *data = (TrainingData){layout,
                            {train},
                            {test},
@@ -24,7 +27,8 @@ Status training_data_create(Comm comm, Arena *arena, InputLayout layout, RowMatr
     TRY(comm_agree(comm, arena_status(arena)));
     layout_missing_rates(comm, &layout, &train, data->train_missing);
     layout_missing_rates(comm, &layout, &test, data->test_missing);
-    return STATUS_OK;
+    TRY(bounds_fit(comm, arena, &layout, &train, &data->bounds));
+    return bounds_apply(job, &layout, data->bounds, "the test table", &test);
 }
 
 Status training_data_weigh(Comm comm, Arena *arena, const double *weights, TrainingData *data) {

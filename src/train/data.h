@@ -11,13 +11,15 @@ typedef struct {
     Examples train, test;
     Target target;                        // zeroed when only a masker is trained
     double *train_missing, *test_missing; // [layout.column_count] rates
+    float *bounds;                        // see bounds_fit
 } TrainingData;
 
 // Local. One column for each of the encoder's sources. Check arena_status afterwards.
 InputLayout layout_of_encoder(Arena *arena, const Encoder *encoder);
 
-// Collective. Borrows the matrices. The caller then adds any targets and weights.
-Status training_data_create(Comm comm, Arena *arena, InputLayout layout, RowMatrix train,
+// Collective. Borrows the matrices, and clips the test rows to the bounds. The caller then adds any
+// targets and weights.
+Status training_data_create(const Job *job, Arena *arena, InputLayout layout, RowMatrix train,
                             RowMatrix test, TrainingData *data);
 
 // Collective. Takes this rank's share of non-negative weights of any scale, not all zero.

@@ -1,6 +1,7 @@
 #include "train/guard.h"
 
 #include <math.h>
+#include <stdbool.h>
 
 // A ratio of losses is blind where most of the loss is noise, and the skill lost is blind where
 // there is almost none. So each has its limit.
@@ -15,6 +16,9 @@ static const double least_skill = 0.01;
 // Beyond one standard error of a difference of means.
 static const double most_gap = 0.1;
 
+// When matching closes all but this share of the gap, most of it was the reference's own error.
+static const double most_gap_left = 1.0 / 3;
+
 double skill_lost(double worse, double better, double constant) {
     return (worse - better) / fmax(constant - better, least_skill * constant);
 }
@@ -26,5 +30,7 @@ Damage guard_judge(const GuardEvidence *evidence) {
         (lost > negligible_skill_lost && matched > most_loss_ratio * reference))
         return DAMAGE_TO_LOSS;
     const double error = sqrt(1 / evidence->train_rows + 1 / evidence->test_rows);
-    return evidence->gap > most_gap + error ? DAMAGE_UNCLOSED_GAP : DAMAGE_NONE;
+    const bool is_open =
+        evidence->gap > most_gap + error && evidence->gap > most_gap_left * evidence->reference_gap;
+    return is_open ? DAMAGE_UNCLOSED_GAP : DAMAGE_NONE;
 }

@@ -10,8 +10,8 @@ typedef struct {
     // Mean task losses on the same masked validation rows: with matching, without it, and of the
     // best prediction that ignores the features.
     double matched_loss, reference_loss, constant_loss;
-    // The matched model's spread_distance between the two tables, and the rows behind it.
-    double gap, train_rows, test_rows;
+    // Each model's spread_distance between the two tables, and the rows behind them.
+    double gap, reference_gap, train_rows, test_rows;
 } GuardEvidence;
 
 typedef enum { DAMAGE_NONE, DAMAGE_TO_LOSS, DAMAGE_UNCLOSED_GAP } Damage;

@@ -15,11 +15,8 @@ typedef struct {
 
 typedef struct {
     int width; // of a stored row, and of a network's input
-    // Of the points that the masker's loss compares. Places past `width` are indicators that no
-    // network sees.
-    int matched_width;
-    // Stored rows mark a missing column by NaN features, which networks see as 0. Otherwise its
-    // features are 0 already and its indicator, which lies within `width`, is 1.
+    // Stored rows mark a missing column by NaN features, which networks see as 0, and there are no
+    // indicators. Otherwise its features are 0 already and its indicator is 1.
     bool missing_is_nan;
     int column_count;
     InputColumn *columns;
@@ -48,11 +45,14 @@ bool layout_is_missing(const InputLayout *layout, const float *row, int column);
 void layout_missing_rates(Comm comm, const InputLayout *layout, const RowMatrix *table,
                           double *rates);
 
-// Turns stored rows into inputs or into matched points, as out_width says. With b the mask and I
-// the indicator, features become (1 − b) x and the indicator b + (1 − b) I.
-void layout_expand(const InputLayout *layout, const float *rows, int64_t count, Mask mask,
-                   int out_width, float *out);
+// Hides one column of one input row.
+void layout_hide(const InputColumn *column, float amount, float *row);
 
-// From ∂loss/∂(matched points) to ∂loss/∂(mask values).
+// Turns stored rows into inputs. With b the mask and I the indicator, features become (1 − b) x and
+// the indicator b + (1 − b) I. `out` may be `rows`.
+void layout_expand(const InputLayout *layout, const float *rows, int64_t count, Mask mask,
+                   float *out);
+
+// From ∂loss/∂(inputs) to ∂loss/∂(mask values).
 void layout_mask_gradient(const InputLayout *layout, const float *rows, int64_t count, Mask mask,
-                          const float *point_gradient, float *mask_gradient);
+                          const float *input_gradient, float *mask_gradient);

@@ -66,11 +66,6 @@ json_t *missing_rates_to_json(const TrainingData *data, const double *counts, do
     return rates;
 }
 
-double masker_needed_rate(const TrainingData *data, int column) {
-    const double had = data->train_missing[column], wanted = data->test_missing[column];
-    return wanted > had ? (wanted - had) / (1 - had) : 0;
-}
-
 static Status draw_cell_by_cell(Masker *masker, RandomKey key, const Batch *batch) {
     const MaskerPlan *plan = masker->plan;
     for (int64_t i = 0; i < batch->rows.count; i++) {

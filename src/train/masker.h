@@ -73,8 +73,14 @@ Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, boo
 // are masker_cover's, summed over the ranks, of `rows` rows. The caller owns the result.
 json_t *missing_rates_to_json(const TrainingData *data, const double *counts, double rows);
 
-// The rate at which to hide a column's known cells to reach the test table's missing rate.
-double masker_needed_rate(const TrainingData *data, int column);
+// The rate at which to hide known cells, to take a column from one missing rate to another.
+static inline double rate_to_reach(double had, double wanted) {
+    return wanted > had ? (wanted - had) / (1 - had) : 0;
+}
+
+static inline double masker_needed_rate(const TrainingData *data, int column) {
+    return rate_to_reach(data->train_missing[column], data->test_missing[column]);
+}
 
 static inline bool masker_learns(const MaskerPlan *plan) {
     return plan->column_count > 0 && plan->kind == MASKER_LEARNED;

@@ -12,7 +12,8 @@ typedef struct {
     float *offsets;                        // [columns] added to the network's logits
     float *inputs;                         // [rows][width]
     float *noisy, *relaxed, *gradient;     // [rows][columns]
-    float *points, *point_gradient, *goal; // [rows][matched width]; the goal is the test rows
+    float *points, *point_gradient, *goal; // [rows][width]; the goal is the test rows
+    int *fuller, fuller_count;             // columns that the test table lacks less often
 } Learned;
 
 // A column that is no more often missing in the test table may still be missing in other rows.
@@ -36,15 +37,19 @@ static Status prepare(Masker *masker, Arena *arena) {
                           .noisy = ARENA_ARRAY(arena, float, cells),
                           .relaxed = ARENA_ARRAY(arena, float, cells),
                           .gradient = ARENA_ARRAY(arena, float, cells),
-                          .points = ARENA_ARRAY(arena, float, rows * layout->matched_width),
-                          .point_gradient = ARENA_ARRAY(arena, float, rows * layout->matched_width),
-                          .goal = ARENA_ARRAY(arena, float, test_rows * layout->matched_width)};
+                          .points = ARENA_ARRAY(arena, float, rows * layout->width),
+                          .point_gradient = ARENA_ARRAY(arena, float, rows * layout->width),
+                          .goal = ARENA_ARRAY(arena, float, test_rows * layout->width),
+                          .fuller = ARENA_ARRAY(arena, int, layout->column_count)};
     Learned *learned = masker->state = ARENA_ARRAY(arena, Learned, 1);
     TRY(comm_agree(masker->comm, arena_status(arena)));
     *learned = made;
     for (int h = 0; h < plan->column_count; h++)
         learned->offsets[h] = starting_logit(masker, plan->columns[h]);
-    const MmdLossOptions options = {plan->bandwidths, layout->matched_width, .unbiased = true,
+    for (int c = 0; c < layout->column_count; c++)
+        if (masker->data->test_missing[c] < masker->data->train_missing[c])
+            learned->fuller[learned->fuller_count++] = c;
+    const MmdLossOptions options = {plan->bandwidths, layout->width, .unbiased = true,
                                     masker->most_train, masker->most_test};
     return mmd_loss_create(masker->comm, arena, &options, &learned->loss);
 }
@@ -58,8 +63,7 @@ static void draw_noisy_logits(Masker *masker, RandomKey key, const Batch *batch)
     const InputLayout *layout = &masker->data->layout;
     const Learned *learned = masker->state;
     const int columns = masker->plan->column_count;
-    layout_expand(layout, batch->values, batch->rows.count, (Mask){0}, layout->width,
-                  learned->inputs);
+    layout_expand(layout, batch->values, batch->rows.count, (Mask){0}, learned->inputs);
     const float *logits = network_forward(&learned->learner.network, learned->pass, learned->inputs,
                                           batch->rows.count);
     for (int64_t i = 0, at = 0; i < batch->rows.count; i++) {
@@ -82,6 +86,22 @@ Learner *masker_learner(const Masker *masker) {
     return &((Learned *)masker->state)->learner;
 }
 
+// No mask can fill a cell in. Where the training table is the emptier one, the test rows lose cells
+// too, or the masker would spend itself on a difference that it cannot remove.
+static void set_goal(const Masker *masker, RandomKey key, const Batch *test) {
+    const TrainingData *data = masker->data;
+    const InputLayout *layout = &data->layout;
+    const Learned *learned = masker->state;
+    layout_expand(layout, test->values, test->rows.count, (Mask){0}, learned->goal);
+    for (int64_t i = 0; i < test->rows.count && learned->fuller_count > 0; i++) {
+        Random random = random_stream(random_subkey(key, 0), test->rows.first + i);
+        for (const int *c = learned->fuller; c < learned->fuller + learned->fuller_count; c++)
+            if (random_word(&random) <
+                0x1p32 * rate_to_reach(data->test_missing[*c], data->train_missing[*c]))
+                layout_hide(&layout->columns[*c], 1, learned->goal + i * layout->width);
+    }
+}
+
 // Exactly 0 or 1 beyond float32's resolution, so that no denormal enters the backward pass.
 static float saturating_sigmoid(float x) {
     return x > 16 ? 1 : x < -16 ? 0 : 1 / (1 + expf(-x));
@@ -100,9 +120,8 @@ double masker_gradient(Masker *masker, RandomKey key, double temperature, const 
         learned->relaxed[at] = saturating_sigmoid(sharpness * learned->noisy[at]);
 
     const Mask relaxed = {plan->column_count, plan->columns, learned->relaxed};
-    layout_expand(layout, train->values, rows, relaxed, layout->matched_width, learned->points);
-    layout_expand(layout, test->values, test->rows.count, (Mask){0}, layout->matched_width,
-                  learned->goal);
+    layout_expand(layout, train->values, rows, relaxed, learned->points);
+    set_goal(masker, key, test);
     const double mmd2 = mmd_loss_evaluate(
         learned->loss,
         (MmdSide){train->rows.total, learned->points, train->weights, learned->point_gradient},

@@ -19,6 +19,10 @@ typedef enum {
     MATCH_JOINTLY,    // jan: MMD² under the product of two layers' kernels
 } MatchKind;
 
+static inline int matched_layer_count(MatchKind kind) {
+    return kind == MATCH_NOTHING ? 0 : kind == MATCH_LAST_LAYER ? 1 : 2;
+}
+
 typedef struct {
     MatchKind kind;
     int layers[2]; // the last hidden layer, then an earlier one

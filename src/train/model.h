@@ -12,6 +12,7 @@ typedef struct {
     NetworkSpec spec;
     int members;
     float *parameters; // [members][network_spec_parameters]
+    float *bounds;     // for bounds_apply, which new rows go through first
 } Model;
 
 // Collective. Gives this rank's rows [target_prediction_width] numbers each, in the arena. The

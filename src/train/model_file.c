@@ -1,5 +1,6 @@
 // /description  JSON: the target, the network's input shape, and the counts of layers and members
 // /encoder      JSON
+// /bounds       float32 [2][inputs]
 // /layers       int32 [layers][LAYER_SPEC_FIELDS]
 // /parameters   float32 [members][parameters]
 #include "train/model.h"
@@ -11,6 +12,10 @@ const FileFormat model_format = {"model", 1};
 
 static ArrayShape layers_shape(const Model *model) {
     return (ArrayShape){H5T_NATIVE_INT32, 2, {model->spec.layer_count, LAYER_SPEC_FIELDS}};
+}
+
+static ArrayShape bounds_shape(const Model *model) {
+    return (ArrayShape){H5T_NATIVE_FLOAT, 2, {2, model->layout.width}};
 }
 
 static ArrayShape parameters_shape(const Model *model) {
@@ -32,6 +37,7 @@ Status model_save(Comm comm, const char *path, const json_t *provenance, const M
     TRY(h5_writer_begin(comm, path, model_format, provenance, &writer));
     h5_put_json(&writer, "description", description);
     h5_put_json(&writer, "encoder", encoding);
+    h5_put_array(&writer, "bounds", bounds_shape(model), model->bounds);
     h5_put_array(&writer, "layers", layers_shape(model), model->spec.layers);
     h5_put_array(&writer, "parameters", parameters_shape(model), model->parameters);
     return h5_writer_commit(&writer);
@@ -75,6 +81,17 @@ static Status read_network(const H5Reader *reader, Arena *arena, Model *model) {
     return STATUS_OK;
 }
 
+static Status read_bounds(const H5Reader *reader, Arena *arena, Model *model) {
+    const int width = model->layout.width;
+    model->bounds = ARENA_ARRAY(arena, float, 2 * (int64_t)width);
+    TRY(arena_status(arena));
+    TRY(h5_get_array(reader, "bounds", bounds_shape(model), model->bounds));
+    for (int k = 0; k < width; k++)
+        if (!(model->bounds[k] <= model->bounds[width + k]))
+            return refuse_damaged(reader, "an input's bounds are not in order");
+    return STATUS_OK;
+}
+
 static Status read_model(const char *path, StoredModel *stored) {
     SCOPED(h5_reader_close) H5Reader reader = {0};
     SCOPED_JSON *encoding = NULL;
@@ -83,6 +100,7 @@ static Status read_model(const char *path, StoredModel *stored) {
     TRY(encoder_from_json(encoding, path, &stored->encoder));
     stored->model.layout = layout_of_encoder(&stored->arena, &stored->encoder);
     TRY(read_description(&reader, &stored->arena, &stored->model));
+    TRY(read_bounds(&reader, &stored->arena, &stored->model));
     return read_network(&reader, &stored->arena, &stored->model);
 }
 

@@ -52,8 +52,10 @@ static void choose_hidden_columns(const TrainingData *data, TrainPlan *plan) {
     MaskerPlan *masker = &plan->masker;
     const bool hides_any =
         masker->kind == MASKER_ERASE || (masker->kind == MASKER_LEARNED && plan->arch == ARCH_CNN);
+    // Rarer cells are in too few batches to steer a learned mask, which would drift.
+    const double rare = masker->kind == MASKER_LEARNED ? 0.005 : 0;
     for (int c = 0; c < data->layout.column_count; c++)
-        if (hides_any || (data->test_missing[c] > 0 && data->train_missing[c] < 1))
+        if (hides_any || (data->test_missing[c] > rare && data->train_missing[c] < 1))
             masker->columns[masker->column_count++] = c;
 }
 
@@ -157,8 +159,7 @@ static void apply_to_schedule(const TrainOptions *options, const TrainingData *d
 }
 
 static Status check_plan(const Job *job, const TrainPlan *plan) {
-    const MatchKind kind = plan->matching.kind;
-    if ((kind == MATCH_EACH_LAYER || kind == MATCH_JOINTLY) && plan->matching.layers[1] < 0)
+    if (matched_layer_count(plan->matching.kind) == 2 && plan->matching.layers[1] < 0)
         return REFUSE("--method %s matches two hidden layers; give --hidden at least two widths",
                       method_name(plan->method));
     if (plan->steps > 0)
@@ -166,8 +167,8 @@ static Status check_plan(const Job *job, const TrainPlan *plan) {
     if (masker_learns(&plan->masker))
         TRY(network_spec_check(&plan->masker.learner.spec));
     if (method_masks(plan->method) && plan->masker.column_count == 0)
-        job_warn(job, "nothing is masked: the test table has no missing cell or unseen level in "
-                      "any column that the training table fills");
+        job_warn(job, "nothing is masked: the test table has next to no missing cells or unseen "
+                      "levels in the columns that the training table fills");
     return STATUS_OK;
 }
 
@@ -209,18 +210,21 @@ static double mmd_bytes(double rows, int ranks, int64_t width) {
 double plan_bytes(const TrainPlan *plan, const TrainingData *data, int ranks) {
     const double row_bytes = sizeof(float) * (double)data->layout.width;
     const double rows = (double)(plan->batch + plan->test_batch);
-    double bytes = (3 * rows + (double)plan->validation_rows) / ranks * row_bytes;
+    const int64_t sampled = plan->guard == GUARD_OFF
+                                ? 0
+                                : min_i64(plan->fitted_rows, MOST_GUARD_ROWS) +
+                                      min_i64(data->test.matrix.rows.total, MOST_GUARD_ROWS);
+    double bytes = (3 * rows + (double)(plan->validation_rows + sampled)) / ranks * row_bytes;
     if (plan->steps > 0)
         bytes += learner_bytes(&plan->predictor, 6 + 2 * plan->members, rows / ranks);
-    const MatchKind kind = plan->matching.kind;
-    for (int i = 0; i < (kind == MATCH_NOTHING ? 0 : kind == MATCH_LAST_LAYER ? 1 : 2); i++)
+    for (int i = 0; i < matched_layer_count(plan->matching.kind); i++)
         bytes += mmd_bytes(rows, ranks,
                            network_spec_width(&plan->predictor.spec, plan->matching.layers[i]));
     if (masker_learns(&plan->masker)) {
         const double masked = (double)max_i64(plan->batch, plan->masker.solo_batch);
         const double goal = (double)max_i64(plan->test_batch, plan->masker.solo_test_batch);
         bytes += learner_bytes(&plan->masker.learner, 0, masked / ranks) +
-                 mmd_bytes(masked + goal, ranks, data->layout.matched_width);
+                 mmd_bytes(masked + goal, ranks, data->layout.width);
     }
     return bytes;
 }

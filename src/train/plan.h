@@ -51,6 +51,9 @@ typedef struct {
     double erased_area[2];
 } TrainOptions;
 
+// Of each table, on which the guard compares predictions.
+enum { MOST_GUARD_ROWS = 10000 };
+
 typedef enum {
     GUARD_OFF,     // no model is trained without matching
     GUARD_REPORTS, // one is, to compare with

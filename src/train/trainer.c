@@ -110,8 +110,12 @@ Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Ar
     Ensemble ensembles[MOST_CANDIDATES] = {0};
     for (int i = 0; i < loop.candidate_count; i++)
         ensembles[i].model =
-            (Model){data->layout, data->target, *spec, plan->members,
-                    ARENA_ARRAY(arena, float, plan->members *network_spec_parameters(spec))};
+            (Model){data->layout,
+                    data->target,
+                    *spec,
+                    plan->members,
+                    ARENA_ARRAY(arena, float, plan->members *network_spec_parameters(spec)),
+                    data->bounds};
     TRY(comm_agree(job->comm, arena_status(arena)));
     TRY(train_members(&loop, ensembles));
     job_phase(job, "assess");

@@ -39,29 +39,22 @@ START_TEST(epochs_cover_the_subset_alike_on_any_ranks) {
 }
 END_TEST
 
-START_TEST(nan_cells_expand_like_indicated_ones) {
-    InputColumn columns[] = {{"p", 0, 2, 4}, {"q", 2, 2, NO_INDICATOR}};
-    const InputLayout layout = {.width = 4,
-                                .matched_width = 5,
-                                .missing_is_nan = true,
-                                .column_count = 2,
-                                .columns = columns};
+START_TEST(nan_cells_are_black_and_cannot_be_hidden_further) {
+    InputColumn columns[] = {{"p", 0, 2, NO_INDICATOR}, {"q", 2, 2, NO_INDICATOR}};
+    const InputLayout layout = {
+        .width = 4, .missing_is_nan = true, .column_count = 2, .columns = columns};
     const float rows[] = {1, 2, NAN, NAN, NAN, NAN, 4, 8}, amounts[] = {0.25F, 0.5F, 0.25F, 0.5F};
     const Mask mask = {2, (const int[]){0, 1}, amounts};
-    float points[10], inputs[8], slopes[4];
-    layout_expand(&layout, rows, 2, mask, 5, points);
-    layout_expand(&layout, rows, 2, mask, 4, inputs);
-    layout_mask_gradient(&layout, rows, 2, mask, (const float[]){1, 1, 1, 1, 7, 1, 1, 1, 1, 7},
-                         slopes);
-    ck_assert_mem_eq(points, ((const float[]){0.75F, 1.5F, 0, 0, 0.25F, 0, 0, 2, 4, 1}),
-                     sizeof points);
+    float inputs[8], slopes[4];
+    layout_expand(&layout, rows, 2, mask, inputs);
+    layout_mask_gradient(&layout, rows, 2, mask, (const float[]){1, 1, 1, 1, 1, 1, 1, 1}, slopes);
     ck_assert_mem_eq(inputs, ((const float[]){0.75F, 1.5F, 0, 0, 0, 0, 2, 4}), sizeof inputs);
-    ck_assert_mem_eq(slopes, ((const float[]){4, 0, 0, -12}), sizeof slopes);
+    ck_assert_mem_eq(slopes, ((const float[]){-3, 0, 0, -12}), sizeof slopes);
 }
 END_TEST
 
 static Damage judge(double matched_loss, double reference_loss, double gap, double rows) {
-    return guard_judge(&(GuardEvidence){matched_loss, reference_loss, 1, gap, rows, rows});
+    return guard_judge(&(GuardEvidence){matched_loss, reference_loss, 1, gap, 0.2, rows, rows});
 }
 
 START_TEST(the_guard_weighs_the_loss_and_the_gap) {
@@ -73,6 +66,9 @@ START_TEST(the_guard_weighs_the_loss_and_the_gap) {
     ck_assert_int_eq(judge(1.00, 1.02, 0, 5000), DAMAGE_NONE);   // neither model has skill
     ck_assert_int_eq(judge(0.05, 0.05, 0.15, 5000), DAMAGE_UNCLOSED_GAP);
     ck_assert_int_eq(judge(0.05, 0.05, 0.15, 50), DAMAGE_NONE);
+    // Matching closed most of the gap of a reference that extrapolates wildly.
+    ck_assert_int_eq(guard_judge(&(GuardEvidence){0.05, 0.05, 1, 0.15, 2, 5000, 5000}),
+                     DAMAGE_NONE);
 }
 END_TEST
 
@@ -162,7 +158,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, epochs_cover_the_subset_alike_on_any_ranks);
-    tcase_add_test(tests, nan_cells_expand_like_indicated_ones);
+    tcase_add_test(tests, nan_cells_are_black_and_cannot_be_hidden_further);
     tcase_add_test(tests, the_guard_weighs_the_loss_and_the_gap);
     tcase_add_loop_test(tests, resuming_changes_no_bit, 0, MASKER_SAMPLED + 1);
     tcase_add_loop_test(tests, training_on_any_ranks_follows_one_rank, 0, MASKER_SAMPLED + 1);

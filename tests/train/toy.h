@@ -13,7 +13,7 @@ enum { TOY_COLUMNS = 3, TOY_WIDTH = 8 };
 static inline InputLayout toy_layout(void) {
     static InputColumn columns[] = {{"a", 0, 1, 5}, {"b", 1, 1, 6}, {"level", 2, 3, 7}};
     return (InputLayout){.width = TOY_WIDTH,
-                         .matched_width = TOY_WIDTH,
+
                          .column_count = TOY_COLUMNS,
                          .columns = columns};
 }
@@ -48,7 +48,7 @@ static inline TrainingData toy_data(Comm comm, Arena *arena, int64_t train_rows,
     for (int64_t i = 0; i < test.rows.count; i++)
         toy_row(true, test.rows.first + i, test.values + i * TOY_WIDTH);
     TrainingData data;
-    ck_assert_ok(training_data_create(comm, arena, toy_layout(), train, test, &data));
+    ck_assert_ok(training_data_create(&(Job){comm}, arena, toy_layout(), train, test, &data));
     ck_assert_ok(training_data_weigh(comm, arena, weights, &data));
     data.train.targets = targets;
     data.target = (Target){"y", {classes, names}, .scale = 1};

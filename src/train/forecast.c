@@ -1,0 +1,96 @@
+#include "train/forecast.h"
+
+#include "base/clock.h"
+#include "train/loop.h"
+
+#include <math.h>
+
+static const double calibration_seconds = 0.25;
+
+// Of an ordinary cluster network, for each level of a collective's tree.
+static const double message_seconds = 2e-6, bytes_per_second = 5e9;
+
+typedef struct {
+    int64_t steps, most_steps;
+    double start, first, last;
+} Stopwatch;
+
+static bool note_step(void *context, const char *phase, double fraction) {
+    (void)phase;
+    (void)fraction;
+    Stopwatch *watch = context;
+    watch->last = clock_seconds();
+    if (++watch->steps == 1)
+        watch->first = watch->last;
+    return watch->steps == watch->most_steps || watch->last - watch->first > calibration_seconds;
+}
+
+// The first step also touches every page, so it counts only when it is alone.
+static Status time_steps(Loop *loop, int64_t first, int64_t count, double *seconds) {
+    Stopwatch watch = {0, count, clock_seconds()};
+    loop->job->listener = (Listener){note_step, NULL, &watch};
+    loop->step = first;
+    const Status status = loop_run(loop, 0);
+    loop->job->listener = (Listener){0};
+    *seconds = comm_max(loop->job->comm,
+                        watch.steps > 1 ? (watch.last - watch.first) / (double)(watch.steps - 1)
+                                        : watch.last - watch.start);
+    return status == STATUS_STOPPED ? STATUS_OK : status;
+}
+
+static void add_messages(Traffic *traffic, int64_t messages, int64_t floats) {
+    traffic->messages += messages;
+    traffic->bytes += floats * (int64_t)sizeof(float);
+}
+
+static Traffic step_traffic(const TrainPlan *plan, const TrainingData *data, bool is_solo) {
+    const MaskerPlan *masker = &plan->masker;
+    const NetworkSpec *spec = &plan->predictor.spec;
+    const int64_t rows =
+        is_solo ? masker->solo_batch + masker->solo_test_batch : plan->batch + plan->test_batch;
+    Traffic traffic = {1};
+    if (is_solo || masker->steps > masker->solo_steps)
+        add_messages(&traffic, 4,
+                     rows * data->layout.width + network_spec_parameters(&masker->learner.spec));
+    if (is_solo)
+        return traffic;
+    for (int i = 0; i < (plan->guard == GUARD_OFF ? 1 : 2); i++)
+        add_messages(&traffic, 1, network_spec_parameters(spec));
+    for (int i = 0; i < matched_layer_count(plan->matching.kind); i++)
+        add_messages(&traffic, 5, rows * network_spec_width(spec, plan->matching.layers[i]));
+    return traffic;
+}
+
+static double waiting_seconds(Traffic traffic, int ranks) {
+    return ranks == 1 ? 0
+                      : (double)traffic.messages * message_seconds * ceil(log2(ranks)) +
+                            2 * (double)traffic.bytes / bytes_per_second;
+}
+
+Status train_forecast(Comm comm, const TrainPlan *plan, const TrainingData *data, int ranks,
+                      Phase phases[TRAIN_FORECAST_PHASES], int *phase_count) {
+    SCOPED_ARENA(scratch);
+    Job job = {comm};
+    Loop loop;
+    TRY(loop_create(&job, &scratch, plan, data, &loop));
+    *phase_count = 0;
+    for (int stage = 0; stage < TRAIN_FORECAST_PHASES; stage++) {
+        const bool is_solo = stage == 0;
+        const int64_t steps = is_solo ? plan->masker.solo_steps : plan->steps;
+        if (steps == 0)
+            continue;
+        double seconds;
+        TRY(time_steps(&loop, is_solo ? 0 : plan->masker.solo_steps, steps, &seconds));
+        const Traffic traffic = step_traffic(plan, data, is_solo);
+        const double all_steps = (double)steps * plan->members;
+        const double sent = ranks > 1 ? all_steps : 0;
+        phases[(*phase_count)++] =
+            (Phase){is_solo ? "train the masker" : "train",
+                    all_steps * (ranks == comm.size ? seconds
+                                                    : seconds * comm.size / ranks +
+                                                          waiting_seconds(traffic, ranks)),
+                    {(int64_t)fmin(sent * (double)traffic.messages, 0x1p62),
+                     (int64_t)fmin(sent * (double)traffic.bytes, 0x1p62)}};
+    }
+    return STATUS_OK;
+}
