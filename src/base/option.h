@@ -32,6 +32,7 @@ typedef enum {
     OPTION_NAMES,    // NameList, split at commas (\, is a comma); repeating the option adds to it
 } OptionType;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): tables fill it by position
 typedef struct {
     const char *name; // NULL ends a table
     OptionType type;

@@ -156,7 +156,7 @@ static double search_line(Dual *dual, double decrement) {
 }
 
 static Status take_step(Dual *dual, double decrement) {
-    TRY(landmark_products(dual->passes, dual->direction, dual->changes));
+    TRY(landmark_products(dual->passes, dual->counters.steps, dual->direction, dual->changes));
     const double length = search_line(dual, decrement);
     for (int i = 0; i < dual->size; i++)
         dual->theta[i] += length * dual->direction[i];
@@ -172,7 +172,8 @@ static Status minimise(Dual *dual, KmmOutcome *outcome) {
     const KmmPlan *plan = dual->task->plan;
     const int64_t most_steps = plan->most_steps ? plan->most_steps : DEFAULT_NEWTON_STEPS;
     for (;;) {
-        TRY(landmark_update_row_sums(dual->passes, dual->unclipped, dual->row_sums));
+        TRY(landmark_update_row_sums(dual->passes, dual->counters.steps, dual->unclipped,
+                                     dual->row_sums));
         const double sum = compute_gradient(dual);
         TRY(find_direction(dual));
         const double decrement = comm_max(

@@ -1,6 +1,7 @@
 #include "kmm/landmark_passes.h"
 
 #include <cblas.h>
+#include <math.h>
 #include <string.h>
 
 // Flops between two steps of the job, on one rank: about a second.
@@ -114,7 +115,14 @@ static void move_rows(LandmarkPasses *p, int64_t first, int64_t end, const doubl
     }
 }
 
-Status landmark_update_row_sums(LandmarkPasses *p, const double *unclipped, RowSums row_sums) {
+// The first sums are about 60% of a solve, and each step is taken as a third of what is left.
+static Status step(const LandmarkPasses *p, double steps, double fraction) {
+    return job_step(p->task->job,
+                    steps < 0 ? 0.6 * fraction : 1 - 0.4 * pow(2.0 / 3, steps + fraction / 2));
+}
+
+Status landmark_update_row_sums(LandmarkPasses *p, int64_t steps, const double *unclipped,
+                                RowSums row_sums) {
     const Task *task = p->task;
     const int64_t own = task->train->rows.count, size = p->r + 1;
     int64_t changed = 0;
@@ -133,7 +141,7 @@ Status landmark_update_row_sums(LandmarkPasses *p, const double *unclipped, RowS
         for (int64_t i = part.first; i < end; i++)
             row_sums.counted[i] = row_side(unclipped[i], task->plan->bound);
         add_partial(p, (size + 1) * size, row_sums.values);
-        TRY(job_step(task->job, (double)(slice + 1) / (double)slices));
+        TRY(step(p, (double)steps - 0.5, (double)(slice + 1) / (double)slices));
     }
     return STATUS_OK;
 }
@@ -165,7 +173,8 @@ void landmark_multiply(Kernel *kernel, const PackedPoints *landmarks, int width,
     }
 }
 
-Status landmark_products(LandmarkPasses *p, const double *direction, double *products) {
+Status landmark_products(LandmarkPasses *p, int64_t steps, const double *direction,
+                         double *products) {
     const RowMatrix *train = p->task->train;
     const int64_t slices =
         slices_for((double)train->rows.total / p->task->comm.size, kernel_flops(p));
@@ -174,7 +183,7 @@ Status landmark_products(LandmarkPasses *p, const double *direction, double *pro
         const Points rows = {train->values + part.first * p->width, part.count};
         landmark_multiply(p->kernel, &p->packed, p->width, rows, direction, direction[p->r],
                           p->tile, products + part.first);
-        TRY(job_step(p->task->job, (double)(slice + 1) / (double)slices));
+        TRY(step(p, (double)steps, (double)(slice + 1) / (double)slices));
     }
     return STATUS_OK;
 }

@@ -28,11 +28,14 @@ Status landmark_passes_create(const Task *task, const Landmarks *landmarks, Aren
 // Adds Σ a over the test rows to sum[size], going on from `next_slice`.
 Status landmark_sum_test_rows(LandmarkPasses *passes, int64_t *next_slice, double *sum);
 
-// Brings the sums up to date, visiting only the rows that changed side.
-Status landmark_update_row_sums(LandmarkPasses *passes, const double *unclipped, RowSums row_sums);
+// Brings the sums up to date, visiting only the rows that changed side. The number of Newton steps
+// so far places this pass and the next in the progress of the solve.
+Status landmark_update_row_sums(LandmarkPasses *passes, int64_t steps, const double *unclipped,
+                                RowSums row_sums);
 
 // products[i] = a_i · direction, for this rank's training rows.
-Status landmark_products(LandmarkPasses *passes, const double *direction, double *products);
+Status landmark_products(LandmarkPasses *passes, int64_t steps, const double *direction,
+                         double *products);
 
 // Local. The same for any rows; `tile` has room for LANDMARK_TILE_ROWS × r values.
 enum { LANDMARK_TILE_ROWS = 256 };
