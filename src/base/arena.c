@@ -5,12 +5,24 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum { ALIGNMENT = 64 };
 
 struct ArenaBlock {
     ArenaBlock *next;
 };
+
+// Large arrays are read at random places, and faulted in once: both are quicker with huge pages.
+static void ask_for_huge_pages(char *start, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    const size_t page = 2 << 20, skipped = page - (uintptr_t)start % page;
+    if (bytes >= skipped + page)
+        madvise(start + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+#else
+    (void)start, (void)bytes;
+#endif
+}
 
 void *arena_alloc(Arena *arena, int64_t count, size_t size) {
     // calloc leaves large blocks untouched until they are used, which aligned_alloc and memset
@@ -28,6 +40,7 @@ void *arena_alloc(Arena *arena, int64_t count, size_t size) {
     block->next = arena->blocks;
     arena->blocks = block;
     char *start = (char *)(block + 1);
+    ask_for_huge_pages(start, bytes);
     return start + (ALIGNMENT - (uintptr_t)start % ALIGNMENT);
 }
 

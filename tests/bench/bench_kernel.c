@@ -5,7 +5,7 @@
 #include <cblas.h>
 #include <stdio.h>
 
-enum { ROWS = 2048, COLUMNS = 4096, ROUNDS = 7 };
+enum { ROWS = 2048, COLUMNS = 4096, ROUNDS = 21 };
 
 static double gflops(int64_t m, int64_t n, int64_t k, double start) {
     return 2e-9 * (double)(m * n * k) / (clock_seconds() - start);

@@ -54,7 +54,8 @@ def objective(gram, kappa, weights, ridge=0):
     return weights @ gram @ weights / 2 - kappa @ weights + ridge / 2 * ((weights - 1) ** 2).sum()
 
 
-def solve_with_cvxopt(gram, kappa, bound, epsilon, ridge=0, **options):
+def solve_with_cvxopt(gram, kappa, bound, epsilon, ridge=0, dense=False, **options):
+    """`dense` states the constraints as one dense matrix, as adapt does."""
     import cvxopt
 
     n = len(kappa)
@@ -69,7 +70,7 @@ def solve_with_cvxopt(gram, kappa, bound, epsilon, ridge=0, **options):
     solution = cvxopt.solvers.qp(
         cvxopt.matrix(gram + ridge * np.eye(n)),
         cvxopt.matrix(-kappa - ridge),
-        cvxopt.sparse(rows),
+        cvxopt.matrix(cvxopt.sparse(rows)) if dense else cvxopt.sparse(rows),
         cvxopt.matrix(np.concatenate(limits)),
         *equality,
         options={"show_progress": False, **options},
