@@ -1,6 +1,7 @@
 #include "train/assessment.h"
 
 #include "store/json.h"
+#include "train/familiar.h"
 #include "train/guard.h"
 #include "train/metrics.h"
 #include "train/spread.h"
@@ -61,6 +62,11 @@ static void warn_about_damage(const Job *job, const TrainPlan *plan, const Guard
     if (damage == DAMAGE_TO_LOSS)
         snprintf(sign, sizeof sign, "it raised the validation loss from %.3g to %.3g",
                  evidence->reference_loss, evidence->matched_loss);
+    else if (damage == DAMAGE_NEEDLESS_MOVE)
+        snprintf(sign, sizeof sign,
+                 "it moved the predictions by %.2f on the %.0f%% of test rows that training rows "
+                 "already cover",
+                 evidence->familiar_move, 100 * evidence->familiar_share);
     else
         snprintf(sign, sizeof sign,
                  "it left the two tables' predictions %.2f apart, so their labels really differ",
@@ -85,48 +91,93 @@ static void warn_about_move(const Job *job, const Target *target, double moved) 
                  moved, has_classes ? "in probability" : "deviations of the target");
 }
 
+// Both models' predictions for the same rows.
+typedef struct {
+    Spread matched, reference;
+} Spreads;
+
+static Status measure_both(const Job *job, Rivals rivals, const Examples *rows, Arena *arena,
+                           Spreads *spreads) {
+    TRY(spread_measure(job, rivals.matched, rows, arena, &spreads->matched));
+    return rivals.reference
+               ? spread_measure(job, rivals.reference, rows, arena, &spreads->reference)
+               : STATUS_OK;
+}
+
+static Status gather_evidence(const Job *job, const Validation *validation, Rivals rivals,
+                              const Examples *test, const Spreads *on_test,
+                              GuardEvidence *evidence) {
+    const Target *target = &validation->data->target;
+    SCOPED_ARENA(scratch);
+    Examples train, familiar;
+    Spreads on_train, on_familiar;
+    TRY(sample_masked_rows(&scratch, validation, &train));
+    TRY(measure_both(job, rivals, &train, &scratch, &on_train));
+    *evidence = (GuardEvidence){rivals.matched_loss,
+                                rivals.reference_loss,
+                                validation->all.constant_loss,
+                                spread_distance(target, &on_train.matched, &on_test->matched),
+                                spread_distance(target, &on_train.reference, &on_test->reference),
+                                on_train.matched.rows,
+                                on_test->matched.rows,
+                                NAN,
+                                NAN};
+    if (!guard_needs_familiar_rows(spread_distance(target, &on_test->reference, &on_test->matched)))
+        return STATUS_OK;
+    TRY(familiar_rows(job->comm, &scratch, &train, test, validation->key, &familiar,
+                      &evidence->familiar_share));
+    if (evidence->familiar_share == 0)
+        return STATUS_OK;
+    TRY(measure_both(job, rivals, &familiar, &scratch, &on_familiar));
+    evidence->familiar_move = spread_distance(target, &on_familiar.reference, &on_familiar.matched);
+    return STATUS_OK;
+}
+
+static json_t *evidence_to_json(const GuardEvidence *evidence, Damage damage) {
+    static const char *const damage_names[] = {"none", "loss", "gap", "move"};
+    const double lost =
+        skill_lost(evidence->matched_loss, evidence->reference_loss, evidence->constant_loss);
+    return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "damage", damage_names[damage],
+                     "validation_loss", json_number(evidence->matched_loss),
+                     "reference_validation_loss", json_number(evidence->reference_loss),
+                     "skill_lost", json_number(lost), "gap", json_number(evidence->gap),
+                     "reference_gap", json_number(evidence->reference_gap), "familiar_share",
+                     json_number(evidence->familiar_share), "familiar_move",
+                     json_number(evidence->familiar_move));
+}
+
 Status assess_matching(const Job *job, const TrainPlan *plan, const Validation *validation,
                        Rivals rivals, bool *backs_off, json_t *summary) {
-    static const char *const damage_names[] = {"none", "loss", "gap"};
-    const Target *target = &validation->data->target;
-    const RandomKey key = random_key(plan->seed, "assessed rows");
+    const TrainingData *data = validation->data;
+    const Target *target = &data->target;
     SCOPED_ARENA(scratch);
-    Examples train, test;
-    Spread matched, reference, on_train, reference_on_train;
-    TRY(subset_copy(job->comm, &scratch, subset_of_all(&validation->data->test, key),
+    Examples test;
+    Spreads on_test;
+    TRY(subset_copy(job->comm, &scratch,
+                    subset_of_all(&data->test, random_key(plan->seed, "assessed rows")),
                     MOST_GUARD_ROWS, &test));
-    TRY(spread_measure(job, rivals.matched, &test, &scratch, &matched));
-    SCOPED_JSON *matching = json_pack("{s:f, s:b, s:o}", "lambda_tried", plan->lambda, "backed_off",
-                                      false, "mean_prediction", mean_to_json(target, &matched));
+    layout_expand(&data->layout, test.matrix.values, test.matrix.rows.count, (Mask){0},
+                  test.matrix.values);
+    TRY(measure_both(job, rivals, &test, &scratch, &on_test));
+    SCOPED_JSON *matching =
+        json_pack("{s:f, s:b, s:o}", "lambda_tried", plan->lambda, "backed_off", false,
+                  "mean_prediction", mean_to_json(target, &on_test.matched));
     json_object_set(summary, "matching", matching);
-    if (plan->guard == GUARD_OFF)
+    if (!rivals.reference)
         return STATUS_OK;
 
-    TRY(sample_masked_rows(&scratch, validation, &train));
-    TRY(spread_measure(job, rivals.matched, &train, &scratch, &on_train));
-    TRY(spread_measure(job, rivals.reference, &test, &scratch, &reference));
-    TRY(spread_measure(job, rivals.reference, &train, &scratch, &reference_on_train));
-    const GuardEvidence evidence = {rivals.matched_loss,
-                                    rivals.reference_loss,
-                                    validation->all.constant_loss,
-                                    spread_distance(target, &on_train, &matched),
-                                    spread_distance(target, &reference_on_train, &reference),
-                                    on_train.rows,
-                                    matched.rows};
+    GuardEvidence evidence;
+    TRY(gather_evidence(job, validation, rivals, &test, &on_test, &evidence));
     const Damage damage = guard_judge(&evidence);
-    const double moved = target_has_classes(target) ? spread_distance(target, &reference, &matched)
-                                                    : matched.encoded_mean - reference.encoded_mean;
-    const double lost =
-        skill_lost(evidence.matched_loss, evidence.reference_loss, evidence.constant_loss);
+    const double moved = target_has_classes(target)
+                             ? spread_distance(target, &on_test.reference, &on_test.matched)
+                             : on_test.matched.encoded_mean - on_test.reference.encoded_mean;
     *backs_off = damage != DAMAGE_NONE && plan->guard == GUARD_DECIDES;
-    json_object_update_new(
-        matching,
-        json_pack("{s:b, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:s}", "backed_off", *backs_off,
-                  "reference_mean_prediction", mean_to_json(target, &reference), "moved",
-                  json_number(moved), "validation_loss", json_number(evidence.matched_loss),
-                  "reference_validation_loss", json_number(evidence.reference_loss), "skill_lost",
-                  json_number(lost), "gap", json_number(evidence.gap), "reference_gap",
-                  json_number(evidence.reference_gap), "damage", damage_names[damage]));
+    json_object_update_new(matching, json_pack("{s:b, s:o, s:o}", "backed_off", *backs_off,
+                                               "reference_mean_prediction",
+                                               mean_to_json(target, &on_test.reference), "moved",
+                                               json_number(moved)));
+    json_object_update_new(matching, evidence_to_json(&evidence, damage));
     if (damage != DAMAGE_NONE)
         warn_about_damage(job, plan, &evidence, damage);
     else

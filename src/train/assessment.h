@@ -10,7 +10,7 @@ Status assess_validation(const Job *job, const Model *model, const Validation *v
                          double loss, json_t *summary);
 
 typedef struct {
-    const Model *matched, *reference; // there is no reference under GUARD_OFF
+    const Model *matched, *reference; // NULL when there is no guard
     double matched_loss, reference_loss;
 } Rivals;
 

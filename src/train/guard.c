@@ -1,7 +1,6 @@
 #include "train/guard.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 // A ratio of losses is blind where most of the loss is noise, and the skill lost is blind where
 // there is almost none. So each has its limit.
@@ -19,6 +18,13 @@ static const double most_gap = 0.1;
 // When matching closes all but this share of the gap, most of it was the reference's own error.
 static const double most_gap_left = 1.0 / 3;
 
+// With fewer familiar rows the reference is extrapolating, and has no better claim than matching.
+static const double least_familiar_share = 0.7, most_familiar_move = 0.08;
+
+bool guard_needs_familiar_rows(double move) {
+    return move > most_familiar_move / 2;
+}
+
 double skill_lost(double worse, double better, double constant) {
     return (worse - better) / fmax(constant - better, least_skill * constant);
 }
@@ -30,7 +36,10 @@ Damage guard_judge(const GuardEvidence *evidence) {
         (lost > negligible_skill_lost && matched > most_loss_ratio * reference))
         return DAMAGE_TO_LOSS;
     const double error = sqrt(1 / evidence->train_rows + 1 / evidence->test_rows);
-    const bool is_open =
-        evidence->gap > most_gap + error && evidence->gap > most_gap_left * evidence->reference_gap;
-    return is_open ? DAMAGE_UNCLOSED_GAP : DAMAGE_NONE;
+    if (evidence->gap > most_gap + error && evidence->gap > most_gap_left * evidence->reference_gap)
+        return DAMAGE_UNCLOSED_GAP;
+    if (evidence->familiar_share > least_familiar_share &&
+        evidence->familiar_move > most_familiar_move)
+        return DAMAGE_NEEDLESS_MOVE;
+    return DAMAGE_NONE;
 }

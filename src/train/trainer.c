@@ -80,7 +80,8 @@ static Status train_members(Loop *loop, Ensemble *ensembles) {
 static Status conclude(Loop *loop, const Ensemble *ensembles, Model *model, json_t *summary) {
     const TrainPlan *plan = loop->plan;
     const Validation *validation = &loop->validation;
-    const Rivals rivals = {&ensembles[ASKED_FOR].model, &ensembles[REFERENCE].model,
+    const Rivals rivals = {&ensembles[ASKED_FOR].model,
+                           plan->guard == GUARD_OFF ? NULL : &ensembles[REFERENCE].model,
                            ensembles[ASKED_FOR].totals.loss / plan->members,
                            ensembles[REFERENCE].totals.loss / plan->members};
     bool backs_off = false;

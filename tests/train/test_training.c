@@ -66,6 +66,10 @@ START_TEST(the_guard_weighs_the_loss_and_the_gap) {
     ck_assert_int_eq(judge(1.00, 1.02, 0, 5000), DAMAGE_NONE);   // neither model has skill
     ck_assert_int_eq(judge(0.05, 0.05, 0.15, 5000), DAMAGE_UNCLOSED_GAP);
     ck_assert_int_eq(judge(0.05, 0.05, 0.15, 50), DAMAGE_NONE);
+    GuardEvidence moved = {0.05, 0.05, 1, 0, 0.2, 5000, 5000, .familiar_share = 0.9, 0.2};
+    ck_assert_int_eq(guard_judge(&moved), DAMAGE_NEEDLESS_MOVE);
+    moved.familiar_share = 0.5;
+    ck_assert_int_eq(guard_judge(&moved), DAMAGE_NONE);
     // Matching closed most of the gap of a reference that extrapolates wildly.
     ck_assert_int_eq(guard_judge(&(GuardEvidence){0.05, 0.05, 1, 0.15, 2, 5000, 5000}),
                      DAMAGE_NONE);
