@@ -28,8 +28,10 @@ static bool fits_float(double value) {
 static Status find_whether_floats_serve(const Table *table, bool *floats_serve) {
     SCOPED(scan_end) Scan scan = {0};
     TRY(scan_begin_all(table, &scan));
-    bool fits = scan.as_texts.count == 0;
-    while (fits && scan_next(&scan))
+    bool fits = scan.as_texts.count == 0, is_known = true;
+    for (int k = 0; k < table->column_count; k++)
+        is_known &= table->columns[k].fits_float;
+    while (fits && !is_known && scan_next(&scan))
         for (int i = 0; i < scan.count * scan.as_numbers.count; i++)
             fits &= fits_float(scan.numbers[i]);
     *floats_serve = !comm_any(table->comm, !fits);

@@ -293,6 +293,7 @@ Status binary_finish(Table *table) {
                        : field->ticks_a_second > 0 ? COLUMN_TIME
                                                    : COLUMN_NUMBER;
         column->needs_text = column->type != COLUMN_NUMBER || is_long[c];
+        column->fits_float = field->element.bytes <= (field->element.kind == ELEMENT_FLOAT ? 4 : 2);
         column->longest = field->is_boolean ? (int)strlen("false") : NUMBER_TEXT_SIZE;
     }
     evidence_pool(table->comm, evidence, text_count, 0);

@@ -156,7 +156,7 @@ static void warn_of_lookalikes(const Fit *fit, const LevelSet *set, const char *
             job_warn(
                 fit->job,
                 "column '%s' has the levels '%s' and '%s', which differ only in case, accents, "
-                "spacing or encoding; if they are one level, write them the same way",
+                "punctuation or encoding; if they are one level, write them the same way",
                 column, excerpt_of(set->levels[earlier].name).text,
                 excerpt_of(set->levels[i].name).text);
         if (earlier != i)

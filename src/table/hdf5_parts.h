@@ -3,6 +3,7 @@
 
 #include "store/h5.h"
 #include "table/binary.h"
+#include "table/hdf5_watch.h"
 
 // A dataset that gives one column or more.
 typedef struct {

@@ -44,6 +44,9 @@ void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span 
     int length = cell.length;
     if (is_plain) {
         evidence->has_long_code |= is_long_code(trimmed);
+        evidence->has_short_exponent |=
+            trimmed.length < 8 && (memchr(trimmed.text, 'e', trimmed.length) ||
+                                   memchr(trimmed.text, 'E', trimmed.length));
     } else {
         evidence->has_local_number |= kind_is_number(kind);
         if (kind >= KIND_CODE)
@@ -84,6 +87,7 @@ static void merge(const Evidence *from, Evidence *into) {
     into->longest = (int)max_i64(into->longest, from->longest);
     into->has_long_code |= from->has_long_code;
     into->has_missing_word |= from->has_missing_word;
+    into->has_short_exponent |= from->has_short_exponent;
     into->has_local_number |= from->has_local_number;
     into->has_other_encoding |= from->has_other_encoding;
     into->has_several_words |= from->has_several_words || (from->word_hash && into->word_hash &&
@@ -252,6 +256,8 @@ static void decide(const Case *c) {
     else if (times > 0)
         decide_mixture(c, TIMES, "dates");
     column->is_empty = present == 0;
+    column->fits_float = c->evidence->counts[KIND_NUMBER] == present && c->evidence->longest < 8 &&
+                         !c->evidence->has_short_exponent && !c->evidence->has_local_number;
     column->has_numbers = numbers > 0;
     column->needs_text = column->type != COLUMN_NUMBER || c->evidence->has_long_code;
     column->style.is_local &= column->type != COLUMN_TEXT;

@@ -53,6 +53,7 @@ typedef struct {
     bool needs_text; // a double would lose something: 007, a 19-digit id, a date, true
     bool is_empty;   // its cells are text, and all missing
     bool has_numbers;
+    bool fits_float; // known without reading it again: float32 holds every value
     CellStyle style;
     int longest;            // bytes, of a cell read as text
     const char *first_word; // of a text column: "row 3 holds 'Oslo'"

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
     int64_t start, limit;
     int64_t end; // where the next row starts; -1 after a fault
-    int64_t rows, empty_rows;
+    int64_t rows, empty_rows, last_row_offset;
     int64_t *marks, mark_capacity;
     Evidence *evidence;
     Arena arena;
@@ -92,6 +92,7 @@ static Status survey_range(const Table *table, Range *range) {
         TRY(check_width(text, table->has_names));
         if (range->rows % ROWS_BETWEEN_MARKS == 0)
             TRY(leave_mark(range, records));
+        range->last_row_offset = records->offset;
         evidence_add_row(range->evidence, table->rules, range->rows++, records->fields,
                          (int)min_i64(records->count, table->column_count));
     }
@@ -246,26 +247,46 @@ static Status begin(Table *table, Stream **stream) {
     return STATUS_OK;
 }
 
+// Only the rank that met the last row looks.
+static bool ends_with_totals(const Table *table, const Range *range, int64_t first_row) {
+    static const char *const words[] = {"total", "totals", "grand total", "sum", "summe", "gesamt"};
+    Records *records = &((TextTable *)table->state)->records;
+    records_seek(records, range->last_row_offset);
+    bool is_totals = false;
+    if (range->rows > 0 && first_row + range->rows == table->rows.total &&
+        records_next(records) == STATUS_OK) {
+        Span label = {"", 0};
+        for (int k = 0; k < records->count && label.length == 0; k++)
+            label = span_trim(records->fields[k]);
+        span_take_last(&label, ":");
+        for (int i = 0; i < LENGTH_OF(words); i++)
+            is_totals |= span_is_any_case(label, words[i]);
+    }
+    return comm_any(table->comm, is_totals);
+}
+
+static void add_remark(Table *table, const char *remark) {
+    table->remark =
+        arena_printf(&table->arena, "%s%s %s", table->remark ? table->remark : table->path,
+                     table->remark ? ";" : ":", remark ? remark : "");
+}
+
 // Whatever was guessed or passed over is said, so that no row is lost silently.
 static void remark_on_guesses(Table *table, int64_t empty_rows) {
     const int64_t titles = ((const TextTable *)table->state)->dialect.title_lines;
-    char parts[3][160] = {""};
     if (titles > 0)
-        snprintf(parts[0], sizeof parts[0],
-                 "; the table starts at line %s, and what is above is "
-                 "taken for a title (see --skip-lines)",
-                 text_count(titles + 1).text);
+        add_remark(table, arena_printf(&table->arena,
+                                       "the table starts at line %s, and what is above is taken "
+                                       "for a title (see --skip-lines)",
+                                       text_count(titles + 1).text));
     if (!table->has_names && table->rules->options.header == HEADER_AUTO)
-        snprintf(parts[1], sizeof parts[1],
-                 "; no header was found, so columns are named by "
-                 "position, from 0 (see --header)");
+        add_remark(table,
+                   "no header was found, so columns are named by position, from 0 (see --header)");
     if (empty_rows > 0)
-        snprintf(parts[2], sizeof parts[2], "; %s row%s with nothing but delimiters %s not counted",
-                 text_count(empty_rows).text, empty_rows > 1 ? "s" : "",
-                 empty_rows > 1 ? "are" : "is");
-    const char *all = arena_printf(&table->arena, "%s%s%s", parts[0], parts[1], parts[2]);
-    if (all && all[0])
-        table->remark = arena_printf(&table->arena, "%s:%s", table->path, all + 1);
+        add_remark(table, arena_printf(&table->arena,
+                                       "%s row%s with nothing but delimiters %s not counted",
+                                       text_count(empty_rows).text, empty_rows > 1 ? "s" : "",
+                                       empty_rows > 1 ? "are" : "is"));
 }
 
 static void describe(Table *table, const Evidence *evidence, int64_t empty_rows) {
@@ -304,5 +325,9 @@ Status text_open(Table *table, Stream **stream) {
     const bool point_is_usual = ((TextTable *)table->state)->dialect.separator.delimiter != ';';
     survey_decide(table, range.evidence, NULL, table->column_count, point_is_usual);
     describe(table, range.evidence, comm_sum_i64(comm, range.empty_rows));
+    if (ends_with_totals(table, &range, first_row))
+        add_remark(
+            table,
+            "the last row looks like a row of totals, and is read as data; remove it if it is one");
     return comm_agree(comm, arena_status(&table->arena));
 }

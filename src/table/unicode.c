@@ -117,6 +117,8 @@ uint64_t utf8_appearance(const char *text) {
             code = code - 0xfee0 + (code > 0xff20 && code < 0xff3b ? 32 : 0);
         if (code >= 0xc0 && code < 0x180 && bases[code - 0xc0] != ' ')
             code = (uint32_t)bases[code - 0xc0];
+        if (code >= 0x2010 && code <= 0x201d) // dashes and curly quotes
+            code = code < 0x2018 ? '-' : code < 0x201c ? '\'' : '"';
         const bool is_accent = code >= 0x300 && code < 0x370;
         const bool is_space = code == ' ' || code == 0xa0 || code == 0x200b || code == 0xfeff;
         if (!is_accent && !is_space && !(code == '.' && !*text))

@@ -24,5 +24,6 @@ Excerpt excerpt_of(Span span);
 // Like strcmp, ignoring case in the Latin-1, Greek and Cyrillic alphabets.
 int utf8_compare_any_case(const char *a, const char *b);
 
-// A hash that ignores case, accents, spaces, the width of letters and a final point.
+// A hash that ignores case, accents, spaces, the style of letters, quotes and dashes, and a final
+// point.
 uint64_t utf8_appearance(const char *text);

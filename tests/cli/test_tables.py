@@ -153,7 +153,10 @@ def test_convert_loses_nothing():
     assert rows_of("b.csv") == rows
 
 
-@pytest.mark.parametrize(("values", "dtype"), [(MATRIX, "f4"), (MATRIX / 10, "f8")])
+@pytest.mark.parametrize(
+    ("values", "dtype"),
+    [(MATRIX, "f4"), (MATRIX / 10, "f8"), (MATRIX / 4, "f4"), (MATRIX * 0 + 1e30, "f8")],
+)
 def test_numbers_convert_to_the_narrowest_matrix(values, dtype):
     pd.DataFrame(values, columns=["a", "b", "é"]).to_csv("a.csv", index=False)
     run("convert", "a.csv", "--out", "a.h5")
@@ -198,6 +201,12 @@ def test_inspect_describes_each_column():
     )
     assert (member["type"], joined["min"]) == ("boolean", str(frame.joined.min().date()))
     assert "3 levels" in run("inspect", "a.csv").stdout
+
+
+def test_guesses_are_said(tmp_path):
+    (tmp_path / "a.csv").write_text("Sales\n\nshop,units\na,1\n,\nb,2\nTotal,3\n")
+    (warning,) = summary("inspect", "a.csv", ranks=2)["warnings"]
+    assert all(words in warning for words in ["line 3", "1 row with nothing", "row of totals"])
 
 
 def test_spelling_order_and_ranks_change_no_weight():
@@ -336,6 +345,23 @@ def test_cut_and_corrupt_files(kind, ranks, tmp_path):
         save_bytes(damaged)
         refusal("convert", "a", "--out", "out.h5", ranks=ranks, timeout=120)
         assert [path.name for path in tmp_path.iterdir()] == ["a"]
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_a_string_that_points_nowhere(ranks):
+    with h5py.File("a", "w") as file:
+        at = file.create_dataset("s", data=["x", "y"], dtype=h5py.string_dtype()).id.get_offset()
+    with open("a", "r+b") as file:
+        file.seek(at + 12)
+        file.write(b"\xff" * 4)
+    assert "damaged" in refusal("inspect", "a", ranks=ranks, timeout=120)
+
+
+def test_a_heap_of_strings_that_never_ends(tmp_path):
+    whole = (tmp_path / save("a", s=np.array(["x", "y"], h5py.string_dtype()))).read_bytes()
+    at = whole.index(b"GCOL") + 16
+    save_bytes(whole[:at] + bytes(16) + whole[at + 16 :])
+    assert "damaged" in refusal("inspect", "a", timeout=300)
 
 
 def test_csv_spectrum(shared_data):

@@ -3,6 +3,7 @@
 #include "table/encoder.h"
 #include "table/writer.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -37,7 +38,8 @@ static void encode(const Job *job, const Table *table, EncoderPurpose purpose) {
     if (status == STATUS_OK)
         status = encoder_apply(job, &encoder, table, &arena, &matrix);
     require(status == STATUS_OK ||
-            (status == STATUS_BAD_INPUT && !strstr(error_message(), "changed while")));
+            (status == STATUS_BAD_INPUT &&
+             !strstr(error_message(), "being read; run again once it is complete")));
 }
 
 static void copy(const Job *job, const Table *table, bool reads_back) {
@@ -56,6 +58,10 @@ static void copy(const Job *job, const Table *table, bool reads_back) {
         table_writer_begin_part(&writer, table->rows.count);
     }
     while (scan_next(&scan)) {
+        for (int i = 0; i < scan.count * scan.as_numbers.count; i++)
+            require(
+                !table->columns[scan.as_numbers.columns[i % scan.as_numbers.count]].fits_float ||
+                isnan(scan.numbers[i]) || (float)scan.numbers[i] == scan.numbers[i]);
         // The HDF5 writer relies on this bound.
         for (int i = 0; i < scan.count * scan.as_texts.count; i++)
             require(!scan.texts[i] ||
