@@ -1,11 +1,10 @@
 #include "kmm/landmark_passes.h"
 
+#include "mmd/sweep.h"
+
 #include <cblas.h>
 #include <math.h>
 #include <string.h>
-
-// Flops between two steps of the job, on one rank: about a second.
-static const double SLICE_FLOPS = 5e10;
 
 struct LandmarkPasses {
     const Task *task;
@@ -38,48 +37,24 @@ Status landmark_passes_create(const Task *task, const Landmarks *landmarks, Aren
     return STATUS_OK;
 }
 
-static int64_t slices_for(double rows, double flops_per_row) {
-    return 1 + (int64_t)(rows * flops_per_row / SLICE_FLOPS);
-}
-
 static double kernel_flops(const LandmarkPasses *p) {
     return 2.0 * p->r * (p->width + 32);
 }
 
-// Slice s is every `slices`-th tile of the table, which is spread over the ranks, and is the same
-// rows on any number of them.
-static void sum_slice(LandmarkPasses *p, int64_t slice, int64_t slices, double *sum) {
-    const RowMatrix *test = p->task->test;
-    const int64_t end = test->rows.first + test->rows.count;
-    for (int64_t tile = slice; tile * LANDMARK_TILE_ROWS < end; tile += slices) {
-        const int64_t first = max_i64(tile * LANDMARK_TILE_ROWS, test->rows.first);
-        const int64_t count = min_i64((tile + 1) * LANDMARK_TILE_ROWS, end) - first;
-        if (count <= 0)
-            continue;
-        const Points rows = {test->values + (first - test->rows.first) * p->width, count};
-        kernel_matrix_packed(p->kernel, rows, &p->packed, p->tile, p->r);
-        for (int64_t i = 0; i < count; i++)
-            for (int l = 0; l < p->r; l++)
-                sum[l] += p->tile[i * p->r + l];
-        sum[p->r] += (double)count;
-    }
-}
-
-static void add_partial(LandmarkPasses *p, int64_t count, double *total) {
-    comm_reduce_all(p->task->comm, p->partial, count, MPI_DOUBLE, MPI_SUM);
+static void add_test_rows(void *context, int64_t first, int64_t count, double *sum) {
+    LandmarkPasses *p = context;
+    const Points rows = {p->task->test->values + first * p->width, count};
+    kernel_matrix_packed(p->kernel, rows, &p->packed, p->tile, p->r);
     for (int64_t i = 0; i < count; i++)
-        total[i] += p->partial[i];
-    memset(p->partial, 0, count * sizeof(double));
+        for (int l = 0; l < p->r; l++)
+            sum[l] += p->tile[i * p->r + l];
+    sum[p->r] += (double)count;
 }
 
 Status landmark_sum_test_rows(LandmarkPasses *p, int64_t *next_slice, double *sum) {
-    const int64_t slices = slices_for((double)p->task->plan->n_test, kernel_flops(p));
-    while (*next_slice < slices) {
-        sum_slice(p, (*next_slice)++, slices, p->partial);
-        add_partial(p, p->r + 1, sum);
-        TRY(job_step(p->task->job, (double)*next_slice / (double)slices));
-    }
-    return STATUS_OK;
+    const Sweep sweep = {
+        p->task->test->rows, LANDMARK_TILE_ROWS, kernel_flops(p), 0, 1, p->r + 1, p, add_test_rows};
+    return sweep_run(p->task->job, &sweep, next_slice, sum);
 }
 
 // Adds the first `count` of p->rows to the sums of one side, or takes them out.
@@ -115,6 +90,13 @@ static void move_rows(LandmarkPasses *p, int64_t first, int64_t end, const doubl
     }
 }
 
+static void add_partial(LandmarkPasses *p, int64_t count, double *total) {
+    comm_reduce_all(p->task->comm, p->partial, count, MPI_DOUBLE, MPI_SUM);
+    for (int64_t i = 0; i < count; i++)
+        total[i] += p->partial[i];
+    memset(p->partial, 0, count * sizeof(double));
+}
+
 // The first sums are about 60% of a solve, and each step is taken as a third of what is left.
 static Status step(const LandmarkPasses *p, double steps, double fraction) {
     return job_step(p->task->job,
@@ -130,7 +112,8 @@ Status landmark_update_row_sums(LandmarkPasses *p, int64_t steps, const double *
         changed += row_side(unclipped[i], task->plan->bound) != row_sums.counted[i];
     const double most_changed = comm_max(task->comm, (double)changed);
     const int64_t slices =
-        most_changed > 0 ? slices_for(most_changed, kernel_flops(p) + 2 * square((double)size)) : 0;
+        most_changed > 0 ? sweep_slices(most_changed * (kernel_flops(p) + 2 * square((double)size)))
+                         : 0;
     for (int64_t slice = 0; slice < slices; slice++) {
         const Share part = share_of_part(own, slice, slices);
         const int64_t end = part.first + part.count;
@@ -177,7 +160,7 @@ Status landmark_products(LandmarkPasses *p, int64_t steps, const double *directi
                          double *products) {
     const RowMatrix *train = p->task->train;
     const int64_t slices =
-        slices_for((double)train->rows.total / p->task->comm.size, kernel_flops(p));
+        sweep_slices((double)train->rows.total / p->task->comm.size * kernel_flops(p));
     for (int64_t slice = 0; slice < slices; slice++) {
         const Share part = share_of_part(train->rows.count, slice, slices);
         const Points rows = {train->values + part.first * p->width, part.count};

@@ -3,11 +3,12 @@
 #include "base/denormals.h"
 #include "comm/memory.h"
 #include "mmd/permutation.h"
+#include "mmd/sweep.h"
 
 #include <cblas.h>
 
-// A round is one pass over the rows, and the unit between checkpoints.
-enum { SUMMED_ROWS = 1 << 16, TILE_ROWS = 512, ROUND_SIZE = 256 };
+// A round of permutations shares one pass over the rows.
+enum { SUMMED_ROWS = 4096, TILE_ROWS = 512, ROUND_SIZE = 256 };
 
 Status approximation_create(Comm comm, const TablePair *tables, int landmarks, uint64_t seed,
                             Arena *arena, Approximation *approximation) {
@@ -21,53 +22,77 @@ Status approximation_create(Comm comm, const TablePair *tables, int landmarks, u
                               &approximation->test_coverage);
 }
 
-// From this rank's sums of k(landmark, x), [landmarks][columns], to all ranks' sums of φ(x).
-static void total_in_features(Comm comm, const Landmarks *landmarks, int columns, double *sums) {
-    comm_reduce_all(comm, sums, (int64_t)landmarks->count * columns, MPI_DOUBLE, MPI_SUM);
+// From sums of k(landmark, x), [landmarks][columns], to sums of φ(x).
+static void turn_into_features(const Landmarks *landmarks, int columns, double *sums) {
     cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, landmarks->count,
                 columns, 1, landmarks->factor, landmarks->count, sums, columns);
 }
 
-static Points rows_from(const RowMatrix *matrix, int64_t first, int64_t most) {
-    return (Points){matrix->values + first * matrix->width,
-                    min_i64(matrix->rows.count - first, most)};
+// The sweep over one side, as its part of a stage that covers both.
+static Sweep sweep_of_side(const Approximation *approximation, int side, Stage stage, int columns) {
+    const Share train = approximation->tables->train->rows,
+                test = approximation->tables->test->rows;
+    const Landmarks *landmarks = &approximation->landmarks;
+    const double train_span = stage.span * (double)train.total / (double)(train.total + test.total);
+    return (Sweep){.rows = side == 0 ? train : test,
+                   .flops_per_row = 2.0 * landmarks->count * (landmarks->width + 32 + columns),
+                   .from = stage.from + side * train_span,
+                   .span = side == 0 ? train_span : stage.span - train_span,
+                   .sum_count = (int64_t)landmarks->count * columns};
 }
 
-// The share of this rank's rows that come before a row of one side.
-static double share_before(const TablePair *tables, int side, int64_t row) {
-    const int64_t train = tables->train->rows.count, test = tables->test->rows.count;
-    return (double)(side * train + row) / (double)(train + test);
+typedef struct {
+    Kernel *kernel;
+    Points landmarks;
+    const RowMatrix *rows;
+    float *weights;
+} Embedding;
+
+static void add_to_embedding(void *context, int64_t first, int64_t count, double *sums) {
+    const Embedding *e = context;
+    const Points rows = {e->rows->values + first * e->rows->width, count};
+    kernel_sums(e->kernel, e->landmarks, rows, e->weights + first, sums);
 }
 
-Status approximate_mmd(const Job *job, const Approximation *approximation, const double *weights,
+Status approximate_mmd(Job *job, const Approximation *approximation, const double *weights,
                        MmdEstimate *estimate) {
     const TablePair *tables = approximation->tables;
     const Landmarks *landmarks = &approximation->landmarks;
     const RowMatrix *sides[] = {tables->train, tables->test};
-    const int count = landmarks->count;
+    const int64_t count = landmarks->count;
     SCOPED_ARENA(scratch);
-    Kernel *kernel = kernel_create(&scratch, &tables->bandwidths, landmarks->width);
-    float *narrow =
-        ARENA_ARRAY(&scratch, float, max_i64(sides[0]->rows.count, sides[1]->rows.count));
-    double *features[] = {ARENA_ARRAY(&scratch, double, count),
-                          ARENA_ARRAY(&scratch, double, count)};
+    Embedding embedding = {
+        .kernel = kernel_create(&scratch, &tables->bandwidths, landmarks->width),
+        .landmarks = {landmarks->points, count},
+        .weights =
+            ARENA_ARRAY(&scratch, float, max_i64(sides[0]->rows.count, sides[1]->rows.count))};
+    double *features = ARENA_ARRAY(&scratch, double, 2 * count); // the training side's first
     TRY(comm_agree(job->comm, arena_status(&scratch)));
-    const double coverages[] = {approximation->train_coverage, approximation->test_coverage};
+    SCOPED_STATE(state, job);
+    int64_t next_slices[2] = {0};
+    TRY(job_keep(job, "approximate/next", H5T_NATIVE_INT64, 2, next_slices));
+    TRY(job_keep(job, "approximate/sums", H5T_NATIVE_DOUBLE, 2 * count, features));
     Mass masses[2];
+    for (int side = 0; side < 2; side++) {
+        embedding.rows = sides[side];
+        masses[side] = mmd_narrow_weights(job->comm, sides[side]->rows, side == 0 ? weights : NULL,
+                                          embedding.weights);
+        Sweep sweep = sweep_of_side(approximation, side, (Stage){.span = 1}, 1);
+        sweep.tile_rows = SUMMED_ROWS;
+        sweep.context = &embedding;
+        sweep.add = add_to_embedding;
+        TRY(sweep_run(job, &sweep, &next_slices[side], features + side * count));
+    }
+
+    const double coverages[] = {approximation->train_coverage, approximation->test_coverage};
     double sums[PAIR_KINDS], diagonals[2];
     for (int side = 0; side < 2; side++) {
-        const Share rows = sides[side]->rows;
-        masses[side] = mmd_narrow_weights(job->comm, rows, side == 0 ? weights : NULL, narrow);
-        for (int64_t row = 0; row < rows.count; row += SUMMED_ROWS) {
-            job_progress(job, share_before(tables, side, row));
-            kernel_sums(kernel, (Points){landmarks->points, count},
-                        rows_from(sides[side], row, SUMMED_ROWS), narrow + row, features[side]);
-        }
-        total_in_features(job->comm, landmarks, 1, features[side]);
-        sums[side] = cblas_ddot(count, features[side], 1, features[side], 1);
+        double *own = features + side * count;
+        turn_into_features(landmarks, 1, own);
+        sums[side] = cblas_ddot((int)count, own, 1, own, 1);
         diagonals[side] = coverages[side] * tables->bandwidths.count * masses[side].sum_of_squares;
     }
-    sums[PAIRS_ACROSS] = cblas_ddot(count, features[0], 1, features[1], 1);
+    sums[PAIRS_ACROSS] = cblas_ddot((int)count, features, 1, features + count, 1);
     *estimate = mmd_from_sums(sums, diagonals, masses);
     return STATUS_OK;
 }
@@ -78,18 +103,23 @@ typedef struct {
     Kernel *kernel;
     PackedPoints landmarks;
     float *tile, *contrasts, *products;
-    double *sums; // [landmarks][columns]
+    const RowMatrix *rows;
+    uint8_t *bits; // for this rank's rows
 } Round;
 
-static void add_tile(const Round *round, Points rows, const uint8_t *bits) {
+// The sums are [landmarks][columns].
+static void add_tile(void *context, int64_t first, int64_t row_count, double *sums) {
     SCOPED_FLUSH_DENORMALS;
+    const Round *round = context;
+    const Points rows = {round->rows->values + first * round->rows->width, row_count};
+    const uint8_t *bits = round->bits + first * relabel_bytes(&round->relabelling);
     const int count = (int)round->landmarks.count, columns = round->columns;
     kernel_matrix_packed(round->kernel, rows, &round->landmarks, round->tile, count);
     relabel_contrasts(&round->relabelling, bits, rows.count, round->contrasts);
     cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, count, columns, (int)rows.count, 1,
                 round->tile, count, round->contrasts, columns, 0, round->products, columns);
     for (int i = 0; i < count * columns; i++)
-        round->sums[i] += round->products[i];
+        sums[i] += round->products[i];
 }
 
 static Status run_round(Job *job, Stage stage, const void *context, Relabelling relabelling,
@@ -107,24 +137,29 @@ static Status run_round(Job *job, Stage stage, const void *context, Relabelling 
                    .landmarks = kernel_packed_alloc(&scratch, count, landmarks->width),
                    .tile = ARENA_ARRAY(&scratch, float, TILE_ROWS *count),
                    .contrasts = ARENA_ARRAY(&scratch, float, TILE_ROWS *columns),
-                   .products = ARENA_ARRAY(&scratch, float, count *columns),
-                   .sums = ARENA_ARRAY(&scratch, double, count *columns)};
-    uint8_t *bits =
+                   .products = ARENA_ARRAY(&scratch, float, count *columns)};
+    double *sums = ARENA_ARRAY(&scratch, double, count *columns);
+    round.bits =
         ARENA_ARRAY(&scratch, uint8_t, bytes * max_i64(sides[0]->rows.count, sides[1]->rows.count));
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     kernel_pack(round.kernel, (Points){landmarks->points, count}, &round.landmarks);
+    SCOPED_STATE(state, job);
+    int64_t next_slices[2] = {0};
+    TRY(job_keep(job, "approximate/round_next", H5T_NATIVE_INT64, 2, next_slices));
+    TRY(job_keep(job, "approximate/round_sums", H5T_NATIVE_DOUBLE, count * columns, sums));
     for (int side = 0; side < 2; side++) {
-        const Share rows = sides[side]->rows;
-        relabel_rows(&relabelling, side * relabelling.n_train + rows.first, rows.count, bits);
-        for (int64_t row = 0; row < rows.count; row += TILE_ROWS) {
-            job_progress(job, stage.from + stage.span * share_before(tables, side, row));
-            add_tile(&round, rows_from(sides[side], row, TILE_ROWS), bits + row * bytes);
-        }
+        round.rows = sides[side];
+        Sweep sweep = sweep_of_side(approximation, side, stage, round.columns);
+        sweep.tile_rows = TILE_ROWS;
+        sweep.context = &round;
+        sweep.add = add_tile;
+        relabel_rows(&relabelling, side * relabelling.n_train + sweep.rows.first, sweep.rows.count,
+                     round.bits);
+        TRY(sweep_run(job, &sweep, &next_slices[side], sums));
     }
-    total_in_features(job->comm, landmarks, round.columns, round.sums);
+    turn_into_features(landmarks, round.columns, sums);
     for (int p = 0; p < relabelling.count; p++)
-        values[p] =
-            cblas_ddot((int)count, round.sums + p, round.columns, round.sums + p, round.columns);
+        values[p] = cblas_ddot((int)count, sums + p, round.columns, sums + p, round.columns);
     return STATUS_OK;
 }
 

@@ -17,7 +17,7 @@ Status approximation_create(Comm comm, const TablePair *tables, int landmarks, u
                             Arena *arena, Approximation *approximation);
 
 // As mmd_exact and mmd_permute, with the same permutations.
-Status approximate_mmd(const Job *job, const Approximation *approximation, const double *weights,
+Status approximate_mmd(Job *job, const Approximation *approximation, const double *weights,
                        MmdEstimate *estimate);
 Status approximate_permute(Job *job, const Approximation *approximation, uint64_t seed,
                            int64_t count, double *values);
