@@ -18,8 +18,8 @@ static double power_of_two(int exponent) {
     return power;
 }
 
-// digits / 10^power, rounded once: a quotient of 62 or 63 bits, whose last bit records a remainder.
-static double divide_exactly(uint64_t digits, int power) {
+// A quotient of 62 or 63 bits, whose last bit records a remainder.
+double number_divide(uint64_t digits, int power) {
     const uint64_t divisor = power_of_five(power);
     const int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(divisor);
     const __uint128_t dividend = (__uint128_t)digits << shift;
@@ -99,7 +99,7 @@ bool number_parse(Span span, double *value) {
         size = exponent < 0 ? (double)(int64_t)digits / powers_of_ten[-exponent]
                             : (double)(int64_t)digits * powers_of_ten[exponent];
     else if (digits > 0 && exponent < 0 && exponent >= -LARGEST_POWER)
-        size = divide_exactly(digits, -exponent);
+        size = number_divide(digits, -exponent);
     else
         return parse_with_libc(span, value);
     *value = copysign(size, 0.5 - is_negative);

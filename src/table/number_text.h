@@ -10,6 +10,9 @@ enum { NUMBER_TEXT_SIZE = 32 };
 // The whole span as [sign] digits [. digits] [e [sign] digits].
 bool number_parse(Span span, double *value);
 
+// digits / 10^power, rounded once, for digits above 0 and a power up to 27.
+double number_divide(uint64_t digits, int power);
+
 // Also as people write them: 1,234.5 or 1.234,5, 1 234, $5, (5), 5%, inf.
 bool number_parse_local(Span span, bool decimal_comma, double *value);
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "table/levels.h"
 #include "table/number_text.h"
-#include "table/short_number.h"
+#include "table/plain_number.h"
 
 // Sets of kinds.
 #define BIT(kind) (1U << (kind))
@@ -61,17 +61,18 @@ void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span 
 }
 
 // False for a cell that needs more than counting.
-static bool count_short_number(Evidence *evidence, Span cell) {
-    ShortNumber n;
-    if (!short_number_read(cell, &n))
+static bool count_plain_number(Evidence *evidence, Span cell) {
+    PlainNumber n;
+    if (!plain_number_scan(cell, &n) || n.whole_digits > 15)
         return false;
-    const int could_be_thousands = (n.places == 3) & (n.whole_digits <= 3) & !n.starts_with_zero;
-    const int kind =
-        (n.places > 0) * KIND_POINT + could_be_thousands * (KIND_UNSURE_POINT - KIND_POINT);
+    const bool starts_with_zero = n.digits[0] == '0',
+               has_point = n.whole_digits + n.is_negative < cell.length;
+    const int could_be_thousands = (n.places == 3) & (n.whole_digits <= 3) & !starts_with_zero;
+    const int kind = has_point * KIND_POINT + could_be_thousands * (KIND_UNSURE_POINT - KIND_POINT);
     if (evidence->counts[kind] == 0 || cell.length > evidence->longest)
         return false;
     evidence->counts[kind]++;
-    evidence->has_long_code |= n.starts_with_zero & (n.whole_digits > 1);
+    evidence->has_long_code |= starts_with_zero & (n.whole_digits > 1);
     return true;
 }
 
@@ -79,7 +80,7 @@ void evidence_add_row(Evidence *evidence, const CellRules *rules, int64_t row, c
                       int count) {
     const bool numbers_are_numbers = rules->options.missing_words.count == 0;
     for (int c = 0; c < count; c++)
-        if (!numbers_are_numbers || !count_short_number(&evidence[c], cells[c]))
+        if (!numbers_are_numbers || !count_plain_number(&evidence[c], cells[c]))
             evidence_add(&evidence[c], rules, row, cells[c]);
 }
 

@@ -21,7 +21,7 @@ typedef struct {
 // Local. Rows come in order.
 void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span cell);
 
-// The same for `count` columns, whose cells are padded as short_number_read needs.
+// The same for `count` columns, whose cells are padded as plain_number_scan needs.
 void evidence_add_row(Evidence *evidence, const CellRules *rules, int64_t row, const Span *cells,
                       int count);
 

@@ -6,7 +6,7 @@
 #include "store/json.h"
 #include "table/dialect.h"
 #include "table/number_text.h"
-#include "table/short_number.h"
+#include "table/plain_number.h"
 #include "table/survey.h"
 
 #include <stdlib.h>
@@ -186,7 +186,7 @@ static Status next_row(const Table *table, TextTable *text) {
 }
 
 static Span cell_of(const TextTable *text, int column) {
-    static const char nothing[SHORT_NUMBER_PADDING];
+    static const char nothing[PLAIN_NUMBER_PADDING];
     const int field = text->fields[column];
     return field < text->records.count ? text->records.fields[field] : (Span){nothing, 0};
 }
@@ -197,10 +197,8 @@ static Status put_row(const TextTable *text, Scan *scan, int row) {
         const int column = scan->as_numbers.columns[slot];
         const Span cell = cell_of(text, column);
         const bool has_point = !scan->table->columns[column].style.decimal_comma;
-        ShortNumber number;
-        if (has_point && short_number_read(cell, &number))
-            numbers[slot] = short_number_value(number);
-        else if (!has_point || !number_parse(cell, &numbers[slot]))
+        if (!has_point ||
+            !(plain_number_read(cell, &numbers[slot]) || number_parse(cell, &numbers[slot])))
             TRY(scan_put_cell(scan, row, column, cell));
     }
     for (int slot = 0; slot < scan->as_texts.count; slot++) {

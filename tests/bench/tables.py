@@ -50,7 +50,9 @@ def fastest(function, repeats=2):
 
 
 def compare_with_pandas(folder):
-    print(f"convert (the whole command, written and synced) and pandas {pd.__version__} read_csv")
+    print(
+        f"convert (the whole command, written and synced) on one core, and pandas {pd.__version__} read_csv"
+    )
     print(
         f"{'cells':<12}{'rows':>11}{'MB':>6}{'convert s':>11}{'peak MB':>9}{'pandas s':>10}{'ratio':>7}"
     )
@@ -94,7 +96,11 @@ def time_loading(folder):
 
 
 def main(folder):
+    # Recent versions of pandas parse on every core that they are allowed.
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {max(cores)})
     compare_with_pandas(folder)
+    os.sched_setaffinity(0, cores)
     time_loading(folder)
 
 

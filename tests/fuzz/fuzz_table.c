@@ -1,6 +1,7 @@
 // Gives any bytes to the table readers that are ours: text, gzip, .npy and IDX. Beyond what the
 // sanitizers find, a file that opens must read to its end, and survive a copy through our CSV.
 #include "table/encoder.h"
+#include "table/span.h"
 #include "table/writer.h"
 
 #include <math.h>
@@ -37,9 +38,10 @@ static void encode(const Job *job, const Table *table, EncoderPurpose purpose) {
     Status status = encoder_fit(job, table, table, &(EncoderOptions){purpose}, &encoder);
     if (status == STATUS_OK)
         status = encoder_apply(job, &encoder, table, &arena, &matrix);
-    require(status == STATUS_OK ||
-            (status == STATUS_BAD_INPUT &&
-             !strstr(error_message(), "being read; run again once it is complete")));
+    // That refusal would mean that the two passes read a cell differently.
+    Span message = span_of(error_message());
+    const bool has_changed = span_take(&message, path) && span_take(&message, " changed while");
+    require(status == STATUS_OK || (status == STATUS_BAD_INPUT && !has_changed));
 }
 
 static void copy(const Job *job, const Table *table, bool reads_back) {

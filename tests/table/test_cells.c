@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "table/cell.h"
 #include "table/number_text.h"
-#include "table/short_number.h"
+#include "table/plain_number.h"
 #include "table/time_text.h"
 
 #include <math.h>
@@ -66,22 +66,23 @@ START_TEST(numbers_are_read_as_strtod_reads_them) {
     }
 }
 
-START_TEST(the_short_path_agrees_with_the_general_one) {
+START_TEST(the_quick_path_agrees_with_the_general_one) {
     Random random = random_stream(random_key(1, "short"), world().rank);
     int accepted = 0;
     for (int i = 0; i < 5 * CASES; i++) {
-        static const char alphabet[] = "0001234567890123456789..-,e/:\xb5\xff";
-        char text[2 * SHORT_NUMBER_PADDING];
+        static const char others[] = "..--,e/:\xb5\xff";
+        char text[2 * PLAIN_NUMBER_PADDING];
         for (size_t k = 0; k < sizeof text; k++)
-            text[k] = alphabet[random_below(&random, sizeof alphabet - 1)];
-        const Span span = {text, i % 11};
-        ShortNumber number;
-        double value = NAN;
-        if (!short_number_read(span, &number))
+            text[k] = (char)('0' + random_word(&random) % (i % 3 ? 10 : 2));
+        text[random_below(&random, 9)] = '.';
+        text[random_below(&random, 20)] = i % 2 ? '0' : others[i / 2 % (sizeof others - 1)];
+        const Span span = {text, i % 29};
+        double quick = NAN, general = NAN;
+        if (!plain_number_read(span, &quick))
             continue;
         accepted++;
-        if (!number_parse(span, &value) || value != short_number_value(number))
-            ck_abort_msg("%.*s was read as %g", span.length, text, short_number_value(number));
+        if (!number_parse(span, &general) || quick != general)
+            ck_abort_msg("%.*s was read as %.17g", span.length, text, quick);
     }
     ck_assert_int_gt(accepted, CASES);
 }
@@ -156,7 +157,7 @@ START_TEST(times_agree_with_the_c_library) {
 void add_tests(TCase *tests) {
     tcase_add_test(tests, numbers_are_written_shortest_and_read_back);
     tcase_add_test(tests, numbers_are_read_as_strtod_reads_them);
-    tcase_add_test(tests, the_short_path_agrees_with_the_general_one);
+    tcase_add_test(tests, the_quick_path_agrees_with_the_general_one);
     tcase_add_test(tests, cells_have_their_kind_and_value);
     tcase_add_test(tests, times_agree_with_the_c_library);
 }
