@@ -84,3 +84,11 @@ use_one_node() {
     export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
     export OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_btl_vader_single_copy_mechanism=none
 }
+
+# run_pytest ARGUMENT...
+run_pytest() {
+    # Debian's Python packages are visible only to Debian's interpreter.
+    local python=${PYTHON:-$(command -v /usr/bin/python3 || command -v python3)}
+    MMD_DIST_BUILD=$build "$python" -m pytest --quiet --numprocesses auto --maxprocesses 8 \
+        --dist loadfile "$@"
+}

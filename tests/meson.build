@@ -29,7 +29,8 @@ foreach path : run_command('find', '-name', 'test_*.c', '-printf', '%P\n', check
     suite = executable(name, path, link_with: parallel_main, dependencies: support_dep)
     foreach ranks : ['1', '3']
       test(name + ' on ' + ranks, mpirun, args: ['-n', ranks, suite],
-        env: one_node, suite: module, timeout: 300)
+        env: one_node + {'OMPI_MCA_orte_tmpdir_base': meson.current_build_dir() / name + ranks + '.mpi'},
+        suite: module, timeout: 300)
     endforeach
   endif
 endforeach

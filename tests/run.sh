@@ -10,8 +10,6 @@ configure -Dtests=enabled "$@"
 compile
 use_one_node
 
-# Debian's Python packages are visible only to Debian's interpreter.
-python=${PYTHON:-$(command -v /usr/bin/python3 || command -v python3)}
 meson test -C "$build" --no-rebuild --print-errorlogs
-MMD_DIST_BUILD=$build "$python" -m pytest --quiet --numprocesses auto --maxprocesses 8 \
-    --dist loadfile "$root/tests"
+run_pytest --ignore "$root/tests/cluster" "$root/tests"
+echo "tests/cluster/run.sh has the slower tests: faults, Slurm, 64 ranks and installation."

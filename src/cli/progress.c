@@ -39,7 +39,7 @@ void progress_show(Progress *progress, const char *phase, double fraction) {
         progress->phase_start_fraction = fraction;
     }
     progress->last_fraction = fraction;
-    if (now < progress->next_line || fraction <= progress->phase_start_fraction)
+    if (now < progress->next_line || fraction <= progress->phase_start_fraction || fraction >= 1)
         return;
     const double spent = now - progress->phase_start;
     const double left = spent * (1 - fraction) / (fraction - progress->phase_start_fraction);

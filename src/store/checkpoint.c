@@ -7,14 +7,18 @@
 
 static const FileFormat format = {"checkpoint", 1};
 
-static const char *first_difference(json_t *a, const json_t *b) {
+enum { NAMES_SIZE = 512 };
+
+// Names them all, because one cause can change several: other data gives another median bandwidth.
+static int list_differences(json_t *a, const json_t *b, char names[NAMES_SIZE]) {
     const char *key;
     json_t *value;
+    int count = 0, used = 0;
     json_object_foreach(a, key, value) {
-        if (!json_equal(value, json_object_get(b, key)))
-            return key;
+        if (used < NAMES_SIZE && !json_equal(value, json_object_get(b, key)))
+            used += snprintf(names + used, NAMES_SIZE - used, "%s\"%s\"", count++ ? ", " : "", key);
     }
-    return NULL;
+    return count;
 }
 
 static Status open_earlier(Checkpoint *checkpoint) {
@@ -22,11 +26,12 @@ static Status open_earlier(Checkpoint *checkpoint) {
     SCOPED_JSON *saved = NULL;
     TRY(h5_get_json(&checkpoint->earlier, "identity", &saved));
     // Only saved keys are compared, so a setting that a later release adds refuses no old file.
-    const char *key = first_difference(saved, checkpoint->identity);
-    if (key)
-        return REFUSE("the checkpoint %s belongs to another job: its \"%s\" differs; repeat that "
+    char names[NAMES_SIZE];
+    const int count = list_differences(saved, checkpoint->identity, names);
+    if (count > 0)
+        return REFUSE("the checkpoint %s belongs to another job: its %s differ%s; repeat that "
                       "job's command, or delete the checkpoint to start afresh",
-                      checkpoint->path, key);
+                      checkpoint->path, names, count == 1 ? "s" : "");
     return STATUS_OK;
 }
 

@@ -25,7 +25,7 @@ typedef struct {
 } Checkpoint;
 
 // `identity` holds all that decides the result: settings, and fingerprints of the data. A file
-// that is already at `path` is resumed, or refused by the first key that differs.
+// that is already at `path` is resumed, or refused by the keys that differ.
 Status checkpoint_open(Comm comm, const char *path, json_t *identity, json_t *provenance,
                        Checkpoint *checkpoint);
 

@@ -3,11 +3,9 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 static bool is_building(const H5Writer *writer) {
-    return writer->file > 0 && writer->failure[0] == '\0';
+    return writer->file > 0 && writer->failure[0] == '\0' && writer->output.error_number == 0;
 }
 
 void h5_writer_check(H5Writer *writer, int64_t result) {
@@ -31,6 +29,13 @@ static hid_t make_space(ArrayShape shape) {
 
 static hid_t create_dataset(H5Writer *writer, const char *name, ArrayShape shape) {
     SCOPED_H5 space = make_space(shape);
+    hsize_t used = 0;
+    H5Fget_filesize(writer->file, &used);
+    if (!h5_draft_may_grow_to(used +
+                              H5Sget_simple_extent_npoints(space) * H5Tget_size(shape.type))) {
+        writer->output.error_number = EFBIG;
+        return H5I_INVALID_HID;
+    }
     SCOPED_H5 link = H5Pcreate(H5P_LINK_CREATE);
     SCOPED_H5 layout = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_create_intermediate_group(link, 1);
@@ -51,7 +56,6 @@ void h5_put_array(H5Writer *writer, const char *name, ArrayShape shape, const vo
     if (dataset < 0 || H5Dget_storage_size(dataset) == 0)
         return;
     h5_writer_check(writer, H5Dwrite(dataset, shape.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
-    h5_writer_check(writer, H5Dflush(dataset));
 }
 
 void h5_put_texts(H5Writer *writer, const char *name, const char *const *texts, int64_t count) {
@@ -130,8 +134,11 @@ int64_t h5_reserve(H5Writer *writer, const char *name, ArrayShape shape) {
     int64_t offset = -1;
     if (is_building(writer)) {
         SCOPED_H5 dataset = create_dataset(writer, name, shape);
+        const int64_t bytes = dataset > 0 ? (int64_t)H5Dget_storage_size(dataset) : 0;
         if (dataset > 0)
-            offset = H5Dget_storage_size(dataset) == 0 ? 0 : (int64_t)H5Dget_offset(dataset);
+            offset = bytes == 0 ? 0 : (int64_t)H5Dget_offset(dataset);
+        if (bytes > 0 && !h5_draft_leave_gap(&writer->draft, offset, bytes))
+            writer->output.error_number = ENOMEM;
     }
     comm_broadcast(writer->output.comm, &offset, sizeof offset, 0);
     if (offset < 0 && writer->output.error_number == 0)
@@ -152,12 +159,17 @@ void h5_put_rows(H5Writer *writer, const char *name, ArrayShape shape, Share row
 static void create_file(H5Writer *writer, FileFormat format, const json_t *provenance) {
     // HDF5 cannot clean up after a failed first write, so find out first whether one succeeds.
     static const char probe[4096];
+    if (!h5_draft_may_grow_to(sizeof probe))
+        writer->output.error_number = EFBIG;
     output_write_at(&writer->output, 0, probe, sizeof probe);
     if (writer->output.error_number != 0)
         return;
     SCOPED_H5 access = h5_unlocked_access();
+    H5Pset_fapl_sec2(access);
     writer->file = H5Fcreate(writer->output.temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     h5_writer_check(writer, writer->file);
+    if (writer->file > 0)
+        writer->output.error_number = h5_draft_begin(writer->file, &writer->draft);
     json_t *stamp =
         json_pack("{s:s+, s:i, s:s}", "format", "mmd_dist ", format.name, "format_version",
                   format.version, "program_version", MMD_DIST_VERSION);
@@ -179,31 +191,19 @@ Status h5_writer_begin(Comm comm, const char *path, FileFormat format, const jso
     return output_status(&writer->output);
 }
 
-// A file whose last flush fails stays half open in HDF5, which then crashes at exit. An abandoned
-// file is therefore pointed at memory, where the flush succeeds.
-static void abandon_file(H5Writer *writer) {
-    int *descriptor = NULL;
-    const int sink = memfd_create("discarded", MFD_CLOEXEC);
-    if (sink >= 0 && H5Fget_vfd_handle(writer->file, H5P_DEFAULT, (void **)&descriptor) >= 0)
-        dup2(sink, *descriptor);
-    if (sink >= 0)
-        close(sink);
-    h5_close(&writer->file);
-}
-
 Status h5_writer_commit(H5Writer *writer) {
-    if (is_building(writer))
-        h5_writer_check(writer, H5Fflush(writer->file, H5F_SCOPE_LOCAL));
     if (is_building(writer)) {
         h5_writer_check(writer, H5Fclose(writer->file));
         writer->file = 0;
+        h5_draft_copy(&writer->draft, &writer->output);
     }
+    h5_draft_release(&writer->draft);
     TRY(writer_status(writer));
     return output_commit(&writer->output);
 }
 
 void h5_writer_discard(H5Writer *writer) {
-    if (writer->file > 0)
-        abandon_file(writer);
+    h5_close(&writer->file);
+    h5_draft_release(&writer->draft);
     output_discard(&writer->output);
 }

@@ -1,4 +1,4 @@
-// Writes an HDF5 file atomically. Rank 0 alone builds the structure; large arrays are contiguous,
+// Writes an HDF5 file atomically. Rank 0 alone drafts the structure; large arrays are contiguous,
 // and each rank writes its rows straight to their place. So every write is checked, and a failure
 // cannot strand a rank inside one of HDF5's collective calls.
 //
@@ -7,13 +7,14 @@
 
 #include "comm/partition.h"
 #include "store/h5.h"
-#include "store/output.h"
+#include "store/h5_draft.h"
 
 #include <jansson.h>
 
 // Declare as `SCOPED(h5_writer_discard) H5Writer writer = {0};`.
 typedef struct {
     Output output;
+    H5Draft draft;
     hid_t file; // open on rank 0 only
     char failure[256];
 } H5Writer;

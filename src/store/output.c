@@ -97,11 +97,23 @@ Status output_status(const Output *output) {
                                         : cannot_write(output->path, output->error_number));
 }
 
+// So that the new name outlives a power cut. Not every file system can do this.
+static void sync_folder(const char *path) {
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s", (int)(strrchr(path, '/') - path + 1), path);
+    const int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (descriptor >= 0) {
+        fsync(descriptor);
+        close(descriptor);
+    }
+}
+
 static Status move_into_place(Output *output) {
     if (rename(output->temporary, output->path) != 0)
         return cannot_write(output->path, errno);
     close(output->descriptor);
     output->is_open = false;
+    sync_folder(output->path);
     return STATUS_OK;
 }
 

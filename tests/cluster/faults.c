@@ -6,6 +6,7 @@
 //     hold   create the file "held" and wait for SIGUSR1; nothing if that file exists
 //     stall  SIGUSR1, and then work that never ends
 //     fail   the call fails
+//     leak   lose some memory
 //     count  nothing; the rank prints how many of each event it had, as JSON
 //
 // Faults are placed by counting, never by the clock, so a test repeats on a machine of any speed.
@@ -52,6 +53,14 @@ static bool action_is(const char *name) {
     return strcmp(fault.action, name) == 0;
 }
 
+// Several, because a stale pointer on the stack can keep one alive.
+static void leak(void) {
+    for (int i = 0; i < 8; i++) {
+        Arena lost = {0};
+        arena_alloc(&lost, 1, 1000);
+    }
+}
+
 // True when the call must fail.
 static bool happen(Event event) {
     if (++fault.counts[event] != fault.at || strcmp(fault.event, event_names[event]) != 0)
@@ -62,6 +71,8 @@ static bool happen(Event event) {
         raise(SIGKILL);
     else if (action_is("stop") || action_is("stall"))
         raise(SIGUSR1);
+    else if (action_is("leak"))
+        leak();
     while (action_is("stall"))
         pause();
     return action_is("fail");

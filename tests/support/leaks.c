@@ -1,5 +1,5 @@
 // Linked into every program of a build with AddressSanitizer. It hides what the MPI library leaks
-// in starting and ending, and no more: a communicator or a type that we fail to free is reported.
+// in starting and ending, and no more.
 #include <mpi.h>
 #include <sanitizer/lsan_interface.h>
 

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+from spack.package import MesonPackage, depends_on, version
+
+CHECKOUT = Path(__file__).resolve().parents[4]
+
+
+class MmdDist(MesonPackage):
+    """Measures and corrects the shift between two tables, with MPI."""
+
+    git = CHECKOUT.as_uri()
+
+    version("main", branch="main")
+
+    depends_on("c", type="build")
+    depends_on("meson@0.61:", type="build")
+    depends_on("pkgconfig", type="build")
+    depends_on("random123", type="build")
+    depends_on("mpi@3:")
+    depends_on("hdf5@1.10.7: +mpi")
+    depends_on("openblas")
+    depends_on("scalapack")
+    depends_on("jansson")
+    depends_on("popt")
+    depends_on("zlib-api")
+
+    def setup_build_environment(self, env) -> None:  # type: ignore[no-untyped-def]
+        env.set("CC", self.spec["mpi"].mpicc)
+        env.append_flags("CPPFLAGS", "-I" + self.spec["random123"].prefix.include)
+        env.append_flags("LDFLAGS", self.spec["scalapack"].libs.ld_flags)
+
+    def meson_args(self) -> list[str]:
+        # Spack's OpenBLAS holds LAPACKE, and not every ScaLAPACK has a pkg-config file.
+        return ["-Dtests=disabled", "-Dhdf5=hdf5", "-Dlapacke=[]", "-Dscalapack=[]"]

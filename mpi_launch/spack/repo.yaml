@@ -1,0 +1,2 @@
+repo:
+  namespace: mmd_dist

@@ -1,0 +1,35 @@
+// HDF5 does not survive a failed write: the file stays half open, and the process crashes at exit.
+// It therefore writes to a sparse file in memory, which is copied to the disk when complete. The
+// rows that ranks write straight to the disk are gaps in the draft, and take no memory.
+#pragma once
+
+#include "base/arena.h"
+#include "store/h5.h"
+#include "store/output.h"
+
+typedef struct {
+    int64_t start, end;
+} ByteRange;
+
+// Starts zeroed.
+typedef struct {
+    bool is_open;
+    int descriptor;
+    ByteRange *gaps;
+    int64_t gap_count, gap_capacity;
+    Arena arena;
+} H5Draft;
+
+// Takes over a file that has just been created. Returns 0 or an errno.
+int h5_draft_begin(hid_t file, H5Draft *draft);
+
+// The process's limit on file size also holds for files in memory.
+bool h5_draft_may_grow_to(uint64_t bytes);
+
+// False when out of memory.
+bool h5_draft_leave_gap(H5Draft *draft, int64_t offset, int64_t bytes);
+
+// Call it after closing the file. The output remembers a failure.
+void h5_draft_copy(H5Draft *draft, Output *output);
+
+void h5_draft_release(H5Draft *draft);

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Builds against Debian's MPICH, and runs the tests. Open MPI stays the system's default.
+set -euo pipefail
+export MMD_DIST_BUILD=${MMD_DIST_BUILD:-$(realpath "$(dirname "$0")/../..")/build}-mpich
+# shellcheck source=mpi_launch/setup.sh
+. "$(dirname "$0")/../../mpi_launch/setup.sh"
+
+install_packages "${build_packages[@]}" mpich libmpich-dev libhdf5-mpich-dev libscalapack-mpich-dev
+
+# Debian's scalapack-mpich.pc requires "mpi", which is the default MPI. The tests pass Open MPI's -q.
+mkdir -p "$build/site"
+printf 'Name: mpi\nDescription: MPICH\nVersion: 0\nRequires: mpich\n' >"$build/site/mpi.pc"
+cat >"$build/site/mpirun" <<'END'
+#!/bin/sh
+[ "$1" != -q ] || shift
+exec mpirun.mpich "$@"
+END
+chmod +x "$build/site/mpirun"
+export PATH=$build/site:$PATH PKG_CONFIG_PATH=$build/site
+
+"$root/tests/run.sh" -Dmpi=mpich -Dhdf5=hdf5-mpich -Dscalapack=scalapack-mpich
+if ldd "$build/src/mmd_dist" | grep 'libmpi\.so'; then
+    echo "The program is also linked to Open MPI." >&2
+    exit 1
+fi
