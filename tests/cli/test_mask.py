@@ -1,0 +1,127 @@
+"""mask, as a user runs it."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import refusal, run, summary
+
+TABLES = ["--train", "train.csv", "--test", "test.csv", "--target", "y", "--id", "id"]
+ROWS = 1000
+
+
+def table(seed):
+    random = np.random.default_rng(seed)
+    frame = pd.DataFrame(random.normal(size=(ROWS, 4)), columns=["a", "b", "c", "y"])
+    frame["sector"] = random.choice(["farm", "mine, open", "shop"], ROWS)
+    return frame.assign(id=[f"{i:05}" for i in range(ROWS)])
+
+
+def read(path):
+    return pd.read_csv(path, dtype={"id": str}, float_precision="round_trip")
+
+
+@pytest.fixture
+def tables():
+    """In the test table, farms lack both a and b."""
+    train, test = table(0), table(1)
+    test.loc[test["sector"] == "farm", ["a", "b"]] = np.nan
+    train.to_csv("train.csv", index=False)
+    test.to_csv("test.csv", index=False)
+    return train, test
+
+
+def mask(*flags, **options):
+    found = summary("mask", *TABLES, "--out", "masked.csv", *flags, **options)
+    return read("masked.csv"), {rate["column"]: rate for rate in found["missing_rates"]}
+
+
+def hidden_in_farms_and_elsewhere(masked):
+    is_farm = masked["sector"] == "farm"
+    return masked["a"][is_farm].isna().mean(), masked["a"][~is_farm].isna().mean()
+
+
+def test_copies_keep_the_tables_own_values(tables):
+    train, test = tables
+    masked, rates = mask("--copies", 3, "--keep-original", "--masker", "random", ranks=3)
+    assert list(masked) == [*train, "source_row"]
+    assert list(masked["source_row"]) == list(range(ROWS)) * 4
+    pd.testing.assert_frame_equal(masked[:ROWS][list(train)], train)
+    sources = train.iloc[masked["source_row"]].reset_index(drop=True)
+    pd.testing.assert_frame_equal(masked[list(train)].fillna(sources[["a", "b"]]), sources)
+    is_hidden = masked["a"].isna().to_numpy().reshape(4, ROWS)[1:]
+    assert (is_hidden[0] != is_hidden[1]).any()
+    expected = {"column": "a", "train": 0, "test": test["a"].isna().mean()}
+    assert rates["a"] == pytest.approx(expected | {"masked": is_hidden.mean()})
+    assert rates["a"]["masked"] == pytest.approx(rates["a"]["test"], abs=0.03)
+
+
+def test_the_learned_masker_finds_which_rows_lose_cells(tables):
+    farms, others = hidden_in_farms_and_elsewhere(mask("--steps", 400)[0])
+    assert farms > 0.9
+    assert others < 0.1
+
+
+def test_a_column_that_only_the_test_table_fills_does_not_distract_the_masker(tables):
+    train, test = tables
+    train.assign(age=np.where(train.index % 20, np.nan, train["c"])).to_csv(
+        "train.csv", index=False
+    )
+    test.assign(age=500 + 100 * test["c"]).to_csv("test.csv", index=False)
+    farms, others = hidden_in_farms_and_elsewhere(mask("--steps", 400)[0])
+    assert farms > 0.9
+    assert others < 0.1
+
+
+def test_sampled_masks_keep_patterns_and_groups(tables):
+    masked, _ = mask("--masker", "sampled")
+    assert (masked["a"].isna() == masked["b"].isna()).all()
+    assert hidden_in_farms_and_elsewhere(masked) == pytest.approx((1 / 3, 1 / 3), abs=0.06)
+    grouped, _ = mask("--masker", "sampled", "--group-by", "sector", ranks=2)
+    assert hidden_in_farms_and_elsewhere(grouped) == (1, 0)
+
+
+def test_a_group_that_the_test_table_lacks_takes_any_donor(tables):
+    tables[1].query("sector != 'shop'").to_csv("test.csv", index=False)
+    masked, _ = mask("--masker", "sampled", "--group-by", "sector")
+    assert masked.query("sector == 'shop'")["a"].isna().mean() == pytest.approx(0.5, abs=0.08)
+
+
+def test_unseen_levels_are_masked_as_missing(tables):
+    tables[1].replace("shop", "bank").to_csv("test.csv", index=False)
+    masked, rates = mask("--masker", "random")
+    assert masked["sector"].isna().mean() == pytest.approx(rates["sector"]["test"], abs=0.02)
+    assert rates["sector"]["test"] > 0.25
+
+
+@pytest.mark.parametrize("flags", [["random"], ["sampled", "--group-by", "sector"]])
+def test_the_rank_count_changes_no_byte(tables, flags):
+    tables[1].mask(np.random.default_rng(2).random(tables[1].shape) < 0.2).to_csv(
+        "test.csv", index=False
+    )
+    mask("--copies", 2, "--masker", *flags)
+    alone = Path("masked.csv").read_bytes()
+    mask("--copies", 2, "--masker", *flags, ranks=3)
+    assert Path("masked.csv").read_bytes() == alone
+
+
+def test_nothing_to_mask_is_said(tables):
+    table(1).to_csv("test.csv", index=False)
+    assert "nothing is masked" in run("mask", *TABLES, "--out", "masked.csv").stderr
+    assert read("masked.csv").notna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--group-by", "sector"], "--masker sampled"),
+        (["--masker", "sampled", "--group-by", "c"], "--categorical c"),
+        (["--masker", "sampled", "--group-by", "secter"], "sector"),
+        (["--masker", "sampled", "--group-by", "y"], "not among the features"),
+        (["--masker", "random", "--steps", 5], "--steps has no effect"),
+    ],
+)
+def test_bad_options_are_refused(tables, flags, words):
+    assert words in refusal("mask", *TABLES, "--out", "masked.csv", *flags)
+    assert not Path("masked.csv").exists()
