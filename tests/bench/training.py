@@ -56,7 +56,7 @@ def relu_layers(widths):
 
 
 def torch_step_seconds(trained):
-    """The same networks, batch and losses as the run that `trained` describes, on one fixed batch."""
+    """The networks and losses of the run that `trained` describes, on one fixed batch."""
     settings, width = trained["settings"], trained["inputs"]["features"]
     batch, hidden, masker_hidden = settings["batch"], settings["hidden"], settings["masker_hidden"]
     body = torch.nn.Sequential(*relu_layers([width, *hidden]))
@@ -127,9 +127,8 @@ def main():
         show("Hybrid step with the guard, batch 4,096", *map(min, zip(*rounds, strict=True)))
 
         full = train(*synthetic, "--validation", 0, "--batch", 5000, "--steps", 2)
-        print(
-            f"\nFull batches of 5,000 + 5,000 rows: {full['peak_bytes_per_rank'] / 1e6:.0f} MB at peak"
-        )
+        megabytes = full["peak_bytes_per_rank"] / 1e6
+        print(f"\nFull batches of 5,000 + 5,000 rows: {megabytes:.0f} MB at peak")
 
 
 if __name__ == "__main__":

@@ -137,7 +137,8 @@ def test_classes_keep_their_names_and_metrics_match_sklearn(tables, names):
     labels = test["y"].tolist()
     assert scores["accuracy"] == pytest.approx(metrics.accuracy_score(labels, found["prediction"]))
     assert scores["accuracy"] > 0.7
-    assert scores["log_loss"] == pytest.approx(metrics.log_loss(labels, found[columns]), rel=1e-2)
+    expected = metrics.log_loss(labels, found[columns], eps=2**-24)
+    assert scores["log_loss"] == pytest.approx(expected, rel=1e-4)
     if len(names) == 2:
         assert scores["auc"] == pytest.approx(metrics.roc_auc_score(labels, found["p_yes"]))
 
