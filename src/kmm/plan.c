@@ -194,13 +194,14 @@ json_t *kmm_plan_to_json(const KmmPlan *plan) {
     const double size = (double)plan->sample_size;
     const KmmLimits limits = kmm_limits(plan, plan->sample_size);
     const double epsilon = isnan(plan->epsilon) ? limits.most_sum / size - 1 : plan->epsilon;
-    return json_pack(
-        "{s:s, s:s, s:s, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:b, s:I, s:I}", "method",
-        kmm_method_name(plan->method), "solver", plan->solver == SOLVER_IPM ? "ipm" : "iterative",
-        "preset", plan->preset == PRESET_PAPER ? "paper" : "default", "sigma",
-        json_numbers(plan->bandwidths.sigma, plan->bandwidths.count), "ridge", plan->ridge, "bound",
-        plan->bound, "epsilon", epsilon, "tol", limits.tolerance / size, "sample_size",
-        (json_int_t)plan->sample_size, "samples", (json_int_t)plan->samples, "shards",
-        (json_int_t)plan->shards, "compress", plan->compress, "landmarks",
-        (json_int_t)plan->landmarks, "seed", (json_int_t)plan->seed);
+    return json_pack("{s:s, s:s, s:s, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:b, s:I, s:I, s:I}",
+                     "method", kmm_method_name(plan->method), "solver",
+                     plan->solver == SOLVER_IPM ? "ipm" : "iterative", "preset",
+                     plan->preset == PRESET_PAPER ? "paper" : "default", "sigma",
+                     json_numbers(plan->bandwidths.sigma, plan->bandwidths.count), "ridge",
+                     plan->ridge, "bound", plan->bound, "epsilon", epsilon, "tol",
+                     limits.tolerance / size, "sample_size", (json_int_t)plan->sample_size,
+                     "samples", (json_int_t)plan->samples, "shards", (json_int_t)plan->shards,
+                     "compress", plan->compress, "landmarks", (json_int_t)plan->landmarks,
+                     "max_steps", (json_int_t)plan->most_steps, "seed", (json_int_t)plan->seed);
 }
