@@ -88,7 +88,9 @@ static Status find_table(H5Table *h5, const char *name) {
     CellRules *rules = h5->table->rules;
     int version;
     hdf5_watch.string_reads++;
-    Status status = h5_check_version(h5->file, h5->file_path, (FileFormat){"weights", 1}, &version);
+    Status status = h5_check_version(h5->file, h5->file_path, WEIGHTS_FORMAT, &version);
+    if (status == STATUS_OK)
+        status = h5_check_version(h5->file, h5->file_path, PREDICTIONS_FORMAT, &version);
     if (status == STATUS_OK)
         status = h5_check_version(h5->file, h5->file_path, TABLE_FORMAT, &version);
     hdf5_watch.string_reads++;

@@ -33,8 +33,17 @@ static Status refuse_foreign(const char *path, const char *what, const char *pan
                   path, what, pandas_reader, path);
 }
 
+// A header may begin with a format's magic word, but holds no control characters.
+static bool is_binary(Span start) {
+    for (int i = 0; i < start.length; i++)
+        if ((unsigned char)start.text[i] < ' ' &&
+            !strchr("\t\r\n", start.text[i] ? start.text[i] : 1))
+            return true;
+    return false;
+}
+
 static Status check_not_foreign(const char *path, Span start) {
-    for (int i = 0; i < LENGTH_OF(foreign_formats); i++) {
+    for (int i = 0; i < LENGTH_OF(foreign_formats) && is_binary(start); i++) {
         if (!span_take(&start, foreign_formats[i].magic))
             continue;
         if (foreign_formats[i].pandas_reader)
@@ -76,7 +85,8 @@ static Status detect(const char *file, bool names_dataset, Stream **stream, Form
     TRY(find_hdf5(*stream, &is_hdf5));
     if (is_hdf5 && (*stream)->is_gzipped)
         return REFUSE("%s is a gzipped HDF5 file; unpack it with gunzip", file);
-    if (!is_hdf5 && (span_take(&start, "\x89HD") || span_take(&start, "MATLAB 7.3")))
+    if (!is_hdf5 && is_binary(start) &&
+        (span_take(&start, "\x89HD") || span_take(&start, "MATLAB 7.3")))
         return REFUSE("%s is a damaged HDF5 file; copy or save it again", file);
     if (!is_hdf5 && names_dataset)
         return REFUSE("%s is not an HDF5 file, so it has no datasets; give the path alone", file);

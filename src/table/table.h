@@ -13,8 +13,10 @@ enum {
     TABLE_MOST_LEVELS = 1000000, // different values in a column of categories
 };
 
-// The FileFormat of the tables that we write.
+// The FileFormats of what we write that can be read as a table.
 #define TABLE_FORMAT ((FileFormat){"table", 1})
+#define WEIGHTS_FORMAT ((FileFormat){"weights", 1})
+#define PREDICTIONS_FORMAT ((FileFormat){"predictions", 1})
 
 typedef struct {
     int count;

@@ -65,7 +65,7 @@ static void put_text(TableWriter *writer, const char *text) {
     // Every common separator is quoted, so that no reader's guess can split the cell.
     const bool is_quoted =
         strpbrk(text, writer->plan.column_count > 1 ? ",\"\r\n;\t|" : ",\"\r\n;\t| ") ||
-        text[0] == '#' || span_trim(span_of(text)).length != (int)strlen(text);
+        text[0] == '#' || text[0] == '[' || span_trim(span_of(text)).length != (int)strlen(text);
     writer->csv->guarded_cells += is_guarded;
     if (is_quoted)
         put(writer, '"');

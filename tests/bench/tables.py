@@ -50,11 +50,10 @@ def fastest(function, repeats=2):
 
 
 def compare_with_pandas(folder):
+    print(f"convert (written and synced) and pandas {pd.__version__} read_csv, on one core")
     print(
-        f"convert (the whole command, written and synced) on one core, and pandas {pd.__version__} read_csv"
-    )
-    print(
-        f"{'cells':<12}{'rows':>11}{'MB':>6}{'convert s':>11}{'peak MB':>9}{'pandas s':>10}{'ratio':>7}"
+        f"{'cells':<12}{'rows':>11}{'MB':>6}{'convert s':>11}"
+        f"{'peak MB':>9}{'pandas s':>10}{'ratio':>7}"
     )
     for name, digits, rows in [
         ("integers", 0, 2_000_000),
@@ -91,7 +90,8 @@ def time_loading(folder):
         for ranks in 1, 2:
             seconds, peak = min(load(path, ranks) for _ in range(2))
             print(
-                f"{rows:>11,}{columns:>9}{rows * columns * 4e-6:>11.0f}{ranks:>7}{seconds:>9.3f}{peak / 1e6:>9.0f}"
+                f"{rows:>11,}{columns:>9}{rows * columns * 4e-6:>11.0f}{ranks:>7}"
+                f"{seconds:>9.3f}{peak / 1e6:>9.0f}"
             )
 
 

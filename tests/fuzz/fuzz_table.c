@@ -20,7 +20,7 @@ int LLVMFuzzerInitialize(int *count, char ***words) {
     MPI_Init(count, words);
     descriptor = memfd_create("input", 0);
     snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
-    snprintf(copy_path, sizeof copy_path, "%s.csv", (*words)[0]);
+    snprintf(copy_path, sizeof copy_path, "/dev/shm/mmd_dist-fuzz-%d.csv", (int)getpid());
     return 0;
 }
 
@@ -80,6 +80,7 @@ static void copy(const Job *job, const Table *table, bool reads_back) {
     const ReadOptions plain = {',', HEADER_YES, .has_skip_lines = true};
     require(table_open(job->comm, copy_path, &plain, &again) == STATUS_OK);
     require(again.rows.total == table->rows.total);
+    unlink(copy_path);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

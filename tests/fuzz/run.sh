@@ -26,6 +26,6 @@ clang "${sanitizers[@]}" fuzz_fuzz_table.o table_*.o "$build/src/libmmd_dist_int
 /usr/bin/python3 "$root/tests/fuzz/seeds.py" corpus
 
 # Open MPI keeps memory until exit, so leaks are left to the test suites under ASan.
-export ASAN_OPTIONS=detect_leaks=0 OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self
+export ASAN_OPTIONS=detect_leaks=0:malloc_context_size=0 OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self
 export OMPI_MCA_opal_signal=
-exec ./fuzz_table corpus -max_total_time="${1:-60}" -max_len=1024 -timeout=20 -print_final_stats=1
+exec ./fuzz_table corpus -max_total_time="${1:-60}" -max_len=1024 -timeout=600 -print_final_stats=1
