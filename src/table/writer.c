@@ -6,6 +6,7 @@
 #include "table/number_text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -176,13 +177,22 @@ void table_writer_add(TableWriter *writer, int64_t count, const Cells *cells) {
     writer->next_row += count;
 }
 
+// The disk then works while the next rows are made, and the final sync has little left to do.
+static void start_writeback(const Output *output, int64_t start, int64_t end) {
+    enum { STRETCH = 4 << 20 };
+    const int64_t first = start - start % STRETCH, last = end - end % STRETCH;
+    if (last > first)
+        sync_file_range(output->descriptor, first, last - first, SYNC_FILE_RANGE_WRITE);
+}
+
 void table_writer_add_matrix(TableWriter *writer, int64_t count, const void *values) {
     const OutputColumn *columns = writer->plan.columns;
     const int width = writer->plan.column_count;
     if (!writer->csv && writer->plan.as_matrix) {
         const int64_t row_bytes = width * stored_size(columns);
-        output_write_at(&writer->h5.output, writer->offsets[0] + writer->next_row * row_bytes,
-                        values, count * row_bytes);
+        const int64_t start = writer->offsets[0] + writer->next_row * row_bytes;
+        output_write_at(&writer->h5.output, start, values, count * row_bytes);
+        start_writeback(&writer->h5.output, start, start + count * row_bytes);
         writer->next_row += count;
         return;
     }

@@ -40,7 +40,7 @@ def make_h5(path, rows, columns):
             data[start : start + len(block)] = block
 
 
-def fastest(function, repeats=2):
+def fastest(function, repeats=3):
     best = np.inf
     for _ in range(repeats):
         start = time.perf_counter()
