@@ -173,17 +173,17 @@ static Status run(Session *session, void *untyped) {
 
 static void print_matching(const json_t *matching) {
     const double moved = json_number_at(matching, "moved");
+    const char *damage = json_string_value(json_object_get(matching, "damage"));
     printf("Matching: lambda %g, ", json_number_at(matching, "lambda_tried"));
-    if (!json_object_get(matching, "moved")) {
+    if (!damage) {
         printf("with no guard\n");
         return;
     }
     printf("%s\n  validation loss %.4g without matching, %.4g with it\n",
            json_is_true(json_object_get(matching, "backed_off"))
                ? "which did damage, so the model is the one with lambda 0"
-           : strcmp(json_string_value(json_object_get(matching, "damage")), "none") != 0
-               ? "which seems to do damage"
-               : "with no sign of damage",
+           : strcmp(damage, "none") != 0 ? "which seems to do damage"
+                                         : "with no sign of damage",
            json_number_at(matching, "reference_validation_loss"),
            json_number_at(matching, "validation_loss"));
     if (json_is_object(json_object_get(matching, "mean_prediction")))

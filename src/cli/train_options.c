@@ -280,7 +280,7 @@ void print_missing_rates(const json_t *summary) {
     if (count == 0 || image)
         return;
     printf("\n%-30s %8s %8s %8s\n", "Missing cells", "train", "masked", "test");
-    size_t shown[MOST_LINES];
+    size_t shown[MOST_LINES] = {0};
     for (size_t line = 0; line < MOST_LINES && line < count; line++) {
         double widest = -1;
         for (size_t i = 0; i < count; i++) {

@@ -54,7 +54,7 @@ static Traffic step_traffic(const TrainPlan *plan, const TrainingData *data, boo
                      rows * data->layout.width + network_spec_parameters(&masker->learner.spec));
     if (is_solo)
         return traffic;
-    for (int i = 0; i < (plan->guard == GUARD_OFF ? 1 : 2); i++)
+    for (int i = 0; i < plan_predictor_count(plan); i++)
         add_messages(&traffic, 1, network_spec_parameters(spec));
     for (int i = 0; i < matched_layer_count(plan->matching.kind); i++)
         add_messages(&traffic, 5, rows * network_spec_width(spec, plan->matching.layers[i]));

@@ -26,7 +26,7 @@ static Status create_predictors(Loop *loop, Arena *arena) {
     const TrainPlan *plan = loop->plan;
     const TrainingData *data = loop->data;
     TRY(validation_create(comm, arena, plan, data, &loop->masker, &loop->validation));
-    loop->candidate_count = plan->guard == GUARD_OFF ? 1 : 2;
+    loop->candidate_count = plan_predictor_count(plan);
     for (int i = 0; i < loop->candidate_count; i++)
         loop->candidates[i] =
             (Candidate){learner_create(arena, &plan->predictor), i == ASKED_FOR ? plan->lambda : 0,

@@ -74,6 +74,10 @@ typedef struct {
     Architecture arch;
 } TrainPlan;
 
+static inline int plan_predictor_count(const TrainPlan *plan) {
+    return plan->guard == GUARD_OFF ? 1 : 2;
+}
+
 TrainOptions train_options_default(void);
 
 bool method_masks(Method method);

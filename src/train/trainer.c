@@ -33,20 +33,19 @@ static Status keep_ensembles(Job *job, int count, Ensemble *ensembles) {
     return STATUS_OK;
 }
 
-static Status finish_member(Loop *loop, int64_t member, Ensemble *ensembles) {
+static Status finish_member(Loop *loop, int64_t member, int candidates, Ensemble *ensembles) {
     enum { LAST, BEST, STATES };
     Network networks[MOST_CANDIDATES * STATES];
     double losses[MOST_CANDIDATES * STATES];
-    for (int i = 0; i < loop->candidate_count; i++) {
+    for (int i = 0; i < candidates; i++) {
         const Candidate *candidate = &loop->candidates[i];
         networks[i * STATES + LAST] = candidate->learner.network;
         networks[i * STATES + BEST] =
             candidate->best_step > 0 ? candidate->best : candidate->learner.network;
     }
     const JudgedRows *rows = &loop->validation.all;
-    TRY(validation_losses(&loop->validation, rows, networks, loop->candidate_count * STATES,
-                          losses));
-    for (int i = 0; i < loop->candidate_count; i++) {
+    TRY(validation_losses(&loop->validation, rows, networks, candidates * STATES, losses));
+    for (int i = 0; i < candidates; i++) {
         const int last = i * STATES + LAST, best = i * STATES + BEST;
         const bool overfitted =
             skill_lost(losses[last], losses[best], rows->constant_loss) > most_overfitting;
@@ -64,14 +63,14 @@ static Status finish_member(Loop *loop, int64_t member, Ensemble *ensembles) {
     return STATUS_OK;
 }
 
-static Status train_members(Loop *loop, Ensemble *ensembles) {
+static Status train_members(Loop *loop, int candidates, Ensemble *ensembles) {
     SCOPED_STATE(state, loop->job);
     int64_t member = 0;
     TRY(job_keep_count(loop->job, "train/member", &member));
-    TRY(keep_ensembles(loop->job, loop->candidate_count, ensembles));
+    TRY(keep_ensembles(loop->job, candidates, ensembles));
     for (; member < loop->plan->members; member++) {
         TRY(loop_run(loop, member));
-        TRY(finish_member(loop, member, ensembles));
+        TRY(finish_member(loop, member, candidates, ensembles));
         loop->step = 0;
     }
     return STATUS_OK;
@@ -108,8 +107,9 @@ Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Ar
     Loop loop;
     TRY(loop_create(job, &scratch, plan, data, &loop));
     const NetworkSpec *spec = &plan->predictor.spec;
+    const int candidates = plan_predictor_count(plan);
     Ensemble ensembles[MOST_CANDIDATES] = {0};
-    for (int i = 0; i < loop.candidate_count; i++)
+    for (int i = 0; i < candidates; i++)
         ensembles[i].model =
             (Model){data->layout,
                     data->target,
@@ -118,7 +118,7 @@ Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Ar
                     ARENA_ARRAY(arena, float, plan->members *network_spec_parameters(spec)),
                     data->bounds};
     TRY(comm_agree(job->comm, arena_status(arena)));
-    TRY(train_members(&loop, ensembles));
+    TRY(train_members(&loop, candidates, ensembles));
     job_phase(job, "assess");
     return conclude(&loop, ensembles, model, summary);
 }

@@ -42,7 +42,7 @@ static inline TrainingData toy_data(Comm comm, Arena *arena, int64_t train_rows,
     double *weights = ARENA_ARRAY(arena, double, train.rows.count);
     for (int64_t i = 0, row = train.rows.first; i < train.rows.count; i++, row++) {
         const float y = toy_row(false, row, train.values + i * TOY_WIDTH);
-        targets[i] = row % 5 == 4 ? NAN : classes ? (float)clip(floor(y + 1), 0, classes - 1) : y;
+        targets[i] = row % 5 == 4 ? NAN : classes ? (float)clip(floorf(y + 1), 0, classes - 1) : y;
         weights[i] = 1 + (double)(row % 4);
     }
     for (int64_t i = 0; i < test.rows.count; i++)
