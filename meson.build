@@ -14,6 +14,11 @@ add_project_arguments(
   '-Wmissing-prototypes', '-Wno-missing-field-initializers',
   language: 'c')
 
+if cc.get_id() == 'clang'
+  # A loop that is marked simd stays scalar under a sanitizer, or on a CPU without the instructions.
+  add_project_arguments('-Wno-pass-failed', language: 'c')
+endif
+
 # Meson alone would take the system's Open MPI before the one that a site's module puts on the path.
 if get_option('mpi').length() > 0
   mpi = dependency(get_option('mpi'), method: 'pkg-config', include_type: 'system')
