@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/dry_run.h"
 #include "cli/kmm_summary.h"
+#include "cli/report.h"
 #include "kmm/cost.h"
 #include "kmm/landmark_model.h"
 #include "kmm/option_table.h"
@@ -13,7 +14,7 @@ typedef struct {
     InputArguments inputs;
     KmmOptions kmm;
     NumberList sigma;
-    const char *out, *model;
+    const char *out, *model, *report;
 } Arguments;
 
 static const Option kernel_options[] = {SIGMA_OPTION(offsetof(Arguments, sigma), "median"), {0}};
@@ -26,6 +27,7 @@ static const Option output_options[] = {
 
 static const OptionGroup groups[] = {{"Tables", pair_options, offsetof(Arguments, inputs)},
                                      {"Output", output_options},
+                                     {"Output", report_options, offsetof(Arguments, report)},
                                      {"Output", writing_options, offsetof(Arguments, inputs)},
                                      {"Method", kmm_option_table, offsetof(Arguments, kmm)},
                                      {"Method", kernel_options},
@@ -147,7 +149,9 @@ static Status run(Session *session, void *parsed) {
     session->summary_explains_failure = work.outcome.unconverged > 0;
     TRY(kmm_require_convergence(&work.plan, &work.outcome));
     json_object_set_new(session->summary, "out", json_text(arguments->out));
-    return write_outputs(session, arguments, &work);
+    TRY(write_outputs(session, arguments, &work));
+    report_kmm(session, arguments->report, (ComparedTables){inputs, work.centre, work.weights});
+    return STATUS_OK;
 }
 
 const Command kmm_command = {

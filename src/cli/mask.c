@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/train_options.h"
+#include "cli/report_training.h"
 #include "train/masked_copies.h"
 
 typedef struct {
@@ -43,8 +43,12 @@ static Status run(Session *session, void *untyped) {
     copies->file = (TablePlan){arguments->shared.out, .provenance = session->provenance,
                                arguments->shared.inputs.keep_formulas};
     json_object_set_new(session->summary, "out", json_text(arguments->shared.out));
-    return write_masked_copies(&session->job, &training.plan, &training.data,
-                               &training.inputs.train, copies, session->summary);
+    SCOPED(specimens_release) Specimens specimens = {0};
+    TRY(write_masked_copies(&session->job, &training.plan, &training.data, &training.inputs.train,
+                            copies, session->summary,
+                            arguments->shared.report ? &specimens : NULL));
+    report_training(session, arguments->shared.report, &training, &specimens, NULL);
+    return STATUS_OK;
 }
 
 static void print(const json_t *summary) {
@@ -68,6 +72,7 @@ const Command mask_command = {
     (const OptionGroup[]){{"Tables", pair_options, AT(shared.inputs)},
                           {"Columns", column_options, AT(shared.inputs)},
                           {"Output", output_options},
+                          {"Output", report_options, AT(shared.report)},
                           {"Output", writing_options, AT(shared.inputs)},
                           {"Masks", masker_options, AT(shared)},
                           {"Training the masker", schedule_options, AT(shared)},

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/column_shifts.h"
 #include "cli/command.h"
+#include "cli/report.h"
 #include "comm/rows.h"
 #include "mmd/approximate.h"
 #include "mmd/bandwidth.h"
@@ -16,7 +17,7 @@ static const double POOR_COVERAGE = 0.8;
 typedef struct {
     InputArguments inputs;
     NumberList sigma;
-    const char *weights;
+    const char *weights, *report;
     int64_t permutations, landmarks;
 } Arguments;
 
@@ -184,8 +185,11 @@ static Status run(Session *session, void *untyped) {
     }
     summarise(arguments, &comparison, session->summary);
     job_phase(job, "columns");
-    return column_shifts_add(job->comm, &comparison.inputs, comparison.centre, comparison.weights,
-                             session->summary);
+    const ComparedTables tables = {&comparison.inputs, comparison.centre, comparison.weights};
+    TRY(column_shifts_add(job->comm, tables.inputs, tables.centre, tables.weights,
+                          session->summary));
+    report_mmd(session, arguments->report, tables);
+    return STATUS_OK;
 }
 
 static void print_test(const json_t *summary) {
@@ -230,6 +234,7 @@ const Command mmd_command = {
     .example = "mpirun -n 4 mmd_dist mmd --train old.csv --test new.csv --permutations 999",
     .groups = (const OptionGroup[]){{"Tables", pair_options, offsetof(Arguments, inputs)},
                                     {"Statistic", options},
+                                    {"Output", report_options, offsetof(Arguments, report)},
                                     {"Columns", column_options, offsetof(Arguments, inputs)},
                                     {"Reading", reading_options, offsetof(Arguments, inputs)},
                                     {0}},

@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "cli/dry_run.h"
 #include "cli/metrics_text.h"
-#include "cli/train_options.h"
+#include "cli/report_training.h"
 #include "kmm/kmm.h"
 #include "train/forecast.h"
 #include "train/trainer.h"
@@ -161,14 +161,17 @@ static Status run(Session *session, void *untyped) {
     if (needs_kmm)
         TRY(weigh_by_kmm(session, arguments, &training));
     Model model;
+    SCOPED(specimens_release) Specimens specimens = {0};
     TRY(train_model(job, &training.plan, &training.data, &training.inputs.arena, &model,
-                    session->summary));
+                    session->summary, arguments->shared.report ? &specimens : NULL));
     job_phase(job, "write");
     json_object_set_new(session->summary, "out", json_text(arguments->shared.out));
     json_object_set(session->provenance, "lambda_used",
                     json_object_get(session->summary, "lambda"));
-    return model_save(job->comm, arguments->shared.out, session->provenance, &model,
-                      &training.inputs.encoder);
+    TRY(model_save(job->comm, arguments->shared.out, session->provenance, &model,
+                   &training.inputs.encoder));
+    report_training(session, arguments->shared.report, &training, &specimens, &model);
+    return STATUS_OK;
 }
 
 static void print_matching(const json_t *matching) {
@@ -230,6 +233,7 @@ const Command train_command = {
     (const OptionGroup[]){{"Tables", pair_options, AT(shared.inputs)},
                           {"Columns", column_options, AT(shared.inputs)},
                           {"Model", model_options},
+                          {"Model", report_options, AT(shared.report)},
                           {"Training", schedule_options, AT(shared)},
                           {"Masks", masker_options, AT(shared)},
                           {"Images", image_options, AT(shared)},

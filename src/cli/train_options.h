@@ -8,7 +8,7 @@
 typedef struct {
     InputArguments inputs;
     TrainOptions options;
-    const char *out, *weights, *group_by, *image;
+    const char *out, *report, *weights, *group_by, *image;
     NumberList hidden, masker_hidden, temperature, sigma, masker_sigma, erase_area;
 } TrainingArguments;
 

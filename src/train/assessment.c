@@ -26,6 +26,7 @@ Status assess_validation(const Job *job, const Model *model, const Validation *v
         truth[i] = target_decode(&model->target, rows->targets[i]);
     TRY(model_predict(job, model, &rows->matrix, &scratch, &predictions));
     json_object_set_new(metrics, "loss", json_number(loss));
+    json_object_set_new(metrics, "constant_loss", json_number(validation->all.constant_loss));
     if (loss >= validation->all.constant_loss)
         job_warn(job, "the model predicts the held-out rows no better than a constant does; check "
                       "the columns, or try more --steps or another --learning-rate");

@@ -95,7 +95,8 @@ static Status write_copies(Loop *loop, const Table *table, const CopiesPlan *cop
 }
 
 Status write_masked_copies(Job *job, const TrainPlan *plan, const TrainingData *data,
-                           const Table *table, const CopiesPlan *copies, json_t *summary) {
+                           const Table *table, const CopiesPlan *copies, json_t *summary,
+                           Specimens *specimens) {
     SCOPED_ARENA(scratch);
     SCOPED_STATE(state, job);
     Loop loop;
@@ -103,5 +104,7 @@ Status write_masked_copies(Job *job, const TrainPlan *plan, const TrainingData *
     TRY(loop_run(&loop, 0));
     json_object_set_new(summary, "history", history_to_json(&loop.history, 0, plan->masker.steps));
     job_phase(job, "write");
-    return write_copies(&loop, table, copies, summary);
+    TRY(write_copies(&loop, table, copies, summary));
+    specimens_take(&loop, specimens);
+    return STATUS_OK;
 }

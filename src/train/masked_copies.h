@@ -2,7 +2,7 @@
 #pragma once
 
 #include "table/writer.h"
-#include "train/plan.h"
+#include "train/specimens.h"
 
 typedef struct {
     TablePlan file; // its path, provenance and keep_formulas; the rest is filled in here
@@ -12,6 +12,7 @@ typedef struct {
 
 // Collective, and resumable until the writing starts. Trains the plan's masker and writes `table`,
 // of which data->train is the encoding, with a last column source_row. `summary` gains "rows",
-// "missing_rates" and "history".
+// "missing_rates" and "history". `specimens` may be NULL.
 Status write_masked_copies(Job *job, const TrainPlan *plan, const TrainingData *data,
-                           const Table *table, const CopiesPlan *copies, json_t *summary);
+                           const Table *table, const CopiesPlan *copies, json_t *summary,
+                           Specimens *specimens);

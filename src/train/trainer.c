@@ -101,7 +101,7 @@ static Status conclude(Loop *loop, const Ensemble *ensembles, Model *model, json
 }
 
 Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Arena *arena,
-                   Model *model, json_t *summary) {
+                   Model *model, json_t *summary, Specimens *specimens) {
     SCOPED_ARENA(scratch);
     SCOPED_STATE(state, job);
     Loop loop;
@@ -120,5 +120,7 @@ Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Ar
     TRY(comm_agree(job->comm, arena_status(arena)));
     TRY(train_members(&loop, candidates, ensembles));
     job_phase(job, "assess");
-    return conclude(&loop, ensembles, model, summary);
+    TRY(conclude(&loop, ensembles, model, summary));
+    specimens_take(&loop, specimens);
+    return STATUS_OK;
 }

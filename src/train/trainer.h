@@ -2,9 +2,10 @@
 #pragma once
 
 #include "train/model.h"
-#include "train/plan.h"
+#include "train/specimens.h"
 
 // Collective, and resumable. The arena owns the model's parameters. `summary` gains "lambda",
 // "validation", "matching" (if the method matches), "missing_rates" (if it masks) and "history".
+// `specimens` may be NULL.
 Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Arena *arena,
-                   Model *model, json_t *summary);
+                   Model *model, json_t *summary, Specimens *specimens);

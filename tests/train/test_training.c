@@ -111,7 +111,7 @@ static Trained train_toy(Comm comm, Arena *arena, MaskerKind masker, const char 
         SCOPED_JSON *summary = json_object();
         if (checkpoint)
             ck_assert_ok(checkpoint_open(comm, checkpoint, summary, summary, &job.checkpoint));
-        const Status status = train_model(&job, &plan, &data, arena, &trained.model, summary);
+        const Status status = train_model(&job, &plan, &data, arena, &trained.model, summary, NULL);
         if (status == STATUS_OK)
             checkpoint_remove(comm, &job.checkpoint);
         checkpoint_close(&job.checkpoint);

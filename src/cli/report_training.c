@@ -1,0 +1,129 @@
+#include "cli/report_training.h"
+
+#include "cli/column_shifts.h"
+#include "report/training_page.h"
+
+#include <math.h>
+
+typedef struct {
+    const Training *training;
+    const Specimens *specimens;
+    const Model *model;
+    TrainingViews *views;
+    json_t *shifts; // owns views->columns
+    Arena arena;
+} Gathering;
+
+static void gathering_release(Gathering *gathering) {
+    json_release(&gathering->shifts);
+    arena_release(&gathering->arena);
+}
+
+static Status weigh(Comm comm, Arena *arena, const Examples *examples, WeightedRows *rows) {
+    const int64_t count = examples->matrix.rows.count;
+    double *weights = examples->weights ? ARENA_ARRAY(arena, double, count) : NULL;
+    TRY(comm_agree(comm, arena_status(arena)));
+    for (int64_t i = 0; weights && i < count; i++)
+        weights[i] = examples->weights[i];
+    *rows = (WeightedRows){&examples->matrix, weights};
+    return STATUS_OK;
+}
+
+static Status gather_columns(Comm comm, const EncodedPair *pair, Gathering *gathering) {
+    const Training *training = gathering->training;
+    TrainingViews *views = gathering->views;
+    WeightedRows corrected;
+    TRY(weigh(comm, &gathering->arena, &training->data.train, &corrected));
+    gathering->shifts = json_object();
+    TRY(column_shifts_add(comm, &training->inputs, NULL, corrected.weights, gathering->shifts));
+    views->columns = json_object_get(gathering->shifts, "columns");
+    if (method_masks(training->plan.method)) {
+        views->corrected = "masked";
+        TRY(weigh(comm, &gathering->arena, &gathering->specimens->masked, &corrected));
+    } else if (corrected.weights) {
+        views->corrected = "weighted";
+    } else {
+        corrected.rows = NULL;
+    }
+    return distributions_count(comm, pair, views->columns, corrected, &views->distributions);
+}
+
+// The only place where a training run reads test labels. Leaves `targets` NULL without them.
+static Status read_test_labels(const Job *job, const Training *training, Arena *arena,
+                               float **targets) {
+    const Table *table = &training->inputs.test;
+    const Target *target = &training->data.target;
+    const int column = labels_are_apart(&training->labels) ? -1 : table_find(table, target->name);
+    if (column < 0)
+        return STATUS_OK;
+    double *truth;
+    const Status status = target_read_truth(target, table, column, arena, &truth);
+    if (status == STATUS_BAD_INPUT) {
+        job_warn(job, "the report has no test residuals: %s", error_message());
+        return STATUS_OK;
+    }
+    TRY(status);
+    *targets = ARENA_ARRAY(arena, float, table->rows.count);
+    TRY(comm_agree(job->comm, arena_status(arena)));
+    for (int64_t i = 0; i < table->rows.count; i++)
+        (*targets)[i] =
+            (float)(target_has_classes(target) ? truth[i] : target_encode(target, truth[i]));
+    return STATUS_OK;
+}
+
+static Status gather_residuals(Comm comm, const EncodedPair *pair, const Examples *test,
+                               const Gathering *gathering) {
+    const Examples *held_out = &gathering->specimens->held_out;
+    Residuals *residuals = &gathering->views->residuals;
+    TRY(residuals_begin(comm, pair, &gathering->views->distributions, residuals));
+    if (held_out->matrix.rows.total > 0)
+        TRY(residuals_add(comm, gathering->model, held_out, SERIES_TRAIN, residuals));
+    return test->targets ? residuals_add(comm, gathering->model, test, SERIES_TEST, residuals)
+                         : STATUS_OK;
+}
+
+static Status gather(Session *session, void *context) {
+    Gathering *gathering = context;
+    const Comm comm = session->job.comm;
+    const Training *training = gathering->training;
+    const InputLayout *layout = &training->data.layout;
+    const Specimens *specimens = gathering->specimens;
+    const Model *model = gathering->model;
+    Arena *arena = &gathering->arena;
+    if (!specimens->is_whole)
+        return FAIL("out of memory for a sample of the rows");
+    TrainingViews *views = gathering->views = ARENA_ARRAY(arena, TrainingViews, 1);
+    TRY(comm_agree(comm, arena_status(arena)));
+    views->has_model = model;
+    views->has_images = layout_is_image(layout);
+
+    Examples all_test = training->data.test, test;
+    if (model && !views->has_images)
+        TRY(read_test_labels(&session->job, training, arena, &all_test.targets));
+    TRY(subset_copy(comm, arena, subset_of_all(&all_test, random_key(session->seed, "report rows")),
+                    specimens_most_rows(layout), &test));
+    const RowMatrix *masked =
+        method_masks(training->plan.method) ? &specimens->masked.matrix : NULL;
+    const RowMatrix *const samples[] = {&specimens->plain.matrix, masked, &test.matrix};
+    const RowMatrix *const seen[] = {masked ? NULL : samples[SERIES_TRAIN], masked, &test.matrix};
+    TRY(projection_make(comm, layout, NULL, samples, &views->inputs));
+    if (model)
+        TRY(projection_make(comm, layout, model, seen, &views->embedding));
+    if (views->has_images)
+        return gallery_make(comm, layout, samples, &views->gallery);
+
+    const EncodedPair pair = {&training->inputs.encoder, &training->data.train.matrix,
+                              &training->data.test.matrix, NULL, session->seed};
+    TRY(gather_columns(comm, &pair, gathering));
+    return model ? gather_residuals(comm, &pair, &test, gathering) : STATUS_OK;
+}
+
+static void draw(FILE *out, const json_t *summary, const void *context) {
+    page_of_training(out, summary, ((const Gathering *)context)->views);
+}
+
+void report_training(Session *session, const char *path, const Training *training,
+                     const Specimens *specimens, const Model *model) {
+    SCOPED(gathering_release) Gathering gathering = {training, specimens, model};
+    report_write(session, path, (Reporter){gather, draw, &gathering});
+}

@@ -1,0 +1,11 @@
+// --report on train and mask; see report.h.
+#pragma once
+
+#include "cli/report.h"
+#include "cli/train_options.h"
+#include "train/model.h"
+#include "train/specimens.h"
+
+// `model` is NULL for mask.
+void report_training(Session *session, const char *path, const Training *training,
+                     const Specimens *specimens, const Model *model);

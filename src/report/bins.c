@@ -1,0 +1,182 @@
+#include "report/bins.h"
+
+#include "base/random.h"
+#include "report/leaders.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SAMPLE_ROWS = 2000, TABLES = 2 };
+
+static double feature_at(const Bins *bins, const float *row, int feature) {
+    return (double)row[feature] + (bins->centre ? bins->centre[feature] : 0);
+}
+
+// NaN is missing.
+static double cell_value(const Bins *bins, const float *row) {
+    const SourceColumn *source = bins->source;
+    const int first = source->first_feature;
+    if (source->feature_count == 0 ||
+        (source->indicator >= 0 && feature_at(bins, row, source->indicator) > 0.5))
+        return NAN;
+    if (source->type != COLUMN_TEXT)
+        return bins->features[first].offset +
+               bins->features[first].scale * feature_at(bins, row, first);
+    for (int level = 0; level < source->feature_count; level++)
+        if (feature_at(bins, row, first + level) > 0.5)
+            return level;
+    return NAN;
+}
+
+// How far float32 may have moved a value.
+static double rounding_at(const Bins *bins, double value) {
+    const int first = bins->source->first_feature;
+    const Feature *feature = &bins->features[first];
+    const double moved = bins->centre ? feature->scale * bins->centre[first] : 0;
+    return 0x1p-22 * (fabs(value - feature->offset) + fabs(moved)) + 0x1p-50 * fabs(value);
+}
+
+// The cells that are present, in order.
+typedef struct {
+    int count;
+    double *values;
+} Sample;
+
+static int ascending(const void *left, const void *right) {
+    const double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static void take_sample(Comm comm, const Bins *bins, const RowMatrix *table, RandomKey key,
+                        Sample *sample) {
+    const int rows = (int)min_i64(table->rows.total, SAMPLE_ROWS);
+    const Permutation order = permutation_make(key, table->rows.total);
+    for (int i = 0; i < rows; i++) {
+        const int64_t row = permutation_at(&order, i);
+        if (share_holds(table->rows, row))
+            sample->values[i] =
+                cell_value(bins, table->values + (row - table->rows.first) * table->width);
+    }
+    comm_reduce_all(comm, sample->values, rows, MPI_DOUBLE, MPI_SUM);
+    for (int i = 0; i < rows; i++)
+        if (isfinite(sample->values[i]))
+            sample->values[sample->count++] = sample->values[i];
+    qsort(sample->values, sample->count, sizeof(double), ascending);
+}
+
+// Keeps the values that are common or whose shares differ most. Returns how many there were.
+static int choose_values(const Sample *samples, Bins *bins) {
+    Leaders leaders = {.most = MOST_SHOWN_LEVELS};
+    int next[TABLES] = {0}, different = 0;
+    for (; next[0] < samples[0].count || next[1] < samples[1].count; different++) {
+        const int side =
+            next[0] == samples[0].count ||
+            (next[1] < samples[1].count && samples[1].values[next[1]] < samples[0].values[next[0]]);
+        const int item = TABLES * next[side] + side;
+        const double value = samples[side].values[next[side]];
+        double shares[TABLES] = {0};
+        for (int t = 0; t < TABLES; t++)
+            for (; next[t] < samples[t].count && samples[t].values[next[t]] == value; next[t]++)
+                shares[t] += 1.0 / samples[t].count;
+        leaders_offer(&leaders, item, fabs(shares[0] - shares[1]) + (shares[0] + shares[1]) / 4);
+    }
+    bins->count = leaders.count;
+    for (int i = 0; i < leaders.count; i++)
+        bins->values[i] = samples[leaders.items[i] % TABLES].values[leaders.items[i] / TABLES];
+    qsort(bins->values, bins->count, sizeof(double), ascending);
+    return different;
+}
+
+// The central 80% and one and a half times that on each side, which holds all of a normal sample.
+static void include_bulk(Axis *range, Sample sample) {
+    if (sample.count == 0)
+        return;
+    const double *values = sample.values;
+    const int last = sample.count - 1;
+    int tail = last / 10;
+    while (tail > 0 && values[tail] == values[last - tail])
+        tail /= 4;
+    const double reach = 1.5 * (values[last - tail] - values[tail]);
+    axis_include(range, fmax(values[0], values[tail] - reach));
+    axis_include(range, fmin(values[last], values[last - tail] + reach));
+}
+
+static bool are_whole(const Bins *bins, Sample sample, double unit) {
+    for (int i = 0; i < sample.count; i++)
+        if (fabs(remainder(sample.values[i], unit)) > rounding_at(bins, sample.values[i]))
+            return false;
+    return true;
+}
+
+static void choose_intervals(const Sample *samples, int most, Bins *bins) {
+    Axis range = axis_empty(bins_axis(bins).kind, NULL);
+    for (int t = 0; t < TABLES; t++)
+        include_bulk(&range, samples[t]);
+    // Bins narrower than the gaps between whole numbers or dates would make a comb.
+    const double unit = range.kind == AXIS_TIME ? 86400 : 1;
+    const bool is_whole = are_whole(bins, samples[0], unit) && are_whole(bins, samples[1], unit);
+    const double least = fmax((range.high - range.low) / (most - 2), is_whole ? unit : 0);
+    bins->step = round_step(range.kind, fmax(least, 1e-13 * fabs(range.high) + 1e-300));
+    bins->low = floor(range.low / bins->step + 1e-3) * bins->step - (is_whole ? unit / 2 : 0);
+    bins->count = (int)clip(floor((range.high - bins->low) / bins->step + 1e-3) + 1, 1, most);
+}
+
+Status bins_choose(Comm comm, const EncodedPair *pair, int source, int most, Bins *bins) {
+    *bins = (Bins){&pair->encoder->sources[source], pair->encoder->features, pair->centre};
+    SCOPED_ARENA(scratch);
+    Sample samples[TABLES] = {{0, ARENA_ARRAY(&scratch, double, SAMPLE_ROWS)},
+                              {0, ARENA_ARRAY(&scratch, double, SAMPLE_ROWS)}};
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    const RandomKey key = random_key(pair->seed, "report bins");
+    take_sample(comm, bins, pair->train, key, &samples[0]);
+    take_sample(comm, bins, pair->test, key, &samples[1]);
+    bins->is_discrete =
+        choose_values(samples, bins) <= MOST_SHOWN_LEVELS || bins->source->type == COLUMN_TEXT;
+    if (!bins->is_discrete)
+        choose_intervals(samples, most, bins);
+    return STATUS_OK;
+}
+
+int bins_find(const Bins *bins, const float *row) {
+    const double value = cell_value(bins, row);
+    if (isnan(value))
+        return BIN_MISSING;
+    if (bins->is_discrete) {
+        for (int bin = 0; bin < bins->count; bin++)
+            if (bins->values[bin] == value)
+                return bin;
+        return BIN_OTHER;
+    }
+    // A round value on an edge stays in the upper bin, whichever way float32 moved it.
+    const double place = (value - bins->low) / bins->step + 1e-3;
+    return place >= 0 && place < bins->count ? (int)place : BIN_OTHER;
+}
+
+Axis bins_axis(const Bins *bins) {
+    return (Axis){bins->source->type == COLUMN_TIME ? AXIS_TIME : AXIS_NUMBER, bins->low,
+                  bins->low + bins->count * bins->step};
+}
+
+const char *bins_name(const Bins *bins, int bin, ShortText *room) {
+    const SourceColumn *source = bins->source;
+    if (bin >= MOST_BINS)
+        return bin == BIN_MISSING ? "(missing)" : "(other)";
+    const double value = bins->values[bin];
+    if (source->type == COLUMN_TEXT) {
+        const Feature *feature = &bins->features[source->first_feature + (int)value];
+        return feature->kind == FEATURE_LEVEL ? feature->level : "(rare)";
+    }
+    if (source->type == COLUMN_BOOLEAN)
+        return value > 0.5 ? "true" : "false";
+    const double rounding = fmax(rounding_at(bins, value), 1e-300);
+    if (source->type == COLUMN_TIME) {
+        const bool is_date = fabs(remainder(value, 86400)) <= rounding;
+        const double seconds = is_date ? value - remainder(value, 86400) : value;
+        *room = axis_label(&(Axis){AXIS_TIME, value, value}, seconds, is_date ? 86400 : 1);
+    } else {
+        const double unit = pow(10, ceil(log10(rounding)));
+        snprintf(room->text, sizeof room->text, "%.14g", round(value / unit) * unit + 0.0);
+    }
+    return room->text;
+}

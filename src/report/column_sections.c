@@ -1,0 +1,187 @@
+#include "report/column_sections.h"
+
+#include "report/leaders.h"
+#include "report/plots.h"
+
+#include <math.h>
+#include <string.h>
+
+// A column that is constant in each table has a shift of 100, which would flatten the others.
+static const double longest_shift_axis = 3;
+
+static void put_left_out(FILE *out, int shown, size_t count, const char *which) {
+    if ((size_t)shown < count)
+        fprintf(out, "<p class=\"aside\">The %d of %s columns %s.</p>", shown,
+                text_count((int64_t)count).text, which);
+}
+
+// A column that the weights leave unbalanced is shown, however small its shift was before.
+static Leaders choose_shifted(const json_t *columns, double limit) {
+    Leaders left = {.most = MOST_LEADERS / 4}, chosen = {.most = MOST_LEADERS};
+    const int count = (int)json_array_size(columns);
+    for (int i = 0; i < count; i++) {
+        const double after = json_number_at(json_array_get(columns, i), "weighted_shift");
+        if (after > limit)
+            leaders_offer(&left, i, after);
+    }
+    int room = MOST_LEADERS - left.count;
+    for (int i = 0; i < count; i++) {
+        bool is_left = false;
+        for (int k = 0; k < left.count; k++)
+            is_left |= left.items[k] == i;
+        if (is_left || room-- > 0)
+            chosen.items[chosen.count++] = i;
+    }
+    return chosen;
+}
+
+void section_shifts(FILE *out, const json_t *columns, double limit) {
+    const bool is_weighted = json_object_get(json_array_get(columns, 0), "weighted_shift");
+    const Leaders chosen = choose_shifted(columns, limit);
+    DotRow rows[MOST_LEADERS];
+    Axis axis = {AXIS_NUMBER, 0, limit, "Shift, in deviations"};
+    for (int i = 0; i < chosen.count; i++) {
+        const json_t *column = json_array_get(columns, chosen.items[i]);
+        rows[i] =
+            (DotRow){json_text_at(column, "name"),
+                     {json_number_at(column, "shift"), json_number_at(column, "weighted_shift")}};
+        axis_include(&axis, fmax(rows[i].values[SERIES_TRAIN], rows[i].values[SERIES_CORRECTED]));
+    }
+    const double most = fmax(longest_shift_axis, 2 * limit);
+    const bool is_cut = axis.high > most;
+    axis_pad(&axis);
+    axis.high = is_cut ? most : axis.high;
+    section_begin(out, is_weighted ? "Balance by column" : "Shift by column",
+                  "Each mark is the gap between the tables in a column’s mean, a level’s share or "
+                  "its missing rate, whichever is largest; left of the dashed line at %.2f, the "
+                  "column is balanced.",
+                  limit);
+    figure_begin(out, NULL);
+    const SeriesNames names = {{is_weighted ? "before" : "shift", is_weighted ? "after" : NULL}};
+    plot_dots(out, &(DotPlot){"Shift by column", axis, names, chosen.count, rows, limit, true});
+    put_left_out(out, chosen.count, json_array_size(columns),
+                 is_weighted ? "that were most shifted, or are least balanced"
+                             : "that are most shifted");
+    if (is_cut)
+        fprintf(out, "<p class=\"aside\">Shifts beyond %g are drawn at the edge.</p>", most);
+    figure_end(out);
+    section_end(out);
+}
+
+static DotRow missing_row(const json_t *item, const char *corrected) {
+    const bool is_column = json_object_get(item, "name");
+    const json_t *rates = is_column ? json_object_get(item, "missing") : item;
+    return (DotRow){json_text_at(item, is_column ? "name" : "column"),
+                    {json_number_at(rates, "train"),
+                     corrected ? json_number_at(rates, corrected) : NAN,
+                     json_number_at(rates, "test")}};
+}
+
+void section_missing(FILE *out, const json_t *list, const char *corrected) {
+    Leaders chosen = {.most = MOST_LEADERS};
+    size_t incomplete = 0;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const DotRow row = missing_row(json_array_get(list, i), corrected);
+        const double train = row.values[SERIES_TRAIN], test = row.values[SERIES_TEST];
+        const double after = row.values[SERIES_CORRECTED];
+        if (!(fmax(fmax(train, test), after) > 1e-9))
+            continue;
+        incomplete++;
+        leaders_offer(&chosen, (int)i, fmax(fabs(test - train), fabs(test - after)));
+    }
+    if (incomplete == 0)
+        return;
+    DotRow rows[MOST_LEADERS];
+    for (int i = 0; i < chosen.count; i++)
+        rows[i] = missing_row(json_array_get(list, chosen.items[i]), corrected);
+    section_begin(out, "Missing cells",
+                  "Each mark is the share of a column’s cells that are missing; %s",
+                  corrected ? "the correction works where the dot sits on the cross."
+                            : "a gap between circle and cross is a shift in what gets recorded.");
+    figure_begin(out, NULL);
+    plot_dots(out, &(DotPlot){"Missing rates by column",
+                              axis_empty(AXIS_PERCENT, "Missing cells"),
+                              {{"train", corrected, "test"}},
+                              chosen.count,
+                              rows,
+                              NAN,
+                              true});
+    put_left_out(out, chosen.count, incomplete, "with missing cells whose rates differ most");
+    figure_end(out);
+    section_end(out);
+}
+
+static bool is_occupied(const Distribution *distribution, int bin) {
+    for (Series series = 0; series < SERIES_COUNT; series++)
+        if (distribution->shares[series][bin] > 0)
+            return true;
+    return false;
+}
+
+static void draw_levels(FILE *out, const Distribution *distribution, SeriesNames names) {
+    DotRow rows[MOST_SHOWN_LEVELS + 2];
+    ShortText numbers[MOST_SHOWN_LEVELS + 2];
+    int count = 0;
+    for (int bin = 0; bin < BIN_SLOTS; bin++) {
+        if (!is_occupied(distribution, bin))
+            continue;
+        rows[count] = (DotRow){bins_name(&distribution->bins, bin, &numbers[count])};
+        for (Series series = 0; series < SERIES_COUNT; series++)
+            rows[count].values[series] = distribution->shares[series][bin];
+        count++;
+    }
+    plot_dots(out, &(DotPlot){"Share of rows by value", axis_empty(AXIS_PERCENT, NULL), names,
+                              count, rows, NAN});
+}
+
+static void put_shares(FILE *out, const char *title, const Distribution *distribution,
+                       SeriesNames names, int bin) {
+    double largest = 0;
+    for (Series series = 0; series < SERIES_COUNT; series++)
+        largest = fmax(largest, distribution->shares[series][bin]);
+    // The sample that chose the bins misses a few rows of any column.
+    if (largest <= (bin == BIN_OTHER ? 0.005 : 0))
+        return;
+    fprintf(out, "<p class=\"aside\">%s:", title);
+    for (Series series = 0; series < SERIES_COUNT; series++)
+        if (names.of[series])
+            fprintf(out, "%s %s %s", series > 0 ? "," : "", names.of[series],
+                    text_percent(distribution->shares[series][bin]).text);
+    fputs("</p>", out);
+}
+
+static void draw_intervals(FILE *out, const Distribution *distribution, SeriesNames names) {
+    const Bins *bins = &distribution->bins;
+    Histogram histogram = {"Share of rows by value", NULL, bins_axis(bins), bins->count, names,
+                           .has_legend = true};
+    for (Series series = 0; series < SERIES_COUNT; series++)
+        histogram.shares[series] = distribution->shares[series];
+    plot_histogram(out, &histogram);
+    // Masked rows are a sample, whose rate would differ a little from the one given above.
+    if (!names.of[SERIES_CORRECTED] || strcmp(names.of[SERIES_CORRECTED], "masked") != 0)
+        put_shares(out, "Missing", distribution, names, BIN_MISSING);
+    put_shares(out, "Off the axis", distribution, names, BIN_OTHER);
+}
+
+void section_distributions(FILE *out, const Distributions *distributions, const char *corrected,
+                           const char *remark) {
+    if (distributions->count == 0)
+        return;
+    const SeriesNames names = {{"train", corrected, "test"}};
+    section_begin(
+        out, "The most shifted columns",
+        "Each plot shows the share of rows at each value, in the column’s own units; %s%s",
+        corrected ? "the correction works where blue follows the test rows."
+                  : "the tables are alike where orange follows the test rows.",
+        remark);
+    for (int c = 0; c < distributions->count; c++) {
+        const Distribution *distribution = &distributions->of[c];
+        figure_begin(out, distribution->bins.source->name);
+        if (distribution->bins.is_discrete)
+            draw_levels(out, distribution, names);
+        else
+            draw_intervals(out, distribution, names);
+        figure_end(out);
+    }
+    section_end(out);
+}

@@ -1,0 +1,87 @@
+#include "report/distributions.h"
+
+#include "report/html.h"
+
+#include <math.h>
+#include <string.h>
+
+static double largest_weight(Comm comm, const double *weights, int64_t count) {
+    double largest = 0;
+    for (int64_t i = 0; weights && i < count; i++)
+        largest = weights[i] > largest ? weights[i] : largest;
+    return comm_max(comm, largest);
+}
+
+// The sums hold 2^35 rows of the largest weight.
+static int64_t fixed_point(double weight, double largest) {
+    return largest > 0 ? (int64_t)(weight / largest * 0x1p28) : 0;
+}
+
+static void share_out(Comm comm, int64_t *counts, int bins, double *shares) {
+    comm_reduce_all(comm, counts, bins, MPI_INT64_T, MPI_SUM);
+    double total = 0;
+    for (int bin = 0; bin < bins; bin++)
+        total += (double)counts[bin];
+    for (int bin = 0; bin < bins; bin++)
+        shares[bin] = (double)counts[bin] / fmax(total, 1);
+}
+
+static void count_series(Comm comm, WeightedRows table, Series series, Distributions *all) {
+    const RowMatrix *rows = table.rows;
+    const double largest = largest_weight(comm, table.weights, rows->rows.count);
+    int64_t counts[MOST_SHOWN_COLUMNS][BIN_SLOTS] = {0};
+    for (int64_t i = 0; i < rows->rows.count; i++) {
+        const int64_t weight = table.weights ? fixed_point(table.weights[i], largest) : 1;
+        for (int c = 0; c < all->count; c++)
+            counts[c][bins_find(&all->of[c].bins, rows->values + i * rows->width)] += weight;
+    }
+    for (int c = 0; c < all->count; c++)
+        share_out(comm, counts[c], BIN_SLOTS, all->of[c].shares[series]);
+}
+
+static int find_source(const Encoder *encoder, const char *name) {
+    for (int source = 0; source < encoder->source_count; source++)
+        if (strcmp(encoder->sources[source].name, name) == 0)
+            return source;
+    return -1;
+}
+
+Status distributions_count(Comm comm, const EncodedPair *pair, const json_t *columns,
+                           WeightedRows corrected, Distributions *distributions) {
+    // Rank 0's list is the one on the page.
+    int sources[MOST_SHOWN_COLUMNS];
+    for (int c = 0; c < MOST_SHOWN_COLUMNS; c++) {
+        const json_t *column = json_array_get(columns, c);
+        sources[c] = column ? find_source(pair->encoder, json_text_at(column, "name")) : -1;
+    }
+    comm_broadcast(comm, sources, sizeof sources, 0);
+    *distributions = (Distributions){0};
+    for (int c = 0; c < MOST_SHOWN_COLUMNS; c++)
+        if (sources[c] >= 0)
+            TRY(bins_choose(comm, pair, sources[c], MOST_BINS,
+                            &distributions->of[distributions->count++].bins));
+    count_series(comm, (WeightedRows){pair->train}, SERIES_TRAIN, distributions);
+    count_series(comm, (WeightedRows){pair->test}, SERIES_TEST, distributions);
+    if (corrected.rows)
+        count_series(comm, corrected, SERIES_CORRECTED, distributions);
+    return STATUS_OK;
+}
+
+WeightHistogram weights_count(Comm comm, const double *weights, int64_t count) {
+    const double largest = largest_weight(comm, weights, count);
+    double least = INFINITY;
+    for (int64_t i = 0; i < count; i++)
+        least = weights[i] < least ? weights[i] : least;
+    WeightHistogram histogram = {{AXIS_LOG, clip(comm_min(comm, least), 0.01, 0.5),
+                                  round_step(AXIS_NUMBER, fmax(largest, 2))}};
+    int64_t rows[WEIGHT_BINS] = {0}, sums[WEIGHT_BINS] = {0};
+    for (int64_t i = 0; i < count; i++) {
+        const double place = axis_place(&histogram.axis, weights[i]) / 100 * WEIGHT_BINS;
+        const int64_t bin = min_i64((int64_t)place, WEIGHT_BINS - 1);
+        rows[bin]++;
+        sums[bin] += fixed_point(weights[i], largest);
+    }
+    share_out(comm, rows, WEIGHT_BINS, histogram.of_rows);
+    share_out(comm, sums, WEIGHT_BINS, histogram.of_weight);
+    return histogram;
+}

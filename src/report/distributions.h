@@ -1,0 +1,36 @@
+// Histograms of whole tables. The functions are collective, and count in integers, so they give the
+// same on any number of ranks.
+#pragma once
+
+#include "report/bins.h"
+#include "report/series.h"
+
+enum { MOST_SHOWN_COLUMNS = 6, WEIGHT_BINS = 30 };
+
+typedef struct {
+    Bins bins;
+    double shares[SERIES_COUNT][BIN_SLOTS]; // of all the rows, or of their weight
+} Distribution;
+
+typedef struct {
+    int count;
+    Distribution of[MOST_SHOWN_COLUMNS];
+} Distributions;
+
+// This rank's share of some encoded rows, and of their weights or NULL.
+typedef struct {
+    const RowMatrix *rows;
+    const double *weights;
+} WeightedRows;
+
+// For the first of `columns`, a summary's list by shift. `corrected.rows` may be NULL.
+Status distributions_count(Comm comm, const EncodedPair *pair, const json_t *columns,
+                           WeightedRows corrected, Distributions *distributions);
+
+// The bins divide a logarithmic axis evenly, and the first also holds every smaller weight.
+typedef struct {
+    Axis axis;
+    double of_rows[WEIGHT_BINS], of_weight[WEIGHT_BINS];
+} WeightHistogram;
+
+WeightHistogram weights_count(Comm comm, const double *weights, int64_t count);

@@ -1,0 +1,26 @@
+// Text on its way into a page. Whatever comes from a table or a command line goes through here.
+#pragma once
+
+#include "base/text.h"
+#include "store/json.h"
+
+#include <stdio.h>
+
+enum { LONGEST_NAME = 60 };
+
+// Returned by value, so that `html_name(name).text` can be a printf argument.
+typedef struct {
+    char text[6 * LONGEST_NAME + 8];
+} Escaped;
+
+// Safe in an element and in a quoted attribute. Text of more than `most` characters loses its
+// middle, since names often differ only at their ends. NULL is empty.
+void html_put(FILE *out, const char *text, int most);
+Escaped html_name(const char *text);
+
+// The text under a key, or "".
+const char *json_text_at(const json_t *object, const char *key);
+
+ShortText text_figure(double value);  // three digits: 0.0123, 12,300, 1.23e+20
+ShortText text_percent(double share); // 0%, 0.42%, 4.2%, 42%
+ShortText text_count_at(const json_t *object, const char *key);

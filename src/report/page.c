@@ -1,0 +1,142 @@
+#include "report/page.h"
+
+#include "report/canvas.h"
+#include "report/style.h"
+
+#include <stdarg.h>
+
+enum { MOST_WARNINGS = 20, MOST_LIST_ITEMS = 20, LONGEST_PATH = 120, LONGEST_COMMAND = 4000 };
+
+static const char *const grade_classes[] = {"note", "good", "caution", "poor"};
+
+static void put_inputs(FILE *out, const json_t *inputs) {
+    static const char *const tables[][2] = {{"train", "Train"}, {"test", "Test"}};
+    fputs("<p class=\"inputs\">", out);
+    for (int i = 0; i < 2; i++) {
+        const json_t *table = json_object_get(inputs, tables[i][0]);
+        fprintf(out, "<span><b>%s</b> <bdi>", tables[i][1]);
+        html_put(out, json_text_at(table, "path"), LONGEST_PATH);
+        fprintf(out, "</bdi>, %s rows</span>", text_count_at(table, "rows").text);
+    }
+    fprintf(out, "<span><b>Columns</b> %s</span></p>\n", text_count_at(inputs, "columns").text);
+}
+
+// Each grade has a sign as well as a colour.
+static void put_checks(FILE *out, const Verdict *verdict) {
+    static const char *const signs[] = {"i", "✓", "!", "✕"};
+    fputs("<ul class=\"checks\">\n", out);
+    for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
+        const char *grade = grade_classes[check->grade];
+        fprintf(out,
+                "<li class=\"%s\"><i role=\"img\" aria-label=\"%s\">%s</i><b>%s</b>"
+                "<span>%s</span></li>\n",
+                grade, grade, signs[check->grade], check->title, check->finding);
+    }
+    fputs("</ul>", out);
+}
+
+static void put_warnings(FILE *out, const json_t *warnings) {
+    const size_t count = json_array_size(warnings);
+    if (count == 0)
+        return;
+    fputs("<section class=\"warnings\"><h2>Warnings</h2><ul>\n", out);
+    for (size_t i = 0; i < count && i < MOST_WARNINGS; i++) {
+        fputs("<li>", out);
+        html_put(out, json_string_value(json_array_get(warnings, i)), 600);
+        fputs("</li>\n", out);
+    }
+    if (count > MOST_WARNINGS)
+        fprintf(out, "<li>And %zu more, which <code>--json</code> lists.</li>",
+                count - MOST_WARNINGS);
+    fputs("</ul></section>\n", out);
+}
+
+void page_begin(const Page *page, const Verdict *verdict) {
+    FILE *out = page->out;
+    fprintf(out,
+            "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+            "style-src 'unsafe-inline'; img-src data:\">\n"
+            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+            "<title>%s · mmd_dist</title>\n<style>\n%s</style></head><body>\n",
+            page->title, page_style);
+    draw_definitions(out);
+    fprintf(out, "<main><header><p class=\"kicker\">mmd_dist · %s</p><h1>%s</h1>\n", page->title,
+            verdict->headline);
+    put_inputs(out, json_object_get(page->summary, "inputs"));
+    fprintf(out, "</header><div class=\"verdict %s\">", grade_classes[verdict->grade]);
+    put_checks(out, verdict);
+    fputs("</div>\n", out);
+    put_warnings(out, json_object_get(page->summary, "warnings"));
+}
+
+static void put_scalar(FILE *out, const json_t *value) {
+    if (json_is_string(value))
+        fputs(html_name(json_string_value(value)).text, out);
+    else if (json_is_integer(value))
+        fprintf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    else if (json_is_real(value))
+        fprintf(out, "%.6g", json_real_value(value));
+    else
+        fputs(json_is_true(value) ? "yes" : json_is_false(value) ? "no" : "automatic", out);
+}
+
+static void put_setting(FILE *out, const char *key, const json_t *value) {
+    const size_t count = json_array_size(value);
+    fprintf(out, "<div><dt>%s</dt><dd>", html_name(key).text);
+    if (!json_is_array(value))
+        put_scalar(out, value);
+    for (size_t i = 0; i < count && i < MOST_LIST_ITEMS; i++) {
+        fputs(i > 0 ? ", " : "", out);
+        put_scalar(out, json_array_get(value, i));
+    }
+    if (count > MOST_LIST_ITEMS)
+        fprintf(out, " and %zu more", count - MOST_LIST_ITEMS);
+    fputs("</dd></div>\n", out);
+}
+
+void page_end(const Page *page) {
+    FILE *out = page->out;
+    const char *key;
+    json_t *value;
+    fputs("<section class=\"settings\"><h2>Settings</h2><dl>\n", out);
+    json_object_foreach(json_object_get(page->summary, "settings"), key, value) {
+        put_setting(out, key, value);
+    }
+    fputs("</dl><pre>", out);
+    html_put(out, json_text_at(page->summary, "command_line"), LONGEST_COMMAND);
+    fputs("</pre><footer>Made by mmd_dist " MMD_DIST_VERSION
+          ".</footer></section></main></body></html>\n",
+          out);
+}
+
+void page_tiles(FILE *out, const Tile *tiles, int count) {
+    fputs("<dl class=\"tiles\">", out);
+    for (const Tile *tile = tiles; tile < tiles + count; tile++)
+        if (tile->figure.text[0])
+            fprintf(out, "<div><dt>%s</dt><dd>%s</dd></div>", tile->title, tile->figure.text);
+    fputs("</dl>\n", out);
+}
+
+void section_begin(FILE *out, const char *title, const char *how_to_read, ...) {
+    fprintf(out, "<section><h2>%s</h2><p class=\"how\">", title);
+    va_list arguments;
+    va_start(arguments, how_to_read);
+    vfprintf(out, how_to_read, arguments);
+    va_end(arguments);
+    fputs("</p><div class=\"panels\">\n", out);
+}
+
+void section_end(FILE *out) {
+    fputs("</div></section>\n", out);
+}
+
+void figure_begin(FILE *out, const char *title) {
+    fputs("<figure>", out);
+    if (title)
+        fprintf(out, "<figcaption><bdi>%s</bdi></figcaption>", html_name(title).text);
+}
+
+void figure_end(FILE *out) {
+    fputs("</figure>\n", out);
+}

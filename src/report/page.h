@@ -1,0 +1,31 @@
+// What all pages share: the style, the verdict and warnings above the plots, and the settings
+// below.
+#pragma once
+
+#include "report/html.h"
+#include "report/verdict.h"
+
+typedef struct {
+    const char *title;
+    const json_t *summary; // with "inputs", "settings", "warnings" and "command_line"
+    FILE *out;
+} Page;
+
+void page_begin(const Page *page, const Verdict *verdict);
+void page_end(const Page *page);
+
+// A row of headline figures.
+typedef struct {
+    const char *title;
+    ShortText figure; // an empty one is left out
+} Tile;
+
+void page_tiles(FILE *out, const Tile *tiles, int count);
+
+// `how_to_read` is markup. The figures that follow sit side by side where there is room.
+void section_begin(FILE *out, const char *title, const char *how_to_read, ...) PRINTF_LIKE(3);
+void section_end(FILE *out);
+
+// `title` is not yet escaped, and may be NULL.
+void figure_begin(FILE *out, const char *title);
+void figure_end(FILE *out);

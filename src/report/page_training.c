@@ -1,0 +1,45 @@
+#include "report/column_sections.h"
+#include "report/model_sections.h"
+
+#include <math.h>
+
+static void put_metrics(FILE *out, const json_t *validation) {
+    static const char *const metrics[][2] = {
+        {"rmse", "Held-out RMSE"}, {"mae", "Held-out MAE"},
+        {"r2", "Held-out R²"},     {"accuracy", "Held-out accuracy"},
+        {"auc", "Held-out AUC"},   {"log_loss", "Held-out log loss"},
+        {"rows", "Held-out rows"}};
+    Tile tiles[LENGTH_OF(metrics)];
+    for (int i = 0; i < LENGTH_OF(metrics); i++) {
+        const double value = json_number_at(validation, metrics[i][0]);
+        tiles[i] = (Tile){metrics[i][1], isnan(value) ? (ShortText){""} : text_figure(value)};
+    }
+    if (json_number_at(validation, "rows") > 0)
+        page_tiles(out, tiles, LENGTH_OF(tiles));
+}
+
+void page_of_training(FILE *out, const json_t *summary, const TrainingViews *views) {
+    char title[64];
+    snprintf(title, sizeof title, "Model, %s", json_text_at(summary, "method"));
+    const Page page = {views->has_model ? title : "Masked copies", summary, out};
+    const json_t *rates = json_object_get(summary, "missing_rates");
+    Verdict verdict;
+    if (views->has_model)
+        verdict_of_train(summary, views->columns, &verdict);
+    else
+        verdict_of_mask(summary, &verdict);
+    page_begin(&page, &verdict);
+    put_metrics(out, json_object_get(summary, "validation"));
+    if (views->has_images) {
+        section_gallery(out, &views->gallery);
+    } else {
+        section_missing(out, rates ? rates : views->columns, views->corrected);
+        section_distributions(out, &views->distributions, views->corrected,
+                              " Test values far outside the training range are clipped, as the "
+                              "networks see them.");
+    }
+    section_projections(out, views);
+    section_residuals(out, &views->residuals, json_object_get(summary, "target"));
+    section_losses(out, summary);
+    page_end(&page);
+}

@@ -1,0 +1,18 @@
+// A few hundred rows of each series, seen along their two principal components.
+#pragma once
+
+#include "report/canvas.h"
+#include "train/model.h"
+
+enum { MOST_POINTS = 400 };
+
+typedef struct {
+    int counts[SERIES_COUNT];
+    Point points[SERIES_COUNT][MOST_POINTS];
+    double explained[2]; // shares of the variance
+} Projection;
+
+// Collective; only rank 0 gets the result. Takes the first rows of each sample, which may be NULL.
+// With a model, it projects the last hidden layer of its first member, and otherwise the inputs.
+Status projection_make(Comm comm, const InputLayout *layout, const Model *model,
+                       const RowMatrix *const samples[SERIES_COUNT], Projection *projection);

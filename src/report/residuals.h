@@ -1,0 +1,28 @@
+// A model's errors across the range of a column.
+#pragma once
+
+#include "report/distributions.h"
+#include "train/model.h"
+
+enum { MOST_RESIDUAL_BINS = 16, FEWEST_ROWS_IN_BIN = 5 };
+
+// A residual is the label minus the prediction, or for classes 1 minus the label's probability.
+// A bin of too few rows has NaN.
+typedef struct {
+    Bins bins;
+    double means[SERIES_COUNT][BIN_SLOTS], deviations[SERIES_COUNT][BIN_SLOTS];
+} ColumnResiduals;
+
+typedef struct {
+    int count;
+    int64_t rows[SERIES_COUNT]; // with a label
+    ColumnResiduals of[MOST_SHOWN_COLUMNS];
+} Residuals;
+
+// Both are collective. The columns are those of the distributions.
+Status residuals_begin(Comm comm, const EncodedPair *pair, const Distributions *distributions,
+                       Residuals *residuals);
+
+// The examples' targets are as target_fit gives them, or UNKNOWN_CLASS.
+Status residuals_add(Comm comm, const Model *model, const Examples *examples, Series series,
+                     Residuals *residuals);

@@ -1,0 +1,56 @@
+#include "train/specimens.h"
+
+#include <math.h>
+
+enum { MOST_FLOATS = 1 << 22, FEWEST_ROWS = 16, MOST_ROWS = 10000, MOST_IMAGES = 1000 };
+
+int64_t specimens_most_rows(const InputLayout *layout) {
+    return min_i64(max_i64(MOST_FLOATS / layout->width, FEWEST_ROWS),
+                   layout_is_image(layout) ? MOST_IMAGES : MOST_ROWS);
+}
+
+static Status hide_cells(Masker *masker, RandomKey key, const Examples *rows) {
+    const InputLayout *layout = &masker->data->layout;
+    const MaskerPlan *plan = masker->plan;
+    const int64_t count = rows->matrix.rows.count;
+    SCOPED_ARENA(scratch);
+    bool *hidden = ARENA_ARRAY(&scratch, bool, count * plan->column_count);
+    double *counts = ARENA_ARRAY(&scratch, double, layout->column_count);
+    TRY(comm_agree(masker->comm, arena_status(&scratch)));
+    TRY(masker_cover(masker, key, rows, hidden, counts));
+    for (int64_t i = 0; i < count; i++) {
+        float *row = rows->matrix.values + i * layout->width;
+        for (int h = 0; h < plan->column_count; h++) {
+            const InputColumn *column = &layout->columns[plan->columns[h]];
+            if (!*hidden++)
+                continue;
+            layout_hide(column, 1, row);
+            for (int k = 0; k < column->feature_count && layout->missing_is_nan; k++)
+                row[column->first_feature + k] = NAN;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status take(Loop *loop, Specimens *specimens) {
+    const Comm comm = loop->job->comm;
+    const RandomKey key = random_key(loop->plan->seed, "specimens");
+    const int64_t most = specimens_most_rows(&loop->data->layout);
+    const Subset train = subset_of_all(&loop->data->train, key);
+    TRY(subset_copy(comm, &specimens->arena, train, most, &specimens->plain));
+    TRY(subset_copy(comm, &specimens->arena, train, most, &specimens->masked));
+    TRY(hide_cells(&loop->masker, random_subkey(key, 0), &specimens->masked));
+    if (!loop->validation.is_held_out)
+        return STATUS_OK;
+    return subset_copy(comm, &specimens->arena, subset_of_all(&loop->validation.all.examples, key),
+                       most, &specimens->held_out);
+}
+
+void specimens_take(Loop *loop, Specimens *specimens) {
+    if (specimens)
+        specimens->is_whole = take(loop, specimens) == STATUS_OK;
+}
+
+void specimens_release(Specimens *specimens) {
+    arena_release(&specimens->arena);
+}

@@ -1,0 +1,21 @@
+// Samples of the rows that training saw, kept beyond the masker's life so that they can be shown.
+#pragma once
+
+#include "train/loop.h"
+
+// Declare as `SCOPED(specimens_release) Specimens specimens = {0};`. Rows are in their stored form.
+typedef struct {
+    bool is_whole;
+    Examples plain, masked; // the same training rows
+    Examples held_out;      // no rows unless some were held out
+    Arena arena;
+} Specimens;
+
+// The size of a sample, which bounds its memory and the time to run a network on it.
+int64_t specimens_most_rows(const InputLayout *layout);
+
+// Collective. Does nothing for NULL. A lack of memory must not cost the trained model, so it only
+// leaves is_whole false.
+void specimens_take(Loop *loop, Specimens *specimens);
+
+void specimens_release(Specimens *specimens);
