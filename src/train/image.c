@@ -34,7 +34,8 @@ void image_set_defaults(const TrainingData *data, TrainPlan *plan) {
                                     .gain = 1, OPTIMISER_ADAM, .rate = 0.005};
     plan->matching.layers[0] = SECOND_POOLING;
     plan->matching.layers[1] = FIRST_POOLING;
-    plan->lambda = 1;
+    // After masking, little is left to match but the noise of a small batch.
+    plan->lambda = method_masks(plan->method) ? 1 : 10;
 
     MaskerPlan *masker = &plan->masker;
     masker->learner =
