@@ -36,14 +36,14 @@ static Status run(Session *session, void *untyped) {
 
 static void print(const json_t *summary) {
     const char *out = json_string_value(json_object_get(summary, "out"));
+    const int64_t rows = (int64_t)json_number_at(summary, "rows");
     print_metrics("Metrics", json_object_get(summary, "metrics"));
     if (json_object_get(summary, "ess"))
         printf("Weights: mean %.4g, at most %.4g, effective sample size %s\n",
                json_number_at(summary, "weight_mean"), json_number_at(summary, "weight_max"),
                text_count((int64_t)json_number_at(summary, "ess")).text);
     if (out)
-        printf("Wrote %s rows to %s\n", text_count((int64_t)json_number_at(summary, "rows")).text,
-               out);
+        printf("Wrote %s row%s to %s\n", text_count(rows).text, rows == 1 ? "" : "s", out);
     summary_print_time(summary);
 }
 

@@ -35,7 +35,7 @@ Status predict_with_landmarks(Session *session, const PredictArguments *argument
     columns[last] = (OutputColumn){"weight", CELL_DOUBLE, "weights"};
     cells[last] = (Cells){weights};
     const TablePlan plan = {arguments->out,
-                            {"weights", 1},
+                            WEIGHTS_FORMAT,
                             session->provenance,
                             arguments->inputs.keep_formulas,
                             rows.total,

@@ -13,8 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const FileFormat predictions_format = {"predictions", 1};
-
 static Status check_finite(const Table *table, const double *predictions, int width) {
     for (int64_t at = 0; at < table->rows.count * width; at++)
         if (!isfinite(predictions[at]))
@@ -75,7 +73,7 @@ static Status write_predictions(Session *session, const PredictArguments *argume
                        class_columns(&scratch, target->classes, predictions, data->table.rows.count,
                                      columns + first, cells + first)));
     const TablePlan plan = {arguments->out,
-                            predictions_format,
+                            PREDICTIONS_FORMAT,
                             session->provenance,
                             arguments->inputs.keep_formulas,
                             data->table.rows.total,

@@ -8,10 +8,14 @@ static const double margin = 0.5, notable_share = 0.01;
 Status bounds_fit(Comm comm, Arena *arena, const InputLayout *layout, const RowMatrix *train,
                   float **bounds) {
     const int width = layout->width;
-    // Every range holds 0, which stands for a missing cell.
+    // A value's range holds 0, which stands for a missing cell.
     float *least = *bounds = ARENA_ARRAY(arena, float, 2 * (int64_t)width);
     TRY(comm_agree(comm, arena_status(arena)));
     float *most = least + width;
+    // Any column may be missing, and one that training never filled stays so.
+    for (int c = 0; c < layout->column_count; c++)
+        if (layout->columns[c].indicator != NO_INDICATOR)
+            least[layout->columns[c].indicator] = most[layout->columns[c].indicator] = 1;
     for (int64_t i = 0; i < train->rows.count && !layout_is_image(layout); i++) {
         const float *row = train->values + i * width;
 #pragma omp simd
@@ -22,9 +26,6 @@ Status bounds_fit(Comm comm, Arena *arena, const InputLayout *layout, const RowM
     }
     comm_reduce_all(comm, least, width, MPI_FLOAT, MPI_MIN);
     comm_reduce_all(comm, most, width, MPI_FLOAT, MPI_MAX);
-    for (int c = 0; c < layout->column_count; c++)
-        if (layout->columns[c].indicator != NO_INDICATOR)
-            most[layout->columns[c].indicator] = 1;
     for (int k = 0; k < width; k++) {
         const double room =
             layout_is_image(layout) ? INFINITY : margin * ((double)most[k] - least[k]);

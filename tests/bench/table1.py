@@ -3,6 +3,7 @@ does harm. The defaults were chosen on seeds below 100."""
 
 import argparse
 import statistics
+import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -91,6 +92,7 @@ def run_experiment(name: str, experiment: Experiment, seeds: range) -> None:
                 tables = experiment.write(folder, seed)
             for variant, flags in experiment.variants.items():
                 results[variant].append(score(folder, tables, flags, seed, experiment.metric))
+            print(name, seed, *(f"{runs[-1][0]:.5g}" for runs in results.values()), file=sys.stderr)
     paper = dict(zip(METHODS, PAPER[name], strict=True)) if name in PAPER else {}
     print(f"\n{name}: test {experiment.metric.upper()}, seeds {seeds[0]} to {seeds[-1]}")
     print(f"{'':24}{'mean':>9}{'sd':>9}{'least':>9}{'most':>9}{'paper':>9}{'backed off':>12}")

@@ -243,6 +243,15 @@ def test_a_column_far_outside_its_training_range_is_clipped_and_named(tables):
     assert predict()[0]["prediction"].between(20, 80).all()
 
 
+def test_a_column_that_training_never_filled_counts_as_missing(tables):
+    training, test = tables
+    write(training.assign(new=np.nan), test.assign(new=np.nan))
+    train(*QUICK)
+    expected = predict()[0]
+    test.assign(new=test["a"]).to_csv("test.csv", index=False)
+    pd.testing.assert_frame_equal(predict()[0], expected)
+
+
 def stop_when_saved(arguments, ranks):
     line = command_line(*arguments, "--checkpoint-interval", 0.05, ranks=ranks)
     with subprocess.Popen(line, env=os.environ | ONE_NODE, stderr=subprocess.DEVNULL) as process:
