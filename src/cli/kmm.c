@@ -60,9 +60,11 @@ static Status load_and_plan(Session *session, const Arguments *arguments, Work *
     options.bandwidths = bandwidths_from(&arguments->sigma);
     options.seed = session->seed;
     TRY(inputs_open(job, &arguments->inputs, inputs));
+    // Planned first without the width, so that a mistake is refused before the tables are encoded.
     TRY(kmm_plan(&options, inputs->train.rows.total, inputs->test.rows.total, 0, &work->plan));
     TRY(inputs_encode(job, &arguments->inputs, ENCODE_FOR_KERNEL, inputs));
-    work->plan.width = inputs->train_rows.width;
+    TRY(kmm_plan(&options, work->plan.n_train, work->plan.n_test, inputs->train_rows.width,
+                 &work->plan));
     work->centre = ARENA_ARRAY(&inputs->arena, float, work->plan.width);
     work->weights = ARENA_ARRAY(&inputs->arena, double, inputs->train_rows.rows.count);
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));

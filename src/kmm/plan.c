@@ -8,7 +8,9 @@
 
 enum {
     LARGEST_AUTO_EXACT = 20000,
-    DEFAULT_SAMPLE_SIZE = 1600,
+    USUAL_SAMPLE_SIZE = 1600,
+    LARGEST_DEFAULT_SAMPLE = 4800,
+    SAMPLE_ROWS_PER_FEATURE = 6,
     ENOUGH_UNITS = 96,
     SMALLEST_DEFAULT_SHARD = 2000,
     DEFAULT_LANDMARKS = 512,
@@ -87,16 +89,35 @@ static Status check_sizes(const KmmOptions *options, int64_t n_train, int64_t n_
     return STATUS_OK;
 }
 
+// A sample must have several rows for each feature to follow the shift in a wide table.
+static int64_t default_sample_size(int width) {
+    return (int64_t)clip((double)SAMPLE_ROWS_PER_FEATURE * width, USUAL_SAMPLE_SIZE,
+                         LARGEST_DEFAULT_SAMPLE);
+}
+
+// A sample's ridge grows with it, up to that of the whole table.
+static double default_ridge(const KmmPlan *plan) {
+    if (plan->preset == PRESET_PAPER)
+        return 0;
+    return kmm_draws_samples(plan->method)
+               ? clip(0.3 * (double)plan->sample_size / USUAL_SAMPLE_SIZE, 0.3, 1)
+               : 1;
+}
+
 // Each shard costs a solve for each sample and leaves the error as it is. What shards buy is units
 // of work, for jobs with more ranks than samples.
 static int64_t default_shards(const KmmPlan *plan) {
-    const int64_t wanted = max_i64(2, min_i64(4, divide_up(ENOUGH_UNITS, plan->samples)));
+    const bool has_large_samples =
+        plan->method == KMM_EVFKMM && plan->sample_size > USUAL_SAMPLE_SIZE;
+    const int64_t wanted =
+        max_i64(2, min_i64(has_large_samples ? 8 : 4, divide_up(ENOUGH_UNITS, plan->samples)));
     return max_i64(1, min_i64(wanted, plan->n_test / SMALLEST_DEFAULT_SHARD));
 }
 
 static void plan_sampling(const KmmOptions *options, KmmPlan *plan) {
     const int64_t n = plan->n_train;
-    const int64_t m = min_i64(options->sample_size ? options->sample_size : DEFAULT_SAMPLE_SIZE, n);
+    const int64_t m =
+        min_i64(options->sample_size ? options->sample_size : default_sample_size(plan->width), n);
     const double eta = isnan(options->eta) ? DEFAULT_ETA : options->eta;
     plan->sample_size = kmm_draws_samples(plan->method) ? m : n;
     plan->samples = divide_up(n, plan->sample_size);
@@ -150,13 +171,11 @@ Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int 
     TRY(check_fits_method(options, method));
     TRY(check_sizes(options, n_train, n_test));
     const bool is_paper = options->preset == PRESET_PAPER;
-    const double default_ridge = is_paper ? 0 : kmm_draws_samples(method) ? 0.3 : 1;
     *plan = (KmmPlan){
         .method = method,
         .solver = options->solver == SOLVER_AUTO ? SOLVER_ITERATIVE : options->solver,
         .preset = options->preset,
         .bandwidths = options->bandwidths,
-        .ridge = isnan(options->ridge) ? default_ridge : options->ridge,
         .bound = options->bound,
         .epsilon = isnan(options->epsilon) && !is_paper ? 0 : options->epsilon,
         .tolerance = options->tolerance,
@@ -172,6 +191,7 @@ Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int 
         plan->tolerance = DEFAULT_IPM_TOLERANCE;
     plan_sampling(options, plan);
     plan_landmarks(options, plan);
+    plan->ridge = isnan(options->ridge) ? default_ridge(plan) : options->ridge;
     return check_solvable(plan);
 }
 

@@ -44,28 +44,32 @@ def compare(name, options):
     np.save("train.npy", train)
     np.save("test.npy", test)
 
+    ours = {method: run_kmm("--method", method) for method in ("landmark", "evfkmm", "exact")}
+
     def show(title, weights, result=None):
         weights = np.maximum(np.ravel(weights), 0)
         model = RidgeClassifier().fit(train, split.train.labels, weights / weights.mean())
-        cost = (
-            (f"{result['wall']:.2f}", f"{result['peak_bytes_per_rank'] / 1e6:,.0f}")
-            if result
-            else ("", "")
-        )
+        cost = ["", "", ""]
+        if result:
+            seconds, megabytes = result["wall"], result["peak_bytes_per_rank"] / 1e6
+            cost = [
+                f"{seconds:.2f}",
+                f"{seconds / ours['evfkmm'][1]['wall']:.1f}",
+                f"{megabytes:,.0f}",
+            ]
         error = 1 - model.score(test, split.test.labels)
         print_row(title, *cost, f"{relative_nmse(weights, split.weights):.2f}", f"{error:.2%}")
 
-    print_header(name, "Seconds", "Peak MB", "NMSE", "Downstream error")
+    print_header(name, "Seconds", "Times evfkmm's", "Peak MB", "NMSE", "Downstream error")
     show("No weights", np.ones(len(train)))
     show("True weights", split.weights)
-    for method in ("landmark", "evfkmm", "exact"):
-        weights, result = run_kmm("--method", method)
+    for method, (weights, result) in ours.items():
         show(f"mmd_dist {method}", weights, result)
     for peer in options.peers:
         try:
-            show(PEERS[peer], *run_peer(peer, result["sigma"][0], options.limit))
+            show(PEERS[peer], *run_peer(peer, ours["exact"][1]["sigma"][0], options.limit))
         except subprocess.TimeoutExpired:
-            print_row(PEERS[peer], f"over {options.limit}", "", "", "")
+            print_row(PEERS[peer], f"over {options.limit}", "", "", "", "")
 
 
 parser = argparse.ArgumentParser(description=__doc__)

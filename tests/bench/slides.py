@@ -12,6 +12,7 @@ import h5py
 import matplotlib.pyplot as plt
 import numpy as np
 from harness import BUILD, DATA, ROOT, run
+from matplotlib.ticker import LogLocator
 from selection_bias import Table, draw, load, nmse
 from splits import FOLDERS, print_header, print_row, run_kmm, scratch_folder
 
@@ -28,6 +29,8 @@ COLOURS = {
     "vfkmm": "#e69f00",
     "evfkmm": "#cc79a7",
 }
+# Marks differ, since the defaults' exact and ens, and vfkmm and evfkmm, nearly coincide.
+MARKS = {"exact": "s", "ens": ".", "ens-train": "^", "vfkmm": "o", "evfkmm": "x"}
 STYLES = {"paper": "--", "default": "-"}
 # Each experiment's points: its x, then training rows, sample size and number of samples.
 EXPERIMENTS = {
@@ -102,16 +105,20 @@ def plot(records, names, key, label, path):
             for method, colour in COLOURS.items():
                 for preset, style in STYLES.items():
                     points = series(records, key, **panel, method=method, preset=preset)
-                    axes.plot(*points, style, color=colour, marker=".", label=f"{method}, {preset}")
-            if key == "nmse":
-                axes.plot(
-                    *series(records, "uniform", **panel),
-                    color="#999999",
-                    lw=5,
-                    alpha=0.5,
-                    label="uniform weights",
-                )
+                    axes.plot(
+                        *points,
+                        style,
+                        color=colour,
+                        marker=MARKS[method],
+                        ms=4,
+                        label=f"{method}, {preset}",
+                    )
+            if key == "relative":
+                axes.axhline(1, color="#999999", lw=5, alpha=0.5, label="uniform weights")
             axes.set(yscale="log", xlabel=experiment, xticks=points[0])
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
             axes.set_title(NAMES[name] if experiment == next(iter(EXPERIMENTS)) else "")
             axes.spines[["top", "right"]].set_visible(False)
         row[0].set_ylabel(label)
@@ -132,13 +139,8 @@ def print_middle_point(records, names):
                 "x": 100,
                 "method": method,
             }
-            uniform = series(records, "uniform", **point)[1][0]
-            cells.append(
-                " / ".join(
-                    f"{series(records, 'nmse', **point, preset=p)[1][0] / uniform:.2f}"
-                    for p in STYLES
-                )
-            )
+            errors = [series(records, "relative", **point, preset=p)[1][0] for p in STYLES]
+            cells.append(" / ".join(f"{error:.2f}" for error in errors))
         print_row(method, *cells)
 
 
@@ -159,8 +161,16 @@ for name in options.data:
         if not kept.exists():
             with scratch_folder():
                 kept.write_text(json.dumps(measure(name, seed, options.ranks)))
-        records += json.loads(kept.read_text())
+        records += [
+            r | {"relative": r["nmse"] / r["uniform"]} for r in json.loads(kept.read_text())
+        ]
 plot(records, options.data, "seconds", "total time, seconds", ROOT / "docs" / "slides-time.png")
-plot(records, options.data, "nmse", "NMSE", ROOT / "docs" / "slides-nmse.png")
+plot(
+    records,
+    options.data,
+    "relative",
+    "NMSE / uniform weights' NMSE",
+    ROOT / "docs" / "slides-nmse.png",
+)
 print("NMSE as a multiple of uniform weights', paper preset / defaults; 500 rows, samples of 100")
 print_middle_point(records, options.data)

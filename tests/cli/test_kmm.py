@@ -199,3 +199,9 @@ def test_the_interior_point_solver_agrees_with_cvxopt_and_the_iterative_one(rank
             assert objective(gram, kappa, weights, ridge) == pytest.approx(expected, rel=accuracy)
         if ridge > 0:
             assert weights == pytest.approx(best, abs=1e-3)
+
+
+def test_wide_tables_get_larger_samples():
+    run("generate", "gaussian", "--out", ".", "--width", 400, "--test-rows", 100)
+    settings = summary("kmm", *TABLES, "--method", "evfkmm", "--dry-run")["settings"]
+    assert (settings["sample_size"], settings["ridge"]) == (2400, pytest.approx(0.45))

@@ -1,0 +1,24 @@
+"""The tutorial's commands, run as they are written."""
+
+import os
+import re
+import subprocess
+import sys
+
+from harness import ONE_NODE, PROGRAM, ROOT
+
+
+def test_the_tutorial_runs_and_its_weights_help():
+    environment = os.environ | ONE_NODE | {"PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
+    environment["OMPI_MCA_orte_tmpdir_base"] = os.getcwd()
+    interpreters = {"sh": ["sh", "-e"], "python": [sys.executable]}
+    text = (ROOT / "docs" / "tutorial.md").read_text()
+    printed = {}
+    for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
+        command = [*interpreters[language], "-c", code]
+        printed[language] = subprocess.check_output(
+            command, env=environment, stdin=subprocess.DEVNULL
+        )
+    unweighted, weighted = map(float, printed["python"].split())
+    assert weighted < unweighted / 2
+    assert os.path.exists("predictions.csv")
