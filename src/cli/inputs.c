@@ -25,7 +25,7 @@ const Option data_options[] = {
     {0}};
 
 const Option column_options[] = {
-    {"target", OPTION_TEXT, AT(target), "COLUMN",
+    {"target", OPTION_INPUT, AT(target), "COLUMN",
      "The label: never a feature, and the test table need not have it"},
     {"id", OPTION_TEXT, AT(id), "COLUMN", "Never a feature; copied beside each output row"},
     {"columns", OPTION_NAMES, AT(columns), "A,B", "Use only these columns as features"},
