@@ -103,7 +103,7 @@ static Status write_weights(Session *session, const Arguments *arguments, Work *
         TRY(table_column_for_output(&inputs->train, inputs->train_id, &inputs->arena, &columns[1],
                                     &cells[1]));
     const TablePlan plan = {.path = arguments->out,
-                            .format = {"weights", 1},
+                            .format = WEIGHTS_FORMAT,
                             .provenance = session->provenance,
                             .keep_formulas = arguments->inputs.keep_formulas,
                             .total_rows = work->plan.n_train,

@@ -1,14 +1,14 @@
 #include "cli/report_training.h"
 
 #include "cli/column_shifts.h"
+#include "comm/memory.h"
 #include "report/training_page.h"
-
-#include <math.h>
 
 typedef struct {
     const Training *training;
     const Specimens *specimens;
     const Model *model;
+    Inputs recorded; // borrows the training's inputs, but for the test rows
     TrainingViews *views;
     json_t *shifts; // owns views->columns
     Arena arena;
@@ -29,13 +29,23 @@ static Status weigh(Comm comm, Arena *arena, const Examples *examples, WeightedR
     return STATUS_OK;
 }
 
+// Training has clipped the test rows, which would hide the very shifts that matter most.
+static Status encode_test_again(Comm comm, Gathering *gathering) {
+    Inputs *inputs = &gathering->recorded;
+    *inputs = gathering->training->inputs;
+    RowMatrix *rows = &inputs->test_rows;
+    TRY(memory_check(comm, (double)rows->rows.count * rows->width * sizeof(float),
+                     "a second copy of the test table"));
+    return encoder_apply(&(Job){comm}, &inputs->encoder, &inputs->test, &gathering->arena, rows);
+}
+
 static Status gather_columns(Comm comm, const EncodedPair *pair, Gathering *gathering) {
     const Training *training = gathering->training;
     TrainingViews *views = gathering->views;
     WeightedRows corrected;
     TRY(weigh(comm, &gathering->arena, &training->data.train, &corrected));
     gathering->shifts = json_object();
-    TRY(column_shifts_add(comm, &training->inputs, NULL, corrected.weights, gathering->shifts));
+    TRY(column_shifts_add(comm, &gathering->recorded, NULL, corrected.weights, gathering->shifts));
     views->columns = json_object_get(gathering->shifts, "columns");
     if (method_masks(training->plan.method)) {
         views->corrected = "masked";
@@ -71,15 +81,26 @@ static Status read_test_labels(const Job *job, const Training *training, Arena *
     return STATUS_OK;
 }
 
+// The same rows at every call.
+static Status sample_test(Comm comm, uint64_t seed, const Examples *all, Gathering *gathering,
+                          Examples *sample) {
+    return subset_copy(comm, &gathering->arena, subset_of_all(all, random_key(seed, "report rows")),
+                       specimens_most_rows(&gathering->training->data.layout), sample);
+}
+
 static Status gather_residuals(Comm comm, const EncodedPair *pair, const Examples *test,
-                               const Gathering *gathering) {
+                               Gathering *gathering) {
     const Examples *held_out = &gathering->specimens->held_out;
     Residuals *residuals = &gathering->views->residuals;
     TRY(residuals_begin(comm, pair, &gathering->views->distributions, residuals));
     if (held_out->matrix.rows.total > 0)
-        TRY(residuals_add(comm, gathering->model, held_out, SERIES_TRAIN, residuals));
-    return test->targets ? residuals_add(comm, gathering->model, test, SERIES_TEST, residuals)
-                         : STATUS_OK;
+        TRY(residuals_add(comm, gathering->model, held_out, &held_out->matrix, SERIES_TRAIN,
+                          residuals));
+    if (!test->targets)
+        return STATUS_OK;
+    Examples recorded;
+    TRY(sample_test(comm, pair->seed, &(Examples){*pair->test}, gathering, &recorded));
+    return residuals_add(comm, gathering->model, test, &recorded.matrix, SERIES_TEST, residuals);
 }
 
 static Status gather(Session *session, void *context) {
@@ -100,8 +121,7 @@ static Status gather(Session *session, void *context) {
     Examples all_test = training->data.test, test;
     if (model && !views->has_images)
         TRY(read_test_labels(&session->job, training, arena, &all_test.targets));
-    TRY(subset_copy(comm, arena, subset_of_all(&all_test, random_key(session->seed, "report rows")),
-                    specimens_most_rows(layout), &test));
+    TRY(sample_test(comm, session->seed, &all_test, gathering, &test));
     const RowMatrix *masked =
         method_masks(training->plan.method) ? &specimens->masked.matrix : NULL;
     const RowMatrix *const samples[] = {&specimens->plain.matrix, masked, &test.matrix};
@@ -112,8 +132,9 @@ static Status gather(Session *session, void *context) {
     if (views->has_images)
         return gallery_make(comm, layout, samples, &views->gallery);
 
+    TRY(encode_test_again(comm, gathering));
     const EncodedPair pair = {&training->inputs.encoder, &training->data.train.matrix,
-                              &training->data.test.matrix, NULL, session->seed};
+                              &gathering->recorded.test_rows, NULL, session->seed};
     TRY(gather_columns(comm, &pair, gathering));
     return model ? gather_residuals(comm, &pair, &test, gathering) : STATUS_OK;
 }

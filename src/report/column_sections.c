@@ -163,17 +163,15 @@ static void draw_intervals(FILE *out, const Distribution *distribution, SeriesNa
     put_shares(out, "Off the axis", distribution, names, BIN_OTHER);
 }
 
-void section_distributions(FILE *out, const Distributions *distributions, const char *corrected,
-                           const char *remark) {
+void section_distributions(FILE *out, const Distributions *distributions, const char *corrected) {
     if (distributions->count == 0)
         return;
     const SeriesNames names = {{"train", corrected, "test"}};
     section_begin(
         out, "The most shifted columns",
-        "Each plot shows the share of rows at each value, in the column’s own units; %s%s",
-        corrected ? "the correction works where blue follows the test rows."
-                  : "the tables are alike where orange follows the test rows.",
-        remark);
+        "Each plot shows the share of rows at each value, in the column’s own units; %s",
+        corrected ? "the correction works where the solid line or dot follows the test rows."
+                  : "the tables are alike where the dashed line or circle follows the test rows.");
     for (int c = 0; c < distributions->count; c++) {
         const Distribution *distribution = &distributions->of[c];
         figure_begin(out, distribution->bins.source->name);

@@ -11,6 +11,4 @@ void section_shifts(FILE *out, const json_t *columns, double limit);
 // Draws nothing when no cell is missing.
 void section_missing(FILE *out, const json_t *list, const char *corrected);
 
-// `remark` is a further sentence, or "".
-void section_distributions(FILE *out, const Distributions *distributions, const char *corrected,
-                           const char *remark);
+void section_distributions(FILE *out, const Distributions *distributions, const char *corrected);

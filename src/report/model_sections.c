@@ -201,12 +201,12 @@ void section_gallery(FILE *out, const Gallery *gallery) {
         for (int i = 0; i < gallery->counts[series]; i++)
             plot_picture(out, &gallery->images[series][i], titles[series]);
         fputs("</div>", out);
-        if (gallery->darkest_rate > 0) {
+        if (gallery->missing_rates[series] > 0) {
             fputs("<div class=\"map\">", out);
             plot_picture(out, &gallery->missing_maps[series], "Missing rate by pixel");
             fprintf(out,
-                    "<p class=\"aside\"><b>%s of pixels are missing.</b> The darker a pixel, the "
-                    "more often, up to %s.</p></div>",
+                    "<p class=\"aside\"><b>%s of pixels are missing.</b> The map shows where; its "
+                    "darkest blue is %s.</p></div>",
                     text_percent(gallery->missing_rates[series]).text,
                     text_percent(gallery->darkest_rate).text);
         }

@@ -4,8 +4,8 @@
 
 static void section_weights(FILE *out, const WeightHistogram *weights) {
     section_begin(out, "The weights",
-                  "A weight of 1 leaves a row as it was; the further the blue line lies to the "
-                  "right of the grey, the more a few rows count.");
+                  "A weight of 1 leaves a row as it was; the further the line lies to the "
+                  "right of the bars, the more a few rows count.");
     figure_begin(out, NULL);
     Histogram histogram = {"Histogram of the weights",
                            NULL,
@@ -38,7 +38,7 @@ void page_of_kmm(FILE *out, const json_t *summary, const WeightHistogram *weight
         {"Rows at weight 0", text_percent(json_number_at(range, "share_at_zero"))}};
     page_tiles(out, tiles, LENGTH_OF(tiles));
     section_shifts(out, columns, balance_limit(summary));
-    section_distributions(out, distributions, "weighted", "");
+    section_distributions(out, distributions, "weighted");
     section_weights(out, weights);
     section_missing(out, columns, "weighted");
     page_end(&page);

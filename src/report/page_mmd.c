@@ -66,6 +66,6 @@ void page_of_mmd(FILE *out, const json_t *summary, const Distributions *distribu
     section_permutations(out, json_object_get(summary, "permuted_mmd2"), mmd2);
     section_shifts(out, columns, balance_limit(summary));
     section_missing(out, columns, corrected);
-    section_distributions(out, distributions, corrected, "");
+    section_distributions(out, distributions, corrected);
     page_end(&page);
 }

@@ -25,18 +25,16 @@ void page_of_training(FILE *out, const json_t *summary, const TrainingViews *vie
     const json_t *rates = json_object_get(summary, "missing_rates");
     Verdict verdict;
     if (views->has_model)
-        verdict_of_train(summary, views->columns, &verdict);
+        verdict_of_train(summary, views->columns, views->embedding.separation, &verdict);
     else
-        verdict_of_mask(summary, &verdict);
+        verdict_of_mask(summary, views->columns, &verdict);
     page_begin(&page, &verdict);
     put_metrics(out, json_object_get(summary, "validation"));
     if (views->has_images) {
         section_gallery(out, &views->gallery);
     } else {
         section_missing(out, rates ? rates : views->columns, views->corrected);
-        section_distributions(out, &views->distributions, views->corrected,
-                              " Test values far outside the training range are clipped, as the "
-                              "networks see them.");
+        section_distributions(out, &views->distributions, views->corrected);
     }
     section_projections(out, views);
     section_residuals(out, &views->residuals, json_object_get(summary, "target"));

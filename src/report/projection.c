@@ -62,6 +62,39 @@ static void add_sample(const Viewer *viewer, const RowMatrix *sample, int count,
     cloud->count += count;
 }
 
+// The share of a point's nearest neighbours, ties included, that are in its own group.
+static double own_share(const double *const groups[2], int count, int d, int group, int index) {
+    const double *point = groups[group] + index * d;
+    double nearest = INFINITY, own = 0, tied = 0;
+    for (int g = 0; g < 2; g++) {
+        for (int i = 0; i < count; i++) {
+            double distance = 0;
+#pragma omp simd reduction(+ : distance)
+            for (int k = 0; k < d; k++)
+                distance += square(groups[g][i * d + k] - point[k]);
+            if (distance > nearest || (g == group && i == index))
+                continue;
+            if (distance < nearest)
+                own = tied = 0;
+            nearest = distance;
+            own += g == group;
+            tied++;
+        }
+    }
+    return own / tied;
+}
+
+// Between equally many rows of the first series and of the test table, which comes last.
+static double find_separation(const Cloud *cloud, int test_count) {
+    const int first_count = cloud->count - test_count,
+              count = (int)min_i64(first_count, test_count);
+    const double *const groups[] = {cloud->values, cloud->values + first_count * cloud->dimensions};
+    double sum = 0;
+    for (int i = 0; i < 2 * count; i++)
+        sum += own_share(groups, count, cloud->dimensions, i % 2, i / 2);
+    return sum / (2 * count);
+}
+
 static void centre_and_find_scatter(const Cloud *cloud, double *scatter) {
     const int d = cloud->dimensions;
     for (int k = 0; k < d; k++) {
@@ -123,5 +156,7 @@ Status projection_make(Comm comm, const InputLayout *layout, const Model *model,
             add_sample(&viewer, sample, projection->counts[series], &cloud);
     }
     comm_reduce_all(comm, cloud.values, cloud.count * cloud.dimensions, MPI_DOUBLE, MPI_SUM);
+    if (model && comm.rank == 0)
+        projection->separation = find_separation(&cloud, projection->counts[SERIES_TEST]);
     return comm_agree(comm, comm.rank == 0 ? project(&cloud, projection) : STATUS_OK);
 }

@@ -10,6 +10,9 @@ typedef struct {
     int counts[SERIES_COUNT];
     Point points[SERIES_COUNT][MOST_POINTS];
     double explained[2]; // shares of the variance
+    // With a model: the share of rows whose nearest neighbour, before projection, is from their own
+    // table. It is about a half when the tables look alike.
+    double separation;
 } Projection;
 
 // Collective; only rank 0 gets the result. Takes the first rows of each sample, which may be NULL.

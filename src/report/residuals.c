@@ -20,8 +20,8 @@ static double residual_of(const Target *target, double label, const double *pred
     return label == UNKNOWN_CLASS ? 1 : 1 - prediction[(int)label];
 }
 
-Status residuals_add(Comm comm, const Model *model, const Examples *examples, Series series,
-                     Residuals *residuals) {
+Status residuals_add(Comm comm, const Model *model, const Examples *examples,
+                     const RowMatrix *recorded, Series series, Residuals *residuals) {
     enum { ROWS, SUM, SQUARES, MOMENTS };
     const RowMatrix *rows = &examples->matrix;
     const int width = target_prediction_width(&model->target);
@@ -35,7 +35,7 @@ Status residuals_add(Comm comm, const Model *model, const Examples *examples, Se
         labelled += isfinite(residual) != 0;
         for (int c = 0; c < residuals->count && isfinite(residual); c++) {
             double *bin =
-                sums[c][bins_find(&residuals->of[c].bins, rows->values + i * rows->width)];
+                sums[c][bins_find(&residuals->of[c].bins, recorded->values + i * rows->width)];
             bin[ROWS]++;
             bin[SUM] += residual;
             bin[SQUARES] += square(residual);

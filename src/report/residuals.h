@@ -23,6 +23,7 @@ typedef struct {
 Status residuals_begin(Comm comm, const EncodedPair *pair, const Distributions *distributions,
                        Residuals *residuals);
 
-// The examples' targets are as target_fit gives them, or UNKNOWN_CLASS.
-Status residuals_add(Comm comm, const Model *model, const Examples *examples, Series series,
-                     Residuals *residuals);
+// The examples' targets are as target_fit gives them, or UNKNOWN_CLASS. `recorded` holds the same
+// rows before they were clipped for the model, and decides their bins.
+Status residuals_add(Comm comm, const Model *model, const Examples *examples,
+                     const RowMatrix *recorded, Series series, Residuals *residuals);

@@ -31,7 +31,7 @@ static const char page_style[] =
 
     ".panels{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(280px,100%),1fr));"
     "gap:22px 28px;margin-top:14px}\n"
-    "figure{min-width:0;max-width:760px}figcaption{font-weight:600}\n"
+    "figure{min-width:0}figcaption{font-weight:600}\n"
     ".legend{gap:0 14px;font-size:13px;margin:2px 0 6px}.legend svg{margin:0 5px -1px 0}\n"
     ".unit,.aside{font-size:12px}.aside{margin-top:2px}\n"
     ".plot{padding:8px 14px 24px 0}.plot.titled{padding-bottom:40px}\n"
@@ -48,6 +48,8 @@ static const char page_style[] =
     ".names{max-width:40%;margin-right:14px;text-align:right}\n"
     ".names div,.figures div{height:26px;line-height:13px;display:flex;align-items:center;"
     "justify-content:flex-end;overflow:hidden}\n"
+    ".names bdi{display:-webkit-box;-webkit-box-orient:vertical;-webkit-line-clamp:2;"
+    "overflow:hidden}\n"
     ".figures{width:68px;white-space:nowrap;margin-top:-20px;color:#535d68;text-align:right;"
     "font-variant-numeric:tabular-nums}.figures b{display:block;height:20px}\n"
     ".pictures,.map{display:grid;grid-template-columns:repeat(3,1fr);gap:4px;margin-top:4px;"

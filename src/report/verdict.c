@@ -50,16 +50,24 @@ Grade check_balance(const json_t *summary, const json_t *columns, Grade worst, V
             largest = column;
     }
     const double shift = json_number_at(largest, key);
-    const Grade grade = grade_at_most(shift, limit, limit + tolerable_shift - balanced_shift);
+    // Small tables excuse a large shift, but cannot vouch for weights that leave one.
+    const double good = is_weighted ? fmin(limit, tolerable_shift) : limit;
+    const Grade grade = grade_at_most(shift, good, limit + tolerable_shift - balanced_shift);
     char earlier[96] = "";
     if (is_weighted)
         snprintf(earlier, sizeof earlier, " after weighting, and %s before",
                  text_count(before).text);
-    verdict_add(verdict, grade < worst ? grade : worst, is_weighted ? "Balance" : "Columns",
-                "Columns shifted by more than %.2f deviations: %s of %s%s. The largest shift%s is "
-                "%.2f, in <bdi class=\"name\">%s</bdi>.",
-                limit, text_count(after).text, text_count((int64_t)json_array_size(columns)).text,
-                earlier, is_weighted ? " left" : "", shift,
-                html_name(json_text_at(largest, "name")).text);
+    verdict_add(
+        verdict, grade < worst ? grade : worst,
+        is_weighted           ? "Balance"
+        : worst == GRADE_NOTE ? "Before correction"
+                              : "Columns",
+        "Columns shifted by more than %.2f deviations: %s of %s%s. The largest shift%s is "
+        "%.2f, in <bdi class=\"name\">%s</bdi>.%s",
+        limit, text_count(after).text, text_count((int64_t)json_array_size(columns)).text, earlier,
+        is_weighted ? " left" : "", shift, html_name(json_text_at(largest, "name")).text,
+        limit > balanced_shift
+            ? " The usual limit of 0.10 is raised to what chance could give in tables of this size."
+            : "");
     return grade;
 }

@@ -27,9 +27,11 @@ typedef struct {
 void verdict_of_kmm(const json_t *summary, Verdict *verdict);
 void verdict_of_mmd(const json_t *summary, Verdict *verdict);
 
-// `columns` is the list that column_shifts_add makes, or NULL for images.
-void verdict_of_train(const json_t *summary, const json_t *columns, Verdict *verdict);
-void verdict_of_mask(const json_t *summary, Verdict *verdict);
+// `columns` is the list that column_shifts_add makes, or NULL for images. `separation` is that of
+// the last hidden layer; see Projection.
+void verdict_of_train(const json_t *summary, const json_t *columns, double separation,
+                      Verdict *verdict);
+void verdict_of_mask(const json_t *summary, const json_t *columns, Verdict *verdict);
 
 // The largest shift of a column that counts as balanced: 0.1, or more where two samples of one
 // distribution, of these sizes, could show more.

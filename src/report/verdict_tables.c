@@ -17,25 +17,24 @@ static void check_mismatch(const json_t *summary, Verdict *verdict) {
     const double before = json_number_at(summary, "mmd2_before");
     const double after = json_number_at(summary, "mmd2_after"), chance = chance_mmd2(summary);
     const bool is_chance = after > 0.2 * before && after <= chance;
-    verdict_add(verdict, is_chance ? GRADE_GOOD : grade_at_most(after, 0.2 * before, 0.5 * before),
-                "All columns together",
-                "MMD², the distance between the tables, went from %s to %s%s",
-                text_figure(before).text, text_figure(after).text,
-                is_chance ? ", which chance alone could give."
-                          : ". Good weights leave at most a fifth of it.");
+    verdict_add(
+        verdict, is_chance ? GRADE_GOOD : grade_at_most(after, 0.2 * before, 0.5 * before),
+        "All columns together", "MMD², the distance between the tables, went from %s to %s%s",
+        text_figure(before).text, text_figure(after).text,
+        is_chance ? ", which chance alone could give." : ". At most a fifth should be left.");
 }
 
 static void check_effective_size(const json_t *summary, Verdict *verdict) {
     const double size = json_number_at(summary, "ess");
     const double share = size / json_number_at(summary, "n_train");
-    verdict_add(verdict,
-                share >= 0.2                    ? GRADE_GOOD
-                : share >= 0.05 || size >= 1000 ? GRADE_CAUTION
-                                                : GRADE_POOR,
-                "Effective sample size",
-                "The weighted rows are worth %s equal ones, %s of the table. Below 20%%, a "
-                "weighted model is markedly noisier.",
-                text_count_at(summary, "ess").text, text_percent(share).text);
+    verdict_add(
+        verdict,
+        share >= 0.2                    ? GRADE_GOOD
+        : share >= 0.05 || size >= 1000 ? GRADE_CAUTION
+                                        : GRADE_POOR,
+        "Effective sample size",
+        "The weighted rows are worth %s equal ones, %s of the table. Below 20%%, models get noisy.",
+        text_count_at(summary, "ess").text, text_percent(share).text);
 }
 
 static void check_overlap(const json_t *summary, Verdict *verdict) {
@@ -46,8 +45,8 @@ static void check_overlap(const json_t *summary, Verdict *verdict) {
         10 / fmin(json_number_at(summary, "n_train"), json_number_at(summary, "n_test"));
     const double limit = fmin(0.05 + by_chance, 0.9);
     verdict_add(verdict, grade_at_most(outside, limit, limit + 0.2), "Overlap",
-                "%s of the test rows lie where there are no training rows, which no weights can "
-                "make up for. Up to %s is harmless.",
+                "%s of the test rows lie where there are no training rows, beyond any weights’ "
+                "reach. Up to %s passes.",
                 text_percent(outside).text, text_percent(limit).text);
 }
 
@@ -83,15 +82,14 @@ static Grade check_permutations(const json_t *summary, Verdict *verdict) {
             verdict, GRADE_NOTE, "All columns together", "MMD² is %s. %s", mmd2.text,
             json_is_true(json_object_get(summary, "weighted"))
                 ? "Fitted weights rule out a test of it; compare it with a run without them."
-                : "To test whether that could be chance, use <code>--permutations "
-                  "999</code>.");
+                : "To test whether that could be chance, use <code>--permutations 999</code>.");
         return GRADE_NOTE;
     }
     const Grade grade = p_value <= significance ? GRADE_CAUTION : GRADE_GOOD;
-    verdict_add(verdict, grade, "All columns together",
-                "MMD² is %s, with p = %s from %s permutations. A p of 0.05 or less is evidence of "
-                "a shift.",
-                mmd2.text, text_figure(p_value).text, text_count_at(summary, "permutations").text);
+    verdict_add(
+        verdict, grade, "All columns together",
+        "MMD² is %s, with p = %s from %s permutations. A p of 0.05 or less is evidence of a shift.",
+        mmd2.text, text_figure(p_value).text, text_count_at(summary, "permutations").text);
     return grade;
 }
 

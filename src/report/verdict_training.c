@@ -19,11 +19,10 @@ static void check_fit(const json_t *validation, Verdict *verdict) {
         verdict_add(verdict, GRADE_POOR, "Fit",
                     "On held-out training rows, the model is no better than a constant.");
     else
-        verdict_add(
-            verdict, skill >= 0.05 ? GRADE_GOOD : GRADE_CAUTION, "Fit",
-            "On held-out training rows, the loss is %s below a constant prediction’s. Under "
-            "5%%, the model has learned little.",
-            text_percent(skill).text);
+        verdict_add(verdict, skill >= 0.05 ? GRADE_GOOD : GRADE_CAUTION, "Fit",
+                    "On held-out training rows, the loss is %s below a constant prediction’s. At "
+                    "least 5%% passes.",
+                    text_percent(skill).text);
 }
 
 static void check_matching(const json_t *matching, Verdict *verdict) {
@@ -35,7 +34,7 @@ static void check_matching(const json_t *matching, Verdict *verdict) {
     else if (strcmp(damage, "none") == 0)
         verdict_add(
             verdict, GRADE_GOOD, "Matching",
-            "The guard found no damage: the held-out loss is %s with matching and %s without.",
+            "The guard found no damage: the validation loss is %s with matching and %s without.",
             text_figure(json_number_at(matching, "validation_loss")).text,
             text_figure(json_number_at(matching, "reference_validation_loss")).text);
     else if (json_is_true(json_object_get(matching, "backed_off")))
@@ -46,6 +45,13 @@ static void check_matching(const json_t *matching, Verdict *verdict) {
                     "It seems to do damage, and <code>--lambda</code> kept it in the saved model.");
 }
 
+static void check_separation(double separation, Verdict *verdict) {
+    verdict_add(verdict, separation <= 0.8 ? GRADE_GOOD : GRADE_CAUTION, "Hidden layer",
+                "%s of sampled rows lie nearest to a row of their own table. At 50%% the model "
+                "sees the tables as alike; over 80%%, it sees the test rows as new.",
+                text_percent(separation).text);
+}
+
 // The allowance for chance is two standard errors of a gap between rates, at their largest.
 static double rate_limit(const json_t *summary, double masked_rows) {
     const double noise = sqrt(1 / masked_rows + 1 / json_number_at(summary, "n_test"));
@@ -53,7 +59,7 @@ static double rate_limit(const json_t *summary, double masked_rows) {
 }
 
 typedef struct {
-    const char *column;
+    const char *column; // NULL for all pixels together
     double masked, test;
 } Gap;
 
@@ -63,12 +69,15 @@ static void check_gap(Gap gap, double limit, bool has_model, Verdict *verdict) {
     const double size = fabs(gap.masked - gap.test), wider = limit + tolerable_rates - close_rates;
     const bool is_excess = gap.masked > gap.test;
     const double good = is_excess && has_model ? wider : limit;
-    verdict_add(
-        verdict, grade_at_most(size, good, is_excess ? 1 : wider), "Missing rates",
-        "The widest gap is in <bdi class=\"name\">%s</bdi>: %s missing after masking, and %s "
-        "in the test table. Up to %.0f points %s is a match.",
-        html_name(gap.column).text, text_percent(gap.masked).text, text_percent(gap.test).text,
-        100 * good, is_excess ? "more" : "less");
+    char where[sizeof(Escaped) + 64] = "Of all pixels,";
+    if (gap.column)
+        snprintf(where, sizeof where,
+                 "The widest gap is in <bdi class=\"name\">%s</bdi>:", html_name(gap.column).text);
+    verdict_add(verdict, grade_at_most(size, good, is_excess ? 1 : wider), "Missing rates",
+                "%s %s are missing after masking, and %s in the test table. Up to %.0f points %s "
+                "is a match.",
+                where, text_percent(gap.masked).text, text_percent(gap.test).text, 100 * good,
+                is_excess ? "more" : "less");
 }
 
 static void check_masks(const json_t *summary, double masked_rows, Verdict *verdict) {
@@ -78,7 +87,7 @@ static void check_masks(const json_t *summary, double masked_rows, Verdict *verd
         json_number_value(json_array_get(image, 0)) * json_number_value(json_array_get(image, 1));
     const double limit = rate_limit(summary, masked_rows);
     const bool has_model = json_object_get(summary, "validation");
-    Gap shortest = {NULL}, furthest = {NULL}, all = {"the images as a whole"};
+    Gap shortest = {NULL}, furthest = {NULL}, all = {NULL};
     for (size_t i = 0; i < json_array_size(rates); i++) {
         const json_t *rate = json_array_get(rates, i);
         const Gap gap = {json_text_at(rate, "column"), json_number_at(rate, "masked"),
@@ -105,7 +114,8 @@ static void check_masks(const json_t *summary, double masked_rows, Verdict *verd
                   verdict);
 }
 
-void verdict_of_train(const json_t *summary, const json_t *columns, Verdict *verdict) {
+void verdict_of_train(const json_t *summary, const json_t *columns, double separation,
+                      Verdict *verdict) {
     const json_t *validation = json_object_get(summary, "validation");
     const json_t *matching = json_object_get(summary, "matching");
     const bool is_weighted = json_object_get(json_array_get(columns, 0), "weighted_shift");
@@ -118,6 +128,7 @@ void verdict_of_train(const json_t *summary, const json_t *columns, Verdict *ver
         check_matching(matching, verdict);
     if (masks)
         check_masks(summary, held_out > 0 ? held_out : json_number_at(summary, "n_train"), verdict);
+    check_separation(separation, verdict);
     // Matching and masks leave the columns' means as they were, so a shift in them is no fault.
     const Grade worst = !matching && !masks ? GRADE_CAUTION : GRADE_NOTE;
     const bool is_shifted =
@@ -133,7 +144,7 @@ void verdict_of_train(const json_t *summary, const json_t *columns, Verdict *ver
         verdict->headline = "The model passes the checks that need no test labels.";
 }
 
-void verdict_of_mask(const json_t *summary, Verdict *verdict) {
+void verdict_of_mask(const json_t *summary, const json_t *columns, Verdict *verdict) {
     *verdict = (Verdict){0};
     check_masks(summary, json_number_at(summary, "rows"), verdict);
     static const char *const headlines[] = {
@@ -142,5 +153,7 @@ void verdict_of_mask(const json_t *summary, Verdict *verdict) {
         [GRADE_CAUTION] = "The masked copies’ missing rates differ from the test table’s.",
         [GRADE_POOR] = "The masks hide too little to match the test table."};
     verdict->headline = headlines[verdict->grade];
+    if (columns)
+        check_balance(summary, columns, GRADE_NOTE, verdict);
     check_warnings(summary, verdict);
 }

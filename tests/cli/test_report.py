@@ -1,4 +1,5 @@
 import base64
+import re
 import resource
 import struct
 import zlib
@@ -162,6 +163,15 @@ def test_a_model_that_learned_nothing_does_not_pass():
     assert grades(page)["Columns"] == "caution"
 
 
+@pytest.mark.parametrize(("shift", "grade"), [(0, "good"), (6, "caution")])
+def test_a_hidden_layer_that_tells_the_tables_apart_is_noticed(shift, grade):
+    write_customers(shift)
+    _, page = report("train", "--method", "baseline", "--steps", 100, "--out", "out.h5")
+    assert grades(page)["Hidden layer"] == grade
+    share = int(re.search(r"(\d+)% of sampled rows", page.text)[1])
+    assert share == pytest.approx(95 if shift else 50, abs=7)
+
+
 def test_masked_rows_are_drawn_and_the_projection_is_the_principal_one():
     random = np.random.default_rng(0)
     x, y = (random.normal(size=(300, 4)) @ np.triu(np.ones((4, 4))) for _ in range(2))
@@ -169,7 +179,7 @@ def test_masked_rows_are_drawn_and_the_projection_is_the_principal_one():
     np.save("train.npy", x)
     np.save("test.npy", y)
     _, page = report("mask", "--masker", "sampled", "--out", "out.csv", tables=ARRAYS)
-    assert grades(page) == {"Missing rates": "good"}
+    assert grades(page) == {"Missing rates": "good", "Before correction": "note"}
     _, masked = page.section("The most shifted columns").figure("0").steps(CORRECTED)
     assert masked.sum() == pytest.approx(0.5, abs=0.1)
 
@@ -241,6 +251,8 @@ def test_hostile_names_and_awkward_columns(command):
     assert set(HOSTILE[:3]) <= set(titles)
     assert "é" * 39 + "…" + "é" * 20 in titles
     assert HOSTILE[0] in page.find("pre")[0].text
+    constant = page.section("The most shifted columns").figure(HOSTILE[2])
+    assert [name.text for name in constant.find("bdi")[1:]] == ["7", "8"]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
