@@ -31,8 +31,7 @@ if get_option('b_sanitize').contains('address')
   leak_filter = static_library('leak_filter', '../tests/support/leaks.c', dependencies: mpi)
 endif
 internals_dep = declare_dependency(
-  link_with: internals, link_whole: leak_filter, include_directories: includes,
-  dependencies: libraries)
+  link_with: [internals, leak_filter], include_directories: includes, dependencies: libraries)
 
 shared = shared_library('mmd_dist',
   link_whole: internals,

@@ -49,3 +49,6 @@ endforeach
 executable('mmd_dist_with_faults', 'cluster/faults.c',
   objects: program.extract_objects('cli/main.c'), link_whole: cli, link_args: wraps,
   dependencies: cli_dep)
+executable('mmd_dist_in_turn', 'cluster/in_turn.c',
+  objects: program.extract_objects('cli/main.c'), link_whole: cli,
+  link_args: '-Wl,--wrap=main,--wrap=MPI_Init,--wrap=MPI_Finalize', dependencies: cli_dep)

@@ -124,8 +124,11 @@ static double recompute_gradient(QpSolver *solver) {
     for (int i = 0; i < problem->size; i++)
         gradient[i] += problem->ridge * (solver->beta[i] - 1) - problem->kappa[i];
     for (int i = 0; i <= problem->size; i++) {
-        lowest = fmin(lowest, gradient[i] + state->rise_penalty[i]);
-        highest = fmax(highest, gradient[i] + state->fall_penalty[i]);
+        // With fmin and fmax here, gcc 12 for aarch64 crashes.
+        const double rise = gradient[i] + state->rise_penalty[i];
+        const double fall = gradient[i] + state->fall_penalty[i];
+        lowest = rise < lowest ? rise : lowest;
+        highest = fall > highest ? fall : highest;
     }
     if (highest <= lowest)
         return 0;

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { BYTES_WORTH_FLUSHING = 256 << 10 };
+
 // The absolute path with links followed, so that the rename replaces a link's target.
 static bool resolve(const char *path, char resolved[PATH_MAX]) {
     if (realpath(path, resolved))
@@ -89,6 +91,9 @@ void output_write_at(Output *output, int64_t offset, const void *data, int64_t b
         else if (written == 0 || errno != EINTR)
             output->error_number = written == 0 ? ENOSPC : errno;
     }
+    // The disk then works while the caller does, and the final sync is short.
+    if (bytes >= BYTES_WORTH_FLUSHING)
+        sync_file_range(output->descriptor, offset, bytes, SYNC_FILE_RANGE_WRITE);
 }
 
 Status output_status(const Output *output) {

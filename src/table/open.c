@@ -120,7 +120,7 @@ Status table_open(Comm comm, const char *path, const ReadOptions *options, Table
     SCOPED(stream_close) Stream *stream = NULL;
     Format format = FORMAT_TEXT;
     TRY(comm_agree(comm, detect(file, dataset != NULL, &stream, &format)));
-    const double identity = (double)stream->size * 4 + format;
+    const double identity = (double)stream->size * 4 + (int)format;
     if (comm_min(comm, identity) != comm_max(comm, identity))
         return REFUSE("%s is not the same file on every rank; put it on a shared file system",
                       file);

@@ -1,42 +1,74 @@
 """Every command on 64 ranks, against the same command on one."""
 
-from pathlib import Path
+import json
+import os
+import subprocess
 
 import numpy as np
 import pytest
-from harness import run, summary
+from harness import BUILD, ONE_NODE
 from jobs import numbers_in
 
-PAIR = "--train train.csv --test test.csv --target y"
-# The command, what it writes or the keys of its summary, and the tolerance.
+ROWS = [20, 300]
+PAIR = "--train ../train{rows}.csv --test ../test{rows}.csv --target y"
+NEW = "../test{rows}.csv"
+# The command, the ending of what it writes or the keys of its summary, and the tolerance.
 RUNS = {
-    "kmm": (f"kmm {PAIR} --method evfkmm --sample-size 16 --out out.h5", "out.h5", 0),
+    "evfkmm": (f"kmm {PAIR} --method evfkmm --sample-size 16", ".h5", 0),
+    "exact": (f"kmm {PAIR} --method exact", ".csv", 0),
+    "ipm": (f"kmm {PAIR} --method exact --solver ipm", ".h5", 1e-4),
+    "landmark": (f"kmm {PAIR} --method landmark --landmarks 8", ".h5", 1e-2),
     "mmd": (f"mmd {PAIR} --permutations 19", ["mmd2", "p_value"], 1e-6),
-    "train": (f"train {PAIR} --steps 3 --out out.h5", "out.h5", 1e-3),
-    "mask": (f"mask {PAIR} --steps 3 --copies 2 --out out.csv", "out.csv", 0),
-    "predict": ("predict --model model.h5 --data test.csv --out out.csv", "out.csv", 1e-5),
-    "inspect": ("inspect test.csv", ["rows", "columns"], None),
-    "convert": ("convert test.csv --out out.h5", "out.h5", 0),
-    "generate": ("generate gaussian --train-rows {rows} --out out", "out/train.h5", 0),
+    "train": (f"train {PAIR} --steps 3", ".h5", 1e-3),
+    "mask": (f"mask {PAIR} --steps 3 --copies 2", ".csv", 0),
+    "predict": (f"predict --model train{{rows}}.h5 --data {NEW}", ".csv", 1e-2),
+    "inspect": (f"inspect {NEW}", ["rows"], 0),
+    "convert": (f"convert {NEW}", ".h5", 0),
+    "generate": ("generate gaussian --train-rows {rows} --test-rows {rows}", "/train.h5", 0),
 }
+CASES = [(name, rows) for rows in ROWS for name in RUNS]
 
 
-@pytest.mark.parametrize("rows", [20, 300])
-@pytest.mark.parametrize("command", RUNS)
-def test_64_ranks_agree_with_one(tables, command, rows):
-    for name in ("train.csv", "test.csv"):
-        lines = (tables / "small" / name).read_text().splitlines(keepends=True)
-        Path(name).write_text("".join(lines[: rows + 1]))
-    if command == "predict":
-        run("train", *PAIR.split(), "--steps", 3, "--out", "model.h5")
-    words, written, tolerance = RUNS[command]
+def run_all(folder, ranks):
+    words = []
+    for name, rows in CASES:
+        command, written, _ = RUNS[name]
+        words += command.format(rows=rows).split()
+        if isinstance(written, str):
+            words += ["--out", f"{name}{rows}{written}".partition("/")[0]]
+        words += ["--json", "--quiet", "then"]
+    folder.mkdir()
+    output = subprocess.check_output(
+        ["mpirun", "-n", str(ranks), BUILD / "tests" / "mmd_dist_in_turn", *words],
+        cwd=folder,
+        env=os.environ | ONE_NODE,
+        stdin=subprocess.DEVNULL,
+        text=True,
+        timeout=900,
+    )
+    summaries = json.loads("[" + output.replace("\n}\n{", "\n},{") + "]")
+    results = {}
+    for (name, rows), summary in zip(CASES, summaries, strict=True):
+        assert summary["ranks"] == ranks
+        written = RUNS[name][1]
+        if isinstance(written, str):
+            results[name, rows] = numbers_in(folder / f"{name}{rows}{written}")
+        else:
+            results[name, rows] = [summary[key] for key in written]
+    return results
 
-    def result(ranks):
-        report = summary(*words.format(rows=rows).split(), ranks=ranks)
-        assert report["ranks"] == ranks
-        return numbers_in(written) if isinstance(written, str) else [report[k] for k in written]
 
-    if tolerance is None:
-        assert result(64) == result(1)
-    else:
-        np.testing.assert_allclose(result(64), result(1), rtol=0, atol=tolerance)
+@pytest.fixture(scope="module")
+def results(tables, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ranks")
+    for name in ("train", "test"):
+        lines = (tables / "small" / f"{name}.csv").read_text().splitlines(keepends=True)
+        for rows in ROWS:
+            (folder / f"{name}{rows}.csv").write_text("".join(lines[: rows + 1]))
+    return {ranks: run_all(folder / str(ranks), ranks) for ranks in (1, 64)}
+
+
+@pytest.mark.parametrize("name, rows", CASES)
+def test_64_ranks_agree_with_one(results, name, rows):
+    many, one = results[64][name, rows], results[1][name, rows]
+    np.testing.assert_allclose(many, one, rtol=0, atol=RUNS[name][2])

@@ -79,7 +79,7 @@ static double float64_residual(Case *c, const double *beta) {
                         (double)c->n / (double)c->m;
         for (int64_t j = 0; j < c->n; j++)
             product[i] +=
-                beta[j]
+                beta[j] != 0
                     ? reference_kernel(&c->plan.bandwidths, x, c->x + j * WIDTH, WIDTH) * beta[j]
                     : 0;
     }

@@ -9,7 +9,8 @@ export MMD_DIST_BUILD=${MMD_DIST_BUILD:-$(realpath "$(dirname "$0")/../..")/buil
 install_packages clang libclang-rt-dev llvm
 
 # A report must fail a test that expects the program's own exit code 1.
-export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1 UBSAN_OPTIONS=exitcode=99
+export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1
+export UBSAN_OPTIONS=exitcode=99:halt_on_error=1:print_stacktrace=1
 CC=clang "$root/tests/run.sh" -Dwerror=true -Doptimization=1 -Ddebug=false \
     -Dc_args=-gline-tables-only -Db_sanitize=address,undefined -Db_lundef=false
 run_pytest --dist load -k 'leak or allocation or write_fails or any_number' "$root/tests/cluster"

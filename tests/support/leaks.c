@@ -1,10 +1,9 @@
-// Linked into every program of a build with AddressSanitizer. It hides what the MPI library leaks
-// in starting and ending, and no more.
+// Linked into every MPI program of a build with AddressSanitizer. It hides what the MPI library
+// leaks in starting and ending, and no more.
 #include <mpi.h>
 #include <sanitizer/lsan_interface.h>
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
-const char *__ubsan_default_options(void);
 int dlclose(void *library);
 
 // The runtime's own threads allocate in these libraries, which our code never calls.
@@ -14,10 +13,6 @@ const char *__lsan_default_suppressions(void) {
 
 const char *__lsan_default_options(void) {
     return "print_suppressions=0";
-}
-
-const char *__ubsan_default_options(void) {
-    return "halt_on_error=1:print_stacktrace=1";
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
