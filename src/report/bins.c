@@ -102,23 +102,33 @@ static void include_bulk(Axis *range, Sample sample) {
     axis_include(range, fmin(values[last], values[last - tail] + reach));
 }
 
-static bool are_whole(const Bins *bins, Sample sample, double unit) {
-    for (int i = 0; i < sample.count; i++)
-        if (fabs(remainder(sample.values[i], unit)) > rounding_at(bins, sample.values[i]))
-            return false;
-    return true;
+// The round unit of which every value is a multiple, such as 1, 0.02 or a day, or else 0.
+static double find_grain(const Bins *bins, const Sample *samples, AxisKind kind) {
+    double gap = INFINITY;
+    for (const Sample *sample = samples; sample < samples + TABLES; sample++)
+        for (int i = 1; i < sample->count; i++)
+            if (sample->values[i] > sample->values[i - 1])
+                gap = fmin(gap, sample->values[i] - sample->values[i - 1]);
+    const double grain = round_step(kind, 0.9 * gap);
+    for (const Sample *sample = samples; sample < samples + TABLES; sample++)
+        for (int i = 0; i < sample->count; i++)
+            if (!(fabs(remainder(sample->values[i], grain)) <=
+                  rounding_at(bins, sample->values[i])))
+                return 0;
+    return grain;
 }
 
 static void choose_intervals(const Sample *samples, int most, Bins *bins) {
     Axis range = axis_empty(bins_axis(bins).kind, NULL);
     for (int t = 0; t < TABLES; t++)
         include_bulk(&range, samples[t]);
-    // Bins narrower than the gaps between whole numbers or dates would make a comb.
-    const double unit = range.kind == AXIS_TIME ? 86400 : 1;
-    const bool is_whole = are_whole(bins, samples[0], unit) && are_whole(bins, samples[1], unit);
-    const double least = fmax((range.high - range.low) / (most - 2), is_whole ? unit : 0);
-    bins->step = round_step(range.kind, fmax(least, 1e-13 * fabs(range.high) + 1e-300));
-    bins->low = floor(range.low / bins->step + 1e-3) * bins->step - (is_whole ? unit / 2 : 0);
+    const double least = fmax((range.high - range.low) / (most - 2), 1e-13 * fabs(range.high));
+    const double grain = find_grain(bins, samples, range.kind);
+    bins->step = round_step(range.kind, fmax(least, 1e-300));
+    // Bins that hold unequal numbers of possible values would make a comb.
+    if (grain > 0)
+        bins->step = grain * ceil(bins->step / grain * (1 - 1e-9));
+    bins->low = floor(range.low / bins->step + 1e-3) * bins->step - grain / 2;
     bins->count = (int)clip(floor((range.high - bins->low) / bins->step + 1e-3) + 1, 1, most);
 }
 

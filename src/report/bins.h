@@ -11,7 +11,7 @@ typedef struct {
     uint64_t seed;
 } EncodedPair;
 
-enum { MOST_BINS = 32, MOST_SHOWN_LEVELS = 8 };
+enum { MOST_BINS = 32, MOST_SHOWN_LEVELS = 12 };
 enum { BIN_OTHER = MOST_BINS, BIN_MISSING, BIN_SLOTS };
 
 // Equal intervals, or one bin each for a few levels or values. It borrows the pair's encoder and

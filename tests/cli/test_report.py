@@ -125,6 +125,14 @@ def test_mmd_shows_the_test_and_the_missing_rates(shift):
         assert drawn == pytest.approx([table.score.isna().mean()], abs=2e-3)
 
 
+@pytest.mark.parametrize("grain", [0.02, 1, 500])
+def test_evenly_spread_rounded_values_make_no_comb(grain):
+    table = pd.DataFrame({"x": np.tile(np.arange(60) * grain, 5), "y": 0})
+    write(table, table)
+    _, shares = report("mmd")[1].figure("x").steps(TEST)
+    assert shares == pytest.approx(np.full(len(shares), 1 / len(shares)), abs=1e-3)
+
+
 def test_mmd_without_a_test_claims_none():
     write_customers(0)
     assert "not tested" in headline(report("mmd")[1])

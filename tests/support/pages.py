@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 VOID = {"meta", "img"}
-TAGS = VOID | set(
-    "html head title style body main header footer section div span p h1 h2 ul li i b bdi code pre "
-    "dl dt dd figure figcaption svg defs circle path use line text polyline g".split()
+TAGS = re.compile(
+    "html|head|meta|title|style|body|main|header|footer|section|div|span|p|h1|h2|ul|li|i|b|bdi|img|"
+    "code|pre|dl|dt|dd|figure|figcaption|svg|defs|circle|path|use|line|text|polyline|g"
 )
 MOST_BYTES = 400_000
 
@@ -72,7 +72,7 @@ class Parser(HTMLParser):
         self.open = [Node("", [])]
 
     def handle_starttag(self, tag, attributes):
-        assert tag in TAGS
+        assert TAGS.fullmatch(tag)
         for name, value in attributes:
             assert not name.startswith("on")
             assert name not in ("href", "src") or value.startswith(("#", "data:image/png;"))
