@@ -200,22 +200,18 @@ static void print_part(const json_t *part, MeanStyle style) {
     putchar('\n');
 }
 
-static const char *text_at(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 static void print_column(const json_t *column) {
     const json_t *value = json_object_get(column, "value");
     const json_t *missing = json_object_get(column, "missing");
     if (value) {
         const bool is_level = json_object_get(value, "level");
-        const bool is_time = strcmp(text_at(column, "type"), "time") == 0;
-        print_label(text_at(column, "name"), is_level ? "=" : "", text_at(value, "level"));
+        const bool is_time = strcmp(json_text_at(column, "type"), "time") == 0;
+        print_label(json_text_at(column, "name"), is_level ? "=" : "",
+                    json_text_at(value, "level"));
         print_part(value, is_level ? AS_SHARE : is_time ? AS_TIME : AS_NUMBER);
     }
     if (missing) {
-        print_label(value ? "" : text_at(column, "name"), "  missing", "");
+        print_label(value ? "" : json_text_at(column, "name"), "  missing", "");
         print_part(missing, AS_SHARE);
     }
 }

@@ -116,23 +116,18 @@ static Status run(Session *session, void *context) {
     return STATUS_OK;
 }
 
-static const char *text_at(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 static void print_layout(const json_t *table) {
-    printf("%s: %s rows, %s columns\n", text_at(table, "path"),
+    printf("%s: %s rows, %s columns\n", json_text_at(table, "path"),
            text_count((int64_t)json_number_at(table, "rows")).text,
            text_count((int64_t)json_number_at(table, "columns")).text);
     printf("Format: %s%s", json_is_true(json_object_get(table, "gzipped")) ? "gzipped " : "",
-           text_at(table, "format"));
+           json_text_at(table, "format"));
     if (json_object_get(table, "dataset"))
-        printf(", %s (%s)", text_at(table, "dataset"), text_at(table, "layout"));
+        printf(", %s (%s)", json_text_at(table, "dataset"), json_text_at(table, "layout"));
     if (json_object_get(table, "delimiter")) {
-        const char *delimiter = text_at(table, "delimiter");
-        printf(", %s, delimiter '%s', decimal %s, %s", text_at(table, "encoding"),
-               *delimiter == '\t' ? "\\t" : delimiter, text_at(table, "decimal"),
+        const char *delimiter = json_text_at(table, "delimiter");
+        printf(", %s, delimiter '%s', decimal %s, %s", json_text_at(table, "encoding"),
+               *delimiter == '\t' ? "\\t" : delimiter, json_text_at(table, "decimal"),
                json_is_true(json_object_get(table, "header")) ? "header" : "no header");
         if (json_number_at(table, "skipped_lines") > 0)
             printf(", from line %.0f", json_number_at(table, "skipped_lines") + 1);
@@ -166,7 +161,7 @@ static void print_values(const json_t *column) {
         printf("%s level%s: ", text_count((int64_t)levels).text, levels > 1 ? "s" : "");
         for (int i = 0; i < levels && i < LEVELS_IN_TEXT; i++)
             printf("%s%s", i ? ", " : "",
-                   excerpt_of(span_of(text_at(json_array_get(commonest, i), "level"))).text);
+                   excerpt_of(span_of(json_text_at(json_array_get(commonest, i), "level"))).text);
         fputs(levels > LEVELS_IN_TEXT ? ", ..." : "", stdout);
     }
     putchar('\n');
@@ -185,16 +180,17 @@ static void print(const json_t *summary) {
     size_t i;
     int width = (int)strlen("column");
     json_array_foreach(columns, i, column) {
-        width =
-            (int)max_i64(width, min_i64(count_characters(text_at(column, "name")), WIDEST_NAME));
+        width = (int)max_i64(width,
+                             min_i64(count_characters(json_text_at(column, "name")), WIDEST_NAME));
     }
     printf("%-*s  %-7s  %7s  %s\n", width, "column", "type", "missing", "values");
     json_array_foreach(columns, i, column) {
-        const Excerpt name = excerpt_of(span_of(text_at(column, "name")));
+        const Excerpt name = excerpt_of(span_of(json_text_at(column, "name")));
         const double missing = json_number_at(column, "missing_rate");
         printf("%s%*s  %-7s  %6.1f%%  ", name.text,
                (int)max_i64(width - count_characters(name.text), 0), "",
-               json_is_true(json_object_get(column, "index")) ? "index" : text_at(column, "type"),
+               json_is_true(json_object_get(column, "index")) ? "index"
+                                                              : json_text_at(column, "type"),
                missing > 0 ? fmax(100 * missing, 0.1) : 0);
         print_values(column);
     }

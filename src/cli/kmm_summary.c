@@ -44,10 +44,6 @@ Status kmm_summary_fill(const KmmPlan *plan, const KmmOutcome *outcome, const Di
                                                        : FAIL("out of memory for the summary");
 }
 
-static ShortText count_at(const json_t *object, const char *key) {
-    return text_count(llrint(json_number_at(object, key)));
-}
-
 static void print_method(const json_t *summary) {
     const json_t *settings = json_object_get(summary, "settings");
     const json_t *solves = json_object_get(summary, "solves"),
@@ -61,27 +57,28 @@ static void print_method(const json_t *summary) {
                text_count(llrint(json_number_at(settings, "samples") +
                                  json_number_at(solves, "extra_samples")))
                    .text,
-               count_at(settings, "sample_size").text);
+               text_count_at(settings, "sample_size").text);
     if (json_number_at(settings, "shards") > 1)
-        printf(", %s test shards", count_at(settings, "shards").text);
+        printf(", %s test shards", text_count_at(settings, "shards").text);
     if (json_is_true(json_object_get(summary, "converged")))
-        printf("\n  Solves              all %s converged", count_at(solves, "count").text);
+        printf("\n  Solves              all %s converged", text_count_at(solves, "count").text);
     else
         printf("\n  Solves              %s of %s DID NOT CONVERGE",
-               count_at(solves, "unconverged").text, count_at(solves, "count").text);
+               text_count_at(solves, "unconverged").text, text_count_at(solves, "count").text);
     printf(", residual %.2g\n", json_number_at(solves, "residual"));
 
     const json_t *compression = json_object_get(summary, "compression");
     if (compression)
         printf("  Compression         %s landmarks a shard; kernel means off by %.2g (at worst "
                "%.2g) on a sample\n",
-               count_at(settings, "landmarks").text, json_number_at(compression, "rms_error"),
+               text_count_at(settings, "landmarks").text, json_number_at(compression, "rms_error"),
                json_number_at(compression, "max_error"));
     const json_t *landmarks = json_object_get(summary, "landmarks");
     if (landmarks)
         printf("  Landmarks           %s, covering %.1f%% of the training and %.1f%% of the test "
                "rows' kernel\n",
-               count_at(landmarks, "count").text, 100 * json_number_at(landmarks, "train_coverage"),
+               text_count_at(landmarks, "count").text,
+               100 * json_number_at(landmarks, "train_coverage"),
                100 * json_number_at(landmarks, "test_coverage"));
 }
 
@@ -91,8 +88,8 @@ static void print_weights(const json_t *summary) {
     const char *out = json_string_value(json_object_get(summary, "out"));
     const double n_train = json_number_at(summary, "n_train");
     printf("\nWeights: %s%s\n", out ? "written to " : "not written", out ? out : "");
-    printf("  Effective rows      %s of %s (%.1f%%)\n", count_at(summary, "ess").text,
-           count_at(summary, "n_train").text, 100 * json_number_at(summary, "ess") / n_train);
+    printf("  Effective rows      %s of %s (%.1f%%)\n", text_count_at(summary, "ess").text,
+           text_count_at(summary, "n_train").text, 100 * json_number_at(summary, "ess") / n_train);
     printf("  Range               %.3g to %.3g, mean %.4g\n", json_number_at(weights, "min"),
            json_number_at(weights, "max"), json_number_at(weights, "mean"));
     printf("  At the limits       %.1f%% at 0, %.1f%% at the bound of %g\n",
@@ -103,8 +100,8 @@ static void print_weights(const json_t *summary) {
            json_number_at(summary, "mmd2_after"));
     if (json_number_at(rows, "train") < n_train ||
         json_number_at(rows, "test") < json_number_at(summary, "n_test"))
-        printf(" (estimated on %s + %s rows)", count_at(rows, "train").text,
-               count_at(rows, "test").text);
+        printf(" (estimated on %s + %s rows)", text_count_at(rows, "train").text,
+               text_count_at(rows, "test").text);
     putchar('\n');
 }
 

@@ -84,11 +84,6 @@ Escaped html_name(const char *text) {
     return escaped;
 }
 
-const char *json_text_at(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 ShortText text_figure(double value) {
     ShortText out = {"–"};
     if (fabs(value) >= 999.5 && fabs(value) < 1e12)
@@ -107,9 +102,4 @@ ShortText text_percent(double share) {
     else if (isfinite(percent))
         snprintf(out.text, sizeof out.text, "%.2g%%", round(1e3 * percent) / 1e3 + 0.0);
     return out;
-}
-
-ShortText text_count_at(const json_t *object, const char *key) {
-    const double count = json_number_at(object, key);
-    return text_count(isfinite(count) ? llrint(count) : 0);
 }

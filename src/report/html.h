@@ -18,9 +18,5 @@ typedef struct {
 void html_put(FILE *out, const char *text, int most);
 Escaped html_name(const char *text);
 
-// The text under a key, or "".
-const char *json_text_at(const json_t *object, const char *key);
-
 ShortText text_figure(double value);  // three digits: 0.0123, 12,300, 1.23e+20
 ShortText text_percent(double share); // 0%, 0.42%, 4.2%, 42%
-ShortText text_count_at(const json_t *object, const char *key);

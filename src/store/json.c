@@ -37,3 +37,13 @@ double json_number_at(const json_t *object, const char *key) {
     const json_t *value = json_object_get(object, key);
     return json_is_number(value) ? json_number_value(value) : NAN;
 }
+
+const char *json_text_at(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+ShortText text_count_at(const json_t *object, const char *key) {
+    const double count = json_number_at(object, key);
+    return text_count(isfinite(count) ? llrint(count) : 0);
+}

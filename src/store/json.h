@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <jansson.h>
 #include <stdint.h>
@@ -24,3 +25,9 @@ json_t *json_hex(uint64_t bits);
 
 // The number under a key, or NaN.
 double json_number_at(const json_t *object, const char *key);
+
+// The text under a key, or "".
+const char *json_text_at(const json_t *object, const char *key);
+
+// The number under a key as a count for people to read, or "0".
+ShortText text_count_at(const json_t *object, const char *key);
