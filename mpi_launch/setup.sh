@@ -64,6 +64,7 @@ install_packages() {
 }
 
 # configure [MESON OPTION...]
+# shellcheck disable=SC2120 # the options are optional
 configure() {
     local again=()
     [ ! -f "$build/build.ninja" ] || again=(--reconfigure)

@@ -12,7 +12,7 @@ def in_scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True, scope="session")
 def own_folder_for_open_mpi(tmp_path_factory):
     """Jobs that share this folder now and then remove it while another is starting."""
-    os.environ["OMPI_MCA_orte_tmpdir_base"] = str(tmp_path_factory.mktemp("mpi"))
+    os.environ.update(OMPI_MCA_orte_tmpdir_base=str(tmp_path_factory.mktemp("mpi")))
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ set -euo pipefail
 install_packages "${build_packages[@]}" check hdf5-tools python3-pytest python3-pytest-xdist \
     python3-numpy python3-h5py python3-pandas python3-tables python3-sklearn python3-cvxopt
 configure -Dtests=enabled "$@"
-compile
+compile all
 use_one_node
 
 meson test -C "$build" --no-rebuild --print-errorlogs

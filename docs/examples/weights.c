@@ -40,7 +40,7 @@ int main(int argc, char **argv) {
     check(mmd_dist_options_set(options, "bound", "50"));
 
     double before, after;
-    const MPI_Comm comm = MPI_COMM_WORLD;
+    MPI_Comm comm = MPI_COMM_WORLD;
     check(mmd_dist_kmm(comm, options, COLUMNS, train, ROWS, test, ROWS, weights));
     check(mmd_dist_mmd(comm, options, COLUMNS, train, ROWS, test, ROWS, NULL, &before, NULL));
     check(mmd_dist_mmd(comm, options, COLUMNS, train, ROWS, test, ROWS, weights, &after, NULL));

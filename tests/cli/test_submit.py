@@ -53,7 +53,18 @@ def directives(script, prefix):
     return [line.removeprefix(prefix) for line in script.splitlines() if line.startswith(prefix)]
 
 
-SITE = "--ranks 64 --nodes 2 --time 1-02:30:00 --queue long --account lab".split()
+SITE = [
+    "--ranks",
+    "64",
+    "--nodes",
+    "2",
+    "--time",
+    "1-02:30:00",
+    "--queue",
+    "long",
+    "--account",
+    "lab",
+]
 
 
 def test_slurm_directives():

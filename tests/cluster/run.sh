@@ -5,6 +5,6 @@ set -euo pipefail
 # shellcheck source=mpi_launch/setup.sh
 . "$(dirname "$0")/../../mpi_launch/setup.sh"
 
-compile
+compile all
 # Much of the time goes in waiting for Slurm and for the disk, so there are more workers than cores.
 run_pytest --numprocesses 4 "$@" "$root/tests/cluster"

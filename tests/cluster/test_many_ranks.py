@@ -22,11 +22,18 @@ RUNS = {
     "train": (f"train {PAIR} --steps 3", ".h5", 1e-3),
     "mask": (f"mask {PAIR} --steps 3 --copies 2", ".csv", 0),
     "predict": (f"predict --model train{{rows}}.h5 --data {NEW}", ".csv", 1e-2),
-    "inspect": (f"inspect {NEW}", ["rows"], 0),
+    "inspect": (f"inspect {NEW}", ["columns"], 1e-9),
     "convert": (f"convert {NEW}", ".h5", 0),
     "generate": ("generate gaussian --train-rows {rows} --test-rows {rows}", "/train.h5", 0),
 }
 CASES = [(name, rows) for rows in ROWS for name in RUNS]
+
+
+def numbers_of(value):
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return [number for part in parts for number in numbers_of(part)]
+    return [value] if isinstance(value, int | float) else []
 
 
 def run_all(folder, ranks):
@@ -54,7 +61,7 @@ def run_all(folder, ranks):
         if isinstance(written, str):
             results[name, rows] = numbers_in(folder / f"{name}{rows}{written}")
         else:
-            results[name, rows] = [summary[key] for key in written]
+            results[name, rows] = numbers_of([summary[key] for key in written])
     return results
 
 

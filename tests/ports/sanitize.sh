@@ -11,6 +11,10 @@ install_packages clang libclang-rt-dev llvm
 # A report must fail a test that expects the program's own exit code 1.
 export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1
 export UBSAN_OPTIONS=exitcode=99:halt_on_error=1:print_stacktrace=1
+# Left out: tests of scripts, which run none of our C; tests on the public data, which are long; and
+# measurements of memory, to which the sanitizer adds its own.
+export MMD_DIST_DATA=/nonexistent
+export PYTEST_ADDOPTS="-k 'not (test_datasets or test_submit or test_tutorial or memory)' ${PYTEST_ADDOPTS:-}"
 CC=clang "$root/tests/run.sh" -Dwerror=true -Doptimization=1 -Ddebug=false \
     -Dc_args=-gline-tables-only -Db_sanitize=address,undefined -Db_lundef=false
 run_pytest --dist load -k 'leak or allocation or write_fails or any_number' "$root/tests/cluster"
