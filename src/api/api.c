@@ -2,7 +2,9 @@
 #include "api/options.h"
 
 #include "comm/rows.h"
+#include "kmm/diagnostics.h"
 #include "mmd/bandwidth.h"
+#include "mmd/outliers.h"
 #include "mmd/statistic.h"
 
 #include <math.h>
@@ -88,6 +90,7 @@ static Status call_begin(MPI_Comm callers, const mmd_dist_options *options, int 
     TRY(encoder_fit(&call->job, &call->train_table, &call->test_table, &encoding, &call->encoder));
     TRY(encoder_apply(&call->job, &call->encoder, &call->train_table, &call->arena, &call->train));
     TRY(encoder_apply(&call->job, &call->encoder, &call->test_table, &call->arena, &call->test));
+    TRY(warn_about_squashed_columns(&call->job, &call->encoder, &call->train, &call->test));
     call->weights = ARENA_ARRAY(&call->arena, double, call->train.rows.count);
     return comm_agree(comm, arena_status(&call->arena));
 }
@@ -96,7 +99,17 @@ static Status weigh(Call *call, double *weights) {
     const Comm comm = call->job.comm;
     if (comm_any(comm, !weights && call->callers_rows.count > 0))
         return REFUSE("a rank passed training rows but no array for their weights");
-    TRY(kmm_weights(&call->job, &call->options.kmm, &call->train, &call->test, call->weights));
+    KmmPlan plan;
+    SCOPED(kmm_outcome_release) KmmOutcome outcome = {0};
+    Diagnosis diagnosis;
+    RowMatrix *train = &call->train, *test = &call->test;
+    TRY(kmm_plan(&call->options.kmm, train->rows.total, test->rows.total, train->width, &plan));
+    TRY(bandwidth_settle(&call->job, train, test, plan.seed, &plan.bandwidths, NULL));
+    TRY(kmm_solve(&call->job, &plan, train, test, call->weights, &outcome));
+    TRY(kmm_require_convergence(&plan, &outcome));
+    if (comm_any(comm, call->options.warning != NULL))
+        TRY(kmm_diagnose(&call->job, &plan, &outcome, &call->encoder, train, test, call->weights,
+                         &diagnosis));
     return rows_redistribute(comm, sizeof(double), call->train.rows, call->weights,
                              call->callers_rows, weights);
 }

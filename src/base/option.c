@@ -3,9 +3,19 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+// With a decimal point, whatever locale a caller of the library has set.
+static double read_number(const char *text, char **end) {
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+    const double number = plain ? strtod_l(text, end, plain) : strtod(text, end);
+    if (plain)
+        freelocale(plain);
+    return number;
+}
 
 static Status check_range(const Option *option, const char *text, double number) {
     if (option->least == ABOVE_ZERO && number < option->least)
@@ -19,7 +29,7 @@ static Status check_range(const Option *option, const char *text, double number)
 
 static Status parse_real(const Option *option, const char *text, double *number) {
     char *end = NULL;
-    *number = strtod(text, &end);
+    *number = read_number(text, &end);
     if (end == text || *end || !isfinite(*number))
         return REFUSE("--%s needs a number%s%s, not '%s'", option->name,
                       option->keyword ? " or " : "", option->keyword ? option->keyword : "", text);
@@ -33,7 +43,7 @@ static Status parse_integer(const Option *option, const char *text, int64_t *int
     *integer = strtoll(text, &end, 10);
     if (end != text && !*end && errno == 0)
         return check_range(option, text, (double)*integer);
-    const double number = strtod(text, &end);
+    const double number = read_number(text, &end);
     if (end == text || *end || number != floor(number))
         return REFUSE("--%s needs a whole number, not '%s'", option->name, text);
     if (fabs(number) > 0x1p53)

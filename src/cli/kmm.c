@@ -7,6 +7,7 @@
 #include "kmm/landmark_model.h"
 #include "kmm/option_table.h"
 #include "mmd/bandwidth.h"
+#include "mmd/outliers.h"
 #include "mmd/sigma_option.h"
 #include "table/writer.h"
 
@@ -69,6 +70,8 @@ static Status load_and_plan(Session *session, const Arguments *arguments, Work *
     work->weights = ARENA_ARRAY(&inputs->arena, double, inputs->train_rows.rows.count);
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
     job_phase(job, "bandwidth");
+    TRY(warn_about_squashed_columns(job, &inputs->encoder, &inputs->train_rows,
+                                    &inputs->test_rows));
     return bandwidth_settle(job, &inputs->train_rows, &inputs->test_rows, options.seed,
                             &work->plan.bandwidths, work->centre);
 }
@@ -159,7 +162,7 @@ static Status run(Session *session, void *parsed) {
 const Command kmm_command = {
     .name = "kmm",
     .purpose = "Weigh the training rows so that they resemble the test rows",
-    .usage = "--train FILE --test FILE --out FILE [OPTIONS]",
+    .usage = "--train FILE --test FILE [--out FILE] [OPTIONS]",
     .example = "mpirun -n 64 mmd_dist kmm --train train.h5 --test test.h5 --method evfkmm --out "
                "weights.h5",
     .groups = groups,

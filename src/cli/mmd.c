@@ -5,6 +5,7 @@
 #include "comm/rows.h"
 #include "mmd/approximate.h"
 #include "mmd/bandwidth.h"
+#include "mmd/outliers.h"
 #include "mmd/permutation.h"
 #include "mmd/sigma_option.h"
 
@@ -63,6 +64,8 @@ static Status load(Job *job, const Arguments *arguments, uint64_t seed, Comparis
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
     comparison->tables =
         (TablePair){&inputs->train_rows, &inputs->test_rows, bandwidths_from(&arguments->sigma)};
+    TRY(warn_about_squashed_columns(job, &inputs->encoder, &inputs->train_rows,
+                                    &inputs->test_rows));
     return bandwidth_settle(job, &inputs->train_rows, &inputs->test_rows, seed,
                             &comparison->tables.bandwidths, comparison->centre);
 }

@@ -20,8 +20,8 @@ static void warn_about_support(const Job *job, const KmmPlan *plan, const Encode
     else
         return;
     job_warn(job,
-             "%.0f%% of the test rows lie outside the training support, %s. Weights cannot fix "
-             "this; mmd_dist train may",
+             "%.0f%% of the test rows lie outside the training support, %s. If an id or a date is "
+             "the cause, --drop it. Otherwise weights cannot fix this; mmd_dist train may",
              100 *
                  (support.share_outside > worrying ? support.share_outside : support.share_remote),
              where);
@@ -38,6 +38,18 @@ static void warn_about_weights(const Job *job, const KmmPlan *plan, WeightSummar
                  "%.1f%% of the weights are held down by --bound %g; a larger one would balance "
                  "the tables better",
                  100 * weights.share_at_bound, plan->bound);
+}
+
+// Two samples of one distribution are about 1/n + 1/m apart for each bandwidth.
+static void warn_about_shift_left(const Job *job, const KmmPlan *plan, Mismatch mismatch) {
+    const double by_chance =
+        plan->bandwidths.count * (1.0 / mismatch.train_rows + 1.0 / mismatch.test_rows);
+    if (mismatch.after > mismatch.before / 2 && mismatch.after > 3 * by_chance)
+        job_warn(job,
+                 "the weights leave %.0f%% of the shift, as measured by MMD²; a smaller --ridge%s "
+                 "may remove more",
+                 100 * mismatch.after / fmax(mismatch.before, by_chance),
+                 kmm_draws_samples(plan->method) ? " or a larger --sample-size" : "");
 }
 
 static void warn_about_approximation(const Job *job, const KmmPlan *plan,
@@ -66,6 +78,7 @@ Status kmm_diagnose(Job *job, const KmmPlan *plan, const KmmOutcome *outcome,
     TRY(support_measure(comm, &plan->bandwidths, train, test, plan->seed, &diagnosis->support));
     warn_about_support(job, plan, encoder, diagnosis->support);
     warn_about_weights(job, plan, diagnosis->weights);
+    warn_about_shift_left(job, plan, diagnosis->mismatch);
     warn_about_approximation(job, plan, outcome);
     return STATUS_OK;
 }

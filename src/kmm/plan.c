@@ -73,6 +73,8 @@ static Status check_fits_method(const KmmOptions *options, KmmMethod method) {
         if (checks[i].is_misplaced)
             return REFUSE("%s does not apply to the method %s; drop it, or use --method %s",
                           checks[i].flag, kmm_method_name(method), checks[i].methods);
+    if (options->landmarks && options->compress == COMPRESS_OFF && method != KMM_LANDMARK)
+        return REFUSE("--landmarks asks for compression, which --compress off forbids; keep one");
     if (options->samples && !isnan(options->eta))
         return REFUSE("--samples and --eta both set the number of samples; keep one");
     return STATUS_OK;

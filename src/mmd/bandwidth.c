@@ -28,11 +28,10 @@ Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, R
                        rows + (int64_t)train_count * train->width);
 }
 
-// Hoare's selection. Reorders the values.
-static double median_of(double *values, int count) {
-    const int middle = count / 2;
+// Hoare's selection.
+double select_value(double *values, int count, int position) {
     for (int low = 0, high = count - 1; low < high;) {
-        const double pivot = values[middle];
+        const double pivot = values[position];
         int i = low, j = high;
         while (i <= j) {
             while (values[i] < pivot)
@@ -45,10 +44,10 @@ static double median_of(double *values, int count) {
                 values[j--] = swapped;
             }
         }
-        low = j < middle ? i : low;
-        high = middle < i ? j : high;
+        low = j < position ? i : low;
+        high = position < i ? j : high;
     }
-    return values[middle];
+    return values[position];
 }
 
 void subtract_centre(RowMatrix *matrix, const float *centre) {
@@ -96,7 +95,7 @@ static void warn_if_degenerate(const Job *job, const Bandwidths *bandwidths,
 
 static Status choose(const Job *job, double *distances, int count, Bandwidths *bandwidths) {
     // With all rows alike, any bandwidth serves.
-    const double sigma = count > 0 ? sqrt(median_of(distances, count) / 2) : 1;
+    const double sigma = count > 0 ? sqrt(select_value(distances, count, count / 2) / 2) : 1;
     if (bandwidths->count > 0 && count > 0)
         warn_if_degenerate(job, bandwidths, distances, count, sigma);
     if (bandwidths->count > 0)
@@ -126,7 +125,7 @@ Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t se
 
     const int pairs = nonzero_distances(columns, count, train->width, distances);
     for (int64_t column = 0; column < width; column++)
-        medians[column] = (float)median_of(columns + column * count, count);
+        medians[column] = (float)select_value(columns + column * count, count, count / 2);
     subtract_centre(train, medians);
     subtract_centre(test, medians);
     return choose(job, distances, pairs, bandwidths);

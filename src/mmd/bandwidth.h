@@ -14,6 +14,9 @@
 Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t seed,
                         Bandwidths *bandwidths, float *centre);
 
+// The value that sorting would put at `position`. Reorders the values.
+double select_value(double *values, int count, int position);
+
 void subtract_centre(RowMatrix *matrix, const float *centre);
 
 // Collective. Every rank gets `count` different rows, drawn from both tables pooled.

@@ -182,9 +182,13 @@ QpOutcome qp_solve(QpSolver *solver, const QpProblem *problem, double *beta) {
         // A float32 gradient can follow a fall of about six digits.
         const double before = outcome.residual;
         const double target = fmax(0.9 * problem->tolerance, 1e-6 * before);
-        outcome.steps += descend(solver, target, problem->most_steps - outcome.steps);
+        // Rounding also builds up with each step, so a run is cut short before that can mislead it.
+        const int64_t allowed =
+            min_i64(problem->most_steps - outcome.steps, 1000 + 10 * (int64_t)problem->size);
+        const int64_t steps = descend(solver, target, allowed);
+        outcome.steps += steps;
         outcome.residual = recompute_gradient(solver);
-        stalls += outcome.residual > before / 2;
+        stalls += steps < allowed && outcome.residual > before / 2;
     }
     outcome.converged = outcome.residual <= problem->tolerance;
     memcpy(beta, solver->beta, problem->size * sizeof *beta);

@@ -107,7 +107,28 @@ START_TEST(all_ranks_hear_of_a_mistake_or_a_stop) {
 }
 END_TEST
 
+static void note_support(void *context, const char *message) {
+    *(bool *)context |= strstr(message, "outside the training support") != NULL;
+}
+
+START_TEST(the_callback_hears_when_weights_cannot_help) {
+    Tables t = make_tables();
+    for (int i = 0; i < M * WIDTH; i++)
+        t.y[i] += 20;
+    double weights[N];
+    bool was_warned = false;
+    mmd_dist_options *options = NULL;
+    ck_assert_int_eq(mmd_dist_options_create(&options), MMD_DIST_OK);
+    mmd_dist_options_set_callbacks(options, NULL, note_support, &was_warned);
+    ck_assert_int_eq(mmd_dist_kmm(MPI_COMM_SELF, options, WIDTH, t.x, N, t.y, M, weights),
+                     MMD_DIST_OK);
+    ck_assert(was_warned);
+    mmd_dist_options_destroy(&options);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, any_layout_gives_the_weights_and_mmd_of_one_process);
+    tcase_add_test(tests, the_callback_hears_when_weights_cannot_help);
     tcase_add_test(tests, all_ranks_hear_of_a_mistake_or_a_stop);
 }

@@ -79,6 +79,23 @@ def test_test_rows_outside_the_support_get_a_warning():
     assert "far from every training row" in warning and "mmd_dist train" in warning
 
 
+@pytest.mark.parametrize("scale", ["standard", "minmax"])
+def test_an_outlier_that_hides_a_shift_gets_a_warning(scale):
+    train, test = shifted_tables()
+    train[7, 2] = 99999
+    assert "extreme values set the scale of '2'" in warnings_of(train, test, "--scale", scale)
+    assert "extreme values" in run("mmd", *TABLES, "--scale", scale).stderr
+
+
+def test_weights_that_leave_most_of_the_shift_get_a_warning():
+    assert "of the shift" in warnings_of(*shifted_tables(shift=1), "--ridge", 1e4)
+
+
+@pytest.mark.parametrize("ridge", [3e-4, 1e-4, 1e-6])
+def test_small_ridges_converge(ridge):
+    assert weigh(*shifted_tables(500, 500, width=3), "--ridge", ridge)[1]["converged"]
+
+
 def test_a_tight_bound_shows_in_the_summary():
     weights, result = weigh(*shifted_tables(), "--bound", 2)
     assert result["weights"]["share_at_bound"] == (weights > 1.999999).mean() > 0.1
@@ -123,6 +140,7 @@ def test_unusable_tables_are_refused(train, cause):
         (("--method", "exact", "--shards", 2), "does not apply"),
         (("--method", "ens", "--shards", 401), "400 test rows"),
         (("--method", "landmark", "--preset", "paper"), "--ridge above 0"),
+        (("--method", "evfkmm", "--landmarks", 5, "--compress", "off"), "keep one"),
         (("--save-model", "m.h5"), "--method landmark"),
         (("--out", "train.h5"), "would overwrite"),
         (("--out", "w.txt"), ".h5|.csv"),
