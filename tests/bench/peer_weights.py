@@ -1,4 +1,4 @@
-"""peer_weights.py NAME SIGMA: one peer's weights for train.npy and test.npy, in a process of its own.
+"""peer_weights.py NAME SIGMA: one peer's weights for train.npy and test.npy, in its own process.
 
 Each function imports its library and returns the work to be timed.
 """
