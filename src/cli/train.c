@@ -186,7 +186,9 @@ static void print_matching(const json_t *matching) {
            json_is_true(json_object_get(matching, "backed_off"))
                ? "which did damage, so the model is the one with lambda 0"
            : strcmp(damage, "none") != 0 ? "which seems to do damage"
-                                         : "with no sign of damage",
+           : json_is_true(json_object_get(matching, "large_move"))
+               ? "which moved the predictions far; only test labels can show if that helps"
+               : "with no sign of damage",
            json_number_at(matching, "reference_validation_loss"),
            json_number_at(matching, "validation_loss"));
     if (json_is_object(json_object_get(matching, "mean_prediction")))

@@ -82,9 +82,14 @@ static void warn_about_damage(const Job *job, const TrainPlan *plan, const Guard
                  sign);
 }
 
+static bool is_large_move(const Target *target, double moved) {
+    return fabs(moved) >
+           (target_has_classes(target) ? large_move_of_classes : large_move_of_number);
+}
+
 static void warn_about_move(const Job *job, const Target *target, double moved) {
     const bool has_classes = target_has_classes(target);
-    if (fabs(moved) > (has_classes ? large_move_of_classes : large_move_of_number))
+    if (is_large_move(target, moved))
         job_warn(job,
                  "matching moved the mean test prediction by %.2f %s. That helps only if the test "
                  "labels are distributed like the training labels; if not, use --weights or "
@@ -169,16 +174,18 @@ Status assess_matching(const Job *job, const TrainPlan *plan, const Validation *
 
     GuardEvidence evidence;
     TRY(gather_evidence(job, validation, rivals, &test, &on_test, &evidence));
-    const Damage damage = guard_judge(&evidence);
     const double moved = target_has_classes(target)
                              ? spread_distance(target, &on_test.reference, &on_test.matched)
                              : on_test.matched.encoded_mean - on_test.reference.encoded_mean;
+    evidence.moved = moved;
+    const Damage damage = guard_judge(&evidence);
     *backs_off = damage != DAMAGE_NONE && plan->guard == GUARD_DECIDES;
     json_object_update_new(matching, json_pack("{s:b, s:o, s:o}", "backed_off", *backs_off,
                                                "reference_mean_prediction",
                                                mean_to_json(target, &on_test.reference), "moved",
                                                json_number(moved)));
     json_object_update_new(matching, evidence_to_json(&evidence, damage));
+    json_object_set_new(matching, "large_move", json_boolean(is_large_move(target, moved)));
     if (damage != DAMAGE_NONE)
         warn_about_damage(job, plan, &evidence, damage);
     else

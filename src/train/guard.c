@@ -6,8 +6,8 @@
 // there is almost none. So each has its limit.
 static const double most_skill_lost = 0.06, most_loss_ratio = 2.5;
 
-// Below this the ratio is ignored: dropping a shifted column may multiply a tiny loss.
-static const double negligible_skill_lost = 0.01;
+// Below both of these the ratio is ignored: dropping a shifted column may multiply a tiny loss.
+static const double negligible_skill_lost = 0.01, modest_move = 0.3;
 
 // A model that explains less than this share of the loss has no skill to measure against.
 static const double least_skill = 0.01;
@@ -32,8 +32,8 @@ double skill_lost(double worse, double better, double constant) {
 Damage guard_judge(const GuardEvidence *evidence) {
     const double matched = evidence->matched_loss, reference = evidence->reference_loss;
     const double lost = skill_lost(matched, reference, evidence->constant_loss);
-    if (lost > most_skill_lost ||
-        (lost > negligible_skill_lost && matched > most_loss_ratio * reference))
+    const bool ratio_counts = lost > negligible_skill_lost || fabs(evidence->moved) > modest_move;
+    if (lost > most_skill_lost || (ratio_counts && matched > most_loss_ratio * reference))
         return DAMAGE_TO_LOSS;
     const double error = sqrt(1 / evidence->train_rows + 1 / evidence->test_rows);
     if (evidence->gap > most_gap + error && evidence->gap > most_gap_left * evidence->reference_gap)

@@ -18,6 +18,8 @@ typedef struct {
     // The share of test rows that have training rows like them, and the two models' spread_distance
     // on those. Both are NaN when guard_needs_familiar_rows is false.
     double familiar_share, familiar_move;
+    // How far matching moved the mean test prediction.
+    double moved;
 } GuardEvidence;
 
 typedef enum { DAMAGE_NONE, DAMAGE_TO_LOSS, DAMAGE_UNCLOSED_GAP, DAMAGE_NEEDLESS_MOVE } Damage;

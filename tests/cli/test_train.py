@@ -228,6 +228,14 @@ def test_no_great_harm_on_bike_sharing(shared_data, kind, signs):
     assert predict()[1]["rmse"] < 1.15 * predict(model="baseline.h5")[1]["rmse"]
 
 
+def test_the_guard_protects_a_nearly_exact_model(shared_data):
+    """casual + registered is the target, and both grew from one year to the next."""
+    hours = pd.read_csv(shared_data / "bike" / "hour.csv").rename(columns={"cnt": "y"})
+    write(hours.query("yr == 0"), hours.query("yr == 1"))
+    assert train()["matching"]["damage"] == "loss"
+    assert predict()[1]["rmse"] < 40
+
+
 def test_overfitted_steps_are_dropped():
     noisy = table(120, 0)
     write(noisy.assign(y=noisy["y"] + np.random.default_rng(5).normal(0, 2, 120)), table(50, 1))

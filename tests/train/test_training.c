@@ -70,6 +70,8 @@ START_TEST(the_guard_weighs_the_loss_and_the_gap) {
     ck_assert_int_eq(guard_judge(&moved), DAMAGE_NEEDLESS_MOVE);
     moved.familiar_share = 0.5;
     ck_assert_int_eq(guard_judge(&moved), DAMAGE_NONE);
+    const GuardEvidence precise = {0.003, 0.001, 1, 0, 0.7, 5000, 5000, .moved = -0.7};
+    ck_assert_int_eq(guard_judge(&precise), DAMAGE_TO_LOSS);
     // Matching closed most of the gap of a reference that extrapolates wildly.
     ck_assert_int_eq(guard_judge(&(GuardEvidence){0.05, 0.05, 1, 0.15, 2, 5000, 5000}),
                      DAMAGE_NONE);
