@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds against Debian's MPICH, and runs the tests. Open MPI stays the system's default.
+# Arguments go to `meson setup`.
 set -euo pipefail
 export MMD_DIST_BUILD=${MMD_DIST_BUILD:-$(realpath "$(dirname "$0")/../..")/build}-mpich
 # shellcheck source=mpi_launch/setup.sh
@@ -18,7 +19,7 @@ END
 chmod +x "$build/site/mpirun"
 export PATH=$build/site:$PATH PKG_CONFIG_PATH=$build/site
 
-"$root/tests/run.sh" -Dmpi=mpich -Dhdf5=hdf5-mpich -Dscalapack=scalapack-mpich
+"$root/tests/run.sh" -Dmpi=mpich -Dhdf5=hdf5-mpich -Dscalapack=scalapack-mpich "$@"
 if ldd "$build/src/mmd_dist" | grep 'libmpi\.so'; then
     echo "The program is also linked to Open MPI." >&2
     exit 1

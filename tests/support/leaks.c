@@ -6,9 +6,9 @@
 // NOLINTBEGIN(bugprone-reserved-identifier)
 int dlclose(void *library);
 
-// The runtime's own threads allocate in these libraries, which our code never calls.
+// Open MPI allocates in these libraries, which our code never calls.
 const char *__lsan_default_suppressions(void) {
-    return "leak:libpmix.so\nleak:libevent_core\nleak:libhwloc.so\n";
+    return "leak:libpmix.so\nleak:libevent_core\nleak:libhwloc.so\nleak:mca_sharedfp_sm\n";
 }
 
 const char *__lsan_default_options(void) {
