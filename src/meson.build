@@ -1,22 +1,11 @@
 includes = include_directories('.', '../include')
 
-c_files = ['find', '-name', '*.c', '-printf', '%P\n']
 sources = []
-cli_sources = []
-commands = ''
-foreach path : run_command(c_files, check: true).stdout().split()
-  if path in ['cli/main.c', 'cli/manual.c']
-    continue
-  elif path.startswith('cli/')
-    cli_sources += path
-  else
-    sources += path
-  endif
-endforeach
-foreach name : ['kmm', 'mmd', 'train', 'predict', 'mask', 'inspect', 'convert', 'generate']
-  if cli_sources.contains('cli/' + name + '.c')
-    commands += 'X(' + name + ')'
-  endif
+foreach module : [
+  'base', 'kernel', 'qp', 'nn', 'comm', 'store', 'table', 'mmd', 'kmm', 'train', 'report', 'api',
+  'cli',
+]
+  subdir(module)
 endforeach
 
 internals = static_library('mmd_dist_internals', sources,
@@ -44,8 +33,7 @@ install_headers('../include/mmd_dist/mmd_dist.h', subdir: 'mmd_dist')
 import('pkgconfig').generate(shared,
   description: 'Kernel Mean Matching and the Maximum Mean Discrepancy; compile with mpicc')
 
-cli_dep = declare_dependency(
-  compile_args: '-DCOMMAND_NAMES=' + commands, dependencies: [internals_dep, dependency('popt')])
+cli_dep = declare_dependency(dependencies: [internals_dep, dependency('popt')])
 cli = static_library('mmd_dist_cli', cli_sources, dependencies: cli_dep)
 program = executable('mmd_dist', 'cli/main.c', link_whole: cli, dependencies: cli_dep, install: true)
 

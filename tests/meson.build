@@ -19,9 +19,17 @@ support_dep = declare_dependency(include_directories: '.', dependencies: [intern
 serial_main = static_library('serial_main', 'support/serial_main.c', dependencies: support_dep)
 parallel_main = static_library('parallel_main', 'support/parallel_main.c', dependencies: support_dep)
 
-foreach path : run_command('find', '-name', 'test_*.c', '-printf', '%P\n', check: true).stdout().split()
-  module = path.split('/')[0]
-  name = path.replace('/test_', '_').replace('.c', '')
+# Each is MODULE/test_NAME.c.
+suites = [
+  'api/api', 'base/base', 'comm/grid', 'comm/rows', 'kernel/kernel', 'kmm/ipm', 'kmm/methods',
+  'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
+  'report/drawing', 'store/store', 'table/cells', 'table/encoder', 'table/text',
+  'train/gradients', 'train/training',
+]
+foreach entry : suites
+  module = entry.split('/')[0]
+  name = entry.replace('/', '_')
+  path = entry.replace('/', '/test_') + '.c'
   if ['base', 'kernel', 'qp', 'nn'].contains(module)
     test(name, executable(name, path, link_with: serial_main, dependencies: support_dep),
       env: one_node, suite: module, timeout: 300)
@@ -35,8 +43,8 @@ foreach path : run_command('find', '-name', 'test_*.c', '-printf', '%P\n', check
   endif
 endforeach
 
-foreach path : run_command('find', '-name', 'bench_*.c', '-printf', '%P\n', check: true).stdout().split()
-  executable(path.split('/')[1].replace('.c', ''), path, dependencies: support_dep)
+foreach name : ['bench_kernel', 'bench_load', 'bench_mmd_loss']
+  executable(name, 'bench' / name + '.c', dependencies: support_dep)
 endforeach
 
 executable('print_means', 'support/print_means.c', dependencies: support_dep)

@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
-#define X(name) &name##_command,
-const Command *const commands[] = {COMMAND_NAMES NULL};
-#undef X
+const Command *const commands[] = {&kmm_command,     &mmd_command,      &train_command,
+                                   &predict_command, &mask_command,     &inspect_command,
+                                   &convert_command, &generate_command, NULL};
 
 static const Option seed_options[] = {{"seed", OPTION_INTEGER, offsetof(Session, seed), "N",
                                        "The same seed gives the same result (default 0)"},

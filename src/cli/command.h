@@ -22,9 +22,8 @@ typedef struct {
     void (*print)(const json_t *summary);
 } Command;
 
-#define X(name) extern const Command name##_command;
-COMMAND_NAMES
-#undef X
+extern const Command kmm_command, mmd_command, train_command, predict_command, mask_command,
+    inspect_command, convert_command, generate_command;
 
 // NULL ends the list.
 extern const Command *const commands[];

@@ -8,8 +8,8 @@ enum {
 };
 
 #define INLINE TARGET static inline __attribute__((always_inline))
-#define EACH_ROW(r) _Pragma("GCC unroll 6") for (int r = 0; r < TILE_ROWS; r++)
-#define EACH_VECTOR(v) _Pragma("GCC unroll 4") for (int v = 0; v < PANEL_VECTORS; v++)
+#define EACH_ROW(r) _Pragma("GCC unroll 6") for (int(r) = 0; (r) < TILE_ROWS; (r)++)
+#define EACH_VECTOR(v) _Pragma("GCC unroll 4") for (int(v) = 0; (v) < PANEL_VECTORS; (v)++)
 
 // One value for each point of the panel.
 typedef struct {

@@ -25,7 +25,7 @@ void scale_into_band(Comm comm, const KmmPlan *plan, Share rows, double *weights
     const double sum = sum_below_bound(comm, rows, weights, 1, INFINITY, &at_bound);
     const double target = clip(sum, limits.least_sum, limits.most_sum);
     // Each round clips more rows, and the factor only grows.
-    double factor = sum > 0 ? target / sum : 1, rest = sum;
+    double factor = sum > 0 ? target / sum : 1, rest;
     do {
         counted = at_bound;
         rest = sum_below_bound(comm, rows, weights, factor, bound, &at_bound);

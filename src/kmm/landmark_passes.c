@@ -58,7 +58,7 @@ Status landmark_sum_test_rows(LandmarkPasses *p, int64_t *next_slice, double *su
 }
 
 // Adds the first `count` of p->rows to the sums of one side, or takes them out.
-static void add_tile(LandmarkPasses *p, int count, uint8_t side, double sign) {
+static void add_tile(LandmarkPasses *p, int count, int side, double sign) {
     const int64_t size = p->r + 1;
     kernel_matrix_packed(p->kernel, (Points){p->rows, count}, &p->packed, p->tile, p->r);
     for (int64_t i = 0; i < count; i++) {
@@ -76,7 +76,7 @@ static void add_tile(LandmarkPasses *p, int count, uint8_t side, double sign) {
 
 // Adds the rows in [first, end) that joined a side, or takes out those that left it.
 static void move_rows(LandmarkPasses *p, int64_t first, int64_t end, const double *unclipped,
-                      const uint8_t *counted, uint8_t side, bool joined) {
+                      const uint8_t *counted, int side, bool joined) {
     int count = 0;
     for (int64_t i = first; i < end; i++) {
         const uint8_t now = row_side(unclipped[i], p->task->plan->bound);
@@ -117,7 +117,7 @@ Status landmark_update_row_sums(LandmarkPasses *p, int64_t steps, const double *
     for (int64_t slice = 0; slice < slices; slice++) {
         const Share part = share_of_part(own, slice, slices);
         const int64_t end = part.first + part.count;
-        for (uint8_t side = ROW_FREE; side <= ROW_AT_BOUND; side++) {
+        for (int side = ROW_FREE; side <= ROW_AT_BOUND; side++) {
             move_rows(p, part.first, end, unclipped, row_sums.counted, side, true);
             move_rows(p, part.first, end, unclipped, row_sums.counted, side, false);
         }

@@ -80,7 +80,8 @@ Status landmarks_choose(Comm comm, const RowMatrix *train, const RowMatrix *test
                              ARENA_ARRAY(arena, double, (int64_t)wanted *wanted)};
     SCOPED_ARENA(scratch);
     float *candidates = ARENA_ARRAY(&scratch, float, count *width);
-    TRY(comm_agree(comm, candidates ? arena_status(arena) : arena_status(&scratch)));
+    TRY(comm_agree(comm, arena_status(arena)));
+    TRY(comm_agree(comm, arena_status(&scratch)));
     TRY(pooled_sample(comm, train, test, random_key(seed, "landmarks"), count, candidates));
     TRY(comm_agree(comm, comm.rank == 0
                              ? spread_out((Points){candidates, count}, wanted, seed, landmarks)

@@ -31,6 +31,9 @@ static void check_matching(const json_t *matching, Verdict *verdict) {
         verdict_add(
             verdict, GRADE_CAUTION, "Matching",
             "No model was trained without matching, so nothing shows whether it did damage.");
+    else if (strcmp(damage, "none") == 0 && json_is_true(json_object_get(matching, "large_move")))
+        verdict_add(verdict, GRADE_CAUTION, "Matching",
+                    "It moved the predictions far. Only test labels can show whether that helped.");
     else if (strcmp(damage, "none") == 0)
         verdict_add(
             verdict, GRADE_GOOD, "Matching",

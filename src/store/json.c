@@ -17,7 +17,9 @@ json_t *json_numbers(const double *values, int64_t count) {
 }
 
 json_t *json_text(const char *text) {
-    json_t *value = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *value = json_string(text);
     char *ascii = value ? NULL : strdup(text);
     if (ascii) {
         for (char *at = ascii; *at; at++)

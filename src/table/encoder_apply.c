@@ -51,9 +51,9 @@ static void plan_number(Plan *plan, int s, int column) {
     plan->offsets[slot] = feature->offset;
     plan->factors[slot] = 1 / feature->scale;
     plan->fills[slot] = feature->fill;
-    Run *last = plan->run_count > 0 ? &plan->runs[plan->run_count - 1] : NULL;
-    if (last && last->feature + last->length == place)
-        last->length++;
+    const int last = plan->run_count - 1;
+    if (last >= 0 && plan->runs[last].feature + plan->runs[last].length == place)
+        plan->runs[last].length++;
     else
         plan->runs[plan->run_count++] = (Run){slot, place, 1};
 }

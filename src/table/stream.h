@@ -18,7 +18,7 @@ typedef struct {
     Decoder *decoder; // NULL for a plain file
 } Stream;
 
-Status stream_open(const char *path, Stream **stream);
+Status stream_open(const char *path, Stream **opened);
 
 // Makes later reads give UTF-8, if the bytes are UTF-16.
 Status stream_decode_text(Stream *stream);

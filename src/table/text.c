@@ -304,7 +304,7 @@ static void describe(Table *table, const Evidence *evidence, int64_t empty_rows)
                                          : "utf-8",
                   "header", table->has_names, "decimal", has_comma ? "comma" : "point",
                   "skipped_lines",
-                  (json_int_t)(text->dialect.title_lines + table->rules->options.skip_lines),
+                  (json_int_t)text->dialect.title_lines + table->rules->options.skip_lines,
                   "empty_rows", (json_int_t)empty_rows));
     remark_on_guesses(table, empty_rows);
 }

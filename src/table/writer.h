@@ -21,6 +21,7 @@
 // In memory: double and float (NaN is missing), int64_t, and const char * (NULL is missing).
 typedef enum { CELL_DOUBLE, CELL_FLOAT, CELL_INTEGER, CELL_TEXT } CellType;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): callers fill it by position
 typedef struct {
     const char *name;
     CellType type;

@@ -35,7 +35,7 @@ static Status create_predictors(Loop *loop, Arena *arena) {
                                   loop->validation.mean_fitted_weight};
     TRY(objective_allocate(arena, &plan->predictor.spec, &plan->matching, plan->batch,
                            plan->test_batch, &loop->objective));
-    for (int i = 0; i < loop->candidate_count; i++)
+    for (int i = 0; i < loop->candidate_count && i < MOST_CANDIDATES; i++)
         TRY(keep_candidate(loop->job, names[i], &loop->candidates[i]));
     return STATUS_OK;
 }

@@ -57,7 +57,8 @@ Status model_predict(const Job *job, const Model *model, const RowMatrix *rows, 
                       ARENA_ARRAY(&scratch, float, chunk * rows->width),
                       ARENA_ARRAY(&scratch, float, chunk *width)};
     *predictions = ARENA_ARRAY(arena, double, count *width);
-    TRY(comm_agree(job->comm, *predictions ? arena_status(&scratch) : arena_status(arena)));
+    TRY(comm_agree(job->comm, arena_status(arena)));
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
     for (int64_t first = 0; first < count; first += chunk) {
         predict_chunk(model, &work, rows->values + first * rows->width,
                       min_i64(chunk, count - first), *predictions + first * width);

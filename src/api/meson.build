@@ -1,0 +1,3 @@
+sources += files(
+  'api.c', 'options.c',
+)

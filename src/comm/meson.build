@@ -1,0 +1,3 @@
+sources += files(
+  'comm.c', 'grid.c', 'memory.c', 'rows.c', 'select.c',
+)

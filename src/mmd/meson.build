@@ -1,0 +1,4 @@
+sources += files(
+  'approximate.c', 'balance.c', 'bandwidth.c', 'landmarks.c', 'loss.c', 'outliers.c', 'pairs.c',
+  'permutation.c', 'relabel.c', 'statistic.c', 'sweep.c',
+)
