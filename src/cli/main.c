@@ -71,6 +71,11 @@ static bool is_one_of(const char *word, const char *a, const char *b) {
 }
 
 static Status dispatch(Comm comm, int count, const char **words) {
+    const char *help_words[] = {count > 1 ? words[1] : NULL, "--help", NULL};
+    if (count > 1 && strcmp(words[0], "help") == 0) {
+        words = help_words;
+        count = 2;
+    }
     if (count == 0 || is_one_of(words[0], "--help", "-h") || strcmp(words[0], "help") == 0) {
         if (comm.rank == 0)
             print_overview();

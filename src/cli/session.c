@@ -55,6 +55,8 @@ Status session_begin(Session *session, int word_count, const char **words) {
     session->progress = progress_start(session->job.comm.size);
     if (session->planned_ranks > 0 && !session->dry_run)
         return REFUSE("--for-ranks needs --dry-run; mpirun -n sets the ranks of a real job");
+    if (!session->checkpoint && options_given(&session->options, "checkpoint-interval"))
+        return REFUSE("--checkpoint-interval needs --checkpoint FILE, the place to save");
     if (session->planned_ranks == 0)
         session->planned_ranks = session->job.comm.size;
     session->summary = json_object();

@@ -5,7 +5,7 @@ import shlex
 import subprocess
 
 import pytest
-from harness import BUILD, run
+from harness import BUILD, refusal, run
 
 
 def complete(*words):
@@ -42,3 +42,13 @@ def test_every_option_is_in_the_man_page_and_is_completed():
 )
 def test_completion(words, expected):
     assert complete(*words) == expected
+
+
+def test_help_before_a_command_is_that_commands_help():
+    assert run("help", "kmm").stdout == run("kmm", "--help").stdout
+    assert "did you mean kmm" in refusal("help", "kmn")
+
+
+def test_an_interval_without_a_checkpoint_is_refused():
+    message = refusal("mmd", "--train", "a", "--test", "b", "--checkpoint-interval", 5)
+    assert "needs --checkpoint FILE" in message
