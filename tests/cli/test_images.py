@@ -206,6 +206,15 @@ def test_shapes_and_labels_that_do_not_fit_are_refused(tmp_path):
         assert "the model was trained on 8x8" in refusal("predict", "--model", model, *data)
 
 
+def test_the_model_cannot_replace_the_labels(tmp_path):
+    inputs = colour_images(tmp_path)[:4]
+    labels = tmp_path / "labels.h5"
+    with h5py.File(labels, "w") as file:
+        file["y"] = np.arange(40) % 3
+    message = refusal("train", *inputs, *BRIEF, "--target", f"{labels}:/y", "--out", labels)
+    assert "would overwrite" in message
+
+
 def test_the_mnist_script_occludes_by_class(tmp_path):
     for part in ["train", "t10k"]:
         write_idx(tmp_path / f"{part}-images-idx3-ubyte.gz", np.full((10, 28, 28), 9))
