@@ -4,6 +4,7 @@
 
 #include <Random123/philox.h>
 #include <math.h>
+#include <stdbool.h>
 
 RandomKey random_subkey(RandomKey key, uint64_t number) {
     return (RandomKey){mix_bits(mix_bits(key.bits + 0x9e3779b97f4a7c15U) ^ number)};
@@ -64,25 +65,58 @@ Permutation permutation_make(RandomKey key, int64_t size) {
     return permutation;
 }
 
-static int64_t walk(const Permutation *permutation, uint64_t value, int first_round, int step) {
+static inline uint64_t scramble(const Permutation *permutation, uint64_t value, bool is_inverse) {
     const int bits = permutation->half_bits;
     const uint64_t mask = ((uint64_t)1 << bits) - 1;
-    do {
-        uint64_t left = value >> bits, right = value & mask;
-        for (int i = 0, round = first_round; i < PERMUTATION_ROUNDS; i++, round += step) {
-            const uint64_t mixed = left ^ (mix_bits(right ^ permutation->round_keys[round]) & mask);
-            left = right;
-            right = mixed;
-        }
-        value = right << bits | left;
-    } while (value >= (uint64_t)permutation->size);
-    return (int64_t)value;
+    uint64_t left = value >> bits, right = value & mask;
+    for (int i = 0; i < PERMUTATION_ROUNDS; i++) {
+        const int round = is_inverse ? PERMUTATION_ROUNDS - 1 - i : i;
+        const uint64_t mixed = left ^ (mix_bits(right ^ permutation->round_keys[round]) & mask);
+        left = right;
+        right = mixed;
+    }
+    return right << bits | left;
 }
 
 int64_t permutation_at(const Permutation *permutation, int64_t position) {
-    return walk(permutation, position, 0, 1);
+    do
+        position = (int64_t)scramble(permutation, position, false);
+    while (position >= permutation->size);
+    return position;
 }
 
 int64_t permutation_position_of(const Permutation *permutation, int64_t value) {
-    return walk(permutation, value, PERMUTATION_ROUNDS - 1, -1);
+    do
+        value = (int64_t)scramble(permutation, value, true);
+    while (value >= permutation->size);
+    return value;
+}
+
+// One walk is a chain of multiplications and a branch that cannot be predicted. Many walks in step
+// overlap, and the list of those still outside the range is kept without a branch.
+void permutation_apply(const Permutation *permutation, int64_t count, int64_t *positions) {
+    enum { BATCH = 256 };
+    for (int64_t first = 0; first < count; first += BATCH) {
+        int64_t *values = positions + first;
+        int walking[BATCH], left = (int)min_i64(BATCH, count - first);
+        for (int i = 0; i < left; i++)
+            walking[i] = i;
+        while (left > 0) {
+            for (int i = 0; i < left; i++)
+                values[walking[i]] = (int64_t)scramble(permutation, values[walking[i]], false);
+            int outside = 0;
+            for (int i = 0; i < left; i++) {
+                const int index = walking[outside] = walking[i];
+                outside += values[index] >= permutation->size;
+            }
+            left = outside;
+        }
+    }
+}
+
+void permutation_list(const Permutation *permutation, int64_t first, int64_t count,
+                      int64_t *values) {
+    for (int64_t i = 0; i < count; i++)
+        values[i] = first + i;
+    permutation_apply(permutation, count, values);
 }

@@ -37,3 +37,8 @@ typedef struct {
 Permutation permutation_make(RandomKey key, int64_t size);
 int64_t permutation_at(const Permutation *permutation, int64_t position);
 int64_t permutation_position_of(const Permutation *permutation, int64_t value);
+
+// permutation_at for many positions, several times as fast: any in place, or consecutive ones.
+void permutation_apply(const Permutation *permutation, int64_t count, int64_t *positions);
+void permutation_list(const Permutation *permutation, int64_t first, int64_t count,
+                      int64_t *values);

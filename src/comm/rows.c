@@ -154,8 +154,7 @@ Status rows_gather_sample(Comm comm, RowSource source, RandomKey key, int count,
     int64_t *rows = ARENA_ARRAY(&scratch, int64_t, count);
     TRY(comm_agree(comm, arena_status(&scratch)));
     const Permutation order = permutation_make(key, source.share.total);
-    for (int i = 0; i < count; i++)
-        rows[i] = permutation_at(&order, i);
+    permutation_list(&order, 0, count, rows);
     return rows_gather(comm, source, rows, count, out);
 }
 

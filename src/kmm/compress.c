@@ -67,8 +67,7 @@ static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression
 
 static void list_shard_rows(const Compression *c, int64_t first, int64_t count) {
     const Permutation order = shard_order(c->task->plan);
-    for (int64_t j = 0; j < count; j++)
-        c->rows[j] = permutation_at(&order, first + j);
+    permutation_list(&order, first, count, c->rows);
 }
 
 static Status step(const Compression *c, Share shard) {

@@ -15,8 +15,7 @@ typedef struct {
 static Status add_panel(const Task *task, const Panel *panel, int64_t shard, int64_t first,
                         int count, double *means) {
     const Permutation order = shard_order(task->plan);
-    for (int j = 0; j < count; j++)
-        panel->rows[j] = permutation_at(&order, first + j);
+    permutation_list(&order, first, count, panel->rows);
     TRY(rows_gather(task->comm, row_source_of(task->test), panel->rows, count, panel->values));
     const Points own = own_points(task->train);
     memset(panel->sums, 0, own.count * sizeof(double));

@@ -65,8 +65,7 @@ static void list_parts(const KmmPlan *plan, int64_t first, int64_t count, int64_
     const Permutation order = permutation_make(random_key(plan->seed, "parts"), plan->n_train);
     const int64_t start = share_of_part(plan->n_train, first, plan->samples).first;
     const int64_t end = share_of_part(plan->n_train, first + count, plan->samples).first;
-    for (int64_t position = start; position < end; position++)
-        *rows++ = permutation_at(&order, position);
+    permutation_list(&order, start, end - start, rows);
 }
 
 // Undrawn rows are dealt in a random order, since files are often sorted.

@@ -48,8 +48,7 @@ Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t most, Example
     int64_t *wanted = ARENA_ARRAY(&scratch, int64_t, rows.count);
     *copy = examples_alloc(arena, subset.examples, rows);
     TRY(comm_agree(comm, wanted ? arena_status(arena) : arena_status(&scratch)));
-    for (int64_t i = 0; i < rows.count; i++)
-        wanted[i] = permutation_at(&subset.shuffle, subset.first + rows.first + i);
+    permutation_list(&subset.shuffle, subset.first + rows.first, rows.count, wanted);
     return examples_fetch(comm, subset.examples, wanted, copy);
 }
 
@@ -73,15 +72,17 @@ Feed feed_create(Arena *arena, Comm comm, Subset subset, int64_t batch_size, Ran
 static void list_rows(const Feed *feed, int64_t number, int64_t *rows) {
     const Subset *subset = &feed->subset;
     const int64_t first = number * feed->positions.total + feed->positions.first;
-    Permutation order = {0};
-    for (int64_t i = 0, epoch = 0, at = subset->count; i < feed->positions.count; i++, at++) {
-        if (at == subset->count) {
-            epoch = (first + i) / subset->count;
-            at = (first + i) % subset->count;
-            order = permutation_make(random_subkey(feed->key, epoch), subset->count);
-        }
-        rows[i] = permutation_at(&subset->shuffle, subset->first + permutation_at(&order, at));
+    const int64_t count = feed->positions.count;
+    for (int64_t done = 0; done < count;) {
+        const int64_t epoch = (first + done) / subset->count, at = (first + done) % subset->count;
+        const int64_t in_epoch = min_i64(count - done, subset->count - at);
+        const Permutation order = permutation_make(random_subkey(feed->key, epoch), subset->count);
+        permutation_list(&order, at, in_epoch, rows + done);
+        done += in_epoch;
     }
+    for (int64_t i = 0; i < count; i++)
+        rows[i] += subset->first;
+    permutation_apply(&subset->shuffle, count, rows);
 }
 
 Status feed_get(Feed *feed, int64_t number, Batch *batch) {

@@ -32,12 +32,15 @@ START_TEST(exact_sum_cancels_terms_of_every_size) {
 }
 END_TEST
 
-START_TEST(permutation_is_a_bijection_with_its_inverse) {
+START_TEST(permutation_is_a_bijection_however_it_is_listed) {
     static const int sizes[] = {1, 2, 3, 64, 65, 1000, 4097};
     const Permutation permutation = permutation_make(random_key(_i, "order"), sizes[_i]);
+    int64_t listed[4097];
+    permutation_list(&permutation, 0, sizes[_i], listed);
     for (int i = 0; i < sizes[_i]; i++) {
         const int64_t value = permutation_at(&permutation, i);
         ck_assert(value >= 0 && value < sizes[_i]);
+        ck_assert_int_eq(listed[i], value);
         ck_assert_int_eq(permutation_position_of(&permutation, value), i);
     }
 }
@@ -99,7 +102,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, arena_remembers_a_failure);
     tcase_add_loop_test(tests, exact_sum_cancels_terms_of_every_size, 0, 4);
-    tcase_add_loop_test(tests, permutation_is_a_bijection_with_its_inverse, 0, 7);
+    tcase_add_loop_test(tests, permutation_is_a_bijection_however_it_is_listed, 0, 7);
     tcase_add_test(tests, permutations_place_pairs_evenly);
     tcase_add_test(tests, streams_are_normal_and_unrelated);
     tcase_add_test(tests, numbers_read_well);
