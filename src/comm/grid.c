@@ -66,6 +66,8 @@ Status grid_open(Comm comm, int order, Grid *grid) {
 
 void grid_close(Grid *grid) {
     if (grid->is_open) {
+        // BLACS leaves its last sends open, and each would keep a communicator alive.
+        Cblacs_freebuff(grid->context, true);
         Cblacs_gridexit(grid->context);
         Cfree_blacs_system_handle(grid->handle);
     }

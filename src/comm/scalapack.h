@@ -8,6 +8,7 @@
 int Csys2blacs_handle(MPI_Comm comm);
 void Cfree_blacs_system_handle(int handle);
 void Cblacs_gridinit(int *context, const char *order, int rows, int columns);
+void Cblacs_freebuff(int context, int waits_for_sends);
 void Cblacs_gridexit(int context);
 
 void pdpotrf_(const char *triangle, const int *n, double *a, const int *ia, const int *ja,

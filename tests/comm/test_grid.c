@@ -6,6 +6,27 @@
 
 static const int orders[] = {1, 2, 9, 70, CHOLESKY_LEAST_DISTRIBUTED_ORDER + 5};
 
+// BLACS starts its sends with MPI_Isend, and looks for their end with MPI_Testall. Making them
+// synchronous keeps them open until received, as a long message or a slow peer would.
+static int sends_started, sends_ended;
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+int MPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+              MPI_Request *request) {
+    sends_started++;
+    return PMPI_Issend(data, count, type, to, tag, comm, request);
+}
+
+int MPI_Testall(int count, MPI_Request requests[], int *are_done, MPI_Status statuses[]) {
+    int open = 0;
+    for (int i = 0; i < count; i++)
+        open += requests[i] != MPI_REQUEST_NULL;
+    const int result = PMPI_Testall(count, requests, are_done, statuses);
+    sends_ended += *are_done ? open : 0;
+    return result;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
 // The Laplace kernel on a line, which is positive definite.
 static double entry(int i, int j) {
     return exp(-fabs(sqrt(i) - sqrt(j))) + (i == j) * 0.5;
@@ -45,6 +66,9 @@ START_TEST(a_distributed_matrix_multiplies_and_solves) {
     ck_assert(grid_factor(&grid, cells));
     grid_solve(&grid, cells, found);
     ck_assert_double_le(largest_gap(found, solution, order), 1e-10);
+    grid_close(&grid);
+    ck_assert(!comm_any(world(), sends_ended != sends_started));
+    ck_assert(order < 70 || world().size == 1 || comm_any(world(), sends_started > 0));
 }
 
 START_TEST(a_whole_matrix_is_factored_or_found_indefinite) {
@@ -63,6 +87,7 @@ START_TEST(a_whole_matrix_is_factored_or_found_indefinite) {
     matrix[order * order - 1] = -1;
     ck_assert_ok(cholesky_factor(world(), order, matrix, &is_definite));
     ck_assert(!is_definite);
+    ck_assert(!comm_any(world(), sends_ended != sends_started));
 }
 
 void add_tests(TCase *tests) {
