@@ -2,7 +2,6 @@
 #include "api/options.h"
 
 #include "comm/rows.h"
-#include "kmm/diagnostics.h"
 #include "mmd/bandwidth.h"
 #include "mmd/outliers.h"
 #include "mmd/statistic.h"
@@ -99,17 +98,9 @@ static Status weigh(Call *call, double *weights) {
     const Comm comm = call->job.comm;
     if (comm_any(comm, !weights && call->callers_rows.count > 0))
         return REFUSE("a rank passed training rows but no array for their weights");
-    KmmPlan plan;
-    SCOPED(kmm_outcome_release) KmmOutcome outcome = {0};
-    Diagnosis diagnosis;
-    RowMatrix *train = &call->train, *test = &call->test;
-    TRY(kmm_plan(&call->options.kmm, train->rows.total, test->rows.total, train->width, &plan));
-    TRY(bandwidth_settle(&call->job, train, test, plan.seed, &plan.bandwidths, NULL));
-    TRY(kmm_solve(&call->job, &plan, train, test, call->weights, &outcome));
-    TRY(kmm_require_convergence(&plan, &outcome));
-    if (comm_any(comm, call->options.warning != NULL))
-        TRY(kmm_diagnose(&call->job, &plan, &outcome, &call->encoder, train, test, call->weights,
-                         &diagnosis));
+    const bool wants_warnings = comm_any(comm, call->options.warning != NULL);
+    TRY(kmm_weights(&call->job, &call->options.kmm, wants_warnings ? &call->encoder : NULL,
+                    &call->train, &call->test, call->weights));
     return rows_redistribute(comm, sizeof(double), call->train.rows, call->weights,
                              call->callers_rows, weights);
 }

@@ -65,6 +65,11 @@ Status arena_status(const Arena *arena) {
                 text_bytes(arena->missing_bytes).text);
 }
 
+Status arenas_status(const Arena *first, const Arena *second) {
+    TRY(arena_status(first));
+    return arena_status(second);
+}
+
 void arena_release(Arena *arena) {
     while (arena->blocks) {
         ArenaBlock *next = arena->blocks->next;

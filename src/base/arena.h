@@ -27,6 +27,7 @@ void *arena_alloc(Arena *arena, int64_t count, size_t size);
 char *arena_printf(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
 Status arena_status(const Arena *arena);
+Status arenas_status(const Arena *first, const Arena *second);
 
 // Frees every allocation and leaves the arena ready for use.
 void arena_release(Arena *arena);

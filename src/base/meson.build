@@ -1,3 +1,3 @@
 sources += files(
-  'arena.c', 'error.c', 'exact_sum.c', 'isa.c', 'option.c', 'random.c', 'text.c',
+  'arena.c', 'error.c', 'exact_sum.c', 'isa.c', 'option.c', 'order.c', 'random.c', 'text.c',
 )

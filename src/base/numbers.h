@@ -1,6 +1,8 @@
 // Small arithmetic that every module needs.
 #pragma once
 
+#include <math.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define LENGTH_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
@@ -27,6 +29,13 @@ static inline double clip(double value, double low, double high) {
 
 static inline double square(double value) {
     return value * value;
+}
+
+static inline bool all_finite(const float *values, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        if (!isfinite(values[i]))
+            return false;
+    return true;
 }
 
 // The SplitMix64 finaliser: a bijection in which every input bit affects every output bit.

@@ -43,6 +43,14 @@ ShortText text_duration(double seconds) {
     return result;
 }
 
+ShortText text_choice(const char *words, int index) {
+    for (; index > 0; index--)
+        words = strchr(words, '|') + 1;
+    ShortText result;
+    snprintf(result.text, sizeof result.text, "%.*s", (int)strcspn(words, "|"), words);
+    return result;
+}
+
 bool text_ends_with(const char *text, const char *ending) {
     const size_t length = strlen(text), ending_length = strlen(ending);
     return length >= ending_length && strcasecmp(text + length - ending_length, ending) == 0;

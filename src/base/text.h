@@ -13,6 +13,9 @@ ShortText text_count(int64_t count);     // 1,234,567
 ShortText text_bytes(double bytes);      // 1.5 GB
 ShortText text_duration(double seconds); // 0.42 s, 3 min 20 s, 2 h 05 min
 
+// The word at `index` in "a|b|c".
+ShortText text_choice(const char *words, int index);
+
 // Ignores letter case.
 bool text_ends_with(const char *text, const char *ending);
 

@@ -16,19 +16,20 @@ typedef struct {
     double shift, weighted_shift;
 } Ranking;
 
-static Moments in_original_units(Moments encoded, const Feature *feature, double centre) {
-    return (Moments){feature->offset + feature->scale * (encoded.mean + centre),
-                     square(feature->scale) * encoded.variance};
+static MeanAndVariance in_original_units(MeanAndVariance encoded, const Feature *feature,
+                                         double centre) {
+    return (MeanAndVariance){feature->offset + feature->scale * (encoded.mean + centre),
+                             square(feature->scale) * encoded.variance};
 }
 
 // Takes out the missing cells, which all hold `fill`.
-static Moments of_present_cells(Moments all, double fill, double missing_rate) {
+static MeanAndVariance of_present_cells(MeanAndVariance all, double fill, double missing_rate) {
     const double present = 1 - missing_rate;
     if (present < 1e-9)
-        return (Moments){NAN, NAN};
+        return (MeanAndVariance){NAN, NAN};
     const double mean = (all.mean - fill) / present;
     const double variance = (all.variance + square(all.mean - fill)) / present - square(mean);
-    return (Moments){fill + mean, fmax(variance, 0)};
+    return (MeanAndVariance){fill + mean, fmax(variance, 0)};
 }
 
 static void decode(const Encoder *encoder, const float *centre, Balance *balances) {

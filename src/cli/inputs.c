@@ -107,14 +107,13 @@ static Status open_with_rows(Job *job, const InputArguments *arguments, const ch
 }
 
 Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
-    inputs->train_target = inputs->test_target = inputs->train_id = -1;
+    inputs->train_id = -1;
     TRY(open_with_rows(job, arguments, arguments->train, &inputs->train));
     if (arguments->test)
         TRY(open_with_rows(job, arguments, arguments->test, &inputs->test));
-    if (arguments->target) {
-        TRY(table_require(&inputs->train, arguments->target, "--target", &inputs->train_target));
-        inputs->test_target = table_find(&inputs->test, arguments->target);
-    }
+    int target;
+    if (arguments->target)
+        TRY(table_require(&inputs->train, arguments->target, "--target", &target));
     if (arguments->id)
         TRY(table_require(&inputs->train, arguments->id, "--id", &inputs->train_id));
     return STATUS_OK;

@@ -30,10 +30,10 @@ extern const Option
 extern const Option reading_options[]; // --na, --delimiter and the rest of the dialect
 extern const Option writing_options[]; // --keep-formulas
 
-// Declare as `SCOPED(inputs_release) Inputs inputs = {0};`. Columns that are absent are -1.
+// Declare as `SCOPED(inputs_release) Inputs inputs = {0};`.
 typedef struct {
     Table train, test;
-    int train_target, test_target, train_id;
+    int train_id; // -1 without --id
     Encoder encoder;
     RowMatrix train_rows, test_rows;
     Arena arena; // owns the matrices; callers may add to it

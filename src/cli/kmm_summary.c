@@ -21,8 +21,8 @@ Status kmm_summary_fill(const KmmPlan *plan, const KmmOutcome *outcome, const Di
     json_t *facts = json_pack(
         "{s:s, s:I, s:I, s:o, s:b, s:o, s:{s:o, s:o, s:o, s:f, s:f}, s:o, s:o, s:{s:i, s:i}, "
         "s:{s:f, s:f}, s:o}",
-        "method", kmm_method_name(plan->method), "n_train", (json_int_t)plan->n_train, "n_test",
-        (json_int_t)plan->n_test, "sigma",
+        "method", kmm_method_name(plan->method).text, "n_train", (json_int_t)plan->n_train,
+        "n_test", (json_int_t)plan->n_test, "sigma",
         json_numbers(plan->bandwidths.sigma, plan->bandwidths.count), "converged",
         outcome->unconverged == 0, "ess", json_number(weights.effective_size), "weights", "min",
         json_number(weights.least), "max", json_number(weights.most), "mean",

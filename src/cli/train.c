@@ -11,7 +11,7 @@
 
 typedef struct {
     TrainingArguments shared;
-    int task; // from --task: a Task, less one
+    int task; // from --task: a TaskKind, less one
     bool log_target;
 } Arguments;
 
@@ -76,7 +76,7 @@ static Status read_labels(Session *session, const Arguments *arguments, Training
     TrainingData *data = &training->data;
     const InputArguments *named = &arguments->shared.inputs;
     const Labels *labels = &training->labels;
-    Task task = arguments->task + 1;
+    TaskKind task = arguments->task + 1;
     for (int i = 0; i < named->categorical.count && task == TASK_AUTO; i++)
         if (table_find(labels->table, named->categorical.names[i]) == labels->column)
             task = TASK_CLASSIFICATION;
@@ -121,7 +121,7 @@ static Status weigh_by_kmm(Session *session, const Arguments *arguments, Trainin
                 : inputs_load(&silent, &arguments->shared.inputs, ENCODE_FOR_KERNEL, &pooled));
         KmmOptions options = kmm_default_options();
         options.seed = session->seed;
-        TRY(kmm_weights(job, &options, &pooled.train_rows, &pooled.test_rows, weights));
+        TRY(kmm_weights(job, &options, NULL, &pooled.train_rows, &pooled.test_rows, weights));
     }
     TRY(job_keep_rows(job, "train/weights", H5T_NATIVE_DOUBLE, rows.total, 1, weights));
     return training_data_weigh(job->comm, arena, weights, &training->data);
@@ -146,7 +146,7 @@ static Status run(Session *session, void *untyped) {
     Job *job = &session->job;
     const Method method = arguments->shared.options.method;
     TRY(check_arguments(session, arguments));
-    json_object_set_new(session->summary, "method", json_string(method_name(method)));
+    json_object_set_new(session->summary, "method", json_string(method_name(method).text));
     SCOPED(training_release) Training training = {0};
     TRY(training_load(session, &arguments->shared, &training));
     TRY(read_labels(session, arguments, &training));

@@ -2,9 +2,18 @@
 
 #include "base/numbers.h"
 
+#include <math.h>
 #include <stdio.h>
 
 static _Thread_local Traffic traffic;
+
+// A collective takes log₂ P hops.
+double traffic_seconds(Traffic sent, int ranks) {
+    const double seconds_a_hop = 2e-6, bytes_a_second = 5e9;
+    return ranks == 1 ? 0
+                      : (double)sent.messages * log2(ranks) * seconds_a_hop +
+                            (double)sent.bytes / bytes_a_second;
+}
 
 Traffic comm_traffic(void) {
     return traffic;
@@ -82,6 +91,13 @@ double comm_min(Comm comm, double value) {
 double comm_max(Comm comm, double value) {
     comm_reduce_all(comm, &value, 1, MPI_DOUBLE, MPI_MAX);
     return value;
+}
+
+double comm_largest(Comm comm, const double *values, int64_t count) {
+    double largest = 0;
+    for (int64_t i = 0; values && i < count; i++)
+        largest = values[i] > largest ? values[i] : largest;
+    return comm_max(comm, largest);
 }
 
 bool comm_any(Comm comm, bool condition) {

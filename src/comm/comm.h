@@ -30,6 +30,7 @@ int64_t comm_sum_i64(Comm comm, int64_t value);
 double comm_sum(Comm comm, double value);
 double comm_min(Comm comm, double value);
 double comm_max(Comm comm, double value);
+double comm_largest(Comm comm, const double *values, int64_t count); // at least 0; may be NULL
 bool comm_any(Comm comm, bool condition);
 
 // The sum of `value` over the lower ranks.
@@ -40,6 +41,9 @@ int64_t comm_sum_below(Comm comm, int64_t value);
 typedef struct {
     int64_t messages, bytes;
 } Traffic;
+
+// For forecasts: its time on an ordinary cluster network, which is assumed and not measured.
+double traffic_seconds(Traffic traffic, int ranks);
 
 Traffic comm_traffic(void);
 void comm_count_message(Comm comm, int64_t bytes); // local

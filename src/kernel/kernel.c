@@ -227,3 +227,16 @@ void kernel_matrix(Kernel *kernel, Points x, Points y, float *out, int64_t strid
         kernel_matrix_packed(kernel, x, &kernel->packed, out + j, stride);
     }
 }
+
+void kernel_distances(Kernel *kernel, Points x, Points y, float *out) {
+    SCOPED_FLUSH_DENORMALS;
+    const int lanes = kernel->tiles->lanes;
+    for (int64_t i = 0; i < x.count; i += LONGEST_STRIP) {
+        const Strip strip = make_strip(kernel, slice(kernel, x, i, LONGEST_STRIP), NULL);
+        for (int64_t j = 0; j < y.count; j += lanes) {
+            kernel_pack(kernel, slice(kernel, y, j, lanes), &kernel->packed);
+            kernel->tiles->distances(kernel->packed.panels, (int)kernel->packed.count, &strip,
+                                     out + i * y.count + j, y.count);
+        }
+    }
+}

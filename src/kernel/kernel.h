@@ -53,5 +53,8 @@ void kernel_matrix_packed(Kernel *kernel, Points x, const PackedPoints *y, float
 void kernel_gradient(Kernel *kernel, int split, Points x, Points y, const float *weights,
                      double *sums, float *gradient);
 
+// out[i * y.count + j] = ‖x_i − y_j‖², from differences, so that equal rows give exactly 0.
+void kernel_distances(Kernel *kernel, Points x, Points y, float *out);
+
 // Pairs that this thread has evaluated so far.
 double kernel_pairs_counted(void);

@@ -43,6 +43,8 @@ typedef struct {
     // out[row.index * stride + lane] = k, for the first `used` lanes
     void (*matrix)(const Mixture *mixture, const float *panel, int used, const Strip *strip,
                    float *out, int64_t stride);
+    // The same for ‖x − y‖²
+    void (*distances)(const float *panel, int used, const Strip *strip, float *out, int64_t stride);
     // As sums, and gradient[column][lane] = Σ_row weight · ∂k/∂lane's point
     void (*gradient)(const Mixture *mixture, int split, const float *panel, const Strip *strip,
                      double *sums, float *gradient);

@@ -133,9 +133,9 @@ TARGET static void tile_sums(const Mixture *mixture, const float *panel, const S
         sums_with(mixture, false, (const Lanes *)panel, strip, sums);
 }
 
-INLINE void store(Lanes k, int used, float *out) {
+INLINE void store(Lanes values, float least, int used, float *out) {
     EACH_VECTOR(v) {
-        const Vector value = zero_if_below(k.v[v], splat(0x1p-60F));
+        const Vector value = zero_if_below(values.v[v], splat(least));
         const int left = used - v * VECTOR_LANES;
         if (left >= VECTOR_LANES) {
             __builtin_memcpy(out + v * VECTOR_LANES, &value, sizeof value);
@@ -152,7 +152,7 @@ INLINE void matrix_with(const Mixture *mixture, bool is_single, const Lanes *pan
         Lanes h[TILE_ROWS];
         distance_tile(panel, strip, row, h);
         EACH_ROW(r) {
-            store(kernel_at(mixture, is_single, &h[r]), used,
+            store(kernel_at(mixture, is_single, &h[r]), 0x1p-60F, used,
                   out + strip->rows[row + r].index * stride);
         }
     }
@@ -164,6 +164,18 @@ TARGET static void tile_matrix(const Mixture *mixture, const float *panel, int u
         matrix_with(mixture, true, (const Lanes *)panel, LANES, strip, out, stride);
     else
         matrix_with(mixture, false, (const Lanes *)panel, used, strip, out, stride);
+}
+
+TARGET static void tile_distances(const float *panel, int used, const Strip *strip, float *out,
+                                  int64_t stride) {
+    for (int row = 0; row < strip->count; row += TILE_ROWS) {
+        Lanes h[TILE_ROWS];
+        far_tile((const Lanes *)panel, strip->rows + row, 0, strip->width, h);
+        EACH_ROW(r) {
+            EACH_VECTOR(v) h[r].v[v] *= -2;
+            store(h[r], 0, used, out + strip->rows[row + r].index * stride);
+        }
+    }
 }
 
 // How hard each row of a run pulls each lane's point towards itself: weight · slope.
@@ -257,4 +269,4 @@ TARGET static void tile_gradient(const Mixture *mixture, int split, const float 
     }
 }
 
-const Tiles TILES_NAME = {LANES, tile_sums, tile_matrix, tile_gradient};
+const Tiles TILES_NAME = {LANES, tile_sums, tile_matrix, tile_distances, tile_gradient};

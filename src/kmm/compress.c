@@ -55,8 +55,7 @@ static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression
         .rows = ARENA_ARRAY(scratch, int64_t, max_i64(COMPRESSION_PANEL_ROWS, landmarks)),
         .sums = ARENA_ARRAY(scratch, double, max_i64(points, task->train->rows.count)),
     };
-    TRY(comm_agree(task->comm, arena_status(kept)));
-    TRY(comm_agree(task->comm, arena_status(scratch)));
+    TRY(comm_agree(task->comm, arenas_status(kept, scratch)));
     TRY(job_keep(task->job, "compress/cursor", H5T_NATIVE_INT64, 3, c->cursor));
     TRY(job_keep(task->job, "compress/errors", H5T_NATIVE_DOUBLE, 2, c->errors));
     TRY(job_keep(task->job, "compress/totals", H5T_NATIVE_INT64, points, c->totals));

@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-// The network is assumed, not measured: a collective takes log₂ P hops.
-static const double SECONDS_PER_HOP = 2e-6, SECONDS_PER_BYTE = 1 / 5e9;
-
 // How often the iterative methods typically go round. These depend on the data.
 static const double BLOCK_PASSES = 6, INTERIOR_POINT_STEPS = 15, NEWTON_STEPS = 5;
 
@@ -88,8 +85,7 @@ static Work newton_solve(Sizes s) {
 static Phase phase_of(const char *name, Sizes s, Work work) {
     const Traffic traffic =
         s.P > 1 ? (Traffic){llrint(work.messages), llrint(work.bytes)} : (Traffic){0};
-    const double network = (double)traffic.messages * log2(s.P) * SECONDS_PER_HOP +
-                           (double)traffic.bytes * SECONDS_PER_BYTE;
+    const double network = traffic_seconds(traffic, (int)s.P);
     return (Phase){name, work.pairs * s.rates->kernel_pair + work.other_seconds + network, traffic,
                    work.pairs};
 }

@@ -5,12 +5,9 @@
 
 #include <math.h>
 
-// Without a shift, about 2/n of the test rows fall outside the range of n training rows, and the
-// worst of many columns has several times that.
 static void warn_about_support(const Job *job, const KmmPlan *plan, const Encoder *encoder,
                                Support support) {
-    const double by_chance = 10 / (double)min_i64(plan->n_train, plan->n_test);
-    const double worrying = fmin(0.05 + by_chance, 0.9);
+    const double worrying = support_limit((double)plan->n_train, (double)plan->n_test);
     char where[256];
     if (support.share_outside > worrying)
         snprintf(where, sizeof where, "beyond its range of '%s'",

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "kmm/kmm.h"
-#include "table/encoder.h"
 
 typedef struct {
     double least, most, mean;
@@ -33,6 +32,9 @@ typedef struct {
 
 Status support_measure(Comm comm, const Bandwidths *bandwidths, const RowMatrix *train,
                        const RowMatrix *test, uint64_t seed, Support *support);
+
+// Local. The share of such test rows that is no cause for worry.
+double support_limit(double n_train, double n_test);
 
 typedef struct {
     WeightSummary weights;

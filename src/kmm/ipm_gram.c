@@ -33,8 +33,7 @@ static Status fetch_axis(Comm comm, const RowMatrix *train, Axis axis, Arena *ar
     int64_t *wanted = ARENA_ARRAY(&scratch, int64_t, axis.count);
     float *narrow = ARENA_ARRAY(&scratch, float, cells);
     *rows = (AxisRows){ARENA_ARRAY(arena, double, cells), ARENA_ARRAY(arena, double, axis.count)};
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    TRY(comm_agree(comm, arena_status(arena)));
+    TRY(comm_agree(comm, arenas_status(&scratch, arena)));
     for (int i = 0; i < axis.count; i++)
         wanted[i] = axis_global(axis, i);
     TRY(rows_fetch(comm, row_source_of(train), wanted, axis.count, narrow));

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "comm/memory.h"
 #include "kmm/blocks.h"
+#include "kmm/diagnostics.h"
 #include "kmm/ipm.h"
 #include "mmd/bandwidth.h"
 #include "mmd/landmarks.h"
@@ -52,7 +53,7 @@ Status kmm_solve(Job *job, const KmmPlan *plan, const RowMatrix *train, const Ro
                  double *weights, KmmOutcome *outcome) {
     char what[64];
     snprintf(what, sizeof what, plan->solver == SOLVER_IPM ? "--solver ipm" : "--method %s",
-             kmm_method_name(plan->method));
+             kmm_method_name(plan->method).text);
     TRY(memory_check(job->comm, kmm_bytes_needed(plan, job->comm), what));
     *outcome = (KmmOutcome){.busy_ranks = job->comm.size};
     const Task task = {job, job->comm, plan, train, test, outcome};
@@ -70,12 +71,15 @@ Status kmm_require_convergence(const KmmPlan *plan, const KmmOutcome *outcome) {
                 kmm_limits(plan, plan->sample_size).tolerance / (double)plan->sample_size);
 }
 
-Status kmm_weights(Job *job, const KmmOptions *options, RowMatrix *train, RowMatrix *test,
-                   double *weights) {
+Status kmm_weights(Job *job, const KmmOptions *options, const Encoder *encoder, RowMatrix *train,
+                   RowMatrix *test, double *weights) {
     KmmPlan plan;
     TRY(kmm_plan(options, train->rows.total, test->rows.total, train->width, &plan));
     TRY(bandwidth_settle(job, train, test, plan.seed, &plan.bandwidths, NULL));
     SCOPED(kmm_outcome_release) KmmOutcome outcome = {0};
     TRY(kmm_solve(job, &plan, train, test, weights, &outcome));
-    return kmm_require_convergence(&plan, &outcome);
+    TRY(kmm_require_convergence(&plan, &outcome));
+    Diagnosis diagnosis;
+    return encoder ? kmm_diagnose(job, &plan, &outcome, encoder, train, test, weights, &diagnosis)
+                   : STATUS_OK;
 }

@@ -1,8 +1,10 @@
 // Kernel Mean Matching: weights that make the training rows' kernel mean match the test rows'.
 #pragma once
 
+#include "base/text.h"
 #include "kernel/kernel.h"
 #include "store/job.h"
+#include "table/encoder.h"
 
 #define KMM_METHOD_NAMES "auto|exact|ens|ens-train|vfkmm|evfkmm|landmark"
 typedef enum {
@@ -58,7 +60,10 @@ typedef struct {
 Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int width,
                 KmmPlan *plan);
 
-const char *kmm_method_name(KmmMethod method);
+static inline ShortText kmm_method_name(KmmMethod method) {
+    return text_choice(KMM_METHOD_NAMES, method);
+}
+
 bool kmm_bootstraps(KmmMethod method);
 bool kmm_draws_samples(KmmMethod method); // bootstraps, or parts
 
@@ -108,6 +113,6 @@ Status kmm_solve(Job *job, const KmmPlan *plan, const RowMatrix *train, const Ro
 Status kmm_require_convergence(const KmmPlan *plan, const KmmOutcome *outcome);
 
 // Collective. The whole job: plans, settles the bandwidth (which moves both matrices in place),
-// solves and requires convergence.
-Status kmm_weights(Job *job, const KmmOptions *options, RowMatrix *train, RowMatrix *test,
-                   double *weights);
+// solves and requires convergence. With an `encoder`, it also gives kmm_diagnose's warnings.
+Status kmm_weights(Job *job, const KmmOptions *options, const Encoder *encoder, RowMatrix *train,
+                   RowMatrix *test, double *weights);

@@ -1,7 +1,7 @@
 #include "kmm/landmark_model.h"
 
+#include "comm/matrix.h"
 #include "kmm/landmark_passes.h"
-#include "mmd/bandwidth.h"
 #include "store/json.h"
 
 #include <math.h>
@@ -43,10 +43,10 @@ static bool read_description(const json_t *description, LandmarkModel *model) {
 static bool is_finite(const StoredLandmarkModel *stored) {
     const LandmarkModel *model = &stored->model;
     double sum = 0;
-    for (int64_t i = 0; i < (int64_t)model->count * model->width; i++)
-        sum += model->points[i] + model->coefficients[i / model->width] +
-               stored->centre[i % model->width];
-    return isfinite(sum);
+    for (int l = 0; l < model->count; l++)
+        sum += model->coefficients[l];
+    return isfinite(sum) && all_finite(stored->centre, model->width) &&
+           all_finite(model->points, (int64_t)model->count * model->width);
 }
 
 static Status load_on_this_rank(const char *path, StoredLandmarkModel *stored) {

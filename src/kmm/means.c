@@ -35,7 +35,7 @@ Status exact_shard_means(const Task *task, Arena *arena, double *means) {
                          ARENA_ARRAY(&scratch, float, (int64_t)most * plan->width),
                          ARENA_ARRAY(&scratch, double, task->train->rows.count)};
     int64_t *next = ARENA_ARRAY(arena, int64_t, 1);
-    TRY(comm_agree(task->comm, next ? arena_status(&scratch) : arena_status(arena)));
+    TRY(comm_agree(task->comm, arenas_status(&scratch, arena)));
     TRY(job_keep_count(task->job, "means/next", next));
     while (*next < plan->n_test) {
         const int64_t shard = share_owner(plan->n_test, *next, plan->shards);

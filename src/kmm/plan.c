@@ -23,12 +23,6 @@ KmmOptions kmm_default_options(void) {
     return (KmmOptions){.ridge = NAN, .bound = 1000, .epsilon = NAN, .tolerance = NAN, .eta = NAN};
 }
 
-const char *kmm_method_name(KmmMethod method) {
-    static const char *const names[] = {"auto",  "exact",  "ens",     "ens-train",
-                                        "vfkmm", "evfkmm", "landmark"};
-    return names[method];
-}
-
 bool kmm_bootstraps(KmmMethod method) {
     return method == KMM_VFKMM || method == KMM_EVFKMM;
 }
@@ -72,7 +66,7 @@ static Status check_fits_method(const KmmOptions *options, KmmMethod method) {
     for (int i = 0; i < LENGTH_OF(checks); i++)
         if (checks[i].is_misplaced)
             return REFUSE("%s does not apply to the method %s; drop it, or use --method %s",
-                          checks[i].flag, kmm_method_name(method), checks[i].methods);
+                          checks[i].flag, kmm_method_name(method).text, checks[i].methods);
     if (options->landmarks && options->compress == COMPRESS_OFF && method != KMM_LANDMARK)
         return REFUSE("--landmarks asks for compression, which --compress off forbids; keep one");
     if (options->samples && !isnan(options->eta))
@@ -217,9 +211,9 @@ json_t *kmm_plan_to_json(const KmmPlan *plan) {
     const KmmLimits limits = kmm_limits(plan, plan->sample_size);
     const double epsilon = isnan(plan->epsilon) ? limits.most_sum / size - 1 : plan->epsilon;
     return json_pack("{s:s, s:s, s:s, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:b, s:I, s:I, s:I}",
-                     "method", kmm_method_name(plan->method), "solver",
-                     plan->solver == SOLVER_IPM ? "ipm" : "iterative", "preset",
-                     plan->preset == PRESET_PAPER ? "paper" : "default", "sigma",
+                     "method", kmm_method_name(plan->method).text, "solver",
+                     text_choice(KMM_SOLVER_NAMES, plan->solver).text, "preset",
+                     text_choice(KMM_PRESET_NAMES, plan->preset).text, "sigma",
                      json_numbers(plan->bandwidths.sigma, plan->bandwidths.count), "ridge",
                      plan->ridge, "bound", plan->bound, "epsilon", epsilon, "tol",
                      limits.tolerance / size, "sample_size", (json_int_t)plan->sample_size,

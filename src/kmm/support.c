@@ -1,6 +1,9 @@
 #include "kmm/diagnostics.h"
 
+#include "base/order.h"
+#include "comm/matrix.h"
 #include "comm/rows.h"
+#include "mmd/neighbours.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,15 +21,7 @@ static Status find_worst_range(Comm comm, const RowMatrix *train, const RowMatri
         low[j] = INFINITY;
         high[j] = -INFINITY;
     }
-    for (int64_t i = 0; i < train->rows.count; i++) {
-        const float *row = train->values + i * width;
-        for (int64_t j = 0; j < width; j++) {
-            low[j] = row[j] < low[j] ? row[j] : low[j];
-            high[j] = row[j] > high[j] ? row[j] : high[j];
-        }
-    }
-    comm_reduce_all(comm, low, width, MPI_FLOAT, MPI_MIN);
-    comm_reduce_all(comm, high, width, MPI_FLOAT, MPI_MAX);
+    widen_to_columns(comm, train, low, high);
     for (int64_t i = 0; i < test->rows.count; i++) {
         const float *row = test->values + i * width;
         for (int64_t j = 0; j < width; j++)
@@ -40,32 +35,18 @@ static Status find_worst_range(Comm comm, const RowMatrix *train, const RowMatri
     return STATUS_OK;
 }
 
-// ‖x − y‖² / (2σ²) from each row of x to the nearest other row of y.
-static void nearest_distances(Kernel *kernel, Points x, Points y, float *matrix,
-                              double *distances) {
-    kernel_matrix(kernel, x, y, matrix, y.count);
-    for (int64_t i = 0; i < x.count; i++) {
-        float closest = 0;
-        for (int64_t j = 0; j < y.count; j++)
-            if (matrix[i * y.count + j] > closest && (x.values != y.values || i != j))
-                closest = matrix[i * y.count + j];
-        distances[i] = -log((double)closest);
-    }
-}
-
-static int by_value(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 // A test row is remote when it is further from the training rows than 99% of those are from each
 // other, and twice as far as from the other test rows. Without a shift, that is under 1% of them.
-static double share_remote(Kernel *kernel, Points train, Points test, float *matrix) {
+static double share_remote(Neighbours neighbours, double sigma, Points train, Points test) {
     double among_train[SAMPLE_ROWS], among_test[SAMPLE_ROWS], to_train[SAMPLE_ROWS];
-    nearest_distances(kernel, train, train, matrix, among_train);
-    nearest_distances(kernel, test, test, matrix, among_test);
-    nearest_distances(kernel, test, train, matrix, to_train);
-    qsort(among_train, train.count, sizeof(double), by_value);
-    const double unusual = fmax(among_train[train.count * 99 / 100], 1e-4);
+    for (int i = 0; i < SAMPLE_ROWS; i++)
+        among_train[i] = among_test[i] = to_train[i] = INFINITY;
+    neighbours_find(neighbours, train, train, among_train);
+    neighbours_find(neighbours, test, test, among_test);
+    neighbours_find(neighbours, test, train, to_train);
+    const int count = (int)train.count;
+    const double unusual =
+        fmax(select_value(among_train, count, count * 99 / 100), 2e-4 * square(sigma));
     int remote = 0;
     for (int i = 0; i < test.count; i++)
         remote += to_train[i] > unusual && to_train[i] > 4 * among_test[i];
@@ -77,18 +58,24 @@ Status support_measure(Comm comm, const Bandwidths *bandwidths, const RowMatrix 
     *support = (Support){0};
     TRY(find_worst_range(comm, train, test, support));
     const int count = (int)min_i64(SAMPLE_ROWS, min_i64(train->rows.total, test->rows.total));
-    Bandwidths widest = {1};
+    double widest = 0;
     for (int i = 0; i < bandwidths->count; i++)
-        widest.sigma[0] = fmax(widest.sigma[0], bandwidths->sigma[i]);
+        widest = fmax(widest, bandwidths->sigma[i]);
     SCOPED_ARENA(scratch);
-    Kernel *kernel = kernel_create(&scratch, &widest, train->width);
+    const Neighbours neighbours = neighbours_create(&scratch, train->width, (int64_t)count * count);
     float *x = ARENA_ARRAY(&scratch, float, (int64_t)count * train->width);
     float *y = ARENA_ARRAY(&scratch, float, (int64_t)count * train->width);
-    float *matrix = ARENA_ARRAY(&scratch, float, count *count);
     TRY(comm_agree(comm, arena_status(&scratch)));
     const RandomKey key = random_key(seed, "support");
     TRY(rows_gather_sample(comm, row_source_of(train), key, count, x));
     TRY(rows_gather_sample(comm, row_source_of(test), key, count, y));
-    support->share_remote = share_remote(kernel, (Points){x, count}, (Points){y, count}, matrix);
+    support->share_remote =
+        share_remote(neighbours, widest, (Points){x, count}, (Points){y, count});
     return STATUS_OK;
+}
+
+// Without a shift, about 2/n of the test rows fall outside the range of n training rows, and the
+// worst of many columns has several times that.
+double support_limit(double n_train, double n_test) {
+    return fmin(0.05 + 10 / fmin(n_train, n_test), 0.9);
 }

@@ -22,7 +22,8 @@ static void add_rows(const RowMatrix *matrix, const float *origin, const double 
     }
 }
 
-static Status measure(Comm comm, const RowMatrix *matrix, const double *weights, Moments *moments) {
+static Status measure(Comm comm, const RowMatrix *matrix, const double *weights,
+                      MeanAndVariance *moments) {
     SCOPED_ARENA(scratch);
     const int width = matrix->width;
     float *origin = ARENA_ARRAY(&scratch, float, width);
@@ -30,15 +31,12 @@ static Status measure(Comm comm, const RowMatrix *matrix, const double *weights,
     TRY(comm_agree(comm, arena_status(&scratch)));
     // Measured from one of its own values, a constant feature has a variance of exactly 0.
     TRY(rows_gather_range(comm, row_source_of(matrix), 0, 1, origin));
-    double largest = 0;
-    for (int64_t i = 0; weights && i < matrix->rows.count; i++)
-        largest = weights[i] > largest ? weights[i] : largest;
-    add_rows(matrix, origin, weights, comm_max(comm, largest), sums);
+    add_rows(matrix, origin, weights, comm_largest(comm, weights, matrix->rows.count), sums);
     comm_reduce_all(comm, sums, 2 * width + 1, MPI_DOUBLE, MPI_SUM);
     for (int k = 0; k < width; k++) {
         const double mean = sums[k] / sums[2 * width];
         const double variance = sums[width + k] / sums[2 * width] - square(mean);
-        moments[k] = (Moments){origin[k] + mean, fmax(variance, 0)};
+        moments[k] = (MeanAndVariance){origin[k] + mean, fmax(variance, 0)};
     }
     return STATUS_OK;
 }
@@ -46,9 +44,10 @@ static Status measure(Comm comm, const RowMatrix *matrix, const double *weights,
 Status balance_measure(Comm comm, const RowMatrix *train, const RowMatrix *test,
                        const double *weights, Balance *balances) {
     SCOPED_ARENA(scratch);
-    Moments *of_train = ARENA_ARRAY(&scratch, Moments, train->width);
-    Moments *of_test = ARENA_ARRAY(&scratch, Moments, train->width);
-    Moments *weighted = weights ? ARENA_ARRAY(&scratch, Moments, train->width) : of_train;
+    MeanAndVariance *of_train = ARENA_ARRAY(&scratch, MeanAndVariance, train->width);
+    MeanAndVariance *of_test = ARENA_ARRAY(&scratch, MeanAndVariance, train->width);
+    MeanAndVariance *weighted =
+        weights ? ARENA_ARRAY(&scratch, MeanAndVariance, train->width) : of_train;
     TRY(comm_agree(comm, arena_status(&scratch)));
     TRY(measure(comm, train, NULL, of_train));
     TRY(measure(comm, test, NULL, of_test));

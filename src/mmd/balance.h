@@ -5,10 +5,10 @@
 
 typedef struct {
     double mean, variance;
-} Moments;
+} MeanAndVariance;
 
 typedef struct {
-    Moments train, weighted, test;
+    MeanAndVariance train, weighted, test;
 } Balance;
 
 // Collective. Fills balances[width] in one pass. `weights` is this rank's share of the training

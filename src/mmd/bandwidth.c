@@ -1,60 +1,13 @@
 #include "mmd/bandwidth.h"
 
-#include "comm/rows.h"
+#include "base/order.h"
+#include "comm/matrix.h"
 
 #include <math.h>
 #include <string.h>
 
 // 130,816 pairs fix the median to a few per cent, and the weights are not sensitive to that.
 enum { SUBSAMPLE_ROWS = 512 };
-
-Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, RandomKey key,
-                     int count, float *rows) {
-    SCOPED_ARENA(scratch);
-    int64_t *from_train = ARENA_ARRAY(&scratch, int64_t, count);
-    int64_t *from_test = ARENA_ARRAY(&scratch, int64_t, count);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    const Permutation order = permutation_make(key, train->rows.total + test->rows.total);
-    int train_count = 0, test_count = 0;
-    for (int i = 0; i < count; i++) {
-        const int64_t row = permutation_at(&order, i);
-        if (row < train->rows.total)
-            from_train[train_count++] = row;
-        else
-            from_test[test_count++] = row - train->rows.total;
-    }
-    TRY(rows_gather(comm, row_source_of(train), from_train, train_count, rows));
-    return rows_gather(comm, row_source_of(test), from_test, test_count,
-                       rows + (int64_t)train_count * train->width);
-}
-
-// Hoare's selection.
-double select_value(double *values, int count, int position) {
-    for (int low = 0, high = count - 1; low < high;) {
-        const double pivot = values[position];
-        int i = low, j = high;
-        while (i <= j) {
-            while (values[i] < pivot)
-                i++;
-            while (values[j] > pivot)
-                j--;
-            if (i <= j) {
-                const double swapped = values[i];
-                values[i++] = values[j];
-                values[j--] = swapped;
-            }
-        }
-        low = j < position ? i : low;
-        high = position < i ? j : high;
-    }
-    return values[position];
-}
-
-void subtract_centre(RowMatrix *matrix, const float *centre) {
-    for (int64_t i = 0; i < matrix->rows.count; i++)
-        for (int column = 0; column < matrix->width; column++)
-            matrix->values[i * matrix->width + column] -= centre[column];
-}
 
 // The squared distances between rows that differ. `columns` is [width][count].
 static int nonzero_distances(const double *columns, int count, int width, double *distances) {

@@ -1,7 +1,6 @@
 // Choosing the kernel's bandwidth from the data, and judging one that the user chose.
 #pragma once
 
-#include "base/random.h"
 #include "kernel/kernel.h"
 #include "store/job.h"
 
@@ -13,12 +12,3 @@
 // - warns when the kernel is nearly 0 or nearly 1 for all its pairs.
 Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t seed,
                         Bandwidths *bandwidths, float *centre);
-
-// The value that sorting would put at `position`. Reorders the values.
-double select_value(double *values, int count, int position);
-
-void subtract_centre(RowMatrix *matrix, const float *centre);
-
-// Collective. Every rank gets `count` different rows, drawn from both tables pooled.
-Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, RandomKey key,
-                     int count, float *rows);

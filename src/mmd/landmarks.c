@@ -1,8 +1,8 @@
 #include "mmd/landmarks.h"
 
 #include "comm/grid.h"
+#include "comm/matrix.h"
 #include "comm/rows.h"
-#include "mmd/bandwidth.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -80,8 +80,7 @@ Status landmarks_choose(Comm comm, const RowMatrix *train, const RowMatrix *test
                              ARENA_ARRAY(arena, double, (int64_t)wanted *wanted)};
     SCOPED_ARENA(scratch);
     float *candidates = ARENA_ARRAY(&scratch, float, count *width);
-    TRY(comm_agree(comm, arena_status(arena)));
-    TRY(comm_agree(comm, arena_status(&scratch)));
+    TRY(comm_agree(comm, arenas_status(arena, &scratch)));
     TRY(pooled_sample(comm, train, test, random_key(seed, "landmarks"), count, candidates));
     TRY(comm_agree(comm, comm.rank == 0
                              ? spread_out((Points){candidates, count}, wanted, seed, landmarks)

@@ -1,6 +1,7 @@
 #include "mmd/outliers.h"
 
-#include "mmd/bandwidth.h"
+#include "base/order.h"
+#include "comm/matrix.h"
 
 enum { SAMPLE_ROWS = 256 };
 

@@ -27,10 +27,8 @@ static void add_pairs(void *context, Piece own, double factor, double *sums) {
 }
 
 Mass mmd_narrow_weights(Comm comm, Share rows, const double *weights, float *narrow) {
-    double largest = 0, sums[2] = {0};
-    for (int64_t i = 0; weights && i < rows.count; i++)
-        largest = fmax(largest, weights[i]);
-    largest = comm_max(comm, largest);
+    const double largest = comm_largest(comm, weights, rows.count);
+    double sums[2] = {0};
     for (int64_t i = 0; i < rows.count; i++) {
         narrow[i] = weights ? (float)(weights[i] / largest) : 1;
         sums[0] += narrow[i];
@@ -40,7 +38,7 @@ Mass mmd_narrow_weights(Comm comm, Share rows, const double *weights, float *nar
     return (Mass){sums[0], sums[1]};
 }
 
-bool mmd_tables_are_equal(Comm comm, const TablePair *tables) {
+static bool hold_the_same_rows(Comm comm, const TablePair *tables) {
     const RowMatrix *train = tables->train, *test = tables->test;
     const size_t bytes = sizeof(float) * train->rows.count * train->width;
     return train->rows.total == test->rows.total &&
@@ -74,7 +72,7 @@ Status mmd_exact(Job *job, Stage stage, const TablePair *tables, const double *w
     const Mass masses[] = {mmd_narrow_weights(job->comm, train->rows, weights, train_weights),
                            mmd_narrow_weights(job->comm, test->rows, NULL, test_weights)};
     // Then one sum serves for all three, and their difference is exactly 0.
-    const bool is_same = masses[0].sum == masses[1].sum && mmd_tables_are_equal(job->comm, tables);
+    const bool is_same = masses[0].sum == masses[1].sum && hold_the_same_rows(job->comm, tables);
     const PairVisitor visitor = {.tag_bytes = sizeof(float),
                                  .train_tags = train_weights,
                                  .test_tags = test_weights,

@@ -21,9 +21,6 @@ Status mmd_exact(Job *job, Stage stage, const TablePair *tables, const double *w
 // weights are ones.
 Mass mmd_narrow_weights(Comm comm, Share rows, const double *weights, float *narrow);
 
-// Collective. Whether the tables hold the same rows in the same order.
-bool mmd_tables_are_equal(Comm comm, const TablePair *tables);
-
 // Local. From the weighted sums over pairs, and those over each row's pair with itself.
 MmdEstimate mmd_from_sums(const double sums[PAIR_KINDS], const double diagonals[2],
                           const Mass masses[2]);

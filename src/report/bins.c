@@ -1,5 +1,6 @@
 #include "report/bins.h"
 
+#include "base/order.h"
 #include "base/random.h"
 #include "report/leaders.h"
 
@@ -43,11 +44,6 @@ typedef struct {
     double *values;
 } Sample;
 
-static int ascending(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static void take_sample(Comm comm, const Bins *bins, const RowMatrix *table, RandomKey key,
                         Sample *sample) {
     const int rows = (int)min_i64(table->rows.total, SAMPLE_ROWS);
@@ -62,7 +58,7 @@ static void take_sample(Comm comm, const Bins *bins, const RowMatrix *table, Ran
     for (int i = 0; i < rows; i++)
         if (isfinite(sample->values[i]))
             sample->values[sample->count++] = sample->values[i];
-    qsort(sample->values, sample->count, sizeof(double), ascending);
+    sort_values(sample->values, sample->count);
 }
 
 // Keeps the values that are common or whose shares differ most. Returns how many there were.
@@ -84,7 +80,7 @@ static int choose_values(const Sample *samples, Bins *bins) {
     bins->count = leaders.count;
     for (int i = 0; i < leaders.count; i++)
         bins->values[i] = samples[leaders.items[i] % TABLES].values[leaders.items[i] / TABLES];
-    qsort(bins->values, bins->count, sizeof(double), ascending);
+    sort_values(bins->values, bins->count);
     return different;
 }
 

@@ -5,13 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-static double largest_weight(Comm comm, const double *weights, int64_t count) {
-    double largest = 0;
-    for (int64_t i = 0; weights && i < count; i++)
-        largest = weights[i] > largest ? weights[i] : largest;
-    return comm_max(comm, largest);
-}
-
 // The sums hold 2^35 rows of the largest weight.
 static int64_t fixed_point(double weight, double largest) {
     return largest > 0 ? (int64_t)(weight / largest * 0x1p28) : 0;
@@ -28,7 +21,7 @@ static void share_out(Comm comm, int64_t *counts, int bins, double *shares) {
 
 static void count_series(Comm comm, WeightedRows table, Series series, Distributions *all) {
     const RowMatrix *rows = table.rows;
-    const double largest = largest_weight(comm, table.weights, rows->rows.count);
+    const double largest = comm_largest(comm, table.weights, rows->rows.count);
     int64_t counts[MOST_SHOWN_COLUMNS][BIN_SLOTS] = {0};
     for (int64_t i = 0; i < rows->rows.count; i++) {
         const int64_t weight = table.weights ? fixed_point(table.weights[i], largest) : 1;
@@ -68,7 +61,7 @@ Status distributions_count(Comm comm, const EncodedPair *pair, const json_t *col
 }
 
 WeightHistogram weights_count(Comm comm, const double *weights, int64_t count) {
-    const double largest = largest_weight(comm, weights, count);
+    const double largest = comm_largest(comm, weights, count);
     double least = INFINITY;
     for (int64_t i = 0; i < count; i++)
         least = weights[i] < least ? weights[i] : least;

@@ -1,4 +1,5 @@
 // The verdicts of kmm and mmd.
+#include "kmm/diagnostics.h"
 #include "report/html.h"
 #include "report/verdict.h"
 
@@ -41,9 +42,8 @@ static void check_overlap(const json_t *summary, Verdict *verdict) {
     const json_t *support = json_object_get(summary, "support");
     const double outside = fmax(json_number_at(support, "share_outside_range"),
                                 json_number_at(support, "share_remote"));
-    const double by_chance =
-        10 / fmin(json_number_at(summary, "n_train"), json_number_at(summary, "n_test"));
-    const double limit = fmin(0.05 + by_chance, 0.9);
+    const double limit =
+        support_limit(json_number_at(summary, "n_train"), json_number_at(summary, "n_test"));
     verdict_add(verdict, grade_at_most(outside, limit, limit + 0.2), "Overlap",
                 "%s of the test rows lie where there are no training rows, beyond any weights’ "
                 "reach. Up to %s passes.",

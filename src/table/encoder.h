@@ -51,7 +51,6 @@ typedef struct {
     Names levels, rare; // a feature each, and those that share the last one
 
     // Found by encoder_fit, and not stored.
-    double train_missing_rate, test_missing_rate; // for a model, unseen levels count as missing
     int test_only_levels;
     double test_only_rate; // the share of test rows that have them
     const char *test_only_example;

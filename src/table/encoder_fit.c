@@ -48,19 +48,13 @@ static int64_t rows_of(const Fit *fit, int side) {
     return fit->tables[side] ? fit->tables[side]->rows.total : 0;
 }
 
-static double share_of_rows(const Fit *fit, int side, int64_t count) {
-    return count > 0 ? (double)count / (double)rows_of(fit, side) : 0;
-}
-
 static Moments moments_of(const Fit *fit, int side, int s) {
     return fit->tables[side] ? fit->profiles[side].numbers[fit->slots[s]] : (Moments){0};
 }
 
-static void record_missing(const Fit *fit, const int64_t present[2], SourceColumn *source) {
-    source->train_missing_rate = share_of_rows(fit, TRAIN, rows_of(fit, TRAIN) - present[TRAIN]);
-    source->test_missing_rate = share_of_rows(fit, TEST, rows_of(fit, TEST) - present[TEST]);
+static void choose_indicator(const Fit *fit, int64_t present, SourceColumn *source) {
     const EncoderPurpose purpose = fit->options->purpose;
-    const bool has_holes = source->train_missing_rate > 0 || source->test_missing_rate > 0;
+    const bool has_holes = present < rows_of(fit, TRAIN) + rows_of(fit, TEST);
     source->indicator =
         purpose == ENCODE_FOR_MODEL || (purpose == ENCODE_FOR_KERNEL && has_holes) ? 0 : -1;
 }
@@ -91,7 +85,7 @@ static bool looks_like_id(Moments m, const char *name) {
 
 static void fit_number(const Fit *fit, int s, SourceColumn *source) {
     const Moments train = moments_of(fit, TRAIN, s), test = moments_of(fit, TEST, s);
-    record_missing(fit, (int64_t[]){train.count, test.count}, source);
+    choose_indicator(fit, train.count + test.count, source);
     if (source->type == COLUMN_NUMBER && fit->options->purpose != ENCODE_PIXELS &&
         (looks_like_id(train, source->name) ||
          looks_like_id(moments_pool(train, test), source->name)))
@@ -119,8 +113,7 @@ static Status choose_levels(const Fit *fit, const LevelSet *set, Arena *arena,
     bool *is_rare = ARENA_ARRAY(&scratch, bool, set->count);
     source->levels.names = ARENA_ARRAY(arena, const char *, set->count);
     source->rare.names = ARENA_ARRAY(arena, const char *, set->count);
-    TRY(arena_status(&scratch));
-    TRY(arena_status(arena));
+    TRY(arenas_status(&scratch, arena));
     const int most = fit->options->most_levels ? fit->options->most_levels : ENCODER_DEFAULT_LEVELS;
     for (int i = 0; i < set->count; i++)
         order[i] = i;
@@ -164,8 +157,8 @@ static void warn_of_lookalikes(const Fit *fit, const LevelSet *set, const char *
     }
 }
 
-static int64_t find_test_only(const Fit *fit, const LevelSet *train, const LevelSet *test,
-                              Arena *arena, SourceColumn *source) {
+static void find_test_only(const Fit *fit, const LevelSet *train, const LevelSet *test,
+                           Arena *arena, SourceColumn *source) {
     const Level *commonest = NULL;
     int64_t rows = 0;
     for (int i = 0; i < test->count; i++) {
@@ -176,10 +169,9 @@ static int64_t find_test_only(const Fit *fit, const LevelSet *train, const Level
         rows += level->count;
         commonest = !commonest || level->count > commonest->count ? level : commonest;
     }
-    source->test_only_rate = share_of_rows(fit, TEST, rows);
+    source->test_only_rate = rows > 0 ? (double)rows / (double)rows_of(fit, TEST) : 0;
     if (commonest)
         source->test_only_example = arena_printf(arena, "%s", excerpt_of(commonest->name).text);
-    return rows;
 }
 
 static Status fit_category(const Fit *fit, int s, Arena *arena, SourceColumn *source) {
@@ -188,25 +180,24 @@ static Status fit_category(const Fit *fit, int s, Arena *arena, SourceColumn *so
     const LevelSet *test = fit->tables[TEST] ? &fit->profiles[TEST].texts[fit->slots[s]] : &none;
     if (test->is_full)
         return levels_check_limit(test, fit->tables[TEST]->path, source->name);
-    int64_t present[2] = {0};
+    int64_t present = 0;
     for (int i = 0; i < set->count; i++)
-        present[TRAIN] += set->levels[i].count;
+        present += set->levels[i].count;
     const int train_levels = set->count;
     const bool pools = fit->options->purpose == ENCODE_FOR_KERNEL;
-    const int64_t test_only_rows = find_test_only(fit, set, test, arena, source);
+    find_test_only(fit, set, test, arena, source);
     for (int i = 0; i < test->count; i++) {
-        present[TEST] += test->levels[i].count;
+        present += test->levels[i].count;
         if (pools)
             levels_add(set, test->levels[i].name, test->levels[i].count);
     }
-    present[TEST] -= pools ? 0 : test_only_rows;
     if (set->is_out_of_memory)
         return FAIL("out of memory for the levels of column '%s'", source->name);
     TRY(levels_check_limit(set, fit->tables[TRAIN]->path, source->name));
     if (set->count > train_levels)
         levels_sort(set);
     warn_of_lookalikes(fit, set, source->name);
-    record_missing(fit, present, source);
+    choose_indicator(fit, present, source);
     return choose_levels(fit, set, arena, source);
 }
 

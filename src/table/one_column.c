@@ -65,12 +65,9 @@ Status table_read_categories(const Table *table, int column, Arena *arena, Categ
     TRY(levels_check_limit(&set, table->path, table->columns[column].name));
     for (int64_t i = 0; i < table->rows.count; i++)
         codes[i] = codes[i] < 0 ? -1 : levels_find(&set, local_names[codes[i]]);
-    *categories = (Categories){set.count, ARENA_ARRAY(arena, const char *, set.count),
-                               ARENA_ARRAY(arena, int64_t, set.count), codes};
-    for (int i = 0; i < set.count && categories->names && categories->totals; i++) {
+    *categories = (Categories){set.count, ARENA_ARRAY(arena, const char *, set.count), codes};
+    for (int i = 0; i < set.count && categories->names; i++)
         categories->names[i] = arena_printf(arena, "%s", set.levels[i].name.text);
-        categories->totals[i] = set.levels[i].count;
-    }
     return comm_agree(table->comm, arena_status(arena));
 }
 

@@ -221,8 +221,7 @@ Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
     profile->numbers = ARENA_ARRAY(&profile->arena, Moments, scan->as_numbers.count);
     profile->texts = ARENA_ARRAY(&profile->arena, LevelSet, scan->as_texts.count);
     profile->text_cells = ARENA_ARRAY(&profile->arena, int64_t, scan->as_texts.count);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    TRY(comm_agree(comm, arena_status(&profile->arena)));
+    TRY(comm_agree(comm, arenas_status(&scratch, &profile->arena)));
     profile->text_count = scan->as_texts.count;
     AddRows *add = variants[isa_chosen()];
     while (scan_next(scan)) {

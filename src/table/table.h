@@ -118,7 +118,6 @@ Status table_read_texts(const Table *table, int column, Arena *arena, const char
 typedef struct {
     int count;
     const char **names; // sorted: numbers by value, then words
-    int64_t *totals;    // [count] rows of the whole table
     int *codes;         // [rows.count]; -1 is missing
 } Categories;
 

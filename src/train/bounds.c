@@ -1,5 +1,7 @@
 #include "train/bounds.h"
 
+#include "comm/matrix.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -16,16 +18,8 @@ Status bounds_fit(Comm comm, Arena *arena, const InputLayout *layout, const RowM
     for (int c = 0; c < layout->column_count; c++)
         if (layout->columns[c].indicator != NO_INDICATOR)
             least[layout->columns[c].indicator] = most[layout->columns[c].indicator] = 1;
-    for (int64_t i = 0; i < train->rows.count && !layout_is_image(layout); i++) {
-        const float *row = train->values + i * width;
-#pragma omp simd
-        for (int k = 0; k < width; k++) {
-            least[k] = row[k] < least[k] ? row[k] : least[k];
-            most[k] = row[k] > most[k] ? row[k] : most[k];
-        }
-    }
-    comm_reduce_all(comm, least, width, MPI_FLOAT, MPI_MIN);
-    comm_reduce_all(comm, most, width, MPI_FLOAT, MPI_MAX);
+    if (!layout_is_image(layout))
+        widen_to_columns(comm, train, least, most);
     for (int k = 0; k < width; k++) {
         const double room =
             layout_is_image(layout) ? INFINITY : margin * ((double)most[k] - least[k]);

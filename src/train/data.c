@@ -1,5 +1,6 @@
 #include "train/data.h"
 
+#include "mmd/statistic.h"
 #include "train/bounds.h"
 
 #include <math.h>
@@ -32,15 +33,9 @@ Status training_data_create(const Job *job, Arena *arena, InputLayout layout, Ro
 }
 
 Status training_data_weigh(Comm comm, Arena *arena, const double *weights, TrainingData *data) {
-    const int64_t count = data->train.matrix.rows.count;
-    data->train.weights = ARENA_ARRAY(arena, float, count);
+    data->train.weights = ARENA_ARRAY(arena, float, data->train.matrix.rows.count);
     TRY(comm_agree(comm, arena_status(arena)));
-    double largest = 0;
-    for (int64_t i = 0; i < count; i++)
-        largest = fmax(largest, weights[i]);
-    largest = comm_max(comm, largest);
-    for (int64_t i = 0; i < count; i++)
-        data->train.weights[i] = (float)(weights[i] / largest);
+    mmd_narrow_weights(comm, data->train.matrix.rows, weights, data->train.weights);
     return STATUS_OK;
 }
 

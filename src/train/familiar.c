@@ -1,44 +1,31 @@
 #include "train/familiar.h"
 
+#include "base/order.h"
 #include "comm/rows.h"
+#include "mmd/neighbours.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { QUERIES = 1024, NEIGHBOURS = 4096, CHUNK_ROWS = 128 };
-
-static float squared_distance(const float *x, const float *y, int width) {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int k = 0; k < width; k++)
-        sum += (x[k] - y[k]) * (x[k] - y[k]);
-    return sum;
-}
+enum { QUERIES = 1024, NEIGHBOURS = 4096, CHUNK_ROWS = 256 };
 
 // For this rank's queries.
-static Status nearest_distances(Comm comm, const RowMatrix *queries, const RowMatrix *neighbours,
-                                float *distances) {
-    const int width = queries->width;
+static Status nearest_distances(Comm comm, const RowMatrix *queries, const RowMatrix *others,
+                                double *distances) {
+    const Points own = {queries->values, queries->rows.count};
     SCOPED_ARENA(scratch);
-    float *chunk = ARENA_ARRAY(&scratch, float, (int64_t)CHUNK_ROWS *width);
+    const Neighbours neighbours =
+        neighbours_create(&scratch, queries->width, own.count * CHUNK_ROWS);
+    float *chunk = ARENA_ARRAY(&scratch, float, (int64_t)CHUNK_ROWS * queries->width);
     TRY(comm_agree(comm, arena_status(&scratch)));
-    for (int64_t i = 0; i < queries->rows.count; i++)
+    for (int64_t i = 0; i < own.count; i++)
         distances[i] = INFINITY;
-    for (int64_t first = 0; first < neighbours->rows.total; first += CHUNK_ROWS) {
-        const int count = (int)min_i64(CHUNK_ROWS, neighbours->rows.total - first);
-        TRY(rows_gather_range(comm, row_source_of(neighbours), first, count, chunk));
-        for (int64_t i = 0; i < queries->rows.count; i++)
-            for (int64_t j = 0; j < count; j++) {
-                const float distance =
-                    squared_distance(queries->values + i * width, chunk + j * width, width);
-                distances[i] = distance < distances[i] ? distance : distances[i];
-            }
+    for (int64_t first = 0; first < others->rows.total; first += CHUNK_ROWS) {
+        const int count = (int)min_i64(CHUNK_ROWS, others->rows.total - first);
+        TRY(rows_gather_range(comm, row_source_of(others), first, count, chunk));
+        neighbours_find(neighbours, own, (Points){chunk, count}, distances);
     }
     return STATUS_OK;
-}
-
-static int by_value(const void *a, const void *b) {
-    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
 Status familiar_rows(Comm comm, Arena *arena, const Examples *train, const Examples *test,
@@ -51,11 +38,10 @@ Status familiar_rows(Comm comm, Arena *arena, const Examples *train, const Examp
     rest.first = asked.total;
     rest.count -= asked.total;
     TRY(subset_copy(comm, &scratch, rest, NEIGHBOURS, &neighbours));
-    float distances[QUERIES] = {0};
+    double distances[QUERIES] = {0};
     TRY(nearest_distances(comm, &queries.matrix, &neighbours.matrix, distances + asked.first));
-    comm_reduce_all(comm, distances, asked.total, MPI_FLOAT, MPI_SUM);
-    qsort(distances, asked.total, sizeof *distances, by_value);
-    const float usual = distances[asked.total * 95 / 100];
+    comm_reduce_all(comm, distances, asked.total, MPI_DOUBLE, MPI_SUM);
+    const double usual = select_value(distances, (int)asked.total, (int)asked.total * 95 / 100);
 
     TRY(subset_copy(comm, arena, subset_of_all(test, key), QUERIES, sample));
     const Share rows = sample->matrix.rows;

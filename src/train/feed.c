@@ -47,7 +47,7 @@ Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t most, Example
     SCOPED_ARENA(scratch);
     int64_t *wanted = ARENA_ARRAY(&scratch, int64_t, rows.count);
     *copy = examples_alloc(arena, subset.examples, rows);
-    TRY(comm_agree(comm, wanted ? arena_status(arena) : arena_status(&scratch)));
+    TRY(comm_agree(comm, arenas_status(arena, &scratch)));
     permutation_list(&subset.shuffle, subset.first + rows.first, rows.count, wanted);
     return examples_fetch(comm, subset.examples, wanted, copy);
 }

@@ -7,9 +7,6 @@
 
 static const double calibration_seconds = 0.25;
 
-// Of an ordinary cluster network, for each level of a collective's tree.
-static const double message_seconds = 2e-6, bytes_per_second = 5e9;
-
 typedef struct {
     int64_t steps, most_steps;
     double start, first, last;
@@ -61,12 +58,6 @@ static Traffic step_traffic(const TrainPlan *plan, const TrainingData *data, boo
     return traffic;
 }
 
-static double waiting_seconds(Traffic traffic, int ranks) {
-    return ranks == 1 ? 0
-                      : (double)traffic.messages * message_seconds * ceil(log2(ranks)) +
-                            2 * (double)traffic.bytes / bytes_per_second;
-}
-
 Status train_forecast(Comm comm, const TrainPlan *plan, const TrainingData *data, int ranks,
                       Phase phases[TRAIN_FORECAST_PHASES], int *phase_count) {
     SCOPED_ARENA(scratch);
@@ -88,9 +79,42 @@ Status train_forecast(Comm comm, const TrainPlan *plan, const TrainingData *data
             (Phase){is_solo ? "train the masker" : "train",
                     all_steps * (ranks == comm.size ? seconds
                                                     : seconds * comm.size / ranks +
-                                                          waiting_seconds(traffic, ranks)),
+                                                          traffic_seconds(traffic, ranks)),
                     {(int64_t)fmin(sent * (double)traffic.messages, 0x1p62),
                      (int64_t)fmin(sent * (double)traffic.bytes, 0x1p62)}};
     }
     return STATUS_OK;
+}
+
+// Weights, gradient and the optimiser's two moments, and what a pass keeps of each row.
+static double learner_bytes(const LearnerPlan *learner, double copies, double rows) {
+    return (4 + copies) * sizeof(float) * (double)network_spec_parameters(&learner->spec) +
+           rows * (double)pass_bytes_per_row(&learner->spec);
+}
+
+// The loss holds the whole batch, as gathered and as packed, and this rank's part three times more.
+static double mmd_bytes(double rows, int ranks, int64_t width) {
+    return rows * (2 + 3.0 / ranks) * sizeof(float) * (double)width;
+}
+
+double plan_bytes(const TrainPlan *plan, const TrainingData *data, int ranks) {
+    const double row_bytes = sizeof(float) * (double)data->layout.width;
+    const double rows = (double)(plan->batch + plan->test_batch);
+    const int64_t sampled = plan->guard == GUARD_OFF
+                                ? 0
+                                : min_i64(plan->fitted_rows, MOST_GUARD_ROWS) +
+                                      min_i64(data->test.matrix.rows.total, MOST_GUARD_ROWS);
+    double bytes = (3 * rows + (double)(plan->validation_rows + sampled)) / ranks * row_bytes;
+    if (plan->steps > 0)
+        bytes += learner_bytes(&plan->predictor, 6 + 2 * plan->members, rows / ranks);
+    for (int i = 0; i < matched_layer_count(plan->matching.kind); i++)
+        bytes += mmd_bytes(rows, ranks,
+                           network_spec_width(&plan->predictor.spec, plan->matching.layers[i]));
+    if (masker_learns(&plan->masker)) {
+        const double masked = (double)max_i64(plan->batch, plan->masker.solo_batch);
+        const double goal = (double)max_i64(plan->test_batch, plan->masker.solo_test_batch);
+        bytes += learner_bytes(&plan->masker.learner, 0, masked / ranks) +
+                 mmd_bytes(masked + goal, ranks, data->layout.width);
+    }
+    return bytes;
 }

@@ -3,6 +3,7 @@
 // masker needs one that sees only an image's nearest neighbours.
 #include "train/image.h"
 
+#include "base/order.h"
 #include "comm/rows.h"
 
 #include <math.h>
@@ -27,21 +28,13 @@ static Status take_sample(Comm comm, Arena *arena, const RowMatrix *matrix, Rand
     const int64_t cells = (int64_t)count * matrix->width;
     *sample = (Sample){count, ARENA_ARRAY(arena, float, cells)};
     TRY(comm_agree(comm, arena_status(arena)));
-    const Permutation shuffle = permutation_make(key, matrix->rows.total);
-    int64_t rows[MOST_SAMPLE_ROWS];
-    for (int i = 0; i < count; i++)
-        rows[i] = permutation_at(&shuffle, i);
-    TRY(rows_gather(comm, row_source_of(matrix), rows, count, sample->values));
+    TRY(rows_gather_sample(comm, row_source_of(matrix), key, count, sample->values));
     layout_blacken(sample->values, cells);
     return STATUS_OK;
 }
 
-static int compare_doubles(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
-// The median distance from a query to the nearest image that differs from it; 0 if none does.
+// The median distance from a query to the nearest image that differs from it; 0 if none does. Not
+// by the kernel engine: a checkpoint holds the result, which must be the same on every CPU.
 static double typical_gap(Sample queries, Sample images, int64_t width) {
     double gaps[QUERIES];
     int count = 0;
@@ -56,8 +49,7 @@ static double typical_gap(Sample queries, Sample images, int64_t width) {
         if (isfinite(nearest))
             gaps[count++] = sqrt(nearest);
     }
-    qsort(gaps, count, sizeof *gaps, compare_doubles);
-    return count > 0 ? gaps[count / 2] : 0;
+    return count > 0 ? select_value(gaps, count, count / 2) : 0;
 }
 
 // As an untrained masker would, at worst.

@@ -1,6 +1,7 @@
 #include "train/loop.h"
 
 #include "comm/memory.h"
+#include "train/forecast.h"
 #include "train/masker_learned.h"
 
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 #include "train/metrics.h"
 
+#include "base/order.h"
 #include "store/json.h"
 
 #include <math.h>
@@ -59,16 +60,11 @@ typedef struct {
     int64_t count;
 } Scores;
 
-static int compare_scores(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 static void collect_sorted(Outcomes outcomes, int label, Scores *scores) {
     for (int64_t i = 0; i < outcomes.count; i++)
         if (outcomes.truth[i] == label)
             scores->values[scores->count++] = outcomes.predictions[2 * i + 1];
-    qsort(scores->values, scores->count, sizeof(double), compare_scores);
+    sort_values(scores->values, scores->count);
 }
 
 // Pairs in which the positive scores higher, with ties as halves.

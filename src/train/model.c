@@ -6,13 +6,6 @@
 
 enum { CHUNK_BYTES = 1 << 22, FEWEST_CHUNK_ROWS = 16, MOST_CHUNK_ROWS = 512 };
 
-bool all_finite(const float *values, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        if (!isfinite(values[i]))
-            return false;
-    return true;
-}
-
 typedef struct {
     Network network;
     Pass *pass;
@@ -57,8 +50,7 @@ Status model_predict(const Job *job, const Model *model, const RowMatrix *rows, 
                       ARENA_ARRAY(&scratch, float, chunk * rows->width),
                       ARENA_ARRAY(&scratch, float, chunk *width)};
     *predictions = ARENA_ARRAY(arena, double, count *width);
-    TRY(comm_agree(job->comm, arena_status(arena)));
-    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    TRY(comm_agree(job->comm, arenas_status(arena, &scratch)));
     for (int64_t first = 0; first < count; first += chunk) {
         predict_chunk(model, &work, rows->values + first * rows->width,
                       min_i64(chunk, count - first), *predictions + first * width);

@@ -20,8 +20,6 @@ typedef struct {
 Status model_predict(const Job *job, const Model *model, const RowMatrix *rows, Arena *arena,
                      double **predictions);
 
-bool all_finite(const float *values, int64_t count);
-
 extern const FileFormat model_format;
 
 // Collective.

@@ -2,6 +2,7 @@
 // Nothing here depends on the number of ranks.
 #pragma once
 
+#include "base/text.h"
 #include "train/masker.h"
 #include "train/matching.h"
 
@@ -82,14 +83,14 @@ TrainOptions train_options_default(void);
 
 bool method_masks(Method method);
 bool method_matches(Method method);
-const char *method_name(Method method);
+
+static inline ShortText method_name(Method method) {
+    return text_choice(METHOD_NAMES, method);
+}
 
 // Collective. The arena owns the list of hidden columns.
 Status plan_make(const Job *job, const TrainOptions *options, const TrainingData *data,
                  Arena *arena, TrainPlan *plan);
-
-// What a rank allocates for the plan, beyond its share of the tables.
-double plan_bytes(const TrainPlan *plan, const TrainingData *data, int ranks);
 
 // The settings that the plan uses. The caller owns the result.
 json_t *plan_to_json(const TrainPlan *plan);

@@ -4,11 +4,8 @@
 
 #include <string.h>
 
-// The word at `index` in "a|b|c".
 static json_t *choice(const char *words, int index) {
-    for (; index > 0; index--)
-        words = strchr(words, '|') + 1;
-    return json_stringn(words, strcspn(words, "|"));
+    return json_string(text_choice(words, index).text);
 }
 
 static json_t *hidden_widths(const NetworkSpec *spec) {
@@ -24,7 +21,7 @@ static json_t *sigmas(const Bandwidths *bandwidths) {
 
 static json_t *predictor_settings(const TrainPlan *plan) {
     return json_pack("{s:s, s:o, s:I, s:I, s:o, s:f, s:I, s:i}", "method",
-                     method_name(plan->method), "hidden", hidden_widths(&plan->predictor.spec),
+                     method_name(plan->method).text, "hidden", hidden_widths(&plan->predictor.spec),
                      "steps", (json_int_t)plan->steps, "batch", (json_int_t)plan->batch,
                      "optimiser", choice(OPTIMISER_NAMES, plan->predictor.optimiser),
                      "learning_rate", plan->predictor.rate, "validation_rows",

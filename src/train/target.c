@@ -32,8 +32,8 @@ static Status refuse_empty(const Table *table, const Target *target) {
         table->path, target->name);
 }
 
-static Task guess_task(const Job *job, const Table *table, const Target *target,
-                       const double *values) {
+static TaskKind guess_task(const Job *job, const Table *table, const Target *target,
+                           const double *values) {
     const Extent extent = extent_of(table, values);
     bool has_fraction = false, has_third_value = false;
     for (int64_t i = 0; i < table->rows.count; i++) {
@@ -114,7 +114,7 @@ static Status fit_classes(const Table *table, int column, Arena *arena, Target *
     return STATUS_OK;
 }
 
-Status target_fit(const Job *job, const Table *table, int column, Task task, bool is_logged,
+Status target_fit(const Job *job, const Table *table, int column, TaskKind task, bool is_logged,
                   Arena *arena, Target *target, float **targets) {
     const Column *source = &table->columns[column];
     *target = (Target){arena_printf(arena, "%s", source->name), .is_logged = is_logged, .scale = 1};

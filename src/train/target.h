@@ -7,7 +7,7 @@
 
 enum { MOST_CLASSES = 10000 };
 
-typedef enum { TASK_AUTO, TASK_REGRESSION, TASK_CLASSIFICATION } Task;
+typedef enum { TASK_AUTO, TASK_REGRESSION, TASK_CLASSIFICATION } TaskKind;
 
 typedef struct {
     const char *name;
@@ -18,7 +18,7 @@ typedef struct {
 
 // Collective. Chooses the task if it is TASK_AUTO, and gives this rank's rows their standardised
 // value or class number, or NaN when they have no label. The arena owns the results.
-Status target_fit(const Job *job, const Table *table, int column, Task task, bool is_logged,
+Status target_fit(const Job *job, const Table *table, int column, TaskKind task, bool is_logged,
                   Arena *arena, Target *target, float **targets);
 
 // Collective. Another table's labels, in the target's own units or as class numbers. NaN is no

@@ -1,0 +1,43 @@
+#include "comm/matrix.h"
+
+#include "comm/rows.h"
+
+void subtract_centre(RowMatrix *matrix, const float *centre) {
+    for (int64_t i = 0; i < matrix->rows.count; i++)
+        for (int column = 0; column < matrix->width; column++)
+            matrix->values[i * matrix->width + column] -= centre[column];
+}
+
+void widen_to_columns(Comm comm, const RowMatrix *matrix, float *least, float *most) {
+    const int width = matrix->width;
+    for (int64_t i = 0; i < matrix->rows.count; i++) {
+        const float *row = matrix->values + i * width;
+#pragma omp simd
+        for (int k = 0; k < width; k++) {
+            least[k] = row[k] < least[k] ? row[k] : least[k];
+            most[k] = row[k] > most[k] ? row[k] : most[k];
+        }
+    }
+    comm_reduce_all(comm, least, width, MPI_FLOAT, MPI_MIN);
+    comm_reduce_all(comm, most, width, MPI_FLOAT, MPI_MAX);
+}
+
+Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, RandomKey key,
+                     int count, float *rows) {
+    SCOPED_ARENA(scratch);
+    int64_t *from_train = ARENA_ARRAY(&scratch, int64_t, count);
+    int64_t *from_test = ARENA_ARRAY(&scratch, int64_t, count);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    const Permutation order = permutation_make(key, train->rows.total + test->rows.total);
+    int train_count = 0, test_count = 0;
+    for (int i = 0; i < count; i++) {
+        const int64_t row = permutation_at(&order, i);
+        if (row < train->rows.total)
+            from_train[train_count++] = row;
+        else
+            from_test[test_count++] = row - train->rows.total;
+    }
+    TRY(rows_gather(comm, row_source_of(train), from_train, train_count, rows));
+    return rows_gather(comm, row_source_of(test), from_test, test_count,
+                       rows + (int64_t)train_count * train->width);
+}

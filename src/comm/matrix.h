@@ -1,0 +1,15 @@
+// Small operations on a RowMatrix that several modules need.
+#pragma once
+
+#include "base/random.h"
+#include "comm/partition.h"
+
+// Local.
+void subtract_centre(RowMatrix *matrix, const float *centre);
+
+// Collective. Widens least[width] and most[width] to hold each column's values. NaN is passed over.
+void widen_to_columns(Comm comm, const RowMatrix *matrix, float *least, float *most);
+
+// Collective. Every rank gets `count` different rows, drawn from both tables pooled.
+Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, RandomKey key,
+                     int count, float *rows);

@@ -1,0 +1,16 @@
+// How far rows are from their nearest neighbours, by brute force, for samples of a few thousand.
+#pragma once
+
+#include "kernel/kernel.h"
+
+typedef struct {
+    Kernel *kernel;
+    float *distances;
+} Neighbours;
+
+// For at most `most_pairs` pairs at a time. Check arena_status afterwards.
+Neighbours neighbours_create(Arena *arena, int width, int64_t most_pairs);
+
+// Lowers each nearest[i] to the squared distance from x_i to its nearest row of y. When x and y are
+// one array, a row is not its own neighbour.
+void neighbours_find(Neighbours neighbours, Points x, Points y, double *nearest);
