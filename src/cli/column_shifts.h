@@ -17,6 +17,3 @@
 // bandwidth_settle has subtracted from the matrices, or NULL.
 Status column_shifts_add(Comm comm, const Inputs *inputs, const float *centre,
                          const double *weights, json_t *summary);
-
-// Prints the first few of them, and the one that the weights leave least balanced.
-void column_shifts_print(const json_t *summary);

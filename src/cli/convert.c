@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/inputs.h"
+#include "cli/print.h"
 #include "table/writer.h"
 
 #include <float.h>
@@ -125,12 +126,10 @@ static Status run(Session *session, void *context) {
 
 static void print(const json_t *summary) {
     const json_t *table = json_object_get(summary, "table");
-    printf("Wrote %s: %s rows and %s columns, as %s\n",
-           json_string_value(json_object_get(summary, "out")),
-           text_count((int64_t)json_number_at(table, "rows")).text,
-           text_count((int64_t)json_number_at(table, "columns")).text,
-           json_string_value(json_object_get(summary, "layout")));
-    summary_print_time(summary);
+    printf("Wrote %s: %s rows and %s columns, as %s\n", json_text_at(summary, "out"),
+           text_count_at(table, "rows").text, text_count_at(table, "columns").text,
+           json_text_at(summary, "layout"));
+    print_time(summary);
 }
 
 const Command convert_command = {

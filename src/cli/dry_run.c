@@ -1,7 +1,7 @@
 #include "cli/dry_run.h"
 
 #include "base/text.h"
-#include "cli/inputs.h"
+#include "cli/print.h"
 
 // MPI, HDF5, OpenBLAS's buffers and our own code.
 static const double PROGRAM_BYTES = 40e6;
@@ -21,7 +21,7 @@ Status dry_run_report(Session *session, double table_bytes, double more_bytes, c
 }
 
 void dry_run_print(const json_t *summary) {
-    inputs_print(json_object_get(summary, "inputs"));
+    print_inputs(summary);
     printf("\nPlan:\n");
     const char *name;
     json_t *value;
@@ -40,6 +40,6 @@ void dry_run_print(const json_t *summary) {
     printf("\nEstimate for %d rank%s, once the tables are read: %s, and %s a rank\n", ranks,
            ranks == 1 ? "" : "s", text_duration(json_number_at(estimate, "seconds")).text,
            text_bytes(json_number_at(estimate, "bytes_per_rank")).text);
-    phases_print(json_object_get(estimate, "phases"));
+    print_phases(json_object_get(estimate, "phases"));
     printf("\nThis was a dry run: nothing was written.\n");
 }

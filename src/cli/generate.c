@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/generate_rows.h"
+#include "cli/print.h"
 #include "table/writer.h"
 
 #include <errno.h>
@@ -197,19 +198,17 @@ static void print(const json_t *summary) {
     const char *const row_keys[] = {"n_train", "n_test"};
     const int width = (int)json_number_at(json_object_get(summary, "settings"), "width");
     for (Part part = 0; part < PART_TRUTH; part++)
-        printf("%s: %s rows of %d feature%s%s\n",
-               json_string_value(json_object_get(summary, part_names[part])),
-               text_count((int64_t)json_number_at(summary, row_keys[part])).text, width,
-               width == 1 ? "" : "s",
+        printf("%s: %s rows of %d feature%s%s\n", json_text_at(summary, part_names[part]),
+               text_count_at(summary, row_keys[part]).text, width, width == 1 ? "" : "s",
                json_is_null(json_object_get(summary, "target")) ? "" : " and the target y");
-    printf("%s: ", json_string_value(json_object_get(summary, "truth")));
+    printf("%s: ", json_text_at(summary, "truth"));
     if (json_object_get(summary, "golden_mse"))
         printf("the golden model's test predictions, with an MSE of %.3f\n",
                json_number_at(summary, "golden_mse"));
     else
         printf("the true weights, with an effective sample size near %s\n",
                text_count(llround(fmax(json_number_at(summary, "expected_ess"), 1))).text);
-    summary_print_time(summary);
+    print_time(summary);
 }
 
 const Command generate_command = {

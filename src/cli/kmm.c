@@ -9,7 +9,7 @@
 #include "mmd/bandwidth.h"
 #include "mmd/outliers.h"
 #include "mmd/sigma_option.h"
-#include "table/writer.h"
+#include "table/weights_file.h"
 
 typedef struct {
     InputArguments inputs;
@@ -98,23 +98,6 @@ static Status estimate(Session *session, const Work *work) {
                           LENGTH_OF(phases));
 }
 
-static Status write_weights(Session *session, const Arguments *arguments, Work *work) {
-    Inputs *inputs = &work->inputs;
-    OutputColumn columns[2] = {{"weight", CELL_DOUBLE, "weights"}};
-    Cells cells[2] = {{work->weights}};
-    if (inputs->train_id >= 0)
-        TRY(table_column_for_output(&inputs->train, inputs->train_id, &inputs->arena, &columns[1],
-                                    &cells[1]));
-    const TablePlan plan = {.path = arguments->out,
-                            .format = WEIGHTS_FORMAT,
-                            .provenance = session->provenance,
-                            .keep_formulas = arguments->inputs.keep_formulas,
-                            .total_rows = work->plan.n_train,
-                            .column_count = inputs->train_id >= 0 ? 2 : 1,
-                            .columns = columns};
-    return table_write(&session->job, &plan, cells);
-}
-
 // The model is committed last, so that it never outlives weights that failed to be written.
 static Status write_outputs(Session *session, const Arguments *arguments, Work *work) {
     job_phase(&session->job, "write");
@@ -124,8 +107,11 @@ static Status write_outputs(Session *session, const Arguments *arguments, Work *
                             session->provenance, &writer));
         TRY(landmark_model_put(&writer, &work->outcome.model, &work->inputs.encoder, work->centre));
     }
+    const TablePlan file = {arguments->out, .provenance = session->provenance,
+                            arguments->inputs.keep_formulas};
     if (arguments->out)
-        TRY(write_weights(session, arguments, work));
+        TRY(table_write_weights(&session->job, file, &work->inputs.train, work->inputs.train_id,
+                                work->weights));
     return arguments->model ? h5_writer_commit(&writer) : STATUS_OK;
 }
 

@@ -1,8 +1,7 @@
 #include "cli/kmm_summary.h"
 
 #include "base/text.h"
-#include "cli/column_shifts.h"
-#include "cli/session.h"
+#include "cli/print.h"
 
 #include <math.h>
 
@@ -46,12 +45,10 @@ Status kmm_summary_fill(const KmmPlan *plan, const KmmOutcome *outcome, const Di
 
 static void print_method(const json_t *summary) {
     const json_t *settings = json_object_get(summary, "settings");
-    const json_t *solves = json_object_get(summary, "solves"),
-                 *sigma = json_object_get(summary, "sigma");
-    printf("\nMethod: %s, ridge %g, sigma ", json_string_value(json_object_get(summary, "method")),
+    const json_t *solves = json_object_get(summary, "solves");
+    printf("\nMethod: %s, ridge %g, ", json_text_at(summary, "method"),
            json_number_at(settings, "ridge"));
-    for (size_t i = 0; i < json_array_size(sigma); i++)
-        printf("%s%.4g", i ? "," : "", json_number_value(json_array_get(sigma, i)));
+    print_sigma(summary);
     if (json_number_at(settings, "samples") > 1 || json_number_at(solves, "extra_samples") > 0)
         printf(", %s samples of %s rows",
                text_count(llrint(json_number_at(settings, "samples") +
@@ -106,9 +103,9 @@ static void print_weights(const json_t *summary) {
 }
 
 void kmm_summary_print(const json_t *summary) {
-    inputs_print(json_object_get(summary, "inputs"));
+    print_inputs(summary);
     print_method(summary);
     print_weights(summary);
-    column_shifts_print(summary);
-    summary_print_time(summary);
+    print_shifts(summary);
+    print_time(summary);
 }

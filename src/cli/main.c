@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/dry_run.h"
+#include "cli/path_checks.h"
 #include "cli/stop.h"
 
 #include <cblas.h>
@@ -50,7 +51,7 @@ static Status run_command(const Command *command, Comm comm, int count, const ch
     TRY(options_check_required(&session.options, command->name));
     TRY(comm_agree(comm, isa_check_environment()));
     TRY(session_begin(&session, count, words));
-    TRY(session_check_outputs(&session));
+    TRY(check_output_paths(comm, &session.options));
     if (session.checkpoint)
         stop_set_mode(STOP_WITH_NOTHING_TO_SAVE, comm.rank);
     const Status status = command->run(&session, arguments);

@@ -1,6 +1,8 @@
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/print.h"
 #include "cli/report_training.h"
+#include "cli/training.h"
 #include "train/masked_copies.h"
 
 typedef struct {
@@ -53,15 +55,14 @@ static Status run(Session *session, void *untyped) {
 
 static void print(const json_t *summary) {
     const json_t *settings = json_object_get(summary, "settings");
-    inputs_print(json_object_get(summary, "inputs"));
+    print_inputs(summary);
     print_missing_rates(summary);
-    printf("\nWrote %s rows to %s: %s%s under %s masks\n",
-           text_count((int64_t)json_number_at(summary, "rows")).text,
-           json_string_value(json_object_get(summary, "out")),
+    printf("\nWrote %s rows to %s: %s%s under %s masks\n", text_count_at(summary, "rows").text,
+           json_text_at(summary, "out"),
            json_is_true(json_object_get(settings, "keep_original")) ? "the original, then " : "",
            json_number_at(settings, "copies") == 1 ? "a copy" : "copies",
-           json_string_value(json_object_get(settings, "masker")));
-    summary_print_time(summary);
+           json_text_at(settings, "masker"));
+    print_time(summary);
 }
 
 const Command mask_command = {

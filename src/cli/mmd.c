@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/column_shifts.h"
 #include "cli/command.h"
+#include "cli/print.h"
 #include "cli/report.h"
 #include "comm/rows.h"
 #include "mmd/approximate.h"
@@ -8,6 +9,7 @@
 #include "mmd/outliers.h"
 #include "mmd/permutation.h"
 #include "mmd/sigma_option.h"
+#include "table/weights_file.h"
 
 #include <math.h>
 
@@ -199,7 +201,7 @@ static void print_test(const json_t *summary) {
     const double p_value = json_number_at(summary, "p_value");
     const double resolution = json_number_at(summary, "p_resolution");
     printf("  p-value    %.3g, from %s permutations (resolution %.3g%s)\n", p_value,
-           text_count((int64_t)json_number_at(summary, "permutations")).text, resolution,
+           text_count_at(summary, "permutations").text, resolution,
            p_value < 1.5 * resolution ? ": none reached the observed value" : "");
     printf("%s\n", resolution > 0.05 ? "Too few permutations to judge at the 5% level."
                    : p_value <= 0.05 ? "The tables differ, at the 5% level."
@@ -208,13 +210,11 @@ static void print_test(const json_t *summary) {
 
 static void print(const json_t *summary) {
     const bool is_approximate = json_is_true(json_object_get(summary, "approximate"));
-    const json_t *sigma = json_object_get(summary, "sigma");
     const json_t *coverage = json_object_get(summary, "coverage");
-    inputs_print(json_object_get(summary, "inputs"));
-    printf("\n%s MMD²%s, with sigma", is_approximate ? "Approximate" : "Exact",
+    print_inputs(summary);
+    printf("\n%s MMD²%s, with ", is_approximate ? "Approximate" : "Exact",
            json_is_true(json_object_get(summary, "weighted")) ? " after weighting" : "");
-    for (size_t i = 0; i < json_array_size(sigma); i++)
-        printf("%s%.4g", i ? "," : " ", json_number_value(json_array_get(sigma, i)));
+    print_sigma(summary);
     printf("\n  biased     %.6g\n", json_number_at(summary, "mmd2"));
     if (isnan(json_number_at(summary, "mmd2_unbiased")))
         printf("  unbiased   undefined: one row has nearly all the weight\n");
@@ -222,12 +222,12 @@ static void print(const json_t *summary) {
         printf("  unbiased   %.6g\n", json_number_at(summary, "mmd2_unbiased"));
     if (is_approximate)
         printf("  landmarks  %s, covering %.1f%% of the kernel in training and %.1f%% in test\n",
-               text_count((int64_t)json_number_at(summary, "landmarks")).text,
-               100 * json_number_at(coverage, "train"), 100 * json_number_at(coverage, "test"));
+               text_count_at(summary, "landmarks").text, 100 * json_number_at(coverage, "train"),
+               100 * json_number_at(coverage, "test"));
     if (json_object_get(summary, "p_value"))
         print_test(summary);
-    column_shifts_print(summary);
-    summary_print_time(summary);
+    print_shifts(summary);
+    print_time(summary);
 }
 
 const Command mmd_command = {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/metrics_text.h"
+#include "cli/print.h"
 #include "kmm/landmark_model.h"
 
 #define AT(field) offsetof(PredictArguments, field)
@@ -12,8 +12,7 @@ static const Option model_options[] = {
      .required = true},
     {"out", OPTION_OUTPUT, AT(out), "FILE.csv|.h5",
      "One row for each row of the table: prediction, and for classes p_CLASS; or weight. Without "
-     "it, "
-     "only the summary is printed"},
+     "it, only the summary is printed"},
     {"target", OPTION_INPUT, AT(inputs.target), "COLUMN|FILE",
      "The labels for the metrics (default: the model's target, if the table has it)"},
     {0}};
@@ -41,10 +40,10 @@ static void print(const json_t *summary) {
     if (json_object_get(summary, "ess"))
         printf("Weights: mean %.4g, at most %.4g, effective sample size %s\n",
                json_number_at(summary, "weight_mean"), json_number_at(summary, "weight_max"),
-               text_count((int64_t)json_number_at(summary, "ess")).text);
+               text_count_at(summary, "ess").text);
     if (out)
         printf("Wrote %s row%s to %s\n", text_count(rows).text, rows == 1 ? "" : "s", out);
-    summary_print_time(summary);
+    print_time(summary);
 }
 
 const Command predict_command = {

@@ -2,7 +2,7 @@
 
 #include "kmm/diagnostics.h"
 #include "kmm/landmark_model.h"
-#include "table/writer.h"
+#include "table/weights_file.h"
 
 Status predict_with_landmarks(Session *session, const PredictArguments *arguments) {
     Job *job = &session->job;
@@ -27,19 +27,7 @@ Status predict_with_landmarks(Session *session, const PredictArguments *argument
         return STATUS_OK;
 
     job_phase(job, "write");
-    const int last = data.id >= 0;
-    OutputColumn columns[2];
-    Cells cells[2];
-    if (data.id >= 0)
-        TRY(table_column_for_output(&data.table, data.id, &data.arena, &columns[0], &cells[0]));
-    columns[last] = (OutputColumn){"weight", CELL_DOUBLE, "weights"};
-    cells[last] = (Cells){weights};
-    const TablePlan plan = {arguments->out,
-                            WEIGHTS_FORMAT,
-                            session->provenance,
-                            arguments->inputs.keep_formulas,
-                            rows.total,
-                            last + 1,
-                            columns};
-    return table_write(job, &plan, cells);
+    const TablePlan file = {arguments->out, .provenance = session->provenance,
+                            arguments->inputs.keep_formulas};
+    return table_write_weights(job, file, &data.table, data.id, weights);
 }

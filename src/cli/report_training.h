@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/report.h"
-#include "cli/train_options.h"
+#include "cli/training.h"
 #include "train/model.h"
 #include "train/specimens.h"
 

@@ -1,15 +1,12 @@
 #include "cli/session.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "cli/stop.h"
 #include "comm/memory.h"
 #include "comm/rows.h"
-#include "store/output.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static bool on_progress(void *context, const char *phase, double fraction) {
     Session *session = context;
@@ -77,43 +74,6 @@ void session_end(Session *session) {
     arena_release(&session->options.arena);
 }
 
-static const char *path_of(const BoundOption *bound) {
-    const OptionType type = bound->option->type;
-    const bool is_path = bound->given && (type == OPTION_INPUT || type == OPTION_OUTPUT);
-    return is_path ? *(const char **)bound->target : NULL;
-}
-
-// Also when the input names a dataset in it, as in file.h5:/train.
-static bool names_file(const char *input, const char *file) {
-    char start[PATH_MAX];
-    for (const char *colon = strchr(input, ':'); colon; colon = strchr(colon + 1, ':')) {
-        snprintf(start, sizeof start, "%.*s", (int)(colon - input), input);
-        if (access(start, F_OK) == 0 && output_same_file(start, file))
-            return true;
-    }
-    return output_same_file(input, file);
-}
-
-static Status check_not_shared(const OptionSet *set, const BoundOption *output) {
-    for (const BoundOption *other = set->options; other < set->options + set->count; other++)
-        if (other != output && path_of(other) && names_file(path_of(other), path_of(output)))
-            return REFUSE("--%s %s would overwrite the %s file; choose another name",
-                          output->option->name, path_of(output), other->option->name);
-    return STATUS_OK;
-}
-
-Status session_check_outputs(Session *session) {
-    const Comm comm = session->job.comm;
-    const OptionSet *set = &session->options;
-    for (const BoundOption *bound = set->options; bound < set->options + set->count; bound++) {
-        if (!bound->given || bound->option->type != OPTION_OUTPUT)
-            continue;
-        TRY(comm_agree(comm, comm.rank == 0 ? check_not_shared(set, bound) : STATUS_OK));
-        TRY(output_check_writable(comm, path_of(bound)));
-    }
-    return STATUS_OK;
-}
-
 Status session_settle(Session *session, json_t *settings, json_t *fingerprints) {
     Job *job = &session->job;
     SCOPED_JSON *identity = fingerprints ? fingerprints : json_object();
@@ -156,14 +116,6 @@ json_t *phases_to_json(const Phase *phases, int count) {
     return object;
 }
 
-void phases_print(const json_t *phases) {
-    const char *name;
-    json_t *phase;
-    json_object_foreach((json_t *)phases, name, phase) {
-        printf("  %-22s %12s\n", name, text_duration(json_number_at(phase, "seconds")).text);
-    }
-}
-
 void session_finish_summary(Session *session) {
     Job *job = &session->job;
     job_phase(job, NULL);
@@ -176,12 +128,4 @@ void session_finish_summary(Session *session) {
                         json_integer((json_int_t)comm_max(job->comm, memory_peak_bytes())));
     json_object_set_new(summary, "seconds", json_real(clock_seconds() - session->progress.start));
     json_object_set_new(summary, "phases", phases_to_json(job->phases, job->phase_count));
-}
-
-void summary_print_time(const json_t *summary) {
-    const int ranks = (int)json_number_at(summary, "ranks");
-    printf("\nTime: %s on %d rank%s, at most %s a rank\n",
-           text_duration(json_number_at(summary, "seconds")).text, ranks, ranks == 1 ? "" : "s",
-           text_bytes(json_number_at(summary, "peak_bytes_per_rank")).text);
-    phases_print(json_object_get(summary, "phases"));
 }

@@ -25,9 +25,6 @@ typedef struct {
 Status session_begin(Session *session, int word_count, const char **words);
 void session_end(Session *session);
 
-// Collective. Refuses an output that is an input or another output, or that cannot be written.
-Status session_check_outputs(Session *session);
-
 // Collective. Takes the resolved settings, to be recorded in the summary and in output files. With
 // --checkpoint, opens it: these settings and `fingerprints` (of the data) must match the saved
 // ones. Steals both references; `fingerprints` may be NULL.
@@ -41,7 +38,3 @@ void session_finish_summary(Session *session);
 
 // The caller owns the result.
 json_t *phases_to_json(const Phase *phases, int count);
-void phases_print(const json_t *phases);
-
-// The "Time" lines that end a text summary.
-void summary_print_time(const json_t *summary);

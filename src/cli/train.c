@@ -1,8 +1,9 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/dry_run.h"
-#include "cli/metrics_text.h"
+#include "cli/print.h"
 #include "cli/report_training.h"
+#include "cli/training.h"
 #include "kmm/kmm.h"
 #include "train/forecast.h"
 #include "train/trainer.h"
@@ -203,10 +204,9 @@ static void print_matching(const json_t *matching) {
 static void print(const json_t *summary) {
     const json_t *settings = json_object_get(summary, "settings");
     const json_t *target = json_object_get(summary, "target");
-    inputs_print(json_object_get(summary, "inputs"));
-    printf("\nModel: %s, %s of %s", json_string_value(json_object_get(summary, "method")),
-           json_string_value(json_object_get(target, "task")),
-           json_string_value(json_object_get(target, "name")));
+    print_inputs(summary);
+    printf("\nModel: %s, %s of %s", json_text_at(summary, "method"), json_text_at(target, "task"),
+           json_text_at(target, "name"));
     if (json_object_get(target, "classes"))
         printf(" (%zu classes)", json_array_size(json_object_get(target, "classes")));
     if (json_number_at(settings, "ensemble") > 1)
@@ -214,7 +214,7 @@ static void print(const json_t *summary) {
     const int64_t steps = (int64_t)json_number_at(settings, "steps");
     const int64_t kept = (int64_t)json_number_at(summary, "steps_kept");
     printf("\nTraining: %s steps of %s rows", text_count(steps).text,
-           text_count((int64_t)json_number_at(settings, "batch")).text);
+           text_count_at(settings, "batch").text);
     if (kept < steps)
         printf("; later steps overfitted, so step %s is kept", text_count(kept).text);
     putchar('\n');
@@ -222,8 +222,8 @@ static void print(const json_t *summary) {
     if (json_object_get(summary, "matching"))
         print_matching(json_object_get(summary, "matching"));
     print_missing_rates(summary);
-    printf("\nWrote %s\n", json_string_value(json_object_get(summary, "out")));
-    summary_print_time(summary);
+    printf("\nWrote %s\n", json_text_at(summary, "out"));
+    print_time(summary);
 }
 
 const Command train_command = {

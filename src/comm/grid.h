@@ -56,14 +56,3 @@ void grid_solve(const Grid *grid, const double *factor, double *vector);
 
 // product ← matrix × vector
 void grid_multiply(const Grid *grid, const double *matrix, const double *vector, double *product);
-
-// For a row-major matrix that every rank holds whole. Replaces its lower triangle by the Cholesky
-// factor L and the rest by zeros, the same on all ranks: by LAPACK on one rank when it is small,
-// and by ScaLAPACK on all when it is large. Only the lower triangle is read. If the matrix is not
-// positive definite, `is_definite` is false and the matrix is lost.
-Status cholesky_factor(Comm comm, int order, double *matrix, bool *is_definite);
-
-enum { CHOLESKY_LEAST_DISTRIBUTED_ORDER = 1024 };
-
-// Local. vector ← (L Lᵀ)⁻¹ vector, for a factor from cholesky_factor.
-void cholesky_solve(int order, const double *factor, double *vector);

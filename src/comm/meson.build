@@ -1,3 +1,3 @@
 sources += files(
-  'comm.c', 'grid.c', 'matrix.c', 'memory.c', 'rows.c', 'select.c',
+  'cholesky.c', 'comm.c', 'grid.c', 'matrix.c', 'memory.c', 'rows.c', 'select.c',
 )

@@ -7,7 +7,7 @@
 // its band, c stays 1.
 #include "kmm/landmark_passes.h"
 
-#include "comm/grid.h"
+#include "comm/cholesky.h"
 
 #include <cblas.h>
 #include <math.h>

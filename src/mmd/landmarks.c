@@ -1,6 +1,6 @@
 #include "mmd/landmarks.h"
 
-#include "comm/grid.h"
+#include "comm/cholesky.h"
 #include "comm/matrix.h"
 #include "comm/rows.h"
 

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BYTES_WORTH_FLUSHING = 256 << 10 };
+enum { FLUSHED_STRETCH = 1 << 20 };
 
 // The absolute path with links followed, so that the rename replaces a link's target.
 static bool resolve(const char *path, char resolved[PATH_MAX]) {
@@ -92,8 +92,10 @@ void output_write_at(Output *output, int64_t offset, const void *data, int64_t b
             output->error_number = written == 0 ? ENOSPC : errno;
     }
     // The disk then works while the caller does, and the final sync is short.
-    if (bytes >= BYTES_WORTH_FLUSHING)
-        sync_file_range(output->descriptor, offset, bytes, SYNC_FILE_RANGE_WRITE);
+    const int64_t first = offset / FLUSHED_STRETCH, end = (offset + bytes) / FLUSHED_STRETCH;
+    if (end > first)
+        sync_file_range(output->descriptor, first * FLUSHED_STRETCH,
+                        (end - first) * FLUSHED_STRETCH, SYNC_FILE_RANGE_WRITE);
 }
 
 Status output_status(const Output *output) {

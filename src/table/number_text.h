@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-enum { NUMBER_TEXT_SIZE = 32 };
+enum { NUMBER_TEXT_SIZE = 32, LONGEST_NUMBER = 400 };
 
 // The whole span as [sign] digits [. digits] [e [sign] digits].
 bool number_parse(Span span, double *value);

@@ -1,5 +1,4 @@
-// Reading one whole column: targets, ids, classes and weights.
-#include "base/text.h"
+// Reading one whole column: targets, ids and classes.
 #include "table/levels.h"
 #include "table/scan.h"
 
@@ -69,34 +68,4 @@ Status table_read_categories(const Table *table, int column, Arena *arena, Categ
     for (int i = 0; i < set.count && categories->names; i++)
         categories->names[i] = arena_printf(arena, "%s", set.levels[i].name.text);
     return comm_agree(table->comm, arena_status(arena));
-}
-
-static Status check_weights(const Table *table, const double *weights, bool *has_positive) {
-    for (int64_t i = 0; i < table->rows.count; i++) {
-        if (!(weights[i] >= 0))
-            return REFUSE("%s: the weight in row %s is %s; every row needs a weight of 0 or more",
-                          table->path, text_count(table->rows.first + i + 1).text,
-                          isnan(weights[i]) ? "missing" : "negative");
-        *has_positive |= weights[i] > 0;
-    }
-    return STATUS_OK;
-}
-
-Status table_read_weights(Comm comm, const char *path, int64_t total, Arena *arena,
-                          double **weights) {
-    SCOPED(table_close) Table table = {0};
-    TRY(table_open(comm, path, &(ReadOptions){.usual_dataset = "weights"}, &table));
-    int column = table.column_count == 1 ? 0 : table_find(&table, "weights");
-    if (column < 0 || table_find(&table, "weight") >= 0)
-        TRY(table_require(&table, "weight", "--weights", &column));
-    if (table.rows.total != total)
-        return REFUSE("%s has %s weights, but the training table has %s rows; give the weights "
-                      "that were computed for this table",
-                      path, text_count(table.rows.total).text, text_count(total).text);
-    TRY(table_read_numbers(&table, column, arena, weights));
-    bool has_positive = false;
-    TRY(comm_agree(comm, check_weights(&table, *weights, &has_positive)));
-    if (!comm_any(comm, has_positive))
-        return REFUSE("%s: every weight is 0; some rows must count", path);
-    return STATUS_OK;
 }

@@ -123,11 +123,6 @@ typedef struct {
 
 Status table_read_categories(const Table *table, int column, Arena *arena, Categories *categories);
 
-// This rank's share of a weights file (HDF5 /weights, or the column `weight`), which must hold
-// `total` finite, non-negative weights that are not all zero.
-Status table_read_weights(Comm comm, const char *path, int64_t total, Arena *arena,
-                          double **weights);
-
 // Local. The path, rows, columns and layout. The caller owns the result.
 json_t *table_describe(const Table *table);
 

@@ -1,4 +1,4 @@
-#include "table/writer_csv.h"
+#include "table/writer_formats.h"
 
 #include "base/text.h"
 #include "table/number_text.h"

@@ -1,4 +1,5 @@
 #include "base/random.h"
+#include "comm/cholesky.h"
 #include "comm/grid.h"
 #include "support/parallel.h"
 

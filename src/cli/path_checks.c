@@ -1,0 +1,41 @@
+#include "cli/path_checks.h"
+
+#include "store/output.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static const char *path_of(const BoundOption *bound) {
+    const OptionType type = bound->option->type;
+    const bool is_path = bound->given && (type == OPTION_INPUT || type == OPTION_OUTPUT);
+    return is_path ? *(const char **)bound->target : NULL;
+}
+
+// Also when the input names a dataset in it, as in file.h5:/train.
+static bool names_file(const char *input, const char *file) {
+    char start[PATH_MAX];
+    for (const char *colon = strchr(input, ':'); colon; colon = strchr(colon + 1, ':')) {
+        snprintf(start, sizeof start, "%.*s", (int)(colon - input), input);
+        if (access(start, F_OK) == 0 && output_same_file(start, file))
+            return true;
+    }
+    return output_same_file(input, file);
+}
+
+static Status check_not_shared(const OptionSet *set, const BoundOption *output) {
+    for (const BoundOption *other = set->options; other < set->options + set->count; other++)
+        if (other != output && path_of(other) && names_file(path_of(other), path_of(output)))
+            return REFUSE("--%s %s would overwrite the %s file; choose another name",
+                          output->option->name, path_of(output), other->option->name);
+    return STATUS_OK;
+}
+
+Status check_output_paths(Comm comm, const OptionSet *set) {
+    for (const BoundOption *bound = set->options; bound < set->options + set->count; bound++) {
+        if (!bound->given || bound->option->type != OPTION_OUTPUT)
+            continue;
+        TRY(comm_agree(comm, comm.rank == 0 ? check_not_shared(set, bound) : STATUS_OK));
+        TRY(output_check_writable(comm, path_of(bound)));
+    }
+    return STATUS_OK;
+}

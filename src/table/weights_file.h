@@ -1,0 +1,13 @@
+// A weight for each row of a table: /weights in HDF5, or the column `weight`. Both are collective.
+#pragma once
+
+#include "table/writer.h"
+
+// This rank's share. There must be `total` finite, non-negative weights that are not all zero.
+Status table_read_weights(Comm comm, const char *path, int64_t total, Arena *arena,
+                          double **weights);
+
+// `file` gives the path, the provenance and keep_formulas. Column `id` of the table is written
+// beside the weights, unless it is -1.
+Status table_write_weights(const Job *job, TablePlan file, const Table *table, int id,
+                           const double *weights);

@@ -1,0 +1,113 @@
+#include "table/writer_formats.h"
+
+#include "store/json.h"
+
+#include <errno.h>
+#include <string.h>
+
+// An attribute holds 64 kB, at 16 bytes for each string.
+enum { MOST_NAMES_IN_ATTRIBUTE = 4000 };
+
+static hid_t stored_type(const OutputColumn *column) {
+    if (column->type != CELL_TEXT)
+        return H5Tcopy(column->type == CELL_DOUBLE  ? H5T_NATIVE_DOUBLE
+                       : column->type == CELL_FLOAT ? H5T_NATIVE_FLOAT
+                                                    : H5T_NATIVE_INT64);
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, stored_size(column));
+    H5Tset_strpad(type, H5T_STR_NULLPAD);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
+static void put_column_names(TableWriter *writer) {
+    H5Writer *h5 = &writer->h5;
+    const hsize_t count = writer->plan.column_count;
+    const char **names = (const char **)writer->buffer;
+    for (hsize_t c = 0; c < count; c++)
+        names[c] = writer->plan.columns[c].name;
+    if (count > MOST_NAMES_IN_ATTRIBUTE) {
+        h5_put_texts(h5, "columns", names, (int64_t)count);
+    } else if (h5->file > 0) {
+        SCOPED_H5 type = h5_text_type();
+        SCOPED_H5 space = H5Screate_simple(1, &count, NULL);
+        SCOPED_H5 attribute = H5Acreate_by_name(h5->file, "data", "columns", type, space,
+                                                H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+        h5_writer_check(h5, attribute < 0 ? -1 : H5Awrite(attribute, type, names));
+    }
+}
+
+static void reserve_matrix(TableWriter *writer) {
+    const TablePlan *plan = &writer->plan;
+    const ImageShape image = plan->image;
+    SCOPED_H5 type = stored_type(&plan->columns[0]);
+    ArrayShape shape = {type, 2, {plan->total_rows, plan->column_count}};
+    if (image.height > 0)
+        shape = (ArrayShape){type,
+                             image.channels > 1 ? 4 : 3,
+                             {plan->total_rows, image.height, image.width, image.channels}};
+    writer->offsets[0] = h5_reserve(&writer->h5, "data", shape);
+    if (image.height == 0)
+        put_column_names(writer);
+}
+
+static void reserve_columns(TableWriter *writer) {
+    for (int c = 0; c < writer->plan.column_count; c++) {
+        const OutputColumn *column = &writer->plan.columns[c];
+        SCOPED_H5 type = stored_type(column);
+        writer->offsets[c] = h5_reserve(&writer->h5, column->dataset,
+                                        (ArrayShape){type, 1, {writer->plan.total_rows}});
+        SCOPED_JSON *attributes =
+            json_pack("{s:i, s:o}", "position", c, "column", json_text(column->name));
+        if (!attributes)
+            writer->h5.output.error_number = ENOMEM;
+        h5_put_attributes(&writer->h5, column->dataset, attributes);
+    }
+}
+
+Status hdf5_begin(TableWriter *writer) {
+    const TablePlan *plan = &writer->plan;
+    TRY(h5_writer_begin(writer->job->comm, plan->path, plan->format, plan->provenance,
+                        &writer->h5));
+    if (plan->as_matrix)
+        reserve_matrix(writer);
+    else
+        reserve_columns(writer);
+    return output_status(&writer->h5.output);
+}
+
+static void store_cell(TableWriter *writer, const OutputColumn *column, const void *cell,
+                       char *out) {
+    if (column->type != CELL_TEXT) {
+        column->type == CELL_FLOAT ? memcpy(out, cell, 4) : memcpy(out, cell, 8);
+        return;
+    }
+    const char *text = *(const char *const *)cell ? *(const char *const *)cell : "";
+    const size_t size = stored_size(column), length = strlen(text);
+    if (length > size)
+        writer->h5.output.error_number = EOVERFLOW;
+    memset(out, 0, size);
+    memcpy(out, text, length > size ? size : length);
+}
+
+// Columns [first, first + width) are neighbours in one dataset.
+static void add_to_dataset(TableWriter *writer, int first, int width, int64_t count,
+                           const Cells *cells) {
+    const OutputColumn *columns = writer->plan.columns;
+    const int64_t size = stored_size(&columns[first]), step = writer->buffer_bytes / (size * width);
+    for (int64_t start = 0; start < count; start += step) {
+        char *out = writer->buffer;
+        for (int64_t row = start; row < min_i64(start + step, count); row++)
+            for (int c = first; c < first + width; c++, out += size)
+                store_cell(writer, &columns[c], cell_at(&columns[c], cells[c], row), out);
+        output_write_at(&writer->h5.output,
+                        writer->offsets[first] + (writer->next_row + start) * size * width,
+                        writer->buffer, out - writer->buffer);
+    }
+}
+
+void hdf5_add(TableWriter *writer, int64_t count, const Cells *cells) {
+    const int width = writer->plan.as_matrix ? writer->plan.column_count : 1;
+    for (int first = 0; first < writer->plan.column_count; first += width)
+        add_to_dataset(writer, first, width, count, cells);
+}
