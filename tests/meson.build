@@ -21,8 +21,8 @@ parallel_main = static_library('parallel_main', 'support/parallel_main.c', depen
 
 # Each is MODULE/test_NAME.c.
 suites = [
-  'api/api', 'base/base', 'comm/grid', 'comm/rows', 'kernel/kernel', 'kmm/ipm', 'kmm/methods',
-  'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
+  'api/api', 'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'kernel/kernel', 'kmm/ipm',
+  'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
   'report/drawing', 'store/store', 'table/cells', 'table/encoder', 'table/text',
   'train/gradients', 'train/training',
 ]

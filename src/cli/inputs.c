@@ -1,7 +1,6 @@
 #include "cli/inputs.h"
 
 #include "base/text.h"
-#include "cli/crash_guard.h"
 #include "comm/memory.h"
 #include "store/json.h"
 
@@ -39,10 +38,7 @@ Status inputs_open_table(Job *job, const InputArguments *arguments, const char *
         TRY(option_store(&(Option){"skip-lines", OPTION_INTEGER}, arguments->skip_lines,
                          &options.skip_lines, NULL));
     job_phase(job, "read");
-    crash_guard_begin(path, job->comm.rank);
-    const Status status = table_open(job->comm, path, &options, table);
-    crash_guard_end();
-    TRY(status);
+    TRY(table_open(job->comm, path, &options, table));
     if (table->remark)
         job_warn(job, "%s", table->remark);
     return STATUS_OK;

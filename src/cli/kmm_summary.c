@@ -79,6 +79,14 @@ static void print_method(const json_t *summary) {
                100 * json_number_at(landmarks, "test_coverage"));
 }
 
+// An estimate can fall below 0, and is then raised to it.
+static void print_mmd2(double value, bool is_estimate, const char *when) {
+    if (is_estimate && value == 0)
+        printf("too small to measure %s", when);
+    else
+        printf("%.3g %s", value, when);
+}
+
 static void print_weights(const json_t *summary) {
     const json_t *weights = json_object_get(summary, "weights"),
                  *rows = json_object_get(summary, "mmd2_rows");
@@ -93,10 +101,12 @@ static void print_weights(const json_t *summary) {
            100 * json_number_at(weights, "share_at_zero"),
            100 * json_number_at(weights, "share_at_bound"),
            json_number_at(json_object_get(summary, "settings"), "bound"));
-    printf("  MMD²                %.3g before, %.3g after", json_number_at(summary, "mmd2_before"),
-           json_number_at(summary, "mmd2_after"));
-    if (json_number_at(rows, "train") < n_train ||
-        json_number_at(rows, "test") < json_number_at(summary, "n_test"))
+    const bool is_estimate = json_number_at(rows, "train") < n_train ||
+                             json_number_at(rows, "test") < json_number_at(summary, "n_test");
+    printf("  MMD²                ");
+    print_mmd2(json_number_at(summary, "mmd2_before"), is_estimate, "before, ");
+    print_mmd2(json_number_at(summary, "mmd2_after"), is_estimate, "after");
+    if (is_estimate)
         printf(" (estimated on %s + %s rows)", text_count_at(rows, "train").text,
                text_count_at(rows, "test").text);
     putchar('\n');

@@ -1,7 +1,9 @@
 #include "base/isa.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/crash_guard.h"
 #include "cli/dry_run.h"
+#include "cli/launcher.h"
 #include "cli/path_checks.h"
 #include "cli/stop.h"
 
@@ -102,12 +104,14 @@ int main(int argc, char **argv) {
     // A file-size limit then fails one write, with a message, rather than killing the rank.
     signal(SIGXFSZ, SIG_IGN);
     stop_listen();
+    launcher_detect();
     MPI_Init(&argc, &argv);
 #ifdef OPENBLAS_VERSION
     openblas_set_num_threads(1);
 #endif
     h5_silence();
     const Comm comm = comm_wrap(MPI_COMM_WORLD);
+    crash_guard_install(comm.rank);
     Status status = dispatch(comm, argc - 1, (const char **)argv + 1);
     if (status == STATUS_OK && fflush(stdout) != 0)
         status = FAIL("cannot write the summary: %s", strerror(errno));

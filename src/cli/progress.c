@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "cli/launcher.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,10 +12,10 @@
 static const double SECONDS_BEFORE_FIRST_LINE = 2, SECONDS_THAT_ARE_LONG = 10;
 
 Progress progress_start(int ranks) {
-    const bool was_launched = getenv("PMIX_RANK") || getenv("PMI_RANK") || getenv("SLURM_PROCID");
     const double now = clock_seconds();
     return (Progress){.is_terminal = isatty(STDERR_FILENO),
-                      .owes_hint = ranks == 1 && !was_launched && sysconf(_SC_NPROCESSORS_ONLN) > 1,
+                      .owes_hint =
+                          ranks == 1 && !launcher_is_present() && sysconf(_SC_NPROCESSORS_ONLN) > 1,
                       .start = now,
                       .next_line = now + SECONDS_BEFORE_FIRST_LINE};
 }

@@ -9,19 +9,19 @@
 #include <string.h>
 #include <sys/resource.h>
 
-// Copies what follows `label` on the first line of a file that starts with it.
+// Copies what follows `label` on the first line of a file that starts with it, after any number.
 static bool read_labelled(const char *path, const char *label, char *out, size_t size) {
     FILE *file = fopen(path, "r");
     char line[PATH_MAX];
-    bool found = false;
-    while (file && !found && fgets(line, sizeof line, file))
-        found = strncmp(line, label, strlen(label)) == 0;
+    const char *found = NULL;
+    while (file && !found && fgets(line, sizeof line, file)) {
+        const char *start = line + (*label ? strspn(line, "0123456789") : 0);
+        found = strncmp(start, label, strlen(label)) == 0 ? start + strlen(label) : NULL;
+    }
     if (file)
         fclose(file);
-    if (found) {
-        line[strcspn(line, "\n")] = '\0';
-        snprintf(out, size, "%s", line + strlen(label));
-    }
+    if (found)
+        snprintf(out, size, "%.*s", (int)strcspn(found, "\n"), found);
     return found;
 }
 
@@ -33,21 +33,38 @@ static double read_number(const char *path, const char *label, double fallback) 
     return end == text ? fallback : number;
 }
 
+// Where one version of control groups keeps a group's limit, and what it cannot reclaim.
+typedef struct {
+    const char *controller, *folder, *limit_file, *used_label;
+} Hierarchy;
+
 // Schedulers and containers set the limit on some ancestor of this process's group.
-static double left_in_control_group(void) {
-    char group[PATH_MAX], path[PATH_MAX + 64];
+static double left_in_hierarchy(const char *root, Hierarchy hierarchy) {
+    char group[PATH_MAX], path[2 * PATH_MAX];
     double left = INFINITY;
-    for (bool more = read_labelled("/proc/self/cgroup", "0::", group, sizeof group); more;) {
-        snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.max", group);
+    snprintf(path, sizeof path, "%s/proc/self/cgroup", root);
+    for (bool more = read_labelled(path, hierarchy.controller, group, sizeof group); more;) {
+        snprintf(path, sizeof path, "%s%s%s/%s", root, hierarchy.folder, group,
+                 hierarchy.limit_file);
         const double limit = read_number(path, "", INFINITY);
-        snprintf(path, sizeof path, "/sys/fs/cgroup%s/memory.stat", group);
-        left = fmin(left, limit - read_number(path, "anon ", 0));
+        snprintf(path, sizeof path, "%s%s%s/memory.stat", root, hierarchy.folder, group);
+        left = fmin(left, limit - read_number(path, hierarchy.used_label, 0));
         char *last_slash = strrchr(group, '/');
         more = last_slash != NULL;
         if (more)
             *last_slash = '\0';
     }
     return left;
+}
+
+double memory_left_on_node(const char *root) {
+    static const Hierarchy first = {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes",
+                                    "total_rss "};
+    static const Hierarchy second = {"::", "/sys/fs/cgroup", "memory.max", "anon "};
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/proc/meminfo", root);
+    return fmin(1024 * read_number(path, "MemAvailable:", INFINITY),
+                fmin(left_in_hierarchy(root, first), left_in_hierarchy(root, second)));
 }
 
 static double left_in_address_space(void) {
@@ -67,8 +84,7 @@ static Status check_fits(double needed, double left, const char *what, const cha
 
 Status memory_check(Comm comm, double bytes_on_this_rank, const char *what) {
     // Measured before the ranks meet, so that none has begun to allocate.
-    const double left_on_node = fmin(1024 * read_number("/proc/meminfo", "MemAvailable:", INFINITY),
-                                     left_in_control_group());
+    const double left_on_node = memory_left_on_node("");
     MPI_Comm node;
     MPI_Comm_split_type(comm.mpi, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     const double bytes_on_node = comm_sum(comm_wrap(node), bytes_on_this_rank);

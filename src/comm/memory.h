@@ -7,5 +7,9 @@
 // than the node, its control group or a rank's address-space limit has left.
 Status memory_check(Comm comm, double bytes_on_this_rank, const char *what);
 
+// Local. What the node and this process's control groups have left, by the /proc and /sys that lie
+// under `root`.
+double memory_left_on_node(const char *root);
+
 // The most that this process has held.
 double memory_peak_bytes(void);

@@ -23,3 +23,16 @@ void select_largest(Comm comm, const uint32_t *keys, int64_t count, int64_t want
         if (keys[i] > threshold || (keys[i] == threshold && threshold > 0 && ties_left-- > 0))
             chosen[i] = true;
 }
+
+int list_chosen(Comm comm, Share own, const bool *chosen, int64_t *rows) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < own.count; i++)
+        count += chosen[i];
+    const int total = (int)comm_sum_i64(comm, count);
+    memset(rows, 0, total * sizeof *rows);
+    for (int64_t i = 0, at = comm_sum_below(comm, count); i < own.count; i++)
+        if (chosen[i])
+            rows[at++] = own.first + i;
+    comm_reduce_all(comm, rows, total, MPI_INT64_T, MPI_SUM);
+    return total;
+}

@@ -15,3 +15,6 @@ static inline uint32_t key_in_order_of(float value) {
 // Collective. Sets `chosen` for the `wanted` rows of all ranks with the largest keys, or for as
 // many as there are. Ties go to the first rows, so the number of ranks does not change the choice.
 void select_largest(Comm comm, const uint32_t *keys, int64_t count, int64_t wanted, bool *chosen);
+
+// Collective. Gives every rank the global numbers of the chosen rows, in order, and their count.
+int list_chosen(Comm comm, Share own, const bool *chosen, int64_t *rows);

@@ -171,15 +171,7 @@ static Status choose_block(BlockSolver *s, Optimality now) {
     pick_rows(s, BEST_FALLERS, now, WORST_ROWS);
     pick_rows(s, ANY_THAT_MAY_MOVE, now, BLOCK_ROWS - 2 * WORST_ROWS);
 
-    int64_t count = 0;
-    for (int64_t i = 0; i < s->own.count; i++)
-        count += s->chosen[i];
-    s->size = (int)comm_sum_i64(comm, count);
-    memset(s->rows, 0, s->size * sizeof(int64_t));
-    for (int64_t i = 0, at = comm_sum_below(comm, count); i < s->own.count; i++)
-        if (s->chosen[i])
-            s->rows[at++] = s->own.first + i;
-    comm_reduce_all(comm, s->rows, s->size, MPI_INT64_T, MPI_SUM);
+    s->size = list_chosen(comm, s->own, s->chosen, s->rows);
     const RowSource variables = {s->own, sizeof(Variable), s->variables};
     TRY(rows_gather(comm, variables, s->rows, s->size, s->block));
     return rows_gather(comm, row_source_of(s->task->train), s->rows, s->size, s->values);

@@ -1,6 +1,7 @@
 #include "kmm/diagnostics.h"
 
 #include "comm/rows.h"
+#include "comm/select.h"
 
 #include <math.h>
 
@@ -46,8 +47,48 @@ static double mean_within(Comm comm, Kernel *kernel, int width, double at_zero,
            (pairs > 0 ? (1 - sample->own_share) * different / pairs : 0);
 }
 
-static Sample equal_weights(const float *values, int count, int64_t total) {
-    return (Sample){{values, count}, NULL, 1 / (double)total, count, count};
+static Sample sample_of(Points points, float *weights, double effective_size) {
+    Sample sample = {points, weights, 1 / effective_size};
+    for (int64_t i = 0; i < points.count; i++) {
+        sample.sum += weights ? weights[i] : 1;
+        sample.squares += weights ? square(weights[i]) : 1;
+    }
+    return sample;
+}
+
+// Priority sampling (Duffield, Lund and Thorup), with sizes 1 + β / mean β. A uniform sample would
+// miss the few rows that hold most of the weight; this one is at least half as good as a uniform
+// one for equal weights, and as one in proportion to β for β. Each of the `count` rows then stands
+// for `plain` rows of the table, and for `weighted` of its weight.
+static Status sample_by_weight(Comm comm, const RowMatrix *train, const double *weights,
+                               double mean, RandomKey key, int count, float *values, float *plain,
+                               float *weighted) {
+    const Share own = train->rows;
+    SCOPED_ARENA(scratch);
+    float *priorities = ARENA_ARRAY(&scratch, float, own.count);
+    uint32_t *keys = ARENA_ARRAY(&scratch, uint32_t, own.count);
+    bool *chosen = ARENA_ARRAY(&scratch, bool, own.count);
+    int64_t *rows = ARENA_ARRAY(&scratch, int64_t, count);
+    double *beta = ARENA_ARRAY(&scratch, double, count);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    for (int64_t i = 0; i < own.count; i++) {
+        const double uniform = (double)((mix_bits(key.bits + own.first + i) >> 11) + 1) * 0x1p-53;
+        priorities[i] = (float)((1 + weights[i] / mean) / uniform);
+        keys[i] = key_in_order_of(priorities[i]);
+    }
+    select_largest(comm, keys, own.count, count, chosen);
+    float first_left_out = 0;
+    for (int64_t i = 0; i < own.count; i++)
+        first_left_out =
+            !chosen[i] && priorities[i] > first_left_out ? priorities[i] : first_left_out;
+    const double threshold = comm_max(comm, first_left_out);
+    list_chosen(comm, own, chosen, rows);
+    TRY(rows_gather(comm, (RowSource){own, sizeof *weights, weights}, rows, count, beta));
+    for (int i = 0; i < count; i++) {
+        plain[i] = (float)fmax(1, threshold / (1 + beta[i] / mean));
+        weighted[i] = (float)(plain[i] * beta[i] / mean);
+    }
+    return rows_gather(comm, row_source_of(train), rows, count, values);
 }
 
 Status mismatch_measure(Comm comm, const Bandwidths *bandwidths, const RowMatrix *train,
@@ -59,22 +100,18 @@ Status mismatch_measure(Comm comm, const Bandwidths *bandwidths, const RowMatrix
     Kernel *kernel = kernel_create(&scratch, bandwidths, width);
     float *x = ARENA_ARRAY(&scratch, float, (int64_t)n *width);
     float *y = ARENA_ARRAY(&scratch, float, (int64_t)m *width);
-    double *beta = ARENA_ARRAY(&scratch, double, n), *across = ARENA_ARRAY(&scratch, double, n);
-    Sample weighted = {{x, n}, ARENA_ARRAY(&scratch, float, n)};
+    float *shares[] = {ARENA_ARRAY(&scratch, float, n), ARENA_ARRAY(&scratch, float, n)};
+    double *across = ARENA_ARRAY(&scratch, double, n);
     TRY(comm_agree(comm, arena_status(&scratch)));
     const RandomKey key = random_key(seed, "mismatch");
-    TRY(rows_gather_sample(comm, row_source_of(train), key, n, x));
+    const WeightSummary summary = weights_summarise(comm, train->rows, weights, INFINITY);
+    TRY(sample_by_weight(comm, train, weights, summary.mean > 0 ? summary.mean : 1, key, n, x,
+                         shares[0], shares[1]));
     TRY(rows_gather_sample(comm, row_source_of(test), key, m, y));
-    TRY(rows_gather_sample(comm, (RowSource){train->rows, sizeof(double), weights}, key, n, beta));
-    weighted.own_share = 1 / weights_summarise(comm, train->rows, weights, INFINITY).effective_size;
-    for (int i = 0; i < n; i++) {
-        weighted.weights[i] = (float)beta[i];
-        weighted.sum += weighted.weights[i];
-        weighted.squares += square(weighted.weights[i]);
-    }
 
-    const Sample plain = equal_weights(x, n, train->rows.total);
-    const Sample target = equal_weights(y, m, test->rows.total);
+    const Sample plain = sample_of((Points){x, n}, shares[0], (double)train->rows.total);
+    const Sample weighted = sample_of((Points){x, n}, shares[1], summary.effective_size);
+    const Sample target = sample_of((Points){y, m}, NULL, (double)test->rows.total);
     const Share own = share_of_rank(comm, n);
     kernel_sums(kernel, block_of(plain.points, width, own.first, own.count), target.points, NULL,
                 across + own.first);

@@ -1,5 +1,7 @@
 #include "store/h5_reader.h"
 
+#include "store/h5_watch.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -16,7 +18,10 @@ Status h5_check_version(hid_t file, const char *path, FileFormat format, int *ve
     char expected[64], *found = NULL;
     snprintf(expected, sizeof expected, "mmd_dist %s", format.name);
     *version = 0;
-    if (read_single_attribute(file, "format", type, &found) && found && !strcmp(found, expected))
+    h5_watch.string_reads++;
+    const bool has_format = read_single_attribute(file, "format", type, &found) && found;
+    h5_watch.string_reads++;
+    if (has_format && strcmp(found, expected) == 0)
         read_single_attribute(file, "format_version", H5T_NATIVE_INT, version);
     H5free_memory(found);
     if (*version > format.version)
@@ -27,6 +32,7 @@ Status h5_check_version(hid_t file, const char *path, FileFormat format, int *ve
 }
 
 Status h5_reader_open(const char *path, FileFormat format, H5Reader *reader) {
+    SCOPED_H5_WATCH(path);
     h5_silence();
     *reader = (H5Reader){.path = path};
     if (access(path, R_OK) != 0)
@@ -47,6 +53,7 @@ void h5_reader_close(H5Reader *reader) {
 }
 
 bool h5_has(const H5Reader *reader, const char *name) {
+    SCOPED_H5_WATCH(reader->path);
     return reader->file > 0 && H5Lexists(reader->file, name, H5P_DEFAULT) > 0;
 }
 
@@ -60,6 +67,7 @@ static bool has_shape(hid_t space, ArrayShape shape) {
 
 Status h5_get_rows(const H5Reader *reader, const char *name, ArrayShape shape, int64_t first,
                    int64_t count, void *values) {
+    SCOPED_H5_WATCH(reader->path);
     SCOPED_H5 dataset = H5Dopen2(reader->file, name, H5P_DEFAULT);
     SCOPED_H5 stored = H5Dget_space(dataset);
     if (stored < 0 || !has_shape(stored, shape))
@@ -83,7 +91,10 @@ Status h5_get_array(const H5Reader *reader, const char *name, ArrayShape shape, 
 Status h5_get_json(const H5Reader *reader, const char *name, json_t **value) {
     SCOPED_H5 type = h5_text_type();
     char *text = NULL;
-    TRY(h5_get_array(reader, name, (ArrayShape){type}, &text));
+    h5_watch.string_reads++;
+    const Status status = h5_get_array(reader, name, (ArrayShape){type}, &text);
+    h5_watch.string_reads++;
+    TRY(status);
     *value = json_loads(text ? text : "", JSON_DECODE_ANY, NULL);
     H5free_memory(text);
     return *value ? STATUS_OK : REFUSE("%s is damaged: %s is not JSON", reader->path, name);

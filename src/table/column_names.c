@@ -93,6 +93,10 @@ static int find_trimmed(const Table *table, const char *name) {
         if (utf8_compare_any_case(table->columns[column].name, name) != 0)
             break;
     }
+    // Users know an unnamed index by the name that pandas gives it.
+    if (matches == 0 && strcmp(name, "Unnamed: 0") == 0 && table->column_count > 0 &&
+        table->columns[0].is_index)
+        return 0;
     return matches == 1 ? table->by_name[low] : -1;
 }
 

@@ -4,8 +4,6 @@
 #include "store/json.h"
 #include "table/hdf5_parts.h"
 
-Hdf5Watch hdf5_watch;
-
 typedef struct {
     BinaryTable binary;
     H5Table h5;
@@ -30,11 +28,11 @@ static Status load_rows(BinaryTable *binary, Slab *slab) {
     SCOPED_H5 stored = H5Dget_space(dataset->id);
     SCOPED_H5 wanted = H5Screate_simple(dataset->rank, sizes, NULL);
     dataset->loaded_elements = H5Sget_simple_extent_npoints(wanted);
-    hdf5_watch.string_reads += dataset->holds_pointers;
+    h5_watch.string_reads += dataset->holds_pointers;
     const bool is_read =
         H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
         H5Dread(dataset->id, dataset->memory_type, wanted, stored, H5P_DEFAULT, slab->data) >= 0;
-    hdf5_watch.string_reads += dataset->holds_pointers;
+    h5_watch.string_reads += dataset->holds_pointers;
     if (!is_read)
         return REFUSE("%s is damaged: cannot read '%s' (%s); copy or save it again",
                       binary->table->path, dataset->name, h5_reason());
@@ -87,14 +85,9 @@ static void reopen_together(H5Table *h5) {
 static Status find_table(H5Table *h5, const char *name) {
     CellRules *rules = h5->table->rules;
     int version;
-    hdf5_watch.string_reads++;
-    Status status = h5_check_version(h5->file, h5->file_path, WEIGHTS_FORMAT, &version);
-    if (status == STATUS_OK)
-        status = h5_check_version(h5->file, h5->file_path, PREDICTIONS_FORMAT, &version);
-    if (status == STATUS_OK)
-        status = h5_check_version(h5->file, h5->file_path, TABLE_FORMAT, &version);
-    hdf5_watch.string_reads++;
-    TRY(status);
+    TRY(h5_check_version(h5->file, h5->file_path, WEIGHTS_FORMAT, &version));
+    TRY(h5_check_version(h5->file, h5->file_path, PREDICTIONS_FORMAT, &version));
+    TRY(h5_check_version(h5->file, h5->file_path, TABLE_FORMAT, &version));
     rules->has_no_missing_words = version > 0;
     const char *usual = rules->options.usual_dataset;
     if (!name && usual && H5Lexists(h5->file, usual, H5P_DEFAULT) > 0)
@@ -121,6 +114,7 @@ static Status describe(H5Table *found, const char *name) {
 }
 
 Status hdf5_open(Table *table, const char *file, const char *dataset) {
+    SCOPED_H5_WATCH(table->path);
     h5_silence();
     SCOPED(h5_table_close) H5Table h5 = {table, .file_path = file};
     TRY(comm_agree(table->comm, open_alone(&h5)));

@@ -41,9 +41,9 @@ static Names read_names(hid_t object, const char *member, hid_t stored, hid_t sp
         return (Names){0};
     char *elements = arena_alloc(arena, count, size);
     const char **names = ARENA_ARRAY(arena, const char *, count);
-    hdf5_watch.string_reads++;
+    h5_watch.string_reads++;
     const bool is_read = elements && names && read_all(object, member, type, elements);
-    hdf5_watch.string_reads++;
+    h5_watch.string_reads++;
     if (!is_read)
         return (Names){0};
     for (int64_t i = 0; i < count; i++)

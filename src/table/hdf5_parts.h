@@ -2,8 +2,8 @@
 #pragma once
 
 #include "store/h5.h"
+#include "store/h5_watch.h"
 #include "table/binary.h"
-#include "table/hdf5_watch.h"
 
 // A dataset that gives one column or more.
 typedef struct {

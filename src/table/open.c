@@ -1,6 +1,5 @@
 // Tells a file's format from its content.
 #include "table/formats.h"
-#include "table/hdf5_watch.h"
 
 #include <unistd.h>
 
@@ -124,12 +123,8 @@ Status table_open(Comm comm, const char *path, const ReadOptions *options, Table
     if (comm_min(comm, identity) != comm_max(comm, identity))
         return REFUSE("%s is not the same file on every rank; put it on a shared file system",
                       file);
-    if (format == FORMAT_HDF5) {
-        hdf5_watch.is_opening = true;
-        const Status status = hdf5_open(table, file, dataset);
-        hdf5_watch.is_opening = false;
-        return status;
-    }
+    if (format == FORMAT_HDF5)
+        return hdf5_open(table, file, dataset);
     const bool is_gzipped = stream->is_gzipped;
     TRY(format == FORMAT_NPY   ? npy_open(table, &stream)
         : format == FORMAT_IDX ? idx_open(table, &stream)

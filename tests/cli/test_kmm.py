@@ -205,3 +205,15 @@ def test_wide_tables_get_larger_samples():
     run("generate", "gaussian", "--out", ".", "--width", 400, "--test-rows", 100)
     settings = summary("kmm", *TABLES, "--method", "evfkmm", "--dry-run")["settings"]
     assert (settings["sample_size"], settings["ridge"]) == (2400, pytest.approx(0.45))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_estimate_of_mmd2_holds_when_few_rows_have_the_weight(seed):
+    train, test = shifted_tables(60000, 6000, width=2, shift=0, seed=seed)
+    flags = ("--method", "landmark", "--landmarks", 64, "--seed", seed)
+    _, result = weigh(train, 0.3 * test + 2, *flags)
+    assert result["ess"] < 600 and result["mmd2_rows"] == {"train": 5000, "test": 5000}
+    exact = ("mmd", *TABLES, "--seed", seed, "--landmarks", 256)
+    assert result["mmd2_before"] == pytest.approx(summary(*exact)["mmd2"], rel=0.05)
+    after = summary(*exact, "--weights", "weights.h5")["mmd2"]
+    assert result["mmd2_after"] == pytest.approx(after, abs=3e-4)

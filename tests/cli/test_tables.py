@@ -357,6 +357,13 @@ def test_a_string_that_points_nowhere(ranks):
     assert "damaged" in refusal("inspect", "a", ranks=ranks, timeout=120)
 
 
+@pytest.mark.parametrize("name", ["index", "Unnamed: 0"])
+def test_an_unnamed_index_can_be_the_id(name):
+    pd.DataFrame({"x": [0.5, 1.5, 4]}, index=[7, 3, 5]).to_csv("a.csv")
+    run("kmm", "--train", "a.csv", "--test", "a.csv", "--id", name, "--out", "w.csv")
+    assert list(pd.read_csv("w.csv")["index"]) == [7, 3, 5]
+
+
 def test_a_heap_of_strings_that_never_ends(tmp_path):
     whole = (tmp_path / save("a", s=np.array(["x", "y"], h5py.string_dtype()))).read_bytes()
     at = whole.index(b"GCOL") + 16

@@ -90,3 +90,12 @@ def test_the_version_after_the_last_stored_one_is_refused(name):
     message = refusal(*READERS[name], "newer.h5", ranks=2)
     assert f"{name.replace('_', ' ')} file of version {version}" in message
     assert "upgrade mmd_dist" in message
+
+
+@pytest.mark.parametrize("name", ["weights", "model", "landmark_model", "checkpoint"])
+def test_a_file_on_which_hdf5_crashes_is_refused(name):
+    whole = (HERE / "1" / f"{name}.h5").read_bytes()
+    # The top bytes of the length of the first string in the heap, which is the format's name.
+    at = whole.index(b"GCOL") + 26
+    Path("damaged.h5").write_bytes(whole[:at] + b"\xff\x7f" + whole[at + 2 :])
+    assert "damaged.h5 is damaged" in refusal(*READERS[name], "damaged.h5", timeout=300)

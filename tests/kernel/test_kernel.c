@@ -73,6 +73,29 @@ START_TEST(sums_match_float64) {
 }
 END_TEST
 
+START_TEST(distances_match_float64_and_are_zero_for_equal_rows) {
+    SCOPED(release_case) Case c = make_case(_i);
+    float *distances = ARENA_ARRAY(&c.arena, float, c.x.count *c.y.count);
+    EACH_ISA(isa) {
+        memset(distances, 0xff, c.x.count * c.y.count * sizeof *distances);
+        kernel_distances(kernel_create_for_isa(&c.arena, &c.bandwidths, c.width, isa), c.y, c.x,
+                         distances);
+        double worst = 0;
+        for (int64_t pair = 0; pair < c.x.count * c.y.count; pair++) {
+            const float *y = c.y.values + pair / c.x.count * c.width;
+            const float *x = c.x.values + pair % c.x.count * c.width;
+            double expected = 0;
+            for (int k = 0; k < c.width; k++)
+                expected += square((double)x[k] - y[k]);
+            const double error = fabs(distances[pair] - expected) / (expected + 1e-30);
+            worst = error <= worst || isnan(worst) ? worst : error;
+        }
+        ck_assert_double_le(worst, 1e-5);
+        ck_assert_float_eq(distances[0], 0);
+    }
+}
+END_TEST
+
 START_TEST(a_rows_sum_ignores_its_neighbours) {
     SCOPED(release_case) Case c = make_case(_i);
     EACH_ISA(isa) {
@@ -158,6 +181,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, sums_match_float64, 0, 36);
+    tcase_add_loop_test(tests, distances_match_float64_and_are_zero_for_equal_rows, 0, 18);
     tcase_add_loop_test(tests, a_rows_sum_ignores_its_neighbours, 0, 12);
     tcase_add_loop_test(tests, matrix_matches_float64_and_stays_in_range, 0, 36);
     tcase_add_loop_test(tests, gradient_matches_finite_differences, 0, 24);

@@ -1,0 +1,34 @@
+#include "cli/launcher.h"
+
+#include "base/numbers.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool has_launcher_variable(void) {
+    static const char *const starts[] = {
+        "OMPI_COMM_WORLD_", "PMI_",  "PMIX_RANK=", "PMIX_NAMESPACE=",
+        "SLURM_PROCID=",    "ALPS_", "PALS_",      "FLUX_TASK_RANK=",
+        "JSM_NAMESPACE_"};
+    for (char **variable = environ; *variable; variable++)
+        for (int i = 0; i < LENGTH_OF(starts); i++)
+            if (strncmp(*variable, starts[i], strlen(starts[i])) == 0)
+                return true;
+    return false;
+}
+
+static bool is_present = true;
+
+bool launcher_is_present(void) {
+    return is_present;
+}
+
+void launcher_detect(void) {
+    is_present = has_launcher_variable();
+    if (is_present)
+        return;
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
+    setenv("OMPI_MCA_pml", "ob1", false);
+    setenv("OMPI_MCA_btl", "self", false);
+}

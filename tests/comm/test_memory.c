@@ -1,0 +1,50 @@
+// The memory that is left, from made-up copies of /proc and /sys.
+#include "comm/memory.h"
+
+#include "support/parallel.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void put_file(const char *root, const char *name, const char *text) {
+    char path[256];
+    snprintf(path, sizeof path, "%s/%s", root, name);
+    for (char *slash = path + strlen(root) + 1; (slash = strchr(slash, '/')); *slash++ = '/') {
+        *slash = '\0';
+        mkdir(path, 0700);
+    }
+    FILE *file = fopen(path, "w");
+    ck_assert(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
+    (void)facts, (void)kind, (void)place;
+    return remove(path);
+}
+
+START_TEST(the_tightest_limit_of_either_version_of_control_groups_counts) {
+    char root[] = "/tmp/mmd_dist_memory_XXXXXX";
+    ck_assert_ptr_nonnull(mkdtemp(root));
+    put_file(root, "proc/meminfo", "MemTotal: 64 kB\nMemAvailable:     10 kB\n");
+    put_file(root, "proc/self/cgroup", "12:cpuset:/other\n11:memory:/job/step\n0::/job/step\n");
+    ck_assert_double_eq(memory_left_on_node(root), 10240);
+
+    put_file(root, "sys/fs/cgroup/job/step/memory.max", "max\n");
+    put_file(root, "sys/fs/cgroup/job/memory.max", "9000\n");
+    put_file(root, "sys/fs/cgroup/job/memory.stat", "anon_thp 7\nanon 1000\nfile 5000\n");
+    ck_assert_double_eq(memory_left_on_node(root), 8000);
+
+    put_file(root, "sys/fs/cgroup/memory/job/step/memory.limit_in_bytes", "9223372036854771712\n");
+    put_file(root, "sys/fs/cgroup/memory/job/memory.limit_in_bytes", "7000\n");
+    put_file(root, "sys/fs/cgroup/memory/job/memory.stat", "rss 5\ntotal_rss 2000\n");
+    ck_assert_double_eq(memory_left_on_node(root), 5000);
+    ck_assert_int_eq(nftw(root, remove_entry, 8, FTW_DEPTH), 0);
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, the_tightest_limit_of_either_version_of_control_groups_counts);
+}
