@@ -1,5 +1,6 @@
 #include "base/random.h"
 
+#include "base/isa.h"
 #include "base/numbers.h"
 
 #include <Random123/philox.h>
@@ -69,6 +70,7 @@ static inline uint64_t scramble(const Permutation *permutation, uint64_t value, 
     const int bits = permutation->half_bits;
     const uint64_t mask = ((uint64_t)1 << bits) - 1;
     uint64_t left = value >> bits, right = value & mask;
+#pragma GCC unroll 6
     for (int i = 0; i < PERMUTATION_ROUNDS; i++) {
         const int round = is_inverse ? PERMUTATION_ROUNDS - 1 - i : i;
         const uint64_t mixed = left ^ (mix_bits(right ^ permutation->round_keys[round]) & mask);
@@ -92,26 +94,49 @@ int64_t permutation_position_of(const Permutation *permutation, int64_t value) {
     return value;
 }
 
+enum { BATCH = 256 };
+
 // One walk is a chain of multiplications and a branch that cannot be predicted. Many walks in step
-// overlap, and the list of those still outside the range is kept without a branch.
-void permutation_apply(const Permutation *permutation, int64_t count, int64_t *positions) {
-    enum { BATCH = 256 };
-    for (int64_t first = 0; first < count; first += BATCH) {
-        int64_t *values = positions + first;
-        int walking[BATCH], left = (int)min_i64(BATCH, count - first);
+// fill the vectors, and those still outside the range are kept together without a branch.
+static inline __attribute__((always_inline)) void walk_batch(Permutation permutation, int left,
+                                                             int64_t *values) {
+    int64_t walking[BATCH];
+    int places[BATCH];
+    for (int i = 0; i < left; i++)
+        walking[i] = values[i], places[i] = i;
+    while (left > 0) {
+#pragma omp simd
         for (int i = 0; i < left; i++)
-            walking[i] = i;
-        while (left > 0) {
-            for (int i = 0; i < left; i++)
-                values[walking[i]] = (int64_t)scramble(permutation, values[walking[i]], false);
-            int outside = 0;
-            for (int i = 0; i < left; i++) {
-                const int index = walking[outside] = walking[i];
-                outside += values[index] >= permutation->size;
-            }
-            left = outside;
+            walking[i] = (int64_t)scramble(&permutation, walking[i], false);
+        int outside = 0;
+        for (int i = 0; i < left; i++) {
+            places[outside] = places[i];
+            values[places[i]] = walking[outside] = walking[i];
+            outside += walking[i] >= permutation.size;
         }
+        left = outside;
     }
+}
+
+typedef void WalkBatch(const Permutation *permutation, int count, int64_t *values);
+
+static void walk_portable(const Permutation *permutation, int count, int64_t *values) {
+    walk_batch(*permutation, count, values);
+}
+
+// Narrower vectors cannot multiply 64-bit numbers.
+#ifdef TARGET_AVX512
+TARGET_AVX512 static void walk_avx512(const Permutation *permutation, int count, int64_t *values) {
+    walk_batch(*permutation, count, values);
+}
+#else
+#define walk_avx512 walk_portable
+#endif
+
+void permutation_apply(const Permutation *permutation, int64_t count, int64_t *positions) {
+    WalkBatch *walk = isa_chosen() == ISA_AVX512 ? walk_avx512 : walk_portable;
+    for (int64_t first = 0; first < count; first += BATCH)
+        walk(permutation, (int)min_i64(BATCH, count - first), positions + first);
 }
 
 void permutation_list(const Permutation *permutation, int64_t first, int64_t count,

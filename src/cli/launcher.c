@@ -31,4 +31,5 @@ void launcher_detect(void) {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
     setenv("OMPI_MCA_pml", "ob1", false);
     setenv("OMPI_MCA_btl", "self", false);
+    setenv("HWLOC_COMPONENTS", "no_os,stop", false);
 }

@@ -1,5 +1,6 @@
 #include "base/isa.h"
 #include "base/text.h"
+#include "cli/blas_threads.h"
 #include "cli/command.h"
 #include "cli/crash_guard.h"
 #include "cli/dry_run.h"
@@ -7,7 +8,6 @@
 #include "cli/path_checks.h"
 #include "cli/stop.h"
 
-#include <cblas.h>
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
@@ -101,14 +101,12 @@ static Status dispatch(Comm comm, int count, const char **words) {
 }
 
 int main(int argc, char **argv) {
+    blas_use_one_thread();
     // A file-size limit then fails one write, with a message, rather than killing the rank.
     signal(SIGXFSZ, SIG_IGN);
     stop_listen();
     launcher_detect();
     MPI_Init(&argc, &argv);
-#ifdef OPENBLAS_VERSION
-    openblas_set_num_threads(1);
-#endif
     h5_silence();
     const Comm comm = comm_wrap(MPI_COMM_WORLD);
     crash_guard_install(comm.rank);

@@ -43,7 +43,7 @@ typedef struct {
 } Traffic;
 
 // For forecasts: its time on an ordinary cluster network, which is assumed and not measured.
-double traffic_seconds(Traffic traffic, int ranks);
+double traffic_seconds(Traffic sent, int ranks);
 
 Traffic comm_traffic(void);
 void comm_count_message(Comm comm, int64_t bytes); // local

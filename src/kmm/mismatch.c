@@ -57,38 +57,52 @@ static Sample sample_of(Points points, float *weights, double effective_size) {
 }
 
 // Priority sampling (Duffield, Lund and Thorup), with sizes 1 + β / mean β. A uniform sample would
-// miss the few rows that hold most of the weight; this one is at least half as good as a uniform
-// one for equal weights, and as one in proportion to β for β. Each of the `count` rows then stands
-// for `plain` rows of the table, and for `weighted` of its weight.
-static Status sample_by_weight(Comm comm, const RowMatrix *train, const double *weights,
-                               double mean, RandomKey key, int count, float *values, float *plain,
-                               float *weighted) {
-    const Share own = train->rows;
+// miss the few rows that hold most of the weight; this one serves with the weights and without.
+// Rows of equal number have the same luck, so two copies of a table give the same sample.
+typedef struct {
+    const RowMatrix *table;
+    const double *weights; // NULL for equal ones
+    double mean_weight;
+    RandomKey key;
+} Lottery;
+
+static float priority_of(Lottery lottery, int64_t i) {
+    const uint64_t bits = mix_bits(lottery.key.bits + lottery.table->rows.first + i);
+    const double size = 1 + (lottery.weights ? lottery.weights[i] / lottery.mean_weight : 1);
+    return (float)(size * 0x1p53 / (double)((bits >> 11) + 1));
+}
+
+// Each of the `count` rows stands for `plain` rows of the table, and for `weighted` of its weight.
+// Those two are filled only when there are weights.
+static Status draw_sample(Comm comm, Lottery lottery, int count, float *values, float *plain,
+                          float *weighted) {
+    const Share own = lottery.table->rows;
     SCOPED_ARENA(scratch);
-    float *priorities = ARENA_ARRAY(&scratch, float, own.count);
     uint32_t *keys = ARENA_ARRAY(&scratch, uint32_t, own.count);
     bool *chosen = ARENA_ARRAY(&scratch, bool, own.count);
     int64_t *rows = ARENA_ARRAY(&scratch, int64_t, count);
     double *beta = ARENA_ARRAY(&scratch, double, count);
     TRY(comm_agree(comm, arena_status(&scratch)));
-    for (int64_t i = 0; i < own.count; i++) {
-        const double uniform = (double)((mix_bits(key.bits + own.first + i) >> 11) + 1) * 0x1p-53;
-        priorities[i] = (float)((1 + weights[i] / mean) / uniform);
-        keys[i] = key_in_order_of(priorities[i]);
-    }
-    select_largest(comm, keys, own.count, count, chosen);
-    float first_left_out = 0;
     for (int64_t i = 0; i < own.count; i++)
-        first_left_out =
-            !chosen[i] && priorities[i] > first_left_out ? priorities[i] : first_left_out;
-    const double threshold = comm_max(comm, first_left_out);
+        keys[i] = key_in_order_of(priority_of(lottery, i));
+    select_largest(comm, keys, own.count, count, chosen);
     list_chosen(comm, own, chosen, rows);
-    TRY(rows_gather(comm, (RowSource){own, sizeof *weights, weights}, rows, count, beta));
+    TRY(rows_gather(comm, row_source_of(lottery.table), rows, count, values));
+    if (!lottery.weights)
+        return STATUS_OK;
+
+    float best_left_out = 0;
+    for (int64_t i = 0; i < own.count; i++)
+        if (!chosen[i] && keys[i] > key_in_order_of(best_left_out))
+            best_left_out = priority_of(lottery, i);
+    const double threshold = comm_max(comm, best_left_out);
+    TRY(rows_gather(comm, (RowSource){own, sizeof *beta, lottery.weights}, rows, count, beta));
     for (int i = 0; i < count; i++) {
-        plain[i] = (float)fmax(1, threshold / (1 + beta[i] / mean));
-        weighted[i] = (float)(plain[i] * beta[i] / mean);
+        const double relative = beta[i] / lottery.mean_weight;
+        plain[i] = (float)fmax(1, threshold / (1 + relative));
+        weighted[i] = (float)(plain[i] * relative);
     }
-    return rows_gather(comm, row_source_of(train), rows, count, values);
+    return STATUS_OK;
 }
 
 Status mismatch_measure(Comm comm, const Bandwidths *bandwidths, const RowMatrix *train,
@@ -105,9 +119,9 @@ Status mismatch_measure(Comm comm, const Bandwidths *bandwidths, const RowMatrix
     TRY(comm_agree(comm, arena_status(&scratch)));
     const RandomKey key = random_key(seed, "mismatch");
     const WeightSummary summary = weights_summarise(comm, train->rows, weights, INFINITY);
-    TRY(sample_by_weight(comm, train, weights, summary.mean > 0 ? summary.mean : 1, key, n, x,
-                         shares[0], shares[1]));
-    TRY(rows_gather_sample(comm, row_source_of(test), key, m, y));
+    const Lottery by_weight = {train, weights, summary.mean > 0 ? summary.mean : 1, key};
+    TRY(draw_sample(comm, by_weight, n, x, shares[0], shares[1]));
+    TRY(draw_sample(comm, (Lottery){test, .key = key}, m, y, NULL, NULL));
 
     const Sample plain = sample_of((Points){x, n}, shares[0], (double)train->rows.total);
     const Sample weighted = sample_of((Points){x, n}, shares[1], summary.effective_size);

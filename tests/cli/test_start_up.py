@@ -1,11 +1,13 @@
-"""What the program asks of Open MPI when nothing has launched it."""
+"""What the program asks of Open MPI and OpenBLAS as it starts."""
 
 import os
 import re
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
-from harness import ONE_NODE, command_line
+from harness import ONE_NODE, command_line, run
 
 
 def settings_in_force(ranks=1, **variables):
@@ -37,3 +39,24 @@ def test_the_users_own_settings_win():
 
 def test_a_launched_job_is_left_alone():
     assert not settings_in_force(ranks=2).keys() & {"pml", "btl", "ess_singleton_isolated"}
+
+
+def threads_and_cores(blas_threads):
+    """Of a job that is under way, as its first checkpoint shows."""
+    saved = Path(f"saved{blas_threads}")
+    words = "train --train train.h5 --test test.h5 --target y --steps 1e9 --out m.h5 --quiet"
+    words += f" --checkpoint {saved} --checkpoint-interval 0"
+    env = os.environ | ONE_NODE | {"OPENBLAS_NUM_THREADS": str(blas_threads)}
+    with subprocess.Popen(command_line(*words.split()), env=env) as job:
+        try:
+            while not saved.exists():
+                assert job.poll() is None
+                time.sleep(0.01)
+            return len(os.listdir(f"/proc/{job.pid}/task")), os.sched_getaffinity(job.pid)
+        finally:
+            job.kill()
+
+
+def test_blas_starts_no_threads_and_the_process_keeps_its_cores():
+    run("generate", "missingness", "--train-rows", 200, "--test-rows", 200, "--out", ".")
+    assert threads_and_cores(64) == (threads_and_cores(1)[0], os.sched_getaffinity(0))
