@@ -14,8 +14,9 @@ printf 'Name: mpi\nDescription: MPICH\nVersion: 0\nRequires: mpich\n' >"$build/s
 cat >"$build/site/mpirun" <<'END'
 #!/bin/sh
 [ "$1" != -q ] || shift
-exec mpirun.mpich "$@"
+LD_PRELOAD=$(dirname "$0")/yield_when_idle.so exec mpirun.mpich "$@"
 END
+cc -O2 -D_GNU_SOURCE -shared -fPIC "$root/tests/ports/yield_when_idle.c" -o "$build/site/yield_when_idle.so"
 chmod +x "$build/site/mpirun"
 export PATH=$build/site:$PATH PKG_CONFIG_PATH=$build/site
 
