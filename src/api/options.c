@@ -8,7 +8,7 @@
 #include <string.h>
 
 static const Option other_options[] = {
-    SIGMA_OPTION(offsetof(mmd_dist_options, sigma), "median"),
+    SIGMA_OPTION(offsetof(mmd_dist_options, sigma), SIGMA_HELP),
     {"scale", OPTION_CHOICE, offsetof(mmd_dist_options, scale), "standard|minmax|none"},
     {"seed", OPTION_INTEGER, offsetof(mmd_dist_options, seed)},
     {0}};

@@ -84,8 +84,10 @@ static int edit_distance(const char *a, const char *b) {
 void suggestion_offer(Suggestion *suggestion, const char *candidate) {
     const int length = (int)strlen(suggestion->typed);
     const int distance = edit_distance(suggestion->typed, candidate);
-    const bool abbreviates = length >= 3 && strncasecmp(suggestion->typed, candidate, length) == 0;
-    const bool close = abbreviates || distance <= (length + 2) / 3;
+    const size_t shorter = strnlen(candidate, length);
+    const bool starts_alike =
+        shorter >= 3 && strncasecmp(suggestion->typed, candidate, shorter) == 0;
+    const bool close = starts_alike || distance <= (length + 2) / 3;
     if (close && (!suggestion->nearest || distance < suggestion->distance)) {
         suggestion->nearest = candidate;
         suggestion->distance = distance;

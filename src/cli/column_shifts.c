@@ -9,7 +9,7 @@
 #include <time.h>
 
 typedef struct {
-    int source, shown_feature;
+    int source, shown_feature, least_balanced_feature;
     double shift, weighted_shift;
 } Ranking;
 
@@ -50,23 +50,26 @@ static void decode(const Encoder *encoder, const float *centre, Balance *balance
 }
 
 // True when this is the column's largest shift so far.
-static bool rank_feature(const Balance *balance, Ranking *ranking) {
+static bool rank_feature(const Balance *balances, int feature, Ranking *ranking) {
+    const Balance *balance = &balances[feature];
     const double shift = fabs(balance_shift(balance, balance->train.mean));
+    const double left = fabs(balance_shift(balance, balance->weighted.mean));
     const bool is_largest = shift > ranking->shift;
+    if ((float)left > (float)ranking->weighted_shift)
+        ranking->least_balanced_feature = feature;
     ranking->shift = fmax(ranking->shift, shift);
-    ranking->weighted_shift =
-        fmax(ranking->weighted_shift, fabs(balance_shift(balance, balance->weighted.mean)));
+    ranking->weighted_shift = fmax(ranking->weighted_shift, left);
     return is_largest;
 }
 
 static Ranking rank_column(const Encoder *encoder, const Balance *balances, int index) {
     const SourceColumn *source = &encoder->sources[index];
-    Ranking ranking = {index, source->feature_count ? source->first_feature : -1};
+    Ranking ranking = {index, source->feature_count ? source->first_feature : -1, -1};
     for (int k = source->first_feature; k < source->first_feature + source->feature_count; k++)
-        if (rank_feature(&balances[k], &ranking))
+        if (rank_feature(balances, k, &ranking))
             ranking.shown_feature = k;
     if (source->indicator >= 0)
-        rank_feature(&balances[source->indicator], &ranking);
+        rank_feature(balances, source->indicator, &ranking);
     return ranking;
 }
 
@@ -107,8 +110,12 @@ static json_t *describe_column(const Encoder *encoder, const Balance *balances, 
                                                      : "number";
     json_t *column = json_pack("{s:o, s:s}", "name", json_text(source->name), "type", type);
     set_number(column, "shift", ranking.shift);
-    if (is_weighted)
+    if (is_weighted) {
+        const int worst = ranking.least_balanced_feature;
         set_number(column, "weighted_shift", ranking.weighted_shift);
+        json_object_set_new(column, "least_balanced",
+                            json_text(worst < 0 ? source->name : encoder->features[worst].name));
+    }
     const int features[] = {ranking.shown_feature, source->indicator};
     for (int i = 0; i < LENGTH_OF(features); i++)
         if (features[i] >= 0)

@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "cli/print.h"
 
+#include <string.h>
+
 // MPI, HDF5, OpenBLAS's buffers and our own code.
 static const double PROGRAM_BYTES = 40e6;
 
@@ -26,7 +28,10 @@ void dry_run_print(const json_t *summary) {
     const char *name;
     json_t *value;
     json_object_foreach(json_object_get(summary, "settings"), name, value) {
-        if (json_is_null(value) || (json_is_array(value) && json_array_size(value) == 0))
+        const bool is_unset = json_integer_value(value) == 0 &&
+                              (strcmp(name, "max_steps") == 0 || strcmp(name, "landmarks") == 0);
+        if (is_unset || json_is_null(value) ||
+            (json_is_array(value) && json_array_size(value) == 0))
             continue;
         printf("  %-22s ", name);
         if (json_is_string(value))

@@ -120,7 +120,7 @@ Status new_data_load(Job *job, const InputArguments *arguments, const Encoder *e
         TRY(table_require(&data->table, arguments->id, "--id", &data->id));
     TRY(check_fits(job, data->table.rows.count, data->table.rows.total, encoder->feature_count));
     job_phase(job, "encode");
-    return encoder_apply(job, encoder, &data->table, &data->arena, &data->rows);
+    return encoder_apply_to_new_rows(job, encoder, &data->table, &data->arena, &data->rows);
 }
 
 void new_data_release(NewData *data) {

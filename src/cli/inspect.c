@@ -4,6 +4,7 @@
 #include "cli/inputs.h"
 #include "table/number_text.h"
 #include "table/profile.h"
+#include "table/row_ids.h"
 #include "table/time_text.h"
 #include "table/unicode.h"
 
@@ -75,6 +76,17 @@ static json_t *describe_column(const Table *table, const Scan *scan, const Profi
     return json;
 }
 
+static bool looks_like_id(const Column *column, const Scan *scan, const Profile *profile, int c) {
+    const int slot = scan->text_slots[c];
+    if (column->is_index || scan->table->image.height > 0)
+        return false;
+    if (slot >= 0)
+        return profile->texts[slot].is_full ||
+               levels_look_like_ids(profile->texts[slot].count, profile->text_cells[slot]);
+    return column->type == COLUMN_NUMBER &&
+           numbers_look_like_ids(profile->numbers[scan->number_slots[c]], column->name);
+}
+
 static Status begin_scan(const Job *job, const InputArguments *arguments, const Table *table,
                          Scan *scan) {
     SCOPED_ARENA(scratch);
@@ -109,8 +121,14 @@ static Status run(Session *session, void *context) {
     TRY(begin_scan(&session->job, arguments, &table, &scan));
     TRY(profile_scan(&session->job, &scan, &profile));
     json_t *columns = json_array();
-    for (int c = 0; c < table.column_count; c++)
+    for (int c = 0; c < table.column_count; c++) {
         json_array_append_new(columns, describe_column(&table, &scan, &profile, c));
+        if (looks_like_id(&table.columns[c], &scan, &profile, c))
+            job_warn(&session->job,
+                     "column '%s' looks like a row id; if it is one, give the other commands --id "
+                     "or --drop with its name",
+                     table.columns[c].name);
+    }
     json_object_set_new(session->summary, "table", table_describe(&table));
     json_object_set_new(session->summary, "columns", columns);
     return STATUS_OK;

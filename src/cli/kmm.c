@@ -18,7 +18,7 @@ typedef struct {
     const char *out, *model, *report;
 } Arguments;
 
-static const Option kernel_options[] = {SIGMA_OPTION(offsetof(Arguments, sigma), "median"), {0}};
+static const Option kernel_options[] = {SIGMA_OPTION(offsetof(Arguments, sigma), SIGMA_HELP), {0}};
 static const Option output_options[] = {
     {"out", OPTION_OUTPUT, offsetof(Arguments, out), "FILE.h5|.csv",
      "A weight for each training row, in input order. Without it, only the summary is printed"},

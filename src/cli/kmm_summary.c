@@ -58,7 +58,9 @@ static void print_method(const json_t *summary) {
     if (json_number_at(settings, "shards") > 1)
         printf(", %s test shards", text_count_at(settings, "shards").text);
     if (json_is_true(json_object_get(summary, "converged")))
-        printf("\n  Solves              all %s converged", text_count_at(solves, "count").text);
+        printf("\n  Solves              %s%s converged",
+               json_number_at(solves, "count") > 1 ? "all " : "",
+               text_count_at(solves, "count").text);
     else
         printf("\n  Solves              %s of %s DID NOT CONVERGE",
                text_count_at(solves, "unconverged").text, text_count_at(solves, "count").text);

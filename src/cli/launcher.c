@@ -29,6 +29,8 @@ void launcher_detect(void) {
     if (is_present)
         return;
     setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
+    // Isolated processes would all share one such folder, and remove it under each other.
+    setenv("OMPI_MCA_orte_create_session_dirs", "0", false);
     setenv("OMPI_MCA_pml", "ob1", false);
     setenv("OMPI_MCA_btl", "self", false);
     setenv("HWLOC_COMPONENTS", "no_os,stop", false);

@@ -25,7 +25,7 @@ typedef struct {
 } Arguments;
 
 static const Option options[] = {
-    SIGMA_OPTION(offsetof(Arguments, sigma), "median"),
+    SIGMA_OPTION(offsetof(Arguments, sigma), SIGMA_HELP),
     {"weights", OPTION_INPUT, offsetof(Arguments, weights), "FILE",
      "Weigh the training rows, as with the output of kmm"},
     {"permutations", OPTION_INTEGER, offsetof(Arguments, permutations), "N",
@@ -58,8 +58,8 @@ static Status load(Job *job, const Arguments *arguments, uint64_t seed, Comparis
         return REFUSE("%s has one row, which says nothing of a distribution; give two or more",
                       smaller->path);
     if (arguments->weights)
-        TRY(table_read_weights(job->comm, arguments->weights, inputs->train.rows.total,
-                               &inputs->arena, &comparison->weights));
+        TRY(table_read_weights(arguments->weights, &inputs->train, &inputs->arena,
+                               &comparison->weights));
     TRY(inputs_encode(job, &arguments->inputs, ENCODE_FOR_KERNEL, inputs));
     comparison->centre = ARENA_ARRAY(&inputs->arena, float, inputs->train_rows.width);
     comparison->permuted = ARENA_ARRAY(&inputs->arena, double, arguments->permutations);

@@ -33,6 +33,12 @@ static Status give_operand(OptionSet *set, const char *command, const char *text
     for (int i = 0; i < set->count; i++)
         if (set->options[i].option->is_operand && !set->options[i].given)
             return give(set, &set->options[i], text);
+    if (options_check_required(set, command) != STATUS_OK)
+        return REFUSE("unexpected argument '%s': %s", text, error_message());
+    for (int i = 0; i < set->count; i++)
+        if (set->options[i].given && set->options[i].option->type == OPTION_NAMES)
+            return REFUSE("unexpected argument '%s'; a list takes commas, as in --%s a,b", text,
+                          set->options[i].option->name);
     return REFUSE("unexpected argument '%s'; see mmd_dist %s --help", text, command);
 }
 

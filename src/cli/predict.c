@@ -49,7 +49,7 @@ static void print(const json_t *summary) {
 const Command predict_command = {
     "predict",
     "Apply a saved model to a table",
-    "--model MODEL.h5 --data FILE --out FILE [OPTIONS]",
+    "--model MODEL.h5 --data FILE [--out FILE] [OPTIONS]",
     "mmd_dist predict --model model.h5 --data b.csv --out predictions.csv",
     (const OptionGroup[]){{"Files", model_options},
                           {"Files", data_options, AT(inputs)},

@@ -111,8 +111,8 @@ static Status score(Session *session, const PredictArguments *arguments, const T
     const int column = table_find(table, target->name);
     if (column < 0)
         return arguments->out ? STATUS_OK
-                              : REFUSE("%s has no column '%s' to score, and there is no --out FILE "
-                                       "for the predictions; give --out or --target",
+                              : REFUSE("%s has no column '%s' to score; give --out FILE for the "
+                                       "predictions, or --target if the labels are elsewhere",
                                        table->path, target->name);
     const Status status = add_metrics(session, target, table, column, predictions);
     if (status != STATUS_BAD_INPUT || !arguments->out)
@@ -143,6 +143,9 @@ Status predict_with_network(Session *session, const PredictArguments *arguments)
                    check_finite(&data.table, predictions, target_prediction_width(target))));
     json_object_set_new(session->summary, "rows", json_integer(data.table.rows.total));
     TRY(score(session, arguments, target, &data.table, predictions));
+    if (!arguments->out && !json_object_get(session->summary, "metrics"))
+        return REFUSE("no row of %s has a label to score; give --out FILE for the predictions",
+                      data.table.path);
     if (!arguments->out)
         return STATUS_OK;
     job_phase(job, "write");

@@ -35,10 +35,15 @@ void print_inputs(const json_t *summary) {
     const json_t *description = json_object_get(summary, "inputs");
     print_table("Train:", json_object_get(description, "train"));
     print_table("Test:", json_object_get(description, "test"));
+    const json_t *settings = json_object_get(summary, "settings");
+    const bool may_hold_label =
+        !json_object_get(summary, "target") && !json_object_get(settings, "target") &&
+        !json_object_get(settings, "columns") && !json_object_get(settings, "image");
     const int columns = (int)json_number_at(description, "columns");
-    printf("%-9s %s from %s column%s (%d categorical)\n",
+    printf("%-9s %s from %s column%s (%d categorical)%s\n",
            "Features:", text_count_at(description, "features").text, text_count(columns).text,
-           columns == 1 ? "" : "s", (int)json_number_at(description, "categorical_columns"));
+           columns == 1 ? "" : "s", (int)json_number_at(description, "categorical_columns"),
+           may_hold_label ? "; if one is the label, name it in --target" : "");
 }
 
 void print_metrics(const char *title, const json_t *metrics) {
@@ -48,7 +53,7 @@ void print_metrics(const char *title, const json_t *metrics) {
     const double rows = json_number_at(metrics, "rows");
     if (!(rows > 0))
         return;
-    printf("%s (%s labelled rows)", title, text_count((int64_t)rows).text);
+    printf("%s (%s labelled row%s)", title, text_count((int64_t)rows).text, rows == 1 ? "" : "s");
     const char *separator = ":";
     for (int i = 0; i < LENGTH_OF(names); i++) {
         const double value = json_number_at(metrics, names[i][0]);

@@ -1,6 +1,7 @@
 #include "cli/print.h"
 
 #include "base/numbers.h"
+#include "report/verdict.h"
 
 #include <string.h>
 #include <time.h>
@@ -68,6 +69,19 @@ static void print_column(const json_t *column) {
     }
 }
 
+// The lines above show each column's level that was most shifted before, which may be another.
+static void print_shift_left(const json_t *columns, const json_t *worst, double limit) {
+    int64_t over = 0;
+    for (size_t i = 0; i < json_array_size(columns); i++)
+        over += json_number_at(json_array_get(columns, i), "weighted_shift") > limit;
+    printf("Columns left over %.2f: %s of %s. The largest shift left is %.2f, in ", limit,
+           text_count(over).text, text_count((int64_t)json_array_size(columns)).text,
+           json_number_at(worst, "weighted_shift"));
+    for (const char *at = json_text_at(worst, "least_balanced"); *at; at++)
+        putchar((unsigned char)*at < ' ' ? ' ' : *at);
+    putchar('\n');
+}
+
 void print_shifts(const json_t *summary) {
     const json_t *columns = json_object_get(summary, "columns");
     const bool is_weighted = json_object_get(json_array_get(columns, 0), "weighted_shift");
@@ -88,4 +102,6 @@ void print_shifts(const json_t *summary) {
     }
     if (least_balanced >= PRINTED_COLUMNS)
         print_column(json_array_get(columns, least_balanced));
+    if (is_weighted)
+        print_shift_left(columns, json_array_get(columns, least_balanced), balance_limit(summary));
 }

@@ -177,26 +177,30 @@ static Status run(Session *session, void *untyped) {
 
 static void print_matching(const json_t *matching) {
     const double moved = json_number_at(matching, "moved");
+    const bool has_classes = json_is_object(json_object_get(matching, "mean_prediction"));
     const char *damage = json_string_value(json_object_get(matching, "damage"));
     printf("Matching: lambda %g, ", json_number_at(matching, "lambda_tried"));
     if (!damage) {
         printf("with no guard\n");
         return;
     }
-    printf("%s\n  validation loss %.4g without matching, %.4g with it\n",
+    printf("%s\n  %svalidation loss %.4g without matching, %.4g with it\n",
            json_is_true(json_object_get(matching, "backed_off"))
                ? "which did damage, so the model is the one with lambda 0"
            : strcmp(damage, "none") != 0 ? "which seems to do damage"
            : json_is_true(json_object_get(matching, "large_move"))
                ? "which moved the predictions far; only test labels can show if that helps"
                : "with no sign of damage",
+           has_classes ? "" : "standardised ",
            json_number_at(matching, "reference_validation_loss"),
            json_number_at(matching, "validation_loss"));
-    if (json_is_object(json_object_get(matching, "mean_prediction")))
-        printf("  it moved %.1f%% of the test rows' mean probability between classes\n",
+    const char *verb =
+        json_is_true(json_object_get(matching, "backed_off")) ? "would have moved" : "moved";
+    if (has_classes)
+        printf("  it %s %.1f%% of the test rows' mean probability between classes\n", verb,
                100 * moved);
     else
-        printf("  it moved the mean test prediction from %.4g to %.4g (%+.2f deviations)\n",
+        printf("  it %s the mean test prediction from %.4g to %.4g (%+.2f deviations)\n", verb,
                json_number_at(matching, "reference_mean_prediction"),
                json_number_at(matching, "mean_prediction"), moved);
 }

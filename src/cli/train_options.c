@@ -18,7 +18,9 @@ const Option schedule_options[] = {
      "(default 128, and more for large tables)",
      2},
     {"optimiser", OPTION_CHOICE, AT(options.optimiser), OPTIMISER_NAMES, "Default adam"},
-    SIGMA_OPTION(AT(sigma), "1,2,4,8,16,32"),
+    SIGMA_OPTION(AT(sigma),
+                 "Bandwidths of the Gaussian kernel on the matched layers, which are scaled to a "
+                 "total deviation of 4, and for the masker (default 1,2,4,8,16,32)"),
     {0}};
 
 const Option masker_options[] = {

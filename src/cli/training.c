@@ -105,8 +105,7 @@ Status training_load(Session *session, TrainingArguments *arguments, Training *t
         return STATUS_OK;
     SCOPED_ARENA(scratch);
     double *weights;
-    TRY(table_read_weights(job->comm, arguments->weights, inputs->train.rows.total, &scratch,
-                           &weights));
+    TRY(table_read_weights(arguments->weights, &inputs->train, &scratch, &weights));
     return training_data_weigh(job->comm, arena, weights, &training->data);
 }
 

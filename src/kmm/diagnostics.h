@@ -26,12 +26,13 @@ Status mismatch_measure(Comm comm, const Bandwidths *bandwidths, const RowMatrix
 // Test rows where the training table has none, which no weights can make up for.
 typedef struct {
     double share_remote;  // far from every training row but close to other test rows, in a sample
-    double share_outside; // beyond the training range of `feature`, the worst one
-    int feature;
+    double share_outside; // beyond the training range of the worst column
+    int feature;          // the one of that column that most rows leave
 } Support;
 
-Status support_measure(Comm comm, const Bandwidths *bandwidths, const RowMatrix *train,
-                       const RowMatrix *test, uint64_t seed, Support *support);
+Status support_measure(Comm comm, const Bandwidths *bandwidths, const Encoder *encoder,
+                       const RowMatrix *train, const RowMatrix *test, uint64_t seed,
+                       Support *support);
 
 // Local. The share of such test rows that is no cause for worry.
 double support_limit(double n_train, double n_test);

@@ -10,28 +10,56 @@
 
 enum { SAMPLE_ROWS = 512 };
 
-static Status find_worst_range(Comm comm, const RowMatrix *train, const RowMatrix *test,
-                               Support *support) {
-    const int64_t width = train->width;
+static bool is_outside(float value, float low, float high) {
+    return (value < low) | (value > high);
+}
+
+// Counts this rank's rows that leave the range in each feature, and in each source column.
+static void count_outside(const Encoder *encoder, const RowMatrix *test, const float *low,
+                          const float *high, int64_t *by_feature, int64_t *by_source) {
+    for (int64_t i = 0; i < test->rows.count; i++) {
+        const float *row = test->values + i * test->width;
+        int outside = 0;
+        for (int j = 0; j < test->width; j++) {
+            by_feature[j] += is_outside(row[j], low[j], high[j]);
+            outside += is_outside(row[j], low[j], high[j]);
+        }
+        for (int s = 0; s < encoder->source_count && outside > 0; s++) {
+            const SourceColumn *source = &encoder->sources[s];
+            const int mark = source->indicator;
+            bool leaves = mark >= 0 && is_outside(row[mark], low[mark], high[mark]);
+            for (int j = source->first_feature; j < source->first_feature + source->feature_count;
+                 j++)
+                leaves |= is_outside(row[j], low[j], high[j]);
+            by_source[s] += leaves;
+        }
+    }
+}
+
+static Status find_worst_range(Comm comm, const Encoder *encoder, const RowMatrix *train,
+                               const RowMatrix *test, Support *support) {
+    const int64_t width = train->width, counts = width + encoder->source_count;
     SCOPED_ARENA(scratch);
     float *low = ARENA_ARRAY(&scratch, float, width), *high = ARENA_ARRAY(&scratch, float, width);
-    int64_t *outside = ARENA_ARRAY(&scratch, int64_t, width);
+    int64_t *by_feature = ARENA_ARRAY(&scratch, int64_t, counts);
     TRY(comm_agree(comm, arena_status(&scratch)));
     for (int64_t j = 0; j < width; j++) {
         low[j] = INFINITY;
         high[j] = -INFINITY;
     }
     widen_to_columns(comm, train, low, high);
-    for (int64_t i = 0; i < test->rows.count; i++) {
-        const float *row = test->values + i * width;
-        for (int64_t j = 0; j < width; j++)
-            outside[j] += (row[j] < low[j]) | (row[j] > high[j]);
+    int64_t *by_source = by_feature + width;
+    count_outside(encoder, test, low, high, by_feature, by_source);
+    comm_reduce_all(comm, by_feature, counts, MPI_INT64_T, MPI_SUM);
+
+    int64_t most = 0;
+    for (int j = 0; j < width; j++) {
+        const int64_t rows = by_source[encoder->features[j].source];
+        // An indicator comes last, and explains a tie better.
+        if (rows > most || (rows == most && by_feature[j] >= by_feature[support->feature]))
+            most = rows, support->feature = j;
     }
-    comm_reduce_all(comm, outside, width, MPI_INT64_T, MPI_SUM);
-    for (int j = 0; j < width; j++)
-        if (outside[j] > outside[support->feature])
-            support->feature = j;
-    support->share_outside = (double)outside[support->feature] / (double)test->rows.total;
+    support->share_outside = (double)most / (double)test->rows.total;
     return STATUS_OK;
 }
 
@@ -53,10 +81,11 @@ static double share_remote(Neighbours neighbours, double sigma, Points train, Po
     return remote / (double)test.count;
 }
 
-Status support_measure(Comm comm, const Bandwidths *bandwidths, const RowMatrix *train,
-                       const RowMatrix *test, uint64_t seed, Support *support) {
+Status support_measure(Comm comm, const Bandwidths *bandwidths, const Encoder *encoder,
+                       const RowMatrix *train, const RowMatrix *test, uint64_t seed,
+                       Support *support) {
     *support = (Support){0};
-    TRY(find_worst_range(comm, train, test, support));
+    TRY(find_worst_range(comm, encoder, train, test, support));
     const int count = (int)min_i64(SAMPLE_ROWS, min_i64(train->rows.total, test->rows.total));
     double widest = 0;
     for (int i = 0; i < bandwidths->count; i++)

@@ -5,12 +5,13 @@
 #include "kernel/kernel.h"
 
 // An entry of an option table that fills a NumberList; `median` leaves it empty.
-#define SIGMA_OPTION(offset, default_text)                                                         \
+#define SIGMA_OPTION(offset, help)                                                                 \
     {                                                                                              \
-        "sigma", OPTION_REALS, offset, "S[,S...]|median",                                          \
-            "Bandwidths of the Gaussian kernel on the scaled features (default " default_text ")", \
-            LEAST_SIGMA, MOST_SIGMA, .keyword = "median"                                           \
+        "sigma", OPTION_REALS, offset, "S[,S...]|median", help, LEAST_SIGMA, MOST_SIGMA,           \
+            .keyword = "median"                                                                    \
     }
+
+#define SIGMA_HELP "Bandwidths of the Gaussian kernel on the scaled features (default median)"
 
 static inline Bandwidths bandwidths_from(const NumberList *list) {
     Bandwidths bandwidths = {list->count};

@@ -65,7 +65,8 @@ Grade check_balance(const json_t *summary, const json_t *columns, Grade worst, V
         "Columns shifted by more than %.2f deviations: %s of %s%s. The largest shift%s is "
         "%.2f, in <bdi class=\"name\">%s</bdi>.%s",
         limit, text_count(after).text, text_count((int64_t)json_array_size(columns)).text, earlier,
-        is_weighted ? " left" : "", shift, html_name(json_text_at(largest, "name")).text,
+        is_weighted ? " left" : "", shift,
+        html_name(json_text_at(largest, is_weighted ? "least_balanced" : "name")).text,
         limit > balanced_shift
             ? " The usual limit of 0.10 is raised to what chance could give in tables of this size."
             : "");

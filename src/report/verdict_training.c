@@ -63,7 +63,7 @@ static double rate_limit(const json_t *summary, double masked_rows) {
 
 typedef struct {
     const char *column; // NULL for all pixels together
-    double masked, test;
+    double masked, test, train;
 } Gap;
 
 // A learned masker also hides values that the test table lacks. A model is meant to gain by that,
@@ -78,9 +78,12 @@ static void check_gap(Gap gap, double limit, bool has_model, Verdict *verdict) {
                  "The widest gap is in <bdi class=\"name\">%s</bdi>:", html_name(gap.column).text);
     verdict_add(verdict, grade_at_most(size, good, is_excess ? 1 : wider), "Missing rates",
                 "%s %s are missing after masking, and %s in the test table. Up to %.0f points %s "
-                "is a match.",
+                "is a match.%s",
                 where, text_percent(gap.masked).text, text_percent(gap.test).text, 100 * good,
-                is_excess ? "more" : "less");
+                is_excess ? "more" : "less",
+                gap.train > gap.test + good
+                    ? " The training table already lacked more, and masks cannot fill a cell in."
+                    : "");
 }
 
 static void check_masks(const json_t *summary, double masked_rows, Verdict *verdict) {
@@ -94,7 +97,7 @@ static void check_masks(const json_t *summary, double masked_rows, Verdict *verd
     for (size_t i = 0; i < json_array_size(rates); i++) {
         const json_t *rate = json_array_get(rates, i);
         const Gap gap = {json_text_at(rate, "column"), json_number_at(rate, "masked"),
-                         json_number_at(rate, "test")};
+                         json_number_at(rate, "test"), json_number_at(rate, "train")};
         all.masked += gap.masked / fmax(pixels, 1);
         all.test += gap.test / fmax(pixels, 1);
         if (!shortest.column || gap.test - gap.masked > shortest.test - shortest.masked)

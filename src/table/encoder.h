@@ -77,6 +77,10 @@ Status encoder_fit(const Job *job, const Table *train, const Table *test,
 Status encoder_apply(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
                      RowMatrix *matrix);
 
+// The same for a table that encoder_fit never saw. Warns about unseen levels and empty columns.
+Status encoder_apply_to_new_rows(const Job *job, const Encoder *encoder, const Table *table,
+                                 Arena *arena, RowMatrix *matrix);
+
 // Local. NULL when memory runs out. The caller owns the result.
 json_t *encoder_to_json(const Encoder *encoder);
 

@@ -2,6 +2,7 @@
 #include "table/levels.h"
 #include "table/scan.h"
 #include "table/selection.h"
+#include "table/unicode.h"
 
 #include <math.h>
 
@@ -13,6 +14,12 @@ typedef struct {
     int slot, feature, length;
 } Run;
 
+// A source column's cells that carry no value for the encoder.
+typedef struct {
+    int64_t missing, unseen;
+    Excerpt first_unseen;
+} Blanks;
+
 typedef struct {
     const Encoder *encoder;
     int number_count, text_count, run_count;
@@ -20,6 +27,7 @@ typedef struct {
     double *offsets, *factors, *fills; // [number_count]
     Run *runs;
     LevelSet *levels; // [text_count]; a level's count is its feature
+    Blanks *blanks;   // [source_count]
     Arena arena;
 } Plan;
 
@@ -70,6 +78,7 @@ static Status plan_make(const Table *table, Plan *plan) {
     plan->fills = ARENA_ARRAY(arena, double, count);
     plan->runs = ARENA_ARRAY(arena, Run, count);
     plan->levels = ARENA_ARRAY(arena, LevelSet, count);
+    plan->blanks = ARENA_ARRAY(arena, Blanks, count);
     bool *is_used = ARENA_ARRAY(arena, bool, table->column_count);
     TRY(arena_status(arena));
     for (int s = 0; s < count; s++) {
@@ -126,6 +135,7 @@ static Status encode_numbers(const Plan *plan, const Scan *scan, int row, float 
             if (!isnan(cells[slot]))
                 continue;
             const SourceColumn *source = &plan->encoder->sources[plan->number_sources[slot]];
+            plan->blanks[plan->number_sources[slot]].missing++;
             features[source->first_feature] = (float)plan->fills[slot];
             if (source->indicator >= 0)
                 features[source->indicator] = 1;
@@ -143,6 +153,11 @@ static void encode_categories(const Plan *plan, const char *const *cells, float 
                                     : plan->encoder->sources[plan->text_sources[slot]].indicator;
         if (feature >= 0)
             features[feature] = 1;
+        Blanks *blanks = &plan->blanks[plan->text_sources[slot]];
+        if (!cells[slot])
+            blanks->missing++;
+        else if (level < 0 && blanks->unseen++ == 0)
+            blanks->first_unseen = excerpt_of(span_of(cells[slot]));
     }
 }
 
@@ -155,18 +170,75 @@ static Status encode_chunk(const Plan *plan, const Scan *scan, const RowMatrix *
     return STATUS_OK;
 }
 
-Status encoder_apply(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
-                     RowMatrix *matrix) {
-    SCOPED(plan_release) Plan plan = {encoder};
+static Status apply(const Job *job, Plan *plan, const Table *table, Arena *arena,
+                    RowMatrix *matrix) {
     SCOPED(scan_end) Scan scan = {0};
-    TRY(comm_agree(job->comm, plan_make(table, &plan)));
-    TRY(scan_begin(table, (ColumnList){plan.number_count, plan.number_columns},
-                   (ColumnList){plan.text_count, plan.text_columns}, &scan));
-    *matrix = row_matrix_alloc(arena, job->comm, table->rows.total, encoder->feature_count);
+    TRY(comm_agree(job->comm, plan_make(table, plan)));
+    TRY(scan_begin(table, (ColumnList){plan->number_count, plan->number_columns},
+                   (ColumnList){plan->text_count, plan->text_columns}, &scan));
+    *matrix = row_matrix_alloc(arena, job->comm, table->rows.total, plan->encoder->feature_count);
     TRY(comm_agree(job->comm, arena_status(arena)));
     while (scan_next(&scan)) {
-        scan.status = encode_chunk(&plan, &scan, matrix);
+        scan.status = encode_chunk(plan, &scan, matrix);
         job_progress(job, (double)(scan.first - table->rows.first) / (double)table->rows.count);
     }
     return scan_status(&scan);
+}
+
+Status encoder_apply(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
+                     RowMatrix *matrix) {
+    SCOPED(plan_release) Plan plan = {encoder};
+    return apply(job, &plan, table, arena, matrix);
+}
+
+static void warn_about_unseen_levels(const Job *job, const Plan *plan, const Table *table,
+                                     const int64_t *unseen) {
+    const Comm comm = job->comm;
+    const double notable_share = 0.01, rows = (double)table->rows.total;
+    int worst = 0, notable = 0;
+    for (int s = 0; s < plan->encoder->source_count; s++) {
+        notable += (double)unseen[s] > notable_share * rows;
+        worst = unseen[s] > unseen[worst] ? s : worst;
+    }
+    if (notable == 0)
+        return;
+    Blanks own = plan->blanks[worst];
+    comm_broadcast(comm, &own, sizeof own,
+                   (int)comm_min(comm, own.unseen > 0 ? comm.rank : comm.size));
+    job_warn(
+        job,
+        "%s: column '%s'%s has levels that the model never saw, such as '%s', in %.0f%% of the "
+        "rows, and it takes those cells as missing; check that they are written as in training",
+        table->path, plan->encoder->sources[worst].name, notable > 1 ? ", among others," : "",
+        own.first_unseen.text, 100 * (double)unseen[worst] / rows);
+}
+
+static void warn_about_empty_columns(const Job *job, const Encoder *encoder, const Table *table,
+                                     const int64_t *missing) {
+    // In a handful of rows, a column may well be empty by chance.
+    enum { FEWEST_ROWS = 20 };
+    int first = 0, empty = 0;
+    for (int s = 0; s < encoder->source_count; s++)
+        if (missing[s] == table->rows.total && empty++ == 0)
+            first = s;
+    if (empty > 0 && table->rows.total >= FEWEST_ROWS && encoder->purpose != ENCODE_PIXELS)
+        job_warn(job,
+                 "%s: column '%s'%s is missing in every row; unless the model was made for "
+                 "such rows, check the step that wrote it",
+                 table->path, encoder->sources[first].name, empty > 1 ? ", among others," : "");
+}
+
+Status encoder_apply_to_new_rows(const Job *job, const Encoder *encoder, const Table *table,
+                                 Arena *arena, RowMatrix *matrix) {
+    SCOPED(plan_release) Plan plan = {encoder};
+    const int64_t count = encoder->source_count;
+    int64_t *missing = ARENA_ARRAY(&plan.arena, int64_t, 2 * count);
+    TRY(apply(job, &plan, table, arena, matrix));
+    int64_t *unseen = missing + count;
+    for (int s = 0; s < count; s++)
+        missing[s] = plan.blanks[s].missing, unseen[s] = plan.blanks[s].unseen;
+    comm_reduce_all(job->comm, missing, 2 * count, MPI_INT64_T, MPI_SUM);
+    warn_about_unseen_levels(job, &plan, table, unseen);
+    warn_about_empty_columns(job, encoder, table, missing);
+    return STATUS_OK;
 }

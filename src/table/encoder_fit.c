@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "table/profile.h"
+#include "table/row_ids.h"
 #include "table/selection.h"
 #include "table/unicode.h"
 
@@ -9,7 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { TRAIN, TEST, FEWEST_ROWS_OF_AN_ID = 20, MOST_LEVELS_COMPARED = 10000 };
+enum { TRAIN, TEST, MOST_LEVELS_COMPARED = 10000 };
 
 typedef struct {
     const Job *job;
@@ -59,37 +60,20 @@ static void choose_indicator(const Fit *fit, int64_t present, SourceColumn *sour
         purpose == ENCODE_FOR_MODEL || (purpose == ENCODE_FOR_KERNEL && has_holes) ? 0 : -1;
 }
 
-static void warn_of_id(const Fit *fit, const char *name) {
-    job_warn(fit->job,
+static void warn_of_id(const Job *job, const char *name) {
+    job_warn(job,
              "column '%s' looks like a row id, which alone can tell the tables apart; if it is "
              "one, name it in --id or --drop",
              name);
-}
-
-static bool is_named_like_id(const char *name) {
-    const size_t length = strlen(name);
-    return text_ends_with(name, "id") && (length == 2 || !is_letter(name[length - 3]) ||
-                                          (name[length - 2] == 'I' && name[length - 3] >= 'a'));
-}
-
-// Whole numbers that can all differ, and that rise, fill their range evenly or are called an id.
-static bool looks_like_id(Moments m, const char *name) {
-    const double count = (double)m.count, span = m.high - m.low + 1;
-    if (m.has_fraction || !m.has_third_value || span < count)
-        return false;
-    const bool is_shuffled_range =
-        span == count && fabs(12 * m.squares / (count * (count * count - 1)) - 1) < 1e-9;
-    return is_named_like_id(name) ||
-           (m.count >= FEWEST_ROWS_OF_AN_ID && (m.rise_rate > 0.98 || is_shuffled_range));
 }
 
 static void fit_number(const Fit *fit, int s, SourceColumn *source) {
     const Moments train = moments_of(fit, TRAIN, s), test = moments_of(fit, TEST, s);
     choose_indicator(fit, train.count + test.count, source);
     if (source->type == COLUMN_NUMBER && fit->options->purpose != ENCODE_PIXELS &&
-        (looks_like_id(train, source->name) ||
-         looks_like_id(moments_pool(train, test), source->name)))
-        warn_of_id(fit, source->name);
+        (numbers_look_like_ids(train, source->name) ||
+         numbers_look_like_ids(moments_pool(train, test), source->name)))
+        warn_of_id(fit->job, source->name);
     if (source->type == COLUMN_TIME && train.count > 0 && test.count > 0 &&
         (train.high < test.low || test.high < train.low))
         job_warn(fit->job,
@@ -127,8 +111,8 @@ static Status choose_levels(const Fit *fit, const LevelSet *set, Arena *arena,
         cells += set->levels[i].count;
         rare_cells += is_rare[i] ? set->levels[i].count : 0;
     }
-    if (cells >= FEWEST_ROWS_OF_AN_ID && set->count >= 0.95 * (double)cells)
-        warn_of_id(fit, source->name);
+    if (levels_look_like_ids(set->count, cells))
+        warn_of_id(fit->job, source->name);
     else if (source->rare.count > 0)
         job_warn(fit->job,
                  "column '%s' has %s levels; the %s rarest, %.1f%% of its cells, share one feature "

@@ -1,6 +1,9 @@
 #include "table/weights_file.h"
 
 #include "base/text.h"
+#include "table/levels.h"
+#include "table/number_text.h"
+#include "table/unicode.h"
 
 #include <math.h>
 
@@ -15,8 +18,52 @@ static Status check_weights(const Table *table, const double *weights, bool *has
     return STATUS_OK;
 }
 
-Status table_read_weights(Comm comm, const char *path, int64_t total, Arena *arena,
-                          double **weights) {
+// CSV output may have put an apostrophe first, and a conversion may have rewritten a number.
+static bool is_same_id(const char *beside_weight, const char *in_table) {
+    const Span a = level_name(beside_weight + (beside_weight[0] == '\'' && in_table[0] != '\''));
+    const Span b = level_name(in_table);
+    if (a.length == b.length && memcmp(a.text, b.text, a.length) == 0)
+        return true;
+    double x, y;
+    return number_parse(a, &x) && number_parse(b, &y) && x == y && fabs(x) < 0x1p53;
+}
+
+// A second column that the training table also has is the --id that was written with the weights.
+static Status check_ids(const Table *file, int weight_column, const Table *rows) {
+    const Column *beside = file->column_count == 2 ? &file->columns[1 - weight_column] : NULL;
+    const int id = beside && !beside->is_index ? table_find(rows, beside->name) : -1;
+    if (id < 0)
+        return STATUS_OK;
+    SCOPED_ARENA(scratch);
+    const char **found, **expected;
+    TRY(table_read_texts(file, 1 - weight_column, &scratch, &found));
+    TRY(table_read_texts(rows, id, &scratch, &expected));
+    Status status = STATUS_OK;
+    for (int64_t i = 0; i < rows->rows.count && status == STATUS_OK; i++)
+        if (found[i] && expected[i] && !is_same_id(found[i], expected[i]))
+            status =
+                REFUSE("%s is for other rows, or another order: in row %s, its '%s' is '%s' and "
+                       "that of %s is '%s'; sort them alike, or run kmm on this table",
+                       file->path, text_count(rows->rows.first + i + 1).text, beside->name,
+                       excerpt_of(span_of(found[i])).text, rows->path,
+                       excerpt_of(span_of(expected[i])).text);
+    return comm_agree(rows->comm, status);
+}
+
+// Only /weights has been opened so far. A file that is no table as a whole has no ids to check.
+static Status check_ids_in_hdf5(const char *path, const Table *rows) {
+    SCOPED(table_close) Table whole = {0};
+    const Status status = table_open(rows->comm, path, NULL, &whole);
+    if (status != STATUS_OK)
+        return status == STATUS_BAD_INPUT ? STATUS_OK : status;
+    const int column = table_find(&whole, "weight");
+    return column >= 0 && whole.rows.total == rows->rows.total ? check_ids(&whole, column, rows)
+                                                               : STATUS_OK;
+}
+
+Status table_read_weights(const char *path, const Table *rows, Arena *arena, double **weights) {
+    const Comm comm = rows->comm;
+    const int64_t total = rows->rows.total;
     SCOPED(table_close) Table table = {0};
     TRY(table_open(comm, path, &(ReadOptions){.usual_dataset = "weights"}, &table));
     int column = table.column_count == 1 ? 0 : table_find(&table, "weights");
@@ -26,6 +73,9 @@ Status table_read_weights(Comm comm, const char *path, int64_t total, Arena *are
         return REFUSE("%s has %s weights, but the training table has %s rows; give the weights "
                       "that were computed for this table",
                       path, text_count(table.rows.total).text, text_count(total).text);
+    TRY(table.column_count == 1 && json_object_get(table.layout, "dataset")
+            ? check_ids_in_hdf5(path, rows)
+            : check_ids(&table, column, rows));
     TRY(table_read_numbers(&table, column, arena, weights));
     bool has_positive = false;
     TRY(comm_agree(comm, check_weights(&table, *weights, &has_positive)));

@@ -3,9 +3,9 @@
 
 #include "table/writer.h"
 
-// This rank's share. There must be `total` finite, non-negative weights that are not all zero.
-Status table_read_weights(Comm comm, const char *path, int64_t total, Arena *arena,
-                          double **weights);
+// This rank's share of the weights for `rows`: finite, not negative and not all zero. Ids that were
+// written beside them must be those of `rows`.
+Status table_read_weights(const char *path, const Table *rows, Arena *arena, double **weights);
 
 // `file` gives the path, the provenance and keep_formulas. Column `id` of the table is written
 // beside the weights, unless it is -1.

@@ -73,15 +73,16 @@ Status train_forecast(Comm comm, const TrainPlan *plan, const TrainingData *data
         double seconds;
         TRY(time_steps(&loop, is_solo ? 0 : plan->masker.solo_steps, steps, &seconds));
         const Traffic traffic = step_traffic(plan, data, is_solo);
+        // An all-reduce moves its payload twice.
+        const double waiting =
+            traffic_seconds((Traffic){traffic.messages, 2 * traffic.bytes}, ranks);
         const double all_steps = (double)steps * plan->members;
         const double sent = ranks > 1 ? all_steps : 0;
-        phases[(*phase_count)++] =
-            (Phase){is_solo ? "train the masker" : "train",
-                    all_steps * (ranks == comm.size ? seconds
-                                                    : seconds * comm.size / ranks +
-                                                          traffic_seconds(traffic, ranks)),
-                    {(int64_t)fmin(sent * (double)traffic.messages, 0x1p62),
-                     (int64_t)fmin(sent * (double)traffic.bytes, 0x1p62)}};
+        phases[(*phase_count)++] = (Phase){
+            is_solo ? "train the masker" : "train",
+            all_steps * (ranks == comm.size ? seconds : seconds * comm.size / ranks + waiting),
+            {(int64_t)fmin(sent * (double)traffic.messages, 0x1p62),
+             (int64_t)fmin(sent * (double)traffic.bytes, 0x1p62)}};
     }
     return STATUS_OK;
 }

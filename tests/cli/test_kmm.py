@@ -217,3 +217,24 @@ def test_the_estimate_of_mmd2_holds_when_few_rows_have_the_weight(seed):
     assert result["mmd2_before"] == pytest.approx(summary(*exact)["mmd2"], rel=0.05)
     after = summary(*exact, "--weights", "weights.h5")["mmd2"]
     assert result["mmd2_after"] == pytest.approx(after, abs=3e-4)
+
+
+def test_the_estimate_of_mmd2_holds_for_tables_of_paired_rows():
+    train = shifted_tables(20000)[0]
+    flags = ("--method", "landmark", "--landmarks", 16, "--sigma", 2, "--seed")
+    estimates = [weigh(train, train + 0.05, *flags, seed)[1]["mmd2_before"] for seed in range(8)]
+    # One estimate deviates by about 9%. Taking the tables for independent loses a quarter.
+    exact = summary("mmd", *TABLES, "--sigma", 2)["mmd2"]
+    assert np.mean(estimates) == pytest.approx(exact, rel=0.1)
+
+
+def test_the_summary_names_the_feature_that_is_least_balanced():
+    random = np.random.default_rng(0)
+    cities = ["Lima", "Oslo", "Pune", "Rome"]
+    for name, shares in (("a", [0.7, 0.15, 0.15, 0]), ("b", [0.3, 0.3, 0.35, 0.05])):
+        pd.DataFrame({"city": random.choice(cities, 900, p=shares)}).to_csv(name, index=False)
+    [column] = summary("kmm", "--train", "a", "--test", "b")["columns"]
+    assert (column["value"]["level"], column["least_balanced"]) == ("Lima", "city=Rome")
+    text = run("kmm", "--train", "a", "--test", "b").stdout
+    assert f"largest shift left is {column['weighted_shift']:.2f}, in city=Rome" in text
+    assert "name it in --target" in text

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from harness import refusal, run, summary
 from weights import TABLES, shifted_tables, weigh, write_matrix
@@ -79,6 +80,20 @@ def test_test_rows_outside_the_support_get_a_warning():
     assert "far from every training row" in warning and "mmd_dist train" in warning
 
 
+@pytest.mark.parametrize(
+    "change, expected",
+    [({"city": ["lima", "oslo"] * 100}, "levels of 'city'"), ({"x": np.nan}, "'x' is missing")],
+)
+def test_the_support_warning_counts_whole_columns_and_stands_alone(change, expected):
+    table = pd.DataFrame({"x": np.linspace(0, 1, 200), "city": ["Lima", "Oslo"] * 100})
+    table.to_csv("a.csv", index=False)
+    table.assign(**change).to_csv("b.csv", index=False)
+    warnings = summary("kmm", "--train", "a.csv", "--test", "b.csv")["warnings"]
+    [support] = [warning for warning in warnings if "training support" in warning]
+    assert support.startswith("100% ") and expected in support
+    assert "of the shift" in warnings[-1] and "--ridge" not in warnings[-1]
+
+
 @pytest.mark.parametrize("scale", ["standard", "minmax"])
 def test_an_outlier_that_hides_a_shift_gets_a_warning(scale):
     train, test = shifted_tables()
@@ -134,6 +149,8 @@ def test_unusable_tables_are_refused(train, cause):
         (("--sigma", "wide"), "a number or median"),
         (("--samples", 2.5), "whole number"),
         (("--method", "evfkm"), "did you mean evfkmm"),
+        (("--output", "w.csv"), "did you mean --out"),
+        (("--drop", "0", "1"), "takes commas"),
         (("--rigde", 1), "did you mean --ridge"),
         (("--ridge", 1, "--ridge", 2), "twice"),
         (("--ridge", "--quiet"), "needs a value"),

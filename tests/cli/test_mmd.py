@@ -1,13 +1,11 @@
-import signal
 import subprocess
-import time
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from harness import ONE_NODE, command_line, refusal, run, summary
+from harness import command_line, refusal, run, stop_at_step, summary
 from scipy.spatial.distance import cdist
 
 PAIR = ["mmd", "--train", "train.h5", "--test", "test.h5"]
@@ -170,17 +168,11 @@ def test_a_long_run_suggests_landmarks():
 
 
 @pytest.mark.parametrize("options", [[], ["--landmarks", 300]])
-def test_a_stopped_run_resumes_on_other_ranks(options, monkeypatch):
+def test_a_stopped_run_resumes_on_other_ranks(options):
     write_normal(1500, 1500, shift=0.03)
     arguments = [*PAIR, "--permutations", 2100, *options]
     saving = [*arguments, "--checkpoint", "state.h5"]
-    for name, value in ONE_NODE.items():
-        monkeypatch.setenv(name, value)
-    with subprocess.Popen(command_line(*saving, "--checkpoint-interval", 0)) as process:
-        while process.poll() is None and not Path("state.h5").exists():
-            time.sleep(0.001)
-        process.send_signal(signal.SIGUSR1)
-    assert process.returncode == 75
+    stop_at_step(5, *saving)
     assert "another job" in refusal(*saving, "--seed", 1)
     resumed, whole = summary(*saving, ranks=2), summary(*arguments)
     assert resumed["resumed"] and not Path("state.h5").exists()

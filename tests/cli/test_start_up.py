@@ -10,13 +10,20 @@ import pytest
 from harness import ONE_NODE, command_line, run
 
 
+def untuned():
+    needed = ("ROOT", "rmaps", "tmpdir")
+    return {
+        name: value
+        for name, value in (os.environ | ONE_NODE).items()
+        if "OMPI_" not in name or any(word in name for word in needed)
+    }
+
+
 def settings_in_force(ranks=1, **variables):
     """Open MPI lists the parameters that came from the environment."""
-    untuned = {name: value for name, value in os.environ.items() if "OMPI_MCA" not in name}
-    needed = {name: value for name, value in ONE_NODE.items() if "ROOT" in name or "rmaps" in name}
     process = subprocess.run(
         command_line("--version", ranks=ranks),
-        env=untuned | needed | {"OMPI_MCA_mpi_show_mca_params": "enviro"} | variables,
+        env=untuned() | {"OMPI_MCA_mpi_show_mca_params": "enviro"} | variables,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -31,6 +38,16 @@ def settings_in_force(ranks=1, **variables):
 
 def test_a_lone_process_looks_for_no_network():
     assert settings_in_force().items() >= {"pml": "ob1", "btl": "self"}.items()
+
+
+def test_lone_processes_that_start_together_share_no_folder():
+    folder = Path("session").resolve()
+    folder.mkdir()
+    untouched = folder.stat().st_mtime_ns
+    env = untuned() | {"OMPI_MCA_orte_tmpdir_base": str(folder)}
+    jobs = [subprocess.Popen(command_line("--version"), env=env) for _ in range(8)]
+    assert [job.wait() for job in jobs] == [0] * 8
+    assert folder.stat().st_mtime_ns == untouched
 
 
 def test_the_users_own_settings_win():

@@ -364,6 +364,13 @@ def test_an_unnamed_index_can_be_the_id(name):
     assert list(pd.read_csv("w.csv")["index"]) == [7, 3, 5]
 
 
+def test_inspect_points_out_row_ids():
+    columns = {"n": range(50), "key": [f"k{i}" for i in range(50)], "x": [0.5, 1, 3, 2, 7] * 10}
+    pd.DataFrame(columns).to_csv("a.csv")
+    warnings = summary("inspect", "a.csv")["warnings"]
+    assert [warning.split("'")[1] for warning in warnings] == ["n", "key"]
+
+
 def test_a_heap_of_strings_that_never_ends(tmp_path):
     whole = (tmp_path / save("a", s=np.array(["x", "y"], h5py.string_dtype()))).read_bytes()
     at = whole.index(b"GCOL") + 16

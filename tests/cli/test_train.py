@@ -3,16 +3,14 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
-import time
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from harness import BUILD, ONE_NODE, command_line, refusal, run, summary
+from harness import BUILD, ONE_NODE, refusal, run, stop_at_step, summary
 from sklearn import metrics
 
 TABLES = ["--train", "train.csv", "--test", "test.csv", "--target", "y"]
@@ -260,21 +258,50 @@ def test_a_column_that_training_never_filled_counts_as_missing(tables):
     pd.testing.assert_frame_equal(predict()[0], expected)
 
 
-def stop_when_saved(arguments, ranks):
-    line = command_line(*arguments, "--checkpoint-interval", 0.05, ranks=ranks)
-    with subprocess.Popen(line, env=os.environ | ONE_NODE, stderr=subprocess.DEVNULL) as process:
-        while not Path("state.h5").exists() and process.poll() is None:
-            time.sleep(0.005)
-        process.send_signal(signal.SIGUSR1)
-    assert process.returncode == 75
+@pytest.mark.parametrize("kind", ["network", "landmarks"])
+def test_predict_warns_about_unseen_levels_and_empty_columns(tables, kind):
+    if kind == "network":
+        train(*QUICK)
+    else:
+        run("kmm", *TABLES, "--method", "landmark", "--landmarks", 32, "--save-model", "model.h5")
+
+    def warnings_for(rows, ranks=1):
+        rows.to_csv("new.csv", index=False)
+        words = ("predict", "--model", "model.h5", "--data", "new.csv", "--out", "p.csv")
+        return summary(*words, ranks=ranks)["warnings"]
+
+    new = table(100, 2)
+    assert warnings_for(new) == []
+    [unseen] = warnings_for(new.assign(city=["Oslo"] * 60 + ["Bern"] + ["Rome"] * 39), ranks=3)
+    assert "'city'" in unseen and "'Bern', in 40%" in unseen
+    [empty] = warnings_for(new.assign(a=np.nan), ranks=3)
+    assert "'a' is missing in every row" in empty
+
+
+def test_predict_with_nothing_to_score_or_write_says_so(tables):
+    train(*QUICK)
+    tables[1].assign(y=np.nan).to_csv("new.csv", index=False)
+    assert "give --out" in refusal("predict", "--model", "model.h5", "--data", "new.csv")
+
+
+@pytest.mark.parametrize("weights", ["w.csv", "w.h5"])
+def test_weights_are_refused_for_rows_in_another_order(tables, weights):
+    training = tables[0].assign(key=["=A1", "007", "2.50", "", *(f"r{i}" for i in range(396))])
+    write(training, tables[1])
+    run("kmm", *TABLES, "--id", "key", "--out", weights)
+    train(*QUICK, "--id", "key", "--weights", weights)
+    os.remove("model.h5")
+    write(training.iloc[[*range(398), 399, 398]], tables[1])
+    flags = ("--drop", "key", "--weights", weights)
+    assert "in row 399, its 'key' is 'r394'" in refused_training(*flags)
+    assert "another order" in refusal("mmd", *TABLES, *flags, ranks=3)
 
 
 @pytest.mark.parametrize("method", ["hybrid", "weighted"])
 def test_a_stopped_run_resumes_to_the_same_bits_or_on_other_ranks(tables, method):
-    steps = 1000 if method == "hybrid" else 4000
-    flags = ["--method", method, "--steps", steps, "--batch", 64, "--ensemble", 2]
+    flags = ["--method", method, "--steps", 1000, "--batch", 64, "--ensemble", 2]
     resumable = [*flags, "--checkpoint", "state.h5"]
-    stop_when_saved(["train", *TABLES, "--out", "model.h5", *resumable], ranks=1)
+    stop_at_step(1200, "train", *TABLES, "--out", "model.h5", *resumable)
     assert "seed" in refused_training(*resumable, "--seed", 1)
     shutil.copy("state.h5", "spare.h5")
     assert train(*resumable)["resumed"]

@@ -1,5 +1,7 @@
 // Runs the program's own main once for each list of arguments, in one MPI job, because 64 ranks
 // take far longer to start on a small machine than to work. The word "then" ends each list.
+#include "cli/blas_threads.h"
+
 #include <mpi.h>
 #include <string.h>
 
@@ -18,6 +20,7 @@ int __wrap_MPI_Finalize(void) {
 }
 
 int __wrap_main(int count, char **words) {
+    blas_use_one_thread();
     __real_MPI_Init(&count, &words);
     int status = 0;
     for (int start = 0, end = 1; end < count && status == 0; end++) {

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from harness import BUILD, ONE_NODE
+from harness import ONE_NODE, WITH_FAULTS
 
-WITH_FAULTS = BUILD / "tests" / "mmd_dist_with_faults"
 # Only a hang takes this long.
 PATIENCE = 180
 SAVE_OFTEN = ["--checkpoint", "saved", "--checkpoint-interval", "0"]

@@ -95,7 +95,8 @@ def test_the_version_after_the_last_stored_one_is_refused(name):
 @pytest.mark.parametrize("name", ["weights", "model", "landmark_model", "checkpoint"])
 def test_a_file_on_which_hdf5_crashes_is_refused(name):
     whole = (HERE / "1" / f"{name}.h5").read_bytes()
-    # The top bytes of the length of the first string in the heap, which is the format's name.
-    at = whole.index(b"GCOL") + 26
-    Path("damaged.h5").write_bytes(whole[:at] + b"\xff\x7f" + whole[at + 2 :])
+    # The format's name is a length, the address of a heap, and an index in that heap.
+    length, heap = len(f"mmd_dist {name}"), whole.index(b"GCOL")
+    at = whole.index(length.to_bytes(4, "little") + heap.to_bytes(8, "little")) + 12
+    Path("damaged.h5").write_bytes(whole[:at] + b"\xff" * 4 + whole[at + 4 :])
     assert "damaged.h5 is damaged" in refusal(*READERS[name], "damaged.h5", timeout=300)

@@ -20,6 +20,9 @@ cc -O2 -D_GNU_SOURCE -shared -fPIC "$root/tests/ports/yield_when_idle.c" -o "$bu
 chmod +x "$build/site/mpirun"
 export PATH=$build/site:$PATH PKG_CONFIG_PATH=$build/site
 
+# One test writes a hostfile in Open MPI's form, and one sets a limit on file size that MPICH's
+# shared memory exceeds.
+export PYTEST_ADDOPTS="-k 'not (reach_every_rank or page_that_cannot)' ${PYTEST_ADDOPTS:-}"
 "$root/tests/run.sh" -Dmpi=mpich -Dhdf5=hdf5-mpich -Dscalapack=scalapack-mpich "$@"
 if ldd "$build/src/mmd_dist" | grep 'libmpi\.so'; then
     echo "The program is also linked to Open MPI." >&2

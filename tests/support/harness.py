@@ -8,6 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MMD_DIST_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "src" / "mmd_dist"
+WITH_FAULTS = BUILD / "tests" / "mmd_dist_with_faults"
 DATA = Path(os.environ.get("MMD_DIST_DATA", ROOT.parent / "shared" / "data"))
 
 ONE_NODE = {
@@ -57,3 +58,10 @@ def refusal(*arguments, code=2, **options):
     assert len(errors) == 1, result.stderr
     assert result.stdout == ""
     return errors[0]
+
+
+def stop_at_step(step, *arguments):
+    """Runs a job that is sent SIGUSR1 at that unit of work, however quick the machine is."""
+    env = os.environ | ONE_NODE | {"MMD_DIST_FAULT": f"0 step {step} stop"}
+    result = subprocess.run([WITH_FAULTS, *map(str, arguments)], env=env, capture_output=True)
+    assert result.returncode == 75, result.stderr
