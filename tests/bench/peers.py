@@ -75,7 +75,7 @@ def compare(name, options):
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", nargs="+", choices=FOLDERS, default=list(FOLDERS))
 parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
-parser.add_argument("--limit", type=int, default=45, help="seconds after which a peer is stopped")
+parser.add_argument("--limit", type=int, default=400, help="seconds after which a peer is stopped")
 options = parser.parse_args()
 print(versions("adapt", "skada", "torch", "pykeops", "densratio", "scikit-learn"))
 for name in options.data:

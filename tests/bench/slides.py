@@ -116,16 +116,18 @@ def plot(records, names, key, label, path):
             if key == "relative":
                 axes.axhline(1, color="#999999", lw=5, alpha=0.5, label="uniform weights")
             axes.set(yscale="log", xlabel=experiment, xticks=points[0])
-            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 3, 5, 7)))
+            low, high = axes.get_ylim()
+            marks = (1, 3) if high > 50 * low else (1, 2, 3, 5, 7)
+            axes.yaxis.set_major_locator(LogLocator(subs=marks))
             axes.yaxis.set_major_formatter("{x:g}")
             axes.minorticks_off()
             axes.set_title(NAMES[name] if experiment == next(iter(EXPERIMENTS)) else "")
             axes.spines[["top", "right"]].set_visible(False)
         row[0].set_ylabel(label)
-    figure.legend(
-        *grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=6, frameon=False
-    )
-    figure.savefig(path, dpi=80)
+    handles, labels = grid[0, 0].get_legend_handles_labels()
+    columns = (len(labels) + 1) // 2
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
+    figure.savefig(path, dpi=100)
 
 
 def print_middle_point(records, names):
@@ -146,7 +148,7 @@ def print_middle_point(records, names):
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--data", nargs="+", choices=NAMES, default=list(NAMES))
-parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+parser.add_argument("--seeds", type=int, nargs="+", default=list(range(5)))
 parser.add_argument("--ranks", type=int, default=2)
 parser.add_argument(
     "--keep", type=Path, default=BUILD / "slides", help="measurements there are reused"
