@@ -5,8 +5,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-#include <time.h>
 
 typedef struct {
     int source, shown_feature, least_balanced_feature;

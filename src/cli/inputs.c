@@ -4,7 +4,6 @@
 #include "comm/memory.h"
 #include "store/json.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static Names names_of(NameList list) {

@@ -6,7 +6,6 @@
 #include "cli/launcher.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static const double SECONDS_BEFORE_FIRST_LINE = 2, SECONDS_THAT_ARE_LONG = 10;

@@ -2,8 +2,6 @@
 
 #include "mmd/sigma_option.h"
 
-#include <math.h>
-
 #define AT(field) offsetof(TrainingArguments, field)
 
 const Option schedule_options[] = {

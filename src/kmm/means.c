@@ -2,7 +2,6 @@
 // sum has the same bits wherever the row lives.
 #include "kmm/methods.h"
 
-#include <math.h>
 #include <string.h>
 
 typedef struct {

@@ -6,7 +6,6 @@
 #include "mmd/neighbours.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { SAMPLE_ROWS = 512 };
 

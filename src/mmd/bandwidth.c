@@ -4,7 +4,6 @@
 #include "comm/matrix.h"
 
 #include <math.h>
-#include <string.h>
 
 // 130,816 pairs fix the median to a few per cent, and the weights are not sensitive to that.
 enum { SUBSAMPLE_ROWS = 512 };

@@ -5,8 +5,6 @@
 #include "report/leaders.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { SAMPLE_ROWS = 2000, TABLES = 2 };
 

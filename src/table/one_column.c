@@ -2,8 +2,6 @@
 #include "table/levels.h"
 #include "table/scan.h"
 
-#include <math.h>
-
 Status table_read_numbers(const Table *table, int column, Arena *arena, double **values) {
     SCOPED(scan_end) Scan scan = {0};
     TRY(scan_begin(table, (ColumnList){1, &column}, (ColumnList){0}, &scan));

@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "store/json.h"
 
-#include <stdlib.h>
-
 const char *column_type_name(ColumnType type) {
     static const char *const names[] = {"number", "boolean", "time", "text"};
     return names[type];

@@ -4,9 +4,6 @@
 #include "table/levels.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <math.h>
-#include <stdlib.h>
 
 enum { BUFFER_BYTES = 1 << 20 };
 

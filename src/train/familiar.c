@@ -5,7 +5,6 @@
 #include "mmd/neighbours.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { QUERIES = 1024, NEIGHBOURS = 4096, CHUNK_ROWS = 256 };
 

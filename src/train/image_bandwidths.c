@@ -7,7 +7,6 @@
 #include "comm/rows.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { MOST_SAMPLE_ROWS = 512, FEWEST_SAMPLE_ROWS = 32, SAMPLE_FLOATS = 1 << 23, QUERIES = 64 };
 enum { MOST_OCTAVES = 6 };

@@ -4,7 +4,6 @@
 #include "store/json.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 // Probabilities are float32, so smaller ones cannot be told from 0 on the far side of 1 − p.
 static const double least_probability = 0x1p-24;

@@ -2,8 +2,6 @@
 
 #include "nn/network.h"
 
-#include <math.h>
-
 enum { CHUNK_BYTES = 1 << 22, FEWEST_CHUNK_ROWS = 16, MOST_CHUNK_ROWS = 512 };
 
 typedef struct {

@@ -2,8 +2,6 @@
 
 #include "store/json.h"
 
-#include <string.h>
-
 static json_t *choice(const char *words, int index) {
     return json_string(text_choice(words, index).text);
 }

@@ -22,8 +22,14 @@ def skada(train, test, sigma):
     from skada import KMMReweightAdapter
 
     rows, domain = np.vstack([train, test]), np.repeat([1, -2], [len(train), len(test)])
-    adapter = KMMReweightAdapter(gamma=1 / (2 * sigma**2), solver="frank-wolfe")
-    return lambda: adapter.fit(rows, sample_domain=domain).source_weights_
+    # Unsmoothed, its weights have about ten times the error.
+    adapter = KMMReweightAdapter(gamma=1 / (2 * sigma**2), smooth_weights=True)
+
+    def weigh():
+        adapter.fit(rows, sample_domain=domain)
+        return adapter.compute_weights(rows, sample_domain=domain)[: len(train)]
+
+    return weigh
 
 
 def densratio(train, test, sigma):
