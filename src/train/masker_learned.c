@@ -102,8 +102,11 @@ static void set_goal(const Masker *masker, RandomKey key, const Batch *test) {
     }
 }
 
-// Exactly 0 or 1 beyond float32's resolution, so that no denormal enters the backward pass.
+// Exactly 0 or 1 beyond float32's resolution, so that no denormal enters the backward pass. An
+// overflow must still reach the loss.
 static float saturating_sigmoid(float x) {
+    if (!isfinite(x))
+        return NAN;
     return x > 16 ? 1 : x < -16 ? 0 : 1 / (1 + expf(-x));
 }
 
@@ -137,6 +140,20 @@ double masker_gradient(Masker *masker, RandomKey key, double temperature, const 
     return mmd2;
 }
 
+static Status report_divergence(const MaskerPlan *plan, int64_t step) {
+    return FAIL("the masker's loss became NaN at step %" PRId64 "; try --masker-learning-rate %g, "
+                "and look for extreme values with mmd_dist inspect",
+                step + 1, fmin(plan->learner.rate / 10, 1e-3));
+}
+
+// Collective. Judged on the batch that was drawn last.
+static bool has_diverged(const Masker *masker, int64_t rows) {
+    const Learned *learned = masker->state;
+    const float *logits =
+        network_forward(&learned->learner.network, learned->pass, learned->inputs, rows);
+    return comm_any(masker->comm, !all_finite(logits, rows * masker->plan->column_count));
+}
+
 Status masker_step(Masker *masker, RandomKey key, int64_t step, const Batch *train,
                    const Batch *test, Mask *mask, double *mmd2) {
     const MaskerPlan *plan = masker->plan;
@@ -145,9 +162,10 @@ Status masker_step(Masker *masker, RandomKey key, int64_t step, const Batch *tra
         plan->first_temperature * pow(plan->last_temperature / plan->first_temperature, done);
     *mmd2 = masker_gradient(masker, key, temperature, train, test, mask);
     if (!isfinite(*mmd2))
-        return FAIL("the masker's loss became NaN at step %" PRId64 "; try --masker-learning-rate "
-                    "%g, and look for extreme values with mmd_dist inspect",
-                    step + 1, fmin(plan->learner.rate / 10, 1e-3));
+        return report_divergence(plan, step);
     learner_update(masker_learner(masker), step, plan->steps);
+    // No later loss would show that the last update diverged.
+    if (step + 1 == plan->steps && has_diverged(masker, train->rows.count))
+        return report_divergence(plan, step);
     return STATUS_OK;
 }

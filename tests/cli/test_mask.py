@@ -125,3 +125,10 @@ def test_nothing_to_mask_is_said(tables):
 def test_bad_options_are_refused(tables, flags, words):
     assert words in refusal("mask", *TABLES, "--out", "masked.csv", *flags)
     assert not Path("masked.csv").exists()
+
+
+@pytest.mark.parametrize(("steps", "words"), [(1, "at step 1;"), (5, "at step 2;")])
+def test_a_masker_that_diverges_writes_nothing(tables, steps, words):
+    flags = ["--steps", steps, "--masker-learning-rate", 1e30]
+    assert words in refusal("mask", *TABLES, "--out", "masked.csv", *flags, code=1, ranks=2)
+    assert not Path("masked.csv").exists()
