@@ -11,6 +11,9 @@ install_packages clang libclang-rt-dev llvm
 # A report must fail a test that expects the program's own exit code 1.
 export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1
 export UBSAN_OPTIONS=exitcode=99:halt_on_error=1:print_stacktrace=1
+# Up to LLVM 16, the leak check misjudges and then crashes on a plugin's thread-local block that
+# happens to start 16 bytes into a page.
+ASAN_OPTIONS+=:intercept_tls_get_addr=0
 # Left out: tests of scripts, which run none of our C; tests on the public data, which are long; and
 # measurements of memory, to which the sanitizer adds its own.
 export MMD_DIST_DATA=/nonexistent
