@@ -10,7 +10,7 @@ install_packages clang libclang-rt-dev llvm
 
 # A report must fail a test that expects the program's own exit code 1.
 export ASAN_OPTIONS=exitcode=99:allocator_may_return_null=1
-export UBSAN_OPTIONS=exitcode=99:halt_on_error=1:print_stacktrace=1
+export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
 # Up to LLVM 16, the leak check misjudges and then crashes on a plugin's thread-local block that
 # happens to start 16 bytes into a page.
 ASAN_OPTIONS+=:intercept_tls_get_addr=0
@@ -18,6 +18,8 @@ ASAN_OPTIONS+=:intercept_tls_get_addr=0
 # measurements of memory, to which the sanitizer adds its own.
 export MMD_DIST_DATA=/nonexistent
 export PYTEST_ADDOPTS="-k 'not (test_datasets or test_submit or test_tutorial or memory)' ${PYTEST_ADDOPTS:-}"
+# Checks that never return compile several times faster in the unrolled kernels.
 CC=clang "$root/tests/run.sh" -Dwerror=true -Doptimization=1 -Ddebug=false \
-    -Dc_args=-gline-tables-only -Db_sanitize=address,undefined -Db_lundef=false
+    -Dc_args='-gline-tables-only -fno-sanitize-recover=all' -Db_sanitize=address,undefined \
+    -Db_lundef=false
 run_pytest --dist load -k 'leak or allocation or write_fails or any_number' "$root/tests/cluster"
