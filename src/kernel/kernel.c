@@ -67,6 +67,10 @@ static Mixture mixture_of(Bandwidths left) {
     return mixture;
 }
 
+static int64_t packed_capacity_for(int width) {
+    return round_up(PACKED_FLOATS / (width + 1) + 1, WIDEST_PANEL);
+}
+
 PackedPoints kernel_packed_alloc(Arena *arena, int64_t capacity, int width) {
     return (PackedPoints){
         ARENA_ARRAY(arena, float, round_up(capacity, WIDEST_PANEL) * (width + 1))};
@@ -76,7 +80,7 @@ Kernel *kernel_create_for_isa(Arena *arena, const Bandwidths *bandwidths, int wi
     double narrowest = INFINITY;
     for (int i = 0; i < bandwidths->count; i++)
         narrowest = fmin(narrowest, bandwidths->sigma[i]);
-    const int64_t capacity = round_up(PACKED_FLOATS / (width + 1) + 1, WIDEST_PANEL);
+    const int64_t capacity = packed_capacity_for(width);
     const Kernel made = {
         .tiles = tiles_for(isa),
         .mixture = mixture_of(*bandwidths),
@@ -226,6 +230,30 @@ void kernel_matrix(Kernel *kernel, Points x, Points y, float *out, int64_t strid
         kernel_pack(kernel, slice(kernel, y, j, kernel->packed_capacity), &kernel->packed);
         kernel_matrix_packed(kernel, x, &kernel->packed, out + j, stride);
     }
+}
+
+// Copies the first `columns` columns of the later rows to their places above the diagonal.
+static void mirror(float *corner, int64_t stride, int64_t columns, int64_t rows) {
+    for (int64_t first = columns; first < rows; first += MATRIX_STRIP)
+        for (int64_t j = 0; j < columns; j++)
+            for (int64_t i = first; i < min_i64(first + MATRIX_STRIP, rows); i++)
+                corner[j * stride + i] = corner[i * stride + j];
+}
+
+// Narrow points make wide bands of columns, so little is copied where computing is as cheap.
+void kernel_gram(Kernel *kernel, Points x, float *out, int64_t stride) {
+    for (int64_t j = 0; j < x.count; j += kernel->packed_capacity) {
+        const Points band = slice(kernel, x, j, kernel->packed_capacity);
+        const Points rows = slice(kernel, x, j, x.count);
+        float *corner = out + j * stride + j;
+        kernel_matrix(kernel, rows, band, corner, stride);
+        mirror(corner, stride, band.count, rows.count);
+    }
+}
+
+double kernel_gram_pairs(int width, double count) {
+    const double band = (double)packed_capacity_for(width), last = fmod(count, band);
+    return (square(count) + (count - last) * band + square(last)) / 2;
 }
 
 void kernel_distances(Kernel *kernel, Points x, Points y, float *out) {

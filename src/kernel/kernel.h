@@ -36,6 +36,10 @@ void kernel_sums(Kernel *kernel, Points x, Points y, const float *weights, doubl
 // out[i * stride + j] = k(x_i, y_j). Values below 2^-60 become 0, so products stay normal numbers.
 void kernel_matrix(Kernel *kernel, Points x, Points y, float *out, int64_t stride);
 
+// kernel_matrix of x against itself, using symmetry; and the number of pairs that it computes.
+void kernel_gram(Kernel *kernel, Points x, float *out, int64_t stride);
+double kernel_gram_pairs(int width, double count);
+
 // Points in the tiles' layout, for many kernel_matrix calls against the same y.
 typedef struct {
     float *panels;

@@ -183,7 +183,7 @@ static int64_t solve_block(BlockSolver *s, Optimality now) {
     const Points points = {s->values, s->size};
     int64_t stride = 0;
     float *gram = qp_gram(s->qp, s->size, &stride);
-    kernel_matrix(s->kernel, points, points, gram, stride);
+    kernel_gram(s->kernel, points, gram, stride);
     double sum = 0;
     for (int j = 0; j < s->size; j++)
         sum += s->block_beta[j] = s->block[j].beta;

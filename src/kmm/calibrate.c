@@ -43,7 +43,7 @@ Status kmm_calibrate(Comm comm, const KmmPlan *plan, const RowMatrix *train, con
     const double pair = (clock_seconds() - start) / size / targets;
     int64_t stride = 0;
     float *gram = qp_gram(solver, size, &stride);
-    kernel_matrix(kernel, points, points, gram, stride);
+    kernel_gram(kernel, points, gram, stride);
     for (int i = 0; i < size; i++) {
         kappa[i] *= size / (double)targets;
         beta[i] = fmin(1, plan->bound);

@@ -113,7 +113,7 @@ static Status project(const Compression *c, Share shard) {
     double *matrix = ARENA_ARRAY(&scratch, double, r *r), *alpha = c->sums;
     TRY(arena_status(&scratch));
     const Points landmarks = {c->points, r};
-    kernel_matrix(c->kernel, landmarks, landmarks, gram, r);
+    kernel_gram(c->kernel, landmarks, gram, r);
     // Repeated rows repeat their rounding errors, which can outweigh the first δ.
     for (int attempt = 0; attempt < 5; attempt++) {
         const double delta = SHRINKAGE * c->task->plan->bandwidths.count * pow(10, attempt);

@@ -47,13 +47,15 @@ static Work stored_solves(Sizes s) {
     const double samples = drawn + (bootstraps ? ceil(s.n * exp(-drawn * m / s.n) / m) : 0);
     const double units = ceil(samples * s.k / s.P), rows = ceil(units / s.k) * m;
     const double rounds = ceil(units / (double)sampled_units_per_rank(s.plan));
-    return (Work){rows * m, rows * (s.b + 8 * s.k + (bootstraps ? 56 : 40)), 19 * rounds + 12,
+    return (Work){rows / m * kernel_gram_pairs(s.plan->width, m),
+                  rows * (s.b + 8 * s.k + (bootstraps ? 56 : 40)), 19 * rounds + 12,
                   units * solve_seconds(s.rates, m) + 3 * rows * SECONDS_PER_FETCH};
 }
 
 static Work block_solves(Sizes s) {
     const double q = BLOCK_ROWS, iterations = s.k * (BLOCK_PASSES - 1) * s.n / q;
-    return (Work){(s.n + iterations * q) * s.n / s.P + iterations * q * q,
+    const double block_pairs = kernel_gram_pairs(s.plan->width, q);
+    return (Work){(s.n + iterations * q) * s.n / s.P + iterations * block_pairs,
                   s.n * (s.b + 8) + iterations * (q * (s.b + 32) + 12 * 2048), 28 * iterations,
                   iterations * solve_seconds(s.rates, q) / 2};
 }

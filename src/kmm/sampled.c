@@ -87,7 +87,7 @@ static void solve_units(Rounds *rounds, int64_t first_unit, int64_t end_unit, Ta
         const Points points = {rounds->values + at * plan->width, size};
         int64_t stride = 0;
         float *gram = qp_gram(rounds->solver, size, &stride);
-        kernel_matrix(rounds->kernel, points, points, gram, stride);
+        kernel_gram(rounds->kernel, points, gram, stride);
         for (; unit < min_i64(end_unit, (sample + 1) * plan->shards); unit++)
             solve_unit(rounds, at, size, unit % plan->shards, tally);
         at += size;

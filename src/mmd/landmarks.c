@@ -57,7 +57,7 @@ static Status spread_out(Points candidates, int wanted, uint64_t seed, Landmarks
     }
     const int64_t r = landmarks->count;
     const Points points = {landmarks->points, r};
-    kernel_matrix(kernel, points, points, gram, r);
+    kernel_gram(kernel, points, gram, r);
     const double delta = JITTER * at_zero * fmax(1, sqrt((double)r / 512));
     for (int64_t i = 0; i < r; i++)
         for (int64_t j = 0; j < r; j++)

@@ -16,6 +16,9 @@ struct QpSolver {
     float *gram;
     double *beta, *gradient;
     QpProblem problem;
+    // The last arguments and result of qp_multiply, as solves on one K often share their start.
+    int known_size;
+    double *known_beta, *known_product;
 };
 
 static int64_t stride_for(int64_t size) {
@@ -23,7 +26,7 @@ static int64_t stride_for(int64_t size) {
 }
 
 double qp_bytes(double capacity) {
-    return (4 * capacity + 64) * (capacity + SCAN_PADDING);
+    return (4 * capacity + 80) * (capacity + SCAN_PADDING);
 }
 
 static const Scans *scans_for(Isa isa) {
@@ -44,6 +47,8 @@ QpSolver *qp_create_for_isa(Arena *arena, int capacity, Isa isa) {
         .gram = ARENA_ARRAY(arena, float, (capacity + 1) * stride),
         .beta = ARENA_ARRAY(arena, double, stride),
         .gradient = ARENA_ARRAY(arena, double, stride),
+        .known_beta = ARENA_ARRAY(arena, double, stride),
+        .known_product = ARENA_ARRAY(arena, double, stride),
     };
     QpSolver *solver = ARENA_ARRAY(arena, QpSolver, 1);
     if (solver)
@@ -62,13 +67,14 @@ static float *gram_row(const QpSolver *solver, int i) {
 float *qp_gram(QpSolver *solver, int size, int64_t *stride) {
     *stride = stride_for(size);
     solver->state.count = (int)*stride;
+    solver->known_size = 0;
     for (int i = 0; i < size; i++)
         memset(gram_row(solver, i) + size, 0, (*stride - size) * sizeof(float));
     memset(gram_row(solver, size), 0, *stride * sizeof(float));
     return solver->gram;
 }
 
-void qp_multiply(QpSolver *solver, int size, const double *beta, double *product) {
+static void multiply(const QpSolver *solver, int size, const double *beta, double *product) {
     memset(product, 0, size * sizeof *product);
     for (int i = 0; i < size;) {
         const float *zeros = gram_row(solver, size), *rows[4] = {zeros, zeros, zeros, zeros};
@@ -81,6 +87,16 @@ void qp_multiply(QpSolver *solver, int size, const double *beta, double *product
         }
         solver->scans->add_four_rows(size, factors, rows, product);
     }
+}
+
+void qp_multiply(QpSolver *solver, int size, const double *beta, double *product) {
+    const size_t bytes = size * sizeof *beta;
+    if (size != solver->known_size || memcmp(beta, solver->known_beta, bytes) != 0) {
+        multiply(solver, size, beta, solver->known_product);
+        memcpy(solver->known_beta, beta, bytes);
+        solver->known_size = size;
+    }
+    memcpy(product, solver->known_product, bytes);
 }
 
 static double upper_bound(const QpProblem *problem, int i) {
@@ -115,12 +131,11 @@ static void start(QpSolver *solver, const double *beta) {
                                            : slack);
 }
 
-// Returns the KKT residual.
-static double recompute_gradient(QpSolver *solver) {
+// Turns Kβ, in solver->gradient, into the gradient. Returns the KKT residual.
+static double finish_gradient(QpSolver *solver) {
     const QpProblem *problem = &solver->problem;
     const ScanState *state = &solver->state;
     double *gradient = solver->gradient, lowest = INFINITY, highest = -INFINITY;
-    qp_multiply(solver, problem->size, solver->beta, gradient);
     for (int i = 0; i < problem->size; i++)
         gradient[i] += problem->ridge * (solver->beta[i] - 1) - problem->kappa[i];
     for (int i = 0; i <= problem->size; i++) {
@@ -155,6 +170,15 @@ static double move_weight(QpSolver *solver, int i, int j) {
     return step;
 }
 
+// The CPU's own prefetcher takes most of a row to reach full speed.
+static const float *fetch_row(const QpSolver *solver, int i) {
+    enum { FLOATS_AHEAD = 2048, FLOATS_IN_LINE = 16, TO_LEVEL_2 = 2 };
+    const float *row = gram_row(solver, i);
+    for (int j = 0; j < solver->state.count && j < FLOATS_AHEAD; j += FLOATS_IN_LINE)
+        __builtin_prefetch(row + j, 0, TO_LEVEL_2);
+    return row;
+}
+
 // Returns the number of steps.
 static int64_t descend(QpSolver *solver, double target, int64_t most_steps) {
     const Scans *scans = solver->scans;
@@ -162,12 +186,13 @@ static int64_t descend(QpSolver *solver, double target, int64_t most_steps) {
     Choice riser = scans->move_and_find_riser(state, 0, solver->gram, solver->gram);
     int64_t steps = 0;
     for (; steps < most_steps && isfinite(riser.value); steps++) {
-        const float *row = gram_row(solver, riser.index);
+        const float *row = fetch_row(solver, riser.index);
         const Choice faller = scans->find_faller(state, riser, row);
         if (!(faller.value > target))
             break;
+        const float *other = fetch_row(solver, faller.index);
         const double step = move_weight(solver, riser.index, faller.index);
-        riser = scans->move_and_find_riser(state, (float)step, row, gram_row(solver, faller.index));
+        riser = scans->move_and_find_riser(state, (float)step, row, other);
     }
     return steps;
 }
@@ -176,7 +201,8 @@ QpOutcome qp_solve(QpSolver *solver, const QpProblem *problem, double *beta) {
     SCOPED_FLUSH_DENORMALS;
     solver->problem = *problem;
     start(solver, beta);
-    QpOutcome outcome = {.residual = recompute_gradient(solver)};
+    qp_multiply(solver, problem->size, beta, solver->gradient);
+    QpOutcome outcome = {.residual = finish_gradient(solver)};
     for (int stalls = 0; outcome.residual > problem->tolerance && stalls < 3 &&
                          outcome.steps < problem->most_steps;) {
         // A float32 gradient can follow a fall of about six digits.
@@ -187,7 +213,8 @@ QpOutcome qp_solve(QpSolver *solver, const QpProblem *problem, double *beta) {
             min_i64(problem->most_steps - outcome.steps, 1000 + 10 * (int64_t)problem->size);
         const int64_t steps = descend(solver, target, allowed);
         outcome.steps += steps;
-        outcome.residual = recompute_gradient(solver);
+        multiply(solver, problem->size, solver->beta, solver->gradient);
+        outcome.residual = finish_gradient(solver);
         stalls += steps < allowed && outcome.residual > before / 2;
     }
     outcome.converged = outcome.residual <= problem->tolerance;

@@ -136,6 +136,30 @@ START_TEST(matrix_matches_float64_and_stays_in_range) {
 }
 END_TEST
 
+START_TEST(gram_matches_float64_and_counts_its_pairs) {
+    SCOPED_ARENA(arena);
+    enum { WIDTH = 2100 }; // bands of 64 columns
+    const int count = (int[]){1, 64, 65, 170}[_i], stride = count + 1;
+    const Bandwidths bandwidths = {1, {50}};
+    Random random = random_stream(random_key(_i, "gram"), 0);
+    const float *x = normal_values(&arena, &random, (int64_t)count * WIDTH, 0);
+    float *out = ARENA_ARRAY(&arena, float, (int64_t)count *stride);
+    const double before = kernel_pairs_counted();
+    kernel_gram(kernel_create(&arena, &bandwidths, WIDTH), (Points){x, count}, out, stride);
+    ck_assert_double_eq(kernel_pairs_counted() - before, kernel_gram_pairs(WIDTH, count));
+    ck_assert(count <= 64 || kernel_gram_pairs(WIDTH, count) < count * count);
+    double error = 0;
+    for (int i = 0; i < count; i++) {
+        for (int j = 0; j < count; j++) {
+            const double k = reference_kernel(&bandwidths, x + i * WIDTH, x + j * WIDTH, WIDTH);
+            error = fmax(error, fabs(out[i * stride + j] - k));
+        }
+        ck_assert_float_eq(out[i * stride + count], 0);
+    }
+    ck_assert_double_lt(error, 1e-5);
+}
+END_TEST
+
 static double central_difference(const Case *c, int split, int64_t i, int column) {
     float x[200];
     memcpy(x, c->x.values + i * c->width, c->width * sizeof(float));
@@ -184,6 +208,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, distances_match_float64_and_are_zero_for_equal_rows, 0, 18);
     tcase_add_loop_test(tests, a_rows_sum_ignores_its_neighbours, 0, 12);
     tcase_add_loop_test(tests, matrix_matches_float64_and_stays_in_range, 0, 36);
+    tcase_add_loop_test(tests, gram_matches_float64_and_counts_its_pairs, 0, 4);
     tcase_add_loop_test(tests, gradient_matches_finite_differences, 0, 24);
     tcase_add_test(tests, extreme_values_give_zero_or_one);
 }

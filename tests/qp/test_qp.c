@@ -78,6 +78,21 @@ START_TEST(neither_history_nor_instruction_set_changes_a_bit) {
 }
 END_TEST
 
+START_TEST(a_product_follows_every_change_of_matrix_or_vector) {
+    SCOPED_ARENA(arena);
+    QpSolver *solver = qp_create(&arena, 1);
+    int64_t stride = 0;
+    for (int k = 2; k <= 3; k++) {
+        *qp_gram(solver, 1, &stride) = (float)k;
+        for (const double *beta = (double[]){5, 5, 7, 5, 0}; *beta > 0; beta++) {
+            double product = 0;
+            qp_multiply(solver, 1, beta, &product);
+            ck_assert_double_eq(product, k * *beta);
+        }
+    }
+}
+END_TEST
+
 START_TEST(a_solve_that_stops_short_says_so) {
     SCOPED_ARENA(arena);
     Case *c = make_case(&arena, 1);
@@ -97,5 +112,6 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, solutions_are_feasible_and_meet_kkt, 0, 200);
     tcase_add_loop_test(tests, neither_history_nor_instruction_set_changes_a_bit, 0, 20);
+    tcase_add_test(tests, a_product_follows_every_change_of_matrix_or_vector);
     tcase_add_loop_test(tests, a_solve_that_stops_short_says_so, 0, 2);
 }
