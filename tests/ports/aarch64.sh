@@ -32,5 +32,5 @@ done
 for suite in "$root"/tests/{base,kernel,qp}/test_*.c; do
     "${cc[@]}" -static "$suite" "${objects[@]}" -L"$libraries" -L"$libraries/openblas-serial" \
         -lcheck -lsubunit -lopenblas -lm -o "$(basename "$suite" .c)"
-    env -u OPENBLAS_CORETYPE qemu-aarch64 "./$(basename "$suite" .c)"
+    qemu-aarch64 "./$(basename "$suite" .c)"
 done
