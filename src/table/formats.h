@@ -1,8 +1,11 @@
-// Opening each format, for a table that has been begun. All are collective.
+// Opening each format, for a table that has been begun. Collective unless marked.
 #pragma once
 
 #include "table/reader.h"
 #include "table/stream.h"
+
+// Local. Whether a text file that begins so could be taken for a format that we refuse.
+bool starts_with_foreign_magic(const char *text);
 
 // `dataset` may be NULL.
 Status hdf5_open(Table *table, const char *file, const char *dataset);

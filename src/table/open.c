@@ -7,6 +7,8 @@ enum { FIRST_USER_BLOCK = 512, LAST_USER_BLOCK = 1 << 20 };
 
 typedef enum { FORMAT_TEXT, FORMAT_HDF5, FORMAT_NPY, FORMAT_IDX } Format;
 
+static const char zip_magic[] = "PK\3\4";
+
 static const struct {
     const char *magic, *what, *pandas_reader, *advice;
 } foreign_formats[] = {
@@ -25,6 +27,14 @@ static const struct {
     {"%PDF-", "a PDF document", NULL, "export the table as CSV"},
     {"RDX3\n", "an R workspace", NULL, "save the table with write.csv"},
 };
+
+bool starts_with_foreign_magic(const char *text) {
+    Span start = span_of(text);
+    for (int i = 0; i < LENGTH_OF(foreign_formats); i++)
+        if (span_take(&start, foreign_formats[i].magic))
+            return true;
+    return span_take(&start, zip_magic);
+}
 
 static Status refuse_foreign(const char *path, const char *what, const char *pandas_reader) {
     return REFUSE("%s is %s, which mmd_dist does not read; convert it with: python3 -c \"import "
@@ -52,7 +62,7 @@ static Status check_not_foreign(const char *path, Span start) {
     }
     if (span_take(&start, "[{") || span_take(&start, "{\"") || span_take(&start, "[\n  {"))
         return refuse_foreign(path, "JSON", "read_json");
-    if (!span_take(&start, "PK\3\4"))
+    if (!span_take(&start, zip_magic))
         return STATUS_OK;
     static const char *const workbook_parts[] = {"xl/", "docProps/", "[Content_Types]", "_rels/",
                                                  "opendocument"};

@@ -1,6 +1,7 @@
 #include "table/writer_formats.h"
 
 #include "base/text.h"
+#include "table/formats.h"
 #include "table/number_text.h"
 
 #include <errno.h>
@@ -60,12 +61,13 @@ static bool is_formula(const char *text) {
     return *text != '\0';
 }
 
-static void put_text(TableWriter *writer, const char *text) {
+static void put_text(TableWriter *writer, const char *text, bool starts_file) {
     const bool is_guarded = !writer->plan.keep_formulas && is_formula(text);
     // Every common separator is quoted, so that no reader's guess can split the cell.
     const bool is_quoted =
         strpbrk(text, writer->plan.column_count > 1 ? ",\"\r\n;\t|" : ",\"\r\n;\t| ") ||
-        text[0] == '#' || text[0] == '[' || span_trim(span_of(text)).length != (int)strlen(text);
+        text[0] == '#' || text[0] == '[' || span_trim(span_of(text)).length != (int)strlen(text) ||
+        (starts_file && starts_with_foreign_magic(text));
     writer->csv->guarded_cells += is_guarded;
     if (is_quoted)
         put(writer, '"');
@@ -92,7 +94,7 @@ static void put_cell(TableWriter *writer, CellType type, const void *cell) {
     else if (type == CELL_INTEGER)
         csv->used += number_format_integer(*(const int64_t *)cell, out);
     else if (type == CELL_TEXT && *(const char *const *)cell)
-        put_text(writer, *(const char *const *)cell);
+        put_text(writer, *(const char *const *)cell, false);
 }
 
 void csv_add(TableWriter *writer, int64_t count, const Cells *cells) {
@@ -121,7 +123,7 @@ Status csv_begin(TableWriter *writer) {
     TRY(comm_agree(comm, arena_status(&writer->arena)));
     TRY(output_begin(comm, writer->plan.path, &writer->csv->output));
     for (int c = 0; c < writer->plan.column_count && comm.rank == 0; c++) {
-        put_text(writer, writer->plan.columns[c].name);
+        put_text(writer, writer->plan.columns[c].name, c == 0);
         put(writer, c + 1 < writer->plan.column_count ? ',' : '\n');
     }
     return csv_end_part(writer);

@@ -182,6 +182,16 @@ def test_formulas_are_neutralised_and_ids_are_not():
     assert list(pd.read_csv("w.csv")["key"]) == ["'" + text for text in formulas] + plain
 
 
+@pytest.mark.parametrize("name", ["SQLite format 3", "ARROW1", "PK\3\4"])
+def test_our_csv_is_never_taken_for_another_format(name):
+    rows = [[name, "x"], ["a\x0fb", "1"], ["c", "2"]]
+    with open("a.csv", "w", newline="") as file:
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(rows)
+    run("convert", "a.csv", "--out", "b.csv")
+    run("convert", "b.csv", "--out", "c.csv")
+    assert rows_of("c.csv") == rows
+
+
 def test_inspect_describes_each_column():
     frame = people()
     frame.to_csv("a.csv", sep="|", encoding="cp1252")
