@@ -208,7 +208,7 @@ static Status find_start(Stream *stream, const ReadOptions *options, int64_t *st
     char first[9] = "";
     TRY(stream_read(stream, 0, min_i64(sizeof first, stream->size), first));
     Span rest = {first, sizeof first};
-    *start = span_take(&rest, "\xef\xbb\xbf") ? 3 : 0;
+    *start = span_take(&rest, UTF8_BYTE_ORDER_MARK) ? 3 : 0;
     const bool is_hint = span_take(&rest, "sep=") && rest.text[0] &&
                          strchr(",;\t| ", rest.text[0]) &&
                          (rest.text[1] == '\r' || rest.text[1] == '\n');

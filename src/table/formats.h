@@ -4,8 +4,8 @@
 #include "table/reader.h"
 #include "table/stream.h"
 
-// Local. Whether a text file that begins so could be taken for a format that we refuse.
-bool starts_with_foreign_magic(const char *text);
+// Local. Whether a file that began so would seem to have a byte-order mark or another format.
+bool starts_with_signature(const char *text);
 
 // `dataset` may be NULL.
 Status hdf5_open(Table *table, const char *file, const char *dataset);

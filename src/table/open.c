@@ -1,6 +1,8 @@
 // Tells a file's format from its content.
 #include "table/formats.h"
 
+#include "table/unicode.h"
+
 #include <unistd.h>
 
 enum { FIRST_USER_BLOCK = 512, LAST_USER_BLOCK = 1 << 20 };
@@ -28,12 +30,12 @@ static const struct {
     {"RDX3\n", "an R workspace", NULL, "save the table with write.csv"},
 };
 
-bool starts_with_foreign_magic(const char *text) {
+bool starts_with_signature(const char *text) {
     Span start = span_of(text);
     for (int i = 0; i < LENGTH_OF(foreign_formats); i++)
         if (span_take(&start, foreign_formats[i].magic))
             return true;
-    return span_take(&start, zip_magic);
+    return span_take(&start, zip_magic) || span_take(&start, UTF8_BYTE_ORDER_MARK);
 }
 
 static Status refuse_foreign(const char *path, const char *what, const char *pandas_reader) {

@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 // Writes one to four bytes, and returns how many. What is no character becomes U+FFFD.
 int utf8_encode(uint32_t code, char *out);
 

@@ -67,7 +67,7 @@ static void put_text(TableWriter *writer, const char *text, bool starts_file) {
     const bool is_quoted =
         strpbrk(text, writer->plan.column_count > 1 ? ",\"\r\n;\t|" : ",\"\r\n;\t| ") ||
         text[0] == '#' || text[0] == '[' || span_trim(span_of(text)).length != (int)strlen(text) ||
-        (starts_file && starts_with_foreign_magic(text));
+        (starts_file && starts_with_signature(text));
     writer->csv->guarded_cells += is_guarded;
     if (is_quoted)
         put(writer, '"');

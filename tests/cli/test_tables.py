@@ -182,10 +182,10 @@ def test_formulas_are_neutralised_and_ids_are_not():
     assert list(pd.read_csv("w.csv")["key"]) == ["'" + text for text in formulas] + plain
 
 
-@pytest.mark.parametrize("name", ["SQLite format 3", "ARROW1", "PK\3\4"])
+@pytest.mark.parametrize("name", ["SQLite format 3", "ARROW1", "PK\3\4", "\ufeffa"])
 def test_our_csv_is_never_taken_for_another_format(name):
     rows = [[name, "x"], ["a\x0fb", "1"], ["c", "2"]]
-    with open("a.csv", "w", newline="") as file:
+    with open("a.csv", "w", newline="", encoding="utf-8") as file:
         csv.writer(file, quoting=csv.QUOTE_ALL).writerows(rows)
     run("convert", "a.csv", "--out", "b.csv")
     run("convert", "b.csv", "--out", "c.csv")
