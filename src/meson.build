@@ -1,9 +1,10 @@
 includes = include_directories('.', '../include')
 
 sources = []
+cli_sources = []
 foreach module : [
-  'base', 'kernel', 'qp', 'nn', 'comm', 'store', 'table', 'mmd', 'kmm', 'train', 'report', 'api',
-  'cli',
+  'base', 'kernel', 'qp', 'nn', 'comm', 'store', 'job', 'text', 'table', 'encode', 'mmd', 'kmm',
+  'model', 'train', 'judge', 'run', 'report', 'api', 'cli',
 ]
   subdir(module)
 endforeach

@@ -2,8 +2,8 @@
 #include "api/options.h"
 
 #include "comm/rows.h"
+#include "judge/outliers.h"
 #include "mmd/bandwidth.h"
-#include "mmd/outliers.h"
 #include "mmd/statistic.h"
 
 #include <math.h>

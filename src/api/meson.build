@@ -1,3 +1,1 @@
-sources += files(
-  'api.c', 'options.c',
-)
+sources += files('api.c', 'options.c')

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/option.h"
+#include "encode/encoder.h"
 #include "kmm/kmm.h"
 #include "mmd_dist/mmd_dist.h"
-#include "table/encoder.h"
 
 struct mmd_dist_options {
     KmmOptions kmm;

@@ -1,7 +1,7 @@
 #include "cli/dry_run.h"
 
 #include "base/text.h"
-#include "cli/print.h"
+#include "cli/print/print.h"
 
 #include <string.h>
 

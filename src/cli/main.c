@@ -1,12 +1,12 @@
 #include "base/isa.h"
 #include "base/text.h"
-#include "cli/blas_threads.h"
 #include "cli/command.h"
-#include "cli/crash_guard.h"
 #include "cli/dry_run.h"
-#include "cli/launcher.h"
 #include "cli/path_checks.h"
-#include "cli/stop.h"
+#include "cli/process/blas_threads.h"
+#include "cli/process/crash_guard.h"
+#include "cli/process/launcher.h"
+#include "cli/process/stop.h"
 
 #include <errno.h>
 #include <signal.h>

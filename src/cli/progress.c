@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "cli/launcher.h"
+#include "cli/process/launcher.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
 // only a warning. The functions are collective, and do nothing when `path` is NULL.
 #pragma once
 
-#include "cli/inputs.h"
 #include "cli/session.h"
+#include "run/inputs.h"
 
 // Bound at the offset of a `const char *`.
 extern const Option report_options[];

@@ -1,7 +1,7 @@
 #include "cli/report_training.h"
 
-#include "cli/column_shifts.h"
 #include "comm/memory.h"
+#include "judge/column_shifts.h"
 #include "report/training_page.h"
 
 typedef struct {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/report.h"
-#include "cli/training.h"
-#include "train/model.h"
+#include "model/model.h"
+#include "run/training.h"
 #include "train/specimens.h"
 
 // `model` is NULL for mask.

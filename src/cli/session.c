@@ -1,7 +1,7 @@
 #include "cli/session.h"
 
 #include "base/clock.h"
-#include "cli/stop.h"
+#include "cli/process/stop.h"
 #include "comm/memory.h"
 #include "comm/rows.h"
 

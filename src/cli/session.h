@@ -3,7 +3,7 @@
 
 #include "cli/options.h"
 #include "cli/progress.h"
-#include "store/job.h"
+#include "job/job.h"
 #include "store/json.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include "kmm/cost.h"
 
 #include "base/clock.h"
-#include "kmm/blocks.h"
+#include "kmm/exact/blocks.h"
 
 #include <cblas.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "kmm/cost.h"
 
-#include "kmm/blocks.h"
+#include "kmm/exact/blocks.h"
 
 #include <math.h>
 

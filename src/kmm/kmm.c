@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "comm/memory.h"
-#include "kmm/blocks.h"
-#include "kmm/diagnostics.h"
-#include "kmm/ipm.h"
+#include "judge/diagnostics.h"
+#include "kmm/exact/blocks.h"
+#include "kmm/exact/ipm.h"
 #include "mmd/bandwidth.h"
 #include "mmd/landmarks.h"
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/text.h"
+#include "encode/encoder.h"
+#include "job/job.h"
 #include "kernel/kernel.h"
-#include "store/job.h"
-#include "table/encoder.h"
 
 #define KMM_METHOD_NAMES "auto|exact|ens|ens-train|vfkmm|evfkmm|landmark"
 typedef enum {

@@ -1,8 +1,8 @@
 // Choosing the kernel's bandwidth from the data, and judging one that the user chose.
 #pragma once
 
+#include "job/job.h"
 #include "kernel/kernel.h"
-#include "store/job.h"
 
 // Collective, and the same on any number of ranks. Looks at a seeded subsample of both tables
 // pooled, and:

@@ -3,8 +3,8 @@
 // k(x, y) ≈ φ(x)·φ(y). Functions that return a Status are collective.
 #pragma once
 
+#include "job/job.h"
 #include "kernel/kernel.h"
-#include "store/job.h"
 
 enum { MOST_LANDMARKS = 32768 };
 

@@ -1,4 +1,4 @@
 sources += files(
-  'approximate.c', 'balance.c', 'bandwidth.c', 'landmarks.c', 'loss.c', 'neighbours.c',
-  'outliers.c', 'pairs.c', 'permutation.c', 'relabel.c', 'statistic.c', 'sweep.c',
+  'approximate.c', 'bandwidth.c', 'landmarks.c', 'loss.c', 'neighbours.c', 'pairs.c',
+  'permutation.c', 'relabel.c', 'statistic.c', 'sweep.c',
 )

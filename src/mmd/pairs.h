@@ -5,8 +5,8 @@
 // each pair is met once, and every row has the same work in every step, whichever rank holds it.
 #pragma once
 
+#include "job/job.h"
 #include "kernel/kernel.h"
-#include "store/job.h"
 
 typedef struct {
     const RowMatrix *train, *test;

@@ -3,7 +3,7 @@
 // over the ranks, and is the same rows on any number of them.
 #pragma once
 
-#include "store/job.h"
+#include "job/job.h"
 
 typedef struct {
     Share rows;

@@ -1,8 +1,8 @@
 // A source column's cells, read back from encoded rows in the column's own units, and put in bins.
 #pragma once
 
-#include "report/axis.h"
-#include "table/encoder.h"
+#include "encode/encoder.h"
+#include "report/plots/axis.h"
 
 typedef struct {
     const Encoder *encoder;

@@ -1,7 +1,7 @@
 #include "report/column_sections.h"
 
 #include "report/leaders.h"
-#include "report/plots.h"
+#include "report/plots/plots.h"
 
 #include <math.h>
 #include <string.h>

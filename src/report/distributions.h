@@ -3,7 +3,7 @@
 #pragma once
 
 #include "report/bins.h"
-#include "report/series.h"
+#include "report/plots/series.h"
 
 enum { MOST_SHOWN_COLUMNS = 6, WEIGHT_BINS = 30 };
 

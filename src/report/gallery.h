@@ -1,8 +1,8 @@
 // A few images of each series, and where its pixels are missing.
 #pragma once
 
-#include "report/plots.h"
-#include "train/layout.h"
+#include "model/layout.h"
+#include "report/plots/plots.h"
 
 enum { GALLERY_IMAGES = 6 };
 

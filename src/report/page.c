@@ -1,6 +1,6 @@
 #include "report/page.h"
 
-#include "report/canvas.h"
+#include "report/plots/canvas.h"
 #include "report/style.h"
 
 #include <stdarg.h>

@@ -2,8 +2,8 @@
 // below.
 #pragma once
 
+#include "judge/verdict.h"
 #include "report/html.h"
-#include "report/verdict.h"
 
 typedef struct {
     const char *title;

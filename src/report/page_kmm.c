@@ -1,5 +1,5 @@
 #include "report/column_sections.h"
-#include "report/plots.h"
+#include "report/plots/plots.h"
 #include "report/table_pages.h"
 
 static void section_weights(FILE *out, const WeightHistogram *weights) {

@@ -1,8 +1,8 @@
 // A few hundred rows of each series, seen along their two principal components.
 #pragma once
 
-#include "report/canvas.h"
-#include "train/model.h"
+#include "model/model.h"
+#include "report/plots/canvas.h"
 
 enum { MOST_POINTS = 400 };
 

@@ -1,8 +1,8 @@
 // A model's errors across the range of a column.
 #pragma once
 
+#include "model/model.h"
 #include "report/distributions.h"
-#include "train/model.h"
 
 enum { MOST_RESIDUAL_BINS = 16, FEWEST_ROWS_IN_BIN = 5 };
 

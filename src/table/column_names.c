@@ -2,8 +2,8 @@
 #include "table/reader.h"
 
 #include "base/text.h"
-#include "table/levels.h"
-#include "table/unicode.h"
+#include "table/cells/levels.h"
+#include "text/unicode.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 // Reading one whole column: targets, ids and classes.
-#include "table/levels.h"
+#include "table/cells/levels.h"
 #include "table/scan.h"
 
 Status table_read_numbers(const Table *table, int column, Arena *arena, double **values) {

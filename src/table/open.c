@@ -1,7 +1,7 @@
 // Tells a file's format from its content.
 #include "table/formats.h"
 
-#include "table/unicode.h"
+#include "text/unicode.h"
 
 #include <unistd.h>
 

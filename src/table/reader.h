@@ -1,7 +1,7 @@
 // What the reader of one format provides, and what it may use.
 #pragma once
 
-#include "table/cell.h"
+#include "table/cells/cell.h"
 #include "table/scan.h"
 
 // Both are local.

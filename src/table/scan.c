@@ -1,9 +1,9 @@
 #include "table/reader.h"
 
 #include "base/text.h"
-#include "table/number_text.h"
-#include "table/time_text.h"
-#include "table/unicode.h"
+#include "text/number_text.h"
+#include "text/time_text.h"
+#include "text/unicode.h"
 
 #include <math.h>
 #include <stdlib.h>

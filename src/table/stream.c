@@ -1,7 +1,7 @@
 #include "table/stream.h"
 
 #include "base/numbers.h"
-#include "table/unicode.h"
+#include "text/unicode.h"
 
 #include <errno.h>
 #include <fcntl.h>

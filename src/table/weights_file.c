@@ -1,9 +1,9 @@
 #include "table/weights_file.h"
 
 #include "base/text.h"
-#include "table/levels.h"
-#include "table/number_text.h"
-#include "table/unicode.h"
+#include "table/cells/levels.h"
+#include "text/number_text.h"
+#include "text/unicode.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "table/writer_formats.h"
 
 #include "base/text.h"
-#include "table/levels.h"
+#include "table/cells/levels.h"
 
 #include <errno.h>
 

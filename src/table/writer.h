@@ -14,8 +14,8 @@
 // Functions are collective unless they say otherwise.
 #pragma once
 
+#include "job/job.h"
 #include "store/h5_writer.h"
-#include "store/job.h"
 #include "table/scan.h"
 
 // In memory: double and float (NaN is missing), int64_t, and const char * (NULL is missing).

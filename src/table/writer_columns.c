@@ -1,7 +1,7 @@
 // Columns of a table that is open for reading, as columns to write.
 #include "table/writer.h"
 
-#include "table/number_text.h"
+#include "text/number_text.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "train/data.h"
 
 #include "mmd/statistic.h"
-#include "train/bounds.h"
+#include "model/bounds.h"
 
 #include <math.h>
 

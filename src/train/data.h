@@ -1,10 +1,10 @@
 // Everything that training reads. It has no place for test labels.
 #pragma once
 
-#include "table/encoder.h"
+#include "encode/encoder.h"
+#include "model/layout.h"
+#include "model/target.h"
 #include "train/feed.h"
-#include "train/layout.h"
-#include "train/target.h"
 
 typedef struct {
     InputLayout layout;

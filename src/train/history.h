@@ -1,7 +1,7 @@
 // Loss curves of a fixed size, however long the training.
 #pragma once
 
-#include "store/job.h"
+#include "job/job.h"
 
 enum { HISTORY_POINTS = 40 };
 

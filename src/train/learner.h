@@ -1,9 +1,9 @@
 // A network that is being trained. Every rank holds the same copy.
 #pragma once
 
+#include "job/job.h"
 #include "nn/network.h"
 #include "nn/optimiser.h"
-#include "store/job.h"
 
 typedef struct {
     NetworkSpec spec;

@@ -2,7 +2,7 @@
 
 #include "comm/memory.h"
 #include "train/forecast.h"
-#include "train/masker_learned.h"
+#include "train/mask/learned.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,9 +3,9 @@
 // batch. Functions that return a Status are collective.
 #pragma once
 
+#include "train/guard/validation.h"
 #include "train/history.h"
 #include "train/objective.h"
-#include "train/validation.h"
 
 // The guard's reference is trained with λ = 0 beside the predictor that was asked for, from the
 // same first weights on the same masked batches. So the two differ by matching alone.

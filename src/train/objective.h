@@ -1,8 +1,8 @@
 // What a predictor minimises on one batch: the task loss plus λ · MMD².
 #pragma once
 
+#include "model/layout.h"
 #include "nn/task_loss.h"
-#include "train/layout.h"
 #include "train/learner.h"
 #include "train/matching.h"
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "train/masker.h"
+#include "train/mask/masker.h"
 #include "train/matching.h"
 
 typedef enum {

@@ -1,8 +1,8 @@
 #include "train/trainer.h"
 
 #include "store/json.h"
-#include "train/assessment.h"
-#include "train/guard.h"
+#include "train/guard/assessment.h"
+#include "train/guard/guard.h"
 #include "train/loop.h"
 
 #include <math.h>

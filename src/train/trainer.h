@@ -1,7 +1,7 @@
 // Carries out a plan: trains every member, lets the guard choose, and describes the result.
 #pragma once
 
-#include "train/model.h"
+#include "model/model.h"
 #include "train/specimens.h"
 
 // Collective, and resumable. The arena owns the model's parameters. `summary` gains "lambda",

@@ -1,7 +1,7 @@
 // Loads and encodes one table as kmm does, and prints the seconds and the peak bytes of a rank.
 #include "base/clock.h"
 #include "comm/memory.h"
-#include "table/encoder.h"
+#include "encode/encoder.h"
 
 #include <stdio.h>
 

@@ -10,7 +10,7 @@
 //     count  nothing; the rank prints how many of each event it had, as JSON
 //
 // Faults are placed by counting, never by the clock, so a test repeats on a machine of any speed.
-#include "store/job.h"
+#include "job/job.h"
 #include "table/table.h"
 
 #include <errno.h>

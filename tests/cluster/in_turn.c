@@ -1,6 +1,6 @@
 // Runs the program's own main once for each list of arguments, in one MPI job, because 64 ranks
 // take far longer to start on a small machine than to work. The word "then" ends each list.
-#include "cli/blas_threads.h"
+#include "cli/process/blas_threads.h"
 
 #include <mpi.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 // Gives any bytes to the table readers that are ours: text, gzip, .npy and IDX. Beyond what the
 // sanitizers find, a file that opens must read to its end, and survive a copy through our CSV.
-#include "table/encoder.h"
-#include "table/span.h"
+#include "encode/encoder.h"
 #include "table/writer.h"
+#include "text/span.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 #include "comm/rows.h"
-#include "kmm/ipm.h"
+#include "kmm/exact/ipm.h"
 #include "support/tables.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "base/numbers.h"
 #include "base/random.h"
-#include "report/axis.h"
 #include "report/html.h"
 #include "report/leaders.h"
+#include "report/plots/axis.h"
 #include "support/parallel.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
+#include "job/job.h"
 #include "store/h5_writer.h"
-#include "store/job.h"
 #include "store/json.h"
 #include "support/parallel.h"
 

@@ -1,8 +1,8 @@
 // print_means TRAIN TEST standard|none: σ, then each training row's kernel mean, as kmm computes
 // them from the files.
+#include "encode/encoder.h"
 #include "kmm/methods.h"
 #include "mmd/bandwidth.h"
-#include "table/encoder.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,10 +2,10 @@
 
 #include "base/numbers.h"
 #include "base/random.h"
-#include "table/cell.h"
-#include "table/number_text.h"
-#include "table/plain_number.h"
-#include "table/time_text.h"
+#include "table/cells/cell.h"
+#include "text/number_text.h"
+#include "text/plain_number.h"
+#include "text/time_text.h"
 
 #include <math.h>
 #include <stdio.h>

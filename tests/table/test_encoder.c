@@ -2,8 +2,8 @@
 
 #include "base/random.h"
 #include "comm/rows.h"
+#include "encode/encoder.h"
 #include "store/json.h"
-#include "table/encoder.h"
 #include "table/writer.h"
 
 #include <math.h>

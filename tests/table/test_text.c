@@ -1,8 +1,8 @@
 #include "support/parallel.h"
 
 #include "base/random.h"
-#include "table/number_text.h"
 #include "table/writer.h"
+#include "text/number_text.h"
 
 #include <math.h>
 #include <stdlib.h>

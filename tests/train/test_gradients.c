@@ -1,6 +1,6 @@
 // The composed objectives against a float64 reference, its finite differences, and one rank.
 #include "toy.h"
-#include "train/masker_learned.h"
+#include "train/mask/learned.h"
 #include "train/objective.h"
 
 enum { TRAIN_ROWS = 13, TEST_ROWS = 9, ROWS = TRAIN_ROWS + TEST_ROWS, WIDEST = 16 };

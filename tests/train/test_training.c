@@ -1,7 +1,7 @@
 // Batches, masks, the guard's rule, and stopping and resuming.
 #include "store/json.h"
 #include "toy.h"
-#include "train/guard.h"
+#include "train/guard/guard.h"
 #include "train/trainer.h"
 
 static Examples numbered_rows(Comm comm, Arena *arena, int64_t total) {

@@ -1,0 +1,1 @@
+cli_sources += files('kmm.c', 'missing.c', 'print.c', 'shifts.c')

@@ -1,0 +1,298 @@
+#include "encode/encoder_layout.h"
+
+#include "base/text.h"
+#include "encode/profile.h"
+#include "encode/row_ids.h"
+#include "encode/selection.h"
+#include "text/unicode.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+enum { TRAIN, TEST, MOST_LEVELS_COMPARED = 10000 };
+
+typedef struct {
+    const Job *job;
+    const EncoderOptions *options;
+    const Table *tables[2]; // the second is NULL without a test table
+    Selection selection;
+    int *slots; // each source's place among the profiles' numbers or texts
+    Profile profiles[2];
+    Arena arena;
+} Fit;
+
+static void fit_release(Fit *fit) {
+    profile_release(&fit->profiles[TRAIN]);
+    profile_release(&fit->profiles[TEST]);
+    arena_release(&fit->arena);
+}
+
+static Status profile_side(Fit *fit, int side) {
+    const int count = fit->selection.count;
+    int *lists[] = {ARENA_ARRAY(&fit->arena, int, count), ARENA_ARRAY(&fit->arena, int, count)};
+    int lengths[] = {0, 0};
+    fit->slots = ARENA_ARRAY(&fit->arena, int, count);
+    TRY(comm_agree(fit->job->comm, arena_status(&fit->arena)));
+    for (int s = 0; s < count; s++) {
+        const int is_text = fit->selection.sources[s].type == COLUMN_TEXT;
+        fit->slots[s] = lengths[is_text]++;
+        lists[is_text][fit->slots[s]] = fit->selection.sources[s].columns[side];
+    }
+    SCOPED(scan_end) Scan scan = {0};
+    TRY(scan_begin(fit->tables[side], (ColumnList){lengths[0], lists[0]},
+                   (ColumnList){lengths[1], lists[1]}, &scan));
+    return profile_scan(fit->job, &scan, &fit->profiles[side]);
+}
+
+static int64_t rows_of(const Fit *fit, int side) {
+    return fit->tables[side] ? fit->tables[side]->rows.total : 0;
+}
+
+static Moments moments_of(const Fit *fit, int side, int s) {
+    return fit->tables[side] ? fit->profiles[side].numbers[fit->slots[s]] : (Moments){0};
+}
+
+static void choose_indicator(const Fit *fit, int64_t present, SourceColumn *source) {
+    const EncoderPurpose purpose = fit->options->purpose;
+    const bool has_holes = present < rows_of(fit, TRAIN) + rows_of(fit, TEST);
+    source->indicator =
+        purpose == ENCODE_FOR_MODEL || (purpose == ENCODE_FOR_KERNEL && has_holes) ? 0 : -1;
+}
+
+static void warn_of_id(const Job *job, const char *name) {
+    job_warn(job,
+             "column '%s' looks like a row id, which alone can tell the tables apart; if it is "
+             "one, name it in --id or --drop",
+             name);
+}
+
+static void fit_number(const Fit *fit, int s, SourceColumn *source) {
+    const Moments train = moments_of(fit, TRAIN, s), test = moments_of(fit, TEST, s);
+    choose_indicator(fit, train.count + test.count, source);
+    if (source->type == COLUMN_NUMBER && fit->options->purpose != ENCODE_PIXELS &&
+        (numbers_look_like_ids(train, source->name) ||
+         numbers_look_like_ids(moments_pool(train, test), source->name)))
+        warn_of_id(fit->job, source->name);
+    if (source->type == COLUMN_TIME && train.count > 0 && test.count > 0 &&
+        (train.high < test.low || test.high < train.low))
+        job_warn(fit->job,
+                 "the dates in column '%s' do not overlap, so they alone tell the tables apart; "
+                 "consider --drop",
+                 source->name);
+}
+
+static int compare_frequency(const void *a, const void *b, void *levels) {
+    const int first = *(const int *)a, second = *(const int *)b;
+    const int64_t x = ((const Level *)levels)[first].count,
+                  y = ((const Level *)levels)[second].count;
+    return x != y ? (x < y) - (x > y) : first - second;
+}
+
+// Past the cap, the commonest levels keep a feature each, unless they occur only once.
+static Status choose_levels(const Fit *fit, const LevelSet *set, Arena *arena,
+                            SourceColumn *source) {
+    SCOPED_ARENA(scratch);
+    int *order = ARENA_ARRAY(&scratch, int, set->count);
+    bool *is_rare = ARENA_ARRAY(&scratch, bool, set->count);
+    source->levels.names = ARENA_ARRAY(arena, const char *, set->count);
+    source->rare.names = ARENA_ARRAY(arena, const char *, set->count);
+    TRY(arenas_status(&scratch, arena));
+    const int most = fit->options->most_levels ? fit->options->most_levels : ENCODER_DEFAULT_LEVELS;
+    for (int i = 0; i < set->count; i++)
+        order[i] = i;
+    qsort_r(order, set->count, sizeof *order, compare_frequency, set->levels);
+    for (int i = 0; i < set->count && set->count > most; i++)
+        is_rare[order[i]] = i >= most - 1 || set->levels[order[i]].count == 1;
+    int64_t cells = 0, rare_cells = 0;
+    for (int i = 0; i < set->count; i++) {
+        Names *names = is_rare[i] ? &source->rare : &source->levels;
+        names->names[names->count++] = arena_printf(arena, "%s", set->levels[i].name.text);
+        cells += set->levels[i].count;
+        rare_cells += is_rare[i] ? set->levels[i].count : 0;
+    }
+    if (levels_look_like_ids(set->count, cells))
+        warn_of_id(fit->job, source->name);
+    else if (source->rare.count > 0)
+        job_warn(fit->job,
+                 "column '%s' has %s levels; the %s rarest, %.1f%% of its cells, share one feature "
+                 "(see --max-levels)",
+                 source->name, text_count(set->count).text, text_count(source->rare.count).text,
+                 100 * (double)rare_cells / (double)cells);
+    return arena_status(arena);
+}
+
+// Oslo and OSLO may really differ, so they are kept apart, but not silently.
+static void warn_of_lookalikes(const Fit *fit, const LevelSet *set, const char *column) {
+    SCOPED(levels_release) LevelSet looks = {0};
+    for (int i = 0; i < set->count && set->count <= MOST_LEVELS_COMPARED; i++) {
+        const uint64_t look = utf8_appearance(set->levels[i].name.text);
+        // Until the first repeat, both sets have the same positions.
+        const int earlier = levels_add(&looks, (Span){(const char *)&look, sizeof look}, 1);
+        if (earlier >= 0 && earlier < i)
+            job_warn(
+                fit->job,
+                "column '%s' has the levels '%s' and '%s', which differ only in case, accents, "
+                "punctuation or encoding; if they are one level, write them the same way",
+                column, excerpt_of(set->levels[earlier].name).text,
+                excerpt_of(set->levels[i].name).text);
+        if (earlier != i)
+            return;
+    }
+}
+
+static void find_test_only(const Fit *fit, const LevelSet *train, const LevelSet *test,
+                           Arena *arena, SourceColumn *source) {
+    const Level *commonest = NULL;
+    int64_t rows = 0;
+    for (int i = 0; i < test->count; i++) {
+        const Level *level = &test->levels[i];
+        if (levels_find(train, level->name) >= 0)
+            continue;
+        source->test_only_levels++;
+        rows += level->count;
+        commonest = !commonest || level->count > commonest->count ? level : commonest;
+    }
+    source->test_only_rate = rows > 0 ? (double)rows / (double)rows_of(fit, TEST) : 0;
+    if (commonest)
+        source->test_only_example = arena_printf(arena, "%s", excerpt_of(commonest->name).text);
+}
+
+static Status fit_category(const Fit *fit, int s, Arena *arena, SourceColumn *source) {
+    const LevelSet none = {0};
+    LevelSet *set = &fit->profiles[TRAIN].texts[fit->slots[s]];
+    const LevelSet *test = fit->tables[TEST] ? &fit->profiles[TEST].texts[fit->slots[s]] : &none;
+    if (test->is_full)
+        return levels_check_limit(test, fit->tables[TEST]->path, source->name);
+    int64_t present = 0;
+    for (int i = 0; i < set->count; i++)
+        present += set->levels[i].count;
+    const int train_levels = set->count;
+    const bool pools = fit->options->purpose == ENCODE_FOR_KERNEL;
+    find_test_only(fit, set, test, arena, source);
+    for (int i = 0; i < test->count; i++) {
+        present += test->levels[i].count;
+        if (pools)
+            levels_add(set, test->levels[i].name, test->levels[i].count);
+    }
+    if (set->is_out_of_memory)
+        return FAIL("out of memory for the levels of column '%s'", source->name);
+    TRY(levels_check_limit(set, fit->tables[TRAIN]->path, source->name));
+    if (set->count > train_levels)
+        levels_sort(set);
+    warn_of_lookalikes(fit, set, source->name);
+    choose_indicator(fit, present, source);
+    return choose_levels(fit, set, arena, source);
+}
+
+// Zero where the mean is near it; otherwise the mean with few digits, so that subtracting it
+// leaves whole numbers whole.
+static double round_centre(Moments m, double deviation) {
+    if (fabs(m.mean) <= deviation)
+        return 0;
+    const double step = m.has_fraction ? fmin(exp2(floor(log2(deviation))), 1) : 1;
+    return round(m.mean / step) * step;
+}
+
+static void scale_number(Moments m, const EncoderOptions *options, Feature *feature) {
+    if (m.count == 0)
+        return;
+    const bool for_kernel = options->purpose == ENCODE_FOR_KERNEL;
+    const double range = m.high - m.low, variance = m.squares / (double)m.count;
+    const double deviation = variance > 0 ? sqrt(variance) : range;
+    if (options->scaling == SCALE_NONE) {
+        feature->offset = !for_kernel ? 0 : range > 0 ? round_centre(m, deviation) : m.low;
+    } else if (!m.has_third_value) {
+        feature->offset = m.low;
+        feature->scale = range;
+    } else {
+        feature->offset = options->scaling == SCALE_STANDARD || for_kernel ? m.mean : m.low;
+        feature->scale = options->scaling == SCALE_STANDARD ? deviation : range;
+    }
+    feature->scale = feature->scale >= DBL_MIN ? feature->scale : 1;
+    if (for_kernel)
+        feature->fill = (float)((m.mean - feature->offset) / feature->scale);
+}
+
+static Status scale_numbers(const Fit *fit, Encoder *encoder) {
+    Feature *const end = encoder->features + encoder->value_count;
+    double darkest = 0, brightest = 0;
+    for (Feature *feature = encoder->features; feature < end; feature++) {
+        if (feature->kind != FEATURE_NUMBER)
+            continue;
+        Moments m = moments_of(fit, TRAIN, feature->source);
+        if (encoder->purpose == ENCODE_FOR_KERNEL)
+            m = moments_pool(m, moments_of(fit, TEST, feature->source));
+        if (!isfinite(m.squares))
+            return REFUSE("column '%s' reaches %g, which is too large to compute with; list that "
+                          "value in --na if it means missing, or rescale the column",
+                          feature->name, -m.low > m.high ? m.low : m.high);
+        scale_number(m, fit->options, feature);
+        darkest = fmin(darkest, m.low), brightest = fmax(brightest, m.high);
+    }
+    const bool rescales = encoder->scaling != SCALE_NONE && brightest - darkest >= DBL_MIN;
+    for (Feature *f = encoder->features; f < end && encoder->purpose == ENCODE_PIXELS; f++) {
+        f->offset = rescales ? darkest : 0;
+        f->scale = rescales ? brightest - darkest : 1;
+        f->fill = NAN;
+    }
+    return STATUS_OK;
+}
+
+// One warning for all columns, about the one that touches most rows.
+static void warn_of_test_only_levels(const Job *job, const Encoder *encoder) {
+    const SourceColumn *worst = encoder->sources;
+    int columns = 0;
+    for (int s = 0; s < encoder->source_count; s++) {
+        const SourceColumn *source = &encoder->sources[s];
+        columns += source->test_only_levels > 0;
+        worst = source->test_only_rate > worst->test_only_rate ? source : worst;
+    }
+    char others[64] = "";
+    if (columns > 1)
+        snprintf(others, sizeof others, ", as %s %d more column%s", columns > 2 ? "do" : "does",
+                 columns - 1, columns > 2 ? "s" : "");
+    if (columns > 0)
+        job_warn(job,
+                 "column '%s' has %s level%s found only in the test table ('%s'%s; %.3g%% of its "
+                 "rows)%s; %s",
+                 worst->name, text_count(worst->test_only_levels).text,
+                 worst->test_only_levels > 1 ? "s" : "", worst->test_only_example,
+                 worst->test_only_levels > 1 ? ", ..." : "", 100 * worst->test_only_rate, others,
+                 encoder->purpose == ENCODE_FOR_KERNEL
+                     ? "such levels count as shift, which weights cannot correct"
+                     : "the model takes such cells as missing");
+}
+
+static Status build(const Fit *fit, Encoder *encoder) {
+    *encoder = (Encoder){fit->options->purpose, fit->options->scaling, fit->selection.count};
+    Arena *arena = &encoder->arena;
+    encoder->sources = ARENA_ARRAY(arena, SourceColumn, encoder->source_count);
+    TRY(arena_status(arena));
+    for (int s = 0; s < encoder->source_count; s++) {
+        const Selected selected = fit->selection.sources[s];
+        SourceColumn *source = &encoder->sources[s];
+        source->name =
+            arena_printf(arena, "%s", fit->tables[TRAIN]->columns[selected.columns[TRAIN]].name);
+        source->type = selected.type;
+        TRY(arena_status(arena));
+        if (selected.type == COLUMN_TEXT)
+            TRY(fit_category(fit, s, arena, source));
+        else
+            fit_number(fit, s, source);
+    }
+    TRY(encoder_lay_out(encoder));
+    warn_of_test_only_levels(fit->job, encoder);
+    return scale_numbers(fit, encoder);
+}
+
+Status encoder_fit(const Job *job, const Table *train, const Table *test,
+                   const EncoderOptions *options, Encoder *encoder) {
+    SCOPED(fit_release) Fit fit = {job, options, {train, test}};
+    TRY(comm_agree(job->comm,
+                   select_columns(job, train, test, options, &fit.arena, &fit.selection)));
+    TRY(profile_side(&fit, TRAIN));
+    if (test)
+        TRY(profile_side(&fit, TEST));
+    return comm_agree(job->comm, build(&fit, encoder));
+}

@@ -1,0 +1,139 @@
+// An encoder's stored form.
+#include "encode/encoder_layout.h"
+
+#include "store/json.h"
+#include "table/cells/levels.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+enum { ENCODER_VERSION = 1 };
+
+static const char *const purpose_names[] = {"kernel", "model", "pixels"};
+static const char *const scaling_names[] = {"standard", "minmax", "none"};
+static const char *const type_names[] = {"number", "boolean", "time", "category"};
+
+const char *scaling_name(Scaling scaling) {
+    return scaling_names[scaling];
+}
+
+// Takes over both references, and gives NULL if either is NULL or memory runs out.
+static json_t *append(json_t *list, json_t *item) {
+    if (json_array_append_new(list, item) != 0)
+        json_release(&list);
+    return list;
+}
+
+static json_t *names_to_json(Names names) {
+    json_t *list = json_array();
+    for (int i = 0; i < names.count; i++)
+        list = append(list, json_string(names.names[i]));
+    return list;
+}
+
+static json_t *source_to_json(const Encoder *encoder, const SourceColumn *source) {
+    if (source->type == COLUMN_TEXT)
+        return json_pack("{s:s, s:s, s:b, s:o, s:o}", "name", source->name, "type",
+                         type_names[source->type], "indicator", source->indicator >= 0, "levels",
+                         names_to_json(source->levels), "rare_levels", names_to_json(source->rare));
+    const Feature *feature = &encoder->features[source->first_feature];
+    return json_pack("{s:s, s:s, s:b, s:f, s:f, s:o}", "name", source->name, "type",
+                     type_names[source->type], "indicator", source->indicator >= 0, "offset",
+                     feature->offset, "scale", feature->scale, "fill", json_number(feature->fill));
+}
+
+json_t *encoder_to_json(const Encoder *encoder) {
+    json_t *columns = json_array();
+    for (int s = 0; s < encoder->source_count; s++)
+        columns = append(columns, source_to_json(encoder, &encoder->sources[s]));
+    return json_pack("{s:i, s:s, s:s, s:o}", "version", ENCODER_VERSION, "purpose",
+                     purpose_names[encoder->purpose], "scale", scaling_names[encoder->scaling],
+                     "columns", columns);
+}
+
+static int position_of(const json_t *object, const char *key, const char *const *words, int count) {
+    const char *word = json_string_value(json_object_get(object, key));
+    for (int i = 0; word && i < count; i++)
+        if (strcmp(word, words[i]) == 0)
+            return i;
+    return -1;
+}
+
+// Copies a string that `seen` does not yet hold.
+static const char *new_name(const json_t *value, LevelSet *seen, Arena *arena) {
+    const char *text = json_string_value(value);
+    const int position = seen->count;
+    if (!text || levels_add(seen, span_of(text), 1) != position)
+        return NULL;
+    return arena_printf(arena, "%s", text);
+}
+
+static bool names_from_json(const json_t *list, LevelSet *seen, Arena *arena, Names *names) {
+    if (!json_is_array(list) || json_array_size(list) > TABLE_MOST_LEVELS)
+        return false;
+    names->count = (int)json_array_size(list);
+    names->names = ARENA_ARRAY(arena, const char *, names->count);
+    for (int i = 0; i < names->count && names->names; i++) {
+        names->names[i] = new_name(json_array_get(list, i), seen, arena);
+        if (!names->names[i])
+            return false;
+    }
+    return names->names != NULL;
+}
+
+static bool source_from_json(const json_t *json, LevelSet *names, Encoder *encoder,
+                             SourceColumn *source) {
+    const int type = position_of(json, "type", type_names, LENGTH_OF(type_names));
+    const json_t *indicator = json_object_get(json, "indicator");
+    source->name = new_name(json_object_get(json, "name"), names, &encoder->arena);
+    source->type = type < 0 ? COLUMN_NUMBER : (ColumnType)type;
+    source->indicator = json_is_true(indicator) ? 0 : -1;
+    if (!source->name || type < 0 || !json_is_boolean(indicator) ||
+        (encoder->purpose == ENCODE_FOR_MODEL && source->indicator < 0) ||
+        (encoder->purpose == ENCODE_PIXELS && (source->indicator == 0 || type == COLUMN_TEXT)))
+        return false;
+    if (type != COLUMN_TEXT)
+        return isfinite(json_number_at(json, "offset")) &&
+               json_number_at(json, "scale") >= DBL_MIN &&
+               (encoder->purpose == ENCODE_PIXELS || fabs(json_number_at(json, "fill")) <= FLT_MAX);
+    SCOPED(levels_release) LevelSet seen = {0};
+    return names_from_json(json_object_get(json, "levels"), &seen, &encoder->arena,
+                           &source->levels) &&
+           names_from_json(json_object_get(json, "rare_levels"), &seen, &encoder->arena,
+                           &source->rare);
+}
+
+Status encoder_from_json(const json_t *json, const char *path, Encoder *encoder) {
+    const double version = json_number_at(json, "version");
+    if (version > ENCODER_VERSION)
+        return REFUSE("%s has an encoder of version %g, and this mmd_dist reads up to version %d; "
+                      "upgrade mmd_dist",
+                      path, version, ENCODER_VERSION);
+    const int purpose = position_of(json, "purpose", purpose_names, LENGTH_OF(purpose_names));
+    const int scaling = position_of(json, "scale", scaling_names, LENGTH_OF(scaling_names));
+    const json_t *columns = json_object_get(json, "columns");
+    const size_t count = json_array_size(columns);
+    if (!(version >= 1) || purpose < 0 || scaling < 0 || count == 0 || count > TABLE_MOST_COLUMNS)
+        return REFUSE("%s is damaged: its encoder is incomplete", path);
+    *encoder = (Encoder){(EncoderPurpose)purpose, (Scaling)scaling, (int)count};
+    encoder->sources = ARENA_ARRAY(&encoder->arena, SourceColumn, encoder->source_count);
+    TRY(arena_status(&encoder->arena));
+    SCOPED(levels_release) LevelSet names = {0};
+    for (int s = 0; s < encoder->source_count; s++) {
+        if (source_from_json(json_array_get(columns, s), &names, encoder, &encoder->sources[s]))
+            continue;
+        TRY(arena_status(&encoder->arena));
+        return REFUSE("%s is damaged: column %d of its encoder is not valid", path, s + 1);
+    }
+    TRY(encoder_lay_out(encoder));
+    for (Feature *f = encoder->features; f < encoder->features + encoder->value_count; f++) {
+        const json_t *column = json_array_get(columns, f->source);
+        if (f->kind != FEATURE_NUMBER)
+            continue;
+        f->offset = json_number_at(column, "offset");
+        f->scale = json_number_at(column, "scale");
+        f->fill = purpose == ENCODE_PIXELS ? NAN : (float)json_number_at(column, "fill");
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,93 @@
+#include "job/job.h"
+
+#include "base/clock.h"
+#include "kernel/kernel.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static Phase *find_or_add_phase(Job *job, const char *name) {
+    for (int i = 0; i < job->phase_count; i++)
+        if (strcmp(job->phases[i].name, name) == 0)
+            return &job->phases[i];
+    if (job->phase_count < JOB_MOST_PHASES)
+        job->phases[job->phase_count++] = (Phase){.name = name};
+    return &job->phases[job->phase_count - 1];
+}
+
+void job_phase(Job *job, const char *name) {
+    const Phase now = {name, clock_seconds(), comm_traffic(), kernel_pairs_counted()},
+                *start = &job->at_phase_start;
+    if (job->current) {
+        job->current->seconds += now.seconds - start->seconds;
+        job->current->traffic.messages += now.traffic.messages - start->traffic.messages;
+        job->current->kernel_pairs += now.kernel_pairs - start->kernel_pairs;
+        job->current->traffic.bytes += now.traffic.bytes - start->traffic.bytes;
+    }
+    job->at_phase_start = now;
+    job->current = name ? find_or_add_phase(job, name) : NULL;
+}
+
+void job_warn(const Job *job, const char *format, ...) {
+    char message[ERROR_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    if (job->listener.warning)
+        job->listener.warning(job->listener.context, message);
+}
+
+static bool listener_asks_to_stop(const Job *job, double fraction) {
+    const char *phase = job->current ? job->current->name : "working";
+    return job->listener.progress && job->listener.progress(job->listener.context, phase, fraction);
+}
+
+void job_progress(const Job *job, double fraction) {
+    listener_asks_to_stop(job, fraction);
+}
+
+Status job_step(Job *job, double fraction) {
+    enum { SAVE = 1, STOP = 2 };
+    const bool has_checkpoint = job->checkpoint.path != NULL;
+    int wishes = listener_asks_to_stop(job, fraction) ? STOP : 0;
+    if (has_checkpoint && clock_seconds() - job->last_save >= job->seconds_between_saves)
+        wishes |= SAVE;
+    comm_reduce_all(job->comm, &wishes, 1, MPI_INT, MPI_BOR);
+    if (wishes && has_checkpoint) {
+        TRY(checkpoint_save(job->comm, &job->checkpoint));
+        job->last_save = clock_seconds();
+    }
+    if (!(wishes & STOP))
+        return STATUS_OK;
+    if (has_checkpoint)
+        error_format("stopped at the checkpoint %s; the same command continues",
+                     job->checkpoint.path);
+    else
+        error_format("stopped on request");
+    return STATUS_STOPPED;
+}
+
+static Status keep(Job *job, const char *name, ArrayShape shape, bool by_rows, void *values) {
+    KeptArray array = {.shape = shape, .by_rows = by_rows, .values = values};
+    snprintf(array.name, sizeof array.name, "%s", name);
+    return checkpoint_keep(job->comm, &job->checkpoint, array);
+}
+
+Status job_keep(Job *job, const char *name, hid_t type, int64_t count, void *values) {
+    return keep(job, name, (ArrayShape){type, 1, {count}}, false, values);
+}
+
+Status job_keep_count(Job *job, const char *name, int64_t *count) {
+    return job_keep(job, name, H5T_NATIVE_INT64, 1, count);
+}
+
+Status job_keep_rows(Job *job, const char *name, hid_t type, int64_t total, int64_t width,
+                     void *values) {
+    return keep(job, name, (ArrayShape){type, 2, {total, width}}, true, values);
+}
+
+void state_scope_end(StateScope *scope) {
+    checkpoint_forget(&scope->job->checkpoint, scope->array_count);
+}

@@ -1,0 +1,77 @@
+// What long work runs in: its ranks, its listener, its clock and its checkpoint.
+//
+// A resumable loop keeps its cursor and its sums, and steps between units:
+//
+//     SCOPED_STATE(state, job);
+//     int64_t next = 0;
+//     TRY(job_keep_count(job, "means/next", &next));
+//     TRY(job_keep_rows(job, "means/sums", H5T_NATIVE_DOUBLE, n, 1, sums));
+//     while (next < units) {
+//         add_unit(next++, sums);
+//         TRY(job_step(job, (double)next / (double)units));
+//     }
+//
+// State that a later phase needs is kept by the function that runs both phases.
+#pragma once
+
+#include "job/checkpoint.h"
+
+// Either function may be NULL.
+typedef struct {
+    // Called between units of work, with the share of the phase that is done. True asks to stop.
+    bool (*progress)(void *context, const char *phase, double fraction);
+    void (*warning)(void *context, const char *message);
+    void *context;
+} Listener;
+
+enum { JOB_MOST_PHASES = 24 };
+
+typedef struct {
+    const char *name;
+    double seconds;
+    Traffic traffic;
+    double kernel_pairs;
+} Phase;
+
+// Start with {.comm = comm}.
+typedef struct {
+    Comm comm;
+    Listener listener;
+    Checkpoint checkpoint;
+    double seconds_between_saves, last_save;
+    Phase phases[JOB_MOST_PHASES];
+    int phase_count;
+    Phase *current, at_phase_start;
+} Job;
+
+// Local. Ends the current phase and starts the named one, a string literal; NULL starts none.
+// A phase that is entered again adds to its time.
+void job_phase(Job *job, const char *name);
+
+// Local. Rank 0's warnings are the ones shown, so warn about what all ranks know.
+void job_warn(const Job *job, const char *format, ...) PRINTF_LIKE(2);
+
+// Local. Reports progress where the job cannot stop.
+void job_progress(const Job *job, double fraction);
+
+// Collective. Reports progress at a point where the kept state is consistent. Saves it when that
+// is due, and returns STATUS_STOPPED when any rank's listener asks to stop.
+Status job_step(Job *job, double fraction);
+
+// Collective; see checkpoint_keep. These values are the same on all ranks...
+Status job_keep(Job *job, const char *name, hid_t type, int64_t count, void *values);
+Status job_keep_count(Job *job, const char *name, int64_t *count);
+// ...and these are this rank's share of a total × width array.
+Status job_keep_rows(Job *job, const char *name, hid_t type, int64_t total, int64_t width,
+                     void *values);
+
+// Arrays that are kept after SCOPED_STATE are forgotten when its scope ends.
+typedef struct {
+    Job *job;
+    int array_count;
+} StateScope;
+
+void state_scope_end(StateScope *scope);
+#define SCOPED_STATE(name, job)                                                                    \
+    SCOPED(state_scope_end)                                                                        \
+    __attribute__((unused)) StateScope name = {job, (job)->checkpoint.array_count}

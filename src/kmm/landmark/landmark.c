@@ -1,0 +1,226 @@
+// The landmark method. Under the Nyström kernel the weights are β_i = clip(a_i·θ, 0, B), with
+// a_i = (k(Z, x_i), 1) and θ = (α, c). θ minimises the dual, whose gradient is
+//
+//     Σ β_i a_i + λ (K_zz α, 0) − b,   b = (n · test mean of k(Z, ·), the sum that β must have)
+//
+// That is piecewise linear, so Newton's method ends once no row changes side. While Σβ is inside
+// its band, c stays 1.
+#include "kmm/landmark/passes.h"
+
+#include "comm/cholesky.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+enum { DEFAULT_NEWTON_STEPS = 200 };
+
+typedef struct {
+    int64_t next_test_slice, steps;
+    int64_t edge; // of the band, where Σβ is held: −1, +1, or 0 for neither
+} Counters;
+
+typedef struct {
+    const Task *task;
+    const Landmarks *landmarks;
+    LandmarkPasses *passes;
+    KmmLimits limits;
+    int size;
+    Counters counters;
+    RowSums row_sums;
+    double *theta, *test_sum, *unclipped;
+    double *gradient, *direction, *hessian, *changes;
+} Dual;
+
+static Status prepare(const Task *task, const Landmarks *landmarks, Arena *arena, Dual *dual) {
+    const Share own = task->train->rows;
+    const int64_t size = landmarks->count + 1;
+    *dual = (Dual){
+        .task = task,
+        .landmarks = landmarks,
+        .limits = kmm_limits(task->plan, own.total),
+        .size = (int)size,
+        .row_sums = {ARENA_ARRAY(arena, double, (size + 1) * size),
+                     ARENA_ARRAY(arena, uint8_t, own.count)},
+        .theta = ARENA_ARRAY(arena, double, size),
+        .test_sum = ARENA_ARRAY(arena, double, size),
+        .unclipped = ARENA_ARRAY(arena, double, own.count),
+        .gradient = ARENA_ARRAY(arena, double, size),
+        .direction = ARENA_ARRAY(arena, double, size),
+        .hessian = ARENA_ARRAY(arena, double, size *size),
+        .changes = ARENA_ARRAY(arena, double, own.count),
+    };
+    TRY(landmark_passes_create(task, landmarks, arena, &dual->passes));
+    dual->counters.edge = dual->limits.least_sum == dual->limits.most_sum;
+    dual->theta[size - 1] = 1;
+    for (int64_t i = 0; i < own.count; i++)
+        dual->unclipped[i] = 1;
+
+    Job *job = task->job;
+    TRY(job_keep(job, "landmark/counters", H5T_NATIVE_INT64, 3, &dual->counters));
+    TRY(job_keep(job, "landmark/theta", H5T_NATIVE_DOUBLE, size, dual->theta));
+    TRY(job_keep(job, "landmark/test_sum", H5T_NATIVE_DOUBLE, size, dual->test_sum));
+    TRY(job_keep(job, "landmark/row_sums", H5T_NATIVE_DOUBLE, (size + 1) * size,
+                 dual->row_sums.values));
+    TRY(job_keep_rows(job, "landmark/counted", H5T_NATIVE_UINT8, own.total, 1,
+                      dual->row_sums.counted));
+    return job_keep_rows(job, "landmark/unclipped", H5T_NATIVE_DOUBLE, own.total, 1,
+                         dual->unclipped);
+}
+
+// Returns Σβ.
+static double compute_gradient(Dual *dual) {
+    const KmmPlan *plan = dual->task->plan;
+    const int size = dual->size, r = size - 1;
+    const double *free_sums = dual->row_sums.values, *bound_sums = free_sums + (int64_t)size * size;
+    double *gradient = dual->gradient;
+    cblas_dsymv(CblasRowMajor, CblasLower, size, 1, free_sums, size, dual->theta, 1, 0, gradient,
+                1);
+    cblas_daxpy(size, plan->bound, bound_sums, 1, gradient, 1);
+    cblas_dsymv(CblasRowMajor, CblasLower, r, plan->ridge, dual->landmarks->gram, r, dual->theta, 1,
+                1, gradient, 1);
+    cblas_daxpy(r, -(double)plan->n_train / (double)plan->n_test, dual->test_sum, 1, gradient, 1);
+    const double sum = gradient[r];
+    const int64_t edge = dual->counters.edge;
+    gradient[r] = edge == 0 ? 0 : sum - (edge > 0 ? dual->limits.most_sum : dual->limits.least_sum);
+    comm_broadcast(dual->task->comm, gradient, size * (int64_t)sizeof(double), 0);
+    return comm_max(dual->task->comm, sum);
+}
+
+static void fill_hessian(Dual *dual, double damping) {
+    const int64_t size = dual->size, r = size - 1;
+    const double *free_sums = dual->row_sums.values;
+    double trace = 1;
+    for (int64_t i = 0; i < size; i++) {
+        for (int64_t j = 0; j <= i; j++) {
+            double value = free_sums[i * size + j];
+            if (i < r)
+                value += dual->task->plan->ridge * dual->landmarks->gram[i * r + j];
+            else if (dual->counters.edge == 0)
+                value = i == j;
+            dual->hessian[i * size + j] = value;
+        }
+        trace += dual->hessian[i * size + i];
+    }
+    for (int64_t i = 0; i < size; i++)
+        dual->hessian[i * size + i] += damping * trace;
+}
+
+// Damping changes the steps but not the solution; it grows until it outweighs the sums' rounding.
+static Status find_direction(Dual *dual) {
+    bool is_definite = false;
+    for (int digits = 15; digits > 0 && !is_definite; digits -= 2) {
+        fill_hessian(dual, pow(10, -digits));
+        TRY(cholesky_factor(dual->task->comm, dual->size, dual->hessian, &is_definite));
+    }
+    if (!is_definite)
+        return FAIL("the landmark solve broke down; raise --ridge");
+    for (int i = 0; i < dual->size; i++)
+        dual->direction[i] = -dual->gradient[i];
+    cholesky_solve(dual->size, dual->hessian, dual->direction);
+    comm_broadcast(dual->task->comm, dual->direction, dual->size * (int64_t)sizeof(double), 0);
+    return STATUS_OK;
+}
+
+// The rows' part of the dual's first and second derivatives at `length` along the direction.
+static void derivatives_along(const Dual *dual, double length, double derivatives[2]) {
+    const double bound = dual->task->plan->bound;
+    derivatives[0] = derivatives[1] = 0;
+    for (int64_t i = 0; i < dual->task->train->rows.count; i++) {
+        const double change = dual->changes[i], moved = dual->unclipped[i] + length * change;
+        derivatives[0] += (clip(moved, 0, bound) - clip(dual->unclipped[i], 0, bound)) * change;
+        derivatives[1] += row_side(moved, bound) == ROW_FREE ? square(change) : 0;
+    }
+    comm_reduce_all(dual->task->comm, derivatives, 2, MPI_DOUBLE, MPI_SUM);
+}
+
+// The minimum along the direction, up to a full step, by Newton's method inside a bracket.
+static double search_line(Dual *dual, double decrement) {
+    const int r = dual->size - 1;
+    double *curved = dual->hessian;
+    cblas_dsymv(CblasRowMajor, CblasLower, r, dual->task->plan->ridge, dual->landmarks->gram, r,
+                dual->direction, 1, 0, curved, 1);
+    const double curvature =
+        comm_max(dual->task->comm, cblas_ddot(r, curved, 1, dual->direction, 1));
+    double low = 0, high = 1, length = 1, rows[2];
+    for (int i = 0; i < 100; i++) {
+        derivatives_along(dual, length, rows);
+        const double slope = rows[0] + length * curvature - decrement;
+        if (fabs(slope) <= 1e-3 * decrement || (length == 1 && slope < 0))
+            break;
+        *(slope < 0 ? &low : &high) = length;
+        length -= slope / (rows[1] + curvature);
+        length = length > low && length < high ? length : (low + high) / 2;
+    }
+    return length;
+}
+
+static Status take_step(Dual *dual, double decrement) {
+    TRY(landmark_products(dual->passes, dual->counters.steps, dual->direction, dual->changes));
+    const double length = search_line(dual, decrement);
+    for (int i = 0; i < dual->size; i++)
+        dual->theta[i] += length * dual->direction[i];
+    for (int64_t i = 0; i < dual->task->train->rows.count; i++)
+        dual->unclipped[i] += length * dual->changes[i];
+    dual->counters.steps++;
+    return STATUS_OK;
+}
+
+// The residual is the Newton decrement for each row, which bounds the root mean square change that
+// another step would make to the free weights.
+static Status minimise(Dual *dual, KmmOutcome *outcome) {
+    const KmmPlan *plan = dual->task->plan;
+    const int64_t most_steps = plan->most_steps ? plan->most_steps : DEFAULT_NEWTON_STEPS;
+    for (;;) {
+        TRY(landmark_update_row_sums(dual->passes, dual->counters.steps, dual->unclipped,
+                                     dual->row_sums));
+        const double sum = compute_gradient(dual);
+        TRY(find_direction(dual));
+        const double decrement = comm_max(
+            dual->task->comm, -cblas_ddot(dual->size, dual->gradient, 1, dual->direction, 1));
+        outcome->residual = sqrt(fabs(decrement) / (double)plan->n_train);
+        const bool is_solved = outcome->residual <= plan->tolerance;
+        const int edge = (sum > dual->limits.most_sum) - (sum < dual->limits.least_sum);
+        if (is_solved && dual->counters.edge == 0 && edge != 0) {
+            dual->counters.edge = edge;
+        } else if (is_solved || dual->counters.steps >= most_steps) {
+            outcome->solves = 1;
+            outcome->unconverged = !is_solved;
+            outcome->steps = dual->counters.steps;
+            return STATUS_OK;
+        } else {
+            TRY(take_step(dual, decrement));
+        }
+    }
+}
+
+Status solve_with_landmarks(const Task *task, double *weights) {
+    const KmmPlan *plan = task->plan;
+    KmmOutcome *outcome = task->outcome;
+    job_phase(task->job, "landmarks");
+    Landmarks landmarks;
+    TRY(landmarks_choose(task->comm, task->train, task->test, &plan->bandwidths,
+                         (int)plan->landmarks, plan->seed, &outcome->arena, &landmarks));
+    TRY(landmarks_coverage(task->comm, &landmarks, task->train, task->test, plan->seed,
+                           &outcome->train_coverage, &outcome->test_coverage));
+    double *coefficients = ARENA_ARRAY(&outcome->arena, double, landmarks.count);
+    TRY(comm_agree(task->comm, arena_status(&outcome->arena)));
+
+    SCOPED_ARENA(scratch);
+    SCOPED_STATE(state, task->job);
+    Dual dual;
+    TRY(prepare(task, &landmarks, &scratch, &dual));
+    job_phase(task->job, "kernel means");
+    TRY(landmark_sum_test_rows(dual.passes, &dual.counters.next_test_slice, dual.test_sum));
+    job_phase(task->job, "solve");
+    TRY(minimise(&dual, outcome));
+
+    for (int64_t i = 0; i < task->train->rows.count; i++)
+        weights[i] = clip(dual.unclipped[i], 0, plan->bound);
+    scale_into_band(task->comm, plan, task->train->rows, weights);
+    memcpy(coefficients, dual.theta, landmarks.count * sizeof(double));
+    outcome->model = (LandmarkModel){plan->bandwidths, landmarks.count, landmarks.width,
+                                     landmarks.points, coefficients,    dual.theta[landmarks.count],
+                                     plan->bound};
+    return STATUS_OK;
+}

@@ -1,0 +1,1 @@
+sources += files('landmark.c', 'model.c', 'passes.c')

@@ -1,0 +1,172 @@
+#include "kmm/landmark/passes.h"
+
+#include "mmd/sweep.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <string.h>
+
+struct LandmarkPasses {
+    const Task *task;
+    int r, width;
+    Kernel *kernel;
+    PackedPoints packed;
+    float *rows, *tile;
+    double *features; // [LANDMARK_TILE_ROWS][r + 1]
+    double *partial;  // laid out as RowSums.values
+};
+
+Status landmark_passes_create(const Task *task, const Landmarks *landmarks, Arena *arena,
+                              LandmarkPasses **passes) {
+    const int64_t r = landmarks->count;
+    LandmarkPasses made = {
+        .task = task,
+        .r = landmarks->count,
+        .width = landmarks->width,
+        .kernel = kernel_create(arena, &landmarks->bandwidths, landmarks->width),
+        .packed = kernel_packed_alloc(arena, r, landmarks->width),
+        .rows = ARENA_ARRAY(arena, float, (int64_t)LANDMARK_TILE_ROWS * landmarks->width),
+        .tile = ARENA_ARRAY(arena, float, LANDMARK_TILE_ROWS *r),
+        .features = ARENA_ARRAY(arena, double, LANDMARK_TILE_ROWS *(r + 1)),
+        .partial = ARENA_ARRAY(arena, double, (r + 2) * (r + 1)),
+    };
+    *passes = ARENA_ARRAY(arena, LandmarkPasses, 1);
+    TRY(comm_agree(task->comm, arena_status(arena)));
+    kernel_pack(made.kernel, (Points){landmarks->points, r}, &made.packed);
+    **passes = made;
+    return STATUS_OK;
+}
+
+static double kernel_flops(const LandmarkPasses *p) {
+    return 2.0 * p->r * (p->width + 32);
+}
+
+static void add_test_rows(void *context, int64_t first, int64_t count, double *sum) {
+    LandmarkPasses *p = context;
+    const Points rows = {p->task->test->values + first * p->width, count};
+    kernel_matrix_packed(p->kernel, rows, &p->packed, p->tile, p->r);
+    for (int64_t i = 0; i < count; i++)
+        for (int l = 0; l < p->r; l++)
+            sum[l] += p->tile[i * p->r + l];
+    sum[p->r] += (double)count;
+}
+
+Status landmark_sum_test_rows(LandmarkPasses *p, int64_t *next_slice, double *sum) {
+    const Sweep sweep = {
+        p->task->test->rows, LANDMARK_TILE_ROWS, kernel_flops(p), 0, 1, p->r + 1, p, add_test_rows};
+    return sweep_run(p->task->job, &sweep, next_slice, sum);
+}
+
+// Adds the first `count` of p->rows to the sums of one side, or takes them out.
+static void add_tile(LandmarkPasses *p, int count, int side, double sign) {
+    const int64_t size = p->r + 1;
+    kernel_matrix_packed(p->kernel, (Points){p->rows, count}, &p->packed, p->tile, p->r);
+    for (int64_t i = 0; i < count; i++) {
+        for (int l = 0; l < p->r; l++)
+            p->features[i * size + l] = p->tile[i * p->r + l];
+        p->features[i * size + p->r] = 1;
+    }
+    // In float64: a float32 sum would lose the small eigenvalues, which are squared here.
+    if (side == ROW_FREE)
+        cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, (int)size, count, sign, p->features,
+                    (int)size, 1, p->partial, (int)size);
+    for (int64_t i = 0; i < count && side == ROW_AT_BOUND; i++)
+        cblas_daxpy((int)size, sign, p->features + i * size, 1, p->partial + size * size, 1);
+}
+
+// Adds the rows in [first, end) that joined a side, or takes out those that left it.
+static void move_rows(LandmarkPasses *p, int64_t first, int64_t end, const double *unclipped,
+                      const uint8_t *counted, int side, bool joined) {
+    int count = 0;
+    for (int64_t i = first; i < end; i++) {
+        const uint8_t now = row_side(unclipped[i], p->task->plan->bound);
+        if (now != counted[i] && (joined ? now : counted[i]) == side)
+            memcpy(p->rows + (int64_t)count++ * p->width, p->task->train->values + i * p->width,
+                   p->width * sizeof(float));
+        if (count == LANDMARK_TILE_ROWS || (i == end - 1 && count > 0)) {
+            add_tile(p, count, side, joined ? 1 : -1);
+            count = 0;
+        }
+    }
+}
+
+static void add_partial(LandmarkPasses *p, int64_t count, double *total) {
+    comm_reduce_all(p->task->comm, p->partial, count, MPI_DOUBLE, MPI_SUM);
+    for (int64_t i = 0; i < count; i++)
+        total[i] += p->partial[i];
+    memset(p->partial, 0, count * sizeof(double));
+}
+
+// The first sums are about 60% of a solve, and each step is taken as a third of what is left.
+static Status step(const LandmarkPasses *p, double steps, double fraction) {
+    return job_step(p->task->job,
+                    steps < 0 ? 0.6 * fraction : 1 - 0.4 * pow(2.0 / 3, steps + fraction / 2));
+}
+
+Status landmark_update_row_sums(LandmarkPasses *p, int64_t steps, const double *unclipped,
+                                RowSums row_sums) {
+    const Task *task = p->task;
+    const int64_t own = task->train->rows.count, size = p->r + 1;
+    int64_t changed = 0;
+    for (int64_t i = 0; i < own; i++)
+        changed += row_side(unclipped[i], task->plan->bound) != row_sums.counted[i];
+    const double most_changed = comm_max(task->comm, (double)changed);
+    const int64_t slices =
+        most_changed > 0 ? sweep_slices(most_changed * (kernel_flops(p) + 2 * square((double)size)))
+                         : 0;
+    for (int64_t slice = 0; slice < slices; slice++) {
+        const Share part = share_of_part(own, slice, slices);
+        const int64_t end = part.first + part.count;
+        for (int side = ROW_FREE; side <= ROW_AT_BOUND; side++) {
+            move_rows(p, part.first, end, unclipped, row_sums.counted, side, true);
+            move_rows(p, part.first, end, unclipped, row_sums.counted, side, false);
+        }
+        for (int64_t i = part.first; i < end; i++)
+            row_sums.counted[i] = row_side(unclipped[i], task->plan->bound);
+        add_partial(p, (size + 1) * size, row_sums.values);
+        TRY(step(p, (double)steps - 0.5, (double)(slice + 1) / (double)slices));
+    }
+    return STATUS_OK;
+}
+
+// In float64, because the coefficients are large and cancel.
+static double dot(const float *values, const double *coefficients, int64_t count) {
+    enum { STRANDS = 16 };
+    double sums[STRANDS] = {0}, total = 0;
+    int64_t l = 0;
+    for (; l + STRANDS <= count; l += STRANDS)
+        for (int k = 0; k < STRANDS; k++)
+            sums[k] += values[l + k] * coefficients[l + k];
+    for (; l < count; l++)
+        total += values[l] * coefficients[l];
+    for (int k = 0; k < STRANDS; k++)
+        total += sums[k];
+    return total;
+}
+
+void landmark_multiply(Kernel *kernel, const PackedPoints *landmarks, int width, Points rows,
+                       const double *coefficients, double offset, float *tile, double *products) {
+    const int64_t r = landmarks->count;
+    for (int64_t first = 0; first < rows.count; first += LANDMARK_TILE_ROWS) {
+        const Points some = {rows.values + first * width,
+                             min_i64(LANDMARK_TILE_ROWS, rows.count - first)};
+        kernel_matrix_packed(kernel, some, landmarks, tile, r);
+        for (int64_t i = 0; i < some.count; i++)
+            products[first + i] = offset + dot(tile + i * r, coefficients, r);
+    }
+}
+
+Status landmark_products(LandmarkPasses *p, int64_t steps, const double *direction,
+                         double *products) {
+    const RowMatrix *train = p->task->train;
+    const int64_t slices =
+        sweep_slices((double)train->rows.total / p->task->comm.size * kernel_flops(p));
+    for (int64_t slice = 0; slice < slices; slice++) {
+        const Share part = share_of_part(train->rows.count, slice, slices);
+        const Points rows = {train->values + part.first * p->width, part.count};
+        landmark_multiply(p->kernel, &p->packed, p->width, rows, direction, direction[p->r],
+                          p->tile, products + part.first);
+        TRY(step(p, (double)steps, (double)(slice + 1) / (double)slices));
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,1 @@
+sources += files('compress.c', 'sampled.c', 'samples.c')

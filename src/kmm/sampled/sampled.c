@@ -1,0 +1,156 @@
+// The sampled methods. A unit of work is one (sample, shard) problem. In each round the ranks split
+// a run of units, fetch the rows of their samples, solve, and add the solutions back in fixed
+// point, where the order of the additions cannot matter.
+#include "kmm/sampled/samples.h"
+
+#include <math.h>
+#include <string.h>
+
+// What is known of a row: Σ β · shard share in fixed point, and Σ shard size, over its units.
+enum { WEIGHT_SUM, SHARD_ROWS, TOTALS_WIDTH };
+
+typedef struct {
+    const Task *task;
+    Samples samples;
+    RowSource means;
+    int64_t units_per_rank;
+    double fixed_point_unit;
+    Kernel *kernel;
+    QpSolver *solver;
+    double *kappa, *beta;
+    // For the rows of this rank's samples in this round.
+    int64_t *rows, *row_totals;
+    float *values;
+    double *row_means;
+} Rounds;
+
+// About 50 ms of solves, in whole samples where that fits, so that each Gram matrix is built once.
+int64_t sampled_units_per_rank(const KmmPlan *plan) {
+    const int64_t units = (int64_t)clip(4e7 / square((double)plan->sample_size), 1, 1024);
+    return plan->shards <= 16 * units ? round_up(units, plan->shards) : 16 * units;
+}
+
+// The finest power of two at which a row's sum cannot overflow.
+static double choose_fixed_point_unit(const KmmPlan *plan) {
+    const double largest = fmin(plan->bound, kmm_limits(plan, plan->sample_size).most_sum);
+    const double mean_draws =
+        (double)plan->samples * (double)plan->sample_size / (double)plan->n_train;
+    return exp2(ceil(log2(largest * (4 * mean_draws + 64))) - 62);
+}
+
+static Status rounds_prepare(const Task *task, const double *means, Arena *arena, Rounds *rounds) {
+    const KmmPlan *plan = task->plan;
+    const int64_t units = sampled_units_per_rank(plan), size = plan->sample_size;
+    const int64_t most_rows = (divide_up(units, plan->shards) + 1) * size;
+    *rounds = (Rounds){
+        .task = task,
+        .means = {task->train->rows, plan->shards * sizeof(double), means},
+        .units_per_rank = units,
+        .fixed_point_unit = choose_fixed_point_unit(plan),
+        .kernel = kernel_create(arena, &plan->bandwidths, plan->width),
+        .solver = qp_create(arena, (int)size),
+        .kappa = ARENA_ARRAY(arena, double, size),
+        .beta = ARENA_ARRAY(arena, double, size),
+        .rows = ARENA_ARRAY(arena, int64_t, most_rows),
+        .row_totals = ARENA_ARRAY(arena, int64_t, most_rows * TOTALS_WIDTH),
+        .values = ARENA_ARRAY(arena, float, most_rows * plan->width),
+        .row_means = ARENA_ARRAY(arena, double, most_rows * plan->shards),
+    };
+    TRY(comm_agree(task->comm, arena_status(arena)));
+    return samples_prepare(task, arena, &rounds->samples);
+}
+
+// The sample's rows start at `at` in this round's arrays, and its Gram matrix is built.
+static void solve_unit(Rounds *rounds, int64_t at, int size, int64_t shard, Tally *tally) {
+    const KmmPlan *plan = rounds->task->plan;
+    for (int i = 0; i < size; i++) {
+        rounds->kappa[i] = size * rounds->row_means[(at + i) * plan->shards + shard];
+        rounds->beta[i] = fmin(1, plan->bound);
+    }
+    const QpProblem problem = kmm_problem(plan, size, rounds->kappa);
+    tally_add(tally, qp_solve(rounds->solver, &problem, rounds->beta), size);
+
+    const int64_t shard_rows = shard_at(plan, shard).count;
+    const double factor = (double)shard_rows / (double)plan->n_test / rounds->fixed_point_unit;
+    for (int i = 0; i < size; i++) {
+        int64_t *totals = rounds->row_totals + (at + i) * TOTALS_WIDTH;
+        totals[WEIGHT_SUM] += llrint(rounds->beta[i] * factor);
+        totals[SHARD_ROWS] += shard_rows;
+    }
+}
+
+static void solve_units(Rounds *rounds, int64_t first_unit, int64_t end_unit, Tally *tally) {
+    const KmmPlan *plan = rounds->task->plan;
+    for (int64_t unit = first_unit, at = 0; unit < end_unit;) {
+        const int64_t sample = unit / plan->shards;
+        const int size = samples_size(&rounds->samples, sample);
+        const Points points = {rounds->values + at * plan->width, size};
+        int64_t stride = 0;
+        float *gram = qp_gram(rounds->solver, size, &stride);
+        kernel_gram(rounds->kernel, points, gram, stride);
+        for (; unit < min_i64(end_unit, (sample + 1) * plan->shards); unit++)
+            solve_unit(rounds, at, size, unit % plan->shards, tally);
+        at += size;
+    }
+}
+
+// This rank solves `count` units from `first_unit` on.
+static Status run_round(Rounds *rounds, int64_t first_unit, int64_t count, int64_t *totals,
+                        Tally *tally) {
+    const Task *task = rounds->task;
+    const int64_t shards = task->plan->shards, first_sample = first_unit / shards;
+    const int64_t sample_count =
+        count > 0 ? divide_up(first_unit + count, shards) - first_sample : 0;
+    int row_count = 0;
+    for (int64_t i = 0; i < sample_count; i++)
+        row_count += samples_size(&rounds->samples, first_sample + i);
+    TRY(samples_list(task->comm, &rounds->samples, first_sample, sample_count, rounds->rows));
+    TRY(rows_fetch(task->comm, row_source_of(task->train), rounds->rows, row_count,
+                   rounds->values));
+    TRY(rows_fetch(task->comm, rounds->means, rounds->rows, row_count, rounds->row_means));
+
+    Tally own = {0};
+    memset(rounds->row_totals, 0, sizeof(int64_t) * row_count * TOTALS_WIDTH);
+    solve_units(rounds, first_unit, first_unit + count, &own);
+    tally_merge(task->comm, own, tally);
+    return rows_scatter_add(task->comm, task->plan->n_train, TOTALS_WIDTH, rounds->rows,
+                            rounds->row_totals, row_count, totals);
+}
+
+Status solve_samples(const Task *task, const double *means, double *weights) {
+    const KmmPlan *plan = task->plan;
+    const Share own = task->train->rows;
+    SCOPED_ARENA(scratch);
+    int64_t *totals = ARENA_ARRAY(&scratch, int64_t, own.count * TOTALS_WIDTH);
+    Rounds rounds;
+    TRY(rounds_prepare(task, means, &scratch, &rounds));
+
+    SCOPED_STATE(state, task->job);
+    int64_t next = 0;
+    Tally tally = {0};
+    TRY(job_keep_count(task->job, "samples/next", &next));
+    TRY(tally_keep(task->job, "samples/tally", &tally));
+    TRY(job_keep_rows(task->job, "samples/totals", H5T_NATIVE_INT64, own.total, TOTALS_WIDTH,
+                      totals));
+    const int64_t units = rounds.samples.count * plan->shards;
+    bool was_busy = false;
+    while (next < units) {
+        const int64_t count = min_i64(units - next, rounds.units_per_rank * task->comm.size);
+        const Share mine = share_of_rank(task->comm, count);
+        TRY(run_round(&rounds, next + mine.first, mine.count, totals, &tally));
+        was_busy |= mine.count > 0;
+        next += count;
+        TRY(job_step(task->job, (double)next / (double)units));
+    }
+
+    for (int64_t i = 0; i < own.count; i++) {
+        const int64_t *row = totals + i * TOTALS_WIDTH;
+        const double occurrences = (double)row[SHARD_ROWS] / (double)plan->n_test;
+        weights[i] =
+            fmin((double)row[WEIGHT_SUM] * rounds.fixed_point_unit / occurrences, plan->bound);
+    }
+    tally_report(&tally, task->outcome);
+    task->outcome->extra_samples = rounds.samples.extra_count;
+    task->outcome->busy_ranks = comm_sum_i64(task->comm, was_busy);
+    return STATUS_OK;
+}

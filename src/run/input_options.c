@@ -1,0 +1,88 @@
+#include "run/input_options.h"
+
+#include "store/json.h"
+
+#define AT(member) offsetof(InputArguments, member)
+
+const Option pair_options[] = {
+    {"train", OPTION_INPUT, AT(train), "FILE",
+     "The training table: delimited text, HDF5 (FILE or FILE:/dataset), .npy or IDX",
+     .required = true},
+    {"test", OPTION_INPUT, AT(test), "FILE", "The table that the model will be used on",
+     .required = true},
+    {0}};
+
+const Option data_options[] = {
+    {"data", OPTION_INPUT, AT(data), "FILE",
+     "The table: delimited text, HDF5 (FILE or FILE:/dataset), .npy or IDX", .required = true},
+    {"id", OPTION_TEXT, AT(id), "COLUMN", "Copied beside each output row"},
+    {0}};
+
+const Option column_options[] = {
+    {"target", OPTION_INPUT, AT(target), "COLUMN",
+     "The label: never a feature, and the test table need not have it"},
+    {"id", OPTION_TEXT, AT(id), "COLUMN", "Never a feature; copied beside each output row"},
+    {"columns", OPTION_NAMES, AT(columns), "A,B", "Use only these columns as features"},
+    {"drop", OPTION_NAMES, AT(drop), "A,B", "Leave these columns out"},
+    {"categorical", OPTION_NAMES, AT(categorical), "A,B",
+     "Numbers that are codes. Text columns are categories without it"},
+    {"scale", OPTION_CHOICE, AT(scale), "standard|minmax|none",
+     "How numbers are scaled (default standard: mean 0 and deviation 1)"},
+    {"max-levels", OPTION_INTEGER, AT(max_levels), "N",
+     "The most features for one column of categories; rarer levels share one (default 100)",
+     .least = 2, .most = TABLE_MOST_LEVELS},
+    {0}};
+
+const Option reading_options[] = {
+    {"na", OPTION_NAMES, AT(na), "A,B",
+     "Words or numbers that mean missing, besides empty, NA, NaN, NULL, ? and #N/A"},
+    {"not-na", OPTION_NAMES, AT(not_na), "A,B", "Which of those usual words are real values"},
+    {"delimiter", OPTION_TEXT, AT(delimiter), "CHAR",
+     "What separates fields: one character, tab or space (default: detected)"},
+    {"header", OPTION_CHOICE, AT(header), "auto|yes|no", "Whether the first row names the columns"},
+    {"skip-lines", OPTION_TEXT, AT(skip_lines), "N",
+     "Lines above the header or the first row (default: detected)"},
+    {"decimal", OPTION_CHOICE, AT(decimal), "auto|point|comma", "The decimal mark"},
+    {"date-order", OPTION_CHOICE, AT(date_order), "auto|dmy|mdy",
+     "Whether 01/02/2024 starts with the day or the month"},
+    {0}};
+
+const Option writing_options[] = {
+    {"keep-formulas", OPTION_FLAG, AT(keep_formulas), NULL,
+     "In CSV, put no apostrophe before text that a spreadsheet would run as a formula"},
+    {0}};
+
+static void add_text(json_t *settings, const char *key, const char *text) {
+    if (text)
+        json_object_set_new(settings, key, json_text(text));
+}
+
+static void add_names(json_t *settings, const char *key, NameList list) {
+    if (list.count == 0)
+        return;
+    json_t *names = json_array();
+    for (int i = 0; i < list.count; i++)
+        json_array_append_new(names, json_text(list.names[i]));
+    json_object_set_new(settings, key, names);
+}
+
+void inputs_add_settings(const InputArguments *arguments, json_t *settings) {
+    if (arguments->train) {
+        add_text(settings, "scale", scaling_name(arguments->scale));
+        json_object_set_new(
+            settings, "max_levels",
+            json_integer(arguments->max_levels ? arguments->max_levels : ENCODER_DEFAULT_LEVELS));
+    }
+    add_text(settings, "target", arguments->target);
+    add_text(settings, "id", arguments->id);
+    add_names(settings, "columns", arguments->columns);
+    add_names(settings, "drop", arguments->drop);
+    add_names(settings, "categorical", arguments->categorical);
+    add_names(settings, "na", arguments->na);
+    add_names(settings, "not_na", arguments->not_na);
+    add_text(settings, "delimiter", arguments->delimiter);
+    add_text(settings, "skip_lines", arguments->skip_lines);
+    add_text(settings, "header", (const char *[]){NULL, "yes", "no"}[arguments->header]);
+    add_text(settings, "decimal", (const char *[]){NULL, "point", "comma"}[arguments->decimal]);
+    add_text(settings, "date_order", (const char *[]){NULL, "dmy", "mdy"}[arguments->date_order]);
+}

@@ -1,0 +1,34 @@
+// The options by which commands name and read tables.
+#pragma once
+
+#include "cli/options.h"
+#include "encode/encoder.h"
+
+// Zeroed, it holds the defaults.
+typedef struct {
+    const char *train, *test, *data;
+    const char *target, *id;
+    NameList columns, drop, categorical;
+    Scaling scale;
+    int64_t max_levels;
+
+    NameList na, not_na;
+    const char *delimiter, *skip_lines;
+    HeaderChoice header;
+    DecimalMark decimal;
+    DateOrder date_order;
+
+    bool keep_formulas; // for TablePlan
+} InputArguments;
+
+// Each is bound at the offset of a command's InputArguments:
+//     {"Tables", pair_options, offsetof(Arguments, inputs)}
+extern const Option pair_options[];    // --train, --test
+extern const Option data_options[];    // --data, --id
+extern const Option column_options[];  // --target, --id, --columns, --drop, --scale...
+extern const Option reading_options[]; // --na, --delimiter and the rest of the dialect
+extern const Option writing_options[]; // --keep-formulas
+
+// Local. Adds the resolved table options to the object for session_settle. Paths are left out,
+// so that a checkpoint outlives a move of its inputs.
+void inputs_add_settings(const InputArguments *arguments, json_t *settings);

@@ -1,0 +1,148 @@
+#include "run/inputs.h"
+
+#include "base/text.h"
+#include "comm/memory.h"
+#include "store/json.h"
+
+#include <string.h>
+
+static Names names_of(NameList list) {
+    return (Names){list.count, list.names};
+}
+
+static Status parse_delimiter(const char *text, char *delimiter) {
+    static const char *const words[][2] = {{"tab", "\t"},  {"\\t", "\t"},      {"space", " "},
+                                           {"comma", ","}, {"semicolon", ";"}, {"pipe", "|"}};
+    for (int i = 0; i < LENGTH_OF(words); i++)
+        text = strcmp(text, words[i][0]) == 0 ? words[i][1] : text;
+    if (strlen(text) != 1 || strchr("\"\r\n", text[0]) || text[0] & 0x80)
+        return REFUSE("--delimiter needs one ASCII character other than a quote, or the word tab "
+                      "or space, not '%s'",
+                      text);
+    *delimiter = text[0];
+    return STATUS_OK;
+}
+
+Status inputs_open_table(Job *job, const InputArguments *arguments, const char *path,
+                         Table *table) {
+    ReadOptions options = {.header = arguments->header,
+                           .decimal = arguments->decimal,
+                           .date_order = arguments->date_order,
+                           .has_skip_lines = arguments->skip_lines != NULL,
+                           .missing_words = names_of(arguments->na),
+                           .real_words = names_of(arguments->not_na)};
+    if (arguments->delimiter)
+        TRY(parse_delimiter(arguments->delimiter, &options.delimiter));
+    if (arguments->skip_lines)
+        TRY(option_store(&(Option){"skip-lines", OPTION_INTEGER}, arguments->skip_lines,
+                         &options.skip_lines, NULL));
+    job_phase(job, "read");
+    TRY(table_open(job->comm, path, &options, table));
+    if (table->remark)
+        job_warn(job, "%s", table->remark);
+    return STATUS_OK;
+}
+
+static Status open_with_rows(Job *job, const InputArguments *arguments, const char *path,
+                             Table *table) {
+    TRY(inputs_open_table(job, arguments, path, table));
+    if (table->rows.total == 0)
+        return REFUSE("%s has no rows; check the step that wrote it", path);
+    return STATUS_OK;
+}
+
+Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
+    inputs->train_id = -1;
+    TRY(open_with_rows(job, arguments, arguments->train, &inputs->train));
+    if (arguments->test)
+        TRY(open_with_rows(job, arguments, arguments->test, &inputs->test));
+    int target;
+    if (arguments->target)
+        TRY(table_require(&inputs->train, arguments->target, "--target", &target));
+    if (arguments->id)
+        TRY(table_require(&inputs->train, arguments->id, "--id", &inputs->train_id));
+    return STATUS_OK;
+}
+
+static Status check_fits(const Job *job, int64_t rows_here, int64_t rows, int64_t width) {
+    char what[128];
+    snprintf(what, sizeof what, "holding %s rows of %s features", text_count(rows).text,
+             text_count(width).text);
+    return memory_check(job->comm, (double)rows_here * (double)width * sizeof(float), what);
+}
+
+Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
+                     Inputs *inputs) {
+    const EncoderOptions options = {purpose,
+                                    arguments->scale,
+                                    (int)arguments->max_levels,
+                                    names_of(arguments->columns),
+                                    names_of(arguments->drop),
+                                    names_of(arguments->categorical),
+                                    arguments->target,
+                                    arguments->id};
+    const Table *train = &inputs->train, *test = arguments->test ? &inputs->test : NULL;
+    const int64_t rows_here = train->rows.count + inputs->test.rows.count;
+    const int64_t rows = train->rows.total + inputs->test.rows.total;
+    // A table that is far too large is refused before the pass that counts its features.
+    const int least_width =
+        options.columns.count > 0 ? options.columns.count - 2 : train->column_count - 3;
+    TRY(check_fits(job, rows_here, rows, max_i64(least_width - options.drop.count, 1)));
+    job_phase(job, "read");
+    TRY(encoder_fit(job, train, test, &options, &inputs->encoder));
+    TRY(check_fits(job, rows_here, rows, inputs->encoder.feature_count));
+    job_phase(job, "encode");
+    TRY(encoder_apply(job, &inputs->encoder, train, &inputs->arena, &inputs->train_rows));
+    if (test)
+        TRY(encoder_apply(job, &inputs->encoder, test, &inputs->arena, &inputs->test_rows));
+    return STATUS_OK;
+}
+
+Status inputs_load(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
+                   Inputs *inputs) {
+    TRY(inputs_open(job, arguments, inputs));
+    return inputs_encode(job, arguments, purpose, inputs);
+}
+
+void inputs_release(Inputs *inputs) {
+    table_close(&inputs->train);
+    table_close(&inputs->test);
+    encoder_release(&inputs->encoder);
+    arena_release(&inputs->arena);
+}
+
+Status new_data_load(Job *job, const InputArguments *arguments, const Encoder *encoder,
+                     NewData *data) {
+    data->id = -1;
+    TRY(open_with_rows(job, arguments, arguments->data, &data->table));
+    if (arguments->id)
+        TRY(table_require(&data->table, arguments->id, "--id", &data->id));
+    TRY(check_fits(job, data->table.rows.count, data->table.rows.total, encoder->feature_count));
+    job_phase(job, "encode");
+    return encoder_apply_to_new_rows(job, encoder, &data->table, &data->arena, &data->rows);
+}
+
+void new_data_release(NewData *data) {
+    table_close(&data->table);
+    arena_release(&data->arena);
+}
+
+json_t *inputs_describe(const Inputs *inputs) {
+    const Encoder *encoder = &inputs->encoder;
+    json_t *test_only = json_array();
+    int categorical = 0;
+    for (int s = 0; s < encoder->source_count; s++) {
+        const SourceColumn *source = &encoder->sources[s];
+        categorical += source->type == COLUMN_TEXT;
+        if (source->test_only_levels > 0)
+            json_array_append_new(test_only,
+                                  json_pack("{s:s, s:i, s:f, s:s}", "column", source->name,
+                                            "levels", source->test_only_levels, "share_of_rows",
+                                            source->test_only_rate, "commonest",
+                                            source->test_only_example));
+    }
+    return json_pack("{s:o, s:o?, s:i, s:i, s:i, s:o}", "train", table_describe(&inputs->train),
+                     "test", inputs->test.path ? table_describe(&inputs->test) : NULL, "columns",
+                     encoder->source_count, "categorical_columns", categorical, "features",
+                     encoder->feature_count, "test_only_levels", test_only);
+}

@@ -1,0 +1,302 @@
+#include "table/array/binary.h"
+
+#include "base/text.h"
+#include "table/cells/survey.h"
+#include "text/number_text.h"
+#include "text/time_text.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+// A slab fits the second-level cache, but the slabs of many datasets may add up to more.
+enum { SLAB_BYTES = 1 << 19, ALL_SLABS_BYTES = 1 << 24 };
+
+Status binary_begin(Table *table, const TableReader *reader, size_t state_size, LoadRows *load,
+                    int slab_count) {
+    BinaryTable *binary = arena_alloc(&table->arena, 1, state_size);
+    Field *fields = ARENA_ARRAY(&table->arena, Field, table->column_count);
+    Slab *slabs = ARENA_ARRAY(&table->arena, Slab, slab_count);
+    TRY(arena_status(&table->arena));
+    *binary = (BinaryTable){table, load, fields, slabs, slab_count};
+    table->reader = reader;
+    table->state = binary;
+    return STATUS_OK;
+}
+
+void binary_lay_out_matrix(Table *table, Element element, bool by_columns) {
+    BinaryTable *binary = table->state;
+    binary->slabs[0] = (Slab){table->column_count * (int64_t)element.bytes, by_columns};
+    for (int c = 0; c < table->column_count; c++)
+        binary->fields[c] = (Field){0, c * (int64_t)element.bytes, element};
+}
+
+static uint64_t read_bits(const char *at, Element element) {
+    const bool is_big_endian = element.is_swapped == (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+    uint64_t bits = 0;
+    for (int i = 0; i < element.bytes; i++)
+        bits = bits << 8 | (unsigned char)at[is_big_endian ? i : element.bytes - 1 - i];
+    const uint64_t sign = element.kind == ELEMENT_SIGNED ? 1ULL << (8 * element.bytes - 1) : 0;
+    return (bits ^ sign) - sign;
+}
+
+static double from_half(uint64_t bits) {
+    const int exponent = (int)(bits >> 10) & 31, fraction = (int)bits & 1023;
+    const double size = exponent == 31  ? (fraction ? NAN : INFINITY)
+                        : exponent == 0 ? ldexp(fraction, -24)
+                                        : ldexp(1024 + fraction, exponent - 25);
+    return bits & 0x8000 ? -size : size;
+}
+
+#define READ_AS(type, at)                                                                          \
+    __extension__({                                                                                \
+        type value_read;                                                                           \
+        memcpy(&value_read, at, sizeof value_read);                                                \
+        (double)value_read;                                                                        \
+    })
+
+static double read_number(const char *at, const Field *field) {
+    const Element element = field->element;
+    if (element.bytes > 8)
+        return READ_AS(long double, at);
+    const uint64_t bits = read_bits(at, element);
+    const uint32_t low_bits = (uint32_t)bits;
+    if (element.kind == ELEMENT_FLOAT)
+        return element.bytes == 8   ? READ_AS(double, &bits)
+               : element.bytes == 4 ? READ_AS(float, &low_bits)
+                                    : from_half(bits);
+    if (field->ticks_a_second > 0)
+        return bits == 1ULL << 63 ? NAN
+                                  : (double)((int64_t)bits / (long double)field->ticks_a_second);
+    return element.kind == ELEMENT_SIGNED ? (double)(int64_t)bits : (double)bits;
+}
+
+static bool is_stored_as_text(const Field *field) {
+    return field->element.kind >= ELEMENT_BYTES || field->labels.names;
+}
+
+static Span read_label(const Field *field, int64_t code) {
+    for (int i = 0; field->label_codes && i < field->labels.count; i++)
+        if (field->label_codes[i] == code)
+            return span_of(field->labels.names[i]);
+    const bool is_known = !field->label_codes && code >= 0 && code < field->labels.count;
+    return span_of(is_known ? field->labels.names[code] : "");
+}
+
+static Span format_number(const char *at, const Field *field, char *out) {
+    const double value = read_number(at, field);
+    if (isnan(value) || field->is_boolean)
+        return span_of(isnan(value) ? "" : value != 0 ? "true" : "false");
+    if (field->ticks_a_second > 0)
+        return (Span){out, time_format(value, out)};
+    if (field->element.kind == ELEMENT_FLOAT)
+        return (Span){out, field->element.bytes <= 4 ? number_format_float((float)value, out)
+                                                     : number_format(value, out)};
+    const uint64_t bits = read_bits(at, field->element);
+    return (Span){out, value < 0x1p63 ? number_format_integer((int64_t)bits, out)
+                                      : sprintf(out, "%" PRIu64, bits)};
+}
+
+static Span read_text(const BinaryTable *binary, const char *at, const Field *field) {
+    const Element element = field->element;
+    if (element.kind == ELEMENT_BYTES)
+        return (Span){at, (int)strnlen(at, element.bytes)};
+    if (element.kind == ELEMENT_POINTER) {
+        const char *text;
+        memcpy(&text, at, sizeof text);
+        return text ? (Span){text, (int)strnlen(text, TABLE_LONGEST_LINE)} : span_of("");
+    }
+    if (element.kind != ELEMENT_UCS4)
+        return field->labels.names ? read_label(field, (int64_t)read_bits(at, element))
+                                   : format_number(at, field, binary->text);
+    int length = 0;
+    for (int i = 0; i < element.bytes; i += 4) {
+        const uint64_t code = read_bits(at + i, (Element){ELEMENT_UNSIGNED, 4, element.is_swapped});
+        if (code == 0)
+            break;
+        length += utf8_encode((uint32_t)code, binary->text + length);
+    }
+    return (Span){binary->text, length};
+}
+
+// Where a field's cells are, for some rows.
+typedef struct {
+    const char *first;
+    int64_t stride;
+} Place;
+
+// Loads ahead as far as `end`.
+static Status locate(BinaryTable *binary, const Field *field, Share rows, int64_t end,
+                     Place *place) {
+    Slab *slab = &binary->slabs[field->slab];
+    if (rows.first < slab->first || rows.first + rows.count > slab->first + slab->count) {
+        slab->first = rows.first;
+        slab->count = min_i64(slab->capacity, end - rows.first);
+        const Status status = binary->load(binary, slab);
+        slab->count = status == STATUS_OK ? slab->count : 0;
+        TRY(status);
+    }
+    place->stride = slab->by_columns ? field->element.bytes : slab->row_bytes;
+    place->first = slab->data + field->offset * (slab->by_columns ? slab->count : 1) +
+                   (rows.first - slab->first) * place->stride;
+    return STATUS_OK;
+}
+
+#define WIDEN(type)                                                                                \
+    for (int row = 0; row < rows; row++, out += width, place.first += place.stride)                \
+        for (int k = 0; k < length; k++)                                                           \
+    out[k] = READ_AS(type, place.first + k * sizeof(type))
+
+// `length` neighbouring fields of one type.
+static void widen(const Field *field, Place place, int rows, int length, int width,
+                  double *restrict out) {
+    const Element e = field->element;
+    const int bytes = e.is_swapped || field->ticks_a_second > 0 ? 0 : e.bytes;
+    if (e.kind == ELEMENT_FLOAT && bytes == 4)
+        WIDEN(float);
+    else if (e.kind == ELEMENT_FLOAT && bytes == 8)
+        WIDEN(double);
+    else if (e.kind == ELEMENT_UNSIGNED && bytes == 1)
+        WIDEN(uint8_t);
+    else if (e.kind == ELEMENT_SIGNED && bytes == 4)
+        WIDEN(int32_t);
+    else if (e.kind == ELEMENT_SIGNED && bytes == 8)
+        WIDEN(int64_t);
+    else
+        for (int row = 0; row < rows; row++, out += width, place.first += place.stride)
+            for (int k = 0; k < length; k++)
+                out[k] = read_number(place.first + k * e.bytes, field);
+}
+
+static bool follows(const Field *next, const Field *field) {
+    return next->slab == field->slab && next->offset == field->offset + field->element.bytes &&
+           next->element.kind == field->element.kind &&
+           next->element.bytes == field->element.bytes &&
+           next->element.is_swapped == field->element.is_swapped &&
+           next->ticks_a_second == field->ticks_a_second && !next->labels.names;
+}
+
+static Status read_as_text(BinaryTable *binary, Scan *scan, Share rows, int column) {
+    const Field *field = &binary->fields[column];
+    Place place;
+    TRY(locate(binary, field, rows, scan->end, &place));
+    for (int row = 0; row < rows.count; row++)
+        TRY(scan_put_cell(scan, (int)(rows.first - scan->first) + row, column,
+                          read_text(binary, place.first + row * place.stride, field)));
+    return STATUS_OK;
+}
+
+static Status read_rows(BinaryTable *binary, Scan *scan, Share rows) {
+    const int *columns = scan->as_numbers.columns, width = scan->as_numbers.count;
+    for (int i = 0; i < scan->as_texts.count; i++)
+        TRY(read_as_text(binary, scan, rows, scan->as_texts.columns[i]));
+    for (int slot = 0, length; slot < width; slot += length) {
+        const Field *field = &binary->fields[columns[slot]];
+        length = 1;
+        if (is_stored_as_text(field)) {
+            TRY(read_as_text(binary, scan, rows, columns[slot]));
+            continue;
+        }
+        while (slot + length < width && !binary->slabs[field->slab].by_columns &&
+               follows(&binary->fields[columns[slot + length]],
+                       &binary->fields[columns[slot + length - 1]]))
+            length++;
+        Place place;
+        TRY(locate(binary, field, rows, scan->end, &place));
+        widen(field, place, (int)rows.count, length, width,
+              scan->numbers + (rows.first - scan->first) * width + slot);
+    }
+    return STATUS_OK;
+}
+
+Status binary_read_chunk(void *state, Scan *scan) {
+    BinaryTable *binary = state;
+    const int64_t end = scan->first + scan->count, step = binary->slabs[0].capacity;
+    for (int64_t first = scan->first; first < end; first += step)
+        TRY(read_rows(binary, scan, (Share){0, first, min_i64(step, end - first)}));
+    return STATUS_OK;
+}
+
+static Status allocate_slabs(Table *table, BinaryTable *binary) {
+    int64_t row_bytes = 0, widest = 1, longest = NUMBER_TEXT_SIZE + TIME_TEXT_SIZE;
+    for (const Slab *slab = binary->slabs; slab < binary->slabs + binary->slab_count; slab++) {
+        row_bytes += min_i64(slab->row_bytes, TABLE_LONGEST_LINE + 1);
+        widest = max_i64(widest, slab->by_columns ? 8 : slab->row_bytes);
+    }
+    if (row_bytes > TABLE_LONGEST_LINE)
+        return REFUSE("a row of %s takes more than the limit of %s; store fewer or shorter columns",
+                      table->path, text_bytes(TABLE_LONGEST_LINE).text);
+    int64_t capacity = 1;
+    while (capacity < table->rows.total && 2 * capacity * widest <= SLAB_BYTES &&
+           2 * capacity * row_bytes <= ALL_SLABS_BYTES)
+        capacity *= 2;
+    for (Slab *slab = binary->slabs; slab < binary->slabs + binary->slab_count; slab++) {
+        slab->capacity = capacity;
+        slab->data = arena_alloc(&table->arena, capacity, slab->row_bytes);
+    }
+    for (int c = 0; c < table->column_count; c++)
+        longest = max_i64(longest, binary->fields[c].element.bytes);
+    binary->text = ARENA_ARRAY(&table->arena, char, longest);
+    return arena_status(&table->arena);
+}
+
+static bool may_lose_digits(const Field *field) {
+    return !is_stored_as_text(field) && field->element.kind != ELEMENT_FLOAT &&
+           field->element.bytes == 8 && field->ticks_a_second == 0;
+}
+
+// Gathers evidence on the text fields, in their order, and marks integers that doubles would round.
+static Status survey_rows(BinaryTable *binary, Share rows, Evidence *evidence, char *is_long) {
+    const Table *table = binary->table;
+    for (int c = 0; c < table->column_count; c++) {
+        const Field *field = &binary->fields[c];
+        if (!is_stored_as_text(field) && !may_lose_digits(field))
+            continue;
+        Place place;
+        TRY(locate(binary, field, rows, rows.first + rows.count, &place));
+        for (int64_t row = 0; row < rows.count; row++, place.first += place.stride) {
+            if (is_stored_as_text(field))
+                evidence_add(evidence, table->rules, rows.first + row,
+                             read_text(binary, place.first, field));
+            else if (field->element.is_swapped || fabs(READ_AS(int64_t, place.first)) >= 0x1p53 ||
+                     field->element.kind == ELEMENT_UNSIGNED)
+                is_long[c] = is_long[c] || fabs(read_number(place.first, field)) >= 0x1p53 ? 1 : 0;
+        }
+        evidence += is_stored_as_text(field);
+    }
+    return STATUS_OK;
+}
+
+Status binary_finish(Table *table) {
+    BinaryTable *binary = table->state;
+    SCOPED_ARENA(scratch);
+    TRY(comm_agree(table->comm, allocate_slabs(table, binary)));
+    int *texts = ARENA_ARRAY(&scratch, int, table->column_count), text_count = 0;
+    bool needs_survey = false;
+    for (int c = 0; c < table->column_count && texts; c++) {
+        if (is_stored_as_text(&binary->fields[c]))
+            texts[text_count++] = c;
+        needs_survey |= text_count > 0 || may_lose_digits(&binary->fields[c]);
+    }
+    Evidence *evidence = ARENA_ARRAY(&scratch, Evidence, text_count);
+    char *is_long = ARENA_ARRAY(&scratch, char, table->column_count);
+    Status status = arena_status(&scratch);
+    const int64_t end = table->rows.first + table->rows.count, step = binary->slabs[0].capacity;
+    for (int64_t at = table->rows.first; at < end && needs_survey && status == STATUS_OK;
+         at += step)
+        status = survey_rows(binary, (Share){0, at, min_i64(step, end - at)}, evidence, is_long);
+    TRY(comm_agree(table->comm, status));
+    comm_reduce_all(table->comm, is_long, table->column_count, MPI_SIGNED_CHAR, MPI_MAX);
+    for (int c = 0; c < table->column_count; c++) {
+        const Field *field = &binary->fields[c];
+        Column *column = &table->columns[c];
+        column->type = field->is_boolean           ? COLUMN_BOOLEAN
+                       : field->ticks_a_second > 0 ? COLUMN_TIME
+                                                   : COLUMN_NUMBER;
+        column->needs_text = column->type != COLUMN_NUMBER || is_long[c];
+        column->fits_float = field->element.bytes <= (field->element.kind == ELEMENT_FLOAT ? 4 : 2);
+        column->longest = field->is_boolean ? (int)strlen("false") : NUMBER_TEXT_SIZE;
+    }
+    evidence_pool(table->comm, evidence, text_count, 0);
+    survey_decide(table, evidence, texts, text_count, true);
+    return comm_agree(table->comm, arena_status(&table->arena));
+}

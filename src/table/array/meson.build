@@ -1,0 +1,1 @@
+sources += files('array.c', 'binary.c', 'idx.c', 'npy.c', 'raw_array.c')

@@ -1,0 +1,114 @@
+// Counting what a column's cells hold.
+#include "table/cells/survey.h"
+
+#include "table/cells/levels.h"
+#include "text/plain_number.h"
+
+static bool is_long_code(Span cell) {
+    const int sign = cell.text[0] == '-', length = cell.length - sign;
+    const char *digits = cell.text + sign;
+    if (length > 1 && digits[0] == '0' && is_digit(digits[1]))
+        return true;
+    return length > 15 && !memchr(digits, '.', length) && !memchr(digits, 'e', length);
+}
+
+static void add_word(Evidence *evidence, Span cell) {
+    if (evidence->has_several_words)
+        return;
+    const uint64_t hash = span_hash(cell) | 1;
+    evidence->has_several_words = evidence->word_hash != 0 && evidence->word_hash != hash;
+    evidence->word_hash = hash;
+}
+
+void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span cell) {
+    const Span trimmed = span_trim(cell);
+    bool is_plain;
+    const CellKind kind = cell_kind(rules, trimmed, &is_plain);
+    if (kind == KIND_MISSING) {
+        evidence->has_missing_word |= trimmed.length > 0;
+        return;
+    }
+    if (evidence->counts[kind]++ == 0) {
+        evidence->firsts[kind].row = row;
+        evidence->firsts[kind].cell = excerpt_of(trimmed);
+    }
+    int length = cell.length;
+    if (is_plain) {
+        evidence->has_long_code |= is_long_code(trimmed);
+        evidence->has_short_exponent |=
+            trimmed.length < 8 && (memchr(trimmed.text, 'e', trimmed.length) ||
+                                   memchr(trimmed.text, 'E', trimmed.length));
+    } else {
+        evidence->has_local_number |= kind_is_number(kind);
+        if (kind >= KIND_CODE)
+            add_word(evidence, trimmed);
+        if (!utf8_is_valid(cell)) {
+            evidence->has_other_encoding = true;
+            for (int i = 0; i < cell.length; i++)
+                length += cell.text[i] & 0x80 ? 2 : 0;
+        }
+    }
+    evidence->longest = length > evidence->longest ? length : evidence->longest;
+}
+
+// False for a cell that needs more than counting.
+static bool count_plain_number(Evidence *evidence, Span cell) {
+    PlainNumber n;
+    if (!plain_number_scan(cell, &n) || n.whole_digits > 15)
+        return false;
+    const bool starts_with_zero = n.digits[0] == '0',
+               has_point = n.whole_digits + n.is_negative < cell.length;
+    const int could_be_thousands = (n.places == 3) & (n.whole_digits <= 3) & !starts_with_zero;
+    const int kind = has_point * KIND_POINT + could_be_thousands * (KIND_UNSURE_POINT - KIND_POINT);
+    if (evidence->counts[kind] == 0 || cell.length > evidence->longest)
+        return false;
+    evidence->counts[kind]++;
+    evidence->has_long_code |= starts_with_zero & (n.whole_digits > 1);
+    return true;
+}
+
+void evidence_add_row(Evidence *evidence, const CellRules *rules, int64_t row, const Span *cells,
+                      int count) {
+    const bool numbers_are_numbers = rules->options.missing_words.count == 0;
+    for (int c = 0; c < count; c++)
+        if (!numbers_are_numbers || !count_plain_number(&evidence[c], cells[c]))
+            evidence_add(&evidence[c], rules, row, cells[c]);
+}
+
+static void merge(const Evidence *from, Evidence *into) {
+    into->longest = (int)max_i64(into->longest, from->longest);
+    into->has_long_code |= from->has_long_code;
+    into->has_missing_word |= from->has_missing_word;
+    into->has_short_exponent |= from->has_short_exponent;
+    into->has_local_number |= from->has_local_number;
+    into->has_other_encoding |= from->has_other_encoding;
+    into->has_several_words |= from->has_several_words || (from->word_hash && into->word_hash &&
+                                                           from->word_hash != into->word_hash);
+    into->word_hash |= from->word_hash;
+    for (int kind = 0; kind < KIND_MISSING; kind++) {
+        if (from->counts[kind] > 0 &&
+            (into->counts[kind] == 0 || from->firsts[kind].row < into->firsts[kind].row))
+            into->firsts[kind] = from->firsts[kind];
+        into->counts[kind] += from->counts[kind];
+    }
+}
+
+static void merge_lists(void *from, void *into, int *count, MPI_Datatype *type) {
+    (void)type;
+    for (int i = 0; i < *count; i++)
+        merge((const Evidence *)from + i, (Evidence *)into + i);
+}
+
+void evidence_pool(Comm comm, Evidence *evidence, int count, int64_t first_row) {
+    for (int i = 0; i < count; i++)
+        for (int kind = 0; kind < KIND_MISSING; kind++)
+            evidence[i].firsts[kind].row += first_row;
+    MPI_Datatype type;
+    MPI_Op operation;
+    MPI_Type_contiguous(sizeof *evidence, MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    MPI_Op_create(merge_lists, 1, &operation);
+    comm_reduce_all(comm, evidence, count, type, operation);
+    MPI_Op_free(&operation);
+    MPI_Type_free(&type);
+}

@@ -1,0 +1,34 @@
+// Finds the types of columns that are stored as text, from all of their cells.
+#pragma once
+
+#include "table/cells/cell.h"
+#include "text/unicode.h"
+
+// Starts zeroed.
+typedef struct {
+    int longest;
+    bool has_long_code; // 007, or more digits than a double holds
+    bool has_local_number, has_other_encoding, has_several_words, has_missing_word,
+        has_short_exponent;
+    int64_t counts[KIND_MISSING];
+    uint64_t word_hash; // of the first word
+    struct {
+        int64_t row;
+        Excerpt cell;
+    } firsts[KIND_MISSING];
+} Evidence;
+
+// Local. Rows come in order.
+void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span cell);
+
+// The same for `count` columns, whose cells are padded as plain_number_scan needs.
+void evidence_add_row(Evidence *evidence, const CellRules *rules, int64_t row, const Span *cells,
+                      int count);
+
+// Collective. This rank's rows count from `first_row`.
+void evidence_pool(Comm comm, Evidence *evidence, int count, int64_t first_row);
+
+// Local; check the table's arena afterwards. Decides the listed columns (all, for NULL) from pooled
+// evidence. With `point_is_usual`, a column of 1.234 and the like is not ambiguous.
+void survey_decide(Table *table, const Evidence *evidence, const int *columns, int count,
+                   bool point_is_usual);

@@ -1,0 +1,331 @@
+// Delimited text. Opening it reads all of it, each rank a range of bytes, to check it, count the
+// rows and find the columns' types. A scan then parses the rank's own rows again.
+#include "table/formats.h"
+
+#include "base/text.h"
+#include "store/json.h"
+#include "table/cells/survey.h"
+#include "table/csv/dialect.h"
+#include "text/number_text.h"
+#include "text/plain_number.h"
+
+#include <stdlib.h>
+
+enum { ROWS_BETWEEN_MARKS = 512 };
+
+typedef struct {
+    int64_t row, offset;
+} Mark;
+
+typedef struct {
+    Stream *stream;
+    Dialect dialect;
+    int *fields; // for each column
+    Records records;
+    Mark home;        // at or shortly before this rank's first row
+    int64_t next_row; // -1 when the records are elsewhere
+} TextTable;
+
+// The rows that start in [start, limit).
+typedef struct {
+    int64_t start, limit;
+    int64_t end; // where the next row starts; -1 after a fault
+    int64_t rows, empty_rows, last_row_offset;
+    int64_t *marks, mark_capacity;
+    Evidence *evidence;
+    Arena arena;
+} Range;
+
+static void range_release(Range *range) {
+    free(range->marks);
+    arena_release(&range->arena);
+}
+
+static Status check_width(TextTable *text, bool has_header) {
+    Records *r = &text->records;
+    const Dialect *dialect = &text->dialect;
+    bool fits = r->count >= dialect->fewest_fields;
+    for (int k = dialect->field_count; k < r->count && fits; k++)
+        fits = span_trim(r->fields[k]).length == 0;
+    if (!fits)
+        return RECORD_FAULT(
+            r, "it has %d field%s, but %s has %d; %s, or see --delimiter and --skip-lines",
+            r->count, r->count == 1 ? "" : "s", has_header ? "the header" : "the first row",
+            dialect->field_count,
+            r->count > dialect->field_count ? "quote any cell that holds the delimiter"
+            : r->start + r->position + 2 >= r->stream->size
+                ? "if the file is not cut short, complete or remove this last line"
+                : "complete or remove the line");
+    return STATUS_OK;
+}
+
+static Status leave_mark(Range *range, const Records *records) {
+    const int64_t count = range->rows / ROWS_BETWEEN_MARKS;
+    if (count == range->mark_capacity) {
+        int64_t *marks = realloc(range->marks, (2 * count + 16) * sizeof *marks);
+        if (!marks)
+            return FAIL("out of memory reading %s", records->stream->path);
+        range->marks = marks, range->mark_capacity = 2 * count + 16;
+    }
+    range->marks[count] = records->offset;
+    return STATUS_OK;
+}
+
+static Status survey_range(const Table *table, Range *range) {
+    TextTable *text = table->state;
+    Records *records = &text->records;
+    memset(range->evidence, 0, table->column_count * sizeof *range->evidence);
+    range->rows = range->empty_rows = 0;
+    range->end = -1;
+    records_seek(records, range->start);
+    for (int64_t offset;;) {
+        TRY(records_peek(records, &offset));
+        if (offset >= range->limit) {
+            range->end = offset;
+            return STATUS_OK;
+        }
+        TRY(records_next(records));
+        if (records_is_blank(records)) {
+            range->empty_rows += records->count > 1;
+            continue;
+        }
+        TRY(check_width(text, table->has_names));
+        if (range->rows % ROWS_BETWEEN_MARKS == 0)
+            TRY(leave_mark(range, records));
+        range->last_row_offset = records->offset;
+        evidence_add_row(range->evidence, table->rules, range->rows++, records->fields,
+                         (int)min_i64(records->count, table->column_count));
+    }
+}
+
+// Takes the first line that starts in the rank's bytes for the start of a row.
+static Status guess_start(const Table *table, Range *range) {
+    TextTable *text = table->state;
+    const int64_t data = text->dialect.data_offset;
+    const Share bytes = share_of_rank(table->comm, text->stream->size - data);
+    range->limit = data + bytes.first + bytes.count;
+    range->evidence = ARENA_ARRAY(&range->arena, Evidence, table->column_count);
+    TRY(arena_status(&range->arena));
+    records_seek(&text->records, data + bytes.first - (bytes.first > 0));
+    if (bytes.first > 0)
+        TRY(records_skip_line(&text->records));
+    return records_peek(&text->records, &range->start);
+}
+
+// A guess that fell inside quotes shows when the rank before ends elsewhere, and that range is
+// read again. Rank 0 is right from the start, so each round settles at least one more rank, and the
+// lowest rank with a fault has met a real one.
+static Status survey_ranges(const Table *table, Range *range) {
+    const Comm comm = table->comm;
+    TRY(comm_agree(comm, guess_start(table, range)));
+    Status status = STATUS_OK;
+    for (bool is_stale = true; comm_any(comm, is_stale);) {
+        if (is_stale)
+            status = survey_range(table, range);
+        int64_t start = -1;
+        MPI_Sendrecv(&range->end, 1, MPI_INT64_T,
+                     comm.rank + 1 < comm.size ? comm.rank + 1 : MPI_PROC_NULL, 0, &start, 1,
+                     MPI_INT64_T, comm.rank > 0 ? comm.rank - 1 : MPI_PROC_NULL, 0, comm.mpi,
+                     MPI_STATUS_IGNORE);
+        comm_count_message(comm, sizeof start);
+        is_stale = start >= 0 && start != range->start;
+        range->start = is_stale ? start : range->start;
+    }
+    if (comm_sum_below(comm, status != STATUS_OK) == 0)
+        status = records_locate(&((TextTable *)table->state)->records, status);
+    return comm_agree(comm, status);
+}
+
+static Status find_homes(Table *table, Range *range, int64_t first_row) {
+    const Comm comm = table->comm;
+    Mark *homes = ARENA_ARRAY(&range->arena, Mark, comm.size);
+    TRY(comm_agree(comm, arena_status(&range->arena)));
+    for (int rank = 0; rank < comm.size; rank++) {
+        const int64_t row = share_of_part(table->rows.total, rank, comm.size).first - first_row;
+        if (row >= 0 && row < range->rows)
+            homes[rank] = (Mark){first_row + row - row % ROWS_BETWEEN_MARKS,
+                                 range->marks[row / ROWS_BETWEEN_MARKS]};
+    }
+    comm_reduce_all(comm, homes, 2 * (int64_t)comm.size, MPI_INT64_T, MPI_SUM);
+    ((TextTable *)table->state)->home = homes[comm.rank];
+    return STATUS_OK;
+}
+
+// Spreadsheets leave columns with neither a name nor a cell; without a header, only the last ones
+// can be told from real columns.
+static Status drop_void_columns(Table *table, Evidence *evidence) {
+    TextTable *text = table->state;
+    text->fields = ARENA_ARRAY(&table->arena, int, table->column_count);
+    TRY(arena_status(&table->arena));
+    int kept = 0, used = table->column_count;
+    while (used > 1 && !table->has_names && evidence[used - 1].longest == 0 &&
+           !evidence[used - 1].has_missing_word)
+        used--;
+    for (int k = 0; k < used; k++) {
+        const Column column = table->columns[k];
+        if (column.name && !column.name[0] && evidence[k].longest == 0 &&
+            (kept > 0 || k + 1 < used))
+            continue;
+        text->fields[kept] = k;
+        evidence[kept] = evidence[k];
+        table->columns[kept++] = column;
+    }
+    table->column_count = kept;
+    return table_settle_names(table);
+}
+
+static Status next_row(const Table *table, TextTable *text) {
+    Records *records = &text->records;
+    do
+        TRY(records_locate(records, records_next(records)));
+    while (records->count > 0 && records_is_blank(records));
+    if (records->count < text->dialect.fewest_fields)
+        return REFUSE("%s changed while it was being read; run again once it is complete",
+                      table->path);
+    return STATUS_OK;
+}
+
+static Span cell_of(const TextTable *text, int column) {
+    static const char nothing[PLAIN_NUMBER_PADDING];
+    const int field = text->fields[column];
+    return field < text->records.count ? text->records.fields[field] : (Span){nothing, 0};
+}
+
+static Status put_row(const TextTable *text, Scan *scan, int row) {
+    double *numbers = scan->numbers + row * scan->as_numbers.count;
+    for (int slot = 0; slot < scan->as_numbers.count; slot++) {
+        const int column = scan->as_numbers.columns[slot];
+        const Span cell = cell_of(text, column);
+        const bool has_point = !scan->table->columns[column].style.decimal_comma;
+        if (!has_point ||
+            !(plain_number_read(cell, &numbers[slot]) || number_parse(cell, &numbers[slot])))
+            TRY(scan_put_cell(scan, row, column, cell));
+    }
+    for (int slot = 0; slot < scan->as_texts.count; slot++) {
+        const int column = scan->as_texts.columns[slot];
+        const Span cell = records_unpadded(&text->records, cell_of(text, column));
+        TRY(scan_put_cell(scan, row, column, cell));
+    }
+    return STATUS_OK;
+}
+
+static Status read_chunk(void *state, Scan *scan) {
+    TextTable *text = state;
+    int64_t row = text->next_row;
+    text->next_row = -1;
+    if (row < 0 || row > scan->first) {
+        records_seek(&text->records, text->home.offset);
+        row = text->home.row;
+    }
+    for (; row < scan->first + scan->count; row++) {
+        TRY(next_row(scan->table, text));
+        if (row >= scan->first)
+            TRY(put_row(text, scan, (int)(row - scan->first)));
+    }
+    text->next_row = row;
+    return STATUS_OK;
+}
+
+static void close_text(void *state) {
+    TextTable *text = state;
+    records_release(&text->records);
+    stream_close(&text->stream);
+}
+
+static Status begin(Table *table, Stream **stream) {
+    static const TableReader reader = {read_chunk, close_text};
+    TextTable *text = ARENA_ARRAY(&table->arena, TextTable, 1);
+    TRY(arena_status(&table->arena));
+    *text = (TextTable){*stream, .next_row = -1};
+    *stream = NULL;
+    table->reader = &reader, table->state = text;
+    TRY(stream_decode_text(text->stream));
+    TRY(dialect_detect(table, text->stream, &text->dialect));
+    text->records = (Records){text->stream, text->dialect.separator};
+    return STATUS_OK;
+}
+
+// Only the rank that met the last row looks.
+static bool ends_with_totals(const Table *table, const Range *range, int64_t first_row) {
+    static const char *const words[] = {"total", "totals", "grand total", "sum", "summe", "gesamt"};
+    Records *records = &((TextTable *)table->state)->records;
+    records_seek(records, range->last_row_offset);
+    bool is_totals = false;
+    if (range->rows > 0 && first_row + range->rows == table->rows.total &&
+        records_next(records) == STATUS_OK) {
+        Span label = {"", 0};
+        for (int k = 0; k < records->count && label.length == 0; k++)
+            label = span_trim(records->fields[k]);
+        span_take_last(&label, ":");
+        for (int i = 0; i < LENGTH_OF(words); i++)
+            is_totals |= span_is_any_case(label, words[i]);
+    }
+    return comm_any(table->comm, is_totals);
+}
+
+static void add_remark(Table *table, const char *remark) {
+    table->remark =
+        arena_printf(&table->arena, "%s%s %s", table->remark ? table->remark : table->path,
+                     table->remark ? ";" : ":", remark ? remark : "");
+}
+
+// Whatever was guessed or passed over is said, so that no row is lost silently.
+static void remark_on_guesses(Table *table, int64_t empty_rows) {
+    const int64_t titles = ((const TextTable *)table->state)->dialect.title_lines;
+    if (titles > 0)
+        add_remark(table, arena_printf(&table->arena,
+                                       "the table starts at line %s, and what is above is taken "
+                                       "for a title (see --skip-lines)",
+                                       text_count(titles + 1).text));
+    if (!table->has_names && table->rules->options.header == HEADER_AUTO)
+        add_remark(table,
+                   "no header was found, so columns are named by position, from 0 (see --header)");
+    if (empty_rows > 0)
+        add_remark(table, arena_printf(&table->arena,
+                                       "%s row%s with nothing but delimiters %s not counted",
+                                       text_count(empty_rows).text, empty_rows > 1 ? "s" : "",
+                                       empty_rows > 1 ? "are" : "is"));
+}
+
+static void describe(Table *table, const Evidence *evidence, int64_t empty_rows) {
+    const TextTable *text = table->state;
+    const Separator separator = text->dialect.separator;
+    bool is_windows = false, has_comma = false;
+    for (int c = 0; c < table->column_count; c++) {
+        is_windows |= evidence[c].has_other_encoding;
+        has_comma |= table->columns[c].style.decimal_comma;
+    }
+    json_object_update_new(
+        table->layout,
+        json_pack("{s:s, s:s#, s:s, s:b, s:s, s:I, s:I}", "format", "text", "delimiter",
+                  &separator.delimiter, separator.delimiter != NO_DELIMITER, "encoding",
+                  text->stream->is_utf16 ? "utf-16"
+                  : is_windows           ? "windows-1252"
+                                         : "utf-8",
+                  "header", table->has_names, "decimal", has_comma ? "comma" : "point",
+                  "skipped_lines",
+                  (json_int_t)text->dialect.title_lines + table->rules->options.skip_lines,
+                  "empty_rows", (json_int_t)empty_rows));
+    remark_on_guesses(table, empty_rows);
+}
+
+Status text_open(Table *table, Stream **stream) {
+    const Comm comm = table->comm;
+    TRY(comm_agree(comm, begin(table, stream)));
+    SCOPED(range_release) Range range = {0};
+    TRY(survey_ranges(table, &range));
+    const int64_t first_row = comm_sum_below(comm, range.rows);
+    table->rows = share_of_rank(comm, comm_sum_i64(comm, range.rows));
+    TRY(find_homes(table, &range, first_row));
+    evidence_pool(comm, range.evidence, table->column_count, first_row);
+    TRY(comm_agree(comm, drop_void_columns(table, range.evidence)));
+    // Semicolons are the mark of countries that write 1.234 for a thousand and more.
+    const bool point_is_usual = ((TextTable *)table->state)->dialect.separator.delimiter != ';';
+    survey_decide(table, range.evidence, NULL, table->column_count, point_is_usual);
+    describe(table, range.evidence, comm_sum_i64(comm, range.empty_rows));
+    if (ends_with_totals(table, &range, first_row))
+        add_remark(
+            table,
+            "the last row looks like a row of totals, and is read as data; remove it if it is one");
+    return comm_agree(comm, arena_status(&table->arena));
+}

@@ -1,0 +1,1 @@
+sources += files('csv.c', 'dialect.c', 'records.c', 'sample.c', 'write.c')

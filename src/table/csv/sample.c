@@ -1,0 +1,155 @@
+#include "table/csv/sample.h"
+
+enum { MOST_ROWS = 200, FEWEST_ROWS = 8, ENOUGH_BYTES = 1 << 17, MOST_BYTES = 1 << 22 };
+
+void sample_release(Sample *sample) {
+    arena_release(&sample->arena);
+    *sample = (Sample){0};
+}
+
+static Status keep_row(const Records *records, const CellRules *rules, Sample *sample) {
+    const Span *fields = records->fields;
+    const int64_t bytes = records->start + records->position - records->offset;
+    SampleRow row = {records->offset, records->count, .malformed_count = records->malformed_count};
+    row.is_comment = records->buffer[records->offset - records->start] == '#';
+    row.is_prose = row.count > 1 && fields[1].length > 0 && fields[1].text[0] == ' ';
+    row.cells = ARENA_ARRAY(&sample->arena, Span, row.count);
+    row.kinds = ARENA_ARRAY(&sample->arena, CellKind, row.count);
+    char *text = ARENA_ARRAY(&sample->arena, char, bytes);
+    TRY(arena_status(&sample->arena));
+    for (int i = 0; i < row.count; i++) {
+        const Span cell = span_trim(fields[i]);
+        bool is_plain;
+        row.cells[i] = (Span){memcpy(text, cell.text, (unsigned)cell.length), cell.length};
+        row.kinds[i] = cell_kind(rules, cell, &is_plain);
+        row.used = cell.length > 0 ? i + 1 : row.used;
+        row.filled += cell.length > 0;
+        text += cell.length;
+    }
+    sample->rows[sample->count++] = row;
+    return STATUS_OK;
+}
+
+// Comments count only when there is nothing else. A tie goes to the later row.
+static int commonest_width(const Sample *sample) {
+    int width = 1, most = 0;
+    for (int i = 0; i < sample->count; i++) {
+        int votes = 0;
+        for (int j = 0; j < sample->count; j++)
+            if (sample->rows[j].count == sample->rows[i].count)
+                votes += sample->rows[j].is_comment ? 1 : MOST_ROWS;
+        if (sample->rows[i].count > 1 && votes >= most)
+            width = sample->rows[i].count, most = votes;
+    }
+    return width;
+}
+
+// A fault in the text ends the sample; it is reported when the whole file is read.
+static Status take_sample(Stream *stream, int64_t start, const CellRules *rules, Sample *sample) {
+    SCOPED(records_release) Records records = {stream, sample->separator};
+    records_seek(&records, start);
+    sample->rows = ARENA_ARRAY(&sample->arena, SampleRow, MOST_ROWS);
+    TRY(arena_status(&sample->arena));
+    for (;;) {
+        const Status status = records_next(&records);
+        if (!records.is_faulty)
+            TRY(status);
+        sample->end = records.offset;
+        const int64_t bytes = sample->count > 0 ? records.offset - sample->rows[0].offset : 0;
+        if (records.is_faulty || records.count == 0 || sample->count == MOST_ROWS ||
+            (sample->count >= FEWEST_ROWS && bytes > ENOUGH_BYTES) ||
+            (sample->count >= 2 && bytes > MOST_BYTES))
+            break;
+        if (!records_is_blank(&records))
+            TRY(keep_row(&records, rules, sample));
+    }
+    sample->width = commonest_width(sample);
+    return STATUS_OK;
+}
+
+static bool holds_a_delimiter(Span cell) {
+    for (const char *delimiter = ",;\t|\""; *delimiter; delimiter++)
+        if (memchr(cell.text, *delimiter, cell.length))
+            return true;
+    return false;
+}
+
+// The share of rows that have the usual width, less a penalty for words that another delimiter
+// would split. 0 when the separator does not make a table.
+static double regularity(const Sample *sample) {
+    int rows = 0, matches = 0, first_match = -1;
+    double cells = 0, words = 0, doubtful = 0;
+    for (int i = 0; i < sample->count; i++) {
+        const SampleRow *row = &sample->rows[i];
+        const bool is_short_header =
+            first_match < 0 && row->count > 1 && row->count == sample->width - 1;
+        if (row->count != sample->width && !is_short_header) {
+            rows += !row->is_comment;
+            continue;
+        }
+        first_match = first_match < 0 ? i : first_match;
+        rows++, matches++;
+        cells += row->count;
+        doubtful += row->malformed_count;
+        for (int k = 0; k < row->count; k++) {
+            words += kind_is_word(row->kinds[k]);
+            doubtful += row->kinds[k] == KIND_WORD && holds_a_delimiter(row->cells[k]);
+        }
+    }
+    // Spaces also part the words of a single column of text.
+    const bool is_spaced = sample->separator.delimiter == ' ';
+    if (sample->width == 1 || (first_match > 0 && 2 * matches < sample->count - first_match) ||
+        (first_match > 0 && (matches < 2 || (is_spaced && words > 0.8 * cells))))
+        return 0;
+    return (double)matches / rows * (1 - 0.45 * doubtful / cells) * (is_spaced ? 0.99 : 1);
+}
+
+// A name above values such as 1,5 or 2024-01-01 10:00, which a separator would cut in two.
+static bool is_one_column(const Sample *whole_lines, const Sample *best) {
+    if (best->count < 2 || best->rows[0].count > 1)
+        return false;
+    for (int i = 1; i < whole_lines->count; i++)
+        if (kind_is_word(whole_lines->rows[i].kinds[0]))
+            return false;
+    return whole_lines->count > 1;
+}
+
+static void swap(Sample *a, Sample *b) {
+    const Sample kept = *a;
+    *a = *b;
+    *b = kept;
+}
+
+Status sample_best(Stream *stream, int64_t start, const CellRules *rules, char delimiter,
+                   Sample *sample) {
+    // In order of preference.
+    static const Separator usual[] = {{'\t'}, {';'}, {'|'}, {','}, {' ', true}, {' '}};
+    char text[1 << 16];
+    const int64_t size = min_i64(sizeof text, stream->size - start);
+    TRY(stream_read(stream, start, size, text));
+    double best = 0;
+    for (int i = 0; i < LENGTH_OF(usual); i++) {
+        if (delimiter ? delimiter != ' ' || usual[i].delimiter != ' '
+                      : !memchr(text, usual[i].delimiter, size))
+            continue;
+        SCOPED(sample_release) Sample trial = {usual[i]};
+        TRY(take_sample(stream, start, rules, &trial));
+        const double score = regularity(&trial);
+        if (score > best) {
+            best = score;
+            swap(sample, &trial);
+        }
+    }
+    if (best == 0) {
+        sample->separator = delimiter ? (Separator){delimiter, delimiter == ' '} : (Separator){','};
+        TRY(take_sample(stream, start, rules, sample));
+        sample->width = delimiter ? sample->width : 1;
+    }
+    if (delimiter || best == 0 || sample->rows[0].count > 1)
+        return STATUS_OK;
+    SCOPED(sample_release) Sample whole_lines = {{NO_DELIMITER}};
+    TRY(take_sample(stream, start, rules, &whole_lines));
+    if (is_one_column(&whole_lines, sample))
+        swap(sample, &whole_lines);
+    return STATUS_OK;
+}

@@ -1,0 +1,176 @@
+#include "table/writer_formats.h"
+
+#include "base/text.h"
+#include "table/formats.h"
+#include "text/number_text.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// Rank 0 knows where its text goes. The others learn that at the end of a part, and until then
+// put what overflows their buffer in a nameless file beside the output.
+struct CsvWriter {
+    Output output;
+    Output spill;
+    int64_t part_start, flushed, used, guarded_cells;
+};
+
+static void open_spill(CsvWriter *csv) {
+    char path[sizeof csv->output.temporary + 8];
+    snprintf(path, sizeof path, "%s.XXXXXX", csv->output.temporary);
+    csv->spill = (Output){.comm = csv->output.comm, .descriptor = mkstemp(path)};
+    csv->spill.is_open = csv->spill.descriptor >= 0;
+    if (csv->spill.is_open)
+        unlink(path);
+    else
+        csv->spill.error_number = errno;
+}
+
+static void flush(TableWriter *writer) {
+    CsvWriter *csv = writer->csv;
+    if (csv->output.comm.rank == 0) {
+        output_write_at(&csv->output, csv->part_start + csv->flushed, writer->buffer, csv->used);
+    } else {
+        if (!csv->spill.is_open && csv->spill.error_number == 0)
+            open_spill(csv);
+        output_write_at(&csv->spill, csv->flushed, writer->buffer, csv->used);
+    }
+    csv->flushed += csv->used;
+    csv->used = 0;
+}
+
+static void put(TableWriter *writer, char letter) {
+    if (writer->csv->used == writer->buffer_bytes)
+        flush(writer);
+    writer->buffer[writer->csv->used++] = letter;
+}
+
+// A sign starts a formula only before an expression: +ve and -1e-5 are left alone.
+static bool is_formula(const char *text) {
+    text += strspn(text, " \t\r\n");
+    if (*text == '=' || *text == '@')
+        return text[1] != '\0';
+    double number;
+    if ((*text != '+' && *text != '-') || !strpbrk(text + 1, "+-*/^&(|!=<>") ||
+        number_parse(span_trim(span_of(text)), &number))
+        return false;
+    while (*text && !is_letter(*text) && !is_digit(*text))
+        text++;
+    return *text != '\0';
+}
+
+static void put_text(TableWriter *writer, const char *text, bool starts_file) {
+    const bool is_guarded = !writer->plan.keep_formulas && is_formula(text);
+    // Every common separator is quoted, so that no reader's guess can split the cell.
+    const bool is_quoted =
+        strpbrk(text, writer->plan.column_count > 1 ? ",\"\r\n;\t|" : ",\"\r\n;\t| ") ||
+        text[0] == '#' || text[0] == '[' || span_trim(span_of(text)).length != (int)strlen(text) ||
+        (starts_file && starts_with_signature(text));
+    writer->csv->guarded_cells += is_guarded;
+    if (is_quoted)
+        put(writer, '"');
+    if (is_guarded)
+        put(writer, '\'');
+    for (; *text; text++) {
+        if (*text == '"')
+            put(writer, '"');
+        put(writer, *text);
+    }
+    if (is_quoted)
+        put(writer, '"');
+}
+
+static void put_cell(TableWriter *writer, CellType type, const void *cell) {
+    CsvWriter *csv = writer->csv;
+    if (csv->used + NUMBER_TEXT_SIZE > writer->buffer_bytes)
+        flush(writer);
+    char *out = writer->buffer + csv->used;
+    if (type == CELL_DOUBLE && !isnan(*(const double *)cell))
+        csv->used += number_format(*(const double *)cell, out);
+    else if (type == CELL_FLOAT && !isnan(*(const float *)cell))
+        csv->used += number_format_float(*(const float *)cell, out);
+    else if (type == CELL_INTEGER)
+        csv->used += number_format_integer(*(const int64_t *)cell, out);
+    else if (type == CELL_TEXT && *(const char *const *)cell)
+        put_text(writer, *(const char *const *)cell, false);
+}
+
+void csv_add(TableWriter *writer, int64_t count, const Cells *cells) {
+    const CsvWriter *csv = writer->csv;
+    const int width = writer->plan.column_count;
+    for (int64_t row = 0; row < count; row++) {
+        const int64_t start = csv->flushed + csv->used;
+        for (int c = 0; c < width; c++) {
+            if (c > 0)
+                put(writer, ',');
+            const OutputColumn *column = &writer->plan.columns[c];
+            put_cell(writer, column->type, cell_at(column, cells[c], row));
+        }
+        // Readers skip a row with nothing in it.
+        if (csv->flushed + csv->used - start == width - 1) {
+            put(writer, '"');
+            put(writer, '"');
+        }
+        put(writer, '\n');
+    }
+}
+
+Status csv_begin(TableWriter *writer) {
+    const Comm comm = writer->job->comm;
+    writer->csv = ARENA_ARRAY(&writer->arena, CsvWriter, 1);
+    TRY(comm_agree(comm, arena_status(&writer->arena)));
+    TRY(output_begin(comm, writer->plan.path, &writer->csv->output));
+    for (int c = 0; c < writer->plan.column_count && comm.rank == 0; c++) {
+        put_text(writer, writer->plan.columns[c].name, c == 0);
+        put(writer, c + 1 < writer->plan.column_count ? ',' : '\n');
+    }
+    return csv_end_part(writer);
+}
+
+static void copy_spill(TableWriter *writer, int64_t start) {
+    CsvWriter *csv = writer->csv;
+    int *error_number = &csv->output.error_number;
+    *error_number = *error_number ? *error_number : csv->spill.error_number;
+    for (int64_t done = 0; done < csv->flushed && *error_number == 0;) {
+        const ssize_t size = pread(csv->spill.descriptor, writer->buffer,
+                                   min_i64(writer->buffer_bytes, csv->flushed - done), done);
+        if (size > 0) {
+            output_write_at(&csv->output, start + done, writer->buffer, size);
+            done += size;
+        } else if (size == 0 || errno != EINTR) {
+            *error_number = size == 0 ? EIO : errno;
+        }
+    }
+}
+
+Status csv_end_part(TableWriter *writer) {
+    CsvWriter *csv = writer->csv;
+    const Comm comm = writer->job->comm;
+    const int64_t bytes = csv->flushed + csv->used;
+    const int64_t start = csv->part_start + comm_sum_below(comm, bytes);
+    output_write_at(&csv->output, start + csv->flushed, writer->buffer, csv->used);
+    if (comm.rank > 0)
+        copy_spill(writer, start);
+    csv->part_start += comm_sum_i64(comm, bytes);
+    csv->flushed = csv->used = 0;
+    return output_status(&csv->output);
+}
+
+Status csv_commit(TableWriter *writer) {
+    const int64_t guarded = comm_sum_i64(writer->job->comm, writer->csv->guarded_cells);
+    if (guarded > 0)
+        job_warn(writer->job,
+                 "%s: %s text cell%s that a spreadsheet would run as a formula now start%s with an "
+                 "apostrophe; --keep-formulas turns this off",
+                 writer->plan.path, text_count(guarded).text, guarded > 1 ? "s" : "",
+                 guarded > 1 ? "" : "s");
+    return output_commit(&writer->csv->output);
+}
+
+void csv_discard(CsvWriter *csv) {
+    output_discard(&csv->output);
+    if (csv->spill.is_open)
+        close(csv->spill.descriptor);
+}

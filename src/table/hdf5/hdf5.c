@@ -1,0 +1,125 @@
+#include "table/formats.h"
+
+#include "store/h5_reader.h"
+#include "store/json.h"
+#include "table/hdf5/parts.h"
+
+typedef struct {
+    BinaryTable binary;
+    H5Table h5;
+} H5State;
+
+static void free_strings(Dataset *dataset, const Slab *slab) {
+    if (dataset->loaded_elements == 0 || !dataset->holds_pointers)
+        return;
+    SCOPED_H5 space = H5Screate_simple(1, (hsize_t[]){dataset->loaded_elements}, NULL);
+    H5Dvlen_reclaim(dataset->memory_type, space, H5P_DEFAULT, slab->data);
+    memset(slab->data, 0, slab->capacity * slab->row_bytes);
+    dataset->loaded_elements = 0;
+}
+
+static Status load_rows(BinaryTable *binary, Slab *slab) {
+    Dataset *dataset = &((H5State *)binary)->h5.datasets[slab - binary->slabs];
+    free_strings(dataset, slab);
+    hsize_t start[4] = {0}, sizes[4] = {0};
+    for (int i = 0; i < dataset->rank; i++)
+        sizes[i] = i == dataset->row_axis ? slab->count : dataset->sizes[i];
+    start[dataset->row_axis] = slab->first;
+    SCOPED_H5 stored = H5Dget_space(dataset->id);
+    SCOPED_H5 wanted = H5Screate_simple(dataset->rank, sizes, NULL);
+    dataset->loaded_elements = H5Sget_simple_extent_npoints(wanted);
+    h5_watch.string_reads += dataset->holds_pointers;
+    const bool is_read =
+        H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
+        H5Dread(dataset->id, dataset->memory_type, wanted, stored, H5P_DEFAULT, slab->data) >= 0;
+    h5_watch.string_reads += dataset->holds_pointers;
+    if (!is_read)
+        return REFUSE("%s is damaged: cannot read '%s' (%s); copy or save it again",
+                      binary->table->path, dataset->name, h5_reason());
+    return STATUS_OK;
+}
+
+static void h5_table_close(H5Table *h5) {
+    for (int i = 0; i < h5->dataset_count; i++) {
+        h5_close(&h5->datasets[i].memory_type);
+        h5_close(&h5->datasets[i].id);
+    }
+    h5_close(&h5->group);
+    h5_close(&h5->file);
+}
+
+static void close_state(void *context) {
+    H5State *state = context;
+    for (int i = 0; i < state->h5.dataset_count; i++)
+        free_strings(&state->h5.datasets[i], &state->binary.slabs[i]);
+    h5_table_close(&state->h5);
+}
+
+static Status open_alone(H5Table *h5) {
+    SCOPED_H5 access = h5_unlocked_access();
+    h5->file = H5Fopen(h5->file_path, H5F_ACC_RDONLY, access);
+    if (h5->file > 0)
+        return STATUS_OK;
+    const char *reason = h5_reason();
+    if (strstr(reason, "truncated"))
+        return REFUSE("%s is cut short; copy or save it again", h5->file_path);
+    return REFUSE("%s is damaged or still being written (%s); close it in the program that wrote "
+                  "it, or save it again",
+                  h5->file_path, reason);
+}
+
+// Opening through MPI-IO is collective, so it is tried only on a file that every rank could open
+// alone. Where MPI-IO does not serve the file system, the ranks keep their own handles.
+static void reopen_together(H5Table *h5) {
+    const Comm comm = h5->table->comm;
+    SCOPED_H5 access = H5Pcreate(H5P_FILE_ACCESS);
+    if (comm.size == 1 || comm_any(comm, H5Pset_fapl_mpio(access, comm.mpi, MPI_INFO_NULL) < 0))
+        return;
+    const hid_t shared = H5Fopen(h5->file_path, H5F_ACC_RDONLY, access);
+    if (shared > 0) {
+        h5_close(&h5->file);
+        h5->file = shared;
+    }
+}
+
+static Status find_table(H5Table *h5, const char *name) {
+    CellRules *rules = h5->table->rules;
+    int version;
+    TRY(h5_check_version(h5->file, h5->file_path, WEIGHTS_FORMAT, &version));
+    TRY(h5_check_version(h5->file, h5->file_path, PREDICTIONS_FORMAT, &version));
+    TRY(h5_check_version(h5->file, h5->file_path, TABLE_FORMAT, &version));
+    rules->has_no_missing_words = version > 0;
+    const char *usual = rules->options.usual_dataset;
+    if (!name && usual && H5Lexists(h5->file, usual, H5P_DEFAULT) > 0)
+        name = usual;
+    TRY(hdf5_find(h5, name));
+    return hdf5_count_columns(h5);
+}
+
+static Status describe(H5Table *found, const char *name) {
+    static const TableReader reader = {binary_read_chunk, close_state};
+    static const char *const layouts[] = {"one dataset", "a dataset for each column",
+                                          "pandas, fixed", "pandas, table"};
+    Table *table = found->table;
+    TRY(find_table(found, name));
+    TRY(binary_begin(table, &reader, sizeof(H5State), load_rows, found->dataset_count));
+    H5State *state = table->state;
+    state->h5 = *found;
+    *found = (H5Table){0};
+    TRY(hdf5_describe_columns(&state->h5, &state->binary));
+    json_object_update_new(table->layout, json_pack("{s:s, s:o, s:s}", "format", "hdf5", "dataset",
+                                                    json_text(state->h5.where), "layout",
+                                                    layouts[state->h5.layout]));
+    return table_settle_names(table);
+}
+
+Status hdf5_open(Table *table, const char *file, const char *dataset) {
+    SCOPED_H5_WATCH(table->path);
+    h5_silence();
+    SCOPED(h5_table_close) H5Table h5 = {table, .file_path = file};
+    TRY(comm_agree(table->comm, open_alone(&h5)));
+    reopen_together(&h5);
+    // Closing is collective too, so no rank may leave before the others know.
+    TRY(comm_agree(table->comm, describe(&h5, dataset)));
+    return binary_finish(table);
+}

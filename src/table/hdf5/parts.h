@@ -1,0 +1,59 @@
+// What the files of the HDF5 reader share. Every function is local.
+#pragma once
+
+#include "store/h5.h"
+#include "store/h5_watch.h"
+#include "table/array/binary.h"
+
+// A dataset that gives one column or more.
+typedef struct {
+    const char *name;
+    hid_t id, memory_type;
+    int rank, row_axis;
+    int64_t sizes[4];
+    int first_column, width;
+    bool holds_pointers; // its slab has strings that HDF5 allocated
+    int64_t loaded_elements;
+} Dataset;
+
+typedef enum { LAYOUT_ARRAY, LAYOUT_COLUMNS, LAYOUT_PANDAS_FIXED, LAYOUT_PANDAS_TABLE } H5Layout;
+
+typedef struct {
+    Table *table;
+    hid_t file, group; // the group holds the datasets
+    const char *file_path;
+    const char *where; // the path of the table in the file
+    H5Layout layout;
+    Dataset *datasets;
+    int dataset_count;
+} H5Table;
+
+// hdf5_names.c
+
+// The strings or numbers of an attribute, or of a dataset. The count is 0 when there are none.
+Names attribute_names(hid_t object, const char *attribute, Arena *arena);
+Names dataset_names(hid_t group, const char *dataset, const char *member, Arena *arena);
+
+// The first of them, or "".
+const char *attribute_text(hid_t object, const char *attribute, Arena *arena);
+
+// hdf5_find.c
+
+// Chooses the layout and opens its datasets. `name` may be NULL.
+Status hdf5_find(H5Table *h5, const char *name);
+
+// Opens a dataset of h5->group as the next one. h5->datasets must have room.
+Status hdf5_add_dataset(H5Table *h5, const char *name);
+
+// hdf5_columns.c
+
+// The first fills each dataset's width; the second, the fields and the names.
+Status hdf5_count_columns(H5Table *h5);
+Status hdf5_describe_columns(H5Table *h5, BinaryTable *binary);
+
+// hdf5_pandas.c
+
+Status pandas_find(H5Table *h5, const char *kind);
+
+// Names the columns, finds their times and categories, and gives each its place in the frame.
+Status pandas_describe(H5Table *h5, Field *fields, double *positions);

@@ -1,0 +1,1 @@
+sources += files('number_format.c', 'number_local.c', 'number_parse.c', 'time_text.c', 'unicode.c')

@@ -1,0 +1,1 @@
+sources += files('assessment.c', 'familiar.c', 'guard.c', 'spread.c', 'validation.c')

@@ -1,0 +1,111 @@
+#include "train/guard/validation.h"
+
+#include "train/history.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { CHUNK_ROWS = 256, FEWEST_SAMPLE_ROWS = 256, STAND_IN_ROWS = 4096 };
+
+static double labelled_weight(const Examples *examples, int64_t row) {
+    return isnan(examples->targets[row]) ? 0 : examples_weight(examples, row);
+}
+
+static double subset_weight(Comm comm, Subset subset) {
+    const Share rows = subset.examples->matrix.rows;
+    ExactSum sum = {0};
+    for (int64_t i = 0; i < rows.count; i++) {
+        const int64_t position = permutation_position_of(&subset.shuffle, rows.first + i);
+        if (position >= subset.first && position < subset.first + subset.count)
+            exact_sum_add(&sum, labelled_weight(subset.examples, i));
+    }
+    comm_sum_exact(comm, &sum, 1);
+    return exact_sum_value(&sum);
+}
+
+// The variance of the targets, or the entropy of the classes.
+static Status find_constant_loss(Comm comm, const Target *target, JudgedRows *rows) {
+    const Examples *examples = &rows->examples;
+    const int classes = target->classes.count, count = classes > 0 ? classes : 2;
+    SCOPED_ARENA(scratch);
+    double *means = ARENA_ARRAY(&scratch, double, count);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    for (int64_t i = 0; i < examples->matrix.rows.count; i++) {
+        const double weight = labelled_weight(examples, i), value = examples->targets[i];
+        if (weight > 0 && classes > 0) {
+            means[(int)value] += weight / rows->weight;
+        } else if (weight > 0) {
+            means[0] += weight / rows->weight * value;
+            means[1] += weight / rows->weight * square(value);
+        }
+    }
+    comm_reduce_all(comm, means, count, MPI_DOUBLE, MPI_SUM);
+    rows->constant_loss = classes > 0 ? 0 : means[1] - square(means[0]);
+    for (int k = 0; k < classes; k++)
+        rows->constant_loss -= means[k] > 0 ? means[k] * log(means[k]) : 0;
+    return STATUS_OK;
+}
+
+static Status take_rows(Comm comm, Arena *arena, const Target *target, Subset subset, int64_t most,
+                        JudgedRows *rows) {
+    TRY(subset_copy(comm, arena, subset, most, &rows->examples));
+    double weight = 0;
+    for (int64_t i = 0; i < rows->examples.matrix.rows.count; i++)
+        weight += labelled_weight(&rows->examples, i);
+    rows->weight = comm_sum(comm, weight);
+    return find_constant_loss(comm, target, rows);
+}
+
+Status validation_create(Comm comm, Arena *arena, const TrainPlan *plan, const TrainingData *data,
+                         Masker *masker, Validation *validation) {
+    const int64_t chunk = min_i64(masker->most_rows, CHUNK_ROWS);
+    Subset held = subset_of_all(&data->train, random_key(plan->seed, "validation split"));
+    *validation =
+        (Validation){{held.examples, held.shuffle, plan->validation_rows, plan->fitted_rows},
+                     .data = data,
+                     masker,
+                     random_key(plan->seed, "validation masks"),
+                     chunk,
+                     pass_create(arena, &plan->predictor.spec, chunk),
+                     ARENA_ARRAY(arena, float, chunk * data->layout.width)};
+    TRY(comm_agree(comm, arena_status(arena)));
+    validation->mean_fitted_weight =
+        subset_weight(comm, validation->fitted) / (double)plan->fitted_rows;
+    if (validation->mean_fitted_weight == 0)
+        return REFUSE("no row that is left for training has both a label and a weight above 0; "
+                      "check the labels and --weights, or lower --validation");
+    held.count = plan->validation_rows;
+    TRY(take_rows(comm, arena, &data->target, held, held.count, &validation->all));
+    validation->is_held_out = validation->all.weight > 0;
+    if (!validation->is_held_out)
+        return take_rows(comm, arena, &data->target, validation->fitted, STAND_IN_ROWS,
+                         &validation->all);
+    // All the looks at the sample together read an eighth as many rows as training does.
+    const double affordable = (double)plan->steps * (double)plan->batch / (8 * HISTORY_POINTS);
+    return take_rows(comm, arena, &data->target, held,
+                     (int64_t)clip(affordable, FEWEST_SAMPLE_ROWS, 1e15), &validation->sample);
+}
+
+Status validation_losses(Validation *validation, const JudgedRows *rows, const Network *networks,
+                         int count, double *losses) {
+    const Comm comm = validation->masker->comm;
+    const InputLayout *layout = &validation->data->layout;
+    const Target *target = &validation->data->target;
+    const int64_t chunks = examples_chunk_count(comm, &rows->examples, validation->chunk_rows);
+    memset(losses, 0, count * sizeof *losses);
+    for (int64_t number = 0; number < chunks; number++) {
+        const Batch chunk = examples_chunk(&rows->examples, number, validation->chunk_rows);
+        Mask mask;
+        TRY(masker_draw(validation->masker, validation->key, &chunk, &mask));
+        layout_expand(layout, chunk.values, chunk.rows.count, mask, validation->inputs);
+        for (int i = 0; i < count; i++) {
+            const float *outputs = network_forward(&networks[i], validation->pass,
+                                                   validation->inputs, chunk.rows.count);
+            const LabelledOutputs labelled = {chunk.rows.count, target_output_width(target),
+                                              outputs, chunk.targets, chunk.weights};
+            losses[i] += task_loss(target_loss(target), labelled, 1 / rows->weight, NULL);
+        }
+    }
+    comm_reduce_all(comm, losses, count, MPI_DOUBLE, MPI_SUM);
+    return STATUS_OK;
+}

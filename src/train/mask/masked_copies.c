@@ -1,0 +1,110 @@
+#include "train/mask/masked_copies.h"
+
+#include "train/loop.h"
+
+typedef struct {
+    const MaskerPlan *plan;
+    int channels;
+    int *table_columns; // [plan->column_count][channels]: of what the masker may hide
+    bool *hidden;       // [this rank's rows][plan->column_count]
+    int64_t *source_rows;
+    OutputColumn *columns;
+    Cells *cells;
+} Copier;
+
+static void blank_hidden_cells(const Copier *copier, Scan *scan) {
+    const int columns = copier->plan->column_count;
+    const bool *hidden = copier->hidden + (scan->first - scan->table->rows.first) * columns;
+    for (int i = 0; i < scan->count; i++)
+        for (int h = 0; h < columns; h++, hidden++)
+            for (int c = 0; c < copier->channels && *hidden; c++)
+                scan_blank(scan, i, copier->table_columns[h * copier->channels + c]);
+}
+
+static Status write_copy(const Copier *copier, const Table *table, TableWriter *writer) {
+    SCOPED(scan_end) Scan scan = {0};
+    TRY(scan_begin_all(table, &scan));
+    table_columns_of_scan(&scan, copier->columns, copier->cells);
+    table_writer_begin_part(writer, table->rows.count);
+    while (scan_next(&scan)) {
+        blank_hidden_cells(copier, &scan);
+        for (int i = 0; i < scan.count; i++)
+            copier->source_rows[i] = scan.first + i;
+        table_writer_add(writer, scan.count, copier->cells);
+    }
+    TRY(scan_status(&scan));
+    return table_writer_end_part(writer);
+}
+
+static Status create_copier(Arena *arena, const Masker *masker, const Table *table,
+                            Copier *copier) {
+    const MaskerPlan *plan = masker->plan;
+    const InputLayout *layout = &masker->data->layout;
+    const InputColumn *sources = layout_is_image(layout) ? layout->channels : layout->columns;
+    const int last = table->column_count,
+              channels = layout_is_image(layout) ? layout->image.channels : 1;
+    *copier = (Copier){plan,
+                       channels,
+                       ARENA_ARRAY(arena, int, plan->column_count *channels),
+                       ARENA_ARRAY(arena, bool, table->rows.count * plan->column_count),
+                       ARENA_ARRAY(arena, int64_t, SCAN_BLOCK_ROWS),
+                       ARENA_ARRAY(arena, OutputColumn, last + 1),
+                       ARENA_ARRAY(arena, Cells, last + 1)};
+    TRY(comm_agree(table->comm, arena_status(arena)));
+    for (int h = 0; h < plan->column_count; h++)
+        for (int c = 0; c < channels; c++)
+            copier->table_columns[h * channels + c] =
+                table_find(table, sources[plan->columns[h] * channels + c].name);
+    SCOPED(scan_end) Scan scan = {0};
+    TRY(scan_begin_all(table, &scan));
+    table_columns_of_scan(&scan, copier->columns, copier->cells);
+    copier->columns[last] = (OutputColumn){"source_row", CELL_INTEGER};
+    copier->cells[last] = (Cells){copier->source_rows};
+    return STATUS_OK;
+}
+
+static Status write_copies(Loop *loop, const Table *table, const CopiesPlan *copies,
+                           json_t *summary) {
+    Job *job = loop->job;
+    const TrainingData *data = loop->data;
+    SCOPED_ARENA(scratch);
+    double *counts = ARENA_ARRAY(&scratch, double, data->layout.column_count);
+    Copier copier;
+    TRY(create_copier(&scratch, &loop->masker, table, &copier));
+    TablePlan file = copies->file;
+    file.total_rows = (copies->copies + copies->keeps_original) * table->rows.total;
+    file.column_count = table->column_count + 1;
+    file.columns = copier.columns;
+    SCOPED(table_writer_discard) TableWriter writer = {0};
+    TRY(table_writer_begin(job, &file, &writer));
+    if (copies->keeps_original)
+        TRY(write_copy(&copier, table, &writer));
+    for (int64_t copy = 0; copy < copies->copies; copy++) {
+        const RandomKey key = random_subkey(random_key(loop->plan->seed, "copies"), copy);
+        TRY(masker_cover(&loop->masker, key, &data->train, copier.hidden, counts));
+        TRY(write_copy(&copier, table, &writer));
+        if (copy + 1 < copies->copies)
+            TRY(job_step(job, (double)(copy + 1) / (double)copies->copies));
+    }
+    comm_reduce_all(job->comm, counts, data->layout.column_count, MPI_DOUBLE, MPI_SUM);
+    json_object_set_new(summary, "rows", json_integer(file.total_rows));
+    json_object_set_new(
+        summary, "missing_rates",
+        missing_rates_to_json(data, counts, (double)copies->copies * (double)table->rows.total));
+    return table_writer_commit(&writer);
+}
+
+Status write_masked_copies(Job *job, const TrainPlan *plan, const TrainingData *data,
+                           const Table *table, const CopiesPlan *copies, json_t *summary,
+                           Specimens *specimens) {
+    SCOPED_ARENA(scratch);
+    SCOPED_STATE(state, job);
+    Loop loop;
+    TRY(loop_create(job, &scratch, plan, data, &loop));
+    TRY(loop_run(&loop, 0));
+    json_object_set_new(summary, "history", history_to_json(&loop.history, 0, plan->masker.steps));
+    job_phase(job, "write");
+    TRY(write_copies(&loop, table, copies, summary));
+    specimens_take(&loop, specimens);
+    return STATUS_OK;
+}

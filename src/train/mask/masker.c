@@ -1,0 +1,80 @@
+#include "train/mask/masker.h"
+
+#include "store/json.h"
+
+static const MaskerType *const types[MASKER_KINDS] = {
+    [MASKER_LEARNED] = &learned_masker,
+    [MASKER_RANDOM] = &random_masker,
+    [MASKER_SAMPLED] = &sampled_masker,
+    [MASKER_ERASE] = &erasing_masker,
+};
+
+Status masker_create(Comm comm, Arena *arena, const MaskerPlan *plan, const TrainingData *data,
+                     int64_t most_train, int64_t most_test, Masker *masker) {
+    const int64_t most_rows = divide_up(most_train, comm.size);
+    *masker = (Masker){comm,
+                       plan,
+                       data,
+                       most_train,
+                       most_test,
+                       most_rows,
+                       ARENA_ARRAY(arena, float, most_rows * plan->column_count)};
+    TRY(comm_agree(comm, arena_status(arena)));
+    const MaskerType *type = types[plan->kind];
+    return plan->column_count > 0 && type->prepare ? type->prepare(masker, arena) : STATUS_OK;
+}
+
+Status masker_draw(Masker *masker, RandomKey key, const Batch *batch, Mask *mask) {
+    const MaskerPlan *plan = masker->plan;
+    *mask = (Mask){plan->column_count, plan->columns, masker->hidden};
+    return plan->column_count > 0 ? types[plan->kind]->draw(masker, key, batch) : STATUS_OK;
+}
+
+Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, bool *hidden,
+                    double *counts) {
+    const InputLayout *layout = &masker->data->layout;
+    const int64_t chunks = examples_chunk_count(masker->comm, examples, masker->most_rows);
+    for (int64_t number = 0; number < chunks; number++) {
+        const Batch chunk = examples_chunk(examples, number, masker->most_rows);
+        Mask mask;
+        TRY(masker_draw(masker, key, &chunk, &mask));
+        for (int64_t i = 0; i < chunk.rows.count; i++) {
+            const float *row = chunk.values + i * layout->width;
+            for (int c = 0; c < layout->column_count; c++)
+                counts[c] += layout_is_missing(layout, row, c);
+            for (int h = 0; h < mask.column_count; h++) {
+                const bool hides = mask.values[i * mask.column_count + h] != 0;
+                counts[mask.columns[h]] +=
+                    hides && !layout_is_missing(layout, row, mask.columns[h]);
+                if (hidden)
+                    *hidden++ = hides;
+            }
+        }
+    }
+    return STATUS_OK;
+}
+
+json_t *missing_rates_to_json(const TrainingData *data, const double *counts, double rows) {
+    json_t *rates = json_array();
+    for (int c = 0; c < data->layout.column_count; c++)
+        if (counts[c] > 0 || data->train_missing[c] > 0 || data->test_missing[c] > 0)
+            json_array_append_new(rates,
+                                  json_pack("{s:o, s:f, s:f, s:f}", "column",
+                                            json_text(data->layout.columns[c].name), "train",
+                                            data->train_missing[c], "test", data->test_missing[c],
+                                            "masked", counts[c] / rows));
+    return rates;
+}
+
+static Status draw_cell_by_cell(Masker *masker, RandomKey key, const Batch *batch) {
+    const MaskerPlan *plan = masker->plan;
+    for (int64_t i = 0; i < batch->rows.count; i++) {
+        Random random = random_stream(key, batch->rows.first + i);
+        for (int h = 0; h < plan->column_count; h++)
+            masker->hidden[i * plan->column_count + h] =
+                random_word(&random) < 0x1p32 * masker_needed_rate(masker->data, plan->columns[h]);
+    }
+    return STATUS_OK;
+}
+
+const MaskerType random_masker = {.draw = draw_cell_by_cell};
