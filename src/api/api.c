@@ -27,8 +27,8 @@ typedef struct {
     Table train_table, test_table;
     Encoder encoder;
     RowMatrix train, test;
-    Share callers_rows; // of the training table
-    double *weights;    // for train.rows
+    RowRange callers_rows; // of the training table
+    double *weights;       // for train.rows
     Arena arena;
 } Call;
 
@@ -77,7 +77,7 @@ static Status call_begin(MPI_Comm callers, const mmd_dist_options *options, int 
     call->job = (Job){comm, {on_progress, on_warning, &call->options}};
     TRY(comm_agree(comm, check_arrays(comm, columns, train, test)));
     call->callers_rows =
-        (Share){comm_sum_i64(comm, train.rows), comm_sum_below(comm, train.rows), train.rows};
+        (RowRange){comm_sum_i64(comm, train.rows), comm_sum_below(comm, train.rows), train.rows};
     if (call->callers_rows.total == 0 || comm_sum_i64(comm, test.rows) == 0)
         return REFUSE("the %s table has no rows",
                       call->callers_rows.total == 0 ? "training" : "test");

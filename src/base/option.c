@@ -18,12 +18,12 @@ static double read_number(const char *text, char **end) {
 }
 
 static Status check_range(const Option *option, const char *text, double number) {
-    if (option->least == ABOVE_ZERO && number < option->least)
+    if (option->min == ABOVE_ZERO && number < option->min)
         return REFUSE("--%s must be above 0, not %s", option->name, text);
-    if (number < option->least)
-        return REFUSE("--%s must be at least %.15g, not %s", option->name, option->least, text);
-    if (option->most != 0 && number > option->most)
-        return REFUSE("--%s must be at most %.15g, not %s", option->name, option->most, text);
+    if (number < option->min)
+        return REFUSE("--%s must be at least %.15g, not %s", option->name, option->min, text);
+    if (option->max != 0 && number > option->max)
+        return REFUSE("--%s must be at most %.15g, not %s", option->name, option->max, text);
     return STATUS_OK;
 }
 

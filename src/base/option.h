@@ -39,13 +39,13 @@ typedef struct {
     size_t offset;
     const char *value; // what help shows after the name
     const char *help;
-    double least, most; // for numbers, inclusive; a `most` of 0 means no limit
+    double min, max; // for numbers, inclusive; a `max` of 0 means no limit
     bool required;
     bool is_operand; // given without its name, as in `inspect FILE`
     const char *keyword;
 } Option;
 
-// For `.least`, to exclude 0.
+// For `.min`, to exclude 0.
 #define ABOVE_ZERO 0x1p-1022
 
 // Text values are borrowed from `text`; lists are allocated in the arena.

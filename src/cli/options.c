@@ -7,7 +7,7 @@
 #include <string.h>
 
 void options_bind(OptionSet *set, OptionGroup group, void *arguments) {
-    for (const Option *option = group.options; option->name && set->count < MOST_OPTIONS; option++)
+    for (const Option *option = group.options; option->name && set->count < MAX_OPTIONS; option++)
         set->options[set->count++] = (BoundOption){
             option, group.title, (char *)arguments + group.offset + option->offset, false};
 }
@@ -69,7 +69,7 @@ static Status give_option(OptionSet *set, BoundOption *bound, poptContext contex
 }
 
 Status options_parse(OptionSet *set, int count, const char **words) {
-    struct poptOption table[MOST_OPTIONS + 1] = {{0}};
+    struct poptOption table[MAX_OPTIONS + 1] = {{0}};
     for (int i = 0, used = 0; i < set->count; i++) {
         const Option *option = set->options[i].option;
         if (!option->is_operand)

@@ -19,10 +19,10 @@ typedef struct {
     bool given;
 } BoundOption;
 
-enum { MOST_OPTIONS = 96 };
+enum { MAX_OPTIONS = 96 };
 
 typedef struct {
-    BoundOption options[MOST_OPTIONS];
+    BoundOption options[MAX_OPTIONS];
     int count;
     Arena arena; // the values' text
 } OptionSet;

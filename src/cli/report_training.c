@@ -85,7 +85,7 @@ static Status read_test_labels(const Job *job, const Training *training, Arena *
 static Status sample_test(Comm comm, uint64_t seed, const Examples *all, Gathering *gathering,
                           Examples *sample) {
     return subset_copy(comm, &gathering->arena, subset_of_all(all, random_key(seed, "report rows")),
-                       specimens_most_rows(&gathering->training->data.layout), sample);
+                       specimens_max_rows(&gathering->training->data.layout), sample);
 }
 
 static Status gather_residuals(Comm comm, const EncodedPair *pair, const Examples *test,

@@ -31,7 +31,7 @@ static Status factor_on_all_ranks(Comm comm, int order, double *matrix, bool *is
 }
 
 Status cholesky_factor(Comm comm, int order, double *matrix, bool *is_definite) {
-    if (comm.size > 1 && order >= CHOLESKY_LEAST_DISTRIBUTED_ORDER)
+    if (comm.size > 1 && order >= CHOLESKY_MIN_DISTRIBUTED_ORDER)
         return factor_on_all_ranks(comm, order, matrix, is_definite);
     // A row-major lower triangle is a column-major upper one.
     const bool has_failed =

@@ -8,7 +8,7 @@
 // large. If the matrix is not positive definite, `is_definite` is false and the matrix is lost.
 Status cholesky_factor(Comm comm, int order, double *matrix, bool *is_definite);
 
-enum { CHOLESKY_LEAST_DISTRIBUTED_ORDER = 1024 };
+enum { CHOLESKY_MIN_DISTRIBUTED_ORDER = 1024 };
 
 // Local. vector ← (L Lᵀ)⁻¹ vector, for a factor from cholesky_factor.
 void cholesky_solve(int order, const double *factor, double *vector);

@@ -8,18 +8,18 @@ void subtract_centre(RowMatrix *matrix, const float *centre) {
             matrix->values[i * matrix->width + column] -= centre[column];
 }
 
-void widen_to_columns(Comm comm, const RowMatrix *matrix, float *least, float *most) {
+void widen_to_columns(Comm comm, const RowMatrix *matrix, float *min, float *max) {
     const int width = matrix->width;
     for (int64_t i = 0; i < matrix->rows.count; i++) {
         const float *row = matrix->values + i * width;
 #pragma omp simd
         for (int k = 0; k < width; k++) {
-            least[k] = row[k] < least[k] ? row[k] : least[k];
-            most[k] = row[k] > most[k] ? row[k] : most[k];
+            min[k] = row[k] < min[k] ? row[k] : min[k];
+            max[k] = row[k] > max[k] ? row[k] : max[k];
         }
     }
-    comm_reduce_all(comm, least, width, MPI_FLOAT, MPI_MIN);
-    comm_reduce_all(comm, most, width, MPI_FLOAT, MPI_MAX);
+    comm_reduce_all(comm, min, width, MPI_FLOAT, MPI_MIN);
+    comm_reduce_all(comm, max, width, MPI_FLOAT, MPI_MAX);
 }
 
 Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, RandomKey key,

@@ -7,8 +7,8 @@
 // Local.
 void subtract_centre(RowMatrix *matrix, const float *centre);
 
-// Collective. Widens least[width] and most[width] to hold each column's values. NaN is passed over.
-void widen_to_columns(Comm comm, const RowMatrix *matrix, float *least, float *most);
+// Collective. Widens min[width] and max[width] to hold each column's values. NaN is passed over.
+void widen_to_columns(Comm comm, const RowMatrix *matrix, float *min, float *max);
 
 // Collective. Every rank gets `count` different rows, drawn from both tables pooled.
 Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, RandomKey key,

@@ -8,38 +8,39 @@
 // Global rows [first, first + count) of `total`. The count may be 0.
 typedef struct {
     int64_t total, first, count;
-} Share;
+} RowRange;
 
-static inline Share share_of_part(int64_t total, int64_t part, int64_t parts) {
+static inline RowRange range_of_part(int64_t total, int64_t part, int64_t parts) {
     const int64_t small = total / parts, large_parts = total % parts;
-    return (Share){total, part * small + min_i64(part, large_parts), small + (part < large_parts)};
+    return (RowRange){total, part * small + min_i64(part, large_parts),
+                      small + (part < large_parts)};
 }
 
-static inline Share share_of_rank(Comm comm, int64_t total) {
-    return share_of_part(total, comm.rank, comm.size);
+static inline RowRange range_of_rank(Comm comm, int64_t total) {
+    return range_of_part(total, comm.rank, comm.size);
 }
 
 // The part that holds a global row.
-static inline int64_t share_owner(int64_t total, int64_t row, int64_t parts) {
+static inline int64_t range_owner(int64_t total, int64_t row, int64_t parts) {
     const int64_t small = total / parts, in_large_parts = total % parts * (small + 1);
     if (row < in_large_parts || small == 0)
         return row / (small + 1);
     return total % parts + (row - in_large_parts) / small;
 }
 
-static inline bool share_holds(Share share, int64_t row) {
+static inline bool range_holds(RowRange share, int64_t row) {
     return row >= share.first && row < share.first + share.count;
 }
 
-// This rank's block of a float32 matrix, under share_of_rank. An arena owns the values.
+// This rank's block of a float32 matrix, under range_of_rank. An arena owns the values.
 typedef struct {
-    Share rows;
+    RowRange rows;
     int width;
     float *values; // [rows.count][width]
 } RowMatrix;
 
 // Local; check arena_status afterwards.
 static inline RowMatrix row_matrix_alloc(Arena *arena, Comm comm, int64_t total, int width) {
-    const Share rows = share_of_rank(comm, total);
+    const RowRange rows = range_of_rank(comm, total);
     return (RowMatrix){rows, width, ARENA_ARRAY(arena, float, rows.count *width)};
 }

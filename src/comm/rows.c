@@ -25,10 +25,10 @@ static void runs_place(Runs *runs, Comm comm) {
 static void sort_by_owner(Comm comm, int64_t total, const int64_t *rows, int count, Runs *runs,
                           int *slots) {
     for (int i = 0; i < count; i++)
-        slots[i] = runs->counts[share_owner(total, rows[i], comm.size)]++;
+        slots[i] = runs->counts[range_owner(total, rows[i], comm.size)]++;
     runs_place(runs, comm);
     for (int i = 0; i < count; i++)
-        slots[i] += runs->starts[share_owner(total, rows[i], comm.size)];
+        slots[i] += runs->starts[range_owner(total, rows[i], comm.size)];
 }
 
 static MPI_Datatype row_type(size_t row_bytes) {
@@ -121,7 +121,7 @@ Status rows_scatter_add(Comm comm, int64_t total, int width, const int64_t *rows
         copy_row(row_bytes, routing.asked_data, routing.slots[i], values, i);
     exchange(comm, row_bytes, &routing.asking, routing.asked_data, &routing.serving,
              routing.served_data);
-    const int64_t *terms = routing.served_data, first = share_of_rank(comm, total).first;
+    const int64_t *terms = routing.served_data, first = range_of_rank(comm, total).first;
     for (int64_t i = 0; i < routing.serving.total; i++)
         for (int k = 0; k < width; k++)
             sums[(routing.served[i] - first) * width + k] += terms[i * width + k];
@@ -140,7 +140,7 @@ Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, 
     TRY(comm_agree(comm, arena_status(&scratch)));
     sort_by_owner(comm, source.share.total, rows, count, &runs, slots);
     for (int i = 0; i < count; i++)
-        if (share_holds(source.share, rows[i]))
+        if (range_holds(source.share, rows[i]))
             copy_row(source.row_bytes, by_owner, slots[i], source.data,
                      rows[i] - source.share.first);
     gather_in_place(comm, source.row_bytes, &runs, by_owner);
@@ -158,20 +158,21 @@ Status rows_gather_sample(Comm comm, RowSource source, RandomKey key, int count,
     return rows_gather(comm, source, rows, count, out);
 }
 
-static Share overlap(Share a, Share b) {
+static RowRange overlap(RowRange a, RowRange b) {
     const int64_t first = max_i64(a.first, b.first);
     const int64_t end = min_i64(a.first + a.count, b.first + b.count);
-    return (Share){a.total, first, max_i64(end - first, 0)};
+    return (RowRange){a.total, first, max_i64(end - first, 0)};
 }
 
 Status rows_gather_range(Comm comm, RowSource source, int64_t first, int count, void *out) {
     SCOPED_ARENA(scratch);
     Runs runs = runs_alloc(&scratch, comm);
     TRY(comm_agree(comm, arena_status(&scratch)));
-    const Share wanted = {source.share.total, first, count}, mine = overlap(source.share, wanted);
+    const RowRange wanted = {source.share.total, first, count},
+                   mine = overlap(source.share, wanted);
     for (int rank = 0; rank < comm.size; rank++)
         runs.counts[rank] =
-            (int)overlap(share_of_part(wanted.total, rank, comm.size), wanted).count;
+            (int)overlap(range_of_part(wanted.total, rank, comm.size), wanted).count;
     runs_place(&runs, comm);
     if (mine.count > 0)
         memcpy((char *)out + (mine.first - first) * source.row_bytes,
@@ -194,10 +195,10 @@ static void send_and_receive(Comm comm, const char *sent, int64_t sent_bytes, in
     }
 }
 
-Status rows_redistribute(Comm comm, size_t row_bytes, Share from, const void *in, Share to,
+Status rows_redistribute(Comm comm, size_t row_bytes, RowRange from, const void *in, RowRange to,
                          void *out) {
     typedef struct {
-        Share from, to;
+        RowRange from, to;
     } Layout;
     SCOPED_ARENA(scratch);
     Layout *layouts = ARENA_ARRAY(&scratch, Layout, comm.size);
@@ -209,8 +210,8 @@ Status rows_redistribute(Comm comm, size_t row_bytes, Share from, const void *in
     for (int shift = 0; shift < comm.size; shift++) {
         const int destination = (comm.rank + shift) % comm.size;
         const int origin = (comm.rank - shift + comm.size) % comm.size;
-        const Share sent = overlap(from, layouts[destination].to);
-        const Share received = overlap(layouts[origin].from, to);
+        const RowRange sent = overlap(from, layouts[destination].to);
+        const RowRange received = overlap(layouts[origin].from, to);
         send_and_receive(comm, sent.count ? (const char *)in + (sent.first - from.first) * size : 0,
                          sent.count * size, destination,
                          received.count ? (char *)out + (received.first - to.first) * size : 0,

@@ -6,9 +6,9 @@
 
 #include <stddef.h>
 
-// This rank's block, under share_of_rank, of an array with rows of any one size.
+// This rank's block, under range_of_rank, of an array with rows of any one size.
 typedef struct {
-    Share share;
+    RowRange share;
     size_t row_bytes;
     const void *data;
 } RowSource;
@@ -35,7 +35,7 @@ Status rows_scatter_add(Comm comm, int64_t total, int width, const int64_t *rows
                         const int64_t *values, int count, int64_t *sums);
 
 // Moves rows from any layout to any other: this rank holds the global rows `from`, and wants `to`.
-Status rows_redistribute(Comm comm, size_t row_bytes, Share from, const void *in, Share to,
+Status rows_redistribute(Comm comm, size_t row_bytes, RowRange from, const void *in, RowRange to,
                          void *out);
 
 // A hash of all rows and their order, the same on any number of ranks.

@@ -24,7 +24,7 @@ void select_largest(Comm comm, const uint32_t *keys, int64_t count, int64_t want
             chosen[i] = true;
 }
 
-int list_chosen(Comm comm, Share own, const bool *chosen, int64_t *rows) {
+int list_chosen(Comm comm, RowRange own, const bool *chosen, int64_t *rows) {
     int64_t count = 0;
     for (int64_t i = 0; i < own.count; i++)
         count += chosen[i];

@@ -17,4 +17,4 @@ static inline uint32_t key_in_order_of(float value) {
 void select_largest(Comm comm, const uint32_t *keys, int64_t count, int64_t wanted, bool *chosen);
 
 // Collective. Gives every rank the global numbers of the chosen rows, in order, and their count.
-int list_chosen(Comm comm, Share own, const bool *chosen, int64_t *rows);
+int list_chosen(Comm comm, RowRange own, const bool *chosen, int64_t *rows);

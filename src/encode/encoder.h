@@ -5,7 +5,7 @@
 #include "job/job.h"
 #include "table/table.h"
 
-enum { ENCODER_DEFAULT_LEVELS = 100, ENCODER_MOST_FEATURES = 1000000 };
+enum { ENCODER_DEFAULT_LEVELS = 100, ENCODER_MAX_FEATURES = 1000000 };
 
 typedef enum {
     // Statistics and levels of both tables pooled. A missing number becomes the mean, and only a
@@ -25,7 +25,7 @@ typedef enum { SCALE_STANDARD, SCALE_MINMAX, SCALE_NONE } Scaling;
 typedef struct {
     EncoderPurpose purpose;
     Scaling scaling;
-    int most_levels; // features of one column; 0 is ENCODER_DEFAULT_LEVELS
+    int max_levels; // features of one column; 0 is ENCODER_DEFAULT_LEVELS
     Names columns, drop, categorical;
     const char *target, *id; // never features; they may be NULL, or absent from a table
 } EncoderOptions;

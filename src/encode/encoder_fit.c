@@ -10,7 +10,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { TRAIN, TEST, MOST_LEVELS_COMPARED = 10000 };
+enum { TRAIN, TEST, MAX_LEVELS_COMPARED = 10000 };
 
 typedef struct {
     const Job *job;
@@ -98,12 +98,12 @@ static Status choose_levels(const Fit *fit, const LevelSet *set, Arena *arena,
     source->levels.names = ARENA_ARRAY(arena, const char *, set->count);
     source->rare.names = ARENA_ARRAY(arena, const char *, set->count);
     TRY(arenas_status(&scratch, arena));
-    const int most = fit->options->most_levels ? fit->options->most_levels : ENCODER_DEFAULT_LEVELS;
+    const int max = fit->options->max_levels ? fit->options->max_levels : ENCODER_DEFAULT_LEVELS;
     for (int i = 0; i < set->count; i++)
         order[i] = i;
     qsort_r(order, set->count, sizeof *order, compare_frequency, set->levels);
-    for (int i = 0; i < set->count && set->count > most; i++)
-        is_rare[order[i]] = i >= most - 1 || set->levels[order[i]].count == 1;
+    for (int i = 0; i < set->count && set->count > max; i++)
+        is_rare[order[i]] = i >= max - 1 || set->levels[order[i]].count == 1;
     int64_t cells = 0, rare_cells = 0;
     for (int i = 0; i < set->count; i++) {
         Names *names = is_rare[i] ? &source->rare : &source->levels;
@@ -125,7 +125,7 @@ static Status choose_levels(const Fit *fit, const LevelSet *set, Arena *arena,
 // Oslo and OSLO may really differ, so they are kept apart, but not silently.
 static void warn_of_lookalikes(const Fit *fit, const LevelSet *set, const char *column) {
     SCOPED(levels_release) LevelSet looks = {0};
-    for (int i = 0; i < set->count && set->count <= MOST_LEVELS_COMPARED; i++) {
+    for (int i = 0; i < set->count && set->count <= MAX_LEVELS_COMPARED; i++) {
         const uint64_t look = utf8_appearance(set->levels[i].name.text);
         // Until the first repeat, both sets have the same positions.
         const int earlier = levels_add(&looks, (Span){(const char *)&look, sizeof look}, 1);

@@ -70,7 +70,7 @@ static const char *new_name(const json_t *value, LevelSet *seen, Arena *arena) {
 }
 
 static bool names_from_json(const json_t *list, LevelSet *seen, Arena *arena, Names *names) {
-    if (!json_is_array(list) || json_array_size(list) > TABLE_MOST_LEVELS)
+    if (!json_is_array(list) || json_array_size(list) > TABLE_MAX_LEVELS)
         return false;
     names->count = (int)json_array_size(list);
     names->names = ARENA_ARRAY(arena, const char *, names->count);
@@ -114,7 +114,7 @@ Status encoder_from_json(const json_t *json, const char *path, Encoder *encoder)
     const int scaling = position_of(json, "scale", scaling_names, LENGTH_OF(scaling_names));
     const json_t *columns = json_object_get(json, "columns");
     const size_t count = json_array_size(columns);
-    if (!(version >= 1) || purpose < 0 || scaling < 0 || count == 0 || count > TABLE_MOST_COLUMNS)
+    if (!(version >= 1) || purpose < 0 || scaling < 0 || count == 0 || count > TABLE_MAX_COLUMNS)
         return REFUSE("%s is damaged: its encoder is incomplete", path);
     *encoder = (Encoder){(EncoderPurpose)purpose, (Scaling)scaling, (int)count};
     encoder->sources = ARENA_ARRAY(&encoder->arena, SourceColumn, encoder->source_count);

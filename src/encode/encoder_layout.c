@@ -35,10 +35,10 @@ Status encoder_lay_out(Encoder *encoder) {
         source->feature_count =
             source->type == COLUMN_TEXT ? source->levels.count + (source->rare.count > 0) : 1;
         count += source->feature_count;
-        if (count > ENCODER_MOST_FEATURES)
+        if (count > ENCODER_MAX_FEATURES)
             return REFUSE("the columns make more than the limit of %s features; lower "
                           "--max-levels, or use fewer columns",
-                          text_count(ENCODER_MOST_FEATURES).text);
+                          text_count(ENCODER_MAX_FEATURES).text);
     }
     encoder->value_count = count;
     for (SourceColumn *source = encoder->sources; source < end; source++)

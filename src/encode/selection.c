@@ -38,8 +38,8 @@ static bool is_feature(Side side, int c, const EncoderOptions *options) {
 }
 
 static Status refuse_unmatched(Side side, Side other, const EncoderOptions *options) {
-    enum { MOST_NAMED = 8 };
-    char list[MOST_NAMED * 72] = "";
+    enum { MAX_NAMED = 8 };
+    char list[MAX_NAMED * 72] = "";
     Suggestion suggestion = {0};
     int count = 0;
     for (int c = 0; c < side.table->column_count; c++) {
@@ -49,7 +49,7 @@ static Status refuse_unmatched(Side side, Side other, const EncoderOptions *opti
         const size_t length = strlen(list);
         if (count++ == 0)
             suggestion.typed = name;
-        if (count <= MOST_NAMED)
+        if (count <= MAX_NAMED)
             snprintf(list + length, sizeof list - length, "%s'%.64s'", length ? ", " : "", name);
     }
     if (count == 0)
@@ -58,8 +58,8 @@ static Status refuse_unmatched(Side side, Side other, const EncoderOptions *opti
         if (!(other.marks[c] & (MATCHED | LEFT_OUT)))
             suggestion_offer(&suggestion, other.table->columns[c].name);
     char more[64] = "", rename[192] = "";
-    if (count > MOST_NAMED)
-        snprintf(more, sizeof more, " and %d more", count - MOST_NAMED);
+    if (count > MAX_NAMED)
+        snprintf(more, sizeof more, " and %d more", count - MAX_NAMED);
     if (suggestion.nearest)
         snprintf(rename, sizeof rename, "if '%.60s' is '%.60s' there, rename one; otherwise ",
                  suggestion.typed, suggestion.nearest);

@@ -49,9 +49,9 @@ Status checkpoint_open(Comm comm, const char *path, json_t *identity, json_t *pr
     return comm_agree(comm, open_earlier(checkpoint));
 }
 
-static Share rows_held(Comm comm, const KeptArray *array) {
+static RowRange rows_held(Comm comm, const KeptArray *array) {
     const int64_t total = array->shape.sizes[0];
-    return array->by_rows ? share_of_rank(comm, total) : (Share){total, 0, total};
+    return array->by_rows ? range_of_rank(comm, total) : (RowRange){total, 0, total};
 }
 
 static Status restore(Comm comm, Checkpoint *checkpoint, const KeptArray *array) {
@@ -60,7 +60,7 @@ static Status restore(Comm comm, Checkpoint *checkpoint, const KeptArray *array)
         return STATUS_OK;
     if (json_object_set_new(checkpoint->restored, array->name, json_true()) != 0)
         return FAIL("out of memory while reading the checkpoint");
-    const Share rows = rows_held(comm, array);
+    const RowRange rows = rows_held(comm, array);
     return h5_get_rows(&checkpoint->earlier, array->name, array->shape, rows.first, rows.count,
                        array->values);
 }
@@ -68,8 +68,8 @@ static Status restore(Comm comm, Checkpoint *checkpoint, const KeptArray *array)
 Status checkpoint_keep(Comm comm, Checkpoint *checkpoint, KeptArray array) {
     if (!checkpoint->path)
         return STATUS_OK;
-    if (checkpoint->array_count == CHECKPOINT_MOST_ARRAYS)
-        return FAIL("a checkpoint holds at most %d arrays", CHECKPOINT_MOST_ARRAYS);
+    if (checkpoint->array_count == CHECKPOINT_MAX_ARRAYS)
+        return FAIL("a checkpoint holds at most %d arrays", CHECKPOINT_MAX_ARRAYS);
     checkpoint->arrays[checkpoint->array_count++] = array;
     return comm_agree(comm, restore(comm, checkpoint, &array));
 }

@@ -5,7 +5,7 @@
 #include "comm/partition.h"
 #include "store/h5_reader.h"
 
-enum { CHECKPOINT_MOST_ARRAYS = 32 };
+enum { CHECKPOINT_MAX_ARRAYS = 32 };
 
 typedef struct {
     char name[64];
@@ -20,7 +20,7 @@ typedef struct {
     json_t *identity, *provenance;
     H5Reader earlier;
     json_t *restored; // names that `earlier` has already given back
-    KeptArray arrays[CHECKPOINT_MOST_ARRAYS];
+    KeptArray arrays[CHECKPOINT_MAX_ARRAYS];
     int array_count;
 } Checkpoint;
 

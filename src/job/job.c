@@ -11,7 +11,7 @@ static Phase *find_or_add_phase(Job *job, const char *name) {
     for (int i = 0; i < job->phase_count; i++)
         if (strcmp(job->phases[i].name, name) == 0)
             return &job->phases[i];
-    if (job->phase_count < JOB_MOST_PHASES)
+    if (job->phase_count < JOB_MAX_PHASES)
         job->phases[job->phase_count++] = (Phase){.name = name};
     return &job->phases[job->phase_count - 1];
 }

@@ -24,7 +24,7 @@ typedef struct {
     void *context;
 } Listener;
 
-enum { JOB_MOST_PHASES = 24 };
+enum { JOB_MAX_PHASES = 24 };
 
 typedef struct {
     const char *name;
@@ -39,7 +39,7 @@ typedef struct {
     Listener listener;
     Checkpoint checkpoint;
     double seconds_between_saves, last_save;
-    Phase phases[JOB_MOST_PHASES];
+    Phase phases[JOB_MAX_PHASES];
     int phase_count;
     Phase *current, at_phase_start;
 } Job;

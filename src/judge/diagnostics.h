@@ -4,12 +4,12 @@
 #include "kmm/kmm.h"
 
 typedef struct {
-    double least, most, mean;
+    double min, max, mean;
     double effective_size; // (Σβ)² / Σβ²
     double share_at_zero, share_at_bound;
 } WeightSummary;
 
-WeightSummary weights_summarise(Comm comm, Share rows, const double *weights, double bound);
+WeightSummary weights_summarise(Comm comm, RowRange rows, const double *weights, double bound);
 
 // The biased MMD² of the whole tables, without and with the weights. A table of more than
 // MISMATCH_ROWS rows is represented by that many, and the values are then estimates.

@@ -15,8 +15,8 @@ typedef struct {
     double sum, squares; // of the sample's weights
 } Sample;
 
-static Points block_of(Points points, int width, int64_t first, int64_t most) {
-    return (Points){points.values + first * width, min_i64(points.count - first, most)};
+static Points block_of(Points points, int width, int64_t first, int64_t max) {
+    return (Points){points.values + first * width, min_i64(points.count - first, max)};
 }
 
 static double weigh(const double *sums, const float *weights, int64_t count) {
@@ -87,7 +87,7 @@ static Status draw_rows(Comm comm, Lottery lottery, Arena *arena, Draw *draw) {
                    ARENA_ARRAY(arena, int64_t, count),
                    ARENA_ARRAY(arena, float, count),
                    ARENA_ARRAY(arena, float, count)};
-    const Share own = lottery.table->rows;
+    const RowRange own = lottery.table->rows;
     SCOPED_ARENA(scratch);
     uint32_t *keys = ARENA_ARRAY(&scratch, uint32_t, own.count);
     bool *chosen = ARENA_ARRAY(&scratch, bool, own.count);
@@ -117,7 +117,7 @@ static Status draw_rows(Comm comm, Lottery lottery, Arena *arena, Draw *draw) {
 }
 
 // For each drawn training row, k with the drawn test row of the same number, or NaN without one.
-static void find_twins(Kernel *kernel, int width, const Draw *train, const Draw *test, Share own,
+static void find_twins(Kernel *kernel, int width, const Draw *train, const Draw *test, RowRange own,
                        double *twins) {
     for (int64_t i = own.first, j = 0; i < own.first + own.count; i++) {
         while (j < test->points.count && test->rows[j] < train->rows[i])
@@ -132,7 +132,7 @@ static void find_twins(Kernel *kernel, int width, const Draw *train, const Draw 
 
 // The whole tables' mean of k over pairs of a training and a test row. Twins are drawn together far
 // more often than other pairs, and in paired tables they are alike, so they get their true share.
-static double mean_between(Comm comm, const Sample *train, int64_t test_count, Share own,
+static double mean_between(Comm comm, const Sample *train, int64_t test_count, RowRange own,
                            const double *across, const double *twins, double twin_share) {
     enum { ALL, TWINS, TWIN_WEIGHT, SUMS };
     double sums[SUMS] = {0};
@@ -149,7 +149,7 @@ static double mean_between(Comm comm, const Sample *train, int64_t test_count, S
 }
 
 // Of all pairs' weight. NULL weights are equal, and `total` is their sum.
-static double share_of_twins(Comm comm, Share train, int64_t n_test, const double *weights,
+static double share_of_twins(Comm comm, RowRange train, int64_t n_test, const double *weights,
                              double total) {
     double sum = 0;
     for (int64_t i = 0; i < train.count && train.first + i < n_test; i++)
@@ -179,7 +179,7 @@ Status mismatch_measure(Comm comm, const Bandwidths *bandwidths, const RowMatrix
     const double twin_shares[] = {
         share_of_twins(comm, train->rows, test->rows.total, NULL, n_train),
         share_of_twins(comm, train->rows, test->rows.total, weights, mean * n_train)};
-    const Share own = share_of_rank(comm, x.points.count);
+    const RowRange own = range_of_rank(comm, x.points.count);
     kernel_sums(kernel, block_of(x.points, width, own.first, own.count), y.points, NULL,
                 across + own.first);
     find_twins(kernel, width, &x, &y, own, twins);

@@ -51,14 +51,14 @@ static Status find_worst_range(Comm comm, const Encoder *encoder, const RowMatri
     count_outside(encoder, test, low, high, by_feature, by_source);
     comm_reduce_all(comm, by_feature, counts, MPI_INT64_T, MPI_SUM);
 
-    int64_t most = 0;
+    int64_t max = 0;
     for (int j = 0; j < width; j++) {
         const int64_t rows = by_source[encoder->features[j].source];
         // An indicator comes last, and explains a tie better.
-        if (rows > most || (rows == most && by_feature[j] >= by_feature[support->feature]))
-            most = rows, support->feature = j;
+        if (rows > max || (rows == max && by_feature[j] >= by_feature[support->feature]))
+            max = rows, support->feature = j;
     }
-    support->share_outside = (double)most / (double)test->rows.total;
+    support->share_outside = (double)max / (double)test->rows.total;
     return STATUS_OK;
 }
 

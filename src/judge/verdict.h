@@ -8,7 +8,7 @@
 // A verdict is as bad as its worst check. A note judges nothing.
 typedef enum { GRADE_NOTE, GRADE_GOOD, GRADE_CAUTION, GRADE_POOR } Grade;
 
-enum { MOST_CHECKS = 8 };
+enum { MAX_CHECKS = 8 };
 
 // All text is markup.
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
     Grade grade;
     const char *headline;
     int count;
-    Check checks[MOST_CHECKS];
+    Check checks[MAX_CHECKS];
 } Verdict;
 
 void verdict_of_kmm(const json_t *summary, Verdict *verdict);

@@ -22,7 +22,7 @@ struct Kernel {
     const Tiles *tiles;
     Mixture mixture;
     int width;
-    float least_near_offset;
+    float min_near_offset;
     StripRow *strip_rows, *far_rows;
     PackedPoints packed;
     int64_t packed_capacity;
@@ -85,7 +85,7 @@ Kernel *kernel_create_for_isa(Arena *arena, const Bandwidths *bandwidths, int wi
         .tiles = tiles_for(isa),
         .mixture = mixture_of(*bandwidths),
         .width = width,
-        .least_near_offset = (float)-fmin(FAR_EXPONENT * square(narrowest), 1e30),
+        .min_near_offset = (float)-fmin(FAR_EXPONENT * square(narrowest), 1e30),
         .strip_rows = ARENA_ARRAY(arena, StripRow, LONGEST_STRIP + 2 * TILE_ROWS),
         .far_rows = ARENA_ARRAY(arena, StripRow, LONGEST_STRIP),
         .packed = kernel_packed_alloc(arena, capacity, width),
@@ -102,8 +102,8 @@ Kernel *kernel_create(Arena *arena, const Bandwidths *bandwidths, int width) {
     return kernel_create_for_isa(arena, bandwidths, width, isa_chosen());
 }
 
-static Points slice(const Kernel *kernel, Points points, int64_t first, int64_t most) {
-    return (Points){points.values + first * kernel->width, min_i64(points.count - first, most)};
+static Points slice(const Kernel *kernel, Points points, int64_t first, int64_t max) {
+    return (Points){points.values + first * kernel->width, min_i64(points.count - first, max)};
 }
 
 // −½‖x‖², in a fixed order of additions that any vector width can follow.
@@ -153,7 +153,7 @@ static Strip make_strip(Kernel *kernel, Points points, const float *weights) {
     for (int i = 0; i < points.count; i++) {
         const float *x = points.values + (int64_t)i * kernel->width;
         const StripRow row = {x, offset_of(x, kernel->width), weights ? weights[i] : 1, i};
-        if (row.offset >= kernel->least_near_offset)
+        if (row.offset >= kernel->min_near_offset)
             strip.rows[strip.count++] = row;
         else
             kernel->far_rows[far_count++] = row;

@@ -5,15 +5,15 @@
 #include "base/arena.h"
 #include "base/isa.h"
 
-enum { MOST_BANDWIDTHS = 16 };
+enum { MAX_BANDWIDTHS = 16 };
 
 // Beyond these, squared distances on the scale of σ leave the range of float32.
-#define LEAST_SIGMA 1e-15
-#define MOST_SIGMA 1e15
+#define MIN_SIGMA 1e-15
+#define MAX_SIGMA 1e15
 
 typedef struct {
     int count;
-    double sigma[MOST_BANDWIDTHS];
+    double sigma[MAX_BANDWIDTHS];
 } Bandwidths;
 
 // `count` rows, one after another, of the width that the kernel was made for.

@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     int count;
-    Term terms[MOST_BANDWIDTHS];
+    Term terms[MAX_BANDWIDTHS];
 } Mixture;
 
 typedef struct {

@@ -133,9 +133,9 @@ TARGET static void tile_sums(const Mixture *mixture, const float *panel, const S
         sums_with(mixture, false, (const Lanes *)panel, strip, sums);
 }
 
-INLINE void store(Lanes values, float least, int used, float *out) {
+INLINE void store(Lanes values, float min, int used, float *out) {
     EACH_VECTOR(v) {
-        const Vector value = zero_if_below(values.v[v], splat(least));
+        const Vector value = zero_if_below(values.v[v], splat(min));
         const int left = used - v * VECTOR_LANES;
         if (left >= VECTOR_LANES) {
             __builtin_memcpy(out + v * VECTOR_LANES, &value, sizeof value);

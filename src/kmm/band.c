@@ -3,7 +3,7 @@
 #include <math.h>
 
 // Exact, so that the factor is the same on any number of ranks.
-static double sum_below_bound(Comm comm, Share rows, const double *weights, double factor,
+static double sum_below_bound(Comm comm, RowRange rows, const double *weights, double factor,
                               double bound, int64_t *at_bound) {
     ExactSum sum = {0};
     int64_t count = 0;
@@ -18,12 +18,12 @@ static double sum_below_bound(Comm comm, Share rows, const double *weights, doub
     return exact_sum_value(&sum);
 }
 
-void scale_into_band(Comm comm, const KmmPlan *plan, Share rows, double *weights) {
+void scale_into_band(Comm comm, const KmmPlan *plan, RowRange rows, double *weights) {
     const KmmLimits limits = kmm_limits(plan, rows.total);
     const double bound = plan->bound;
     int64_t at_bound = 0, counted = 0;
     const double sum = sum_below_bound(comm, rows, weights, 1, INFINITY, &at_bound);
-    const double target = clip(sum, limits.least_sum, limits.most_sum);
+    const double target = clip(sum, limits.min_sum, limits.max_sum);
     // Each round clips more rows, and the factor only grows.
     double factor = sum > 0 ? target / sum : 1, rest;
     do {
@@ -34,7 +34,7 @@ void scale_into_band(Comm comm, const KmmPlan *plan, Share rows, double *weights
     } while (rest > 0 && at_bound > counted);
     // When every row is at 0 or at the bound, no factor helps: the zeros share what is lacking.
     const double lacking = rest > 0 ? 0 : fmax(0, target - bound * (double)at_bound);
-    const double least = lacking / (double)max_i64(1, rows.total - at_bound);
+    const double min = lacking / (double)max_i64(1, rows.total - at_bound);
     for (int64_t i = 0; i < rows.count; i++)
-        weights[i] = fmin(fmax(factor * weights[i], least), bound);
+        weights[i] = fmin(fmax(factor * weights[i], min), bound);
 }

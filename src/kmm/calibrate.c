@@ -10,14 +10,14 @@ enum { DENSE_ORDER = 512 };
 
 static double time_dense_flop(double *matrices) {
     const int n = DENSE_ORDER;
-    double least = INFINITY;
+    double min = INFINITY;
     for (int i = 0; i < 3; i++) {
         const double start = clock_seconds();
         cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, n, n, 1, matrices, n, 0,
                     matrices + n * n, n);
-        least = fmin(least, clock_seconds() - start);
+        min = fmin(min, clock_seconds() - start);
     }
-    return least / ((double)n * n * n);
+    return min / ((double)n * n * n);
 }
 
 Status kmm_calibrate(Comm comm, const KmmPlan *plan, const RowMatrix *train, const RowMatrix *test,

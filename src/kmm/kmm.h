@@ -34,7 +34,7 @@ typedef struct {
     KmmCompression compress;
     Bandwidths bandwidths; // none: the median rule
     double ridge, bound, epsilon, tolerance, eta;
-    int64_t sample_size, samples, shards, landmarks, most_steps;
+    int64_t sample_size, samples, shards, landmarks, max_steps;
     uint64_t seed;
 } KmmOptions;
 
@@ -49,7 +49,7 @@ typedef struct {
     Bandwidths bandwidths;
     double ridge, bound;
     double epsilon, tolerance; // NaN where they follow each problem's size; see kmm_limits
-    int64_t sample_size, samples, shards, landmarks, most_steps;
+    int64_t sample_size, samples, shards, landmarks, max_steps;
     uint64_t seed;
     int64_t n_train, n_test;
     int width;
@@ -75,9 +75,9 @@ double kmm_bytes_needed(const KmmPlan *plan, Comm comm);
 
 // The band on Σβ and the stopping rule, for one problem of `size` rows.
 typedef struct {
-    double least_sum, most_sum;
+    double min_sum, max_sum;
     double tolerance; // on the KKT residual itself, not per row
-    int64_t most_steps;
+    int64_t max_steps;
 } KmmLimits;
 
 KmmLimits kmm_limits(const KmmPlan *plan, int64_t size);

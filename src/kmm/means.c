@@ -27,19 +27,19 @@ static Status add_panel(const Task *task, const Panel *panel, int64_t shard, int
 
 Status exact_shard_means(const Task *task, Arena *arena, double *means) {
     const KmmPlan *plan = task->plan;
-    const int most = panel_rows(plan->width);
+    const int max = panel_rows(plan->width);
     SCOPED_ARENA(scratch);
     const Panel panel = {kernel_create(&scratch, &plan->bandwidths, plan->width),
-                         ARENA_ARRAY(&scratch, int64_t, most),
-                         ARENA_ARRAY(&scratch, float, (int64_t)most * plan->width),
+                         ARENA_ARRAY(&scratch, int64_t, max),
+                         ARENA_ARRAY(&scratch, float, (int64_t)max * plan->width),
                          ARENA_ARRAY(&scratch, double, task->train->rows.count)};
     int64_t *next = ARENA_ARRAY(arena, int64_t, 1);
     TRY(comm_agree(task->comm, arenas_status(&scratch, arena)));
     TRY(job_keep_count(task->job, "means/next", next));
     while (*next < plan->n_test) {
-        const int64_t shard = share_owner(plan->n_test, *next, plan->shards);
-        const Share rows = shard_at(plan, shard);
-        const int count = (int)min_i64(most, rows.first + rows.count - *next);
+        const int64_t shard = range_owner(plan->n_test, *next, plan->shards);
+        const RowRange rows = shard_at(plan, shard);
+        const int count = (int)min_i64(max, rows.first + rows.count - *next);
         TRY(add_panel(task, &panel, shard, *next, count, means));
         *next += count;
         TRY(job_step(task->job, (double)*next / (double)plan->n_test));

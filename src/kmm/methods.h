@@ -26,23 +26,17 @@ static inline Points own_points(const RowMatrix *matrix) {
 
 static inline QpProblem kmm_problem(const KmmPlan *plan, int size, const double *kappa) {
     const KmmLimits limits = kmm_limits(plan, size);
-    return (QpProblem){size,
-                       kappa,
-                       plan->ridge,
-                       plan->bound,
-                       limits.least_sum,
-                       limits.most_sum,
-                       limits.tolerance,
-                       limits.most_steps};
+    return (QpProblem){size,           kappa,          plan->ridge,      plan->bound,
+                       limits.min_sum, limits.max_sum, limits.tolerance, limits.max_steps};
 }
 
-// Shard s is part s, under share_of_part, of the test rows in this order.
+// Shard s is part s, under range_of_part, of the test rows in this order.
 static inline Permutation shard_order(const KmmPlan *plan) {
     return permutation_make(random_key(plan->seed, "shards"), plan->n_test);
 }
 
-static inline Share shard_at(const KmmPlan *plan, int64_t shard) {
-    return share_of_part(plan->n_test, shard, plan->shards);
+static inline RowRange shard_at(const KmmPlan *plan, int64_t shard) {
+    return range_of_part(plan->n_test, shard, plan->shards);
 }
 
 // means[i][s] = the mean of k(training row i, ·) over shard s, for this rank's rows, with the same
@@ -73,7 +67,7 @@ Status solve_whole_table(const Task *task, const double *means, double *weights)
 Status solve_with_landmarks(const Task *task, double *weights);
 
 // Replaces β by clip(cβ, 0, B), with c the nearest to 1 that puts Σβ in its band.
-void scale_into_band(Comm comm, const KmmPlan *plan, Share rows, double *weights);
+void scale_into_band(Comm comm, const KmmPlan *plan, RowRange rows, double *weights);
 
 // Counts of solves. Ranks add theirs with tally_merge.
 typedef struct {

@@ -28,7 +28,7 @@ const Option kmm_option_table[] = {
      "Random parts of the test table (default: 2 to 8, of at least 2000 rows)", 1, 1e6},
     {"landmarks", OPTION_INTEGER, AT(landmarks), "R",
      "For the method landmark (default 512), or for each compressed shard (default 2048)", 1,
-     MOST_LANDMARKS},
+     MAX_LANDMARKS},
     {"compress", OPTION_CHOICE, AT(compress), KMM_COMPRESS_NAMES,
      "Project each test shard onto landmarks, for linear time. auto does so for evfkmm above 1e11 "
      "pairs of rows"},
@@ -37,5 +37,5 @@ const Option kmm_option_table[] = {
     {"tol", OPTION_REAL, AT(tolerance), "X",
      "The KKT residual, for each row, at which a solve stops (default: at most 1e-6)", ABOVE_ZERO,
      1},
-    {"max-steps", OPTION_INTEGER, AT(most_steps), "N", "Steps after which a solve gives up", 1},
+    {"max-steps", OPTION_INTEGER, AT(max_steps), "N", "Steps after which a solve gives up", 1},
     {0}};

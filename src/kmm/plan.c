@@ -151,11 +151,11 @@ static Status check_solvable(const KmmPlan *plan) {
     // Of all the problems solved, the smallest has the narrowest band.
     const int64_t size =
         plan->method == KMM_ENS_TRAIN ? plan->n_train / plan->samples : plan->sample_size;
-    const double least_mean = kmm_limits(plan, size).least_sum / (double)size;
-    if (plan->bound < least_mean * (1 - 1e-14))
+    const double min_mean = kmm_limits(plan, size).min_sum / (double)size;
+    if (plan->bound < min_mean * (1 - 1e-14))
         return REFUSE("--bound %g is below 1 - epsilon = %g, so no weights can meet both; raise "
                       "--bound or --epsilon",
-                      plan->bound, least_mean);
+                      plan->bound, min_mean);
     if (plan->method == KMM_LANDMARK && plan->ridge == 0)
         return REFUSE("the method landmark needs a --ridge above 0");
     return STATUS_OK;
@@ -175,7 +175,7 @@ Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int 
         .bound = options->bound,
         .epsilon = isnan(options->epsilon) && !is_paper ? 0 : options->epsilon,
         .tolerance = options->tolerance,
-        .most_steps = options->most_steps,
+        .max_steps = options->max_steps,
         .seed = options->seed,
         .n_train = n_train,
         .n_test = n_test,
@@ -199,17 +199,17 @@ KmmLimits kmm_limits(const KmmPlan *plan, int64_t size) {
     const double resolution = 2e-8 * n * fmax(1, plan->bandwidths.count);
     const double wanted = plan->ridge > 0 ? fmin(1e-6 * n, 0.01 * plan->ridge) : 1e-6 * n;
     return (KmmLimits){
-        .least_sum = n * fmax(0, 1 - epsilon),
-        .most_sum = n * (1 + epsilon),
+        .min_sum = n * fmax(0, 1 - epsilon),
+        .max_sum = n * (1 + epsilon),
         .tolerance = isnan(plan->tolerance) ? fmax(wanted, resolution) : plan->tolerance * n,
-        .most_steps = plan->most_steps ? plan->most_steps : 1000000 + 2000 * size,
+        .max_steps = plan->max_steps ? plan->max_steps : 1000000 + 2000 * size,
     };
 }
 
 json_t *kmm_plan_to_json(const KmmPlan *plan) {
     const double size = (double)plan->sample_size;
     const KmmLimits limits = kmm_limits(plan, plan->sample_size);
-    const double epsilon = isnan(plan->epsilon) ? limits.most_sum / size - 1 : plan->epsilon;
+    const double epsilon = isnan(plan->epsilon) ? limits.max_sum / size - 1 : plan->epsilon;
     return json_pack("{s:s, s:s, s:s, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:b, s:I, s:I, s:I}",
                      "method", kmm_method_name(plan->method).text, "solver",
                      text_choice(KMM_SOLVER_NAMES, plan->solver).text, "preset",
@@ -219,5 +219,5 @@ json_t *kmm_plan_to_json(const KmmPlan *plan) {
                      limits.tolerance / size, "sample_size", (json_int_t)plan->sample_size,
                      "samples", (json_int_t)plan->samples, "shards", (json_int_t)plan->shards,
                      "compress", plan->compress, "landmarks", (json_int_t)plan->landmarks,
-                     "max_steps", (json_int_t)plan->most_steps, "seed", (json_int_t)plan->seed);
+                     "max_steps", (json_int_t)plan->max_steps, "seed", (json_int_t)plan->seed);
 }

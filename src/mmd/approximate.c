@@ -30,8 +30,8 @@ static void turn_into_features(const Landmarks *landmarks, int columns, double *
 
 // The sweep over one side, as its part of a stage that covers both.
 static Sweep sweep_of_side(const Approximation *approximation, int side, Stage stage, int columns) {
-    const Share train = approximation->tables->train->rows,
-                test = approximation->tables->test->rows;
+    const RowRange train = approximation->tables->train->rows,
+                   test = approximation->tables->test->rows;
     const Landmarks *landmarks = &approximation->landmarks;
     const double train_span = stage.span * (double)train.total / (double)(train.total + test.total);
     return (Sweep){.rows = side == 0 ? train : test,

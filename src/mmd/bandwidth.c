@@ -52,7 +52,7 @@ static Status choose(const Job *job, double *distances, int count, Bandwidths *b
         warn_if_degenerate(job, bandwidths, distances, count, sigma);
     if (bandwidths->count > 0)
         return STATUS_OK;
-    if (!(sigma >= LEAST_SIGMA && sigma <= MOST_SIGMA))
+    if (!(sigma >= MIN_SIGMA && sigma <= MAX_SIGMA))
         return REFUSE("rows are typically %.3g apart, which float32 kernels cannot resolve; use "
                       "--scale standard",
                       sigma * M_SQRT2);

@@ -6,7 +6,7 @@
 #include "job/job.h"
 #include "kernel/kernel.h"
 
-enum { MOST_LANDMARKS = 32768 };
+enum { MAX_LANDMARKS = 32768 };
 
 // The same on all ranks.
 typedef struct {

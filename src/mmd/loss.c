@@ -15,11 +15,11 @@ struct MmdLoss {
 };
 
 Status mmd_loss_create(Comm comm, Arena *arena, const MmdLossOptions *options, MmdLoss **loss) {
-    const int64_t rows = options->most_x + options->most_y, width = options->width;
+    const int64_t rows = options->max_x + options->max_y, width = options->width;
     if (rows * width > INT32_MAX)
         return REFUSE("a batch of %lld rows of %d values is too large; lower --batch",
                       (long long)rows, options->width);
-    const int64_t own = divide_up(max_i64(options->most_x, options->most_y), comm.size);
+    const int64_t own = divide_up(max_i64(options->max_x, options->max_y), comm.size);
     const MmdLoss made = {
         .comm = comm,
         .options = *options,
@@ -42,7 +42,7 @@ Status mmd_loss_create(Comm comm, Arena *arena, const MmdLossOptions *options, M
 static void gather(MmdLoss *loss, int64_t total, int width, const float *own, float *all) {
     const Comm comm = loss->comm;
     for (int rank = 0; rank < comm.size; rank++) {
-        const Share share = share_of_part(total, rank, comm.size);
+        const RowRange share = range_of_part(total, rank, comm.size);
         loss->counts[rank] = (int)(share.count * width);
         loss->starts[rank] = (int)(share.first * width);
     }
@@ -104,7 +104,7 @@ static double own_rows_term(MmdLoss *loss, Side side, Side other, float *gradien
     for (int64_t j = other.first; j < other.first + other.count; j++)
         loss->coefficients[j] = (float)(-loss->weights[j] / other.weight);
 
-    const Share share = share_of_rank(loss->comm, side.count);
+    const RowRange share = range_of_rank(loss->comm, side.count);
     const int64_t first = side.first + share.first;
     const Points own = {loss->values + first * width, share.count};
     const Points all = {loss->values, side.count + other.count};
@@ -126,7 +126,7 @@ static double own_rows_term(MmdLoss *loss, Side side, Side other, float *gradien
 }
 
 static void fill_gradient(const MmdLoss *loss, MmdSide side, double value) {
-    const int64_t count = share_of_rank(loss->comm, side.total).count * loss->options.width;
+    const int64_t count = range_of_rank(loss->comm, side.total).count * loss->options.width;
     for (int64_t i = 0; side.gradient && i < count; i++)
         side.gradient[i] = (float)value;
 }

@@ -11,10 +11,10 @@ typedef struct {
     int width;
     int split; // above 0: the product of the kernels on columns [0, split) and [split, width)
     bool unbiased;
-    int64_t most_x, most_y; // global rows in a batch
+    int64_t max_x, max_y; // global rows in a batch
 } MmdLossOptions;
 
-// This rank's rows, under share_of_rank, of one side of the batch.
+// This rank's rows, under range_of_rank, of one side of the batch.
 typedef struct {
     int64_t total;
     const float *values;  // [rows][width]

@@ -2,20 +2,20 @@
 
 #include <math.h>
 
-Neighbours neighbours_create(Arena *arena, int width, int64_t most_pairs) {
+Neighbours neighbours_create(Arena *arena, int width, int64_t max_pairs) {
     return (Neighbours){kernel_create(arena, &(Bandwidths){1, {1}}, width),
-                        ARENA_ARRAY(arena, float, most_pairs)};
+                        ARENA_ARRAY(arena, float, max_pairs)};
 }
 
 void neighbours_find(Neighbours neighbours, Points x, Points y, double *nearest) {
     kernel_distances(neighbours.kernel, x, y, neighbours.distances);
     for (int64_t i = 0; i < x.count; i++) {
-        float *row = neighbours.distances + i * y.count, least = INFINITY;
+        float *row = neighbours.distances + i * y.count, min = INFINITY;
         if (x.values == y.values)
             row[i] = INFINITY;
-#pragma omp simd reduction(min : least)
+#pragma omp simd reduction(min : min)
         for (int64_t j = 0; j < y.count; j++)
-            least = row[j] < least ? row[j] : least;
-        nearest[i] = fmin(nearest[i], least);
+            min = row[j] < min ? row[j] : min;
+        nearest[i] = fmin(nearest[i], min);
     }
 }

@@ -8,8 +8,8 @@ typedef struct {
     float *distances;
 } Neighbours;
 
-// For at most `most_pairs` pairs at a time. Check arena_status afterwards.
-Neighbours neighbours_create(Arena *arena, int width, int64_t most_pairs);
+// For at most `max_pairs` pairs at a time. Check arena_status afterwards.
+Neighbours neighbours_create(Arena *arena, int width, int64_t max_pairs);
 
 // Lowers each nearest[i] to the squared distance from x_i to its nearest row of y. When x and y are
 // one array, a row is not its own neighbour.

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_PIECE_FLOATS = 1 << 21, PANEL_MULTIPLE = 64, LONGEST_HALF_PANEL = 1024 };
+enum { MAX_PIECE_FLOATS = 1 << 21, PANEL_MULTIPLE = 64, LONGEST_HALF_PANEL = 1024 };
 
 typedef struct {
     RowSource values, tags;
@@ -26,7 +26,7 @@ typedef struct {
 } Walk;
 
 int pairs_rows_that_fit(int width, int wanted) {
-    return (int)min_i64(wanted, round_up(MOST_PIECE_FLOATS / width + 1, PANEL_MULTIPLE));
+    return (int)min_i64(wanted, round_up(MAX_PIECE_FLOATS / width + 1, PANEL_MULTIPLE));
 }
 
 int pairs_panel_rows(const TablePair *tables) {
@@ -61,8 +61,8 @@ static Piece take(const Source *source, int64_t row, int64_t count, int step, Bu
 static void add_rows(const Walk *walk, const Source *source, int64_t first, int64_t end, int step,
                      double factor, double *sums) {
     const PairVisitor *visitor = walk->visitor;
-    for (int64_t row = first; row < end; row += (int64_t)step * visitor->most_own_rows) {
-        const int64_t count = min_i64(divide_up(end - row, step), visitor->most_own_rows);
+    for (int64_t row = first; row < end; row += (int64_t)step * visitor->max_own_rows) {
+        const int64_t count = min_i64(divide_up(end - row, step), visitor->max_own_rows);
         visitor->add(visitor->context, take(source, row, count, step, walk->own_rows), factor,
                      sums);
     }
@@ -75,7 +75,7 @@ static int64_t next_with_parity(int64_t row, int parity) {
 static void meet_half(const Walk *walk, PairKind kind, const Source *panel, int parity,
                       double *sums) {
     const Source *own = &walk->own[kind];
-    const Share held = own->values.share, sent = panel->values.share;
+    const RowRange held = own->values.share, sent = panel->values.share;
     const int64_t held_end = held.first + held.count, sent_end = sent.first + sent.count;
     const int64_t count = (sent.count + 1 - parity) / 2;
     if (count == 0)
@@ -91,7 +91,7 @@ static void meet_half(const Walk *walk, PairKind kind, const Source *panel, int 
     add_rows(walk, own, next_with_parity(max_i64(held.first, sent_end), !parity), held_end, 2, 2,
              sums);
     // Every rank has the panel, so all share its pairs with itself.
-    const Share part = share_of_rank(walk->comm, sent.count);
+    const RowRange part = range_of_rank(walk->comm, sent.count);
     add_rows(walk, panel, sent.first + part.first, sent.first + part.first + part.count, 1, 1,
              sums);
 }
@@ -102,7 +102,7 @@ static Status meet_panel(const Walk *walk, PairKind kind, int64_t index, double 
     const int count = (int)min_i64(total - first, walk->panel_rows);
     TRY(rows_gather_range(walk->comm, panel.values, first, count, walk->panel.values));
     TRY(rows_gather_range(walk->comm, panel.tags, first, count, walk->panel.tags));
-    panel.values.share = panel.tags.share = (Share){total, first, count};
+    panel.values.share = panel.tags.share = (RowRange){total, first, count};
     panel.values.data = walk->panel.values;
     panel.tags.data = walk->panel.tags;
     for (int parity = 0; parity < 2; parity++)
@@ -126,7 +126,7 @@ static Walk walk_make(Comm comm, Arena *arena, const TablePair *tables,
                  .sent = {train, test, train_travels ? train : test}};
     walk.panel = buffer_alloc(arena, &walk, walk.panel_rows);
     walk.half_panel = buffer_alloc(arena, &walk, walk.panel_rows / 2);
-    walk.own_rows = buffer_alloc(arena, &walk, visitor->most_own_rows);
+    walk.own_rows = buffer_alloc(arena, &walk, visitor->max_own_rows);
     return walk;
 }
 

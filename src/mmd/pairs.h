@@ -25,7 +25,7 @@ typedef struct {
     size_t tag_bytes;
     const void *train_tags, *test_tags; // for this rank's rows
     int sum_count;
-    int most_own_rows; // in a piece
+    int max_own_rows; // in a piece
     bool skips[PAIR_KINDS];
     void *context;
     // Takes at most pairs_panel_rows rows, for the calls of `add` that follow.

@@ -54,7 +54,7 @@ static void add_pairs(void *context, Piece own, double factor, double *sums) {
 static Status run_round(Job *job, Stage stage, const void *context, Relabelling relabelling,
                         double *values) {
     const TablePair *tables = context;
-    const Share train = tables->train->rows, test = tables->test->rows;
+    const RowRange train = tables->train->rows, test = tables->test->rows;
     const int64_t bytes = relabel_bytes(&relabelling), columns = LABELS_IN_BYTE * bytes;
     const int width = tables->train->width, panel_rows = pairs_panel_rows(tables);
     const int piece_rows =
@@ -78,7 +78,7 @@ static Status run_round(Job *job, Stage stage, const void *context, Relabelling 
                                  .train_tags = train_bits,
                                  .test_tags = test_bits,
                                  .sum_count = round.columns,
-                                 .most_own_rows = piece_rows,
+                                 .max_own_rows = piece_rows,
                                  .context = &round,
                                  .set_panel = set_panel,
                                  .add = add_pairs};

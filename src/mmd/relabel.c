@@ -62,7 +62,7 @@ static void split(Range range, Range *left, Range *right) {
 }
 
 // Selection sampling: a row is marked with probability (marks left) / (rows left).
-static void place(Range block, Share wanted, uint8_t *bits, int stride) {
+static void place(Range block, RowRange wanted, uint8_t *bits, int stride) {
     uint64_t counter = block.key.bits, hash = 0;
     for (int64_t row = block.first; row < min_i64(block.end, wanted.first + wanted.count); row++) {
         const uint64_t rows_left = block.end - row;
@@ -81,7 +81,7 @@ static void place(Range block, Share wanted, uint8_t *bits, int stride) {
 }
 
 void relabel_rows(const Relabelling *relabelling, int64_t first, int64_t count, uint8_t *bits) {
-    const Share wanted = {relabelling->n_train + relabelling->n_test, first, count};
+    const RowRange wanted = {relabelling->n_train + relabelling->n_test, first, count};
     const RandomKey key = random_key(relabelling->seed, "permutations");
     const int bytes = relabel_bytes(relabelling);
     Range pending[DEEPEST_SPLIT];

@@ -7,7 +7,7 @@
 // An entry of an option table that fills a NumberList; `median` leaves it empty.
 #define SIGMA_OPTION(offset, help)                                                                 \
     {                                                                                              \
-        "sigma", OPTION_REALS, offset, "S[,S...]|median", help, LEAST_SIGMA, MOST_SIGMA,           \
+        "sigma", OPTION_REALS, offset, "S[,S...]|median", help, MIN_SIGMA, MAX_SIGMA,              \
             .keyword = "median"                                                                    \
     }
 

@@ -26,7 +26,7 @@ static void add_pairs(void *context, Piece own, double factor, double *sums) {
         sums[0] += factor * weights[i] * summer->row_sums[i];
 }
 
-Mass mmd_narrow_weights(Comm comm, Share rows, const double *weights, float *narrow) {
+Mass mmd_narrow_weights(Comm comm, RowRange rows, const double *weights, float *narrow) {
     const double largest = comm_largest(comm, weights, rows.count);
     double sums[2] = {0};
     for (int64_t i = 0; i < rows.count; i++) {
@@ -77,7 +77,7 @@ Status mmd_exact(Job *job, Stage stage, const TablePair *tables, const double *w
                                  .train_tags = train_weights,
                                  .test_tags = test_weights,
                                  .sum_count = 1,
-                                 .most_own_rows = pairs_rows_that_fit(train->width, PIECE_ROWS),
+                                 .max_own_rows = pairs_rows_that_fit(train->width, PIECE_ROWS),
                                  .skips = {[PAIRS_IN_TEST] = is_same, [PAIRS_ACROSS] = is_same},
                                  .context = &summer,
                                  .set_panel = set_panel,

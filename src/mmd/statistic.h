@@ -19,7 +19,7 @@ Status mmd_exact(Job *job, Stage stage, const TablePair *tables, const double *w
 
 // Collective. Fills this rank's float32 weights, scaled so that the largest of all is 1. NULL
 // weights are ones.
-Mass mmd_narrow_weights(Comm comm, Share rows, const double *weights, float *narrow);
+Mass mmd_narrow_weights(Comm comm, RowRange rows, const double *weights, float *narrow);
 
 // Local. From the weighted sums over pairs, and those over each row's pair with itself.
 MmdEstimate mmd_from_sums(const double sums[PAIR_KINDS], const double diagonals[2],

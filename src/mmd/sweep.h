@@ -6,7 +6,7 @@
 #include "job/job.h"
 
 typedef struct {
-    Share rows;
+    RowRange rows;
     int tile_rows;
     double flops_per_row;
     double from, span; // its part of the phase

@@ -11,20 +11,19 @@ Status bounds_fit(Comm comm, Arena *arena, const InputLayout *layout, const RowM
                   float **bounds) {
     const int width = layout->width;
     // A value's range holds 0, which stands for a missing cell.
-    float *least = *bounds = ARENA_ARRAY(arena, float, 2 * (int64_t)width);
+    float *min = *bounds = ARENA_ARRAY(arena, float, 2 * (int64_t)width);
     TRY(comm_agree(comm, arena_status(arena)));
-    float *most = least + width;
+    float *max = min + width;
     // Any column may be missing, and one that training never filled stays so.
     for (int c = 0; c < layout->column_count; c++)
         if (layout->columns[c].indicator != NO_INDICATOR)
-            least[layout->columns[c].indicator] = most[layout->columns[c].indicator] = 1;
+            min[layout->columns[c].indicator] = max[layout->columns[c].indicator] = 1;
     if (!layout_is_image(layout))
-        widen_to_columns(comm, train, least, most);
+        widen_to_columns(comm, train, min, max);
     for (int k = 0; k < width; k++) {
-        const double room =
-            layout_is_image(layout) ? INFINITY : margin * ((double)most[k] - least[k]);
-        least[k] = (float)fmax(least[k] - room, -FLT_MAX);
-        most[k] = (float)fmin(most[k] + room, FLT_MAX);
+        const double room = layout_is_image(layout) ? INFINITY : margin * ((double)max[k] - min[k]);
+        min[k] = (float)fmax(min[k] - room, -FLT_MAX);
+        max[k] = (float)fmin(max[k] + room, FLT_MAX);
     }
     return STATUS_OK;
 }
@@ -51,15 +50,15 @@ static void warn_about_clipping(const Job *job, const InputLayout *layout, const
 Status bounds_apply(const Job *job, const InputLayout *layout, const float *bounds,
                     const char *table, RowMatrix *rows) {
     const int width = layout->width;
-    const float *least = bounds, *most = bounds + width;
+    const float *min = bounds, *max = bounds + width;
     SCOPED_ARENA(scratch);
     int64_t *clipped = ARENA_ARRAY(&scratch, int64_t, width);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     for (int64_t i = 0; i < rows->rows.count; i++) {
         float *row = rows->values + i * width;
         for (int k = 0; k < width; k++) {
-            if (row[k] < least[k] || row[k] > most[k]) {
-                row[k] = row[k] < least[k] ? least[k] : most[k];
+            if (row[k] < min[k] || row[k] > max[k]) {
+                row[k] = row[k] < min[k] ? min[k] : max[k];
                 clipped[k]++;
             }
         }

@@ -6,7 +6,7 @@
 #include <math.h>
 
 // Probabilities are float32, so smaller ones cannot be told from 0 on the far side of 1 − p.
-static const double least_probability = 0x1p-24;
+static const double min_probability = 0x1p-24;
 
 int likeliest_class(const double *probabilities, int classes) {
     int best = 0;
@@ -44,7 +44,7 @@ static void add_classification(Comm comm, Outcomes outcomes, int classes, double
         sums[UNKNOWN] += outcomes.truth[i] == UNKNOWN_CLASS;
         if (outcomes.truth[i] >= 0) {
             sums[RIGHT] += likeliest_class(probabilities, classes) == outcomes.truth[i];
-            sums[LOSS] -= log(fmax(probabilities[(int)outcomes.truth[i]], least_probability));
+            sums[LOSS] -= log(fmax(probabilities[(int)outcomes.truth[i]], min_probability));
         }
     }
     comm_reduce_all(comm, sums, SUMS, MPI_DOUBLE, MPI_SUM);
@@ -82,10 +82,10 @@ static double pairs_in_order(Scores positives, Scores negatives) {
 // Exact: each rank's positives are shown in turn to every rank's negatives.
 static Status add_auc(Comm comm, Outcomes outcomes, json_t *metrics) {
     SCOPED_ARENA(scratch);
-    const int64_t most = (int64_t)comm_max(comm, (double)outcomes.count);
+    const int64_t max = (int64_t)comm_max(comm, (double)outcomes.count);
     Scores negatives = {ARENA_ARRAY(&scratch, double, outcomes.count)};
     Scores positives = {ARENA_ARRAY(&scratch, double, outcomes.count)};
-    double *visiting = ARENA_ARRAY(&scratch, double, most);
+    double *visiting = ARENA_ARRAY(&scratch, double, max);
     TRY(comm_agree(comm, arena_status(&scratch)));
     collect_sorted(outcomes, 0, &negatives);
     collect_sorted(outcomes, 1, &positives);

@@ -2,7 +2,7 @@
 
 #include "nn/network.h"
 
-enum { CHUNK_BYTES = 1 << 22, FEWEST_CHUNK_ROWS = 16, MOST_CHUNK_ROWS = 512 };
+enum { CHUNK_BYTES = 1 << 22, FEWEST_CHUNK_ROWS = 16, MAX_CHUNK_ROWS = 512 };
 
 typedef struct {
     Network network;
@@ -39,9 +39,8 @@ Status model_predict(const Job *job, const Model *model, const RowMatrix *rows, 
                      double **predictions) {
     const int width = target_prediction_width(&model->target);
     const int64_t count = rows->rows.count;
-    const int64_t chunk =
-        min_i64(max_i64(CHUNK_BYTES / pass_bytes_per_row(&model->spec), FEWEST_CHUNK_ROWS),
-                MOST_CHUNK_ROWS);
+    const int64_t chunk = min_i64(
+        max_i64(CHUNK_BYTES / pass_bytes_per_row(&model->spec), FEWEST_CHUNK_ROWS), MAX_CHUNK_ROWS);
     SCOPED_ARENA(scratch);
     Workspace work = {network_create(&scratch, &model->spec),
                       pass_create(&scratch, &model->spec, chunk),

@@ -4,7 +4,7 @@
 #include "nn/spec.h"
 #include "train/data.h"
 
-enum { MOST_MEMBERS = 1000 };
+enum { MAX_MEMBERS = 1000 };
 
 typedef struct {
     InputLayout layout;

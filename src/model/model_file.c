@@ -55,8 +55,8 @@ static Status read_description(const H5Reader *reader, Arena *arena, Model *mode
     if (json_unpack(description, "{s:o, s:[i, i, i!], s:i, s:i}", "target", &target, "input",
                     &spec->input.height, &spec->input.width, &spec->input.channels, "layers",
                     &spec->layer_count, "members", &model->members) != 0 ||
-        spec->layer_count < 1 || spec->layer_count > MOST_LAYERS || model->members < 1 ||
-        model->members > MOST_MEMBERS || !target_from_json(target, arena, &model->target))
+        spec->layer_count < 1 || spec->layer_count > MAX_LAYERS || model->members < 1 ||
+        model->members > MAX_MEMBERS || !target_from_json(target, arena, &model->target))
         return refuse_damaged(reader, "its description is not valid");
     return arena_status(arena);
 }

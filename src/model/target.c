@@ -12,18 +12,18 @@ enum { LONGEST_CLASS_RANGE = 20, FEWEST_ROWS_A_CLASS = 10 };
 
 typedef struct {
     int64_t labelled;
-    double least, most;
+    double min, max;
 } Extent;
 
 static Extent extent_of(const Table *table, const double *values) {
     Extent extent = {0, INFINITY, -INFINITY};
     for (int64_t i = 0; i < table->rows.count; i++) {
         extent.labelled += !isnan(values[i]);
-        extent.least = fmin(extent.least, values[i]);
-        extent.most = fmax(extent.most, values[i]);
+        extent.min = fmin(extent.min, values[i]);
+        extent.max = fmax(extent.max, values[i]);
     }
-    return (Extent){comm_sum_i64(table->comm, extent.labelled), comm_min(table->comm, extent.least),
-                    comm_max(table->comm, extent.most)};
+    return (Extent){comm_sum_i64(table->comm, extent.labelled), comm_min(table->comm, extent.min),
+                    comm_max(table->comm, extent.max)};
 }
 
 static Status refuse_empty(const Table *table, const Target *target) {
@@ -38,18 +38,18 @@ static TaskKind guess_task(const Job *job, const Table *table, const Target *tar
     bool has_fraction = false, has_third_value = false;
     for (int64_t i = 0; i < table->rows.count; i++) {
         has_fraction |= !isnan(values[i]) && values[i] != floor(values[i]);
-        has_third_value |= values[i] > extent.least && values[i] < extent.most;
+        has_third_value |= values[i] > extent.min && values[i] < extent.max;
     }
     if (!comm_any(table->comm, has_third_value))
         return TASK_CLASSIFICATION;
-    const double range = extent.most - extent.least + 1;
+    const double range = extent.max - extent.min + 1;
     if (comm_any(table->comm, has_fraction) || range > LONGEST_CLASS_RANGE ||
         (double)extent.labelled < FEWEST_ROWS_A_CLASS * range)
         return TASK_REGRESSION;
     job_warn(job,
              "the target '%s' holds only whole numbers from %g to %g, so they are taken for "
              "classes; --task regression or --task classification settles it",
-             target->name, extent.least, extent.most);
+             target->name, extent.min, extent.max);
     return TASK_CLASSIFICATION;
 }
 
@@ -71,8 +71,8 @@ static Status fit_numbers(const Table *table, double *values, Target *target, fl
     if (extent.labelled == 0)
         return refuse_empty(table, target);
     // Moments are taken over [−1, 1], where no square overflows.
-    const double middle = extent.least / 2 + extent.most / 2;
-    const double radius = extent.most / 2 - extent.least / 2;
+    const double middle = extent.min / 2 + extent.max / 2;
+    const double radius = extent.max / 2 - extent.min / 2;
     if (radius == 0)
         return REFUSE("%s: the target '%s' is constant (always %g), so there is nothing to learn",
                       table->path, target->name, target->is_logged ? exp(middle) : middle);
@@ -103,11 +103,11 @@ static Status fit_classes(const Table *table, int column, Arena *arena, Target *
     if (categories.count == 1)
         return REFUSE("%s: the target '%s' is constant (always %s), so there is nothing to learn",
                       table->path, target->name, categories.names[0]);
-    if (categories.count > MOST_CLASSES)
+    if (categories.count > MAX_CLASSES)
         return REFUSE("%s: the target '%s' has %s different values, and a model takes at most %s "
                       "classes; if they are amounts, use --task regression",
                       table->path, target->name, text_count(categories.count).text,
-                      text_count(MOST_CLASSES).text);
+                      text_count(MAX_CLASSES).text);
     target->classes = (Names){categories.count, categories.names};
     for (int64_t i = 0; i < table->rows.count; i++)
         targets[i] = categories.codes[i] < 0 ? NAN : (float)categories.codes[i];
@@ -186,7 +186,7 @@ json_t *target_to_json(const Target *target) {
 }
 
 static bool classes_from_json(const json_t *list, Arena *arena, Names *classes) {
-    if (json_array_size(list) < 2 || json_array_size(list) > MOST_CLASSES)
+    if (json_array_size(list) < 2 || json_array_size(list) > MAX_CLASSES)
         return false;
     classes->count = (int)json_array_size(list);
     classes->names = ARENA_ARRAY(arena, const char *, classes->count);

@@ -5,7 +5,7 @@
 #include "nn/task_loss.h"
 #include "table/table.h"
 
-enum { MOST_CLASSES = 10000 };
+enum { MAX_CLASSES = 10000 };
 
 typedef enum { TASK_AUTO, TASK_REGRESSION, TASK_CLASSIFICATION } TaskKind;
 

@@ -12,7 +12,7 @@
 #include <string.h>
 
 // Up to this many multiplications, OpenBLAS works on the operands in place instead of packing them.
-enum { SMALL_PRODUCT = 1000000, MOST_BAND_FLOATS = 1 << 15, LEAST_BAND_PIXELS = 48 };
+enum { SMALL_PRODUCT = 1000000, MAX_BAND_FLOATS = 1 << 15, MIN_BAND_PIXELS = 48 };
 
 typedef struct {
     Shape fine, coarse;
@@ -30,10 +30,9 @@ static Geometry geometry_of(Layer layer) {
     const int64_t line = (int64_t)(fine.width + window - 1) * fine.channels;
     const int64_t patch = (int64_t)window * window * fine.channels;
 
-    const int64_t floats = min_i64(SMALL_PRODUCT / coarse.channels, MOST_BAND_FLOATS);
-    const int64_t most_lines =
-        max_i64(max_i64(floats / patch, LEAST_BAND_PIXELS) / coarse.width, 1);
-    const int lines = (int)divide_up(coarse.height, divide_up(coarse.height, most_lines));
+    const int64_t floats = min_i64(SMALL_PRODUCT / coarse.channels, MAX_BAND_FLOATS);
+    const int64_t max_lines = max_i64(max_i64(floats / patch, MIN_BAND_PIXELS) / coarse.width, 1);
+    const int lines = (int)divide_up(coarse.height, divide_up(coarse.height, max_lines));
     return (Geometry){
         .fine = fine,
         .coarse = coarse,

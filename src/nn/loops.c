@@ -10,8 +10,8 @@
 
 // Denormal numbers are many times slower on some CPUs, so values that would lead to them are
 // dropped. NaN is kept.
-INLINE float drop_below(float value, float least) {
-    return fabsf(value) < least ? 0 : value;
+INLINE float drop_below(float value, float min) {
+    return fabsf(value) < min ? 0 : value;
 }
 
 // Runs STEP(at, lanes, ...) over [0, width), with a constant `lanes` for all but the last few.
@@ -132,18 +132,18 @@ INLINE Cell cell_at(Shape shape, int window, int y, int x) {
 }
 
 INLINE void pool_block(int64_t at, int lanes, Cell cell, const float *image, float *maxima) {
-    float most[LANES];
+    float max[LANES];
     for (int j = 0; j < LANES; j++)
-        most[j] = -INFINITY;
+        max[j] = -INFINITY;
     for (int y = 0; y < cell.lines; y++)
         for (int x = 0; x < cell.columns; x++) {
             const float *pixel =
                 image + cell.first + y * cell.line_step + x * cell.column_step + at;
 #pragma omp simd
             for (int j = 0; j < lanes; j++)
-                most[j] = (pixel[j] > most[j]) | isnan(pixel[j]) ? pixel[j] : most[j];
+                max[j] = (pixel[j] > max[j]) | isnan(pixel[j]) ? pixel[j] : max[j];
         }
-    memcpy(maxima + at, most, lanes * sizeof *most);
+    memcpy(maxima + at, max, lanes * sizeof *max);
 }
 
 INLINE void pool(Shape shape, int window, const float *image, float *maxima) {

@@ -10,7 +10,7 @@ struct Pass {
     const Loops *loops;
     int64_t rows;
     const float *input;
-    float *outputs[MOST_LAYERS];
+    float *outputs[MAX_LAYERS];
     float *deltas[2]; // a layer reads one and writes the other
     float *scratch;
 };
@@ -47,17 +47,17 @@ static int64_t widest_output(const NetworkSpec *spec) {
     return widest;
 }
 
-Pass *pass_create(Arena *arena, const NetworkSpec *spec, int64_t most_rows) {
+Pass *pass_create(Arena *arena, const NetworkSpec *spec, int64_t max_rows) {
     Pass *pass = ARENA_ARRAY(arena, Pass, 1);
     if (!pass)
         return NULL;
     int64_t scratch = 0;
     for (int l = 0; l < spec->layer_count; l++) {
-        pass->outputs[l] = ARENA_ARRAY(arena, float, network_spec_width(spec, l) * most_rows);
+        pass->outputs[l] = ARENA_ARRAY(arena, float, network_spec_width(spec, l) * max_rows);
         scratch = max_i64(scratch, layer_sizes(layer_of(spec, l)).scratch);
     }
     for (int i = 0; i < 2; i++)
-        pass->deltas[i] = ARENA_ARRAY(arena, float, widest_output(spec) * most_rows);
+        pass->deltas[i] = ARENA_ARRAY(arena, float, widest_output(spec) * max_rows);
     pass->scratch = ARENA_ARRAY(arena, float, scratch);
     pass->loops = loops_chosen();
     return pass;

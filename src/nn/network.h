@@ -9,7 +9,7 @@ typedef struct {
     NetworkSpec spec;
     int64_t parameter_count;
     float *parameters; // layer after layer, weights and then biases
-    int64_t weights_at[MOST_LAYERS], biases_at[MOST_LAYERS];
+    int64_t weights_at[MAX_LAYERS], biases_at[MAX_LAYERS];
 } Network;
 
 // The parameters are zero. The arena owns them; check arena_status afterwards.
@@ -22,8 +22,8 @@ void network_initialise(Network *network, RandomKey key, double gain);
 // The activations and scratch space of one batch. It serves any network of the same description.
 typedef struct Pass Pass;
 
-// The arena owns the result; check arena_status afterwards. most_rows may be 0.
-Pass *pass_create(Arena *arena, const NetworkSpec *spec, int64_t most_rows);
+// The arena owns the result; check arena_status afterwards. max_rows may be 0.
+Pass *pass_create(Arena *arena, const NetworkSpec *spec, int64_t max_rows);
 
 // What pass_create allocates for each row, for sizing batches.
 int64_t pass_bytes_per_row(const NetworkSpec *spec);
@@ -38,7 +38,7 @@ const float *pass_output(const Pass *pass, int layer);
 // at[l] is ∂loss/∂(layer l's output) through the terms that read that output directly, as
 // [rows][width], or NULL for none. The task loss gives the last layer's, and MMD a hidden one's.
 typedef struct {
-    const float *at[MOST_LAYERS];
+    const float *at[MAX_LAYERS];
 } OutputGradients;
 
 // Overwrites `gradient`, laid out like the parameters, with the sum over the rows of the last

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 // These keep every size that BLAS is given within an int, padding and windows included.
-enum { MOST_VALUES = 1 << 26, MOST_WINDOW = 15, MOST_WINDOW_CHANNELS = 1 << 16 };
+enum { MAX_VALUES = 1 << 26, MAX_WINDOW = 15, MAX_WINDOW_CHANNELS = 1 << 16 };
 
 NetworkSpec network_spec_mlp(int inputs, const int *hidden, int hidden_count, int outputs) {
     NetworkSpec spec = {.input = {1, 1, inputs}, .layer_count = hidden_count + 1};
@@ -18,7 +18,7 @@ NetworkSpec network_spec_mlp(int inputs, const int *hidden, int hidden_count, in
 
 static bool is_usable(Shape shape) {
     return shape.height > 0 && shape.width > 0 && shape.channels > 0 &&
-           (double)shape.height * shape.width * shape.channels <= MOST_VALUES;
+           (double)shape.height * shape.width * shape.channels <= MAX_VALUES;
 }
 
 static bool shrinks_to(Shape large, int stride, Shape small) {
@@ -35,9 +35,9 @@ static const char *fault_of(Layer layer) {
         return "has an output that is empty or too large";
     if (spec.kind == LAYER_DENSE)
         return spec.window == 0 && spec.stride == 0 ? NULL : "is dense, yet has a window";
-    if (spec.stride < 1 || spec.stride > spec.window || spec.window > MOST_WINDOW)
+    if (spec.stride < 1 || spec.stride > spec.window || spec.window > MAX_WINDOW)
         return "has an impossible window or stride";
-    if (max_i64(layer.input.channels, spec.output.channels) > MOST_WINDOW_CHANNELS)
+    if (max_i64(layer.input.channels, spec.output.channels) > MAX_WINDOW_CHANNELS)
         return "has too many channels";
     if (spec.kind == LAYER_MAX_POOL &&
         (spec.relu || spec.window != spec.stride || spec.output.channels != layer.input.channels))
@@ -49,8 +49,8 @@ static const char *fault_of(Layer layer) {
 }
 
 Status network_spec_check(const NetworkSpec *spec) {
-    if (spec->layer_count < 1 || spec->layer_count > MOST_LAYERS)
-        return REFUSE("a network has 1 to %d layers, not %d", MOST_LAYERS, spec->layer_count);
+    if (spec->layer_count < 1 || spec->layer_count > MAX_LAYERS)
+        return REFUSE("a network has 1 to %d layers, not %d", MAX_LAYERS, spec->layer_count);
     if (!is_usable(spec->input))
         return REFUSE("the network's input, %d x %d x %d, is empty or too large",
                       spec->input.height, spec->input.width, spec->input.channels);

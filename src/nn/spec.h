@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MOST_LAYERS = 32 };
+enum { MAX_LAYERS = 32 };
 
 // One row of a batch, stored as [height][width][channels]. A vector of n is {1, 1, n}.
 typedef struct {
@@ -41,10 +41,10 @@ _Static_assert(sizeof(LayerSpec) == LAYER_SPEC_FIELDS * sizeof(int32_t), "LayerS
 typedef struct {
     Shape input;
     int layer_count;
-    LayerSpec layers[MOST_LAYERS];
+    LayerSpec layers[MAX_LAYERS];
 } NetworkSpec;
 
-// A ReLU layer for each hidden width, then a linear one. hidden_count is below MOST_LAYERS.
+// A ReLU layer for each hidden width, then a linear one. hidden_count is below MAX_LAYERS.
 NetworkSpec network_spec_mlp(int inputs, const int *hidden, int hidden_count, int outputs);
 
 // Refuses a description, perhaps read from a file, whose layers do not fit together. Everything

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-// Variable `size` is the slack, most_sum − Σβ; its row and column of K are 0.
+// Variable `size` is the slack, max_sum − Σβ; its row and column of K are 0.
 struct QpSolver {
     const Scans *scans;
     ScanState state;
@@ -101,7 +101,7 @@ void qp_multiply(QpSolver *solver, int size, const double *beta, double *product
 
 static double upper_bound(const QpProblem *problem, int i) {
     return i < problem->size    ? problem->bound
-           : i == problem->size ? problem->most_sum - problem->least_sum
+           : i == problem->size ? problem->max_sum - problem->min_sum
                                 : 0;
 }
 
@@ -123,8 +123,8 @@ static void start(QpSolver *solver, const double *beta) {
         sum += solver->beta[i];
     }
     // A sum that is on an edge of the band but for rounding is on it.
-    const double room = upper_bound(problem, problem->size), slack = problem->most_sum - sum;
-    const double rounding = 1e-12 * fabs(problem->most_sum);
+    const double room = upper_bound(problem, problem->size), slack = problem->max_sum - sum;
+    const double rounding = 1e-12 * fabs(problem->max_sum);
     set_variable(solver, problem->size,
                  slack < rounding          ? 0
                  : slack > room - rounding ? room
@@ -161,7 +161,7 @@ static double move_weight(QpSolver *solver, int i, int j) {
         (double)state->curvature[i] + state->curvature[j] - 2.0 * gram_row(solver, i)[j];
     const double headroom = upper_bound(problem, i) - solver->beta[i];
     double step = ((double)state->gradient[j] - state->gradient[i]) /
-                  (curvature > LEAST_CURVATURE ? curvature : LEAST_CURVATURE);
+                  (curvature > MIN_CURVATURE ? curvature : MIN_CURVATURE);
     step = clip(clip(step, 0, headroom), 0, solver->beta[j]);
     set_variable(solver, i, step == headroom ? upper_bound(problem, i) : solver->beta[i] + step);
     set_variable(solver, j, solver->beta[j] - step);
@@ -180,12 +180,12 @@ static const float *fetch_row(const QpSolver *solver, int i) {
 }
 
 // Returns the number of steps.
-static int64_t descend(QpSolver *solver, double target, int64_t most_steps) {
+static int64_t descend(QpSolver *solver, double target, int64_t max_steps) {
     const Scans *scans = solver->scans;
     const ScanState *state = &solver->state;
     Choice riser = scans->move_and_find_riser(state, 0, solver->gram, solver->gram);
     int64_t steps = 0;
-    for (; steps < most_steps && isfinite(riser.value); steps++) {
+    for (; steps < max_steps && isfinite(riser.value); steps++) {
         const float *row = fetch_row(solver, riser.index);
         const Choice faller = scans->find_faller(state, riser, row);
         if (!(faller.value > target))
@@ -204,13 +204,13 @@ QpOutcome qp_solve(QpSolver *solver, const QpProblem *problem, double *beta) {
     qp_multiply(solver, problem->size, beta, solver->gradient);
     QpOutcome outcome = {.residual = finish_gradient(solver)};
     for (int stalls = 0; outcome.residual > problem->tolerance && stalls < 3 &&
-                         outcome.steps < problem->most_steps;) {
+                         outcome.steps < problem->max_steps;) {
         // A float32 gradient can follow a fall of about six digits.
         const double before = outcome.residual;
         const double target = fmax(0.9 * problem->tolerance, 1e-6 * before);
         // Rounding also builds up with each step, so a run is cut short before that can mislead it.
         const int64_t allowed =
-            min_i64(problem->most_steps - outcome.steps, 1000 + 10 * (int64_t)problem->size);
+            min_i64(problem->max_steps - outcome.steps, 1000 + 10 * (int64_t)problem->size);
         const int64_t steps = descend(solver, target, allowed);
         outcome.steps += steps;
         multiply(solver, problem->size, solver->beta, solver->gradient);

@@ -1,7 +1,7 @@
 // The quadratic program of Kernel Mean Matching, on one rank, with a stored Gram matrix:
 //
 //     minimise   ½ βᵀKβ − κᵀβ + (λ/2) ‖β − 1‖²
-//     subject to 0 ≤ βᵢ ≤ B,  least_sum ≤ Σβᵢ ≤ most_sum
+//     subject to 0 ≤ βᵢ ≤ B,  min_sum ≤ Σβᵢ ≤ max_sum
 //
 // A slack variable with no cost carries the band, so every step moves weight from one variable to
 // another. The KKT residual is the most that such a move could gain per unit: the largest gradient
@@ -16,9 +16,9 @@
 typedef struct {
     int size;
     const double *kappa;
-    double ridge, bound, least_sum, most_sum;
+    double ridge, bound, min_sum, max_sum;
     double tolerance; // on the KKT residual
-    int64_t most_steps;
+    int64_t max_steps;
 } QpProblem;
 
 typedef struct {

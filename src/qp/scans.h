@@ -32,6 +32,6 @@ typedef struct {
 } Scans;
 
 // A floor on a pair's curvature, which is 0 for duplicate rows without a ridge.
-#define LEAST_CURVATURE 1e-6F
+#define MIN_CURVATURE 1e-6F
 
 extern const Scans scans_portable, scans_avx2, scans_avx512;

@@ -76,7 +76,7 @@ TARGET static Choice find_faller(const ScanState *scan, Choice riser, const floa
         const Vector gap =
             maximum(AT(state.gradient, i) - riser.value + AT(state.fall_penalty, i), splat(0));
         const Vector curvature = AT(state.curvature, i) + own_curvature - 2 * AT(row, i);
-        offer(&leaders[half], gap * gap / maximum(curvature, splat(LEAST_CURVATURE)), i);
+        offer(&leaders[half], gap * gap / maximum(curvature, splat(MIN_CURVATURE)), i);
         widest = maximum(gap, widest);
     }
     float residual = 0;

@@ -48,7 +48,7 @@ static void take_sample(Comm comm, const Bins *bins, const RowMatrix *table, Ran
     const Permutation order = permutation_make(key, table->rows.total);
     for (int i = 0; i < rows; i++) {
         const int64_t row = permutation_at(&order, i);
-        if (share_holds(table->rows, row))
+        if (range_holds(table->rows, row))
             sample->values[i] =
                 cell_value(bins, table->values + (row - table->rows.first) * table->width);
     }
@@ -61,7 +61,7 @@ static void take_sample(Comm comm, const Bins *bins, const RowMatrix *table, Ran
 
 // Keeps the values that are common or whose shares differ most. Returns how many there were.
 static int choose_values(const Sample *samples, Bins *bins) {
-    Leaders leaders = {.most = MOST_SHOWN_LEVELS};
+    Leaders leaders = {.max = MAX_SHOWN_LEVELS};
     int next[TABLES] = {0}, different = 0;
     for (; next[0] < samples[0].count || next[1] < samples[1].count; different++) {
         const int side =
@@ -112,21 +112,21 @@ static double find_grain(const Bins *bins, const Sample *samples, AxisKind kind)
     return grain;
 }
 
-static void choose_intervals(const Sample *samples, int most, Bins *bins) {
+static void choose_intervals(const Sample *samples, int max, Bins *bins) {
     Axis range = axis_empty(bins_axis(bins).kind, NULL);
     for (int t = 0; t < TABLES; t++)
         include_bulk(&range, samples[t]);
-    const double least = fmax((range.high - range.low) / (most - 2), 1e-13 * fabs(range.high));
+    const double min = fmax((range.high - range.low) / (max - 2), 1e-13 * fabs(range.high));
     const double grain = find_grain(bins, samples, range.kind);
-    bins->step = round_step(range.kind, fmax(least, 1e-300));
+    bins->step = round_step(range.kind, fmax(min, 1e-300));
     // Bins that hold unequal numbers of possible values would make a comb.
     if (grain > 0)
         bins->step = grain * ceil(bins->step / grain * (1 - 1e-9));
     bins->low = floor(range.low / bins->step + 1e-3) * bins->step - grain / 2;
-    bins->count = (int)clip(floor((range.high - bins->low) / bins->step + 1e-3) + 1, 1, most);
+    bins->count = (int)clip(floor((range.high - bins->low) / bins->step + 1e-3) + 1, 1, max);
 }
 
-Status bins_choose(Comm comm, const EncodedPair *pair, int source, int most, Bins *bins) {
+Status bins_choose(Comm comm, const EncodedPair *pair, int source, int max, Bins *bins) {
     *bins = (Bins){&pair->encoder->sources[source], pair->encoder->features, pair->centre};
     SCOPED_ARENA(scratch);
     Sample samples[TABLES] = {{0, ARENA_ARRAY(&scratch, double, SAMPLE_ROWS)},
@@ -136,9 +136,9 @@ Status bins_choose(Comm comm, const EncodedPair *pair, int source, int most, Bin
     take_sample(comm, bins, pair->train, key, &samples[0]);
     take_sample(comm, bins, pair->test, key, &samples[1]);
     bins->is_discrete =
-        choose_values(samples, bins) <= MOST_SHOWN_LEVELS || bins->source->type == COLUMN_TEXT;
+        choose_values(samples, bins) <= MAX_SHOWN_LEVELS || bins->source->type == COLUMN_TEXT;
     if (!bins->is_discrete)
-        choose_intervals(samples, most, bins);
+        choose_intervals(samples, max, bins);
     return STATUS_OK;
 }
 
@@ -164,7 +164,7 @@ Axis bins_axis(const Bins *bins) {
 
 const char *bins_name(const Bins *bins, int bin, ShortText *room) {
     const SourceColumn *source = bins->source;
-    if (bin >= MOST_BINS)
+    if (bin >= MAX_BINS)
         return bin == BIN_MISSING ? "(missing)" : "(other)";
     const double value = bins->values[bin];
     if (source->type == COLUMN_TEXT) {

@@ -11,8 +11,8 @@ typedef struct {
     uint64_t seed;
 } EncodedPair;
 
-enum { MOST_BINS = 32, MOST_SHOWN_LEVELS = 12 };
-enum { BIN_OTHER = MOST_BINS, BIN_MISSING, BIN_SLOTS };
+enum { MAX_BINS = 32, MAX_SHOWN_LEVELS = 12 };
+enum { BIN_OTHER = MAX_BINS, BIN_MISSING, BIN_SLOTS };
 
 // Equal intervals, or one bin each for a few levels or values. It borrows the pair's encoder and
 // centre.
@@ -23,12 +23,12 @@ typedef struct {
     bool is_discrete;
     int count;
     double low, step;
-    double values[MOST_SHOWN_LEVELS]; // a category's value is the number of its level
+    double values[MAX_SHOWN_LEVELS]; // a category's value is the number of its level
 } Bins;
 
-// Collective, and the same on any number of ranks. Chooses at most `most` intervals from a sample
+// Collective, and the same on any number of ranks. Chooses at most `max` intervals from a sample
 // of both tables, leaving far-out values to BIN_OTHER.
-Status bins_choose(Comm comm, const EncodedPair *pair, int source, int most, Bins *bins);
+Status bins_choose(Comm comm, const EncodedPair *pair, int source, int max, Bins *bins);
 
 // The bin of an encoded row, or BIN_OTHER or BIN_MISSING.
 int bins_find(const Bins *bins, const float *row);

@@ -17,14 +17,14 @@ static void put_left_out(FILE *out, int shown, size_t count, const char *which) 
 
 // A column that the weights leave unbalanced is shown, however small its shift was before.
 static Leaders choose_shifted(const json_t *columns, double limit) {
-    Leaders left = {.most = MOST_LEADERS / 4}, chosen = {.most = MOST_LEADERS};
+    Leaders left = {.max = MAX_LEADERS / 4}, chosen = {.max = MAX_LEADERS};
     const int count = (int)json_array_size(columns);
     for (int i = 0; i < count; i++) {
         const double after = json_number_at(json_array_get(columns, i), "weighted_shift");
         if (after > limit)
             leaders_offer(&left, i, after);
     }
-    int room = MOST_LEADERS - left.count;
+    int room = MAX_LEADERS - left.count;
     for (int i = 0; i < count; i++) {
         bool is_left = false;
         for (int k = 0; k < left.count; k++)
@@ -38,7 +38,7 @@ static Leaders choose_shifted(const json_t *columns, double limit) {
 void section_shifts(FILE *out, const json_t *columns, double limit) {
     const bool is_weighted = json_object_get(json_array_get(columns, 0), "weighted_shift");
     const Leaders chosen = choose_shifted(columns, limit);
-    DotRow rows[MOST_LEADERS];
+    DotRow rows[MAX_LEADERS];
     Axis axis = {AXIS_NUMBER, 0, limit, "Shift, in deviations"};
     for (int i = 0; i < chosen.count; i++) {
         const json_t *column = json_array_get(columns, chosen.items[i]);
@@ -47,10 +47,10 @@ void section_shifts(FILE *out, const json_t *columns, double limit) {
                      {json_number_at(column, "shift"), json_number_at(column, "weighted_shift")}};
         axis_include(&axis, fmax(rows[i].values[SERIES_TRAIN], rows[i].values[SERIES_CORRECTED]));
     }
-    const double most = fmax(longest_shift_axis, 2 * limit);
-    const bool is_cut = axis.high > most;
+    const double max = fmax(longest_shift_axis, 2 * limit);
+    const bool is_cut = axis.high > max;
     axis_pad(&axis);
-    axis.high = is_cut ? most : axis.high;
+    axis.high = is_cut ? max : axis.high;
     section_begin(out, is_weighted ? "Balance by column" : "Shift by column",
                   "Each mark is the gap between the tables in a column’s mean, a level’s share or "
                   "its missing rate, whichever is largest; left of the dashed line at %.2f, the "
@@ -63,7 +63,7 @@ void section_shifts(FILE *out, const json_t *columns, double limit) {
                  is_weighted ? "that were most shifted, or are least balanced"
                              : "that are most shifted");
     if (is_cut)
-        fprintf(out, "<p class=\"aside\">Shifts beyond %g are drawn at the edge.</p>", most);
+        fprintf(out, "<p class=\"aside\">Shifts beyond %g are drawn at the edge.</p>", max);
     figure_end(out);
     section_end(out);
 }
@@ -78,7 +78,7 @@ static DotRow missing_row(const json_t *item, const char *corrected) {
 }
 
 void section_missing(FILE *out, const json_t *list, const char *corrected) {
-    Leaders chosen = {.most = MOST_LEADERS};
+    Leaders chosen = {.max = MAX_LEADERS};
     size_t incomplete = 0;
     for (size_t i = 0; i < json_array_size(list); i++) {
         const DotRow row = missing_row(json_array_get(list, i), corrected);
@@ -91,7 +91,7 @@ void section_missing(FILE *out, const json_t *list, const char *corrected) {
     }
     if (incomplete == 0)
         return;
-    DotRow rows[MOST_LEADERS];
+    DotRow rows[MAX_LEADERS];
     for (int i = 0; i < chosen.count; i++)
         rows[i] = missing_row(json_array_get(list, chosen.items[i]), corrected);
     section_begin(out, "Missing cells",
@@ -119,8 +119,8 @@ static bool is_occupied(const Distribution *distribution, int bin) {
 }
 
 static void draw_levels(FILE *out, const Distribution *distribution, SeriesNames names) {
-    DotRow rows[MOST_SHOWN_LEVELS + 2];
-    ShortText numbers[MOST_SHOWN_LEVELS + 2];
+    DotRow rows[MAX_SHOWN_LEVELS + 2];
+    ShortText numbers[MAX_SHOWN_LEVELS + 2];
     int count = 0;
     for (int bin = 0; bin < BIN_SLOTS; bin++) {
         if (!is_occupied(distribution, bin))

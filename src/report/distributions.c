@@ -22,7 +22,7 @@ static void share_out(Comm comm, int64_t *counts, int bins, double *shares) {
 static void count_series(Comm comm, WeightedRows table, Series series, Distributions *all) {
     const RowMatrix *rows = table.rows;
     const double largest = comm_largest(comm, table.weights, rows->rows.count);
-    int64_t counts[MOST_SHOWN_COLUMNS][BIN_SLOTS] = {0};
+    int64_t counts[MAX_SHOWN_COLUMNS][BIN_SLOTS] = {0};
     for (int64_t i = 0; i < rows->rows.count; i++) {
         const int64_t weight = table.weights ? fixed_point(table.weights[i], largest) : 1;
         for (int c = 0; c < all->count; c++)
@@ -42,16 +42,16 @@ static int find_source(const Encoder *encoder, const char *name) {
 Status distributions_count(Comm comm, const EncodedPair *pair, const json_t *columns,
                            WeightedRows corrected, Distributions *distributions) {
     // Rank 0's list is the one on the page.
-    int sources[MOST_SHOWN_COLUMNS];
-    for (int c = 0; c < MOST_SHOWN_COLUMNS; c++) {
+    int sources[MAX_SHOWN_COLUMNS];
+    for (int c = 0; c < MAX_SHOWN_COLUMNS; c++) {
         const json_t *column = json_array_get(columns, c);
         sources[c] = column ? find_source(pair->encoder, json_text_at(column, "name")) : -1;
     }
     comm_broadcast(comm, sources, sizeof sources, 0);
     *distributions = (Distributions){0};
-    for (int c = 0; c < MOST_SHOWN_COLUMNS; c++)
+    for (int c = 0; c < MAX_SHOWN_COLUMNS; c++)
         if (sources[c] >= 0)
-            TRY(bins_choose(comm, pair, sources[c], MOST_BINS,
+            TRY(bins_choose(comm, pair, sources[c], MAX_BINS,
                             &distributions->of[distributions->count++].bins));
     count_series(comm, (WeightedRows){pair->train}, SERIES_TRAIN, distributions);
     count_series(comm, (WeightedRows){pair->test}, SERIES_TEST, distributions);
@@ -62,10 +62,10 @@ Status distributions_count(Comm comm, const EncodedPair *pair, const json_t *col
 
 WeightHistogram weights_count(Comm comm, const double *weights, int64_t count) {
     const double largest = comm_largest(comm, weights, count);
-    double least = INFINITY;
+    double min = INFINITY;
     for (int64_t i = 0; i < count; i++)
-        least = weights[i] < least ? weights[i] : least;
-    WeightHistogram histogram = {{AXIS_LOG, clip(comm_min(comm, least), 0.01, 0.5),
+        min = weights[i] < min ? weights[i] : min;
+    WeightHistogram histogram = {{AXIS_LOG, clip(comm_min(comm, min), 0.01, 0.5),
                                   round_step(AXIS_NUMBER, fmax(largest, 2))}};
     int64_t rows[WEIGHT_BINS] = {0}, sums[WEIGHT_BINS] = {0};
     for (int64_t i = 0; i < count; i++) {

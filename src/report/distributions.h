@@ -5,7 +5,7 @@
 #include "report/bins.h"
 #include "report/plots/series.h"
 
-enum { MOST_SHOWN_COLUMNS = 6, WEIGHT_BINS = 30 };
+enum { MAX_SHOWN_COLUMNS = 6, WEIGHT_BINS = 30 };
 
 typedef struct {
     Bins bins;
@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     int count;
-    Distribution of[MOST_SHOWN_COLUMNS];
+    Distribution of[MAX_SHOWN_COLUMNS];
 } Distributions;
 
 // This rank's share of some encoded rows, and of their weights or NULL.

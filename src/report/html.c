@@ -38,14 +38,14 @@ typedef struct {
     int64_t position, cut_from, cut_to;
 } Reader;
 
-static Reader reader_of(const char *text, int most) {
+static Reader reader_of(const char *text, int max) {
     Reader reader = {text ? text : "", 0, -1, -1};
     int64_t length = 0;
     for (const char *at = reader.at; *at; at += character_bytes(at))
         length++;
-    if (length > most) {
-        reader.cut_to = length - most / 3;
-        reader.cut_from = most - most / 3 - 1;
+    if (length > max) {
+        reader.cut_to = length - max / 3;
+        reader.cut_from = max - max / 3 - 1;
     }
     return reader;
 }
@@ -65,8 +65,8 @@ static int next_piece(Reader *reader, const char **piece) {
     return replacement ? (int)strlen(replacement) : bytes;
 }
 
-void html_put(FILE *out, const char *text, int most) {
-    for (Reader reader = reader_of(text, most); *reader.at;) {
+void html_put(FILE *out, const char *text, int max) {
+    for (Reader reader = reader_of(text, max); *reader.at;) {
         const char *piece;
         const int bytes = next_piece(&reader, &piece);
         fwrite(piece, 1, bytes, out);

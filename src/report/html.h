@@ -13,9 +13,9 @@ typedef struct {
     char text[6 * LONGEST_NAME + 8];
 } Escaped;
 
-// Safe in an element and in a quoted attribute. Text of more than `most` characters loses its
+// Safe in an element and in a quoted attribute. Text of more than `max` characters loses its
 // middle, since names often differ only at their ends. NULL is empty.
-void html_put(FILE *out, const char *text, int most);
+void html_put(FILE *out, const char *text, int max);
 Escaped html_name(const char *text);
 
 ShortText text_figure(double value);  // three digits: 0.0123, 12,300, 1.23e+20

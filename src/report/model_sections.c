@@ -66,7 +66,7 @@ static Axis fit_cloud(const Projection *projection, bool is_vertical, const char
     Axis axis = axis_empty(AXIS_NUMBER, title);
     for (Series series = 0; series < SERIES_COUNT; series++) {
         for (int sign = -1; sign <= 1 && projection->counts[series] > 0; sign += 2) {
-            Leaders furthest = {.most = 1 + projection->counts[series] / 100};
+            Leaders furthest = {.max = 1 + projection->counts[series] / 100};
             for (int i = 0; i < projection->counts[series]; i++) {
                 const Point point = projection->points[series][i];
                 leaders_offer(&furthest, i, sign * (is_vertical ? point.y : point.x));
@@ -116,8 +116,8 @@ static bool has_mean(const ColumnResiduals *column, SeriesNames names, int bin) 
 }
 
 static void draw_level_residuals(FILE *out, const ColumnResiduals *column, SeriesNames names) {
-    DotRow rows[MOST_SHOWN_LEVELS + 2];
-    ShortText numbers[MOST_SHOWN_LEVELS + 2];
+    DotRow rows[MAX_SHOWN_LEVELS + 2];
+    ShortText numbers[MAX_SHOWN_LEVELS + 2];
     int count = 0;
     for (int bin = 0; bin < BIN_SLOTS; bin++) {
         if (!has_mean(column, names, bin))

@@ -5,7 +5,7 @@
 
 #include <stdarg.h>
 
-enum { MOST_WARNINGS = 20, MOST_LIST_ITEMS = 20, LONGEST_PATH = 120, LONGEST_COMMAND = 4000 };
+enum { MAX_WARNINGS = 20, MAX_LIST_ITEMS = 20, LONGEST_PATH = 120, LONGEST_COMMAND = 4000 };
 
 static const char *const grade_classes[] = {"note", "good", "caution", "poor"};
 
@@ -40,14 +40,14 @@ static void put_warnings(FILE *out, const json_t *warnings) {
     if (count == 0)
         return;
     fputs("<section class=\"warnings\"><h2>Warnings</h2><ul>\n", out);
-    for (size_t i = 0; i < count && i < MOST_WARNINGS; i++) {
+    for (size_t i = 0; i < count && i < MAX_WARNINGS; i++) {
         fputs("<li>", out);
         html_put(out, json_string_value(json_array_get(warnings, i)), 600);
         fputs("</li>\n", out);
     }
-    if (count > MOST_WARNINGS)
+    if (count > MAX_WARNINGS)
         fprintf(out, "<li>And %zu more, which <code>--json</code> lists.</li>",
-                count - MOST_WARNINGS);
+                count - MAX_WARNINGS);
     fputs("</ul></section>\n", out);
 }
 
@@ -86,12 +86,12 @@ static void put_setting(FILE *out, const char *key, const json_t *value) {
     fprintf(out, "<div><dt>%s</dt><dd>", html_name(key).text);
     if (!json_is_array(value))
         put_scalar(out, value);
-    for (size_t i = 0; i < count && i < MOST_LIST_ITEMS; i++) {
+    for (size_t i = 0; i < count && i < MAX_LIST_ITEMS; i++) {
         fputs(i > 0 ? ", " : "", out);
         put_scalar(out, json_array_get(value, i));
     }
-    if (count > MOST_LIST_ITEMS)
-        fprintf(out, " and %zu more", count - MOST_LIST_ITEMS);
+    if (count > MAX_LIST_ITEMS)
+        fprintf(out, " and %zu more", count - MAX_LIST_ITEMS);
     fputs("</dd></div>\n", out);
 }
 

@@ -16,10 +16,10 @@ static void section_permutations(FILE *out, const json_t *permuted, double obser
     const bool is_far = largest > 0 && observed > 3 * largest;
     axis_include(&axis, is_far ? 1.3 * largest : observed);
     axis_pad(&axis);
-    double shares[MOST_HISTOGRAM_BINS] = {0};
+    double shares[MAX_HISTOGRAM_BINS] = {0};
     for (size_t i = 0; i < count; i++) {
         const double place = axis_place(&axis, json_number_value(json_array_get(permuted, i)));
-        shares[min_i64((int64_t)(place / 100 * MOST_HISTOGRAM_BINS), MOST_HISTOGRAM_BINS - 1)] +=
+        shares[min_i64((int64_t)(place / 100 * MAX_HISTOGRAM_BINS), MAX_HISTOGRAM_BINS - 1)] +=
             1 / (double)count;
     }
     char label[64];
@@ -32,7 +32,7 @@ static void section_permutations(FILE *out, const json_t *permuted, double obser
     plot_histogram(out, &(Histogram){"The permutation distribution",
                                      "Share of permutations",
                                      axis,
-                                     MOST_HISTOGRAM_BINS,
+                                     MAX_HISTOGRAM_BINS,
                                      {{NULL, NULL, "permuted"}},
                                      {NULL, NULL, shares},
                                      .rule_label = label,

@@ -7,7 +7,7 @@
 
 // Wider rows are folded onto this many numbers, with random signs, which keeps their distances to
 // within about an eighth.
-enum { MOST_DIMENSIONS = 128, CHUNK_ROWS = 16, WORK_PER_DIMENSION = 64 };
+enum { MAX_DIMENSIONS = 128, CHUNK_ROWS = 16, WORK_PER_DIMENSION = 64 };
 
 typedef struct {
     int dimensions, count;
@@ -123,7 +123,7 @@ static double along(const double *direction, const double *point, int dimensions
 static Status project(const Cloud *cloud, Projection *projection) {
     const int d = cloud->dimensions;
     SCOPED_ARENA(scratch);
-    double *vectors = ARENA_ARRAY(&scratch, double, d *d), variances[MOST_DIMENSIONS], total = 0;
+    double *vectors = ARENA_ARRAY(&scratch, double, d *d), variances[MAX_DIMENSIONS], total = 0;
     double *work = ARENA_ARRAY(&scratch, double, WORK_PER_DIMENSION *d);
     TRY(arena_status(&scratch));
     centre_and_find_scatter(cloud, vectors);
@@ -146,12 +146,12 @@ Status projection_make(Comm comm, const InputLayout *layout, const Model *model,
                        const RowMatrix *const samples[SERIES_COUNT], Projection *projection) {
     SCOPED_ARENA(scratch);
     const Viewer viewer = viewer_create(&scratch, layout, model);
-    Cloud cloud = {(int)clip(viewer.width, 2, MOST_DIMENSIONS)};
-    cloud.values = ARENA_ARRAY(&scratch, double, SERIES_COUNT *MOST_POINTS *cloud.dimensions);
+    Cloud cloud = {(int)clip(viewer.width, 2, MAX_DIMENSIONS)};
+    cloud.values = ARENA_ARRAY(&scratch, double, SERIES_COUNT *MAX_POINTS *cloud.dimensions);
     TRY(comm_agree(comm, arena_status(&scratch)));
     for (Series series = 0; series < SERIES_COUNT; series++) {
         const RowMatrix *sample = samples[series];
-        projection->counts[series] = sample ? (int)min_i64(sample->rows.total, MOST_POINTS) : 0;
+        projection->counts[series] = sample ? (int)min_i64(sample->rows.total, MAX_POINTS) : 0;
         if (sample)
             add_sample(&viewer, sample, projection->counts[series], &cloud);
     }

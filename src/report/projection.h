@@ -4,11 +4,11 @@
 #include "model/model.h"
 #include "report/plots/canvas.h"
 
-enum { MOST_POINTS = 400 };
+enum { MAX_POINTS = 400 };
 
 typedef struct {
     int counts[SERIES_COUNT];
-    Point points[SERIES_COUNT][MOST_POINTS];
+    Point points[SERIES_COUNT][MAX_POINTS];
     double explained[2]; // shares of the variance
     // With a model: the share of rows whose nearest neighbour, before projection, is from their own
     // table. It is about a half when the tables look alike.

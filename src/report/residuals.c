@@ -7,7 +7,7 @@ Status residuals_begin(Comm comm, const EncodedPair *pair, const Distributions *
     *residuals = (Residuals){distributions->count};
     for (int c = 0; c < residuals->count; c++) {
         const int source = (int)(distributions->of[c].bins.source - pair->encoder->sources);
-        TRY(bins_choose(comm, pair, source, MOST_RESIDUAL_BINS, &residuals->of[c].bins));
+        TRY(bins_choose(comm, pair, source, MAX_RESIDUAL_BINS, &residuals->of[c].bins));
     }
     return STATUS_OK;
 }
@@ -26,7 +26,7 @@ Status residuals_add(Comm comm, const Model *model, const Examples *examples,
     const RowMatrix *rows = &examples->matrix;
     const int width = target_prediction_width(&model->target);
     SCOPED_ARENA(scratch);
-    double *predictions, sums[MOST_SHOWN_COLUMNS][BIN_SLOTS][MOMENTS] = {0};
+    double *predictions, sums[MAX_SHOWN_COLUMNS][BIN_SLOTS][MOMENTS] = {0};
     TRY(model_predict(&(Job){comm}, model, rows, &scratch, &predictions));
     int64_t labelled = 0;
     for (int64_t i = 0; i < rows->rows.count; i++) {

@@ -4,7 +4,7 @@
 #include "model/model.h"
 #include "report/distributions.h"
 
-enum { MOST_RESIDUAL_BINS = 16, FEWEST_ROWS_IN_BIN = 5 };
+enum { MAX_RESIDUAL_BINS = 16, FEWEST_ROWS_IN_BIN = 5 };
 
 // A residual is the label minus the prediction, or for classes 1 minus the label's probability.
 // A bin of too few rows has NaN.
@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     int count;
     int64_t rows[SERIES_COUNT]; // with a label
-    ColumnResiduals of[MOST_SHOWN_COLUMNS];
+    ColumnResiduals of[MAX_SHOWN_COLUMNS];
 } Residuals;
 
 // Both are collective. The columns are those of the distributions.

@@ -32,11 +32,11 @@ static Status parse_shape(const char *text, Shape *shape) {
     if (*next || values < 1)
         return REFUSE(
             "--image needs HEIGHTxWIDTH or HEIGHTxWIDTHxCHANNELS, such as 28x28, not '%s'", text);
-    if (values > TABLE_MOST_COLUMNS)
+    if (values > TABLE_MAX_COLUMNS)
         return REFUSE(
             "--image %s has more than the %s values that a row may hold; scale the images "
             "down",
-            text, text_count(TABLE_MOST_COLUMNS).text);
+            text, text_count(TABLE_MAX_COLUMNS).text);
     *shape = (Shape){(int)sizes[0], (int)sizes[1], (int)sizes[2]};
     return STATUS_OK;
 }

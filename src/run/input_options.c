@@ -30,7 +30,7 @@ const Option column_options[] = {
      "How numbers are scaled (default standard: mean 0 and deviation 1)"},
     {"max-levels", OPTION_INTEGER, AT(max_levels), "N",
      "The most features for one column of categories; rarer levels share one (default 100)",
-     .least = 2, .most = TABLE_MOST_LEVELS},
+     .min = 2, .max = TABLE_MAX_LEVELS},
     {0}};
 
 const Option reading_options[] = {

@@ -85,9 +85,9 @@ Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose p
     const int64_t rows_here = train->rows.count + inputs->test.rows.count;
     const int64_t rows = train->rows.total + inputs->test.rows.total;
     // A table that is far too large is refused before the pass that counts its features.
-    const int least_width =
+    const int min_width =
         options.columns.count > 0 ? options.columns.count - 2 : train->column_count - 3;
-    TRY(check_fits(job, rows_here, rows, max_i64(least_width - options.drop.count, 1)));
+    TRY(check_fits(job, rows_here, rows, max_i64(min_width - options.drop.count, 1)));
     job_phase(job, "read");
     TRY(encoder_fit(job, train, test, &options, &inputs->encoder));
     TRY(check_fits(job, rows_here, rows, inputs->encoder.feature_count));

@@ -13,16 +13,15 @@ Status predict_with_landmarks(Session *session, const PredictArguments *argument
     TRY(session_settle(session, json_pack("{s:o}", "model", json_text(arguments->model)), NULL));
 
     job_phase(job, "predict");
-    const Share rows = data.table.rows;
+    const RowRange rows = data.table.rows;
     double *weights = ARENA_ARRAY(&data.arena, double, rows.count);
     TRY(comm_agree(job->comm, arena_status(&data.arena)));
     TRY(landmark_model_apply(job, &stored, &data.rows, weights));
     const WeightSummary found = weights_summarise(job->comm, rows, weights, stored.model.bound);
-    json_object_update_new(session->summary,
-                           json_pack("{s:I, s:o, s:o, s:o}", "rows", (json_int_t)rows.total, "ess",
-                                     json_number(found.effective_size), "weight_mean",
-                                     json_number(found.mean), "weight_max",
-                                     json_number(found.most)));
+    json_object_update_new(
+        session->summary, json_pack("{s:I, s:o, s:o, s:o}", "rows", (json_int_t)rows.total, "ess",
+                                    json_number(found.effective_size), "weight_mean",
+                                    json_number(found.mean), "weight_max", json_number(found.max)));
     if (!arguments->out)
         return STATUS_OK;
 

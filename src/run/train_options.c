@@ -36,7 +36,7 @@ const Option masker_options[] = {
     {"masker-sigma", OPTION_REALS, AT(masker_sigma), "S[,S...]",
      "The masker's bandwidths (default: --sigma if given, else 1,2,4,8,16,32 narrowed for tables "
      "of few columns)",
-     LEAST_SIGMA, MOST_SIGMA},
+     MIN_SIGMA, MAX_SIGMA},
     {"temperature", OPTION_REALS, AT(temperature), "FIRST[,LAST]",
      "Of the relaxed mask, falling geometrically (default 0.5,0.1)", 1e-4, 100},
     {0}};

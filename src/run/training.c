@@ -109,7 +109,7 @@ Status training_load(Session *session, TrainingArguments *arguments, Training *t
     return training_data_weigh(job->comm, arena, weights, &training->data);
 }
 
-static json_t *fingerprint(Comm comm, Share rows, const float *values) {
+static json_t *fingerprint(Comm comm, RowRange rows, const float *values) {
     return values ? json_hex(rows_fingerprint(comm, (RowSource){rows, sizeof *values, values}))
                   : json_null();
 }
@@ -135,7 +135,7 @@ Status training_settle(Session *session, TrainingArguments *arguments, json_t *s
     json_object_set_new(session->summary, "n_test", json_integer(data->test.matrix.rows.total));
     json_t *prints = session_fingerprints(session, &data->train.matrix, &data->test.matrix);
     if (session->checkpoint) {
-        const Share rows = data->train.matrix.rows;
+        const RowRange rows = data->train.matrix.rows;
         json_object_set_new(prints, "labels", fingerprint(job->comm, rows, data->train.targets));
         json_object_set_new(prints, "weights", fingerprint(job->comm, rows, data->train.weights));
     }

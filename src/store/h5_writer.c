@@ -146,7 +146,7 @@ int64_t h5_reserve(H5Writer *writer, const char *name, ArrayShape shape) {
     return offset;
 }
 
-void h5_put_rows(H5Writer *writer, const char *name, ArrayShape shape, Share rows,
+void h5_put_rows(H5Writer *writer, const char *name, ArrayShape shape, RowRange rows,
                  const void *values) {
     int64_t row_bytes = (int64_t)H5Tget_size(shape.type);
     for (int i = 1; i < shape.rank; i++)

@@ -36,7 +36,7 @@ void h5_put_attributes(H5Writer *writer, const char *object, const json_t *attri
 int64_t h5_reserve(H5Writer *writer, const char *name, ArrayShape shape);
 
 // Collective. Each rank passes its own `rows` of an array whose first size is rows.total.
-void h5_put_rows(H5Writer *writer, const char *name, ArrayShape shape, Share rows,
+void h5_put_rows(H5Writer *writer, const char *name, ArrayShape shape, RowRange rows,
                  const void *values);
 
 // On rank 0, for code that calls HDF5 on writer->file itself: remembers a negative result.

@@ -96,10 +96,10 @@ static void free_blocks(TextBlock **blocks) {
 }
 
 static Status put_text(Scan *scan, Span cell, const char **text) {
-    const int64_t most = 3 * (int64_t)cell.length + 1;
+    const int64_t max = 3 * (int64_t)cell.length + 1;
     TextBlock *block = scan->text_blocks;
-    if (!block || block->size - block->used < most) {
-        const int64_t size = max_i64(most, block ? 2 * block->size : TEXT_BLOCK_BYTES);
+    if (!block || block->size - block->used < max) {
+        const int64_t size = max_i64(max, block ? 2 * block->size : TEXT_BLOCK_BYTES);
         block = malloc(sizeof *block + size);
         if (!block)
             return FAIL("out of memory reading %s", scan->table->path);

@@ -11,7 +11,7 @@
 #include <zlib.h>
 
 // A resume point of a gzipped file takes 40 kB.
-enum { PIECE_BYTES = 1 << 16, MOST_POINTS = 128, FIRST_SPACING = 1 << 20 };
+enum { PIECE_BYTES = 1 << 16, MAX_POINTS = 128, FIRST_SPACING = 1 << 20 };
 
 // All that is needed to decode the next piece.
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
 struct Decoder {
     int64_t file_size, spacing;
     bool is_big_endian;
-    Point at, points[MOST_POINTS];
+    Point at, points[MAX_POINTS];
     int point_count, piece_size; // the piece ends at at.offset
     unsigned char input[PIECE_BYTES], units[PIECE_BYTES];
     char piece[2 * PIECE_BYTES];
@@ -150,8 +150,8 @@ static Status decode_piece(const Stream *stream) {
 // When the points run out, every second one is dropped.
 static Status leave_point(const Stream *stream) {
     Decoder *d = stream->decoder;
-    if (d->point_count == MOST_POINTS) {
-        for (int i = 1; i < MOST_POINTS; i++) {
+    if (d->point_count == MAX_POINTS) {
+        for (int i = 1; i < MAX_POINTS; i++) {
             if (i % 2 == 1)
                 point_release(&d->points[i]);
             else
@@ -164,7 +164,7 @@ static Status leave_point(const Stream *stream) {
 }
 
 static void decoder_release(Decoder *decoder) {
-    for (int i = 0; decoder && i < MOST_POINTS; i++)
+    for (int i = 0; decoder && i < MAX_POINTS; i++)
         point_release(&decoder->points[i]);
     if (decoder)
         point_release(&decoder->at);

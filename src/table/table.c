@@ -24,10 +24,10 @@ void table_close(Table *table) {
 }
 
 Status table_make_columns(Table *table, int64_t count) {
-    if (count > TABLE_MOST_COLUMNS)
+    if (count > TABLE_MAX_COLUMNS)
         return REFUSE("%s has more than the limit of %s columns; if its rows and columns are "
                       "swapped, transpose it",
-                      table->path, text_count(TABLE_MOST_COLUMNS).text);
+                      table->path, text_count(TABLE_MAX_COLUMNS).text);
     if (count < 1)
         return REFUSE("%s has no columns", table->path);
     table->column_count = (int)count;
@@ -41,9 +41,9 @@ Status table_shape_as_array(Table *table, int rank, const int64_t *sizes) {
                       table->path, rank);
     int64_t width = 1;
     for (int i = 1; i < rank; i++)
-        width *= min_i64(sizes[i], TABLE_MOST_COLUMNS + 1);
+        width *= min_i64(sizes[i], TABLE_MAX_COLUMNS + 1);
     TRY(table_make_columns(table, width));
-    table->rows = share_of_rank(table->comm, sizes[0]);
+    table->rows = range_of_rank(table->comm, sizes[0]);
     if (rank > 2)
         table->image = (ImageShape){(int)sizes[1], (int)sizes[2], rank > 3 ? (int)sizes[3] : 1};
     return STATUS_OK;

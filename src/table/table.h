@@ -1,5 +1,5 @@
 // A user's table: typed columns in a file of any supported format, with rows shared out under
-// share_of_rank. An open table holds no cells; they are read in chunks (table/scan.h) or a column
+// range_of_rank. An open table holds no cells; they are read in chunks (table/scan.h) or a column
 // at a time. Functions that return a Status are collective unless they say otherwise.
 #pragma once
 
@@ -8,9 +8,9 @@
 #include <jansson.h>
 
 enum {
-    TABLE_MOST_COLUMNS = 200000,
+    TABLE_MAX_COLUMNS = 200000,
     TABLE_LONGEST_LINE = 16 << 20,
-    TABLE_MOST_LEVELS = 1000000, // different values in a column of categories
+    TABLE_MAX_LEVELS = 1000000, // different values in a column of categories
 };
 
 // The FileFormats of what we write that can be read as a table.
@@ -75,7 +75,7 @@ typedef struct CellRules CellRules;
 typedef struct {
     Comm comm;
     const char *path;
-    Share rows;
+    RowRange rows;
     int column_count;
     Column *columns;
     bool has_names; // otherwise they are 0, 1, ...

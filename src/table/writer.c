@@ -120,7 +120,7 @@ static int longest_text(const OutputColumn *column, Cells cells, int64_t count) 
 
 Status table_write(const Job *job, const TablePlan *plan, const Cells *cells) {
     SCOPED_ARENA(scratch);
-    const int64_t count = share_of_rank(job->comm, plan->total_rows).count;
+    const int64_t count = range_of_rank(job->comm, plan->total_rows).count;
     OutputColumn *columns = ARENA_ARRAY(&scratch, OutputColumn, plan->column_count);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     for (int c = 0; c < plan->column_count; c++) {

@@ -76,7 +76,7 @@ Status table_writer_end_part(TableWriter *writer);
 Status table_writer_commit(TableWriter *writer);
 void table_writer_discard(TableWriter *writer); // local
 
-// All of the above, for columns that hold this rank's share_of_rank of plan->total_rows.
+// All of the above, for columns that hold this rank's range_of_rank of plan->total_rows.
 Status table_write(const Job *job, const TablePlan *plan, const Cells *cells);
 
 // Local. For copying a table through scan_begin_all: fills table->column_count entries of each

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_EXACT_DIGITS = 19, LARGEST_POWER = 27 };
+enum { MAX_EXACT_DIGITS = 19, LARGEST_POWER = 27 };
 
 static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                        1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
@@ -92,7 +92,7 @@ bool number_parse(Span span, double *value) {
     }
     if (count == 0 || (at < end && !parse_exponent(at, end, &exponent)))
         return false;
-    if (count > MOST_EXACT_DIGITS && count - count_leading_zeros(start, at) > MOST_EXACT_DIGITS)
+    if (count > MAX_EXACT_DIGITS && count - count_leading_zeros(start, at) > MAX_EXACT_DIGITS)
         return parse_with_libc(span, value);
     double size;
     if (digits <= 1ULL << 53 && abs(exponent) < LENGTH_OF(powers_of_ten))

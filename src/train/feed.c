@@ -2,14 +2,14 @@
 
 #include "comm/rows.h"
 
-enum { PREFETCH_FLOATS = 1 << 16, MOST_PREFETCHED_BATCHES = 32, NO_BATCH = -1 };
+enum { PREFETCH_FLOATS = 1 << 16, MAX_PREFETCHED_BATCHES = 32, NO_BATCH = -1 };
 
 int64_t examples_chunk_count(Comm comm, const Examples *examples, int64_t size) {
     return divide_up(divide_up(examples->matrix.rows.total, comm.size), size);
 }
 
 Batch examples_chunk(const Examples *examples, int64_t number, int64_t size) {
-    const Share rows = examples->matrix.rows;
+    const RowRange rows = examples->matrix.rows;
     const int64_t start = min_i64(number * size, rows.count);
     return (Batch){{rows.total, rows.first + start, min_i64(size, rows.count - start)},
                    examples->matrix.values + start * examples->matrix.width,
@@ -17,7 +17,7 @@ Batch examples_chunk(const Examples *examples, int64_t number, int64_t size) {
                    examples->weights ? examples->weights + start : NULL};
 }
 
-static Examples examples_alloc(Arena *arena, const Examples *like, Share rows) {
+static Examples examples_alloc(Arena *arena, const Examples *like, RowRange rows) {
     const int width = like->matrix.width;
     return (Examples){{rows, width, ARENA_ARRAY(arena, float, rows.count *width)},
                       like->targets ? ARENA_ARRAY(arena, float, rows.count) : NULL,
@@ -25,7 +25,7 @@ static Examples examples_alloc(Arena *arena, const Examples *like, Share rows) {
 }
 
 static Status examples_fetch(Comm comm, const Examples *from, const int64_t *rows, Examples *to) {
-    const Share share = from->matrix.rows;
+    const RowRange share = from->matrix.rows;
     const int count = (int)to->matrix.rows.count;
     TRY(rows_fetch(comm, row_source_of(&from->matrix), rows, count, to->matrix.values));
     if (from->targets)
@@ -42,8 +42,8 @@ Subset subset_of_all(const Examples *examples, RandomKey key) {
     return (Subset){examples, permutation_make(key, total), 0, total};
 }
 
-Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t most, Examples *copy) {
-    const Share rows = share_of_rank(comm, min_i64(subset.count, most));
+Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t max, Examples *copy) {
+    const RowRange rows = range_of_rank(comm, min_i64(subset.count, max));
     SCOPED_ARENA(scratch);
     int64_t *wanted = ARENA_ARRAY(&scratch, int64_t, rows.count);
     *copy = examples_alloc(arena, subset.examples, rows);
@@ -58,14 +58,14 @@ static bool is_full_batch(const Feed *feed) {
 }
 
 Feed feed_create(Arena *arena, Comm comm, Subset subset, int64_t batch_size, RandomKey key) {
-    Feed feed = {comm, subset, share_of_rank(comm, batch_size), key, 1, NO_BATCH};
+    Feed feed = {comm, subset, range_of_rank(comm, batch_size), key, 1, NO_BATCH};
     const int64_t largest_part = divide_up(batch_size, comm.size) * subset.examples->matrix.width;
     if (!is_full_batch(&feed))
         feed.batches_held =
-            min_i64(divide_up(PREFETCH_FLOATS, largest_part), MOST_PREFETCHED_BATCHES);
+            min_i64(divide_up(PREFETCH_FLOATS, largest_part), MAX_PREFETCHED_BATCHES);
     const int64_t rows = feed.batches_held * feed.positions.count;
     feed.wanted = ARENA_ARRAY(arena, int64_t, rows);
-    feed.held = examples_alloc(arena, subset.examples, (Share){rows, 0, rows});
+    feed.held = examples_alloc(arena, subset.examples, (RowRange){rows, 0, rows});
     return feed;
 }
 

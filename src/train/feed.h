@@ -17,7 +17,7 @@ static inline double examples_weight(const Examples *examples, int64_t row) {
 
 // This rank's part of rows.total rows.
 typedef struct {
-    Share rows;
+    RowRange rows;
     const float *values, *targets, *weights;
 } Batch;
 
@@ -35,14 +35,14 @@ typedef struct {
 
 Subset subset_of_all(const Examples *examples, RandomKey key);
 
-// Collective. Copies at most `most` of the subset's rows into the arena, as a table of their own.
-Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t most, Examples *copy);
+// Collective. Copies at most `max` of the subset's rows into the arena, as a table of their own.
+Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t max, Examples *copy);
 
 // Goes through a subset again and again, each time in a new order.
 typedef struct {
     Comm comm;
     Subset subset;
-    Share positions; // in a batch
+    RowRange positions; // in a batch
     RandomKey key;
     // Several batches are fetched at once, so that small steps do not wait on messages.
     int64_t batches_held, first_held;

@@ -8,7 +8,7 @@
 static const double calibration_seconds = 0.25;
 
 typedef struct {
-    int64_t steps, most_steps;
+    int64_t steps, max_steps;
     double start, first, last;
 } Stopwatch;
 
@@ -19,7 +19,7 @@ static bool note_step(void *context, const char *phase, double fraction) {
     watch->last = clock_seconds();
     if (++watch->steps == 1)
         watch->first = watch->last;
-    return watch->steps == watch->most_steps || watch->last - watch->first > calibration_seconds;
+    return watch->steps == watch->max_steps || watch->last - watch->first > calibration_seconds;
 }
 
 // The first step also touches every page, so it counts only when it is alone.
@@ -103,8 +103,8 @@ double plan_bytes(const TrainPlan *plan, const TrainingData *data, int ranks) {
     const double rows = (double)(plan->batch + plan->test_batch);
     const int64_t sampled = plan->guard == GUARD_OFF
                                 ? 0
-                                : min_i64(plan->fitted_rows, MOST_GUARD_ROWS) +
-                                      min_i64(data->test.matrix.rows.total, MOST_GUARD_ROWS);
+                                : min_i64(plan->fitted_rows, MAX_GUARD_ROWS) +
+                                      min_i64(data->test.matrix.rows.total, MAX_GUARD_ROWS);
     double bytes = (3 * rows + (double)(plan->validation_rows + sampled)) / ranks * row_bytes;
     if (plan->steps > 0)
         bytes += learner_bytes(&plan->predictor, 6 + 2 * plan->members, rows / ranks);

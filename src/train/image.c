@@ -41,7 +41,7 @@ void image_set_defaults(const TrainingData *data, TrainPlan *plan) {
     masker->learner =
         (LearnerPlan){image_masker_spec(image), .gain = sqrt(6), OPTIMISER_ADAM, .rate = 0.002};
     // Occlusions that are already black give no rates to start from.
-    masker->least_rate = test_has_missing_pixels(data) ? 0.02 : 0.5;
+    masker->min_rate = test_has_missing_pixels(data) ? 0.02 : 0.5;
     masker->first_temperature = masker->last_temperature = 0.3;
     // The masker needs no predictor, so it learns first and is then frozen. A test image costs only
     // kernel values, and more of them give each masked image closer neighbours to learn from.

@@ -8,8 +8,8 @@
 
 #include <math.h>
 
-enum { MOST_SAMPLE_ROWS = 512, FEWEST_SAMPLE_ROWS = 32, SAMPLE_FLOATS = 1 << 23, QUERIES = 64 };
-enum { MOST_OCTAVES = 6 };
+enum { MAX_SAMPLE_ROWS = 512, FEWEST_SAMPLE_ROWS = 32, SAMPLE_FLOATS = 1 << 23, QUERIES = 64 };
+enum { MAX_OCTAVES = 6 };
 
 // In bandwidths: how far a test image is from its nearest neighbour, and how far an image may be
 // from it and still feel its pull.
@@ -21,9 +21,9 @@ typedef struct {
 } Sample;
 
 // Every rank gets the same rows, with missing pixels black.
-static Status take_sample(Comm comm, Arena *arena, const RowMatrix *matrix, RandomKey key, int most,
+static Status take_sample(Comm comm, Arena *arena, const RowMatrix *matrix, RandomKey key, int max,
                           Sample *sample) {
-    const int count = (int)min_i64(most, matrix->rows.total);
+    const int count = (int)min_i64(max, matrix->rows.total);
     const int64_t cells = (int64_t)count * matrix->width;
     *sample = (Sample){count, ARENA_ARRAY(arena, float, cells)};
     TRY(comm_agree(comm, arena_status(arena)));
@@ -64,19 +64,19 @@ static void hide_half(Sample sample, Shape image, RandomKey key) {
 Status image_bandwidths(Comm comm, const TrainingData *data, uint64_t seed,
                         Bandwidths *bandwidths) {
     const int width = data->layout.width;
-    const int most = (int)clip((double)SAMPLE_FLOATS / width, FEWEST_SAMPLE_ROWS, MOST_SAMPLE_ROWS);
+    const int max = (int)clip((double)SAMPLE_FLOATS / width, FEWEST_SAMPLE_ROWS, MAX_SAMPLE_ROWS);
     const RandomKey key = random_key(seed, "image bandwidths");
     SCOPED_ARENA(scratch);
     Sample train, test;
     TRY(take_sample(comm, &scratch, &data->train.matrix, random_subkey(key, 0), QUERIES, &train));
-    TRY(take_sample(comm, &scratch, &data->test.matrix, random_subkey(key, 1), most, &test));
+    TRY(take_sample(comm, &scratch, &data->test.matrix, random_subkey(key, 1), max, &test));
     hide_half(train, data->layout.image, random_subkey(key, 2));
 
     // Wider kernels blur what the narrowest one sees, so there are only as many as it takes to
     // reach the images that the masker starts from.
     const double widest = typical_gap(train, test, width) / farthest_felt;
     const double narrowest =
-        fmax(typical_gap(test, test, width) / neighbour_distance, ldexp(widest, 1 - MOST_OCTAVES));
+        fmax(typical_gap(test, test, width) / neighbour_distance, ldexp(widest, 1 - MAX_OCTAVES));
     *bandwidths = (Bandwidths){1, {narrowest > 0 ? narrowest : 1}};
     for (; bandwidths->sigma[bandwidths->count - 1] < widest; bandwidths->count++)
         bandwidths->sigma[bandwidths->count] = ldexp(narrowest, bandwidths->count);

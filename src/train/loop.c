@@ -22,7 +22,7 @@ static Status keep_candidate(Job *job, const char *name, Candidate *candidate) {
 }
 
 static Status create_predictors(Loop *loop, Arena *arena) {
-    static const char *const names[MOST_CANDIDATES] = {"train/predictor", "train/reference"};
+    static const char *const names[MAX_CANDIDATES] = {"train/predictor", "train/reference"};
     const Comm comm = loop->job->comm;
     const TrainPlan *plan = loop->plan;
     const TrainingData *data = loop->data;
@@ -36,7 +36,7 @@ static Status create_predictors(Loop *loop, Arena *arena) {
                                   loop->validation.mean_fitted_weight};
     TRY(objective_allocate(arena, &plan->predictor.spec, &plan->matching, plan->batch,
                            plan->test_batch, &loop->objective));
-    for (int i = 0; i < loop->candidate_count && i < MOST_CANDIDATES; i++)
+    for (int i = 0; i < loop->candidate_count && i < MAX_CANDIDATES; i++)
         TRY(keep_candidate(loop->job, names[i], &loop->candidates[i]));
     return STATUS_OK;
 }
@@ -98,8 +98,8 @@ static Status step_predictors(Loop *loop, int64_t step) {
 }
 
 static Status look_at_validation(Loop *loop, int64_t step) {
-    Network networks[MOST_CANDIDATES];
-    double losses[MOST_CANDIDATES];
+    Network networks[MAX_CANDIDATES];
+    double losses[MAX_CANDIDATES];
     for (int i = 0; i < loop->candidate_count; i++)
         networks[i] = loop->candidates[i].learner.network;
     TRY(validation_losses(&loop->validation, &loop->validation.sample, networks,

@@ -9,7 +9,7 @@
 
 // The guard's reference is trained with λ = 0 beside the predictor that was asked for, from the
 // same first weights on the same masked batches. So the two differ by matching alone.
-enum { ASKED_FOR, REFERENCE, MOST_CANDIDATES };
+enum { ASKED_FOR, REFERENCE, MAX_CANDIDATES };
 
 typedef struct {
     Learner learner;
@@ -28,7 +28,7 @@ typedef struct {
     Validation validation;
     Objective objective;
     int candidate_count; // 0 when there is only a masker
-    Candidate candidates[MOST_CANDIDATES];
+    Candidate candidates[MAX_CANDIDATES];
     int64_t step; // within the run, counting the masker's solo steps
     History history;
 } Loop;

@@ -50,7 +50,7 @@ Status matching_create(Comm comm, Arena *arena, const MatchingPlan *plan, const 
     TRY(comm_agree(comm, arena_status(arena)));
     *made = (Matching){comm, plan->deviation, .term_count = 1 + (plan->kind == MATCH_EACH_LAYER)};
     const int64_t rows =
-        share_of_rank(comm, train_batch).count + share_of_rank(comm, test_batch).count;
+        range_of_rank(comm, train_batch).count + range_of_rank(comm, test_batch).count;
     add_embedding(arena, spec, plan->layers[0], rows, &made->terms[0]);
     if (plan->kind != MATCH_LAST_LAYER)
         add_embedding(arena, spec, plan->layers[1], rows, &made->terms[made->term_count - 1]);
@@ -68,7 +68,7 @@ Status matching_create(Comm comm, Arena *arena, const MatchingPlan *plan, const 
 
 // Sets the centre and the scale from the whole batch.
 static void measure(const Matching *matching, Embedding *embedding, const float *outputs,
-                    Share rows) {
+                    RowRange rows) {
     const int width = embedding->width;
     double *sums = embedding->sums, squares = 0;
     memset(sums, 0, width * sizeof *sums);
@@ -103,8 +103,8 @@ static void place(Term *term, const Embedding *embedding, const float *outputs, 
 
 // With g = ∂MMD²/∂u, ∂MMD²/∂z = scale · (g − u Σ g·u / (rows · deviation²)). The centre adds
 // nothing, because moving every point alike leaves MMD² as it is.
-static void pull_back(const Matching *matching, const Term *term, Embedding *embedding, Share rows,
-                      double lambda) {
+static void pull_back(const Matching *matching, const Term *term, Embedding *embedding,
+                      RowRange rows, double lambda) {
     const float *u = term->points + embedding->first_column;
     const float *g = term->point_gradient + embedding->first_column;
     const int64_t stride = term->width;
@@ -129,8 +129,8 @@ static void pull_back(const Matching *matching, const Term *term, Embedding *emb
 
 double matching_evaluate(Matching *matching, const Pass *pass, const Batch *train,
                          const Batch *test, double lambda, OutputGradients *gradients) {
-    const Share rows = {.total = train->rows.total + test->rows.total,
-                        .count = train->rows.count + test->rows.count};
+    const RowRange rows = {.total = train->rows.total + test->rows.total,
+                           .count = train->rows.count + test->rows.count};
     double mmd2 = 0;
     for (Term *term = matching->terms; term < matching->terms + matching->term_count; term++) {
         Embedding *const end = term->embeddings + term->embedding_count;

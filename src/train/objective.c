@@ -4,8 +4,8 @@ Status objective_allocate(Arena *arena, const NetworkSpec *spec, const MatchingP
                           int64_t train_batch, int64_t test_batch, Objective *objective) {
     const Comm comm = objective->comm;
     const bool matches = matching->kind != MATCH_NOTHING;
-    const int64_t rows = share_of_rank(comm, train_batch).count +
-                         (matches ? share_of_rank(comm, test_batch).count : 0);
+    const int64_t rows = range_of_rank(comm, train_batch).count +
+                         (matches ? range_of_rank(comm, test_batch).count : 0);
     objective->pass = pass_create(arena, spec, rows);
     objective->inputs = ARENA_ARRAY(arena, float, rows * objective->layout->width);
     objective->output_gradient =

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MOST_DEFAULT_VALIDATION_ROWS = 20000, MOST_BATCH_ROWS = 1 << 30 };
+enum { MAX_DEFAULT_VALIDATION_ROWS = 20000, MAX_BATCH_ROWS = 1 << 30 };
 
 TrainOptions train_options_default(void) {
     return (TrainOptions){METHOD_HYBRID,
@@ -79,7 +79,7 @@ static void set_mlp_defaults(const TrainOptions *options, const TrainingData *da
     masker->learner = (LearnerPlan){mlp(data, options->masker_hidden,
                                         (Widths){2, {width / 2, width / 2}}, masker->column_count),
                                     .gain = 1, OPTIMISER_ADAM, .rate = 0.005};
-    masker->least_rate = 0.002;
+    masker->min_rate = 0.002;
     masker->first_temperature = 0.5;
     masker->last_temperature = 0.1;
     // Rows of d standardised columns lie about √(2d) apart, so narrow tables need finer bandwidths.
@@ -122,7 +122,7 @@ static void apply_to_schedule(const TrainOptions *options, const TrainingData *d
         plan->validation_rows = min_i64(llround(options->validation * (double)rows), rows - 1);
     plan->fitted_rows = rows - plan->validation_rows;
     const int64_t batch =
-        min_i64(options->batch > 0 ? options->batch : plan->batch, MOST_BATCH_ROWS);
+        min_i64(options->batch > 0 ? options->batch : plan->batch, MAX_BATCH_ROWS);
     plan->batch = min_i64(batch, plan->fitted_rows);
     plan->test_batch = min_i64(batch, data->test.matrix.rows.total);
     if (options->steps > 0)
@@ -171,7 +171,7 @@ Status plan_make(const Job *job, const TrainOptions *options, const TrainingData
     *plan = (TrainPlan){options->method,
                         options->seed,
                         (int)options->members,
-                        min_i64(data->train.matrix.rows.total / 4, MOST_DEFAULT_VALIDATION_ROWS),
+                        min_i64(data->train.matrix.rows.total / 4, MAX_DEFAULT_VALIDATION_ROWS),
                         .masker = {options->masker,
                                    .columns = ARENA_ARRAY(arena, int, data->layout.column_count),
                                    options->group_column,

@@ -24,7 +24,7 @@ typedef enum { ARCH_MLP, ARCH_CNN } Architecture;
 
 typedef struct {
     int count;
-    int widths[MOST_LAYERS - 1];
+    int widths[MAX_LAYERS - 1];
 } Widths;
 
 enum { NOT_GIVEN = -1 };
@@ -53,7 +53,7 @@ typedef struct {
 } TrainOptions;
 
 // Of each table, on which the guard compares predictions.
-enum { MOST_GUARD_ROWS = 10000 };
+enum { MAX_GUARD_ROWS = 10000 };
 
 typedef enum {
     GUARD_OFF,     // no model is trained without matching

@@ -2,11 +2,11 @@
 
 #include <math.h>
 
-enum { MOST_FLOATS = 1 << 22, FEWEST_ROWS = 16, MOST_ROWS = 10000, MOST_IMAGES = 1000 };
+enum { MAX_FLOATS = 1 << 22, FEWEST_ROWS = 16, MAX_ROWS = 10000, MAX_IMAGES = 1000 };
 
-int64_t specimens_most_rows(const InputLayout *layout) {
-    return min_i64(max_i64(MOST_FLOATS / layout->width, FEWEST_ROWS),
-                   layout_is_image(layout) ? MOST_IMAGES : MOST_ROWS);
+int64_t specimens_max_rows(const InputLayout *layout) {
+    return min_i64(max_i64(MAX_FLOATS / layout->width, FEWEST_ROWS),
+                   layout_is_image(layout) ? MAX_IMAGES : MAX_ROWS);
 }
 
 static Status hide_cells(Masker *masker, RandomKey key, const Examples *rows) {
@@ -35,15 +35,15 @@ static Status hide_cells(Masker *masker, RandomKey key, const Examples *rows) {
 static Status take(Loop *loop, Specimens *specimens) {
     const Comm comm = loop->job->comm;
     const RandomKey key = random_key(loop->plan->seed, "specimens");
-    const int64_t most = specimens_most_rows(&loop->data->layout);
+    const int64_t max = specimens_max_rows(&loop->data->layout);
     const Subset train = subset_of_all(&loop->data->train, key);
-    TRY(subset_copy(comm, &specimens->arena, train, most, &specimens->plain));
-    TRY(subset_copy(comm, &specimens->arena, train, most, &specimens->masked));
+    TRY(subset_copy(comm, &specimens->arena, train, max, &specimens->plain));
+    TRY(subset_copy(comm, &specimens->arena, train, max, &specimens->masked));
     TRY(hide_cells(&loop->masker, random_subkey(key, 0), &specimens->masked));
     if (!loop->validation.is_held_out)
         return STATUS_OK;
     return subset_copy(comm, &specimens->arena, subset_of_all(&loop->validation.all.examples, key),
-                       most, &specimens->held_out);
+                       max, &specimens->held_out);
 }
 
 void specimens_take(Loop *loop, Specimens *specimens) {

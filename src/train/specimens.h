@@ -12,7 +12,7 @@ typedef struct {
 } Specimens;
 
 // The size of a sample, which bounds its memory and the time to run a network on it.
-int64_t specimens_most_rows(const InputLayout *layout);
+int64_t specimens_max_rows(const InputLayout *layout);
 
 // Collective. Does nothing for NULL. A lack of memory must not cost the trained model, so it only
 // leaves is_whole false.

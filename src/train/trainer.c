@@ -10,7 +10,7 @@
 
 // The last step is kept unless it has overfitted by more than this share of the skill. An earlier
 // one is not as well matched, which the task loss cannot show.
-static const double most_overfitting = 0.02;
+static const double max_overfitting = 0.02;
 
 // A candidate's finished members.
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
 } Ensemble;
 
 static Status keep_ensembles(Job *job, int count, Ensemble *ensembles) {
-    static const char *const names[MOST_CANDIDATES][2] = {
+    static const char *const names[MAX_CANDIDATES][2] = {
         {"train/predictor/members", "train/predictor/totals"},
         {"train/reference/members", "train/reference/totals"}};
     for (int i = 0; i < count; i++) {
@@ -35,8 +35,8 @@ static Status keep_ensembles(Job *job, int count, Ensemble *ensembles) {
 
 static Status finish_member(Loop *loop, int64_t member, int candidates, Ensemble *ensembles) {
     enum { LAST, BEST, STATES };
-    Network networks[MOST_CANDIDATES * STATES];
-    double losses[MOST_CANDIDATES * STATES];
+    Network networks[MAX_CANDIDATES * STATES];
+    double losses[MAX_CANDIDATES * STATES];
     for (int i = 0; i < candidates; i++) {
         const Candidate *candidate = &loop->candidates[i];
         networks[i * STATES + LAST] = candidate->learner.network;
@@ -48,7 +48,7 @@ static Status finish_member(Loop *loop, int64_t member, int candidates, Ensemble
     for (int i = 0; i < candidates; i++) {
         const int last = i * STATES + LAST, best = i * STATES + BEST;
         const bool overfitted =
-            skill_lost(losses[last], losses[best], rows->constant_loss) > most_overfitting;
+            skill_lost(losses[last], losses[best], rows->constant_loss) > max_overfitting;
         const int kept = overfitted ? best : last;
         const int64_t count = networks[kept].parameter_count;
         if (!all_finite(networks[kept].parameters, count) ||
@@ -108,7 +108,7 @@ Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Ar
     TRY(loop_create(job, &scratch, plan, data, &loop));
     const NetworkSpec *spec = &plan->predictor.spec;
     const int candidates = plan_predictor_count(plan);
-    Ensemble ensembles[MOST_CANDIDATES] = {0};
+    Ensemble ensembles[MAX_CANDIDATES] = {0};
     for (int i = 0; i < candidates; i++)
         ensembles[i].model =
             (Model){data->layout,

@@ -80,8 +80,8 @@ static bool happen(Event event) {
 
 // Only the first allocation from each chain of callers counts, so that a loop is one event.
 static bool allocation_fails(void) {
-    enum { DEPTH = 6, MOST_CHAINS = 8192 };
-    static uintptr_t chains[MOST_CHAINS];
+    enum { DEPTH = 6, MAX_CHAINS = 8192 };
+    static uintptr_t chains[MAX_CHAINS];
     if (strcmp(fault.event, "allocation") != 0)
         return false;
     void *callers[DEPTH];
@@ -89,7 +89,7 @@ static bool allocation_fails(void) {
     for (int i = 0, depth = backtrace(callers, DEPTH); i < depth; i++)
         chain = chain * 1000003 + (uintptr_t)callers[i];
     for (long i = 0; i < fault.counts[ALLOCATION]; i++)
-        if (chains[i] == chain || i == MOST_CHAINS - 1)
+        if (chains[i] == chain || i == MAX_CHAINS - 1)
             return false;
     chains[fault.counts[ALLOCATION]] = chain;
     return happen(ALLOCATION);

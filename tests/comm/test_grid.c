@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static const int orders[] = {1, 2, 9, 70, CHOLESKY_LEAST_DISTRIBUTED_ORDER + 5};
+static const int orders[] = {1, 2, 9, 70, CHOLESKY_MIN_DISTRIBUTED_ORDER + 5};
 
 // BLACS starts its sends with MPI_Isend, and looks for their end with MPI_Testall. Making them
 // synchronous keeps them open until received, as a long message or a slow peer would.

@@ -5,10 +5,10 @@
 
 // The first leaves ranks with no rows.
 static const int64_t totals[] = {1, 5, 100};
-enum { MOST = 100 };
+enum { MAX = 100 };
 
 static RowSource squares(int64_t total, int64_t *values) {
-    const Share share = share_of_rank(world(), total);
+    const RowRange share = range_of_rank(world(), total);
     for (int64_t i = 0; i < share.count; i++)
         values[i] = (share.first + i) * (share.first + i);
     return (RowSource){share, sizeof(int64_t), values};
@@ -18,12 +18,12 @@ START_TEST(shares_tile_the_rows_and_know_their_owners) {
     static const int64_t sizes[] = {0, 3, 64, 1000, 5000000001};
     int64_t next = 0;
     for (int part = 0; part < 7; part++) {
-        const Share share = share_of_part(sizes[_i], part, 7);
+        const RowRange share = range_of_part(sizes[_i], part, 7);
         ck_assert_int_eq(share.first, next);
         next += share.count;
         if (share.count > 0) {
-            ck_assert_int_eq(share_owner(sizes[_i], share.first, 7), part);
-            ck_assert_int_eq(share_owner(sizes[_i], next - 1, 7), part);
+            ck_assert_int_eq(range_owner(sizes[_i], share.first, 7), part);
+            ck_assert_int_eq(range_owner(sizes[_i], next - 1, 7), part);
         }
     }
     ck_assert_int_eq(next, sizes[_i]);
@@ -31,7 +31,7 @@ START_TEST(shares_tile_the_rows_and_know_their_owners) {
 END_TEST
 
 START_TEST(listed_rows_arrive_in_order) {
-    int64_t values[MOST], rows[20], out[MOST];
+    int64_t values[MAX], rows[20], out[MAX];
     const RowSource source = squares(totals[_i], values);
     for (int is_shared = 0; is_shared < 2; is_shared++) {
         Random random = random_stream(random_key(_i, "rows"), is_shared ? 0 : world().rank);
@@ -50,21 +50,21 @@ START_TEST(listed_rows_arrive_in_order) {
 END_TEST
 
 START_TEST(scattered_terms_reach_their_rows) {
-    int64_t rows[2 * MOST], terms[2 * MOST], sums[MOST] = {0};
+    int64_t rows[2 * MAX], terms[2 * MAX], sums[MAX] = {0};
     const int total = (int)totals[_i];
     for (int i = 0; i < 2 * total; i++)
         terms[i] = (rows[i] = (i + world().rank) % total) + 1;
     ck_assert_ok(rows_scatter_add(world(), total, 1, rows, terms, 2 * total, sums));
-    const Share own = share_of_rank(world(), total);
+    const RowRange own = range_of_rank(world(), total);
     for (int64_t i = 0; i < own.count; i++)
         ck_assert_int_eq(sums[i], 2 * (own.first + i + 1) * world().size);
 }
 END_TEST
 
 START_TEST(moving_rows_keeps_them_and_their_fingerprint) {
-    int64_t values[MOST], moved[MOST];
+    int64_t values[MAX], moved[MAX];
     const RowSource source = squares(totals[_i], values);
-    const Share on_last = {totals[_i], 0, world().rank == world().size - 1 ? totals[_i] : 0};
+    const RowRange on_last = {totals[_i], 0, world().rank == world().size - 1 ? totals[_i] : 0};
     ck_assert_ok(rows_redistribute(world(), sizeof(int64_t), source.share, values, on_last, moved));
     for (int64_t row = 0; row < on_last.count; row++)
         ck_assert_int_eq(moved[row], row * row);
@@ -78,19 +78,19 @@ END_TEST
 
 START_TEST(selection_matches_counting) {
     static const int wanted[] = {0, 1, 37, 500};
-    float values[MOST];
-    uint32_t keys[MOST];
+    float values[MAX];
+    uint32_t keys[MAX];
     Random random = random_stream(random_key(_i, "keys"), 0);
-    for (int i = 0; i < MOST; i++) {
+    for (int i = 0; i < MAX; i++) {
         values[i] = (float)random_below(&random, 20) / 7 - 1;
         keys[i] = i % 9 == 0 ? 0 : key_in_order_of(values[i]);
     }
-    const Share own = share_of_rank(world(), MOST);
-    bool chosen[MOST] = {0};
+    const RowRange own = range_of_rank(world(), MAX);
+    bool chosen[MAX] = {0};
     select_largest(world(), keys + own.first, own.count, wanted[_i], chosen + own.first);
     for (int64_t i = own.first; i < own.first + own.count; i++) {
         int ahead = 0;
-        for (int j = 0; j < MOST; j++)
+        for (int j = 0; j < MAX; j++)
             ahead += keys[j] && (values[j] > values[i] || (values[j] == values[i] && j < i));
         ck_assert_int_eq(chosen[i], keys[i] && ahead < wanted[_i]);
     }

@@ -195,7 +195,7 @@ START_TEST(extreme_values_give_zero_or_one) {
     EACH_ISA(isa) {
         double sums[5] = {0};
         const Points x = {points, 5};
-        kernel_sums(kernel_create_for_isa(&arena, &(Bandwidths){1, {LEAST_SIGMA}}, 1, isa), x, x,
+        kernel_sums(kernel_create_for_isa(&arena, &(Bandwidths){1, {MIN_SIGMA}}, 1, isa), x, x,
                     NULL, sums);
         for (int i = 0; i < 5; i++)
             ck_assert_double_eq(sums[i], 1);

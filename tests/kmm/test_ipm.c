@@ -39,15 +39,15 @@ static Case make_case(Arena *arena, int seed) {
                 reference_kernel(&c.bandwidths, row, test + j * width, width) * n / TEST_ROWS;
     }
     const double epsilon = PICK(&random, 0, 0, 1e-9, 0.1, 1 - 1 / sqrt(n), 1, 1e6);
-    const double least_bound = fmax(1 - epsilon, 0.01);
+    const double min_bound = fmax(1 - epsilon, 0.01);
     c.problem = (QpProblem){.size = n,
-                            .kappa = c.kappa + share_of_rank(world(), n).first,
+                            .kappa = c.kappa + range_of_rank(world(), n).first,
                             .ridge = PICK(&random, 0, 0, 1e-3, 1, 1e4),
-                            .bound = PICK(&random, least_bound, 1, 1 + 1e-9, 1.5, 3, 1000, 1e300),
-                            .least_sum = n * (1 - epsilon),
-                            .most_sum = n * (1 + epsilon),
+                            .bound = PICK(&random, min_bound, 1, 1 + 1e-9, 1.5, 3, 1000, 1e300),
+                            .min_sum = n * (1 - epsilon),
+                            .max_sum = n * (1 + epsilon),
                             .tolerance = 1e-9 * n,
-                            .most_steps = 1000};
+                            .max_steps = 1000};
     return c;
 }
 
@@ -74,9 +74,9 @@ static void assert_optimal(const Case *c, const double *beta) {
         sum += beta[i];
     }
     const double rounding = 1e-12 * c->n;
-    ck_assert(sum >= problem->least_sum - rounding && sum <= problem->most_sum + rounding);
-    highest = sum < problem->most_sum - rounding ? fmax(highest, 0) : highest;
-    lowest = sum > problem->least_sum + rounding ? fmin(lowest, 0) : lowest;
+    ck_assert(sum >= problem->min_sum - rounding && sum <= problem->max_sum + rounding);
+    highest = sum < problem->max_sum - rounding ? fmax(highest, 0) : highest;
+    lowest = sum > problem->min_sum + rounding ? fmin(lowest, 0) : lowest;
     ck_assert_double_le(highest - lowest, 1.01 * problem->tolerance);
 }
 
@@ -89,7 +89,7 @@ START_TEST(random_problems_meet_the_kkt_conditions) {
     const QpProblem *p = &c.problem;
     ck_assert_msg(outcome.converged && outcome.steps <= 40,
                   "n %d, ridge %g, bound %.10g, sum from %.10g: residual %g after %d steps", c.n,
-                  p->ridge, p->bound, p->least_sum, outcome.residual, (int)outcome.steps);
+                  p->ridge, p->bound, p->min_sum, outcome.residual, (int)outcome.steps);
     assert_optimal(&c, beta);
 }
 
@@ -107,7 +107,7 @@ START_TEST(a_solve_that_stops_short_says_so) {
     double beta[100];
     QpOutcome outcome;
     c.problem.tolerance = _i ? 1e-300 : c.problem.tolerance;
-    c.problem.most_steps = _i ? 1000 : 1;
+    c.problem.max_steps = _i ? 1000 : 1;
     ck_assert_ok(solve(&(Job){.comm = world()}, &c, beta, &outcome));
     ck_assert(!outcome.converged && outcome.residual > c.problem.tolerance);
     ck_assert_double_lt(outcome.residual, _i ? 1e-10 : INFINITY);
@@ -151,7 +151,7 @@ START_TEST(rows_far_from_the_centre_keep_their_distances) {
 }
 
 START_TEST(a_table_too_large_for_memory_is_refused_first) {
-    const RowMatrix train = {share_of_rank(world(), 5000000), 4, NULL};
+    const RowMatrix train = {range_of_rank(world(), 5000000), 4, NULL};
     SCOPED(ipm_release) IpmSolver solver = {0};
     ck_assert_int_eq(ipm_create(&(Job){.comm = world()}, &train, &(Bandwidths){1, {1}}, &solver),
                      STATUS_FAILED);

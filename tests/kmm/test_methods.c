@@ -33,7 +33,7 @@ static Case make_case(int seed, int64_t n, int64_t m, KmmOptions options) {
 }
 
 static RowMatrix share_of(Comm comm, float *values, int64_t total) {
-    const Share own = share_of_rank(comm, total);
+    const RowRange own = range_of_rank(comm, total);
     return (RowMatrix){own, WIDTH, values + own.first * WIDTH};
 }
 
@@ -71,7 +71,7 @@ static KmmOptions options_for(KmmMethod method) {
 static double float64_residual(Case *c, const double *beta) {
     double *kappa = ARENA_ARRAY(&c->arena, double, c->n),
            *product = ARENA_ARRAY(&c->arena, double, c->n);
-    const Share own = share_of_rank(world(), c->n);
+    const RowRange own = range_of_rank(world(), c->n);
     for (int64_t i = own.first; i < own.first + own.count; i++) {
         const float *x = c->x + i * WIDTH;
         for (int64_t j = 0; j < c->m; j++)
@@ -86,8 +86,8 @@ static double float64_residual(Case *c, const double *beta) {
     comm_reduce_all(world(), kappa, c->n, MPI_DOUBLE, MPI_SUM);
     comm_reduce_all(world(), product, c->n, MPI_DOUBLE, MPI_SUM);
     const KmmLimits limits = kmm_limits(&c->plan, c->n);
-    const QpProblem problem = {(int)c->n,        kappa,          c->plan.ridge, c->plan.bound,
-                               limits.least_sum, limits.most_sum};
+    const QpProblem problem = {(int)c->n,     kappa,          c->plan.ridge,
+                               c->plan.bound, limits.min_sum, limits.max_sum};
     return kkt_residual(&problem, beta, product);
 }
 
@@ -192,7 +192,7 @@ START_TEST(scaling_meets_the_band_despite_the_bound) {
         {0.5, 0.5, 0.5, 0.5}, {0.1, 0.1, 1.4, 1.4}, {0, 0, 1, 1.5}, {1.5, 1.5, 1.5, 0.5}};
     const double expected[][4] = {
         {1, 1, 1, 1}, {0.5, 0.5, 1.5, 1.5}, {0.5, 0.5, 1.5, 1.5}, {1.2, 1.2, 1.2, 0.4}};
-    const Share own = share_of_rank(world(), 4);
+    const RowRange own = range_of_rank(world(), 4);
     scale_into_band(world(), &(KmmPlan){.bound = 1.5}, own, all[_i] + own.first);
     ck_assert_double_lt(
         largest_difference(all[_i] + own.first, expected[_i] + own.first, own.count), 1e-12);

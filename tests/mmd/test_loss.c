@@ -38,13 +38,13 @@ static Batch make_batch(Arena *arena, Random *random, int64_t count, double mean
 }
 
 static MmdSide own_side(Batch batch, bool weighted) {
-    const int64_t first = share_of_rank(world(), batch.count).first;
+    const int64_t first = range_of_rank(world(), batch.count).first;
     return (MmdSide){batch.count, batch.values + first * WIDTH,
                      weighted ? batch.weights + first : NULL, batch.gradient + first * WIDTH};
 }
 
 static void check_gradient(const MmdLossOptions *options, Batch x, Batch y, Batch moved) {
-    const Share own = share_of_rank(world(), moved.count);
+    const RowRange own = range_of_rank(world(), moved.count);
     for (int64_t at = own.first * WIDTH; at < (own.first + own.count) * WIDTH; at += 3) {
         const float value = moved.values[at], above = value + 0x1p-8F, below = value - 0x1p-8F;
         moved.values[at] = above;

@@ -5,7 +5,7 @@ enum { ROWS = 101 };
 
 static void count_visits(void *context, int64_t first, int64_t count, double *visits) {
     for (int64_t i = first; i < first + count; i++)
-        visits[((const Share *)context)->first + i]++;
+        visits[((const RowRange *)context)->first + i]++;
 }
 
 static bool always_stop(void *context, const char *phase, double fraction) {
@@ -18,7 +18,7 @@ START_TEST(each_row_is_added_once_whichever_ranks_take_a_slice) {
     int64_t next_slice = 0;
     for (Status status = STATUS_STOPPED; status == STATUS_STOPPED;) {
         Job job = {next_slice % 2 ? comm_wrap(MPI_COMM_SELF) : world(), {always_stop}};
-        Share rows = share_of_rank(job.comm, ROWS);
+        RowRange rows = range_of_rank(job.comm, ROWS);
         const Sweep sweep = {rows, 3, 2e9, 0, 1, ROWS, &rows, count_visits};
         status = sweep_run(&job, &sweep, &next_slice, visits);
     }

@@ -70,7 +70,7 @@ typedef struct {
     Network network;
     int rows;
     OutputGradients outside;
-    double *parameters, *input, *outputs[MOST_LAYERS];
+    double *parameters, *input, *outputs[MAX_LAYERS];
 } Reference;
 
 static double reference_loss(const Reference *r) {
@@ -278,7 +278,7 @@ START_TEST(descriptions_that_do_not_fit_are_refused) {
                           STATUS_BAD_INPUT,
                       "case %d", i);
     ck_assert(network_spec_check(&(NetworkSpec){{5, 6, 2}, 0}) == STATUS_BAD_INPUT);
-    ck_assert(network_spec_check(&(NetworkSpec){{5, 6, 2}, MOST_LAYERS + 1}) == STATUS_BAD_INPUT);
+    ck_assert(network_spec_check(&(NetworkSpec){{5, 6, 2}, MAX_LAYERS + 1}) == STATUS_BAD_INPUT);
     const NetworkSpec no_input = network_spec_mlp(0, NULL, 0, 1);
     ck_assert(network_spec_check(&no_input) == STATUS_BAD_INPUT);
 }

@@ -4,19 +4,19 @@
 
 #include <string.h>
 
-enum { MOST = 160, WIDTH = 3, TEST_ROWS = 50 };
+enum { MAX = 160, WIDTH = 3, TEST_ROWS = 50 };
 
 typedef struct {
     QpProblem problem;
-    float gram[MOST][MOST];
-    double kappa[MOST];
+    float gram[MAX][MAX];
+    double kappa[MAX];
 } Case;
 
 static Case *make_case(Arena *arena, int seed) {
     static const double ridges[] = {0, 0, 0.3, 10}, bounds[] = {1000, 3, 1.2, 1},
                         bands[] = {0, 0.01, 0.9};
     Random random = random_stream(random_key(seed, "qp case"), 0);
-    const int n = 1 + (int)random_below(&random, seed % 5 ? MOST : 4);
+    const int n = 1 + (int)random_below(&random, seed % 5 ? MAX : 4);
     const Bandwidths bandwidths = {1, {exp(random_normal(&random))}};
     float *x = normal_values(arena, &random, n * WIDTH, 0);
     const float *y = normal_values(arena, &random, TEST_ROWS * WIDTH, 2 * random_uniform(&random));
@@ -48,7 +48,7 @@ static QpOutcome solve(QpSolver *solver, const Case *c, double *beta) {
 }
 
 static double residual_of(const Case *c, const double *beta) {
-    double product[MOST] = {0};
+    double product[MAX] = {0};
     for (int i = 0; i < c->problem.size; i++)
         for (int j = 0; j < c->problem.size; j++)
             product[i] += c->gram[i][j] * beta[j];
@@ -58,8 +58,8 @@ static double residual_of(const Case *c, const double *beta) {
 START_TEST(solutions_are_feasible_and_meet_kkt) {
     SCOPED_ARENA(arena);
     const Case *c = make_case(&arena, _i);
-    double beta[MOST] = {0};
-    ck_assert(solve(qp_create(&arena, MOST), c, beta).converged);
+    double beta[MAX] = {0};
+    ck_assert(solve(qp_create(&arena, MAX), c, beta).converged);
     ck_assert_double_le(residual_of(c, beta), 1.001 * c->problem.tolerance);
 }
 END_TEST
@@ -67,10 +67,10 @@ END_TEST
 START_TEST(neither_history_nor_instruction_set_changes_a_bit) {
     SCOPED_ARENA(arena);
     const Case *c = make_case(&arena, _i), *earlier = make_case(&arena, _i + 1001);
-    double expected[MOST], beta[MOST];
-    solve(qp_create(&arena, MOST), c, expected);
+    double expected[MAX], beta[MAX];
+    solve(qp_create(&arena, MAX), c, expected);
     for (Isa isa = ISA_PORTABLE; isa <= isa_chosen(); isa++) {
-        QpSolver *solver = qp_create_for_isa(&arena, MOST, isa);
+        QpSolver *solver = qp_create_for_isa(&arena, MAX, isa);
         solve(solver, earlier, beta);
         solve(solver, c, beta);
         ck_assert_mem_eq(beta, expected, c->problem.size * sizeof(double));
@@ -99,11 +99,11 @@ START_TEST(a_solve_that_stops_short_says_so) {
     c->problem.bound = 1000;
     c->problem.ridge = 0.3;
     if (_i == 0)
-        c->problem.most_steps = 3;
+        c->problem.max_steps = 3;
     else
         c->problem.tolerance = 1e-30;
-    double beta[MOST] = {0};
-    const QpOutcome outcome = solve(qp_create(&arena, MOST), c, beta);
+    double beta[MAX] = {0};
+    const QpOutcome outcome = solve(qp_create(&arena, MAX), c, beta);
     ck_assert(!outcome.converged);
     ck_assert_double_eq_tol(outcome.residual, residual_of(c, beta), 1e-9);
 }

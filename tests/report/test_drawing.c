@@ -73,7 +73,7 @@ END_TEST
 
 START_TEST(leaders_are_the_highest_and_the_earliest_of_equals) {
     static const double scores[] = {1, 5, 3, 5, 0, 4, 3};
-    Leaders leaders = {.most = 4};
+    Leaders leaders = {.max = 4};
     for (int i = 0; i < LENGTH_OF(scores); i++)
         leaders_offer(&leaders, i, scores[i]);
     ck_assert_int_eq(leaders.count, 4);

@@ -11,7 +11,7 @@ static const FileFormat format = {"test", 2};
 static Status write_file(const char *path, double value, bool commit) {
     SCOPED(h5_writer_discard) H5Writer writer = {0};
     TRY(h5_writer_begin(world(), path, format, NULL, &writer));
-    const Share own = share_of_rank(world(), 2);
+    const RowRange own = range_of_rank(world(), 2);
     const double values[] = {value, value + 1};
     h5_put_rows(&writer, "group/values", (ArrayShape){H5T_NATIVE_DOUBLE, 1, {2}}, own,
                 values + own.first);
@@ -71,7 +71,8 @@ static Status count_up(Comm comm, const char *path, int seed, int *steps_run, do
         status = job_keep_count(&job, "next", &next);
     if (status == STATUS_OK)
         status = job_keep_rows(&job, "sums", H5T_NATIVE_DOUBLE, 4, 1, sums);
-    for (const Share own = share_of_rank(comm, 4); status == STATUS_OK && next < 10; ++*steps_run) {
+    for (const RowRange own = range_of_rank(comm, 4); status == STATUS_OK && next < 10;
+         ++*steps_run) {
         next++;
         for (int64_t i = 0; i < own.count; i++)
             sums[i] += (double)(next * (own.first + i));

@@ -20,9 +20,9 @@ static inline double kkt_residual(const QpProblem *problem, const double *beta,
     }
     const double rounding = 1e-9 * problem->size;
     ck_assert(in_box);
-    ck_assert_double_ge(sum, problem->least_sum - rounding);
-    ck_assert_double_le(sum, problem->most_sum + rounding);
-    lowest = sum > problem->least_sum + rounding ? fmin(lowest, 0) : lowest;
-    highest = sum < problem->most_sum - rounding ? fmax(highest, 0) : highest;
+    ck_assert_double_ge(sum, problem->min_sum - rounding);
+    ck_assert_double_le(sum, problem->max_sum + rounding);
+    lowest = sum > problem->min_sum + rounding ? fmin(lowest, 0) : lowest;
+    highest = sum < problem->max_sum - rounding ? fmax(highest, 0) : highest;
     return fmax(0, highest - lowest);
 }

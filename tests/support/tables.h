@@ -7,6 +7,6 @@
 #include "comm/partition.h"
 
 static inline RowMatrix own_rows_of(float *whole, int64_t total, int width) {
-    const Share rows = share_of_rank(world(), total);
+    const RowRange rows = range_of_rank(world(), total);
     return (RowMatrix){rows, width, whole + rows.first * width};
 }

@@ -34,12 +34,12 @@ static void render(const Table *table, char *out) {
         for (int64_t row = 0; row < table->rows.total; row++) {
             char cell[64] = "-";
             const int64_t i = row - table->rows.first;
-            if (share_holds(table->rows, row) && texts && texts[i])
+            if (range_holds(table->rows, row) && texts && texts[i])
                 snprintf(cell, sizeof cell, "'%s'", texts[i]);
-            if (share_holds(table->rows, row) && numbers && !isnan(numbers[i]))
+            if (range_holds(table->rows, row) && numbers && !isnan(numbers[i]))
                 number_format(numbers[i], cell);
             comm_broadcast(world(), cell, sizeof cell,
-                           (int)share_owner(table->rows.total, row, world().size));
+                           (int)range_owner(table->rows.total, row, world().size));
             out += sprintf(out, "%s%s", row ? "/" : "", cell);
         }
     }
@@ -148,7 +148,8 @@ static const char *write_hostile(int seed, int64_t total) {
     SCOPED(table_writer_discard) TableWriter writer = {0};
     ck_assert_ok(table_writer_begin(&job, &plan, &writer));
     for (int part = 0; part < 2; part++) {
-        const Share all = share_of_part(total, part, 2), mine = share_of_rank(world(), all.count);
+        const RowRange all = range_of_part(total, part, 2),
+                       mine = range_of_rank(world(), all.count);
         table_writer_begin_part(&writer, mine.count);
         for (int64_t row = all.first + mine.first; row < all.first + mine.first + mine.count;
              row++) {

@@ -79,7 +79,7 @@ static Status plan_conversion(Conversion *c) {
 
 static Status copy_rows(const Job *job, Conversion *c) {
     Scan *scan = &c->scan;
-    const Share rows = c->table.rows;
+    const RowRange rows = c->table.rows;
     SCOPED(table_writer_discard) TableWriter writer = {0};
     TRY(table_writer_begin(job, &c->plan, &writer));
     table_writer_begin_part(&writer, rows.count);

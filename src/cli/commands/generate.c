@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { CHUNK_CELLS = 1 << 18, DEFAULT_GAUSSIAN_WIDTH = 8, LEAST_MISSINGNESS_WIDTH = 2 };
+enum { CHUNK_CELLS = 1 << 18, DEFAULT_GAUSSIAN_WIDTH = 8, MIN_MISSINGNESS_WIDTH = 2 };
 
 typedef enum { KIND_GAUSSIAN, KIND_MISSINGNESS } Kind;
 typedef enum { FORMAT_H5, FORMAT_CSV } Format;
@@ -41,7 +41,7 @@ static const Option options[] = {
     {"test-rows", OPTION_INTEGER, offsetof(Arguments, rows[SIDE_TEST]), "N", "Default 5000", 1,
      1e12},
     {"width", OPTION_INTEGER, offsetof(Arguments, width), "N",
-     "Feature columns (default 8 for gaussian, 2 for missingness)", 1, TABLE_MOST_COLUMNS - 1},
+     "Feature columns (default 8 for gaussian, 2 for missingness)", 1, TABLE_MAX_COLUMNS - 1},
     {"shift", OPTION_REAL, offsetof(Arguments, shift), "S",
      "gaussian: the distance between the means, in standard deviations (default 1)", 0, 10},
     {"with-target", OPTION_FLAG, offsetof(Arguments, with_target), NULL,
@@ -58,7 +58,7 @@ typedef struct {
     ExactSum golden_squared_error;
 } Generator;
 
-static void make_rows(Generator *generator, Part part, Share rows, void *chunk) {
+static void make_rows(Generator *generator, Part part, RowRange rows, void *chunk) {
     const Recipe *recipe = &generator->recipe;
     const bool is_gaussian = generator->kind == KIND_GAUSSIAN;
     const int columns = recipe->width + recipe->has_target;
@@ -85,8 +85,8 @@ static Status write_part(Job *job, Generator *generator, Part part, const TableP
     SCOPED(table_writer_discard) TableWriter writer = {0};
     TRY(table_writer_begin(job, plan, &writer));
     for (int64_t done = 0; done < plan->total_rows;) {
-        Share rows =
-            share_of_rank(job->comm, min_i64(plan->total_rows - done, chunk_rows * job->comm.size));
+        RowRange rows =
+            range_of_rank(job->comm, min_i64(plan->total_rows - done, chunk_rows * job->comm.size));
         rows.first += done;
         make_rows(generator, part, rows, chunk);
         table_writer_begin_part(&writer, rows.count);
@@ -149,10 +149,10 @@ static Status plan_files(Session *session, const Arguments *arguments, const Rec
 static Status settle(Session *session, Arguments *arguments) {
     const bool is_gaussian = arguments->kind == KIND_GAUSSIAN;
     if (arguments->width == 0)
-        arguments->width = is_gaussian ? DEFAULT_GAUSSIAN_WIDTH : LEAST_MISSINGNESS_WIDTH;
+        arguments->width = is_gaussian ? DEFAULT_GAUSSIAN_WIDTH : MIN_MISSINGNESS_WIDTH;
     if (arguments->out[0] == '\0')
         return REFUSE("--out is empty; name a folder");
-    if (!is_gaussian && arguments->width < LEAST_MISSINGNESS_WIDTH)
+    if (!is_gaussian && arguments->width < MIN_MISSINGNESS_WIDTH)
         return REFUSE("missingness data has two features or more; raise --width");
     if (!is_gaussian && options_given(&session->options, "shift"))
         return REFUSE("--shift applies to gaussian data only; leave it out");

@@ -82,7 +82,7 @@ double gaussian_effective_share(const Recipe *recipe) {
            exp(-square(recipe->shift) / (2 - variance));
 }
 
-static const double CURVATURE = 0.015, LEAST_TARGET = -15, SHIFTED_REACH = 3.5;
+static const double CURVATURE = 0.015, MIN_TARGET = -15, SHIFTED_REACH = 3.5;
 
 typedef struct {
     int64_t source; // the training row that it repeats
@@ -98,7 +98,7 @@ static Sample draw_sample(const Recipe *recipe, Side side, int64_t row) {
     sample.y = (float)(3 * z);
     sample.x1 = (float)(z + 0.1 * random_normal(&random));
     sample.x2 =
-        (float)(sign * sqrt((3 * z - LEAST_TARGET) / CURVATURE) + 0.5 * random_normal(&random));
+        (float)(sign * sqrt((3 * z - MIN_TARGET) / CURVATURE) + 0.5 * random_normal(&random));
     sample.is_shifted = side == SIDE_TEST && fabsf(sample.x1) <= SHIFTED_REACH;
     if (sample.is_shifted)
         sample.x1 =
@@ -117,5 +117,5 @@ void missingness_row(const Recipe *recipe, Side side, int64_t row, float *cells)
 double missingness_golden(const Recipe *recipe, int64_t row, double *target) {
     const Sample sample = draw_sample(recipe, SIDE_TEST, row);
     *target = sample.y;
-    return sample.is_shifted ? CURVATURE * square(sample.x2) + LEAST_TARGET : 3.0 * sample.x1;
+    return sample.is_shifted ? CURVATURE * square(sample.x2) + MIN_TARGET : 3.0 * sample.x1;
 }

@@ -174,7 +174,7 @@ static void print_values(const json_t *column) {
         printf(" to ");
         print_value(json_object_get(column, "max"), "inf");
     } else if (isnan(levels)) {
-        printf("more than %s levels", text_count(TABLE_MOST_LEVELS).text);
+        printf("more than %s levels", text_count(TABLE_MAX_LEVELS).text);
     } else {
         printf("%s level%s: ", text_count((int64_t)levels).text, levels > 1 ? "s" : "");
         for (int i = 0; i < levels && i < LEVELS_IN_TEXT; i++)

@@ -13,7 +13,7 @@
 
 #include <math.h>
 
-enum { MOST_REPORTED_VALUES = 2000, LONG_RUN_SECONDS = 600 };
+enum { MAX_REPORTED_VALUES = 2000, LONG_RUN_SECONDS = 600 };
 
 static const double POOR_COVERAGE = 0.8;
 
@@ -32,7 +32,7 @@ static const Option options[] = {
      "Test for a shift; 999 gives p to a resolution of 0.001", 0, 1e7},
     {"landmarks", OPTION_INTEGER, offsetof(Arguments, landmarks), "R",
      "Approximate from R landmark rows, in time linear in the rows; 512 suits most tables", 1,
-     MOST_LANDMARKS},
+     MAX_LANDMARKS},
     {0}};
 
 // Declare as `SCOPED(comparison_release) Comparison comparison = {0};`.
@@ -170,7 +170,7 @@ static void summarise(const Arguments *arguments, const Comparison *comparison, 
         summary,
         json_pack("{s:f, s:f, s:I, s:o}", "p_value", p_value, "p_resolution",
                   1 / (double)(count + 1), "permutations", (json_int_t)count, "permuted_mmd2",
-                  json_numbers(comparison->permuted, min_i64(count, MOST_REPORTED_VALUES))));
+                  json_numbers(comparison->permuted, min_i64(count, MAX_REPORTED_VALUES))));
 }
 
 static Status run(Session *session, void *untyped) {

@@ -43,7 +43,7 @@ static const Option model_options[] = {
      "otherwise it learns beside the predictor)",
      1, 1e12},
     {"ensemble", OPTION_INTEGER, AT(shared.options.members), "N",
-     "Train N models from different seeds, and average them (default 1)", 1, MOST_MEMBERS},
+     "Train N models from different seeds, and average them (default 1)", 1, MAX_MEMBERS},
     {0}};
 
 static void set_defaults(void *arguments) {
@@ -109,7 +109,7 @@ static Status copy_pixels(Comm comm, const TrainingData *data, Inputs *copy) {
 // The weights that `mmd_dist kmm` gives for these tables. Training's checkpoints keep them.
 static Status weigh_by_kmm(Session *session, const Arguments *arguments, Training *training) {
     Job *job = &session->job;
-    const Share rows = training->inputs.train.rows;
+    const RowRange rows = training->inputs.train.rows;
     Arena *arena = &training->inputs.arena;
     double *weights = ARENA_ARRAY(arena, double, rows.count);
     TRY(comm_agree(job->comm, arena_status(arena)));

@@ -24,7 +24,7 @@ Status kmm_summary_fill(const KmmPlan *plan, const KmmOutcome *outcome, const Di
         "n_test", (json_int_t)plan->n_test, "sigma",
         json_numbers(plan->bandwidths.sigma, plan->bandwidths.count), "converged",
         outcome->unconverged == 0, "ess", json_number(weights.effective_size), "weights", "min",
-        json_number(weights.least), "max", json_number(weights.most), "mean",
+        json_number(weights.min), "max", json_number(weights.max), "mean",
         json_number(weights.mean), "share_at_zero", weights.share_at_zero, "share_at_bound",
         weights.share_at_bound, "mmd2_before", json_number(mismatch.before), "mmd2_after",
         json_number(mismatch.after), "mmd2_rows", "train", mismatch.train_rows, "test",

@@ -25,7 +25,7 @@ void print_missing_rates(const json_t *summary) {
         print_missing_pixels(rates, image);
     if (count == 0 || image)
         return;
-    Leaders widest = {.most = 10};
+    Leaders widest = {.max = 10};
     for (int i = 0; i < count; i++) {
         const json_t *rate = json_array_get(rates, i);
         leaders_offer(&widest, i,

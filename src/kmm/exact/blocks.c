@@ -7,7 +7,7 @@
 // Kβ is a running sum of float32 kernel values. Its error is about this times the root of the
 // summed squares of all changes to β since it was last computed afresh.
 static const double ROUNDING_PER_CHANGE = 1e-7;
-enum { MOST_RECOMPUTATIONS = 3, WORST_ROWS = 96 };
+enum { MAX_RECOMPUTATIONS = 3, WORST_ROWS = 96 };
 
 // A block is solved to this share of the whole residual: the other rows soon undo anything finer.
 static const double BLOCK_ACCURACY = 0.1;
@@ -27,7 +27,7 @@ typedef struct {
 
 struct BlockSolver {
     const Task *task;
-    Share own;
+    RowRange own;
     KmmLimits limits;
     Counters counters;
     Measures measures;
@@ -48,8 +48,8 @@ struct BlockSolver {
 
 Status block_solver_create(const Task *task, Arena *arena, double *beta, BlockSolver **solver) {
     const KmmPlan *plan = task->plan;
-    const Share own = task->train->rows;
-    const int most = (int)max_i64(BLOCK_ROWS, panel_rows(plan->width));
+    const RowRange own = task->train->rows;
+    const int max = (int)max_i64(BLOCK_ROWS, panel_rows(plan->width));
     const BlockSolver made = {
         .task = task,
         .own = own,
@@ -63,9 +63,9 @@ Status block_solver_create(const Task *task, Arena *arena, double *beta, BlockSo
         .qp = qp_create(arena, BLOCK_ROWS),
         .rows = ARENA_ARRAY(arena, int64_t, BLOCK_ROWS),
         .block = ARENA_ARRAY(arena, Variable, BLOCK_ROWS),
-        .values = ARENA_ARRAY(arena, float, (int64_t)most * plan->width),
-        .changes = ARENA_ARRAY(arena, float, most),
-        .block_beta = ARENA_ARRAY(arena, double, most),
+        .values = ARENA_ARRAY(arena, float, (int64_t)max * plan->width),
+        .changes = ARENA_ARRAY(arena, float, max),
+        .block_beta = ARENA_ARRAY(arena, double, max),
         .block_kappa = ARENA_ARRAY(arena, double, BLOCK_ROWS),
     };
     BlockSolver *s = *solver = ARENA_ARRAY(arena, BlockSolver, 1);
@@ -133,9 +133,9 @@ static Optimality assess(BlockSolver *s, const double *kappa) {
     }
     comm_reduce_all(s->task->comm, extremes, 2, MPI_DOUBLE, MPI_MAX);
     comm_sum_exact(s->task->comm, &sum, 1);
-    const double room = s->limits.most_sum - s->limits.least_sum;
-    const double rounding = 1e-11 * s->limits.most_sum;
-    double slack = s->limits.most_sum - exact_sum_value(&sum);
+    const double room = s->limits.max_sum - s->limits.min_sum;
+    const double rounding = 1e-11 * s->limits.max_sum;
+    double slack = s->limits.max_sum - exact_sum_value(&sum);
     slack = slack < rounding ? 0 : slack > room - rounding ? room : slack;
     return (Optimality){fmin(-extremes[0], slack < room ? 0 : INFINITY),
                         fmax(extremes[1], slack > 0 ? 0 : -INFINITY), slack};
@@ -195,10 +195,10 @@ static int64_t solve_block(BlockSolver *s, Optimality now) {
         .kappa = s->block_kappa,
         .ridge = plan->ridge,
         .bound = plan->bound,
-        .least_sum = sum + now.slack - (s->limits.most_sum - s->limits.least_sum),
-        .most_sum = sum + now.slack,
+        .min_sum = sum + now.slack - (s->limits.max_sum - s->limits.min_sum),
+        .max_sum = sum + now.slack,
         .tolerance = fmax(s->limits.tolerance / 4, BLOCK_ACCURACY * (now.highest - now.lowest)),
-        .most_steps = min_i64(20 * (int64_t)BLOCK_ROWS, s->limits.most_steps - s->counters.steps),
+        .max_steps = min_i64(20 * (int64_t)BLOCK_ROWS, s->limits.max_steps - s->counters.steps),
     };
     return qp_solve(s->qp, &problem, s->block_beta).steps;
 }
@@ -210,7 +210,7 @@ static Status iterate(BlockSolver *s, Optimality now) {
     s->counters.steps += comm_sum_i64(comm, comm.rank == 0 ? solve_block(s, now) : 0);
     comm_broadcast(comm, s->block_beta, s->size * (int64_t)sizeof(double), 0);
     for (int j = 0; j < s->size; j++)
-        if (share_holds(s->own, s->rows[j]))
+        if (range_holds(s->own, s->rows[j]))
             s->beta[s->rows[j] - s->own.first] = s->block_beta[j];
     add_to_product(s, s->size, s->block);
     s->counters.iteration++;
@@ -238,7 +238,7 @@ static void record_residual(BlockSolver *s, double residual) {
 
 static bool is_stuck(const BlockSolver *s) {
     const Counters *c = &s->counters;
-    return c->steps >= s->limits.most_steps || c->recomputations > MOST_RECOMPUTATIONS ||
+    return c->steps >= s->limits.max_steps || c->recomputations > MAX_RECOMPUTATIONS ||
            c->iteration - c->best_iteration > 200 + 20 * s->own.total / BLOCK_ROWS;
 }
 

@@ -1,6 +1,6 @@
 // Mehrotra's predictor and corrector, with Gondzio's further correctors, on
 //
-//     minimise ½ βᵀ(K + λI)β − (κ + λ)ᵀβ   subject to 0 ≤ β ≤ B,  Σβ − t = least_sum,  0 ≤ t ≤ band
+//     minimise ½ βᵀ(K + λI)β − (κ + λ)ᵀβ   subject to 0 ≤ β ≤ B,  Σβ − t = min_sum,  0 ≤ t ≤ band
 //
 // Variable n is t; an equality has none. Only the matrices are distributed: every rank does the
 // same arithmetic on whole vectors.
@@ -12,7 +12,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_STEPS = 100, MOST_CORRECTORS = 3, MOST_SHIFTS = 8 };
+enum { MAX_STEPS = 100, MAX_CORRECTORS = 3, MAX_SHIFTS = 8 };
 
 // A point, or a direction. Constraint i is the lower bound of variable i, and constraint
 // `variables` + i its upper bound; so the first gaps are the variables themselves. All lie in one
@@ -26,7 +26,7 @@ typedef struct {
     const IpmSolver *solver;
     const QpProblem *problem;
     int n, variables, constraints;
-    double bound, least_sum, band;
+    double bound, min_sum, band;
     double *kappa;
     Iterate point, direction, trial;
     double *gradient, *curvature; // [variables]; the curvature is the barrier's
@@ -56,9 +56,9 @@ static Ipm ipm_make(Arena *arena, const IpmSolver *solver, const QpProblem *prob
     const int n = solver->grid.order;
     Ipm ipm = {.solver = solver, .problem = problem, .n = n};
     // Limits that can never be reached are brought nearer, so that all gaps are of a like size.
-    ipm.bound = fmin(problem->bound, 2 * problem->most_sum);
-    ipm.least_sum = fmax(problem->least_sum, -n);
-    ipm.band = fmin(problem->most_sum, 2 * n * ipm.bound) - ipm.least_sum;
+    ipm.bound = fmin(problem->bound, 2 * problem->max_sum);
+    ipm.min_sum = fmax(problem->min_sum, -n);
+    ipm.band = fmin(problem->max_sum, 2 * n * ipm.bound) - ipm.min_sum;
     ipm.variables = n + (ipm.band > 0);
     ipm.constraints = 2 * ipm.variables;
     ipm.point = iterate_alloc(arena, &ipm);
@@ -91,12 +91,12 @@ static void find_gradient(const Ipm *ipm, const double *beta) {
 // no room, when those weights are the answer.
 static bool start(const Ipm *ipm) {
     const int n = ipm->n;
-    const double least = fmax(ipm->least_sum / n, 0);
-    const double most = fmin((ipm->least_sum + ipm->band) / n, ipm->bound);
-    const double weight = fmin((least + fmin(most, least + 2)) / 2, ipm->bound);
+    const double min = fmax(ipm->min_sum / n, 0);
+    const double max = fmin((ipm->min_sum + ipm->band) / n, ipm->bound);
+    const double weight = fmin((min + fmin(max, min + 2)) / 2, ipm->bound);
     double *gaps = ipm->point.gaps;
     for (int i = 0; i < ipm->variables; i++) {
-        gaps[i] = ipm->rounded[i] = i < n ? weight : (weight - ipm->least_sum / n) * n;
+        gaps[i] = ipm->rounded[i] = i < n ? weight : (weight - ipm->min_sum / n) * n;
         gaps[ipm->variables + i] = upper_limit(ipm, i) - gaps[i];
     }
     if (weight > ipm->bound * (1 - 1e-14) || ipm->band < 0)
@@ -116,7 +116,7 @@ static bool start(const Ipm *ipm) {
 // Spreads the excess of the sum over the variables that are off their bounds, in proportion to
 // their room. False if they cannot take it.
 static bool restore_sum(const Ipm *ipm, double *x) {
-    const double excess = net_sum(ipm, x) - ipm->least_sum;
+    const double excess = net_sum(ipm, x) - ipm->min_sum;
     double room = 0;
     for (int i = 0; i < ipm->variables; i++)
         room += fmin(x[i], upper_limit(ipm, i) - x[i]);
@@ -175,7 +175,7 @@ static bool factor_newton_matrix(const Ipm *ipm) {
     const double *gaps = ipm->point.gaps, *duals = ipm->point.duals;
     for (int i = 0, upper = ipm->variables; i < ipm->variables; i++, upper++)
         ipm->curvature[i] = duals[i] / gaps[i] + duals[upper] / gaps[upper];
-    for (int attempt = 0; attempt < MOST_SHIFTS; attempt++) {
+    for (int attempt = 0; attempt < MAX_SHIFTS; attempt++) {
         load_factor(ipm, 1e-14 * ipm->n * ipm->solver->peak * pow(30, attempt));
         if (grid_factor(&ipm->solver->grid, ipm->solver->factor))
             return true;
@@ -195,7 +195,7 @@ static void find_direction(const Ipm *ipm, Iterate direction) {
     if (variables > n)
         move[n] /= ipm->curvature[n];
     const double *ones = ipm->solved_ones;
-    const double excess = net_sum(ipm, gaps) - ipm->least_sum;
+    const double excess = net_sum(ipm, gaps) - ipm->min_sum;
     *direction.multiplier = (excess + net_sum(ipm, move)) / net_sum(ipm, ones);
     for (int i = 0; i < variables; i++)
         move[i] -= *direction.multiplier * ones[i];
@@ -233,7 +233,7 @@ static double mean_product_after(const Ipm *ipm, double step) {
 // corrector costs one solve, which is little beside the factorisation. Returns the reach.
 static double add_correctors(Ipm *ipm, double target) {
     double reach = reach_of(ipm, ipm->direction);
-    for (int corrector = 0; corrector < MOST_CORRECTORS && reach < 0.9; corrector++) {
+    for (int corrector = 0; corrector < MAX_CORRECTORS && reach < 0.9; corrector++) {
         for (int c = 0; c < ipm->constraints; c++) {
             const double product = product_after(ipm, fmin(reach + 0.3, 1), c);
             ipm->changes[c] +=
@@ -280,11 +280,11 @@ static Status iterate(Job *job, Ipm *ipm, double from, double span, QpOutcome *o
     SCOPED_STATE(state, job);
     TRY(job_keep_count(job, "ipm/steps", &outcome->steps));
     TRY(job_keep(job, "ipm/point", H5T_NATIVE_DOUBLE, iterate_length(ipm), ipm->point.gaps));
-    const int64_t most_steps = min_i64(problem->most_steps, MOST_STEPS);
+    const int64_t max_steps = min_i64(problem->max_steps, MAX_STEPS);
     for (;;) {
         outcome->residual = round_point(ipm);
         outcome->converged = outcome->residual <= problem->tolerance;
-        if (outcome->converged || outcome->steps >= most_steps || !take_step(ipm))
+        if (outcome->converged || outcome->steps >= max_steps || !take_step(ipm))
             return STATUS_OK;
         outcome->steps++;
         // Most solves take 8 to 20 steps.
@@ -297,7 +297,7 @@ Status ipm_solve(Job *job, const IpmSolver *solver, const QpProblem *problem, do
     SCOPED_ARENA(scratch);
     Ipm ipm = ipm_make(&scratch, solver, problem);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
-    const Share rows = share_of_rank(job->comm, ipm.n);
+    const RowRange rows = range_of_rank(job->comm, ipm.n);
     const RowSource kappa = {rows, sizeof(double), problem->kappa};
     TRY(rows_gather_range(job->comm, kappa, 0, ipm.n, ipm.kappa));
     *outcome = (QpOutcome){.converged = !start(&ipm)};

@@ -55,7 +55,7 @@ static double squared_distance(const double *x, const double *y, int64_t width) 
 // Turns cells [first, end) of a column from dot products with row j of `y` into kernel values.
 static void finish_column(const Bandwidths *bandwidths, int64_t width, AxisRows x, AxisRows y,
                           int j, int first, int end, double *cells) {
-    double slopes[MOST_BANDWIDTHS], steepest = 0;
+    double slopes[MAX_BANDWIDTHS], steepest = 0;
     for (int s = 0; s < bandwidths->count; s++) {
         slopes[s] = 1 / (2 * square(bandwidths->sigma[s]));
         steepest = fmax(steepest, slopes[s]);

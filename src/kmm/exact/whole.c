@@ -7,7 +7,7 @@
 
 Status solve_whole_table(const Task *task, const double *means, double *weights) {
     const KmmPlan *plan = task->plan;
-    const Share own = task->train->rows;
+    const RowRange own = task->train->rows;
     SCOPED_ARENA(scratch);
     double *kappa = ARENA_ARRAY(&scratch, double, own.count);
     double *beta = ARENA_ARRAY(&scratch, double, own.count);

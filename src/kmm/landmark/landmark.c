@@ -33,7 +33,7 @@ typedef struct {
 } Dual;
 
 static Status prepare(const Task *task, const Landmarks *landmarks, Arena *arena, Dual *dual) {
-    const Share own = task->train->rows;
+    const RowRange own = task->train->rows;
     const int64_t size = landmarks->count + 1;
     *dual = (Dual){
         .task = task,
@@ -51,7 +51,7 @@ static Status prepare(const Task *task, const Landmarks *landmarks, Arena *arena
         .changes = ARENA_ARRAY(arena, double, own.count),
     };
     TRY(landmark_passes_create(task, landmarks, arena, &dual->passes));
-    dual->counters.edge = dual->limits.least_sum == dual->limits.most_sum;
+    dual->counters.edge = dual->limits.min_sum == dual->limits.max_sum;
     dual->theta[size - 1] = 1;
     for (int64_t i = 0; i < own.count; i++)
         dual->unclipped[i] = 1;
@@ -82,7 +82,7 @@ static double compute_gradient(Dual *dual) {
     cblas_daxpy(r, -(double)plan->n_train / (double)plan->n_test, dual->test_sum, 1, gradient, 1);
     const double sum = gradient[r];
     const int64_t edge = dual->counters.edge;
-    gradient[r] = edge == 0 ? 0 : sum - (edge > 0 ? dual->limits.most_sum : dual->limits.least_sum);
+    gradient[r] = edge == 0 ? 0 : sum - (edge > 0 ? dual->limits.max_sum : dual->limits.min_sum);
     comm_broadcast(dual->task->comm, gradient, size * (int64_t)sizeof(double), 0);
     return comm_max(dual->task->comm, sum);
 }
@@ -170,7 +170,7 @@ static Status take_step(Dual *dual, double decrement) {
 // another step would make to the free weights.
 static Status minimise(Dual *dual, KmmOutcome *outcome) {
     const KmmPlan *plan = dual->task->plan;
-    const int64_t most_steps = plan->most_steps ? plan->most_steps : DEFAULT_NEWTON_STEPS;
+    const int64_t max_steps = plan->max_steps ? plan->max_steps : DEFAULT_NEWTON_STEPS;
     for (;;) {
         TRY(landmark_update_row_sums(dual->passes, dual->counters.steps, dual->unclipped,
                                      dual->row_sums));
@@ -180,10 +180,10 @@ static Status minimise(Dual *dual, KmmOutcome *outcome) {
             dual->task->comm, -cblas_ddot(dual->size, dual->gradient, 1, dual->direction, 1));
         outcome->residual = sqrt(fabs(decrement) / (double)plan->n_train);
         const bool is_solved = outcome->residual <= plan->tolerance;
-        const int edge = (sum > dual->limits.most_sum) - (sum < dual->limits.least_sum);
+        const int edge = (sum > dual->limits.max_sum) - (sum < dual->limits.min_sum);
         if (is_solved && dual->counters.edge == 0 && edge != 0) {
             dual->counters.edge = edge;
-        } else if (is_solved || dual->counters.steps >= most_steps) {
+        } else if (is_solved || dual->counters.steps >= max_steps) {
             outcome->solves = 1;
             outcome->unconverged = !is_solved;
             outcome->steps = dual->counters.steps;

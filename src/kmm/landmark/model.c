@@ -28,14 +28,14 @@ static bool read_description(const json_t *description, LandmarkModel *model) {
     const double count = json_number_at(description, "landmarks");
     model->offset = json_number_at(description, "offset");
     model->bound = json_number_at(description, "bound");
-    bool is_valid = count >= 1 && count <= MOST_LANDMARKS && isfinite(model->offset) &&
+    bool is_valid = count >= 1 && count <= MAX_LANDMARKS && isfinite(model->offset) &&
                     model->bound > 0 && json_array_size(sigma) >= 1 &&
-                    json_array_size(sigma) <= MOST_BANDWIDTHS;
+                    json_array_size(sigma) <= MAX_BANDWIDTHS;
     model->count = is_valid ? (int)count : 0;
     for (size_t i = 0; is_valid && i < json_array_size(sigma); i++) {
         const double value = json_number_value(json_array_get(sigma, i));
         model->bandwidths.sigma[model->bandwidths.count++] = value;
-        is_valid = value >= LEAST_SIGMA && value <= MOST_SIGMA;
+        is_valid = value >= MIN_SIGMA && value <= MAX_SIGMA;
     }
     return is_valid;
 }

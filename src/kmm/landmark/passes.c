@@ -115,7 +115,7 @@ Status landmark_update_row_sums(LandmarkPasses *p, int64_t steps, const double *
         most_changed > 0 ? sweep_slices(most_changed * (kernel_flops(p) + 2 * square((double)size)))
                          : 0;
     for (int64_t slice = 0; slice < slices; slice++) {
-        const Share part = share_of_part(own, slice, slices);
+        const RowRange part = range_of_part(own, slice, slices);
         const int64_t end = part.first + part.count;
         for (int side = ROW_FREE; side <= ROW_AT_BOUND; side++) {
             move_rows(p, part.first, end, unclipped, row_sums.counted, side, true);
@@ -162,7 +162,7 @@ Status landmark_products(LandmarkPasses *p, int64_t steps, const double *directi
     const int64_t slices =
         sweep_slices((double)train->rows.total / p->task->comm.size * kernel_flops(p));
     for (int64_t slice = 0; slice < slices; slice++) {
-        const Share part = share_of_part(train->rows.count, slice, slices);
+        const RowRange part = range_of_part(train->rows.count, slice, slices);
         const Points rows = {train->values + part.first * p->width, part.count};
         landmark_multiply(p->kernel, &p->packed, p->width, rows, direction, direction[p->r],
                           p->tile, products + part.first);

@@ -69,7 +69,7 @@ static void list_shard_rows(const Compression *c, int64_t first, int64_t count) 
     permutation_list(&order, first, count, c->rows);
 }
 
-static Status step(const Compression *c, Share shard) {
+static Status step(const Compression *c, RowRange shard) {
     const KmmPlan *plan = c->task->plan;
     const double all_train = (double)plan->n_train;
     const double done =
@@ -79,7 +79,7 @@ static Status step(const Compression *c, Share shard) {
 }
 
 // Panels have fixed edges and are added in fixed point, so it does not matter which rank takes one.
-static Status add_round_of_panels(const Compression *c, Share shard) {
+static Status add_round_of_panels(const Compression *c, RowRange shard) {
     const Comm comm = c->task->comm;
     const Points points = {c->points, c->landmarks + c->probes};
     memset(c->round_totals, 0, points.count * sizeof(int64_t));
@@ -101,12 +101,12 @@ static Status add_round_of_panels(const Compression *c, Share shard) {
     return STATUS_OK;
 }
 
-static double exact_mean(const Compression *c, Share shard, int point) {
+static double exact_mean(const Compression *c, RowRange shard, int point) {
     return (double)c->totals[point] * FIXED_POINT_UNIT / (double)shard.count;
 }
 
 // On one rank, as a distributed factorisation would round differently on each number of ranks.
-static Status project(const Compression *c, Share shard) {
+static Status project(const Compression *c, RowRange shard) {
     const int64_t r = c->landmarks;
     SCOPED_ARENA(scratch);
     float *gram = ARENA_ARRAY(&scratch, float, r *r);
@@ -134,7 +134,7 @@ static Status project(const Compression *c, Share shard) {
 }
 
 // Relative to the probes' typical mean: an error matters by its size, not by the row that it hits.
-static void measure_error(const Compression *c, Share shard) {
+static void measure_error(const Compression *c, RowRange shard) {
     const Points probes = {c->points + (int64_t)c->landmarks * c->task->plan->width, c->probes};
     memset(c->sums, 0, c->probes * sizeof(double));
     kernel_sums(c->kernel, probes, (Points){c->points, c->landmarks}, c->alpha, c->sums);
@@ -164,7 +164,7 @@ static void add_landmarks_to_means(const Compression *c, double *means) {
 
 static Status compress_shard(const Compression *c, double *means) {
     const Comm comm = c->task->comm;
-    const Share shard = shard_at(c->task->plan, c->cursor->shard);
+    const RowRange shard = shard_at(c->task->plan, c->cursor->shard);
     list_shard_rows(c, shard.first, c->landmarks);
     TRY(rows_gather(comm, row_source_of(c->task->test), c->rows, c->landmarks, c->points));
     while (c->cursor->next_row < shard.count) {

@@ -32,7 +32,7 @@ int64_t sampled_units_per_rank(const KmmPlan *plan) {
 
 // The finest power of two at which a row's sum cannot overflow.
 static double choose_fixed_point_unit(const KmmPlan *plan) {
-    const double largest = fmin(plan->bound, kmm_limits(plan, plan->sample_size).most_sum);
+    const double largest = fmin(plan->bound, kmm_limits(plan, plan->sample_size).max_sum);
     const double mean_draws =
         (double)plan->samples * (double)plan->sample_size / (double)plan->n_train;
     return exp2(ceil(log2(largest * (4 * mean_draws + 64))) - 62);
@@ -41,7 +41,7 @@ static double choose_fixed_point_unit(const KmmPlan *plan) {
 static Status rounds_prepare(const Task *task, const double *means, Arena *arena, Rounds *rounds) {
     const KmmPlan *plan = task->plan;
     const int64_t units = sampled_units_per_rank(plan), size = plan->sample_size;
-    const int64_t most_rows = (divide_up(units, plan->shards) + 1) * size;
+    const int64_t max_rows = (divide_up(units, plan->shards) + 1) * size;
     *rounds = (Rounds){
         .task = task,
         .means = {task->train->rows, plan->shards * sizeof(double), means},
@@ -51,10 +51,10 @@ static Status rounds_prepare(const Task *task, const double *means, Arena *arena
         .solver = qp_create(arena, (int)size),
         .kappa = ARENA_ARRAY(arena, double, size),
         .beta = ARENA_ARRAY(arena, double, size),
-        .rows = ARENA_ARRAY(arena, int64_t, most_rows),
-        .row_totals = ARENA_ARRAY(arena, int64_t, most_rows * TOTALS_WIDTH),
-        .values = ARENA_ARRAY(arena, float, most_rows * plan->width),
-        .row_means = ARENA_ARRAY(arena, double, most_rows * plan->shards),
+        .rows = ARENA_ARRAY(arena, int64_t, max_rows),
+        .row_totals = ARENA_ARRAY(arena, int64_t, max_rows * TOTALS_WIDTH),
+        .values = ARENA_ARRAY(arena, float, max_rows * plan->width),
+        .row_means = ARENA_ARRAY(arena, double, max_rows * plan->shards),
     };
     TRY(comm_agree(task->comm, arena_status(arena)));
     return samples_prepare(task, arena, &rounds->samples);
@@ -119,7 +119,7 @@ static Status run_round(Rounds *rounds, int64_t first_unit, int64_t count, int64
 
 Status solve_samples(const Task *task, const double *means, double *weights) {
     const KmmPlan *plan = task->plan;
-    const Share own = task->train->rows;
+    const RowRange own = task->train->rows;
     SCOPED_ARENA(scratch);
     int64_t *totals = ARENA_ARRAY(&scratch, int64_t, own.count * TOTALS_WIDTH);
     Rounds rounds;
@@ -136,7 +136,7 @@ Status solve_samples(const Task *task, const double *means, double *weights) {
     bool was_busy = false;
     while (next < units) {
         const int64_t count = min_i64(units - next, rounds.units_per_rank * task->comm.size);
-        const Share mine = share_of_rank(task->comm, count);
+        const RowRange mine = range_of_rank(task->comm, count);
         TRY(run_round(&rounds, next + mine.first, mine.count, totals, &tally));
         was_busy |= mine.count > 0;
         next += count;

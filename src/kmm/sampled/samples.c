@@ -11,16 +11,16 @@ static void draw(const KmmPlan *plan, int64_t sample, int64_t *rows) {
 static Status count_draws(const Task *task, int64_t *times_drawn) {
     const KmmPlan *plan = task->plan;
     const int64_t each = divide_up(DRAWS_PER_ROUND, plan->sample_size);
-    const int64_t most_draws = min_i64(each, plan->samples) * plan->sample_size;
+    const int64_t max_draws = min_i64(each, plan->samples) * plan->sample_size;
     SCOPED_ARENA(scratch);
-    int64_t *rows = ARENA_ARRAY(&scratch, int64_t, most_draws);
-    int64_t *ones = ARENA_ARRAY(&scratch, int64_t, most_draws);
+    int64_t *rows = ARENA_ARRAY(&scratch, int64_t, max_draws);
+    int64_t *ones = ARENA_ARRAY(&scratch, int64_t, max_draws);
     TRY(comm_agree(task->comm, arena_status(&scratch)));
-    for (int64_t i = 0; i < most_draws; i++)
+    for (int64_t i = 0; i < max_draws; i++)
         ones[i] = 1;
     for (int64_t first = 0; first < plan->samples; first += each * task->comm.size) {
-        const Share own =
-            share_of_rank(task->comm, min_i64(each * task->comm.size, plan->samples - first));
+        const RowRange own =
+            range_of_rank(task->comm, min_i64(each * task->comm.size, plan->samples - first));
         for (int64_t i = 0; i < own.count; i++)
             draw(plan, first + own.first + i, rows + i * plan->sample_size);
         TRY(rows_scatter_add(task->comm, plan->n_train, 1, rows, ones,
@@ -31,7 +31,7 @@ static Status count_draws(const Task *task, int64_t *times_drawn) {
 
 Status samples_prepare(const Task *task, Arena *arena, Samples *samples) {
     const KmmPlan *plan = task->plan;
-    const Share own = task->train->rows;
+    const RowRange own = task->train->rows;
     *samples = (Samples){plan, plan->samples};
     if (!kmm_bootstraps(plan->method))
         return STATUS_OK;
@@ -44,13 +44,14 @@ Status samples_prepare(const Task *task, Arena *arena, Samples *samples) {
         if (times_drawn[i] == 0)
             found[count++] = own.first + i;
 
-    const Share held = {comm_sum_i64(task->comm, count), comm_sum_below(task->comm, count), count};
-    samples->undrawn_share = share_of_rank(task->comm, held.total);
-    samples->undrawn = ARENA_ARRAY(arena, int64_t, samples->undrawn_share.count);
+    const RowRange held = {comm_sum_i64(task->comm, count), comm_sum_below(task->comm, count),
+                           count};
+    samples->undrawn_range = range_of_rank(task->comm, held.total);
+    samples->undrawn = ARENA_ARRAY(arena, int64_t, samples->undrawn_range.count);
     TRY(comm_agree(task->comm, arena_status(arena)));
     samples->extra_count = divide_up(held.total, plan->sample_size);
     samples->count += samples->extra_count;
-    return rows_redistribute(task->comm, sizeof *found, held, found, samples->undrawn_share,
+    return rows_redistribute(task->comm, sizeof *found, held, found, samples->undrawn_range,
                              samples->undrawn);
 }
 
@@ -58,13 +59,13 @@ int samples_size(const Samples *samples, int64_t sample) {
     const KmmPlan *plan = samples->plan;
     return (int)(kmm_bootstraps(plan->method)
                      ? plan->sample_size
-                     : share_of_part(plan->n_train, sample, plan->samples).count);
+                     : range_of_part(plan->n_train, sample, plan->samples).count);
 }
 
 static void list_parts(const KmmPlan *plan, int64_t first, int64_t count, int64_t *rows) {
     const Permutation order = permutation_make(random_key(plan->seed, "parts"), plan->n_train);
-    const int64_t start = share_of_part(plan->n_train, first, plan->samples).first;
-    const int64_t end = share_of_part(plan->n_train, first + count, plan->samples).first;
+    const int64_t start = range_of_part(plan->n_train, first, plan->samples).first;
+    const int64_t end = range_of_part(plan->n_train, first + count, plan->samples).first;
     permutation_list(&order, start, end - start, rows);
 }
 
@@ -72,22 +73,22 @@ static void list_parts(const KmmPlan *plan, int64_t first, int64_t count, int64_
 static Status place_undrawn(Comm comm, const Samples *samples, int64_t first, int64_t count,
                             int64_t *rows) {
     const KmmPlan *plan = samples->plan;
-    const int64_t total = samples->undrawn_share.total, most = count * plan->sample_size;
+    const int64_t total = samples->undrawn_range.total, max = count * plan->sample_size;
     SCOPED_ARENA(scratch);
-    int64_t *wanted = ARENA_ARRAY(&scratch, int64_t, most);
-    int64_t *slots = ARENA_ARRAY(&scratch, int64_t, most);
-    int64_t *fetched = ARENA_ARRAY(&scratch, int64_t, most);
+    int64_t *wanted = ARENA_ARRAY(&scratch, int64_t, max);
+    int64_t *slots = ARENA_ARRAY(&scratch, int64_t, max);
+    int64_t *fetched = ARENA_ARRAY(&scratch, int64_t, max);
     TRY(comm_agree(comm, arena_status(&scratch)));
     const Permutation order = permutation_make(random_key(plan->seed, "undrawn"), total);
     int found = 0;
     for (int64_t sample = max_i64(first, plan->samples); sample < first + count; sample++) {
-        const Share dealt = share_of_part(total, sample - plan->samples, samples->extra_count);
+        const RowRange dealt = range_of_part(total, sample - plan->samples, samples->extra_count);
         for (int64_t i = 0; i < dealt.count; i++) {
             slots[found] = (sample - first) * plan->sample_size + i;
             wanted[found++] = permutation_at(&order, dealt.first + i);
         }
     }
-    const RowSource list = {samples->undrawn_share, sizeof(int64_t), samples->undrawn};
+    const RowSource list = {samples->undrawn_range, sizeof(int64_t), samples->undrawn};
     TRY(rows_fetch(comm, list, wanted, found, fetched));
     for (int i = 0; i < found; i++)
         rows[slots[i]] = fetched[i];

@@ -8,7 +8,7 @@
 typedef struct {
     const KmmPlan *plan;
     int64_t count, extra_count;
-    Share undrawn_share;
+    RowRange undrawn_range;
     int64_t *undrawn; // this rank's share of the list of those rows
 } Samples;
 

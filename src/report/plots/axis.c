@@ -42,21 +42,21 @@ double axis_place(const Axis *axis, double value) {
     return share > 0 ? 100 * fmin(share, 1) : 0;
 }
 
-static double decimal_step(double least) {
-    const double power = pow(10, floor(log10(least))), ratio = least / power * (1 - 1e-9);
+static double decimal_step(double min) {
+    const double power = pow(10, floor(log10(min))), ratio = min / power * (1 - 1e-9);
     return power * (ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10);
 }
 
-double round_step(AxisKind kind, double least) {
+double round_step(AxisKind kind, double min) {
     static const int units[] = {15,       30,      MINUTE,   2 * MINUTE, 5 * MINUTE, 15 * MINUTE,
                                 HOUR / 2, HOUR,    2 * HOUR, 3 * HOUR,   6 * HOUR,   12 * HOUR,
                                 DAY,      2 * DAY, 7 * DAY,  14 * DAY,   28 * DAY};
-    if (kind != AXIS_TIME || least <= 10)
-        return decimal_step(least);
+    if (kind != AXIS_TIME || min <= 10)
+        return decimal_step(min);
     for (int i = 0; i < LENGTH_OF(units); i++)
-        if (units[i] >= least)
+        if (units[i] >= min)
             return units[i];
-    return DAY * decimal_step(least / DAY);
+    return DAY * decimal_step(min / DAY);
 }
 
 static ShortText time_label(const Axis *axis, double value, double step) {
@@ -100,7 +100,7 @@ ShortText axis_label(const Axis *axis, double value, double step) {
 }
 
 static void add_tick(Ticks *ticks, const Axis *axis, double value, double step) {
-    if (ticks->count == MOST_TICKS)
+    if (ticks->count == MAX_TICKS)
         return;
     const ShortText label = axis_label(axis, value, step);
     ticks->values[ticks->count] = value;
@@ -134,7 +134,7 @@ static Ticks log_ticks(const Axis *axis, int gaps) {
 
 Ticks axis_ticks(const Axis *axis, int room) {
     Ticks ticks = {0};
-    for (int gaps = MOST_TICKS - 1; gaps > 0 && axis->high > axis->low; gaps--) {
+    for (int gaps = MAX_TICKS - 1; gaps > 0 && axis->high > axis->low; gaps--) {
         const Ticks fewer = axis->kind == AXIS_LOG ? log_ticks(axis, gaps) : even_ticks(axis, gaps);
         ticks = fewer.count > 0 ? fewer : ticks;
         if (ticks.count < 2 ||

@@ -26,14 +26,14 @@ double axis_place(const Axis *axis, double value);
 
 // The least of 1, 2 or 5 times a power of ten, or of the usual units of time, that is at least
 // this.
-double round_step(AxisKind kind, double least);
+double round_step(AxisKind kind, double min);
 
-enum { MOST_TICKS = 7 };
+enum { MAX_TICKS = 7 };
 
 typedef struct {
     int count, longest_label;
-    double values[MOST_TICKS];
-    ShortText labels[MOST_TICKS];
+    double values[MAX_TICKS];
+    ShortText labels[MAX_TICKS];
 } Ticks;
 
 // As many as fit side by side in `room` characters, and at least one.

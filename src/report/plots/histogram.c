@@ -10,7 +10,7 @@ static double edge_of(const Histogram *histogram, int bin) {
 }
 
 static void draw_steps(const Canvas *canvas, const Histogram *histogram, Series series) {
-    Point points[2 * MOST_HISTOGRAM_BINS + 2];
+    Point points[2 * MAX_HISTOGRAM_BINS + 2];
     const double *shares = histogram->shares[series];
     int count = 0;
     for (int bin = 0; bin <= histogram->count; bin++) {

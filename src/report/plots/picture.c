@@ -4,7 +4,7 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { MOST_RAW_BYTES = LONGEST_PICTURE_SIDE * (1 + 3 * LONGEST_PICTURE_SIDE), FRAME_BYTES = 256 };
+enum { MAX_RAW_BYTES = LONGEST_PICTURE_SIDE * (1 + 3 * LONGEST_PICTURE_SIDE), FRAME_BYTES = 256 };
 
 static uint8_t *put_word(uint8_t *at, uint32_t word) {
     for (int shift = 24; shift >= 0; shift -= 8)
@@ -21,7 +21,7 @@ static uint8_t *put_chunk(uint8_t *at, const char *type, const uint8_t *data, si
 // Returns the size, which is 0 when zlib has no memory.
 static size_t encode_png(const Picture *picture, uint8_t *png) {
     static const uint8_t signature[] = {0x89, 'P', 'N', 'G', '\r', '\n', 0x1a, '\n'};
-    uint8_t raw[MOST_RAW_BYTES], packed[MOST_RAW_BYTES + FRAME_BYTES / 2], *end = raw;
+    uint8_t raw[MAX_RAW_BYTES], packed[MAX_RAW_BYTES + FRAME_BYTES / 2], *end = raw;
     for (int line = 0; line < picture->height; line++) {
         *end++ = 0; // no filter
         end = mempcpy(end, picture->colours + line * picture->width, 3 * picture->width);
@@ -48,7 +48,7 @@ static void put_base64(FILE *out, const uint8_t *bytes, size_t size) {
 }
 
 void plot_picture(FILE *out, const Picture *picture, const char *description) {
-    uint8_t png[MOST_RAW_BYTES + FRAME_BYTES];
+    uint8_t png[MAX_RAW_BYTES + FRAME_BYTES];
     fprintf(out, "<img alt=\"%s\" src=\"data:image/png;base64,", description);
     put_base64(out, png, encode_png(picture, png));
     fputs("\">", out);

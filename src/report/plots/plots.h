@@ -3,7 +3,7 @@
 
 #include "report/plots/canvas.h"
 
-enum { MOST_HISTOGRAM_BINS = 40 };
+enum { MAX_HISTOGRAM_BINS = 40 };
 
 // Bins divide the axis evenly. The test series is filled, and the others are outlines over it.
 typedef struct {

@@ -5,14 +5,14 @@
 // A rank's share and the block after it, as the rows that it holds and copies of those around them.
 typedef struct {
     BinaryTable binary;
-    Share pieces[3];
+    RowRange pieces[3];
     const double *values[3];
 } ArrayTable;
 
 static Status load_rows(BinaryTable *binary, Slab *slab) {
     const ArrayTable *array = (const ArrayTable *)binary;
     for (int p = 0; p < 3; p++) {
-        const Share piece = array->pieces[p];
+        const RowRange piece = array->pieces[p];
         const int64_t first = max_i64(piece.first, slab->first);
         const int64_t count = min_i64(piece.first + piece.count, slab->first + slab->count) - first;
         if (count > 0)
@@ -34,7 +34,7 @@ static Status describe(Table *table, int64_t total, int width) {
 
 Status table_from_array(Comm comm, const char *name, const double *values, int64_t count, int width,
                         Table *table) {
-    const Share held = {comm_sum_i64(comm, count), comm_sum_below(comm, count), count};
+    const RowRange held = {comm_sum_i64(comm, count), comm_sum_below(comm, count), count};
     TRY(comm_agree(comm, table_begin(comm, name, NULL, table)));
     if (comm_min(comm, width) != comm_max(comm, width) || comm_any(comm, count < 0))
         return REFUSE("%s: every rank must give the same number of columns, and 0 or more rows",
@@ -44,9 +44,9 @@ Status table_from_array(Comm comm, const char *name, const double *values, int64
     const int64_t end = min_i64(round_up(first + table->rows.count, SCAN_BLOCK_ROWS), held.total);
     const int64_t after = max_i64(held.first + count, first);
     ArrayTable *array = table->state;
-    array->pieces[0] = (Share){held.total, first, max_i64(min_i64(held.first, end) - first, 0)};
+    array->pieces[0] = (RowRange){held.total, first, max_i64(min_i64(held.first, end) - first, 0)};
     array->pieces[1] = held;
-    array->pieces[2] = (Share){held.total, after, max_i64(end - after, 0)};
+    array->pieces[2] = (RowRange){held.total, after, max_i64(end - after, 0)};
     array->values[1] = values;
     for (int p = 0; p < 3; p += 2) {
         double *copy = ARENA_ARRAY(&table->arena, double, array->pieces[p].count *width);

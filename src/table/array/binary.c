@@ -125,7 +125,7 @@ typedef struct {
 } Place;
 
 // Loads ahead as far as `end`.
-static Status locate(BinaryTable *binary, const Field *field, Share rows, int64_t end,
+static Status locate(BinaryTable *binary, const Field *field, RowRange rows, int64_t end,
                      Place *place) {
     Slab *slab = &binary->slabs[field->slab];
     if (rows.first < slab->first || rows.first + rows.count > slab->first + slab->count) {
@@ -175,7 +175,7 @@ static bool follows(const Field *next, const Field *field) {
            next->ticks_a_second == field->ticks_a_second && !next->labels.names;
 }
 
-static Status read_as_text(BinaryTable *binary, Scan *scan, Share rows, int column) {
+static Status read_as_text(BinaryTable *binary, Scan *scan, RowRange rows, int column) {
     const Field *field = &binary->fields[column];
     Place place;
     TRY(locate(binary, field, rows, scan->end, &place));
@@ -185,7 +185,7 @@ static Status read_as_text(BinaryTable *binary, Scan *scan, Share rows, int colu
     return STATUS_OK;
 }
 
-static Status read_rows(BinaryTable *binary, Scan *scan, Share rows) {
+static Status read_rows(BinaryTable *binary, Scan *scan, RowRange rows) {
     const int *columns = scan->as_numbers.columns, width = scan->as_numbers.count;
     for (int i = 0; i < scan->as_texts.count; i++)
         TRY(read_as_text(binary, scan, rows, scan->as_texts.columns[i]));
@@ -212,7 +212,7 @@ Status binary_read_chunk(void *state, Scan *scan) {
     BinaryTable *binary = state;
     const int64_t end = scan->first + scan->count, step = binary->slabs[0].capacity;
     for (int64_t first = scan->first; first < end; first += step)
-        TRY(read_rows(binary, scan, (Share){0, first, min_i64(step, end - first)}));
+        TRY(read_rows(binary, scan, (RowRange){0, first, min_i64(step, end - first)}));
     return STATUS_OK;
 }
 
@@ -245,7 +245,7 @@ static bool may_lose_digits(const Field *field) {
 }
 
 // Gathers evidence on the text fields, in their order, and marks integers that doubles would round.
-static Status survey_rows(BinaryTable *binary, Share rows, Evidence *evidence, char *is_long) {
+static Status survey_rows(BinaryTable *binary, RowRange rows, Evidence *evidence, char *is_long) {
     const Table *table = binary->table;
     for (int c = 0; c < table->column_count; c++) {
         const Field *field = &binary->fields[c];
@@ -283,7 +283,7 @@ Status binary_finish(Table *table) {
     const int64_t end = table->rows.first + table->rows.count, step = binary->slabs[0].capacity;
     for (int64_t at = table->rows.first; at < end && needs_survey && status == STATUS_OK;
          at += step)
-        status = survey_rows(binary, (Share){0, at, min_i64(step, end - at)}, evidence, is_long);
+        status = survey_rows(binary, (RowRange){0, at, min_i64(step, end - at)}, evidence, is_long);
     TRY(comm_agree(table->comm, status));
     comm_reduce_all(table->comm, is_long, table->column_count, MPI_SIGNED_CHAR, MPI_MAX);
     for (int c = 0; c < table->column_count; c++) {

@@ -138,7 +138,7 @@ static Status describe_records(const Header *header, Stream **stream, int64_t da
     for (int m = 0; m < header->member_count; m++)
         count += !is_padding(header, m);
     TRY(table_make_columns(table, count));
-    table->rows = share_of_rank(table->comm, header->sizes[0]);
+    table->rows = range_of_rank(table->comm, header->sizes[0]);
     TRY(raw_array_begin(table, stream, data_offset, "npy"));
     BinaryTable *binary = table->state;
     for (int m = 0, c = 0; m < header->member_count; m++) {

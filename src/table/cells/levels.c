@@ -96,7 +96,7 @@ int levels_add(LevelSet *set, Span name, int64_t count) {
             return -1;
         set->levels[set->count] = (Level){name, hash};
         *slot = ++set->count;
-        set->is_full = set->count > TABLE_MOST_LEVELS;
+        set->is_full = set->count > TABLE_MAX_LEVELS;
     }
     set->levels[*slot - 1].count += count;
     return *slot - 1;
@@ -123,7 +123,7 @@ Status levels_check_limit(const LevelSet *set, const char *path, const char *col
         return STATUS_OK;
     return REFUSE("%s, column '%s': it has more than the limit of %s different values, so it is an "
                   "id or free text, not categories; name it in --id or --drop",
-                  path, column, text_count(TABLE_MOST_LEVELS).text);
+                  path, column, text_count(TABLE_MAX_LEVELS).text);
 }
 
 void levels_release(LevelSet *set) {

@@ -11,7 +11,7 @@ typedef struct {
     double value; // of the name, for sorting; infinite for a word
 } Level;
 
-// Starts zeroed. Adding stops past TABLE_MOST_LEVELS.
+// Starts zeroed. Adding stops past TABLE_MAX_LEVELS.
 typedef struct {
     int count, capacity;
     Level *levels;

@@ -102,7 +102,7 @@ static Status survey_range(const Table *table, Range *range) {
 static Status guess_start(const Table *table, Range *range) {
     TextTable *text = table->state;
     const int64_t data = text->dialect.data_offset;
-    const Share bytes = share_of_rank(table->comm, text->stream->size - data);
+    const RowRange bytes = range_of_rank(table->comm, text->stream->size - data);
     range->limit = data + bytes.first + bytes.count;
     range->evidence = ARENA_ARRAY(&range->arena, Evidence, table->column_count);
     TRY(arena_status(&range->arena));
@@ -141,7 +141,7 @@ static Status find_homes(Table *table, Range *range, int64_t first_row) {
     Mark *homes = ARENA_ARRAY(&range->arena, Mark, comm.size);
     TRY(comm_agree(comm, arena_status(&range->arena)));
     for (int rank = 0; rank < comm.size; rank++) {
-        const int64_t row = share_of_part(table->rows.total, rank, comm.size).first - first_row;
+        const int64_t row = range_of_part(table->rows.total, rank, comm.size).first - first_row;
         if (row >= 0 && row < range->rows)
             homes[rank] = (Mark){first_row + row - row % ROWS_BETWEEN_MARKS,
                                  range->marks[row / ROWS_BETWEEN_MARKS]};
@@ -315,7 +315,7 @@ Status text_open(Table *table, Stream **stream) {
     SCOPED(range_release) Range range = {0};
     TRY(survey_ranges(table, &range));
     const int64_t first_row = comm_sum_below(comm, range.rows);
-    table->rows = share_of_rank(comm, comm_sum_i64(comm, range.rows));
+    table->rows = range_of_rank(comm, comm_sum_i64(comm, range.rows));
     TRY(find_homes(table, &range, first_row));
     evidence_pool(comm, range.evidence, table->column_count, first_row);
     TRY(comm_agree(comm, drop_void_columns(table, range.evidence)));

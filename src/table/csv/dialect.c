@@ -4,7 +4,7 @@
 #include "text/number_text.h"
 #include "text/unicode.h"
 
-enum { MOST_TITLE_ROWS = 100 };
+enum { MAX_TITLE_ROWS = 100 };
 
 // What the later rows of the sample, which are surely data, hold in each column.
 typedef struct {
@@ -69,7 +69,7 @@ static bool is_plain_header(const Body *body, const SampleRow *row) {
 
 static bool has_header_below(const Body *body, int i) {
     const Sample *sample = body->sample;
-    for (int j = i + 1; j < sample->count && j < MOST_TITLE_ROWS; j++) {
+    for (int j = i + 1; j < sample->count && j < MAX_TITLE_ROWS; j++) {
         const SampleRow *row = &sample->rows[j];
         if (is_full(body, row) && !row->is_comment && !row->is_prose)
             return body->typed_count == 0 || is_plain_header(body, row);

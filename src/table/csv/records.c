@@ -207,12 +207,12 @@ static void unescape(Span *field, char escape) {
 }
 
 static Status add_fields(Records *r) {
-    if (r->field_capacity > TABLE_MOST_COLUMNS + 2 * GROUP_BYTES) {
+    if (r->field_capacity > TABLE_MAX_COLUMNS + 2 * GROUP_BYTES) {
         return RECORD_FAULT(
             r,
             "it has more than the limit of %s columns; if rows and columns are swapped, "
             "transpose the table",
-            text_count(TABLE_MOST_COLUMNS).text);
+            text_count(TABLE_MAX_COLUMNS).text);
     }
     free(r->fields);
     r->field_capacity = (int)max_i64(2 * (int64_t)r->field_capacity, 256);

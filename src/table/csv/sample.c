@@ -1,6 +1,6 @@
 #include "table/csv/sample.h"
 
-enum { MOST_ROWS = 200, FEWEST_ROWS = 8, ENOUGH_BYTES = 1 << 17, MOST_BYTES = 1 << 22 };
+enum { MAX_ROWS = 200, FEWEST_ROWS = 8, ENOUGH_BYTES = 1 << 17, MAX_BYTES = 1 << 22 };
 
 void sample_release(Sample *sample) {
     arena_release(&sample->arena);
@@ -32,14 +32,14 @@ static Status keep_row(const Records *records, const CellRules *rules, Sample *s
 
 // Comments count only when there is nothing else. A tie goes to the later row.
 static int commonest_width(const Sample *sample) {
-    int width = 1, most = 0;
+    int width = 1, max = 0;
     for (int i = 0; i < sample->count; i++) {
         int votes = 0;
         for (int j = 0; j < sample->count; j++)
             if (sample->rows[j].count == sample->rows[i].count)
-                votes += sample->rows[j].is_comment ? 1 : MOST_ROWS;
-        if (sample->rows[i].count > 1 && votes >= most)
-            width = sample->rows[i].count, most = votes;
+                votes += sample->rows[j].is_comment ? 1 : MAX_ROWS;
+        if (sample->rows[i].count > 1 && votes >= max)
+            width = sample->rows[i].count, max = votes;
     }
     return width;
 }
@@ -48,7 +48,7 @@ static int commonest_width(const Sample *sample) {
 static Status take_sample(Stream *stream, int64_t start, const CellRules *rules, Sample *sample) {
     SCOPED(records_release) Records records = {stream, sample->separator};
     records_seek(&records, start);
-    sample->rows = ARENA_ARRAY(&sample->arena, SampleRow, MOST_ROWS);
+    sample->rows = ARENA_ARRAY(&sample->arena, SampleRow, MAX_ROWS);
     TRY(arena_status(&sample->arena));
     for (;;) {
         const Status status = records_next(&records);
@@ -56,9 +56,9 @@ static Status take_sample(Stream *stream, int64_t start, const CellRules *rules,
             TRY(status);
         sample->end = records.offset;
         const int64_t bytes = sample->count > 0 ? records.offset - sample->rows[0].offset : 0;
-        if (records.is_faulty || records.count == 0 || sample->count == MOST_ROWS ||
+        if (records.is_faulty || records.count == 0 || sample->count == MAX_ROWS ||
             (sample->count >= FEWEST_ROWS && bytes > ENOUGH_BYTES) ||
-            (sample->count >= 2 && bytes > MOST_BYTES))
+            (sample->count >= 2 && bytes > MAX_BYTES))
             break;
         if (!records_is_blank(&records))
             TRY(keep_row(&records, rules, sample));

@@ -10,7 +10,7 @@ static int64_t elements_in(hid_t type) {
     const int rank = H5Tget_class(type) == H5T_ARRAY ? H5Tget_array_dims2(type, sizes) : 0;
     int64_t count = 1;
     for (int i = 0; i < rank; i++)
-        count = min_i64(count * (int64_t)(sizes[i] & 0xffffffff), TABLE_MOST_COLUMNS + 1);
+        count = min_i64(count * (int64_t)(sizes[i] & 0xffffffff), TABLE_MAX_COLUMNS + 1);
     return count;
 }
 
@@ -22,7 +22,7 @@ static int64_t width_of(const Dataset *dataset) {
     int64_t width = has_records(dataset) ? 0 : 1;
     for (int i = 0; i < dataset->rank; i++)
         if (i != dataset->row_axis)
-            width *= min_i64(dataset->sizes[i], TABLE_MOST_COLUMNS + 1);
+            width *= min_i64(dataset->sizes[i], TABLE_MAX_COLUMNS + 1);
     for (int m = 0; has_records(dataset) && m < H5Tget_nmembers(dataset->memory_type); m++) {
         SCOPED_H5 member = H5Tget_member_type(dataset->memory_type, m);
         width += elements_in(member);
@@ -50,12 +50,12 @@ Status hdf5_count_columns(H5Table *h5) {
                           table->path, first->name, text_count(rows).text, d->name,
                           text_count(d->sizes[d->row_axis]).text, h5->file_path);
         d->first_column = (int)count;
-        d->width = (int)min_i64(width_of(d), TABLE_MOST_COLUMNS + 1);
-        count = min_i64(count + d->width, TABLE_MOST_COLUMNS + 1);
+        d->width = (int)min_i64(width_of(d), TABLE_MAX_COLUMNS + 1);
+        count = min_i64(count + d->width, TABLE_MAX_COLUMNS + 1);
     }
     if (h5->layout == LAYOUT_ARRAY && first->rank > 2)
         return table_shape_as_array(table, first->rank, first->sizes);
-    table->rows = share_of_rank(table->comm, rows);
+    table->rows = range_of_rank(table->comm, rows);
     return table_make_columns(table, count);
 }
 

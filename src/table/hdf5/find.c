@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-enum { DEEPEST_GROUP = 8, MOST_LISTED = 6 };
+enum { DEEPEST_GROUP = 8, MAX_LISTED = 6 };
 
 static Status check_filters(const H5Table *h5, const char *name, hid_t creation) {
     for (int i = 0; i < H5Pget_nfilters(creation); i++) {
@@ -158,8 +158,8 @@ static Status list_members(H5Table *h5, Members *members) {
     H5G_info_t info;
     if (H5Gget_info(h5->group, &info) < 0)
         return cannot_open(h5, h5->where);
-    if (info.nlinks > TABLE_MOST_COLUMNS)
-        return table_make_columns(h5->table, TABLE_MOST_COLUMNS + 1);
+    if (info.nlinks > TABLE_MAX_COLUMNS)
+        return table_make_columns(h5->table, TABLE_MAX_COLUMNS + 1);
     Walk walk = {{h5}, (int64_t)info.nlinks};
     walk.members.arrays.names = ARENA_ARRAY(arena, const char *, walk.left);
     walk.members.vectors.names = ARENA_ARRAY(arena, const char *, walk.left);
@@ -184,11 +184,11 @@ static const char *path_to(const H5Table *h5, const char *name) {
 
 static Status refuse_choice(const H5Table *h5, Names choices) {
     char list[512] = "";
-    for (int i = 0; i < choices.count && i < MOST_LISTED; i++)
+    for (int i = 0; i < choices.count && i < MAX_LISTED; i++)
         snprintf(list + strlen(list), sizeof list - strlen(list), "%s%.64s", i ? ", " : "",
                  path_to(h5, choices.names[i]));
     return REFUSE("%s holds several tables (%s%s); name one, as in %s:%s", h5->table->path, list,
-                  choices.count > MOST_LISTED ? ", ..." : "", h5->file_path,
+                  choices.count > MAX_LISTED ? ", ..." : "", h5->file_path,
                   path_to(h5, choices.names[0]));
 }
 

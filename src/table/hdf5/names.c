@@ -2,7 +2,7 @@
 
 #include "text/number_text.h"
 
-enum { MOST_NAME_BYTES = 1 << 28 };
+enum { MAX_NAME_BYTES = 1 << 28 };
 
 // Reads an attribute or a dataset, or one member of a dataset's records.
 static bool read_all(hid_t object, const char *member, hid_t type, void *values) {
@@ -31,13 +31,13 @@ static const char *copy_name(hid_t type, const char *element, Arena *arena) {
 static Names read_names(hid_t object, const char *member, hid_t stored, hid_t space, Arena *arena) {
     const H5T_class_t kind = H5Tget_class(stored);
     const int64_t count = H5Sget_simple_extent_npoints(space);
-    if (count < 1 || count > TABLE_MOST_LEVELS ||
+    if (count < 1 || count > TABLE_MAX_LEVELS ||
         (kind != H5T_STRING && kind != H5T_INTEGER && kind != H5T_FLOAT))
         return (Names){0};
     SCOPED_H5 type = kind == H5T_STRING ? H5Tget_native_type(stored, H5T_DIR_ASCEND)
                                         : H5Tcopy(H5T_NATIVE_DOUBLE);
     const size_t size = H5Tget_size(type);
-    if (size == 0 || size > MOST_NAME_BYTES / (size_t)count)
+    if (size == 0 || size > MAX_NAME_BYTES / (size_t)count)
         return (Names){0};
     char *elements = arena_alloc(arena, count, size);
     const char **names = ARENA_ARRAY(arena, const char *, count);

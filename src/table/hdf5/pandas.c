@@ -31,7 +31,7 @@ static Status add_block(H5Table *h5, const char *name) {
 Status pandas_find(H5Table *h5, const char *kind) {
     Arena *arena = &h5->table->arena;
     const long blocks = strtol(text_at(h5, h5->group, "", "nblocks"), NULL, 10);
-    if (blocks < 0 || blocks > TABLE_MOST_COLUMNS)
+    if (blocks < 0 || blocks > TABLE_MAX_COLUMNS)
         return refuse_frame(h5, "is damaged");
     h5->datasets = ARENA_ARRAY(arena, Dataset, blocks + 1);
     TRY(arena_status(arena));

@@ -6,7 +6,7 @@
 #include <string.h>
 
 // An attribute holds 64 kB, at 16 bytes for each string.
-enum { MOST_NAMES_IN_ATTRIBUTE = 4000 };
+enum { MAX_NAMES_IN_ATTRIBUTE = 4000 };
 
 static hid_t stored_type(const OutputColumn *column) {
     if (column->type != CELL_TEXT)
@@ -26,7 +26,7 @@ static void put_column_names(TableWriter *writer) {
     const char **names = (const char **)writer->buffer;
     for (hsize_t c = 0; c < count; c++)
         names[c] = writer->plan.columns[c].name;
-    if (count > MOST_NAMES_IN_ATTRIBUTE) {
+    if (count > MAX_NAMES_IN_ATTRIBUTE) {
         h5_put_texts(h5, "columns", names, (int64_t)count);
     } else if (h5->file > 0) {
         SCOPED_H5 type = h5_text_type();

@@ -46,7 +46,7 @@ static json_t *mean_to_json(const Target *target, const Spread *spread) {
 static Status sample_masked_rows(Arena *arena, const Validation *validation, Examples *sample) {
     Masker *masker = validation->masker;
     const InputLayout *layout = &validation->data->layout;
-    TRY(subset_copy(masker->comm, arena, validation->fitted, MOST_GUARD_ROWS, sample));
+    TRY(subset_copy(masker->comm, arena, validation->fitted, MAX_GUARD_ROWS, sample));
     const int64_t size = validation->chunk_rows;
     for (int64_t number = 0; number < examples_chunk_count(masker->comm, sample, size); number++) {
         const Batch chunk = examples_chunk(sample, number, size);
@@ -161,7 +161,7 @@ Status assess_matching(const Job *job, const TrainPlan *plan, const Validation *
     Spreads on_test;
     TRY(subset_copy(job->comm, &scratch,
                     subset_of_all(&data->test, random_key(plan->seed, "assessed rows")),
-                    MOST_GUARD_ROWS, &test));
+                    MAX_GUARD_ROWS, &test));
     layout_expand(&data->layout, test.matrix.values, test.matrix.rows.count, (Mask){0},
                   test.matrix.values);
     TRY(measure_both(job, rivals, &test, &scratch, &on_test));

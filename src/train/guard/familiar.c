@@ -33,7 +33,7 @@ Status familiar_rows(Comm comm, Arena *arena, const Examples *train, const Examp
     Subset rest = subset_of_all(train, key);
     Examples queries, neighbours;
     TRY(subset_copy(comm, &scratch, rest, min_i64(QUERIES, divide_up(rest.count, 4)), &queries));
-    const Share asked = queries.matrix.rows;
+    const RowRange asked = queries.matrix.rows;
     rest.first = asked.total;
     rest.count -= asked.total;
     TRY(subset_copy(comm, &scratch, rest, NEIGHBOURS, &neighbours));
@@ -43,7 +43,7 @@ Status familiar_rows(Comm comm, Arena *arena, const Examples *train, const Examp
     const double usual = select_value(distances, (int)asked.total, (int)asked.total * 95 / 100);
 
     TRY(subset_copy(comm, arena, subset_of_all(test, key), QUERIES, sample));
-    const Share rows = sample->matrix.rows;
+    const RowRange rows = sample->matrix.rows;
     sample->weights = ARENA_ARRAY(arena, float, rows.count);
     TRY(comm_agree(comm, arena_status(arena)));
     TRY(nearest_distances(comm, &sample->matrix, &neighbours.matrix, distances));

@@ -12,7 +12,7 @@ static double labelled_weight(const Examples *examples, int64_t row) {
 }
 
 static double subset_weight(Comm comm, Subset subset) {
-    const Share rows = subset.examples->matrix.rows;
+    const RowRange rows = subset.examples->matrix.rows;
     ExactSum sum = {0};
     for (int64_t i = 0; i < rows.count; i++) {
         const int64_t position = permutation_position_of(&subset.shuffle, rows.first + i);
@@ -46,9 +46,9 @@ static Status find_constant_loss(Comm comm, const Target *target, JudgedRows *ro
     return STATUS_OK;
 }
 
-static Status take_rows(Comm comm, Arena *arena, const Target *target, Subset subset, int64_t most,
+static Status take_rows(Comm comm, Arena *arena, const Target *target, Subset subset, int64_t max,
                         JudgedRows *rows) {
-    TRY(subset_copy(comm, arena, subset, most, &rows->examples));
+    TRY(subset_copy(comm, arena, subset, max, &rows->examples));
     double weight = 0;
     for (int64_t i = 0; i < rows->examples.matrix.rows.count; i++)
         weight += labelled_weight(&rows->examples, i);
@@ -58,7 +58,7 @@ static Status take_rows(Comm comm, Arena *arena, const Target *target, Subset su
 
 Status validation_create(Comm comm, Arena *arena, const TrainPlan *plan, const TrainingData *data,
                          Masker *masker, Validation *validation) {
-    const int64_t chunk = min_i64(masker->most_rows, CHUNK_ROWS);
+    const int64_t chunk = min_i64(masker->max_rows, CHUNK_ROWS);
     Subset held = subset_of_all(&data->train, random_key(plan->seed, "validation split"));
     *validation =
         (Validation){{held.examples, held.shuffle, plan->validation_rows, plan->fitted_rows},

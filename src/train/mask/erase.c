@@ -4,15 +4,15 @@
 #include <math.h>
 #include <string.h>
 
-static const double most_elongation = 10.0 / 3;
+static const double max_elongation = 10.0 / 3;
 
 // Only proportions that fit the image are drawn, so the area is kept.
 static void erase_rectangle(Shape image, const double *area_range, Random *random, float *hidden) {
     const double share = area_range[0] + (area_range[1] - area_range[0]) * random_uniform(random);
     const double area = fmax(share * image.height * image.width, 1e-9);
     const double flattest = area / square(image.width), tallest = square(image.height) / area;
-    const double low = clip(1 / most_elongation, flattest, tallest);
-    const double high = clip(most_elongation, flattest, tallest);
+    const double low = clip(1 / max_elongation, flattest, tallest);
+    const double high = clip(max_elongation, flattest, tallest);
     const double ratio = low * pow(high / low, random_uniform(random));
     const int64_t height = min_i64(llround(sqrt(area * ratio)), image.height);
     const int64_t width = min_i64(llround(sqrt(area / ratio)), image.width);

@@ -18,18 +18,18 @@ typedef struct {
 
 // A column that is no more often missing in the test table may still be missing in other rows.
 static float starting_logit(const Masker *masker, int column) {
-    const double least = masker->plan->least_rate;
+    const double min = masker->plan->min_rate;
     const double rate = clip(
         fmax(masker_needed_rate(masker->data, column), masker->data->test_missing[column] / 10),
-        least, 1 - least);
+        min, 1 - min);
     return (float)log(rate / (1 - rate));
 }
 
 static Status prepare(Masker *masker, Arena *arena) {
     const MaskerPlan *plan = masker->plan;
     const InputLayout *layout = &masker->data->layout;
-    const int64_t rows = masker->most_rows, cells = rows * plan->column_count;
-    const int64_t test_rows = share_of_rank(masker->comm, masker->most_test).count;
+    const int64_t rows = masker->max_rows, cells = rows * plan->column_count;
+    const int64_t test_rows = range_of_rank(masker->comm, masker->max_test).count;
     const Learned made = {learner_create(arena, &plan->learner),
                           pass_create(arena, &plan->learner.spec, rows),
                           .offsets = ARENA_ARRAY(arena, float, plan->column_count),
@@ -50,7 +50,7 @@ static Status prepare(Masker *masker, Arena *arena) {
         if (masker->data->test_missing[c] < masker->data->train_missing[c])
             learned->fuller[learned->fuller_count++] = c;
     const MmdLossOptions options = {plan->bandwidths, layout->width, .unbiased = true,
-                                    masker->most_train, masker->most_test};
+                                    masker->max_train, masker->max_test};
     return mmd_loss_create(masker->comm, arena, &options, &learned->loss);
 }
 

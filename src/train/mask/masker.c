@@ -10,15 +10,15 @@ static const MaskerType *const types[MASKER_KINDS] = {
 };
 
 Status masker_create(Comm comm, Arena *arena, const MaskerPlan *plan, const TrainingData *data,
-                     int64_t most_train, int64_t most_test, Masker *masker) {
-    const int64_t most_rows = divide_up(most_train, comm.size);
+                     int64_t max_train, int64_t max_test, Masker *masker) {
+    const int64_t max_rows = divide_up(max_train, comm.size);
     *masker = (Masker){comm,
                        plan,
                        data,
-                       most_train,
-                       most_test,
-                       most_rows,
-                       ARENA_ARRAY(arena, float, most_rows * plan->column_count)};
+                       max_train,
+                       max_test,
+                       max_rows,
+                       ARENA_ARRAY(arena, float, max_rows * plan->column_count)};
     TRY(comm_agree(comm, arena_status(arena)));
     const MaskerType *type = types[plan->kind];
     return plan->column_count > 0 && type->prepare ? type->prepare(masker, arena) : STATUS_OK;
@@ -33,9 +33,9 @@ Status masker_draw(Masker *masker, RandomKey key, const Batch *batch, Mask *mask
 Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, bool *hidden,
                     double *counts) {
     const InputLayout *layout = &masker->data->layout;
-    const int64_t chunks = examples_chunk_count(masker->comm, examples, masker->most_rows);
+    const int64_t chunks = examples_chunk_count(masker->comm, examples, masker->max_rows);
     for (int64_t number = 0; number < chunks; number++) {
-        const Batch chunk = examples_chunk(examples, number, masker->most_rows);
+        const Batch chunk = examples_chunk(examples, number, masker->max_rows);
         Mask mask;
         TRY(masker_draw(masker, key, &chunk, &mask));
         for (int64_t i = 0; i < chunk.rows.count; i++) {

@@ -26,9 +26,9 @@ typedef struct {
     double erased_area[2]; // erase: the least and the largest share of the image
 
     // Learned. Its network has one output for each of `columns`, to which is added the logit of the
-    // random masker's rate, kept at least least_rate from 0 and 1. So 0.5 adds nothing.
+    // random masker's rate, kept at least min_rate from 0 and 1. So 0.5 adds nothing.
     LearnerPlan learner;
-    double least_rate;
+    double min_rate;
     double first_temperature, last_temperature;
     Bandwidths bandwidths;
     // It learns alone for solo_steps, and goes on beside the predictor until `steps`.
@@ -51,15 +51,15 @@ struct Masker {
     Comm comm;
     const MaskerPlan *plan;
     const TrainingData *data;
-    int64_t most_train, most_test; // global rows in a batch
-    int64_t most_rows;             // in a draw, the same on every rank
-    float *hidden;                 // [most_rows][plan->column_count]
+    int64_t max_train, max_test; // global rows in a batch
+    int64_t max_rows;            // in a draw, the same on every rank
+    float *hidden;               // [max_rows][plan->column_count]
     void *state;
 };
 
 // Collective. The arena owns the buffers.
 Status masker_create(Comm comm, Arena *arena, const MaskerPlan *plan, const TrainingData *data,
-                     int64_t most_train, int64_t most_test, Masker *masker);
+                     int64_t max_train, int64_t max_test, Masker *masker);
 
 // Collective. The mask lasts until the masker's next call.
 Status masker_draw(Masker *masker, RandomKey key, const Batch *batch, Mask *mask);

@@ -55,9 +55,9 @@ static Status prepare(Masker *masker, Arena *arena) {
     const Donors made = {groups,
                          ARENA_ARRAY(arena, int64_t, groups + 1),
                          ARENA_ARRAY(arena, int64_t, data->test.matrix.rows.count),
-                         ARENA_ARRAY(arena, int64_t, masker->most_rows),
-                         ARENA_ARRAY(arena, int64_t, masker->most_rows),
-                         ARENA_ARRAY(arena, float, masker->most_rows * data->layout.width)};
+                         ARENA_ARRAY(arena, int64_t, masker->max_rows),
+                         ARENA_ARRAY(arena, int64_t, masker->max_rows),
+                         ARENA_ARRAY(arena, float, masker->max_rows * data->layout.width)};
     Donors *donors = masker->state = ARENA_ARRAY(arena, Donors, 1);
     TRY(comm_agree(masker->comm, arena_status(arena)));
     *donors = made;
