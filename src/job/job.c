@@ -75,15 +75,15 @@ static Status keep(Job *job, const char *name, ArrayShape shape, bool by_rows, v
     return checkpoint_keep(job->comm, &job->checkpoint, array);
 }
 
-Status job_keep(Job *job, const char *name, hid_t type, int64_t count, void *values) {
+Status job_keep(Job *job, const char *name, ValueType type, int64_t count, void *values) {
     return keep(job, name, (ArrayShape){type, 1, {count}}, false, values);
 }
 
 Status job_keep_count(Job *job, const char *name, int64_t *count) {
-    return job_keep(job, name, H5T_NATIVE_INT64, 1, count);
+    return job_keep(job, name, VALUE_INT64, 1, count);
 }
 
-Status job_keep_rows(Job *job, const char *name, hid_t type, int64_t total, int64_t width,
+Status job_keep_rows(Job *job, const char *name, ValueType type, int64_t total, int64_t width,
                      void *values) {
     return keep(job, name, (ArrayShape){type, 2, {total, width}}, true, values);
 }

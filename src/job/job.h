@@ -5,7 +5,7 @@
 //     SCOPED_STATE(state, job);
 //     int64_t next = 0;
 //     TRY(job_keep_count(job, "means/next", &next));
-//     TRY(job_keep_rows(job, "means/sums", H5T_NATIVE_DOUBLE, n, 1, sums));
+//     TRY(job_keep_rows(job, "means/sums", VALUE_DOUBLE, n, 1, sums));
 //     while (next < units) {
 //         add_unit(next++, sums);
 //         TRY(job_step(job, (double)next / (double)units));
@@ -59,10 +59,10 @@ void job_progress(const Job *job, double fraction);
 Status job_step(Job *job, double fraction);
 
 // Collective; see checkpoint_keep. These values are the same on all ranks...
-Status job_keep(Job *job, const char *name, hid_t type, int64_t count, void *values);
+Status job_keep(Job *job, const char *name, ValueType type, int64_t count, void *values);
 Status job_keep_count(Job *job, const char *name, int64_t *count);
 // ...and these are this rank's share of a total × width array.
-Status job_keep_rows(Job *job, const char *name, hid_t type, int64_t total, int64_t width,
+Status job_keep_rows(Job *job, const char *name, ValueType type, int64_t total, int64_t width,
                      void *values);
 
 // Arrays that are kept after SCOPED_STATE are forgotten when its scope ends.

@@ -38,8 +38,7 @@ static Status solve_with_means(const Task *task, double *weights) {
     TRY(comm_agree(task->comm, arena_status(&scratch)));
     SCOPED_STATE(state, task->job);
     job_phase(task->job, "kernel means");
-    TRY(job_keep_rows(task->job, "means/values", H5T_NATIVE_DOUBLE, plan->n_train, plan->shards,
-                      means));
+    TRY(job_keep_rows(task->job, "means/values", VALUE_DOUBLE, plan->n_train, plan->shards, means));
     TRY(plan->compress ? compressed_shard_means(task, &scratch, means)
                        : exact_shard_means(task, &scratch, means));
     job_phase(task->job, "solve");

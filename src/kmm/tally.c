@@ -19,7 +19,7 @@ void tally_merge(Comm comm, Tally own, Tally *total) {
 }
 
 Status tally_keep(Job *job, const char *name, Tally *tally) {
-    return job_keep(job, name, H5T_NATIVE_DOUBLE, sizeof *tally / sizeof(double), tally);
+    return job_keep(job, name, VALUE_DOUBLE, sizeof *tally / sizeof(double), tally);
 }
 
 void tally_report(const Tally *tally, KmmOutcome *outcome) {

@@ -70,8 +70,8 @@ Status approximate_mmd(Job *job, const Approximation *approximation, const doubl
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     SCOPED_STATE(state, job);
     int64_t next_slices[2] = {0};
-    TRY(job_keep(job, "approximate/next", H5T_NATIVE_INT64, 2, next_slices));
-    TRY(job_keep(job, "approximate/sums", H5T_NATIVE_DOUBLE, 2 * count, features));
+    TRY(job_keep(job, "approximate/next", VALUE_INT64, 2, next_slices));
+    TRY(job_keep(job, "approximate/sums", VALUE_DOUBLE, 2 * count, features));
     Mass masses[2];
     for (int side = 0; side < 2; side++) {
         embedding.rows = sides[side];
@@ -145,8 +145,8 @@ static Status run_round(Job *job, Stage stage, const void *context, Relabelling 
     kernel_pack(round.kernel, (Points){landmarks->points, count}, &round.landmarks);
     SCOPED_STATE(state, job);
     int64_t next_slices[2] = {0};
-    TRY(job_keep(job, "approximate/round_next", H5T_NATIVE_INT64, 2, next_slices));
-    TRY(job_keep(job, "approximate/round_sums", H5T_NATIVE_DOUBLE, count * columns, sums));
+    TRY(job_keep(job, "approximate/round_next", VALUE_INT64, 2, next_slices));
+    TRY(job_keep(job, "approximate/round_sums", VALUE_DOUBLE, count * columns, sums));
     for (int side = 0; side < 2; side++) {
         round.rows = sides[side];
         Sweep sweep = sweep_of_side(approximation, side, stage, round.columns);

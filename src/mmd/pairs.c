@@ -151,9 +151,9 @@ static Status keep_state(Job *job, const char *name, int64_t done[PAIR_KINDS], i
                          double *sums) {
     char key[sizeof job->checkpoint.arrays[0].name];
     snprintf(key, sizeof key, "%s/panels_done", name);
-    TRY(job_keep(job, key, H5T_NATIVE_INT64, PAIR_KINDS, done));
+    TRY(job_keep(job, key, VALUE_INT64, PAIR_KINDS, done));
     snprintf(key, sizeof key, "%s/sums", name);
-    return job_keep(job, key, H5T_NATIVE_DOUBLE, PAIR_KINDS * sum_count, sums);
+    return job_keep(job, key, VALUE_DOUBLE, PAIR_KINDS * sum_count, sums);
 }
 
 Status pairs_walk(Job *job, Stage stage, const TablePair *tables, const PairVisitor *visitor,

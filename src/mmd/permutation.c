@@ -101,7 +101,7 @@ Status permutation_run_rounds(Job *job, Rounds rounds, const TablePair *tables, 
     SCOPED_STATE(state, job);
     int64_t done = 0;
     TRY(job_keep_count(job, "permutations/done", &done));
-    TRY(job_keep(job, "permutations/values", H5T_NATIVE_DOUBLE, count, values));
+    TRY(job_keep(job, "permutations/values", VALUE_DOUBLE, count, values));
     while (done < count) {
         const Relabelling round = {seed, tables->train->rows.total, tables->test->rows.total, done,
                                    (int)min_i64(count - done, rounds.size)};

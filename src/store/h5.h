@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "store/array.h"
 
 #include <hdf5.h>
-#include <stdint.h>
 
 // Closes an identifier of any kind. Zero and negative ones are left alone.
 void h5_close(hid_t *id);
@@ -22,15 +22,11 @@ hid_t h5_unlocked_access(void);
 // A variable-length UTF-8 string type, which the caller closes.
 hid_t h5_text_type(void);
 
+// The type of an array's elements, which the caller closes.
+hid_t h5_value_type(ArrayShape shape);
+
 // A kind of file that we write. Readers accept every version up to the current one.
 typedef struct {
     const char *name; // "weights", "model", ...
     int version;
 } FileFormat;
-
-// An array of up to four dimensions. `rank` 0 is a single value.
-typedef struct {
-    hid_t type; // H5T_NATIVE_...
-    int rank;
-    int64_t sizes[4];
-} ArrayShape;

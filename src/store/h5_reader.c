@@ -79,7 +79,8 @@ Status h5_get_rows(const H5Reader *reader, const char *name, ArrayShape shape, i
         return STATUS_OK;
     if (shape.rank > 0)
         H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, sizes, NULL);
-    if (H5Dread(dataset, shape.type, wanted, stored, H5P_DEFAULT, values) < 0)
+    SCOPED_H5 type = h5_value_type(shape);
+    if (H5Dread(dataset, type, wanted, stored, H5P_DEFAULT, values) < 0)
         return REFUSE("%s is damaged: cannot read %s: %s", reader->path, name, h5_reason());
     return STATUS_OK;
 }
@@ -89,10 +90,9 @@ Status h5_get_array(const H5Reader *reader, const char *name, ArrayShape shape, 
 }
 
 Status h5_get_json(const H5Reader *reader, const char *name, json_t **value) {
-    SCOPED_H5 type = h5_text_type();
     char *text = NULL;
     h5_watch.string_reads++;
-    const Status status = h5_get_array(reader, name, (ArrayShape){type}, &text);
+    const Status status = h5_get_array(reader, name, (ArrayShape){VALUE_TEXT}, &text);
     h5_watch.string_reads++;
     TRY(status);
     *value = json_loads(text ? text : "", JSON_DECODE_ANY, NULL);

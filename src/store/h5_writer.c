@@ -29,10 +29,10 @@ static hid_t make_space(ArrayShape shape) {
 
 static hid_t create_dataset(H5Writer *writer, const char *name, ArrayShape shape) {
     SCOPED_H5 space = make_space(shape);
+    SCOPED_H5 type = h5_value_type(shape);
     hsize_t used = 0;
     H5Fget_filesize(writer->file, &used);
-    if (!h5_draft_may_grow_to(used +
-                              H5Sget_simple_extent_npoints(space) * H5Tget_size(shape.type))) {
+    if (!h5_draft_may_grow_to(used + H5Sget_simple_extent_npoints(space) * H5Tget_size(type))) {
         writer->output.error_number = EFBIG;
         return H5I_INVALID_HID;
     }
@@ -43,8 +43,7 @@ static hid_t create_dataset(H5Writer *writer, const char *name, ArrayShape shape
     H5Pset_obj_track_times(layout, 0);
     // By default no fill value is written, except the empty references that text needs.
     H5Pset_alloc_time(layout, H5D_ALLOC_TIME_EARLY);
-    const hid_t dataset =
-        H5Dcreate2(writer->file, name, shape.type, space, link, layout, H5P_DEFAULT);
+    const hid_t dataset = H5Dcreate2(writer->file, name, type, space, link, layout, H5P_DEFAULT);
     h5_writer_check(writer, dataset);
     return dataset;
 }
@@ -55,12 +54,12 @@ void h5_put_array(H5Writer *writer, const char *name, ArrayShape shape, const vo
     SCOPED_H5 dataset = create_dataset(writer, name, shape);
     if (dataset < 0 || H5Dget_storage_size(dataset) == 0)
         return;
-    h5_writer_check(writer, H5Dwrite(dataset, shape.type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    SCOPED_H5 type = h5_value_type(shape);
+    h5_writer_check(writer, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
 }
 
 void h5_put_texts(H5Writer *writer, const char *name, const char *const *texts, int64_t count) {
-    SCOPED_H5 type = h5_text_type();
-    h5_put_array(writer, name, (ArrayShape){type, 1, {count}}, texts);
+    h5_put_array(writer, name, (ArrayShape){VALUE_TEXT, 1, {count}}, texts);
 }
 
 static char *dump_json(H5Writer *writer, const json_t *value) {
@@ -73,17 +72,17 @@ static char *dump_json(H5Writer *writer, const json_t *value) {
 void h5_put_json(H5Writer *writer, const char *name, const json_t *value) {
     if (!is_building(writer))
         return;
-    SCOPED_H5 type = h5_text_type();
     char *text = dump_json(writer, value);
-    h5_put_array(writer, name, (ArrayShape){type}, &text);
+    h5_put_array(writer, name, (ArrayShape){VALUE_TEXT}, &text);
     free(text);
 }
 
 static void put_attribute(H5Writer *writer, hid_t object, const char *name, ArrayShape shape,
                           const void *values) {
     SCOPED_H5 space = make_space(shape);
-    SCOPED_H5 attribute = H5Acreate2(object, name, shape.type, space, H5P_DEFAULT, H5P_DEFAULT);
-    h5_writer_check(writer, attribute < 0 ? -1 : H5Awrite(attribute, shape.type, values));
+    SCOPED_H5 type = h5_value_type(shape);
+    SCOPED_H5 attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    h5_writer_check(writer, attribute < 0 ? -1 : H5Awrite(attribute, type, values));
 }
 
 enum { LONGEST_NUMBER_LIST = 256 };
@@ -105,15 +104,14 @@ static void put_json_attribute(H5Writer *writer, hid_t object, const char *name,
     const int length = number_list(value, numbers);
     if (json_is_integer(value) || json_is_boolean(value)) {
         const int64_t integer = json_is_true(value) ? 1 : json_integer_value(value);
-        put_attribute(writer, object, name, (ArrayShape){H5T_NATIVE_INT64}, &integer);
+        put_attribute(writer, object, name, (ArrayShape){VALUE_INT64}, &integer);
     } else if (json_is_real(value) || length > 0) {
-        const ArrayShape shape = {H5T_NATIVE_DOUBLE, length > 0, {length}};
+        const ArrayShape shape = {VALUE_DOUBLE, length > 0, {length}};
         put_attribute(writer, object, name, shape, numbers);
     } else if (!json_is_null(value)) {
-        SCOPED_H5 type = h5_text_type();
         char *dumped = json_is_string(value) ? NULL : dump_json(writer, value);
         const char *text = dumped ? dumped : json_string_value(value);
-        put_attribute(writer, object, name, (ArrayShape){type}, &text);
+        put_attribute(writer, object, name, (ArrayShape){VALUE_TEXT}, &text);
         free(dumped);
     }
 }
@@ -148,7 +146,8 @@ int64_t h5_reserve(H5Writer *writer, const char *name, ArrayShape shape) {
 
 void h5_put_rows(H5Writer *writer, const char *name, ArrayShape shape, RowRange rows,
                  const void *values) {
-    int64_t row_bytes = (int64_t)H5Tget_size(shape.type);
+    SCOPED_H5 type = h5_value_type(shape);
+    int64_t row_bytes = (int64_t)H5Tget_size(type);
     for (int i = 1; i < shape.rank; i++)
         row_bytes *= shape.sizes[i];
     const int64_t start = h5_reserve(writer, name, shape);

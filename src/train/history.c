@@ -8,8 +8,7 @@ void history_add(History *history, Curve curve, int64_t step, int64_t steps, dou
 }
 
 Status history_keep(Job *job, History *history) {
-    return job_keep(job, "train/history", H5T_NATIVE_DOUBLE, sizeof *history / sizeof(double),
-                    history);
+    return job_keep(job, "train/history", VALUE_DOUBLE, sizeof *history / sizeof(double), history);
 }
 
 json_t *history_to_json(const History *history, int64_t steps, int64_t masker_steps) {

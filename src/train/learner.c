@@ -22,10 +22,10 @@ void learner_restart(Learner *learner, RandomKey key) {
 Status learner_keep(Job *job, const char *name, Learner *learner) {
     char path[64];
     snprintf(path, sizeof path, "%s/parameters", name);
-    TRY(job_keep(job, path, H5T_NATIVE_FLOAT, learner->network.parameter_count,
+    TRY(job_keep(job, path, VALUE_FLOAT, learner->network.parameter_count,
                  learner->network.parameters));
     snprintf(path, sizeof path, "%s/optimiser", name);
-    return job_keep(job, path, H5T_NATIVE_FLOAT, learner->optimiser.state_count,
+    return job_keep(job, path, VALUE_FLOAT, learner->optimiser.state_count,
                     learner->optimiser.state);
 }
 

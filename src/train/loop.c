@@ -13,10 +13,10 @@ static Status keep_candidate(Job *job, const char *name, Candidate *candidate) {
     char path[64];
     TRY(learner_keep(job, name, &candidate->learner));
     snprintf(path, sizeof path, "%s/best_parameters", name);
-    TRY(job_keep(job, path, H5T_NATIVE_FLOAT, candidate->best.parameter_count,
+    TRY(job_keep(job, path, VALUE_FLOAT, candidate->best.parameter_count,
                  candidate->best.parameters));
     snprintf(path, sizeof path, "%s/best_loss", name);
-    TRY(job_keep(job, path, H5T_NATIVE_DOUBLE, 1, &candidate->best_loss));
+    TRY(job_keep(job, path, VALUE_DOUBLE, 1, &candidate->best_loss));
     snprintf(path, sizeof path, "%s/best_step", name);
     return job_keep_count(job, path, &candidate->best_step);
 }

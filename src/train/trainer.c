@@ -26,9 +26,9 @@ static Status keep_ensembles(Job *job, int count, Ensemble *ensembles) {
         {"train/reference/members", "train/reference/totals"}};
     for (int i = 0; i < count; i++) {
         const Model *model = &ensembles[i].model;
-        TRY(job_keep(job, names[i][0], H5T_NATIVE_FLOAT,
+        TRY(job_keep(job, names[i][0], VALUE_FLOAT,
                      model->members * network_spec_parameters(&model->spec), model->parameters));
-        TRY(job_keep(job, names[i][1], H5T_NATIVE_DOUBLE, 2, &ensembles[i].totals));
+        TRY(job_keep(job, names[i][1], VALUE_DOUBLE, 2, &ensembles[i].totals));
     }
     return STATUS_OK;
 }

@@ -13,7 +13,7 @@ static Status write_file(const char *path, double value, bool commit) {
     TRY(h5_writer_begin(world(), path, format, NULL, &writer));
     const RowRange own = range_of_rank(world(), 2);
     const double values[] = {value, value + 1};
-    h5_put_rows(&writer, "group/values", (ArrayShape){H5T_NATIVE_DOUBLE, 1, {2}}, own,
+    h5_put_rows(&writer, "group/values", (ArrayShape){VALUE_DOUBLE, 1, {2}}, own,
                 values + own.first);
     return commit ? h5_writer_commit(&writer) : STATUS_OK;
 }
@@ -27,11 +27,10 @@ START_TEST(an_abandoned_file_leaves_the_earlier_one) {
     SCOPED(h5_reader_close) H5Reader reader = {0};
     double values[2] = {0};
     ck_assert_ok(h5_reader_open(path, format, &reader));
-    ck_assert_ok(
-        h5_get_array(&reader, "group/values", (ArrayShape){H5T_NATIVE_DOUBLE, 1, {2}}, values));
+    ck_assert_ok(h5_get_array(&reader, "group/values", (ArrayShape){VALUE_DOUBLE, 1, {2}}, values));
     ck_assert(values[0] == 10 && values[1] == 11);
     ck_assert_int_eq(
-        h5_get_array(&reader, "group/values", (ArrayShape){H5T_NATIVE_DOUBLE, 1, {1}}, values),
+        h5_get_array(&reader, "group/values", (ArrayShape){VALUE_DOUBLE, 1, {1}}, values),
         STATUS_BAD_INPUT);
 }
 END_TEST
@@ -70,7 +69,7 @@ static Status count_up(Comm comm, const char *path, int seed, int *steps_run, do
     if (status == STATUS_OK)
         status = job_keep_count(&job, "next", &next);
     if (status == STATUS_OK)
-        status = job_keep_rows(&job, "sums", H5T_NATIVE_DOUBLE, 4, 1, sums);
+        status = job_keep_rows(&job, "sums", VALUE_DOUBLE, 4, 1, sums);
     for (const RowRange own = range_of_rank(comm, 4); status == STATUS_OK && next < 10;
          ++*steps_run) {
         next++;

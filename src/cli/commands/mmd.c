@@ -112,8 +112,8 @@ static Status measure(Session *session, int64_t permutations, const Approximatio
     MmdEstimate *estimate = &comparison->estimate;
     SCOPED_STATE(state, job);
     estimate->biased = NAN;
-    TRY(job_keep(job, "mmd/biased", H5T_NATIVE_DOUBLE, 1, &estimate->biased));
-    TRY(job_keep(job, "mmd/unbiased", H5T_NATIVE_DOUBLE, 1, &estimate->unbiased));
+    TRY(job_keep(job, "mmd/biased", VALUE_DOUBLE, 1, &estimate->biased));
+    TRY(job_keep(job, "mmd/unbiased", VALUE_DOUBLE, 1, &estimate->unbiased));
     job_phase(job, "statistic");
     if (isnan(estimate->biased))
         TRY(approximation ? approximate_mmd(job, approximation, comparison->weights, estimate)

@@ -124,7 +124,7 @@ static Status weigh_by_kmm(Session *session, const Arguments *arguments, Trainin
         options.seed = session->seed;
         TRY(kmm_weights(job, &options, NULL, &pooled.train_rows, &pooled.test_rows, weights));
     }
-    TRY(job_keep_rows(job, "train/weights", H5T_NATIVE_DOUBLE, rows.total, 1, weights));
+    TRY(job_keep_rows(job, "train/weights", VALUE_DOUBLE, rows.total, 1, weights));
     return training_data_weigh(job->comm, arena, weights, &training->data);
 }
 

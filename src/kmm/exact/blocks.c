@@ -71,10 +71,10 @@ Status block_solver_create(const Task *task, Arena *arena, double *beta, BlockSo
     BlockSolver *s = *solver = ARENA_ARRAY(arena, BlockSolver, 1);
     TRY(comm_agree(task->comm, arena_status(arena)));
     *s = made;
-    TRY(job_keep(task->job, "blocks/counters", H5T_NATIVE_INT64, 5, &s->counters));
-    TRY(job_keep(task->job, "blocks/measures", H5T_NATIVE_DOUBLE, 3, &s->measures));
-    TRY(job_keep_rows(task->job, "blocks/beta", H5T_NATIVE_DOUBLE, own.total, 1, beta));
-    return job_keep_rows(task->job, "blocks/product", H5T_NATIVE_DOUBLE, own.total, 1, s->product);
+    TRY(job_keep(task->job, "blocks/counters", VALUE_INT64, 5, &s->counters));
+    TRY(job_keep(task->job, "blocks/measures", VALUE_DOUBLE, 3, &s->measures));
+    TRY(job_keep_rows(task->job, "blocks/beta", VALUE_DOUBLE, own.total, 1, beta));
+    return job_keep_rows(task->job, "blocks/product", VALUE_DOUBLE, own.total, 1, s->product);
 }
 
 // Kβ += K[·, the first `count` rows of `values`] (block_beta − before), skipping zeros.

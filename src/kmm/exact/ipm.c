@@ -279,7 +279,7 @@ static Status iterate(Job *job, Ipm *ipm, double from, double span, QpOutcome *o
     const QpProblem *problem = ipm->problem;
     SCOPED_STATE(state, job);
     TRY(job_keep_count(job, "ipm/steps", &outcome->steps));
-    TRY(job_keep(job, "ipm/point", H5T_NATIVE_DOUBLE, iterate_length(ipm), ipm->point.gaps));
+    TRY(job_keep(job, "ipm/point", VALUE_DOUBLE, iterate_length(ipm), ipm->point.gaps));
     const int64_t max_steps = min_i64(problem->max_steps, MAX_STEPS);
     for (;;) {
         outcome->residual = round_point(ipm);

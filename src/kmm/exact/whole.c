@@ -24,7 +24,7 @@ Status solve_whole_table(const Task *task, const double *means, double *weights)
     SCOPED(ipm_release) IpmSolver ipm = {0};
     TRY(job_keep_count(task->job, "whole/shard", &shard));
     TRY(tally_keep(task->job, "whole/tally", &tally));
-    TRY(job_keep_rows(task->job, "whole/weights", H5T_NATIVE_DOUBLE, own.total, 1, weights));
+    TRY(job_keep_rows(task->job, "whole/weights", VALUE_DOUBLE, own.total, 1, weights));
     if (plan->solver == SOLVER_IPM)
         TRY(ipm_create(task->job, task->train, &plan->bandwidths, &ipm));
     else

@@ -57,15 +57,12 @@ static Status prepare(const Task *task, const Landmarks *landmarks, Arena *arena
         dual->unclipped[i] = 1;
 
     Job *job = task->job;
-    TRY(job_keep(job, "landmark/counters", H5T_NATIVE_INT64, 3, &dual->counters));
-    TRY(job_keep(job, "landmark/theta", H5T_NATIVE_DOUBLE, size, dual->theta));
-    TRY(job_keep(job, "landmark/test_sum", H5T_NATIVE_DOUBLE, size, dual->test_sum));
-    TRY(job_keep(job, "landmark/row_sums", H5T_NATIVE_DOUBLE, (size + 1) * size,
-                 dual->row_sums.values));
-    TRY(job_keep_rows(job, "landmark/counted", H5T_NATIVE_UINT8, own.total, 1,
-                      dual->row_sums.counted));
-    return job_keep_rows(job, "landmark/unclipped", H5T_NATIVE_DOUBLE, own.total, 1,
-                         dual->unclipped);
+    TRY(job_keep(job, "landmark/counters", VALUE_INT64, 3, &dual->counters));
+    TRY(job_keep(job, "landmark/theta", VALUE_DOUBLE, size, dual->theta));
+    TRY(job_keep(job, "landmark/test_sum", VALUE_DOUBLE, size, dual->test_sum));
+    TRY(job_keep(job, "landmark/row_sums", VALUE_DOUBLE, (size + 1) * size, dual->row_sums.values));
+    TRY(job_keep_rows(job, "landmark/counted", VALUE_UINT8, own.total, 1, dual->row_sums.counted));
+    return job_keep_rows(job, "landmark/unclipped", VALUE_DOUBLE, own.total, 1, dual->unclipped);
 }
 
 // Returns Σβ.

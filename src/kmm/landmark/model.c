@@ -15,10 +15,10 @@ Status landmark_model_put(H5Writer *writer, const LandmarkModel *model, const En
     TRY(comm_agree(writer->output.comm,
                    description ? STATUS_OK : FAIL("out of memory while saving the model")));
     h5_put_json(writer, "description", description);
-    h5_put_array(writer, "centre", (ArrayShape){H5T_NATIVE_FLOAT, 1, {model->width}}, centre);
-    h5_put_array(writer, "landmarks",
-                 (ArrayShape){H5T_NATIVE_FLOAT, 2, {model->count, model->width}}, model->points);
-    h5_put_array(writer, "coefficients", (ArrayShape){H5T_NATIVE_DOUBLE, 1, {model->count}},
+    h5_put_array(writer, "centre", (ArrayShape){VALUE_FLOAT, 1, {model->width}}, centre);
+    h5_put_array(writer, "landmarks", (ArrayShape){VALUE_FLOAT, 2, {model->count, model->width}},
+                 model->points);
+    h5_put_array(writer, "coefficients", (ArrayShape){VALUE_DOUBLE, 1, {model->count}},
                  model->coefficients);
     return STATUS_OK;
 }
@@ -63,11 +63,10 @@ static Status load_on_this_rank(const char *path, StoredLandmarkModel *stored) {
     model->points = ARENA_ARRAY(&stored->arena, float, count *width);
     model->coefficients = ARENA_ARRAY(&stored->arena, double, count);
     TRY(arena_status(&stored->arena));
-    TRY(h5_get_array(&reader, "centre", (ArrayShape){H5T_NATIVE_FLOAT, 1, {width}},
-                     stored->centre));
-    TRY(h5_get_array(&reader, "landmarks", (ArrayShape){H5T_NATIVE_FLOAT, 2, {count, width}},
+    TRY(h5_get_array(&reader, "centre", (ArrayShape){VALUE_FLOAT, 1, {width}}, stored->centre));
+    TRY(h5_get_array(&reader, "landmarks", (ArrayShape){VALUE_FLOAT, 2, {count, width}},
                      model->points));
-    TRY(h5_get_array(&reader, "coefficients", (ArrayShape){H5T_NATIVE_DOUBLE, 1, {count}},
+    TRY(h5_get_array(&reader, "coefficients", (ArrayShape){VALUE_DOUBLE, 1, {count}},
                      model->coefficients));
     return is_finite(stored) ? STATUS_OK : REFUSE("%s is damaged: a value is not finite", path);
 }

@@ -56,9 +56,9 @@ static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression
         .sums = ARENA_ARRAY(scratch, double, max_i64(points, task->train->rows.count)),
     };
     TRY(comm_agree(task->comm, arenas_status(kept, scratch)));
-    TRY(job_keep(task->job, "compress/cursor", H5T_NATIVE_INT64, 3, c->cursor));
-    TRY(job_keep(task->job, "compress/errors", H5T_NATIVE_DOUBLE, 2, c->errors));
-    TRY(job_keep(task->job, "compress/totals", H5T_NATIVE_INT64, points, c->totals));
+    TRY(job_keep(task->job, "compress/cursor", VALUE_INT64, 3, c->cursor));
+    TRY(job_keep(task->job, "compress/errors", VALUE_DOUBLE, 2, c->errors));
+    TRY(job_keep(task->job, "compress/totals", VALUE_INT64, points, c->totals));
     return rows_gather_sample(task->comm, row_source_of(task->train),
                               random_key(plan->seed, "probes"), probes,
                               c->points + landmarks * width);

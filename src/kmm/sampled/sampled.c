@@ -130,8 +130,7 @@ Status solve_samples(const Task *task, const double *means, double *weights) {
     Tally tally = {0};
     TRY(job_keep_count(task->job, "samples/next", &next));
     TRY(tally_keep(task->job, "samples/tally", &tally));
-    TRY(job_keep_rows(task->job, "samples/totals", H5T_NATIVE_INT64, own.total, TOTALS_WIDTH,
-                      totals));
+    TRY(job_keep_rows(task->job, "samples/totals", VALUE_INT64, own.total, TOTALS_WIDTH, totals));
     const int64_t units = rounds.samples.count * plan->shards;
     bool was_busy = false;
     while (next < units) {

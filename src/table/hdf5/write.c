@@ -8,16 +8,15 @@
 // An attribute holds 64 kB, at 16 bytes for each string.
 enum { MAX_NAMES_IN_ATTRIBUTE = 4000 };
 
-static hid_t stored_type(const OutputColumn *column) {
-    if (column->type != CELL_TEXT)
-        return H5Tcopy(column->type == CELL_DOUBLE  ? H5T_NATIVE_DOUBLE
-                       : column->type == CELL_FLOAT ? H5T_NATIVE_FLOAT
-                                                    : H5T_NATIVE_INT64);
-    const hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, stored_size(column));
-    H5Tset_strpad(type, H5T_STR_NULLPAD);
-    H5Tset_cset(type, H5T_CSET_UTF8);
-    return type;
+static ArrayShape shape_of_column(const OutputColumn *column, int64_t rows) {
+    static const ValueType elements[] = {[CELL_DOUBLE] = VALUE_DOUBLE,
+                                         [CELL_FLOAT] = VALUE_FLOAT,
+                                         [CELL_INTEGER] = VALUE_INT64,
+                                         [CELL_TEXT] = VALUE_TEXT};
+    return (ArrayShape){.type = elements[column->type],
+                        .rank = 1,
+                        .sizes = {rows},
+                        .text_bytes = column->type == CELL_TEXT ? stored_size(column) : 0};
 }
 
 static void put_column_names(TableWriter *writer) {
@@ -40,7 +39,7 @@ static void put_column_names(TableWriter *writer) {
 static void reserve_matrix(TableWriter *writer) {
     const TablePlan *plan = &writer->plan;
     const ImageShape image = plan->image;
-    SCOPED_H5 type = stored_type(&plan->columns[0]);
+    const ValueType type = shape_of_column(&plan->columns[0], 0).type;
     ArrayShape shape = {type, 2, {plan->total_rows, plan->column_count}};
     if (image.height > 0)
         shape = (ArrayShape){type,
@@ -54,9 +53,8 @@ static void reserve_matrix(TableWriter *writer) {
 static void reserve_columns(TableWriter *writer) {
     for (int c = 0; c < writer->plan.column_count; c++) {
         const OutputColumn *column = &writer->plan.columns[c];
-        SCOPED_H5 type = stored_type(column);
         writer->offsets[c] = h5_reserve(&writer->h5, column->dataset,
-                                        (ArrayShape){type, 1, {writer->plan.total_rows}});
+                                        shape_of_column(column, writer->plan.total_rows));
         SCOPED_JSON *attributes =
             json_pack("{s:i, s:o}", "position", c, "column", json_text(column->name));
         if (!attributes)
