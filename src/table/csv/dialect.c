@@ -1,6 +1,6 @@
 #include "table/csv/dialect.h"
 
-#include "table/csv/sample.h"
+#include "table/csv/preview.h"
 #include "text/number_text.h"
 #include "text/unicode.h"
 

@@ -1,1 +1,1 @@
-sources += files('csv.c', 'dialect.c', 'records.c', 'sample.c', 'write.c')
+sources += files('csv.c', 'dialect.c', 'records.c', 'preview.c', 'write.c')

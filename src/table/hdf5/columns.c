@@ -1,5 +1,5 @@
 // From the types of HDF5 datasets to fields and column names.
-#include "table/hdf5/parts.h"
+#include "table/hdf5/reader.h"
 
 #include "base/text.h"
 

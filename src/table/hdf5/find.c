@@ -1,5 +1,5 @@
 // Which datasets of an HDF5 file make the table.
-#include "table/hdf5/parts.h"
+#include "table/hdf5/reader.h"
 
 #include "base/text.h"
 

@@ -2,7 +2,7 @@
 
 #include "store/h5_reader.h"
 #include "store/json.h"
-#include "table/hdf5/parts.h"
+#include "table/hdf5/reader.h"
 
 typedef struct {
     BinaryTable binary;

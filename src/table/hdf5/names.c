@@ -1,4 +1,4 @@
-#include "table/hdf5/parts.h"
+#include "table/hdf5/reader.h"
 
 #include "text/number_text.h"
 

@@ -1,6 +1,6 @@
 // The two layouts of DataFrame.to_hdf. Both keep columns of one type together in blocks: "fixed"
 // as a dataset each, and "table" as members of one dataset's records.
-#include "table/hdf5/parts.h"
+#include "table/hdf5/reader.h"
 
 #include "table/cells/levels.h"
 #include "text/unicode.h"

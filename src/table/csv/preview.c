@@ -1,4 +1,4 @@
-#include "table/csv/sample.h"
+#include "table/csv/preview.h"
 
 enum { MAX_ROWS = 200, FEWEST_ROWS = 8, ENOUGH_BYTES = 1 << 17, MAX_BYTES = 1 << 22 };
 
