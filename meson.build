@@ -38,7 +38,8 @@ if not cc.has_header_symbol('H5pubconf.h', 'H5_HAVE_PARALLEL', dependencies: [hd
 endif
 cc.has_header('Random123/philox.h', required: true)
 
-libraries = [mpi, hdf5, dependency('jansson'), dependency('zlib'), cc.find_library('m')]
+libraries = [mpi, hdf5, dependency('jansson'), dependency('zlib'), dependency('libutf8proc'),
+  cc.find_library('m')]
 
 # An empty list of names means that the compiler or its flags provide the library.
 foreach name, symbol : {'blas': 'cblas_sgemm', 'lapacke': 'LAPACKE_dpotrf_work', 'scalapack': 'pdpotrf_'}

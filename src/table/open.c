@@ -1,114 +1,13 @@
 // Tells a file's format from its content.
 #include "table/formats.h"
 
-#include "text/unicode.h"
-
 #include <unistd.h>
 
-enum { FIRST_USER_BLOCK = 512, LAST_USER_BLOCK = 1 << 20 };
+// The first whose probe accepts the source opens it.
+static const TableFormat *const formats[] = {&hdf5_format, &idx_format, &npy_format,
+                                             &foreign_format, &text_format};
 
-typedef enum { FORMAT_TEXT, FORMAT_HDF5, FORMAT_NPY, FORMAT_IDX } Format;
-
-static const char zip_magic[] = "PK\3\4";
-
-static const struct {
-    const char *magic, *what, *pandas_reader, *advice;
-} foreign_formats[] = {
-    {"PAR1\x15", "a Parquet file", "read_parquet"},
-    {"ARROW1", "a Feather file", "read_feather"},
-    {"\xd0\xcf\x11\xe0", "an xls workbook", "read_excel"},
-    {"<stata_dta>", "a Stata file", "read_stata"},
-    {"MATLAB 5.0", "a MATLAB file from before v7.3", NULL, "save it with save(..., '-v7.3')"},
-    {"SQLite format 3", "an SQLite database", NULL, "export it with sqlite3 -header -csv"},
-    {"BZh91AY", "compressed with bzip2", NULL, "unpack it with bunzip2"},
-    {"\xfd"
-     "7zXZ",
-     "compressed with xz", NULL, "unpack it with unxz"},
-    {"\x28\xb5\x2f\xfd", "compressed with Zstandard", NULL, "unpack it with unzstd"},
-    {"\x1f\x8b", "gzipped twice", NULL, "unpack it once with gunzip"},
-    {"%PDF-", "a PDF document", NULL, "export the table as CSV"},
-    {"RDX3\n", "an R workspace", NULL, "save the table with write.csv"},
-};
-
-bool starts_with_signature(const char *text) {
-    Span start = span_of(text);
-    for (int i = 0; i < LENGTH_OF(foreign_formats); i++)
-        if (span_take(&start, foreign_formats[i].magic))
-            return true;
-    return span_take(&start, zip_magic) || span_take(&start, UTF8_BYTE_ORDER_MARK);
-}
-
-static Status refuse_foreign(const char *path, const char *what, const char *pandas_reader) {
-    return REFUSE("%s is %s, which mmd_dist does not read; convert it with: python3 -c \"import "
-                  "pandas; pandas.%s('%s').to_csv('table.csv', index=False)\"",
-                  path, what, pandas_reader, path);
-}
-
-// A header may begin with a format's magic word, but holds no control characters.
-static bool is_binary(Span start) {
-    for (int i = 0; i < start.length; i++)
-        if ((unsigned char)start.text[i] < ' ' &&
-            !strchr("\t\r\n", start.text[i] ? start.text[i] : 1))
-            return true;
-    return false;
-}
-
-static Status check_not_foreign(const char *path, Span start) {
-    for (int i = 0; i < LENGTH_OF(foreign_formats) && is_binary(start); i++) {
-        if (!span_take(&start, foreign_formats[i].magic))
-            continue;
-        if (foreign_formats[i].pandas_reader)
-            return refuse_foreign(path, foreign_formats[i].what, foreign_formats[i].pandas_reader);
-        return REFUSE("%s is %s, which mmd_dist does not read; %s", path, foreign_formats[i].what,
-                      foreign_formats[i].advice);
-    }
-    if (span_take(&start, "[{") || span_take(&start, "{\"") || span_take(&start, "[\n  {"))
-        return refuse_foreign(path, "JSON", "read_json");
-    if (!span_take(&start, zip_magic))
-        return STATUS_OK;
-    static const char *const workbook_parts[] = {"xl/", "docProps/", "[Content_Types]", "_rels/",
-                                                 "opendocument"};
-    for (int i = 0; i < LENGTH_OF(workbook_parts); i++)
-        if (memmem(start.text, start.length, workbook_parts[i], strlen(workbook_parts[i])))
-            return refuse_foreign(path, "a workbook such as xlsx", "read_excel");
-    return REFUSE("%s is a zip or npz archive, which mmd_dist does not read; unpack it with unzip",
-                  path);
-}
-
-// The signature may follow a block of the user's own, as MATLAB's does.
-static Status find_hdf5(Stream *stream, bool *is_hdf5) {
-    char signature[8];
-    const int64_t last = min_i64(stream->size - 8, stream->is_gzipped ? 512 : LAST_USER_BLOCK);
-    for (int64_t at = 0; at <= last && !*is_hdf5; at = max_i64(2 * at, FIRST_USER_BLOCK)) {
-        TRY(stream_read(stream, at, sizeof signature, signature));
-        *is_hdf5 = memcmp(signature, "\x89HDF\r\n\x1a\n", sizeof signature) == 0;
-    }
-    return STATUS_OK;
-}
-
-static Status detect(const char *file, bool names_dataset, Stream **stream, Format *format) {
-    TRY(stream_open(file, stream));
-    char bytes[256] = "";
-    Span start = {bytes, (int)min_i64(sizeof bytes, (*stream)->size)};
-    TRY(stream_read(*stream, 0, start.length, bytes));
-    TRY(check_not_foreign(file, start));
-    bool is_hdf5 = false;
-    TRY(find_hdf5(*stream, &is_hdf5));
-    if (is_hdf5 && (*stream)->is_gzipped)
-        return REFUSE("%s is a gzipped HDF5 file; unpack it with gunzip", file);
-    if (!is_hdf5 && is_binary(start) &&
-        (span_take(&start, "\x89HD") || span_take(&start, "MATLAB 7.3")))
-        return REFUSE("%s is a damaged HDF5 file; copy or save it again", file);
-    if (!is_hdf5 && names_dataset)
-        return REFUSE("%s is not an HDF5 file, so it has no datasets; give the path alone", file);
-    const bool is_idx =
-        start.length >= 4 && !bytes[0] && !bytes[1] && bytes[2] >= 8 && bytes[2] <= 14;
-    *format = is_hdf5                                                    ? FORMAT_HDF5
-              : is_idx                                                   ? FORMAT_IDX
-              : bytes[0] == '\x93' && bytes[1] == 'N' && bytes[2] == 'U' ? FORMAT_NPY
-                                                                         : FORMAT_TEXT;
-    return STATUS_OK;
-}
+enum { PROBE_BYTES = 256 };
 
 // Cuts file.h5:/dataset at the first colon that ends an existing file's name.
 static const char *split_dataset(char *path) {
@@ -123,24 +22,44 @@ static const char *split_dataset(char *path) {
     return NULL;
 }
 
+static Status open_stream(Table *table, TableSource *source) {
+    char *start = ARENA_ARRAY(&table->arena, char, PROBE_BYTES);
+    TRY(arena_status(&table->arena));
+    TRY(stream_open(source->path, &table->stream));
+    source->stream = table->stream;
+    source->start = (Span){start, (int)min_i64(PROBE_BYTES, table->stream->size)};
+    return stream_read(table->stream, 0, source->start.length, start);
+}
+
+static Status detect(Table *table, TableSource *source, int *row) {
+    char *path = arena_printf(&table->arena, "%s", table->path);
+    TRY(arena_status(&table->arena));
+    *source = (TableSource){.path = path, .dataset = split_dataset(path)};
+    for (*row = 0;; ++*row) {
+        const TableFormat *format = formats[*row];
+        if (!format->takes_any_path && !source->stream)
+            TRY(open_stream(table, source));
+        if (format->probe && !format->probe(source))
+            continue;
+        if (source->dataset && !format->has_datasets)
+            return REFUSE("%s is not an HDF5 file, so it has no datasets; give the path alone",
+                          path);
+        return STATUS_OK;
+    }
+}
+
 Status table_open(Comm comm, const char *path, const ReadOptions *options, Table *table) {
+    TableSource source = {0};
+    int row = 0;
     TRY(comm_agree(comm, table_begin(comm, path, options, table)));
-    char *file = arena_printf(&table->arena, "%s", path);
-    TRY(comm_agree(comm, arena_status(&table->arena)));
-    const char *dataset = split_dataset(file);
-    SCOPED(stream_close) Stream *stream = NULL;
-    Format format = FORMAT_TEXT;
-    TRY(comm_agree(comm, detect(file, dataset != NULL, &stream, &format)));
-    const double identity = (double)stream->size * 4 + (int)format;
+    TRY(comm_agree(comm, detect(table, &source, &row)));
+    const double size = source.stream ? (double)source.stream->size : 0;
+    const double identity = size * LENGTH_OF(formats) + row;
     if (comm_min(comm, identity) != comm_max(comm, identity))
         return REFUSE("%s is not the same file on every rank; put it on a shared file system",
-                      file);
-    if (format == FORMAT_HDF5)
-        return hdf5_open(table, file, dataset);
-    const bool is_gzipped = stream->is_gzipped;
-    TRY(format == FORMAT_NPY   ? npy_open(table, &stream)
-        : format == FORMAT_IDX ? idx_open(table, &stream)
-                               : text_open(table, &stream));
-    json_object_set_new(table->layout, "gzipped", json_boolean(is_gzipped));
+                      source.path);
+    TRY(formats[row]->open(table, &source));
+    if (source.stream && !formats[row]->has_datasets)
+        json_object_set_new(table->layout, "gzipped", json_boolean(source.stream->is_gzipped));
     return STATUS_OK;
 }

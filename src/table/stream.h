@@ -10,7 +10,7 @@
 
 typedef struct Decoder Decoder;
 
-typedef struct {
+typedef struct Stream {
     const char *path; // borrowed
     int descriptor;
     int64_t size;

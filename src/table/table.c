@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "store/json.h"
+#include "table/stream.h"
 
 const char *column_type_name(ColumnType type) {
     static const char *const names[] = {"number", "boolean", "time", "text"};
@@ -18,6 +19,7 @@ Status table_begin(Comm comm, const char *path, const ReadOptions *options, Tabl
 void table_close(Table *table) {
     if (table->reader && table->reader->close)
         table->reader->close(table->state);
+    stream_close(&table->stream);
     json_decref(table->layout);
     arena_release(&table->arena);
     *table = (Table){0};

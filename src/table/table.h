@@ -84,6 +84,7 @@ typedef struct {
     const char *remark; // a warning about how it was read, or NULL
     int *by_name;       // column numbers, sorted
     CellRules *rules;
+    struct Stream *stream; // the open file, if the table is one
     const TableReader *reader;
     void *state;
     Arena arena;

@@ -3,7 +3,8 @@
 #include "base/text.h"
 #include "table/cells/levels.h"
 
-#include <errno.h>
+// The first whose ending the path has writes it.
+static const WriterFormat *const formats[] = {&csv_writer, &hdf5_writer};
 
 enum { BUFFER_BYTES = 1 << 20 };
 
@@ -26,7 +27,6 @@ static Status copy_plan(const TablePlan *plan, TableWriter *writer) {
     SCOPED(levels_release) LevelSet names = {0};
     SCOPED(levels_release) LevelSet datasets = {0};
     OutputColumn *columns = ARENA_ARRAY(arena, OutputColumn, plan->column_count);
-    writer->offsets = ARENA_ARRAY(arena, int64_t, plan->column_count);
     writer->cells = ARENA_ARRAY(arena, Cells, plan->column_count);
     TRY(arena_status(arena));
     writer->plan.columns = columns;
@@ -48,9 +48,12 @@ static Status copy_plan(const TablePlan *plan, TableWriter *writer) {
 }
 
 Status table_writer_begin(const Job *job, const TablePlan *plan, TableWriter *writer) {
-    *writer = (TableWriter){job, *plan};
+    *writer = (TableWriter){.job = job, .plan = *plan};
+    for (int i = 0; !writer->format; i++)
+        if (text_ends_with(plan->path, formats[i]->ending))
+            writer->format = formats[i];
     TRY(comm_agree(job->comm, copy_plan(plan, writer)));
-    return text_ends_with(plan->path, ".csv") ? csv_begin(writer) : hdf5_begin(writer);
+    return writer->format->begin(writer);
 }
 
 void table_writer_begin_part(TableWriter *writer, int64_t rows_on_this_rank) {
@@ -61,20 +64,15 @@ void table_writer_begin_part(TableWriter *writer, int64_t rows_on_this_rank) {
 }
 
 void table_writer_add(TableWriter *writer, int64_t count, const Cells *cells) {
-    if (writer->csv)
-        csv_add(writer, count, cells);
-    else
-        hdf5_add(writer, count, cells);
+    writer->format->add(writer, count, cells);
     writer->next_row += count;
 }
 
 void table_writer_add_matrix(TableWriter *writer, int64_t count, const void *values) {
     const OutputColumn *columns = writer->plan.columns;
     const int width = writer->plan.column_count;
-    if (!writer->csv && writer->plan.as_matrix) {
-        const int64_t row_bytes = width * stored_size(columns);
-        const int64_t start = writer->offsets[0] + writer->next_row * row_bytes;
-        output_write_at(&writer->h5.output, start, values, count * row_bytes);
+    if (writer->plan.as_matrix && writer->format->add_matrix) {
+        writer->format->add_matrix(writer, count, values);
         writer->next_row += count;
         return;
     }
@@ -93,20 +91,19 @@ static Status check_row_count(const TableWriter *writer, bool is_right) {
 
 Status table_writer_end_part(TableWriter *writer) {
     TRY(check_row_count(writer, writer->next_row == writer->part_end));
-    return writer->csv ? csv_end_part(writer) : output_status(&writer->h5.output);
+    return writer->format->end_part(writer);
 }
 
 Status table_writer_commit(TableWriter *writer) {
     TRY(check_row_count(writer, writer->rows_in_parts == writer->plan.total_rows));
-    return writer->csv ? csv_commit(writer) : h5_writer_commit(&writer->h5);
+    return writer->format->commit(writer);
 }
 
 void table_writer_discard(TableWriter *writer) {
-    if (writer->csv)
-        csv_discard(writer->csv);
-    h5_writer_discard(&writer->h5);
+    if (writer->state)
+        writer->format->discard(writer->state);
     arena_release(&writer->arena);
-    writer->csv = NULL;
+    writer->state = NULL;
 }
 
 static int longest_text(const OutputColumn *column, Cells cells, int64_t count) {

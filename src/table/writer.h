@@ -21,7 +21,7 @@
 // In memory: double and float (NaN is missing), int64_t, and const char * (NULL is missing).
 typedef enum { CELL_DOUBLE, CELL_FLOAT, CELL_INTEGER, CELL_TEXT } CellType;
 
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): callers fill it by position
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the name comes first
 typedef struct {
     const char *name;
     CellType type;
@@ -49,14 +49,13 @@ typedef struct {
     ImageShape image; // with as_matrix, makes /data n × H × W (× C)
 } TablePlan;
 
-typedef struct CsvWriter CsvWriter;
+typedef struct WriterFormat WriterFormat;
 
 typedef struct {
     const Job *job;
     TablePlan plan;
-    H5Writer h5;      // between begin and commit, callers may add to it; unused for CSV
-    CsvWriter *csv;   // NULL for HDF5
-    int64_t *offsets; // of each dataset in the file
+    const WriterFormat *format;
+    void *state; // the format's
     char *buffer;
     Cells *cells;
     int64_t buffer_bytes, next_row, part_end, rows_in_parts;

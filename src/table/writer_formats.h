@@ -18,11 +18,17 @@ static inline int64_t stored_size(const OutputColumn *column) {
                                         : 8;
 }
 
-Status hdf5_begin(TableWriter *writer);
-void hdf5_add(TableWriter *writer, int64_t count, const Cells *cells);
+// To add one, define it in the format's folder, declare it here and give it a row in writer.c.
+struct WriterFormat {
+    const char *ending;                   // of the paths that get it
+    Status (*begin)(TableWriter *writer); // makes writer->state
+    // Local. The rows start at writer->next_row. A failure waits for the end of the part.
+    void (*add)(TableWriter *writer, int64_t count, const Cells *cells);
+    Status (*end_part)(TableWriter *writer);
+    Status (*commit)(TableWriter *writer);
+    void (*discard)(void *state); // local; also after a commit
+    // Local, and optional: the same as `add` for the row-major values of a plan `as_matrix`.
+    void (*add_matrix)(TableWriter *writer, int64_t count, const void *values);
+};
 
-Status csv_begin(TableWriter *writer);
-void csv_add(TableWriter *writer, int64_t count, const Cells *cells);
-Status csv_end_part(TableWriter *writer);
-Status csv_commit(TableWriter *writer);
-void csv_discard(CsvWriter *csv);
+extern const WriterFormat csv_writer, hdf5_writer;

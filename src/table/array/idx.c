@@ -4,14 +4,14 @@
 
 enum { FIRST_TYPE = 8 };
 
-static Status read_header(Table *table, Stream **stream) {
+static Status read_header(Table *table, Stream *stream) {
     static const Element types[] = {{ELEMENT_UNSIGNED, 1}, {ELEMENT_SIGNED, 1}, {0},
                                     {ELEMENT_SIGNED, 2},   {ELEMENT_SIGNED, 4}, {ELEMENT_FLOAT, 4},
                                     {ELEMENT_FLOAT, 8}};
     unsigned char header[20] = {0};
-    TRY(stream_read(*stream, 0, min_i64(sizeof header, (*stream)->size), header));
+    TRY(stream_read(stream, 0, min_i64(sizeof header, stream->size), header));
     const int type = header[2] - FIRST_TYPE, rank = header[3], length = 4 + 4 * rank;
-    if (type < 0 || type >= LENGTH_OF(types) || types[type].bytes == 0 || (*stream)->size < length)
+    if (type < 0 || type >= LENGTH_OF(types) || types[type].bytes == 0 || stream->size < length)
         return REFUSE("%s starts like an IDX file, but its header is damaged or cut short; copy it "
                       "again",
                       table->path);
@@ -19,14 +19,21 @@ static Status read_header(Table *table, Stream **stream) {
     for (int i = 0; i < 16 && i < 4 * rank; i++)
         sizes[i / 4] = sizes[i / 4] << 8 | header[4 + i];
     TRY(table_shape_as_array(table, rank, sizes));
-    TRY(raw_array_begin(table, stream, length, "idx"));
+    TRY(raw_array_begin(table, length, "idx"));
     Element element = types[type];
     element.is_swapped = element.bytes > 1 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
     binary_lay_out_matrix(table, element, false);
     return raw_array_check_size(table);
 }
 
-Status idx_open(Table *table, Stream **stream) {
-    TRY(comm_agree(table->comm, read_header(table, stream)));
+static bool probe(const TableSource *source) {
+    const char *bytes = source->start.text;
+    return source->start.length >= 4 && !bytes[0] && !bytes[1] && bytes[2] >= 8 && bytes[2] <= 14;
+}
+
+static Status open_idx(Table *table, const TableSource *source) {
+    TRY(comm_agree(table->comm, read_header(table, source->stream)));
     return binary_finish(table);
 }
+
+const TableFormat idx_format = {.probe = probe, .open = open_idx};

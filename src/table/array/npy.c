@@ -129,7 +129,7 @@ static bool is_padding(const Header *header, int member) {
     return !header->names[member][0] && strncmp(header->types[member], "|V", 2) == 0;
 }
 
-static Status describe_records(const Header *header, Stream **stream, int64_t data_offset) {
+static Status describe_records(const Header *header, int64_t data_offset) {
     Table *table = header->table;
     if (header->rank != 1)
         return REFUSE("%s is a record array of %d dimensions; save array.ravel()", table->path,
@@ -139,7 +139,7 @@ static Status describe_records(const Header *header, Stream **stream, int64_t da
         count += !is_padding(header, m);
     TRY(table_make_columns(table, count));
     table->rows = range_of_rank(table->comm, header->sizes[0]);
-    TRY(raw_array_begin(table, stream, data_offset, "npy"));
+    TRY(raw_array_begin(table, data_offset, "npy"));
     BinaryTable *binary = table->state;
     for (int m = 0, c = 0; m < header->member_count; m++) {
         Field field = {0, binary->slabs[0].row_bytes};
@@ -155,17 +155,18 @@ static Status describe_records(const Header *header, Stream **stream, int64_t da
     return STATUS_OK;
 }
 
-static Status describe_array(const Header *header, Stream **stream, int64_t data_offset) {
+static Status describe_array(const Header *header, int64_t data_offset) {
     Table *table = header->table;
     Field field = {0};
     if (!parse_type(header->types[0], &field) || header->types[0][1] == 'V')
         return refuse_type(table, header->types[0]);
-    if (header->is_fortran && (header->rank > 2 || (header->rank == 2 && (*stream)->is_gzipped)))
+    if (header->is_fortran &&
+        (header->rank > 2 || (header->rank == 2 && table->stream->is_gzipped)))
         return REFUSE("%s is in Fortran order, which is read only for a plain 2-D file; save "
                       "numpy.ascontiguousarray(array)",
                       table->path);
     TRY(table_shape_as_array(table, header->rank, header->sizes));
-    TRY(raw_array_begin(table, stream, data_offset, "npy"));
+    TRY(raw_array_begin(table, data_offset, "npy"));
     binary_lay_out_matrix(table, field.element, header->is_fortran);
     BinaryTable *binary = table->state;
     for (int c = 0; c < table->column_count; c++) {
@@ -175,16 +176,16 @@ static Status describe_array(const Header *header, Stream **stream, int64_t data
     return STATUS_OK;
 }
 
-static Status read_header(Table *table, Stream **stream) {
+static Status read_header(Table *table, Stream *stream) {
     SCOPED_ARENA(scratch);
     unsigned char start[12] = {0};
-    TRY(stream_read(*stream, 0, min_i64(sizeof start, (*stream)->size), start));
+    TRY(stream_read(stream, 0, min_i64(sizeof start, stream->size), start));
     const int version = start[6], offset = version == 1 ? 10 : 12;
     int64_t length = 0;
     for (int i = offset - 1; i >= 8; i--)
         length = length << 8 | start[i];
     if (memcmp(start, "\x93NUMPY", 6) != 0 || version < 1 || version > 3 ||
-        length > min_i64(LONGEST_HEADER, (*stream)->size - offset))
+        length > min_i64(LONGEST_HEADER, stream->size - offset))
         return REFUSE("%s is a .npy file that is damaged or cut short; copy or save it again",
                       table->path);
     // A member takes more than four bytes of the header.
@@ -192,17 +193,23 @@ static Status read_header(Table *table, Stream **stream) {
                      .names = ARENA_ARRAY(&scratch, char *, length / 4 + 1),
                      .types = ARENA_ARRAY(&scratch, char *, length / 4 + 1)};
     TRY(arena_status(&scratch));
-    TRY(stream_read(*stream, offset, length, header.at));
+    TRY(stream_read(stream, offset, length, header.at));
     if (!parse_header(&header))
         return REFUSE("%s: its .npy header is damaged or describes nested records; save a plain "
                       "array, or records of single values",
                       table->path);
-    TRY(header.member_count > 0 ? describe_records(&header, stream, offset + length)
-                                : describe_array(&header, stream, offset + length));
+    TRY(header.member_count > 0 ? describe_records(&header, offset + length)
+                                : describe_array(&header, offset + length));
     return raw_array_check_size(table);
 }
 
-Status npy_open(Table *table, Stream **stream) {
-    TRY(comm_agree(table->comm, read_header(table, stream)));
+static bool probe(const TableSource *source) {
+    return memcmp(source->start.text, "\x93NU", 3) == 0;
+}
+
+static Status open_npy(Table *table, const TableSource *source) {
+    TRY(comm_agree(table->comm, read_header(table, source->stream)));
     return binary_finish(table);
 }
+
+const TableFormat npy_format = {.probe = probe, .open = open_npy};

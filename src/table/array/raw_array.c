@@ -4,33 +4,26 @@
 
 typedef struct {
     BinaryTable binary;
-    Stream *stream;
     int64_t data_offset;
 } RawArray;
 
 static Status load_rows(BinaryTable *binary, Slab *slab) {
     const RawArray *array = (const RawArray *)binary;
     if (!slab->by_columns)
-        return stream_read(array->stream, array->data_offset + slab->first * slab->row_bytes,
+        return stream_read(binary->table->stream,
+                           array->data_offset + slab->first * slab->row_bytes,
                            slab->count * slab->row_bytes, slab->data);
     const int64_t size = binary->fields[0].element.bytes, rows = binary->table->rows.total;
     for (int64_t c = 0; c < binary->table->column_count; c++)
-        TRY(stream_read(array->stream, array->data_offset + (c * rows + slab->first) * size,
+        TRY(stream_read(binary->table->stream, array->data_offset + (c * rows + slab->first) * size,
                         slab->count * size, slab->data + c * slab->count * size));
     return STATUS_OK;
 }
 
-static void close_array(void *state) {
-    stream_close(&((RawArray *)state)->stream);
-}
-
-Status raw_array_begin(Table *table, Stream **stream, int64_t data_offset, const char *format) {
-    static const TableReader reader = {binary_read_chunk, close_array};
+Status raw_array_begin(Table *table, int64_t data_offset, const char *format) {
+    static const TableReader reader = {.read_chunk = binary_read_chunk};
     TRY(binary_begin(table, &reader, sizeof(RawArray), load_rows, 1));
-    RawArray *array = table->state;
-    array->stream = *stream;
-    array->data_offset = data_offset;
-    *stream = NULL;
+    ((RawArray *)table->state)->data_offset = data_offset;
     json_object_set_new(table->layout, "format", json_string(format));
     return STATUS_OK;
 }
@@ -38,7 +31,7 @@ Status raw_array_begin(Table *table, Stream **stream, int64_t data_offset, const
 Status raw_array_check_size(Table *table) {
     const RawArray *array = table->state;
     const double expected = (double)table->rows.total * (double)array->binary.slabs[0].row_bytes;
-    const int64_t found = array->stream->size - array->data_offset;
+    const int64_t found = table->stream->size - array->data_offset;
     if (expected != (double)found)
         return REFUSE("%s is %s: its header announces %s rows in %.0f bytes, but %.0f follow; copy "
                       "or save it again",

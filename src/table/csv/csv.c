@@ -18,7 +18,6 @@ typedef struct {
 } Mark;
 
 typedef struct {
-    Stream *stream;
     Dialect dialect;
     int *fields; // for each column
     Records records;
@@ -102,7 +101,7 @@ static Status survey_range(const Table *table, Range *range) {
 static Status guess_start(const Table *table, Range *range) {
     TextTable *text = table->state;
     const int64_t data = text->dialect.data_offset;
-    const RowRange bytes = range_of_rank(table->comm, text->stream->size - data);
+    const RowRange bytes = range_of_rank(table->comm, table->stream->size - data);
     range->limit = data + bytes.first + bytes.count;
     range->evidence = ARENA_ARRAY(&range->arena, Evidence, table->column_count);
     TRY(arena_status(&range->arena));
@@ -227,21 +226,18 @@ static Status read_chunk(void *state, Scan *scan) {
 }
 
 static void close_text(void *state) {
-    TextTable *text = state;
-    records_release(&text->records);
-    stream_close(&text->stream);
+    records_release(&((TextTable *)state)->records);
 }
 
-static Status begin(Table *table, Stream **stream) {
+static Status begin(Table *table, Stream *stream) {
     static const TableReader reader = {read_chunk, close_text};
     TextTable *text = ARENA_ARRAY(&table->arena, TextTable, 1);
     TRY(arena_status(&table->arena));
-    *text = (TextTable){*stream, .next_row = -1};
-    *stream = NULL;
+    *text = (TextTable){.next_row = -1};
     table->reader = &reader, table->state = text;
-    TRY(stream_decode_text(text->stream));
-    TRY(dialect_detect(table, text->stream, &text->dialect));
-    text->records = (Records){text->stream, text->dialect.separator};
+    TRY(stream_decode_text(stream));
+    TRY(dialect_detect(table, stream, &text->dialect));
+    text->records = (Records){stream, text->dialect.separator};
     return STATUS_OK;
 }
 
@@ -299,9 +295,9 @@ static void describe(Table *table, const Evidence *evidence, int64_t empty_rows)
         table->layout,
         json_pack("{s:s, s:s#, s:s, s:b, s:s, s:I, s:I}", "format", "text", "delimiter",
                   &separator.delimiter, separator.delimiter != NO_DELIMITER, "encoding",
-                  text->stream->is_utf16 ? "utf-16"
-                  : is_windows           ? "windows-1252"
-                                         : "utf-8",
+                  table->stream->is_utf16 ? "utf-16"
+                  : is_windows            ? "windows-1252"
+                                          : "utf-8",
                   "header", table->has_names, "decimal", has_comma ? "comma" : "point",
                   "skipped_lines",
                   (json_int_t)text->dialect.title_lines + table->rules->options.skip_lines,
@@ -309,9 +305,9 @@ static void describe(Table *table, const Evidence *evidence, int64_t empty_rows)
     remark_on_guesses(table, empty_rows);
 }
 
-Status text_open(Table *table, Stream **stream) {
+static Status open_text(Table *table, const TableSource *source) {
     const Comm comm = table->comm;
-    TRY(comm_agree(comm, begin(table, stream)));
+    TRY(comm_agree(comm, begin(table, source->stream)));
     SCOPED(range_release) Range range = {0};
     TRY(survey_ranges(table, &range));
     const int64_t first_row = comm_sum_below(comm, range.rows);
@@ -329,3 +325,5 @@ Status text_open(Table *table, Stream **stream) {
             "the last row looks like a row of totals, and is read as data; remove it if it is one");
     return comm_agree(comm, arena_status(&table->arena));
 }
+
+const TableFormat text_format = {.open = open_text};

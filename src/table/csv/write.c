@@ -11,11 +11,11 @@
 
 // Rank 0 knows where its text goes. The others learn that at the end of a part, and until then
 // put what overflows their buffer in a nameless file beside the output.
-struct CsvWriter {
+typedef struct {
     Output output;
     Output spill;
     int64_t part_start, flushed, used, guarded_cells;
-};
+} CsvWriter;
 
 static void open_spill(CsvWriter *csv) {
     char path[sizeof csv->output.temporary + 8];
@@ -29,7 +29,7 @@ static void open_spill(CsvWriter *csv) {
 }
 
 static void flush(TableWriter *writer) {
-    CsvWriter *csv = writer->csv;
+    CsvWriter *csv = writer->state;
     if (csv->output.comm.rank == 0) {
         output_write_at(&csv->output, csv->part_start + csv->flushed, writer->buffer, csv->used);
     } else {
@@ -42,9 +42,10 @@ static void flush(TableWriter *writer) {
 }
 
 static void put(TableWriter *writer, char letter) {
-    if (writer->csv->used == writer->buffer_bytes)
+    CsvWriter *csv = writer->state;
+    if (csv->used == writer->buffer_bytes)
         flush(writer);
-    writer->buffer[writer->csv->used++] = letter;
+    writer->buffer[csv->used++] = letter;
 }
 
 // A sign starts a formula only before an expression: +ve and -1e-5 are left alone.
@@ -68,7 +69,7 @@ static void put_text(TableWriter *writer, const char *text, bool starts_file) {
         strpbrk(text, writer->plan.column_count > 1 ? ",\"\r\n;\t|" : ",\"\r\n;\t| ") ||
         text[0] == '#' || text[0] == '[' || span_trim(span_of(text)).length != (int)strlen(text) ||
         (starts_file && starts_with_signature(text));
-    writer->csv->guarded_cells += is_guarded;
+    ((CsvWriter *)writer->state)->guarded_cells += is_guarded;
     if (is_quoted)
         put(writer, '"');
     if (is_guarded)
@@ -83,7 +84,7 @@ static void put_text(TableWriter *writer, const char *text, bool starts_file) {
 }
 
 static void put_cell(TableWriter *writer, CellType type, const void *cell) {
-    CsvWriter *csv = writer->csv;
+    CsvWriter *csv = writer->state;
     if (csv->used + NUMBER_TEXT_SIZE > writer->buffer_bytes)
         flush(writer);
     char *out = writer->buffer + csv->used;
@@ -97,8 +98,8 @@ static void put_cell(TableWriter *writer, CellType type, const void *cell) {
         put_text(writer, *(const char *const *)cell, false);
 }
 
-void csv_add(TableWriter *writer, int64_t count, const Cells *cells) {
-    const CsvWriter *csv = writer->csv;
+static void csv_add(TableWriter *writer, int64_t count, const Cells *cells) {
+    const CsvWriter *csv = writer->state;
     const int width = writer->plan.column_count;
     for (int64_t row = 0; row < count; row++) {
         const int64_t start = csv->flushed + csv->used;
@@ -117,20 +118,8 @@ void csv_add(TableWriter *writer, int64_t count, const Cells *cells) {
     }
 }
 
-Status csv_begin(TableWriter *writer) {
-    const Comm comm = writer->job->comm;
-    writer->csv = ARENA_ARRAY(&writer->arena, CsvWriter, 1);
-    TRY(comm_agree(comm, arena_status(&writer->arena)));
-    TRY(output_begin(comm, writer->plan.path, &writer->csv->output));
-    for (int c = 0; c < writer->plan.column_count && comm.rank == 0; c++) {
-        put_text(writer, writer->plan.columns[c].name, c == 0);
-        put(writer, c + 1 < writer->plan.column_count ? ',' : '\n');
-    }
-    return csv_end_part(writer);
-}
-
 static void copy_spill(TableWriter *writer, int64_t start) {
-    CsvWriter *csv = writer->csv;
+    CsvWriter *csv = writer->state;
     int *error_number = &csv->output.error_number;
     *error_number = *error_number ? *error_number : csv->spill.error_number;
     for (int64_t done = 0; done < csv->flushed && *error_number == 0;) {
@@ -145,8 +134,8 @@ static void copy_spill(TableWriter *writer, int64_t start) {
     }
 }
 
-Status csv_end_part(TableWriter *writer) {
-    CsvWriter *csv = writer->csv;
+static Status csv_end_part(TableWriter *writer) {
+    CsvWriter *csv = writer->state;
     const Comm comm = writer->job->comm;
     const int64_t bytes = csv->flushed + csv->used;
     const int64_t start = csv->part_start + comm_sum_below(comm, bytes);
@@ -158,19 +147,40 @@ Status csv_end_part(TableWriter *writer) {
     return output_status(&csv->output);
 }
 
-Status csv_commit(TableWriter *writer) {
-    const int64_t guarded = comm_sum_i64(writer->job->comm, writer->csv->guarded_cells);
+static Status csv_begin(TableWriter *writer) {
+    const Comm comm = writer->job->comm;
+    CsvWriter *csv = writer->state = ARENA_ARRAY(&writer->arena, CsvWriter, 1);
+    TRY(comm_agree(comm, arena_status(&writer->arena)));
+    TRY(output_begin(comm, writer->plan.path, &csv->output));
+    for (int c = 0; c < writer->plan.column_count && comm.rank == 0; c++) {
+        put_text(writer, writer->plan.columns[c].name, c == 0);
+        put(writer, c + 1 < writer->plan.column_count ? ',' : '\n');
+    }
+    return csv_end_part(writer);
+}
+
+static Status csv_commit(TableWriter *writer) {
+    CsvWriter *csv = writer->state;
+    const int64_t guarded = comm_sum_i64(writer->job->comm, csv->guarded_cells);
     if (guarded > 0)
         job_warn(writer->job,
                  "%s: %s text cell%s that a spreadsheet would run as a formula now start%s with an "
                  "apostrophe; --keep-formulas turns this off",
                  writer->plan.path, text_count(guarded).text, guarded > 1 ? "s" : "",
                  guarded > 1 ? "" : "s");
-    return output_commit(&writer->csv->output);
+    return output_commit(&csv->output);
 }
 
-void csv_discard(CsvWriter *csv) {
+static void csv_discard(void *state) {
+    CsvWriter *csv = state;
     output_discard(&csv->output);
     if (csv->spill.is_open)
         close(csv->spill.descriptor);
 }
+
+const WriterFormat csv_writer = {.ending = ".csv",
+                                 .begin = csv_begin,
+                                 .add = csv_add,
+                                 .end_part = csv_end_part,
+                                 .commit = csv_commit,
+                                 .discard = csv_discard};

@@ -4,6 +4,8 @@
 #include "store/json.h"
 #include "table/hdf5/reader.h"
 
+enum { FIRST_USER_BLOCK = 512, LAST_USER_BLOCK = 1 << 20 };
+
 typedef struct {
     BinaryTable binary;
     H5Table h5;
@@ -55,7 +57,22 @@ static void close_state(void *context) {
     h5_table_close(&state->h5);
 }
 
+// The signature may follow a block of the user's own, as MATLAB's does.
+static bool has_signature(Stream *stream) {
+    char signature[8];
+    const int64_t last = min_i64(stream->size - 8, stream->is_gzipped ? 512 : LAST_USER_BLOCK);
+    for (int64_t at = 0; at <= last; at = max_i64(2 * at, FIRST_USER_BLOCK))
+        if (stream_read(stream, at, sizeof signature, signature) == STATUS_OK &&
+            memcmp(signature, "\x89HDF\r\n\x1a\n", sizeof signature) == 0)
+            return true;
+    return false;
+}
+
 static Status open_alone(H5Table *h5) {
+    if (!has_signature(h5->table->stream))
+        return REFUSE("%s is a damaged HDF5 file; copy or save it again", h5->file_path);
+    if (h5->table->stream->is_gzipped)
+        return REFUSE("%s is a gzipped HDF5 file; unpack it with gunzip", h5->file_path);
     SCOPED_H5 access = h5_unlocked_access();
     h5->file = H5Fopen(h5->file_path, H5F_ACC_RDONLY, access);
     if (h5->file > 0)
@@ -113,13 +130,21 @@ static Status describe(H5Table *found, const char *name) {
     return table_settle_names(table);
 }
 
-Status hdf5_open(Table *table, const char *file, const char *dataset) {
+static bool probe(const TableSource *source) {
+    Span start = source->start;
+    return has_signature(source->stream) ||
+           (is_binary(start) && (span_take(&start, "\x89HD") || span_take(&start, "MATLAB 7.3")));
+}
+
+static Status open_hdf5(Table *table, const TableSource *source) {
     SCOPED_H5_WATCH(table->path);
     h5_silence();
-    SCOPED(h5_table_close) H5Table h5 = {table, .file_path = file};
+    SCOPED(h5_table_close) H5Table h5 = {.table = table, .file_path = source->path};
     TRY(comm_agree(table->comm, open_alone(&h5)));
     reopen_together(&h5);
     // Closing is collective too, so no rank may leave before the others know.
-    TRY(comm_agree(table->comm, describe(&h5, dataset)));
+    TRY(comm_agree(table->comm, describe(&h5, source->dataset)));
     return binary_finish(table);
 }
+
+const TableFormat hdf5_format = {.probe = probe, .open = open_hdf5, .has_datasets = true};

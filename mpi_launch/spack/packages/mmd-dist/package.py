@@ -22,6 +22,7 @@ class MmdDist(MesonPackage):
     depends_on("scalapack")
     depends_on("jansson")
     depends_on("popt")
+    depends_on("utf8proc")
     depends_on("zlib-api")
 
     def setup_build_environment(self, env) -> None:  # type: ignore[no-untyped-def]
