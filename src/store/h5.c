@@ -49,10 +49,12 @@ hid_t h5_text_type(void) {
 hid_t h5_value_type(ArrayShape shape) {
     const hid_t numbers[] = {H5T_NATIVE_DOUBLE, H5T_NATIVE_FLOAT, H5T_NATIVE_INT64,
                              H5T_NATIVE_INT32, H5T_NATIVE_UINT8};
-    const hid_t type = shape.type == VALUE_TEXT ? h5_text_type() : H5Tcopy(numbers[shape.type]);
-    if (shape.text_bytes > 0) {
-        H5Tset_size(type, shape.text_bytes);
-        H5Tset_strpad(type, H5T_STR_NULLPAD);
-    }
+    if (shape.text_bytes == 0)
+        return shape.type == VALUE_TEXT ? h5_text_type() : H5Tcopy(numbers[shape.type]);
+    // A type of variable length stays one when it is given a size.
+    const hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, shape.text_bytes);
+    H5Tset_strpad(type, H5T_STR_NULLPAD);
+    H5Tset_cset(type, H5T_CSET_UTF8);
     return type;
 }
