@@ -7,6 +7,9 @@
 // Local.
 void subtract_centre(RowMatrix *matrix, const float *centre);
 
+// Collective. (Σw)² / Σw²: the number of equal rows whose mean would be as precise.
+double effective_rows(Comm comm, const RowMatrix *matrix);
+
 // Collective. Widens min[width] and max[width] to hold each column's values. NaN is passed over.
 void widen_to_columns(Comm comm, const RowMatrix *matrix, float *min, float *max);
 

@@ -28,19 +28,27 @@ static inline int64_t range_owner(int64_t total, int64_t row, int64_t parts) {
     return total % parts + (row - in_large_parts) / small;
 }
 
-static inline bool range_holds(RowRange share, int64_t row) {
-    return row >= share.first && row < share.first + share.count;
+static inline bool range_holds(RowRange range, int64_t row) {
+    return row >= range.first && row < range.first + range.count;
 }
 
-// This rank's block of a float32 matrix, under range_of_rank. An arena owns the values.
+// This rank's block, under range_of_rank, of a float32 matrix whose rows may have weights. These
+// have a mean of 1 over the table, so a weighted mean is Σ row_weight · value / rows.total either
+// way. An arena owns the arrays.
 typedef struct {
     RowRange rows;
     int width;
-    float *values; // [rows.count][width]
+    float *values;         // [rows.count][width]
+    const double *weights; // [rows.count]; NULL for equal ones
 } RowMatrix;
+
+static inline double row_weight(const RowMatrix *matrix, int64_t own_row) {
+    return matrix->weights ? matrix->weights[own_row] : 1;
+}
 
 // Local; check arena_status afterwards.
 static inline RowMatrix row_matrix_alloc(Arena *arena, Comm comm, int64_t total, int width) {
     const RowRange rows = range_of_rank(comm, total);
-    return (RowMatrix){rows, width, ARENA_ARRAY(arena, float, rows.count *width)};
+    return (RowMatrix){
+        .rows = rows, .width = width, .values = ARENA_ARRAY(arena, float, (rows.count * width))};
 }
