@@ -1,5 +1,5 @@
 sources += files(
-  'band.c', 'calibrate.c', 'cost.c', 'kmm.c', 'means.c', 'option_table.c', 'plan.c', 'tally.c',
+  'problem.c', 'calibrate.c', 'cost.c', 'kmm.c', 'means.c', 'option_table.c', 'plan.c', 'tally.c',
 )
 subdir('exact')
 subdir('landmark')

@@ -1,7 +1,7 @@
 #include "cli/commands/predict.h"
 
 #include "judge/diagnostics.h"
-#include "kmm/landmark/model.h"
+#include "kmm/weight_model.h"
 #include "table/weights_file.h"
 
 Status predict_with_landmarks(Session *session, const PredictArguments *arguments) {

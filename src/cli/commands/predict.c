@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/print/print.h"
-#include "kmm/landmark/model.h"
+#include "kmm/weight_model.h"
 
 #define AT(field) offsetof(PredictArguments, field)
 

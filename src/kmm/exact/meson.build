@@ -1,1 +1,1 @@
-sources += files('blocks.c', 'ipm.c', 'ipm_gram.c', 'whole.c')
+sources += files('blocks.c', 'ipm.c', 'ipm_gram.c', 'exact.c')

@@ -1,4 +1,4 @@
-#include "kmm/landmark/model.h"
+#include "kmm/weight_model.h"
 
 #include "comm/matrix.h"
 #include "kmm/landmark/passes.h"
