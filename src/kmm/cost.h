@@ -18,3 +18,22 @@ Status kmm_calibrate(Comm comm, const KmmPlan *plan, const RowMatrix *train, con
 enum { KMM_FORECAST_PHASES = 2 };
 void kmm_forecast(const KmmPlan *plan, int ranks, const Rates *rates,
                   Phase phases[KMM_FORECAST_PHASES]);
+
+// What a method's own forecast is made of: one rank's work in one phase...
+typedef struct {
+    double pairs, bytes, messages;
+    double other_seconds;
+} PhaseCost;
+
+// ...from the sizes, as in the formulas: P ranks; n and t rows of b bytes; k shards.
+typedef struct {
+    const KmmPlan *plan;
+    const Rates *rates;
+    double P, n, t, b, k;
+} CostTerms;
+
+#define SECONDS_PER_FETCH 1e-7 // of a row from a random place in memory
+
+static inline double solve_seconds(const Rates *rates, double size) {
+    return rates->solve * square(size / rates->solve_size);
+}

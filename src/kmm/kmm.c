@@ -1,14 +1,8 @@
 #include "kmm/methods.h"
 
-#include "base/text.h"
 #include "comm/memory.h"
 #include "judge/diagnostics.h"
-#include "kmm/exact/blocks.h"
-#include "kmm/exact/ipm.h"
 #include "mmd/bandwidth.h"
-#include "mmd/landmarks.h"
-
-#include <math.h>
 
 void kmm_outcome_release(KmmOutcome *outcome) {
     arena_release(&outcome->arena);
@@ -16,36 +10,31 @@ void kmm_outcome_release(KmmOutcome *outcome) {
 }
 
 double kmm_bytes_needed(const KmmPlan *plan, Comm comm) {
-    const double rows = (double)divide_up(plan->n_train, comm.size), r = (double)plan->landmarks;
-    const double row_bytes = 4.0 * plan->width, shard_bytes = 8 * (double)plan->shards;
-    const double panels = 3 * fmin(4096, (double)plan->n_test) * row_bytes;
-    if (plan->method == KMM_LANDMARK)
-        return 25 * rows + 24 * r * r + landmarks_bytes(r, plan->width);
-    const double means = rows * (shard_bytes + 8) + panels + (comm.rank == 0 ? 12 * r * r : 0);
-    if (stores_gram_matrices(plan)) {
-        const double size = (double)plan->sample_size;
-        return means + 24 * rows + qp_bytes(size) + 16 * size * (row_bytes + shard_bytes);
-    }
-    if (plan->solver == SOLVER_IPM)
-        return means + 16 * rows + ipm_bytes_needed(comm, plan->n_train, plan->width);
-    return means + 64 * rows + qp_bytes(BLOCK_ROWS) + 2 * BLOCK_ROWS * row_bytes;
+    return weighting_method_find(plan->method, plan->kernel)->bytes(plan, comm);
 }
 
-static Status solve_with_means(const Task *task, double *weights) {
-    const KmmPlan *plan = task->plan;
-    SCOPED_ARENA(scratch);
-    double *means = ARENA_ARRAY(&scratch, double, task->train->rows.count * plan->shards);
-    TRY(comm_agree(task->comm, arena_status(&scratch)));
-    SCOPED_STATE(state, task->job);
-    job_phase(task->job, "kernel means");
-    TRY(job_keep_rows(task->job, "means/values", VALUE_DOUBLE, plan->n_train, plan->shards, means));
-    TRY(plan->compress ? compressed_shard_means(task, &scratch, means)
-                       : exact_shard_means(task, &scratch, means));
-    job_phase(task->job, "solve");
-    TRY(stores_gram_matrices(plan) ? solve_samples(task, means, weights)
-                                   : solve_whole_table(task, means, weights));
-    scale_into_band(task->comm, plan, task->train->rows, weights);
-    return STATUS_OK;
+static Phase phase_of(const char *name, CostTerms s, PhaseCost work) {
+    const Traffic traffic =
+        s.P > 1 ? (Traffic){llrint(work.messages), llrint(work.bytes)} : (Traffic){0};
+    const double seconds =
+        work.pairs * s.rates->kernel_pair + work.other_seconds + traffic_seconds(traffic, (int)s.P);
+    return (Phase){
+        .name = name, .seconds = seconds, .traffic = traffic, .kernel_pairs = work.pairs};
+}
+
+void kmm_forecast(const KmmPlan *plan, int ranks, const Rates *rates,
+                  Phase phases[KMM_FORECAST_PHASES]) {
+    const CostTerms s = {.plan = plan,
+                         .rates = rates,
+                         .P = ranks,
+                         .n = (double)plan->n_train,
+                         .t = (double)plan->n_test,
+                         .b = 4.0 * plan->width,
+                         .k = (double)plan->shards};
+    PhaseCost means, solve;
+    weighting_method_find(plan->method, plan->kernel)->forecast(s, &means, &solve);
+    phases[0] = phase_of("kernel means", s, means);
+    phases[1] = phase_of("solve", s, solve);
 }
 
 Status kmm_solve(Job *job, const KmmPlan *plan, const RowMatrix *train, const RowMatrix *test,
@@ -55,9 +44,13 @@ Status kmm_solve(Job *job, const KmmPlan *plan, const RowMatrix *train, const Ro
              kmm_method_name(plan->method).text);
     TRY(memory_check(job->comm, kmm_bytes_needed(plan, job->comm), what));
     *outcome = (KmmOutcome){.busy_ranks = job->comm.size};
-    const Task task = {job, job->comm, plan, train, test, outcome};
-    return plan->method == KMM_LANDMARK ? solve_with_landmarks(&task, weights)
-                                        : solve_with_means(&task, weights);
+    const Task task = {.job = job,
+                       .comm = job->comm,
+                       .plan = plan,
+                       .train = train,
+                       .test = test,
+                       .outcome = outcome};
+    return weighting_method_find(plan->method, plan->kernel)->solve(&task, weights);
 }
 
 Status kmm_require_convergence(const KmmPlan *plan, const KmmOutcome *outcome) {

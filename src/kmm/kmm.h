@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/text.h"
-#include "encode/encoder.h"
+
 #include "job/job.h"
 #include "kernel/kernel.h"
+#include "kmm/weight_model.h"
 
 #define KMM_METHOD_NAMES "auto|exact|ens|ens-train|vfkmm|evfkmm|landmark"
 typedef enum {
@@ -26,6 +27,8 @@ typedef enum { PRESET_DEFAULT, PRESET_PAPER } KmmPreset;
 #define KMM_COMPRESS_NAMES "auto|on|off"
 typedef enum { COMPRESS_AUTO, COMPRESS_ON, COMPRESS_OFF } KmmCompression;
 
+typedef enum { KMM_GAUSSIAN } KmmKernel;
+
 // What the user asked for. NaN, and 0 for a count, leave the choice to kmm_plan.
 typedef struct {
     KmmMethod method;
@@ -43,6 +46,7 @@ KmmOptions kmm_default_options(void);
 // The options with every choice made, for tables of these sizes. It never depends on the ranks.
 typedef struct {
     KmmMethod method;
+    KmmKernel kernel;
     KmmSolver solver;
     KmmPreset preset;
     bool compress;
@@ -64,8 +68,9 @@ static inline ShortText kmm_method_name(KmmMethod method) {
     return text_choice(KMM_METHOD_NAMES, method);
 }
 
-bool kmm_bootstraps(KmmMethod method);
-bool kmm_draws_samples(KmmMethod method); // bootstraps, or parts
+static inline bool kmm_draws_samples(KmmMethod method) {
+    return method == KMM_VFKMM || method == KMM_EVFKMM || method == KMM_ENS_TRAIN;
+}
 
 // The caller owns the result.
 json_t *kmm_plan_to_json(const KmmPlan *plan);
@@ -82,23 +87,15 @@ typedef struct {
 
 KmmLimits kmm_limits(const KmmPlan *plan, int64_t size);
 
-// β(x) = clip(offset + Σ coefficients[l] k(x, points[l]), 0, bound)
-typedef struct {
-    Bandwidths bandwidths;
-    int count, width;
-    float *points;
-    double *coefficients;
-    double offset, bound;
-} LandmarkModel;
-
 // Declare as `SCOPED(kmm_outcome_release) KmmOutcome outcome = {0};`.
 typedef struct {
     int64_t solves, unconverged, steps;
     double residual; // the worst solve's, per row
     int64_t extra_samples, busy_ranks;
     double compression_rms_error, compression_worst_error; // of kernel means, relative
+    int landmarks;                                         // that were found
     double train_coverage, test_coverage;                  // by the landmarks, from 0 to 1
-    LandmarkModel model;                                   // from KMM_LANDMARK
+    WeightModel model; // zeroed unless the method can weigh new rows
     Arena arena;
 } KmmOutcome;
 

@@ -1,5 +1,6 @@
 sources += files(
-  'problem.c', 'calibrate.c', 'cost.c', 'kmm.c', 'means.c', 'option_table.c', 'plan.c', 'tally.c',
+  'cost.c', 'kmm.c', 'means.c', 'methods.c', 'option_table.c', 'plan.c', 'problem.c',
+  'weight_model.c',
 )
 subdir('exact')
 subdir('landmark')

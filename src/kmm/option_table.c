@@ -7,35 +7,42 @@
 
 const Option kmm_option_table[] = {
     {"method", OPTION_CHOICE, AT(method), KMM_METHOD_NAMES,
-     "auto (the default) is exact up to 20,000 training rows, and evfkmm above"},
+     .help = "auto (the default) is exact up to 20,000 training rows, and evfkmm above"},
     {"ridge", OPTION_REAL, AT(ridge), "X",
-     "How strongly weights are pulled towards 1 (default 1; from 0.3 in a sample, by its size)", 0,
-     1e12},
-    {"bound", OPTION_REAL, AT(bound), "B", "The largest weight (default 1000)", ABOVE_ZERO, 1e15},
-    {"epsilon", OPTION_REAL, AT(epsilon), "X", "How far the mean weight may be from 1 (default 0)",
-     0, 1e6},
+     .help =
+         "How strongly weights are pulled towards 1 (default 1; from 0.3 in a sample, by its size)",
+     0, 1e12},
+    {"bound", OPTION_REAL, AT(bound), "B", .help = "The largest weight (default 1000)", ABOVE_ZERO,
+     1e15},
+    {"epsilon", OPTION_REAL, AT(epsilon), "X",
+     .help = "How far the mean weight may be from 1 (default 0)", 0, 1e6},
     {"preset", OPTION_CHOICE, AT(preset), KMM_PRESET_NAMES,
-     "paper: no ridge, epsilon = 1 - 1/sqrt(n), and test shards as large as the samples. Other "
-     "options override it"},
+     .help =
+         "paper: no ridge, epsilon = 1 - 1/sqrt(n), and test shards as large as the samples. Other "
+         "options override it"},
     {"sample-size", OPTION_INTEGER, AT(sample_size), "M",
-     "Rows in a sample (default: 6 for each feature, from 1600 to 4800)", 2, 1e6},
-    {"samples", OPTION_INTEGER, AT(samples), "S", "Bootstrap samples (default: from --eta)", 1,
-     1e9},
+     .help = "Rows in a sample (default: 6 for each feature, from 1600 to 4800)", 2, 1e6},
+    {"samples", OPTION_INTEGER, AT(samples), "S", .help = "Bootstrap samples (default: from --eta)",
+     1, 1e9},
     {"eta", OPTION_REAL, AT(eta), "X",
-     "The share of rows that no bootstrap sample draws; they go into extra samples (default 0.01)",
+     .help = "The share of rows that no bootstrap sample draws; they go into extra samples "
+             "(default 0.01)",
      ABOVE_ZERO, 1},
     {"shards", OPTION_INTEGER, AT(shards), "K",
-     "Random parts of the test table (default: 2 to 8, of at least 2000 rows)", 1, 1e6},
+     .help = "Random parts of the test table (default: 2 to 8, of at least 2000 rows)", 1, 1e6},
     {"landmarks", OPTION_INTEGER, AT(landmarks), "R",
-     "For the method landmark (default 512), or for each compressed shard (default 2048)", 1,
-     MAX_LANDMARKS},
+     .help = "For the method landmark (default 512), or for each compressed shard (default 2048)",
+     1, MAX_LANDMARKS},
     {"compress", OPTION_CHOICE, AT(compress), KMM_COMPRESS_NAMES,
-     "Project each test shard onto landmarks, for linear time. auto does so for evfkmm above 1e11 "
-     "pairs of rows"},
+     .help = "Project each test shard onto landmarks, for linear time. auto does so for evfkmm "
+             "above 1e11 "
+             "pairs of rows"},
     {"solver", OPTION_CHOICE, AT(solver), KMM_SOLVER_NAMES,
-     "ipm is the float64 interior-point reference, which stores the Gram matrix over all ranks"},
+     .help = "ipm is the float64 interior-point reference, which stores the Gram matrix over all "
+             "ranks"},
     {"tol", OPTION_REAL, AT(tolerance), "X",
-     "The KKT residual, for each row, at which a solve stops (default: at most 1e-6)", ABOVE_ZERO,
+     .help = "The KKT residual, for each row, at which a solve stops (default: at most 1e-6)",
+     ABOVE_ZERO, 1},
+    {"max-steps", OPTION_INTEGER, AT(max_steps), "N", .help = "Steps after which a solve gives up",
      1},
-    {"max-steps", OPTION_INTEGER, AT(max_steps), "N", "Steps after which a solve gives up", 1},
     {0}};

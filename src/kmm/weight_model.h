@@ -1,27 +1,47 @@
-// A landmark solution in a file, which weighs rows that it never saw. All functions are collective.
+// A solution that weighs rows that it never saw, and its file. Each kind has a format of its own.
 #pragma once
 
 #include "encode/encoder.h"
-#include "kmm/kmm.h"
+#include "store/h5_reader.h"
 #include "store/h5_writer.h"
 
-#define LANDMARK_MODEL_FORMAT ((FileFormat){"landmark model", 1})
-
-// Declare as `SCOPED(stored_landmark_model_release) StoredLandmarkModel stored = {0};`.
+// The functions are local, except `weigh`. `parameters` is the kind's own struct.
 typedef struct {
-    LandmarkModel model;
+    FileFormat format;
+    // Stores the arrays, and returns the other parameters, or NULL when memory runs out.
+    json_t *(*put)(H5Writer *writer, const void *parameters);
+    // Refuses what `put` could not have written.
+    Status (*get)(const H5Reader *reader, const json_t *description, int width, Arena *arena,
+                  const void **parameters);
+    // The rows are encoded and centred. The weights are clipped afterwards.
+    Status (*weigh)(const Job *job, const void *parameters, const RowMatrix *rows, double *weights);
+} WeightModelType;
+
+typedef struct {
+    const WeightModelType *type;
+    const void *parameters;
+    double bound;
+} WeightModel;
+
+// Declare as `SCOPED(stored_weight_model_release) StoredWeightModel stored = {0};`.
+typedef struct {
+    WeightModel model;
     Encoder encoder;
     float *centre; // subtracted from encoded rows
     Arena arena;
-} StoredLandmarkModel;
+} StoredWeightModel;
 
-// Adds the model to a file that was begun in LANDMARK_MODEL_FORMAT.
-Status landmark_model_put(H5Writer *writer, const LandmarkModel *model, const Encoder *encoder,
-                          const float *centre);
+// Collective. Begins a file and fills it; the caller commits it.
+Status weight_model_write(Comm comm, const char *path, const json_t *provenance,
+                          const WeightModel *model, const Encoder *encoder, const float *centre,
+                          H5Writer *writer);
 
-Status landmark_model_load(Comm comm, const char *path, StoredLandmarkModel *stored);
-void stored_landmark_model_release(StoredLandmarkModel *stored); // local
+// Local. The kind of model that a file holds, in any version; NULL for any other file.
+const WeightModelType *weight_model_type_of(const char *path);
 
-// Weighs this rank's encoded rows, which it centres in place.
-Status landmark_model_apply(const Job *job, const StoredLandmarkModel *stored, RowMatrix *rows,
-                            double *weights);
+Status weight_model_load(Comm comm, const char *path, StoredWeightModel *stored); // collective
+void stored_weight_model_release(StoredWeightModel *stored);
+
+// Collective. Weighs this rank's encoded rows, which it centres in place.
+Status weight_model_apply(const Job *job, const StoredWeightModel *stored, RowMatrix *rows,
+                          double *weights);

@@ -135,10 +135,10 @@ static Status run_round(Job *job, Stage stage, const void *context, Relabelling 
                    .columns = (int)columns,
                    .kernel = kernel_create(&scratch, &tables->bandwidths, landmarks->width),
                    .landmarks = kernel_packed_alloc(&scratch, count, landmarks->width),
-                   .tile = ARENA_ARRAY(&scratch, float, TILE_ROWS *count),
-                   .contrasts = ARENA_ARRAY(&scratch, float, TILE_ROWS *columns),
-                   .products = ARENA_ARRAY(&scratch, float, count *columns)};
-    double *sums = ARENA_ARRAY(&scratch, double, count *columns);
+                   .tile = ARENA_ARRAY(&scratch, float, (TILE_ROWS * count)),
+                   .contrasts = ARENA_ARRAY(&scratch, float, (TILE_ROWS * columns)),
+                   .products = ARENA_ARRAY(&scratch, float, (count * columns))};
+    double *sums = ARENA_ARRAY(&scratch, double, (count * columns));
     round.bits =
         ARENA_ARRAY(&scratch, uint8_t, bytes * max_i64(sides[0]->rows.count, sides[1]->rows.count));
     TRY(comm_agree(job->comm, arena_status(&scratch)));

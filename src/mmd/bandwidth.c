@@ -65,9 +65,9 @@ Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t se
     const int count = (int)min_i64(SUBSAMPLE_ROWS, train->rows.total + test->rows.total);
     const int64_t width = train->width;
     SCOPED_ARENA(scratch);
-    float *rows = ARENA_ARRAY(&scratch, float, count *width);
-    double *columns = ARENA_ARRAY(&scratch, double, count *width);
-    double *distances = ARENA_ARRAY(&scratch, double, count *count / 2);
+    float *rows = ARENA_ARRAY(&scratch, float, (count * width));
+    double *columns = ARENA_ARRAY(&scratch, double, (count * width));
+    double *distances = ARENA_ARRAY(&scratch, double, (count * count / 2));
     float *medians = centre ? centre : ARENA_ARRAY(&scratch, float, width);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     TRY(pooled_sample(job->comm, train, test, random_key(seed, "bandwidth"), count, rows));

@@ -40,7 +40,7 @@ static Status spread_out(Points candidates, int wanted, uint64_t seed, Landmarks
     PackedPoints packed = kernel_packed_alloc(&scratch, candidates.count, landmarks->width);
     float *nearest = ARENA_ARRAY(&scratch, float, candidates.count);
     float *row = ARENA_ARRAY(&scratch, float, candidates.count);
-    float *gram = ARENA_ARRAY(&scratch, float, (int64_t)wanted *wanted);
+    float *gram = ARENA_ARRAY(&scratch, float, ((int64_t)wanted * wanted));
     TRY(arena_status(&scratch));
     kernel_pack(kernel, candidates, &packed);
     Random random = random_stream(random_key(seed, "landmark draws"), 0);
@@ -72,14 +72,13 @@ Status landmarks_choose(Comm comm, const RowMatrix *train, const RowMatrix *test
     const int64_t width = train->width;
     const int count = (int)min_i64((int64_t)CANDIDATES_PER_LANDMARK * wanted,
                                    train->rows.total + test->rows.total);
-    *landmarks = (Landmarks){*bandwidths,
-                             0,
-                             train->width,
-                             ARENA_ARRAY(arena, float, wanted *width),
-                             ARENA_ARRAY(arena, double, (int64_t)wanted *wanted),
-                             ARENA_ARRAY(arena, double, (int64_t)wanted *wanted)};
+    *landmarks = (Landmarks){.bandwidths = *bandwidths,
+                             .width = train->width,
+                             .points = ARENA_ARRAY(arena, float, (wanted * width)),
+                             .gram = ARENA_ARRAY(arena, double, ((int64_t)wanted * wanted)),
+                             .factor = ARENA_ARRAY(arena, double, ((int64_t)wanted * wanted))};
     SCOPED_ARENA(scratch);
-    float *candidates = ARENA_ARRAY(&scratch, float, count *width);
+    float *candidates = ARENA_ARRAY(&scratch, float, (count * width));
     TRY(comm_agree(comm, arenas_status(arena, &scratch)));
     TRY(pooled_sample(comm, train, test, random_key(seed, "landmarks"), count, candidates));
     TRY(comm_agree(comm, comm.rank == 0
@@ -106,9 +105,9 @@ Status landmarks_coverage(Comm comm, const Landmarks *landmarks, const RowMatrix
     const int count = from_train + from_test;
     SCOPED_ARENA(scratch);
     Kernel *kernel = kernel_create(&scratch, &landmarks->bandwidths, landmarks->width);
-    float *rows = ARENA_ARRAY(&scratch, float, count *width);
-    float *values = ARENA_ARRAY(&scratch, float, count *r);
-    double *features = ARENA_ARRAY(&scratch, double, count *r);
+    float *rows = ARENA_ARRAY(&scratch, float, (count * width));
+    float *values = ARENA_ARRAY(&scratch, float, (count * r));
+    double *features = ARENA_ARRAY(&scratch, double, (count * r));
     TRY(comm_agree(comm, arena_status(&scratch)));
     const RandomKey key = random_key(seed, "coverage");
     TRY(rows_gather_sample(comm, row_source_of(train), key, from_train, rows));

@@ -24,7 +24,7 @@ Status mmd_loss_create(Comm comm, Arena *arena, const MmdLossOptions *options, M
         .comm = comm,
         .options = *options,
         .kernel = kernel_create(arena, &options->bandwidths, options->width),
-        .values = ARENA_ARRAY(arena, float, rows *width),
+        .values = ARENA_ARRAY(arena, float, (rows * width)),
         .weights = ARENA_ARRAY(arena, float, rows),
         .coefficients = ARENA_ARRAY(arena, float, rows),
         .centre = ARENA_ARRAY(arena, double, width),
@@ -42,9 +42,9 @@ Status mmd_loss_create(Comm comm, Arena *arena, const MmdLossOptions *options, M
 static void gather(MmdLoss *loss, int64_t total, int width, const float *own, float *all) {
     const Comm comm = loss->comm;
     for (int rank = 0; rank < comm.size; rank++) {
-        const RowRange share = range_of_part(total, rank, comm.size);
-        loss->counts[rank] = (int)(share.count * width);
-        loss->starts[rank] = (int)(share.first * width);
+        const RowRange held = range_of_part(total, rank, comm.size);
+        loss->counts[rank] = (int)(held.count * width);
+        loss->starts[rank] = (int)(held.first * width);
     }
     MPI_Allgatherv(own, loss->counts[comm.rank], MPI_FLOAT, all, loss->counts, loss->starts,
                    MPI_FLOAT, comm.mpi);
@@ -75,7 +75,11 @@ static Side gather_side(MmdLoss *loss, MmdSide input, int64_t first) {
     const bool has_pairs = square(sum) - squares > 1e-6 * square(sum);
     const double left_out = loss->options.unbiased && has_pairs ? squares : 0;
     const double own_pairs = square(sum) - left_out;
-    return (Side){first, input.total, sum, own_pairs, left_out / own_pairs};
+    return (Side){.first = first,
+                  .count = input.total,
+                  .weight = sum,
+                  .own_pairs = own_pairs,
+                  .left_out_share = left_out / own_pairs};
 }
 
 // Distances do not change, and the tiles keep more digits. False when a value is not finite.
@@ -104,9 +108,9 @@ static double own_rows_term(MmdLoss *loss, Side side, Side other, float *gradien
     for (int64_t j = other.first; j < other.first + other.count; j++)
         loss->coefficients[j] = (float)(-loss->weights[j] / other.weight);
 
-    const RowRange share = range_of_rank(loss->comm, side.count);
-    const int64_t first = side.first + share.first;
-    const Points own = {loss->values + first * width, share.count};
+    const RowRange held = range_of_rank(loss->comm, side.count);
+    const int64_t first = side.first + held.first;
+    const Points own = {loss->values + first * width, held.count};
     const Points all = {loss->values, side.count + other.count};
     memset(loss->sums, 0, own.count * sizeof(double));
     if (gradient || split > 0)

@@ -40,7 +40,7 @@ int pairs_panel_rows(const TablePair *tables) {
 
 static Buffer buffer_alloc(Arena *arena, const Walk *walk, int64_t rows) {
     return (Buffer){ARENA_ARRAY(arena, float, rows * walk->width),
-                    ARENA_ARRAY(arena, char, rows *(int64_t)walk->visitor->tag_bytes)};
+                    ARENA_ARRAY(arena, char, (rows * (int64_t)walk->visitor->tag_bytes))};
 }
 
 // `count` rows from a global one on, `step` apart. They are copied only if they are not adjacent.

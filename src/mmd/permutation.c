@@ -64,13 +64,13 @@ static Status run_round(Job *job, Stage stage, const void *context, Relabelling 
                    .columns = (int)columns,
                    .kernel = kernel_create(&scratch, &tables->bandwidths, width),
                    .panel = kernel_packed_alloc(&scratch, panel_rows, width),
-                   .panel_contrasts = ARENA_ARRAY(&scratch, float, columns *panel_rows),
-                   .own_contrasts = ARENA_ARRAY(&scratch, float, columns *STRIP_ROWS),
-                   .tile = ARENA_ARRAY(&scratch, float, (int64_t)piece_rows *panel_rows),
-                   .products = ARENA_ARRAY(&scratch, float, columns *piece_rows)};
+                   .panel_contrasts = ARENA_ARRAY(&scratch, float, (columns * panel_rows)),
+                   .own_contrasts = ARENA_ARRAY(&scratch, float, (columns * STRIP_ROWS)),
+                   .tile = ARENA_ARRAY(&scratch, float, ((int64_t)piece_rows * panel_rows)),
+                   .products = ARENA_ARRAY(&scratch, float, (columns * piece_rows))};
     uint8_t *train_bits = ARENA_ARRAY(&scratch, uint8_t, train.count * bytes);
     uint8_t *test_bits = ARENA_ARRAY(&scratch, uint8_t, test.count * bytes);
-    double *sums = ARENA_ARRAY(&scratch, double, PAIR_KINDS *columns);
+    double *sums = ARENA_ARRAY(&scratch, double, (PAIR_KINDS * columns));
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     relabel_rows(&relabelling, train.first, train.count, train_bits);
     relabel_rows(&relabelling, train.total + test.first, test.count, test_bits);
@@ -103,8 +103,11 @@ Status permutation_run_rounds(Job *job, Rounds rounds, const TablePair *tables, 
     TRY(job_keep_count(job, "permutations/done", &done));
     TRY(job_keep(job, "permutations/values", VALUE_DOUBLE, count, values));
     while (done < count) {
-        const Relabelling round = {seed, tables->train->rows.total, tables->test->rows.total, done,
-                                   (int)min_i64(count - done, rounds.size)};
+        const Relabelling round = {.seed = seed,
+                                   .n_train = tables->train->rows.total,
+                                   .n_test = tables->test->rows.total,
+                                   .first = done,
+                                   .count = (int)min_i64(count - done, rounds.size)};
         const Stage stage = {"permutations/round", (double)done / (double)count,
                              round.count / (double)count};
         TRY(rounds.run(job, stage, rounds.context, round, values + done));

@@ -52,8 +52,8 @@ typedef struct {
 static void split(Range range, Range *left, Range *right) {
     const int64_t rows = range.end - range.first, middle = range.first + rows / 2;
     Random random = random_stream(range.key, 0);
-    *left = (Range){range.first, middle, random_subkey(range.key, 0)};
-    *right = (Range){middle, range.end, random_subkey(range.key, 1)};
+    *left = (Range){.first = range.first, .end = middle, .key = random_subkey(range.key, 0)};
+    *right = (Range){.first = middle, .end = range.end, .key = random_subkey(range.key, 1)};
     for (int p = 0; p < LABELS_IN_BYTE; p++) {
         const Urn urn = {(double)rows, (double)range.marked[p], (double)(middle - range.first)};
         left->marked[p] = hypergeometric(urn, random_uniform(&random));
@@ -86,8 +86,8 @@ void relabel_rows(const Relabelling *relabelling, int64_t first, int64_t count, 
     const int bytes = relabel_bytes(relabelling);
     Range pending[DEEPEST_SPLIT];
     for (int byte = 0; byte < bytes && count > 0; byte++) {
-        pending[0] = (Range){0, wanted.total,
-                             random_subkey(key, relabelling->first / LABELS_IN_BYTE + byte)};
+        pending[0] = (Range){.end = wanted.total,
+                             .key = random_subkey(key, relabelling->first / LABELS_IN_BYTE + byte)};
         for (int p = 0; p < LABELS_IN_BYTE; p++)
             pending[0].marked[p] = relabelling->n_train;
         for (int depth = 1; depth > 0;) {

@@ -5,16 +5,16 @@
 #include "kernel/kernel.h"
 
 // An entry of an option table that fills a NumberList; `median` leaves it empty.
-#define SIGMA_OPTION(offset, help)                                                                 \
+#define SIGMA_OPTION(at, text)                                                                     \
     {                                                                                              \
-        "sigma", OPTION_REALS, offset, "S[,S...]|median", help, MIN_SIGMA, MAX_SIGMA,              \
-            .keyword = "median"                                                                    \
+        .name = "sigma", .type = OPTION_REALS, .offset = (at), .value = "S[,S...]|median",         \
+        .help = (text), .min = MIN_SIGMA, .max = MAX_SIGMA, .keyword = "median"                    \
     }
 
 #define SIGMA_HELP "Bandwidths of the Gaussian kernel on the scaled features (default median)"
 
 static inline Bandwidths bandwidths_from(const NumberList *list) {
-    Bandwidths bandwidths = {list->count};
+    Bandwidths bandwidths = {.count = list->count};
     for (int i = 0; i < list->count; i++)
         bandwidths.sigma[i] = list->values[i];
     return bandwidths;

@@ -6,9 +6,9 @@
 
 Status predict_with_landmarks(Session *session, const PredictArguments *arguments) {
     Job *job = &session->job;
-    SCOPED(stored_landmark_model_release) StoredLandmarkModel stored = {0};
+    SCOPED(stored_weight_model_release) StoredWeightModel stored = {0};
     SCOPED(new_data_release) NewData data = {0};
-    TRY(landmark_model_load(job->comm, arguments->model, &stored));
+    TRY(weight_model_load(job->comm, arguments->model, &stored));
     TRY(new_data_load(job, &arguments->inputs, &stored.encoder, &data));
     TRY(session_settle(session, json_pack("{s:o}", "model", json_text(arguments->model)), NULL));
 
@@ -16,7 +16,7 @@ Status predict_with_landmarks(Session *session, const PredictArguments *argument
     const RowRange rows = data.table.rows;
     double *weights = ARENA_ARRAY(&data.arena, double, rows.count);
     TRY(comm_agree(job->comm, arena_status(&data.arena)));
-    TRY(landmark_model_apply(job, &stored, &data.rows, weights));
+    TRY(weight_model_apply(job, &stored, &data.rows, weights));
     const WeightSummary found = weights_summarise(job->comm, rows, weights, stored.model.bound);
     json_object_update_new(
         session->summary, json_pack("{s:I, s:o, s:o, s:o}", "rows", (json_int_t)rows.total, "ess",

@@ -28,7 +28,7 @@ static Case make_case(Arena *arena, int seed) {
     for (int i = distinct * width; i < n * width; i++)
         c.rows[i] = c.rows[i - distinct * width];
     const float *test = normal_values(arena, &random, TEST_ROWS * width, PICK(&random, 0, 1, 4));
-    c.gram = ARENA_ARRAY(arena, double, n *n);
+    c.gram = ARENA_ARRAY(arena, double, (n * n));
     c.kappa = ARENA_ARRAY(arena, double, n);
     for (int i = 0; i < n; i++) {
         const float *row = c.rows + i * width;
@@ -127,7 +127,7 @@ START_TEST(a_solve_resumes_after_every_step) {
     json_t *identity = json_object();
     const char *path = scratch_path("ipm.h5");
     for (int run = 0; run <= whole.steps; run++) {
-        Job job = {world(), {always_stop}};
+        Job job = {.comm = world(), .listener = {.progress = always_stop}};
         ck_assert_ok(checkpoint_open(job.comm, path, identity, NULL, &job.checkpoint));
         ck_assert_int_eq(solve(&job, &c, beta, &outcome),
                          run < whole.steps ? STATUS_STOPPED : STATUS_OK);
@@ -151,7 +151,7 @@ START_TEST(rows_far_from_the_centre_keep_their_distances) {
 }
 
 START_TEST(a_table_too_large_for_memory_is_refused_first) {
-    const RowMatrix train = {range_of_rank(world(), 5000000), 4, NULL};
+    const RowMatrix train = {.rows = range_of_rank(world(), 5000000), .width = 4};
     SCOPED(ipm_release) IpmSolver solver = {0};
     ck_assert_int_eq(ipm_create(&(Job){.comm = world()}, &train, &(Bandwidths){1, {1}}, &solver),
                      STATUS_FAILED);

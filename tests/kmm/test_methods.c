@@ -1,4 +1,4 @@
-#include "kmm/methods.h"
+#include "kmm/exact/blocks.h"
 #include "support/kkt.h"
 #include "support/parallel.h"
 #include "support/reference.h"
@@ -34,7 +34,7 @@ static Case make_case(int seed, int64_t n, int64_t m, KmmOptions options) {
 
 static RowMatrix share_of(Comm comm, float *values, int64_t total) {
     const RowRange own = range_of_rank(comm, total);
-    return (RowMatrix){own, WIDTH, values + own.first * WIDTH};
+    return (RowMatrix){.rows = own, .width = WIDTH, .values = values + own.first * WIDTH};
 }
 
 // Every rank gets all the weights.
@@ -86,8 +86,12 @@ static double float64_residual(Case *c, const double *beta) {
     comm_reduce_all(world(), kappa, c->n, MPI_DOUBLE, MPI_SUM);
     comm_reduce_all(world(), product, c->n, MPI_DOUBLE, MPI_SUM);
     const KmmLimits limits = kmm_limits(&c->plan, c->n);
-    const QpProblem problem = {(int)c->n,     kappa,          c->plan.ridge,
-                               c->plan.bound, limits.min_sum, limits.max_sum};
+    const QpProblem problem = {.size = (int)c->n,
+                               .kappa = kappa,
+                               .ridge = c->plan.ridge,
+                               .bound = c->plan.bound,
+                               .min_sum = limits.min_sum,
+                               .max_sum = limits.max_sum};
     return kkt_residual(&problem, beta, product);
 }
 
@@ -144,8 +148,8 @@ START_TEST(a_job_that_is_always_stopped_gives_the_same_weights) {
     int runs = 0;
     for (Status status = STATUS_STOPPED; status == STATUS_STOPPED; runs++) {
         int steps_left = _i == KMM_LANDMARK ? 2 : 1;
-        Job job = {runs % 2 ? comm_wrap(MPI_COMM_SELF) : world(),
-                   {stop_when_counted_down, NULL, &steps_left},
+        Job job = {.comm = runs % 2 ? comm_wrap(MPI_COMM_SELF) : world(),
+                   .listener = {stop_when_counted_down, NULL, &steps_left},
                    .seconds_between_saves = INFINITY};
         status = STATUS_OK;
         if (runs % 2 == 0 || world().rank == 0) {

@@ -31,7 +31,7 @@ static double reference_loss(const MmdLossOptions *options, Batch x, Batch y) {
 
 static Batch make_batch(Arena *arena, Random *random, int64_t count, double mean, bool weighted) {
     Batch batch = {count, normal_values(arena, random, count * WIDTH, mean),
-                   ARENA_ARRAY(arena, float, count), ARENA_ARRAY(arena, float, count *WIDTH)};
+                   ARENA_ARRAY(arena, float, count), ARENA_ARRAY(arena, float, (count * WIDTH))};
     for (int64_t i = 0; i < count; i++)
         batch.weights[i] = weighted ? (float)(3 * random_uniform(random)) : 1;
     return batch;

@@ -16,12 +16,12 @@ static void make_case(Arena *arena, Random *random, int n, int m, double shift, 
     float *pooled = normal_values(arena, random, (int64_t)(n + m) * width, 0);
     for (int i = n * width; i < (n + m) * width; i++)
         pooled[i] += (float)shift;
-    *made = (Case){n,
-                   m,
-                   width,
-                   pooled,
-                   own_rows_of(pooled, n, width),
-                   own_rows_of(pooled + n * width, m, width)};
+    *made = (Case){.n = n,
+                   .m = m,
+                   .width = width,
+                   .pooled = pooled,
+                   .train = own_rows_of(pooled, n, width),
+                   .test = own_rows_of(pooled + n * width, m, width)};
     made->tables = (TablePair){&made->train, &made->test, {1 + n % 2, {1.5, 4}}};
 }
 
@@ -89,7 +89,10 @@ START_TEST(permuted_values_match_float64) {
     uint8_t *bits = ARENA_ARRAY(&arena, uint8_t, c.n + c.m);
     ck_assert_ok(mmd_permute(&job, &c.tables, 7, COUNT, values));
     for (int p = 0; p < COUNT; p += 343) {
-        relabel_rows(&(Relabelling){7, c.n, c.m, p - p % 8, 8}, 0, c.n + c.m, bits);
+        relabel_rows(
+            &(Relabelling){
+                .seed = 7, .n_train = c.n, .n_test = c.m, .first = p - p % 8, .count = 8},
+            0, c.n + c.m, bits);
         for (int i = 0; i < c.n + c.m; i++)
             contrast[i] = bits[i] >> p % 8 & 1 ? 1.0 / c.n : -1.0 / c.m;
         ck_assert_double_eq_tol(values[p], reference(&c, contrast).biased, 5e-7);
@@ -99,7 +102,8 @@ START_TEST(permuted_values_match_float64) {
 START_TEST(relabelling_keeps_the_sizes_and_is_uniform) {
     enum { TRAIN = 3000, ROWS = 9001, PART = 4500, COUNT = 1000, BYTES = COUNT / 8 };
     SCOPED_ARENA(arena);
-    const Relabelling relabelling = {3, TRAIN, ROWS - TRAIN, 0, COUNT};
+    const Relabelling relabelling = {
+        .seed = 3, .n_train = TRAIN, .n_test = ROWS - TRAIN, .first = 0, .count = COUNT};
     uint8_t *bits = ARENA_ARRAY(&arena, uint8_t, ROWS * BYTES), part[20 * BYTES];
     relabel_rows(&relabelling, 0, ROWS, bits);
     relabel_rows(&relabelling, PART - 10, 20, part);
@@ -155,7 +159,12 @@ START_TEST(the_test_keeps_its_level_and_finds_a_shift) {
 // With one 0/1 column, this is Fisher's exact test: 3 ones of 4 against 1 of 4 gives 34/70.
 START_TEST(ties_count_as_reaching_the_observed_value) {
     float pooled[] = {1, 1, 1, 0, 1, 0, 0, 0};
-    Case c = {4, 4, 1, pooled, own_rows_of(pooled, 4, 1), own_rows_of(pooled + 4, 4, 1)};
+    Case c = {.n = 4,
+              .m = 4,
+              .width = 1,
+              .pooled = pooled,
+              .train = own_rows_of(pooled, 4, 1),
+              .test = own_rows_of(pooled + 4, 4, 1)};
     c.tables = (TablePair){&c.train, &c.test, {1, {0.7}}};
     ck_assert_double_eq_tol(p_value_of(&c, 8 * _i, 0, 2000), 34.0 / 70, 0.035);
 }
@@ -180,11 +189,12 @@ START_TEST(a_stopped_test_resumes_on_any_number_of_ranks) {
     for (Status status = STATUS_STOPPED; status == STATUS_STOPPED; runs++) {
         const bool is_alone = runs % 2;
         Random stops = random_stream(random_key(0, "stops"), runs);
-        Job job = {is_alone ? comm_wrap(MPI_COMM_SELF) : world(),
-                   {stop_at_random, NULL, &stops},
+        Job job = {.comm = is_alone ? comm_wrap(MPI_COMM_SELF) : world(),
+                   .listener = {stop_at_random, NULL, &stops},
                    .seconds_between_saves = INFINITY};
-        const RowMatrix train = {{c.n, 0, c.n}, c.width, c.pooled};
-        const RowMatrix test = {{c.m, 0, c.m}, c.width, c.pooled + c.n * c.width};
+        const RowMatrix train = {.rows = {c.n, 0, c.n}, .width = c.width, .values = c.pooled};
+        const RowMatrix test = {
+            .rows = {c.m, 0, c.m}, .width = c.width, .values = c.pooled + c.n * c.width};
         const TablePair whole = {&train, &test, c.tables.bandwidths};
         if (!is_alone || world().rank == 0) {
             json_t *identity = json_object();

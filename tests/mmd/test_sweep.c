@@ -17,9 +17,16 @@ START_TEST(each_row_is_added_once_whichever_ranks_take_a_slice) {
     double visits[ROWS] = {0};
     int64_t next_slice = 0;
     for (Status status = STATUS_STOPPED; status == STATUS_STOPPED;) {
-        Job job = {next_slice % 2 ? comm_wrap(MPI_COMM_SELF) : world(), {always_stop}};
+        Job job = {.comm = next_slice % 2 ? comm_wrap(MPI_COMM_SELF) : world(),
+                   .listener.progress = always_stop};
         RowRange rows = range_of_rank(job.comm, ROWS);
-        const Sweep sweep = {rows, 3, 2e9, 0, 1, ROWS, &rows, count_visits};
+        const Sweep sweep = {.rows = rows,
+                             .tile_rows = 3,
+                             .flops_per_row = 2e9,
+                             .span = 1,
+                             .sum_count = ROWS,
+                             .context = &rows,
+                             .add = count_visits};
         status = sweep_run(&job, &sweep, &next_slice, visits);
     }
     ck_assert_int_eq(next_slice, 5);

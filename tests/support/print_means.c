@@ -1,7 +1,7 @@
 // print_means TRAIN TEST standard|none: σ, then each training row's kernel mean, as kmm computes
 // them from the files.
 #include "encode/encoder.h"
-#include "kmm/methods.h"
+#include "kmm/means.h"
 #include "mmd/bandwidth.h"
 
 #include <stdio.h>
@@ -24,7 +24,9 @@ static Status print_means(const char *train_path, const char *test_path, Scaling
         .shards = 1, .n_train = train.rows.total, .n_test = test.rows.total, .width = train.width};
     TRY(bandwidth_settle(&job, &train, &test, 0, &plan.bandwidths, NULL));
     double *means = ARENA_ARRAY(&arena, double, plan.n_train);
-    TRY(exact_shard_means(&(Task){&job, job.comm, &plan, &train, &test}, &arena, means));
+    TRY(exact_shard_means(
+        &(Task){.job = &job, .comm = job.comm, .plan = &plan, .train = &train, .test = &test},
+        &arena, means));
     printf("%.17g\n", plan.bandwidths.sigma[0]);
     for (int64_t i = 0; i < plan.n_train; i++)
         printf("%.17g\n", means[i]);

@@ -8,5 +8,5 @@
 
 static inline RowMatrix own_rows_of(float *whole, int64_t total, int width) {
     const RowRange rows = range_of_rank(world(), total);
-    return (RowMatrix){rows, width, whole + rows.first * width};
+    return (RowMatrix){.rows = rows, .width = width, .values = whole + rows.first * width};
 }

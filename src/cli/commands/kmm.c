@@ -102,11 +102,9 @@ static Status estimate(Session *session, const Work *work) {
 static Status write_outputs(Session *session, const Arguments *arguments, Work *work) {
     job_phase(&session->job, "write");
     SCOPED(h5_writer_discard) H5Writer writer = {0};
-    if (arguments->model) {
-        TRY(h5_writer_begin(session->job.comm, arguments->model, LANDMARK_MODEL_FORMAT,
-                            session->provenance, &writer));
-        TRY(landmark_model_put(&writer, &work->outcome.model, &work->inputs.encoder, work->centre));
-    }
+    if (arguments->model)
+        TRY(weight_model_write(session->job.comm, arguments->model, session->provenance,
+                               &work->outcome.model, &work->inputs.encoder, work->centre, &writer));
     const TablePlan file = {arguments->out, .provenance = session->provenance,
                             arguments->inputs.keep_formulas};
     if (arguments->out)

@@ -17,18 +17,12 @@ static const Option model_options[] = {
      "The labels for the metrics (default: the model's target, if the table has it)"},
     {0}};
 
-// Any other file is left for model_load to refuse.
-static bool is_landmark_model(const char *path) {
-    SCOPED(h5_reader_close) H5Reader reader = {0};
-    return h5_reader_open(path, LANDMARK_MODEL_FORMAT, &reader) == STATUS_OK || reader.version > 0;
-}
-
 static Status run(Session *session, void *untyped) {
     const PredictArguments *arguments = untyped;
     if (arguments->out)
         json_object_set_new(session->summary, "out", json_text(arguments->out));
     const Comm comm = session->job.comm;
-    if (comm_any(comm, comm.rank == 0 && is_landmark_model(arguments->model)))
+    if (comm_any(comm, comm.rank == 0 && weight_model_type_of(arguments->model)))
         return predict_with_landmarks(session, arguments);
     return predict_with_network(session, arguments);
 }

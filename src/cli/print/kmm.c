@@ -36,7 +36,7 @@ Status kmm_summary_fill(const KmmPlan *plan, const KmmOutcome *outcome, const Di
                                       "max_error", outcome->compression_worst_error));
     if (plan->method == KMM_LANDMARK)
         json_object_set_new(facts, "landmarks",
-                            json_pack("{s:i, s:f, s:f}", "count", outcome->model.count,
+                            json_pack("{s:i, s:f, s:f}", "count", outcome->landmarks,
                                       "train_coverage", outcome->train_coverage, "test_coverage",
                                       outcome->test_coverage));
     return json_object_update_new(summary, facts) == 0 ? STATUS_OK

@@ -2,8 +2,6 @@
 
 #include "comm/select.h"
 
-#include <math.h>
-
 // Kβ is a running sum of float32 kernel values. Its error is about this times the root of the
 // summed squares of all changes to β since it was last computed afresh.
 static const double ROUNDING_PER_CHANGE = 1e-7;
@@ -71,8 +69,8 @@ Status block_solver_create(const Task *task, Arena *arena, double *beta, BlockSo
     BlockSolver *s = *solver = ARENA_ARRAY(arena, BlockSolver, 1);
     TRY(comm_agree(task->comm, arena_status(arena)));
     *s = made;
-    TRY(job_keep(task->job, "blocks/counters", VALUE_INT64, 5, &s->counters));
-    TRY(job_keep(task->job, "blocks/measures", VALUE_DOUBLE, 3, &s->measures));
+    TRY(JOB_KEEP_STRUCT(task->job, "blocks/counters", VALUE_INT64, &s->counters));
+    TRY(JOB_KEEP_STRUCT(task->job, "blocks/measures", VALUE_DOUBLE, &s->measures));
     TRY(job_keep_rows(task->job, "blocks/beta", VALUE_DOUBLE, own.total, 1, beta));
     return job_keep_rows(task->job, "blocks/product", VALUE_DOUBLE, own.total, 1, s->product);
 }
@@ -267,4 +265,14 @@ Status block_solver_run(BlockSolver *s, const double *kappa, double from, double
     s->counters = (Counters){.rows_in_product = s->own.total};
     s->measures = (Measures){.squared_changes = s->measures.squared_changes};
     return STATUS_OK;
+}
+
+PhaseCost block_solver_work(CostTerms s) {
+    const double typical_passes = 6, q = BLOCK_ROWS,
+                 iterations = s.k * (typical_passes - 1) * s.n / q;
+    const double block_pairs = kernel_gram_pairs(s.plan->width, q);
+    return (PhaseCost){.pairs = (s.n + iterations * q) * s.n / s.P + iterations * block_pairs,
+                       .bytes = s.n * (s.b + 8) + iterations * (q * (s.b + 32) + 12 * 2048),
+                       .messages = 28 * iterations,
+                       .other_seconds = iterations * solve_seconds(s.rates, q) / 2};
 }

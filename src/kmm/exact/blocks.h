@@ -2,9 +2,9 @@
 // with the others fixed, then updates Kβ for all rows in one pass of the fused kernel.
 #pragma once
 
-#include "kmm/methods.h"
+#include "kmm/means.h"
 
-enum { BLOCK_ROWS = 2048 };
+enum { BLOCK_ROWS = 2048, LARGEST_STORED_WHOLE_TABLE = 3000 };
 
 typedef struct BlockSolver BlockSolver;
 
@@ -15,3 +15,5 @@ Status block_solver_create(const Task *task, Arena *arena, double *beta, BlockSo
 // Collective. Goes on from the last solution. Progress is reported as `from` to `from` + `span`.
 Status block_solver_run(BlockSolver *solver, const double *kappa, double from, double span,
                         QpOutcome *outcome);
+
+PhaseCost block_solver_work(CostTerms s);

@@ -1,11 +1,16 @@
 // exact and ens: all ranks solve the whole training table against each shard in turn.
 #include "kmm/exact/blocks.h"
-
 #include "kmm/exact/ipm.h"
+#include "kmm/sampled/sampled.h"
 
-#include <math.h>
+static const double DEFAULT_IPM_TOLERANCE = 1e-8;
 
-Status solve_whole_table(const Task *task, const double *means, double *weights) {
+// A small table is its own single sample.
+static bool stores_gram_matrix(const KmmPlan *plan) {
+    return plan->solver != SOLVER_IPM && plan->n_train <= LARGEST_STORED_WHOLE_TABLE;
+}
+
+static Status solve_whole_table(const Task *task, const double *means, double *weights) {
     const KmmPlan *plan = task->plan;
     const RowRange own = task->train->rows;
     SCOPED_ARENA(scratch);
@@ -23,7 +28,7 @@ Status solve_whole_table(const Task *task, const double *means, double *weights)
     BlockSolver *blocks = NULL;
     SCOPED(ipm_release) IpmSolver ipm = {0};
     TRY(job_keep_count(task->job, "whole/shard", &shard));
-    TRY(tally_keep(task->job, "whole/tally", &tally));
+    TRY(JOB_KEEP_STRUCT(task->job, "whole/tally", VALUE_DOUBLE, &tally));
     TRY(job_keep_rows(task->job, "whole/weights", VALUE_DOUBLE, own.total, 1, weights));
     if (plan->solver == SOLVER_IPM)
         TRY(ipm_create(task->job, task->train, &plan->bandwidths, &ipm));
@@ -45,3 +50,51 @@ Status solve_whole_table(const Task *task, const double *means, double *weights)
     tally_report(&tally, task->outcome);
     return STATUS_OK;
 }
+
+static Status plan_whole_table(const KmmOptions *options, KmmPlan *plan) {
+    if (plan->method == KMM_ENS)
+        plan->shards = plan_shards(options, plan);
+    if (plan->solver == SOLVER_IPM && isnan(plan->tolerance))
+        plan->tolerance = DEFAULT_IPM_TOLERANCE;
+    return kmm_check_bound(plan, plan->n_train);
+}
+
+static double bytes(const KmmPlan *plan, Comm comm) {
+    const double rows = (double)divide_up(plan->n_train, comm.size),
+                 means = means_bytes(plan, comm);
+    if (plan->solver == SOLVER_IPM)
+        return means + 16 * rows + ipm_bytes_needed(comm, plan->n_train, plan->width);
+    if (stores_gram_matrix(plan))
+        return means + samples_bytes(plan, comm);
+    return means + 64 * rows + qp_bytes(BLOCK_ROWS) + 8.0 * BLOCK_ROWS * plan->width;
+}
+
+// ScaLAPACK's own messages are not counted here, and the Gram matrix is not built by the tiles.
+static PhaseCost interior_point_work(CostTerms s) {
+    const double typical_steps = 15, steps = s.k * typical_steps;
+    const double flops = steps * (pow(s.n, 3) / 3 + 400 * s.n * s.n);
+    return (PhaseCost){.bytes = steps * 8 * s.n * s.n / sqrt(s.P),
+                       .messages = steps * s.n / 8,
+                       .other_seconds = flops / s.P * s.rates->dense_flop};
+}
+
+static void forecast(CostTerms s, PhaseCost *means, PhaseCost *solve) {
+    *means = exact_means_work(s);
+    *solve = s.plan->solver == SOLVER_IPM ? interior_point_work(s)
+             : stores_gram_matrix(s.plan) ? samples_work(s)
+                                          : block_solver_work(s);
+}
+
+static Status solve(const Task *task, double *weights) {
+    SolveForMeans *solver = stores_gram_matrix(task->plan) ? solve_samples : solve_whole_table;
+    return solve_through_means(task, exact_shard_means, solver, weights);
+}
+
+#define WHOLE_TABLE(method, options)                                                               \
+    {                                                                                              \
+        .name = (method), .accepts = ACCEPTS_IPM | (options), .plan = plan_whole_table,            \
+        .bytes = bytes, .forecast = forecast, .solve = solve                                       \
+    }
+
+const WeightingMethod exact_method = WHOLE_TABLE(KMM_EXACT, 0);
+const WeightingMethod ens_method = WHOLE_TABLE(KMM_ENS, ACCEPTS_SHARDS);

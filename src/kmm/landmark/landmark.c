@@ -10,10 +10,11 @@
 #include "comm/cholesky.h"
 
 #include <cblas.h>
-#include <math.h>
+
 #include <string.h>
 
-enum { DEFAULT_NEWTON_STEPS = 200 };
+enum { DEFAULT_LANDMARKS = 512, DEFAULT_NEWTON_STEPS = 200 };
+static const double DEFAULT_TOLERANCE = 1e-4;
 
 typedef struct {
     int64_t next_test_slice, steps;
@@ -47,7 +48,7 @@ static Status prepare(const Task *task, const Landmarks *landmarks, Arena *arena
         .unclipped = ARENA_ARRAY(arena, double, own.count),
         .gradient = ARENA_ARRAY(arena, double, size),
         .direction = ARENA_ARRAY(arena, double, size),
-        .hessian = ARENA_ARRAY(arena, double, size *size),
+        .hessian = ARENA_ARRAY(arena, double, (size * size)),
         .changes = ARENA_ARRAY(arena, double, own.count),
     };
     TRY(landmark_passes_create(task, landmarks, arena, &dual->passes));
@@ -57,7 +58,7 @@ static Status prepare(const Task *task, const Landmarks *landmarks, Arena *arena
         dual->unclipped[i] = 1;
 
     Job *job = task->job;
-    TRY(job_keep(job, "landmark/counters", VALUE_INT64, 3, &dual->counters));
+    TRY(JOB_KEEP_STRUCT(job, "landmark/counters", VALUE_INT64, &dual->counters));
     TRY(job_keep(job, "landmark/theta", VALUE_DOUBLE, size, dual->theta));
     TRY(job_keep(job, "landmark/test_sum", VALUE_DOUBLE, size, dual->test_sum));
     TRY(job_keep(job, "landmark/row_sums", VALUE_DOUBLE, (size + 1) * size, dual->row_sums.values));
@@ -191,7 +192,7 @@ static Status minimise(Dual *dual, KmmOutcome *outcome) {
     }
 }
 
-Status solve_with_landmarks(const Task *task, double *weights) {
+static Status solve(const Task *task, double *weights) {
     const KmmPlan *plan = task->plan;
     KmmOutcome *outcome = task->outcome;
     job_phase(task->job, "landmarks");
@@ -200,7 +201,9 @@ Status solve_with_landmarks(const Task *task, double *weights) {
                          (int)plan->landmarks, plan->seed, &outcome->arena, &landmarks));
     TRY(landmarks_coverage(task->comm, &landmarks, task->train, task->test, plan->seed,
                            &outcome->train_coverage, &outcome->test_coverage));
+    outcome->landmarks = landmarks.count;
     double *coefficients = ARENA_ARRAY(&outcome->arena, double, landmarks.count);
+    LandmarkModel *model = ARENA_ARRAY(&outcome->arena, LandmarkModel, 1);
     TRY(comm_agree(task->comm, arena_status(&outcome->arena)));
 
     SCOPED_ARENA(scratch);
@@ -216,8 +219,51 @@ Status solve_with_landmarks(const Task *task, double *weights) {
         weights[i] = clip(dual.unclipped[i], 0, plan->bound);
     scale_into_band(task->comm, plan, task->train->rows, weights);
     memcpy(coefficients, dual.theta, landmarks.count * sizeof(double));
-    outcome->model = (LandmarkModel){plan->bandwidths, landmarks.count, landmarks.width,
-                                     landmarks.points, coefficients,    dual.theta[landmarks.count],
-                                     plan->bound};
+    *model = (LandmarkModel){.bandwidths = plan->bandwidths,
+                             .count = landmarks.count,
+                             .width = landmarks.width,
+                             .points = landmarks.points,
+                             .coefficients = coefficients,
+                             .offset = dual.theta[landmarks.count]};
+    outcome->model =
+        (WeightModel){.type = &landmark_model_type, .parameters = model, .bound = plan->bound};
     return STATUS_OK;
 }
+
+static Status plan_landmarks(const KmmOptions *options, KmmPlan *plan) {
+    plan->landmarks = min_i64(options->landmarks ? options->landmarks : DEFAULT_LANDMARKS,
+                              plan->n_train + plan->n_test);
+    plan->tolerance = isnan(plan->tolerance) ? DEFAULT_TOLERANCE : plan->tolerance;
+    TRY(kmm_check_bound(plan, plan->n_train));
+    return plan->ridge > 0 ? STATUS_OK : REFUSE("the method landmark needs a --ridge above 0");
+}
+
+static double bytes(const KmmPlan *plan, Comm comm) {
+    const double rows = (double)divide_up(plan->n_train, comm.size), r = (double)plan->landmarks;
+    return 25 * rows + 24 * r * r + landmarks_bytes(r, plan->width);
+}
+
+// A solve typically takes five steps, and visits a third of the rows again as they change side.
+static void forecast(CostTerms s, PhaseCost *means, PhaseCost *newton) {
+    const double r = (double)s.plan->landmarks, steps = 5, visits = 1.3 * s.n / s.P;
+    *means = (PhaseCost){.pairs = r * s.t / s.P,
+                         .bytes = 8 * r,
+                         .messages = 2,
+                         .other_seconds = r * s.t / s.P * s.rates->kernel_pair / 2};
+    const double pairs = r * (visits + steps * s.n / s.P);
+    const double reductions = steps + visits * 2 * r * r / 5e10;
+    const double flops = 1.5 * visits * r * r + steps * pow(r, 3);
+    *newton = (PhaseCost){.pairs = pairs,
+                          .bytes = (reductions + steps) * 8 * r * r,
+                          .messages = 14 * steps + 2 * reductions,
+                          .other_seconds =
+                              flops * s.rates->dense_flop + pairs * s.rates->kernel_pair / 2};
+}
+
+const WeightingMethod landmark_method = {.name = KMM_LANDMARK,
+                                         .accepts = ACCEPTS_LANDMARKS,
+                                         .plan = plan_landmarks,
+                                         .bytes = bytes,
+                                         .forecast = forecast,
+                                         .solve = solve,
+                                         .model = &landmark_model_type};

@@ -3,7 +3,7 @@
 #include "mmd/sweep.h"
 
 #include <cblas.h>
-#include <math.h>
+
 #include <string.h>
 
 struct LandmarkPasses {
@@ -26,8 +26,8 @@ Status landmark_passes_create(const Task *task, const Landmarks *landmarks, Aren
         .kernel = kernel_create(arena, &landmarks->bandwidths, landmarks->width),
         .packed = kernel_packed_alloc(arena, r, landmarks->width),
         .rows = ARENA_ARRAY(arena, float, (int64_t)LANDMARK_TILE_ROWS * landmarks->width),
-        .tile = ARENA_ARRAY(arena, float, LANDMARK_TILE_ROWS *r),
-        .features = ARENA_ARRAY(arena, double, LANDMARK_TILE_ROWS *(r + 1)),
+        .tile = ARENA_ARRAY(arena, float, (LANDMARK_TILE_ROWS * r)),
+        .features = ARENA_ARRAY(arena, double, (r + 1) * LANDMARK_TILE_ROWS),
         .partial = ARENA_ARRAY(arena, double, (r + 2) * (r + 1)),
     };
     *passes = ARENA_ARRAY(arena, LandmarkPasses, 1);
@@ -52,8 +52,13 @@ static void add_test_rows(void *context, int64_t first, int64_t count, double *s
 }
 
 Status landmark_sum_test_rows(LandmarkPasses *p, int64_t *next_slice, double *sum) {
-    const Sweep sweep = {
-        p->task->test->rows, LANDMARK_TILE_ROWS, kernel_flops(p), 0, 1, p->r + 1, p, add_test_rows};
+    const Sweep sweep = {.rows = p->task->test->rows,
+                         .tile_rows = LANDMARK_TILE_ROWS,
+                         .flops_per_row = kernel_flops(p),
+                         .span = 1,
+                         .sum_count = p->r + 1,
+                         .context = p,
+                         .add = add_test_rows};
     return sweep_run(p->task->job, &sweep, next_slice, sum);
 }
 
@@ -110,10 +115,10 @@ Status landmark_update_row_sums(LandmarkPasses *p, int64_t steps, const double *
     int64_t changed = 0;
     for (int64_t i = 0; i < own; i++)
         changed += row_side(unclipped[i], task->plan->bound) != row_sums.counted[i];
-    const double most_changed = comm_max(task->comm, (double)changed);
+    const double max_changed = comm_max(task->comm, (double)changed);
     const int64_t slices =
-        most_changed > 0 ? sweep_slices(most_changed * (kernel_flops(p) + 2 * square((double)size)))
-                         : 0;
+        max_changed > 0 ? sweep_slices(max_changed * (kernel_flops(p) + 2 * square((double)size)))
+                        : 0;
     for (int64_t slice = 0; slice < slices; slice++) {
         const RowRange part = range_of_part(own, slice, slices);
         const int64_t end = part.first + part.count;

@@ -2,8 +2,18 @@
 // of rows at a time and drops it, so no n × r matrix is stored. All are collective.
 #pragma once
 
-#include "kmm/methods.h"
+#include "kmm/problem.h"
 #include "mmd/landmarks.h"
+
+// β(x) = offset + Σ coefficients[l] k(x, points[l]), before clipping.
+typedef struct {
+    Bandwidths bandwidths;
+    int count, width;
+    float *points;
+    double *coefficients, offset;
+} LandmarkModel;
+
+extern const WeightModelType landmark_model_type;
 
 // Where a row's unclipped weight lies.
 enum { ROW_AT_ZERO, ROW_FREE, ROW_AT_BOUND };
@@ -15,8 +25,8 @@ static inline uint8_t row_side(double unclipped, double bound) {
 // The sums over training rows that Newton's method needs, with size = r + 1. `counted` starts as
 // ROW_AT_ZERO, which adds nothing.
 typedef struct {
-    double *
-        values; // [size][size] Σ a aᵀ over free rows (lower triangle), then [size] Σ a at the bound
+    // [size][size] Σ a aᵀ over free rows (lower triangle), then [size] Σ a at the bound
+    double *values;
     uint8_t *counted; // the side of each of this rank's rows that the sums reflect
 } RowSums;
 

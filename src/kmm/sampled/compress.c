@@ -4,12 +4,14 @@
 //
 // Shards have different landmarks, so their errors average out. The small δ pulls α towards equal
 // weights, which keeps it from growing until float32 sums cancel.
-#include "kmm/methods.h"
+#include "kmm/sampled/sampled.h"
 
 #include <lapacke.h>
-#include <math.h>
+
 #include <string.h>
 
+// Probes are training rows whose exact means are found on the way, to measure the error.
+enum { MAX_PROBES = 256, PANEL_ROWS = 4096, PANELS_PER_ROUND = 16 };
 static const double SHRINKAGE = 1e-4, FIXED_POINT_UNIT = 0x1p-24;
 
 // All that a checkpoint holds, apart from the means themselves.
@@ -37,8 +39,7 @@ typedef struct {
 
 static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression *c) {
     const KmmPlan *plan = task->plan;
-    const int landmarks = (int)plan->landmarks,
-              probes = (int)min_i64(COMPRESSION_PROBES, plan->n_train);
+    const int landmarks = (int)plan->landmarks, probes = (int)min_i64(MAX_PROBES, plan->n_train);
     const int64_t points = landmarks + probes, width = plan->width;
     *c = (Compression){
         .task = task,
@@ -49,15 +50,15 @@ static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression
         .errors = ARENA_ARRAY(kept, Errors, 1),
         .totals = ARENA_ARRAY(kept, int64_t, points),
         .round_totals = ARENA_ARRAY(scratch, int64_t, points),
-        .points = ARENA_ARRAY(scratch, float, points *width),
+        .points = ARENA_ARRAY(scratch, float, (points * width)),
         .alpha = ARENA_ARRAY(scratch, float, landmarks),
-        .panel = ARENA_ARRAY(scratch, float, COMPRESSION_PANEL_ROWS *width),
-        .rows = ARENA_ARRAY(scratch, int64_t, max_i64(COMPRESSION_PANEL_ROWS, landmarks)),
+        .panel = ARENA_ARRAY(scratch, float, (PANEL_ROWS * width)),
+        .rows = ARENA_ARRAY(scratch, int64_t, max_i64(PANEL_ROWS, landmarks)),
         .sums = ARENA_ARRAY(scratch, double, max_i64(points, task->train->rows.count)),
     };
     TRY(comm_agree(task->comm, arenas_status(kept, scratch)));
-    TRY(job_keep(task->job, "compress/cursor", VALUE_INT64, 3, c->cursor));
-    TRY(job_keep(task->job, "compress/errors", VALUE_DOUBLE, 2, c->errors));
+    TRY(JOB_KEEP_STRUCT(task->job, "compress/cursor", VALUE_INT64, c->cursor));
+    TRY(JOB_KEEP_STRUCT(task->job, "compress/errors", VALUE_DOUBLE, c->errors));
     TRY(job_keep(task->job, "compress/totals", VALUE_INT64, points, c->totals));
     return rows_gather_sample(task->comm, row_source_of(task->train),
                               random_key(plan->seed, "probes"), probes,
@@ -83,9 +84,9 @@ static Status add_round_of_panels(const Compression *c, RowRange shard) {
     const Comm comm = c->task->comm;
     const Points points = {c->points, c->landmarks + c->probes};
     memset(c->round_totals, 0, points.count * sizeof(int64_t));
-    for (int i = 0; i < COMPRESSION_PANELS_PER_ROUND && c->cursor->next_row < shard.count; i++) {
-        const int64_t first = c->cursor->next_row + (int64_t)comm.rank * COMPRESSION_PANEL_ROWS;
-        const int count = (int)max_i64(0, min_i64(COMPRESSION_PANEL_ROWS, shard.count - first));
+    for (int i = 0; i < PANELS_PER_ROUND && c->cursor->next_row < shard.count; i++) {
+        const int64_t first = c->cursor->next_row + (int64_t)comm.rank * PANEL_ROWS;
+        const int count = (int)max_i64(0, min_i64(PANEL_ROWS, shard.count - first));
         list_shard_rows(c, shard.first + first, count);
         TRY(rows_fetch(comm, row_source_of(c->task->test), c->rows, count, c->panel));
         memset(c->sums, 0, points.count * sizeof(double));
@@ -93,7 +94,7 @@ static Status add_round_of_panels(const Compression *c, RowRange shard) {
         for (int64_t l = 0; l < points.count; l++)
             c->round_totals[l] += llrint(c->sums[l] / FIXED_POINT_UNIT);
         c->cursor->next_row =
-            min_i64(shard.count, c->cursor->next_row + (int64_t)comm.size * COMPRESSION_PANEL_ROWS);
+            min_i64(shard.count, c->cursor->next_row + (int64_t)comm.size * PANEL_ROWS);
     }
     comm_reduce_all(comm, c->round_totals, points.count, MPI_INT64_T, MPI_SUM);
     for (int64_t l = 0; l < points.count; l++)
@@ -109,8 +110,8 @@ static double exact_mean(const Compression *c, RowRange shard, int point) {
 static Status project(const Compression *c, RowRange shard) {
     const int64_t r = c->landmarks;
     SCOPED_ARENA(scratch);
-    float *gram = ARENA_ARRAY(&scratch, float, r *r);
-    double *matrix = ARENA_ARRAY(&scratch, double, r *r), *alpha = c->sums;
+    float *gram = ARENA_ARRAY(&scratch, float, (r * r));
+    double *matrix = ARENA_ARRAY(&scratch, double, (r * r)), *alpha = c->sums;
     TRY(arena_status(&scratch));
     const Points landmarks = {c->points, r};
     kernel_gram(c->kernel, landmarks, gram, r);
@@ -179,7 +180,7 @@ static Status compress_shard(const Compression *c, double *means) {
     }
     measure_error(c, shard);
     memset(c->totals, 0, (c->landmarks + c->probes) * sizeof(int64_t));
-    *c->cursor = (Cursor){c->cursor->shard + 1};
+    *c->cursor = (Cursor){.shard = c->cursor->shard + 1};
     return STATUS_OK;
 }
 
@@ -193,4 +194,15 @@ Status compressed_shard_means(const Task *task, Arena *arena, double *means) {
     task->outcome->compression_rms_error = sqrt(c.errors->squared_sum / probed);
     task->outcome->compression_worst_error = c.errors->worst;
     return STATUS_OK;
+}
+
+PhaseCost compressed_means_work(CostTerms s) {
+    const double r = (double)s.plan->landmarks, points = r + MAX_PROBES;
+    const double fetches = s.k * ceil(s.t / s.k / (PANEL_ROWS * s.P));
+    const double rounds = s.k * ceil(fetches / s.k / PANELS_PER_ROUND);
+    return (PhaseCost){.pairs = (points * s.t + s.k * r * s.n) / s.P + s.k * r * points,
+                       .bytes = s.t / s.P * (s.b + 8) + s.k * r * (s.b + 4) + rounds * 8 * points,
+                       .messages = 5 * fetches + 2 * rounds + 6 * s.k,
+                       .other_seconds = s.k * pow(r, 3) / 3 * s.rates->dense_flop +
+                                        s.t / s.P * SECONDS_PER_FETCH};
 }

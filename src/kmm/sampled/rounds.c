@@ -1,9 +1,8 @@
-// The sampled methods. A unit of work is one (sample, shard) problem. In each round the ranks split
+// The sampled solves. A unit of work is one (sample, shard) problem. In each round the ranks split
 // a run of units, fetch the rows of their samples, solve, and add the solutions back in fixed
 // point, where the order of the additions cannot matter.
 #include "kmm/sampled/samples.h"
 
-#include <math.h>
 #include <string.h>
 
 // What is known of a row: Σ β · shard share in fixed point, and Σ shard size, over its units.
@@ -25,7 +24,7 @@ typedef struct {
 } Rounds;
 
 // About 50 ms of solves, in whole samples where that fits, so that each Gram matrix is built once.
-int64_t sampled_units_per_rank(const KmmPlan *plan) {
+static int64_t units_per_rank(const KmmPlan *plan) {
     const int64_t units = (int64_t)clip(4e7 / square((double)plan->sample_size), 1, 1024);
     return plan->shards <= 16 * units ? round_up(units, plan->shards) : 16 * units;
 }
@@ -40,7 +39,7 @@ static double choose_fixed_point_unit(const KmmPlan *plan) {
 
 static Status rounds_prepare(const Task *task, const double *means, Arena *arena, Rounds *rounds) {
     const KmmPlan *plan = task->plan;
-    const int64_t units = sampled_units_per_rank(plan), size = plan->sample_size;
+    const int64_t units = units_per_rank(plan), size = plan->sample_size;
     const int64_t max_rows = (divide_up(units, plan->shards) + 1) * size;
     *rounds = (Rounds){
         .task = task,
@@ -129,7 +128,7 @@ Status solve_samples(const Task *task, const double *means, double *weights) {
     int64_t next = 0;
     Tally tally = {0};
     TRY(job_keep_count(task->job, "samples/next", &next));
-    TRY(tally_keep(task->job, "samples/tally", &tally));
+    TRY(JOB_KEEP_STRUCT(task->job, "samples/tally", VALUE_DOUBLE, &tally));
     TRY(job_keep_rows(task->job, "samples/totals", VALUE_INT64, own.total, TOTALS_WIDTH, totals));
     const int64_t units = rounds.samples.count * plan->shards;
     bool was_busy = false;
@@ -152,4 +151,23 @@ Status solve_samples(const Task *task, const double *means, double *weights) {
     task->outcome->extra_samples = rounds.samples.extra_count;
     task->outcome->busy_ranks = comm_sum_i64(task->comm, was_busy);
     return STATUS_OK;
+}
+
+PhaseCost samples_work(CostTerms s) {
+    const double m = (double)s.plan->sample_size, drawn = (double)s.plan->samples;
+    const bool bootstraps = draws_with_replacement(s.plan);
+    const double samples = drawn + (bootstraps ? ceil(s.n * exp(-drawn * m / s.n) / m) : 0);
+    const double units = ceil(samples * s.k / s.P), rows = ceil(units / s.k) * m;
+    return (PhaseCost){.pairs = rows / m * kernel_gram_pairs(s.plan->width, m),
+                       .bytes = rows * (s.b + 8 * s.k + (bootstraps ? 56 : 40)),
+                       .messages = 19 * ceil(units / (double)units_per_rank(s.plan)) + 12,
+                       .other_seconds =
+                           units * solve_seconds(s.rates, m) + 3 * rows * SECONDS_PER_FETCH};
+}
+
+double samples_bytes(const KmmPlan *plan, Comm comm) {
+    const double size = (double)plan->sample_size,
+                 row_bytes = 4.0 * plan->width + 8 * (double)plan->shards;
+    return 24 * (double)divide_up(plan->n_train, comm.size) + qp_bytes(size) +
+           16 * size * row_bytes;
 }

@@ -32,8 +32,8 @@ static Status count_draws(const Task *task, int64_t *times_drawn) {
 Status samples_prepare(const Task *task, Arena *arena, Samples *samples) {
     const KmmPlan *plan = task->plan;
     const RowRange own = task->train->rows;
-    *samples = (Samples){plan, plan->samples};
-    if (!kmm_bootstraps(plan->method))
+    *samples = (Samples){.plan = plan, .count = plan->samples};
+    if (!draws_with_replacement(plan))
         return STATUS_OK;
     SCOPED_ARENA(scratch);
     int64_t *times_drawn = ARENA_ARRAY(&scratch, int64_t, own.count), *found = times_drawn;
@@ -57,7 +57,7 @@ Status samples_prepare(const Task *task, Arena *arena, Samples *samples) {
 
 int samples_size(const Samples *samples, int64_t sample) {
     const KmmPlan *plan = samples->plan;
-    return (int)(kmm_bootstraps(plan->method)
+    return (int)(draws_with_replacement(plan)
                      ? plan->sample_size
                      : range_of_part(plan->n_train, sample, plan->samples).count);
 }
@@ -98,7 +98,7 @@ static Status place_undrawn(Comm comm, const Samples *samples, int64_t first, in
 Status samples_list(Comm comm, const Samples *samples, int64_t first, int64_t count,
                     int64_t *rows) {
     const KmmPlan *plan = samples->plan;
-    if (!kmm_bootstraps(plan->method)) {
+    if (!draws_with_replacement(plan)) {
         list_parts(plan, first, count, rows);
         return STATUS_OK;
     }

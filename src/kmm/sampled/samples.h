@@ -1,7 +1,7 @@
 // Which training rows make up each sample. Any rank can list any sample.
 #pragma once
 
-#include "kmm/methods.h"
+#include "kmm/sampled/sampled.h"
 
 // Bootstrap samples come first. Rows that none of them drew are dealt out to extra samples, which
 // are filled up with further draws.

@@ -1,0 +1,32 @@
+// The methods that first find each training row's kernel mean over each shard of the test table.
+#pragma once
+
+#include "comm/rows.h"
+#include "kmm/problem.h"
+
+// The rows in a panel that is sent to every rank. Fixed, since the panels' edges decide the
+// rounding. Wide rows get shorter panels, to bound memory.
+static inline int panel_rows(int width) {
+    return (int)clip((1 << 22) / (double)width, 64, 4096);
+}
+
+// Shard s is part s, under range_of_part, of the test rows in this order.
+static inline Permutation shard_order(const KmmPlan *plan) {
+    return permutation_make(random_key(plan->seed, "shards"), plan->n_test);
+}
+
+static inline RowRange shard_at(const KmmPlan *plan, int64_t shard) {
+    return range_of_part(plan->n_test, shard, plan->shards);
+}
+
+// means[i][s] = the mean of k(training row i, ·) over shard s, for this rank's rows, with the same
+// bits on any number of ranks. The array starts zeroed. State is kept in the caller's scope, in
+// `arena`.
+typedef Status FindMeans(const Task *task, Arena *arena, double *means);
+typedef Status SolveForMeans(const Task *task, const double *means, double *weights);
+Status solve_through_means(const Task *task, FindMeans *find, SolveForMeans *solve,
+                           double *weights);
+
+FindMeans exact_shard_means;
+PhaseCost exact_means_work(CostTerms s);
+double means_bytes(const KmmPlan *plan, Comm comm);

@@ -1,0 +1,26 @@
+// What the solves of all methods share: the quadratic program's limits, and a count of outcomes.
+#pragma once
+
+#include "kmm/methods.h"
+#include "qp/qp.h"
+
+static inline Points own_points(const RowMatrix *matrix) {
+    return (Points){matrix->values, matrix->rows.count};
+}
+
+QpProblem kmm_problem(const KmmPlan *plan, int size, const double *kappa);
+
+// Refuses a bound that leaves a problem of this size no feasible weights.
+Status kmm_check_bound(const KmmPlan *plan, int64_t size);
+
+// Replaces β by clip(cβ, 0, B), with c the nearest to 1 that puts Σβ in its band.
+void scale_into_band(Comm comm, const KmmPlan *plan, RowRange rows, double *weights);
+
+// Counts of solves. Ranks add theirs with tally_merge.
+typedef struct {
+    double solves, unconverged, steps, residual;
+} Tally;
+
+void tally_add(Tally *tally, QpOutcome outcome, int64_t size);
+void tally_merge(Comm comm, Tally own, Tally *total);
+void tally_report(const Tally *tally, KmmOutcome *outcome);

@@ -1,0 +1,74 @@
+#include "kmm/methods.h"
+
+#include "comm/matrix.h"
+#include "store/json.h"
+
+Status weight_model_write(Comm comm, const char *path, const json_t *provenance,
+                          const WeightModel *model, const Encoder *encoder, const float *centre,
+                          H5Writer *writer) {
+    TRY(h5_writer_begin(comm, path, model->type->format, provenance, writer));
+    SCOPED_JSON *description = model->type->put(writer, model->parameters);
+    json_t *common =
+        json_pack("{s:f, s:o}", "bound", model->bound, "encoder", encoder_to_json(encoder));
+    const bool is_whole = json_object_update_new(description, common) == 0;
+    TRY(comm_agree(comm, is_whole ? STATUS_OK : FAIL("out of memory while saving the model")));
+    h5_put_json(writer, "description", description);
+    h5_put_array(writer, "centre",
+                 (ArrayShape){.type = VALUE_FLOAT, .rank = 1, .sizes = {encoder->feature_count}},
+                 centre);
+    return STATUS_OK;
+}
+
+const WeightModelType *weight_model_type_of(const char *path) {
+    for (const WeightingMethod *const *row = weighting_methods; *row; row++) {
+        const WeightModelType *type = (*row)->model;
+        SCOPED(h5_reader_close) H5Reader reader = {0};
+        if (type &&
+            (h5_reader_open(path, type->format, &reader) == STATUS_OK || reader.version > 0))
+            return type;
+    }
+    return NULL;
+}
+
+static Status load_on_this_rank(const char *path, StoredWeightModel *stored) {
+    SCOPED(h5_reader_close) H5Reader reader = {0};
+    SCOPED_JSON *description = NULL;
+    WeightModel *model = &stored->model;
+    model->type = weight_model_type_of(path);
+    if (!model->type)
+        return REFUSE("%s is not a model from kmm --save-model", path);
+    TRY(h5_reader_open(path, model->type->format, &reader));
+    TRY(h5_get_json(&reader, "description", &description));
+    model->bound = json_number_at(description, "bound");
+    if (!(model->bound > 0))
+        return REFUSE("%s is damaged: its description is not that of a %s", path,
+                      model->type->format.name);
+    TRY(encoder_from_json(json_object_get(description, "encoder"), path, &stored->encoder));
+    const int width = stored->encoder.feature_count;
+    stored->centre = ARENA_ARRAY(&stored->arena, float, width);
+    TRY(arena_status(&stored->arena));
+    TRY(h5_get_array(&reader, "centre",
+                     (ArrayShape){.type = VALUE_FLOAT, .rank = 1, .sizes = {width}},
+                     stored->centre));
+    if (!all_finite(stored->centre, width))
+        return REFUSE("%s is damaged: a value is not finite", path);
+    return model->type->get(&reader, description, width, &stored->arena, &model->parameters);
+}
+
+Status weight_model_load(Comm comm, const char *path, StoredWeightModel *stored) {
+    return comm_agree(comm, load_on_this_rank(path, stored));
+}
+
+void stored_weight_model_release(StoredWeightModel *stored) {
+    encoder_release(&stored->encoder);
+    arena_release(&stored->arena);
+}
+
+Status weight_model_apply(const Job *job, const StoredWeightModel *stored, RowMatrix *rows,
+                          double *weights) {
+    subtract_centre(rows, stored->centre);
+    TRY(stored->model.type->weigh(job, stored->model.parameters, rows, weights));
+    for (int64_t i = 0; i < rows->rows.count; i++)
+        weights[i] = clip(weights[i], 0, stored->model.bound);
+    return STATUS_OK;
+}
