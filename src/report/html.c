@@ -1,85 +1,74 @@
 #include "report/html.h"
 
+#include "text/span.h"
+
 #include <math.h>
 #include <string.h>
+#include <utf8proc.h>
 
-// The length of the UTF-8 character at `at`, or 1 for a stray byte.
-static int character_bytes(const char *at) {
-    const unsigned char lead = *at;
-    const int length = lead < 0xc2 || lead > 0xf4 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    for (int i = 1; i < length; i++)
-        if ((at[i] & 0xc0) != 0x80)
-            return 1;
-    return length;
+// Returns the character's length. A byte that is not UTF-8 is one character, with the code -1.
+static int read_character(const char *at, int32_t *code) {
+    const int bytes = (int)utf8proc_iterate((const uint8_t *)at, -1, code);
+    return bytes > 0 ? bytes : 1;
 }
 
-// U+202A to U+202E and U+2066 to U+2069 would reverse the figures that follow a name.
-static bool changes_direction(const unsigned char *at) {
-    return at[0] == 0xe2 && ((at[1] == 0x80 && at[2] >= 0xaa && at[2] <= 0xae) ||
-                             (at[1] == 0x81 && at[2] >= 0xa6 && at[2] <= 0xa9));
+// NULL for a character that is safe as it is.
+static const char *replacement_for(int32_t code) {
+    static const char *const entities[0x80] = {
+        ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;"};
+    // These would reverse the figures that follow a name.
+    const bool changes_direction =
+        (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    if (code < 0 || code == 0x7f || changes_direction)
+        return "\uFFFD";
+    return code < ' ' ? " " : code < 0x80 ? entities[code] : NULL;
 }
 
-static const char *replacement_for(const char *at, int bytes) {
-    static const char special[] = "&<>\"'";
-    static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
-    const unsigned char lead = *at;
-    const char *found = strchr(special, *at);
-    if (found)
-        return entities[found - special];
-    if (lead < ' ')
-        return " ";
-    const bool is_unfit = bytes == 1 ? lead >= 0x7f : changes_direction((const unsigned char *)at);
-    return is_unfit ? "\uFFFD" : NULL;
-}
-
-// Hands out the escaped text a character at a time.
+// Hands out the escaped text a character at a time, with "…" for those from cut_from to cut_to.
 typedef struct {
     const char *at;
     int64_t position, cut_from, cut_to;
-} Reader;
+} Escaper;
 
-static Reader reader_of(const char *text, int max) {
-    Reader reader = {text ? text : "", 0, -1, -1};
+static Escaper escaper_of(const char *text, int max_characters) {
+    Escaper escaper = {.at = text ? text : "", .cut_from = -1};
     int64_t length = 0;
-    for (const char *at = reader.at; *at; at += character_bytes(at))
+    int32_t code;
+    for (const char *at = escaper.at; *at; at += read_character(at, &code))
         length++;
-    if (length > max) {
-        reader.cut_to = length - max / 3;
-        reader.cut_from = max - max / 3 - 1;
+    if (length > max_characters) {
+        escaper.cut_to = length - max_characters / 3;
+        escaper.cut_from = max_characters - max_characters / 3 - 1;
     }
-    return reader;
+    return escaper;
 }
 
-static int next_piece(Reader *reader, const char **piece) {
-    if (reader->position == reader->cut_from) {
-        for (; reader->position < reader->cut_to; reader->position++)
-            reader->at += character_bytes(reader->at);
-        *piece = "…";
-        return (int)strlen(*piece);
+static Span next_piece(Escaper *escaper) {
+    int32_t code;
+    if (escaper->position == escaper->cut_from) {
+        for (; escaper->position < escaper->cut_to; escaper->position++)
+            escaper->at += read_character(escaper->at, &code);
+        return span_of("…");
     }
-    const int bytes = character_bytes(reader->at);
-    const char *replacement = replacement_for(reader->at, bytes);
-    *piece = replacement ? replacement : reader->at;
-    reader->at += bytes;
-    reader->position++;
-    return replacement ? (int)strlen(replacement) : bytes;
+    const Span character = {.text = escaper->at, .length = read_character(escaper->at, &code)};
+    escaper->at += character.length;
+    escaper->position++;
+    return replacement_for(code) ? span_of(replacement_for(code)) : character;
 }
 
-void html_put(FILE *out, const char *text, int max) {
-    for (Reader reader = reader_of(text, max); *reader.at;) {
-        const char *piece;
-        const int bytes = next_piece(&reader, &piece);
-        fwrite(piece, 1, bytes, out);
+void html_put(FILE *out, const char *text, int max_characters) {
+    for (Escaper escaper = escaper_of(text, max_characters); *escaper.at;) {
+        const Span piece = next_piece(&escaper);
+        fwrite(piece.text, 1, piece.length, out);
     }
 }
 
 Escaped html_name(const char *text) {
     Escaped escaped = {""};
     char *end = escaped.text;
-    for (Reader reader = reader_of(text, LONGEST_NAME); *reader.at;) {
-        const char *piece;
-        const int bytes = next_piece(&reader, &piece);
-        end = mempcpy(end, piece, bytes);
+    for (Escaper escaper = escaper_of(text, LONGEST_NAME); *escaper.at;) {
+        const Span piece = next_piece(&escaper);
+        end = mempcpy(end, piece.text, piece.length);
     }
     return escaped;
 }
@@ -93,9 +82,9 @@ ShortText text_figure(double value) {
     return out;
 }
 
-ShortText text_percent(double share) {
+ShortText text_percent(double fraction) {
     ShortText out = {"–"};
-    const double percent = 100 * share;
+    const double percent = 100 * fraction;
     if (percent >= 9.95)
         snprintf(out.text, sizeof out.text, "%.*f%%", percent > 99.5 && percent < 99.95,
                  fmin(percent, 1e9));

@@ -13,10 +13,10 @@ typedef struct {
     char text[6 * LONGEST_NAME + 8];
 } Escaped;
 
-// Safe in an element and in a quoted attribute. Text of more than `max` characters loses its
+// Safe in an element and in a quoted attribute. Text of more than `max_characters` loses its
 // middle, since names often differ only at their ends. NULL is empty.
-void html_put(FILE *out, const char *text, int max);
+void html_put(FILE *out, const char *text, int max_characters);
 Escaped html_name(const char *text);
 
-ShortText text_figure(double value);  // three digits: 0.0123, 12,300, 1.23e+20
-ShortText text_percent(double share); // 0%, 0.42%, 4.2%, 42%
+ShortText text_figure(double value);     // three digits: 0.0123, 12,300, 1.23e+20
+ShortText text_percent(double fraction); // 0%, 0.42%, 4.2%, 42%

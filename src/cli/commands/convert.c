@@ -109,7 +109,8 @@ static Status run(Session *session, void *context) {
     json_t *settings = json_object();
     inputs_add_settings(&arguments->inputs, settings);
     TRY(session_settle(session, settings, NULL));
-    c.plan = (TablePlan){arguments->out, .provenance = session->provenance,
+    c.plan = (TablePlan){.path = arguments->out,
+                         .provenance = session->provenance,
                          .keep_formulas = arguments->inputs.keep_formulas};
     TRY(plan_conversion(&c));
     job_phase(job, "write");

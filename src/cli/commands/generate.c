@@ -24,7 +24,7 @@ typedef struct {
     const char *out;
     Format format;
     int64_t rows[2], width;
-    double shift;
+    double shift; // NaN until it is given or settled
     bool with_target;
 } Arguments;
 
@@ -49,7 +49,7 @@ static const Option options[] = {
     {0}};
 
 static void set_defaults(void *arguments) {
-    *(Arguments *)arguments = (Arguments){.rows = {5000, 5000}, .shift = 1};
+    *(Arguments *)arguments = (Arguments){.rows = {5000, 5000}, .shift = NAN};
 }
 
 typedef struct {
@@ -117,14 +117,16 @@ static Status make_folder(char *path) {
 
 static Status plan_files(Session *session, const Arguments *arguments, const Recipe *recipe,
                          Arena *arena, TablePlan plans[PART_COUNT]) {
-    static const OutputColumn truths[] = {{"weight", CELL_DOUBLE, "weights"},
-                                          {"prediction", CELL_DOUBLE}};
+    static const OutputColumn truths[] = {
+        {.name = "weight", .type = CELL_DOUBLE, .dataset = "weights"},
+        {.name = "prediction", .type = CELL_DOUBLE}};
     const Comm comm = session->job.comm;
     const int count = recipe->width + recipe->has_target;
     OutputColumn *columns = ARENA_ARRAY(arena, OutputColumn, count);
     for (int k = 0; columns && k < count; k++)
         columns[k] =
-            (OutputColumn){k < recipe->width ? arena_printf(arena, "x%d", k + 1) : "y", CELL_FLOAT};
+            (OutputColumn){.name = k < recipe->width ? arena_printf(arena, "x%d", k + 1) : "y",
+                           .type = CELL_FLOAT};
     char *folder = arena_printf(arena, "%s", arguments->out);
     const char *slash = text_ends_with(arguments->out, "/") ? "" : "/";
     for (Part part = 0; part < PART_COUNT; part++) {
@@ -154,8 +156,10 @@ static Status settle(Session *session, Arguments *arguments) {
         return REFUSE("--out is empty; name a folder");
     if (!is_gaussian && arguments->width < MIN_MISSINGNESS_WIDTH)
         return REFUSE("missingness data has two features or more; raise --width");
-    if (!is_gaussian && options_given(&session->options, "shift"))
+    if (!is_gaussian && !isnan(arguments->shift))
         return REFUSE("--shift applies to gaussian data only; leave it out");
+    if (isnan(arguments->shift))
+        arguments->shift = 1;
     arguments->with_target |= !is_gaussian;
     json_t *settings = json_pack("{s:s, s:I, s:I}", "kind", kind_names[arguments->kind], "width",
                                  (json_int_t)arguments->width, "seed", (json_int_t)session->seed);
@@ -167,9 +171,10 @@ static Status settle(Session *session, Arguments *arguments) {
 static Status run(Session *session, void *untyped) {
     Arguments *arguments = untyped;
     TRY(settle(session, arguments));
-    Generator generator = {arguments->kind,
-                           recipe_make(session->seed, (int)arguments->width, arguments->with_target,
-                                       arguments->shift, arguments->rows[SIDE_TRAIN])};
+    Generator generator = {.kind = arguments->kind,
+                           .recipe = recipe_make(session->seed, (int)arguments->width,
+                                                 arguments->with_target, arguments->shift,
+                                                 arguments->rows[SIDE_TRAIN])};
     SCOPED_ARENA(arena);
     TablePlan plans[PART_COUNT];
     TRY(plan_files(session, arguments, &generator.recipe, &arena, plans));
@@ -182,9 +187,9 @@ static Status run(Session *session, void *untyped) {
     json_object_set_new(summary, "n_test", json_integer(arguments->rows[SIDE_TEST]));
     json_object_set_new(summary, "target", json_text(arguments->with_target ? "y" : NULL));
     if (arguments->kind == KIND_GAUSSIAN) {
-        const double share = gaussian_effective_share(&generator.recipe);
+        const double fraction = gaussian_effective_fraction(&generator.recipe);
         json_object_set_new(summary, "expected_ess",
-                            json_number(share * (double)arguments->rows[SIDE_TRAIN]));
+                            json_number(fraction * (double)arguments->rows[SIDE_TRAIN]));
     } else {
         comm_sum_exact(session->job.comm, &generator.golden_squared_error, 1);
         const double total = exact_sum_value(&generator.golden_squared_error);

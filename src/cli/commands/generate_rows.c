@@ -4,17 +4,18 @@
 
 #include <math.h>
 
-enum { MOST_SHIFTED_COLUMNS = 4 };
+enum { MAX_SHIFTED_COLUMNS = 4 };
 
 Recipe recipe_make(uint64_t seed, int width, bool has_target, double shift, int64_t train_rows) {
     return (Recipe){
-        width,
-        has_target,
-        shift,
-        train_rows,
-        {random_key(seed, "generate train"), random_key(seed, "generate test")},
-        {random_key(seed, "generate train noise"), random_key(seed, "generate test noise")},
-        random_key(seed, "generate resampling")};
+        .width = width,
+        .has_target = has_target,
+        .shift = shift,
+        .train_rows = train_rows,
+        .features = {random_key(seed, "generate train"), random_key(seed, "generate test")},
+        .noise = {random_key(seed, "generate train noise"),
+                  random_key(seed, "generate test noise")},
+        .resampling = random_key(seed, "generate resampling")};
 }
 
 // Box–Muller in float32 on one hash a pair: several times quicker than random_normal, which would
@@ -33,13 +34,13 @@ static void fill_normal(RandomKey key, int64_t row, int count, float *cells) {
 }
 
 static int shifted_columns(const Recipe *recipe) {
-    return (int)min_i64(recipe->width, MOST_SHIFTED_COLUMNS);
+    return (int)min_i64(recipe->width, MAX_SHIFTED_COLUMNS);
 }
 
 // A unit vector along (4, 3, 2, 1), cut to the width.
 static double direction(const Recipe *recipe, int column) {
-    static const double squared_lengths[MOST_SHIFTED_COLUMNS] = {16, 25, 29, 30};
-    return (MOST_SHIFTED_COLUMNS - column) / sqrt(squared_lengths[shifted_columns(recipe) - 1]);
+    static const double squared_lengths[MAX_SHIFTED_COLUMNS] = {16, 25, 29, 30};
+    return (MAX_SHIFTED_COLUMNS - column) / sqrt(squared_lengths[shifted_columns(recipe) - 1]);
 }
 
 // Below 1, which bounds the weights.
@@ -64,7 +65,7 @@ void gaussian_row(const Recipe *recipe, Side side, int64_t row, float *cells) {
 }
 
 double gaussian_weight(const Recipe *recipe, int64_t row) {
-    float cells[MOST_SHIFTED_COLUMNS] = {0};
+    float cells[MAX_SHIFTED_COLUMNS] = {0};
     fill_normal(recipe->features[SIDE_TRAIN], row, shifted_columns(recipe), cells);
     const double deviation = test_deviation(recipe);
     double exponent = 0, scale = 1;
@@ -76,7 +77,7 @@ double gaussian_weight(const Recipe *recipe, int64_t row) {
     return scale * exp(exponent);
 }
 
-double gaussian_effective_share(const Recipe *recipe) {
+double gaussian_effective_fraction(const Recipe *recipe) {
     const double variance = square(test_deviation(recipe));
     return pow(variance * (2 - variance), shifted_columns(recipe) / 2.0) *
            exp(-square(recipe->shift) / (2 - variance));
@@ -88,34 +89,34 @@ typedef struct {
     int64_t source; // the training row that it repeats
     float x1, x2, y;
     bool is_shifted;
-} Sample;
+} MissingnessRow;
 
-static Sample draw_sample(const Recipe *recipe, Side side, int64_t row) {
+static MissingnessRow draw_row(const Recipe *recipe, Side side, int64_t row) {
     Random resampling = random_stream(recipe->resampling, row);
-    Sample sample = {side == SIDE_TEST ? random_below(&resampling, recipe->train_rows) : row};
-    Random random = random_stream(recipe->noise[SIDE_TRAIN], sample.source);
+    MissingnessRow drawn = {
+        .source = side == SIDE_TEST ? random_below(&resampling, recipe->train_rows) : row};
+    Random random = random_stream(recipe->noise[SIDE_TRAIN], drawn.source);
     const double z = 10 * random_uniform(&random) - 5, sign = random_word(&random) & 1 ? 1 : -1;
-    sample.y = (float)(3 * z);
-    sample.x1 = (float)(z + 0.1 * random_normal(&random));
-    sample.x2 =
+    drawn.y = (float)(3 * z);
+    drawn.x1 = (float)(z + 0.1 * random_normal(&random));
+    drawn.x2 =
         (float)(sign * sqrt((3 * z - MIN_TARGET) / CURVATURE) + 0.5 * random_normal(&random));
-    sample.is_shifted = side == SIDE_TEST && fabsf(sample.x1) <= SHIFTED_REACH;
-    if (sample.is_shifted)
-        sample.x1 =
-            sample.x1 <= 0 ? NAN : sample.x1 - (float)(1 + 0.1 * random_normal(&resampling));
-    return sample;
+    drawn.is_shifted = side == SIDE_TEST && fabsf(drawn.x1) <= SHIFTED_REACH;
+    if (drawn.is_shifted)
+        drawn.x1 = drawn.x1 <= 0 ? NAN : drawn.x1 - (float)(1 + 0.1 * random_normal(&resampling));
+    return drawn;
 }
 
 void missingness_row(const Recipe *recipe, Side side, int64_t row, float *cells) {
-    const Sample sample = draw_sample(recipe, side, row);
-    cells[0] = sample.x1;
-    cells[1] = sample.x2;
-    fill_normal(recipe->features[SIDE_TRAIN], sample.source, recipe->width - 2, cells + 2);
-    cells[recipe->width] = sample.y;
+    const MissingnessRow drawn = draw_row(recipe, side, row);
+    cells[0] = drawn.x1;
+    cells[1] = drawn.x2;
+    fill_normal(recipe->features[SIDE_TRAIN], drawn.source, recipe->width - 2, cells + 2);
+    cells[recipe->width] = drawn.y;
 }
 
 double missingness_golden(const Recipe *recipe, int64_t row, double *target) {
-    const Sample sample = draw_sample(recipe, SIDE_TEST, row);
-    *target = sample.y;
-    return sample.is_shifted ? CURVATURE * square(sample.x2) + MIN_TARGET : 3.0 * sample.x1;
+    const MissingnessRow drawn = draw_row(recipe, SIDE_TEST, row);
+    *target = drawn.y;
+    return drawn.is_shifted ? CURVATURE * square(drawn.x2) + MIN_TARGET : 3.0 * drawn.x1;
 }

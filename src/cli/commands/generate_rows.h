@@ -25,8 +25,8 @@ void gaussian_row(const Recipe *recipe, Side side, int64_t row, float *cells);
 // Test density over training density, at a training row.
 double gaussian_weight(const Recipe *recipe, int64_t row);
 
-// The expected effective sample size of those weights, as a share of the rows.
-double gaussian_effective_share(const Recipe *recipe);
+// The expected effective sample size of those weights, as a fraction of the rows.
+double gaussian_effective_fraction(const Recipe *recipe);
 
 // y = 3z is linear in x1 and quadratic in x2. The test rows are a resample in which x1 is missing
 // in [−3.5, 0] and about 1 too low in (0, 3.5]. Further columns are noise.

@@ -9,6 +9,7 @@
 #include "text/unicode.h"
 
 #include <math.h>
+#include <utf8proc.h>
 
 enum { LEVELS_IN_JSON = 20, LEVELS_IN_TEXT = 4, WIDEST_NAME = 32 };
 
@@ -20,7 +21,7 @@ static const Option options[] = {{"data", OPTION_INPUT, offsetof(InputArguments,
                                   "Show these columns as categories"},
                                  {0}};
 
-// The commonest first.
+// The commonest first, by insertion into a short list with one spare place at its end.
 static json_t *commonest_levels(const LevelSet *set) {
     const Level *best[LEVELS_IN_JSON + 1];
     int count = 0;
@@ -186,10 +187,7 @@ static void print_values(const json_t *column) {
 }
 
 static int count_characters(const char *text) {
-    int count = 0;
-    for (; *text; text++)
-        count += (*text & 0xc0) != 0x80;
-    return count;
+    return (int)utf8proc_decompose((const uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM);
 }
 
 static void print(const json_t *summary) {

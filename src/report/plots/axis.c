@@ -10,7 +10,7 @@
 enum { MINUTE = 60, HOUR = 3600, DAY = 86400 };
 
 Axis axis_empty(AxisKind kind, const char *title) {
-    return (Axis){kind, INFINITY, -INFINITY, title};
+    return (Axis){.kind = kind, .low = INFINITY, .high = -INFINITY, .title = title};
 }
 
 void axis_include(Axis *axis, double value) {
@@ -36,27 +36,27 @@ void axis_pad(Axis *axis) {
 }
 
 double axis_place(const Axis *axis, double value) {
-    const double share = axis->kind == AXIS_LOG
-                             ? log(value / axis->low) / log(axis->high / axis->low)
-                             : (value - axis->low) / (axis->high - axis->low);
-    return share > 0 ? 100 * fmin(share, 1) : 0;
+    const double fraction = axis->kind == AXIS_LOG
+                                ? log(value / axis->low) / log(axis->high / axis->low)
+                                : (value - axis->low) / (axis->high - axis->low);
+    return fraction > 0 ? 100 * fmin(fraction, 1) : 0;
 }
 
-static double decimal_step(double min) {
-    const double power = pow(10, floor(log10(min))), ratio = min / power * (1 - 1e-9);
+static double decimal_step(double at_least) {
+    const double power = pow(10, floor(log10(at_least))), ratio = at_least / power * (1 - 1e-9);
     return power * (ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10);
 }
 
-double round_step(AxisKind kind, double min) {
+double round_step(AxisKind kind, double at_least) {
     static const int units[] = {15,       30,      MINUTE,   2 * MINUTE, 5 * MINUTE, 15 * MINUTE,
                                 HOUR / 2, HOUR,    2 * HOUR, 3 * HOUR,   6 * HOUR,   12 * HOUR,
                                 DAY,      2 * DAY, 7 * DAY,  14 * DAY,   28 * DAY};
-    if (kind != AXIS_TIME || min <= 10)
-        return decimal_step(min);
+    if (kind != AXIS_TIME || at_least <= 10)
+        return decimal_step(at_least);
     for (int i = 0; i < LENGTH_OF(units); i++)
-        if (units[i] >= min)
+        if (units[i] >= at_least)
             return units[i];
-    return DAY * decimal_step(min / DAY);
+    return DAY * decimal_step(at_least / DAY);
 }
 
 static ShortText time_label(const Axis *axis, double value, double step) {
@@ -82,6 +82,7 @@ ShortText axis_label(const Axis *axis, double value, double step) {
     const char *unit = axis->kind == AXIS_PERCENT ? "%" : "";
     const double size =
         factor * (axis->kind == AXIS_LOG ? value : fmax(fabs(axis->low), fabs(axis->high)));
+    // The power of ten of the last digit that is shown.
     const int last_digit = (int)floor(log10(factor * step) + 1e-9);
     value = factor * round(value / step) * step;
     ShortText out;
@@ -91,6 +92,7 @@ ShortText axis_label(const Axis *axis, double value, double step) {
         const int digits = (int)clip(floor(log10(size)) - last_digit + 1, 1, 15);
         snprintf(out.text, sizeof out.text, "%.*g%s", digits, value, unit);
     } else {
+        // A suffix may leave one decimal, as in 12.5k, and no more.
         const int thousands =
             size < 1e4 ? 0 : (int)clip(floor(fmin(log10(size), last_digit + 1) / 3), 0, 3);
         snprintf(out.text, sizeof out.text, "%.*f%s%s", (int)max_i64(3 * thousands - last_digit, 0),
@@ -117,6 +119,7 @@ static Ticks even_ticks(const Axis *axis, int gaps) {
     return ticks;
 }
 
+// At 1, 2 and 5 times each power of ten if there is room, else at every `stride`-th power.
 static Ticks log_ticks(const Axis *axis, int gaps) {
     static const int multiples[] = {1, 2, 5};
     const double decades = log10(axis->high / axis->low);
@@ -132,6 +135,7 @@ static Ticks log_ticks(const Axis *axis, int gaps) {
     return ticks.count >= 2 ? ticks : even_ticks(axis, gaps);
 }
 
+// Tries ever fewer ticks, until neighbours are further apart than the longest label.
 Ticks axis_ticks(const Axis *axis, int room) {
     Ticks ticks = {0};
     for (int gaps = MAX_TICKS - 1; gaps > 0 && axis->high > axis->low; gaps--) {

@@ -4,9 +4,9 @@
 
 static double edge_of(const Histogram *histogram, int bin) {
     const Axis *x = &histogram->x;
-    const double share = (double)bin / histogram->count;
-    return x->kind == AXIS_LOG ? x->low * pow(x->high / x->low, share)
-                               : x->low + share * (x->high - x->low);
+    const double fraction = (double)bin / histogram->count;
+    return x->kind == AXIS_LOG ? x->low * pow(x->high / x->low, fraction)
+                               : x->low + fraction * (x->high - x->low);
 }
 
 static void draw_steps(const Canvas *canvas, const Histogram *histogram, Series series) {
@@ -35,7 +35,8 @@ static void draw_rule(const Canvas *canvas, double value, const char *label) {
 
 void plot_histogram(FILE *out, const Histogram *histogram) {
     static const Series back_to_front[] = {SERIES_TEST, SERIES_CORRECTED, SERIES_TRAIN};
-    Canvas canvas = {out, histogram->x, {AXIS_PERCENT, 0, 0, histogram->y_title}};
+    Canvas canvas = {
+        .out = out, .x = histogram->x, .y = {.kind = AXIS_PERCENT, .title = histogram->y_title}};
     const double headroom = histogram->rule_label ? 1.12 : 1;
     for (Series series = 0; series < SERIES_COUNT; series++)
         for (int bin = 0; histogram->names.of[series] && bin < histogram->count; bin++)

@@ -1,7 +1,9 @@
 #include "report/plots/plots.h"
 
 void plot_lines(FILE *out, const PointSets *lines) {
-    Canvas canvas = {out, {AXIS_NUMBER, 0, 1, lines->x_title}, axis_empty(AXIS_NUMBER, NULL)};
+    Canvas canvas = {.out = out,
+                     .x = {.kind = AXIS_NUMBER, .high = 1, .title = lines->x_title},
+                     .y = axis_empty(AXIS_NUMBER, NULL)};
     for (Series series = 0; series < SERIES_COUNT; series++) {
         for (int i = 0; i < lines->counts[series]; i++) {
             axis_include(&canvas.x, lines->points[series][i].x);
@@ -27,7 +29,7 @@ void plot_lines(FILE *out, const PointSets *lines) {
 }
 
 void plot_scatter(FILE *out, const PointSets *clouds, Axis x, Axis y) {
-    const Canvas canvas = {out, x, y};
+    const Canvas canvas = {.out = out, .x = x, .y = y};
     draw_legend(out, clouds->names, LEGEND_MARKS);
     canvas_begin(&canvas, 260, clouds->description);
     for (Series series = 0; series < SERIES_COUNT; series++) {

@@ -18,7 +18,7 @@ static void draw_series(const Canvas *canvas, const RangePlot *plot, Series seri
 }
 
 void plot_ranges(FILE *out, const RangePlot *plot) {
-    Canvas canvas = {out, plot->x, {AXIS_NUMBER, 0, 0, plot->y_title}};
+    Canvas canvas = {.out = out, .x = plot->x, .y = {.kind = AXIS_NUMBER, .title = plot->y_title}};
     for (Series series = 0; series < SERIES_COUNT; series++) {
         for (int bin = 0; plot->names.of[series] && bin < plot->count; bin++) {
             axis_include(&canvas.y, plot->means[series][bin] - plot->spreads[series][bin]);

@@ -21,6 +21,7 @@ class MmdDist(MesonPackage):
     depends_on("openblas")
     depends_on("scalapack")
     depends_on("jansson")
+    depends_on("libpng@1.6.22:")
     depends_on("popt")
     depends_on("utf8proc")
     depends_on("zlib-api")
