@@ -5,7 +5,7 @@ bench=$(cd "$(dirname "$0")" && pwd)
 root=$(dirname "$(dirname "$bench")")
 
 if [ $# -eq 0 ] || [ ! -f "$bench/$1.py" ]; then
-    echo "usage: $0 NAME [ARGUMENTS]; docs/benchmarks.md lists the names" >&2
+    echo "usage: $0 NAME [ARGUMENTS]; docs/benchmarks/README.md lists the names" >&2
     exit 2
 fi
 

@@ -1,4 +1,4 @@
-"""The experiments of "Efficient Sampling-Based Kernel Mean Matching", drawn into docs/.
+"""The experiments of "Efficient Sampling-Based Kernel Mean Matching", drawn as figures.
 
 Each data set has 50,000 rows, of which the biased draw takes the training rows.
 """
@@ -166,13 +166,13 @@ for name in options.data:
         records += [
             r | {"relative": r["nmse"] / r["uniform"]} for r in json.loads(kept.read_text())
         ]
-plot(records, options.data, "seconds", "total time, seconds", ROOT / "docs" / "slides-time.png")
+plot(records, options.data, "seconds", "total time, seconds", ROOT / "docs/benchmarks/slides-time.png")
 plot(
     records,
     options.data,
     "relative",
     "NMSE / uniform weights' NMSE",
-    ROOT / "docs" / "slides-nmse.png",
+    ROOT / "docs/benchmarks/slides-nmse.png",
 )
 print("NMSE as a multiple of uniform weights', paper preset / defaults; 500 rows, samples of 100")
 print_middle_point(records, options.data)
