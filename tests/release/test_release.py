@@ -6,7 +6,7 @@ import subprocess
 import interface
 import numpy as np
 import pytest
-from harness import run
+from harness import BUILD, run
 
 
 def released(name):
@@ -59,10 +59,12 @@ def test_exported_symbols():
 def test_option_names_of_the_c_api():
     """The caller is compiled here, as one that was built against the release's header would be."""
     settings = [(name, value) for name, values in LIBRARY["options"].items() for value in values]
-    needed = subprocess.check_output(["ldd", interface.LIBRARY], text=True)
-    sanitizers = ["-fsanitize=address,undefined"] if "libasan" in needed else []
+    compilers = json.loads((BUILD / "meson-info" / "intro-compilers.json").read_text())
+    compiler = compilers["host"]["c"]["exelist"]
+    if b"__asan_init" in interface.LIBRARY.read_bytes():
+        compiler.append("-fsanitize=address,undefined")
     link = [interface.LIBRARY, f"-Wl,-rpath,{interface.LIBRARY.parent}"]
-    subprocess.run(["cc", *sanitizers, interface.HERE / "set_options.c", *link], check=True)
+    subprocess.run([*compiler, interface.HERE / "set_options.c", *link], check=True)
     words = [word for setting in [*settings, ("no-such-name", "1")] for word in setting]
     statuses = subprocess.check_output(["./a.out", *words], text=True).split()
     assert statuses == ["0"] * len(settings) + ["2"]
