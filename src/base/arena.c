@@ -15,13 +15,9 @@ struct ArenaBlock {
 
 // Large arrays are read at random places, and faulted in once: both are quicker with huge pages.
 static void ask_for_huge_pages(char *start, size_t bytes) {
-#ifdef MADV_HUGEPAGE
     const size_t page = 2 << 20, skipped = page - (uintptr_t)start % page;
     if (bytes >= skipped + page)
         madvise(start + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
-#else
-    (void)start, (void)bytes;
-#endif
 }
 
 void *arena_alloc(Arena *arena, int64_t count, size_t size) {

@@ -16,4 +16,9 @@ const char *isa_name(Isa isa);
 #if defined(__x86_64__)
 #define TARGET_AVX2 __attribute__((target("avx2,fma")))
 #define TARGET_AVX512 __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,fma")))
+// The address of name_portable, name_avx2 or name_avx512.
+#define ISA_VARIANT(isa, name)                                                                     \
+    ((isa) == ISA_AVX512 ? &name##_avx512 : (isa) == ISA_AVX2 ? &name##_avx2 : &name##_portable)
+#else
+#define ISA_VARIANT(isa, name) ((void)(isa), &name##_portable)
 #endif

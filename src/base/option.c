@@ -11,9 +11,8 @@
 // With a decimal point, whatever locale a caller of the library has set.
 static double read_number(const char *text, char **end) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    const double number = plain ? strtod_l(text, end, plain) : strtod(text, end);
-    if (plain)
-        freelocale(plain);
+    const double number = strtod_l(text, end, plain);
+    freelocale(plain);
     return number;
 }
 

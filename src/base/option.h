@@ -32,7 +32,7 @@ typedef enum {
     OPTION_NAMES,    // NameList, split at commas (\, is a comma); repeating the option adds to it
 } OptionType;
 
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): tables fill it by position
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): tables fill the first four by position
 typedef struct {
     const char *name; // NULL ends a table
     OptionType type;

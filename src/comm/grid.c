@@ -21,7 +21,7 @@ static Descriptor describe(const Grid *grid, int columns) {
 }
 
 static Axis axis_make(int order, int block, int parts, int part) {
-    Axis axis = {block, parts, part};
+    Axis axis = {.block = block, .parts = parts, .part = part};
     axis.count = axis_count_below(axis, order);
     return axis;
 }

@@ -69,8 +69,9 @@ typedef struct {
 
 static Status route(Comm comm, Arena *arena, int64_t total, size_t row_bytes, const int64_t *rows,
                     int count, Routing *routing) {
-    *routing =
-        (Routing){runs_alloc(arena, comm), runs_alloc(arena, comm), ARENA_ARRAY(arena, int, count)};
+    *routing = (Routing){.asking = runs_alloc(arena, comm),
+                         .serving = runs_alloc(arena, comm),
+                         .slots = ARENA_ARRAY(arena, int, count)};
     int64_t *asked = ARENA_ARRAY(arena, int64_t, count);
     TRY(comm_agree(comm, arena_status(arena)));
     sort_by_owner(comm, total, rows, count, &routing->asking, routing->slots);
@@ -92,7 +93,7 @@ static Status route(Comm comm, Arena *arena, int64_t total, size_t row_bytes, co
 
 static void copy_listed(RowSource source, const int64_t *rows, int64_t count, void *out) {
     for (int64_t i = 0; i < count; i++)
-        copy_row(source.row_bytes, out, i, source.data, rows[i] - source.share.first);
+        copy_row(source.row_bytes, out, i, source.data, rows[i] - source.rows.first);
 }
 
 Status rows_fetch(Comm comm, RowSource source, const int64_t *rows, int count, void *out) {
@@ -102,7 +103,7 @@ Status rows_fetch(Comm comm, RowSource source, const int64_t *rows, int count, v
     }
     SCOPED_ARENA(scratch);
     Routing routing;
-    TRY(route(comm, &scratch, source.share.total, source.row_bytes, rows, count, &routing));
+    TRY(route(comm, &scratch, source.rows.total, source.row_bytes, rows, count, &routing));
     copy_listed(source, routing.served, routing.serving.total, routing.served_data);
     exchange(comm, source.row_bytes, &routing.serving, routing.served_data, &routing.asking,
              routing.asked_data);
@@ -138,11 +139,11 @@ Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, 
     int *slots = ARENA_ARRAY(&scratch, int, count);
     void *by_owner = arena_alloc(&scratch, count, source.row_bytes);
     TRY(comm_agree(comm, arena_status(&scratch)));
-    sort_by_owner(comm, source.share.total, rows, count, &runs, slots);
+    sort_by_owner(comm, source.rows.total, rows, count, &runs, slots);
     for (int i = 0; i < count; i++)
-        if (range_holds(source.share, rows[i]))
+        if (range_holds(source.rows, rows[i]))
             copy_row(source.row_bytes, by_owner, slots[i], source.data,
-                     rows[i] - source.share.first);
+                     rows[i] - source.rows.first);
     gather_in_place(comm, source.row_bytes, &runs, by_owner);
     for (int i = 0; i < count; i++)
         copy_row(source.row_bytes, out, i, by_owner, slots[i]);
@@ -153,7 +154,7 @@ Status rows_gather_sample(Comm comm, RowSource source, RandomKey key, int count,
     SCOPED_ARENA(scratch);
     int64_t *rows = ARENA_ARRAY(&scratch, int64_t, count);
     TRY(comm_agree(comm, arena_status(&scratch)));
-    const Permutation order = permutation_make(key, source.share.total);
+    const Permutation order = permutation_make(key, source.rows.total);
     permutation_list(&order, 0, count, rows);
     return rows_gather(comm, source, rows, count, out);
 }
@@ -168,15 +169,14 @@ Status rows_gather_range(Comm comm, RowSource source, int64_t first, int count, 
     SCOPED_ARENA(scratch);
     Runs runs = runs_alloc(&scratch, comm);
     TRY(comm_agree(comm, arena_status(&scratch)));
-    const RowRange wanted = {source.share.total, first, count},
-                   mine = overlap(source.share, wanted);
+    const RowRange wanted = {source.rows.total, first, count}, mine = overlap(source.rows, wanted);
     for (int rank = 0; rank < comm.size; rank++)
         runs.counts[rank] =
             (int)overlap(range_of_part(wanted.total, rank, comm.size), wanted).count;
     runs_place(&runs, comm);
     if (mine.count > 0)
         memcpy((char *)out + (mine.first - first) * source.row_bytes,
-               (const char *)source.data + (mine.first - source.share.first) * source.row_bytes,
+               (const char *)source.data + (mine.first - source.rows.first) * source.row_bytes,
                mine.count * source.row_bytes);
     gather_in_place(comm, source.row_bytes, &runs, out);
     return STATUS_OK;
@@ -222,9 +222,9 @@ Status rows_redistribute(Comm comm, size_t row_bytes, RowRange from, const void 
 
 uint64_t rows_fingerprint(Comm comm, RowSource source) {
     uint64_t sum = 0;
-    for (int64_t i = 0; i < source.share.count; i++) {
+    for (int64_t i = 0; i < source.rows.count; i++) {
         const char *row = (const char *)source.data + i * source.row_bytes;
-        uint64_t hash = mix_bits(source.share.first + i + 1);
+        uint64_t hash = mix_bits(source.rows.first + i + 1);
         for (size_t at = 0; at < source.row_bytes; at += sizeof hash) {
             uint64_t word = 0;
             memcpy(&word, row + at, min_i64(sizeof word, (int64_t)(source.row_bytes - at)));

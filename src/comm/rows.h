@@ -8,7 +8,7 @@
 
 // This rank's block, under range_of_rank, of an array with rows of any one size.
 typedef struct {
-    RowRange share;
+    RowRange rows;
     size_t row_bytes;
     const void *data;
 } RowSource;

@@ -11,6 +11,7 @@ void select_largest(Comm comm, const uint32_t *keys, int64_t count, int64_t want
                 own[keys[i] >> shift & 255]++;
         memcpy(all, own, sizeof all);
         comm_reduce_all(comm, all, 256, MPI_INT64_T, MPI_SUM);
+        // Keys with a larger byte here are all chosen, and no longer wanted.
         uint32_t byte = 255;
         for (; byte > 0 && all[byte] < wanted; byte--)
             wanted -= all[byte];

@@ -10,7 +10,7 @@ enum { CHECKPOINT_MAX_ARRAYS = 32 };
 typedef struct {
     char name[64];
     ArrayShape shape;
-    bool by_rows; // each rank holds its share of the first dimension; otherwise all hold all
+    bool by_rows; // each rank holds its range of the first dimension; otherwise all hold all
     void *values;
 } KeptArray;
 

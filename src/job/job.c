@@ -76,7 +76,7 @@ static Status keep(Job *job, const char *name, ArrayShape shape, bool by_rows, v
 }
 
 Status job_keep(Job *job, const char *name, ValueType type, int64_t count, void *values) {
-    return keep(job, name, (ArrayShape){type, 1, {count}}, false, values);
+    return keep(job, name, (ArrayShape){.type = type, .rank = 1, .sizes = {count}}, false, values);
 }
 
 Status job_keep_count(Job *job, const char *name, int64_t *count) {
@@ -85,7 +85,8 @@ Status job_keep_count(Job *job, const char *name, int64_t *count) {
 
 Status job_keep_rows(Job *job, const char *name, ValueType type, int64_t total, int64_t width,
                      void *values) {
-    return keep(job, name, (ArrayShape){type, 2, {total, width}}, true, values);
+    return keep(job, name, (ArrayShape){.type = type, .rank = 2, .sizes = {total, width}}, true,
+                values);
 }
 
 void state_scope_end(StateScope *scope) {

@@ -64,7 +64,7 @@ Status job_keep_count(Job *job, const char *name, int64_t *count);
 // (a struct, whose fields all have this type of eight bytes)
 #define JOB_KEEP_STRUCT(job, name, type, pointer)                                                  \
     job_keep(job, name, type, sizeof *(pointer) / 8, pointer)
-// ...and these are this rank's share of a total × width array.
+// ...and these are this rank's rows of a total × width array.
 Status job_keep_rows(Job *job, const char *name, ValueType type, int64_t total, int64_t width,
                      void *values);
 

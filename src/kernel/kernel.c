@@ -35,15 +35,6 @@ double kernel_pairs_counted(void) {
     return pairs_counted;
 }
 
-static const Tiles *tiles_for(Isa isa) {
-#if defined(__x86_64__)
-    return isa == ISA_AVX512 ? &tiles_avx512 : isa == ISA_AVX2 ? &tiles_avx2 : &tiles_portable;
-#else
-    (void)isa;
-    return &tiles_portable;
-#endif
-}
-
 // The widest bandwidth that is left, or 0. With `wanted` above 0, only that one counts.
 static double take_bandwidth(Bandwidths *left, double wanted) {
     int best = -1;
@@ -73,7 +64,7 @@ static int64_t packed_capacity_for(int width) {
 
 PackedPoints kernel_packed_alloc(Arena *arena, int64_t capacity, int width) {
     return (PackedPoints){
-        ARENA_ARRAY(arena, float, round_up(capacity, WIDEST_PANEL) * (width + 1))};
+        .panels = ARENA_ARRAY(arena, float, round_up(capacity, WIDEST_PANEL) * (width + 1))};
 }
 
 Kernel *kernel_create_for_isa(Arena *arena, const Bandwidths *bandwidths, int width, Isa isa) {
@@ -82,7 +73,7 @@ Kernel *kernel_create_for_isa(Arena *arena, const Bandwidths *bandwidths, int wi
         narrowest = fmin(narrowest, bandwidths->sigma[i]);
     const int64_t capacity = packed_capacity_for(width);
     const Kernel made = {
-        .tiles = tiles_for(isa),
+        .tiles = ISA_VARIANT(isa, tiles),
         .mixture = mixture_of(*bandwidths),
         .width = width,
         .min_near_offset = (float)-fmin(FAR_EXPONENT * square(narrowest), 1e30),
@@ -90,7 +81,7 @@ Kernel *kernel_create_for_isa(Arena *arena, const Bandwidths *bandwidths, int wi
         .far_rows = ARENA_ARRAY(arena, StripRow, LONGEST_STRIP),
         .packed = kernel_packed_alloc(arena, capacity, width),
         .packed_capacity = capacity,
-        .panel_gradient = ARENA_ARRAY(arena, float, (int64_t)WIDEST_PANEL *width),
+        .panel_gradient = ARENA_ARRAY(arena, float, ((int64_t)WIDEST_PANEL * width)),
     };
     Kernel *kernel = ARENA_ARRAY(arena, Kernel, 1);
     if (kernel)
@@ -102,8 +93,9 @@ Kernel *kernel_create(Arena *arena, const Bandwidths *bandwidths, int width) {
     return kernel_create_for_isa(arena, bandwidths, width, isa_chosen());
 }
 
-static Points slice(const Kernel *kernel, Points points, int64_t first, int64_t max) {
-    return (Points){points.values + first * kernel->width, min_i64(points.count - first, max)};
+static Points slice(const Kernel *kernel, Points points, int64_t first, int64_t max_count) {
+    return (Points){points.values + first * kernel->width,
+                    min_i64(points.count - first, max_count)};
 }
 
 // −½‖x‖², in a fixed order of additions that any vector width can follow.

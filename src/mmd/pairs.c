@@ -46,7 +46,7 @@ static Buffer buffer_alloc(Arena *arena, const Walk *walk, int64_t rows) {
 // `count` rows from a global one on, `step` apart. They are copied only if they are not adjacent.
 static Piece take(const Source *source, int64_t row, int64_t count, int step, Buffer buffer) {
     const size_t row_bytes = source->values.row_bytes, tag_bytes = source->tags.row_bytes;
-    const int64_t start = row - source->values.share.first;
+    const int64_t start = row - source->values.rows.first;
     const char *values = (const char *)source->values.data + start * row_bytes;
     const char *tags = (const char *)source->tags.data + start * tag_bytes;
     if (step == 1)
@@ -75,7 +75,7 @@ static int64_t next_with_parity(int64_t row, int parity) {
 static void meet_half(const Walk *walk, PairKind kind, const Source *panel, int parity,
                       double *sums) {
     const Source *own = &walk->own[kind];
-    const RowRange held = own->values.share, sent = panel->values.share;
+    const RowRange held = own->values.rows, sent = panel->values.rows;
     const int64_t held_end = held.first + held.count, sent_end = sent.first + sent.count;
     const int64_t count = (sent.count + 1 - parity) / 2;
     if (count == 0)
@@ -98,11 +98,11 @@ static void meet_half(const Walk *walk, PairKind kind, const Source *panel, int 
 
 static Status meet_panel(const Walk *walk, PairKind kind, int64_t index, double *sums) {
     Source panel = walk->sent[kind];
-    const int64_t total = panel.values.share.total, first = index * walk->panel_rows;
+    const int64_t total = panel.values.rows.total, first = index * walk->panel_rows;
     const int count = (int)min_i64(total - first, walk->panel_rows);
     TRY(rows_gather_range(walk->comm, panel.values, first, count, walk->panel.values));
     TRY(rows_gather_range(walk->comm, panel.tags, first, count, walk->panel.tags));
-    panel.values.share = panel.tags.share = (RowRange){total, first, count};
+    panel.values.rows = panel.tags.rows = (RowRange){total, first, count};
     panel.values.data = walk->panel.values;
     panel.tags.data = walk->panel.tags;
     for (int parity = 0; parity < 2; parity++)
@@ -131,7 +131,7 @@ static Walk walk_make(Comm comm, Arena *arena, const TablePair *tables,
 }
 
 static int64_t panel_count(const Walk *walk, PairKind kind) {
-    const int64_t rows = walk->sent[kind].values.share.total;
+    const int64_t rows = walk->sent[kind].values.rows.total;
     return walk->visitor->skips[kind] ? 0 : divide_up(rows, walk->panel_rows);
 }
 
@@ -140,7 +140,7 @@ static double share_done(const Walk *walk, const int64_t done[PAIR_KINDS]) {
     double work = 0, all = 0;
     for (PairKind kind = 0; kind < PAIR_KINDS; kind++) {
         const double cost =
-            (double)walk->own[kind].values.share.total * (1 + (kind == PAIRS_ACROSS));
+            (double)walk->own[kind].values.rows.total * (1 + (kind == PAIRS_ACROSS));
         work += cost * (double)done[kind];
         all += cost * (double)panel_count(walk, kind);
     }

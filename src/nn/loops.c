@@ -162,9 +162,9 @@ INLINE void unpool_block(int64_t at, int lanes, Cell cell, const float *image, c
 #pragma omp simd
             for (int j = 0; j < lanes; j++) {
                 const float offered = unclaimed[j];
-                const float share = image[pixel + j] == maxima[at + j] ? offered : 0;
-                image_gradient[pixel + j] = share;
-                unclaimed[j] = offered - share;
+                const float claimed = image[pixel + j] == maxima[at + j] ? offered : 0;
+                image_gradient[pixel + j] = claimed;
+                unclaimed[j] = offered - claimed;
             }
         }
 }
@@ -241,10 +241,6 @@ DEFINE_LOOPS(avx512, TARGET_AVX512)
 #endif
 
 const Loops *loops_chosen(void) {
-#ifdef TARGET_AVX512
     const Isa isa = isa_chosen();
-    if (isa != ISA_PORTABLE)
-        return isa == ISA_AVX512 ? &loops_avx512 : &loops_avx2;
-#endif
-    return &loops_portable;
+    return ISA_VARIANT(isa, loops);
 }

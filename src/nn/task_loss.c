@@ -15,19 +15,19 @@ static float sigmoid(float logit) {
 
 // Returns ln Σ exp(logits). probabilities may be logits, or NULL.
 static double softmax(const float *logits, int width, float *probabilities) {
-    float max = logits[0];
+    float largest = logits[0];
     for (int c = 1; c < width; c++)
-        max = logits[c] > max ? logits[c] : max;
+        largest = logits[c] > largest ? logits[c] : largest;
     double sum = 0;
     for (int c = 0; c < width; c++) {
-        const float term = small_exp(logits[c] - max);
+        const float term = small_exp(logits[c] - largest);
         sum += term;
         if (probabilities)
             probabilities[c] = term;
     }
     for (int c = 0; probabilities && c < width; c++)
         probabilities[c] = (float)(probabilities[c] / sum);
-    return max + log(sum);
+    return largest + log(sum);
 }
 
 // One row's loss, with its derivative in `slope` unless that is NULL.

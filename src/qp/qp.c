@@ -29,19 +29,10 @@ double qp_bytes(double capacity) {
     return (4 * capacity + 80) * (capacity + SCAN_PADDING);
 }
 
-static const Scans *scans_for(Isa isa) {
-#if defined(__x86_64__)
-    return isa == ISA_AVX512 ? &scans_avx512 : isa == ISA_AVX2 ? &scans_avx2 : &scans_portable;
-#else
-    (void)isa;
-    return &scans_portable;
-#endif
-}
-
 QpSolver *qp_create_for_isa(Arena *arena, int capacity, Isa isa) {
     const int64_t stride = stride_for(capacity);
     const QpSolver made = {
-        .scans = scans_for(isa),
+        .scans = ISA_VARIANT(isa, scans),
         .state = {0, ARENA_ARRAY(arena, float, stride), ARENA_ARRAY(arena, float, stride),
                   ARENA_ARRAY(arena, float, stride), ARENA_ARRAY(arena, float, stride)},
         .gram = ARENA_ARRAY(arena, float, (capacity + 1) * stride),

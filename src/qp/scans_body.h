@@ -22,34 +22,34 @@ INLINE Vector maximum(Vector a, Vector b) {
 typedef struct {
     Vector value;
     Indices start;
-} Leader;
+} RunningMax;
 
-INLINE void offer(Leader *leader, Vector value, int start) {
-    const Indices wins = value > leader->value;
-    leader->start = (wins & start) | (~wins & leader->start);
-    leader->value = maximum(value, leader->value);
+INLINE void offer(RunningMax *running, Vector value, int start) {
+    const Indices wins = value > running->value;
+    running->start = (wins & start) | (~wins & running->start);
+    running->value = maximum(value, running->value);
 }
 
-INLINE Choice winner(const Leader leaders[2]) {
-    const Vector both = maximum(leaders[0].value, leaders[1].value);
+INLINE Choice argmax(const RunningMax maxima[2]) {
+    const Vector both = maximum(maxima[0].value, maxima[1].value);
     float best = -INFINITY;
 #pragma omp simd reduction(max : best)
     for (int lane = 0; lane < VECTOR_LANES; lane++)
         best = both[lane] > best ? both[lane] : best;
     int index = INT32_MAX;
     for (int half = 0; half < 2; half++) {
-        const Leader leader = leaders[half];
+        const RunningMax running = maxima[half];
 #pragma omp simd reduction(min : index)
         for (int lane = 0; lane < VECTOR_LANES; lane++) {
             const int candidate =
-                leader.value[lane] == best ? leader.start[lane] + lane : INT32_MAX;
+                running.value[lane] == best ? running.start[lane] + lane : INT32_MAX;
             index = candidate < index ? candidate : index;
         }
     }
     return (Choice){index, best};
 }
 
-// Two leaders take turns, so that neither waits for its own last comparison.
+// Two running maxima take turns, so that neither waits for its own last comparison.
 #define EACH_VECTOR(count)                                                                         \
     for (int pair = 0; pair < (count); pair += 2 * VECTOR_LANES)                                   \
     _Pragma("GCC unroll 2") for (int half = 0, i = pair; half < 2; half++, i += VECTOR_LANES)
@@ -57,33 +57,33 @@ INLINE Choice winner(const Leader leaders[2]) {
 TARGET static Choice move_and_find_riser(const ScanState *scan, float step, const float *a,
                                          const float *b) {
     const ScanState state = *scan;
-    Leader leaders[2] = {{splat(-INFINITY)}, {splat(-INFINITY)}};
+    RunningMax maxima[2] = {{.value = splat(-INFINITY)}, {.value = splat(-INFINITY)}};
     EACH_VECTOR(state.count) {
         const Vector gradient = AT(state.gradient, i) + step * (AT(a, i) - AT(b, i));
         AT(state.gradient, i) = gradient;
-        offer(&leaders[half], -gradient - AT(state.rise_penalty, i), i);
+        offer(&maxima[half], -gradient - AT(state.rise_penalty, i), i);
     }
-    const Choice best = winner(leaders);
+    const Choice best = argmax(maxima);
     return (Choice){best.index, -best.value};
 }
 
 TARGET static Choice find_faller(const ScanState *scan, Choice riser, const float *row) {
     const ScanState state = *scan;
     const float own_curvature = state.curvature[riser.index];
-    Leader leaders[2] = {{splat(-INFINITY)}, {splat(-INFINITY)}};
+    RunningMax maxima[2] = {{.value = splat(-INFINITY)}, {.value = splat(-INFINITY)}};
     Vector widest = splat(0);
     EACH_VECTOR(state.count) {
         const Vector gap =
             maximum(AT(state.gradient, i) - riser.value + AT(state.fall_penalty, i), splat(0));
         const Vector curvature = AT(state.curvature, i) + own_curvature - 2 * AT(row, i);
-        offer(&leaders[half], gap * gap / maximum(curvature, splat(MIN_CURVATURE)), i);
+        offer(&maxima[half], gap * gap / maximum(curvature, splat(MIN_CURVATURE)), i);
         widest = maximum(gap, widest);
     }
     float residual = 0;
 #pragma omp simd reduction(max : residual)
     for (int lane = 0; lane < VECTOR_LANES; lane++)
         residual = widest[lane] > residual ? widest[lane] : residual;
-    return (Choice){winner(leaders).index, residual};
+    return (Choice){argmax(maxima).index, residual};
 }
 
 TARGET static void add_four_rows(int count, const double *factors, const float *const *rows,

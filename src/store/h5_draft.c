@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -30,16 +29,10 @@ bool h5_draft_may_grow_to(uint64_t bytes) {
 }
 
 bool h5_draft_leave_gap(H5Draft *draft, int64_t offset, int64_t bytes) {
-    if (draft->gap_count == draft->gap_capacity) {
-        const int64_t capacity = 2 * draft->gap_capacity + 16;
-        ByteRange *gaps = ARENA_ARRAY(&draft->arena, ByteRange, capacity);
-        if (!gaps)
-            return false;
-        if (draft->gaps)
-            memcpy(gaps, draft->gaps, draft->gap_count * sizeof *gaps);
-        draft->gaps = gaps;
-        draft->gap_capacity = capacity;
-    }
+    ByteRange *gaps = realloc(draft->gaps, (draft->gap_count + 1) * sizeof *gaps);
+    if (!gaps)
+        return false;
+    draft->gaps = gaps;
     draft->gaps[draft->gap_count++] = (ByteRange){offset, offset + bytes};
     return true;
 }
@@ -73,6 +66,6 @@ void h5_draft_copy(H5Draft *draft, Output *output) {
 void h5_draft_release(H5Draft *draft) {
     if (draft->is_open)
         close(draft->descriptor);
-    arena_release(&draft->arena);
+    free(draft->gaps);
     *draft = (H5Draft){0};
 }

@@ -3,7 +3,6 @@
 // rows that ranks write straight to the disk are gaps in the draft, and take no memory.
 #pragma once
 
-#include "base/arena.h"
 #include "store/h5.h"
 #include "store/output.h"
 
@@ -16,8 +15,7 @@ typedef struct {
     bool is_open;
     int descriptor;
     ByteRange *gaps;
-    int64_t gap_count, gap_capacity;
-    Arena arena;
+    int64_t gap_count;
 } H5Draft;
 
 // Takes over a file that has just been created. Returns 0 or an errno.

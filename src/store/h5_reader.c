@@ -92,7 +92,7 @@ Status h5_get_array(const H5Reader *reader, const char *name, ArrayShape shape, 
 Status h5_get_json(const H5Reader *reader, const char *name, json_t **value) {
     char *text = NULL;
     h5_watch.string_reads++;
-    const Status status = h5_get_array(reader, name, (ArrayShape){VALUE_TEXT}, &text);
+    const Status status = h5_get_array(reader, name, (ArrayShape){.type = VALUE_TEXT}, &text);
     h5_watch.string_reads++;
     TRY(status);
     *value = json_loads(text ? text : "", JSON_DECODE_ANY, NULL);

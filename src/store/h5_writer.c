@@ -59,7 +59,8 @@ void h5_put_array(H5Writer *writer, const char *name, ArrayShape shape, const vo
 }
 
 void h5_put_texts(H5Writer *writer, const char *name, const char *const *texts, int64_t count) {
-    h5_put_array(writer, name, (ArrayShape){VALUE_TEXT, 1, {count}}, texts);
+    h5_put_array(writer, name, (ArrayShape){.type = VALUE_TEXT, .rank = 1, .sizes = {count}},
+                 texts);
 }
 
 static char *dump_json(H5Writer *writer, const json_t *value) {
@@ -73,7 +74,7 @@ void h5_put_json(H5Writer *writer, const char *name, const json_t *value) {
     if (!is_building(writer))
         return;
     char *text = dump_json(writer, value);
-    h5_put_array(writer, name, (ArrayShape){VALUE_TEXT}, &text);
+    h5_put_array(writer, name, (ArrayShape){.type = VALUE_TEXT}, &text);
     free(text);
 }
 
@@ -104,14 +105,14 @@ static void put_json_attribute(H5Writer *writer, hid_t object, const char *name,
     const int length = number_list(value, numbers);
     if (json_is_integer(value) || json_is_boolean(value)) {
         const int64_t integer = json_is_true(value) ? 1 : json_integer_value(value);
-        put_attribute(writer, object, name, (ArrayShape){VALUE_INT64}, &integer);
+        put_attribute(writer, object, name, (ArrayShape){.type = VALUE_INT64}, &integer);
     } else if (json_is_real(value) || length > 0) {
-        const ArrayShape shape = {VALUE_DOUBLE, length > 0, {length}};
+        const ArrayShape shape = {.type = VALUE_DOUBLE, .rank = length > 0, .sizes = {length}};
         put_attribute(writer, object, name, shape, numbers);
     } else if (!json_is_null(value)) {
         char *dumped = json_is_string(value) ? NULL : dump_json(writer, value);
         const char *text = dumped ? dumped : json_string_value(value);
-        put_attribute(writer, object, name, (ArrayShape){VALUE_TEXT}, &text);
+        put_attribute(writer, object, name, (ArrayShape){.type = VALUE_TEXT}, &text);
         free(dumped);
     }
 }

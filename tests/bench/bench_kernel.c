@@ -51,7 +51,7 @@ int main(void) {
     Random random = random_stream(random_key(0, "benchmark"), 0);
     const float *x = normal_values(&arena, &random, ROWS * 1024, 0);
     const float *y = normal_values(&arena, &random, COLUMNS * 1024, 0);
-    float *product = ARENA_ARRAY(&arena, float, ROWS *COLUMNS);
+    float *product = ARENA_ARRAY(&arena, float, (ROWS * COLUMNS));
     double *sums = ARENA_ARRAY(&arena, double, ROWS);
     printf("GFLOP/s; %s tiles; %s\n\n", isa_name(isa_chosen()), openblas_get_config());
     printf("| d | Kernel sums | sgemm, same shape | Ratio | sgemm, large | Ratio | Six σ | AVX2 | "

@@ -75,7 +75,7 @@ START_TEST(a_distributed_matrix_multiplies_and_solves) {
 START_TEST(a_whole_matrix_is_factored_or_found_indefinite) {
     const int order = orders[_i];
     SCOPED_ARENA(arena);
-    double *matrix = ARENA_ARRAY(&arena, double, order *order);
+    double *matrix = ARENA_ARRAY(&arena, double, (order * order));
     double *solution = ARENA_ARRAY(&arena, double, 2 * order), *found = solution + order;
     make_system(order, solution, found);
     for (int cell = 0; cell < order * order; cell++)

@@ -65,7 +65,7 @@ START_TEST(moving_rows_keeps_them_and_their_fingerprint) {
     int64_t values[MAX], moved[MAX];
     const RowSource source = squares(totals[_i], values);
     const RowRange on_last = {totals[_i], 0, world().rank == world().size - 1 ? totals[_i] : 0};
-    ck_assert_ok(rows_redistribute(world(), sizeof(int64_t), source.share, values, on_last, moved));
+    ck_assert_ok(rows_redistribute(world(), sizeof(int64_t), source.rows, values, on_last, moved));
     for (int64_t row = 0; row < on_last.count; row++)
         ck_assert_int_eq(moved[row], row * row);
     const RowSource after = {on_last, sizeof(int64_t), moved};

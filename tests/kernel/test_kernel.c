@@ -75,7 +75,7 @@ END_TEST
 
 START_TEST(distances_match_float64_and_are_zero_for_equal_rows) {
     SCOPED(release_case) Case c = make_case(_i);
-    float *distances = ARENA_ARRAY(&c.arena, float, c.x.count *c.y.count);
+    float *distances = ARENA_ARRAY(&c.arena, float, (c.x.count * c.y.count));
     EACH_ISA(isa) {
         memset(distances, 0xff, c.x.count * c.y.count * sizeof *distances);
         kernel_distances(kernel_create_for_isa(&c.arena, &c.bandwidths, c.width, isa), c.y, c.x,
@@ -115,7 +115,7 @@ START_TEST(matrix_matches_float64_and_stays_in_range) {
     SCOPED(release_case) Case c = make_case(_i);
     const int64_t stride = c.y.count + 1;
     EACH_ISA(isa) {
-        float *out = ARENA_ARRAY(&c.arena, float, c.x.count *stride);
+        float *out = ARENA_ARRAY(&c.arena, float, (c.x.count * stride));
         kernel_matrix(kernel_create_for_isa(&c.arena, &c.bandwidths, c.width, isa), c.x, c.y, out,
                       stride);
         double error = 0, largest = 0, smallest = 1, beyond_row = 0;
@@ -143,7 +143,7 @@ START_TEST(gram_matches_float64_and_counts_its_pairs) {
     const Bandwidths bandwidths = {1, {50}};
     Random random = random_stream(random_key(_i, "gram"), 0);
     const float *x = normal_values(&arena, &random, (int64_t)count * WIDTH, 0);
-    float *out = ARENA_ARRAY(&arena, float, (int64_t)count *stride);
+    float *out = ARENA_ARRAY(&arena, float, ((int64_t)count * stride));
     const double before = kernel_pairs_counted();
     kernel_gram(kernel_create(&arena, &bandwidths, WIDTH), (Points){x, count}, out, stride);
     ck_assert_double_eq(kernel_pairs_counted() - before, kernel_gram_pairs(WIDTH, count));
@@ -175,7 +175,7 @@ START_TEST(gradient_matches_finite_differences) {
     const int split = _i % 2 ? c.width / 3 : 0;
     EACH_ISA(isa) {
         double *sums = ARENA_ARRAY(&c.arena, double, c.x.count);
-        float *gradient = ARENA_ARRAY(&c.arena, float, c.x.count *c.width);
+        float *gradient = ARENA_ARRAY(&c.arena, float, (c.x.count * c.width));
         kernel_gradient(kernel_create_for_isa(&c.arena, &c.bandwidths, c.width, isa), split, c.x,
                         c.y, c.weights, sums, gradient);
         const int64_t i = c.x.count - 1;

@@ -45,7 +45,7 @@ static void open_array(Comm comm, Encoded *encoded) {
     const int64_t count =
         comm.rank == comm.size - 1 ? ROWS - (comm.size > 1) * 100 : !comm.rank * 100;
     const int64_t first = comm_sum_below(comm, count);
-    double *values = ARENA_ARRAY(&encoded->arena, double, count *WIDTH);
+    double *values = ARENA_ARRAY(&encoded->arena, double, (count * WIDTH));
     for (int64_t i = 0; i < count * WIDTH; i++)
         values[i] = cell(first + i / WIDTH, (int)(i % WIDTH));
     ck_assert_ok(table_from_array(comm, "array", values, count, WIDTH, &encoded->table));

@@ -39,11 +39,12 @@ static void begin(const char *path) {
     const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     for (int i = 0; i < LENGTH_OF(signals); i++)
         sigaction(signals[i], &action, &earlier[i]);
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){{SECONDS_A_TICK}, {SECONDS_A_TICK}}, NULL);
+    const struct timeval tick = {.tv_sec = SECONDS_A_TICK};
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_interval = tick, .it_value = tick}, NULL);
 }
 
 static void end(void) {
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){{0}}, NULL);
+    setitimer(ITIMER_VIRTUAL, &(struct itimerval){0}, NULL);
     for (int i = 0; i < LENGTH_OF(signals); i++)
         sigaction(signals[i], &earlier[i], NULL);
 }
