@@ -91,5 +91,5 @@ run_pytest() {
     # Debian's Python packages are visible only to Debian's interpreter.
     local python=${PYTHON:-$(command -v /usr/bin/python3 || command -v python3)}
     MMD_DIST_BUILD=$build "$python" -m pytest --quiet --numprocesses auto --maxprocesses 8 \
-        --dist loadfile "$@"
+        --dist loadgroup "$@"
 }

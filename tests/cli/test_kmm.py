@@ -120,6 +120,7 @@ def test_auto_samples_above_20000_rows():
     assert weigh(*shifted_tables(20001, 100, width=1))[1]["method"] == "evfkmm"
 
 
+@pytest.mark.unsanitized("freed memory stays with the process")
 def test_memory_on_a_rank_falls_with_the_ranks():
     run(
         "generate",

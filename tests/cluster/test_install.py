@@ -16,6 +16,8 @@ from sandbox import require, skip
 
 EXAMPLES = ROOT / "docs" / "examples"
 
+pytestmark = pytest.mark.unsanitized("these would only build and test an ordinary copy again")
+
 
 def shell(script, **variables):
     process = subprocess.run(

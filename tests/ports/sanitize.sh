@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds with clang, and runs the tests under AddressSanitizer, UndefinedBehaviorSanitizer and
+# Builds with clang, and runs all tests under AddressSanitizer, UndefinedBehaviorSanitizer and
 # LeakSanitizer.
 set -euo pipefail
 export MMD_DIST_BUILD=${MMD_DIST_BUILD:-$(realpath "$(dirname "$0")/../..")/build}-sanitize
@@ -14,12 +14,8 @@ export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
 # Up to LLVM 16, the leak check misjudges and then crashes on a plugin's thread-local block that
 # happens to start 16 bytes into a page.
 ASAN_OPTIONS+=:intercept_tls_get_addr=0
-# Left out: tests of scripts, which run none of our C; tests on the public data, which are long; and
-# measurements of memory, to which the sanitizer adds its own.
-export MMD_DIST_DATA=/nonexistent
-export PYTEST_ADDOPTS="-k 'not (test_datasets or test_submit or test_tutorial or memory)' ${PYTEST_ADDOPTS:-}"
 # Checks that never return compile several times faster in the unrolled kernels.
 CC=clang "$root/tests/run.sh" -Dwerror=true -Doptimization=1 -Ddebug=false \
     -Dc_args='-gline-tables-only -fno-sanitize-recover=all' -Db_sanitize=address,undefined \
     -Db_lundef=false
-run_pytest --dist load -k 'leak or allocation or write_fails or any_number' "$root/tests/cluster"
+"$root/tests/cluster/run.sh"
