@@ -23,7 +23,7 @@ parallel_main = static_library('parallel_main', 'support/parallel_main.c', depen
 suites = [
   'api/api', 'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'kernel/kernel', 'kmm/ipm',
   'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
-  'report/drawing', 'store/store', 'table/cells', 'table/encoder', 'table/text',
+  'report/drawing', 'store/store', 'table/cells', 'table/csv', 'text/numbers', 'encode/encoder',
   'train/gradients', 'train/training',
 ]
 foreach entry : suites

@@ -10,18 +10,20 @@ work=${MMD_DIST_FUZZ:-$build/fuzz}
 mkdir -p "$work/corpus"
 cd "$work"
 
-read -ra compile_flags < <(pkg-config --cflags mpi-c hdf5-openmpi jansson zlib)
-read -ra link_flags < <(pkg-config --libs openblas mpi-c hdf5-openmpi jansson zlib)
+read -ra compile_flags < <(pkg-config --cflags mpi-c hdf5-openmpi jansson zlib libutf8proc)
+read -ra link_flags < <(pkg-config --libs openblas mpi-c hdf5-openmpi jansson zlib libutf8proc)
 sanitizers=(-fsanitize="address,undefined,fuzzer" -fno-sanitize-recover=all)
-for source in "$root"/src/table/*.c "$root/tests/fuzz/fuzz_table.c"; do
-    object=$(basename "$(dirname "$source")")_$(basename "$source" .c).o
-    if [ ! "$object" -nt "$source" ] ||
-        [ -n "$(find "$root"/src/table -name '*.h' -newer "$object")" ]; then
+objects=()
+while read -r source; do
+    object=$(tr / _ <<<"${source%.c}").o
+    objects+=("$object")
+    if [ ! "$object" -nt "$root/$source" ] ||
+        [ -n "$(find "$root/src" -name '*.h' -newer "$object")" ]; then
         clang -c -std=c11 -O1 -g -D_GNU_SOURCE -DMMD_DIST_VERSION='"fuzz"' -I"$root/src" \
-            "${sanitizers[@]}" "${compile_flags[@]}" "$source" -o "$object"
+            "${sanitizers[@]}" "${compile_flags[@]}" "$root/$source" -o "$object"
     fi
-done
-clang "${sanitizers[@]}" fuzz_fuzz_table.o table_*.o "$build/src/libmmd_dist_internals.a" \
+done < <(cd "$root" && ls tests/fuzz/*.c src/{text,encode,table,table/{array,cells,csv}}/*.c)
+clang "${sanitizers[@]}" "${objects[@]}" "$build/src/libmmd_dist_internals.a" \
     "${link_flags[@]}" -lm -o fuzz_table
 /usr/bin/python3 "$root/tests/fuzz/seeds.py" corpus
 

@@ -1,7 +1,7 @@
 #include "table/array/binary.h"
 
 #include "base/text.h"
-#include "table/cells/survey.h"
+#include "table/cells/evidence.h"
 #include "text/number_text.h"
 #include "text/time_text.h"
 

@@ -1,5 +1,5 @@
 // Counting what a column's cells hold.
-#include "table/cells/survey.h"
+#include "table/cells/evidence.h"
 
 #include "table/cells/levels.h"
 #include "text/plain_number.h"

@@ -1,1 +1,1 @@
-sources += files('cell.c', 'evidence.c', 'levels.c', 'levels_pool.c', 'survey.c')
+sources += files('cell.c', 'column_types.c', 'evidence.c', 'levels.c', 'levels_pool.c')

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "store/json.h"
-#include "table/cells/survey.h"
+#include "table/cells/evidence.h"
 #include "table/csv/dialect.h"
 #include "text/number_text.h"
 #include "text/plain_number.h"

@@ -1,5 +1,5 @@
 // From the evidence to each column's type.
-#include "table/cells/survey.h"
+#include "table/cells/evidence.h"
 
 #include "base/text.h"
 #include "text/number_text.h"
