@@ -39,7 +39,8 @@ endif
 cc.has_header('Random123/philox.h', required: true)
 
 libraries = [mpi, hdf5, dependency('jansson'), dependency('zlib'), dependency('libutf8proc'),
-  dependency('libpng', version: '>= 1.6.22', include_type: 'system'), cc.find_library('m')]
+  dependency('libpng', version: '>= 1.6.22', include_type: 'system'),
+  dependency('iconv'), dependency('threads'), cc.find_library('m')]
 
 # An empty list of names means that the compiler or its flags provide the library.
 foreach name, symbol : {'blas': 'cblas_sgemm', 'lapacke': 'LAPACKE_dpotrf_work', 'scalapack': 'pdpotrf_'}

@@ -187,7 +187,7 @@ static Status apply(const Job *job, Plan *plan, const Table *table, Arena *arena
 
 Status encoder_apply(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
                      RowMatrix *matrix) {
-    SCOPED(plan_release) Plan plan = {encoder};
+    SCOPED(plan_release) Plan plan = {.encoder = encoder};
     return apply(job, &plan, table, arena, matrix);
 }
 
@@ -230,7 +230,7 @@ static void warn_about_empty_columns(const Job *job, const Encoder *encoder, con
 
 Status encoder_apply_to_new_rows(const Job *job, const Encoder *encoder, const Table *table,
                                  Arena *arena, RowMatrix *matrix) {
-    SCOPED(plan_release) Plan plan = {encoder};
+    SCOPED(plan_release) Plan plan = {.encoder = encoder};
     const int64_t count = encoder->source_count;
     int64_t *missing = ARENA_ARRAY(&plan.arena, int64_t, 2 * count);
     TRY(apply(job, &plan, table, arena, matrix));

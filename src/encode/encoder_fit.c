@@ -265,7 +265,9 @@ static void warn_of_test_only_levels(const Job *job, const Encoder *encoder) {
 }
 
 static Status build(const Fit *fit, Encoder *encoder) {
-    *encoder = (Encoder){fit->options->purpose, fit->options->scaling, fit->selection.count};
+    *encoder = (Encoder){.purpose = fit->options->purpose,
+                         .scaling = fit->options->scaling,
+                         .source_count = fit->selection.count};
     Arena *arena = &encoder->arena;
     encoder->sources = ARENA_ARRAY(arena, SourceColumn, encoder->source_count);
     TRY(arena_status(arena));
@@ -288,7 +290,7 @@ static Status build(const Fit *fit, Encoder *encoder) {
 
 Status encoder_fit(const Job *job, const Table *train, const Table *test,
                    const EncoderOptions *options, Encoder *encoder) {
-    SCOPED(fit_release) Fit fit = {job, options, {train, test}};
+    SCOPED(fit_release) Fit fit = {.job = job, .options = options, .tables = {train, test}};
     TRY(comm_agree(job->comm,
                    select_columns(job, train, test, options, &fit.arena, &fit.selection)));
     TRY(profile_side(&fit, TRAIN));

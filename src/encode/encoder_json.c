@@ -116,7 +116,9 @@ Status encoder_from_json(const json_t *json, const char *path, Encoder *encoder)
     const size_t count = json_array_size(columns);
     if (!(version >= 1) || purpose < 0 || scaling < 0 || count == 0 || count > TABLE_MAX_COLUMNS)
         return REFUSE("%s is damaged: its encoder is incomplete", path);
-    *encoder = (Encoder){(EncoderPurpose)purpose, (Scaling)scaling, (int)count};
+    *encoder = (Encoder){.purpose = (EncoderPurpose)purpose,
+                         .scaling = (Scaling)scaling,
+                         .source_count = (int)count};
     encoder->sources = ARENA_ARRAY(&encoder->arena, SourceColumn, encoder->source_count);
     TRY(arena_status(&encoder->arena));
     SCOPED(levels_release) LevelSet names = {0};

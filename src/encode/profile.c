@@ -81,7 +81,7 @@ static void start_block(Tally *tally) {
 }
 
 static Tally tally_make(Arena *arena, int width, int64_t rows) {
-    Tally tally = {width, (int)divide_up(width, LANES)};
+    Tally tally = {.width = width, .strip_count = (int)divide_up(width, LANES)};
     tally.strips = ARENA_ARRAY(arena, Strip, tally.strip_count);
     tally.blocks = ARENA_ARRAY(arena, BlockMoments, divide_up(rows, SCAN_BLOCK_ROWS) * width);
     tally.sums = ARENA_ARRAY(arena, ExactSum, width);
@@ -189,7 +189,8 @@ static void pool_sums(Comm comm, const Tally *tally, Moments *moments) {
 Moments moments_pool(Moments a, Moments b) {
     if (a.count == 0 || b.count == 0)
         return a.count > 0 ? a : b;
-    Moments both = {a.count + b.count, fmin(a.low, b.low), fmax(a.high, b.high)};
+    Moments both = {
+        .count = a.count + b.count, .low = fmin(a.low, b.low), .high = fmax(a.high, b.high)};
     const double share = (double)b.count / (double)both.count, gap = b.mean - a.mean;
     both.mean = a.mean + share * gap;
     both.squares = a.squares + b.squares + (double)a.count * share * square(gap);

@@ -6,16 +6,9 @@
 #include "text/unicode.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 // A chunk stays in the second-level cache. The padding lets vector loops overrun its last row.
-enum { CHUNK_CELLS = 32768, CHUNK_PADDING = 8, TEXT_BLOCK_BYTES = 1 << 18 };
-
-struct TextBlock {
-    TextBlock *next;
-    int64_t size, used;
-    char text[];
-};
+enum { CHUNK_CELLS = 32768, CHUNK_PADDING = 8 };
 
 static Status check_numeric(const Table *table, const Column *column) {
     if (column->type != COLUMN_TEXT)
@@ -59,8 +52,8 @@ Status scan_begin(const Table *table, ColumnList as_numbers, ColumnList as_texts
     Arena *arena = &scan->arena;
     scan->number_slots = find_slots(arena, table, &scan->as_numbers);
     scan->text_slots = find_slots(arena, table, &scan->as_texts);
-    scan->numbers = ARENA_ARRAY(arena, double, scan->capacity *as_numbers.count + CHUNK_PADDING);
-    scan->texts = ARENA_ARRAY(arena, const char *, scan->capacity *as_texts.count);
+    scan->numbers = ARENA_ARRAY(arena, double, (scan->capacity * as_numbers.count) + CHUNK_PADDING);
+    scan->texts = ARENA_ARRAY(arena, const char *, (scan->capacity * as_texts.count));
     return comm_agree(table->comm, arena_status(arena));
 }
 
@@ -87,30 +80,6 @@ void scan_align_to_blocks(Scan *scan) {
     scan->end = min_i64(round_up(scan->end, SCAN_BLOCK_ROWS), total);
 }
 
-static void free_blocks(TextBlock **blocks) {
-    while (*blocks) {
-        TextBlock *next = (*blocks)->next;
-        free(*blocks);
-        *blocks = next;
-    }
-}
-
-static Status put_text(Scan *scan, Span cell, const char **text) {
-    const int64_t max = 3 * (int64_t)cell.length + 1;
-    TextBlock *block = scan->text_blocks;
-    if (!block || block->size - block->used < max) {
-        const int64_t size = max_i64(max, block ? 2 * block->size : TEXT_BLOCK_BYTES);
-        block = malloc(sizeof *block + size);
-        if (!block)
-            return FAIL("out of memory reading %s", scan->table->path);
-        *block = (TextBlock){scan->text_blocks, size};
-        scan->text_blocks = block;
-    }
-    *text = block->text + block->used;
-    block->used += utf8_copy(cell, block->text + block->used) + 1;
-    return STATUS_OK;
-}
-
 Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
     const Table *table = scan->table;
     const Column *described = &table->columns[column];
@@ -134,7 +103,12 @@ Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
     if (is_rewritten)
         cell = (Span){plain, described->type == COLUMN_TIME ? time_format(value, plain)
                                                             : number_format(value, plain)};
-    return put_text(scan, cell, text);
+    char *copy = text_pool_take(&scan->pool, &scan->arena, 3 * (int64_t)cell.length + 1);
+    if (!copy)
+        return arena_status(&scan->arena);
+    scan->pool.used -= 3 * (int64_t)cell.length - utf8_copy(cell, copy); // the room that is left
+    *text = copy;
+    return STATUS_OK;
 }
 
 static Status check_finite(const Scan *scan) {
@@ -161,10 +135,7 @@ static Status check_finite(const Scan *scan) {
 
 static Status read_chunk(Scan *scan) {
     const Table *table = scan->table;
-    if (scan->text_blocks) {
-        free_blocks(&scan->text_blocks->next);
-        scan->text_blocks->used = 0;
-    }
+    scan->pool.used = 0;
     TRY(table->reader->read_chunk(table->state, scan));
     for (int s = 0; s < table->rules->sentinel_count; s++)
         for (int i = 0; i < scan->count * scan->as_numbers.count; i++)
@@ -194,6 +165,5 @@ Status scan_status(const Scan *scan) {
 }
 
 void scan_end(Scan *scan) {
-    free_blocks(&scan->text_blocks);
     arena_release(&scan->arena);
 }

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "table/table.h"
+#include "text/text_pool.h"
 
 // A scan may run this many rows past the rank's own, so that blocks of a fixed global size can be
 // summed whole.
@@ -20,8 +21,6 @@ typedef struct {
     int count;
     const int *columns; // each at most once
 } ColumnList;
-
-typedef struct TextBlock TextBlock;
 
 typedef struct {
     const Table *table;
@@ -39,7 +38,7 @@ typedef struct {
     bool allows_infinity;
     bool is_verbatim; // local numbers and dates are not rewritten
     Status status;
-    TextBlock *text_blocks;
+    TextPool pool;
     Arena arena;
 } Scan;
 

@@ -1,33 +1,36 @@
 #include "table/stream.h"
 
 #include "base/numbers.h"
-#include "text/unicode.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
-// A resume point of a gzipped file takes 40 kB.
-enum { PIECE_BYTES = 1 << 16, MAX_POINTS = 128, FIRST_SPACING = 1 << 20 };
+// Resume points, of 40 kB each, let a rank start at its own rows. With gzseek, which decodes from
+// the file's start, `convert` takes over 20% longer on two ranks, and more on more.
+enum { PIECE_BYTES = 1 << 16, MAX_POINTS = 128, MIN_SPACING = 1 << 18 };
 
 // All that is needed to decode the next piece.
 typedef struct {
     z_stream *inflater; // zlib does not allow it to be moved
     int64_t file_offset, offset;
     bool is_between_members;
-    uint32_t high_surrogate;
+    char carry[2];
+    int carried;
 } Point;
 
 struct Decoder {
-    int64_t file_size, spacing;
-    bool is_big_endian;
+    int64_t file_size;
+    iconv_t converter; // from UTF-16, or NULL
     Point at, points[MAX_POINTS];
     int point_count, piece_size; // the piece ends at at.offset
-    unsigned char input[PIECE_BYTES], units[PIECE_BYTES];
-    char piece[2 * PIECE_BYTES];
+    unsigned char input[PIECE_BYTES];
+    char units[2 + PIECE_BYTES], piece[2 * PIECE_BYTES];
 };
 
 static Status out_of_memory(const Stream *stream) {
@@ -109,29 +112,25 @@ static Status inflate_piece(const Stream *stream, void *out, int *size) {
     return STATUS_OK;
 }
 
+// The first half of a surrogate pair that ends a piece is carried to the next.
 static Status convert_units(const Stream *stream, int size) {
     Decoder *d = stream->decoder;
-    uint32_t *high = &d->at.high_surrogate;
-    bool is_valid = size % 2 == 0 && (size > 0 || *high == 0);
-    d->piece_size = 0;
-    for (int i = 0; i < size && is_valid; i += 2) {
-        uint32_t code = d->units[i + d->is_big_endian] | d->units[i + !d->is_big_endian] << 8;
-        is_valid = (*high != 0) == ((code & 0xfc00) == 0xdc00);
-        code = *high ? 0x10000 + ((*high & 0x3ff) << 10) + (code & 0x3ff) : code;
-        *high = code >= 0xd800 && code < 0xdc00 ? code : 0;
-        if (!*high)
-            d->piece_size += utf8_encode(code, d->piece + d->piece_size);
-    }
-    return is_valid && (d->piece_size > 0 || size == 0)
-               ? STATUS_OK
-               : REFUSE("%s is UTF-16 text that is damaged or cut short; save it again",
-                        stream->path);
+    char *in = d->units + 2 - d->at.carried, *out = d->piece;
+    size_t left = size + d->at.carried;
+    memcpy(d->units, d->at.carry, 2);
+    iconv(d->converter, &in, &left, &out, &(size_t){sizeof d->piece});
+    d->piece_size = (int)(out - d->piece);
+    if (left > 0 && (left != 2 || errno != EINVAL || d->piece_size == 0))
+        return REFUSE("%s is UTF-16 text that is damaged or cut short; save it again",
+                      stream->path);
+    memcpy(d->at.carry, in, d->at.carried = (int)left);
+    return STATUS_OK;
 }
 
 // The piece is empty at the end.
 static Status decode_piece(const Stream *stream) {
     Decoder *d = stream->decoder;
-    void *out = stream->is_utf16 ? (void *)d->units : d->piece;
+    void *out = stream->is_utf16 ? d->units + 2 : d->piece;
     int size = (int)min_i64(PIECE_BYTES, d->file_size - d->at.file_offset);
     d->piece_size = 0;
     if (stream->is_gzipped) {
@@ -147,45 +146,35 @@ static Status decode_piece(const Stream *stream) {
     return STATUS_OK;
 }
 
-// When the points run out, every second one is dropped.
-static Status leave_point(const Stream *stream) {
-    Decoder *d = stream->decoder;
-    if (d->point_count == MAX_POINTS) {
-        for (int i = 1; i < MAX_POINTS; i++) {
-            if (i % 2 == 1)
-                point_release(&d->points[i]);
-            else
-                d->points[i / 2] = d->points[i], d->points[i] = (Point){0};
-        }
-        d->point_count /= 2;
-        d->spacing *= 2;
-    }
-    return point_copy(stream, &d->at, &d->points[d->point_count++]);
-}
-
 static void decoder_release(Decoder *decoder) {
-    for (int i = 0; decoder && i < MAX_POINTS; i++)
+    if (!decoder)
+        return;
+    for (int i = 0; i < MAX_POINTS; i++)
         point_release(&decoder->points[i]);
-    if (decoder)
-        point_release(&decoder->at);
+    point_release(&decoder->at);
+    if (decoder->converter && (intptr_t)decoder->converter != -1)
+        iconv_close(decoder->converter);
     free(decoder);
 }
 
-static Status decode_all(Stream *stream, bool is_big_endian) {
+static Status decode_all(Stream *stream, const char *encoding) {
     const int64_t file_size = stream->decoder ? stream->decoder->file_size : stream->size;
     decoder_release(stream->decoder);
     Decoder *d = stream->decoder = calloc(1, sizeof *d);
     if (!d)
         return out_of_memory(stream);
-    d->file_size = file_size, d->spacing = FIRST_SPACING, d->is_big_endian = is_big_endian;
+    d->file_size = file_size;
+    const int64_t spacing = max_i64(file_size / MAX_POINTS + 1, MIN_SPACING);
+    if (encoding && (intptr_t)(d->converter = iconv_open("UTF-8", encoding)) == -1)
+        return FAIL("cannot read %s as %s: %s", stream->path, encoding, strerror(errno));
     if (stream->is_gzipped) {
         d->at.inflater = calloc(1, sizeof *d->at.inflater);
         if (!d->at.inflater || inflateInit2(d->at.inflater, 16 + MAX_WBITS) != Z_OK)
             return out_of_memory(stream);
     }
     do {
-        if (d->at.offset >= d->point_count * d->spacing)
-            TRY(leave_point(stream));
+        if (d->at.file_offset >= d->point_count * spacing)
+            TRY(point_copy(stream, &d->at, &d->points[d->point_count++]));
         TRY(decode_piece(stream));
     } while (d->piece_size > 0);
     stream->size = d->at.offset;
@@ -199,7 +188,7 @@ Status stream_open(const char *path, Stream **opened) {
     Stream *stream = *opened = malloc(sizeof *stream);
     if (!stream)
         return FAIL("out of memory reading %s", path);
-    *stream = (Stream){path, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+    *stream = (Stream){.path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
     struct stat file;
     if (stream->descriptor < 0 || fstat(stream->descriptor, &file) != 0)
         return REFUSE("cannot read %s: %s", path, strerror(errno));
@@ -212,7 +201,7 @@ Status stream_open(const char *path, Stream **opened) {
     unsigned char magic[2] = {0};
     TRY(read_file(stream, 0, min_i64(sizeof magic, stream->size), magic));
     stream->is_gzipped = magic[0] == 0x1f && magic[1] == 0x8b;
-    return stream->is_gzipped ? decode_all(stream, false) : STATUS_OK;
+    return stream->is_gzipped ? decode_all(stream, NULL) : STATUS_OK;
 }
 
 Status stream_decode_text(Stream *stream) {
@@ -224,7 +213,7 @@ Status stream_decode_text(Stream *stream) {
     const bool is_big =
         (start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1] && !start[2] && start[3]);
     stream->is_utf16 = is_little || is_big;
-    return stream->is_utf16 ? decode_all(stream, is_big) : STATUS_OK;
+    return stream->is_utf16 ? decode_all(stream, is_big ? "UTF-16BE" : "UTF-16LE") : STATUS_OK;
 }
 
 static Status seek(const Stream *stream, int64_t offset) {

@@ -22,7 +22,7 @@ static Status check_weights(const Table *table, const double *weights, bool *has
 static bool is_same_id(const char *beside_weight, const char *in_table) {
     const Span a = level_name(beside_weight + (beside_weight[0] == '\'' && in_table[0] != '\''));
     const Span b = level_name(in_table);
-    if (a.length == b.length && memcmp(a.text, b.text, a.length) == 0)
+    if (span_equals(a, b))
         return true;
     double x, y;
     return number_parse(a, &x) && number_parse(b, &y) && x == y && fabs(x) < 0x1p53;
@@ -87,8 +87,8 @@ Status table_read_weights(const char *path, const Table *rows, Arena *arena, dou
 Status table_write_weights(const Job *job, TablePlan file, const Table *table, int id,
                            const double *weights) {
     SCOPED_ARENA(scratch);
-    OutputColumn columns[2] = {{"weight", CELL_DOUBLE, "weights"}};
-    Cells cells[2] = {{weights}};
+    OutputColumn columns[2] = {{.name = "weight", .type = CELL_DOUBLE, .dataset = "weights"}};
+    Cells cells[2] = {{.values = weights}};
     if (id >= 0)
         TRY(table_column_for_output(table, id, &scratch, &columns[1], &cells[1]));
     file.format = WEIGHTS_FORMAT;

@@ -3,7 +3,7 @@
 
 #include "table/writer.h"
 
-// This rank's share of the weights for `rows`: finite, not negative and not all zero. Ids that were
+// This rank's weights for `rows`: finite, not negative and not all zero. Ids that were
 // written beside them must be those of `rows`.
 Status table_read_weights(const char *path, const Table *rows, Arena *arena, double **weights);
 

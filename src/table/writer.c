@@ -77,7 +77,7 @@ void table_writer_add_matrix(TableWriter *writer, int64_t count, const void *val
         return;
     }
     for (int c = 0; c < width; c++)
-        writer->cells[c] = (Cells){cell_at(columns, (Cells){values}, c), width};
+        writer->cells[c] = (Cells){cell_at(columns, (Cells){.values = values}, c), width};
     table_writer_add(writer, count, writer->cells);
 }
 

@@ -42,7 +42,7 @@ Status table_column_for_output(const Table *table, int column, Arena *arena, Out
     TRY(comm_agree(table->comm, arena_status(arena)));
     *output = (OutputColumn){table->columns[column].name, CELL_INTEGER,
                              .longest = table->columns[column].longest};
-    *cells = (Cells){integers};
+    *cells = (Cells){.values = integers};
     while (row < count && is_same_as_integer(texts[row], &integers[row]))
         row++;
     if (!comm_any(table->comm, row < count))

@@ -1,4 +1,7 @@
+// With snprintf alone, `convert` takes ten times as long to write a CSV file of numbers.
 #include "text/number_text.h"
+
+#include "base/c_locale.h"
 
 #include <float.h>
 #include <math.h>
@@ -74,6 +77,7 @@ static int write_decimal(Decimal decimal, char *out) {
 }
 
 static int format_with_libc(double value, bool is_float, char *out) {
+    SCOPED_C_LOCALE;
     for (int precision = is_float ? FLT_DIG : DBL_DIG;; precision++) {
         const int length = snprintf(out, NUMBER_TEXT_SIZE, "%.*g", precision, value);
         if (!isfinite(value) || (is_float ? strtof(out, NULL) : strtod(out, NULL)) == value)

@@ -1,15 +1,12 @@
+// With strtod alone, `convert` takes twice as long to read what numpy.savetxt writes.
 #include "text/number_text.h"
 
-#include "base/numbers.h"
+#include "base/c_locale.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { MAX_EXACT_DIGITS = 19, LARGEST_POWER = 27 };
-
-static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                       1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                       1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
 static double power_of_two(int exponent) {
     const uint64_t bits = (uint64_t)(1023 + exponent) << 52;
@@ -34,6 +31,7 @@ static bool parse_with_libc(Span span, double *value) {
         return false;
     memcpy(copy, span.text, span.length);
     copy[span.length] = '\0';
+    SCOPED_C_LOCALE;
     *value = strtod(copy, NULL);
     return true;
 }
@@ -67,13 +65,6 @@ static bool parse_exponent(const char *at, const char *end, int *exponent) {
     return true;
 }
 
-static int count_leading_zeros(const char *at, const char *end) {
-    int zeros = 0;
-    for (; at < end && (*at == '0' || *at == '.'); at++)
-        zeros += *at == '0';
-    return zeros;
-}
-
 bool number_parse(Span span, double *value) {
     if (span.length == 0)
         return false;
@@ -92,16 +83,10 @@ bool number_parse(Span span, double *value) {
     }
     if (count == 0 || (at < end && !parse_exponent(at, end, &exponent)))
         return false;
-    if (count > MAX_EXACT_DIGITS && count - count_leading_zeros(start, at) > MAX_EXACT_DIGITS)
+    if (count > MAX_EXACT_DIGITS || exponent > 0 || exponent < -LARGEST_POWER)
         return parse_with_libc(span, value);
-    double size;
-    if (digits <= 1ULL << 53 && abs(exponent) < LENGTH_OF(powers_of_ten))
-        size = exponent < 0 ? (double)(int64_t)digits / powers_of_ten[-exponent]
-                            : (double)(int64_t)digits * powers_of_ten[exponent];
-    else if (digits > 0 && exponent < 0 && exponent >= -LARGEST_POWER)
-        size = number_divide(digits, -exponent);
-    else
-        return parse_with_libc(span, value);
+    const double size =
+        digits > 0 && exponent < 0 ? number_divide(digits, -exponent) : (double)digits;
     *value = copysign(size, 0.5 - is_negative);
     return true;
 }

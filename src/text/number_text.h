@@ -23,33 +23,7 @@ int number_format_integer(int64_t value, char *out);
 
 // Up to the 27th, the last that fits in 63 bits.
 static inline uint64_t power_of_five(int exponent) {
-    static const uint64_t powers[] = {1,
-                                      5,
-                                      25,
-                                      125,
-                                      625,
-                                      3125,
-                                      15625,
-                                      78125,
-                                      390625,
-                                      1953125,
-                                      9765625,
-                                      48828125,
-                                      244140625,
-                                      1220703125,
-                                      6103515625,
-                                      30517578125,
-                                      152587890625,
-                                      762939453125,
-                                      3814697265625,
-                                      19073486328125,
-                                      95367431640625,
-                                      476837158203125,
-                                      2384185791015625,
-                                      11920928955078125,
-                                      59604644775390625,
-                                      298023223876953125,
-                                      1490116119384765625,
-                                      7450580596923828125};
-    return powers[exponent];
+    static const uint64_t ones[] = {1, 5, 25, 125, 625, 3125, 15625, 78125};
+    static const uint64_t eights[] = {1, 390625, 152587890625, 59604644775390625};
+    return ones[exponent & 7] * eights[exponent >> 3];
 }

@@ -26,8 +26,12 @@ static inline bool is_blank(char letter) {
     return letter == ' ' || letter == '\t';
 }
 
+static inline bool span_equals(Span a, Span b) {
+    return a.length == b.length && memcmp(a.text, b.text, b.length) == 0;
+}
+
 static inline bool span_is(Span span, const char *word) {
-    return strlen(word) == (size_t)span.length && memcmp(span.text, word, span.length) == 0;
+    return span_equals(span, span_of(word));
 }
 
 static inline bool span_is_any_case(Span span, const char *word) {

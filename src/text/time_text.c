@@ -88,7 +88,7 @@ static bool take_numeric_date(Span *span, bool day_first, Date *date) {
         !span_take(span, separator))
         return false;
     if (digits == 4) {
-        *date = (Date){first, second};
+        *date = (Date){.year = first, .month = second};
         return take_small(span, &date->day);
     }
     *date = (Date){0, day_first ? second : first, day_first ? first : second};

@@ -2,64 +2,47 @@
 
 #include "base/numbers.h"
 
-static bool is_character(uint32_t code) {
-    return code < 0xd800 || (code >= 0xe000 && code < 0x110000);
-}
-
-static bool is_continuation(char byte) {
-    return (byte & 0xc0) == 0x80;
-}
+#include <iconv.h>
+#include <pthread.h>
+#include <utf8proc.h>
+#include <wchar.h>
 
 int utf8_encode(uint32_t code, char *out) {
-    static const unsigned char leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    code = is_character(code) ? code : 0xfffd;
-    const int length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (int i = length - 1; i > 0; i--, code >>= 6)
-        out[i] = (char)(0x80 | (code & 0x3f));
-    out[0] = (char)(leads[length] | code);
-    return length;
+    const bool is_valid = utf8proc_codepoint_valid((int32_t)code);
+    return (int)utf8proc_encode_char(is_valid ? (int32_t)code : 0xfffd, (uint8_t *)out);
 }
 
-// The length of the character at the start, or 0 if there is none.
-static int decode(const char *text, int available, uint32_t *code) {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char lead = (unsigned char)text[0];
-    *code = lead;
-    if (lead < 0x80)
-        return 1;
-    const int length = lead >= 0xf8   ? 0
-                       : lead >= 0xf0 ? 4
-                       : lead >= 0xe0 ? 3
-                       : lead >= 0xc0 ? 2
-                                      : 0;
-    if (length == 0 || length > available)
-        return 0;
-    *code &= 0x7fU >> length;
-    for (int i = 1; i < length; i++) {
-        if (!is_continuation(text[i]))
-            return 0;
-        *code = *code << 6 | (text[i] & 0x3f);
-    }
-    return *code >= smallest[length] && is_character(*code) ? length : 0;
+// The length of the character at the start, or a negative number if there is none.
+static int decode(const char *text, int available, int32_t *code) {
+    *code = (unsigned char)*text;
+    return *code < 0x80 ? 1 : (int)utf8proc_iterate((const uint8_t *)text, available, code);
 }
 
 bool utf8_is_valid(Span span) {
-    uint32_t code;
-    for (int at = 0, length; at < span.length; at += length) {
-        length = decode(span.text + at, span.length - at, &code);
-        if (length == 0)
+    int32_t code;
+    for (int at = 0, length; at < span.length; at += length)
+        if ((length = decode(span.text + at, span.length - at, &code)) < 0)
             return false;
-    }
     return true;
 }
 
-// Windows-1252 differs from Latin-1 only from 0x80 to 0x9f.
-static uint32_t from_windows_1252(unsigned char byte) {
-    static const uint16_t codes[] = {0x20ac, 0x81,   0x201a, 0x192,  0x201e, 0x2026, 0x2020, 0x2021,
-                                     0x2c6,  0x2030, 0x160,  0x2039, 0x152,  0x8d,   0x17d,  0x8f,
-                                     0x90,   0x2018, 0x2019, 0x201c, 0x201d, 0x2022, 0x2013, 0x2014,
-                                     0x2dc,  0x2122, 0x161,  0x203a, 0x153,  0x9d,   0x17e,  0x178};
-    return byte >= 0x80 && byte < 0xa0 ? codes[byte - 0x80] : byte;
+static wchar_t windows_1252[256];
+
+// Once, since cells are converted one by one. A byte that has no meaning keeps its number.
+static void learn_windows_1252(void) {
+    iconv_t converter = iconv_open("WCHAR_T", "CP1252");
+    for (int i = 0; i < LENGTH_OF(windows_1252); i++) {
+        windows_1252[i] = i;
+        iconv(converter, &(char *){&(char){(char)i}}, &(size_t){1},
+              &(char *){(char *)&windows_1252[i]}, &(size_t){sizeof(wchar_t)});
+    }
+    iconv_close(converter);
+}
+
+static int32_t from_windows_1252(char byte) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, learn_windows_1252);
+    return windows_1252[(unsigned char)byte];
 }
 
 int utf8_copy(Span span, char *out) {
@@ -68,7 +51,7 @@ int utf8_copy(Span span, char *out) {
         memcpy(out, span.text, length = span.length);
     else
         for (int i = 0; i < span.length; i++)
-            length += utf8_encode(from_windows_1252((unsigned char)span.text[i]), out + length);
+            length += utf8_encode(from_windows_1252(span.text[i]), out + length);
     out[length] = '\0';
     return length;
 }
@@ -78,9 +61,9 @@ Excerpt excerpt_of(Span span) {
     const bool is_utf8 = utf8_is_valid(span);
     int at = 0, length = 0;
     while (at < span.length && length + 8 <= (int)sizeof excerpt.text) {
-        uint32_t code = from_windows_1252((unsigned char)span.text[at]);
+        int32_t code = is_utf8 ? 0 : from_windows_1252(span.text[at]);
         at += is_utf8 ? decode(span.text + at, span.length - at, &code) : 1;
-        const bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
+        const bool is_control = utf8proc_category(code) == UTF8PROC_CATEGORY_CC;
         length += utf8_encode(is_control ? ' ' : code, excerpt.text + length);
     }
     if (at < span.length)
@@ -88,41 +71,36 @@ Excerpt excerpt_of(Span span) {
     return excerpt;
 }
 
-static uint32_t next_in_lower_case(const char **text) {
-    uint32_t code;
-    *text += max_i64(decode(*text, 4, &code), 1);
-    if ((code >= 'A' && code <= 'Z') || (code >= 0xc0 && code <= 0xde && code != 0xd7) ||
-        (code >= 0x391 && code <= 0x3ab) || (code >= 0x410 && code <= 0x42f))
-        return code + 32;
-    return code >= 0x400 && code < 0x410 ? code + 80 : code;
+static int32_t next_in_lower_case(const char **text) {
+    int32_t code;
+    const int length = decode(*text, -1, &code);
+    *text += max_i64(length, 1);
+    return utf8proc_tolower(length > 0 ? code : (unsigned char)(*text)[-1]);
 }
 
 int utf8_compare_any_case(const char *a, const char *b) {
     for (;;) {
-        const uint32_t first = next_in_lower_case(&a), second = next_in_lower_case(&b);
+        const int32_t first = next_in_lower_case(&a), second = next_in_lower_case(&b);
         if (first != second || first == 0)
             return (first > second) - (first < second);
     }
 }
 
 uint64_t utf8_appearance(const char *text) {
-    // The letters under the accents from U+00C0 on.
-    static const char bases[] = "aaaaaa ceeeeiiii nooooo  uuuuy  aaaaaa ceeeeiiii nooooo  uuuuy y"
-                                "aaaaaaccccccccdd  eeeeeeeeeegggggggghh  iiiiiiiii   jjkk llllll "
-                                "   nnnnnn   oooooo  rrrrrrsssssssstttt  uuuuuuuuuuuuwwyyyzzzzzz ";
+    const utf8proc_option_t plainly =
+        UTF8PROC_COMPAT | UTF8PROC_DECOMPOSE | UTF8PROC_IGNORE | UTF8PROC_LUMP;
     uint64_t hash = 0;
     while (*text) {
-        uint32_t code = next_in_lower_case(&text);
-        if (code > 0xff00 && code < 0xff5f) // the full-width forms of ASCII
-            code = code - 0xfee0 + (code > 0xff20 && code < 0xff3b ? 32 : 0);
-        if (code >= 0xc0 && code < 0x180 && bases[code - 0xc0] != ' ')
-            code = (uint32_t)bases[code - 0xc0];
-        if (code >= 0x2010 && code <= 0x201d) // dashes and curly quotes
-            code = code < 0x2018 ? '-' : code < 0x201c ? '\'' : '"';
-        const bool is_accent = code >= 0x300 && code < 0x370;
-        const bool is_space = code == ' ' || code == 0xa0 || code == 0x200b || code == 0xfeff;
-        if (!is_accent && !is_space && !(code == '.' && !*text))
-            hash = mix_bits(hash + code);
+        int32_t parts[32];
+        const int64_t count = utf8proc_decompose_char(next_in_lower_case(&text), parts,
+                                                      LENGTH_OF(parts), plainly, NULL);
+        for (int i = 0; i < count; i++) {
+            const int32_t code = parts[i] == u'“' || parts[i] == u'”' ? '"' : parts[i];
+            // Other scripts' marks are vowels or change the sound, so they count.
+            const bool is_accent = code >= 0x300 && code < 0x370;
+            if (!is_accent && code != ' ' && !(code == '.' && !*text))
+                hash = mix_bits(hash + code);
+        }
     }
     return hash;
 }

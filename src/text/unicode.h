@@ -23,7 +23,7 @@ typedef struct {
 
 Excerpt excerpt_of(Span span);
 
-// Like strcmp, ignoring case in the Latin-1, Greek and Cyrillic alphabets.
+// Like strcmp, ignoring case.
 int utf8_compare_any_case(const char *a, const char *b);
 
 // A hash that ignores case, accents, spaces, the style of letters, quotes and dashes, and a final

@@ -52,7 +52,7 @@ static void open_array(Comm comm, Encoded *encoded) {
 }
 
 static void encode(EncoderOptions options, Encoded *e) {
-    const Job job = {e->table.comm};
+    const Job job = {.comm = e->table.comm};
     ck_assert_ok(encoder_fit(&job, &e->table, NULL, &options, &e->encoder));
     ck_assert_ok(encoder_apply(&job, &e->encoder, &e->table, &e->arena, &e->matrix));
 }
@@ -64,7 +64,7 @@ static uint64_t fingerprint(const Encoded *encoded) {
 START_TEST(standard_scaling_matches_long_double) {
     SCOPED(encoded_release) Encoded e = {0};
     open_array(world(), &e);
-    encode((EncoderOptions){ENCODE_FOR_KERNEL}, &e);
+    encode((EncoderOptions){.purpose = ENCODE_FOR_KERNEL}, &e);
     ck_assert_int_eq(e.matrix.width, WIDTH + 1);
     for (int c = 0; c < WIDTH; c++) {
         long double sum = 0, squares = 0, count = 0;
@@ -89,7 +89,8 @@ START_TEST(standard_scaling_matches_long_double) {
 }
 
 START_TEST(ranks_and_storage_change_no_bit) {
-    const EncoderOptions options = {(EncoderPurpose)(_i % 3), (Scaling)(_i / 3)};
+    const EncoderOptions options = {.purpose = (EncoderPurpose)(_i % 3),
+                                    .scaling = (Scaling)(_i / 3)};
     SCOPED(encoded_release) Encoded shared = {0};
     SCOPED(encoded_release) Encoded alone = {0};
     open_array(world(), &shared);
@@ -103,15 +104,15 @@ START_TEST(ranks_and_storage_change_no_bit) {
 
     encoder_release(&shared.encoder);
     ck_assert_ok(encoder_from_json(json, "model", &shared.encoder));
-    ck_assert_ok(encoder_apply(&(Job){world()}, &shared.encoder, &shared.table, &shared.arena,
-                               &shared.matrix));
+    ck_assert_ok(encoder_apply(&(Job){.comm = world()}, &shared.encoder, &shared.table,
+                               &shared.arena, &shared.matrix));
     ck_assert_uint_eq(fingerprint(&shared), fingerprint(&alone));
 }
 
 START_TEST(unscaled_integers_stay_exact) {
     SCOPED(encoded_release) Encoded e = {0};
     open_array(world(), &e);
-    encode((EncoderOptions){ENCODE_FOR_KERNEL, SCALE_NONE}, &e);
+    encode((EncoderOptions){.purpose = ENCODE_FOR_KERNEL, .scaling = SCALE_NONE}, &e);
     for (int64_t i = 0; i < e.matrix.rows.count; i += 7) {
         const float *row = e.matrix.values + i * e.matrix.width;
         ck_assert(row[HEAVY] + e.encoder.features[HEAVY].offset ==
@@ -125,7 +126,7 @@ START_TEST(pixels_share_a_scale_and_keep_their_holes) {
     const double pixels[] = {0, 51, NAN, 255};
     SCOPED(encoded_release) Encoded e = {0};
     ck_assert_ok(table_from_array(comm_wrap(MPI_COMM_SELF), "pixels", pixels, 2, 2, &e.table));
-    encode((EncoderOptions){ENCODE_PIXELS}, &e);
+    encode((EncoderOptions){.purpose = ENCODE_PIXELS}, &e);
     ck_assert_int_eq(e.matrix.width, 2);
     const float *out = e.matrix.values;
     ck_assert(out[0] == 0 && out[1] == 0.2F && isnan(out[2]) && out[3] == 1);
@@ -135,14 +136,14 @@ START_TEST(written_tables_encode_the_same) {
     SCOPED(encoded_release) Encoded original = {0};
     SCOPED(encoded_release) Encoded copy = {0};
     open_array(world(), &original);
-    encode((EncoderOptions){ENCODE_FOR_MODEL}, &original);
+    encode((EncoderOptions){.purpose = ENCODE_FOR_MODEL}, &original);
     SCOPED(scan_end) Scan scan = {0};
     SCOPED(table_writer_discard) TableWriter writer = {0};
     OutputColumn columns[WIDTH];
     Cells cells[WIDTH];
     ck_assert_ok(scan_begin_all(&original.table, &scan));
     table_columns_of_scan(&scan, columns, cells);
-    const Job job = {world()};
+    const Job job = {.comm = world()};
     const TablePlan plan = {scratch_path(_i < 2 ? "copy.h5" : "copy.csv"), .total_rows = ROWS,
                             .column_count = WIDTH, .columns = columns, .as_matrix = _i == 1};
     ck_assert_ok(table_writer_begin(&job, &plan, &writer));
@@ -152,7 +153,7 @@ START_TEST(written_tables_encode_the_same) {
     ck_assert_ok(table_writer_end_part(&writer));
     ck_assert_ok(table_writer_commit(&writer));
     ck_assert_ok(table_open(world(), plan.path, NULL, &copy.table));
-    encode((EncoderOptions){ENCODE_FOR_MODEL}, &copy);
+    encode((EncoderOptions){.purpose = ENCODE_FOR_MODEL}, &copy);
     ck_assert_uint_eq(fingerprint(&copy), fingerprint(&original));
 }
 

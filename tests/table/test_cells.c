@@ -30,26 +30,27 @@ START_TEST(cells_have_their_kind_and_value) {
         {"1/13/24", KIND_MONTH_FIRST, 1705104000},
         {"01/02/2024", KIND_UNSURE_DATE, 1704153600},
         {"TRUE", KIND_BOOLEAN, 1},
-        {"V57.1", KIND_CODE},
-        {"2009_10", KIND_WORD},
-        {"2023-02-29", KIND_WORD},
-        {"0x1F", KIND_WORD},
-        {"1.2.10", KIND_WORD},
-        {"12,34,5", KIND_WORD},
-        {"None", KIND_WORD},
-        {"Nan", KIND_WORD},
-        {"-", KIND_WORD},
-        {"#N/A", KIND_MISSING},
+        {.text = "V57.1", .kind = KIND_CODE},
+        {.text = "2009_10", .kind = KIND_WORD},
+        {.text = "2023-02-29", .kind = KIND_WORD},
+        {.text = "0x1F", .kind = KIND_WORD},
+        {.text = "1.2.10", .kind = KIND_WORD},
+        {.text = "12,34,5", .kind = KIND_WORD},
+        {.text = "None", .kind = KIND_WORD},
+        {.text = "Nan", .kind = KIND_WORD},
+        {.text = "-", .kind = KIND_WORD},
+        {.text = "#N/A", .kind = KIND_MISSING},
     };
     const CellRules rules = {0};
     for (int i = 0; i < LENGTH_OF(cases); i++) {
         bool is_plain;
         const CellKind kind = cell_kind(&rules, span_of(cases[i].text), &is_plain);
         ck_assert_msg(kind == cases[i].kind, "%s has the kind %d", cases[i].text, kind);
-        const Column column = {.type = kind_is_number(kind)   ? COLUMN_NUMBER
-                                       : kind == KIND_BOOLEAN ? COLUMN_BOOLEAN
-                                                              : COLUMN_TIME,
-                               .style = {kind == KIND_COMMA, kind == KIND_DAY_FIRST}};
+        const Column column = {
+            .type = kind_is_number(kind)   ? COLUMN_NUMBER
+                    : kind == KIND_BOOLEAN ? COLUMN_BOOLEAN
+                                           : COLUMN_TIME,
+            .style = {.decimal_comma = kind == KIND_COMMA, .day_first = kind == KIND_DAY_FIRST}};
         double value = 0;
         if (kind <= KIND_BOOLEAN)
             ck_assert(cell_number(&rules, &column, span_of(cases[i].text), &value));

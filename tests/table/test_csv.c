@@ -140,11 +140,12 @@ static double some_number(int seed, int64_t row) {
 }
 
 static const char *write_hostile(int seed, int64_t total) {
-    const OutputColumn columns[] = {
-        {"row", CELL_INTEGER}, {"a/b", CELL_DOUBLE}, {"text", CELL_TEXT, .longest = LONGEST_CELL}};
+    const OutputColumn columns[] = {{.name = "row", .type = CELL_INTEGER},
+                                    {.name = "a/b", .type = CELL_DOUBLE},
+                                    {"text", CELL_TEXT, .longest = LONGEST_CELL}};
     const TablePlan plan = {scratch_path(seed % 5 == 4 ? "hostile.h5" : "hostile.csv"),
                             .total_rows = total, .column_count = 3, .columns = columns};
-    const Job job = {world()};
+    const Job job = {.comm = world()};
     SCOPED(table_writer_discard) TableWriter writer = {0};
     ck_assert_ok(table_writer_begin(&job, &plan, &writer));
     for (int part = 0; part < 2; part++) {
@@ -156,7 +157,8 @@ static const char *write_hostile(int seed, int64_t total) {
             char buffer[LONGEST_CELL];
             const char *text = hostile_text(seed, row, buffer);
             const double number = some_number(seed, row);
-            table_writer_add(&writer, 1, (Cells[]){{&row}, {&number}, {&text}});
+            table_writer_add(&writer, 1,
+                             (Cells[]){{.values = &row}, {.values = &number}, {.values = &text}});
         }
         ck_assert_ok(table_writer_end_part(&writer));
     }

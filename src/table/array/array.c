@@ -2,7 +2,7 @@
 #include "comm/rows.h"
 #include "table/array/binary.h"
 
-// A rank's share and the block after it, as the rows that it holds and copies of those around them.
+// A rank's rows and the block after it, as the rows that it holds and copies of those around them.
 typedef struct {
     BinaryTable binary;
     RowRange pieces[3];
@@ -24,10 +24,10 @@ static Status load_rows(BinaryTable *binary, Slab *slab) {
 }
 
 static Status describe(Table *table, int64_t total, int width) {
-    static const TableReader reader = {binary_read_chunk};
+    static const TableReader reader = {.read_chunk = binary_read_chunk};
     TRY(table_shape_as_array(table, 2, (int64_t[]){total, width}));
     TRY(binary_begin(table, &reader, sizeof(ArrayTable), load_rows, 1));
-    binary_lay_out_matrix(table, (Element){ELEMENT_FLOAT, sizeof(double)}, false);
+    binary_lay_out_matrix(table, (Element){.kind = ELEMENT_FLOAT, .bytes = sizeof(double)}, false);
     json_object_set_new(table->layout, "format", json_string("array"));
     return table_settle_names(table);
 }
@@ -49,7 +49,7 @@ Status table_from_array(Comm comm, const char *name, const double *values, int64
     array->pieces[2] = (RowRange){held.total, after, max_i64(end - after, 0)};
     array->values[1] = values;
     for (int p = 0; p < 3; p += 2) {
-        double *copy = ARENA_ARRAY(&table->arena, double, array->pieces[p].count *width);
+        double *copy = ARENA_ARRAY(&table->arena, double, (array->pieces[p].count * width));
         TRY(comm_agree(comm, arena_status(&table->arena)));
         TRY(rows_redistribute(comm, width * sizeof *copy, held, values, array->pieces[p], copy));
         array->values[p] = copy;

@@ -17,7 +17,8 @@ Status binary_begin(Table *table, const TableReader *reader, size_t state_size, 
     Field *fields = ARENA_ARRAY(&table->arena, Field, table->column_count);
     Slab *slabs = ARENA_ARRAY(&table->arena, Slab, slab_count);
     TRY(arena_status(&table->arena));
-    *binary = (BinaryTable){table, load, fields, slabs, slab_count};
+    *binary = (BinaryTable){
+        .table = table, .load = load, .fields = fields, .slabs = slabs, .slab_count = slab_count};
     table->reader = reader;
     table->state = binary;
     return STATUS_OK;
@@ -25,9 +26,11 @@ Status binary_begin(Table *table, const TableReader *reader, size_t state_size, 
 
 void binary_lay_out_matrix(Table *table, Element element, bool by_columns) {
     BinaryTable *binary = table->state;
-    binary->slabs[0] = (Slab){table->column_count * (int64_t)element.bytes, by_columns};
+    binary->slabs[0] =
+        (Slab){.row_bytes = table->column_count * (int64_t)element.bytes, .by_columns = by_columns};
     for (int c = 0; c < table->column_count; c++)
-        binary->fields[c] = (Field){0, c * (int64_t)element.bytes, element};
+        binary->fields[c] =
+            (Field){.slab = 0, .offset = c * (int64_t)element.bytes, .element = element};
 }
 
 static uint64_t read_bits(const char *at, Element element) {
@@ -297,6 +300,6 @@ Status binary_finish(Table *table) {
         column->longest = field->is_boolean ? (int)strlen("false") : NUMBER_TEXT_SIZE;
     }
     evidence_pool(table->comm, evidence, text_count, 0);
-    survey_decide(table, evidence, texts, text_count, true);
+    decide_column_types(table, evidence, texts, text_count, true);
     return comm_agree(table->comm, arena_status(&table->arena));
 }

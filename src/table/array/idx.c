@@ -5,9 +5,13 @@
 enum { FIRST_TYPE = 8 };
 
 static Status read_header(Table *table, Stream *stream) {
-    static const Element types[] = {{ELEMENT_UNSIGNED, 1}, {ELEMENT_SIGNED, 1}, {0},
-                                    {ELEMENT_SIGNED, 2},   {ELEMENT_SIGNED, 4}, {ELEMENT_FLOAT, 4},
-                                    {ELEMENT_FLOAT, 8}};
+    static const Element types[] = {{.kind = ELEMENT_UNSIGNED, .bytes = 1},
+                                    {.kind = ELEMENT_SIGNED, .bytes = 1},
+                                    {0},
+                                    {.kind = ELEMENT_SIGNED, .bytes = 2},
+                                    {.kind = ELEMENT_SIGNED, .bytes = 4},
+                                    {.kind = ELEMENT_FLOAT, .bytes = 4},
+                                    {.kind = ELEMENT_FLOAT, .bytes = 8}};
     unsigned char header[20] = {0};
     TRY(stream_read(stream, 0, min_i64(sizeof header, stream->size), header));
     const int type = header[2] - FIRST_TYPE, rank = header[3], length = 4 + 4 * rank;

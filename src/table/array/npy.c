@@ -142,7 +142,7 @@ static Status describe_records(const Header *header, int64_t data_offset) {
     TRY(raw_array_begin(table, data_offset, "npy"));
     BinaryTable *binary = table->state;
     for (int m = 0, c = 0; m < header->member_count; m++) {
-        Field field = {0, binary->slabs[0].row_bytes};
+        Field field = {.slab = 0, .offset = binary->slabs[0].row_bytes};
         if (!parse_type(header->types[m], &field) ||
             (header->types[m][1] == 'V' && !is_padding(header, m)))
             return refuse_type(table, header->types[m]);

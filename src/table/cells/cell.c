@@ -18,11 +18,9 @@ CellRules *cell_rules_make(Arena *arena, const ReadOptions *options) {
 }
 
 static bool is_listed(Names words, Span cell) {
-    for (int i = 0; i < words.count; i++) {
-        const Span word = span_trim(span_of(words.names[i]));
-        if (word.length == cell.length && memcmp(word.text, cell.text, cell.length) == 0)
+    for (int i = 0; i < words.count; i++)
+        if (span_equals(span_trim(span_of(words.names[i])), cell))
             return true;
-    }
     return false;
 }
 
@@ -56,32 +54,6 @@ bool cell_is_missing(const CellRules *rules, Span cell) {
            !is_listed(rules->options.real_words, cell);
 }
 
-static const char *skip_digits(const char *at, const char *end) {
-    for (uint64_t word; end - at >= 8; at += 8) {
-        memcpy(&word, at, sizeof word);
-        word ^= 0x3030303030303030;
-        if ((word | (word + 0x7676767676767676)) & 0x8080808080808080)
-            break;
-    }
-    while (at < end && is_digit(*at))
-        at++;
-    return at;
-}
-
-// Most cells are digits with at most one point, and their kind needs no arithmetic.
-static bool is_simple_number(Span cell, CellKind *kind) {
-    const char *end = cell.text + cell.length, *start = cell.text + (cell.text[0] == '-');
-    const char *point = start;
-    while (point < end && is_digit(*point))
-        point++;
-    *kind = KIND_NUMBER;
-    if (point == start || point == end || cell.length > 40)
-        return point > start && cell.length <= 40;
-    const bool could_be_thousands = end - point == 4 && point - start <= 3 && *start != '0';
-    *kind = could_be_thousands ? KIND_UNSURE_POINT : KIND_POINT;
-    return *point == '.' && skip_digits(point + 1, end) == end;
-}
-
 // A letter or two and then digits, as in lists of diagnoses and parts.
 static bool is_code(Span cell) {
     int at = 0;
@@ -107,7 +79,8 @@ static CellKind number_kind(Span cell) {
 static CellKind time_kind(Span cell) {
     double day_first, month_first;
     const bool day = time_parse(cell, true, &day_first);
-    if (day && skip_digits(cell.text, cell.text + cell.length) == cell.text + 4)
+    const bool starts_with_year = day && is_digit(cell.text[1]) && is_digit(cell.text[2]);
+    if (starts_with_year)
         return KIND_TIME;
     const bool month = time_parse(cell, false, &month_first);
     if (!day || !month)
@@ -116,14 +89,9 @@ static CellKind time_kind(Span cell) {
 }
 
 CellKind cell_kind(const CellRules *rules, Span cell, bool *is_plain) {
-    CellKind kind = KIND_MISSING;
-    *is_plain = cell.length > 0 && is_simple_number(cell, &kind);
-    if (*is_plain && rules->options.missing_words.count == 0)
-        return kind;
+    *is_plain = false;
     if (cell_is_missing(rules, cell))
         return KIND_MISSING;
-    if (*is_plain)
-        return kind;
     if (is_letter(cell.text[0]) && !is_digit(cell.text[cell.length - 1]) && cell.length < 12) {
         if (span_is_any_case(cell, "true") || span_is_any_case(cell, "false"))
             return KIND_BOOLEAN;
@@ -133,7 +101,7 @@ CellKind cell_kind(const CellRules *rules, Span cell, bool *is_plain) {
     *is_plain = number_parse(cell, &value);
     if (*is_plain && memchr(cell.text, 'e', cell.length))
         return memchr(cell.text, '.', cell.length) ? KIND_POINT : KIND_NUMBER;
-    kind = is_letter(cell.text[0]) ? KIND_WORD : number_kind(cell);
+    CellKind kind = is_letter(cell.text[0]) ? KIND_WORD : number_kind(cell);
     kind = kind == KIND_WORD ? time_kind(cell) : kind;
     return kind == KIND_WORD && is_code(cell) ? KIND_CODE : kind;
 }

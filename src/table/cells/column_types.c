@@ -29,89 +29,90 @@ static unsigned kinds_in_file(const Evidence *evidence, int count, unsigned fami
     return kinds;
 }
 
-// One column's trial.
+// What one column's type is decided from.
 typedef struct {
     Table *table;
     Column *column;
     const Evidence *evidence;
     unsigned kinds_elsewhere;
     bool point_is_usual;
-} Case;
+} Typing;
 
 // "row 3 holds 'Oslo'", for the first cell of these kinds.
-static const char *first_of(const Case *c, unsigned kinds) {
-    const Evidence *evidence = c->evidence;
+static const char *first_of(const Typing *t, unsigned kinds) {
+    const Evidence *evidence = t->evidence;
     int first = -1;
     for (int kind = 0; kind < KIND_MISSING; kind++)
         if (kinds & BIT(kind) && evidence->counts[kind] > 0 &&
             (first < 0 || evidence->firsts[kind].row < evidence->firsts[first].row))
             first = kind;
     const char *text = first < 0 ? NULL
-                                 : arena_printf(&c->table->arena, "row %s holds '%s'",
+                                 : arena_printf(&t->table->arena, "row %s holds '%s'",
                                                 text_count(evidence->firsts[first].row + 1).text,
                                                 evidence->firsts[first].cell.text);
     return text ? text : "";
 }
 
-static void object(const Case *c, const char *before, unsigned kinds, const char *after) {
-    c->column->type = COLUMN_TEXT;
-    c->column->problem = arena_printf(&c->table->arena, "%s, column '%s': %s%s%s", c->table->path,
-                                      c->column->name, before, first_of(c, kinds), after);
+static void set_problem(const Typing *t, const char *before, unsigned kinds, const char *after) {
+    t->column->type = COLUMN_TEXT;
+    t->column->problem = arena_printf(&t->table->arena, "%s, column '%s': %s%s%s", t->table->path,
+                                      t->column->name, before, first_of(t, kinds), after);
 }
 
 // Which of two conventions holds: 0, 1, or -1 when that cannot be told. A flag decides first, then
 // the column's own cells, then the other columns'.
-static int choose(const Case *c, int flag, CellKind first, CellKind second) {
-    const int64_t *counts = c->evidence->counts;
+static int choose(const Typing *t, int flag, CellKind first, CellKind second) {
+    const int64_t *counts = t->evidence->counts;
     if (flag >= 0)
         return flag;
     if (counts[first] > 0 || counts[second] > 0)
         return counts[second] > counts[first];
-    const unsigned elsewhere = c->kinds_elsewhere & (BIT(first) | BIT(second));
+    const unsigned elsewhere = t->kinds_elsewhere & (BIT(first) | BIT(second));
     return elsewhere == BIT(first) ? 0 : elsewhere == BIT(second) ? 1 : -1;
 }
 
-static void decide_numbers(const Case *c) {
-    const int64_t *counts = c->evidence->counts;
-    int comma = choose(c, (int)c->table->rules->options.decimal - 1, KIND_POINT, KIND_COMMA);
+static void decide_numbers(const Typing *t) {
+    const int64_t *counts = t->evidence->counts;
+    int comma = choose(t, (int)t->table->rules->options.decimal - 1, KIND_POINT, KIND_COMMA);
     if (comma < 0 && counts[KIND_UNSURE_COMMA] == 0 &&
-        (c->point_is_usual || counts[KIND_UNSURE_POINT] == 0))
+        (t->point_is_usual || counts[KIND_UNSURE_POINT] == 0))
         comma = 0;
-    Column *column = c->column;
+    Column *column = t->column;
     column->type = COLUMN_NUMBER;
     column->style.decimal_comma = comma == 1;
     column->style.is_local =
-        c->evidence->has_local_number || (comma == 1 && counts[KIND_UNSURE_POINT] > 0);
+        t->evidence->has_local_number || (comma == 1 && counts[KIND_UNSURE_POINT] > 0);
     if (comma < 0)
-        object(c, "", BIT(KIND_UNSURE_POINT) | BIT(KIND_UNSURE_COMMA),
-               ", whose mark could separate decimals or thousands; give --decimal point or "
-               "--decimal comma");
+        set_problem(t, "", BIT(KIND_UNSURE_POINT) | BIT(KIND_UNSURE_COMMA),
+                    ", whose mark could separate decimals or thousands; give --decimal point or "
+                    "--decimal comma");
     else if (counts[comma ? KIND_POINT : KIND_COMMA] > 0)
-        object(c, comma ? "the decimal mark is a comma, but " : "the decimal mark is a point, but ",
-               BIT(comma ? KIND_POINT : KIND_COMMA),
-               "; write all of its numbers one way, check --decimal, or name it in --categorical");
+        set_problem(
+            t, comma ? "the decimal mark is a comma, but " : "the decimal mark is a point, but ",
+            BIT(comma ? KIND_POINT : KIND_COMMA),
+            "; write all of its numbers one way, check --decimal, or name it in --categorical");
 }
 
-static void decide_times(const Case *c) {
-    const int64_t *counts = c->evidence->counts;
+static void decide_times(const Typing *t) {
+    const int64_t *counts = t->evidence->counts;
     const int month_first =
-        choose(c, (int)c->table->rules->options.date_order - 1, KIND_DAY_FIRST, KIND_MONTH_FIRST);
-    c->column->type = COLUMN_TIME;
-    c->column->style.day_first = month_first == 0;
-    c->column->style.is_local = count_of(c->evidence, TIMES & ~BIT(KIND_TIME)) > 0;
+        choose(t, (int)t->table->rules->options.date_order - 1, KIND_DAY_FIRST, KIND_MONTH_FIRST);
+    t->column->type = COLUMN_TIME;
+    t->column->style.day_first = month_first == 0;
+    t->column->style.is_local = count_of(t->evidence, TIMES & ~BIT(KIND_TIME)) > 0;
     if (month_first < 0 && counts[KIND_UNSURE_DATE] > 0)
-        object(c, "", BIT(KIND_UNSURE_DATE),
-               ", and no date in the file tells day from month; give --date-order dmy or "
-               "--date-order mdy");
+        set_problem(t, "", BIT(KIND_UNSURE_DATE),
+                    ", and no date in the file tells day from month; give --date-order dmy or "
+                    "--date-order mdy");
     else if (month_first >= 0 && counts[month_first ? KIND_DAY_FIRST : KIND_MONTH_FIRST] > 0)
-        object(c, month_first ? "the month comes first, but " : "the day comes first, but ",
-               BIT(month_first ? KIND_DAY_FIRST : KIND_MONTH_FIRST),
-               "; write all of its dates one way, or check --date-order");
+        set_problem(t, month_first ? "the month comes first, but " : "the day comes first, but ",
+                    BIT(month_first ? KIND_DAY_FIRST : KIND_MONTH_FIRST),
+                    "; write all of its dates one way, or check --date-order");
 }
 
 // Numbers or dates among words: a few words are a fault, and more make it a column of categories.
-static void decide_mixture(const Case *c, unsigned family, const char *what) {
-    const Evidence *evidence = c->evidence;
+static void decide_mixture(const Typing *t, unsigned family, const char *what) {
+    const Evidence *evidence = t->evidence;
     const unsigned others = EVERYTHING & ~family;
     const int64_t members = count_of(evidence, family), strays = count_of(evidence, others);
     const bool are_codes = strays == evidence->counts[KIND_CODE] && evidence->has_several_words;
@@ -122,47 +123,47 @@ static void decide_mixture(const Case *c, unsigned family, const char *what) {
     snprintf(before, sizeof before, "%s %s, but ",
              members > strays ? "most cells are" : "some cells are", what);
     if ((are_few && !are_codes) || (is_one_word && is_measured))
-        object(c, before, others,
-               "; correct it, list it in --na if it means missing, or name the column in "
-               "--categorical or --drop");
+        set_problem(t, before, others,
+                    "; correct it, list it in --na if it means missing, or name the column in "
+                    "--categorical or --drop");
     else if (members >= strays || is_one_word)
-        c->column->remark = arena_printf(
-            &c->table->arena,
+        t->column->remark = arena_printf(
+            &t->table->arena,
             "%s, column '%s': %s%s, so it is read as categories; name it in --categorical to "
             "confirm that, or list the words that mean missing in --na",
-            c->table->path, c->column->name, before, first_of(c, others));
+            t->table->path, t->column->name, before, first_of(t, others));
 }
 
-static void decide(const Case *c) {
-    Column *column = c->column;
-    const int64_t present = count_of(c->evidence, EVERYTHING);
-    const int64_t numbers = count_of(c->evidence, NUMBERS), times = count_of(c->evidence, TIMES);
-    column->type = c->evidence->counts[KIND_BOOLEAN] == present ? COLUMN_BOOLEAN : COLUMN_TEXT;
+static void decide(const Typing *t) {
+    Column *column = t->column;
+    const int64_t present = count_of(t->evidence, EVERYTHING);
+    const int64_t numbers = count_of(t->evidence, NUMBERS), times = count_of(t->evidence, TIMES);
+    column->type = t->evidence->counts[KIND_BOOLEAN] == present ? COLUMN_BOOLEAN : COLUMN_TEXT;
     if (numbers == present)
-        decide_numbers(c);
+        decide_numbers(t);
     else if (times == present)
-        decide_times(c);
+        decide_times(t);
     else if (numbers > times)
-        decide_mixture(c, NUMBERS, "numbers");
+        decide_mixture(t, NUMBERS, "numbers");
     else if (times > 0)
-        decide_mixture(c, TIMES, "dates");
+        decide_mixture(t, TIMES, "dates");
     column->is_empty = present == 0;
-    column->fits_float = c->evidence->counts[KIND_NUMBER] == present && c->evidence->longest < 8 &&
-                         !c->evidence->has_short_exponent && !c->evidence->has_local_number;
+    column->fits_float = t->evidence->counts[KIND_NUMBER] == present && t->evidence->longest < 8 &&
+                         !t->evidence->has_short_exponent && !t->evidence->has_local_number;
     column->has_numbers = numbers > 0;
-    column->needs_text = column->type != COLUMN_NUMBER || c->evidence->has_long_code;
+    column->needs_text = column->type != COLUMN_NUMBER || t->evidence->has_long_code;
     column->style.is_local &= column->type != COLUMN_TEXT;
     column->longest =
-        (int)max_i64(c->evidence->longest, column->style.is_local ? NUMBER_TEXT_SIZE : 0);
+        (int)max_i64(t->evidence->longest, column->style.is_local ? NUMBER_TEXT_SIZE : 0);
     if (column->type == COLUMN_TEXT)
-        column->first_word = first_of(c, numbers < present ? EVERYTHING & ~NUMBERS : EVERYTHING);
+        column->first_word = first_of(t, numbers < present ? EVERYTHING & ~NUMBERS : EVERYTHING);
 }
 
-void survey_decide(Table *table, const Evidence *evidence, const int *columns, int count,
-                   bool point_is_usual) {
+void decide_column_types(Table *table, const Evidence *evidence, const int *columns, int count,
+                         bool point_is_usual) {
     const unsigned kinds =
         kinds_in_file(evidence, count, NUMBERS) | kinds_in_file(evidence, count, TIMES);
     for (int i = 0; i < count; i++)
-        decide(&(Case){table, &table->columns[columns ? columns[i] : i], &evidence[i], kinds,
-                       point_is_usual});
+        decide(&(Typing){table, &table->columns[columns ? columns[i] : i], &evidence[i], kinds,
+                         point_is_usual});
 }

@@ -52,15 +52,17 @@ void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span 
 }
 
 // False for a cell that needs more than counting.
-static bool count_plain_number(Evidence *evidence, Span cell) {
+static bool count_plain_number(Evidence *evidence, const CellRules *rules, Span padded) {
+    const Span cell = span_trim(padded);
     PlainNumber n;
-    if (!plain_number_scan(cell, &n) || n.whole_digits > 15)
+    if (!plain_number_scan(cell, &n) || n.whole_digits > 15 ||
+        (rules->options.missing_words.count > 0 && cell_is_missing(rules, cell)))
         return false;
     const bool starts_with_zero = n.digits[0] == '0',
                has_point = n.whole_digits + n.is_negative < cell.length;
     const int could_be_thousands = (n.places == 3) & (n.whole_digits <= 3) & !starts_with_zero;
     const int kind = has_point * KIND_POINT + could_be_thousands * (KIND_UNSURE_POINT - KIND_POINT);
-    if (evidence->counts[kind] == 0 || cell.length > evidence->longest)
+    if (evidence->counts[kind] == 0 || padded.length > evidence->longest)
         return false;
     evidence->counts[kind]++;
     evidence->has_long_code |= starts_with_zero & (n.whole_digits > 1);
@@ -69,9 +71,8 @@ static bool count_plain_number(Evidence *evidence, Span cell) {
 
 void evidence_add_row(Evidence *evidence, const CellRules *rules, int64_t row, const Span *cells,
                       int count) {
-    const bool numbers_are_numbers = rules->options.missing_words.count == 0;
     for (int c = 0; c < count; c++)
-        if (!numbers_are_numbers || !count_plain_number(&evidence[c], cells[c]))
+        if (!count_plain_number(&evidence[c], rules, cells[c]))
             evidence_add(&evidence[c], rules, row, cells[c]);
 }
 

@@ -38,8 +38,7 @@ static int *slot_of(const LevelSet *set, Span name, uint64_t hash) {
         if (*slot == 0)
             return slot;
         const Level *level = &set->levels[*slot - 1];
-        if (level->hash == hash && level->name.length == name.length &&
-            memcmp(level->name.text, name.text, name.length) == 0)
+        if (level->hash == hash && span_equals(level->name, name))
             return slot;
     }
 }
@@ -67,20 +66,6 @@ static bool grow(LevelSet *set) {
     return true;
 }
 
-static const char *keep_text(LevelSet *set, Span name) {
-    if (set->free_bytes <= name.length) {
-        const int64_t bytes = name.length + 1 + 8 * (int64_t)set->capacity;
-        set->free_text = ARENA_ARRAY(&set->arena, char, bytes);
-        set->free_bytes = set->free_text ? bytes : 0;
-    }
-    if (!set->free_text)
-        return NULL;
-    const char *text = memcpy(set->free_text, name.text, name.length);
-    set->free_text += name.length + 1;
-    set->free_bytes -= name.length + 1;
-    return text;
-}
-
 int levels_add(LevelSet *set, Span name, int64_t count) {
     if (set->is_full || set->is_out_of_memory)
         return -1;
@@ -90,10 +75,11 @@ int levels_add(LevelSet *set, Span name, int64_t count) {
     const uint64_t hash = span_hash(name);
     int *slot = slot_of(set, name, hash);
     if (*slot == 0) {
-        name.text = keep_text(set, name);
-        set->is_out_of_memory = !name.text;
-        if (!name.text)
+        char *copy = text_pool_take(&set->pool, &set->arena, name.length + 1);
+        set->is_out_of_memory = !copy;
+        if (!copy)
             return -1;
+        name.text = memcpy(copy, name.text, name.length);
         set->levels[set->count] = (Level){name, hash};
         *slot = ++set->count;
         set->is_full = set->count > TABLE_MAX_LEVELS;

@@ -3,6 +3,7 @@
 
 #include "table/table.h"
 #include "text/span.h"
+#include "text/text_pool.h"
 
 typedef struct {
     Span name; // terminated
@@ -17,8 +18,7 @@ typedef struct {
     Level *levels;
     int *slots; // [2 × capacity] positions in `levels`, plus one
     bool is_full, is_out_of_memory;
-    char *free_text;
-    int64_t free_bytes;
+    TextPool pool;
     Arena arena;
 } LevelSet;
 

@@ -237,7 +237,7 @@ static Status begin(Table *table, Stream *stream) {
     table->reader = &reader, table->state = text;
     TRY(stream_decode_text(stream));
     TRY(dialect_detect(table, stream, &text->dialect));
-    text->records = (Records){stream, text->dialect.separator};
+    text->records = (Records){.stream = stream, .separator = text->dialect.separator};
     return STATUS_OK;
 }
 
@@ -317,7 +317,7 @@ static Status open_text(Table *table, const TableSource *source) {
     TRY(comm_agree(comm, drop_void_columns(table, range.evidence)));
     // Semicolons are the mark of countries that write 1.234 for a thousand and more.
     const bool point_is_usual = ((TextTable *)table->state)->dialect.separator.delimiter != ';';
-    survey_decide(table, range.evidence, NULL, table->column_count, point_is_usual);
+    decide_column_types(table, range.evidence, NULL, table->column_count, point_is_usual);
     describe(table, range.evidence, comm_sum_i64(comm, range.empty_rows));
     if (ends_with_totals(table, &range, first_row))
         add_remark(

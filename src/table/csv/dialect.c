@@ -6,22 +6,23 @@
 
 enum { MAX_TITLE_ROWS = 100 };
 
-// What the later rows of the sample, which are surely data, hold in each column.
+// What the later rows of the preview, which are surely data, hold in each column.
 typedef struct {
-    const Sample *sample;
+    const Preview *preview;
     bool *is_typed, *has_fraction; // typed: mostly numbers, times or booleans
     int typed_count, used;
 } Body;
 
-static Status study_body(const Sample *sample, Arena *arena, Body *body) {
-    *body = (Body){sample, ARENA_ARRAY(arena, bool, sample->width),
-                   ARENA_ARRAY(arena, bool, sample->width)};
+static Status study_body(const Preview *preview, Arena *arena, Body *body) {
+    *body = (Body){.preview = preview,
+                   .is_typed = ARENA_ARRAY(arena, bool, preview->width),
+                   .has_fraction = ARENA_ARRAY(arena, bool, preview->width)};
     TRY(arena_status(arena));
-    for (int k = 0; k < sample->width; k++) {
+    for (int k = 0; k < preview->width; k++) {
         int typed = 0, words = 0;
-        for (int i = sample->count / 2; i < sample->count; i++) {
-            const SampleRow *row = &sample->rows[i];
-            if (row->count != sample->width)
+        for (int i = preview->count / 2; i < preview->count; i++) {
+            const PreviewRow *row = &preview->rows[i];
+            if (row->count != preview->width)
                 continue;
             words += kind_is_word(row->kinds[k]);
             typed += !kind_is_word(row->kinds[k]) && row->kinds[k] != KIND_MISSING;
@@ -35,8 +36,8 @@ static Status study_body(const Sample *sample, Arena *arena, Body *body) {
 }
 
 // R leaves the first column's name out, so its header has one field fewer.
-static int shift_of(const Body *body, const SampleRow *row) {
-    return row->count == body->sample->width - 1 && body->used == body->sample->width;
+static int shift_of(const Body *body, const PreviewRow *row) {
+    return row->count == body->preview->width - 1 && body->used == body->preview->width;
 }
 
 // What a row holds above the typed columns.
@@ -44,10 +45,10 @@ typedef struct {
     int words, values, fractions;
 } Heading;
 
-static Heading heading_of(const Body *body, const SampleRow *row) {
+static Heading heading_of(const Body *body, const PreviewRow *row) {
     Heading heading = {0};
     const int shift = shift_of(body, row);
-    for (int k = 0; k < row->count && k + shift < body->sample->width; k++) {
+    for (int k = 0; k < row->count && k + shift < body->preview->width; k++) {
         if (!body->is_typed[k + shift] || row->kinds[k] == KIND_MISSING)
             continue;
         heading.words += kind_is_word(row->kinds[k]);
@@ -57,20 +58,20 @@ static Heading heading_of(const Body *body, const SampleRow *row) {
     return heading;
 }
 
-static bool is_full(const Body *body, const SampleRow *row) {
-    return row->used <= body->sample->width && row->used + shift_of(body, row) >= body->used &&
+static bool is_full(const Body *body, const PreviewRow *row) {
+    return row->used <= body->preview->width && row->used + shift_of(body, row) >= body->used &&
            (row->filled > 1 || body->used <= 2);
 }
 
-static bool is_plain_header(const Body *body, const SampleRow *row) {
+static bool is_plain_header(const Body *body, const PreviewRow *row) {
     const Heading heading = heading_of(body, row);
     return is_full(body, row) && heading.words > heading.values;
 }
 
 static bool has_header_below(const Body *body, int i) {
-    const Sample *sample = body->sample;
-    for (int j = i + 1; j < sample->count && j < MAX_TITLE_ROWS; j++) {
-        const SampleRow *row = &sample->rows[j];
+    const Preview *preview = body->preview;
+    for (int j = i + 1; j < preview->count && j < MAX_TITLE_ROWS; j++) {
+        const PreviewRow *row = &preview->rows[j];
         if (is_full(body, row) && !row->is_comment && !row->is_prose)
             return body->typed_count == 0 || is_plain_header(body, row);
     }
@@ -78,30 +79,31 @@ static bool has_header_below(const Body *body, int i) {
 }
 
 static bool is_title(const Body *body, int i) {
-    const Sample *sample = body->sample;
-    const SampleRow *row = &sample->rows[i], *next = row + 1;
-    if (i + 1 == sample->count)
+    const Preview *preview = body->preview;
+    const PreviewRow *row = &preview->rows[i], *next = row + 1;
+    if (i + 1 == preview->count)
         return false;
     // numpy.savetxt writes "# a b c" directly above the numbers.
-    if (row->is_comment && row->count == sample->width + 1 && sample->separator.delimiter == ' ' &&
-        !next->is_comment && heading_of(body, next).words == 0)
+    if (row->is_comment && row->count == preview->width + 1 &&
+        preview->separator.delimiter == ' ' && !next->is_comment &&
+        heading_of(body, next).words == 0)
         return false;
     if (row->is_comment && heading_of(body, row).values == 0 && body->typed_count > 0)
         return next->is_comment || !is_full(body, row) || is_plain_header(body, next);
-    if (sample->width == 1)
+    if (preview->width == 1)
         return false;
-    if (row->count == 1 || (row->is_comment && row->count != sample->width))
+    if (row->count == 1 || (row->is_comment && row->count != preview->width))
         return row->kinds[0] == KIND_WORD || has_header_below(body, i);
     if (is_full(body, row))
         return body->typed_count > 0 && has_header_below(body, i) &&
-               (row->is_prose || row->count < sample->width || heading_of(body, row).words == 0 ||
-                sample->separator.delimiter == ' ');
+               (row->is_prose || row->count < preview->width || heading_of(body, row).words == 0 ||
+                preview->separator.delimiter == ' ');
     return has_header_below(body, i) &&
            (body->typed_count > 0 || 2 * row->filled <= body->used || row->count < body->used);
 }
 
 // How many of a row's last cells count up by one, and from where.
-static int counting_cells(const SampleRow *row, double *first) {
+static int counting_cells(const PreviewRow *row, double *first) {
     int length = 0;
     double value;
     for (int k = row->used - 1; k >= 0; k--, length++) {
@@ -113,17 +115,14 @@ static int counting_cells(const SampleRow *row, double *first) {
     return length;
 }
 
-static bool is_same(Span a, Span b) {
-    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
-}
-
-static int count_recurring(const Sample *sample, int i) {
-    const SampleRow *row = &sample->rows[i];
+static int count_recurring(const Preview *preview, int i) {
+    const PreviewRow *row = &preview->rows[i];
     int recurring = 0;
     for (int k = 0; k < row->count; k++) {
         bool recurs = false;
-        for (int j = i + 1; j < sample->count && !recurs; j++)
-            recurs = k < sample->rows[j].count && is_same(row->cells[k], sample->rows[j].cells[k]);
+        for (int j = i + 1; j < preview->count && !recurs; j++)
+            recurs =
+                k < preview->rows[j].count && span_equals(row->cells[k], preview->rows[j].cells[k]);
         recurring += recurs && row->cells[k].length > 0;
     }
     return recurring;
@@ -131,14 +130,14 @@ static int count_recurring(const Sample *sample, int i) {
 
 // pandas names unnamed columns 0, 1, 2, and wide tables have years for names.
 static HeaderChoice judge_numbers(const Body *body, int i) {
-    const SampleRow *row = &body->sample->rows[i];
+    const PreviewRow *row = &body->preview->rows[i];
     double first = -1, first_below = -1;
     const int length = counting_cells(row, &first);
-    if (length == 0 || (i + 1 < body->sample->count && length > 1 &&
+    if (length == 0 || (i + 1 < body->preview->count && length > 1 &&
                         counting_cells(row + 1, &first_below) >= length))
         return HEADER_NO;
     bool has_fraction = false;
-    for (int k = row->used - length; k < row->used && k < body->sample->width; k++)
+    for (int k = row->used - length; k < row->used && k < body->preview->width; k++)
         has_fraction |= body->has_fraction[k];
     if (first == 0 && length == row->filled) {
         if (length < row->used || length > 3 || (length > 1 && has_fraction))
@@ -152,50 +151,50 @@ static HeaderChoice judge_numbers(const Body *body, int i) {
 
 // HEADER_AUTO when it cannot be told.
 static HeaderChoice judge_header(const Body *body, int i) {
-    const SampleRow *row = &body->sample->rows[i];
+    const PreviewRow *row = &body->preview->rows[i];
     const Heading heading = heading_of(body, row);
     if (heading.words > 0)
         return heading.fractions < heading.words ? HEADER_YES : HEADER_AUTO;
     if (heading.values > 0)
         return judge_numbers(body, i);
-    // A column of numbers in which the sample's later rows are all missing.
+    // A column of numbers in which the preview's later rows are all missing.
     for (int k = 0; k < row->count; k++)
         if (row->kinds[k] == KIND_POINT)
             return HEADER_NO;
-    if (body->typed_count > 0 && row->count == body->sample->width)
+    if (body->typed_count > 0 && row->count == body->preview->width)
         return body->typed_count == 1 && body->is_typed[0] && row->cells[0].length == 0 &&
-                       count_recurring(body->sample, i) == 0
+                       count_recurring(body->preview, i) == 0
                    ? HEADER_YES
                    : HEADER_NO;
-    return 2 * count_recurring(body->sample, i) > row->filled ? HEADER_NO : HEADER_YES;
+    return 2 * count_recurring(body->preview, i) > row->filled ? HEADER_NO : HEADER_YES;
 }
 
 // Row labels all differ and are not measurements.
-static bool starts_with_labels(const Sample *sample, int first) {
-    for (int i = first; i < sample->count; i++) {
-        const CellKind kind = sample->rows[i].kinds[0];
+static bool starts_with_labels(const Preview *preview, int first) {
+    for (int i = first; i < preview->count; i++) {
+        const CellKind kind = preview->rows[i].kinds[0];
         if (kind_is_number(kind) && kind != KIND_NUMBER)
             return false;
         for (int j = first; j < i; j++)
-            if (is_same(sample->rows[i].cells[0], sample->rows[j].cells[0]))
+            if (span_equals(preview->rows[i].cells[0], preview->rows[j].cells[0]))
                 return false;
     }
     return true;
 }
 
 static Status take_header(Table *table, const Body *body, int i, Dialect *dialect) {
-    const Sample *sample = body->sample;
-    SampleRow header = sample->rows[i];
+    const Preview *preview = body->preview;
+    PreviewRow header = preview->rows[i];
     // numpy.savetxt puts "# " before the names.
-    if (header.is_comment && header.count == sample->width + 1 && header.cells[0].length == 1)
+    if (header.is_comment && header.count == preview->width + 1 && header.cells[0].length == 1)
         header.cells++, header.count--, header.used--;
     else if (header.is_comment && header.cells[0].length > 2)
         span_take(&header.cells[0], "# ");
-    const int shift = shift_of(body, &header) && starts_with_labels(sample, i + 1);
+    const int shift = shift_of(body, &header) && starts_with_labels(preview, i + 1);
     dialect->field_count = header.count + shift;
     dialect->fewest_fields =
-        (int)max_i64(header.used + shift, min_i64(sample->width, header.count));
-    dialect->data_offset = i + 1 < sample->count ? sample->rows[i + 1].offset : sample->end;
+        (int)max_i64(header.used + shift, min_i64(preview->width, header.count));
+    dialect->data_offset = i + 1 < preview->count ? preview->rows[i + 1].offset : preview->end;
     TRY(table_make_columns(table, dialect->field_count));
     for (int c = 0; c < table->column_count; c++)
         table_name_column(table, c, c < shift ? span_of("") : header.cells[c - shift]);
@@ -213,7 +212,7 @@ static Status find_start(Stream *stream, const ReadOptions *options, int64_t *st
                          strchr(",;\t| ", rest.text[0]) &&
                          (rest.text[1] == '\r' || rest.text[1] == '\n');
     *delimiter = is_hint && !options->delimiter ? rest.text[0] : options->delimiter;
-    SCOPED(records_release) Records records = {stream};
+    SCOPED(records_release) Records records = {.stream = stream};
     records_seek(&records, *start);
     for (int64_t line = 0; line < max_i64(options->skip_lines, is_hint) && *start < stream->size;
          line++) {
@@ -223,9 +222,9 @@ static Status find_start(Stream *stream, const ReadOptions *options, int64_t *st
     return STATUS_OK;
 }
 
-static Status refuse_empty(const Table *table, Stream *stream, const Sample *sample) {
-    SCOPED(records_release) Records records = {stream, sample->separator};
-    records_seek(&records, sample->end);
+static Status refuse_empty(const Table *table, Stream *stream, const Preview *preview) {
+    SCOPED(records_release) Records records = {.stream = stream, .separator = preview->separator};
+    records_seek(&records, preview->end);
     TRY(records_locate(&records, records_next(&records)));
     return REFUSE("%s has no rows: it is empty%s", table->path,
                   table->rules->options.skip_lines > 0 ? " below the lines that --skip-lines passes"
@@ -234,20 +233,23 @@ static Status refuse_empty(const Table *table, Stream *stream, const Sample *sam
 
 Status dialect_detect(Table *table, Stream *stream, Dialect *dialect) {
     const ReadOptions *options = &table->rules->options;
-    SCOPED(sample_release) Sample sample = {0};
+    SCOPED(preview_release) Preview preview = {0};
     int64_t start = 0;
     char delimiter = '\0';
     TRY(find_start(stream, options, &start, &delimiter));
-    TRY(sample_best(stream, start, table->rules, delimiter, &sample));
-    if (sample.count == 0)
-        return refuse_empty(table, stream, &sample);
+    TRY(preview_best(stream, start, table->rules, delimiter, &preview));
+    if (preview.count == 0)
+        return refuse_empty(table, stream, &preview);
     Body body;
-    TRY(study_body(&sample, &sample.arena, &body));
+    TRY(study_body(&preview, &preview.arena, &body));
     int first = 0;
     while (!options->has_skip_lines && is_title(&body, first))
         first++;
-    const SampleRow *row = &sample.rows[first];
-    *dialect = (Dialect){sample.separator, row->offset, row->count, row->count};
+    const PreviewRow *row = &preview.rows[first];
+    *dialect = (Dialect){.separator = preview.separator,
+                         .data_offset = row->offset,
+                         .field_count = row->count,
+                         .fewest_fields = row->count};
     if (first > 0)
         dialect->title_lines = records_line_number(stream, row->offset) - 1;
     const HeaderChoice header = options->header ? options->header : judge_header(&body, first);

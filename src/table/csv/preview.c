@@ -2,21 +2,21 @@
 
 enum { MAX_ROWS = 200, FEWEST_ROWS = 8, ENOUGH_BYTES = 1 << 17, MAX_BYTES = 1 << 22 };
 
-void sample_release(Sample *sample) {
-    arena_release(&sample->arena);
-    *sample = (Sample){0};
+void preview_release(Preview *preview) {
+    arena_release(&preview->arena);
+    *preview = (Preview){0};
 }
 
-static Status keep_row(const Records *records, const CellRules *rules, Sample *sample) {
+static Status keep_row(const Records *records, const CellRules *rules, Preview *preview) {
     const Span *fields = records->fields;
     const int64_t bytes = records->start + records->position - records->offset;
-    SampleRow row = {records->offset, records->count, .malformed_count = records->malformed_count};
+    PreviewRow row = {records->offset, records->count, .malformed_count = records->malformed_count};
     row.is_comment = records->buffer[records->offset - records->start] == '#';
     row.is_prose = row.count > 1 && fields[1].length > 0 && fields[1].text[0] == ' ';
-    row.cells = ARENA_ARRAY(&sample->arena, Span, row.count);
-    row.kinds = ARENA_ARRAY(&sample->arena, CellKind, row.count);
-    char *text = ARENA_ARRAY(&sample->arena, char, bytes);
-    TRY(arena_status(&sample->arena));
+    row.cells = ARENA_ARRAY(&preview->arena, Span, row.count);
+    row.kinds = ARENA_ARRAY(&preview->arena, CellKind, row.count);
+    char *text = ARENA_ARRAY(&preview->arena, char, bytes);
+    TRY(arena_status(&preview->arena));
     for (int i = 0; i < row.count; i++) {
         const Span cell = span_trim(fields[i]);
         bool is_plain;
@@ -26,44 +26,45 @@ static Status keep_row(const Records *records, const CellRules *rules, Sample *s
         row.filled += cell.length > 0;
         text += cell.length;
     }
-    sample->rows[sample->count++] = row;
+    preview->rows[preview->count++] = row;
     return STATUS_OK;
 }
 
 // Comments count only when there is nothing else. A tie goes to the later row.
-static int commonest_width(const Sample *sample) {
+static int commonest_width(const Preview *preview) {
     int width = 1, max = 0;
-    for (int i = 0; i < sample->count; i++) {
+    for (int i = 0; i < preview->count; i++) {
         int votes = 0;
-        for (int j = 0; j < sample->count; j++)
-            if (sample->rows[j].count == sample->rows[i].count)
-                votes += sample->rows[j].is_comment ? 1 : MAX_ROWS;
-        if (sample->rows[i].count > 1 && votes >= max)
-            width = sample->rows[i].count, max = votes;
+        for (int j = 0; j < preview->count; j++)
+            if (preview->rows[j].count == preview->rows[i].count)
+                votes += preview->rows[j].is_comment ? 1 : MAX_ROWS;
+        if (preview->rows[i].count > 1 && votes >= max)
+            width = preview->rows[i].count, max = votes;
     }
     return width;
 }
 
-// A fault in the text ends the sample; it is reported when the whole file is read.
-static Status take_sample(Stream *stream, int64_t start, const CellRules *rules, Sample *sample) {
-    SCOPED(records_release) Records records = {stream, sample->separator};
+// A fault in the text ends the preview; it is reported when the whole file is read.
+static Status take_preview(Stream *stream, int64_t start, const CellRules *rules,
+                           Preview *preview) {
+    SCOPED(records_release) Records records = {.stream = stream, .separator = preview->separator};
     records_seek(&records, start);
-    sample->rows = ARENA_ARRAY(&sample->arena, SampleRow, MAX_ROWS);
-    TRY(arena_status(&sample->arena));
+    preview->rows = ARENA_ARRAY(&preview->arena, PreviewRow, MAX_ROWS);
+    TRY(arena_status(&preview->arena));
     for (;;) {
         const Status status = records_next(&records);
         if (!records.is_faulty)
             TRY(status);
-        sample->end = records.offset;
-        const int64_t bytes = sample->count > 0 ? records.offset - sample->rows[0].offset : 0;
-        if (records.is_faulty || records.count == 0 || sample->count == MAX_ROWS ||
-            (sample->count >= FEWEST_ROWS && bytes > ENOUGH_BYTES) ||
-            (sample->count >= 2 && bytes > MAX_BYTES))
+        preview->end = records.offset;
+        const int64_t bytes = preview->count > 0 ? records.offset - preview->rows[0].offset : 0;
+        if (records.is_faulty || records.count == 0 || preview->count == MAX_ROWS ||
+            (preview->count >= FEWEST_ROWS && bytes > ENOUGH_BYTES) ||
+            (preview->count >= 2 && bytes > MAX_BYTES))
             break;
         if (!records_is_blank(&records))
-            TRY(keep_row(&records, rules, sample));
+            TRY(keep_row(&records, rules, preview));
     }
-    sample->width = commonest_width(sample);
+    preview->width = commonest_width(preview);
     return STATUS_OK;
 }
 
@@ -76,14 +77,14 @@ static bool holds_a_delimiter(Span cell) {
 
 // The share of rows that have the usual width, less a penalty for words that another delimiter
 // would split. 0 when the separator does not make a table.
-static double regularity(const Sample *sample) {
+static double regularity(const Preview *preview) {
     int rows = 0, matches = 0, first_match = -1;
     double cells = 0, words = 0, doubtful = 0;
-    for (int i = 0; i < sample->count; i++) {
-        const SampleRow *row = &sample->rows[i];
+    for (int i = 0; i < preview->count; i++) {
+        const PreviewRow *row = &preview->rows[i];
         const bool is_short_header =
-            first_match < 0 && row->count > 1 && row->count == sample->width - 1;
-        if (row->count != sample->width && !is_short_header) {
+            first_match < 0 && row->count > 1 && row->count == preview->width - 1;
+        if (row->count != preview->width && !is_short_header) {
             rows += !row->is_comment;
             continue;
         }
@@ -97,15 +98,15 @@ static double regularity(const Sample *sample) {
         }
     }
     // Spaces also part the words of a single column of text.
-    const bool is_spaced = sample->separator.delimiter == ' ';
-    if (sample->width == 1 || (first_match > 0 && 2 * matches < sample->count - first_match) ||
+    const bool is_spaced = preview->separator.delimiter == ' ';
+    if (preview->width == 1 || (first_match > 0 && 2 * matches < preview->count - first_match) ||
         (first_match > 0 && (matches < 2 || (is_spaced && words > 0.8 * cells))))
         return 0;
     return (double)matches / rows * (1 - 0.45 * doubtful / cells) * (is_spaced ? 0.99 : 1);
 }
 
 // A name above values such as 1,5 or 2024-01-01 10:00, which a separator would cut in two.
-static bool is_one_column(const Sample *whole_lines, const Sample *best) {
+static bool is_one_column(const Preview *whole_lines, const Preview *best) {
     if (best->count < 2 || best->rows[0].count > 1)
         return false;
     for (int i = 1; i < whole_lines->count; i++)
@@ -114,16 +115,17 @@ static bool is_one_column(const Sample *whole_lines, const Sample *best) {
     return whole_lines->count > 1;
 }
 
-static void swap(Sample *a, Sample *b) {
-    const Sample kept = *a;
+static void swap(Preview *a, Preview *b) {
+    const Preview kept = *a;
     *a = *b;
     *b = kept;
 }
 
-Status sample_best(Stream *stream, int64_t start, const CellRules *rules, char delimiter,
-                   Sample *sample) {
+Status preview_best(Stream *stream, int64_t start, const CellRules *rules, char delimiter,
+                    Preview *preview) {
     // In order of preference.
-    static const Separator usual[] = {{'\t'}, {';'}, {'|'}, {','}, {' ', true}, {' '}};
+    static const Separator usual[] = {{.delimiter = '\t'}, {.delimiter = ';'}, {.delimiter = '|'},
+                                      {.delimiter = ','},  {' ', true},        {.delimiter = ' '}};
     char text[1 << 16];
     const int64_t size = min_i64(sizeof text, stream->size - start);
     TRY(stream_read(stream, start, size, text));
@@ -132,24 +134,25 @@ Status sample_best(Stream *stream, int64_t start, const CellRules *rules, char d
         if (delimiter ? delimiter != ' ' || usual[i].delimiter != ' '
                       : !memchr(text, usual[i].delimiter, size))
             continue;
-        SCOPED(sample_release) Sample trial = {usual[i]};
-        TRY(take_sample(stream, start, rules, &trial));
+        SCOPED(preview_release) Preview trial = {usual[i]};
+        TRY(take_preview(stream, start, rules, &trial));
         const double score = regularity(&trial);
         if (score > best) {
             best = score;
-            swap(sample, &trial);
+            swap(preview, &trial);
         }
     }
     if (best == 0) {
-        sample->separator = delimiter ? (Separator){delimiter, delimiter == ' '} : (Separator){','};
-        TRY(take_sample(stream, start, rules, sample));
-        sample->width = delimiter ? sample->width : 1;
+        preview->separator =
+            delimiter ? (Separator){delimiter, delimiter == ' '} : (Separator){.delimiter = ','};
+        TRY(take_preview(stream, start, rules, preview));
+        preview->width = delimiter ? preview->width : 1;
     }
-    if (delimiter || best == 0 || sample->rows[0].count > 1)
+    if (delimiter || best == 0 || preview->rows[0].count > 1)
         return STATUS_OK;
-    SCOPED(sample_release) Sample whole_lines = {{NO_DELIMITER}};
-    TRY(take_sample(stream, start, rules, &whole_lines));
-    if (is_one_column(&whole_lines, sample))
-        swap(sample, &whole_lines);
+    SCOPED(preview_release) Preview whole_lines = {{.delimiter = NO_DELIMITER}};
+    TRY(take_preview(stream, start, rules, &whole_lines));
+    if (is_one_column(&whole_lines, preview))
+        swap(preview, &whole_lines);
     return STATUS_OK;
 }

@@ -12,23 +12,23 @@ typedef struct {
     bool is_comment, is_prose; // it starts with #; its second field starts with a space
     Span *cells;               // trimmed
     CellKind *kinds;
-} SampleRow;
+} PreviewRow;
 
-// Declare as `SCOPED(sample_release) Sample sample = {0};`.
+// Declare as `SCOPED(preview_release) Preview preview = {0};`.
 typedef struct {
     Separator separator;
     int count;
-    SampleRow *rows;
+    PreviewRow *rows;
     int width;   // the commonest number of fields above one, or 1
     int64_t end; // where it stopped
     Arena arena;
-} Sample;
+} Preview;
 
 // Tries the separators that the options allow, from `start`, and keeps the most regular reading.
-Status sample_best(Stream *stream, int64_t start, const CellRules *rules, char delimiter,
-                   Sample *sample);
+Status preview_best(Stream *stream, int64_t start, const CellRules *rules, char delimiter,
+                    Preview *preview);
 
-void sample_release(Sample *sample);
+void preview_release(Preview *preview);
 
 static inline bool kind_is_word(CellKind kind) {
     return kind == KIND_WORD || kind == KIND_CODE;

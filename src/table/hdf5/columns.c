@@ -89,7 +89,7 @@ static Status describe_element(const H5Table *h5, const char *name, hid_t type, 
                              : kind == H5T_FLOAT ? sizeof(long double)
                                                  : sizeof(int64_t)))
         return refuse_type(h5, name);
-    field->element = (Element){ELEMENT_UNSIGNED, (int)size};
+    field->element = (Element){.kind = ELEMENT_UNSIGNED, .bytes = (int)size};
     switch (kind) {
     case H5T_FLOAT:
         field->element.kind = ELEMENT_FLOAT;
@@ -134,7 +134,8 @@ static Status describe_records(H5Table *h5, int slab, Field *fields) {
         H5free_memory(given);
         TRY(arena_status(arena));
         const int count = (int)elements_in(member);
-        const Field first = {slab, (int64_t)H5Tget_member_offset(dataset->memory_type, m)};
+        const Field first = {.slab = slab,
+                             .offset = (int64_t)H5Tget_member_offset(dataset->memory_type, m)};
         TRY(describe_run(h5, name, type, first, count, fields + c));
         for (int i = 0; i < count; i++) {
             const char *numbered = count > 1 ? arena_printf(arena, "%s_%d", name, i) : name;
@@ -195,9 +196,10 @@ Status hdf5_describe_columns(H5Table *h5, BinaryTable *binary) {
     for (int s = 0; s < h5->dataset_count; s++) {
         const Dataset *d = &h5->datasets[s];
         const int64_t size = (int64_t)(H5Tget_size(d->memory_type) & 0xffffffff);
-        binary->slabs[s] = (Slab){size * (has_records(d) ? 1 : d->width), d->row_axis == 1};
+        binary->slabs[s] = (Slab){.row_bytes = size * (has_records(d) ? 1 : d->width),
+                                  .by_columns = d->row_axis == 1};
         TRY(has_records(d) ? describe_records(h5, s, binary->fields)
-                           : describe_run(h5, d->name, d->memory_type, (Field){s}, d->width,
+                           : describe_run(h5, d->name, d->memory_type, (Field){.slab = s}, d->width,
                                           binary->fields + d->first_column));
     }
     if (h5->layout == LAYOUT_ARRAY)

@@ -1,1 +1,1 @@
-sources += files('columns.c', 'find.c', 'hdf5.c', 'names.c', 'pandas.c', 'write.c')
+sources += files('columns.c', 'dataset.c', 'find.c', 'hdf5.c', 'names.c', 'pandas.c', 'write.c')

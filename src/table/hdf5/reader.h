@@ -28,8 +28,6 @@ typedef struct {
     int dataset_count;
 } H5Table;
 
-// hdf5_names.c
-
 // The strings or numbers of an attribute, or of a dataset. The count is 0 when there are none.
 Names attribute_names(hid_t object, const char *attribute, Arena *arena);
 Names dataset_names(hid_t group, const char *dataset, const char *member, Arena *arena);
@@ -37,21 +35,16 @@ Names dataset_names(hid_t group, const char *dataset, const char *member, Arena 
 // The first of them, or "".
 const char *attribute_text(hid_t object, const char *attribute, Arena *arena);
 
-// hdf5_find.c
-
 // Chooses the layout and opens its datasets. `name` may be NULL.
 Status hdf5_find(H5Table *h5, const char *name);
 
 // Opens a dataset of h5->group as the next one. h5->datasets must have room.
 Status hdf5_add_dataset(H5Table *h5, const char *name);
-
-// hdf5_columns.c
+Status hdf5_cannot_open(const H5Table *h5, const char *name);
 
 // The first fills each dataset's width; the second, the fields and the names.
 Status hdf5_count_columns(H5Table *h5);
 Status hdf5_describe_columns(H5Table *h5, BinaryTable *binary);
-
-// hdf5_pandas.c
 
 Status pandas_find(H5Table *h5, const char *kind);
 

@@ -44,11 +44,12 @@ static void reserve_matrix(TableWriter *writer, H5TableWriter *h5) {
     const TablePlan *plan = &writer->plan;
     const ImageShape image = plan->image;
     const ValueType type = shape_of_column(&plan->columns[0], 0).type;
-    ArrayShape shape = {type, 2, {plan->total_rows, plan->column_count}};
+    ArrayShape shape = {.type = type, .rank = 2, .sizes = {plan->total_rows, plan->column_count}};
     if (image.height > 0)
-        shape = (ArrayShape){type,
-                             image.channels > 1 ? 4 : 3,
-                             {plan->total_rows, image.height, image.width, image.channels}};
+        shape =
+            (ArrayShape){.type = type,
+                         .rank = image.channels > 1 ? 4 : 3,
+                         .sizes = {plan->total_rows, image.height, image.width, image.channels}};
     h5->offsets[0] = h5_reserve(&h5->file, "data", shape);
     if (image.height == 0)
         put_column_names(writer, &h5->file);
