@@ -2,11 +2,7 @@
 #include "api/options.h"
 
 #include "comm/rows.h"
-#include "judge/outliers.h"
-#include "mmd/bandwidth.h"
-#include "mmd/statistic.h"
-
-#include <math.h>
+#include "run/mmd.h"
 
 const char *mmd_dist_error_message(void) {
     return error_message();
@@ -23,22 +19,18 @@ typedef struct {
 
 typedef struct {
     mmd_dist_options options;
-    Job job;
-    Table train_table, test_table;
-    Encoder encoder;
-    RowMatrix train, test;
+    Run run;
+    Table train, test;
+    const Table *open_tables[3];
     RowRange callers_rows; // of the training table
-    double *weights;       // for train.rows
-    Arena arena;
 } Call;
 
 static void call_end(Call *call) {
-    encoder_release(&call->encoder);
-    table_close(&call->train_table);
-    table_close(&call->test_table);
-    arena_release(&call->arena);
-    if (call->job.comm.size > 0)
-        MPI_Comm_free(&call->job.comm.mpi);
+    table_close(&call->train);
+    table_close(&call->test);
+    run_release(&call->run);
+    if (call->run.job.comm.size > 0)
+        MPI_Comm_free(&call->run.job.comm.mpi);
 }
 
 static bool on_progress(void *context, const char *phase, double fraction) {
@@ -74,7 +66,9 @@ static Status call_begin(MPI_Comm callers, const mmd_dist_options *options, int 
     MPI_Comm_dup(callers, &own);
     const Comm comm = comm_wrap(own);
     call->options = api_options_in_force(options);
-    call->job = (Job){comm, {on_progress, on_warning, &call->options}};
+    call->run = run_create(comm);
+    call->run.seed = call->options.seed;
+    TRY(run_begin(&call->run, (Listener){on_progress, on_warning, &call->options}, NULL));
     TRY(comm_agree(comm, check_arrays(comm, columns, train, test)));
     call->callers_rows =
         (RowRange){comm_sum_i64(comm, train.rows), comm_sum_below(comm, train.rows), train.rows};
@@ -82,26 +76,25 @@ static Status call_begin(MPI_Comm callers, const mmd_dist_options *options, int 
         return REFUSE("the %s table has no rows",
                       call->callers_rows.total == 0 ? "training" : "test");
 
-    job_phase(&call->job, "encode");
-    TRY(table_from_array(comm, "train", train.values, train.rows, columns, &call->train_table));
-    TRY(table_from_array(comm, "test", test.values, test.rows, columns, &call->test_table));
-    const EncoderOptions encoding = {ENCODE_FOR_KERNEL, call->options.scale};
-    TRY(encoder_fit(&call->job, &call->train_table, &call->test_table, &encoding, &call->encoder));
-    TRY(encoder_apply(&call->job, &call->encoder, &call->train_table, &call->arena, &call->train));
-    TRY(encoder_apply(&call->job, &call->encoder, &call->test_table, &call->arena, &call->test));
-    TRY(warn_about_squashed_columns(&call->job, &call->encoder, &call->train, &call->test));
-    call->weights = ARENA_ARRAY(&call->arena, double, call->train.rows.count);
-    return comm_agree(comm, arena_status(&call->arena));
+    TRY(table_from_array(comm, "train", train.values, train.rows, columns, &call->train));
+    TRY(table_from_array(comm, "test", test.values, test.rows, columns, &call->test));
+    InputArguments *inputs = &call->options.arguments.inputs;
+    call->open_tables[0] = &call->train;
+    call->open_tables[1] = &call->test;
+    inputs->open_tables = call->open_tables;
+    inputs->train = call->train.path;
+    inputs->test = call->test.path;
+    return STATUS_OK;
 }
 
 static Status weigh(Call *call, double *weights) {
-    const Comm comm = call->job.comm;
+    const Comm comm = call->run.job.comm;
     if (comm_any(comm, !weights && call->callers_rows.count > 0))
         return REFUSE("a rank passed training rows but no array for their weights");
-    const bool wants_warnings = comm_any(comm, call->options.warning != NULL);
-    TRY(kmm_weights(&call->job, &call->options.kmm, wants_warnings ? &call->encoder : NULL,
-                    &call->train, &call->test, call->weights));
-    return rows_redistribute(comm, sizeof(double), call->train.rows, call->weights,
+    call->options.arguments.skips_diagnosis = !comm_any(comm, call->options.warning != NULL);
+    SCOPED(kmm_result_release) KmmResult result = {0};
+    TRY(run_kmm(&call->run, &call->options.arguments, &result));
+    return rows_redistribute(comm, sizeof(double), call->train.rows, result.weights,
                              call->callers_rows, weights);
 }
 
@@ -114,8 +107,8 @@ mmd_dist_status mmd_dist_kmm(MPI_Comm comm, const mmd_dist_options *options, int
     return (mmd_dist_status)(status == STATUS_OK ? weigh(&call, weights) : status);
 }
 
-static Status take_weights(Call *call, const double *weights) {
-    const Comm comm = call->job.comm;
+static Status take_weights(Call *call, const double *weights, Arena *arena, const double **own) {
+    const Comm comm = call->run.job.comm;
     bool is_valid = weights || call->callers_rows.count == 0, has_weight = false;
     for (int64_t i = 0; is_valid && i < call->callers_rows.count; i++) {
         is_valid = isfinite(weights[i]) && weights[i] >= 0;
@@ -123,20 +116,24 @@ static Status take_weights(Call *call, const double *weights) {
     }
     if (comm_any(comm, !is_valid) || !comm_any(comm, has_weight))
         return REFUSE("weights must be given on every rank, finite, not negative and not all 0");
+    double *moved = ARENA_ARRAY(arena, double, call->train.rows.count);
+    TRY(comm_agree(comm, arena_status(arena)));
+    *own = moved;
     return rows_redistribute(comm, sizeof(double), call->callers_rows, weights, call->train.rows,
-                             call->weights);
+                             moved);
 }
 
 static Status compare(Call *call, const double *weights, MmdEstimate *estimate) {
-    const bool is_weighted = comm_any(call->job.comm, weights != NULL);
-    if (is_weighted)
-        TRY(take_weights(call, weights));
-    TablePair tables = {&call->train, &call->test, call->options.kmm.bandwidths};
-    TRY(bandwidth_settle(&call->job, &call->train, &call->test, call->options.seed,
-                         &tables.bandwidths, NULL));
-    job_phase(&call->job, "kernel sums");
-    return mmd_exact(&call->job, (Stage){"mmd", 0, 1}, &tables, is_weighted ? call->weights : NULL,
-                     estimate);
+    const KmmArguments *given = &call->options.arguments;
+    MmdArguments arguments = {
+        .inputs = given->inputs, .sigma = given->sigma, .skips_diagnosis = true};
+    SCOPED_ARENA(scratch);
+    if (comm_any(call->run.job.comm, weights != NULL))
+        TRY(take_weights(call, weights, &scratch, &arguments.own_weights));
+    SCOPED(mmd_result_release) MmdResult result = {0};
+    TRY(run_mmd(&call->run, &arguments, &result));
+    *estimate = result.estimate;
+    return STATUS_OK;
 }
 
 mmd_dist_status mmd_dist_mmd(MPI_Comm comm, const mmd_dist_options *options, int columns,

@@ -8,16 +8,14 @@
 #include <string.h>
 
 static const Option other_options[] = {
-    SIGMA_OPTION(offsetof(mmd_dist_options, sigma), SIGMA_HELP),
-    {"scale", OPTION_CHOICE, offsetof(mmd_dist_options, scale), "standard|minmax|none"},
-    {"seed", OPTION_INTEGER, offsetof(mmd_dist_options, seed)},
+    SIGMA_OPTION(offsetof(mmd_dist_options, arguments.sigma), SIGMA_HELP),
+    {"scale", OPTION_CHOICE, offsetof(mmd_dist_options, arguments.inputs.scale),
+     .value = "standard|minmax|none"},
+    {"seed", OPTION_INTEGER, .offset = offsetof(mmd_dist_options, seed)},
     {0}};
 
 mmd_dist_options api_options_in_force(const mmd_dist_options *given) {
-    mmd_dist_options options = given ? *given : (mmd_dist_options){.kmm = kmm_default_options()};
-    options.kmm.bandwidths = bandwidths_from(&options.sigma);
-    options.kmm.seed = options.seed;
-    return options;
+    return given ? *given : (mmd_dist_options){.arguments = kmm_default_arguments()};
 }
 
 mmd_dist_status mmd_dist_options_create(mmd_dist_options **options) {
@@ -40,7 +38,7 @@ void mmd_dist_options_destroy(mmd_dist_options **options) {
 
 static Status set(mmd_dist_options *options, const char *name, const char *value) {
     const Option *const tables[] = {kmm_option_table, other_options};
-    char *const targets[] = {(char *)&options->kmm, (char *)options};
+    char *const targets[] = {(char *)&options->arguments.kmm, (char *)options};
     SCOPED_ARENA(scratch);
     Suggestion suggestion = {.typed = name};
     for (int i = 0; i < LENGTH_OF(tables); i++) {

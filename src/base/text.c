@@ -21,6 +21,26 @@ ShortText text_count(int64_t count) {
     return result;
 }
 
+ShortText text_figure(double value) {
+    ShortText out = {"–"};
+    if (fabs(value) >= 999.5 && fabs(value) < 1e12)
+        return text_count(llrint(value));
+    if (isfinite(value))
+        snprintf(out.text, sizeof out.text, "%.3g", value + 0.0);
+    return out;
+}
+
+ShortText text_percent(double share) {
+    ShortText out = {"–"};
+    const double percent = 100 * share;
+    if (percent >= 9.95)
+        snprintf(out.text, sizeof out.text, "%.*f%%", percent > 99.5 && percent < 99.95,
+                 fmin(percent, 1e9));
+    else if (isfinite(percent))
+        snprintf(out.text, sizeof out.text, "%.2g%%", round(1e3 * percent) / 1e3 + 0.0);
+    return out;
+}
+
 ShortText text_bytes(double bytes) {
     static const char *const units[] = {"bytes", "kB", "MB", "GB", "TB", "PB", "EB"};
     int unit = 0;

@@ -10,6 +10,8 @@ typedef struct {
 } ShortText;
 
 ShortText text_count(int64_t count);     // 1,234,567
+ShortText text_figure(double value);     // three digits: 0.0123, 12,300, 1.23e+20
+ShortText text_percent(double share);    // 0%, 0.42%, 4.2%, 42%
 ShortText text_bytes(double bytes);      // 1.5 GB
 ShortText text_duration(double seconds); // 0.42 s, 3 min 20 s, 2 h 05 min
 

@@ -1,12 +1,12 @@
 #include "base/isa.h"
 #include "base/text.h"
-#include "cli/command.h"
-#include "cli/dry_run.h"
 #include "cli/path_checks.h"
+#include "cli/print/print.h"
 #include "cli/process/blas_threads.h"
 #include "cli/process/crash_guard.h"
 #include "cli/process/launcher.h"
 #include "cli/process/stop.h"
+#include "cli/session.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -15,8 +15,8 @@
 static void print_overview(void) {
     printf("mmd_dist " PROGRAM_PURPOSE
            ".\n\nUsage: [mpirun -n RANKS] mmd_dist COMMAND [OPTIONS]\n\nCommands:\n");
-    for (const Command *const *command = commands; *command; command++)
-        printf("  %-9s %s\n", (*command)->name, (*command)->purpose);
+    for (const Subcommand *sub = subcommands; sub->command; sub++)
+        printf("  %-9s %s\n", sub->command->name, sub->command->purpose);
     printf("\nSee mmd_dist COMMAND --help, or mmd_dist --version.\n");
 }
 
@@ -26,46 +26,59 @@ static void print_help(const Command *command, const OptionSet *options) {
     printf("\nExample:\n  %s\n", command->example);
 }
 
-static void print_summary(const Command *command, const Session *session) {
+static Status print_summary(const Subcommand *sub, const Invocation *session) {
+    const Run *run = &session->run;
+    SCOPED_JSON *summary =
+        session->json || !sub->print ? command_summary(sub->command, run, session->result) : NULL;
     if (session->json) {
-        json_dumpf(session->summary, stdout, JSON_INDENT(2));
+        if (!summary)
+            return FAIL("out of memory for the summary");
+        json_dumpf(summary, stdout, JSON_INDENT(2));
         putchar('\n');
-    } else if (session->dry_run) {
-        dry_run_print(session->summary);
-    } else {
-        command->print(session->summary);
-    }
-}
-
-static Status run_command(const Command *command, Comm comm, int count, const char **words) {
-    SCOPED(session_end) Session session = {.job = {.comm = comm, .seconds_between_saves = 300}};
-    void *arguments = arena_alloc(&session.options.arena, 1, command->arguments_size);
-    TRY(comm_agree(comm, arena_status(&session.options.arena)));
-    if (command->set_defaults)
-        command->set_defaults(arguments);
-    command_bind_options(command, &session, arguments);
-    TRY(comm_agree(comm, options_parse(&session.options, count, words)));
-    if (session.help) {
-        if (comm.rank == 0)
-            print_help(command, &session.options);
         return STATUS_OK;
     }
-    TRY(options_check_required(&session.options, command->name));
+    if (run->inputs)
+        print_inputs(run->inputs);
+    if (run->dry_run)
+        print_forecast(run);
+    else if (!sub->print) // TRANSITIONAL
+        sub->command->print(summary);
+    else
+        sub->print(run, session->result);
+    if (!run->dry_run && !sub->omits_time)
+        print_time(run);
+    return STATUS_OK;
+}
+
+static Status run_command(const Subcommand *sub, Comm comm, int count, const char **words) {
+    const Command *command = sub->command;
+    SCOPED(session_end) Invocation session = {0};
+    Run *run = &session.run;
+    OptionSet *options = &run->options;
+    TRY(comm_agree(comm, session_create(command, comm, &session)));
+    TRY(comm_agree(comm, options_parse(options, count, words)));
+    if (session.help) {
+        if (comm.rank == 0)
+            print_help(command, options);
+        return STATUS_OK;
+    }
+    TRY(options_check_required(options, command->name));
     TRY(comm_agree(comm, isa_check_environment()));
     TRY(session_begin(&session, count, words));
-    TRY(check_output_paths(comm, &session.options));
-    if (session.checkpoint)
+    TRY(check_output_paths(comm, options));
+    if (run->checkpoint)
         stop_set_mode(STOP_WITH_NOTHING_TO_SAVE, comm.rank);
-    const Status status = command->run(&session, arguments);
+    Status status = command->run ? command->run(run, session.arguments) // TRANSITIONAL
+                                 : command->compute(run, session.arguments, session.result);
+    if (status == STATUS_OK && !run->dry_run)
+        status = command_write(command, run, session.arguments, session.result);
     stop_set_mode(STOP_AT_NEXT_STEP, comm.rank);
     progress_clear(&session.progress);
-    if (status != STATUS_OK && !session.summary_explains_failure)
+    if (status != STATUS_OK && !run->explains_failure)
         return status;
-    if (status == STATUS_OK && !session.dry_run)
-        checkpoint_remove(comm, &session.job.checkpoint);
-    session_finish_summary(&session);
+    run_finish(run);
     if (comm.rank == 0)
-        print_summary(command, &session);
+        TRY(print_summary(sub, &session));
     return status;
 }
 
@@ -90,10 +103,10 @@ static Status dispatch(Comm comm, int count, const char **words) {
         return STATUS_OK;
     }
     Suggestion suggestion = {.typed = words[0]};
-    for (const Command *const *command = commands; *command; command++) {
-        if (strcmp(words[0], (*command)->name) == 0)
-            return run_command(*command, comm, count, words);
-        suggestion_offer(&suggestion, (*command)->name);
+    for (const Subcommand *sub = subcommands; sub->command; sub++) {
+        if (strcmp(words[0], sub->command->name) == 0)
+            return run_command(sub, comm, count, words);
+        suggestion_offer(&suggestion, sub->command->name);
     }
     if (suggestion.nearest)
         return REFUSE("there is no command '%s'; did you mean %s?", words[0], suggestion.nearest);

@@ -1,6 +1,6 @@
 // A build tool that prints the man page or the bash completion from the option tables. It never
 // starts MPI, so it runs on a build host where mpirun does not.
-#include "cli/command.h"
+#include "cli/session.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -62,14 +62,11 @@ static void print_completion_command(const Command *command, const OptionSet *se
 }
 
 static void print_commands(void (*print)(const Command *, const OptionSet *)) {
-    for (const Command *const *command = commands; *command; command++) {
-        Session session = {0};
-        void *arguments = calloc(1, (*command)->arguments_size);
-        if (!arguments)
+    for (const Subcommand *sub = subcommands; sub->command; sub++) {
+        SCOPED(session_end) Invocation session = {0};
+        if (session_create(sub->command, (Comm){0}, &session) != STATUS_OK)
             exit(1);
-        command_bind_options(*command, &session, arguments);
-        print(*command, &session.options);
-        free(arguments);
+        print(sub->command, &session.run.options);
     }
 }
 

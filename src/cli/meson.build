@@ -1,7 +1,4 @@
-cli_sources += files(
-  'command.c', 'dry_run.c', 'options.c', 'path_checks.c', 'progress.c', 'report.c',
-  'report_training.c', 'session.c',
-)
+cli_sources += files('options.c', 'path_checks.c', 'progress.c', 'report_training.c', 'session.c')
 subdir('commands')
 subdir('print')
 subdir('process')

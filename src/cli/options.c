@@ -6,33 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-void options_bind(OptionSet *set, OptionGroup group, void *arguments) {
-    for (const Option *option = group.options; option->name && set->count < MAX_OPTIONS; option++)
-        set->options[set->count++] = (BoundOption){
-            option, group.title, (char *)arguments + group.offset + option->offset, false};
-}
-
-bool options_given(const OptionSet *set, const char *name) {
-    for (int i = 0; i < set->count; i++)
-        if (set->options[i].given && strcmp(set->options[i].option->name, name) == 0)
-            return true;
-    return false;
-}
-
-static Status give(OptionSet *set, BoundOption *bound, const char *text) {
-    const OptionType type = bound->option->type;
-    if (bound->given && type != OPTION_NAMES && type != OPTION_FLAG)
-        return REFUSE("--%s is given twice; keep one", bound->option->name);
-    bound->given = true;
-    const char *kept = arena_printf(&set->arena, "%s", text ? text : "");
-    TRY(arena_status(&set->arena));
-    return option_store(bound->option, kept, bound->target, &set->arena);
-}
-
 static Status give_operand(OptionSet *set, const char *command, const char *text) {
     for (int i = 0; i < set->count; i++)
         if (set->options[i].option->is_operand && !set->options[i].given)
-            return give(set, &set->options[i], text);
+            return options_give(set, &set->options[i], text);
     if (options_check_required(set, command) != STATUS_OK)
         return REFUSE("unexpected argument '%s': %s", text, error_message());
     for (int i = 0; i < set->count; i++)
@@ -63,7 +40,7 @@ static Status give_option(OptionSet *set, BoundOption *bound, poptContext contex
     char *text = bound->option->type == OPTION_FLAG ? NULL : poptGetOptArg(context);
     const Status status = text && strncmp(text, "--", 2) == 0 && text[2] >= 'a'
                               ? REFUSE("--%s needs a value before %s", bound->option->name, text)
-                              : give(set, bound, text);
+                              : options_give(set, bound, text);
     free(text);
     return status;
 }
@@ -74,8 +51,10 @@ Status options_parse(OptionSet *set, int count, const char **words) {
         const Option *option = set->options[i].option;
         if (!option->is_operand)
             table[used++] = (struct poptOption){
-                option->name, strcmp(option->name, "help") == 0 ? 'h' : '\0',
-                option->type == OPTION_FLAG ? POPT_ARG_NONE : POPT_ARG_STRING, NULL, i + 1};
+                .longName = option->name,
+                .shortName = strcmp(option->name, "help") == 0 ? 'h' : '\0',
+                .argInfo = option->type == OPTION_FLAG ? POPT_ARG_NONE : POPT_ARG_STRING,
+                .val = i + 1};
     }
     SCOPED(free_context) poptContext context = poptGetContext(NULL, count, words, table, 0);
     int code;

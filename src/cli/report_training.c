@@ -10,12 +10,11 @@ typedef struct {
     const Model *model;
     Inputs recorded; // borrows the training's inputs, but for the test rows
     TrainingViews *views;
-    json_t *shifts; // owns views->columns
+    ColumnShifts shifts;
     Arena arena;
 } Gathering;
 
 static void gathering_release(Gathering *gathering) {
-    json_release(&gathering->shifts);
     arena_release(&gathering->arena);
 }
 
@@ -44,9 +43,9 @@ static Status gather_columns(Comm comm, const EncodedPair *pair, Gathering *gath
     TrainingViews *views = gathering->views;
     WeightedRows corrected;
     TRY(weigh(comm, &gathering->arena, &training->data.train, &corrected));
-    gathering->shifts = json_object();
-    TRY(column_shifts_add(comm, &gathering->recorded, NULL, corrected.weights, gathering->shifts));
-    views->columns = json_object_get(gathering->shifts, "columns");
+    TRY(column_shifts_measure(comm, pair, corrected.weights, &gathering->arena,
+                              &gathering->shifts));
+    views->columns = &gathering->shifts;
     if (method_masks(training->plan.method)) {
         views->corrected = "masked";
         TRY(weigh(comm, &gathering->arena, &gathering->specimens->masked, &corrected));
@@ -139,12 +138,17 @@ static Status gather(Session *session, void *context) {
     return model ? gather_residuals(comm, &pair, &test, gathering) : STATUS_OK;
 }
 
-static void draw(FILE *out, const json_t *summary, const void *context) {
-    page_of_training(out, summary, ((const Gathering *)context)->views);
+static Status page(Run *run, const void *context, FILE *out) {
+    TRY(gather(run, (void *)context));
+    json_object_set(run->summary, "settings", run->settings);
+    if (out)
+        page_of_training(out, run, ((const Gathering *)context)->views);
+    return STATUS_OK;
 }
 
-void report_training(Session *session, const char *path, const Training *training,
-                     const Specimens *specimens, const Model *model) {
+void report_training(Session *session, const Training *training, const Specimens *specimens,
+                     const Model *model) {
     SCOPED(gathering_release) Gathering gathering = {training, specimens, model};
-    report_write(session, path, (Reporter){gather, draw, &gathering});
+    if (command_write(&(Command){.page = page}, session, NULL, &gathering) != STATUS_OK)
+        return;
 }

@@ -1,11 +1,11 @@
 // --report on train and mask; see report.h.
 #pragma once
 
-#include "cli/report.h"
+#include "cli/command.h"
 #include "model/model.h"
 #include "run/training.h"
 #include "train/specimens.h"
 
 // `model` is NULL for mask.
-void report_training(Session *session, const char *path, const Training *training,
-                     const Specimens *specimens, const Model *model);
+void report_training(Session *session, const Training *training, const Specimens *specimens,
+                     const Model *model);

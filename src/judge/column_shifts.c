@@ -1,15 +1,7 @@
 #include "judge/column_shifts.h"
 
-#include "judge/balance.h"
-#include "store/json.h"
-
 #include <math.h>
 #include <stdlib.h>
-
-typedef struct {
-    int source, shown_feature, least_balanced_feature;
-    double shift, weighted_shift;
-} Ranking;
 
 static MeanAndVariance in_original_units(MeanAndVariance encoded, const Feature *feature,
                                          double centre) {
@@ -48,96 +40,77 @@ static void decode(const Encoder *encoder, const float *centre, Balance *balance
 }
 
 // True when this is the column's largest shift so far.
-static bool rank_feature(const Balance *balances, int feature, Ranking *ranking) {
-    const Balance *balance = &balances[feature];
+static bool take_feature(const Feature *feature, const Balance *balance, ColumnShift *column) {
     const double shift = fabs(balance_shift(balance, balance->train.mean));
     const double left = fabs(balance_shift(balance, balance->weighted.mean));
-    const bool is_largest = shift > ranking->shift;
-    if ((float)left > (float)ranking->weighted_shift)
-        ranking->least_balanced_feature = feature;
-    ranking->shift = fmax(ranking->shift, shift);
-    ranking->weighted_shift = fmax(ranking->weighted_shift, left);
+    const bool is_largest = shift > column->shift;
+    if ((float)left > (float)column->weighted_shift)
+        column->least_balanced = feature->name;
+    column->shift = fmax(column->shift, shift);
+    column->weighted_shift = fmax(column->weighted_shift, left);
     return is_largest;
 }
 
-static Ranking rank_column(const Encoder *encoder, const Balance *balances, int index) {
-    const SourceColumn *source = &encoder->sources[index];
-    Ranking ranking = {index, source->feature_count ? source->first_feature : -1, -1};
-    for (int k = source->first_feature; k < source->first_feature + source->feature_count; k++)
-        if (rank_feature(balances, k, &ranking))
-            ranking.shown_feature = k;
-    if (source->indicator >= 0)
-        rank_feature(balances, source->indicator, &ranking);
-    return ranking;
-}
-
-static int most_shifted_first(const void *left, const void *right) {
-    const Ranking *a = left, *b = right;
-    // As floats, so that rounding in the sums does not reorder columns that tie.
-    const float gap = (float)b->shift - (float)a->shift;
-    return gap != 0 ? (gap > 0 ? 1 : -1) : a->source - b->source;
-}
-
-static void set_number(json_t *object, const char *key, double value) {
-    json_object_set_new(object, key, json_number(value));
-}
-
-static json_t *describe_part(const Feature *feature, const Balance *balance, bool is_weighted) {
-    json_t *part = json_object();
-    if (feature->kind == FEATURE_LEVEL || feature->kind == FEATURE_RARE_LEVELS)
-        json_object_set_new(part, "level",
-                            json_text(feature->kind == FEATURE_LEVEL ? feature->level : "(rare)"));
-    set_number(part, "train", balance->train.mean);
-    set_number(part, "test", balance->test.mean);
-    set_number(part, "train_deviation", sqrt(balance->train.variance));
-    set_number(part, "test_deviation", sqrt(balance->test.variance));
-    set_number(part, "shift", balance_shift(balance, balance->train.mean));
-    if (is_weighted) {
-        set_number(part, "weighted", balance->weighted.mean);
-        set_number(part, "weighted_deviation", sqrt(balance->weighted.variance));
-        set_number(part, "weighted_shift", balance_shift(balance, balance->weighted.mean));
+static ColumnShift shift_of(const SourceColumn *source, const Feature *features,
+                            const Balance *balances) {
+    ColumnShift column = {.source = source, .least_balanced = source->name};
+    for (int k = source->first_feature; k < source->first_feature + source->feature_count; k++) {
+        if (take_feature(&features[k], &balances[k], &column) || !column.value) {
+            column.value = &balances[k];
+            column.level = features[k].kind == FEATURE_RARE_LEVELS ? "(rare)" : features[k].level;
+        }
     }
-    return part;
-}
-
-static json_t *describe_column(const Encoder *encoder, const Balance *balances, Ranking ranking,
-                               bool is_weighted) {
-    const SourceColumn *source = &encoder->sources[ranking.source];
-    const char *type = source->type == COLUMN_TEXT   ? "category"
-                       : source->type == COLUMN_TIME ? "time"
-                                                     : "number";
-    json_t *column = json_pack("{s:o, s:s}", "name", json_text(source->name), "type", type);
-    set_number(column, "shift", ranking.shift);
-    if (is_weighted) {
-        const int worst = ranking.least_balanced_feature;
-        set_number(column, "weighted_shift", ranking.weighted_shift);
-        json_object_set_new(column, "least_balanced",
-                            json_text(worst < 0 ? source->name : encoder->features[worst].name));
+    if (source->indicator >= 0) {
+        column.missing = &balances[source->indicator];
+        take_feature(&features[source->indicator], column.missing, &column);
     }
-    const int features[] = {ranking.shown_feature, source->indicator};
-    for (int i = 0; i < LENGTH_OF(features); i++)
-        if (features[i] >= 0)
-            json_object_set_new(column, i == 0 ? "value" : "missing",
-                                describe_part(&encoder->features[features[i]],
-                                              &balances[features[i]], is_weighted));
     return column;
 }
 
-Status column_shifts_add(Comm comm, const Inputs *inputs, const float *centre,
-                         const double *weights, json_t *summary) {
-    const Encoder *encoder = &inputs->encoder;
-    SCOPED_ARENA(scratch);
-    Balance *balances = ARENA_ARRAY(&scratch, Balance, encoder->feature_count);
-    Ranking *rankings = ARENA_ARRAY(&scratch, Ranking, encoder->source_count);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    TRY(balance_measure(comm, &inputs->train_rows, &inputs->test_rows, weights, balances));
-    decode(encoder, centre, balances);
-    for (int i = 0; i < encoder->source_count; i++)
-        rankings[i] = rank_column(encoder, balances, i);
-    qsort(rankings, encoder->source_count, sizeof *rankings, most_shifted_first);
-    json_t *columns = json_array();
-    for (int i = 0; i < encoder->source_count; i++)
-        json_array_append_new(columns, describe_column(encoder, balances, rankings[i], weights));
-    json_object_set_new(summary, "columns", columns);
+static int most_shifted_first(const void *left, const void *right) {
+    const ColumnShift *a = left, *b = right;
+    // As floats, so that rounding in the sums does not reorder columns that tie.
+    const float gap = (float)b->shift - (float)a->shift;
+    return gap != 0 ? (gap > 0 ? 1 : -1) : (int)(a->source - b->source);
+}
+
+// The largest of f normal deviates passes √(2 ln(20 f)) less than one time in fifty.
+static double balance_limit(double features, int64_t n_train, int64_t n_test) {
+    const double variance = 1 / (double)n_train + 1 / (double)n_test;
+    return fmax(BALANCED_SHIFT, round(100 * sqrt(2 * log(20 * features) * variance)) / 100);
+}
+
+Status column_shifts_measure(Comm comm, const EncodedPair *pair, const double *weights,
+                             Arena *arena, ColumnShifts *columns) {
+    const Encoder *encoder = pair->encoder;
+    Balance *balances = ARENA_ARRAY(arena, Balance, encoder->feature_count);
+    *columns = (ColumnShifts){
+        .count = encoder->source_count,
+        .of = ARENA_ARRAY(arena, ColumnShift, encoder->source_count),
+        .is_weighted = weights != NULL,
+        .limit =
+            balance_limit(encoder->feature_count, pair->train->rows.total, pair->test->rows.total),
+    };
+    TRY(comm_agree(comm, arena_status(arena)));
+    TRY(balance_measure(comm, pair->train, pair->test, weights, balances));
+    decode(encoder, pair->centre, balances);
+    for (int i = 0; i < columns->count; i++)
+        columns->of[i] = shift_of(&encoder->sources[i], encoder->features, balances);
+    qsort(columns->of, columns->count, sizeof *columns->of, most_shifted_first);
     return STATUS_OK;
+}
+
+const ColumnShift *column_least_balanced(const ColumnShifts *columns) {
+    const ColumnShift *worst = columns->of;
+    for (const ColumnShift *column = worst; column < columns->of + columns->count; column++)
+        if ((float)column->weighted_shift > (float)worst->weighted_shift)
+            worst = column;
+    return worst;
+}
+
+int columns_over_limit(const ColumnShifts *columns, bool after_weighting) {
+    int count = 0;
+    for (const ColumnShift *column = columns->of; column < columns->of + columns->count; column++)
+        count += (after_weighting ? column->weighted_shift : column->shift) > columns->limit;
+    return count;
 }

@@ -79,16 +79,20 @@ static void warn_about_approximation(const Job *job, const KmmPlan *plan,
 }
 
 Status kmm_diagnose(Job *job, const KmmPlan *plan, const KmmOutcome *outcome,
-                    const Encoder *encoder, const RowMatrix *train, const RowMatrix *test,
-                    const double *weights, Diagnosis *diagnosis) {
+                    const EncodedPair *pair, const double *weights, Arena *arena,
+                    Diagnosis *diagnosis) {
     const Comm comm = job->comm;
+    const RowMatrix *train = pair->train, *test = pair->test;
     job_phase(job, "diagnostics");
-    diagnosis->weights = weights_summarise(comm, train->rows, weights, plan->bound);
+    *diagnosis = (Diagnosis){.weights = weights_summarise(comm, train->rows, weights, plan->bound)};
     TRY(mismatch_measure(comm, &plan->bandwidths, train, test, weights, plan->seed,
                          &diagnosis->mismatch));
-    TRY(support_measure(comm, &plan->bandwidths, encoder, train, test, plan->seed,
-                        &diagnosis->support));
-    const bool lacks_rows = warn_about_support(job, plan, encoder, diagnosis->support);
+    if (pair->encoder->source_count > 0) {
+        TRY(support_measure(comm, &plan->bandwidths, pair->encoder, train, test, plan->seed,
+                            &diagnosis->support));
+        TRY(column_shifts_measure(comm, pair, weights, arena, &diagnosis->columns));
+    }
+    const bool lacks_rows = warn_about_support(job, plan, pair->encoder, diagnosis->support);
     const bool is_strained = warn_about_weights(job, plan, diagnosis->weights);
     warn_about_shift_left(job, plan, diagnosis->mismatch, lacks_rows || is_strained);
     warn_about_approximation(job, plan, outcome);

@@ -1,6 +1,7 @@
 // Whether a set of weights can be trusted. All functions are collective.
 #pragma once
 
+#include "judge/column_shifts.h"
 #include "kmm/kmm.h"
 
 typedef struct {
@@ -41,9 +42,11 @@ typedef struct {
     WeightSummary weights;
     Mismatch mismatch;
     Support support;
+    ColumnShifts columns;
 } Diagnosis;
 
-// Measures all of the above, and warns through the job about what should worry the user.
+// Measures all of the above, and warns through the job about what should worry the user. Support
+// and columns stay zeroed under an encoder of no columns.
 Status kmm_diagnose(Job *job, const KmmPlan *plan, const KmmOutcome *outcome,
-                    const Encoder *encoder, const RowMatrix *train, const RowMatrix *test,
-                    const double *weights, Diagnosis *diagnosis);
+                    const EncodedPair *pair, const double *weights, Arena *arena,
+                    Diagnosis *diagnosis);

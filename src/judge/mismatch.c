@@ -13,7 +13,7 @@ typedef struct {
     float *weights; // NULL for equal ones
     double own_share; // Σβ² / (Σβ)² over the whole table: the weight of a row's pair with itself
     double sum, squares; // of the sample's weights
-} Sample;
+} WeightedPoints;
 
 static Points block_of(Points points, int width, int64_t first, int64_t max) {
     return (Points){points.values + first * width, min_i64(points.count - first, max)};
@@ -29,7 +29,7 @@ static double weigh(const double *sums, const float *weights, int64_t count) {
 // The whole table's mean of k over pairs of its rows. Pairs of a row with itself are known exactly;
 // the sample stands in for the others, of which each block is summed once.
 static double mean_within(Comm comm, Kernel *kernel, int width, double at_zero,
-                          const Sample *sample) {
+                          const WeightedPoints *sample) {
     const Points all = sample->points;
     double total = 0;
     for (int64_t first = (int64_t)comm.rank * BLOCK; first < all.count;
@@ -47,8 +47,8 @@ static double mean_within(Comm comm, Kernel *kernel, int width, double at_zero,
            (pairs > 0 ? (1 - sample->own_share) * different / pairs : 0);
 }
 
-static Sample sample_of(Points points, float *weights, double effective_size) {
-    Sample sample = {points, weights, 1 / effective_size};
+static WeightedPoints sample_of(Points points, float *weights, double effective_size) {
+    WeightedPoints sample = {.points = points, .weights = weights, .own_share = 1 / effective_size};
     for (int64_t i = 0; i < points.count; i++) {
         sample.sum += weights ? weights[i] : 1;
         sample.squares += weights ? square(weights[i]) : 1;
@@ -64,52 +64,53 @@ typedef struct {
     const double *weights; // NULL for equal ones
     double mean_weight;
     RandomKey key;
-} Lottery;
+} Priorities;
 
-static float priority_of(Lottery lottery, int64_t i) {
-    const uint64_t bits = mix_bits(lottery.key.bits + lottery.table->rows.first + i);
-    const double size = 1 + (lottery.weights ? lottery.weights[i] / lottery.mean_weight : 1);
+static float priority_of(Priorities priorities, int64_t i) {
+    const uint64_t bits = mix_bits(priorities.key.bits + priorities.table->rows.first + i);
+    const double size =
+        1 + (priorities.weights ? priorities.weights[i] / priorities.mean_weight : 1);
     return (float)(size * 0x1p53 / (double)((bits >> 11) + 1));
 }
 
 // Each row stands for `plain` rows of the table, and for `weighted` of its weight. Those two are
-// filled only when the lottery has weights.
+// filled only when the priorities have weights.
 typedef struct {
     Points points;
     int64_t *rows; // in order
     float *plain, *weighted;
 } Draw;
 
-static Status draw_rows(Comm comm, Lottery lottery, Arena *arena, Draw *draw) {
-    const int count = (int)min_i64(MISMATCH_ROWS, lottery.table->rows.total);
-    float *values = ARENA_ARRAY(arena, float, (int64_t)count *lottery.table->width);
+static Status draw_rows(Comm comm, Priorities priorities, Arena *arena, Draw *draw) {
+    const int count = (int)min_i64(MISMATCH_ROWS, priorities.table->rows.total);
+    float *values = ARENA_ARRAY(arena, float, priorities.table->width *(int64_t)count);
     *draw = (Draw){{values, count},
                    ARENA_ARRAY(arena, int64_t, count),
                    ARENA_ARRAY(arena, float, count),
                    ARENA_ARRAY(arena, float, count)};
-    const RowRange own = lottery.table->rows;
+    const RowRange own = priorities.table->rows;
     SCOPED_ARENA(scratch);
     uint32_t *keys = ARENA_ARRAY(&scratch, uint32_t, own.count);
     bool *chosen = ARENA_ARRAY(&scratch, bool, own.count);
     double *beta = ARENA_ARRAY(&scratch, double, count);
     TRY(comm_agree(comm, arenas_status(arena, &scratch)));
     for (int64_t i = 0; i < own.count; i++)
-        keys[i] = key_in_order_of(priority_of(lottery, i));
+        keys[i] = key_in_order_of(priority_of(priorities, i));
     select_largest(comm, keys, own.count, count, chosen);
     list_chosen(comm, own, chosen, draw->rows);
-    TRY(rows_gather(comm, row_source_of(lottery.table), draw->rows, count, values));
-    if (!lottery.weights)
+    TRY(rows_gather(comm, row_source_of(priorities.table), draw->rows, count, values));
+    if (!priorities.weights)
         return STATUS_OK;
 
     float best_left_out = 0;
     for (int64_t i = 0; i < own.count; i++)
         if (!chosen[i] && keys[i] > key_in_order_of(best_left_out))
-            best_left_out = priority_of(lottery, i);
+            best_left_out = priority_of(priorities, i);
     const double threshold = comm_max(comm, best_left_out);
-    TRY(rows_gather(comm, (RowSource){own, sizeof *beta, lottery.weights}, draw->rows, count,
+    TRY(rows_gather(comm, (RowSource){own, sizeof *beta, priorities.weights}, draw->rows, count,
                     beta));
     for (int i = 0; i < count; i++) {
-        const double relative = beta[i] / lottery.mean_weight;
+        const double relative = beta[i] / priorities.mean_weight;
         draw->plain[i] = (float)fmax(1, threshold / (1 + relative));
         draw->weighted[i] = (float)(draw->plain[i] * relative);
     }
@@ -132,7 +133,7 @@ static void find_twins(Kernel *kernel, int width, const Draw *train, const Draw 
 
 // The whole tables' mean of k over pairs of a training and a test row. Twins are drawn together far
 // more often than other pairs, and in paired tables they are alike, so they get their true share.
-static double mean_between(Comm comm, const Sample *train, int64_t test_count, RowRange own,
+static double mean_between(Comm comm, const WeightedPoints *train, int64_t test_count, RowRange own,
                            const double *across, const double *twins, double twin_share) {
     enum { ALL, TWINS, TWIN_WEIGHT, SUMS };
     double sums[SUMS] = {0};
@@ -170,12 +171,12 @@ Status mismatch_measure(Comm comm, const Bandwidths *bandwidths, const RowMatrix
     const WeightSummary summary = weights_summarise(comm, train->rows, weights, INFINITY);
     const double mean = summary.mean > 0 ? summary.mean : 1;
     Draw x, y;
-    TRY(draw_rows(comm, (Lottery){train, weights, mean, key}, &scratch, &x));
-    TRY(draw_rows(comm, (Lottery){test, .key = key}, &scratch, &y));
+    TRY(draw_rows(comm, (Priorities){train, weights, mean, key}, &scratch, &x));
+    TRY(draw_rows(comm, (Priorities){test, .key = key}, &scratch, &y));
 
-    const Sample sides[] = {sample_of(x.points, x.plain, n_train),
-                            sample_of(x.points, x.weighted, summary.effective_size)};
-    const Sample target = sample_of(y.points, NULL, (double)test->rows.total);
+    const WeightedPoints sides[] = {sample_of(x.points, x.plain, n_train),
+                                    sample_of(x.points, x.weighted, summary.effective_size)};
+    const WeightedPoints target = sample_of(y.points, NULL, (double)test->rows.total);
     const double twin_shares[] = {
         share_of_twins(comm, train->rows, test->rows.total, NULL, n_train),
         share_of_twins(comm, train->rows, test->rows.total, weights, mean * n_train)};

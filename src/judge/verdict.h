@@ -1,22 +1,27 @@
-// What a page concludes from a command's summary. docs/report.md states every threshold.
+// What a result is worth, as a list of graded checks. docs/report.md states every threshold.
 #pragma once
 
+#include "judge/column_shifts.h"
 #include "store/json.h"
-
-#include <stdbool.h>
 
 // A verdict is as bad as its worst check. A note judges nothing.
 typedef enum { GRADE_NOTE, GRADE_GOOD, GRADE_CAUTION, GRADE_POOR } Grade;
 
 enum { MAX_CHECKS = 8 };
 
-// All text is markup.
+// A finding is plain text, in which two kinds of span are marked for the views to set apart: flags,
+// as in "use " CODE("--drop"), and users' names, which go through verdict_name.
+#define MARK_CODE "\x01"
+#define MARK_NAME "\x02"
+#define CODE(text) MARK_CODE text MARK_CODE
+
 typedef struct {
     Grade grade;
     const char *title;
     char finding[1024];
 } Check;
 
+// Starts zeroed.
 typedef struct {
     Grade grade;
     const char *headline;
@@ -24,24 +29,22 @@ typedef struct {
     Check checks[MAX_CHECKS];
 } Verdict;
 
-void verdict_of_kmm(const json_t *summary, Verdict *verdict);
-void verdict_of_mmd(const json_t *summary, Verdict *verdict);
+// Returned by value, so that `verdict_name(name).text` can be a printf argument.
+typedef struct {
+    char text[512];
+} MarkedName;
 
-// `columns` is the list that column_shifts_add makes, or NULL for images. `separation` is that of
-// the last hidden layer; see Projection.
-void verdict_of_train(const json_t *summary, const json_t *columns, double separation,
-                      Verdict *verdict);
-void verdict_of_mask(const json_t *summary, const json_t *columns, Verdict *verdict);
+MarkedName verdict_name(const char *name);
 
-// The largest shift of a column that counts as balanced: 0.1, or more where two samples of one
-// distribution, of these sizes, could show more.
-double balance_limit(const json_t *summary);
-
-// For the functions above.
 void verdict_add(Verdict *verdict, Grade grade, const char *title, const char *format, ...)
     PRINTF_LIKE(4);
 Grade grade_at_most(double value, double good, double tolerable);
-void check_warnings(const json_t *summary, Verdict *verdict);
+void check_warnings(size_t count, Verdict *verdict);
 
 // Judges the shifts after weighting if the columns have them, and is never worse than `worst`.
-Grade check_balance(const json_t *summary, const json_t *columns, Grade worst, Verdict *verdict);
+Grade check_balance(const ColumnShifts *columns, Grade worst, Verdict *verdict);
+
+// TRANSITIONAL
+void verdict_of_train(const json_t *summary, const ColumnShifts *columns, double separation,
+                      Verdict *verdict);
+void verdict_of_mask(const json_t *summary, const ColumnShifts *columns, Verdict *verdict);

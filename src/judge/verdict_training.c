@@ -1,6 +1,5 @@
 // The verdicts of train and mask. Neither looks at test labels.
 #include "judge/verdict.h"
-#include "report/html.h"
 
 #include <math.h>
 #include <string.h>
@@ -45,7 +44,7 @@ static void check_matching(const json_t *matching, Verdict *verdict) {
                     "It did damage, so the saved model is the one trained without it.");
     else
         verdict_add(verdict, GRADE_POOR, "Matching",
-                    "It seems to do damage, and <code>--lambda</code> kept it in the saved model.");
+                    "It seems to do damage, and " CODE("--lambda") " kept it in the saved model.");
 }
 
 static void check_separation(double separation, Verdict *verdict) {
@@ -72,10 +71,9 @@ static void check_gap(Gap gap, double limit, bool has_model, Verdict *verdict) {
     const double size = fabs(gap.masked - gap.test), wider = limit + tolerable_rates - close_rates;
     const bool is_excess = gap.masked > gap.test;
     const double good = is_excess && has_model ? wider : limit;
-    char where[sizeof(Escaped) + 64] = "Of all pixels,";
+    char where[sizeof(MarkedName) + 64] = "Of all pixels,";
     if (gap.column)
-        snprintf(where, sizeof where,
-                 "The widest gap is in <bdi class=\"name\">%s</bdi>:", html_name(gap.column).text);
+        snprintf(where, sizeof where, "The widest gap is in %s:", verdict_name(gap.column).text);
     verdict_add(verdict, grade_at_most(size, good, is_excess ? 1 : wider), "Missing rates",
                 "%s %s are missing after masking, and %s in the test table. Up to %.0f points %s "
                 "is a match.%s",
@@ -120,11 +118,11 @@ static void check_masks(const json_t *summary, double masked_rows, Verdict *verd
                   verdict);
 }
 
-void verdict_of_train(const json_t *summary, const json_t *columns, double separation,
+void verdict_of_train(const json_t *summary, const ColumnShifts *columns, double separation,
                       Verdict *verdict) {
     const json_t *validation = json_object_get(summary, "validation");
     const json_t *matching = json_object_get(summary, "matching");
-    const bool is_weighted = json_object_get(json_array_get(columns, 0), "weighted_shift");
+    const bool is_weighted = columns && columns->is_weighted;
     const bool masks = json_object_get(summary, "missing_rates");
     const bool corrects_nothing = strcmp(json_text_at(summary, "method"), "baseline") == 0;
     const double held_out = json_number_at(validation, "rows");
@@ -137,9 +135,8 @@ void verdict_of_train(const json_t *summary, const json_t *columns, double separ
     check_separation(separation, verdict);
     // Matching and masks leave the columns' means as they were, so a shift in them is no fault.
     const Grade worst = !matching && !masks ? GRADE_CAUTION : GRADE_NOTE;
-    const bool is_shifted =
-        columns && check_balance(summary, columns, worst, verdict) != GRADE_GOOD;
-    check_warnings(summary, verdict);
+    const bool is_shifted = columns && check_balance(columns, worst, verdict) != GRADE_GOOD;
+    check_warnings(json_array_size(json_object_get(summary, "warnings")), verdict);
     if (verdict->grade == GRADE_POOR)
         verdict->headline = "Do not rely on this model.";
     else if (is_shifted && corrects_nothing && !is_weighted)
@@ -150,7 +147,7 @@ void verdict_of_train(const json_t *summary, const json_t *columns, double separ
         verdict->headline = "The model passes the checks that need no test labels.";
 }
 
-void verdict_of_mask(const json_t *summary, const json_t *columns, Verdict *verdict) {
+void verdict_of_mask(const json_t *summary, const ColumnShifts *columns, Verdict *verdict) {
     *verdict = (Verdict){0};
     check_masks(summary, json_number_at(summary, "rows"), verdict);
     static const char *const headlines[] = {
@@ -160,6 +157,6 @@ void verdict_of_mask(const json_t *summary, const json_t *columns, Verdict *verd
         [GRADE_POOR] = "The masks hide too little to match the test table."};
     verdict->headline = headlines[verdict->grade];
     if (columns)
-        check_balance(summary, columns, GRADE_NOTE, verdict);
-    check_warnings(summary, verdict);
+        check_balance(columns, GRADE_NOTE, verdict);
+    check_warnings(json_array_size(json_object_get(summary, "warnings")), verdict);
 }

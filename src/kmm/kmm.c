@@ -1,8 +1,6 @@
 #include "kmm/methods.h"
 
 #include "comm/memory.h"
-#include "judge/diagnostics.h"
-#include "mmd/bandwidth.h"
 
 void kmm_outcome_release(KmmOutcome *outcome) {
     arena_release(&outcome->arena);
@@ -61,17 +59,4 @@ Status kmm_require_convergence(const KmmPlan *plan, const KmmOutcome *outcome) {
                 text_count(outcome->unconverged).text, text_count(outcome->solves).text,
                 outcome->residual,
                 kmm_limits(plan, plan->sample_size).tolerance / (double)plan->sample_size);
-}
-
-Status kmm_weights(Job *job, const KmmOptions *options, const Encoder *encoder, RowMatrix *train,
-                   RowMatrix *test, double *weights) {
-    KmmPlan plan;
-    TRY(kmm_plan(options, train->rows.total, test->rows.total, train->width, &plan));
-    TRY(bandwidth_settle(job, train, test, plan.seed, &plan.bandwidths, NULL));
-    SCOPED(kmm_outcome_release) KmmOutcome outcome = {0};
-    TRY(kmm_solve(job, &plan, train, test, weights, &outcome));
-    TRY(kmm_require_convergence(&plan, &outcome));
-    Diagnosis diagnosis;
-    return encoder ? kmm_diagnose(job, &plan, &outcome, encoder, train, test, weights, &diagnosis)
-                   : STATUS_OK;
 }

@@ -108,8 +108,3 @@ Status kmm_solve(Job *job, const KmmPlan *plan, const RowMatrix *train, const Ro
 
 // Fails, giving the residual and the remedy, unless every solve converged.
 Status kmm_require_convergence(const KmmPlan *plan, const KmmOutcome *outcome);
-
-// Collective. The whole job: plans, settles the bandwidth (which moves both matrices in place),
-// solves and requires convergence. With an `encoder`, it also gives kmm_diagnose's warnings.
-Status kmm_weights(Job *job, const KmmOptions *options, const Encoder *encoder, RowMatrix *train,
-                   RowMatrix *test, double *weights);

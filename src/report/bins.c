@@ -40,10 +40,10 @@ static double rounding_at(const Bins *bins, double value) {
 typedef struct {
     int count;
     double *values;
-} Sample;
+} SortedCells;
 
 static void take_sample(Comm comm, const Bins *bins, const RowMatrix *table, RandomKey key,
-                        Sample *sample) {
+                        SortedCells *sample) {
     const int rows = (int)min_i64(table->rows.total, SAMPLE_ROWS);
     const Permutation order = permutation_make(key, table->rows.total);
     for (int i = 0; i < rows; i++) {
@@ -60,7 +60,7 @@ static void take_sample(Comm comm, const Bins *bins, const RowMatrix *table, Ran
 }
 
 // Keeps the values that are common or whose shares differ most. Returns how many there were.
-static int choose_values(const Sample *samples, Bins *bins) {
+static int choose_values(const SortedCells *samples, Bins *bins) {
     Leaders leaders = {.max = MAX_SHOWN_LEVELS};
     int next[TABLES] = {0}, different = 0;
     for (; next[0] < samples[0].count || next[1] < samples[1].count; different++) {
@@ -83,7 +83,7 @@ static int choose_values(const Sample *samples, Bins *bins) {
 }
 
 // The central 80% and one and a half times that on each side, which holds all of a normal sample.
-static void include_bulk(Axis *range, Sample sample) {
+static void include_bulk(Axis *range, SortedCells sample) {
     if (sample.count == 0)
         return;
     const double *values = sample.values;
@@ -97,14 +97,14 @@ static void include_bulk(Axis *range, Sample sample) {
 }
 
 // The round unit of which every value is a multiple, such as 1, 0.02 or a day, or else 0.
-static double find_grain(const Bins *bins, const Sample *samples, AxisKind kind) {
+static double find_grain(const Bins *bins, const SortedCells *samples, AxisKind kind) {
     double gap = INFINITY;
-    for (const Sample *sample = samples; sample < samples + TABLES; sample++)
+    for (const SortedCells *sample = samples; sample < samples + TABLES; sample++)
         for (int i = 1; i < sample->count; i++)
             if (sample->values[i] > sample->values[i - 1])
                 gap = fmin(gap, sample->values[i] - sample->values[i - 1]);
     const double grain = round_step(kind, 0.9 * gap);
-    for (const Sample *sample = samples; sample < samples + TABLES; sample++)
+    for (const SortedCells *sample = samples; sample < samples + TABLES; sample++)
         for (int i = 0; i < sample->count; i++)
             if (!(fabs(remainder(sample->values[i], grain)) <=
                   rounding_at(bins, sample->values[i])))
@@ -112,7 +112,7 @@ static double find_grain(const Bins *bins, const Sample *samples, AxisKind kind)
     return grain;
 }
 
-static void choose_intervals(const Sample *samples, int max, Bins *bins) {
+static void choose_intervals(const SortedCells *samples, int max, Bins *bins) {
     Axis range = axis_empty(bins_axis(bins).kind, NULL);
     for (int t = 0; t < TABLES; t++)
         include_bulk(&range, samples[t]);
@@ -127,10 +127,12 @@ static void choose_intervals(const Sample *samples, int max, Bins *bins) {
 }
 
 Status bins_choose(Comm comm, const EncodedPair *pair, int source, int max, Bins *bins) {
-    *bins = (Bins){&pair->encoder->sources[source], pair->encoder->features, pair->centre};
+    *bins = (Bins){.source = &pair->encoder->sources[source],
+                   .features = pair->encoder->features,
+                   .centre = pair->centre};
     SCOPED_ARENA(scratch);
-    Sample samples[TABLES] = {{0, ARENA_ARRAY(&scratch, double, SAMPLE_ROWS)},
-                              {0, ARENA_ARRAY(&scratch, double, SAMPLE_ROWS)}};
+    SortedCells samples[TABLES] = {{0, ARENA_ARRAY(&scratch, double, SAMPLE_ROWS)},
+                                   {0, ARENA_ARRAY(&scratch, double, SAMPLE_ROWS)}};
     TRY(comm_agree(comm, arena_status(&scratch)));
     const RandomKey key = random_key(pair->seed, "report bins");
     take_sample(comm, bins, pair->train, key, &samples[0]);

@@ -1,15 +1,8 @@
 // A source column's cells, read back from encoded rows in the column's own units, and put in bins.
 #pragma once
 
-#include "encode/encoder.h"
+#include "judge/column_shifts.h"
 #include "report/plots/axis.h"
-
-typedef struct {
-    const Encoder *encoder;
-    const RowMatrix *train, *test;
-    const float *centre; // what bandwidth_settle has subtracted from the rows, or NULL
-    uint64_t seed;
-} EncodedPair;
 
 enum { MAX_BINS = 32, MAX_SHOWN_LEVELS = 12 };
 enum { BIN_OTHER = MAX_BINS, BIN_MISSING, BIN_SLOTS };

@@ -1,7 +1,6 @@
 #include "report/column_sections.h"
 
 #include "report/leaders.h"
-#include "report/plots/plots.h"
 
 #include <math.h>
 #include <string.h>
@@ -9,23 +8,20 @@
 // A column that is constant in each table has a shift of 100, which would flatten the others.
 static const double longest_shift_axis = 3;
 
-static void put_left_out(FILE *out, int shown, size_t count, const char *which) {
-    if ((size_t)shown < count)
+static void put_left_out(FILE *out, int shown, int count, const char *which) {
+    if (shown < count)
         fprintf(out, "<p class=\"aside\">The %d of %s columns %s.</p>", shown,
-                text_count((int64_t)count).text, which);
+                text_count(count).text, which);
 }
 
 // A column that the weights leave unbalanced is shown, however small its shift was before.
-static Leaders choose_shifted(const json_t *columns, double limit) {
+static Leaders choose_shifted(const ColumnShifts *columns) {
     Leaders left = {.max = MAX_LEADERS / 4}, chosen = {.max = MAX_LEADERS};
-    const int count = (int)json_array_size(columns);
-    for (int i = 0; i < count; i++) {
-        const double after = json_number_at(json_array_get(columns, i), "weighted_shift");
-        if (after > limit)
-            leaders_offer(&left, i, after);
-    }
+    for (int i = 0; i < columns->count && columns->is_weighted; i++)
+        if (columns->of[i].weighted_shift > columns->limit)
+            leaders_offer(&left, i, columns->of[i].weighted_shift);
     int room = MAX_LEADERS - left.count;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < columns->count; i++) {
         bool is_left = false;
         for (int k = 0; k < left.count; k++)
             is_left |= left.items[k] == i;
@@ -35,16 +31,16 @@ static Leaders choose_shifted(const json_t *columns, double limit) {
     return chosen;
 }
 
-void section_shifts(FILE *out, const json_t *columns, double limit) {
-    const bool is_weighted = json_object_get(json_array_get(columns, 0), "weighted_shift");
-    const Leaders chosen = choose_shifted(columns, limit);
+void section_shifts(FILE *out, const ColumnShifts *columns) {
+    const bool is_weighted = columns->is_weighted;
+    const double limit = columns->limit;
+    const Leaders chosen = choose_shifted(columns);
     DotRow rows[MAX_LEADERS];
     Axis axis = {AXIS_NUMBER, 0, limit, "Shift, in deviations"};
     for (int i = 0; i < chosen.count; i++) {
-        const json_t *column = json_array_get(columns, chosen.items[i]);
-        rows[i] =
-            (DotRow){json_text_at(column, "name"),
-                     {json_number_at(column, "shift"), json_number_at(column, "weighted_shift")}};
+        const ColumnShift *column = &columns->of[chosen.items[i]];
+        rows[i] = (DotRow){column->source->name,
+                           {column->shift, is_weighted ? column->weighted_shift : NAN}};
         axis_include(&axis, fmax(rows[i].values[SERIES_TRAIN], rows[i].values[SERIES_CORRECTED]));
     }
     const double max = fmax(longest_shift_axis, 2 * limit);
@@ -59,7 +55,7 @@ void section_shifts(FILE *out, const json_t *columns, double limit) {
     figure_begin(out, NULL);
     const SeriesNames names = {{is_weighted ? "before" : "shift", is_weighted ? "after" : NULL}};
     plot_dots(out, &(DotPlot){"Shift by column", axis, names, chosen.count, rows, limit, true});
-    put_left_out(out, chosen.count, json_array_size(columns),
+    put_left_out(out, chosen.count, columns->count,
                  is_weighted ? "that were most shifted, or are least balanced"
                              : "that are most shifted");
     if (is_cut)
@@ -68,32 +64,25 @@ void section_shifts(FILE *out, const json_t *columns, double limit) {
     section_end(out);
 }
 
-static DotRow missing_row(const json_t *item, const char *corrected) {
-    const bool is_column = json_object_get(item, "name");
-    const json_t *rates = is_column ? json_object_get(item, "missing") : item;
-    return (DotRow){json_text_at(item, is_column ? "name" : "column"),
-                    {json_number_at(rates, "train"),
-                     corrected ? json_number_at(rates, corrected) : NAN,
-                     json_number_at(rates, "test")}};
-}
-
-void section_missing(FILE *out, const json_t *list, const char *corrected) {
+void section_missing_rates(FILE *out, const void *list, int count,
+                           DotRow (*rates_at)(const void *list, int column),
+                           const char *corrected) {
     Leaders chosen = {.max = MAX_LEADERS};
-    size_t incomplete = 0;
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const DotRow row = missing_row(json_array_get(list, i), corrected);
+    int incomplete = 0;
+    for (int i = 0; i < count; i++) {
+        const DotRow row = rates_at(list, i);
         const double train = row.values[SERIES_TRAIN], test = row.values[SERIES_TEST];
         const double after = row.values[SERIES_CORRECTED];
         if (!(fmax(fmax(train, test), after) > 1e-9))
             continue;
         incomplete++;
-        leaders_offer(&chosen, (int)i, fmax(fabs(test - train), fabs(test - after)));
+        leaders_offer(&chosen, i, fmax(fabs(test - train), fabs(test - after)));
     }
     if (incomplete == 0)
         return;
     DotRow rows[MAX_LEADERS];
     for (int i = 0; i < chosen.count; i++)
-        rows[i] = missing_row(json_array_get(list, chosen.items[i]), corrected);
+        rows[i] = rates_at(list, chosen.items[i]);
     section_begin(out, "Missing cells",
                   "Each mark is the share of a column’s cells that are missing; %s",
                   corrected ? "the correction works where the dot sits on the cross."
@@ -109,6 +98,20 @@ void section_missing(FILE *out, const json_t *list, const char *corrected) {
     put_left_out(out, chosen.count, incomplete, "with missing cells whose rates differ most");
     figure_end(out);
     section_end(out);
+}
+
+static DotRow rates_of_column(const void *list, int column) {
+    const ColumnShifts *columns = list;
+    const Balance *rates = columns->of[column].missing;
+    if (!rates)
+        return (DotRow){0};
+    return (DotRow){
+        columns->of[column].source->name,
+        {rates->train.mean, columns->is_weighted ? rates->weighted.mean : NAN, rates->test.mean}};
+}
+
+void section_missing(FILE *out, const ColumnShifts *columns, const char *corrected) {
+    section_missing_rates(out, columns, columns->count, rates_of_column, corrected);
 }
 
 static bool is_occupied(const Distribution *distribution, int bin) {

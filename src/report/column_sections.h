@@ -1,14 +1,17 @@
-// The sections that compare the tables column by column. `columns` is a summary's list by shift.
+// The sections that compare the tables column by column. `corrected` names the training rows after
+// their correction: "weighted", "masked", or NULL when there is none.
 #pragma once
 
 #include "report/distributions.h"
 #include "report/page.h"
+#include "report/plots/plots.h"
 
 // A Love plot: each column's shift, and its shift after weighting if it has one.
-void section_shifts(FILE *out, const json_t *columns, double limit);
+void section_shifts(FILE *out, const ColumnShifts *columns);
 
-// Takes `columns`, or a summary's "missing_rates". `corrected` is "weighted", "masked" or NULL.
-// Draws nothing when no cell is missing.
-void section_missing(FILE *out, const json_t *list, const char *corrected);
+// These two draw nothing when no cell is missing. `rates_at` gives one column of `list`.
+void section_missing(FILE *out, const ColumnShifts *columns, const char *corrected);
+void section_missing_rates(FILE *out, const void *list, int count,
+                           DotRow (*rates_at)(const void *list, int column), const char *corrected);
 
 void section_distributions(FILE *out, const Distributions *distributions, const char *corrected);

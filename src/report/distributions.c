@@ -1,9 +1,6 @@
 #include "report/distributions.h"
 
-#include "report/html.h"
-
 #include <math.h>
-#include <string.h>
 
 // The sums hold 2^35 rows of the largest weight.
 static int64_t fixed_point(double weight, double largest) {
@@ -32,29 +29,21 @@ static void count_series(Comm comm, WeightedRows table, Series series, Distribut
         share_out(comm, counts[c], BIN_SLOTS, all->of[c].shares[series]);
 }
 
-static int find_source(const Encoder *encoder, const char *name) {
-    for (int source = 0; source < encoder->source_count; source++)
-        if (strcmp(encoder->sources[source].name, name) == 0)
-            return source;
-    return -1;
-}
-
-Status distributions_count(Comm comm, const EncodedPair *pair, const json_t *columns,
+Status distributions_count(Comm comm, const EncodedPair *pair, const ColumnShifts *columns,
                            WeightedRows corrected, Distributions *distributions) {
     // Rank 0's list is the one on the page.
     int sources[MAX_SHOWN_COLUMNS];
-    for (int c = 0; c < MAX_SHOWN_COLUMNS; c++) {
-        const json_t *column = json_array_get(columns, c);
-        sources[c] = column ? find_source(pair->encoder, json_text_at(column, "name")) : -1;
-    }
+    for (int c = 0; c < MAX_SHOWN_COLUMNS; c++)
+        sources[c] =
+            c < columns->count ? (int)(columns->of[c].source - pair->encoder->sources) : -1;
     comm_broadcast(comm, sources, sizeof sources, 0);
     *distributions = (Distributions){0};
     for (int c = 0; c < MAX_SHOWN_COLUMNS; c++)
         if (sources[c] >= 0)
             TRY(bins_choose(comm, pair, sources[c], MAX_BINS,
                             &distributions->of[distributions->count++].bins));
-    count_series(comm, (WeightedRows){pair->train}, SERIES_TRAIN, distributions);
-    count_series(comm, (WeightedRows){pair->test}, SERIES_TEST, distributions);
+    count_series(comm, (WeightedRows){.rows = pair->train}, SERIES_TRAIN, distributions);
+    count_series(comm, (WeightedRows){.rows = pair->test}, SERIES_TEST, distributions);
     if (corrected.rows)
         count_series(comm, corrected, SERIES_CORRECTED, distributions);
     return STATUS_OK;

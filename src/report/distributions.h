@@ -23,8 +23,8 @@ typedef struct {
     const double *weights;
 } WeightedRows;
 
-// For the first of `columns`, a summary's list by shift. `corrected.rows` may be NULL.
-Status distributions_count(Comm comm, const EncodedPair *pair, const json_t *columns,
+// For the first of `columns`. `corrected.rows` may be NULL.
+Status distributions_count(Comm comm, const EncodedPair *pair, const ColumnShifts *columns,
                            WeightedRows corrected, Distributions *distributions);
 
 // The bins divide a logarithmic axis evenly, and the first also holds every smaller weight.

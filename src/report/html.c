@@ -2,7 +2,6 @@
 
 #include "text/span.h"
 
-#include <math.h>
 #include <string.h>
 #include <utf8proc.h>
 
@@ -71,24 +70,4 @@ Escaped html_name(const char *text) {
         end = mempcpy(end, piece.text, piece.length);
     }
     return escaped;
-}
-
-ShortText text_figure(double value) {
-    ShortText out = {"–"};
-    if (fabs(value) >= 999.5 && fabs(value) < 1e12)
-        return text_count(llrint(value));
-    if (isfinite(value))
-        snprintf(out.text, sizeof out.text, "%.3g", value + 0.0);
-    return out;
-}
-
-ShortText text_percent(double fraction) {
-    ShortText out = {"–"};
-    const double percent = 100 * fraction;
-    if (percent >= 9.95)
-        snprintf(out.text, sizeof out.text, "%.*f%%", percent > 99.5 && percent < 99.95,
-                 fmin(percent, 1e9));
-    else if (isfinite(percent))
-        snprintf(out.text, sizeof out.text, "%.2g%%", round(1e3 * percent) / 1e3 + 0.0);
-    return out;
 }

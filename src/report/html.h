@@ -17,6 +17,3 @@ typedef struct {
 // middle, since names often differ only at their ends. NULL is empty.
 void html_put(FILE *out, const char *text, int max_characters);
 Escaped html_name(const char *text);
-
-ShortText text_figure(double value);     // three digits: 0.0123, 12,300, 1.23e+20
-ShortText text_percent(double fraction); // 0%, 0.42%, 4.2%, 42%

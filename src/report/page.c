@@ -4,21 +4,36 @@
 #include "report/style.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 enum { MAX_WARNINGS = 20, MAX_LIST_ITEMS = 20, LONGEST_PATH = 120, LONGEST_COMMAND = 4000 };
 
 static const char *const grade_classes[] = {"note", "good", "caution", "poor"};
 
-static void put_inputs(FILE *out, const json_t *inputs) {
-    static const char *const tables[][2] = {{"train", "Train"}, {"test", "Test"}};
+static void put_inputs(FILE *out, const Inputs *inputs) {
+    const Table *const tables[] = {&inputs->train, &inputs->test};
     fputs("<p class=\"inputs\">", out);
-    for (int i = 0; i < 2; i++) {
-        const json_t *table = json_object_get(inputs, tables[i][0]);
-        fprintf(out, "<span><b>%s</b> <bdi>", tables[i][1]);
-        html_put(out, json_text_at(table, "path"), LONGEST_PATH);
-        fprintf(out, "</bdi>, %s rows</span>", text_count_at(table, "rows").text);
+    for (int i = 0; i < LENGTH_OF(tables); i++) {
+        fprintf(out, "<span><b>%s</b> <bdi>", i == 0 ? "Train" : "Test");
+        html_put(out, tables[i]->path, LONGEST_PATH);
+        fprintf(out, "</bdi>, %s rows</span>", text_count(tables[i]->rows.total).text);
     }
-    fprintf(out, "<span><b>Columns</b> %s</span></p>\n", text_count_at(inputs, "columns").text);
+    fprintf(out, "<span><b>Columns</b> %s</span></p>\n",
+            text_count(inputs->encoder.source_count).text);
+}
+
+// Plain text and marked spans take turns.
+static void put_finding(FILE *out, const Check *check) {
+    char mark = 0, span[sizeof check->finding];
+    for (const char *at = check->finding; *at; at += *at != 0) {
+        const size_t length = strcspn(at, MARK_CODE MARK_NAME);
+        snprintf(span, sizeof span, "%.*s", (int)length, at);
+        fputs(mark == *MARK_NAME ? "<bdi class=\"name\">" : mark ? "<code>" : "", out);
+        html_put(out, span, mark == *MARK_NAME ? LONGEST_NAME : (int)sizeof span);
+        fputs(mark == *MARK_NAME ? "</bdi>" : mark ? "</code>" : "", out);
+        at += length;
+        mark = (char)(mark ? 0 : *at);
+    }
 }
 
 // Each grade has a sign as well as a colour.
@@ -27,10 +42,10 @@ static void put_checks(FILE *out, const Verdict *verdict) {
     fputs("<ul class=\"checks\">\n", out);
     for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
         const char *grade = grade_classes[check->grade];
-        fprintf(out,
-                "<li class=\"%s\"><i role=\"img\" aria-label=\"%s\">%s</i><b>%s</b>"
-                "<span>%s</span></li>\n",
-                grade, grade, signs[check->grade], check->title, check->finding);
+        fprintf(out, "<li class=\"%s\"><i role=\"img\" aria-label=\"%s\">%s</i><b>%s</b><span>",
+                grade, grade, signs[check->grade], check->title);
+        put_finding(out, check);
+        fputs("</span></li>\n", out);
     }
     fputs("</ul>", out);
 }
@@ -51,23 +66,22 @@ static void put_warnings(FILE *out, const json_t *warnings) {
     fputs("</ul></section>\n", out);
 }
 
-void page_begin(const Page *page, const Verdict *verdict) {
-    FILE *out = page->out;
+void page_begin(FILE *out, const Run *run, const char *title, const Verdict *verdict) {
     fprintf(out,
             "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
             "style-src 'unsafe-inline'; img-src data:\">\n"
             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
             "<title>%s · mmd_dist</title>\n<style>\n%s</style></head><body>\n",
-            page->title, page_style);
+            title, page_style);
     draw_definitions(out);
-    fprintf(out, "<main><header><p class=\"kicker\">mmd_dist · %s</p><h1>%s</h1>\n", page->title,
+    fprintf(out, "<main><header><p class=\"kicker\">mmd_dist · %s</p><h1>%s</h1>\n", title,
             verdict->headline);
-    put_inputs(out, json_object_get(page->summary, "inputs"));
+    put_inputs(out, run->inputs);
     fprintf(out, "</header><div class=\"verdict %s\">", grade_classes[verdict->grade]);
     put_checks(out, verdict);
     fputs("</div>\n", out);
-    put_warnings(out, json_object_get(page->summary, "warnings"));
+    put_warnings(out, run->warnings);
 }
 
 static void put_scalar(FILE *out, const json_t *value) {
@@ -95,16 +109,15 @@ static void put_setting(FILE *out, const char *key, const json_t *value) {
     fputs("</dd></div>\n", out);
 }
 
-void page_end(const Page *page) {
-    FILE *out = page->out;
+void page_end(FILE *out, const Run *run) {
     const char *key;
     json_t *value;
     fputs("<section class=\"settings\"><h2>Settings</h2><dl>\n", out);
-    json_object_foreach(json_object_get(page->summary, "settings"), key, value) {
+    json_object_foreach(run->settings, key, value) {
         put_setting(out, key, value);
     }
     fputs("</dl><pre>", out);
-    html_put(out, json_text_at(page->summary, "command_line"), LONGEST_COMMAND);
+    html_put(out, json_text_at(run->provenance, "command_line"), LONGEST_COMMAND);
     fputs("</pre><footer>Made by mmd_dist " MMD_DIST_VERSION
           ".</footer></section></main></body></html>\n",
           out);

@@ -4,15 +4,10 @@
 
 #include "judge/verdict.h"
 #include "report/html.h"
+#include "run/run.h"
 
-typedef struct {
-    const char *title;
-    const json_t *summary; // with "inputs", "settings", "warnings" and "command_line"
-    FILE *out;
-} Page;
-
-void page_begin(const Page *page, const Verdict *verdict);
-void page_end(const Page *page);
+void page_begin(FILE *out, const Run *run, const char *title, const Verdict *verdict);
+void page_end(FILE *out, const Run *run);
 
 // A row of headline figures.
 typedef struct {

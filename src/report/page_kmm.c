@@ -1,5 +1,4 @@
 #include "report/column_sections.h"
-#include "report/plots/plots.h"
 #include "report/table_pages.h"
 
 static void section_weights(FILE *out, const WeightHistogram *weights) {
@@ -21,25 +20,30 @@ static void section_weights(FILE *out, const WeightHistogram *weights) {
     section_end(out);
 }
 
-void page_of_kmm(FILE *out, const json_t *summary, const WeightHistogram *weights,
-                 const Distributions *distributions) {
-    const Page page = {"Weights", summary, out};
-    const json_t *columns = json_object_get(summary, "columns");
-    const json_t *range = json_object_get(summary, "weights");
-    const double left =
-        json_number_at(summary, "mmd2_after") / json_number_at(summary, "mmd2_before");
-    Verdict verdict;
-    verdict_of_kmm(summary, &verdict);
-    page_begin(&page, &verdict);
-    const Tile tiles[] = {
-        {"Effective rows", text_count_at(summary, "ess")},
-        {"MMD² left", left < 10 ? text_percent(left) : (ShortText){""}},
-        {"Largest weight", text_figure(json_number_at(range, "max"))},
-        {"Rows at weight 0", text_percent(json_number_at(range, "share_at_zero"))}};
+Status page_of_kmm(FILE *out, const Run *run, const KmmResult *result) {
+    const Comm comm = run->job.comm;
+    const Diagnosis *diagnosis = &result->diagnosis;
+    const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
+    const WeightHistogram histogram = weights_count(comm, result->weights, pair.train->rows.count);
+    Distributions distributions;
+    TRY(distributions_count(comm, &pair, &diagnosis->columns,
+                            (WeightedRows){pair.train, result->weights}, &distributions));
+    if (!out)
+        return STATUS_OK;
+
+    const Verdict verdict =
+        verdict_of_kmm(&result->plan, diagnosis, json_array_size(run->warnings));
+    const double left = diagnosis->mismatch.after / diagnosis->mismatch.before;
+    page_begin(out, run, "Weights", &verdict);
+    const Tile tiles[] = {{"Effective rows", text_count(llrint(diagnosis->weights.effective_size))},
+                          {"MMD² left", left < 10 ? text_percent(left) : (ShortText){""}},
+                          {"Largest weight", text_figure(diagnosis->weights.max)},
+                          {"Rows at weight 0", text_percent(diagnosis->weights.share_at_zero)}};
     page_tiles(out, tiles, LENGTH_OF(tiles));
-    section_shifts(out, columns, balance_limit(summary));
-    section_distributions(out, distributions, "weighted");
-    section_weights(out, weights);
-    section_missing(out, columns, "weighted");
-    page_end(&page);
+    section_shifts(out, &diagnosis->columns);
+    section_distributions(out, &distributions, "weighted");
+    section_weights(out, &histogram);
+    section_missing(out, &diagnosis->columns, "weighted");
+    page_end(out, run);
+    return STATUS_OK;
 }

@@ -1,24 +1,21 @@
 #include "report/column_sections.h"
-#include "report/plots/plots.h"
 #include "report/table_pages.h"
 
-#include <math.h>
-
-static void section_permutations(FILE *out, const json_t *permuted, double observed) {
-    const size_t count = json_array_size(permuted);
+static void section_permutations(FILE *out, const PermutationTest *test, double observed) {
+    const int64_t count = test_shown_values(test);
     if (count == 0)
         return;
     Axis axis = {AXIS_NUMBER, 0, 0, "MMD²"};
-    for (size_t i = 0; i < count; i++)
-        axis_include(&axis, fmax(json_number_value(json_array_get(permuted, i)), 0));
+    for (int64_t i = 0; i < count; i++)
+        axis_include(&axis, fmax(test->values[i], 0));
     // An observed value far to the right would squeeze the others into one bar.
     const double largest = axis.high;
     const bool is_far = largest > 0 && observed > 3 * largest;
     axis_include(&axis, is_far ? 1.3 * largest : observed);
     axis_pad(&axis);
     double shares[MAX_HISTOGRAM_BINS] = {0};
-    for (size_t i = 0; i < count; i++) {
-        const double place = axis_place(&axis, json_number_value(json_array_get(permuted, i)));
+    for (int64_t i = 0; i < count; i++) {
+        const double place = axis_place(&axis, test->values[i]);
         shares[min_i64((int64_t)(place / 100 * MAX_HISTOGRAM_BINS), MAX_HISTOGRAM_BINS - 1)] +=
             1 / (double)count;
     }
@@ -27,7 +24,7 @@ static void section_permutations(FILE *out, const json_t *permuted, double obser
     section_begin(out, "Could it be chance?",
                   "The grey bars are MMD² after dealing the rows into two tables at random, %s "
                   "times; an observed value to the right of nearly all of them is not chance.",
-                  text_count((int64_t)count).text);
+                  text_count(count).text);
     figure_begin(out, NULL);
     plot_histogram(out, &(Histogram){"The permutation distribution",
                                      "Share of permutations",
@@ -46,26 +43,31 @@ static void section_permutations(FILE *out, const json_t *permuted, double obser
     section_end(out);
 }
 
-void page_of_mmd(FILE *out, const json_t *summary, const Distributions *distributions) {
-    const Page page = {"Shift", summary, out};
-    const json_t *columns = json_object_get(summary, "columns");
-    const char *corrected = json_is_true(json_object_get(summary, "weighted")) ? "weighted" : NULL;
-    const double mmd2 = json_number_at(summary, "mmd2"), p = json_number_at(summary, "p_value");
-    Verdict verdict;
-    verdict_of_mmd(summary, &verdict);
-    page_begin(&page, &verdict);
-    const json_t *coverage = json_object_get(summary, "coverage");
-    const double covered =
-        fmin(json_number_at(coverage, "train"), json_number_at(coverage, "test"));
+Status page_of_mmd(FILE *out, const Run *run, const MmdResult *result) {
+    const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
+    const WeightedRows weighted = {result->weights ? pair.train : NULL, result->weights};
+    Distributions distributions;
+    TRY(distributions_count(run->job.comm, &pair, &result->columns, weighted, &distributions));
+    if (!out)
+        return STATUS_OK;
+
+    const char *corrected = result->weights ? "weighted" : NULL;
+    const double mmd2 = result->estimate.biased, p = result->test.p_value;
+    const bool is_approximate = result->landmarks > 0;
+    const double covered = fmin(result->train_coverage, result->test_coverage);
+    const Verdict verdict =
+        verdict_of_mmd(mmd2, &result->test, &result->columns, json_array_size(run->warnings));
+    page_begin(out, run, "Shift", &verdict);
     const Tile tiles[] = {
-        {coverage ? "Approximate MMD²" : "MMD²", text_figure(mmd2)},
-        {"Unbiased MMD²", text_figure(json_number_at(summary, "mmd2_unbiased"))},
+        {is_approximate ? "Approximate MMD²" : "MMD²", text_figure(mmd2)},
+        {"Unbiased MMD²", text_figure(result->estimate.unbiased)},
         {"p-value", isnan(p) ? (ShortText){""} : text_figure(p)},
-        {"Landmarks’ coverage", coverage ? text_percent(covered) : (ShortText){""}}};
+        {"Landmarks’ coverage", is_approximate ? text_percent(covered) : (ShortText){""}}};
     page_tiles(out, tiles, LENGTH_OF(tiles));
-    section_permutations(out, json_object_get(summary, "permuted_mmd2"), mmd2);
-    section_shifts(out, columns, balance_limit(summary));
-    section_missing(out, columns, corrected);
-    section_distributions(out, distributions, corrected);
-    page_end(&page);
+    section_permutations(out, &result->test, mmd2);
+    section_shifts(out, &result->columns);
+    section_missing(out, &result->columns, corrected);
+    section_distributions(out, &distributions, corrected);
+    page_end(out, run);
+    return STATUS_OK;
 }

@@ -18,26 +18,38 @@ static void put_metrics(FILE *out, const json_t *validation) {
         page_tiles(out, tiles, LENGTH_OF(tiles));
 }
 
-void page_of_training(FILE *out, const json_t *summary, const TrainingViews *views) {
+static DotRow rates_at(const void *list, int column) {
+    const json_t *rates = json_array_get(list, column);
+    return (DotRow){json_text_at(rates, "column"),
+                    {json_number_at(rates, "train"), json_number_at(rates, "masked"),
+                     json_number_at(rates, "test")}};
+}
+
+void page_of_training(FILE *out, const Run *run, const TrainingViews *views) {
+    const json_t *summary = run->summary;
+    json_object_set(run->summary, "warnings", run->warnings);
     char title[64];
     snprintf(title, sizeof title, "Model, %s", json_text_at(summary, "method"));
-    const Page page = {views->has_model ? title : "Masked copies", summary, out};
     const json_t *rates = json_object_get(summary, "missing_rates");
     Verdict verdict;
     if (views->has_model)
         verdict_of_train(summary, views->columns, views->embedding.separation, &verdict);
     else
         verdict_of_mask(summary, views->columns, &verdict);
-    page_begin(&page, &verdict);
+    page_begin(out, run, views->has_model ? title : "Masked copies", &verdict);
     put_metrics(out, json_object_get(summary, "validation"));
     if (views->has_images) {
         section_gallery(out, &views->gallery);
     } else {
-        section_missing(out, rates ? rates : views->columns, views->corrected);
+        if (rates)
+            section_missing_rates(out, rates, (int)json_array_size(rates), rates_at,
+                                  views->corrected);
+        else
+            section_missing(out, views->columns, views->corrected);
         section_distributions(out, &views->distributions, views->corrected);
     }
     section_projections(out, views);
     section_residuals(out, &views->residuals, json_object_get(summary, "target"));
     section_losses(out, summary);
-    page_end(&page);
+    page_end(out, run);
 }

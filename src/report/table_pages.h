@@ -1,11 +1,10 @@
-// The pages of kmm and mmd. Both functions are local.
+// The pages of kmm and mmd. Both functions are collective, and `out` is NULL except on rank 0.
 #pragma once
 
-#include "report/distributions.h"
+#include "run/kmm.h"
+#include "run/mmd.h"
 
 #include <stdio.h>
 
-// `summary` is the command's, with "settings", "warnings" and "command_line".
-void page_of_kmm(FILE *out, const json_t *summary, const WeightHistogram *weights,
-                 const Distributions *distributions);
-void page_of_mmd(FILE *out, const json_t *summary, const Distributions *distributions);
+Status page_of_kmm(FILE *out, const Run *run, const KmmResult *result);
+Status page_of_mmd(FILE *out, const Run *run, const MmdResult *result);

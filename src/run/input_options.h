@@ -1,12 +1,13 @@
 // The options by which commands name and read tables.
 #pragma once
 
-#include "cli/options.h"
+#include "base/option.h"
 #include "encode/encoder.h"
 
 // Zeroed, it holds the defaults.
 typedef struct {
     const char *train, *test, *data;
+    const Table *const *open_tables; // ended by NULL; each stands in for the file of its `path`
     const char *target, *id;
     NameList columns, drop, categorical;
     Scaling scale;
@@ -29,6 +30,6 @@ extern const Option column_options[];  // --target, --id, --columns, --drop, --s
 extern const Option reading_options[]; // --na, --delimiter and the rest of the dialect
 extern const Option writing_options[]; // --keep-formulas
 
-// Local. Adds the resolved table options to the object for session_settle. Paths are left out,
+// Local. Adds the resolved table options to the object for run_settle. Paths are left out,
 // so that a checkpoint outlives a move of its inputs.
 void inputs_add_settings(const InputArguments *arguments, json_t *settings);

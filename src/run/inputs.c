@@ -25,6 +25,13 @@ static Status parse_delimiter(const char *text, char *delimiter) {
 
 Status inputs_open_table(Job *job, const InputArguments *arguments, const char *path,
                          Table *table) {
+    for (const Table *const *open = arguments->open_tables; open && *open; open++) {
+        if (strcmp((*open)->path, path) == 0) {
+            *table = **open;
+            table->is_borrowed = true;
+            return STATUS_OK;
+        }
+    }
     ReadOptions options = {.header = arguments->header,
                            .decimal = arguments->decimal,
                            .date_order = arguments->date_order,
@@ -34,8 +41,8 @@ Status inputs_open_table(Job *job, const InputArguments *arguments, const char *
     if (arguments->delimiter)
         TRY(parse_delimiter(arguments->delimiter, &options.delimiter));
     if (arguments->skip_lines)
-        TRY(option_store(&(Option){"skip-lines", OPTION_INTEGER}, arguments->skip_lines,
-                         &options.skip_lines, NULL));
+        TRY(option_store(&(Option){.name = "skip-lines", .type = OPTION_INTEGER},
+                         arguments->skip_lines, &options.skip_lines, NULL));
     job_phase(job, "read");
     TRY(table_open(job->comm, path, &options, table));
     if (table->remark)
@@ -73,14 +80,16 @@ static Status check_fits(const Job *job, int64_t rows_here, int64_t rows, int64_
 
 Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
                      Inputs *inputs) {
-    const EncoderOptions options = {purpose,
-                                    arguments->scale,
-                                    (int)arguments->max_levels,
-                                    names_of(arguments->columns),
-                                    names_of(arguments->drop),
-                                    names_of(arguments->categorical),
-                                    arguments->target,
-                                    arguments->id};
+    const EncoderOptions options = {.purpose = purpose,
+                                    .scaling = arguments->scale,
+                                    .max_levels = (int)arguments->max_levels,
+                                    .columns = names_of(arguments->columns),
+                                    .drop = names_of(arguments->drop),
+                                    .categorical = names_of(arguments->categorical),
+                                    .target = arguments->target,
+                                    .id = arguments->id};
+    inputs->may_hold_label =
+        !options.target && options.columns.count == 0 && purpose != ENCODE_PIXELS;
     const Table *train = &inputs->train, *test = arguments->test ? &inputs->test : NULL;
     const int64_t rows_here = train->rows.count + inputs->test.rows.count;
     const int64_t rows = train->rows.total + inputs->test.rows.total;
@@ -96,12 +105,6 @@ Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose p
     if (test)
         TRY(encoder_apply(job, &inputs->encoder, test, &inputs->arena, &inputs->test_rows));
     return STATUS_OK;
-}
-
-Status inputs_load(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
-                   Inputs *inputs) {
-    TRY(inputs_open(job, arguments, inputs));
-    return inputs_encode(job, arguments, purpose, inputs);
 }
 
 void inputs_release(Inputs *inputs) {
@@ -127,13 +130,26 @@ void new_data_release(NewData *data) {
     arena_release(&data->arena);
 }
 
-json_t *inputs_describe(const Inputs *inputs) {
+EncodedPair inputs_pair(const Inputs *inputs, const float *centre, uint64_t seed) {
+    return (EncodedPair){.encoder = &inputs->encoder,
+                         .train = &inputs->train_rows,
+                         .test = &inputs->test_rows,
+                         .centre = centre,
+                         .seed = seed};
+}
+
+int inputs_categorical_columns(const Inputs *inputs) {
+    int count = 0;
+    for (int s = 0; s < inputs->encoder.source_count; s++)
+        count += inputs->encoder.sources[s].type == COLUMN_TEXT;
+    return count;
+}
+
+json_t *inputs_to_json(const Inputs *inputs) {
     const Encoder *encoder = &inputs->encoder;
     json_t *test_only = json_array();
-    int categorical = 0;
     for (int s = 0; s < encoder->source_count; s++) {
         const SourceColumn *source = &encoder->sources[s];
-        categorical += source->type == COLUMN_TEXT;
         if (source->test_only_levels > 0)
             json_array_append_new(test_only,
                                   json_pack("{s:s, s:i, s:f, s:s}", "column", source->name,
@@ -143,6 +159,7 @@ json_t *inputs_describe(const Inputs *inputs) {
     }
     return json_pack("{s:o, s:o?, s:i, s:i, s:i, s:o}", "train", table_describe(&inputs->train),
                      "test", inputs->test.path ? table_describe(&inputs->test) : NULL, "columns",
-                     encoder->source_count, "categorical_columns", categorical, "features",
-                     encoder->feature_count, "test_only_levels", test_only);
+                     encoder->source_count, "categorical_columns",
+                     inputs_categorical_columns(inputs), "features", encoder->feature_count,
+                     "test_only_levels", test_only);
 }

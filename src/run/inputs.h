@@ -1,30 +1,29 @@
 // The loading of tables that commands share.
 #pragma once
 
+#include "judge/column_shifts.h"
 #include "run/input_options.h"
 
 // Declare as `SCOPED(inputs_release) Inputs inputs = {0};`.
 typedef struct {
     Table train, test;
-    int train_id; // -1 without --id
+    int train_id;        // -1 without --id
+    bool may_hold_label; // nothing that the user said keeps a label out of the features
     Encoder encoder;
     RowMatrix train_rows, test_rows;
     Arena arena; // owns the matrices; callers may add to it
 } Inputs;
 
-// Collective. Opens --train and --test, fits the encoder, checks that the matrices fit in memory
-// and encodes both, in the phases "read" and "encode". Refuses a table with no rows.
-Status inputs_load(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
-                   Inputs *inputs);
-
-// Its two halves, for a caller that looks at the tables before choosing the purpose.
+// Collective. The first opens --train and --test, and refuses a table with no rows. The second fits
+// the encoder, checks that the matrices fit in memory and encodes both tables.
 Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs);
 Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
                      Inputs *inputs);
 
 void inputs_release(Inputs *inputs);
 
-// Collective. Opens any other table under the same dialect flags.
+// Collective. Every table is opened here, under the dialect flags, or is borrowed if it is among
+// the arguments' open tables.
 Status inputs_open_table(Job *job, const InputArguments *arguments, const char *path, Table *table);
 
 // Declare as `SCOPED(new_data_release) NewData data = {0};`.
@@ -40,6 +39,7 @@ Status new_data_load(Job *job, const InputArguments *arguments, const Encoder *e
                      NewData *data);
 void new_data_release(NewData *data);
 
-// Local. What was read, for the summary's key "inputs": {"train", "test", "columns", "features",
-// "test_only_levels"}. The caller owns the result.
-json_t *inputs_describe(const Inputs *inputs);
+// Local.
+EncodedPair inputs_pair(const Inputs *inputs, const float *centre, uint64_t seed);
+int inputs_categorical_columns(const Inputs *inputs);
+json_t *inputs_to_json(const Inputs *inputs); // the caller owns the result

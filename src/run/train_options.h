@@ -1,7 +1,7 @@
 // The options that train and mask share.
 #pragma once
 
-#include "cli/session.h"
+#include "cli/command.h"
 #include "run/input_options.h"
 #include "train/plan.h"
 

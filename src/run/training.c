@@ -130,7 +130,7 @@ Status training_settle(Session *session, TrainingArguments *arguments, json_t *s
     if (layout_is_image(&data->layout))
         json_object_set_new(all, "image",
                             json_pack("[i, i, i]", image.height, image.width, image.channels));
-    json_object_set_new(session->summary, "inputs", inputs_describe(&training->inputs));
+    session->inputs = &training->inputs;
     json_object_set_new(session->summary, "n_train", json_integer(data->train.matrix.rows.total));
     json_object_set_new(session->summary, "n_test", json_integer(data->test.matrix.rows.total));
     json_t *prints = session_fingerprints(session, &data->train.matrix, &data->test.matrix);

@@ -17,6 +17,8 @@ Status table_begin(Comm comm, const char *path, const ReadOptions *options, Tabl
 }
 
 void table_close(Table *table) {
+    if (table->is_borrowed)
+        return;
     if (table->reader && table->reader->close)
         table->reader->close(table->state);
     stream_close(&table->stream);

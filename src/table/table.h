@@ -87,6 +87,7 @@ typedef struct {
     struct Stream *stream; // the open file, if the table is one
     const TableReader *reader;
     void *state;
+    bool is_borrowed; // a copy of an open table, which table_close leaves open
     Arena arena;
 } Table;
 

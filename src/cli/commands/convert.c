@@ -130,7 +130,6 @@ static void print(const json_t *summary) {
     printf("Wrote %s: %s rows and %s columns, as %s\n", json_text_at(summary, "out"),
            text_count_at(table, "rows").text, text_count_at(table, "columns").text,
            json_text_at(summary, "layout"));
-    print_time(summary);
 }
 
 const Command convert_command = {

@@ -213,7 +213,6 @@ static void print(const json_t *summary) {
     else
         printf("the true weights, with an effective sample size near %s\n",
                text_count(llround(fmax(json_number_at(summary, "expected_ess"), 1))).text);
-    print_time(summary);
 }
 
 const Command generate_command = {

@@ -29,40 +29,42 @@ static void set_defaults(void *untyped) {
     arguments->shared.options.masker_only = true;
 }
 
-static Status run(Session *session, void *untyped) {
+static Status run(Session *session, void *untyped, void *result) {
     static const char *const for_learned[] = {"weights",   "steps", "epochs", "batch",
                                               "optimiser", "sigma", NULL};
     Arguments *arguments = untyped;
     CopiesPlan *copies = &arguments->copies;
     if (arguments->shared.options.masker != MASKER_LEARNED)
         TRY(refuse_unused(session, for_learned, "unless the masker is learned"));
-    SCOPED(training_release) Training training = {0};
-    TRY(training_load(session, &arguments->shared, &training));
+    Training *training = result;
+    TRY(training_load(session, &arguments->shared, training));
     TRY(training_settle(session, &arguments->shared,
                         json_pack("{s:I, s:b}", "copies", (json_int_t)copies->copies,
                                   "keep_original", copies->keeps_original),
-                        &training));
+                        training));
     copies->file = (TablePlan){arguments->shared.out, .provenance = session->provenance,
                                arguments->shared.inputs.keep_formulas};
     json_object_set_new(session->summary, "out", json_text(arguments->shared.out));
     SCOPED(specimens_release) Specimens specimens = {0};
-    TRY(write_masked_copies(&session->job, &training.plan, &training.data, &training.inputs.train,
-                            copies, session->summary,
-                            arguments->shared.report ? &specimens : NULL));
-    report_training(session, arguments->shared.report, &training, &specimens, NULL);
+    TRY(write_masked_copies(&session->job, &training->plan, &training->data,
+                            &training->inputs.train, copies, session->summary,
+                            session->wants_page ? &specimens : NULL));
+    report_training(session, training, &specimens, NULL);
     return STATUS_OK;
 }
 
 static void print(const json_t *summary) {
     const json_t *settings = json_object_get(summary, "settings");
-    print_inputs(summary);
     print_missing_rates(summary);
     printf("\nWrote %s rows to %s: %s%s under %s masks\n", text_count_at(summary, "rows").text,
            json_text_at(summary, "out"),
            json_is_true(json_object_get(settings, "keep_original")) ? "the original, then " : "",
            json_number_at(settings, "copies") == 1 ? "a copy" : "copies",
            json_text_at(settings, "masker"));
-    print_time(summary);
+}
+
+static void release(void *result) {
+    training_release(result);
 }
 
 const Command mask_command = {
@@ -73,7 +75,7 @@ const Command mask_command = {
     (const OptionGroup[]){{"Tables", pair_options, AT(shared.inputs)},
                           {"Columns", column_options, AT(shared.inputs)},
                           {"Output", output_options},
-                          {"Output", report_options, AT(shared.report)},
+                          REPORT_GROUP("Output"),
                           {"Output", writing_options, AT(shared.inputs)},
                           {"Masks", masker_options, AT(shared)},
                           {"Training the masker", schedule_options, AT(shared)},
@@ -83,5 +85,7 @@ const Command mask_command = {
     TAKES_SEED | TAKES_CHECKPOINT,
     sizeof(Arguments),
     set_defaults,
-    run,
-    print};
+    .print = print,
+    .result_size = sizeof(Training),
+    .compute = run,
+    .release = release};

@@ -1,4 +1,4 @@
 cli_sources += files(
-  'convert.c', 'generate.c', 'generate_rows.c', 'inspect.c', 'kmm.c', 'mask.c', 'mmd.c',
+  'commands.c', 'convert.c', 'generate.c', 'generate_rows.c', 'inspect.c', 'kmm.c', 'mask.c', 'mmd.c',
   'predict.c', 'train.c',
 )

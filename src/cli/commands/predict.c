@@ -37,7 +37,6 @@ static void print(const json_t *summary) {
                text_count_at(summary, "ess").text);
     if (out)
         printf("Wrote %s row%s to %s\n", text_count(rows).text, rows == 1 ? "" : "s", out);
-    print_time(summary);
 }
 
 const Command predict_command = {

@@ -1,7 +1,7 @@
 // predict serves each kind of model file with one function.
 #pragma once
 
-#include "cli/session.h"
+#include "cli/command.h"
 #include "run/inputs.h"
 
 typedef struct {

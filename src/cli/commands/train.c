@@ -1,9 +1,8 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/dry_run.h"
 #include "cli/print/print.h"
 #include "cli/report_training.h"
-#include "kmm/kmm.h"
+#include "run/kmm.h"
 #include "run/training.h"
 #include "train/forecast.h"
 #include "train/trainer.h"
@@ -115,14 +114,18 @@ static Status weigh_by_kmm(Session *session, const Arguments *arguments, Trainin
     TRY(comm_agree(job->comm, arena_status(arena)));
     const bool is_saved = h5_has(&job->checkpoint.earlier, "train/weights");
     if (!is_saved) {
-        Job silent = {job->comm};
-        SCOPED(inputs_release) Inputs pooled = {0};
-        TRY(layout_is_image(&training->data.layout)
-                ? copy_pixels(job->comm, &training->data, &pooled)
-                : inputs_load(&silent, &arguments->shared.inputs, ENCODE_FOR_KERNEL, &pooled));
-        KmmOptions options = kmm_default_options();
-        options.seed = session->seed;
-        TRY(kmm_weights(job, &options, NULL, &pooled.train_rows, &pooled.test_rows, weights));
+        const Inputs *inputs = &training->inputs;
+        KmmArguments step = kmm_default_arguments();
+        step.is_step = true;
+        step.inputs = arguments->shared.inputs;
+        step.inputs.open_tables = (const Table *[]){&inputs->train, &inputs->test, NULL};
+        step.inputs.train = inputs->train.path;
+        step.inputs.test = inputs->test.path;
+        SCOPED(kmm_result_release) KmmResult kmm = {0};
+        if (layout_is_image(&training->data.layout))
+            TRY(copy_pixels(job->comm, &training->data, &kmm.inputs));
+        TRY(run_kmm(session, &step, &kmm));
+        memcpy(weights, kmm.weights, rows.count * sizeof *weights);
     }
     TRY(job_keep_rows(job, "train/weights", VALUE_DOUBLE, rows.total, 1, weights));
     return training_data_weigh(job->comm, arena, weights, &training->data);
@@ -138,40 +141,44 @@ static Status estimate(Session *session, const Training *training, bool needs_km
                  "the estimate leaves out the KMM weights; see mmd_dist kmm --dry-run");
     TRY(train_forecast(session->job.comm, &training->plan, data, ranks, phases, &count));
     const double rows = (double)(data->train.matrix.rows.total + data->test.matrix.rows.total);
-    return dry_run_report(session, rows / ranks * sizeof(float) * (data->layout.width + 2),
-                          plan_bytes(&training->plan, data, ranks), phases, count);
+    run_forecast(session,
+                 rows / ranks * sizeof(float) * (data->layout.width + 2) +
+                     plan_bytes(&training->plan, data, ranks),
+                 phases, count);
+    return STATUS_OK;
 }
 
-static Status run(Session *session, void *untyped) {
+static Status run(Session *session, void *untyped, void *result) {
     Arguments *arguments = untyped;
     Job *job = &session->job;
     const Method method = arguments->shared.options.method;
     TRY(check_arguments(session, arguments));
     json_object_set_new(session->summary, "method", json_string(method_name(method).text));
-    SCOPED(training_release) Training training = {0};
-    TRY(training_load(session, &arguments->shared, &training));
-    TRY(read_labels(session, arguments, &training));
-    const char *task = target_has_classes(&training.data.target) ? "classification" : "regression";
+    Training *training = result;
+    TRY(training_load(session, &arguments->shared, training));
+    training->inputs.may_hold_label = false;
+    TRY(read_labels(session, arguments, training));
+    const char *task = target_has_classes(&training->data.target) ? "classification" : "regression";
     TRY(training_settle(session, &arguments->shared,
                         json_pack("{s:s, s:b}", "task", task, "log_target", arguments->log_target),
-                        &training));
+                        training));
     const bool needs_kmm = method == METHOD_WEIGHTED && !arguments->shared.weights;
     if (session->dry_run)
-        return estimate(session, &training, needs_kmm);
+        return estimate(session, training, needs_kmm);
     SCOPED_STATE(state, job);
     if (needs_kmm)
-        TRY(weigh_by_kmm(session, arguments, &training));
+        TRY(weigh_by_kmm(session, arguments, training));
     Model model;
     SCOPED(specimens_release) Specimens specimens = {0};
-    TRY(train_model(job, &training.plan, &training.data, &training.inputs.arena, &model,
-                    session->summary, arguments->shared.report ? &specimens : NULL));
+    TRY(train_model(job, &training->plan, &training->data, &training->inputs.arena, &model,
+                    session->summary, session->wants_page ? &specimens : NULL));
     job_phase(job, "write");
     json_object_set_new(session->summary, "out", json_text(arguments->shared.out));
     json_object_set(session->provenance, "lambda_used",
                     json_object_get(session->summary, "lambda"));
     TRY(model_save(job->comm, arguments->shared.out, session->provenance, &model,
-                   &training.inputs.encoder));
-    report_training(session, arguments->shared.report, &training, &specimens, &model);
+                   &training->inputs.encoder));
+    report_training(session, training, &specimens, &model);
     return STATUS_OK;
 }
 
@@ -208,7 +215,6 @@ static void print_matching(const json_t *matching) {
 static void print(const json_t *summary) {
     const json_t *settings = json_object_get(summary, "settings");
     const json_t *target = json_object_get(summary, "target");
-    print_inputs(summary);
     printf("\nModel: %s, %s of %s", json_text_at(summary, "method"), json_text_at(target, "task"),
            json_text_at(target, "name"));
     if (json_object_get(target, "classes"))
@@ -227,7 +233,10 @@ static void print(const json_t *summary) {
         print_matching(json_object_get(summary, "matching"));
     print_missing_rates(summary);
     printf("\nWrote %s\n", json_text_at(summary, "out"));
-    print_time(summary);
+}
+
+static void release(void *result) {
+    training_release(result);
 }
 
 const Command train_command = {
@@ -239,7 +248,7 @@ const Command train_command = {
     (const OptionGroup[]){{"Tables", pair_options, AT(shared.inputs)},
                           {"Columns", column_options, AT(shared.inputs)},
                           {"Model", model_options},
-                          {"Model", report_options, AT(shared.report)},
+                          REPORT_GROUP("Model"),
                           {"Training", schedule_options, AT(shared)},
                           {"Masks", masker_options, AT(shared)},
                           {"Images", image_options, AT(shared)},
@@ -248,5 +257,7 @@ const Command train_command = {
     TAKES_SEED | TAKES_CHECKPOINT | TAKES_DRY_RUN,
     sizeof(Arguments),
     set_defaults,
-    run,
-    print};
+    .print = print,
+    .result_size = sizeof(Training),
+    .compute = run,
+    .release = release};

@@ -1,1 +1,1 @@
-cli_sources += files('kmm.c', 'missing.c', 'print.c', 'shifts.c')
+cli_sources += files('missing.c', 'print.c', 'shifts.c')

@@ -1,49 +1,50 @@
 #include "cli/print/print.h"
 
-#include "base/numbers.h"
+#include <string.h>
+#include <utf8proc.h>
 
 enum { LABEL_WIDTH = 34 };
 
-void print_label(const char *name, const char *joint, const char *level) {
-    char label[4 * LABEL_WIDTH + 8];
-    snprintf(label, sizeof label, "%s%s%s", name, joint, level);
+int print_name(const char *name, int max_characters) {
     int shown = 0;
-    fputs("  ", stdout);
-    for (const char *at = label; *at; at++) {
-        const bool starts_character = (*at & 0xc0) != 0x80;
-        if (starts_character && shown == LABEL_WIDTH)
-            break;
-        shown += starts_character;
-        putchar((unsigned char)*at < ' ' ? ' ' : *at);
+    for (; *name && shown < max_characters; shown++) {
+        int32_t character;
+        const int bytes = (int)max_i64(utf8proc_iterate((const uint8_t *)name, -1, &character), 1);
+        if (character < ' ')
+            putchar(' ');
+        else
+            fwrite(name, 1, bytes, stdout);
+        name += bytes;
     }
-    printf("%*s", LABEL_WIDTH - shown, "");
+    return shown;
 }
 
-void print_sigma(const json_t *summary) {
-    const json_t *sigma = json_object_get(summary, "sigma");
-    for (size_t i = 0; i < json_array_size(sigma); i++)
-        printf("%s%.4g", i ? "," : "sigma ", json_number_value(json_array_get(sigma, i)));
+void print_label(const char *name, const char *joint, const char *level) {
+    fputs("  ", stdout);
+    int room = LABEL_WIDTH - print_name(name, LABEL_WIDTH);
+    room -= print_name(joint, room);
+    room -= print_name(level, room);
+    printf("%*s", room, "");
 }
 
-static void print_table(const char *title, const json_t *table) {
-    if (json_is_object(table))
-        printf("%-9s %s: %s rows\n", title, json_text_at(table, "path"),
-               text_count_at(table, "rows").text);
+void print_sigma(const Bandwidths *bandwidths) {
+    for (int i = 0; i < bandwidths->count; i++)
+        printf("%s%.4g", i ? "," : "sigma ", bandwidths->sigma[i]);
 }
 
-void print_inputs(const json_t *summary) {
-    const json_t *description = json_object_get(summary, "inputs");
-    print_table("Train:", json_object_get(description, "train"));
-    print_table("Test:", json_object_get(description, "test"));
-    const json_t *settings = json_object_get(summary, "settings");
-    const bool may_hold_label =
-        !json_object_get(summary, "target") && !json_object_get(settings, "target") &&
-        !json_object_get(settings, "columns") && !json_object_get(settings, "image");
-    const int columns = (int)json_number_at(description, "columns");
+static void print_table(const char *title, const Table *table) {
+    if (table->path)
+        printf("%-9s %s: %s rows\n", title, table->path, text_count(table->rows.total).text);
+}
+
+void print_inputs(const Inputs *inputs) {
+    const int columns = inputs->encoder.source_count;
+    print_table("Train:", &inputs->train);
+    print_table("Test:", &inputs->test);
     printf("%-9s %s from %s column%s (%d categorical)%s\n",
-           "Features:", text_count_at(description, "features").text, text_count(columns).text,
-           columns == 1 ? "" : "s", (int)json_number_at(description, "categorical_columns"),
-           may_hold_label ? "; if one is the label, name it in --target" : "");
+           "Features:", text_count(inputs->encoder.feature_count).text, text_count(columns).text,
+           columns == 1 ? "" : "s", inputs_categorical_columns(inputs),
+           inputs->may_hold_label ? "; if one is the label, name it in --target" : "");
 }
 
 void print_metrics(const char *title, const json_t *metrics) {
@@ -65,18 +66,39 @@ void print_metrics(const char *title, const json_t *metrics) {
     putchar('\n');
 }
 
-void print_phases(const json_t *phases) {
-    const char *name;
-    json_t *phase;
-    json_object_foreach((json_t *)phases, name, phase) {
-        printf("  %-22s %12s\n", name, text_duration(json_number_at(phase, "seconds")).text);
-    }
+static void print_phases(const Phase *phases, int count) {
+    for (int i = 0; i < count; i++)
+        printf("  %-22s %12s\n", phases[i].name, text_duration(phases[i].seconds).text);
 }
 
-void print_time(const json_t *summary) {
-    const int ranks = (int)json_number_at(summary, "ranks");
-    printf("\nTime: %s on %d rank%s, at most %s a rank\n",
-           text_duration(json_number_at(summary, "seconds")).text, ranks, ranks == 1 ? "" : "s",
-           text_bytes(json_number_at(summary, "peak_bytes_per_rank")).text);
-    print_phases(json_object_get(summary, "phases"));
+void print_time(const Run *run) {
+    const int ranks = run->job.comm.size;
+    printf("\nTime: %s on %d rank%s, at most %s a rank\n", text_duration(run->seconds).text, ranks,
+           ranks == 1 ? "" : "s", text_bytes(run->peak_bytes).text);
+    print_phases(run->job.phases, run->job.phase_count);
+}
+
+void print_forecast(const Run *run) {
+    printf("\nPlan:\n");
+    const char *name;
+    json_t *value;
+    json_object_foreach(run->settings, name, value) {
+        const bool is_unset = json_integer_value(value) == 0 &&
+                              (strcmp(name, "max_steps") == 0 || strcmp(name, "landmarks") == 0);
+        if (is_unset || json_is_null(value) ||
+            (json_is_array(value) && json_array_size(value) == 0))
+            continue;
+        printf("  %-22s ", name);
+        if (json_is_string(value))
+            fputs(json_string_value(value), stdout);
+        else
+            json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+        putchar('\n');
+    }
+    const Forecast *forecast = &run->forecast;
+    printf("\nEstimate for %d rank%s, once the tables are read: %s, and %s a rank\n",
+           (int)run->planned_ranks, run->planned_ranks == 1 ? "" : "s",
+           text_duration(forecast->seconds).text, text_bytes(forecast->bytes_per_rank).text);
+    print_phases(forecast->phases, forecast->phase_count);
+    printf("\nThis was a dry run: nothing was written.\n");
 }

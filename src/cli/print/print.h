@@ -1,25 +1,31 @@
-// The parts of a text summary that several commands print, each from the JSON one.
+// The parts of a text summary that several commands print.
 #pragma once
 
-#include "store/json.h"
+#include "judge/column_shifts.h"
+#include "kernel/kernel.h"
+#include "run/run.h"
 
 #include <stdio.h>
 
 // The lines that begin a summary, and those that end it.
-void print_inputs(const json_t *summary);
-void print_time(const json_t *summary);
+void print_inputs(const Inputs *inputs);
+void print_time(const Run *run);
 
-void print_phases(const json_t *phases);
-void print_sigma(const json_t *summary);
+// What a dry run shows between them: the settings, the time and the memory.
+void print_forecast(const Run *run);
+
+void print_sigma(const Bandwidths *bandwidths);
 
 // One line from what metrics_add wrote; nothing when no row had a label.
 void print_metrics(const char *title, const json_t *metrics);
 
 // The most shifted columns, and the one that the weights leave least balanced.
-void print_shifts(const json_t *summary);
+void print_shifts(const ColumnShifts *columns);
 
 void print_missing_rates(const json_t *summary);
 
-// A table's first cell: cut or padded by characters, not bytes, and with nothing that could steer a
-// terminal.
+// With nothing that could steer a terminal. Returns the number of characters shown.
+int print_name(const char *name, int max_characters);
+
+// A table's first cell, cut or padded to its width.
 void print_label(const char *name, const char *joint, const char *level);

@@ -1,0 +1,110 @@
+#include "run/kmm.h"
+#include "command/columns.h"
+#include "command/command.h"
+#include "kmm/option_table.h"
+#include "mmd/sigma_option.h"
+#include "report/table_pages.h"
+
+#define AT(field) offsetof(KmmArguments, field)
+
+static const Option kernel_options[] = {SIGMA_OPTION(AT(sigma), SIGMA_HELP), {0}};
+static const Option output_options[] = {
+    {"out", OPTION_OUTPUT, AT(out), "FILE.h5|.csv",
+     .help =
+         "A weight for each training row, in input order. Without it, only the summary is printed"},
+    {"save-model", OPTION_OUTPUT, AT(model), "FILE.h5",
+     .help = "With --method landmark: a model with which predict weighs new rows"},
+    {0}};
+
+static const OptionGroup groups[] = {{"Tables", pair_options, .offset = AT(inputs)},
+                                     {"Output", .options = output_options},
+                                     REPORT_GROUP("Output"),
+                                     {"Output", writing_options, .offset = AT(inputs)},
+                                     {"Method", kmm_option_table, .offset = AT(kmm)},
+                                     {"Method", .options = kernel_options},
+                                     {"Columns", column_options, .offset = AT(inputs)},
+                                     {"Reading text", reading_options, .offset = AT(inputs)},
+                                     {0}};
+
+static json_t *solves_to_json(const KmmOutcome *outcome) {
+    return json_pack("{s:I, s:I, s:I, s:o, s:I, s:I}", "count", (json_int_t)outcome->solves,
+                     "unconverged", (json_int_t)outcome->unconverged, "steps",
+                     (json_int_t)outcome->steps, "residual", json_number(outcome->residual),
+                     "extra_samples", (json_int_t)outcome->extra_samples, "busy_ranks",
+                     (json_int_t)outcome->busy_ranks);
+}
+
+static json_t *to_json(const Run *run, const void *untyped) {
+    if (run->dry_run)
+        return json_object();
+    const KmmResult *result = untyped;
+    const KmmPlan *plan = &result->plan;
+    const KmmOutcome *outcome = &result->outcome;
+    const WeightSummary weights = result->diagnosis.weights;
+    const Mismatch mismatch = result->diagnosis.mismatch;
+    const Support support = result->diagnosis.support;
+    json_t *facts = json_pack(
+        "{s:s, s:I, s:I, s:o, s:b, s:o, s:{s:o, s:o, s:o, s:f, s:f}, s:o, s:o, s:{s:i, s:i}, "
+        "s:{s:f, s:f}, s:o, s:o}",
+        "method", kmm_method_name(plan->method).text, "n_train", (json_int_t)plan->n_train,
+        "n_test", (json_int_t)plan->n_test, "sigma",
+        json_numbers(plan->bandwidths.sigma, plan->bandwidths.count), "converged",
+        outcome->unconverged == 0, "ess", json_number(weights.effective_size), "weights", "min",
+        json_number(weights.min), "max", json_number(weights.max), "mean",
+        json_number(weights.mean), "share_at_zero", weights.share_at_zero, "share_at_bound",
+        weights.share_at_bound, "mmd2_before", json_number(mismatch.before), "mmd2_after",
+        json_number(mismatch.after), "mmd2_rows", "train", mismatch.train_rows, "test",
+        mismatch.test_rows, "support", "share_outside_range", support.share_outside, "share_remote",
+        support.share_remote, "solves", solves_to_json(outcome), "columns",
+        columns_to_json(&result->diagnosis.columns));
+    if (plan->compress)
+        json_object_set_new(facts, "compression",
+                            json_pack("{s:f, s:f}", "rms_error", outcome->compression_rms_error,
+                                      "max_error", outcome->compression_worst_error));
+    if (plan->method == KMM_LANDMARK)
+        json_object_set_new(facts, "landmarks",
+                            json_pack("{s:i, s:f, s:f}", "count", outcome->landmarks,
+                                      "train_coverage", outcome->train_coverage, "test_coverage",
+                                      outcome->test_coverage));
+    if (outcome->unconverged == 0)
+        json_object_set_new(facts, "out", json_text(result->out));
+    return facts;
+}
+
+static void set_defaults(void *arguments) {
+    *(KmmArguments *)arguments = kmm_default_arguments();
+}
+
+static Status compute(Run *run, void *arguments, void *result) {
+    return run_kmm(run, arguments, result);
+}
+
+static Status write_files(Run *run, const void *arguments, void *result) {
+    return kmm_write(run, arguments, result);
+}
+
+static Status page(Run *run, const void *result, FILE *out) {
+    return page_of_kmm(out, run, result);
+}
+
+static void release(void *result) {
+    kmm_result_release(result);
+}
+
+const Command kmm_command = {
+    .name = "kmm",
+    .purpose = "Weigh the training rows so that they resemble the test rows",
+    .usage = "--train FILE --test FILE [--out FILE] [OPTIONS]",
+    .example = "mpirun -n 64 mmd_dist kmm --train train.h5 --test test.h5 --method evfkmm --out "
+               "weights.h5",
+    .groups = groups,
+    .takes = TAKES_SEED | TAKES_CHECKPOINT | TAKES_DRY_RUN,
+    .arguments_size = sizeof(KmmArguments),
+    .set_defaults = set_defaults,
+    .result_size = sizeof(KmmResult),
+    .compute = compute,
+    .write = write_files,
+    .to_json = to_json,
+    .page = page,
+    .release = release,
+};

@@ -1,0 +1,1 @@
+sources += files('columns.c', 'command.c', 'kmm.c', 'mmd.c')

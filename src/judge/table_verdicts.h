@@ -1,0 +1,34 @@
+// The verdicts of kmm and mmd. All functions are local.
+#pragma once
+
+#include "judge/diagnostics.h"
+#include "judge/verdict.h"
+#include "mmd/statistic.h"
+
+Verdict verdict_of_kmm(const KmmPlan *plan, const Diagnosis *diagnosis, size_t warnings);
+
+typedef struct {
+    int64_t count;
+    double *values; // MMD² under each permutation
+    double p_value; // NaN without permutations
+} PermutationTest;
+
+// The smallest p-value that the test could give.
+static inline double test_resolution(const PermutationTest *test) {
+    return 1 / (double)(test->count + 1);
+}
+
+// How many of the values a summary or a page shows.
+static inline int64_t test_shown_values(const PermutationTest *test) {
+    return min_i64(test->count, 2000);
+}
+
+// At the 5% level.
+typedef enum { TEST_CANNOT_TELL, TEST_FINDS_NOTHING, TEST_FINDS_SHIFT } TestFinding;
+TestFinding test_finding(const PermutationTest *test);
+
+// `coverage` is the share of the kernel that the landmarks of an approximate MMD² cover.
+void warn_about_test_coverage(const Job *job, double coverage);
+
+Verdict verdict_of_mmd(double mmd2, const PermutationTest *test, const ColumnShifts *columns,
+                       size_t warnings);

@@ -1,0 +1,104 @@
+#include "run/kmm.h"
+
+#include "judge/outliers.h"
+#include "kmm/cost.h"
+#include "mmd/bandwidth.h"
+#include "mmd/sigma_option.h"
+#include "table/weights_file.h"
+
+KmmArguments kmm_default_arguments(void) {
+    return (KmmArguments){.kmm = kmm_default_options()};
+}
+
+void kmm_result_release(KmmResult *result) {
+    kmm_outcome_release(&result->outcome);
+    inputs_release(&result->inputs);
+}
+
+static Status load(Job *job, const InputArguments *named, const KmmOptions *options,
+                   Inputs *inputs) {
+    TRY(inputs_open(job, named, inputs));
+    // Planned without the width, so that a mistake is refused before the tables are encoded.
+    KmmPlan trial;
+    TRY(kmm_plan(options, inputs->train.rows.total, inputs->test.rows.total, 0, &trial));
+    TRY(inputs_encode(job, named, ENCODE_FOR_KERNEL, inputs));
+    job_phase(job, "bandwidth");
+    return warn_about_squashed_columns(job, &inputs->encoder, &inputs->train_rows,
+                                       &inputs->test_rows);
+}
+
+static Status plan(Job *job, const KmmOptions *options, KmmResult *result) {
+    Inputs *inputs = &result->inputs;
+    RowMatrix *train = &inputs->train_rows, *test = &inputs->test_rows;
+    TRY(kmm_plan(options, train->rows.total, test->rows.total, train->width, &result->plan));
+    result->centre = ARENA_ARRAY(&inputs->arena, float, train->width);
+    result->weights = ARENA_ARRAY(&inputs->arena, double, train->rows.count);
+    TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
+    return bandwidth_settle(job, train, test, options->seed, &result->plan.bandwidths,
+                            result->centre);
+}
+
+static Status settle(Run *run, const KmmArguments *arguments, const KmmResult *result) {
+    const Inputs *inputs = run->inputs = &result->inputs;
+    json_t *settings = kmm_plan_to_json(&result->plan);
+    inputs_add_settings(&arguments->inputs, settings);
+    return run_settle(run, settings,
+                      run_fingerprints(run, &inputs->train_rows, &inputs->test_rows));
+}
+
+static Status forecast(Run *run, const KmmPlan *plan, const Inputs *inputs) {
+    const Comm planned = {.size = (int)run->planned_ranks};
+    Rates rates;
+    Phase phases[KMM_FORECAST_PHASES];
+    TRY(kmm_calibrate(run->job.comm, plan, &inputs->train_rows, &inputs->test_rows, &rates));
+    kmm_forecast(plan, planned.size, &rates, phases);
+    const double table_bytes =
+        4.0 * plan->width * (double)(plan->n_train + plan->n_test) / planned.size;
+    run_forecast(run, table_bytes + kmm_bytes_needed(plan, planned), phases, LENGTH_OF(phases));
+    return STATUS_OK;
+}
+
+Status run_kmm(Run *run, const KmmArguments *arguments, KmmResult *result) {
+    if (arguments->model && arguments->kmm.method != KMM_LANDMARK)
+        return REFUSE(
+            "--save-model needs --method landmark: only it can weigh rows that it never saw");
+    Job *job = &run->job;
+    Inputs *inputs = &result->inputs;
+    KmmOptions options = arguments->kmm;
+    options.bandwidths = bandwidths_from(&arguments->sigma);
+    options.seed = run->seed;
+    if (!inputs->train_rows.values)
+        TRY(load(job, &arguments->inputs, &options, inputs));
+    TRY(plan(job, &options, result));
+    if (!arguments->is_step)
+        TRY(settle(run, arguments, result));
+    if (run->dry_run)
+        return forecast(run, &result->plan, inputs);
+
+    TRY(kmm_solve(job, &result->plan, &inputs->train_rows, &inputs->test_rows, result->weights,
+                  &result->outcome));
+    const EncodedPair pair = inputs_pair(inputs, result->centre, run->seed);
+    if (!arguments->skips_diagnosis)
+        TRY(kmm_diagnose(job, &result->plan, &result->outcome, &pair, result->weights,
+                         &inputs->arena, &result->diagnosis));
+    run->explains_failure = !arguments->is_step && result->outcome.unconverged > 0;
+    return kmm_require_convergence(&result->plan, &result->outcome);
+}
+
+// The model is committed last, so that it never outlives weights that failed to be written.
+Status kmm_write(Run *run, const KmmArguments *arguments, KmmResult *result) {
+    const Inputs *inputs = &result->inputs;
+    job_phase(&run->job, "write");
+    SCOPED(h5_writer_discard) H5Writer writer = {0};
+    if (arguments->model)
+        TRY(weight_model_write(run->job.comm, arguments->model, run->provenance,
+                               &result->outcome.model, &inputs->encoder, result->centre, &writer));
+    const TablePlan file = {.path = arguments->out,
+                            .provenance = run->provenance,
+                            .keep_formulas = arguments->inputs.keep_formulas};
+    if (arguments->out)
+        TRY(table_write_weights(&run->job, file, &inputs->train, inputs->train_id,
+                                result->weights));
+    result->out = arguments->out;
+    return arguments->model ? h5_writer_commit(&writer) : STATUS_OK;
+}

@@ -1,0 +1,131 @@
+#include "run/mmd.h"
+
+#include "comm/rows.h"
+#include "judge/outliers.h"
+#include "mmd/approximate.h"
+#include "mmd/bandwidth.h"
+#include "mmd/permutation.h"
+#include "mmd/sigma_option.h"
+#include "table/weights_file.h"
+
+enum { LONG_RUN_SECONDS = 600 };
+
+void mmd_result_release(MmdResult *result) {
+    inputs_release(&result->inputs);
+}
+
+static Status load(Run *run, const MmdArguments *arguments, MmdResult *result) {
+    Job *job = &run->job;
+    Inputs *inputs = &result->inputs;
+    RowMatrix *train = &inputs->train_rows, *test = &inputs->test_rows;
+    TRY(inputs_open(job, &arguments->inputs, inputs));
+    const Table *smaller =
+        inputs->train.rows.total <= inputs->test.rows.total ? &inputs->train : &inputs->test;
+    if (smaller->rows.total == 1 && !arguments->skips_diagnosis)
+        return REFUSE("%s has one row, which says nothing of a distribution; give two or more",
+                      smaller->path);
+    double *read = NULL;
+    if (arguments->weights)
+        TRY(table_read_weights(arguments->weights, &inputs->train, &inputs->arena, &read));
+    result->weights = read ? read : arguments->own_weights;
+    TRY(inputs_encode(job, &arguments->inputs, ENCODE_FOR_KERNEL, inputs));
+    result->centre = ARENA_ARRAY(&inputs->arena, float, train->width);
+    result->test.values = ARENA_ARRAY(&inputs->arena, double, arguments->permutations);
+    TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
+    result->tables = (TablePair){train, test, bandwidths_from(&arguments->sigma)};
+    TRY(warn_about_squashed_columns(job, &inputs->encoder, train, test));
+    return bandwidth_settle(job, train, test, run->seed, &result->tables.bandwidths,
+                            result->centre);
+}
+
+static Status settle(Run *run, const MmdArguments *arguments, const MmdResult *result) {
+    const TablePair *tables = &result->tables;
+    json_t *settings = json_pack("{s:s, s:o, s:I, s:I, s:I}", "command", "mmd", "sigma",
+                                 json_numbers(tables->bandwidths.sigma, tables->bandwidths.count),
+                                 "permutations", (json_int_t)arguments->permutations, "landmarks",
+                                 (json_int_t)arguments->landmarks, "seed", (json_int_t)run->seed);
+    inputs_add_settings(&arguments->inputs, settings);
+    json_t *fingerprints = run_fingerprints(run, tables->train, tables->test);
+    if (run->checkpoint) {
+        const RowSource weights = {tables->train->rows, sizeof(double), result->weights};
+        json_object_set_new(
+            fingerprints, "weights",
+            json_hex(result->weights ? rows_fingerprint(run->job.comm, weights) : 0));
+    }
+    run->inputs = &result->inputs;
+    return run_settle(run, settings, fingerprints);
+}
+
+static void warn_if_long(const Job *job, const TablePair *tables, int64_t permutations) {
+    const double flops_a_second = 8e10, flops_an_exponential = 30;
+    const double pairs = square((double)(tables->train->rows.total + tables->test->rows.total)) / 2;
+    const double kernel =
+        2.0 * tables->train->width + flops_an_exponential * tables->bandwidths.count;
+    const double flops = pairs * (permutations ? 2 * (kernel + (double)permutations) : kernel);
+    const double seconds = flops / flops_a_second / job->comm.size;
+    if (seconds > LONG_RUN_SECONDS)
+        job_warn(job,
+                 "the exact sum over all pairs of rows will take roughly %s; --landmarks 512 gives "
+                 "an approximate answer in time linear in the rows",
+                 text_duration(seconds).text);
+}
+
+// `approximation` is NULL for the exact sums.
+static Status measure(Run *run, const Approximation *approximation, MmdResult *result) {
+    Job *job = &run->job;
+    MmdEstimate *estimate = &result->estimate;
+    PermutationTest *test = &result->test;
+    SCOPED_STATE(state, job);
+    estimate->biased = NAN;
+    TRY(job_keep(job, "mmd/biased", VALUE_DOUBLE, 1, &estimate->biased));
+    TRY(job_keep(job, "mmd/unbiased", VALUE_DOUBLE, 1, &estimate->unbiased));
+    job_phase(job, "statistic");
+    if (isnan(estimate->biased))
+        TRY(approximation
+                ? approximate_mmd(job, approximation, result->weights, estimate)
+                : mmd_exact(job, (Stage){"mmd", 0, 1}, &result->tables, result->weights, estimate));
+    if (test->count == 0)
+        return STATUS_OK;
+    job_phase(job, "permutations");
+    TRY(approximation
+            ? approximate_permute(job, approximation, run->seed, test->count, test->values)
+            : mmd_permute(job, &result->tables, run->seed, test->count, test->values));
+    test->p_value =
+        permutation_p_value(&result->tables, estimate->biased, test->values, test->count);
+    return STATUS_OK;
+}
+
+static Status measure_from_landmarks(Run *run, int landmarks, MmdResult *result) {
+    Job *job = &run->job;
+    job_phase(job, "landmarks");
+    SCOPED_ARENA(arena);
+    Approximation approximation;
+    TRY(approximation_create(job->comm, &result->tables, landmarks, run->seed, &arena,
+                             &approximation));
+    result->landmarks = approximation.landmarks.count;
+    result->train_coverage = approximation.train_coverage;
+    result->test_coverage = approximation.test_coverage;
+    warn_about_test_coverage(job, fmin(result->train_coverage, result->test_coverage));
+    return measure(run, &approximation, result);
+}
+
+Status run_mmd(Run *run, const MmdArguments *arguments, MmdResult *result) {
+    if (arguments->weights && arguments->permutations)
+        return REFUSE("--weights cannot go with --permutations: weights that were fitted to these "
+                      "tables would make the p-value meaningless. Give one of them");
+    result->test = (PermutationTest){.count = arguments->permutations, .p_value = NAN};
+    TRY(load(run, arguments, result));
+    TRY(settle(run, arguments, result));
+    if (arguments->landmarks) {
+        TRY(measure_from_landmarks(run, (int)arguments->landmarks, result));
+    } else {
+        warn_if_long(&run->job, &result->tables, arguments->permutations);
+        TRY(measure(run, NULL, result));
+    }
+    if (arguments->skips_diagnosis)
+        return STATUS_OK;
+    job_phase(&run->job, "columns");
+    const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
+    return column_shifts_measure(run->job.comm, &pair, result->weights, &result->inputs.arena,
+                                 &result->columns);
+}

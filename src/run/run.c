@@ -1,0 +1,99 @@
+#include "run/run.h"
+
+#include "base/clock.h"
+#include "comm/memory.h"
+#include "comm/rows.h"
+
+#include <string.h>
+
+static const double DEFAULT_CHECKPOINT_SECONDS = 300;
+static const double PROGRAM_BYTES = 40e6; // MPI, HDF5, OpenBLAS's buffers and our own code
+
+Run run_create(Comm comm) {
+    return (Run){.job = {.comm = comm}, .checkpoint_interval = NAN};
+}
+
+void run_release(Run *run) {
+    checkpoint_close(&run->job.checkpoint);
+    json_release(&run->provenance);
+    json_release(&run->settings);
+    json_release(&run->warnings);
+    json_release(&run->summary);        // TRANSITIONAL
+    arena_release(&run->options.arena); // TRANSITIONAL
+}
+
+static bool on_progress(void *context, const char *phase, double fraction) {
+    const Listener *listener = &((Run *)context)->listener;
+    return listener->progress && listener->progress(listener->context, phase, fraction);
+}
+
+// A job that encodes its tables twice would otherwise say everything about them twice.
+static void on_warning(void *context, const char *message) {
+    Run *run = context;
+    SCOPED_JSON *text = json_text(message);
+    for (size_t i = 0; i < json_array_size(run->warnings); i++)
+        if (json_equal(text, json_array_get(run->warnings, i)))
+            return;
+    json_array_append(run->warnings, text);
+    if (run->listener.warning)
+        run->listener.warning(run->listener.context, message);
+}
+
+Status run_begin(Run *run, Listener listener, const char *command_line) {
+    Job *job = &run->job;
+    if (run->planned_ranks > 0 && !run->dry_run)
+        return REFUSE("--for-ranks needs --dry-run; mpirun -n sets the ranks of a real job");
+    if (!run->checkpoint && !isnan(run->checkpoint_interval))
+        return REFUSE("--checkpoint-interval needs --checkpoint FILE, the place to save");
+    run->listener = listener;
+    job->listener = (Listener){.progress = on_progress, .warning = on_warning, .context = run};
+    run->start = job->last_save = clock_seconds();
+    job->seconds_between_saves =
+        isnan(run->checkpoint_interval) ? DEFAULT_CHECKPOINT_SECONDS : run->checkpoint_interval;
+    if (run->planned_ranks == 0)
+        run->planned_ranks = job->comm.size;
+    run->wants_page |= run->report != NULL;
+    run->warnings = json_array();
+    run->summary = json_object(); // TRANSITIONAL
+    run->provenance = json_pack("{s:o}", "command_line", json_text(command_line));
+    const bool is_whole = run->warnings && run->provenance;
+    return comm_agree(job->comm, is_whole ? STATUS_OK : FAIL("out of memory at start-up"));
+}
+
+Status run_settle(Run *run, json_t *settings, json_t *fingerprints) {
+    Job *job = &run->job;
+    SCOPED_JSON *identity = fingerprints ? fingerprints : json_object();
+    run->settings = settings;
+    const bool is_whole = json_object_update(run->provenance, settings) == 0 &&
+                          json_object_update(identity, settings) == 0;
+    TRY(comm_agree(job->comm, is_whole ? STATUS_OK : FAIL("out of memory for the settings")));
+    if (!run->checkpoint)
+        return STATUS_OK;
+    TRY(checkpoint_open(job->comm, run->checkpoint, identity, run->provenance, &job->checkpoint));
+    run->is_resumed = checkpoint_is_resuming(&job->checkpoint);
+    if (run->on_checkpoint_open)
+        run->on_checkpoint_open(run->listener.context, run->is_resumed);
+    return STATUS_OK;
+}
+
+json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix *test) {
+    if (!run->checkpoint)
+        return NULL;
+    const uint64_t of_train = rows_fingerprint(run->job.comm, row_source_of(train));
+    const uint64_t of_test = rows_fingerprint(run->job.comm, row_source_of(test));
+    return json_pack("{s:o, s:o}", "training data", json_hex(of_train), "test data",
+                     json_hex(of_test));
+}
+
+void run_forecast(Run *run, double bytes, const Phase *phases, int phase_count) {
+    run->forecast = (Forecast){.bytes_per_rank = PROGRAM_BYTES + bytes, .phase_count = phase_count};
+    memcpy(run->forecast.phases, phases, phase_count * sizeof *phases);
+    for (int i = 0; i < phase_count; i++)
+        run->forecast.seconds += phases[i].seconds;
+}
+
+void run_finish(Run *run) {
+    job_phase(&run->job, NULL);
+    run->peak_bytes = comm_max(run->job.comm, memory_peak_bytes());
+    run->seconds = clock_seconds() - run->start;
+}

@@ -1,0 +1,70 @@
+// What every run_X shares: its job, its seed, its checkpoint, its warnings and its provenance.
+//
+//     SCOPED(run_release) Run run = run_create(comm);
+//     TRY(run_begin(&run, listener, command_line));
+//     SCOPED(kmm_result_release) KmmResult result = {0};
+//     TRY(run_kmm(&run, &arguments, &result));
+//     run_finish(&run);
+//
+// Functions are collective unless they say otherwise.
+#pragma once
+
+#include "base/option_set.h"
+#include "run/inputs.h"
+#include "store/json.h"
+
+// What a dry run gives in place of a result, for one of Run.planned_ranks ranks.
+typedef struct {
+    double seconds, bytes_per_rank;
+    int phase_count;
+    Phase phases[JOB_MAX_PHASES];
+} Forecast;
+
+// It must not move after run_begin.
+typedef struct {
+    Job job;
+
+    // Set before run_begin.
+    int64_t seed;
+    const char *checkpoint;
+    double checkpoint_interval; // NaN: the default
+    bool dry_run;
+    int64_t planned_ranks; // for a dry run; 0: those running
+    const char *report;    // where command_write puts the page, or NULL
+    bool wants_page;       // keep what a page needs; `report` implies it
+    void (*on_checkpoint_open)(void *context, bool is_resuming); // may be NULL
+
+    Listener listener;    // the caller's
+    const Inputs *inputs; // in the result, if the command reads a pair of tables
+    json_t *settings;     // every choice that decides the result
+    json_t *provenance;   // the command line and the settings, for output files
+    json_t *warnings;     // a list of texts, on rank 0
+    bool is_resumed, is_report_written;
+    bool explains_failure; // the result is worth showing although the run failed
+    Forecast forecast;
+    double start, seconds, peak_bytes;
+
+    OptionSet options; // TRANSITIONAL
+    json_t *summary;   // TRANSITIONAL
+} Run;
+
+// Local.
+Run run_create(Comm comm);
+void run_release(Run *run);
+
+// The listener hears each warning once. `command_line` may be NULL.
+Status run_begin(Run *run, Listener listener, const char *command_line);
+
+// Takes the resolved settings. With a checkpoint, opens it: these settings and `fingerprints` (of
+// the data) must match the saved ones. Steals both references; `fingerprints` may be NULL.
+Status run_settle(Run *run, json_t *settings, json_t *fingerprints);
+
+// The fingerprints of two encoded tables, or NULL when no checkpoint needs them.
+json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix *test);
+
+// Local. Ends a dry run. `phases` forecasts the work that is left; `bytes` is what a rank needs
+// for that work and for its rows of the tables.
+void run_forecast(Run *run, double bytes, const Phase *phases, int phase_count);
+
+// Stops the clock, and measures the memory.
+void run_finish(Run *run);
