@@ -4,7 +4,7 @@
 #include "mmd/bandwidth.h"
 #include "run/image_shape.h"
 #include "table/weights_file.h"
-#include "train/image.h"
+#include "train/image/image.h"
 
 static Status find_group_column(const Training *training, const char *name, int *group_column) {
     const Table *table = &training->inputs.train;

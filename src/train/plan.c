@@ -1,7 +1,7 @@
 #include "train/plan.h"
 
 #include "base/text.h"
-#include "train/image.h"
+#include "train/image/image.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/model.h"
-#include "train/specimens.h"
+#include "train/previews.h"
 
 // Collective, and resumable. The arena owns the model's parameters. `summary` gains "lambda",
 // "validation", "matching" (if the method matches), "missing_rates" (if it masks) and "history".

@@ -3,7 +3,7 @@
 #include "cli/print/print.h"
 #include "cli/report_training.h"
 #include "run/training.h"
-#include "train/mask/masked_copies.h"
+#include "train/copies.h"
 
 typedef struct {
     TrainingArguments shared;

@@ -1,1 +1,1 @@
-sources += files('erase.c', 'learned.c', 'masked_copies.c', 'masker.c', 'sampled.c')
+sources += files('erase.c', 'learned.c', 'masker.c', 'sampled.c')

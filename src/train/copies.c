@@ -1,4 +1,4 @@
-#include "train/mask/masked_copies.h"
+#include "train/copies.h"
 
 #include "train/loop.h"
 

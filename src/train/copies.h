@@ -2,7 +2,7 @@
 #pragma once
 
 #include "table/writer.h"
-#include "train/specimens.h"
+#include "train/previews.h"
 
 typedef struct {
     TablePlan file; // its path, provenance and keep_formulas; the rest is filled in here

@@ -1,7 +1,7 @@
 // In hundreds of dimensions nearly all pairs lie at about the median distance, so a kernel that
 // wide compares little more than mean images. To learn which occlusion suits which image, the
 // masker needs one that sees only an image's nearest neighbours.
-#include "train/image.h"
+#include "train/image/image.h"
 
 #include "base/order.h"
 #include "comm/rows.h"

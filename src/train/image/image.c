@@ -1,4 +1,4 @@
-#include "train/image.h"
+#include "train/image/image.h"
 
 #include <math.h>
 

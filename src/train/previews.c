@@ -1,4 +1,4 @@
-#include "train/specimens.h"
+#include "train/previews.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 // Tables 2 and 3 of the paper, for any size of image.
-#include "train/image.h"
+#include "train/image/image.h"
 
 enum { BOTTLENECK = 32 };
 

@@ -1,0 +1,1 @@
+sources += files('bandwidths.c', 'image.c', 'networks.c')
