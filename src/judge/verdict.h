@@ -43,8 +43,3 @@ void check_warnings(size_t count, Verdict *verdict);
 
 // Judges the shifts after weighting if the columns have them, and is never worse than `worst`.
 Grade check_balance(const ColumnShifts *columns, Grade worst, Verdict *verdict);
-
-// TRANSITIONAL
-void verdict_of_train(const json_t *summary, const ColumnShifts *columns, double separation,
-                      Verdict *verdict);
-void verdict_of_mask(const json_t *summary, const ColumnShifts *columns, Verdict *verdict);

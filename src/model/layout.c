@@ -3,6 +3,21 @@
 #include <math.h>
 #include <string.h>
 
+InputLayout layout_of_encoder(Arena *arena, const Encoder *encoder) {
+    const InputLayout layout = {.width = encoder->feature_count,
+                                .missing_is_nan = encoder->purpose == ENCODE_PIXELS,
+                                .column_count = encoder->source_count,
+                                .columns = ARENA_ARRAY(arena, InputColumn, encoder->source_count)};
+    for (int c = 0; c < layout.column_count && layout.columns; c++) {
+        const SourceColumn *source = &encoder->sources[c];
+        layout.columns[c] = (InputColumn){.name = source->name,
+                                          .first_feature = source->first_feature,
+                                          .feature_count = source->feature_count,
+                                          .indicator = source->indicator};
+    }
+    return layout;
+}
+
 bool layout_is_missing(const InputLayout *layout, const float *row, int column) {
     const InputColumn *place = &layout->columns[column];
     return layout->missing_is_nan ? isnan(row[place->first_feature]) : row[place->indicator] != 0;

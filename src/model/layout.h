@@ -1,7 +1,7 @@
 // How a table's source columns map to the numbers that a network sees, and how to hide them.
 #pragma once
 
-#include "comm/partition.h"
+#include "encode/encoder.h"
 #include "nn/spec.h"
 
 enum { NO_INDICATOR = -1 };
@@ -35,6 +35,9 @@ typedef struct {
 static inline bool layout_is_image(const InputLayout *layout) {
     return layout->image.height > 0;
 }
+
+// Local. One column for each of the encoder's sources. Check arena_status afterwards.
+InputLayout layout_of_encoder(Arena *arena, const Encoder *encoder);
 
 // Sets NaN to 0.
 void layout_blacken(float *values, int64_t count);

@@ -16,42 +16,41 @@ int likeliest_class(const double *probabilities, int classes) {
     return best;
 }
 
-static void add_regression(Comm comm, Outcomes outcomes, double rows, json_t *metrics) {
+static void score_numbers(Comm comm, Predictions given, double rows, Metrics *metrics) {
     double total = 0, sums[3] = {0};
-    for (int64_t i = 0; i < outcomes.count; i++)
-        total += isnan(outcomes.truth[i]) ? 0 : outcomes.truth[i];
+    for (int64_t i = 0; i < given.count; i++)
+        total += isnan(given.truth[i]) ? 0 : given.truth[i];
     const double mean = comm_sum(comm, total) / rows;
-    for (int64_t i = 0; i < outcomes.count; i++) {
-        if (isnan(outcomes.truth[i]))
+    for (int64_t i = 0; i < given.count; i++) {
+        if (isnan(given.truth[i]))
             continue;
-        sums[0] += square(outcomes.predictions[i] - outcomes.truth[i]);
-        sums[1] += fabs(outcomes.predictions[i] - outcomes.truth[i]);
-        sums[2] += square(outcomes.truth[i] - mean);
+        sums[0] += square(given.predictions[i] - given.truth[i]);
+        sums[1] += fabs(given.predictions[i] - given.truth[i]);
+        sums[2] += square(given.truth[i] - mean);
     }
     comm_reduce_all(comm, sums, 3, MPI_DOUBLE, MPI_SUM);
-    json_object_set_new(metrics, "mse", json_number(sums[0] / rows));
-    json_object_set_new(metrics, "rmse", json_number(sqrt(sums[0] / rows)));
-    json_object_set_new(metrics, "mae", json_number(sums[1] / rows));
-    json_object_set_new(metrics, "r2", json_number(1 - sums[0] / sums[2]));
+    metrics->of[METRIC_MSE] = sums[0] / rows;
+    metrics->of[METRIC_RMSE] = sqrt(sums[0] / rows);
+    metrics->of[METRIC_MAE] = sums[1] / rows;
+    metrics->of[METRIC_R2] = 1 - sums[0] / sums[2];
 }
 
-static void add_classification(Comm comm, Outcomes outcomes, int classes, double rows,
-                               json_t *metrics) {
+static void score_classes(Comm comm, Predictions given, int classes, double rows,
+                          Metrics *metrics) {
     enum { RIGHT, LOSS, UNKNOWN, SUMS };
     double sums[SUMS] = {0};
-    for (int64_t i = 0; i < outcomes.count; i++) {
-        const double *probabilities = outcomes.predictions + i * classes;
-        sums[UNKNOWN] += outcomes.truth[i] == UNKNOWN_CLASS;
-        if (outcomes.truth[i] >= 0) {
-            sums[RIGHT] += likeliest_class(probabilities, classes) == outcomes.truth[i];
-            sums[LOSS] -= log(fmax(probabilities[(int)outcomes.truth[i]], min_probability));
+    for (int64_t i = 0; i < given.count; i++) {
+        const double *probabilities = given.predictions + i * classes;
+        sums[UNKNOWN] += given.truth[i] == UNKNOWN_CLASS;
+        if (given.truth[i] >= 0) {
+            sums[RIGHT] += likeliest_class(probabilities, classes) == given.truth[i];
+            sums[LOSS] -= log(fmax(probabilities[(int)given.truth[i]], min_probability));
         }
     }
     comm_reduce_all(comm, sums, SUMS, MPI_DOUBLE, MPI_SUM);
-    json_object_set_new(metrics, "accuracy", json_number(sums[RIGHT] / rows));
-    json_object_set_new(metrics, "log_loss", json_number(sums[LOSS] / (rows - sums[UNKNOWN])));
-    if (sums[UNKNOWN] > 0)
-        json_object_set_new(metrics, "unknown_class_rows", json_integer((json_int_t)sums[UNKNOWN]));
+    metrics->of[METRIC_ACCURACY] = sums[RIGHT] / rows;
+    metrics->of[METRIC_LOG_LOSS] = sums[LOSS] / (rows - sums[UNKNOWN]);
+    metrics->unknown_class_rows = (int64_t)sums[UNKNOWN];
 }
 
 typedef struct {
@@ -59,10 +58,10 @@ typedef struct {
     int64_t count;
 } Scores;
 
-static void collect_sorted(Outcomes outcomes, int label, Scores *scores) {
-    for (int64_t i = 0; i < outcomes.count; i++)
-        if (outcomes.truth[i] == label)
-            scores->values[scores->count++] = outcomes.predictions[2 * i + 1];
+static void collect_sorted(Predictions given, int label, Scores *scores) {
+    for (int64_t i = 0; i < given.count; i++)
+        if (given.truth[i] == label)
+            scores->values[scores->count++] = given.predictions[2 * i + 1];
     sort_values(scores->values, scores->count);
 }
 
@@ -80,15 +79,15 @@ static double pairs_in_order(Scores positives, Scores negatives) {
 }
 
 // Exact: each rank's positives are shown in turn to every rank's negatives.
-static Status add_auc(Comm comm, Outcomes outcomes, json_t *metrics) {
+static Status score_ranking(Comm comm, Predictions given, Metrics *metrics) {
     SCOPED_ARENA(scratch);
-    const int64_t max = (int64_t)comm_max(comm, (double)outcomes.count);
-    Scores negatives = {ARENA_ARRAY(&scratch, double, outcomes.count)};
-    Scores positives = {ARENA_ARRAY(&scratch, double, outcomes.count)};
-    double *visiting = ARENA_ARRAY(&scratch, double, max);
+    const int64_t max_count = (int64_t)comm_max(comm, (double)given.count);
+    Scores negatives = {.values = ARENA_ARRAY(&scratch, double, given.count)};
+    Scores positives = {.values = ARENA_ARRAY(&scratch, double, given.count)};
+    double *visiting = ARENA_ARRAY(&scratch, double, max_count);
     TRY(comm_agree(comm, arena_status(&scratch)));
-    collect_sorted(outcomes, 0, &negatives);
-    collect_sorted(outcomes, 1, &positives);
+    collect_sorted(given, 0, &negatives);
+    collect_sorted(given, 1, &positives);
     double pairs = 0;
     for (int rank = 0; rank < comm.size; rank++) {
         Scores shown = {rank == comm.rank ? positives.values : visiting, positives.count};
@@ -99,21 +98,42 @@ static Status add_auc(Comm comm, Outcomes outcomes, json_t *metrics) {
     pairs = comm_sum(comm, pairs);
     pairs /= comm_sum(comm, (double)positives.count);
     pairs /= comm_sum(comm, (double)negatives.count);
-    json_object_set_new(metrics, "auc", json_number(pairs));
+    metrics->of[METRIC_AUC] = pairs;
     return STATUS_OK;
 }
 
-Status metrics_add(Comm comm, const Target *target, Outcomes outcomes, json_t *metrics) {
+Status metrics_measure(Comm comm, const Target *target, Predictions given, Metrics *metrics) {
     int64_t rows = 0;
-    for (int64_t i = 0; i < outcomes.count; i++)
-        rows += !isnan(outcomes.truth[i]);
+    for (int64_t i = 0; i < given.count; i++)
+        rows += !isnan(given.truth[i]);
     rows = comm_sum_i64(comm, rows);
-    json_object_set_new(metrics, "rows", json_integer(rows));
+    *metrics = (Metrics){.rows = rows, .classes = target->classes.count};
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        metrics->of[metric] = NAN;
     if (rows == 0)
         return STATUS_OK;
     if (target_has_classes(target))
-        add_classification(comm, outcomes, target->classes.count, (double)rows, metrics);
+        score_classes(comm, given, target->classes.count, (double)rows, metrics);
     else
-        add_regression(comm, outcomes, (double)rows, metrics);
-    return target->classes.count == 2 ? add_auc(comm, outcomes, metrics) : STATUS_OK;
+        score_numbers(comm, given, (double)rows, metrics);
+    return target->classes.count == 2 ? score_ranking(comm, given, metrics) : STATUS_OK;
+}
+
+json_t *metrics_to_json(const Metrics *metrics) {
+    const double *of = metrics->of;
+    json_t *json = json_pack("{s:I}", "rows", (json_int_t)metrics->rows);
+    if (metrics->rows > 0 && metrics->classes == 0)
+        json_object_update_new(
+            json, json_pack("{s:o, s:o, s:o, s:o}", "mse", json_number(of[METRIC_MSE]), "rmse",
+                            json_number(of[METRIC_RMSE]), "mae", json_number(of[METRIC_MAE]), "r2",
+                            json_number(of[METRIC_R2])));
+    if (metrics->rows == 0 || metrics->classes == 0)
+        return json;
+    json_object_set_new(json, "accuracy", json_number(of[METRIC_ACCURACY]));
+    json_object_set_new(json, "log_loss", json_number(of[METRIC_LOG_LOSS]));
+    if (metrics->unknown_class_rows > 0)
+        json_object_set_new(json, "unknown_class_rows", json_integer(metrics->unknown_class_rows));
+    if (metrics->classes == 2)
+        json_object_set_new(json, "auc", json_number(of[METRIC_AUC]));
+    return json;
 }

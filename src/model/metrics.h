@@ -7,12 +7,31 @@
 typedef struct {
     int64_t count;
     const double *predictions, *truth;
-} Outcomes;
+} Predictions;
 
-// Collective. Adds "rows", the number with a label, and if there are any, "mse", "rmse", "mae" and
-// "r2", or "accuracy", "log_loss" and for two classes "auc". A row of an unknown class is wrong for
-// accuracy, counted in "unknown_class_rows", and left out of the rest.
-Status metrics_add(Comm comm, const Target *target, Outcomes outcomes, json_t *metrics);
+typedef enum {
+    METRIC_RMSE,
+    METRIC_MSE,
+    METRIC_MAE,
+    METRIC_R2,
+    METRIC_ACCURACY,
+    METRIC_AUC, // for two classes
+    METRIC_LOG_LOSS,
+    METRIC_COUNT
+} Metric;
+
+// A row of an unknown class is wrong for accuracy, and left out of the other metrics.
+typedef struct {
+    int64_t rows, unknown_class_rows; // with a label
+    int classes;
+    double of[METRIC_COUNT]; // NaN where one does not apply
+} Metrics;
+
+// Collective.
+Status metrics_measure(Comm comm, const Target *target, Predictions given, Metrics *metrics);
+
+// The metrics that apply, or "rows" alone when it is 0. The caller owns the result.
+json_t *metrics_to_json(const Metrics *metrics);
 
 // The first of equals.
 int likeliest_class(const double *probabilities, int classes);

@@ -2,7 +2,7 @@
 
 #include "nn/network.h"
 
-enum { CHUNK_BYTES = 1 << 22, FEWEST_CHUNK_ROWS = 16, MAX_CHUNK_ROWS = 512 };
+enum { CHUNK_BYTES = 1 << 22, MIN_CHUNK_ROWS = 16, MAX_CHUNK_ROWS = 512 };
 
 typedef struct {
     Network network;
@@ -40,13 +40,13 @@ Status model_predict(const Job *job, const Model *model, const RowMatrix *rows, 
     const int width = target_prediction_width(&model->target);
     const int64_t count = rows->rows.count;
     const int64_t chunk = min_i64(
-        max_i64(CHUNK_BYTES / pass_bytes_per_row(&model->spec), FEWEST_CHUNK_ROWS), MAX_CHUNK_ROWS);
+        max_i64(CHUNK_BYTES / pass_bytes_per_row(&model->spec), MIN_CHUNK_ROWS), MAX_CHUNK_ROWS);
     SCOPED_ARENA(scratch);
-    Workspace work = {network_create(&scratch, &model->spec),
-                      pass_create(&scratch, &model->spec, chunk),
-                      ARENA_ARRAY(&scratch, float, chunk * rows->width),
-                      ARENA_ARRAY(&scratch, float, chunk *width)};
-    *predictions = ARENA_ARRAY(arena, double, count *width);
+    Workspace work = {.network = network_create(&scratch, &model->spec),
+                      .pass = pass_create(&scratch, &model->spec, chunk),
+                      .inputs = ARENA_ARRAY(&scratch, float, chunk * rows->width),
+                      .outputs = ARENA_ARRAY(&scratch, float, (chunk * width))};
+    *predictions = ARENA_ARRAY(arena, double, (count * width));
     TRY(comm_agree(job->comm, arenas_status(arena, &scratch)));
     for (int64_t first = 0; first < count; first += chunk) {
         predict_chunk(model, &work, rows->values + first * rows->width,

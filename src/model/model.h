@@ -1,8 +1,8 @@
 // A trained predictor: one network, or the average of several of one description.
 #pragma once
 
-#include "nn/spec.h"
-#include "train/data.h"
+#include "model/layout.h"
+#include "model/target.h"
 
 enum { MAX_MEMBERS = 1000 };
 

@@ -11,15 +11,18 @@
 const FileFormat model_format = {"model", 1};
 
 static ArrayShape layers_shape(const Model *model) {
-    return (ArrayShape){VALUE_INT32, 2, {model->spec.layer_count, LAYER_SPEC_FIELDS}};
+    return (ArrayShape){
+        .type = VALUE_INT32, .rank = 2, .sizes = {model->spec.layer_count, LAYER_SPEC_FIELDS}};
 }
 
 static ArrayShape bounds_shape(const Model *model) {
-    return (ArrayShape){VALUE_FLOAT, 2, {2, model->layout.width}};
+    return (ArrayShape){.type = VALUE_FLOAT, .rank = 2, .sizes = {2, model->layout.width}};
 }
 
 static ArrayShape parameters_shape(const Model *model) {
-    return (ArrayShape){VALUE_FLOAT, 2, {model->members, network_spec_parameters(&model->spec)}};
+    return (ArrayShape){.type = VALUE_FLOAT,
+                        .rank = 2,
+                        .sizes = {model->members, network_spec_parameters(&model->spec)}};
 }
 
 Status model_save(Comm comm, const char *path, const json_t *provenance, const Model *model,

@@ -8,7 +8,7 @@
 #include <string.h>
 
 // Whole numbers in a range this short, each in this many rows on average, are taken for classes.
-enum { LONGEST_CLASS_RANGE = 20, FEWEST_ROWS_A_CLASS = 10 };
+enum { MAX_CLASS_RANGE = 20, MIN_ROWS_PER_CLASS = 10 };
 
 typedef struct {
     int64_t labelled;
@@ -43,8 +43,8 @@ static TaskKind guess_task(const Job *job, const Table *table, const Target *tar
     if (!comm_any(table->comm, has_third_value))
         return TASK_CLASSIFICATION;
     const double range = extent.max - extent.min + 1;
-    if (comm_any(table->comm, has_fraction) || range > LONGEST_CLASS_RANGE ||
-        (double)extent.labelled < FEWEST_ROWS_A_CLASS * range)
+    if (comm_any(table->comm, has_fraction) || range > MAX_CLASS_RANGE ||
+        (double)extent.labelled < MIN_ROWS_PER_CLASS * range)
         return TASK_REGRESSION;
     job_warn(job,
              "the target '%s' holds only whole numbers from %g to %g, so they are taken for "
@@ -117,7 +117,8 @@ static Status fit_classes(const Table *table, int column, Arena *arena, Target *
 Status target_fit(const Job *job, const Table *table, int column, TaskKind task, bool is_logged,
                   Arena *arena, Target *target, float **targets) {
     const Column *source = &table->columns[column];
-    *target = (Target){arena_printf(arena, "%s", source->name), .is_logged = is_logged, .scale = 1};
+    *target = (Target){
+        .name = arena_printf(arena, "%s", source->name), .is_logged = is_logged, .scale = 1};
     *targets = ARENA_ARRAY(arena, float, table->rows.count);
     TRY(comm_agree(table->comm, arena_status(arena)));
     if (is_logged && task == TASK_CLASSIFICATION)
@@ -204,7 +205,7 @@ bool target_from_json(const json_t *json, Arena *arena, Target *target) {
     const char *task = json_string_value(json_object_get(json, "task"));
     if (!name || !task)
         return false;
-    *target = (Target){arena_printf(arena, "%s", name), .scale = 1};
+    *target = (Target){.name = arena_printf(arena, "%s", name), .scale = 1};
     if (strcmp(task, "classification") == 0)
         return classes_from_json(json_object_get(json, "classes"), arena, &target->classes);
     const json_t *is_logged = json_object_get(json, "log");

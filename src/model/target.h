@@ -35,6 +35,10 @@ static inline bool target_has_classes(const Target *target) {
     return target->classes.count > 0;
 }
 
+static inline const char *target_task_name(const Target *target) {
+    return target_has_classes(target) ? "classification" : "regression";
+}
+
 static inline TaskLoss target_loss(const Target *target) {
     const int classes = target->classes.count;
     return classes == 0 ? LOSS_SQUARED_ERROR : classes == 2 ? LOSS_BINARY : LOSS_SOFTMAX;

@@ -47,8 +47,8 @@ Status gallery_make(Comm comm, const InputLayout *layout,
                     const RowMatrix *const samples[SERIES_COUNT], Gallery *gallery) {
     const int64_t pixels = layout->column_count, width = layout->width;
     SCOPED_ARENA(scratch);
-    float *rows = ARENA_ARRAY(&scratch, float, width *SERIES_COUNT *GALLERY_IMAGES);
-    double *rates = ARENA_ARRAY(&scratch, double, pixels *SERIES_COUNT);
+    float *rows = ARENA_ARRAY(&scratch, float, (width * SERIES_COUNT * GALLERY_IMAGES));
+    double *rates = ARENA_ARRAY(&scratch, double, (pixels * SERIES_COUNT));
     TRY(comm_agree(comm, arena_status(&scratch)));
     for (Series series = 0; series < SERIES_COUNT; series++) {
         if (!samples[series])
@@ -58,7 +58,7 @@ Status gallery_make(Comm comm, const InputLayout *layout,
                               rows + width * GALLERY_IMAGES * series));
         layout_missing_rates(comm, layout, samples[series], rates + pixels * series);
     }
-    Axis range = {AXIS_NUMBER};
+    Axis range = {.kind = AXIS_NUMBER};
     for (int64_t at = 0; at < width * SERIES_COUNT * GALLERY_IMAGES; at++)
         axis_include(&range, rows[at]);
     for (int64_t at = 0; at < pixels * SERIES_COUNT; at++) {

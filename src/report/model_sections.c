@@ -2,32 +2,30 @@
 
 #include "report/leaders.h"
 #include "report/page.h"
-#include "train/history.h"
 
 #include <math.h>
 
 typedef struct {
     const char *title;
-    const char *keys[SERIES_COUNT];
-    SeriesNames names;
+    Curve curves[SERIES_COUNT];
+    SeriesNames names; // a series without one is not drawn
 } CurvePanel;
 
-static void draw_curves(FILE *out, const json_t *history, const CurvePanel *panel) {
+static void draw_curves(FILE *out, const LossCurve *curves, const CurvePanel *panel) {
     Point points[SERIES_COUNT][HISTORY_POINTS];
-    PointSets lines = {panel->title, "Step"};
+    PointSets lines = {.description = panel->title, .x_title = "Step"};
     bool has_curve = false;
     for (Series series = 0; series < SERIES_COUNT; series++) {
-        const json_t *curve = json_object_get(history, panel->keys[series]);
-        const json_t *steps = json_object_get(curve, "step"),
-                     *losses = json_object_get(curve, "loss");
-        for (size_t i = 0; i < json_array_size(steps) && i < HISTORY_POINTS; i++)
-            if (json_is_number(json_array_get(losses, i)))
+        const LossCurve *curve = &curves[panel->curves[series]];
+        if (!panel->names.of[series] || curve->count == 0)
+            continue;
+        for (int i = 0; i < curve->count; i++)
+            if (isfinite(curve->losses[i]))
                 points[series][lines.counts[series]++] =
-                    (Point){json_number_value(json_array_get(steps, i)),
-                            json_number_value(json_array_get(losses, i))};
+                    (Point){(double)curve->steps[i], curve->losses[i]};
         lines.points[series] = points[series];
-        lines.names.of[series] = curve ? panel->names.of[series] : NULL;
-        has_curve |= curve != NULL;
+        lines.names.of[series] = panel->names.of[series];
+        has_curve = true;
     }
     if (!has_curve)
         return;
@@ -36,28 +34,29 @@ static void draw_curves(FILE *out, const json_t *history, const CurvePanel *pane
     figure_end(out);
 }
 
-void section_losses(FILE *out, const json_t *summary) {
-    static const CurvePanel with_matching = {"Prediction loss",
-                                             {"task", "validation", "reference_validation"},
-                                             {{"train", "held out", "without matching"}}};
-    static const CurvePanel backed_off = {"Prediction loss",
-                                          {"reference_task", "reference_validation", "validation"},
-                                          {{"train", "held out", "with matching"}}};
+void section_losses(FILE *out, const TrainOutcome *outcome) {
+    static const CurvePanel with_matching = {
+        "Prediction loss",
+        {CURVE_TASK, CURVE_VALIDATION, CURVE_REFERENCE_VALIDATION},
+        {{"train", "held out", "without matching"}}};
+    static const CurvePanel backed_off = {
+        "Prediction loss",
+        {CURVE_REFERENCE_TASK, CURVE_REFERENCE_VALIDATION, CURVE_VALIDATION},
+        {{"train", "held out", "with matching"}}};
     static const CurvePanel distances[] = {
-        {"MMD² in the hidden layers", {NULL, "mmd2"}, {{NULL, "train against test"}}},
-        {"The masker’s MMD²", {NULL, "masker_mmd2"}, {{NULL, "masked against test"}}}};
-    const json_t *history = json_object_get(summary, "history");
-    const bool is_reference =
-        json_is_true(json_object_get(json_object_get(summary, "matching"), "backed_off"));
-    if (json_object_size(history) == 0)
+        {"MMD² in the hidden layers", {0, CURVE_MMD2}, {{NULL, "train against test"}}},
+        {"The masker’s MMD²", {0, CURVE_MASKER}, {{NULL, "masked against test"}}}};
+    const LossCurve *curves = outcome->curves;
+    const bool is_reference = outcome->matching.backed_off;
+    if (curves[CURVE_TASK].count == 0 && curves[CURVE_MASKER].count == 0)
         return;
     section_begin(out, "Training", "Each curve should fall and then level off; %s",
-                  json_object_get(history, "task")
+                  curves[CURVE_TASK].count > 0
                       ? "a held-out loss that rises again is overfitting."
                       : "one that is still falling at the end needs more steps.");
-    draw_curves(out, history, is_reference ? &backed_off : &with_matching);
+    draw_curves(out, curves, is_reference ? &backed_off : &with_matching);
     for (int i = is_reference; i < LENGTH_OF(distances); i++)
-        draw_curves(out, history, &distances[i]);
+        draw_curves(out, curves, &distances[i]);
     section_end(out);
 }
 
@@ -81,7 +80,7 @@ static Axis fit_cloud(const Projection *projection, bool is_vertical, const char
 static void draw_clouds(FILE *out, const char *title, const Projection *projection, Series beside) {
     if (projection->counts[beside] == 0)
         return;
-    PointSets clouds = {title, .names.of[SERIES_TEST] = "test"};
+    PointSets clouds = {.description = title, .names.of[SERIES_TEST] = "test"};
     clouds.names.of[beside] = beside == SERIES_TRAIN ? "train" : "masked";
     for (Series series = 0; series < SERIES_COUNT; series++) {
         clouds.counts[series] = projection->counts[series];
@@ -122,20 +121,27 @@ static void draw_level_residuals(FILE *out, const ColumnResiduals *column, Serie
     for (int bin = 0; bin < BIN_SLOTS; bin++) {
         if (!has_mean(column, names, bin))
             continue;
-        rows[count] = (DotRow){bins_name(&column->bins, bin, &numbers[count])};
+        rows[count] = (DotRow){.name = bins_name(&column->bins, bin, &numbers[count])};
         for (Series series = 0; series < SERIES_COUNT; series++) {
             rows[count].values[series] = column->means[series][bin];
             rows[count].spreads[series] = column->deviations[series][bin];
         }
         count++;
     }
-    plot_dots(out, &(DotPlot){"Residuals by value", axis_empty(AXIS_NUMBER, "Residual"), names,
-                              count, rows, 0});
+    plot_dots(out, &(DotPlot){.description = "Residuals by value",
+                              .x = axis_empty(AXIS_NUMBER, "Residual"),
+                              .names = names,
+                              .count = count,
+                              .rows = rows,
+                              .rule = 0});
 }
 
 static void draw_interval_residuals(FILE *out, const ColumnResiduals *column, SeriesNames names) {
-    RangePlot plot = {"Residuals by value", NULL, bins_axis(&column->bins), column->bins.count,
-                      names};
+    RangePlot plot = {.description = "Residuals by value",
+                      .y_title = NULL,
+                      .x = bins_axis(&column->bins),
+                      .count = column->bins.count,
+                      .names = names};
     for (Series series = 0; series < SERIES_COUNT; series++) {
         plot.means[series] = column->means[series];
         plot.spreads[series] = column->deviations[series];
@@ -158,22 +164,21 @@ static void draw_interval_residuals(FILE *out, const ColumnResiduals *column, Se
     }
 }
 
-void section_residuals(FILE *out, const Residuals *residuals, const json_t *target) {
+void section_residuals(FILE *out, const Residuals *residuals, const Target *target) {
     const SeriesNames names = {
-        {residuals->rows[SERIES_TRAIN] >= FEWEST_ROWS_IN_BIN ? "held out" : NULL, NULL,
-         residuals->rows[SERIES_TEST] >= FEWEST_ROWS_IN_BIN ? "test" : NULL}};
+        {residuals->rows[SERIES_TRAIN] >= MIN_ROWS_IN_BIN ? "held out" : NULL, NULL,
+         residuals->rows[SERIES_TEST] >= MIN_ROWS_IN_BIN ? "test" : NULL}};
     if (!names.of[SERIES_TRAIN] && !names.of[SERIES_TEST])
         return;
-    section_begin(out, "Residuals by column",
-                  "Marks and bars are the mean and deviation of %s <bdi class=\"name\">%s</bdi>%s; "
-                  "the model fails where they stray from 0. %s",
-                  json_object_get(target, "classes") ? "1 minus the probability given to the true"
-                                                     : "the true",
-                  html_name(json_text_at(target, "name")).text,
-                  json_object_get(target, "classes") ? "" : " minus its prediction",
-                  names.of[SERIES_TEST]
-                      ? "The test labels were read after training, for these plots alone."
-                      : "There are no test labels, so these are held-out training rows alone.");
+    section_begin(
+        out, "Residuals by column",
+        "Marks and bars are the mean and deviation of %s <bdi class=\"name\">%s</bdi>%s; "
+        "the model fails where they stray from 0. %s",
+        target_has_classes(target) ? "1 minus the probability given to the true" : "the true",
+        html_name(target->name).text, target_has_classes(target) ? "" : " minus its prediction",
+        names.of[SERIES_TEST]
+            ? "The test labels were read after training, for these plots alone."
+            : "There are no test labels, so these are held-out training rows alone.");
     for (const ColumnResiduals *column = residuals->of; column < residuals->of + residuals->count;
          column++) {
         figure_begin(out, column->bins.source->name);

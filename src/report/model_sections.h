@@ -3,7 +3,7 @@
 
 #include "report/training_page.h"
 
-void section_losses(FILE *out, const json_t *summary);
+void section_losses(FILE *out, const TrainOutcome *outcome);
 void section_projections(FILE *out, const TrainingViews *views);
-void section_residuals(FILE *out, const Residuals *residuals, const json_t *target);
+void section_residuals(FILE *out, const Residuals *residuals, const Target *target);
 void section_gallery(FILE *out, const Gallery *gallery);

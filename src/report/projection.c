@@ -30,8 +30,9 @@ typedef struct {
 } Viewer;
 
 static Viewer viewer_create(Arena *arena, const InputLayout *layout, const Model *model) {
-    Viewer viewer = {layout, .width = layout->width,
-                     ARENA_ARRAY(arena, float, CHUNK_ROWS * layout->width)};
+    Viewer viewer = {.layout = layout,
+                     .width = layout->width,
+                     .inputs = ARENA_ARRAY(arena, float, CHUNK_ROWS * layout->width)};
     if (model && model->spec.layer_count > 1) {
         viewer.network = network_create(arena, &model->spec);
         viewer.network.parameters = model->parameters;
@@ -123,8 +124,8 @@ static double along(const double *direction, const double *point, int dimensions
 static Status project(const Cloud *cloud, Projection *projection) {
     const int d = cloud->dimensions;
     SCOPED_ARENA(scratch);
-    double *vectors = ARENA_ARRAY(&scratch, double, d *d), variances[MAX_DIMENSIONS], total = 0;
-    double *work = ARENA_ARRAY(&scratch, double, WORK_PER_DIMENSION *d);
+    double *vectors = ARENA_ARRAY(&scratch, double, (d * d)), variances[MAX_DIMENSIONS], total = 0;
+    double *work = ARENA_ARRAY(&scratch, double, (WORK_PER_DIMENSION * d));
     TRY(arena_status(&scratch));
     centre_and_find_scatter(cloud, vectors);
     if (LAPACKE_dsyev_work(LAPACK_COL_MAJOR, 'V', 'L', d, vectors, d, variances, work,
@@ -146,8 +147,8 @@ Status projection_make(Comm comm, const InputLayout *layout, const Model *model,
                        const RowMatrix *const samples[SERIES_COUNT], Projection *projection) {
     SCOPED_ARENA(scratch);
     const Viewer viewer = viewer_create(&scratch, layout, model);
-    Cloud cloud = {(int)clip(viewer.width, 2, MAX_DIMENSIONS)};
-    cloud.values = ARENA_ARRAY(&scratch, double, SERIES_COUNT *MAX_POINTS *cloud.dimensions);
+    Cloud cloud = {.dimensions = (int)clip(viewer.width, 2, MAX_DIMENSIONS)};
+    cloud.values = ARENA_ARRAY(&scratch, double, (SERIES_COUNT * MAX_POINTS * cloud.dimensions));
     TRY(comm_agree(comm, arena_status(&scratch)));
     for (Series series = 0; series < SERIES_COUNT; series++) {
         const RowMatrix *sample = samples[series];

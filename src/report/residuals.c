@@ -4,7 +4,7 @@
 
 Status residuals_begin(Comm comm, const EncodedPair *pair, const Distributions *distributions,
                        Residuals *residuals) {
-    *residuals = (Residuals){distributions->count};
+    *residuals = (Residuals){.count = distributions->count};
     for (int c = 0; c < residuals->count; c++) {
         const int source = (int)(distributions->of[c].bins.source - pair->encoder->sources);
         TRY(bins_choose(comm, pair, source, MAX_RESIDUAL_BINS, &residuals->of[c].bins));
@@ -27,7 +27,7 @@ Status residuals_add(Comm comm, const Model *model, const Examples *examples,
     const int width = target_prediction_width(&model->target);
     SCOPED_ARENA(scratch);
     double *predictions, sums[MAX_SHOWN_COLUMNS][BIN_SLOTS][MOMENTS] = {0};
-    TRY(model_predict(&(Job){comm}, model, rows, &scratch, &predictions));
+    TRY(model_predict(&(Job){.comm = comm}, model, rows, &scratch, &predictions));
     int64_t labelled = 0;
     for (int64_t i = 0; i < rows->rows.count; i++) {
         const double residual =
@@ -46,7 +46,7 @@ Status residuals_add(Comm comm, const Model *model, const Examples *examples,
     for (int c = 0; c < residuals->count; c++) {
         for (int b = 0; b < BIN_SLOTS; b++) {
             const double *bin = sums[c][b];
-            const double mean = bin[ROWS] >= FEWEST_ROWS_IN_BIN ? bin[SUM] / bin[ROWS] : NAN;
+            const double mean = bin[ROWS] >= MIN_ROWS_IN_BIN ? bin[SUM] / bin[ROWS] : NAN;
             residuals->of[c].means[series][b] = mean;
             residuals->of[c].deviations[series][b] =
                 sqrt(clip(bin[SQUARES] / bin[ROWS] - square(mean), 0, INFINITY));

@@ -3,8 +3,9 @@
 
 #include "model/model.h"
 #include "report/distributions.h"
+#include "train/feed.h"
 
-enum { MAX_RESIDUAL_BINS = 16, FEWEST_ROWS_IN_BIN = 5 };
+enum { MAX_RESIDUAL_BINS = 16, MIN_ROWS_IN_BIN = 5 };
 
 // A residual is the label minus the prediction, or for classes 1 minus the label's probability.
 // A bin of too few rows has NaN.

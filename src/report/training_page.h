@@ -4,17 +4,17 @@
 #include "report/gallery.h"
 #include "report/projection.h"
 #include "report/residuals.h"
-#include "run/run.h"
+#include "run/training.h"
 
-// Parts that do not apply stay zeroed.
+// What it draws beyond the result itself. Parts that do not apply stay zeroed.
 typedef struct {
-    bool has_model, has_images;
     const char *corrected; // "masked", "weighted" or NULL
-    const ColumnShifts *columns;
+    ColumnShifts columns;
     Distributions distributions;
     Projection inputs, embedding;
     Residuals residuals;
     Gallery gallery;
 } TrainingViews;
 
-void page_of_training(FILE *out, const Run *run, const TrainingViews *views);
+// Collective. `out` is NULL except on rank 0.
+Status page_of_training(FILE *out, Run *run, const Training *training);

@@ -1,22 +1,26 @@
-// The options that train and mask share.
+// The options of train and mask, and the rules between them.
 #pragma once
 
-#include "cli/command.h"
 #include "run/input_options.h"
-#include "train/plan.h"
+#include "train/copies.h"
 
+// Start from train_default_arguments or mask_default_arguments.
 typedef struct {
     InputArguments inputs;
-    TrainOptions options;
-    const char *out, *report, *weights, *group_by, *image;
-    NumberList hidden, masker_hidden, temperature, sigma, masker_sigma, erase_area;
+    TrainOptions options; // training_resolve_options completes it from the fields below
+    const char *out, *weights, *group_by, *image;
+    NumberList hidden, masker_hidden, temperature, masker_sigma, erase_area;
+    NumberList sigma; // its count is NOT_GIVEN, or 0 for the median distance
+    int masker, arch; // a MaskerKind and an Architecture, or NOT_GIVEN
+    int task;         // of train: a TaskKind, less one
+    bool log_target;
+    CopiesPlan copies; // of mask
 } TrainingArguments;
 
-// Each is bound at the offset of a command's TrainingArguments.
-extern const Option schedule_options[], masker_options[], image_options[];
+TrainingArguments train_default_arguments(void);
+TrainingArguments mask_default_arguments(void);
 
-// Local. Checks the options against each other, and completes arguments->options.
-Status train_options_gather(const Session *session, TrainingArguments *arguments);
-
-// Refuses the first of these options that was given, as having no effect `reason`. NULL ends them.
-Status refuse_unused(const Session *session, const char *const *names, const char *reason);
+// Both are local, and refuse an option that would have no effect. The second is for when the
+// tables are open.
+Status training_resolve_options(TrainingArguments *arguments);
+Status training_choose_architecture(TrainingArguments *arguments, bool has_images);

@@ -1,10 +1,16 @@
 #include "run/training.h"
 
 #include "comm/rows.h"
+#include "judge/training.h"
 #include "mmd/bandwidth.h"
 #include "run/image_shape.h"
+#include "run/kmm.h"
 #include "table/weights_file.h"
+#include "train/forecast.h"
 #include "train/image/image.h"
+#include "train/trainer.h"
+
+#include <string.h>
 
 static Status find_group_column(const Training *training, const char *name, int *group_column) {
     const Table *table = &training->inputs.train;
@@ -45,22 +51,6 @@ static Status use_median_bandwidths(Job *job, const TrainingData *data, TrainOpt
                             &options->masker_bandwidths, NULL);
 }
 
-static Status choose_architecture(const Session *session, Shape image, TrainOptions *options) {
-    static const char *const for_mlp[] = {"hidden", "masker-hidden", NULL};
-    static const char *const for_tables[] = {"group-by", "max-levels", NULL};
-    const bool has_images = image.height > 0;
-    if (!options_given(&session->options, "arch"))
-        options->arch = has_images ? ARCH_CNN : ARCH_MLP;
-    if (!has_images && (options->arch == ARCH_CNN || options->masker == MASKER_ERASE))
-        return REFUSE("%s needs images: give arrays of 3 or 4 dimensions, or add --image HxW",
-                      options->arch == ARCH_CNN ? "--arch cnn" : "--masker erase");
-    if (has_images)
-        TRY(refuse_unused(session, for_tables, "on images"));
-    return options->arch == ARCH_CNN
-               ? refuse_unused(session, for_mlp, "with --arch cnn, the default for images")
-               : STATUS_OK;
-}
-
 static Status open_tables(Job *job, InputArguments *named, Training *training) {
     InputArguments unlabelled = *named;
     unlabelled.target = NULL;
@@ -72,14 +62,13 @@ static Status open_tables(Job *job, InputArguments *named, Training *training) {
     return STATUS_OK;
 }
 
-static Status read_rows(Session *session, TrainingArguments *arguments, Training *training) {
-    Job *job = &session->job;
+static Status read_rows(Job *job, TrainingArguments *arguments, Training *training) {
     Inputs *inputs = &training->inputs;
     Shape image;
     TRY(open_tables(job, &arguments->inputs, training));
     TRY(image_shape_choose(arguments->image, inputs, &image));
-    TRY(choose_architecture(session, image, &arguments->options));
     const bool has_images = image.height > 0;
+    TRY(training_choose_architecture(arguments, has_images));
     TRY(inputs_encode(job, &arguments->inputs, has_images ? ENCODE_PIXELS : ENCODE_FOR_MODEL,
                       inputs));
     InputLayout layout = layout_of_encoder(&inputs->arena, &inputs->encoder);
@@ -91,15 +80,20 @@ static Status read_rows(Session *session, TrainingArguments *arguments, Training
                                 &training->data);
 }
 
-Status training_load(Session *session, TrainingArguments *arguments, Training *training) {
-    Job *job = &session->job;
+// Checks the options against each other, and reads both tables and any weights.
+static Status load(Run *run, const TrainingArguments *given, Training *training) {
+    Job *job = &run->job;
     Inputs *inputs = &training->inputs;
     Arena *arena = &inputs->arena;
-    TRY(train_options_gather(session, arguments));
-    TRY(read_rows(session, arguments, training));
+    TrainingArguments *arguments = &training->arguments;
+    *arguments = *given;
+    arguments->options.seed = run->seed;
+    run->inputs = inputs;
+    TRY(training_resolve_options(arguments));
+    TRY(read_rows(job, arguments, training));
     if (arguments->group_by)
         TRY(find_group_column(training, arguments->group_by, &arguments->options.group_column));
-    if (options_given(&session->options, "sigma") && arguments->sigma.count == 0)
+    if (arguments->sigma.count == 0)
         TRY(use_median_bandwidths(job, &training->data, &arguments->options));
     if (!arguments->weights)
         return STATUS_OK;
@@ -114,10 +108,11 @@ static json_t *fingerprint(Comm comm, RowRange rows, const float *values) {
                   : json_null();
 }
 
-Status training_settle(Session *session, TrainingArguments *arguments, json_t *settings,
-                       Training *training) {
+// Makes the plan, and settles the run with it and with `settings`, which it steals.
+static Status settle(Run *run, json_t *settings, Training *training) {
+    const TrainingArguments *arguments = &training->arguments;
     SCOPED_JSON *own_settings = settings;
-    Job *job = &session->job;
+    Job *job = &run->job;
     const TrainingData *data = &training->data;
     TRY(plan_make(job, &arguments->options, data, &training->inputs.arena, &training->plan));
     json_t *all = plan_to_json(&training->plan);
@@ -130,19 +125,139 @@ Status training_settle(Session *session, TrainingArguments *arguments, json_t *s
     if (layout_is_image(&data->layout))
         json_object_set_new(all, "image",
                             json_pack("[i, i, i]", image.height, image.width, image.channels));
-    session->inputs = &training->inputs;
-    json_object_set_new(session->summary, "n_train", json_integer(data->train.matrix.rows.total));
-    json_object_set_new(session->summary, "n_test", json_integer(data->test.matrix.rows.total));
-    json_t *prints = session_fingerprints(session, &data->train.matrix, &data->test.matrix);
-    if (session->checkpoint) {
+    training->inputs.may_hold_label &= !training_has_model(training);
+    json_t *prints = run_fingerprints(run, &data->train.matrix, &data->test.matrix);
+    if (run->checkpoint) {
         const RowRange rows = data->train.matrix.rows;
         json_object_set_new(prints, "labels", fingerprint(job->comm, rows, data->train.targets));
         json_object_set_new(prints, "weights", fingerprint(job->comm, rows, data->train.weights));
     }
-    return session_settle(session, all, prints);
+    return run_settle(run, all, prints);
 }
 
 void training_release(Training *training) {
     inputs_release(&training->inputs);
     labels_release(&training->labels);
+    previews_release(&training->previews);
+}
+
+static Status read_labels(const Job *job, Training *training) {
+    const TrainingArguments *arguments = &training->arguments;
+    const NameList *categorical = &arguments->inputs.categorical;
+    const Labels *labels = &training->labels;
+    TrainingData *data = &training->data;
+    TaskKind task = arguments->task + 1;
+    for (int i = 0; i < categorical->count && task == TASK_AUTO; i++)
+        if (table_find(labels->table, categorical->names[i]) == labels->column)
+            task = TASK_CLASSIFICATION;
+    TRY(target_fit(job, labels->table, labels->column, task, arguments->log_target,
+                   &training->inputs.arena, &data->target, &data->train.targets));
+    training->unlabelled_rows = training_data_unlabelled(job->comm, data);
+    if (training->unlabelled_rows > 0)
+        job_warn(job, "training rows without a label are left out of the task loss: %s of %s",
+                 text_count(training->unlabelled_rows).text,
+                 text_count(data->train.matrix.rows.total).text);
+    return STATUS_OK;
+}
+
+// Scaling each pixel by its own deviation would magnify the rare marks near the edges.
+static Status copy_pixels(Comm comm, const TrainingData *data, Inputs *copy) {
+    const RowMatrix *from[] = {&data->train.matrix, &data->test.matrix};
+    RowMatrix *to[] = {&copy->train_rows, &copy->test_rows};
+    for (int i = 0; i < LENGTH_OF(to); i++) {
+        *to[i] = row_matrix_alloc(&copy->arena, comm, from[i]->rows.total, from[i]->width);
+        TRY(comm_agree(comm, arena_status(&copy->arena)));
+        layout_expand(&data->layout, from[i]->values, from[i]->rows.count, (Mask){0},
+                      to[i]->values);
+    }
+    return STATUS_OK;
+}
+
+// The weights that `mmd_dist kmm` gives for these tables. Training's checkpoints keep them.
+static Status weigh_by_kmm(Run *run, Training *training) {
+    Job *job = &run->job;
+    const RowRange rows = training->inputs.train.rows;
+    Arena *arena = &training->inputs.arena;
+    double *weights = ARENA_ARRAY(arena, double, rows.count);
+    TRY(comm_agree(job->comm, arena_status(arena)));
+    const bool is_saved = h5_has(&job->checkpoint.earlier, "train/weights");
+    if (!is_saved) {
+        const Inputs *inputs = &training->inputs;
+        KmmArguments step = kmm_default_arguments();
+        step.is_step = true;
+        step.inputs = training->arguments.inputs;
+        step.inputs.open_tables = (const Table *[]){&inputs->train, &inputs->test, NULL};
+        step.inputs.train = inputs->train.path;
+        step.inputs.test = inputs->test.path;
+        SCOPED(kmm_result_release) KmmResult kmm = {0};
+        if (layout_is_image(&training->data.layout))
+            TRY(copy_pixels(job->comm, &training->data, &kmm.inputs));
+        TRY(run_kmm(run, &step, &kmm));
+        memcpy(weights, kmm.weights, rows.count * sizeof *weights);
+    }
+    TRY(job_keep_rows(job, "train/weights", VALUE_DOUBLE, rows.total, 1, weights));
+    return training_data_weigh(job->comm, arena, weights, &training->data);
+}
+
+static Status forecast(Run *run, const Training *training, bool needs_kmm) {
+    const TrainingData *data = &training->data;
+    const int ranks = (int)run->planned_ranks;
+    Phase phases[TRAIN_FORECAST_PHASES];
+    int count;
+    if (needs_kmm)
+        job_warn(&run->job, "the estimate leaves out the KMM weights; see mmd_dist kmm --dry-run");
+    TRY(train_forecast(run->job.comm, &training->plan, data, ranks, phases, &count));
+    const double rows = (double)(data->train.matrix.rows.total + data->test.matrix.rows.total);
+    const double table_bytes = rows / ranks * sizeof(float) * (data->layout.width + 2);
+    run_forecast(run, table_bytes + plan_bytes(&training->plan, data, ranks), phases, count);
+    return STATUS_OK;
+}
+
+Status run_train(Run *run, const TrainingArguments *arguments, Training *training) {
+    Job *job = &run->job;
+    const Target *target = &training->data.target;
+    if (!arguments->inputs.target)
+        return REFUSE(
+            "train needs --target COLUMN, the column to predict; see mmd_dist train --help");
+    TRY(load(run, arguments, training));
+    TRY(read_labels(job, training));
+    TRY(settle(run,
+               json_pack("{s:s, s:b}", "task", target_task_name(target), "log_target",
+                         arguments->log_target),
+               training));
+    const bool needs_kmm = training->plan.method == METHOD_WEIGHTED && !arguments->weights;
+    if (run->dry_run)
+        return forecast(run, training, needs_kmm);
+    SCOPED_STATE(state, job);
+    if (needs_kmm)
+        TRY(weigh_by_kmm(run, training));
+    TRY(train_model(job, &training->plan, &training->data, &training->inputs.arena,
+                    &training->model, &training->outcome,
+                    run->wants_page ? &training->previews : NULL));
+    warn_about_training(job, &training->plan, target, &training->outcome);
+    json_object_set_new(run->provenance, "lambda_used", json_number(training->outcome.lambda));
+    return STATUS_OK;
+}
+
+Status train_write(Run *run, const Training *training) {
+    if (!training->arguments.out)
+        return STATUS_OK;
+    job_phase(&run->job, "write");
+    return model_save(run->job.comm, training->arguments.out, run->provenance, &training->model,
+                      &training->inputs.encoder);
+}
+
+Status run_mask(Run *run, const TrainingArguments *arguments, Training *training) {
+    CopiesPlan copies = arguments->copies;
+    copies.file = (TablePlan){.path = arguments->out,
+                              .provenance = run->provenance,
+                              .keep_formulas = arguments->inputs.keep_formulas};
+    TRY(load(run, arguments, training));
+    TRY(settle(run,
+               json_pack("{s:I, s:b}", "copies", (json_int_t)copies.copies, "keep_original",
+                         copies.keeps_original),
+               training));
+    return write_masked_copies(&run->job, &training->plan, &training->data, &training->inputs.train,
+                               &copies, &training->inputs.arena, &training->outcome,
+                               run->wants_page ? &training->previews : NULL);
 }

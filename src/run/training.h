@@ -1,23 +1,33 @@
-// The way from the options of train and mask to their data and their plan.
+// train and mask from start to finish. Functions are collective.
 #pragma once
 
+#include "model/model.h"
 #include "run/labels.h"
+#include "run/run.h"
 #include "run/train_options.h"
 
-// Declare as `SCOPED(training_release) Training training = {0};`.
+// Declare as `SCOPED(training_release) Training training = {0};`, and do not move it.
 typedef struct {
-    Inputs inputs;
+    TrainingArguments arguments; // resolved; a --target that is a file is taken out of its inputs
+    Inputs inputs;               // its arena owns the arrays
     Labels labels;
     TrainingData data;
     TrainPlan plan;
+    int64_t unlabelled_rows;
+    Model model; // zeroed for mask
+    TrainOutcome outcome;
+    Previews previews; // if the run wants a page
 } Training;
 
-// Collective. Checks the options against each other, and reads both tables and any weights.
-// A --target that is a file is taken out of arguments->inputs.
-Status training_load(Session *session, TrainingArguments *arguments, Training *training);
-
-// Collective. Makes the plan, and settles the session with it and with `settings`, which it steals.
-Status training_settle(Session *session, TrainingArguments *arguments, json_t *settings,
-                       Training *training);
-
 void training_release(Training *training);
+
+// Trains the model, which train_write then saves, if arguments->out names a file.
+Status run_train(Run *run, const TrainingArguments *arguments, Training *training);
+Status train_write(Run *run, const Training *training);
+
+// The copies could be far larger than memory, so they are written as they are drawn.
+Status run_mask(Run *run, const TrainingArguments *arguments, Training *training);
+
+static inline bool training_has_model(const Training *training) {
+    return !training->arguments.options.masker_only;
+}

@@ -1,7 +1,5 @@
 #include "train/copies.h"
 
-#include "train/loop.h"
-
 typedef struct {
     const MaskerPlan *plan;
     int channels;
@@ -43,13 +41,13 @@ static Status create_copier(Arena *arena, const Masker *masker, const Table *tab
     const InputColumn *sources = layout_is_image(layout) ? layout->channels : layout->columns;
     const int last = table->column_count,
               channels = layout_is_image(layout) ? layout->image.channels : 1;
-    *copier = (Copier){plan,
-                       channels,
-                       ARENA_ARRAY(arena, int, plan->column_count *channels),
-                       ARENA_ARRAY(arena, bool, table->rows.count * plan->column_count),
-                       ARENA_ARRAY(arena, int64_t, SCAN_BLOCK_ROWS),
-                       ARENA_ARRAY(arena, OutputColumn, last + 1),
-                       ARENA_ARRAY(arena, Cells, last + 1)};
+    *copier = (Copier){.plan = plan,
+                       .channels = channels,
+                       .table_columns = ARENA_ARRAY(arena, int, (plan->column_count * channels)),
+                       .hidden = ARENA_ARRAY(arena, bool, table->rows.count * plan->column_count),
+                       .source_rows = ARENA_ARRAY(arena, int64_t, SCAN_BLOCK_ROWS),
+                       .columns = ARENA_ARRAY(arena, OutputColumn, last + 1),
+                       .cells = ARENA_ARRAY(arena, Cells, last + 1)};
     TRY(comm_agree(table->comm, arena_status(arena)));
     for (int h = 0; h < plan->column_count; h++)
         for (int c = 0; c < channels; c++)
@@ -58,21 +56,22 @@ static Status create_copier(Arena *arena, const Masker *masker, const Table *tab
     SCOPED(scan_end) Scan scan = {0};
     TRY(scan_begin_all(table, &scan));
     table_columns_of_scan(&scan, copier->columns, copier->cells);
-    copier->columns[last] = (OutputColumn){"source_row", CELL_INTEGER};
-    copier->cells[last] = (Cells){copier->source_rows};
+    copier->columns[last] = (OutputColumn){.name = "source_row", .type = CELL_INTEGER};
+    copier->cells[last] = (Cells){.values = copier->source_rows};
     return STATUS_OK;
 }
 
-static Status write_copies(Loop *loop, const Table *table, const CopiesPlan *copies,
-                           json_t *summary) {
+static Status write_copies(Loop *loop, const Table *table, const CopiesPlan *copies, Arena *arena,
+                           MissingRates *rates) {
     Job *job = loop->job;
     const TrainingData *data = loop->data;
     SCOPED_ARENA(scratch);
+
     double *counts = ARENA_ARRAY(&scratch, double, data->layout.column_count);
     Copier copier;
     TRY(create_copier(&scratch, &loop->masker, table, &copier));
     TablePlan file = copies->file;
-    file.total_rows = (copies->copies + copies->keeps_original) * table->rows.total;
+    file.total_rows = copies_rows(copies, table);
     file.column_count = table->column_count + 1;
     file.columns = copier.columns;
     SCOPED(table_writer_discard) TableWriter writer = {0};
@@ -86,25 +85,23 @@ static Status write_copies(Loop *loop, const Table *table, const CopiesPlan *cop
         if (copy + 1 < copies->copies)
             TRY(job_step(job, (double)(copy + 1) / (double)copies->copies));
     }
-    comm_reduce_all(job->comm, counts, data->layout.column_count, MPI_DOUBLE, MPI_SUM);
-    json_object_set_new(summary, "rows", json_integer(file.total_rows));
-    json_object_set_new(
-        summary, "missing_rates",
-        missing_rates_to_json(data, counts, (double)copies->copies * (double)table->rows.total));
+    TRY(masker_missing_rates(&loop->masker, counts, copies->copies * table->rows.total, arena,
+                             rates));
     return table_writer_commit(&writer);
 }
 
 Status write_masked_copies(Job *job, const TrainPlan *plan, const TrainingData *data,
-                           const Table *table, const CopiesPlan *copies, json_t *summary,
-                           Specimens *specimens) {
+                           const Table *table, const CopiesPlan *copies, Arena *arena,
+                           TrainOutcome *outcome, Previews *previews) {
     SCOPED_ARENA(scratch);
     SCOPED_STATE(state, job);
     Loop loop;
     TRY(loop_create(job, &scratch, plan, data, &loop));
     TRY(loop_run(&loop, 0));
-    json_object_set_new(summary, "history", history_to_json(&loop.history, 0, plan->masker.steps));
+    *outcome = (TrainOutcome){0};
+    history_curves(&loop.history, 0, plan->masker.steps, outcome->curves);
     job_phase(job, "write");
-    TRY(write_copies(&loop, table, copies, summary));
-    specimens_take(&loop, specimens);
+    TRY(write_copies(&loop, table, copies, arena, &outcome->missing));
+    previews_take(&loop, previews);
     return STATUS_OK;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "table/writer.h"
+#include "train/outcome.h"
 #include "train/previews.h"
 
 typedef struct {
@@ -10,9 +11,13 @@ typedef struct {
     bool keeps_original; // as a first, unmasked copy
 } CopiesPlan;
 
+static inline int64_t copies_rows(const CopiesPlan *copies, const Table *table) {
+    return (copies->copies + copies->keeps_original) * table->rows.total;
+}
+
 // Collective, and resumable until the writing starts. Trains the plan's masker and writes `table`,
-// of which data->train is the encoding, with a last column source_row. `summary` gains "rows",
-// "missing_rates" and "history". `specimens` may be NULL.
+// of which data->train is the encoding, with a last column source_row. The arena owns the
+// outcome's arrays. `previews` may be NULL.
 Status write_masked_copies(Job *job, const TrainPlan *plan, const TrainingData *data,
-                           const Table *table, const CopiesPlan *copies, json_t *summary,
-                           Specimens *specimens);
+                           const Table *table, const CopiesPlan *copies, Arena *arena,
+                           TrainOutcome *outcome, Previews *previews);

@@ -5,24 +5,12 @@
 
 #include <math.h>
 
-InputLayout layout_of_encoder(Arena *arena, const Encoder *encoder) {
-    const InputLayout layout = {encoder->feature_count, encoder->purpose == ENCODE_PIXELS,
-                                encoder->source_count,
-                                ARENA_ARRAY(arena, InputColumn, encoder->source_count)};
-    for (int c = 0; c < layout.column_count && layout.columns; c++) {
-        const SourceColumn *source = &encoder->sources[c];
-        layout.columns[c] = (InputColumn){source->name, source->first_feature,
-                                          source->feature_count, source->indicator};
-    }
-    return layout;
-}
-
 Status training_data_create(const Job *job, Arena *arena, InputLayout layout, RowMatrix train,
                             RowMatrix test, TrainingData *data) {
     const Comm comm = job->comm;
-    *data = (TrainingData){layout,
-                           {train},
-                           {test},
+    *data = (TrainingData){.layout = layout,
+                           .train = {.matrix = train},
+                           .test = {.matrix = test},
                            .train_missing = ARENA_ARRAY(arena, double, layout.column_count),
                            .test_missing = ARENA_ARRAY(arena, double, layout.column_count)};
     TRY(comm_agree(comm, arena_status(arena)));

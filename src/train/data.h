@@ -1,7 +1,6 @@
 // Everything that training reads. It has no place for test labels.
 #pragma once
 
-#include "encode/encoder.h"
 #include "model/layout.h"
 #include "model/target.h"
 #include "train/feed.h"
@@ -13,9 +12,6 @@ typedef struct {
     double *train_missing, *test_missing; // [layout.column_count] rates
     float *bounds;                        // see bounds_fit
 } TrainingData;
-
-// Local. One column for each of the encoder's sources. Check arena_status afterwards.
-InputLayout layout_of_encoder(Arena *arena, const Encoder *encoder);
 
 // Collective. Borrows the matrices, and clips the test rows to the bounds. The caller then adds any
 // targets and weights.

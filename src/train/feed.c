@@ -11,39 +11,41 @@ int64_t examples_chunk_count(Comm comm, const Examples *examples, int64_t size) 
 Batch examples_chunk(const Examples *examples, int64_t number, int64_t size) {
     const RowRange rows = examples->matrix.rows;
     const int64_t start = min_i64(number * size, rows.count);
-    return (Batch){{rows.total, rows.first + start, min_i64(size, rows.count - start)},
-                   examples->matrix.values + start * examples->matrix.width,
-                   examples->targets ? examples->targets + start : NULL,
-                   examples->weights ? examples->weights + start : NULL};
+    return (Batch){.rows = {rows.total, rows.first + start, min_i64(size, rows.count - start)},
+                   .values = examples->matrix.values + start * examples->matrix.width,
+                   .targets = examples->targets ? examples->targets + start : NULL,
+                   .weights = examples->weights ? examples->weights + start : NULL};
 }
 
 static Examples examples_alloc(Arena *arena, const Examples *like, RowRange rows) {
     const int width = like->matrix.width;
-    return (Examples){{rows, width, ARENA_ARRAY(arena, float, rows.count *width)},
-                      like->targets ? ARENA_ARRAY(arena, float, rows.count) : NULL,
-                      like->weights ? ARENA_ARRAY(arena, float, rows.count) : NULL};
+    return (Examples){
+        {.rows = rows, .width = width, .values = ARENA_ARRAY(arena, float, (rows.count * width))},
+        like->targets ? ARENA_ARRAY(arena, float, rows.count) : NULL,
+        like->weights ? ARENA_ARRAY(arena, float, rows.count) : NULL};
 }
 
 static Status examples_fetch(Comm comm, const Examples *from, const int64_t *rows, Examples *to) {
-    const RowRange share = from->matrix.rows;
+    const RowRange held = from->matrix.rows;
     const int count = (int)to->matrix.rows.count;
     TRY(rows_fetch(comm, row_source_of(&from->matrix), rows, count, to->matrix.values));
     if (from->targets)
-        TRY(rows_fetch(comm, (RowSource){share, sizeof(float), from->targets}, rows, count,
+        TRY(rows_fetch(comm, (RowSource){held, sizeof(float), from->targets}, rows, count,
                        to->targets));
     if (from->weights)
-        TRY(rows_fetch(comm, (RowSource){share, sizeof(float), from->weights}, rows, count,
+        TRY(rows_fetch(comm, (RowSource){held, sizeof(float), from->weights}, rows, count,
                        to->weights));
     return STATUS_OK;
 }
 
 Subset subset_of_all(const Examples *examples, RandomKey key) {
     const int64_t total = examples->matrix.rows.total;
-    return (Subset){examples, permutation_make(key, total), 0, total};
+    return (Subset){
+        .examples = examples, .shuffle = permutation_make(key, total), .first = 0, .count = total};
 }
 
-Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t max, Examples *copy) {
-    const RowRange rows = range_of_rank(comm, min_i64(subset.count, max));
+Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t max_rows, Examples *copy) {
+    const RowRange rows = range_of_rank(comm, min_i64(subset.count, max_rows));
     SCOPED_ARENA(scratch);
     int64_t *wanted = ARENA_ARRAY(&scratch, int64_t, rows.count);
     *copy = examples_alloc(arena, subset.examples, rows);
@@ -58,7 +60,12 @@ static bool is_full_batch(const Feed *feed) {
 }
 
 Feed feed_create(Arena *arena, Comm comm, Subset subset, int64_t batch_size, RandomKey key) {
-    Feed feed = {comm, subset, range_of_rank(comm, batch_size), key, 1, NO_BATCH};
+    Feed feed = {.comm = comm,
+                 .subset = subset,
+                 .positions = range_of_rank(comm, batch_size),
+                 .key = key,
+                 .batches_held = 1,
+                 .first_held = NO_BATCH};
     const int64_t largest_part = divide_up(batch_size, comm.size) * subset.examples->matrix.width;
     if (!is_full_batch(&feed))
         feed.batches_held =

@@ -35,8 +35,9 @@ typedef struct {
 
 Subset subset_of_all(const Examples *examples, RandomKey key);
 
-// Collective. Copies at most `max` of the subset's rows into the arena, as a table of their own.
-Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t max, Examples *copy);
+// Collective. Copies at most `max_rows` of the subset's rows into the arena, as a table of their
+// own.
+Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t max_rows, Examples *copy);
 
 // Goes through a subset again and again, each time in a new order.
 typedef struct {

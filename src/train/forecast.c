@@ -24,7 +24,7 @@ static bool note_step(void *context, const char *phase, double fraction) {
 
 // The first step also touches every page, so it counts only when it is alone.
 static Status time_steps(Loop *loop, int64_t first, int64_t count, double *seconds) {
-    Stopwatch watch = {0, count, clock_seconds()};
+    Stopwatch watch = {.steps = 0, .max_steps = count, .start = clock_seconds()};
     loop->job->listener = (Listener){note_step, NULL, &watch};
     loop->step = first;
     const Status status = loop_run(loop, 0);
@@ -45,7 +45,7 @@ static Traffic step_traffic(const TrainPlan *plan, const TrainingData *data, boo
     const NetworkSpec *spec = &plan->predictor.spec;
     const int64_t rows =
         is_solo ? masker->solo_batch + masker->solo_test_batch : plan->batch + plan->test_batch;
-    Traffic traffic = {1};
+    Traffic traffic = {.messages = 1};
     if (is_solo || masker->steps > masker->solo_steps)
         add_messages(&traffic, 4,
                      rows * data->layout.width + network_spec_parameters(&masker->learner.spec));
@@ -61,7 +61,7 @@ static Traffic step_traffic(const TrainPlan *plan, const TrainingData *data, boo
 Status train_forecast(Comm comm, const TrainPlan *plan, const TrainingData *data, int ranks,
                       Phase phases[TRAIN_FORECAST_PHASES], int *phase_count) {
     SCOPED_ARENA(scratch);
-    Job job = {comm};
+    Job job = {.comm = comm};
     Loop loop;
     TRY(loop_create(&job, &scratch, plan, data, &loop));
     *phase_count = 0;
@@ -79,43 +79,11 @@ Status train_forecast(Comm comm, const TrainPlan *plan, const TrainingData *data
         const double all_steps = (double)steps * plan->members;
         const double sent = ranks > 1 ? all_steps : 0;
         phases[(*phase_count)++] = (Phase){
-            is_solo ? "train the masker" : "train",
-            all_steps * (ranks == comm.size ? seconds : seconds * comm.size / ranks + waiting),
-            {(int64_t)fmin(sent * (double)traffic.messages, 0x1p62),
-             (int64_t)fmin(sent * (double)traffic.bytes, 0x1p62)}};
+            .name = is_solo ? "train the masker" : "train",
+            .seconds =
+                all_steps * (ranks == comm.size ? seconds : seconds * comm.size / ranks + waiting),
+            .traffic = {(int64_t)fmin(sent * (double)traffic.messages, 0x1p62),
+                        (int64_t)fmin(sent * (double)traffic.bytes, 0x1p62)}};
     }
     return STATUS_OK;
-}
-
-// Weights, gradient and the optimiser's two moments, and what a pass keeps of each row.
-static double learner_bytes(const LearnerPlan *learner, double copies, double rows) {
-    return (4 + copies) * sizeof(float) * (double)network_spec_parameters(&learner->spec) +
-           rows * (double)pass_bytes_per_row(&learner->spec);
-}
-
-// The loss holds the whole batch, as gathered and as packed, and this rank's part three times more.
-static double mmd_bytes(double rows, int ranks, int64_t width) {
-    return rows * (2 + 3.0 / ranks) * sizeof(float) * (double)width;
-}
-
-double plan_bytes(const TrainPlan *plan, const TrainingData *data, int ranks) {
-    const double row_bytes = sizeof(float) * (double)data->layout.width;
-    const double rows = (double)(plan->batch + plan->test_batch);
-    const int64_t sampled = plan->guard == GUARD_OFF
-                                ? 0
-                                : min_i64(plan->fitted_rows, MAX_GUARD_ROWS) +
-                                      min_i64(data->test.matrix.rows.total, MAX_GUARD_ROWS);
-    double bytes = (3 * rows + (double)(plan->validation_rows + sampled)) / ranks * row_bytes;
-    if (plan->steps > 0)
-        bytes += learner_bytes(&plan->predictor, 6 + 2 * plan->members, rows / ranks);
-    for (int i = 0; i < matched_layer_count(plan->matching.kind); i++)
-        bytes += mmd_bytes(rows, ranks,
-                           network_spec_width(&plan->predictor.spec, plan->matching.layers[i]));
-    if (masker_learns(&plan->masker)) {
-        const double masked = (double)max_i64(plan->batch, plan->masker.solo_batch);
-        const double goal = (double)max_i64(plan->test_batch, plan->masker.solo_test_batch);
-        bytes += learner_bytes(&plan->masker.learner, 0, masked / ranks) +
-                 mmd_bytes(masked + goal, ranks, data->layout.width);
-    }
-    return bytes;
 }

@@ -9,6 +9,3 @@ enum { TRAIN_FORECAST_PHASES = 2 };
 // phases that the plan has, as they would go on `ranks` ranks.
 Status train_forecast(Comm comm, const TrainPlan *plan, const TrainingData *data, int ranks,
                       Phase phases[TRAIN_FORECAST_PHASES], int *phase_count);
-
-// What a rank allocates for the plan, beyond its share of the tables.
-double plan_bytes(const TrainPlan *plan, const TrainingData *data, int ranks);

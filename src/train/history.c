@@ -11,25 +11,33 @@ Status history_keep(Job *job, History *history) {
     return job_keep(job, "train/history", VALUE_DOUBLE, sizeof *history / sizeof(double), history);
 }
 
-json_t *history_to_json(const History *history, int64_t steps, int64_t masker_steps) {
+void history_curves(const History *history, int64_t steps, int64_t masker_steps,
+                    LossCurve curves[CURVE_COUNT]) {
+    for (Curve c = 0; c < CURVE_COUNT; c++) {
+        const int64_t length = c == CURVE_MASKER ? masker_steps : steps;
+        LossCurve *curve = &curves[c];
+        curve->count = 0;
+        for (int point = 0; point < HISTORY_POINTS; point++) {
+            if (history->counts[c][point] == 0)
+                continue;
+            curve->steps[curve->count] = divide_up((point + 1) * length, HISTORY_POINTS);
+            curve->losses[curve->count++] = history->sums[c][point] / history->counts[c][point];
+        }
+    }
+}
+
+json_t *curves_to_json(const LossCurve curves[CURVE_COUNT]) {
     static const char *const names[CURVE_COUNT] = {
         "task", "mmd2", "masker_mmd2", "validation", "reference_task", "reference_validation"};
-    json_t *curves = json_object();
-    for (int curve = 0; curve < CURVE_COUNT; curve++) {
-        const int64_t length = curve == CURVE_MASKER ? masker_steps : steps;
-        SCOPED_JSON *ends = json_array();
-        SCOPED_JSON *losses = json_array();
-        for (int point = 0; point < HISTORY_POINTS; point++) {
-            const double count = history->counts[curve][point];
-            if (count == 0)
-                continue;
-            json_array_append_new(ends,
-                                  json_integer(divide_up((point + 1) * length, HISTORY_POINTS)));
-            json_array_append_new(losses, json_number(history->sums[curve][point] / count));
-        }
-        if (json_array_size(ends) > 0)
-            json_object_set_new(curves, names[curve],
-                                json_pack("{s:O, s:O}", "step", ends, "loss", losses));
+    json_t *json = json_object();
+    for (Curve c = 0; c < CURVE_COUNT; c++) {
+        SCOPED_JSON *steps = json_array();
+        for (int point = 0; point < curves[c].count; point++)
+            json_array_append_new(steps, json_integer(curves[c].steps[point]));
+        if (curves[c].count > 0)
+            json_object_set_new(json, names[c],
+                                json_pack("{s:O, s:o}", "step", steps, "loss",
+                                          json_numbers(curves[c].losses, curves[c].count)));
     }
-    return curves;
+    return json;
 }

@@ -29,6 +29,15 @@ void history_add(History *history, Curve curve, int64_t step, int64_t steps, dou
 // Collective.
 Status history_keep(Job *job, History *history);
 
-// {"task": {"step": [...], "loss": [...]}, ...} for the curves that have points. The masker counts
-// its own steps. The caller owns the result.
-json_t *history_to_json(const History *history, int64_t steps, int64_t masker_steps);
+typedef struct {
+    int count;
+    int64_t steps[HISTORY_POINTS]; // at which each point ends; the masker counts its own
+    double losses[HISTORY_POINTS];
+} LossCurve;
+
+void history_curves(const History *history, int64_t steps, int64_t masker_steps,
+                    LossCurve curves[CURVE_COUNT]);
+
+// {"task": {"step": [...], "loss": [...]}, ...} for the curves that have points. The caller owns
+// the result.
+json_t *curves_to_json(const LossCurve curves[CURVE_COUNT]);

@@ -1,7 +1,6 @@
 #include "train/loop.h"
 
 #include "comm/memory.h"
-#include "train/forecast.h"
 #include "train/mask/learned.h"
 
 #include <inttypes.h>
@@ -29,11 +28,13 @@ static Status create_predictors(Loop *loop, Arena *arena) {
     TRY(validation_create(comm, arena, plan, data, &loop->masker, &loop->validation));
     loop->candidate_count = plan_predictor_count(plan);
     for (int i = 0; i < loop->candidate_count; i++)
-        loop->candidates[i] =
-            (Candidate){learner_create(arena, &plan->predictor), i == ASKED_FOR ? plan->lambda : 0,
-                        network_create(arena, &plan->predictor.spec)};
-    loop->objective = (Objective){comm, &data->layout, target_loss(&data->target),
-                                  loop->validation.mean_fitted_weight};
+        loop->candidates[i] = (Candidate){.learner = learner_create(arena, &plan->predictor),
+                                          .lambda = i == ASKED_FOR ? plan->lambda : 0,
+                                          .best = network_create(arena, &plan->predictor.spec)};
+    loop->objective = (Objective){.comm = comm,
+                                  .layout = &data->layout,
+                                  .loss = target_loss(&data->target),
+                                  .mean_weight = loop->validation.mean_fitted_weight};
     TRY(objective_allocate(arena, &plan->predictor.spec, &plan->matching, plan->batch,
                            plan->test_batch, &loop->objective));
     for (int i = 0; i < loop->candidate_count && i < MAX_CANDIDATES; i++)
@@ -45,7 +46,7 @@ Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const Training
                    Loop *loop) {
     TRY(memory_check(job->comm, plan_bytes(plan, data, job->comm.size),
                      "training with this --batch and these layers"));
-    *loop = (Loop){job, plan, data};
+    *loop = (Loop){.job = job, .plan = plan, .data = data};
     TRY(masker_create(job->comm, arena, &plan->masker, data,
                       max_i64(plan->batch, plan->masker.solo_batch),
                       max_i64(plan->test_batch, plan->masker.solo_test_batch), &loop->masker));

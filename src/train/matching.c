@@ -35,12 +35,13 @@ struct Matching {
 static void add_embedding(Arena *arena, const NetworkSpec *spec, int layer, int64_t rows,
                           Term *term) {
     const int width = (int)network_spec_width(spec, layer);
-    term->embeddings[term->embedding_count++] = (Embedding){layer,
-                                                            term->width,
-                                                            width,
-                                                            ARENA_ARRAY(arena, double, width + 1),
-                                                            ARENA_ARRAY(arena, float, width),
-                                                            ARENA_ARRAY(arena, float, rows *width)};
+    term->embeddings[term->embedding_count++] =
+        (Embedding){.layer = layer,
+                    .first_column = term->width,
+                    .width = width,
+                    .sums = ARENA_ARRAY(arena, double, width + 1),
+                    .centre = ARENA_ARRAY(arena, float, width),
+                    .gradient = ARENA_ARRAY(arena, float, (rows * width))};
     term->width += width;
 }
 
@@ -48,7 +49,9 @@ Status matching_create(Comm comm, Arena *arena, const MatchingPlan *plan, const 
                        int64_t train_batch, int64_t test_batch, Matching **matching) {
     Matching *made = *matching = ARENA_ARRAY(arena, Matching, 1);
     TRY(comm_agree(comm, arena_status(arena)));
-    *made = (Matching){comm, plan->deviation, .term_count = 1 + (plan->kind == MATCH_EACH_LAYER)};
+    *made = (Matching){.comm = comm,
+                       .deviation = plan->deviation,
+                       .term_count = 1 + (plan->kind == MATCH_EACH_LAYER)};
     const int64_t rows =
         range_of_rank(comm, train_batch).count + range_of_rank(comm, test_batch).count;
     add_embedding(arena, spec, plan->layers[0], rows, &made->terms[0]);
@@ -57,9 +60,12 @@ Status matching_create(Comm comm, Arena *arena, const MatchingPlan *plan, const 
     for (Term *term = made->terms; term < made->terms + made->term_count; term++) {
         term->points = ARENA_ARRAY(arena, float, rows * term->width);
         term->point_gradient = ARENA_ARRAY(arena, float, rows * term->width);
-        const MmdLossOptions options = {
-            plan->bandwidths, term->width, .split = term->embeddings[1].first_column,
-            .unbiased = true, train_batch, test_batch};
+        const MmdLossOptions options = {.bandwidths = plan->bandwidths,
+                                        .width = term->width,
+                                        .split = term->embeddings[1].first_column,
+                                        .unbiased = true,
+                                        .max_x = train_batch,
+                                        .max_y = test_batch};
         TRY(comm_agree(comm, arena_status(arena)));
         TRY(mmd_loss_create(comm, arena, &options, &term->loss));
     }
@@ -139,11 +145,15 @@ double matching_evaluate(Matching *matching, const Pass *pass, const Batch *trai
             place(term, embedding, pass_output(pass, embedding->layer), rows.count);
         }
         const int64_t test_at = train->rows.count * term->width;
-        mmd2 += mmd_loss_evaluate(
-            term->loss,
-            (MmdSide){train->rows.total, term->points, train->weights, term->point_gradient},
-            (MmdSide){test->rows.total, term->points + test_at, NULL,
-                      term->point_gradient + test_at});
+        mmd2 += mmd_loss_evaluate(term->loss,
+                                  (MmdSide){.total = train->rows.total,
+                                            .values = term->points,
+                                            .weights = train->weights,
+                                            .gradient = term->point_gradient},
+                                  (MmdSide){.total = test->rows.total,
+                                            .values = term->points + test_at,
+                                            .weights = NULL,
+                                            .gradient = term->point_gradient + test_at});
         for (Embedding *embedding = term->embeddings; embedding < end; embedding++) {
             pull_back(matching, term, embedding, rows, lambda);
             gradients->at[embedding->layer] = embedding->gradient;

@@ -9,7 +9,7 @@ Status objective_allocate(Arena *arena, const NetworkSpec *spec, const MatchingP
     objective->pass = pass_create(arena, spec, rows);
     objective->inputs = ARENA_ARRAY(arena, float, rows * objective->layout->width);
     objective->output_gradient =
-        ARENA_ARRAY(arena, float, rows *network_spec_width(spec, spec->layer_count - 1));
+        ARENA_ARRAY(arena, float, (rows * network_spec_width(spec, spec->layer_count - 1)));
     TRY(comm_agree(comm, arena_status(arena)));
     if (!matches)
         return STATUS_OK;
@@ -35,8 +35,11 @@ Losses objective_gradient(Objective *objective, Learner *predictor, double lambd
     const float *outputs = network_forward(&predictor->network, objective->pass, objective->inputs,
                                            train->rows.count + (matches ? test->rows.count : 0));
     // The test rows' part of output_gradient is never written, and stays zero.
-    const LabelledOutputs labelled = {train->rows.count, (int)network_spec_width(spec, last),
-                                      outputs, train->targets, train->weights};
+    const LabelledOutputs labelled = {.rows = train->rows.count,
+                                      .width = (int)network_spec_width(spec, last),
+                                      .outputs = outputs,
+                                      .targets = train->targets,
+                                      .weights = train->weights};
     const double task = task_loss(objective->loss, labelled,
                                   1 / (objective->mean_weight * (double)train->rows.total),
                                   objective->output_gradient);

@@ -8,17 +8,13 @@
 enum { MAX_DEFAULT_VALIDATION_ROWS = 20000, MAX_BATCH_ROWS = 1 << 30 };
 
 TrainOptions train_options_default(void) {
-    return (TrainOptions){METHOD_HYBRID,
+    return (TrainOptions){.method = METHOD_HYBRID,
                           .members = 1,
                           .optimiser = NOT_GIVEN,
                           .validation = NOT_GIVEN,
                           .lambda = NOT_GIVEN,
                           .group_column = NO_GROUPS,
                           .erased_area = {0.02, 0.4}};
-}
-
-bool method_masks(Method method) {
-    return method == METHOD_MASK || method == METHOD_HYBRID;
 }
 
 static MatchKind match_kind(Method method) {
@@ -34,7 +30,7 @@ bool method_matches(Method method) {
 }
 
 static Bandwidths paper_bandwidths(double factor) {
-    Bandwidths bandwidths = {6};
+    Bandwidths bandwidths = {.count = 6};
     for (int i = 0; i < bandwidths.count; i++)
         bandwidths.sigma[i] = ldexp(factor, i);
     return bandwidths;
@@ -66,19 +62,24 @@ static void set_mlp_defaults(const TrainOptions *options, const TrainingData *da
     plan->batch = 128 * growth;
     plan->steps = (int64_t)clip(10 * rows / (double)plan->batch, 2000, 200000);
     plan->predictor =
-        (LearnerPlan){mlp(data, options->hidden, (Widths){3, {width, width, width / 2}},
-                          target_output_width(&data->target)),
-                      .gain = 1, OPTIMISER_ADAM, .rate = 0.005};
+        (LearnerPlan){.spec = mlp(data, options->hidden, (Widths){3, {width, width, width / 2}},
+                                  target_output_width(&data->target)),
+                      .gain = 1,
+                      .optimiser = OPTIMISER_ADAM,
+                      .rate = 0.005};
     const int last_hidden = plan->predictor.spec.layer_count - 2;
     plan->matching = (MatchingPlan){.layers = {last_hidden, last_hidden - 1},
                                     .deviation = EMBEDDING_DEVIATION,
-                                    paper_bandwidths(1)};
+                                    .bandwidths = paper_bandwidths(1)};
     plan->lambda = 10;
 
     MaskerPlan *masker = &plan->masker;
-    masker->learner = (LearnerPlan){mlp(data, options->masker_hidden,
-                                        (Widths){2, {width / 2, width / 2}}, masker->column_count),
-                                    .gain = 1, OPTIMISER_ADAM, .rate = 0.005};
+    masker->learner =
+        (LearnerPlan){.spec = mlp(data, options->masker_hidden, (Widths){2, {width / 2, width / 2}},
+                                  masker->column_count),
+                      .gain = 1,
+                      .optimiser = OPTIMISER_ADAM,
+                      .rate = 0.005};
     masker->min_rate = 0.002;
     masker->first_temperature = 0.5;
     masker->last_temperature = 0.1;
@@ -168,15 +169,16 @@ static Status check_plan(const Job *job, const TrainPlan *plan) {
 
 Status plan_make(const Job *job, const TrainOptions *options, const TrainingData *data,
                  Arena *arena, TrainPlan *plan) {
-    *plan = (TrainPlan){options->method,
-                        options->seed,
-                        (int)options->members,
-                        min_i64(data->train.matrix.rows.total / 4, MAX_DEFAULT_VALIDATION_ROWS),
-                        .masker = {options->masker,
-                                   .columns = ARENA_ARRAY(arena, int, data->layout.column_count),
-                                   options->group_column,
-                                   {options->erased_area[0], options->erased_area[1]}},
-                        options->arch};
+    *plan = (TrainPlan){
+        .method = options->method,
+        .seed = options->seed,
+        .members = (int)options->members,
+        .validation_rows = min_i64(data->train.matrix.rows.total / 4, MAX_DEFAULT_VALIDATION_ROWS),
+        .masker = {.kind = options->masker,
+                   .columns = ARENA_ARRAY(arena, int, data->layout.column_count),
+                   .group_column = options->group_column,
+                   .erased_area = {options->erased_area[0], options->erased_area[1]}},
+        .arch = options->arch};
     TRY(comm_agree(job->comm, arena_status(arena)));
     choose_hidden_columns(data, plan);
     set_mlp_defaults(options, data, plan);
@@ -188,4 +190,37 @@ Status plan_make(const Job *job, const TrainOptions *options, const TrainingData
     apply_to_networks(options, plan);
     apply_to_schedule(options, data, plan);
     return check_plan(job, plan);
+}
+
+// Weights, gradient and the optimiser's two moments, and what a pass keeps of each row.
+static double learner_bytes(const LearnerPlan *learner, double copies, double rows) {
+    return (4 + copies) * sizeof(float) * (double)network_spec_parameters(&learner->spec) +
+           rows * (double)pass_bytes_per_row(&learner->spec);
+}
+
+// The loss holds the whole batch, as gathered and as packed, and this rank's part three times more.
+static double mmd_bytes(double rows, int ranks, int64_t width) {
+    return rows * (2 + 3.0 / ranks) * sizeof(float) * (double)width;
+}
+
+double plan_bytes(const TrainPlan *plan, const TrainingData *data, int ranks) {
+    const double row_bytes = sizeof(float) * (double)data->layout.width;
+    const double rows = (double)(plan->batch + plan->test_batch);
+    const int64_t sampled = plan->guard == GUARD_OFF
+                                ? 0
+                                : min_i64(plan->fitted_rows, MAX_GUARD_ROWS) +
+                                      min_i64(data->test.matrix.rows.total, MAX_GUARD_ROWS);
+    double bytes = (3 * rows + (double)(plan->validation_rows + sampled)) / ranks * row_bytes;
+    if (plan->steps > 0)
+        bytes += learner_bytes(&plan->predictor, 6 + 2 * plan->members, rows / ranks);
+    for (int i = 0; i < matched_layer_count(plan->matching.kind); i++)
+        bytes += mmd_bytes(rows, ranks,
+                           network_spec_width(&plan->predictor.spec, plan->matching.layers[i]));
+    if (masker_learns(&plan->masker)) {
+        const double masked = (double)max_i64(plan->batch, plan->masker.solo_batch);
+        const double goal = (double)max_i64(plan->test_batch, plan->masker.solo_test_batch);
+        bytes += learner_bytes(&plan->masker.learner, 0, masked / ranks) +
+                 mmd_bytes(masked + goal, ranks, data->layout.width);
+    }
+    return bytes;
 }

@@ -81,7 +81,10 @@ static inline int plan_predictor_count(const TrainPlan *plan) {
 
 TrainOptions train_options_default(void);
 
-bool method_masks(Method method);
+static inline bool method_masks(Method method) {
+    return method == METHOD_MASK || method == METHOD_HYBRID;
+}
+
 bool method_matches(Method method);
 
 static inline ShortText method_name(Method method) {
@@ -91,6 +94,9 @@ static inline ShortText method_name(Method method) {
 // Collective. The arena owns the list of hidden columns.
 Status plan_make(const Job *job, const TrainOptions *options, const TrainingData *data,
                  Arena *arena, TrainPlan *plan);
+
+// What a rank allocates for the plan, beyond its share of the tables.
+double plan_bytes(const TrainPlan *plan, const TrainingData *data, int ranks);
 
 // The settings that the plan uses. The caller owns the result.
 json_t *plan_to_json(const TrainPlan *plan);

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-enum { MAX_FLOATS = 1 << 22, FEWEST_ROWS = 16, MAX_ROWS = 10000, MAX_IMAGES = 1000 };
+enum { MAX_FLOATS = 1 << 22, MIN_ROWS = 16, MAX_ROWS = 10000, MAX_IMAGES = 1000 };
 
-int64_t specimens_max_rows(const InputLayout *layout) {
-    return min_i64(max_i64(MAX_FLOATS / layout->width, FEWEST_ROWS),
+int64_t previews_max_rows(const InputLayout *layout) {
+    return min_i64(max_i64(MAX_FLOATS / layout->width, MIN_ROWS),
                    layout_is_image(layout) ? MAX_IMAGES : MAX_ROWS);
 }
 
@@ -32,25 +32,25 @@ static Status hide_cells(Masker *masker, RandomKey key, const Examples *rows) {
     return STATUS_OK;
 }
 
-static Status take(Loop *loop, Specimens *specimens) {
+static Status take(Loop *loop, Previews *previews) {
     const Comm comm = loop->job->comm;
     const RandomKey key = random_key(loop->plan->seed, "specimens");
-    const int64_t max = specimens_max_rows(&loop->data->layout);
+    const int64_t max_rows = previews_max_rows(&loop->data->layout);
     const Subset train = subset_of_all(&loop->data->train, key);
-    TRY(subset_copy(comm, &specimens->arena, train, max, &specimens->plain));
-    TRY(subset_copy(comm, &specimens->arena, train, max, &specimens->masked));
-    TRY(hide_cells(&loop->masker, random_subkey(key, 0), &specimens->masked));
+    TRY(subset_copy(comm, &previews->arena, train, max_rows, &previews->plain));
+    TRY(subset_copy(comm, &previews->arena, train, max_rows, &previews->masked));
+    TRY(hide_cells(&loop->masker, random_subkey(key, 0), &previews->masked));
     if (!loop->validation.is_held_out)
         return STATUS_OK;
-    return subset_copy(comm, &specimens->arena, subset_of_all(&loop->validation.all.examples, key),
-                       max, &specimens->held_out);
+    return subset_copy(comm, &previews->arena, subset_of_all(&loop->validation.all.examples, key),
+                       max_rows, &previews->held_out);
 }
 
-void specimens_take(Loop *loop, Specimens *specimens) {
-    if (specimens)
-        specimens->is_whole = take(loop, specimens) == STATUS_OK;
+void previews_take(Loop *loop, Previews *previews) {
+    if (previews)
+        previews->is_whole = take(loop, previews) == STATUS_OK;
 }
 
-void specimens_release(Specimens *specimens) {
-    arena_release(&specimens->arena);
+void previews_release(Previews *previews) {
+    arena_release(&previews->arena);
 }

@@ -3,19 +3,19 @@
 
 #include "train/loop.h"
 
-// Declare as `SCOPED(specimens_release) Specimens specimens = {0};`. Rows are in their stored form.
+// Declare as `SCOPED(previews_release) Previews previews = {0};`. Rows are in their stored form.
 typedef struct {
     bool is_whole;
     Examples plain, masked; // the same training rows
     Examples held_out;      // no rows unless some were held out
     Arena arena;
-} Specimens;
+} Previews;
 
 // The size of a sample, which bounds its memory and the time to run a network on it.
-int64_t specimens_max_rows(const InputLayout *layout);
+int64_t previews_max_rows(const InputLayout *layout);
 
 // Collective. Does nothing for NULL. A lack of memory must not cost the trained model, so it only
 // leaves is_whole false.
-void specimens_take(Loop *loop, Specimens *specimens);
+void previews_take(Loop *loop, Previews *previews);
 
-void specimens_release(Specimens *specimens);
+void previews_release(Previews *previews);

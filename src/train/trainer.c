@@ -1,9 +1,6 @@
 #include "train/trainer.h"
 
-#include "store/json.h"
 #include "train/guard/assessment.h"
-#include "train/guard/guard.h"
-#include "train/loop.h"
 
 #include <math.h>
 #include <string.h>
@@ -43,7 +40,7 @@ static Status finish_member(Loop *loop, int64_t member, int candidates, Ensemble
         networks[i * STATES + BEST] =
             candidate->best_step > 0 ? candidate->best : candidate->learner.network;
     }
-    const JudgedRows *rows = &loop->validation.all;
+    const ScoredRows *rows = &loop->validation.all;
     TRY(validation_losses(&loop->validation, rows, networks, candidates * STATES, losses));
     for (int i = 0; i < candidates; i++) {
         const int last = i * STATES + LAST, best = i * STATES + BEST;
@@ -76,32 +73,37 @@ static Status train_members(Loop *loop, int candidates, Ensemble *ensembles) {
     return STATUS_OK;
 }
 
-static Status conclude(Loop *loop, const Ensemble *ensembles, Model *model, json_t *summary) {
+static Status conclude(Loop *loop, const Ensemble *ensembles, Arena *arena, Model *model,
+                       TrainOutcome *outcome) {
     const TrainPlan *plan = loop->plan;
     const Validation *validation = &loop->validation;
-    const Rivals rivals = {&ensembles[ASKED_FOR].model,
-                           plan->guard == GUARD_OFF ? NULL : &ensembles[REFERENCE].model,
-                           ensembles[ASKED_FOR].totals.loss / plan->members,
-                           ensembles[REFERENCE].totals.loss / plan->members};
-    bool backs_off = false;
+    const ModelPair models = {.matched = &ensembles[ASKED_FOR].model,
+                              .reference =
+                                  plan->guard == GUARD_OFF ? NULL : &ensembles[REFERENCE].model,
+                              .matched_loss = ensembles[ASKED_FOR].totals.loss / plan->members,
+                              .reference_loss = ensembles[REFERENCE].totals.loss / plan->members};
     if (plan->lambda > 0)
-        TRY(assess_matching(loop->job, plan, validation, rivals, &backs_off, summary));
-    const Ensemble *chosen = &ensembles[backs_off ? REFERENCE : ASKED_FOR];
+        TRY(assess_matching(loop->job, plan, validation, models, arena, &outcome->matching));
+    const Ensemble *chosen = &ensembles[outcome->matching.backed_off ? REFERENCE : ASKED_FOR];
     *model = chosen->model;
-    json_object_set_new(summary, "lambda", json_number(backs_off ? 0 : plan->lambda));
-    json_object_set_new(summary, "steps_kept",
-                        json_integer(llround(chosen->totals.steps / plan->members)));
+    outcome->lambda = outcome->matching.backed_off ? 0 : plan->lambda;
+    outcome->steps_kept = llround(chosen->totals.steps / plan->members);
+    history_curves(&loop->history, plan->steps, plan->masker.steps, outcome->curves);
     TRY(assess_validation(loop->job, model, validation, chosen->totals.loss / plan->members,
-                          summary));
-    if (method_masks(plan->method))
-        TRY(assess_masks(&loop->masker, validation, summary));
-    json_object_set_new(summary, "history",
-                        history_to_json(&loop->history, plan->steps, plan->masker.steps));
-    return STATUS_OK;
+                          &outcome->validation));
+    if (!method_masks(plan->method))
+        return STATUS_OK;
+    const Examples *rows = &validation->all.examples;
+    double *counts = ARENA_ARRAY(arena, double, loop->data->layout.column_count);
+    TRY(comm_agree(loop->job->comm, arena_status(arena)));
+    TRY(masker_cover(&loop->masker, validation->key, rows, NULL, counts));
+    return masker_missing_rates(&loop->masker, counts, rows->matrix.rows.total, arena,
+                                &outcome->missing);
 }
 
 Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Arena *arena,
-                   Model *model, json_t *summary, Specimens *specimens) {
+                   Model *model, TrainOutcome *outcome, Previews *previews) {
+    *outcome = (TrainOutcome){0};
     SCOPED_ARENA(scratch);
     SCOPED_STATE(state, job);
     Loop loop;
@@ -111,16 +113,17 @@ Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Ar
     Ensemble ensembles[MAX_CANDIDATES] = {0};
     for (int i = 0; i < candidates; i++)
         ensembles[i].model =
-            (Model){data->layout,
-                    data->target,
-                    *spec,
-                    plan->members,
-                    ARENA_ARRAY(arena, float, plan->members *network_spec_parameters(spec)),
-                    data->bounds};
+            (Model){.layout = data->layout,
+                    .target = data->target,
+                    .spec = *spec,
+                    .members = plan->members,
+                    .parameters =
+                        ARENA_ARRAY(arena, float, (plan->members * network_spec_parameters(spec))),
+                    .bounds = data->bounds};
     TRY(comm_agree(job->comm, arena_status(arena)));
     TRY(train_members(&loop, candidates, ensembles));
     job_phase(job, "assess");
-    TRY(conclude(&loop, ensembles, model, summary));
-    specimens_take(&loop, specimens);
+    TRY(conclude(&loop, ensembles, arena, model, outcome));
+    previews_take(&loop, previews);
     return STATUS_OK;
 }

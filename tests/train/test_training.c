@@ -113,13 +113,15 @@ static Trained train_toy(Comm comm, Arena *arena, MaskerKind masker, const char 
         SCOPED_JSON *summary = json_object();
         if (checkpoint)
             ck_assert_ok(checkpoint_open(comm, checkpoint, summary, summary, &job.checkpoint));
-        const Status status = train_model(&job, &plan, &data, arena, &trained.model, summary, NULL);
+        TrainOutcome outcome;
+        const Status status =
+            train_model(&job, &plan, &data, arena, &trained.model, &outcome, NULL);
         if (status == STATUS_OK)
             checkpoint_remove(comm, &job.checkpoint);
         checkpoint_close(&job.checkpoint);
         if (status != STATUS_STOPPED) {
             ck_assert_ok(status);
-            trained.history = json_incref(json_object_get(summary, "history"));
+            trained.history = curves_to_json(outcome.curves);
             return trained;
         }
     }

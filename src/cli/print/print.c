@@ -47,25 +47,6 @@ void print_inputs(const Inputs *inputs) {
            inputs->may_hold_label ? "; if one is the label, name it in --target" : "");
 }
 
-void print_metrics(const char *title, const json_t *metrics) {
-    static const char *const names[][2] = {
-        {"rmse", "RMSE"},         {"mse", "MSE"}, {"mae", "MAE"},          {"r2", "R2"},
-        {"accuracy", "accuracy"}, {"auc", "AUC"}, {"log_loss", "log loss"}};
-    const double rows = json_number_at(metrics, "rows");
-    if (!(rows > 0))
-        return;
-    printf("%s (%s labelled row%s)", title, text_count((int64_t)rows).text, rows == 1 ? "" : "s");
-    const char *separator = ":";
-    for (int i = 0; i < LENGTH_OF(names); i++) {
-        const double value = json_number_at(metrics, names[i][0]);
-        if (!isnan(value)) {
-            printf("%s %s %.4g", separator, names[i][1], value);
-            separator = ",";
-        }
-    }
-    putchar('\n');
-}
-
 static void print_phases(const Phase *phases, int count) {
     for (int i = 0; i < count; i++)
         printf("  %-22s %12s\n", phases[i].name, text_duration(phases[i].seconds).text);

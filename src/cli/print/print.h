@@ -16,13 +16,8 @@ void print_forecast(const Run *run);
 
 void print_sigma(const Bandwidths *bandwidths);
 
-// One line from what metrics_add wrote; nothing when no row had a label.
-void print_metrics(const char *title, const json_t *metrics);
-
 // The most shifted columns, and the one that the weights leave least balanced.
 void print_shifts(const ColumnShifts *columns);
-
-void print_missing_rates(const json_t *summary);
 
 // With nothing that could steer a terminal. Returns the number of characters shown.
 int print_name(const char *name, int max_characters);

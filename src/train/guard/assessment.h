@@ -1,23 +1,20 @@
 // What can be said about a trained model without test labels. Each function is collective, and
-// adds one key to the summary.
+// the arena owns what it adds to the outcome.
 #pragma once
 
 #include "model/model.h"
 #include "train/guard/validation.h"
+#include "train/outcome.h"
 
-// "validation": the metrics of the held-out rows as they are, and `loss`, which is after masking.
 Status assess_validation(const Job *job, const Model *model, const Validation *validation,
-                         double loss, json_t *summary);
+                         double loss, HeldOutScore *score);
 
+// The model that was trained with matching, and its control without.
 typedef struct {
     const Model *matched, *reference; // NULL when there is no guard
     double matched_loss, reference_loss;
-} Rivals;
+} ModelPair;
 
-// "matching": the guard's evidence and verdict, and how far matching moved the mean prediction for
-// the test rows. Warns about damage and about a large move.
+// Gathers the guard's evidence, and lets it judge.
 Status assess_matching(const Job *job, const TrainPlan *plan, const Validation *validation,
-                       Rivals rivals, bool *backs_off, json_t *summary);
-
-// "missing_rates"
-Status assess_masks(Masker *masker, const Validation *validation, json_t *summary);
+                       ModelPair models, Arena *arena, MatchingOutcome *matching);

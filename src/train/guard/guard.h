@@ -13,10 +13,10 @@ typedef struct {
     // Mean task losses on the same masked validation rows: with matching, without it, and of the
     // best prediction that ignores the features.
     double matched_loss, reference_loss, constant_loss;
-    // Each model's spread_distance between the two tables, and the rows behind them.
+    // Each model's histogram_distance between the two tables, and the rows behind them.
     double gap, reference_gap, train_rows, test_rows;
-    // The share of test rows that have training rows like them, and the two models' spread_distance
-    // on those. Both are NaN when guard_needs_familiar_rows is false.
+    // The share of test rows that have training rows like them, and the two models'
+    // histogram_distance on those. Both are NaN when guard_needs_familiar_rows is false.
     double familiar_share, familiar_move;
     // How far matching moved the mean test prediction.
     double moved;
@@ -27,7 +27,7 @@ typedef enum { DAMAGE_NONE, DAMAGE_TO_LOSS, DAMAGE_UNCLOSED_GAP, DAMAGE_NEEDLESS
 // The share of the better loss's gain over a constant that the worse loss gives up.
 double skill_lost(double worse, double better, double constant);
 
-// From the two models' spread_distance on all test rows. Finding the familiar ones takes time.
+// From the two models' histogram_distance on all test rows. Finding the familiar ones takes time.
 bool guard_needs_familiar_rows(double move);
 
 Damage guard_judge(const GuardEvidence *evidence);

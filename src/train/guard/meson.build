@@ -1,1 +1,1 @@
-sources += files('assessment.c', 'familiar.c', 'guard.c', 'spread.c', 'validation.c')
+sources += files('assessment.c', 'familiar.c', 'guard.c', 'histogram.c', 'validation.c')

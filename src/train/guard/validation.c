@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { CHUNK_ROWS = 256, FEWEST_SAMPLE_ROWS = 256, STAND_IN_ROWS = 4096 };
+enum { CHUNK_ROWS = 256, MIN_SAMPLE_ROWS = 256, STAND_IN_ROWS = 4096 };
 
 static double labelled_weight(const Examples *examples, int64_t row) {
     return isnan(examples->targets[row]) ? 0 : examples_weight(examples, row);
@@ -24,7 +24,7 @@ static double subset_weight(Comm comm, Subset subset) {
 }
 
 // The variance of the targets, or the entropy of the classes.
-static Status find_constant_loss(Comm comm, const Target *target, JudgedRows *rows) {
+static Status find_constant_loss(Comm comm, const Target *target, ScoredRows *rows) {
     const Examples *examples = &rows->examples;
     const int classes = target->classes.count, count = classes > 0 ? classes : 2;
     SCOPED_ARENA(scratch);
@@ -46,9 +46,9 @@ static Status find_constant_loss(Comm comm, const Target *target, JudgedRows *ro
     return STATUS_OK;
 }
 
-static Status take_rows(Comm comm, Arena *arena, const Target *target, Subset subset, int64_t max,
-                        JudgedRows *rows) {
-    TRY(subset_copy(comm, arena, subset, max, &rows->examples));
+static Status take_rows(Comm comm, Arena *arena, const Target *target, Subset subset,
+                        int64_t max_rows, ScoredRows *rows) {
+    TRY(subset_copy(comm, arena, subset, max_rows, &rows->examples));
     double weight = 0;
     for (int64_t i = 0; i < rows->examples.matrix.rows.count; i++)
         weight += labelled_weight(&rows->examples, i);
@@ -60,14 +60,16 @@ Status validation_create(Comm comm, Arena *arena, const TrainPlan *plan, const T
                          Masker *masker, Validation *validation) {
     const int64_t chunk = min_i64(masker->max_rows, CHUNK_ROWS);
     Subset held = subset_of_all(&data->train, random_key(plan->seed, "validation split"));
-    *validation =
-        (Validation){{held.examples, held.shuffle, plan->validation_rows, plan->fitted_rows},
-                     .data = data,
-                     masker,
-                     random_key(plan->seed, "validation masks"),
-                     chunk,
-                     pass_create(arena, &plan->predictor.spec, chunk),
-                     ARENA_ARRAY(arena, float, chunk * data->layout.width)};
+    *validation = (Validation){.fitted = {.examples = held.examples,
+                                          .shuffle = held.shuffle,
+                                          .first = plan->validation_rows,
+                                          .count = plan->fitted_rows},
+                               .data = data,
+                               .masker = masker,
+                               .key = random_key(plan->seed, "validation masks"),
+                               .chunk_rows = chunk,
+                               .pass = pass_create(arena, &plan->predictor.spec, chunk),
+                               .inputs = ARENA_ARRAY(arena, float, chunk * data->layout.width)};
     TRY(comm_agree(comm, arena_status(arena)));
     validation->mean_fitted_weight =
         subset_weight(comm, validation->fitted) / (double)plan->fitted_rows;
@@ -83,10 +85,10 @@ Status validation_create(Comm comm, Arena *arena, const TrainPlan *plan, const T
     // All the looks at the sample together read an eighth as many rows as training does.
     const double affordable = (double)plan->steps * (double)plan->batch / (8 * HISTORY_POINTS);
     return take_rows(comm, arena, &data->target, held,
-                     (int64_t)clip(affordable, FEWEST_SAMPLE_ROWS, 1e15), &validation->sample);
+                     (int64_t)clip(affordable, MIN_SAMPLE_ROWS, 1e15), &validation->sample);
 }
 
-Status validation_losses(Validation *validation, const JudgedRows *rows, const Network *networks,
+Status validation_losses(Validation *validation, const ScoredRows *rows, const Network *networks,
                          int count, double *losses) {
     const Comm comm = validation->masker->comm;
     const InputLayout *layout = &validation->data->layout;
@@ -101,8 +103,11 @@ Status validation_losses(Validation *validation, const JudgedRows *rows, const N
         for (int i = 0; i < count; i++) {
             const float *outputs = network_forward(&networks[i], validation->pass,
                                                    validation->inputs, chunk.rows.count);
-            const LabelledOutputs labelled = {chunk.rows.count, target_output_width(target),
-                                              outputs, chunk.targets, chunk.weights};
+            const LabelledOutputs labelled = {.rows = chunk.rows.count,
+                                              .width = target_output_width(target),
+                                              .outputs = outputs,
+                                              .targets = chunk.targets,
+                                              .weights = chunk.weights};
             losses[i] += task_loss(target_loss(target), labelled, 1 / rows->weight, NULL);
         }
     }

@@ -7,14 +7,14 @@ typedef struct {
     Examples examples;
     double weight;        // of its labelled rows
     double constant_loss; // of the best prediction that ignores the features
-} JudgedRows;
+} ScoredRows;
 
 typedef struct {
     Subset fitted;
     double mean_fitted_weight; // an unlabelled row counts as 0
     // When no held-out row has a label, `all` is a sample of the fitted rows.
     bool is_held_out;
-    JudgedRows all, sample;
+    ScoredRows all, sample;
 
     const TrainingData *data;
     Masker *masker;
@@ -30,5 +30,5 @@ Status validation_create(Comm comm, Arena *arena, const TrainPlan *plan, const T
                          Masker *masker, Validation *validation);
 
 // Collective. Each network's mean task loss. Every call masks the rows with the same noise.
-Status validation_losses(Validation *validation, const JudgedRows *rows, const Network *networks,
+Status validation_losses(Validation *validation, const ScoredRows *rows, const Network *networks,
                          int count, double *losses);

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { MAX_SAMPLE_ROWS = 512, FEWEST_SAMPLE_ROWS = 32, SAMPLE_FLOATS = 1 << 23, QUERIES = 64 };
+enum { MAX_SAMPLE_ROWS = 512, MIN_SAMPLE_ROWS = 32, SAMPLE_FLOATS = 1 << 23, QUERIES = 64 };
 enum { MAX_OCTAVES = 6 };
 
 // In bandwidths: how far a test image is from its nearest neighbour, and how far an image may be
@@ -18,14 +18,14 @@ static const double neighbour_distance = 2.2, farthest_felt = 4;
 typedef struct {
     int count;
     float *values;
-} Sample;
+} ImageSet;
 
 // Every rank gets the same rows, with missing pixels black.
-static Status take_sample(Comm comm, Arena *arena, const RowMatrix *matrix, RandomKey key, int max,
-                          Sample *sample) {
-    const int count = (int)min_i64(max, matrix->rows.total);
+static Status take_sample(Comm comm, Arena *arena, const RowMatrix *matrix, RandomKey key,
+                          int max_rows, ImageSet *sample) {
+    const int count = (int)min_i64(max_rows, matrix->rows.total);
     const int64_t cells = (int64_t)count * matrix->width;
-    *sample = (Sample){count, ARENA_ARRAY(arena, float, cells)};
+    *sample = (ImageSet){count, ARENA_ARRAY(arena, float, cells)};
     TRY(comm_agree(comm, arena_status(arena)));
     TRY(rows_gather_sample(comm, row_source_of(matrix), key, count, sample->values));
     layout_blacken(sample->values, cells);
@@ -34,7 +34,7 @@ static Status take_sample(Comm comm, Arena *arena, const RowMatrix *matrix, Rand
 
 // The median distance from a query to the nearest image that differs from it; 0 if none does. Not
 // by the kernel engine: a checkpoint holds the result, which must be the same on every CPU.
-static double typical_gap(Sample queries, Sample images, int64_t width) {
+static double typical_gap(ImageSet queries, ImageSet images, int64_t width) {
     double gaps[QUERIES];
     int count = 0;
     for (int i = 0; i < queries.count && i < QUERIES; i++) {
@@ -52,7 +52,7 @@ static double typical_gap(Sample queries, Sample images, int64_t width) {
 }
 
 // As an untrained masker would, at worst.
-static void hide_half(Sample sample, Shape image, RandomKey key) {
+static void hide_half(ImageSet sample, Shape image, RandomKey key) {
     Random random = random_stream(key, 0);
     for (int64_t p = 0; p < (int64_t)sample.count * image.height * image.width; p++) {
         const float kept = (float)(random_word(&random) & 1);
@@ -64,12 +64,12 @@ static void hide_half(Sample sample, Shape image, RandomKey key) {
 Status image_bandwidths(Comm comm, const TrainingData *data, uint64_t seed,
                         Bandwidths *bandwidths) {
     const int width = data->layout.width;
-    const int max = (int)clip((double)SAMPLE_FLOATS / width, FEWEST_SAMPLE_ROWS, MAX_SAMPLE_ROWS);
+    const int max_rows = (int)clip((double)SAMPLE_FLOATS / width, MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS);
     const RandomKey key = random_key(seed, "image bandwidths");
     SCOPED_ARENA(scratch);
-    Sample train, test;
+    ImageSet train, test;
     TRY(take_sample(comm, &scratch, &data->train.matrix, random_subkey(key, 0), QUERIES, &train));
-    TRY(take_sample(comm, &scratch, &data->test.matrix, random_subkey(key, 1), max, &test));
+    TRY(take_sample(comm, &scratch, &data->test.matrix, random_subkey(key, 1), max_rows, &test));
     hide_half(train, data->layout.image, random_subkey(key, 2));
 
     // Wider kernels blur what the narrowest one sees, so there are only as many as it takes to

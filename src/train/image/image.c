@@ -10,8 +10,10 @@ InputLayout image_layout(Arena *arena, InputLayout values, Shape image) {
     layout.columns = ARENA_ARRAY(arena, InputColumn, layout.column_count);
     for (int p = 0; p < layout.column_count && layout.columns && values.columns; p++) {
         const int first = p * image.channels;
-        layout.columns[p] =
-            (InputColumn){values.columns[first].name, first, image.channels, NO_INDICATOR};
+        layout.columns[p] = (InputColumn){.name = values.columns[first].name,
+                                          .first_feature = first,
+                                          .feature_count = image.channels,
+                                          .indicator = NO_INDICATOR};
     }
     return layout;
 }
@@ -30,16 +32,21 @@ void image_set_defaults(const TrainingData *data, TrainPlan *plan) {
     plan->validation_rows = min_i64(plan->validation_rows, divide_up(rows, 10));
     plan->batch = 64;
     plan->steps = max_i64(EPOCHS * (rows - plan->validation_rows) / plan->batch, 1000);
-    plan->predictor = (LearnerPlan){image_predictor_spec(image, target_output_width(&data->target)),
-                                    .gain = 1, OPTIMISER_ADAM, .rate = 0.005};
+    plan->predictor =
+        (LearnerPlan){.spec = image_predictor_spec(image, target_output_width(&data->target)),
+                      .gain = 1,
+                      .optimiser = OPTIMISER_ADAM,
+                      .rate = 0.005};
     plan->matching.layers[0] = SECOND_POOLING;
     plan->matching.layers[1] = FIRST_POOLING;
     // After masking, little is left to match but the noise of a small batch.
     plan->lambda = method_masks(plan->method) ? 1 : 10;
 
     MaskerPlan *masker = &plan->masker;
-    masker->learner =
-        (LearnerPlan){image_masker_spec(image), .gain = sqrt(6), OPTIMISER_ADAM, .rate = 0.002};
+    masker->learner = (LearnerPlan){.spec = image_masker_spec(image),
+                                    .gain = sqrt(6),
+                                    .optimiser = OPTIMISER_ADAM,
+                                    .rate = 0.002};
     // Occlusions that are already black give no rates to start from.
     masker->min_rate = test_has_missing_pixels(data) ? 0.02 : 0.5;
     masker->first_temperature = masker->last_temperature = 0.3;

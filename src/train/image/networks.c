@@ -17,36 +17,59 @@ static Shape shrunk(Shape shape, int stride, int channels) {
 }
 
 static void convolve(NetworkSpec *spec, int stride, int channels) {
-    append(spec, (LayerSpec){LAYER_CONVOLUTION, 1, 3, stride,
-                             shrunk(last_shape(spec), stride, channels)});
+    append(spec, (LayerSpec){.kind = LAYER_CONVOLUTION,
+                             .relu = 1,
+                             .window = 3,
+                             .stride = stride,
+                             .output = shrunk(last_shape(spec), stride, channels)});
 }
 
 static void pool(NetworkSpec *spec) {
     const Shape shape = last_shape(spec);
-    append(spec, (LayerSpec){LAYER_MAX_POOL, 0, 2, 2, shrunk(shape, 2, shape.channels)});
+    append(spec, (LayerSpec){.kind = LAYER_MAX_POOL,
+                             .relu = 0,
+                             .window = 2,
+                             .stride = 2,
+                             .output = shrunk(shape, 2, shape.channels)});
 }
 
 NetworkSpec image_predictor_spec(Shape image, int outputs) {
-    NetworkSpec spec = {image};
+    NetworkSpec spec = {.input = image};
     convolve(&spec, 1, 16);
     pool(&spec);
     convolve(&spec, 1, 32);
     pool(&spec);
-    append(&spec, (LayerSpec){LAYER_DENSE, .output = {1, 1, outputs}});
+    append(&spec, (LayerSpec){.kind = LAYER_DENSE, .output = {1, 1, outputs}});
     return spec;
 }
 
 NetworkSpec image_masker_spec(Shape image) {
-    NetworkSpec spec = {image};
+    NetworkSpec spec = {.input = image};
     convolve(&spec, 1, 16);
     convolve(&spec, 2, 16);
     convolve(&spec, 1, 32);
     convolve(&spec, 2, 32);
-    append(&spec, (LayerSpec){LAYER_DENSE, 1, .output = {1, 1, BOTTLENECK}});
-    append(&spec, (LayerSpec){LAYER_DENSE, 1, .output = shrunk(image, 4, 32)});
-    append(&spec, (LayerSpec){LAYER_TRANSPOSED_CONVOLUTION, 1, 4, 2, shrunk(image, 2, 32)});
-    append(&spec, (LayerSpec){LAYER_TRANSPOSED_CONVOLUTION, 1, 3, 1, shrunk(image, 2, 32)});
-    append(&spec, (LayerSpec){LAYER_TRANSPOSED_CONVOLUTION, 1, 4, 2, shrunk(image, 1, 16)});
-    append(&spec, (LayerSpec){LAYER_TRANSPOSED_CONVOLUTION, 0, 3, 1, shrunk(image, 1, 1)});
+    append(&spec, (LayerSpec){.kind = LAYER_DENSE, .relu = 1, .output = {1, 1, BOTTLENECK}});
+    append(&spec, (LayerSpec){.kind = LAYER_DENSE, .relu = 1, .output = shrunk(image, 4, 32)});
+    append(&spec, (LayerSpec){.kind = LAYER_TRANSPOSED_CONVOLUTION,
+                              .relu = 1,
+                              .window = 4,
+                              .stride = 2,
+                              .output = shrunk(image, 2, 32)});
+    append(&spec, (LayerSpec){.kind = LAYER_TRANSPOSED_CONVOLUTION,
+                              .relu = 1,
+                              .window = 3,
+                              .stride = 1,
+                              .output = shrunk(image, 2, 32)});
+    append(&spec, (LayerSpec){.kind = LAYER_TRANSPOSED_CONVOLUTION,
+                              .relu = 1,
+                              .window = 4,
+                              .stride = 2,
+                              .output = shrunk(image, 1, 16)});
+    append(&spec, (LayerSpec){.kind = LAYER_TRANSPOSED_CONVOLUTION,
+                              .relu = 0,
+                              .window = 3,
+                              .stride = 1,
+                              .output = shrunk(image, 1, 1)});
     return spec;
 }

@@ -18,10 +18,10 @@ typedef struct {
 
 // A column that is no more often missing in the test table may still be missing in other rows.
 static float starting_logit(const Masker *masker, int column) {
-    const double min = masker->plan->min_rate;
+    const double margin = masker->plan->min_rate;
     const double rate = clip(
         fmax(masker_needed_rate(masker->data, column), masker->data->test_missing[column] / 10),
-        min, 1 - min);
+        margin, 1 - margin);
     return (float)log(rate / (1 - rate));
 }
 
@@ -30,8 +30,8 @@ static Status prepare(Masker *masker, Arena *arena) {
     const InputLayout *layout = &masker->data->layout;
     const int64_t rows = masker->max_rows, cells = rows * plan->column_count;
     const int64_t test_rows = range_of_rank(masker->comm, masker->max_test).count;
-    const Learned made = {learner_create(arena, &plan->learner),
-                          pass_create(arena, &plan->learner.spec, rows),
+    const Learned made = {.learner = learner_create(arena, &plan->learner),
+                          .pass = pass_create(arena, &plan->learner.spec, rows),
                           .offsets = ARENA_ARRAY(arena, float, plan->column_count),
                           .inputs = ARENA_ARRAY(arena, float, rows * layout->width),
                           .noisy = ARENA_ARRAY(arena, float, cells),
@@ -49,8 +49,11 @@ static Status prepare(Masker *masker, Arena *arena) {
     for (int c = 0; c < layout->column_count; c++)
         if (masker->data->test_missing[c] < masker->data->train_missing[c])
             learned->fuller[learned->fuller_count++] = c;
-    const MmdLossOptions options = {plan->bandwidths, layout->width, .unbiased = true,
-                                    masker->max_train, masker->max_test};
+    const MmdLossOptions options = {.bandwidths = plan->bandwidths,
+                                    .width = layout->width,
+                                    .unbiased = true,
+                                    .max_x = masker->max_train,
+                                    .max_y = masker->max_test};
     return mmd_loss_create(masker->comm, arena, &options, &learned->loss);
 }
 
@@ -125,10 +128,13 @@ double masker_gradient(Masker *masker, RandomKey key, double temperature, const 
     const Mask relaxed = {plan->column_count, plan->columns, learned->relaxed};
     layout_expand(layout, train->values, rows, relaxed, learned->points);
     set_goal(masker, key, test);
-    const double mmd2 = mmd_loss_evaluate(
-        learned->loss,
-        (MmdSide){train->rows.total, learned->points, train->weights, learned->point_gradient},
-        (MmdSide){test->rows.total, learned->goal});
+    const double mmd2 =
+        mmd_loss_evaluate(learned->loss,
+                          (MmdSide){.total = train->rows.total,
+                                    .values = learned->points,
+                                    .weights = train->weights,
+                                    .gradient = learned->point_gradient},
+                          (MmdSide){.total = test->rows.total, .values = learned->goal});
 
     layout_mask_gradient(layout, train->values, rows, relaxed, learned->point_gradient,
                          learned->gradient);

@@ -1,7 +1,5 @@
 #include "train/mask/masker.h"
 
-#include "store/json.h"
-
 static const MaskerType *const types[MASKER_KINDS] = {
     [MASKER_LEARNED] = &learned_masker,
     [MASKER_RANDOM] = &random_masker,
@@ -12,13 +10,13 @@ static const MaskerType *const types[MASKER_KINDS] = {
 Status masker_create(Comm comm, Arena *arena, const MaskerPlan *plan, const TrainingData *data,
                      int64_t max_train, int64_t max_test, Masker *masker) {
     const int64_t max_rows = divide_up(max_train, comm.size);
-    *masker = (Masker){comm,
-                       plan,
-                       data,
-                       max_train,
-                       max_test,
-                       max_rows,
-                       ARENA_ARRAY(arena, float, max_rows * plan->column_count)};
+    *masker = (Masker){.comm = comm,
+                       .plan = plan,
+                       .data = data,
+                       .max_train = max_train,
+                       .max_test = max_test,
+                       .max_rows = max_rows,
+                       .hidden = ARENA_ARRAY(arena, float, max_rows * plan->column_count)};
     TRY(comm_agree(comm, arena_status(arena)));
     const MaskerType *type = types[plan->kind];
     return plan->column_count > 0 && type->prepare ? type->prepare(masker, arena) : STATUS_OK;
@@ -54,16 +52,25 @@ Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, boo
     return STATUS_OK;
 }
 
-json_t *missing_rates_to_json(const TrainingData *data, const double *counts, double rows) {
-    json_t *rates = json_array();
-    for (int c = 0; c < data->layout.column_count; c++)
-        if (counts[c] > 0 || data->train_missing[c] > 0 || data->test_missing[c] > 0)
-            json_array_append_new(rates,
-                                  json_pack("{s:o, s:f, s:f, s:f}", "column",
-                                            json_text(data->layout.columns[c].name), "train",
-                                            data->train_missing[c], "test", data->test_missing[c],
-                                            "masked", counts[c] / rows));
-    return rates;
+Status masker_missing_rates(const Masker *masker, double *counts, int64_t rows, Arena *arena,
+                            MissingRates *rates) {
+    const TrainingData *data = masker->data;
+    const int columns = data->layout.column_count;
+    *rates = (MissingRates){.of = ARENA_ARRAY(arena, MissingRate, columns)};
+    TRY(comm_agree(masker->comm, arena_status(arena)));
+    comm_reduce_all(masker->comm, counts, columns, MPI_DOUBLE, MPI_SUM);
+    for (int c = 0; c < columns; c++) {
+        const MissingRate rate = {.column = data->layout.columns[c].name,
+                                  .train = data->train_missing[c],
+                                  .masked = counts[c] / (double)rows,
+                                  .test = data->test_missing[c]};
+        if (rate.train > 0 || rate.masked > 0 || rate.test > 0)
+            rates->of[rates->count++] = rate;
+        rates->overall.train += rate.train / columns;
+        rates->overall.masked += rate.masked / columns;
+        rates->overall.test += rate.test / columns;
+    }
+    return STATUS_OK;
 }
 
 static Status draw_cell_by_cell(Masker *masker, RandomKey key, const Batch *batch) {

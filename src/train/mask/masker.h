@@ -69,9 +69,20 @@ Status masker_draw(Masker *masker, RandomKey key, const Batch *batch, Mask *mask
 Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, bool *hidden,
                     double *counts);
 
-// [{"column", "train", "test", "masked"}, ...] for the columns that have missing cells. `counts`
-// are masker_cover's, summed over the ranks, of `rows` rows. The caller owns the result.
-json_t *missing_rates_to_json(const TrainingData *data, const double *counts, double rows);
+typedef struct {
+    const char *column;
+    double train, masked, test;
+} MissingRate;
+
+typedef struct {
+    int count;
+    MissingRate *of;     // the columns that have missing cells
+    MissingRate overall; // the mean over all columns
+} MissingRates;
+
+// Collective. From masker_cover's counts, of `rows` rows over all ranks. The arena owns the list.
+Status masker_missing_rates(const Masker *masker, double *counts, int64_t rows, Arena *arena,
+                            MissingRates *rates);
 
 // The rate at which to hide known cells, to take a column from one missing rate to another.
 static inline double rate_to_reach(double had, double wanted) {

@@ -52,12 +52,13 @@ static Status prepare(Masker *masker, Arena *arena) {
     const TrainingData *data = masker->data;
     const int column = masker->plan->group_column;
     const int groups = column == NO_GROUPS ? 1 : data->layout.columns[column].feature_count + 2;
-    const Donors made = {groups,
-                         ARENA_ARRAY(arena, int64_t, groups + 1),
-                         ARENA_ARRAY(arena, int64_t, data->test.matrix.rows.count),
-                         ARENA_ARRAY(arena, int64_t, masker->max_rows),
-                         ARENA_ARRAY(arena, int64_t, masker->max_rows),
-                         ARENA_ARRAY(arena, float, masker->max_rows * data->layout.width)};
+    const Donors made = {.group_count = groups,
+                         .group_starts = ARENA_ARRAY(arena, int64_t, groups + 1),
+                         .by_group = ARENA_ARRAY(arena, int64_t, data->test.matrix.rows.count),
+                         .places = ARENA_ARRAY(arena, int64_t, masker->max_rows),
+                         .donors = ARENA_ARRAY(arena, int64_t, masker->max_rows),
+                         .donor_rows =
+                             ARENA_ARRAY(arena, float, masker->max_rows * data->layout.width)};
     Donors *donors = masker->state = ARENA_ARRAY(arena, Donors, 1);
     TRY(comm_agree(masker->comm, arena_status(arena)));
     *donors = made;

@@ -1,0 +1,25 @@
+// What a trained model or a set of masks is worth. Nothing here looks at test labels.
+#pragma once
+
+#include "judge/verdict.h"
+#include "train/outcome.h"
+#include "train/plan.h"
+
+typedef struct {
+    const TrainPlan *plan;
+    const TrainingData *data;
+    const TrainOutcome *outcome;
+    const ColumnShifts *columns; // NULL for images
+    size_t warning_count;
+} TrainingFacts;
+
+// Whether matching moved the mean test prediction so far that the user should know.
+bool is_large_move(const Target *target, const MatchingOutcome *matching);
+
+// About damage by matching, a large move, and a model that learned nothing.
+void warn_about_training(const Job *job, const TrainPlan *plan, const Target *target,
+                         const TrainOutcome *outcome);
+
+// `separation` is that of the last hidden layer; see Projection.
+Verdict verdict_of_train(TrainingFacts facts, double separation);
+Verdict verdict_of_mask(TrainingFacts facts, int64_t rows_written);

@@ -1,0 +1,185 @@
+#include "run/predict.h"
+
+#include "model/bounds.h"
+#include "run/image_shape.h"
+#include "run/labels.h"
+#include "table/weights_file.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+void prediction_release(Prediction *prediction) {
+    new_data_release(&prediction->data);
+    stored_model_release(&prediction->network);
+    stored_weight_model_release(&prediction->weighting);
+}
+
+static Status predict_weights(Run *run, const PredictArguments *arguments, Prediction *prediction) {
+    Job *job = &run->job;
+    StoredWeightModel *stored = &prediction->weighting;
+    NewData *data = &prediction->data;
+    TRY(weight_model_load(job->comm, arguments->model, stored));
+    TRY(new_data_load(job, &arguments->inputs, &stored->encoder, data));
+    TRY(run_settle(run, json_pack("{s:o}", "model", json_text(arguments->model)), NULL));
+    job_phase(job, "predict");
+    prediction->values = ARENA_ARRAY(&data->arena, double, data->table.rows.count);
+    TRY(comm_agree(job->comm, arena_status(&data->arena)));
+    TRY(weight_model_apply(job, stored, &data->rows, prediction->values));
+    prediction->weights =
+        weights_summarise(job->comm, data->table.rows, prediction->values, stored->model.bound);
+    return STATUS_OK;
+}
+
+static Status check_finite(const Table *table, const double *predictions, int width) {
+    for (int64_t at = 0; at < table->rows.count * width; at++)
+        if (!isfinite(predictions[at]))
+            return REFUSE("%s, row %" PRId64 ": its values lie so far outside the training table's "
+                          "that the prediction overflows; correct or remove the row",
+                          table->path, table->rows.first + at / width + 1);
+    return STATUS_OK;
+}
+
+static Status score_against(const Job *job, const Table *table, int column,
+                            Prediction *prediction) {
+    const Target *target = &prediction->network.model.target;
+    Metrics *metrics = &prediction->metrics;
+    SCOPED_ARENA(scratch);
+    double *truth;
+    TRY(target_read_truth(target, table, column, &scratch, &truth));
+    TRY(metrics_measure(job->comm, target,
+                        (Predictions){table->rows.count, prediction->values, truth}, metrics));
+    if (metrics->unknown_class_rows > 0)
+        job_warn(job, "%s: rows of a class that the model never saw count as wrong: %s of them",
+                 table->path, text_count(metrics->unknown_class_rows).text);
+    return STATUS_OK;
+}
+
+// Labels that cannot be scored must not cost the predictions, unless scoring was the purpose.
+static Status score(Job *job, const PredictArguments *arguments, Prediction *prediction) {
+    const Table *table = &prediction->data.table;
+    const char *name = prediction->network.model.target.name;
+    if (arguments->inputs.target) {
+        SCOPED(labels_release) Labels labels = {0};
+        TRY(labels_open(job, &arguments->inputs, table, &labels));
+        return score_against(job, labels.table, labels.column, prediction);
+    }
+    const int column = table_find(table, name);
+    if (column < 0)
+        return arguments->out ? STATUS_OK
+                              : REFUSE("%s has no column '%s' to score; give --out FILE for the "
+                                       "predictions, or --target if the labels are elsewhere",
+                                       table->path, name);
+    const Status status = score_against(job, table, column, prediction);
+    if (status != STATUS_BAD_INPUT || !arguments->out)
+        return status;
+    job_warn(job, "there are no metrics: %s", error_message());
+    return STATUS_OK;
+}
+
+static Status predict_target(Run *run, const PredictArguments *arguments, Prediction *prediction) {
+    Job *job = &run->job;
+    NewData *data = &prediction->data;
+    const Model *model = &prediction->network.model;
+    TRY(model_load(job->comm, arguments->model, &prediction->network));
+    const Status loaded =
+        new_data_load(job, &arguments->inputs, &prediction->network.encoder, data);
+    // A wrong shape is the better explanation of a pixel that was not found.
+    TRY(image_shape_check_model(&data->table, model));
+    TRY(loaded);
+    TRY(run_settle(run,
+                   json_pack("{s:o, s:o, s:i}", "model", json_text(arguments->model), "target",
+                             json_text(model->target.name), "ensemble", model->members),
+                   NULL));
+    job_phase(job, "predict");
+    TRY(bounds_apply(job, &model->layout, model->bounds, data->table.path, &data->rows));
+    TRY(model_predict(job, model, &data->rows, &data->arena, &prediction->values));
+    TRY(comm_agree(job->comm, check_finite(&data->table, prediction->values,
+                                           target_prediction_width(&model->target))));
+    TRY(score(job, arguments, prediction));
+    if (!arguments->out && prediction->metrics.rows == 0)
+        return REFUSE("no row of %s has a label to score; give --out FILE for the predictions",
+                      data->table.path);
+    return STATUS_OK;
+}
+
+Status run_predict(Run *run, const PredictArguments *arguments, Prediction *prediction) {
+    const Comm comm = run->job.comm;
+    prediction->out = arguments->out;
+    prediction->gives_weights =
+        comm_any(comm, comm.rank == 0 && weight_model_type_of(arguments->model));
+    return prediction->gives_weights ? predict_weights(run, arguments, prediction)
+                                     : predict_target(run, arguments, prediction);
+}
+
+static bool classes_are_integers(Names classes, int64_t *values) {
+    for (int k = 0; k < classes.count; k++) {
+        char again[24];
+        values[k] = strtoll(classes.names[k], NULL, 10);
+        snprintf(again, sizeof again, "%" PRId64, values[k]);
+        if (strcmp(again, classes.names[k]) != 0)
+            return false;
+    }
+    return true;
+}
+
+// The likeliest class, as an integer if every class is one, and then each class's probability.
+static Status class_columns(Arena *arena, Names classes, const double *predictions, int64_t rows,
+                            OutputColumn *columns, Cells *cells) {
+    int64_t *values = ARENA_ARRAY(arena, int64_t, classes.count);
+    int64_t *integers = ARENA_ARRAY(arena, int64_t, rows);
+    const char **texts = ARENA_ARRAY(arena, const char *, rows);
+    for (int k = 0; k < classes.count; k++) {
+        columns[1 + k] = (OutputColumn){.name = arena_printf(arena, "p_%s", classes.names[k]),
+                                        .type = CELL_DOUBLE};
+        cells[1 + k] = (Cells){predictions + k, classes.count};
+    }
+    TRY(arena_status(arena));
+    const bool is_integer = classes_are_integers(classes, values);
+    for (int64_t i = 0; i < rows; i++) {
+        const int best = likeliest_class(predictions + i * classes.count, classes.count);
+        integers[i] = values[best];
+        texts[i] = classes.names[best];
+    }
+    columns[0] =
+        (OutputColumn){.name = "prediction", .type = is_integer ? CELL_INTEGER : CELL_TEXT};
+    cells[0] = (Cells){.values = is_integer ? (const void *)integers : (const void *)texts};
+    return STATUS_OK;
+}
+
+static Status write_predictions(const Job *job, TablePlan file, const Prediction *prediction) {
+    const Target *target = &prediction->network.model.target;
+    const NewData *data = &prediction->data;
+    const int first = data->id >= 0, count = first + 1 + target->classes.count;
+    SCOPED_ARENA(scratch);
+    OutputColumn *columns = ARENA_ARRAY(&scratch, OutputColumn, count);
+    Cells *cells = ARENA_ARRAY(&scratch, Cells, count);
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    if (data->id >= 0)
+        TRY(table_column_for_output(&data->table, data->id, &scratch, &columns[0], &cells[0]));
+    columns[first] = (OutputColumn){.name = "prediction", .type = CELL_DOUBLE};
+    cells[first] = (Cells){.values = prediction->values};
+    if (target_has_classes(target))
+        TRY(comm_agree(job->comm,
+                       class_columns(&scratch, target->classes, prediction->values,
+                                     data->table.rows.count, columns + first, cells + first)));
+    file.format = PREDICTIONS_FORMAT;
+    file.total_rows = data->table.rows.total;
+    file.column_count = count;
+    file.columns = columns;
+    return table_write(job, &file, cells);
+}
+
+Status predict_write(Run *run, const PredictArguments *arguments, const Prediction *prediction) {
+    if (!arguments->out)
+        return STATUS_OK;
+    job_phase(&run->job, "write");
+    const TablePlan file = {.path = arguments->out,
+                            .provenance = run->provenance,
+                            .keep_formulas = arguments->inputs.keep_formulas};
+    const NewData *data = &prediction->data;
+    return prediction->gives_weights
+               ? table_write_weights(&run->job, file, &data->table, data->id, prediction->values)
+               : write_predictions(&run->job, file, prediction);
+}

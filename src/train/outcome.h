@@ -1,0 +1,31 @@
+// What training found, beside the model. Parts that do not apply to a plan stay zeroed.
+#pragma once
+
+#include "model/metrics.h"
+#include "train/guard/guard.h"
+#include "train/history.h"
+#include "train/mask/masker.h"
+
+typedef struct {
+    Metrics metrics;            // of the rows as they are; metrics.rows is 0 if none were held out
+    double loss, constant_loss; // after masking
+} HeldOutScore;
+
+typedef struct {
+    const double *mean; // the mean test prediction, [target_prediction_width]
+    bool is_guarded;    // a reference was trained without matching, as the fields below need
+    bool backed_off;
+    Damage damage;
+    GuardEvidence evidence;
+    const double *reference_mean;
+
+} MatchingOutcome;
+
+typedef struct {
+    double lambda; // of the model that is kept
+    int64_t steps_kept;
+    HeldOutScore validation;
+    MatchingOutcome matching;
+    MissingRates missing;
+    LossCurve curves[CURVE_COUNT];
+} TrainOutcome;
