@@ -6,8 +6,8 @@ const Subcommand subcommands[] = {
     {.command = &train_command, .print = print_train},
     {.command = &predict_command, .print = print_predict},
     {.command = &mask_command, .print = print_mask},
-    {.command = &inspect_command, .omits_time = true},
-    {.command = &convert_command},
-    {.command = &generate_command},
+    {.command = &inspect_command, .print = print_inspect, .omits_time = true},
+    {.command = &convert_command, .print = print_convert},
+    {.command = &generate_command, .print = print_generate},
     {0},
 };

@@ -24,3 +24,6 @@ void print_mmd(const Run *run, const void *result);
 void print_train(const Run *run, const void *result);
 void print_predict(const Run *run, const void *result);
 void print_mask(const Run *run, const void *result);
+void print_inspect(const Run *run, const void *result);
+void print_convert(const Run *run, const void *result);
+void print_generate(const Run *run, const void *result);

@@ -1,7 +1,6 @@
-#include "cli/command.h"
+#include "cli/commands/commands.h"
 
 #include "base/text.h"
-#include "cli/print/print.h"
 #include "run/inputs.h"
 #include "table/writer.h"
 
@@ -13,13 +12,13 @@ typedef struct {
     const char *out;
 } Arguments;
 
-static const Option options[] = {{"data", OPTION_INPUT, offsetof(Arguments, inputs.data), "FILE",
-                                  "Delimited text, HDF5 (FILE or FILE:/dataset), .npy or IDX",
-                                  .required = true, .is_operand = true},
-                                 {"out", OPTION_OUTPUT, offsetof(Arguments, out), "FILE.h5|.csv",
-                                  "HDF5 loads fastest; CSV is written in the plainest dialect",
-                                  .required = true},
-                                 {0}};
+static const Option options[] = {
+    {"data", OPTION_INPUT, offsetof(Arguments, inputs.data), "FILE",
+     .help = "Delimited text, HDF5 (FILE or FILE:/dataset), .npy or IDX", .required = true,
+     .is_operand = true},
+    {"out", OPTION_OUTPUT, offsetof(Arguments, out), "FILE.h5|.csv",
+     .help = "HDF5 loads fastest; CSV is written in the plainest dialect", .required = true},
+    {0}};
 
 static bool fits_float(double value) {
     return !isfinite(value) || (fabs(value) <= FLT_MAX && (float)value == value);
@@ -48,7 +47,8 @@ typedef struct {
     Arena arena;
 } Conversion;
 
-static void conversion_release(Conversion *c) {
+static void release(void *result) {
+    Conversion *c = result;
     scan_end(&c->scan);
     table_close(&c->table);
     arena_release(&c->arena);
@@ -98,38 +98,44 @@ static Status copy_rows(const Job *job, Conversion *c) {
     return table_writer_commit(&writer);
 }
 
-static Status run(Session *session, void *context) {
-    const Arguments *arguments = context;
-    Job *job = &session->job;
-    SCOPED(conversion_release) Conversion c = {0};
-    TRY(inputs_open_table(job, &arguments->inputs, arguments->inputs.data, &c.table));
-    for (int k = 0; k < c.table.column_count; k++)
-        if (c.table.columns[k].problem)
-            job_warn(job, "kept as text: %s", c.table.columns[k].problem);
+static Status compute(Run *run, void *untyped, void *result) {
+    const Arguments *arguments = untyped;
+    Conversion *c = result;
+    TRY(inputs_open_table(&run->job, &arguments->inputs, arguments->inputs.data, &c->table));
+    for (int k = 0; k < c->table.column_count; k++)
+        if (c->table.columns[k].problem)
+            job_warn(&run->job, "kept as text: %s", c->table.columns[k].problem);
     json_t *settings = json_object();
     inputs_add_settings(&arguments->inputs, settings);
-    TRY(session_settle(session, settings, NULL));
-    c.plan = (TablePlan){.path = arguments->out,
-                         .provenance = session->provenance,
-                         .keep_formulas = arguments->inputs.keep_formulas};
-    TRY(plan_conversion(&c));
-    job_phase(job, "write");
-    TRY(copy_rows(job, &c));
-    const char *layout = text_ends_with(arguments->out, ".csv") ? "text"
-                         : c.narrowed                           ? "a float32 matrix"
-                         : c.plan.as_matrix                     ? "a float64 matrix"
-                                                                : "a dataset for each column";
-    json_object_update_new(session->summary,
-                           json_pack("{s:o, s:o, s:s}", "table", table_describe(&c.table), "out",
-                                     json_text(arguments->out), "layout", layout));
-    return STATUS_OK;
+    TRY(run_settle(run, settings, NULL));
+    c->plan = (TablePlan){.path = arguments->out,
+                          .provenance = run->provenance,
+                          .keep_formulas = arguments->inputs.keep_formulas};
+    TRY(plan_conversion(c));
+    job_phase(&run->job, "write");
+    return copy_rows(&run->job, c);
 }
 
-static void print(const json_t *summary) {
-    const json_t *table = json_object_get(summary, "table");
-    printf("Wrote %s: %s rows and %s columns, as %s\n", json_text_at(summary, "out"),
-           text_count_at(table, "rows").text, text_count_at(table, "columns").text,
-           json_text_at(summary, "layout"));
+static const char *layout_of(const Conversion *c) {
+    return text_ends_with(c->plan.path, ".csv") ? "text"
+           : c->narrowed                        ? "a float32 matrix"
+           : c->plan.as_matrix                  ? "a float64 matrix"
+                                                : "a dataset for each column";
+}
+
+static json_t *to_json(const Run *run, const void *result) {
+    (void)run;
+    const Conversion *c = result;
+    return json_pack("{s:o, s:o, s:s}", "table", table_describe(&c->table), "out",
+                     json_text(c->plan.path), "layout", layout_of(c));
+}
+
+void print_convert(const Run *run, const void *result) {
+    (void)run;
+    const Conversion *c = result;
+    printf("Wrote %s: %s rows and %s columns, as %s\n", c->plan.path,
+           text_count(c->table.rows.total).text, text_count(c->table.column_count).text,
+           layout_of(c));
 }
 
 const Command convert_command = {
@@ -137,11 +143,15 @@ const Command convert_command = {
     .purpose = "Rewrite a table in the form that loads fastest, losing nothing",
     .usage = "FILE --out FILE [OPTIONS]",
     .example = "mpirun -n 8 mmd_dist convert export.csv --out table.h5",
-    .groups = (const OptionGroup[]){{"Tables", options},
-                                    {"Reading", reading_options, offsetof(Arguments, inputs)},
-                                    {"Writing", writing_options, offsetof(Arguments, inputs)},
-                                    {0}},
+    .groups =
+        (const OptionGroup[]){
+            {.title = "Tables", .options = options},
+            {.title = "Reading", .options = reading_options, .offset = offsetof(Arguments, inputs)},
+            {.title = "Writing", .options = writing_options, .offset = offsetof(Arguments, inputs)},
+            {0}},
     .arguments_size = sizeof(Arguments),
-    .run = run,
-    .print = print,
+    .result_size = sizeof(Conversion),
+    .compute = compute,
+    .to_json = to_json,
+    .release = release,
 };

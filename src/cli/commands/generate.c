@@ -1,7 +1,7 @@
+#include "cli/commands/commands.h"
+
 #include "base/text.h"
-#include "cli/command.h"
 #include "cli/commands/generate_rows.h"
-#include "cli/print/print.h"
 #include "table/writer.h"
 
 #include <errno.h>
@@ -30,22 +30,25 @@ typedef struct {
 
 static const Option options[] = {
     {"kind", OPTION_CHOICE, offsetof(Arguments, kind), "gaussian|missingness",
-     "gaussian: a shift with known weights. missingness: a feature that goes missing and drifts",
+     .help = "gaussian: a shift with known weights. missingness: a feature that goes missing and "
+             "drifts",
      .required = true, .is_operand = true},
     {"out", OPTION_TEXT, offsetof(Arguments, out), "DIR",
-     "The folder for the train, test and truth files; made if absent", .required = true},
+     .help = "The folder for the train, test and truth files; made if absent", .required = true},
     {"format", OPTION_CHOICE, offsetof(Arguments, format), "h5|csv",
-     "The files' format (default h5, in float32)"},
-    {"train-rows", OPTION_INTEGER, offsetof(Arguments, rows[SIDE_TRAIN]), "N", "Default 5000", 1,
-     1e12},
-    {"test-rows", OPTION_INTEGER, offsetof(Arguments, rows[SIDE_TEST]), "N", "Default 5000", 1,
-     1e12},
+     .help = "The files' format (default h5, in float32)"},
+    {"train-rows", OPTION_INTEGER, offsetof(Arguments, rows[SIDE_TRAIN]), "N",
+     .help = "Default 5000", .min = 1, .max = 1e12},
+    {"test-rows", OPTION_INTEGER, offsetof(Arguments, rows[SIDE_TEST]), "N", .help = "Default 5000",
+     .min = 1, .max = 1e12},
     {"width", OPTION_INTEGER, offsetof(Arguments, width), "N",
-     "Feature columns (default 8 for gaussian, 2 for missingness)", 1, TABLE_MAX_COLUMNS - 1},
+     .help = "Feature columns (default 8 for gaussian, 2 for missingness)", .min = 1,
+     .max = TABLE_MAX_COLUMNS - 1},
     {"shift", OPTION_REAL, offsetof(Arguments, shift), "S",
-     "gaussian: the distance between the means, in standard deviations (default 1)", 0, 10},
+     .help = "gaussian: the distance between the means, in standard deviations (default 1)",
+     .max = 10},
     {"with-target", OPTION_FLAG, offsetof(Arguments, with_target), NULL,
-     "gaussian: add a column y, on which weighting improves a linear model"},
+     .help = "gaussian: add a column y, on which weighting improves a linear model"},
     {0}};
 
 static void set_defaults(void *arguments) {
@@ -56,11 +59,14 @@ typedef struct {
     Kind kind;
     Recipe recipe;
     ExactSum golden_squared_error;
-} Generator;
+    double golden_mse, expected_ess; // of missingness, and of gaussian
+    TablePlan plans[PART_COUNT];
+    Arena arena;
+} Generation;
 
-static void make_rows(Generator *generator, Part part, RowRange rows, void *chunk) {
-    const Recipe *recipe = &generator->recipe;
-    const bool is_gaussian = generator->kind == KIND_GAUSSIAN;
+static void make_rows(Generation *generation, Part part, RowRange rows, void *chunk) {
+    const Recipe *recipe = &generation->recipe;
+    const bool is_gaussian = generation->kind == KIND_GAUSSIAN;
     const int columns = recipe->width + recipe->has_target;
     double *truth = chunk, target = 0;
     for (int64_t i = 0, row = rows.first; i < rows.count; i++, row++) {
@@ -71,12 +77,13 @@ static void make_rows(Generator *generator, Part part, RowRange rows, void *chun
             truth[i] = gaussian_weight(recipe, row);
         } else {
             truth[i] = missingness_golden(recipe, row, &target);
-            exact_sum_add(&generator->golden_squared_error, square(truth[i] - target));
+            exact_sum_add(&generation->golden_squared_error, square(truth[i] - target));
         }
     }
 }
 
-static Status write_part(Job *job, Generator *generator, Part part, const TablePlan *plan) {
+static Status write_part(Job *job, Generation *generation, Part part) {
+    const TablePlan *plan = &generation->plans[part];
     const int64_t chunk_rows = divide_up(CHUNK_CELLS, plan->column_count);
     SCOPED_ARENA(scratch);
     void *chunk = ARENA_ARRAY(&scratch, double, chunk_rows * plan->column_count);
@@ -88,7 +95,7 @@ static Status write_part(Job *job, Generator *generator, Part part, const TableP
         RowRange rows =
             range_of_rank(job->comm, min_i64(plan->total_rows - done, chunk_rows * job->comm.size));
         rows.first += done;
-        make_rows(generator, part, rows, chunk);
+        make_rows(generation, part, rows, chunk);
         table_writer_begin_part(&writer, rows.count);
         table_writer_add_matrix(&writer, rows.count, chunk);
         TRY(table_writer_end_part(&writer));
@@ -115,12 +122,14 @@ static Status make_folder(char *path) {
     return STATUS_OK;
 }
 
-static Status plan_files(Session *session, const Arguments *arguments, const Recipe *recipe,
-                         Arena *arena, TablePlan plans[PART_COUNT]) {
+static Status plan_files(const Run *run, const Arguments *arguments, Generation *generation) {
     static const OutputColumn truths[] = {
         {.name = "weight", .type = CELL_DOUBLE, .dataset = "weights"},
         {.name = "prediction", .type = CELL_DOUBLE}};
-    const Comm comm = session->job.comm;
+    const Comm comm = run->job.comm;
+    const Recipe *recipe = &generation->recipe;
+    TablePlan *plans = generation->plans;
+    Arena *arena = &generation->arena;
     const int count = recipe->width + recipe->has_target;
     OutputColumn *columns = ARENA_ARRAY(arena, OutputColumn, count);
     for (int k = 0; columns && k < count; k++)
@@ -135,7 +144,7 @@ static Status plan_files(Session *session, const Arguments *arguments, const Rec
         plans[part] =
             (TablePlan){.path = arena_printf(arena, "%s%s%s.%s", arguments->out, slash,
                                              part_names[part], endings[arguments->format]),
-                        .provenance = session->provenance,
+                        .provenance = run->provenance,
                         .total_rows = arguments->rows[is_truth ? truth_side : (Side)part],
                         .column_count = is_truth ? 1 : count,
                         .columns = is_truth ? &truths[arguments->kind] : columns,
@@ -148,7 +157,7 @@ static Status plan_files(Session *session, const Arguments *arguments, const Rec
     return STATUS_OK;
 }
 
-static Status settle(Session *session, Arguments *arguments) {
+static Status settle(Run *run, Arguments *arguments) {
     const bool is_gaussian = arguments->kind == KIND_GAUSSIAN;
     if (arguments->width == 0)
         arguments->width = is_gaussian ? DEFAULT_GAUSSIAN_WIDTH : MIN_MISSINGNESS_WIDTH;
@@ -162,57 +171,68 @@ static Status settle(Session *session, Arguments *arguments) {
         arguments->shift = 1;
     arguments->with_target |= !is_gaussian;
     json_t *settings = json_pack("{s:s, s:I, s:I}", "kind", kind_names[arguments->kind], "width",
-                                 (json_int_t)arguments->width, "seed", (json_int_t)session->seed);
+                                 (json_int_t)arguments->width, "seed", (json_int_t)run->seed);
     if (is_gaussian)
         json_object_set_new(settings, "shift", json_real(arguments->shift));
-    return session_settle(session, settings, NULL);
+    return run_settle(run, settings, NULL);
 }
 
-static Status run(Session *session, void *untyped) {
+static Status compute(Run *run, void *untyped, void *result) {
     Arguments *arguments = untyped;
-    TRY(settle(session, arguments));
-    Generator generator = {.kind = arguments->kind,
-                           .recipe = recipe_make(session->seed, (int)arguments->width,
-                                                 arguments->with_target, arguments->shift,
-                                                 arguments->rows[SIDE_TRAIN])};
-    SCOPED_ARENA(arena);
-    TablePlan plans[PART_COUNT];
-    TRY(plan_files(session, arguments, &generator.recipe, &arena, plans));
-    json_t *summary = session->summary;
-    for (Part part = 0; part < PART_COUNT; part++) {
-        TRY(write_part(&session->job, &generator, part, &plans[part]));
-        json_object_set_new(summary, part_names[part], json_text(plans[part].path));
-    }
-    json_object_set_new(summary, "n_train", json_integer(arguments->rows[SIDE_TRAIN]));
-    json_object_set_new(summary, "n_test", json_integer(arguments->rows[SIDE_TEST]));
-    json_object_set_new(summary, "target", json_text(arguments->with_target ? "y" : NULL));
+    Generation *generation = result;
+    const int64_t *rows = arguments->rows;
+    TRY(settle(run, arguments));
+    generation->kind = arguments->kind;
+    generation->recipe = recipe_make(run->seed, (int)arguments->width, arguments->with_target,
+                                     arguments->shift, rows[SIDE_TRAIN]);
+    TRY(plan_files(run, arguments, generation));
+    for (Part part = 0; part < PART_COUNT; part++)
+        TRY(write_part(&run->job, generation, part));
     if (arguments->kind == KIND_GAUSSIAN) {
-        const double fraction = gaussian_effective_fraction(&generator.recipe);
-        json_object_set_new(summary, "expected_ess",
-                            json_number(fraction * (double)arguments->rows[SIDE_TRAIN]));
+        generation->expected_ess =
+            gaussian_effective_fraction(&generation->recipe) * (double)rows[SIDE_TRAIN];
     } else {
-        comm_sum_exact(session->job.comm, &generator.golden_squared_error, 1);
-        const double total = exact_sum_value(&generator.golden_squared_error);
-        json_object_set_new(summary, "golden_mse",
-                            json_number(total / (double)arguments->rows[SIDE_TEST]));
+        comm_sum_exact(run->job.comm, &generation->golden_squared_error, 1);
+        generation->golden_mse =
+            exact_sum_value(&generation->golden_squared_error) / (double)rows[SIDE_TEST];
     }
     return STATUS_OK;
 }
 
-static void print(const json_t *summary) {
-    const char *const row_keys[] = {"n_train", "n_test"};
-    const int width = (int)json_number_at(json_object_get(summary, "settings"), "width");
+static void release(void *result) {
+    arena_release(&((Generation *)result)->arena);
+}
+
+static json_t *to_json(const Run *run, const void *result) {
+    (void)run;
+    const Generation *generation = result;
+    const TablePlan *plans = generation->plans;
+    const bool is_gaussian = generation->kind == KIND_GAUSSIAN;
+    return json_pack(
+        "{s:o, s:o, s:o, s:I, s:I, s:s?, s:o}", "train", json_text(plans[PART_TRAIN].path), "test",
+        json_text(plans[PART_TEST].path), "truth", json_text(plans[PART_TRUTH].path), "n_train",
+        (json_int_t)plans[PART_TRAIN].total_rows, "n_test", (json_int_t)plans[PART_TEST].total_rows,
+        "target", generation->recipe.has_target ? "y" : NULL,
+        is_gaussian ? "expected_ess" : "golden_mse",
+        json_number(is_gaussian ? generation->expected_ess : generation->golden_mse));
+}
+
+void print_generate(const Run *run, const void *result) {
+    (void)run;
+    const Generation *generation = result;
+    const TablePlan *plans = generation->plans;
+    const int width = generation->recipe.width;
     for (Part part = 0; part < PART_TRUTH; part++)
-        printf("%s: %s rows of %d feature%s%s\n", json_text_at(summary, part_names[part]),
-               text_count_at(summary, row_keys[part]).text, width, width == 1 ? "" : "s",
-               json_is_null(json_object_get(summary, "target")) ? "" : " and the target y");
-    printf("%s: ", json_text_at(summary, "truth"));
-    if (json_object_get(summary, "golden_mse"))
-        printf("the golden model's test predictions, with an MSE of %.3f\n",
-               json_number_at(summary, "golden_mse"));
-    else
+        printf("%s: %s rows of %d feature%s%s\n", plans[part].path,
+               text_count(plans[part].total_rows).text, width, width == 1 ? "" : "s",
+               generation->recipe.has_target ? " and the target y" : "");
+    printf("%s: ", plans[PART_TRUTH].path);
+    if (generation->kind == KIND_GAUSSIAN)
         printf("the true weights, with an effective sample size near %s\n",
-               text_count(llround(fmax(json_number_at(summary, "expected_ess"), 1))).text);
+               text_count(llround(fmax(generation->expected_ess, 1))).text);
+    else
+        printf("the golden model's test predictions, with an MSE of %.3f\n",
+               generation->golden_mse);
 }
 
 const Command generate_command = {
@@ -220,10 +240,12 @@ const Command generate_command = {
     .purpose = "Make shifted tables whose right answer is known",
     .usage = "gaussian|missingness --out DIR [OPTIONS]",
     .example = "mmd_dist generate gaussian --train-rows 100000 --width 16 --out data",
-    .groups = (const OptionGroup[]){{"Data", options}, {0}},
+    .groups = (const OptionGroup[]){{.title = "Data", .options = options}, {0}},
     .takes = TAKES_SEED,
     .arguments_size = sizeof(Arguments),
     .set_defaults = set_defaults,
-    .run = run,
-    .print = print,
+    .result_size = sizeof(Generation),
+    .compute = compute,
+    .to_json = to_json,
+    .release = release,
 };

@@ -1,4 +1,4 @@
-#include "cli/command.h"
+#include "cli/commands/commands.h"
 
 #include "base/text.h"
 #include "encode/profile.h"
@@ -13,79 +13,48 @@
 
 enum { LEVELS_IN_JSON = 20, LEVELS_IN_TEXT = 4, WIDEST_NAME = 32 };
 
-static const Option options[] = {{"data", OPTION_INPUT, offsetof(InputArguments, data), "FILE",
-                                  "Delimited text, HDF5 (FILE or FILE:/dataset), .npy or IDX",
-                                  .required = true, .is_operand = true},
-                                 {"categorical", OPTION_NAMES,
-                                  offsetof(InputArguments, categorical), "A,B",
-                                  "Show these columns as categories"},
-                                 {0}};
+static const Option options[] = {
+    {"data", OPTION_INPUT, offsetof(InputArguments, data), "FILE",
+     .help = "Delimited text, HDF5 (FILE or FILE:/dataset), .npy or IDX", .required = true,
+     .is_operand = true},
+    {"categorical", OPTION_NAMES, offsetof(InputArguments, categorical), "A,B",
+     .help = "Show these columns as categories"},
+    {0}};
 
-// The commonest first, by insertion into a short list with one spare place at its end.
-static json_t *commonest_levels(const LevelSet *set) {
-    const Level *best[LEVELS_IN_JSON + 1];
-    int count = 0;
-    for (int i = 0; i < set->count; i++) {
-        int place = count;
-        for (; place > 0 && best[place - 1]->count < set->levels[i].count; place--)
-            best[place] = best[place - 1];
-        best[place] = &set->levels[i];
-        count += count < LEVELS_IN_JSON;
-    }
-    json_t *list = json_array();
-    for (int i = 0; i < count; i++)
-        json_array_append_new(list, json_pack("{s:s, s:I}", "level", best[i]->name.text, "rows",
-                                              (json_int_t)best[i]->count));
-    return list;
-}
+typedef struct {
+    Table table;
+    Scan scan;
+    Profile profile;
+} Inspection;
 
-static json_t *json_value(const Column *column, double value) {
-    char text[TIME_TEXT_SIZE];
-    if (column->type != COLUMN_TIME || !isfinite(value))
-        return json_number(value);
-    // A time of day has no date to show.
-    const int length = time_format(value, text);
-    return json_string(text + (value > 0 && value < 86400 && length > 11 ? 11 : 0));
-}
+typedef struct {
+    const Column *column;
+    ColumnType type;        // text for a column that --categorical names
+    const LevelSet *levels; // NULL for numbers
+    Moments moments;        // of text, only the count
+    double missing_rate;
+} ColumnProfile;
 
-static json_t *describe_column(const Table *table, const Scan *scan, const Profile *profile,
-                               int c) {
-    const Column *column = &table->columns[c];
-    const bool is_text = scan->text_slots[c] >= 0;
-    json_t *json = json_pack("{s:s, s:s, s:b}", "name", column->name, "type",
-                             column_type_name(is_text ? COLUMN_TEXT : column->type), "index",
-                             column->is_index);
-    double present = 0;
-    if (is_text) {
-        const LevelSet *set = &profile->texts[scan->text_slots[c]];
-        present = (double)profile->text_cells[scan->text_slots[c]];
-        json_object_set_new(json, "levels", set->is_full ? json_null() : json_integer(set->count));
-        json_object_set_new(json, "commonest", set->is_full ? json_array() : commonest_levels(set));
+static ColumnProfile column_profile(const Inspection *inspection, int c) {
+    const Profile *profile = &inspection->profile;
+    const int text_slot = inspection->scan.text_slots[c];
+    ColumnProfile found = {.column = &inspection->table.columns[c], .type = COLUMN_TEXT};
+    if (text_slot >= 0) {
+        found.levels = &profile->texts[text_slot];
+        found.moments.count = profile->text_cells[text_slot];
     } else {
-        const Moments m = profile->numbers[scan->number_slots[c]];
-        const bool has_moments = m.count > 0 && isfinite(m.squares);
-        present = (double)m.count;
-        json_object_update_new(
-            json, json_pack("{s:o, s:o, s:o, s:o, s:b}", "min", json_value(column, m.low), "max",
-                            json_value(column, m.high), "mean",
-                            json_value(column, has_moments ? m.mean : NAN), "deviation",
-                            json_number(sqrt(m.squares / present)), "infinite",
-                            m.count > 0 && (isinf(m.low) || isinf(m.high))));
+        found.type = found.column->type;
+        found.moments = profile->numbers[inspection->scan.number_slots[c]];
     }
-    const double rows = (double)table->rows.total;
-    json_object_set_new(json, "missing_rate", json_number((rows - present) / rows));
-    return json;
+    const double rows = (double)inspection->table.rows.total;
+    found.missing_rate = (rows - (double)found.moments.count) / rows;
+    return found;
 }
 
-static bool looks_like_id(const Column *column, const Scan *scan, const Profile *profile, int c) {
-    const int slot = scan->text_slots[c];
-    if (column->is_index || scan->table->image.height > 0)
-        return false;
-    if (slot >= 0)
-        return profile->texts[slot].is_full ||
-               levels_look_like_ids(profile->texts[slot].count, profile->text_cells[slot]);
-    return column->type == COLUMN_NUMBER &&
-           numbers_look_like_ids(profile->numbers[scan->number_slots[c]], column->name);
+static bool looks_like_id(ColumnProfile p) {
+    if (p.levels)
+        return p.levels->is_full || levels_look_like_ids(p.levels->count, p.moments.count);
+    return p.type == COLUMN_NUMBER && numbers_look_like_ids(p.moments, p.column->name);
 }
 
 static Status begin_scan(const Job *job, const InputArguments *arguments, const Table *table,
@@ -113,75 +82,141 @@ static Status begin_scan(const Job *job, const InputArguments *arguments, const 
     return STATUS_OK;
 }
 
-static Status run(Session *session, void *context) {
-    const InputArguments *arguments = context;
-    SCOPED(table_close) Table table = {0};
-    SCOPED(scan_end) Scan scan = {0};
-    SCOPED(profile_release) Profile profile = {0};
-    TRY(inputs_open_table(&session->job, arguments, arguments->data, &table));
-    TRY(begin_scan(&session->job, arguments, &table, &scan));
-    TRY(profile_scan(&session->job, &scan, &profile));
-    json_t *columns = json_array();
-    for (int c = 0; c < table.column_count; c++) {
-        json_array_append_new(columns, describe_column(&table, &scan, &profile, c));
-        if (looks_like_id(&table.columns[c], &scan, &profile, c))
-            job_warn(&session->job,
+static Status compute(Run *run, void *untyped, void *result) {
+    const InputArguments *arguments = untyped;
+    Inspection *inspection = result;
+    Table *table = &inspection->table;
+    TRY(inputs_open_table(&run->job, arguments, arguments->data, table));
+    TRY(begin_scan(&run->job, arguments, table, &inspection->scan));
+    TRY(profile_scan(&run->job, &inspection->scan, &inspection->profile));
+    for (int c = 0; c < table->column_count && table->image.height == 0; c++)
+        if (!table->columns[c].is_index && looks_like_id(column_profile(inspection, c)))
+            job_warn(&run->job,
                      "column '%s' looks like a row id; if it is one, give the other commands --id "
                      "or --drop with its name",
-                     table.columns[c].name);
-    }
-    json_object_set_new(session->summary, "table", table_describe(&table));
-    json_object_set_new(session->summary, "columns", columns);
+                     table->columns[c].name);
     return STATUS_OK;
 }
 
-static void print_layout(const json_t *table) {
-    printf("%s: %s rows, %s columns\n", json_text_at(table, "path"),
-           text_count((int64_t)json_number_at(table, "rows")).text,
-           text_count((int64_t)json_number_at(table, "columns")).text);
-    printf("Format: %s%s", json_is_true(json_object_get(table, "gzipped")) ? "gzipped " : "",
-           json_text_at(table, "format"));
-    if (json_object_get(table, "dataset"))
-        printf(", %s (%s)", json_text_at(table, "dataset"), json_text_at(table, "layout"));
-    if (json_object_get(table, "delimiter")) {
-        const char *delimiter = json_text_at(table, "delimiter");
-        printf(", %s, delimiter '%s', decimal %s, %s", json_text_at(table, "encoding"),
-               *delimiter == '\t' ? "\\t" : delimiter, json_text_at(table, "decimal"),
-               json_is_true(json_object_get(table, "header")) ? "header" : "no header");
-        if (json_number_at(table, "skipped_lines") > 0)
-            printf(", from line %.0f", json_number_at(table, "skipped_lines") + 1);
+static void release(void *result) {
+    Inspection *inspection = result;
+    profile_release(&inspection->profile);
+    scan_end(&inspection->scan);
+    table_close(&inspection->table);
+}
+
+typedef struct {
+    int count;
+    const Level *levels[LEVELS_IN_JSON + 1]; // the last place takes what an insertion pushes out
+} CommonestLevels;
+
+static CommonestLevels commonest_levels(const LevelSet *set) {
+    CommonestLevels best = {0};
+    for (int i = 0; i < set->count && !set->is_full; i++) {
+        int place = best.count;
+        for (; place > 0 && best.levels[place - 1]->count < set->levels[i].count; place--)
+            best.levels[place] = best.levels[place - 1];
+        best.levels[place] = &set->levels[i];
+        best.count += best.count < LEVELS_IN_JSON;
     }
-    const json_t *image = json_object_get(table, "image");
-    for (size_t i = 0; i < json_array_size(image); i++)
-        printf("%s%d", i ? " x " : ", images of ",
-               (int)json_integer_value(json_array_get(image, i)));
+    return best;
+}
+
+// Returns a place in `text`, because a time of day has no date to show.
+static const char *show_time(double value, char text[TIME_TEXT_SIZE]) {
+    const int length = time_format(value, text), date_length = (int)strlen("1970-01-01 ");
+    return text + (value > 0 && value < 86400 && length > date_length ? date_length : 0);
+}
+
+static json_t *value_to_json(ColumnType type, double value) {
+    char text[TIME_TEXT_SIZE];
+    return type == COLUMN_TIME && isfinite(value) ? json_string(show_time(value, text))
+                                                  : json_number(value);
+}
+
+static json_t *levels_to_json(const LevelSet *set) {
+    const CommonestLevels best = commonest_levels(set);
+    json_t *list = json_array();
+    for (int i = 0; i < best.count; i++)
+        json_array_append_new(list, json_pack("{s:s, s:I}", "level", best.levels[i]->name.text,
+                                              "rows", (json_int_t)best.levels[i]->count));
+    return json_pack("{s:o, s:o}", "levels", set->is_full ? json_null() : json_integer(set->count),
+                     "commonest", list);
+}
+
+static json_t *moments_to_json(ColumnType type, Moments m) {
+    const bool has_mean = m.count > 0 && isfinite(m.squares);
+    return json_pack("{s:o, s:o, s:o, s:o, s:b}", "min", value_to_json(type, m.low), "max",
+                     value_to_json(type, m.high), "mean",
+                     value_to_json(type, has_mean ? m.mean : NAN), "deviation",
+                     json_number(sqrt(m.squares / (double)m.count)), "infinite",
+                     m.count > 0 && (isinf(m.low) || isinf(m.high)));
+}
+
+static json_t *to_json(const Run *run, const void *result) {
+    (void)run;
+    const Inspection *inspection = result;
+    json_t *columns = json_array();
+    for (int c = 0; c < inspection->table.column_count; c++) {
+        const ColumnProfile p = column_profile(inspection, c);
+        json_t *json = json_pack("{s:s, s:s, s:b}", "name", p.column->name, "type",
+                                 column_type_name(p.type), "index", p.column->is_index);
+        json_object_update_new(json, p.levels ? levels_to_json(p.levels)
+                                              : moments_to_json(p.type, p.moments));
+        json_object_set_new(json, "missing_rate", json_number(p.missing_rate));
+        json_array_append_new(columns, json);
+    }
+    return json_pack("{s:o, s:o}", "table", table_describe(&inspection->table), "columns", columns);
+}
+
+// Each format describes its own layout, with keys of its choice.
+static void print_layout(const Table *table) {
+    const json_t *layout = table->layout;
+    printf("%s: %s rows, %s columns\n", table->path, text_count(table->rows.total).text,
+           text_count(table->column_count).text);
+    printf("Format: %s%s", json_is_true(json_object_get(layout, "gzipped")) ? "gzipped " : "",
+           json_text_at(layout, "format"));
+    if (json_object_get(layout, "dataset"))
+        printf(", %s (%s)", json_text_at(layout, "dataset"), json_text_at(layout, "layout"));
+    if (json_object_get(layout, "delimiter")) {
+        const char *delimiter = json_text_at(layout, "delimiter");
+        printf(", %s, delimiter '%s', decimal %s, %s", json_text_at(layout, "encoding"),
+               *delimiter == '\t' ? "\\t" : delimiter, json_text_at(layout, "decimal"),
+               json_is_true(json_object_get(layout, "header")) ? "header" : "no header");
+        if (json_number_at(layout, "skipped_lines") > 0)
+            printf(", from line %.0f", json_number_at(layout, "skipped_lines") + 1);
+    }
+    if (table->image.height > 0)
+        printf(", images of %d x %d x %d", table->image.height, table->image.width,
+               table->image.channels);
     printf("\n\n");
 }
 
-static void print_value(const json_t *value, const char *otherwise) {
-    if (json_is_number(value))
-        printf("%.10g", json_number_value(value));
+static void print_value(ColumnType type, double value, const char *if_infinite) {
+    char text[TIME_TEXT_SIZE];
+    if (!isfinite(value))
+        fputs(if_infinite, stdout);
+    else if (type == COLUMN_TIME)
+        fputs(show_time(value, text), stdout);
     else
-        fputs(json_is_string(value) ? json_string_value(value) : otherwise, stdout);
+        printf("%.10g", value);
 }
 
-static void print_values(const json_t *column) {
-    const json_t *commonest = json_object_get(column, "commonest");
-    const double levels = json_number_at(column, "levels");
-    if (!(json_number_at(column, "missing_rate") < 1)) {
+static void print_values(ColumnProfile p) {
+    if (p.moments.count == 0) {
         printf("none");
-    } else if (!commonest) {
-        print_value(json_object_get(column, "min"), "-inf");
+    } else if (!p.levels) {
+        print_value(p.type, p.moments.low, "-inf");
         printf(" to ");
-        print_value(json_object_get(column, "max"), "inf");
-    } else if (isnan(levels)) {
+        print_value(p.type, p.moments.high, "inf");
+    } else if (p.levels->is_full) {
         printf("more than %s levels", text_count(TABLE_MAX_LEVELS).text);
     } else {
-        printf("%s level%s: ", text_count((int64_t)levels).text, levels > 1 ? "s" : "");
-        for (int i = 0; i < levels && i < LEVELS_IN_TEXT; i++)
-            printf("%s%s", i ? ", " : "",
-                   excerpt_of(span_of(json_text_at(json_array_get(commonest, i), "level"))).text);
-        fputs(levels > LEVELS_IN_TEXT ? ", ..." : "", stdout);
+        const CommonestLevels best = commonest_levels(p.levels);
+        printf("%s level%s: ", text_count(p.levels->count).text, best.count > 1 ? "s" : "");
+        for (int i = 0; i < best.count && i < LEVELS_IN_TEXT; i++)
+            printf("%s%s", i ? ", " : "", excerpt_of(span_of(best.levels[i]->name.text)).text);
+        fputs(best.count > LEVELS_IN_TEXT ? ", ..." : "", stdout);
     }
     putchar('\n');
 }
@@ -190,25 +225,22 @@ static int count_characters(const char *text) {
     return (int)utf8proc_decompose((const uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM);
 }
 
-static void print(const json_t *summary) {
-    print_layout(json_object_get(summary, "table"));
-    const json_t *columns = json_object_get(summary, "columns"), *column;
-    size_t i;
+void print_inspect(const Run *run, const void *result) {
+    (void)run;
+    const Table *table = &((const Inspection *)result)->table;
+    print_layout(table);
     int width = (int)strlen("column");
-    json_array_foreach(columns, i, column) {
-        width = (int)max_i64(width,
-                             min_i64(count_characters(json_text_at(column, "name")), WIDEST_NAME));
-    }
+    for (int c = 0; c < table->column_count; c++)
+        width = (int)max_i64(width, min_i64(count_characters(table->columns[c].name), WIDEST_NAME));
     printf("%-*s  %-7s  %7s  %s\n", width, "column", "type", "missing", "values");
-    json_array_foreach(columns, i, column) {
-        const Excerpt name = excerpt_of(span_of(json_text_at(column, "name")));
-        const double missing = json_number_at(column, "missing_rate");
+    for (int c = 0; c < table->column_count; c++) {
+        const ColumnProfile p = column_profile(result, c);
+        const Excerpt name = excerpt_of(span_of(p.column->name));
         printf("%s%*s  %-7s  %6.1f%%  ", name.text,
                (int)max_i64(width - count_characters(name.text), 0), "",
-               json_is_true(json_object_get(column, "index")) ? "index"
-                                                              : json_text_at(column, "type"),
-               missing > 0 ? fmax(100 * missing, 0.1) : 0);
-        print_values(column);
+               p.column->is_index ? "index" : column_type_name(p.type),
+               p.missing_rate > 0 ? fmax(100 * p.missing_rate, 0.1) : 0);
+        print_values(p);
     }
 }
 
@@ -217,8 +249,12 @@ const Command inspect_command = {
     .purpose = "Show how a table is read: its dialect, rows and columns",
     .usage = "FILE [OPTIONS]",
     .example = "mmd_dist inspect patients.csv.gz --na Unknown",
-    .groups = (const OptionGroup[]){{"Table", options}, {"Reading", reading_options}, {0}},
+    .groups = (const OptionGroup[]){{.title = "Table", .options = options},
+                                    {.title = "Reading", .options = reading_options},
+                                    {0}},
     .arguments_size = sizeof(InputArguments),
-    .run = run,
-    .print = print,
+    .result_size = sizeof(Inspection),
+    .compute = compute,
+    .to_json = to_json,
+    .release = release,
 };
