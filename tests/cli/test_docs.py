@@ -41,3 +41,26 @@ def test_pages_that_code_and_scripts_name_exist():
     named = set(re.findall(r"docs/[\w/-]+\.md", text))
     assert named
     assert not [name for name in named if not (ROOT / name).exists()]
+
+
+def test_paths_that_the_docs_name_exist():
+    pattern = r"`((?:src|include|tests|mpi_launch|datasets|\.ci)/[\w./-]*)[` ]"
+    named = {path for page in PAGES for path in re.findall(pattern, prose(page))}
+    assert named
+    assert not [path for path in named if not (ROOT / path).exists()]
+
+
+def defines(file, function):
+    return re.search(rf"^\w[^;(\n]*\b{function}\([^;{{]*[{{:]$", file.read_text(), re.MULTILINE)
+
+
+def test_the_architecture_names_functions_where_they_are_defined():
+    """A function must be in the file that its line names, or else in any file."""
+    everywhere = list((ROOT / "src").rglob("*.[ch]"))
+    checked = 0
+    for line in prose(ROOT / "docs" / "architecture.md").splitlines():
+        files = [ROOT / path for path in re.findall(r"`(\w+/[\w/]+\.(?:c|py))`", line)]
+        for function in re.findall(r"`(\w+)\(\)`", line):
+            assert any(defines(file, function) for file in files or everywhere), line
+            checked += 1
+    assert checked > 20
