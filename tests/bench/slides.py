@@ -166,13 +166,14 @@ for name in options.data:
         records += [
             r | {"relative": r["nmse"] / r["uniform"]} for r in json.loads(kept.read_text())
         ]
-plot(records, options.data, "seconds", "total time, seconds", ROOT / "docs/benchmarks/slides-time.png")
+figures = ROOT / "docs" / "benchmarks"
+plot(records, options.data, "seconds", "total time, seconds", figures / "slides-time.png")
 plot(
     records,
     options.data,
     "relative",
     "NMSE / uniform weights' NMSE",
-    ROOT / "docs/benchmarks/slides-nmse.png",
+    figures / "slides-nmse.png",
 )
 print("NMSE as a multiple of uniform weights', paper preset / defaults; 500 rows, samples of 100")
 print_middle_point(records, options.data)
