@@ -83,7 +83,7 @@ typedef struct {
 
 static Status draw_rows(Comm comm, Priorities priorities, Arena *arena, Draw *draw) {
     const int count = (int)min_i64(MISMATCH_ROWS, priorities.table->rows.total);
-    float *values = ARENA_ARRAY(arena, float, priorities.table->width *(int64_t)count);
+    float *values = ARENA_ARRAY(arena, float, ((int64_t)count * priorities.table->width));
     *draw = (Draw){{values, count},
                    ARENA_ARRAY(arena, int64_t, count),
                    ARENA_ARRAY(arena, float, count),

@@ -18,7 +18,7 @@ Status warn_about_squashed_columns(const Job *job, const Encoder *encoder, const
     const int count = (int)min_i64(SAMPLE_ROWS, train->rows.total + test->rows.total);
     const int64_t width = train->width;
     SCOPED_ARENA(scratch);
-    float *rows = ARENA_ARRAY(&scratch, float, width *(int64_t)count);
+    float *rows = ARENA_ARRAY(&scratch, float, (width * count));
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     TRY(pooled_sample(job->comm, train, test, random_key(0, "outliers"), count, rows));
 

@@ -160,8 +160,9 @@ int bins_find(const Bins *bins, const float *row) {
 }
 
 Axis bins_axis(const Bins *bins) {
-    return (Axis){bins->source->type == COLUMN_TIME ? AXIS_TIME : AXIS_NUMBER, bins->low,
-                  bins->low + bins->count * bins->step};
+    return (Axis){.kind = bins->source->type == COLUMN_TIME ? AXIS_TIME : AXIS_NUMBER,
+                  .low = bins->low,
+                  .high = bins->low + bins->count * bins->step};
 }
 
 const char *bins_name(const Bins *bins, int bin, ShortText *room) {
@@ -179,7 +180,8 @@ const char *bins_name(const Bins *bins, int bin, ShortText *room) {
     if (source->type == COLUMN_TIME) {
         const bool is_date = fabs(remainder(value, 86400)) <= rounding;
         const double seconds = is_date ? value - remainder(value, 86400) : value;
-        *room = axis_label(&(Axis){AXIS_TIME, value, value}, seconds, is_date ? 86400 : 1);
+        *room = axis_label(&(Axis){.kind = AXIS_TIME, .low = value, .high = value}, seconds,
+                           is_date ? 86400 : 1);
     } else {
         const double unit = pow(10, ceil(log10(rounding)));
         snprintf(room->text, sizeof room->text, "%.14g", round(value / unit) * unit + 0.0);

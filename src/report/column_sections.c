@@ -39,8 +39,8 @@ void section_shifts(FILE *out, const ColumnShifts *columns) {
     Axis axis = {AXIS_NUMBER, 0, limit, "Shift, in deviations"};
     for (int i = 0; i < chosen.count; i++) {
         const ColumnShift *column = &columns->of[chosen.items[i]];
-        rows[i] = (DotRow){column->source->name,
-                           {column->shift, is_weighted ? column->weighted_shift : NAN}};
+        rows[i] = (DotRow){.name = column->source->name,
+                           .values = {column->shift, is_weighted ? column->weighted_shift : NAN}};
         axis_include(&axis, fmax(rows[i].values[SERIES_TRAIN], rows[i].values[SERIES_CORRECTED]));
     }
     const double max = fmax(longest_shift_axis, 2 * limit);
@@ -105,9 +105,9 @@ static DotRow rates_of_column(const void *list, int column) {
     const Balance *rates = columns->of[column].missing;
     if (!rates)
         return (DotRow){0};
-    return (DotRow){
-        columns->of[column].source->name,
-        {rates->train.mean, columns->is_weighted ? rates->weighted.mean : NAN, rates->test.mean}};
+    return (DotRow){.name = columns->of[column].source->name,
+                    .values = {rates->train.mean, columns->is_weighted ? rates->weighted.mean : NAN,
+                               rates->test.mean}};
 }
 
 void section_missing(FILE *out, const ColumnShifts *columns, const char *corrected) {
@@ -128,13 +128,17 @@ static void draw_levels(FILE *out, const Distribution *distribution, SeriesNames
     for (int bin = 0; bin < BIN_SLOTS; bin++) {
         if (!is_occupied(distribution, bin))
             continue;
-        rows[count] = (DotRow){bins_name(&distribution->bins, bin, &numbers[count])};
+        rows[count] = (DotRow){.name = bins_name(&distribution->bins, bin, &numbers[count])};
         for (Series series = 0; series < SERIES_COUNT; series++)
             rows[count].values[series] = distribution->shares[series][bin];
         count++;
     }
-    plot_dots(out, &(DotPlot){"Share of rows by value", axis_empty(AXIS_PERCENT, NULL), names,
-                              count, rows, NAN});
+    plot_dots(out, &(DotPlot){.description = "Share of rows by value",
+                              .x = axis_empty(AXIS_PERCENT, NULL),
+                              .names = names,
+                              .count = count,
+                              .rows = rows,
+                              .rule = NAN});
 }
 
 static void put_shares(FILE *out, const char *title, const Distribution *distribution,

@@ -54,8 +54,9 @@ WeightHistogram weights_count(Comm comm, const double *weights, int64_t count) {
     double min = INFINITY;
     for (int64_t i = 0; i < count; i++)
         min = weights[i] < min ? weights[i] : min;
-    WeightHistogram histogram = {{AXIS_LOG, clip(comm_min(comm, min), 0.01, 0.5),
-                                  round_step(AXIS_NUMBER, fmax(largest, 2))}};
+    WeightHistogram histogram = {.axis = {.kind = AXIS_LOG,
+                                          .low = clip(comm_min(comm, min), 0.01, 0.5),
+                                          .high = round_step(AXIS_NUMBER, fmax(largest, 2))}};
     int64_t rows[WEIGHT_BINS] = {0}, sums[WEIGHT_BINS] = {0};
     for (int64_t i = 0; i < count; i++) {
         const double place = axis_place(&histogram.axis, weights[i]) / 100 * WEIGHT_BINS;

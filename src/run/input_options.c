@@ -15,19 +15,19 @@ const Option pair_options[] = {
 const Option data_options[] = {
     {"data", OPTION_INPUT, AT(data), "FILE",
      "The table: delimited text, HDF5 (FILE or FILE:/dataset), .npy or IDX", .required = true},
-    {"id", OPTION_TEXT, AT(id), "COLUMN", "Copied beside each output row"},
+    {"id", OPTION_TEXT, AT(id), "COLUMN", .help = "Copied beside each output row"},
     {0}};
 
 const Option column_options[] = {
     {"target", OPTION_INPUT, AT(target), "COLUMN",
-     "The label: never a feature, and the test table need not have it"},
-    {"id", OPTION_TEXT, AT(id), "COLUMN", "Never a feature; copied beside each output row"},
-    {"columns", OPTION_NAMES, AT(columns), "A,B", "Use only these columns as features"},
-    {"drop", OPTION_NAMES, AT(drop), "A,B", "Leave these columns out"},
+     .help = "The label: never a feature, and the test table need not have it"},
+    {"id", OPTION_TEXT, AT(id), "COLUMN", .help = "Never a feature; copied beside each output row"},
+    {"columns", OPTION_NAMES, AT(columns), "A,B", .help = "Use only these columns as features"},
+    {"drop", OPTION_NAMES, AT(drop), "A,B", .help = "Leave these columns out"},
     {"categorical", OPTION_NAMES, AT(categorical), "A,B",
-     "Numbers that are codes. Text columns are categories without it"},
+     .help = "Numbers that are codes. Text columns are categories without it"},
     {"scale", OPTION_CHOICE, AT(scale), "standard|minmax|none",
-     "How numbers are scaled (default standard: mean 0 and deviation 1)"},
+     .help = "How numbers are scaled (default standard: mean 0 and deviation 1)"},
     {"max-levels", OPTION_INTEGER, AT(max_levels), "N",
      "The most features for one column of categories; rarer levels share one (default 100)",
      .min = 2, .max = TABLE_MAX_LEVELS},
@@ -35,21 +35,23 @@ const Option column_options[] = {
 
 const Option reading_options[] = {
     {"na", OPTION_NAMES, AT(na), "A,B",
-     "Words or numbers that mean missing, besides empty, NA, NaN, NULL, ? and #N/A"},
-    {"not-na", OPTION_NAMES, AT(not_na), "A,B", "Which of those usual words are real values"},
+     .help = "Words or numbers that mean missing, besides empty, NA, NaN, NULL, ? and #N/A"},
+    {"not-na", OPTION_NAMES, AT(not_na), "A,B",
+     .help = "Which of those usual words are real values"},
     {"delimiter", OPTION_TEXT, AT(delimiter), "CHAR",
-     "What separates fields: one character, tab or space (default: detected)"},
-    {"header", OPTION_CHOICE, AT(header), "auto|yes|no", "Whether the first row names the columns"},
+     .help = "What separates fields: one character, tab or space (default: detected)"},
+    {"header", OPTION_CHOICE, AT(header), "auto|yes|no",
+     .help = "Whether the first row names the columns"},
     {"skip-lines", OPTION_TEXT, AT(skip_lines), "N",
-     "Lines above the header or the first row (default: detected)"},
-    {"decimal", OPTION_CHOICE, AT(decimal), "auto|point|comma", "The decimal mark"},
+     .help = "Lines above the header or the first row (default: detected)"},
+    {"decimal", OPTION_CHOICE, AT(decimal), "auto|point|comma", .help = "The decimal mark"},
     {"date-order", OPTION_CHOICE, AT(date_order), "auto|dmy|mdy",
-     "Whether 01/02/2024 starts with the day or the month"},
+     .help = "Whether 01/02/2024 starts with the day or the month"},
     {0}};
 
 const Option writing_options[] = {
     {"keep-formulas", OPTION_FLAG, AT(keep_formulas), NULL,
-     "In CSV, put no apostrophe before text that a spreadsheet would run as a formula"},
+     .help = "In CSV, put no apostrophe before text that a spreadsheet would run as a formula"},
     {0}};
 
 static void add_text(json_t *settings, const char *key, const char *text) {
