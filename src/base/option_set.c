@@ -1,7 +1,5 @@
 #include "base/option_set.h"
 
-#include <string.h>
-
 void options_bind(OptionSet *set, OptionGroup group, void *target) {
     for (const Option *option = group.options; option->name && set->count < MAX_OPTIONS; option++)
         set->options[set->count++] = (BoundOption){
@@ -19,11 +17,4 @@ Status options_give(OptionSet *set, BoundOption *bound, const char *text) {
     const char *kept = arena_printf(&set->arena, "%s", text ? text : "");
     TRY(arena_status(&set->arena));
     return option_store(bound->option, kept, bound->target, &set->arena);
-}
-
-bool options_given(const OptionSet *set, const char *name) {
-    for (int i = 0; i < set->count; i++)
-        if (set->options[i].given && strcmp(set->options[i].option->name, name) == 0)
-            return true;
-    return false;
 }

@@ -30,5 +30,3 @@ void options_bind(OptionSet *set, OptionGroup group, void *target);
 
 // Copies the text. Refuses a second value for an option that takes one.
 Status options_give(OptionSet *set, BoundOption *bound, const char *text);
-
-bool options_given(const OptionSet *set, const char *name); // TRANSITIONAL

@@ -26,11 +26,10 @@ static void print_help(const Command *command, const OptionSet *options) {
     printf("\nExample:\n  %s\n", command->example);
 }
 
-static Status print_summary(const Subcommand *sub, const Invocation *session) {
+static Status print_summary(const Subcommand *sub, const Session *session) {
     const Run *run = &session->run;
-    SCOPED_JSON *summary =
-        session->json || !sub->print ? command_summary(sub->command, run, session->result) : NULL;
     if (session->json) {
+        SCOPED_JSON *summary = command_summary(sub->command, run, session->result);
         if (!summary)
             return FAIL("out of memory for the summary");
         json_dumpf(summary, stdout, JSON_INDENT(2));
@@ -41,8 +40,6 @@ static Status print_summary(const Subcommand *sub, const Invocation *session) {
         print_inputs(run->inputs);
     if (run->dry_run)
         print_forecast(run);
-    else if (!sub->print) // TRANSITIONAL
-        sub->command->print(summary);
     else
         sub->print(run, session->result);
     if (!run->dry_run && !sub->omits_time)
@@ -52,9 +49,9 @@ static Status print_summary(const Subcommand *sub, const Invocation *session) {
 
 static Status run_command(const Subcommand *sub, Comm comm, int count, const char **words) {
     const Command *command = sub->command;
-    SCOPED(session_end) Invocation session = {0};
+    SCOPED(session_end) Session session = {0};
     Run *run = &session.run;
-    OptionSet *options = &run->options;
+    OptionSet *options = &session.options;
     TRY(comm_agree(comm, session_create(command, comm, &session)));
     TRY(comm_agree(comm, options_parse(options, count, words)));
     if (session.help) {
@@ -68,8 +65,7 @@ static Status run_command(const Subcommand *sub, Comm comm, int count, const cha
     TRY(check_output_paths(comm, options));
     if (run->checkpoint)
         stop_set_mode(STOP_WITH_NOTHING_TO_SAVE, comm.rank);
-    Status status = command->run ? command->run(run, session.arguments) // TRANSITIONAL
-                                 : command->compute(run, session.arguments, session.result);
+    Status status = command->compute(run, session.arguments, session.result);
     if (status == STATUS_OK && !run->dry_run)
         status = command_write(command, run, session.arguments, session.result);
     stop_set_mode(STOP_AT_NEXT_STEP, comm.rank);

@@ -63,10 +63,10 @@ static void print_completion_command(const Command *command, const OptionSet *se
 
 static void print_commands(void (*print)(const Command *, const OptionSet *)) {
     for (const Subcommand *sub = subcommands; sub->command; sub++) {
-        SCOPED(session_end) Invocation session = {0};
+        SCOPED(session_end) Session session = {0};
         if (session_create(sub->command, (Comm){0}, &session) != STATUS_OK)
             exit(1);
-        print(sub->command, &session.run.options);
+        print(sub->command, &session.options);
     }
 }
 

@@ -6,15 +6,14 @@
 #include <string.h>
 
 static const Option general_options[] = {
-    {"json", OPTION_FLAG, offsetof(Invocation, json),
-     .help = "Print the summary as one JSON object"},
-    {"quiet", OPTION_FLAG, offsetof(Invocation, quiet), .help = "Show no progress"},
-    {"help", OPTION_FLAG, offsetof(Invocation, help), .help = "Show this help"},
+    {"json", OPTION_FLAG, offsetof(Session, json), .help = "Print the summary as one JSON object"},
+    {"quiet", OPTION_FLAG, offsetof(Session, quiet), .help = "Show no progress"},
+    {"help", OPTION_FLAG, offsetof(Session, help), .help = "Show this help"},
     {0}};
 
-Status session_create(const Command *command, Comm comm, Invocation *session) {
-    *session = (Invocation){.command = command, .run = run_create(comm)};
-    OptionSet *options = &session->run.options;
+Status session_create(const Command *command, Comm comm, Session *session) {
+    *session = (Session){.command = command, .run = run_create(comm)};
+    OptionSet *options = &session->options;
     session->arguments = arena_alloc(&options->arena, 1, command->arguments_size);
     session->result = arena_alloc(&options->arena, 1, command->result_size);
     TRY(arena_status(&options->arena));
@@ -26,14 +25,14 @@ Status session_create(const Command *command, Comm comm, Invocation *session) {
 }
 
 static bool on_progress(void *context, const char *phase, double fraction) {
-    Invocation *session = context;
+    Session *session = context;
     if (session->run.job.comm.rank == 0 && !session->quiet)
         progress_show(&session->progress, phase, fraction);
     return stop_was_requested();
 }
 
 static void on_warning(void *context, const char *message) {
-    Invocation *session = context;
+    Session *session = context;
     if (session->run.job.comm.rank != 0)
         return;
     progress_clear(&session->progress);
@@ -41,7 +40,7 @@ static void on_warning(void *context, const char *message) {
 }
 
 static void on_checkpoint_open(void *context, bool is_resuming) {
-    Invocation *session = context;
+    Session *session = context;
     const int rank = session->run.job.comm.rank;
     stop_set_mode(STOP_AT_NEXT_STEP, rank);
     if (is_resuming && rank == 0 && !session->quiet) {
@@ -73,7 +72,7 @@ static char *command_line(int word_count, const char **words) {
     return NULL;
 }
 
-Status session_begin(Invocation *session, int word_count, const char **words) {
+Status session_begin(Session *session, int word_count, const char **words) {
     Run *run = &session->run;
     const Listener listener = {.progress = on_progress, .warning = on_warning, .context = session};
     session->progress = progress_start(run->job.comm.size);
@@ -88,8 +87,9 @@ Status session_begin(Invocation *session, int word_count, const char **words) {
     return status;
 }
 
-void session_end(Invocation *session) {
+void session_end(Session *session) {
     if (session->result && session->command->release)
         session->command->release(session->result);
     run_release(&session->run);
+    arena_release(&session->options.arena);
 }

@@ -4,19 +4,20 @@
 #include "cli/commands/commands.h"
 #include "cli/progress.h"
 
-// Declare as `SCOPED(session_end) Invocation session = {0};`.
+// Declare as `SCOPED(session_end) Session session = {0};`.
 typedef struct {
     const Command *command;
     Run run;
+    OptionSet options; // its arena owns the arguments and the result
     void *arguments, *result;
     Progress progress;
     bool help, json, quiet;
-} Invocation;
+} Session;
 
 // Local. Sets the defaults, and binds every option that the command takes.
-Status session_create(const Command *command, Comm comm, Invocation *session);
+Status session_create(const Command *command, Comm comm, Session *session);
 
 // Collective. Call once the options are parsed from `words`.
-Status session_begin(Invocation *session, int word_count, const char **words);
+Status session_begin(Session *session, int word_count, const char **words);
 
-void session_end(Invocation *session);
+void session_end(Session *session);

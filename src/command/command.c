@@ -69,7 +69,7 @@ static Status write_page(const Command *command, Run *run, const void *result) {
 Status command_write(const Command *command, Run *run, const void *arguments, void *result) {
     if (command->write)
         TRY(command->write(run, arguments, result));
-    if (run->report && command->page) {
+    if (run->report) {
         run->is_report_written = write_page(command, run, result) == STATUS_OK;
         if (!run->is_report_written)
             job_warn(&run->job, "the result is complete, but the report was not written: %s",
@@ -103,8 +103,7 @@ json_t *command_summary(const Command *command, const Run *run, const void *resu
     SCOPED_JSON *summary =
         json_pack("{s:o*, s:o*}", "resumed", run->checkpoint ? json_boolean(run->is_resumed) : NULL,
                   "inputs", run->inputs ? inputs_to_json(run->inputs) : NULL);
-    int failures = json_object_update_new(summary, command->to_json ? command->to_json(run, result)
-                                                                    : json_incref(run->summary));
+    int failures = json_object_update_new(summary, command->to_json(run, result));
     if (run->dry_run)
         failures |= json_object_update_new(summary, forecast_to_json(run));
     else if (run->report && !run->explains_failure)

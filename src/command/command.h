@@ -2,6 +2,7 @@
 // its result as JSON and as a page. Functions are collective unless they say otherwise.
 #pragma once
 
+#include "base/option_set.h"
 #include "run/run.h"
 
 #include <stdio.h>
@@ -24,8 +25,6 @@ typedef struct {
     unsigned takes;
     size_t arguments_size;
     void (*set_defaults)(void *arguments);
-    Status (*run)(Run *run, void *arguments); // TRANSITIONAL
-    void (*print)(const json_t *summary);     // TRANSITIONAL
 
     size_t result_size;
     Status (*compute)(Run *run, void *arguments, void *result);

@@ -18,8 +18,6 @@ void run_release(Run *run) {
     json_release(&run->provenance);
     json_release(&run->settings);
     json_release(&run->warnings);
-    json_release(&run->summary);        // TRANSITIONAL
-    arena_release(&run->options.arena); // TRANSITIONAL
 }
 
 static bool on_progress(void *context, const char *phase, double fraction) {
@@ -54,7 +52,6 @@ Status run_begin(Run *run, Listener listener, const char *command_line) {
         run->planned_ranks = job->comm.size;
     run->wants_page |= run->report != NULL;
     run->warnings = json_array();
-    run->summary = json_object(); // TRANSITIONAL
     run->provenance = json_pack("{s:o}", "command_line", json_text(command_line));
     const bool is_whole = run->warnings && run->provenance;
     return comm_agree(job->comm, is_whole ? STATUS_OK : FAIL("out of memory at start-up"));

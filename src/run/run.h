@@ -9,7 +9,6 @@
 // Functions are collective unless they say otherwise.
 #pragma once
 
-#include "base/option_set.h"
 #include "run/inputs.h"
 #include "store/json.h"
 
@@ -44,8 +43,6 @@ typedef struct {
     Forecast forecast;
     double start, seconds, peak_bytes;
 
-    OptionSet options; // TRANSITIONAL
-    json_t *summary;   // TRANSITIONAL
 } Run;
 
 // Local.

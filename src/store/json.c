@@ -44,8 +44,3 @@ const char *json_text_at(const json_t *object, const char *key) {
     const char *text = json_string_value(json_object_get(object, key));
     return text ? text : "";
 }
-
-ShortText text_count_at(const json_t *object, const char *key) {
-    const double count = json_number_at(object, key);
-    return text_count(isfinite(count) ? llrint(count) : 0);
-}

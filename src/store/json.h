@@ -28,6 +28,3 @@ double json_number_at(const json_t *object, const char *key);
 
 // The text under a key, or "".
 const char *json_text_at(const json_t *object, const char *key);
-
-// The number under a key as a count for people to read, or "0".
-ShortText text_count_at(const json_t *object, const char *key);
