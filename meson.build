@@ -11,7 +11,7 @@ add_project_arguments(
   '-D_GNU_SOURCE', '-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math', '-fopenmp-simd',
   '-DMMD_DIST_VERSION="@0@"'.format(meson.project_version()),
   '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wstrict-prototypes', '-Wvla',
-  '-Wmissing-prototypes', '-Wno-missing-field-initializers',
+  '-Wmissing-prototypes',
   language: 'c')
 
 if cc.get_id() == 'clang'

@@ -141,7 +141,7 @@ static void match(const Side sides[2], const EncoderOptions *options, Selection 
             continue;
         sides[0].marks[c] |= MATCHED;
         mark(sides[1], name, MATCHED);
-        selection->sources[selection->count++] = (Selected){{c, twin}};
+        selection->sources[selection->count++] = (Selected){.columns = {c, twin}};
     }
 }
 

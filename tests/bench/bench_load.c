@@ -12,7 +12,7 @@ static Status load(const Job *job, const char *path) {
     RowMatrix matrix;
     const double start = clock_seconds();
     TRY(table_open(job->comm, path, NULL, &table));
-    TRY(encoder_fit(job, &table, NULL, &(EncoderOptions){ENCODE_FOR_KERNEL}, &encoder));
+    TRY(encoder_fit(job, &table, NULL, &(EncoderOptions){.purpose = ENCODE_FOR_KERNEL}, &encoder));
     TRY(encoder_apply(job, &encoder, &table, &arena, &matrix));
     const double seconds = clock_seconds() - start, peak = comm_max(job->comm, memory_peak_bytes());
     if (job->comm.rank == 0)
@@ -22,7 +22,7 @@ static Status load(const Job *job, const char *path) {
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
-    const Job job = {comm_wrap(MPI_COMM_WORLD)};
+    const Job job = {.comm = comm_wrap(MPI_COMM_WORLD)};
     const Status status = argc == 2 ? load(&job, argv[1]) : REFUSE("usage: bench_load TABLE");
     if (status != STATUS_OK && job.comm.rank == 0)
         fprintf(stderr, "%s\n", error_message());

@@ -130,7 +130,7 @@ static void check_slopes(const Reference *r, Random *random, double *values, con
 static void check_network(const NetworkSpec *spec, int rows, unsigned fed, Random *random) {
     ck_assert_ok(network_spec_check(spec));
     SCOPED_ARENA(arena);
-    Reference r = {network_create(&arena, spec), rows};
+    Reference r = {.network = network_create(&arena, spec), .rows = rows};
     const int64_t count = r.network.parameter_count, inputs = rows * shape_size(spec->input);
     ck_assert_int_eq(count, network_spec_parameters(spec));
     network_initialise(&r.network, (RandomKey){random_word(random)}, 2);
@@ -208,7 +208,8 @@ START_TEST(each_kind_of_layer_matches_the_reference) {
     Random random = start_on_isa(_i, "layers");
     for (int trial = 0; trial < 100; trial++) {
         NetworkSpec spec = {
-            {between(&random, 1, 9), between(&random, 1, 9), random_channels(&random)}, 1};
+            .input = {between(&random, 1, 9), between(&random, 1, 9), random_channels(&random)},
+            .layer_count = 1};
         spec.layers[0] = random_layer(&random, LAYER_DENSE + trial % 4, spec.input);
         check_network(&spec, between(&random, 1, 3), 1, &random);
     }
@@ -217,7 +218,8 @@ START_TEST(each_kind_of_layer_matches_the_reference) {
 START_TEST(stacks_take_gradients_at_any_layers) {
     Random random = start_on_isa(_i, "stacks");
     for (unsigned fed = 0; fed < 16; fed++) {
-        NetworkSpec spec = {{between(&random, 2, 4), between(&random, 2, 4), 2}, 4};
+        NetworkSpec spec = {.input = {between(&random, 2, 4), between(&random, 2, 4), 2},
+                            .layer_count = 4};
         for (int l = 0; l < 4; l++)
             spec.layers[l] = random_layer(&random, between(&random, LAYER_DENSE, LAYER_MAX_POOL),
                                           l == 0 ? spec.input : spec.layers[l - 1].output);
@@ -277,8 +279,10 @@ START_TEST(descriptions_that_do_not_fit_are_refused) {
         ck_assert_msg(network_spec_check(&(NetworkSpec){{5, 6, 2}, 1, {faulty[i]}}) ==
                           STATUS_BAD_INPUT,
                       "case %d", i);
-    ck_assert(network_spec_check(&(NetworkSpec){{5, 6, 2}, 0}) == STATUS_BAD_INPUT);
-    ck_assert(network_spec_check(&(NetworkSpec){{5, 6, 2}, MAX_LAYERS + 1}) == STATUS_BAD_INPUT);
+    ck_assert(network_spec_check(&(NetworkSpec){.input = {5, 6, 2}, .layer_count = 0}) ==
+              STATUS_BAD_INPUT);
+    ck_assert(network_spec_check(&(NetworkSpec){
+                  .input = {5, 6, 2}, .layer_count = MAX_LAYERS + 1}) == STATUS_BAD_INPUT);
     const NetworkSpec no_input = network_spec_mlp(0, NULL, 0, 1);
     ck_assert(network_spec_check(&no_input) == STATUS_BAD_INPUT);
 }

@@ -37,7 +37,8 @@ START_TEST(figures_read_well) {
     ck_assert_str_eq(text_percent(0.0042).text, "0.42%");
     ck_assert_str_eq(text_percent(0.997).text, "99.7%");
     ck_assert_str_eq(text_percent(-1e-9).text, "0%");
-    const Ticks days = axis_ticks(&(Axis){AXIS_TIME, 1704067200, 1704067200 + 3 * 86400}, 40);
+    const Ticks days = axis_ticks(
+        &(Axis){.kind = AXIS_TIME, .low = 1704067200, .high = 1704067200 + 3 * 86400}, 40);
     ck_assert_str_eq(days.labels[0].text, "2024-01-01");
 }
 END_TEST

@@ -13,7 +13,8 @@ static Status write_file(const char *path, double value, bool commit) {
     TRY(h5_writer_begin(world(), path, format, NULL, &writer));
     const RowRange own = range_of_rank(world(), 2);
     const double values[] = {value, value + 1};
-    h5_put_rows(&writer, "group/values", (ArrayShape){VALUE_DOUBLE, 1, {2}}, own,
+    h5_put_rows(&writer, "group/values",
+                (ArrayShape){.type = VALUE_DOUBLE, .rank = 1, .sizes = {2}}, own,
                 values + own.first);
     return commit ? h5_writer_commit(&writer) : STATUS_OK;
 }
@@ -27,11 +28,13 @@ START_TEST(an_abandoned_file_leaves_the_earlier_one) {
     SCOPED(h5_reader_close) H5Reader reader = {0};
     double values[2] = {0};
     ck_assert_ok(h5_reader_open(path, format, &reader));
-    ck_assert_ok(h5_get_array(&reader, "group/values", (ArrayShape){VALUE_DOUBLE, 1, {2}}, values));
+    ck_assert_ok(h5_get_array(&reader, "group/values",
+                              (ArrayShape){.type = VALUE_DOUBLE, .rank = 1, .sizes = {2}}, values));
     ck_assert(values[0] == 10 && values[1] == 11);
-    ck_assert_int_eq(
-        h5_get_array(&reader, "group/values", (ArrayShape){VALUE_DOUBLE, 1, {1}}, values),
-        STATUS_BAD_INPUT);
+    ck_assert_int_eq(h5_get_array(&reader, "group/values",
+                                  (ArrayShape){.type = VALUE_DOUBLE, .rank = 1, .sizes = {1}},
+                                  values),
+                     STATUS_BAD_INPUT);
 }
 END_TEST
 
@@ -62,7 +65,8 @@ static bool stop_half_way(void *context, const char *phase, double fraction) {
 
 // Adds each step's number to each of 4 rows, in steps 1 to 10.
 static Status count_up(Comm comm, const char *path, int seed, int *steps_run, double *sums) {
-    Job job = {.comm = comm, .listener = {stop_half_way}, .seconds_between_saves = 1e18};
+    Job job = {
+        .comm = comm, .listener = {.progress = stop_half_way}, .seconds_between_saves = 1e18};
     SCOPED_JSON *identity = json_pack("{s:i}", "seed", seed);
     int64_t next = 0;
     Status status = checkpoint_open(comm, path, identity, NULL, &job.checkpoint);

@@ -16,8 +16,8 @@ static Status print_means(const char *train_path, const char *test_path, Scaling
     RowMatrix train, test;
     TRY(table_open(job.comm, train_path, NULL, &train_table));
     TRY(table_open(job.comm, test_path, NULL, &test_table));
-    TRY(encoder_fit(&job, &train_table, &test_table, &(EncoderOptions){ENCODE_FOR_KERNEL, scaling},
-                    &encoder));
+    TRY(encoder_fit(&job, &train_table, &test_table,
+                    &(EncoderOptions){.purpose = ENCODE_FOR_KERNEL, .scaling = scaling}, &encoder));
     TRY(encoder_apply(&job, &encoder, &train_table, &arena, &train));
     TRY(encoder_apply(&job, &encoder, &test_table, &arena, &test));
     KmmPlan plan = {

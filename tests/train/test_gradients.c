@@ -37,7 +37,10 @@ static Evaluation *evaluate(Comm comm, Arena *arena, Method method, int classes,
         result->loss = masker_gradient(&masker, noise_key, temperature, &train, &test, &mask);
         learner = *masker_learner(&masker);
     } else {
-        Objective objective = {comm, &data->layout, target_loss(&data->target), mean_weight};
+        Objective objective = {.comm = comm,
+                               .layout = &data->layout,
+                               .loss = target_loss(&data->target),
+                               .mean_weight = mean_weight};
         learner = learner_create(arena, &plan->predictor);
         learner_restart(&learner, (RandomKey){5});
         ck_assert_ok(objective_allocate(arena, &plan->predictor.spec, &plan->matching, train_rows,
@@ -59,7 +62,7 @@ typedef struct {
 } Matrix;
 
 static Matrix inputs_of(const TrainingData *data) {
-    Matrix inputs = {TOY_WIDTH};
+    Matrix inputs = {.width = TOY_WIDTH};
     for (int i = 0; i < ROWS; i++)
         for (int k = 0; k < TOY_WIDTH; k++)
             inputs.at[i][k] = i < TRAIN_ROWS
@@ -70,7 +73,7 @@ static Matrix inputs_of(const TrainingData *data) {
 
 static Matrix layer_output(const NetworkSpec *spec, const double *parameters, Matrix in, int last) {
     for (int layer = 0; layer <= last; layer++) {
-        Matrix out = {(int)network_spec_width(spec, layer)};
+        Matrix out = {.width = (int)network_spec_width(spec, layer)};
         const double *biases = parameters + (int64_t)in.width * out.width;
         for (int i = 0; i < ROWS; i++)
             for (int j = 0; j < out.width; j++) {

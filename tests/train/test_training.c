@@ -5,7 +5,7 @@
 #include "train/trainer.h"
 
 static Examples numbered_rows(Comm comm, Arena *arena, int64_t total) {
-    const Examples examples = {row_matrix_alloc(arena, comm, total, 1)};
+    const Examples examples = {.matrix = row_matrix_alloc(arena, comm, total, 1)};
     for (int64_t i = 0; i < examples.matrix.rows.count; i++)
         examples.matrix.values[i] = (float)(examples.matrix.rows.first + i);
     return examples;
@@ -54,7 +54,13 @@ START_TEST(nan_cells_are_black_and_cannot_be_hidden_further) {
 END_TEST
 
 static Damage judge(double matched_loss, double reference_loss, double gap, double rows) {
-    return guard_judge(&(GuardEvidence){matched_loss, reference_loss, 1, gap, 0.2, rows, rows});
+    return guard_judge(&(GuardEvidence){.matched_loss = matched_loss,
+                                        .reference_loss = reference_loss,
+                                        .constant_loss = 1,
+                                        .gap = gap,
+                                        .reference_gap = 0.2,
+                                        .train_rows = rows,
+                                        .test_rows = rows});
 }
 
 START_TEST(the_guard_weighs_the_loss_and_the_gap) {
@@ -73,7 +79,13 @@ START_TEST(the_guard_weighs_the_loss_and_the_gap) {
     const GuardEvidence precise = {0.003, 0.001, 1, 0, 0.7, 5000, 5000, .moved = -0.7};
     ck_assert_int_eq(guard_judge(&precise), DAMAGE_TO_LOSS);
     // Matching closed most of the gap of a reference that extrapolates wildly.
-    ck_assert_int_eq(guard_judge(&(GuardEvidence){0.05, 0.05, 1, 0.15, 2, 5000, 5000}),
+    ck_assert_int_eq(guard_judge(&(GuardEvidence){.matched_loss = 0.05,
+                                                  .reference_loss = 0.05,
+                                                  .constant_loss = 1,
+                                                  .gap = 0.15,
+                                                  .reference_gap = 2,
+                                                  .train_rows = 5000,
+                                                  .test_rows = 5000}),
                      DAMAGE_NONE);
 }
 END_TEST

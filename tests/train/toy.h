@@ -48,7 +48,8 @@ static inline TrainingData toy_data(Comm comm, Arena *arena, int64_t train_rows,
     for (int64_t i = 0; i < test.rows.count; i++)
         toy_row(true, test.rows.first + i, test.values + i * TOY_WIDTH);
     TrainingData data;
-    ck_assert_ok(training_data_create(&(Job){comm}, arena, toy_layout(), train, test, &data));
+    ck_assert_ok(
+        training_data_create(&(Job){.comm = comm}, arena, toy_layout(), train, test, &data));
     ck_assert_ok(training_data_weigh(comm, arena, weights, &data));
     data.train.targets = targets;
     data.target = (Target){"y", {classes, names}, .scale = 1};
@@ -66,6 +67,6 @@ static inline TrainOptions toy_options(Method method) {
 static inline TrainPlan toy_plan(Comm comm, Arena *arena, const TrainOptions *options,
                                  const TrainingData *data) {
     TrainPlan plan;
-    ck_assert_ok(plan_make(&(Job){comm}, options, data, arena, &plan));
+    ck_assert_ok(plan_make(&(Job){.comm = comm}, options, data, arena, &plan));
     return plan;
 }

@@ -80,7 +80,7 @@ int levels_add(LevelSet *set, Span name, int64_t count) {
         if (!copy)
             return -1;
         name.text = memcpy(copy, name.text, name.length);
-        set->levels[set->count] = (Level){name, hash};
+        set->levels[set->count] = (Level){.name = name, .hash = hash};
         *slot = ++set->count;
         set->is_full = set->count > TABLE_MAX_LEVELS;
     }

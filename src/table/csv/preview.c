@@ -134,7 +134,7 @@ Status preview_best(Stream *stream, int64_t start, const CellRules *rules, char 
         if (delimiter ? delimiter != ' ' || usual[i].delimiter != ' '
                       : !memchr(text, usual[i].delimiter, size))
             continue;
-        SCOPED(preview_release) Preview trial = {usual[i]};
+        SCOPED(preview_release) Preview trial = {.separator = usual[i]};
         TRY(take_preview(stream, start, rules, &trial));
         const double score = regularity(&trial);
         if (score > best) {
@@ -150,7 +150,7 @@ Status preview_best(Stream *stream, int64_t start, const CellRules *rules, char 
     }
     if (delimiter || best == 0 || preview->rows[0].count > 1)
         return STATUS_OK;
-    SCOPED(preview_release) Preview whole_lines = {{.delimiter = NO_DELIMITER}};
+    SCOPED(preview_release) Preview whole_lines = {.separator = {.delimiter = NO_DELIMITER}};
     TRY(take_preview(stream, start, rules, &whole_lines));
     if (is_one_column(&whole_lines, preview))
         swap(preview, &whole_lines);
