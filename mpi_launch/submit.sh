@@ -214,14 +214,16 @@ print_slurm_script() {
     print_supervision '' '${SLURM_RESTART_COUNT:-0}' 'scontrol requeue "$SLURM_JOB_ID"'
 }
 
-# PBS sends no signal before the limit, so the script watches the clock.
+# PBS sends no signal before the limit, so the script watches the clock. It may put several chunks
+# on one node unless it is told to scatter them.
 # shellcheck disable=SC2016
 print_pbs_script() {
-    local chunks=${nodes:-$ranks} walltime
+    local chunks=${nodes:-$ranks} placement=${nodes:+-l place=scatter} walltime
+    [[ ${directives[*]:-} != *place=* ]] || placement=''
     printf -v walltime %02d:%02d:%02d $((limit / 3600)) $((limit / 60 % 60)) $((limit % 60))
     print_lines '#PBS ' "-N $name" '-S /bin/bash' '-j oe' -V \
         "-l select=$chunks:ncpus=$((ranks / chunks)):mpiprocs=$((ranks / chunks))" \
-        "-l walltime=$walltime" "${queue:+-q $queue}" "${account:+-A $account}" \
+        "$placement" "-l walltime=$walltime" "${queue:+-q $queue}" "${account:+-A $account}" \
         ${directives[@]+"${directives[@]}"}
     print_lines '' "stop_at=$((limit - warning)) overdue=false"' script=$(realpath "$0")'
     print_preparation

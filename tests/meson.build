@@ -12,6 +12,8 @@ one_node = {
   'OMPI_MCA_mpi_yield_when_idle': '1',
   'OMPI_MCA_pml': 'ob1',
   'OMPI_MCA_btl': 'self,vader',
+  'PRTE_MCA_rmaps_default_mapping_policy': ':oversubscribe',
+  'PRTE_MCA_hwloc_default_binding_policy': 'none',
   'OPENBLAS_NUM_THREADS': '1',
 }
 

@@ -80,10 +80,15 @@ def test_pbs_directives():
     script = job_script("--scheduler=pbs", *SITE, "--setup", "module load mmd_dist", "kmm")
     assert directives(script, "#PBS ") == [
         *["-N mmd_dist-kmm", "-S /bin/bash", "-j oe", "-V", "-l select=2:ncpus=32:mpiprocs=32"],
-        *["-l walltime=26:30:00", "-q long", "-A lab"],
+        *["-l place=scatter", "-l walltime=26:30:00", "-q long", "-A lab"],
     ]
     assert "\nmodule load mmd_dist\n" in script
     assert 'mpirun -n 64 -hostfile "$PBS_NODEFILE" ./job kmm' in script
+
+
+@pytest.mark.parametrize("options", [[], ["--nodes", "2", "--directive", "-l place=vscatter:excl"]])
+def test_pbs_placement_is_otherwise_left_to_the_site_or_the_user(options):
+    assert "place=scatter" not in job_script("--scheduler=pbs", *LIMITS, *options, "kmm")
 
 
 @pytest.mark.parametrize("scheduler", ["slurm", "pbs", "mpirun"])

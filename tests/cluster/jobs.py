@@ -43,7 +43,7 @@ COMMANDS = ["kmm", "mmd", "train", "mask"]
 
 
 def launch(arguments, ranks=2, fault="", inside=()):
-    launcher = ["mpirun", "-q", "-n", str(ranks)] if ranks > 1 else []
+    launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
     return subprocess.run(
         [*inside, *launcher, WITH_FAULTS, *map(str, arguments), "--json", "--quiet"],
         env=os.environ | ONE_NODE | {"MMD_DIST_FAULT": fault},

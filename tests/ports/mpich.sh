@@ -8,12 +8,11 @@ export MMD_DIST_BUILD=${MMD_DIST_BUILD:-$(realpath "$(dirname "$0")/../..")/buil
 
 install_packages "${build_packages[@]}" mpich libmpich-dev libhdf5-mpich-dev libscalapack-mpich-dev
 
-# Debian's scalapack-mpich.pc requires "mpi", which is the default MPI. The tests pass Open MPI's -q.
+# Debian's scalapack-mpich.pc requires "mpi", which is the default MPI.
 mkdir -p "$build/site"
 printf 'Name: mpi\nDescription: MPICH\nVersion: 0\nRequires: mpich\n' >"$build/site/mpi.pc"
 cat >"$build/site/mpirun" <<'END'
 #!/bin/sh
-[ "$1" != -q ] || shift
 LD_PRELOAD=$(dirname "$0")/yield_when_idle.so exec mpirun.mpich "$@"
 END
 cc -O2 -D_GNU_SOURCE -shared -fPIC "$root/tests/ports/yield_when_idle.c" -o "$build/site/yield_when_idle.so"

@@ -22,19 +22,24 @@ ONE_NODE = {
     "OMPI_MCA_ess_singleton_isolated": "1",
     # mpirun otherwise sleeps a second or two after any non-zero exit.
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_orte_execute_quiet": "1",
+    # The same for Open MPI 5, whose launcher has settings of its own.
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+    "PRTE_MCA_prte_execute_quiet": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
 
 
-def command_line(*arguments, ranks=1):
-    launcher = ["mpirun", "-q", "-n", str(ranks)] if ranks > 1 else []
-    return [*launcher, str(PROGRAM), *map(str, arguments)]
+def command_line(*arguments, ranks=1, wrapper=()):
+    launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
+    return [*launcher, *wrapper, str(PROGRAM), *map(str, arguments)]
 
 
-def run(*arguments, ranks=1, code=0, env=None, timeout=600, **options):
+def run(*arguments, ranks=1, code=0, env=None, timeout=600, wrapper=(), **options):
     """Returns the finished process, after checking its exit code unless `code` is None."""
     result = subprocess.run(
-        command_line(*arguments, ranks=ranks),
+        command_line(*arguments, ranks=ranks, wrapper=wrapper),
         env=os.environ | ONE_NODE | (env or {}),
         stdin=subprocess.DEVNULL,
         capture_output=True,

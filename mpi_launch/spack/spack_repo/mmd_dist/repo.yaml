@@ -1,2 +1,3 @@
 repo:
   namespace: mmd_dist
+  api: v2.0

@@ -1,8 +1,9 @@
 from pathlib import Path
 
-from spack.package import MesonPackage, depends_on, version
+from spack.package import depends_on, version
+from spack_repo.builtin.build_systems.meson import MesonPackage
 
-CHECKOUT = Path(__file__).resolve().parents[4]
+CHECKOUT = Path(__file__).resolve().parents[6]
 
 
 class MmdDist(MesonPackage):
