@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include "base/headroom.h"
 #include "base/text.h"
 
 #include <stdarg.h>
@@ -7,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { ALIGNMENT = 64 };
+enum { ALIGNMENT = 64, LARGE_BLOCK_BYTES = 1 << 18 };
 
 struct ArenaBlock {
     ArenaBlock *next;
@@ -26,7 +27,8 @@ void *arena_alloc(Arena *arena, int64_t count, size_t size) {
     const size_t overhead = sizeof(ArenaBlock) + ALIGNMENT;
     size_t bytes = 0;
     ArenaBlock *block = NULL;
-    if (count >= 0 && !__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX / 2)
+    if (count >= 0 && !__builtin_mul_overflow(count, size, &bytes) && bytes < PTRDIFF_MAX / 2 &&
+        (bytes < LARGE_BLOCK_BYTES || can_map(bytes + HEADROOM_BYTES)))
         block = calloc(1, bytes + overhead);
     if (!block) {
         if (arena->missing_bytes == 0)

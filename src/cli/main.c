@@ -61,6 +61,7 @@ static Status run_command(const Subcommand *sub, Comm comm, int count, const cha
     }
     TRY(options_check_required(options, command->name));
     TRY(comm_agree(comm, isa_check_environment()));
+    TRY(launcher_check_ranks(comm.size));
     TRY(session_begin(&session, count, words));
     TRY(check_output_paths(comm, options));
     if (run->checkpoint)
@@ -115,6 +116,7 @@ int main(int argc, char **argv) {
     signal(SIGXFSZ, SIG_IGN);
     stop_listen();
     launcher_detect();
+    launcher_require_room();
     MPI_Init(&argc, &argv);
     h5_silence();
     const Comm comm = comm_wrap(MPI_COMM_WORLD);

@@ -7,9 +7,14 @@
 // than the node, its control group or a rank's address-space limit has left.
 Status memory_check(Comm comm, double bytes_on_this_rank, const char *what);
 
+// Local. Call it before the first BLAS or LAPACK call of a piece of work. OpenBLAS maps its buffer
+// in that call, and tries for ever if it cannot.
+Status memory_reserve_blas(void);
+
 // Local. What the node and this process's control groups have left, by the /proc and /sys that lie
 // under `root`.
 double memory_left_on_node(const char *root);
 
-// The most that this process has held.
+// Local. What this process holds now, and the most that it has held.
+double memory_held_bytes(void);
 double memory_peak_bytes(void);

@@ -1,6 +1,7 @@
 #include "kmm/cost.h"
 
 #include "base/clock.h"
+#include "comm/memory.h"
 #include "kmm/exact/blocks.h"
 
 #include <cblas.h>
@@ -21,6 +22,7 @@ static double time_dense_flop(double *matrices) {
 
 Status kmm_calibrate(Comm comm, const KmmPlan *plan, const RowMatrix *train, const RowMatrix *test,
                      Rates *rates) {
+    TRY(comm_agree(comm, memory_reserve_blas()));
     const int size = (int)min_i64(plan->sample_size, BLOCK_ROWS);
     const int targets = (int)min_i64(plan->n_test, panel_rows(plan->width));
     SCOPED_ARENA(scratch);

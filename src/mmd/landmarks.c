@@ -2,6 +2,7 @@
 
 #include "comm/cholesky.h"
 #include "comm/matrix.h"
+#include "comm/memory.h"
 #include "comm/rows.h"
 
 #include <cblas.h>
@@ -69,6 +70,7 @@ static Status spread_out(Points candidates, int wanted, uint64_t seed, Landmarks
 Status landmarks_choose(Comm comm, const RowMatrix *train, const RowMatrix *test,
                         const Bandwidths *bandwidths, int wanted, uint64_t seed, Arena *arena,
                         Landmarks *landmarks) {
+    TRY(comm_agree(comm, memory_reserve_blas()));
     const int64_t width = train->width;
     const int count = (int)min_i64((int64_t)CANDIDATES_PER_LANDMARK * wanted,
                                    train->rows.total + test->rows.total);

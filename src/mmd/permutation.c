@@ -1,6 +1,7 @@
 #include "mmd/permutation.h"
 
 #include "base/denormals.h"
+#include "comm/memory.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -98,6 +99,7 @@ Status mmd_permute(Job *job, const TablePair *tables, uint64_t seed, int64_t cou
 
 Status permutation_run_rounds(Job *job, Rounds rounds, const TablePair *tables, uint64_t seed,
                               int64_t count, double *values) {
+    TRY(comm_agree(job->comm, memory_reserve_blas()));
     SCOPED_STATE(state, job);
     int64_t done = 0;
     TRY(job_keep_count(job, "permutations/done", &done));

@@ -1,5 +1,6 @@
 #include "model/model.h"
 
+#include "comm/memory.h"
 #include "nn/network.h"
 
 enum { CHUNK_BYTES = 1 << 22, MIN_CHUNK_ROWS = 16, MAX_CHUNK_ROWS = 512 };
@@ -37,6 +38,7 @@ static void predict_chunk(const Model *model, Workspace *work, const float *rows
 
 Status model_predict(const Job *job, const Model *model, const RowMatrix *rows, Arena *arena,
                      double **predictions) {
+    TRY(comm_agree(job->comm, memory_reserve_blas()));
     const int width = target_prediction_width(&model->target);
     const int64_t count = rows->rows.count;
     const int64_t chunk = min_i64(

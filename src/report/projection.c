@@ -1,5 +1,6 @@
 #include "report/projection.h"
 
+#include "comm/memory.h"
 #include "nn/network.h"
 
 #include <lapacke.h>
@@ -145,6 +146,7 @@ static Status project(const Cloud *cloud, Projection *projection) {
 
 Status projection_make(Comm comm, const InputLayout *layout, const Model *model,
                        const RowMatrix *const samples[SERIES_COUNT], Projection *projection) {
+    TRY(comm_agree(comm, memory_reserve_blas()));
     SCOPED_ARENA(scratch);
     const Viewer viewer = viewer_create(&scratch, layout, model);
     Cloud cloud = {.dimensions = (int)clip(viewer.width, 2, MAX_DIMENSIONS)};

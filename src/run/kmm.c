@@ -52,9 +52,7 @@ static Status forecast(Run *run, const KmmPlan *plan, const Inputs *inputs) {
     Phase phases[KMM_FORECAST_PHASES];
     TRY(kmm_calibrate(run->job.comm, plan, &inputs->train_rows, &inputs->test_rows, &rates));
     kmm_forecast(plan, planned.size, &rates, phases);
-    const double table_bytes =
-        4.0 * plan->width * (double)(plan->n_train + plan->n_test) / planned.size;
-    run_forecast(run, table_bytes + kmm_bytes_needed(plan, planned), phases, LENGTH_OF(phases));
+    run_forecast(run, kmm_bytes_needed(plan, planned), phases, LENGTH_OF(phases));
     return STATUS_OK;
 }
 

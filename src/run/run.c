@@ -7,7 +7,8 @@
 #include <string.h>
 
 static const double DEFAULT_CHECKPOINT_SECONDS = 300;
-static const double PROGRAM_BYTES = 40e6; // MPI, HDF5, OpenBLAS's buffers and our own code
+// What the libraries touch once the work begins, and what MPI adds to a job of several ranks.
+static const double LIBRARY_BYTES = 7e6, MESSAGE_BYTES = 8e6;
 
 Run run_create(Comm comm) {
     return (Run){.job = {.comm = comm}, .checkpoint_interval = NAN};
@@ -64,6 +65,10 @@ Status run_settle(Run *run, json_t *settings, json_t *fingerprints) {
     const bool is_whole = json_object_update(run->provenance, settings) == 0 &&
                           json_object_update(identity, settings) == 0;
     TRY(comm_agree(job->comm, is_whole ? STATUS_OK : FAIL("out of memory for the settings")));
+    if (run->dry_run) {
+        run->forecast.loading_bytes = comm_max(job->comm, memory_peak_bytes());
+        run->forecast.held_bytes = comm_max(job->comm, memory_held_bytes());
+    }
     if (!run->checkpoint)
         return STATUS_OK;
     TRY(checkpoint_open(job->comm, run->checkpoint, identity, run->provenance, &job->checkpoint));
@@ -82,8 +87,21 @@ json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix
                      json_hex(of_test));
 }
 
-void run_forecast(Run *run, double bytes, const Phase *phases, int phase_count) {
-    run->forecast = (Forecast){.bytes_per_rank = PROGRAM_BYTES + bytes, .phase_count = phase_count};
+// The dry run has really loaded the tables, so that much is measured. Only a rank's part of their
+// rows is changed to the planned one.
+static double forecast_bytes(const Run *run, double work_bytes) {
+    const RowMatrix *train = &run->inputs->train_rows, *test = &run->inputs->test_rows;
+    const double tables = 4.0 * train->width * (double)(train->rows.total + test->rows.total);
+    const int ranks = run->job.comm.size;
+    const double more_rows = tables / (double)run->planned_ranks - tables / ranks;
+    const double more_messages = MESSAGE_BYTES * ((run->planned_ranks > 1) - (ranks > 1));
+    const double working = run->forecast.held_bytes + LIBRARY_BYTES + work_bytes;
+    return fmax(run->forecast.loading_bytes, working) + more_rows + more_messages;
+}
+
+void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_count) {
+    run->forecast.bytes_per_rank = forecast_bytes(run, work_bytes);
+    run->forecast.phase_count = phase_count;
     memcpy(run->forecast.phases, phases, phase_count * sizeof *phases);
     for (int i = 0; i < phase_count; i++)
         run->forecast.seconds += phases[i].seconds;

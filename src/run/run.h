@@ -15,6 +15,7 @@
 // What a dry run gives in place of a result, for one of Run.planned_ranks ranks.
 typedef struct {
     double seconds, bytes_per_rank;
+    double loading_bytes, held_bytes; // measured by run_settle: the peak so far, and what is left
     int phase_count;
     Phase phases[JOB_MAX_PHASES];
 } Forecast;
@@ -59,9 +60,9 @@ Status run_settle(Run *run, json_t *settings, json_t *fingerprints);
 // The fingerprints of two encoded tables, or NULL when no checkpoint needs them.
 json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix *test);
 
-// Local. Ends a dry run. `phases` forecasts the work that is left; `bytes` is what a rank needs
-// for that work and for its rows of the tables.
-void run_forecast(Run *run, double bytes, const Phase *phases, int phase_count);
+// Local. Ends a dry run. `phases` forecasts the work that is left; `work_bytes` is the most that
+// a rank allocates for it at one time.
+void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_count);
 
 // Stops the clock, and measures the memory.
 void run_finish(Run *run);

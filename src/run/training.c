@@ -207,9 +207,7 @@ static Status forecast(Run *run, const Training *training, bool needs_kmm) {
     if (needs_kmm)
         job_warn(&run->job, "the estimate leaves out the KMM weights; see mmd_dist kmm --dry-run");
     TRY(train_forecast(run->job.comm, &training->plan, data, ranks, phases, &count));
-    const double rows = (double)(data->train.matrix.rows.total + data->test.matrix.rows.total);
-    const double table_bytes = rows / ranks * sizeof(float) * (data->layout.width + 2);
-    run_forecast(run, table_bytes + plan_bytes(&training->plan, data, ranks), phases, count);
+    run_forecast(run, plan_bytes(&training->plan, data, ranks), phases, count);
     return STATUS_OK;
 }
 

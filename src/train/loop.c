@@ -44,6 +44,8 @@ static Status create_predictors(Loop *loop, Arena *arena) {
 
 Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const TrainingData *data,
                    Loop *loop) {
+    if (plan->steps > 0 || masker_learns(&plan->masker))
+        TRY(comm_agree(job->comm, memory_reserve_blas()));
     TRY(memory_check(job->comm, plan_bytes(plan, data, job->comm.size),
                      "training with this --batch and these layers"));
     *loop = (Loop){.job = job, .plan = plan, .data = data};

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import ONE_NODE, command_line, run
+from harness import ONE_NODE, command_line, refusal, run
 
 
 def untuned():
@@ -77,3 +77,28 @@ def threads_and_cores(blas_threads):
 def test_blas_starts_no_threads_and_the_process_keeps_its_cores():
     run("generate", "missingness", "--train-rows", 200, "--test-rows", 200, "--out", ".")
     assert threads_and_cores(64) == (threads_and_cores(1)[0], os.sched_getaffinity(0))
+
+
+GENERATE = ["generate", "gaussian", "--train-rows", 10, "--test-rows", 10, "--out", "made"]
+
+
+@pytest.mark.parametrize("variable", ["SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE"])
+def test_one_of_several_separate_jobs_is_refused_with_the_fix(variable):
+    message = refusal(*GENERATE, env={variable: "4"})
+    assert "started 4 processes" in message
+    assert "srun --mpi=pmix" in message
+    assert message.endswith(f"unset {variable}")
+    assert not Path("made").exists()
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        pytest.param({"SLURM_NTASKS": "4", "SLURM_PROCID": "0"}, id="a batch script"),
+        pytest.param({"SLURM_STEP_NUM_TASKS": "1", "SLURM_NTASKS": "4"}, id="srun -n 1"),
+        pytest.param({"SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "1"}, id="srun --pty"),
+        pytest.param({"SLURM_STEP_NUM_TASKS": "4", "OMPI_COMM_WORLD_SIZE": "1"}, id="mpirun -n 1"),
+    ],
+)
+def test_a_lone_process_in_a_larger_allocation_runs(variables):
+    run(*GENERATE, env=variables)

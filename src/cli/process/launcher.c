@@ -1,7 +1,11 @@
 #include "cli/process/launcher.h"
 
+#include "base/headroom.h"
 #include "base/numbers.h"
+#include "base/text.h"
 
+#include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -24,6 +28,64 @@ bool launcher_is_present(void) {
     return is_present;
 }
 
+// Where launchers give a process its number and the count of all. The innermost launcher is first,
+// as mpirun may run inside a step of Slurm's.
+static const struct {
+    const char *rank, *count;
+} task_variables[] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                      {"PMI_RANK", "PMI_SIZE"},
+                      {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+                      {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+
+typedef struct {
+    long rank, count;
+    const char *count_variable;
+} Tasks;
+
+static Tasks launched_tasks(void) {
+    for (int i = 0; i < LENGTH_OF(task_variables); i++) {
+        const char *rank = getenv(task_variables[i].rank), *count = getenv(task_variables[i].count);
+        if (count)
+            return (Tasks){.rank = rank ? strtol(rank, NULL, 10) : 0,
+                           .count = strtol(count, NULL, 10),
+                           .count_variable = task_variables[i].count};
+    }
+    return (Tasks){.count = 1};
+}
+
+Status launcher_check_ranks(int ranks) {
+    const Tasks tasks = launched_tasks();
+    // srun --pty gives a shell to one task only.
+    if (ranks > 1 || tasks.count <= 1 || getenv("SLURM_PTY_PORT"))
+        return STATUS_OK;
+    return REFUSE(
+        "the launcher started %ld processes, but MPI made each a job of one rank, so each "
+        "would do all the work and write the same files; use srun --mpi=pmix, or the mpirun "
+        "of the MPI that mmd_dist was built with. If separate jobs are meant, unset %s",
+        tasks.count, tasks.count_variable);
+}
+
+void launcher_require_room(void) {
+    // Open MPI's plugins and threads, and shared memory with each rank on the node.
+    const char *neighbours = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    const long megabytes =
+        is_present ? 100 + 4 * (neighbours ? strtol(neighbours, NULL, 10) : 1) : 32;
+    const size_t needed = (size_t)megabytes << 20;
+    // Each of its threads would otherwise reserve a heap of 64 MB.
+#ifdef M_ARENA_MAX
+    mallopt(M_ARENA_MAX, 1);
+#endif
+    if (can_map(needed))
+        return;
+    // When all ranks give up, rank 0 speaks, and its exit ends the others.
+    sleep(launched_tasks().rank == 0 ? 0 : 3);
+    fprintf(stderr,
+            "mmd_dist: error: not enough memory: starting MPI needs %s more of address space on "
+            "each rank; raise the limit (ulimit -v)\n",
+            text_bytes((double)needed).text);
+    exit(STATUS_FAILED);
+}
+
 void launcher_detect(void) {
     is_present = has_launcher_variable();
     if (is_present)
@@ -34,4 +96,5 @@ void launcher_detect(void) {
     setenv("OMPI_MCA_pml", "ob1", false);
     setenv("OMPI_MCA_btl", "self", false);
     setenv("HWLOC_COMPONENTS", "no_os,stop", false);
+    setenv("HWLOC_PLUGINS_PATH", "", false);
 }

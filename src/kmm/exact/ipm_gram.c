@@ -97,6 +97,7 @@ static Status fill_gram(Job *job, const RowMatrix *train, const Bandwidths *band
 
 Status ipm_create(Job *job, const RowMatrix *train, const Bandwidths *bandwidths,
                   IpmSolver *solver) {
+    TRY(comm_agree(job->comm, memory_reserve_blas()));
     const int64_t rows = train->rows.total;
     char what[96];
     snprintf(what, sizeof what, "--solver ipm on %s rows", text_count(rows).text);

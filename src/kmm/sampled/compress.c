@@ -6,6 +6,8 @@
 // weights, which keeps it from growing until float32 sums cancel.
 #include "kmm/sampled/sampled.h"
 
+#include "comm/memory.h"
+
 #include <lapacke.h>
 
 #include <string.h>
@@ -38,6 +40,7 @@ typedef struct {
 } Compression;
 
 static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression *c) {
+    TRY(comm_agree(task->comm, memory_reserve_blas()));
     const KmmPlan *plan = task->plan;
     const int landmarks = (int)plan->landmarks, probes = (int)min_i64(MAX_PROBES, plan->n_train);
     const int64_t points = landmarks + probes, width = plan->width;
