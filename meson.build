@@ -38,7 +38,8 @@ if not cc.has_header_symbol('H5pubconf.h', 'H5_HAVE_PARALLEL', dependencies: [hd
 endif
 cc.has_header('Random123/philox.h', required: true)
 
-libraries = [mpi, hdf5, dependency('jansson'), dependency('zlib'), dependency('libutf8proc'),
+libraries = [mpi, hdf5, dependency('jansson'), dependency('zlib'), dependency('libdeflate'),
+  dependency('libutf8proc'),
   dependency('libpng', version: '>= 1.6.22', include_type: 'system'),
   dependency('iconv'), dependency('threads'), cc.find_library('m')]
 

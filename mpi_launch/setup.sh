@@ -7,7 +7,7 @@ build=${MMD_DIST_BUILD:-$root/build}
 # shellcheck disable=SC2034 # for the scripts that source this one
 build_packages=(gcc libc6-dev meson ninja-build pkg-config openmpi-bin libopenmpi-dev
     libscalapack-openmpi-dev libopenblas-dev liblapacke-dev libhdf5-openmpi-dev librandom123-dev
-    libjansson-dev libpng-dev libpopt-dev libutf8proc-dev zlib1g-dev)
+    libdeflate-dev libjansson-dev libpng-dev libpopt-dev libutf8proc-dev zlib1g-dev)
 
 as_root() {
     if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
@@ -22,7 +22,7 @@ list_requirements() {
 This is not Debian or Ubuntu, so nothing is installed for you. The build needs, with their headers:
   a C11 compiler (gcc or clang), Meson 0.61 or later, Ninja and pkg-config,
   Open MPI or another MPI-3 library, parallel HDF5 1.10.7 or later, ScaLAPACK,
-  OpenBLAS, LAPACKE, Random123, jansson, libpng, popt, utf8proc and zlib.
+  OpenBLAS, LAPACKE, Random123, jansson, libdeflate, libpng, popt, utf8proc and zlib.
 The tests also need Check, h5dump, and Python 3 with pytest, pytest-xdist, NumPy, h5py, pandas,
 PyTables, scikit-learn and cvxopt.
 Trying to build with what is here.

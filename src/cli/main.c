@@ -6,10 +6,12 @@
 #include "cli/process/crash_guard.h"
 #include "cli/process/launcher.h"
 #include "cli/process/stop.h"
+#include "cli/process/streams.h"
 #include "cli/session.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void print_overview(void) {
@@ -47,6 +49,25 @@ static Status print_summary(const Subcommand *sub, const Session *session) {
     return STATUS_OK;
 }
 
+static Status flush_summary(void) {
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return STATUS_OK;
+    clearerr(stdout);
+    return FAIL("cannot write the summary: %s", strerror(errno));
+}
+
+// Exit code 1 promises that no result was written, so after a file, a lost summary is a warning.
+static Status deliver_summary(const Subcommand *sub, const Session *session, bool has_files) {
+    Status status = print_summary(sub, session);
+    if (status == STATUS_OK)
+        status = flush_summary();
+    if (status == STATUS_OK || !has_files)
+        return status;
+    fprintf(stderr, "mmd_dist: warning: the result is complete, but mmd_dist %s\n",
+            error_message());
+    return STATUS_OK;
+}
+
 static Status run_command(const Subcommand *sub, Comm comm, int count, const char **words) {
     const Command *command = sub->command;
     SCOPED(session_end) Session session = {0};
@@ -64,6 +85,9 @@ static Status run_command(const Subcommand *sub, Comm comm, int count, const cha
     TRY(launcher_check_ranks(comm.size));
     TRY(session_begin(&session, count, words));
     TRY(check_output_paths(comm, options));
+    const bool writes_files = !run->dry_run && names_result_file(options);
+    if (writes_files)
+        signal(SIGPIPE, SIG_IGN);
     if (run->checkpoint)
         stop_set_mode(STOP_WITH_NOTHING_TO_SAVE, comm.rank);
     Status status = command->compute(run, session.arguments, session.result);
@@ -75,7 +99,7 @@ static Status run_command(const Subcommand *sub, Comm comm, int count, const cha
         return status;
     run_finish(run);
     if (comm.rank == 0)
-        TRY(print_summary(sub, &session));
+        TRY(deliver_summary(sub, &session, writes_files && status == STATUS_OK));
     return status;
 }
 
@@ -111,9 +135,12 @@ static Status dispatch(Comm comm, int count, const char **words) {
 }
 
 int main(int argc, char **argv) {
+    streams_hold_closed_places();
     blas_use_one_thread();
     // A file-size limit then fails one write, with a message, rather than killing the rank.
     signal(SIGXFSZ, SIG_IGN);
+    // It would overrule our choice of no locks, which many cluster file systems lack.
+    unsetenv("HDF5_USE_FILE_LOCKING");
     stop_listen();
     launcher_detect();
     launcher_require_room();
@@ -122,8 +149,8 @@ int main(int argc, char **argv) {
     const Comm comm = comm_wrap(MPI_COMM_WORLD);
     crash_guard_install(comm.rank);
     Status status = dispatch(comm, argc - 1, (const char **)argv + 1);
-    if (status == STATUS_OK && fflush(stdout) != 0)
-        status = FAIL("cannot write the summary: %s", strerror(errno));
+    if (status == STATUS_OK)
+        status = flush_summary();
     if (status != STATUS_OK && comm.rank == 0)
         fprintf(stderr, "mmd_dist: %s%s\n",
                 status == STATUS_STOPPED ? "" : "error: ", error_message());

@@ -16,10 +16,10 @@ static bool names_file(const char *input, const char *file) {
     char start[PATH_MAX];
     for (const char *colon = strchr(input, ':'); colon; colon = strchr(colon + 1, ':')) {
         snprintf(start, sizeof start, "%.*s", (int)(colon - input), input);
-        if (access(start, F_OK) == 0 && output_same_file(start, file))
+        if (access(start, F_OK) == 0 && path_is_same_file(start, file))
             return true;
     }
-    return output_same_file(input, file);
+    return path_is_same_file(input, file);
 }
 
 static Status check_not_shared(const OptionSet *set, const BoundOption *output) {
@@ -38,4 +38,14 @@ Status check_output_paths(Comm comm, const OptionSet *set) {
         TRY(output_check_writable(comm, path_of(bound)));
     }
     return STATUS_OK;
+}
+
+bool names_result_file(const OptionSet *set) {
+    for (const BoundOption *bound = set->options; bound < set->options + set->count; bound++) {
+        const char *name = bound->option->name;
+        const bool is_output = bound->option->type == OPTION_OUTPUT || strcmp(name, "out") == 0;
+        if (bound->given && is_output && strcmp(name, "checkpoint") != 0)
+            return true;
+    }
+    return false;
 }

@@ -18,7 +18,9 @@ typedef struct {
 typedef struct {
     const char *path; // borrowed
     json_t *identity, *provenance;
-    H5Reader earlier;
+    bool is_resuming; // until the first save
+    H5Reader earlier; // open on rank 0, and on others once they have read rows of their own
+    json_t *listed;   // on rank 0, the names that `earlier` says it holds; NULL for release 0.1
     json_t *restored; // names that `earlier` has already given back
     KeptArray arrays[CHECKPOINT_MAX_ARRAYS];
     int array_count;
@@ -30,12 +32,22 @@ Status checkpoint_open(Comm comm, const char *path, json_t *identity, json_t *pr
                        Checkpoint *checkpoint);
 
 static inline bool checkpoint_is_resuming(const Checkpoint *checkpoint) {
-    return checkpoint->earlier.file > 0;
+    return checkpoint->is_resuming;
 }
+
+// The identity in the file at `path`, which the caller owns; NULL if there is no path or no file.
+// With it, a default that has changed can follow a checkpoint from before the change.
+Status checkpoint_saved_settings(Comm comm, const char *path, json_t **settings);
+
+// Collective. Whether checkpoint_keep will overwrite an array of this name.
+bool checkpoint_will_restore(Comm comm, const Checkpoint *checkpoint, const char *name);
 
 // Includes an array in every later save. The first time that a name is kept, the array is
 // overwritten with its saved values, if there are any.
 Status checkpoint_keep(Comm comm, Checkpoint *checkpoint, KeptArray array);
+
+// Local.
+Status checkpoint_refuse_damaged(const Checkpoint *checkpoint, const char *name);
 
 // Drops the arrays that were kept since array_count was `count`.
 void checkpoint_forget(Checkpoint *checkpoint, int count);

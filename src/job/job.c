@@ -79,8 +79,19 @@ Status job_keep(Job *job, const char *name, ValueType type, int64_t count, void 
     return keep(job, name, (ArrayShape){.type = type, .rank = 1, .sizes = {count}}, false, values);
 }
 
+Status job_check_state(const Job *job, const char *name, bool is_sound) {
+    if (!job->checkpoint.path || !comm_any(job->comm, !is_sound))
+        return STATUS_OK;
+    return checkpoint_refuse_damaged(&job->checkpoint, name);
+}
+
+Status job_keep_cursor(Job *job, const char *name, int64_t max, int64_t *cursor) {
+    TRY(job_keep(job, name, VALUE_INT64, 1, cursor));
+    return job_check_state(job, name, cursor_is_sound(*cursor, max));
+}
+
 Status job_keep_count(Job *job, const char *name, int64_t *count) {
-    return job_keep(job, name, VALUE_INT64, 1, count);
+    return job_keep_cursor(job, name, JOB_MAX_COUNT, count);
 }
 
 Status job_keep_rows(Job *job, const char *name, ValueType type, int64_t total, int64_t width,

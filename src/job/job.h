@@ -4,7 +4,7 @@
 //
 //     SCOPED_STATE(state, job);
 //     int64_t next = 0;
-//     TRY(job_keep_count(job, "means/next", &next));
+//     TRY(job_keep_cursor(job, "means/next", units, &next));
 //     TRY(job_keep_rows(job, "means/sums", VALUE_DOUBLE, n, 1, sums));
 //     while (next < units) {
 //         add_unit(next++, sums);
@@ -60,6 +60,8 @@ Status job_step(Job *job, double fraction);
 
 // Collective; see checkpoint_keep. These values are the same on all ranks...
 Status job_keep(Job *job, const char *name, ValueType type, int64_t count, void *values);
+// (a cursor, which is refused unless it is from 0 to `max`; a count, which indexes nothing)
+Status job_keep_cursor(Job *job, const char *name, int64_t max, int64_t *cursor);
 Status job_keep_count(Job *job, const char *name, int64_t *count);
 // (a struct, whose fields all have this type of eight bytes)
 #define JOB_KEEP_STRUCT(job, name, type, pointer)                                                  \
@@ -67,6 +69,17 @@ Status job_keep_count(Job *job, const char *name, int64_t *count);
 // ...and these are this rank's rows of a total × width array.
 Status job_keep_rows(Job *job, const char *name, ValueType type, int64_t total, int64_t width,
                      void *values);
+
+// Collective. Refuses the checkpoint unless the state of this name is sound on all ranks. Old files
+// have no checksums, so whatever serves as an index or ends a loop must pass through here.
+Status job_check_state(const Job *job, const char *name, bool is_sound);
+
+static inline bool cursor_is_sound(int64_t cursor, int64_t max) {
+    return cursor >= 0 && cursor <= max;
+}
+
+// No job counts so far, and adding to it cannot overflow.
+#define JOB_MAX_COUNT ((int64_t)1 << 53)
 
 // Arrays that are kept after SCOPED_STATE are forgotten when its scope ends.
 typedef struct {

@@ -35,7 +35,7 @@ Status exact_shard_means(const Task *task, Arena *arena, double *means) {
                          .sums = ARENA_ARRAY(&scratch, double, task->train->rows.count)};
     int64_t *next = ARENA_ARRAY(arena, int64_t, 1);
     TRY(comm_agree(task->comm, arenas_status(&scratch, arena)));
-    TRY(job_keep_count(task->job, "means/next", next));
+    TRY(job_keep_cursor(task->job, "means/next", plan->n_test, next));
     while (*next < plan->n_test) {
         const int64_t shard = range_owner(plan->n_test, *next, plan->shards);
         const RowRange rows = shard_at(plan, shard);

@@ -19,26 +19,30 @@ Status weight_model_write(Comm comm, const char *path, const json_t *provenance,
     return STATUS_OK;
 }
 
-const WeightModelType *weight_model_type_of(const char *path) {
-    for (const WeightingMethod *const *row = weighting_methods; *row; row++) {
-        const WeightModelType *type = (*row)->model;
+// The row of the method whose kind of model the file holds, or the row that ends the table.
+static int find_method(const char *path) {
+    int row = 0;
+    for (; weighting_methods[row]; row++) {
+        const WeightModelType *type = weighting_methods[row]->model;
         SCOPED(h5_reader_close) H5Reader reader = {0};
         if (type &&
             (h5_reader_open(path, type->format, &reader) == STATUS_OK || reader.version > 0))
-            return type;
+            break;
     }
-    return NULL;
+    return row;
 }
 
-static Status load_on_this_rank(const char *path, StoredWeightModel *stored) {
-    SCOPED(h5_reader_close) H5Reader reader = {0};
+const WeightModelType *weight_model_type_of(Comm comm, const char *path) {
+    const WeightingMethod *method =
+        weighting_methods[comm_sum_i64(comm, comm.rank == 0 ? find_method(path) : 0)];
+    return method ? method->model : NULL;
+}
+
+static Status read_model(const H5Reader *reader, StoredWeightModel *stored) {
+    const char *path = reader->path;
     SCOPED_JSON *description = NULL;
     WeightModel *model = &stored->model;
-    model->type = weight_model_type_of(path);
-    if (!model->type)
-        return REFUSE("%s is not a model from kmm --save-model", path);
-    TRY(h5_reader_open(path, model->type->format, &reader));
-    TRY(h5_get_json(&reader, "description", &description));
+    TRY(h5_get_json(reader, "description", &description));
     model->bound = json_number_at(description, "bound");
     if (!(model->bound > 0))
         return REFUSE("%s is damaged: its description is not that of a %s", path,
@@ -47,16 +51,21 @@ static Status load_on_this_rank(const char *path, StoredWeightModel *stored) {
     const int width = stored->encoder.feature_count;
     stored->centre = ARENA_ARRAY(&stored->arena, float, width);
     TRY(arena_status(&stored->arena));
-    TRY(h5_get_array(&reader, "centre",
+    TRY(h5_get_array(reader, "centre",
                      (ArrayShape){.type = VALUE_FLOAT, .rank = 1, .sizes = {width}},
                      stored->centre));
     if (!all_finite(stored->centre, width))
         return REFUSE("%s is damaged: a value is not finite", path);
-    return model->type->get(&reader, description, width, &stored->arena, &model->parameters);
+    return model->type->get(reader, description, width, &stored->arena, &model->parameters);
 }
 
 Status weight_model_load(Comm comm, const char *path, StoredWeightModel *stored) {
-    return comm_agree(comm, load_on_this_rank(path, stored));
+    const WeightModelType *type = stored->model.type = weight_model_type_of(comm, path);
+    if (!type)
+        return REFUSE("%s is not a model from kmm --save-model", path);
+    SCOPED(h5_reader_close) H5Reader reader = {0};
+    TRY(h5_reader_share(comm, path, type->format, &reader));
+    return comm_agree(comm, read_model(&reader, stored));
 }
 
 void stored_weight_model_release(StoredWeightModel *stored) {

@@ -36,8 +36,8 @@ Status weight_model_write(Comm comm, const char *path, const json_t *provenance,
                           const WeightModel *model, const Encoder *encoder, const float *centre,
                           H5Writer *writer);
 
-// Local. The kind of model that a file holds, in any version; NULL for any other file.
-const WeightModelType *weight_model_type_of(const char *path);
+// Collective. The kind of model that a file holds, in any version; NULL for any other file.
+const WeightModelType *weight_model_type_of(Comm comm, const char *path);
 
 Status weight_model_load(Comm comm, const char *path, StoredWeightModel *stored); // collective
 void stored_weight_model_release(StoredWeightModel *stored);

@@ -169,6 +169,8 @@ Status pairs_walk(Job *job, Stage stage, const TablePair *tables, const PairVisi
     if (stage.name)
         TRY(keep_state(job, stage.name, done, count, sums));
     for (PairKind kind = 0; kind < PAIR_KINDS; kind++) {
+        TRY(job_check_state(job, "panels_done",
+                            cursor_is_sound(done[kind], panel_count(&walk, kind))));
         while (done[kind] < panel_count(&walk, kind)) {
             memset(step_sums, 0, sizeof *step_sums * count);
             TRY(meet_panel(&walk, kind, done[kind]++, step_sums));

@@ -102,7 +102,7 @@ Status permutation_run_rounds(Job *job, Rounds rounds, const TablePair *tables, 
     TRY(comm_agree(job->comm, memory_reserve_blas()));
     SCOPED_STATE(state, job);
     int64_t done = 0;
-    TRY(job_keep_count(job, "permutations/done", &done));
+    TRY(job_keep_cursor(job, "permutations/done", count, &done));
     TRY(job_keep(job, "permutations/values", VALUE_DOUBLE, count, values));
     while (done < count) {
         const Relabelling round = {.seed = seed,

@@ -18,6 +18,7 @@ Status sweep_run(Job *job, const Sweep *sweep, int64_t *next_slice, double *sums
     double *partial = ARENA_ARRAY(&scratch, double, sweep->sum_count);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     const int64_t slices = sweep_slices((double)sweep->rows.total * sweep->flops_per_row);
+    TRY(job_check_state(job, "its next slice of rows", cursor_is_sound(*next_slice, slices)));
     while (*next_slice < slices) {
         memset(partial, 0, sweep->sum_count * sizeof(double));
         add_slice(sweep, (*next_slice)++, slices, partial);

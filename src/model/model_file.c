@@ -94,20 +94,20 @@ static Status read_bounds(const H5Reader *reader, Arena *arena, Model *model) {
     return STATUS_OK;
 }
 
-static Status read_model(const char *path, StoredModel *stored) {
-    SCOPED(h5_reader_close) H5Reader reader = {0};
+static Status read_model(const H5Reader *reader, StoredModel *stored) {
     SCOPED_JSON *encoding = NULL;
-    TRY(h5_reader_open(path, model_format, &reader));
-    TRY(h5_get_json(&reader, "encoder", &encoding));
-    TRY(encoder_from_json(encoding, path, &stored->encoder));
+    TRY(h5_get_json(reader, "encoder", &encoding));
+    TRY(encoder_from_json(encoding, reader->path, &stored->encoder));
     stored->model.layout = layout_of_encoder(&stored->arena, &stored->encoder);
-    TRY(read_description(&reader, &stored->arena, &stored->model));
-    TRY(read_bounds(&reader, &stored->arena, &stored->model));
-    return read_network(&reader, &stored->arena, &stored->model);
+    TRY(read_description(reader, &stored->arena, &stored->model));
+    TRY(read_bounds(reader, &stored->arena, &stored->model));
+    return read_network(reader, &stored->arena, &stored->model);
 }
 
 Status model_load(Comm comm, const char *path, StoredModel *stored) {
-    return comm_agree(comm, read_model(path, stored));
+    SCOPED(h5_reader_close) H5Reader reader = {0};
+    TRY(h5_reader_share(comm, path, model_format, &reader));
+    return comm_agree(comm, read_model(&reader, stored));
 }
 
 void stored_model_release(StoredModel *stored) {

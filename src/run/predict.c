@@ -107,8 +107,7 @@ static Status predict_target(Run *run, const PredictArguments *arguments, Predic
 Status run_predict(Run *run, const PredictArguments *arguments, Prediction *prediction) {
     const Comm comm = run->job.comm;
     prediction->out = arguments->out;
-    prediction->gives_weights =
-        comm_any(comm, comm.rank == 0 && weight_model_type_of(arguments->model));
+    prediction->gives_weights = weight_model_type_of(comm, arguments->model) != NULL;
     return prediction->gives_weights ? predict_weights(run, arguments, prediction)
                                      : predict_target(run, arguments, prediction);
 }

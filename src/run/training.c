@@ -180,7 +180,7 @@ static Status weigh_by_kmm(Run *run, Training *training) {
     Arena *arena = &training->inputs.arena;
     double *weights = ARENA_ARRAY(arena, double, rows.count);
     TRY(comm_agree(job->comm, arena_status(arena)));
-    const bool is_saved = h5_has(&job->checkpoint.earlier, "train/weights");
+    const bool is_saved = checkpoint_will_restore(job->comm, &job->checkpoint, "train/weights");
     if (!is_saved) {
         const Inputs *inputs = &training->inputs;
         KmmArguments step = kmm_default_arguments();

@@ -58,3 +58,9 @@ hid_t h5_value_type(ArrayShape shape) {
     H5Tset_cset(type, H5T_CSET_UTF8);
     return type;
 }
+
+bool h5_read_attribute(hid_t object, const char *name, hid_t type, void *value) {
+    SCOPED_H5 attribute = H5Aopen(object, name, H5P_DEFAULT);
+    SCOPED_H5 space = H5Aget_space(attribute);
+    return H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;
+}

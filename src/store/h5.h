@@ -5,6 +5,7 @@
 #include "store/array.h"
 
 #include <hdf5.h>
+#include <stdbool.h>
 
 // Closes an identifier of any kind. Zero and negative ones are left alone.
 void h5_close(hid_t *id);
@@ -24,6 +25,9 @@ hid_t h5_text_type(void);
 
 // The type of an array's elements, which the caller closes.
 hid_t h5_value_type(ArrayShape shape);
+
+// False unless the attribute exists and holds one value.
+bool h5_read_attribute(hid_t object, const char *name, hid_t type, void *value);
 
 // A kind of file that we write. Readers accept every version up to the current one.
 typedef struct {

@@ -1,17 +1,14 @@
 #include "store/h5_reader.h"
 
+#include "base/arena.h"
+#include "store/checksum.h"
 #include "store/h5_watch.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
-
-static bool read_single_attribute(hid_t file, const char *name, hid_t type, void *value) {
-    SCOPED_H5 attribute = H5Aopen(file, name, H5P_DEFAULT);
-    SCOPED_H5 space = H5Aget_space(attribute);
-    return H5Sget_simple_extent_npoints(space) == 1 && H5Aread(attribute, type, value) >= 0;
-}
 
 Status h5_check_version(hid_t file, const char *path, FileFormat format, int *version) {
     SCOPED_H5 type = h5_text_type();
@@ -19,10 +16,10 @@ Status h5_check_version(hid_t file, const char *path, FileFormat format, int *ve
     snprintf(expected, sizeof expected, "mmd_dist %s", format.name);
     *version = 0;
     h5_watch.string_reads++;
-    const bool has_format = read_single_attribute(file, "format", type, &found) && found;
+    const bool has_format = h5_read_attribute(file, "format", type, &found) && found;
     h5_watch.string_reads++;
     if (has_format && strcmp(found, expected) == 0)
-        read_single_attribute(file, "format_version", H5T_NATIVE_INT, version);
+        h5_read_attribute(file, "format_version", H5T_NATIVE_INT, version);
     H5free_memory(found);
     if (*version > format.version)
         return REFUSE("%s is a %s file of version %d, and this mmd_dist reads up to version %d; "
@@ -35,8 +32,12 @@ Status h5_reader_open(const char *path, FileFormat format, H5Reader *reader) {
     SCOPED_H5_WATCH(path);
     h5_silence();
     *reader = (H5Reader){.path = path};
-    if (access(path, R_OK) != 0)
+    struct stat file;
+    if (stat(path, &file) != 0 || access(path, R_OK) != 0)
         return REFUSE("cannot read %s: %s", path, strerror(errno));
+    if (!S_ISREG(file.st_mode))
+        return REFUSE("%s is a folder, a pipe or a device; a %s must be an ordinary file", path,
+                      format.name);
     SCOPED_H5 unlocked = h5_unlocked_access();
     reader->file = H5Fopen(path, H5F_ACC_RDONLY, unlocked);
     if (reader->file < 0)
@@ -48,13 +49,68 @@ Status h5_reader_open(const char *path, FileFormat format, H5Reader *reader) {
     return STATUS_OK;
 }
 
+// Through the descriptor that is open, so that all ranks get the file that rank 0 has.
+static Status read_whole(const H5Reader *reader, Arena *arena, char **image, int64_t *bytes) {
+    int *descriptor = NULL;
+    struct stat file;
+    if (H5Fget_vfd_handle(reader->file, H5P_DEFAULT, (void **)&descriptor) < 0 ||
+        fstat(*descriptor, &file) != 0)
+        return FAIL("cannot read %s", reader->path);
+    *bytes = file.st_size;
+    *image = ARENA_ARRAY(arena, char, *bytes);
+    TRY(arena_status(arena));
+    for (int64_t done = 0, size; done < *bytes; done += size)
+        if ((size = pread(*descriptor, *image + done, *bytes - done, done)) <= 0)
+            return FAIL("cannot read %s: %s", reader->path, strerror(size == 0 ? EIO : errno));
+    return STATUS_OK;
+}
+
+static Status open_image(H5Reader *reader, char *image, int64_t bytes) {
+    SCOPED_H5 access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_fapl_core(access, 1 << 16, false);
+    H5Pset_file_image(access, image, bytes);
+    // HDF5 wants a name that no file has, and that no other open image has.
+    char name[64];
+    snprintf(name, sizeof name, "/dev/null/%p", (void *)reader);
+    reader->file = H5Fopen(name, H5F_ACC_RDONLY, access);
+    return reader->file > 0 ? STATUS_OK : FAIL("cannot read %s: %s", reader->path, h5_reason());
+}
+
+Status h5_reader_share(Comm comm, const char *path, FileFormat format, H5Reader *reader) {
+    *reader = (H5Reader){.path = path};
+    h5_silence();
+    TRY(comm_agree(comm, comm.rank == 0 ? h5_reader_open(path, format, reader) : STATUS_OK));
+    if (comm.size == 1)
+        return STATUS_OK;
+    SCOPED_ARENA(scratch);
+    char *image = NULL;
+    int64_t bytes = 0;
+    TRY(comm_agree(comm,
+                   comm.rank == 0 ? read_whole(reader, &scratch, &image, &bytes) : STATUS_OK));
+    comm_broadcast(comm, &reader->version, sizeof reader->version, 0);
+    comm_broadcast(comm, &bytes, sizeof bytes, 0);
+    if (comm.rank > 0)
+        image = ARENA_ARRAY(&scratch, char, bytes);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    comm_broadcast(comm, image, bytes, 0);
+    return comm_agree(comm, comm.rank > 0 ? open_image(reader, image, bytes) : STATUS_OK);
+}
+
 void h5_reader_close(H5Reader *reader) {
     h5_close(&reader->file);
 }
 
-bool h5_has(const H5Reader *reader, const char *name) {
+bool h5_lacks(const H5Reader *reader, const char *name) {
     SCOPED_H5_WATCH(reader->path);
-    return reader->file > 0 && H5Lexists(reader->file, name, H5P_DEFAULT) > 0;
+    // To HDF5, a path through an absent group is an error, so each group is asked for in turn.
+    for (size_t end = 0; name[end];) {
+        end += 1 + strcspn(name + end + 1, "/");
+        char start[256];
+        snprintf(start, sizeof start, "%.*s", (int)end, name);
+        if (H5Lexists(reader->file, start, H5P_DEFAULT) == 0)
+            return true;
+    }
+    return false;
 }
 
 static bool has_shape(hid_t space, ArrayShape shape) {
@@ -85,8 +141,15 @@ Status h5_get_rows(const H5Reader *reader, const char *name, ArrayShape shape, i
     return STATUS_OK;
 }
 
+Status h5_verify(const H5Reader *reader, const char *name, uint32_t checksum) {
+    SCOPED_H5_WATCH(reader->path);
+    SCOPED_H5 dataset = H5Dopen2(reader->file, name, H5P_DEFAULT);
+    return checksum_require(reader->path, dataset, VALUES_CHECKSUM, checksum);
+}
+
 Status h5_get_array(const H5Reader *reader, const char *name, ArrayShape shape, void *values) {
-    return h5_get_rows(reader, name, shape, 0, shape.sizes[0], values);
+    TRY(h5_get_rows(reader, name, shape, 0, shape.sizes[0], values));
+    return h5_verify(reader, name, checksum_of_array(shape, values));
 }
 
 Status h5_get_json(const H5Reader *reader, const char *name, json_t **value) {
@@ -94,8 +157,8 @@ Status h5_get_json(const H5Reader *reader, const char *name, json_t **value) {
     h5_watch.string_reads++;
     const Status status = h5_get_array(reader, name, (ArrayShape){.type = VALUE_TEXT}, &text);
     h5_watch.string_reads++;
-    TRY(status);
-    *value = json_loads(text ? text : "", JSON_DECODE_ANY, NULL);
+    *value = status == STATUS_OK ? json_loads(text ? text : "", JSON_DECODE_ANY, NULL) : NULL;
     H5free_memory(text);
+    TRY(status);
     return *value ? STATUS_OK : REFUSE("%s is damaged: %s is not JSON", reader->path, name);
 }

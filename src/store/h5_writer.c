@@ -1,5 +1,7 @@
 #include "store/h5_writer.h"
 
+#include "store/checksum.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,10 +54,11 @@ void h5_put_array(H5Writer *writer, const char *name, ArrayShape shape, const vo
     if (!is_building(writer))
         return;
     SCOPED_H5 dataset = create_dataset(writer, name, shape);
-    if (dataset < 0 || H5Dget_storage_size(dataset) == 0)
-        return;
     SCOPED_H5 type = h5_value_type(shape);
-    h5_writer_check(writer, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    if (dataset > 0 && array_bytes(shape) > 0)
+        h5_writer_check(writer, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+    if (is_building(writer))
+        h5_put_checksum(writer, name, VALUES_CHECKSUM, checksum_of_array(shape, values));
 }
 
 void h5_put_texts(H5Writer *writer, const char *name, const char *const *texts, int64_t count) {
@@ -84,6 +87,13 @@ static void put_attribute(H5Writer *writer, hid_t object, const char *name, Arra
     SCOPED_H5 type = h5_value_type(shape);
     SCOPED_H5 attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
     h5_writer_check(writer, attribute < 0 ? -1 : H5Awrite(attribute, type, values));
+}
+
+void h5_put_checksum(H5Writer *writer, const char *dataset, const char *attribute, uint32_t value) {
+    if (!is_building(writer))
+        return;
+    SCOPED_H5 holder = H5Oopen(writer->file, dataset, H5P_DEFAULT);
+    put_attribute(writer, holder, attribute, (ArrayShape){.type = VALUE_INT64}, &(int64_t){value});
 }
 
 enum { LONGEST_NUMBER_LIST = 256 };
@@ -129,7 +139,7 @@ void h5_put_attributes(H5Writer *writer, const char *object, const json_t *attri
     }
 }
 
-int64_t h5_reserve(H5Writer *writer, const char *name, ArrayShape shape) {
+H5Array *h5_reserve(H5Writer *writer, const char *name, ArrayShape shape) {
     int64_t offset = -1;
     if (is_building(writer)) {
         SCOPED_H5 dataset = create_dataset(writer, name, shape);
@@ -142,18 +152,47 @@ int64_t h5_reserve(H5Writer *writer, const char *name, ArrayShape shape) {
     comm_broadcast(writer->output.comm, &offset, sizeof offset, 0);
     if (offset < 0 && writer->output.error_number == 0)
         writer->output.error_number = EIO;
-    return offset;
+    H5Array *array = ARENA_ARRAY(&writer->arena, H5Array, 1);
+    const char *own_name = arena_printf(&writer->arena, "%s", name);
+    if (!array || !own_name)
+        writer->output.error_number = ENOMEM;
+    if (!array || writer->output.error_number != 0)
+        return NULL;
+    *array = (H5Array){.previous = writer->last_array,
+                       .name = own_name,
+                       .offset = offset,
+                       .bytes = array_bytes(shape)};
+    writer->array_count++;
+    return writer->last_array = array;
+}
+
+void h5_write_part(H5Writer *writer, H5Array *array, int64_t start, const void *data,
+                   int64_t bytes) {
+    if (!array)
+        return;
+    output_write_at(&writer->output, array->offset + start, data, bytes);
+    array->checksum ^=
+        checksum_within_whole(checksum_add(0, data, bytes), array->bytes - start - bytes);
 }
 
 void h5_put_rows(H5Writer *writer, const char *name, ArrayShape shape, RowRange rows,
                  const void *values) {
-    SCOPED_H5 type = h5_value_type(shape);
-    int64_t row_bytes = (int64_t)H5Tget_size(type);
-    for (int i = 1; i < shape.rank; i++)
-        row_bytes *= shape.sizes[i];
-    const int64_t start = h5_reserve(writer, name, shape);
-    output_write_at(&writer->output, start + rows.first * row_bytes, values,
-                    rows.count * row_bytes);
+    const int64_t row_bytes = array_row_bytes(shape);
+    h5_write_part(writer, h5_reserve(writer, name, shape), rows.first * row_bytes, values,
+                  rows.count * row_bytes);
+}
+
+static Status put_checksums_of_parts(H5Writer *writer) {
+    uint32_t *checksums = ARENA_ARRAY(&writer->arena, uint32_t, writer->array_count),
+             *next = checksums;
+    TRY(comm_agree(writer->output.comm, arena_status(&writer->arena)));
+    TRY(output_status(&writer->output));
+    for (const H5Array *array = writer->last_array; array; array = array->previous)
+        *next++ = array->checksum;
+    checksums_join(writer->output.comm, checksums, writer->array_count);
+    for (const H5Array *array = writer->last_array; array; array = array->previous)
+        h5_put_checksum(writer, array->name, VALUES_CHECKSUM, *checksums++);
+    return STATUS_OK;
 }
 
 static void create_file(H5Writer *writer, FileFormat format, const json_t *provenance) {
@@ -166,7 +205,11 @@ static void create_file(H5Writer *writer, FileFormat format, const json_t *prove
         return;
     SCOPED_H5 access = h5_unlocked_access();
     H5Pset_fapl_sec2(access);
-    writer->file = H5Fcreate(writer->output.temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    // Since version 1.8, HDF5 keeps checksums of a file's structure, if allowed to.
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    SCOPED_H5 creation = H5Pcreate(H5P_FILE_CREATE);
+    H5Pset_obj_track_times(creation, 0);
+    writer->file = H5Fcreate(writer->output.temporary, H5F_ACC_TRUNC, creation, access);
     h5_writer_check(writer, writer->file);
     if (writer->file > 0)
         writer->output.error_number = h5_draft_begin(writer->file, &writer->draft);
@@ -192,6 +235,8 @@ Status h5_writer_begin(Comm comm, const char *path, FileFormat format, const jso
 }
 
 Status h5_writer_commit(H5Writer *writer) {
+    TRY(writer_status(writer));
+    TRY(put_checksums_of_parts(writer));
     if (is_building(writer)) {
         h5_writer_check(writer, H5Fclose(writer->file));
         writer->file = 0;
@@ -206,4 +251,5 @@ void h5_writer_discard(H5Writer *writer) {
     h5_close(&writer->file);
     h5_draft_release(&writer->draft);
     output_discard(&writer->output);
+    arena_release(&writer->arena);
 }

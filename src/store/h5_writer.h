@@ -2,7 +2,8 @@
 // and each rank writes its rows straight to their place. So every write is checked, and a failure
 // cannot strand a rank inside one of HDF5's collective calls.
 //
-// Failures are remembered and reported by h5_writer_commit. Groups on a path are made as needed.
+// Failures are remembered and reported by h5_writer_commit. Groups on a path are made as needed,
+// and every dataset gets a checksum.
 #pragma once
 
 #include "comm/partition.h"
@@ -11,12 +12,23 @@
 
 #include <jansson.h>
 
+// An array that the ranks write in parts.
+typedef struct H5Array {
+    struct H5Array *previous;
+    const char *name;
+    int64_t offset, bytes;
+    uint32_t checksum; // what this rank's parts contribute
+} H5Array;
+
 // Declare as `SCOPED(h5_writer_discard) H5Writer writer = {0};`.
 typedef struct {
     Output output;
     H5Draft draft;
     hid_t file; // open on rank 0 only
     char failure[256];
+    Arena arena;
+    H5Array *last_array;
+    int64_t array_count;
 } H5Writer;
 
 // Collective. The root gets the attributes format, format_version and program_version, and one
@@ -31,9 +43,15 @@ void h5_put_json(H5Writer *writer, const char *name, const json_t *value); // as
 // Numbers, strings, booleans and lists of numbers keep their type; the rest becomes JSON text.
 void h5_put_attributes(H5Writer *writer, const char *object, const json_t *attributes);
 
-// Collective. Makes room for an array and returns the offset of its first byte, for
-// output_write_at on writer->output.
-int64_t h5_reserve(H5Writer *writer, const char *name, ArrayShape shape);
+// Rank 0's value becomes an attribute of a dataset.
+void h5_put_checksum(H5Writer *writer, const char *dataset, const char *attribute, uint32_t value);
+
+// Collective. Makes room for an array, which the writer owns. NULL after a failure.
+H5Array *h5_reserve(H5Writer *writer, const char *name, ArrayShape shape);
+
+// Local. Writes bytes [start, start + bytes) of the array. Some rank must write each byte, once.
+void h5_write_part(H5Writer *writer, H5Array *array, int64_t start, const void *data,
+                   int64_t bytes);
 
 // Collective. Each rank passes its own `rows` of an array whose first size is rows.total.
 void h5_put_rows(H5Writer *writer, const char *name, ArrayShape shape, RowRange rows,

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "comm/comm.h"
 
 #include <jansson.h>
 #include <stdint.h>
@@ -12,6 +13,9 @@ static inline void json_release(json_t **value) {
     *value = NULL;
 }
 #define SCOPED_JSON SCOPED(json_release) json_t
+
+// Collective. Gives the other ranks, whose values are NULL, copies of rank 0's object.
+Status json_broadcast(Comm comm, json_t **value);
 
 // JSON has no NaN or infinity: they become null.
 json_t *json_number(double value);

@@ -1,28 +1,32 @@
 // A file that all ranks write and that appears whole or not at all: it is written under a hidden
-// name beside its destination, synced, and renamed.
+// name beside its destination, synced, and renamed. It needs no locks, and is safe on NFS.
 #pragma once
 
 #include "comm/comm.h"
+#include "store/paths.h"
 
-#include <limits.h>
+enum { OUTPUT_MAX_PAGE_BYTES = 1 << 16 };
 
 // Declare as `SCOPED(output_discard) Output output = {0};`.
 typedef struct {
     Comm comm;
-    bool is_open;
+    bool is_open, must_remove;
     int descriptor;
     int error_number; // of this rank's first failed write
-    char path[PATH_MAX], temporary[PATH_MAX + 16];
+    void *fragments;  // of pages, which this rank may not write: a tree for tsearch
+    int64_t fragment_count, page_bytes;
+    char path[PATH_MAX], temporary[TEMPORARY_PATH_SIZE];
 } Output;
 
 // Collective.
 Status output_begin(Comm comm, const char *path, Output *output);
 
-// Local. A failure is remembered, and reported by output_status and output_commit.
+// Local. No byte may be written twice. A failure is remembered, and reported by output_status and
+// output_commit.
 void output_write_at(Output *output, int64_t offset, const void *data, int64_t bytes);
 
 // Collective. For long writers, to stop at the first failure.
-Status output_status(const Output *output);
+Status output_status(Output *output);
 
 // Collective.
 Status output_commit(Output *output);
@@ -30,8 +34,11 @@ Status output_commit(Output *output);
 // Local. Removes an uncommitted file.
 void output_discard(Output *output);
 
-// Collective. Refuses a path that cannot be written, without touching a file that is there.
+// Collective. Refuses a path that cannot be written, without touching a file that is there, and
+// removes what killed jobs left beside it.
 Status output_check_writable(Comm comm, const char *path);
 
-// Whether two paths lead to one file, existing or not.
-bool output_same_file(const char *a, const char *b);
+// For the rest of store/. The first is collective, and the last returns 0 or an errno.
+void output_write_fragments(Output *output);
+void output_drop_fragments(Output *output);
+int write_fully(int descriptor, int64_t offset, const void *data, int64_t bytes);

@@ -58,7 +58,7 @@ Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const Training
         TRY(create_predictors(loop, arena));
     else
         loop->validation.fitted = subset_of_all(&data->train, random_key(plan->seed, "rows"));
-    TRY(job_keep_count(job, "train/step", &loop->step));
+    TRY(job_keep_cursor(job, "train/step", plan->masker.solo_steps + plan->steps, &loop->step));
     return history_keep(job, &loop->history);
 }
 

@@ -63,7 +63,7 @@ static Status finish_member(Loop *loop, int64_t member, int candidates, Ensemble
 static Status train_members(Loop *loop, int candidates, Ensemble *ensembles) {
     SCOPED_STATE(state, loop->job);
     int64_t member = 0;
-    TRY(job_keep_count(loop->job, "train/member", &member));
+    TRY(job_keep_cursor(loop->job, "train/member", loop->plan->members - 1, &member));
     TRY(keep_ensembles(loop->job, candidates, ensembles));
     for (; member < loop->plan->members; member++) {
         TRY(loop_run(loop, member));

@@ -10,8 +10,8 @@ work=${MMD_DIST_FUZZ:-$build/fuzz}
 mkdir -p "$work/corpus"
 cd "$work"
 
-read -ra compile_flags < <(pkg-config --cflags mpi-c hdf5-openmpi jansson zlib libutf8proc)
-read -ra link_flags < <(pkg-config --libs openblas mpi-c hdf5-openmpi jansson zlib libutf8proc)
+read -ra compile_flags < <(pkg-config --cflags mpi-c hdf5-openmpi jansson zlib libdeflate libutf8proc)
+read -ra link_flags < <(pkg-config --libs openblas mpi-c hdf5-openmpi jansson zlib libdeflate libutf8proc)
 sanitizers=(-fsanitize="address,undefined,fuzzer" -fno-sanitize-recover=all)
 objects=()
 while read -r source; do

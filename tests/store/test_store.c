@@ -1,10 +1,15 @@
+#include "base/order.h"
+#include "base/random.h"
 #include "job/job.h"
 #include "store/h5_writer.h"
 #include "store/json.h"
 #include "support/parallel.h"
 
+#include <fcntl.h>
+#include <glob.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 static const FileFormat format = {"test", 2};
 
@@ -19,12 +24,20 @@ static Status write_file(const char *path, double value, bool commit) {
     return commit ? h5_writer_commit(&writer) : STATUS_OK;
 }
 
+static ssize_t read_file(const char *path, char *text, size_t size) {
+    const int file = open(path, O_RDONLY);
+    const ssize_t bytes = read(file, text, size);
+    close(file);
+    return bytes;
+}
+
 START_TEST(an_abandoned_file_leaves_the_earlier_one) {
     const char *path = scratch_path("values.h5");
     ck_assert_ok(write_file(path, 10, true));
     ck_assert_ok(write_file(path, 20, false));
     MPI_Barrier(MPI_COMM_WORLD);
-    ck_assert_int_ne(access(scratch_path(".values.h5.partial"), F_OK), 0);
+    glob_t left;
+    ck_assert_int_eq(glob(scratch_path(".values.h5*"), 0, NULL, &left), GLOB_NOMATCH);
     SCOPED(h5_reader_close) H5Reader reader = {0};
     double values[2] = {0};
     ck_assert_ok(h5_reader_open(path, format, &reader));
@@ -49,12 +62,53 @@ START_TEST(newer_and_foreign_files_are_refused) {
 }
 END_TEST
 
-START_TEST(two_jobs_cannot_write_one_file) {
+START_TEST(of_two_jobs_that_write_one_file_the_later_wins_whole) {
+    const char *path = scratch_path("contested");
     SCOPED(output_discard) Output first = {0};
     SCOPED(output_discard) Output second = {0};
-    ck_assert_ok(output_begin(world(), scratch_path("contested"), &first));
-    ck_assert_int_eq(output_begin(world(), scratch_path("contested"), &second), STATUS_FAILED);
+    ck_assert_ok(output_begin(world(), path, &first));
+    ck_assert_ok(output_check_writable(world(), path));
+    ck_assert_ok(output_begin(world(), path, &second));
+    output_write_at(&second, world().rank, "2", 1);
+    output_write_at(&first, 2 * (int64_t)world().rank, "11", 2);
     ck_assert_ok(output_commit(&first));
+    ck_assert_ok(output_commit(&second));
+    char text[16] = "";
+    ck_assert_int_eq(read_file(path, text, sizeof text), world().size);
+    ck_assert_int_eq(strspn(text, "2"), world().size);
+}
+END_TEST
+
+// Pieces of random lengths go to random ranks, which write them in a random order.
+START_TEST(scattered_writes_arrive_with_the_checksum_of_the_whole) {
+    enum { SIZE = 200000, PIECES = 60 };
+    static unsigned char bytes[SIZE], found[SIZE];
+    Random random = random_stream(random_key(_i, "pieces"), 0);
+    for (int i = 0; i < SIZE; i++)
+        bytes[i] = (unsigned char)random_word(&random);
+    double cuts[PIECES + 1] = {0, SIZE};
+    for (int i = 2; i <= PIECES; i++)
+        cuts[i] = (double)(random_below(&random, SIZE / 1024) * 1024 + random_below(&random, 3));
+    sort_values(cuts, PIECES + 1);
+    const Permutation order = permutation_make(random_key(_i, "order"), PIECES);
+    const ArrayShape shape = {.type = VALUE_UINT8, .rank = 1, .sizes = {SIZE}};
+    const char *path = scratch_path("scattered.h5");
+    SCOPED(h5_writer_discard) H5Writer writer = {0};
+    ck_assert_ok(h5_writer_begin(world(), path, format, NULL, &writer));
+    H5Array *array = h5_reserve(&writer, "bytes", shape);
+    for (int i = 0; i < PIECES; i++) {
+        const int64_t piece = _i % 2 ? permutation_at(&order, i) : i, start = (int64_t)cuts[piece];
+        if (random_below(&random, world().size) == world().rank)
+            h5_write_part(&writer, array, start, bytes + start, (int64_t)cuts[piece + 1] - start);
+    }
+    ck_assert_ok(h5_writer_commit(&writer));
+    SCOPED(h5_reader_close) H5Reader reader = {0};
+    ck_assert_ok(h5_reader_share(world(), path, format, &reader));
+    ck_assert_ok(h5_get_array(&reader, "bytes", shape, found));
+    ck_assert_mem_eq(found, bytes, SIZE);
+    ck_assert_ok(h5_verify(&reader, "bytes", (uint32_t)crc32(0, bytes, SIZE)));
+    ck_assert_int_eq(h5_verify(&reader, "bytes", (uint32_t)crc32(0, bytes, SIZE - 1)),
+                     STATUS_BAD_INPUT);
 }
 END_TEST
 
@@ -101,6 +155,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, an_abandoned_file_leaves_the_earlier_one);
     tcase_add_test(tests, newer_and_foreign_files_are_refused);
-    tcase_add_test(tests, two_jobs_cannot_write_one_file);
+    tcase_add_test(tests, of_two_jobs_that_write_one_file_the_later_wins_whole);
+    tcase_add_loop_test(tests, scattered_writes_arrive_with_the_checksum_of_the_whole, 0, 4);
     tcase_add_test(tests, a_checkpoint_resumes_on_another_rank_count);
 }

@@ -1,1 +1,3 @@
-cli_sources += files('blas_threads.c', 'crash_guard.c', 'launcher.c', 'scalapack_block.c', 'stop.c')
+cli_sources += files(
+  'blas_threads.c', 'crash_guard.c', 'launcher.c', 'scalapack_block.c', 'stop.c', 'streams.c',
+)

@@ -15,6 +15,14 @@ typedef struct {
     int64_t iteration, best_iteration, recomputations, steps;
 } Counters;
 
+static bool are_sound(Counters c, int64_t n_train) {
+    return cursor_is_sound(c.rows_in_product, n_train) &&
+           cursor_is_sound(c.iteration, JOB_MAX_COUNT) &&
+           cursor_is_sound(c.best_iteration, c.iteration) &&
+           cursor_is_sound(c.recomputations, JOB_MAX_COUNT) &&
+           cursor_is_sound(c.steps, JOB_MAX_COUNT);
+}
+
 typedef struct {
     double squared_changes, first_residual, best_residual;
 } Measures;
@@ -70,6 +78,7 @@ Status block_solver_create(const Task *task, Arena *arena, double *beta, BlockSo
     TRY(comm_agree(task->comm, arena_status(arena)));
     *s = made;
     TRY(JOB_KEEP_STRUCT(task->job, "blocks/counters", VALUE_INT64, &s->counters));
+    TRY(job_check_state(task->job, "blocks/counters", are_sound(s->counters, own.total)));
     TRY(JOB_KEEP_STRUCT(task->job, "blocks/measures", VALUE_DOUBLE, &s->measures));
     TRY(job_keep_rows(task->job, "blocks/beta", VALUE_DOUBLE, own.total, 1, beta));
     return job_keep_rows(task->job, "blocks/product", VALUE_DOUBLE, own.total, 1, s->product);

@@ -27,7 +27,7 @@ static Status solve_whole_table(const Task *task, const double *means, double *w
     Tally tally = {0};
     BlockSolver *blocks = NULL;
     SCOPED(ipm_release) IpmSolver ipm = {0};
-    TRY(job_keep_count(task->job, "whole/shard", &shard));
+    TRY(job_keep_cursor(task->job, "whole/shard", plan->shards - 1, &shard));
     TRY(JOB_KEEP_STRUCT(task->job, "whole/tally", VALUE_DOUBLE, &tally));
     TRY(job_keep_rows(task->job, "whole/weights", VALUE_DOUBLE, own.total, 1, weights));
     if (plan->solver == SOLVER_IPM)

@@ -278,7 +278,7 @@ static bool take_step(Ipm *ipm) {
 static Status iterate(Job *job, Ipm *ipm, double from, double span, QpOutcome *outcome) {
     const QpProblem *problem = ipm->problem;
     SCOPED_STATE(state, job);
-    TRY(job_keep_count(job, "ipm/steps", &outcome->steps));
+    TRY(job_keep_cursor(job, "ipm/steps", MAX_STEPS, &outcome->steps));
     TRY(job_keep(job, "ipm/point", VALUE_DOUBLE, iterate_length(ipm), ipm->point.gaps));
     const int64_t max_steps = min_i64(problem->max_steps, MAX_STEPS);
     for (;;) {

@@ -59,6 +59,9 @@ static Status prepare(const Task *task, const Landmarks *landmarks, Arena *arena
 
     Job *job = task->job;
     TRY(JOB_KEEP_STRUCT(job, "landmark/counters", VALUE_INT64, &dual->counters));
+    const Counters c = dual->counters;
+    TRY(job_check_state(job, "landmark/counters",
+                        cursor_is_sound(c.steps, JOB_MAX_COUNT) && c.edge >= -1 && c.edge <= 1));
     TRY(job_keep(job, "landmark/theta", VALUE_DOUBLE, size, dual->theta));
     TRY(job_keep(job, "landmark/test_sum", VALUE_DOUBLE, size, dual->test_sum));
     TRY(job_keep(job, "landmark/row_sums", VALUE_DOUBLE, (size + 1) * size, dual->row_sums.values));

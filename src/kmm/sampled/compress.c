@@ -61,6 +61,11 @@ static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression
     };
     TRY(comm_agree(task->comm, arenas_status(kept, scratch)));
     TRY(JOB_KEEP_STRUCT(task->job, "compress/cursor", VALUE_INT64, c->cursor));
+    TRY(job_check_state(
+        task->job, "compress/cursor",
+        cursor_is_sound(c->cursor->shard, plan->shards) &&
+            cursor_is_sound(c->cursor->next_row, shard_at(plan, c->cursor->shard).count) &&
+            cursor_is_sound(c->cursor->next_landmark, landmarks)));
     TRY(JOB_KEEP_STRUCT(task->job, "compress/errors", VALUE_DOUBLE, c->errors));
     TRY(job_keep(task->job, "compress/totals", VALUE_INT64, points, c->totals));
     return rows_gather_sample(task->comm, row_source_of(task->train),

@@ -127,10 +127,10 @@ Status solve_samples(const Task *task, const double *means, double *weights) {
     SCOPED_STATE(state, task->job);
     int64_t next = 0;
     Tally tally = {0};
-    TRY(job_keep_count(task->job, "samples/next", &next));
+    const int64_t units = rounds.samples.count * plan->shards;
+    TRY(job_keep_cursor(task->job, "samples/next", units, &next));
     TRY(JOB_KEEP_STRUCT(task->job, "samples/tally", VALUE_DOUBLE, &tally));
     TRY(job_keep_rows(task->job, "samples/totals", VALUE_INT64, own.total, TOTALS_WIDTH, totals));
-    const int64_t units = rounds.samples.count * plan->shards;
     bool was_busy = false;
     while (next < units) {
         const int64_t count = min_i64(units - next, rounds.units_per_rank * task->comm.size);

@@ -1,42 +1,26 @@
 #include "table/writer_formats.h"
 
 #include "base/text.h"
+#include "store/spill.h"
 #include "table/formats.h"
 #include "text/number_text.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 // Rank 0 knows where its text goes. The others learn that at the end of a part, and until then
-// put what overflows their buffer in a nameless file beside the output.
+// spill what overflows their buffer.
 typedef struct {
     Output output;
-    Output spill;
+    Spill spill;
     int64_t part_start, flushed, used, guarded_cells;
 } CsvWriter;
 
-static void open_spill(CsvWriter *csv) {
-    char path[sizeof csv->output.temporary + 8];
-    snprintf(path, sizeof path, "%s.XXXXXX", csv->output.temporary);
-    csv->spill = (Output){.comm = csv->output.comm, .descriptor = mkstemp(path)};
-    csv->spill.is_open = csv->spill.descriptor >= 0;
-    if (csv->spill.is_open)
-        unlink(path);
-    else
-        csv->spill.error_number = errno;
-}
-
 static void flush(TableWriter *writer) {
     CsvWriter *csv = writer->state;
-    if (csv->output.comm.rank == 0) {
+    if (csv->output.comm.rank == 0)
         output_write_at(&csv->output, csv->part_start + csv->flushed, writer->buffer, csv->used);
-    } else {
-        if (!csv->spill.is_open && csv->spill.error_number == 0)
-            open_spill(csv);
-        output_write_at(&csv->spill, csv->flushed, writer->buffer, csv->used);
-    }
+    else
+        spill_add(&csv->spill, writer->buffer, csv->used);
     csv->flushed += csv->used;
     csv->used = 0;
 }
@@ -118,30 +102,13 @@ static void csv_add(TableWriter *writer, int64_t count, const Cells *cells) {
     }
 }
 
-static void copy_spill(TableWriter *writer, int64_t start) {
-    CsvWriter *csv = writer->state;
-    int *error_number = &csv->output.error_number;
-    *error_number = *error_number ? *error_number : csv->spill.error_number;
-    for (int64_t done = 0; done < csv->flushed && *error_number == 0;) {
-        const ssize_t size = pread(csv->spill.descriptor, writer->buffer,
-                                   min_i64(writer->buffer_bytes, csv->flushed - done), done);
-        if (size > 0) {
-            output_write_at(&csv->output, start + done, writer->buffer, size);
-            done += size;
-        } else if (size == 0 || errno != EINTR) {
-            *error_number = size == 0 ? EIO : errno;
-        }
-    }
-}
-
 static Status csv_end_part(TableWriter *writer) {
     CsvWriter *csv = writer->state;
     const Comm comm = writer->job->comm;
     const int64_t bytes = csv->flushed + csv->used;
     const int64_t start = csv->part_start + comm_sum_below(comm, bytes);
     output_write_at(&csv->output, start + csv->flushed, writer->buffer, csv->used);
-    if (comm.rank > 0)
-        copy_spill(writer, start);
+    spill_drain(&csv->spill, start, writer->buffer, writer->buffer_bytes);
     csv->part_start += comm_sum_i64(comm, bytes);
     csv->flushed = csv->used = 0;
     return output_status(&csv->output);
@@ -152,6 +119,7 @@ static Status csv_begin(TableWriter *writer) {
     CsvWriter *csv = writer->state = ARENA_ARRAY(&writer->arena, CsvWriter, 1);
     TRY(comm_agree(comm, arena_status(&writer->arena)));
     TRY(output_begin(comm, writer->plan.path, &csv->output));
+    csv->spill = (Spill){.output = &csv->output};
     for (int c = 0; c < writer->plan.column_count && comm.rank == 0; c++) {
         put_text(writer, writer->plan.columns[c].name, c == 0);
         put(writer, c + 1 < writer->plan.column_count ? ',' : '\n');
@@ -173,9 +141,8 @@ static Status csv_commit(TableWriter *writer) {
 
 static void csv_discard(void *state) {
     CsvWriter *csv = state;
+    spill_discard(&csv->spill);
     output_discard(&csv->output);
-    if (csv->spill.is_open)
-        close(csv->spill.descriptor);
 }
 
 const WriterFormat csv_writer = {.ending = ".csv",

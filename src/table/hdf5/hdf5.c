@@ -2,7 +2,7 @@
 
 #include "store/h5_reader.h"
 #include "store/json.h"
-#include "table/hdf5/reader.h"
+#include "table/hdf5/checksums.h"
 
 enum { FIRST_USER_BLOCK = 512, LAST_USER_BLOCK = 1 << 20 };
 
@@ -144,6 +144,7 @@ static Status open_hdf5(Table *table, const TableSource *source) {
     reopen_together(&h5);
     // Closing is collective too, so no rank may leave before the others know.
     TRY(comm_agree(table->comm, describe(&h5, source->dataset)));
+    TRY(hdf5_verify(&((H5State *)table->state)->h5));
     return binary_finish(table);
 }
 

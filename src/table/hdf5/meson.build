@@ -1,1 +1,3 @@
-sources += files('columns.c', 'dataset.c', 'find.c', 'hdf5.c', 'names.c', 'pandas.c', 'write.c')
+sources += files(
+  'checksums.c', 'columns.c', 'dataset.c', 'find.c', 'hdf5.c', 'names.c', 'pandas.c', 'write.c',
+)

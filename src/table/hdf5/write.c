@@ -1,8 +1,10 @@
 #include "table/writer_formats.h"
 
 #include "store/json.h"
+#include "table/hdf5/checksums.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 // An attribute holds 64 kB, at 16 bytes for each string.
@@ -10,7 +12,7 @@ enum { MAX_NAMES_IN_ATTRIBUTE = 4000 };
 
 typedef struct {
     H5Writer file;
-    int64_t offsets[]; // of each dataset in the file
+    H5Array *arrays[]; // one for each dataset
 } H5TableWriter;
 
 static ArrayShape shape_of_column(const OutputColumn *column, int64_t rows) {
@@ -22,6 +24,17 @@ static ArrayShape shape_of_column(const OutputColumn *column, int64_t rows) {
                         .rank = 1,
                         .sizes = {rows},
                         .text_bytes = column->type == CELL_TEXT ? stored_size(column) : 0};
+}
+
+// For a dataset that names columns [first, first + count).
+static void put_names_checksum(const TablePlan *plan, H5Writer *h5, const char *dataset, int first,
+                               int count) {
+    char format[64];
+    snprintf(format, sizeof format, "mmd_dist %s", plan->format.name);
+    uint32_t checksum = checksum_add_name(0, format);
+    for (int c = first; c < first + count; c++)
+        checksum = checksum_add_name(checksum, plan->columns[c].name);
+    h5_put_checksum(h5, dataset, NAMES_CHECKSUM, checksum);
 }
 
 static void put_column_names(TableWriter *writer, H5Writer *h5) {
@@ -50,28 +63,30 @@ static void reserve_matrix(TableWriter *writer, H5TableWriter *h5) {
             (ArrayShape){.type = type,
                          .rank = image.channels > 1 ? 4 : 3,
                          .sizes = {plan->total_rows, image.height, image.width, image.channels}};
-    h5->offsets[0] = h5_reserve(&h5->file, "data", shape);
+    h5->arrays[0] = h5_reserve(&h5->file, "data", shape);
     if (image.height == 0)
         put_column_names(writer, &h5->file);
+    put_names_checksum(plan, &h5->file, "data", 0, image.height == 0 ? plan->column_count : 0);
 }
 
 static void reserve_columns(TableWriter *writer, H5TableWriter *h5) {
     for (int c = 0; c < writer->plan.column_count; c++) {
         const OutputColumn *column = &writer->plan.columns[c];
-        h5->offsets[c] = h5_reserve(&h5->file, column->dataset,
-                                    shape_of_column(column, writer->plan.total_rows));
+        h5->arrays[c] = h5_reserve(&h5->file, column->dataset,
+                                   shape_of_column(column, writer->plan.total_rows));
         SCOPED_JSON *attributes =
             json_pack("{s:i, s:o}", "position", c, "column", json_text(column->name));
         if (!attributes)
             h5->file.output.error_number = ENOMEM;
         h5_put_attributes(&h5->file, column->dataset, attributes);
+        put_names_checksum(&writer->plan, &h5->file, column->dataset, c, 1);
     }
 }
 
 static Status hdf5_begin(TableWriter *writer) {
     const TablePlan *plan = &writer->plan;
     H5TableWriter *h5 = writer->state =
-        arena_alloc(&writer->arena, 1, sizeof *h5 + plan->column_count * sizeof *h5->offsets);
+        arena_alloc(&writer->arena, 1, sizeof *h5 + plan->column_count * sizeof(H5Array *));
     TRY(comm_agree(writer->job->comm, arena_status(&writer->arena)));
     TRY(h5_writer_begin(writer->job->comm, plan->path, plan->format, plan->provenance, &h5->file));
     if (plan->as_matrix)
@@ -105,9 +120,8 @@ static void add_to_dataset(TableWriter *writer, int first, int width, int64_t co
         for (int64_t row = start; row < min_i64(start + step, count); row++)
             for (int c = first; c < first + width; c++, out += size)
                 store_cell(h5, &columns[c], cell_at(&columns[c], cells[c], row), out);
-        output_write_at(&h5->file.output,
-                        h5->offsets[first] + (writer->next_row + start) * size * width,
-                        writer->buffer, out - writer->buffer);
+        h5_write_part(&h5->file, h5->arrays[first], (writer->next_row + start) * size * width,
+                      writer->buffer, out - writer->buffer);
     }
 }
 
@@ -120,8 +134,8 @@ static void hdf5_add(TableWriter *writer, int64_t count, const Cells *cells) {
 static void hdf5_add_matrix(TableWriter *writer, int64_t count, const void *values) {
     H5TableWriter *h5 = writer->state;
     const int64_t row_bytes = writer->plan.column_count * stored_size(writer->plan.columns);
-    output_write_at(&h5->file.output, h5->offsets[0] + writer->next_row * row_bytes, values,
-                    count * row_bytes);
+    h5_write_part(&h5->file, h5->arrays[0], writer->next_row * row_bytes, values,
+                  count * row_bytes);
 }
 
 static Status hdf5_end_part(TableWriter *writer) {

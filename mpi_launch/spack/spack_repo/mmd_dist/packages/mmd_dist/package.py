@@ -24,6 +24,7 @@ class MmdDist(MesonPackage):
     depends_on("jansson")
     depends_on("libpng@1.6.22:")
     depends_on("popt")
+    depends_on("libdeflate")
     depends_on("utf8proc")
     depends_on("zlib-api")
 
