@@ -8,6 +8,24 @@ void subtract_centre(RowMatrix *matrix, const float *centre) {
             matrix->values[i * matrix->width + column] -= centre[column];
 }
 
+int64_t weights_normalise(Comm comm, RowRange rows, double *weights) {
+    // Lighter rows change no sum, and the solvers divide by a weight.
+    const double negligible = 1e-15;
+    const int exponent = ilogb(comm_largest(comm, weights, rows.count));
+    ExactSum sum = {0};
+    bool has_fraction = false;
+    for (int64_t i = 0; i < rows.count; i++) {
+        has_fraction |= weights[i] != floor(weights[i]);
+        exact_sum_add(&sum, weights[i] = scalbn(weights[i], -exponent));
+    }
+    comm_sum_exact(comm, &sum, 1);
+    const double total = exact_sum_value(&sum), given = scalbn(total, exponent);
+    const double mean = total / (double)rows.total;
+    for (int64_t i = 0; i < rows.count; i++)
+        weights[i] = weights[i] > negligible * mean ? weights[i] / mean : 0;
+    return comm_any(comm, has_fraction) || given > 0x1p48 ? 0 : (int64_t)given;
+}
+
 double effective_rows(Comm comm, const RowMatrix *matrix) {
     ExactSum squares = {0};
     for (int64_t i = 0; i < matrix->rows.count; i++)
@@ -30,22 +48,63 @@ void widen_to_columns(Comm comm, const RowMatrix *matrix, float *min, float *max
     comm_reduce_all(comm, max, width, MPI_FLOAT, MPI_MAX);
 }
 
+// Turns places in the repeated table into global rows. The running total of the weights is kept in
+// whole steps, so that it is the same on any number of ranks.
+static Status rows_at_places(Comm comm, const RowMatrix *matrix, int count, int64_t *places) {
+    const RowRange own = matrix->rows;
+    const int64_t steps_a_place = matrix->counted_rows ? 1 : 1 << 20;
+    const double steps_a_weight =
+        (double)(steps_a_place * represented_rows(matrix)) / (double)own.total;
+    SCOPED_ARENA(scratch);
+    int64_t *starts = ARENA_ARRAY(&scratch, int64_t, own.count + 1);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    for (int64_t i = 0; i < own.count; i++)
+        starts[i + 1] = starts[i] + llrint(matrix->weights[i] * steps_a_weight);
+    const int64_t below = comm_sum_below(comm, starts[own.count]),
+                  all = comm_sum_i64(comm, starts[own.count]);
+    for (int k = 0; k < count; k++) {
+        const int64_t step =
+            min_i64(places[k] * steps_a_place + steps_a_place / 2, all - 1) - below;
+        int64_t low = 0, high = own.count;
+        while (high - low > 1) {
+            const int64_t middle = (low + high) / 2;
+            *(starts[middle] <= step ? &low : &high) = middle;
+        }
+        places[k] = step >= 0 && step < starts[own.count] ? own.first + low : 0;
+    }
+    comm_reduce_all(comm, places, count, MPI_INT64_T, MPI_SUM);
+    return STATUS_OK;
+}
+
+// The first table's rows come first in the result.
+static Status sample_of(Comm comm, const RowMatrix *const *tables, int table_count, RandomKey key,
+                        int count, float *rows) {
+    SCOPED_ARENA(scratch);
+    int64_t *places = ARENA_ARRAY(&scratch, int64_t, count), total = 0, first = 0;
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    for (int t = 0; t < table_count; t++)
+        total += represented_rows(tables[t]);
+    const Permutation order = permutation_make(key, total);
+    for (int t = 0; t < table_count; first += represented_rows(tables[t++])) {
+        int found = 0;
+        for (int i = 0; i < count; i++) {
+            const int64_t place = permutation_at(&order, i % total) - first;
+            if (place >= 0 && place < represented_rows(tables[t]))
+                places[found++] = place;
+        }
+        if (tables[t]->weights)
+            TRY(rows_at_places(comm, tables[t], found, places));
+        TRY(rows_gather(comm, row_source_of(tables[t]), places, found, rows));
+        rows += (int64_t)found * tables[t]->width;
+    }
+    return STATUS_OK;
+}
+
+Status weighted_sample(Comm comm, const RowMatrix *matrix, RandomKey key, int count, float *rows) {
+    return sample_of(comm, &matrix, 1, key, count, rows);
+}
+
 Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, RandomKey key,
                      int count, float *rows) {
-    SCOPED_ARENA(scratch);
-    int64_t *from_train = ARENA_ARRAY(&scratch, int64_t, count);
-    int64_t *from_test = ARENA_ARRAY(&scratch, int64_t, count);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    const Permutation order = permutation_make(key, train->rows.total + test->rows.total);
-    int train_count = 0, test_count = 0;
-    for (int i = 0; i < count; i++) {
-        const int64_t row = permutation_at(&order, i);
-        if (row < train->rows.total)
-            from_train[train_count++] = row;
-        else
-            from_test[test_count++] = row - train->rows.total;
-    }
-    TRY(rows_gather(comm, row_source_of(train), from_train, train_count, rows));
-    return rows_gather(comm, row_source_of(test), from_test, test_count,
-                       rows + (int64_t)train_count * train->width);
+    return sample_of(comm, (const RowMatrix *[]){train, test}, 2, key, count, rows);
 }

@@ -7,12 +7,20 @@
 // Local.
 void subtract_centre(RowMatrix *matrix, const float *centre);
 
+// Collective. Scales weights that are finite, not negative and not all 0 to a mean of 1, and
+// returns RowMatrix.counted_rows for them.
+int64_t weights_normalise(Comm comm, RowRange rows, double *weights);
+
 // Collective. (Σw)² / Σw²: the number of equal rows whose mean would be as precise.
 double effective_rows(Comm comm, const RowMatrix *matrix);
 
 // Collective. Widens min[width] and max[width] to hold each column's values. NaN is passed over.
 void widen_to_columns(Comm comm, const RowMatrix *matrix, float *min, float *max);
 
-// Collective. Every rank gets `count` different rows, drawn from both tables pooled.
+// Collective. Every rank gets the same `count` rows, drawn without replacement from a table in
+// which each row is repeated as its weight says. A count above represented_rows goes round again.
+Status weighted_sample(Comm comm, const RowMatrix *matrix, RandomKey key, int count, float *rows);
+
+// The same from both tables pooled.
 Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, RandomKey key,
                      int count, float *rows);

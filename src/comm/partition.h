@@ -40,10 +40,20 @@ typedef struct {
     int width;
     float *values;         // [rows.count][width]
     const double *weights; // [rows.count]; NULL for equal ones
+    int64_t counted_rows;  // their sum as given, if they were whole numbers; else 0
+    // Where the encoder gives them: for each column of categories, the level among all its levels
+    // (SourceColumn's `levels`, then `rare`), or -1 where it is missing or unseen.
+    int code_width;
+    float *codes; // [rows.count][code_width]
 } RowMatrix;
 
 static inline double row_weight(const RowMatrix *matrix, int64_t own_row) {
     return matrix->weights ? matrix->weights[own_row] : 1;
+}
+
+// The rows that a table stands for. Weights that are whole numbers count repeated rows.
+static inline int64_t represented_rows(const RowMatrix *matrix) {
+    return matrix->counted_rows ? matrix->counted_rows : matrix->rows.total;
 }
 
 // Local; check arena_status afterwards.

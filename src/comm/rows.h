@@ -17,6 +17,11 @@ static inline RowSource row_source_of(const RowMatrix *matrix) {
     return (RowSource){matrix->rows, matrix->width * sizeof(float), matrix->values};
 }
 
+// For a matrix that has weights.
+static inline RowSource row_weights_of(const RowMatrix *matrix) {
+    return (RowSource){matrix->rows, sizeof(double), matrix->weights};
+}
+
 // Each rank asks for its own list of global rows, repeats allowed, and gets them in that order.
 Status rows_fetch(Comm comm, RowSource source, const int64_t *rows, int count, void *out);
 

@@ -17,6 +17,7 @@ static const Option output_options[] = {
     {0}};
 
 static const OptionGroup groups[] = {{"Tables", pair_options, .offset = AT(inputs)},
+                                     {"Tables", row_weight_options, .offset = AT(inputs)},
                                      {"Output", .options = output_options},
                                      REPORT_GROUP("Output"),
                                      {"Output", writing_options, .offset = AT(inputs)},

@@ -16,9 +16,13 @@ static const Option options[] = {
     {"landmarks", OPTION_INTEGER, AT(landmarks), "R",
      .help = "Approximate from R landmark rows, in time linear in the rows; 512 suits most tables",
      .min = 1, .max = MAX_LANDMARKS},
+    {"exact", OPTION_FLAG, AT(is_exact),
+     .help = "Sum over all pairs of rows even in a test of over 100,000 rows, which otherwise uses "
+             "512 landmarks"},
     {0}};
 
 static const OptionGroup groups[] = {{"Tables", pair_options, .offset = AT(inputs)},
+                                     {"Tables", row_weight_options, .offset = AT(inputs)},
                                      {"Statistic", .options = options},
                                      REPORT_GROUP("Output"),
                                      {"Columns", column_options, .offset = AT(inputs)},
@@ -42,11 +46,19 @@ static json_t *to_json(const Run *run, const void *untyped) {
                                json_pack("{s:i, s:{s:o, s:o}}", "landmarks", result->landmarks,
                                          "coverage", "train", json_number(result->train_coverage),
                                          "test", json_number(result->test_coverage)));
-    if (test->count > 0)
-        json_object_update_new(
-            facts, json_pack("{s:f, s:f, s:I, s:o}", "p_value", test->p_value, "p_resolution",
-                             test_resolution(test), "permutations", (json_int_t)test->count,
-                             "permuted_mmd2", json_numbers(test->values, test_shown_values(test))));
+    if (test->count == 0)
+        return facts;
+    for (int i = 0; i < result->columns.count; i++) {
+        const double p =
+            test->column_p[result->columns.of[i].source - result->inputs.encoder.sources];
+        json_object_set_new(json_array_get(json_object_get(facts, "columns"), i), "p_value",
+                            json_real(p));
+    }
+    json_object_update_new(facts, json_pack("{s:f, s:f, s:f, s:I, s:o}", "p_combined",
+                                            test->p_combined, "p_value", test->p_value,
+                                            "p_resolution", test_resolution(test), "permutations",
+                                            (json_int_t)test->count, "permuted_mmd2",
+                                            json_numbers(test->values, test_shown_values(test))));
     return facts;
 }
 

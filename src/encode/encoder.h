@@ -21,6 +21,13 @@ typedef enum {
 
 typedef enum { SCALE_STANDARD, SCALE_MINMAX, SCALE_NONE } Scaling;
 
+// The weights of one table's rows. Zeroed, they are equal.
+typedef struct {
+    const char *column;   // never a feature, in either table; NULL if they came from elsewhere
+    const double *values; // these two as in RowMatrix
+    int64_t counted_rows;
+} RowWeights;
+
 // Zeroed, every column but an index is a feature.
 typedef struct {
     EncoderPurpose purpose;
@@ -28,6 +35,7 @@ typedef struct {
     int max_levels; // features of one column; 0 is ENCODER_DEFAULT_LEVELS
     Names columns, drop, categorical;
     const char *target, *id; // never features; they may be NULL, or absent from a table
+    RowWeights weights[2];   // of the training and the test rows, for the numbers' scaling
 } EncoderOptions;
 
 typedef enum { FEATURE_NUMBER, FEATURE_LEVEL, FEATURE_RARE_LEVELS, FEATURE_MISSING } FeatureKind;

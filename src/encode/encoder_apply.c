@@ -144,7 +144,8 @@ static Status encode_numbers(const Plan *plan, const Scan *scan, int row, float 
     return STATUS_OK;
 }
 
-static void encode_categories(const Plan *plan, const char *const *cells, float *features) {
+static void encode_categories(const Plan *plan, const char *const *cells, float *features,
+                              float *codes) {
     for (int slot = 0; slot < plan->text_count; slot++) {
         const LevelSet *set = &plan->levels[slot];
         const int level = cells[slot] ? levels_find(set, level_name(cells[slot])) : -1;
@@ -153,6 +154,8 @@ static void encode_categories(const Plan *plan, const char *const *cells, float 
                                     : plan->encoder->sources[plan->text_sources[slot]].indicator;
         if (feature >= 0)
             features[feature] = 1;
+        if (codes)
+            codes[slot] = (float)level;
         Blanks *blanks = &plan->blanks[plan->text_sources[slot]];
         if (!cells[slot])
             blanks->missing++;
@@ -163,9 +166,11 @@ static void encode_categories(const Plan *plan, const char *const *cells, float 
 
 static Status encode_chunk(const Plan *plan, const Scan *scan, const RowMatrix *matrix) {
     for (int row = 0; row < scan->count; row++) {
-        float *features = matrix->values + (scan->first - matrix->rows.first + row) * matrix->width;
+        const int64_t own_row = scan->first - matrix->rows.first + row;
+        float *features = matrix->values + own_row * matrix->width;
         TRY(encode_numbers(plan, scan, row, features));
-        encode_categories(plan, scan->texts + row * plan->text_count, features);
+        encode_categories(plan, scan->texts + row * plan->text_count, features,
+                          matrix->codes ? matrix->codes + own_row * matrix->code_width : NULL);
     }
     return STATUS_OK;
 }
@@ -177,6 +182,10 @@ static Status apply(const Job *job, Plan *plan, const Table *table, Arena *arena
     TRY(scan_begin(table, (ColumnList){plan->number_count, plan->number_columns},
                    (ColumnList){plan->text_count, plan->text_columns}, &scan));
     *matrix = row_matrix_alloc(arena, job->comm, table->rows.total, plan->encoder->feature_count);
+    if (plan->encoder->purpose == ENCODE_FOR_KERNEL) {
+        matrix->code_width = plan->text_count;
+        matrix->codes = arena_alloc(arena, matrix->rows.count, plan->text_count * sizeof(float));
+    }
     TRY(comm_agree(job->comm, arena_status(arena)));
     while (scan_next(&scan)) {
         scan.status = encode_chunk(plan, &scan, matrix);

@@ -4,6 +4,7 @@
 #include "encode/profile.h"
 #include "encode/row_ids.h"
 #include "encode/selection.h"
+#include "encode/weighted_moments.h"
 #include "text/unicode.h"
 
 #include <float.h>
@@ -19,6 +20,7 @@ typedef struct {
     Selection selection;
     int *slots; // each source's place among the profiles' numbers or texts
     Profile profiles[2];
+    Moments *for_scaling[2]; // the profiles' numbers, under the rows' weights
     Arena arena;
 } Fit;
 
@@ -26,6 +28,18 @@ static void fit_release(Fit *fit) {
     profile_release(&fit->profiles[TRAIN]);
     profile_release(&fit->profiles[TEST]);
     arena_release(&fit->arena);
+}
+
+static Status weigh_side(Fit *fit, int side, ColumnList numbers) {
+    fit->for_scaling[side] = fit->profiles[side].numbers;
+    if (!fit->options->weights[side].values || numbers.count == 0)
+        return STATUS_OK;
+    Moments *moments = fit->for_scaling[side] = ARENA_ARRAY(&fit->arena, Moments, numbers.count);
+    TRY(comm_agree(fit->job->comm, arena_status(&fit->arena)));
+    memcpy(moments, fit->profiles[side].numbers, numbers.count * sizeof *moments);
+    SCOPED(scan_end) Scan scan = {0};
+    TRY(scan_begin(fit->tables[side], numbers, (ColumnList){0}, &scan));
+    return weigh_moments(fit->job, &scan, &fit->options->weights[side], moments);
 }
 
 static Status profile_side(Fit *fit, int side) {
@@ -42,7 +56,8 @@ static Status profile_side(Fit *fit, int side) {
     SCOPED(scan_end) Scan scan = {0};
     TRY(scan_begin(fit->tables[side], (ColumnList){lengths[0], lists[0]},
                    (ColumnList){lengths[1], lists[1]}, &scan));
-    return profile_scan(fit->job, &scan, &fit->profiles[side]);
+    TRY(profile_scan(fit->job, &scan, &fit->profiles[side]));
+    return weigh_side(fit, side, (ColumnList){lengths[0], lists[0]});
 }
 
 static int64_t rows_of(const Fit *fit, int side) {
@@ -214,20 +229,35 @@ static void scale_number(Moments m, const EncoderOptions *options, Feature *feat
         feature->fill = (float)((m.mean - feature->offset) / feature->scale);
 }
 
+// Each table holds a constant, and one is the other as float32, or as float32's nine digits.
+// Scaling by the range would turn that into a shift of every row.
+static bool differ_by_rounding(Moments a, Moments b) {
+    if (a.count == 0 || b.count == 0 || a.low != a.high || b.low != b.high || a.low == b.low ||
+        fabs(a.low) > FLT_MAX || fabs(b.low) > FLT_MAX)
+        return false;
+    const double narrow = (float)a.low;
+    return narrow == (float)b.low &&
+           fmin(fabs(a.low - narrow), fabs(b.low - narrow)) <= 5e-9 * fabs(narrow);
+}
+
 static Status scale_numbers(const Fit *fit, Encoder *encoder) {
     Feature *const end = encoder->features + encoder->value_count;
     double darkest = 0, brightest = 0;
     for (Feature *feature = encoder->features; feature < end; feature++) {
         if (feature->kind != FEATURE_NUMBER)
             continue;
-        Moments m = moments_of(fit, TRAIN, feature->source);
-        if (encoder->purpose == ENCODE_FOR_KERNEL)
-            m = moments_pool(m, moments_of(fit, TEST, feature->source));
+        const int slot = fit->slots[feature->source];
+        const bool pools = encoder->purpose == ENCODE_FOR_KERNEL && fit->tables[TEST];
+        const Moments train = fit->for_scaling[TRAIN][slot],
+                      test = pools ? fit->for_scaling[TEST][slot] : (Moments){0};
+        const Moments m = moments_pool(train, test);
         if (!isfinite(m.squares))
             return REFUSE("column '%s' reaches %g, which is too large to compute with; list that "
                           "value in --na if it means missing, or rescale the column",
                           feature->name, -m.low > m.high ? m.low : m.high);
         scale_number(m, fit->options, feature);
+        if (differ_by_rounding(train, test))
+            feature->scale = fabs(m.mean), feature->fill = 0;
         darkest = fmin(darkest, m.low), brightest = fmax(brightest, m.high);
     }
     const bool rescales = encoder->scaling != SCALE_NONE && brightest - darkest >= DBL_MIN;

@@ -64,9 +64,12 @@ static Status refuse_unmatched(Side side, Side other, const EncoderOptions *opti
         snprintf(rename, sizeof rename, "if '%.60s' is '%.60s' there, rename one; otherwise ",
                  suggestion.typed, suggestion.nearest);
     return REFUSE("%s %s%s %s in %s but not in %s; %sname the label in --target, leave %s out with "
-                  "--drop, or list the shared columns in --columns",
+                  "--drop, or list the shared columns in --columns%s",
                   count > 1 ? "the columns" : "the column", list, more, count > 1 ? "are" : "is",
-                  side.table->path, other.table->path, rename, count > 1 ? "others" : "it");
+                  side.table->path, other.table->path, rename, count > 1 ? "others" : "it",
+                  options->purpose == ENCODE_FOR_KERNEL
+                      ? "; a column of survey weights goes in --train-weights or --test-weights"
+                      : "");
 }
 
 static Status check_matches(const Side sides[2], const EncoderOptions *options, int shared) {
@@ -157,6 +160,8 @@ Status select_columns(const Job *job, const Table *train, const Table *test,
     for (int s = 0; s < 2; s++) {
         mark(sides[s], options->target, LEFT_OUT);
         mark(sides[s], options->id, LEFT_OUT);
+        mark(sides[s], options->weights[0].column, LEFT_OUT);
+        mark(sides[s], options->weights[1].column, LEFT_OUT);
     }
     match(sides, options, selection);
     TRY(check_matches(sides, options, selection->count));

@@ -65,7 +65,7 @@ Verdict verdict_of_kmm(const KmmPlan *plan, const Diagnosis *diagnosis, size_t w
 
 TestFinding test_finding(const PermutationTest *test) {
     return test_resolution(test) > SIGNIFICANCE ? TEST_CANNOT_TELL
-           : test->p_value <= SIGNIFICANCE      ? TEST_FINDS_SHIFT
+           : test->p_combined <= SIGNIFICANCE   ? TEST_FINDS_SHIFT
                                                 : TEST_FINDS_NOTHING;
 }
 
@@ -91,7 +91,7 @@ static void check_test(double mmd2, const PermutationTest *test, bool is_weighte
                     "All columns together",
                     "MMD² is %s, with p = %s from %s permutations. A p of 0.05 or less is evidence "
                     "of a shift.",
-                    text_figure(mmd2).text, text_figure(test->p_value).text,
+                    text_figure(mmd2).text, text_figure(test->p_combined).text,
                     text_count(test->count).text);
 }
 

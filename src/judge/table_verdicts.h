@@ -9,8 +9,10 @@ Verdict verdict_of_kmm(const KmmPlan *plan, const Diagnosis *diagnosis, size_t w
 
 typedef struct {
     int64_t count;
-    double *values; // MMD² under each permutation
-    double p_value; // NaN without permutations
+    double *values;    // MMD² under each permutation
+    double p_value;    // of the all-columns kernel; NaN without permutations
+    double p_combined; // of the aggregated test; likewise
+    double *column_p;  // for each of the encoder's sources, adjusted for all of them
 } PermutationTest;
 
 // The smallest p-value that the test could give.

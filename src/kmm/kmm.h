@@ -101,8 +101,9 @@ typedef struct {
 
 void kmm_outcome_release(KmmOutcome *outcome);
 
-// Collective. Fills this rank's train->rows.count weights. A solve that stops short is counted in
-// the outcome, and is no failure here.
+// Collective. Fills this rank's train->rows.count weights. They include the rows' own, and are at
+// most the bound times those. A solve that stops short is counted in the outcome, and is no failure
+// here.
 Status kmm_solve(Job *job, const KmmPlan *plan, const RowMatrix *train, const RowMatrix *test,
                  double *weights, KmmOutcome *outcome);
 

@@ -19,13 +19,32 @@ static inline RowRange shard_at(const KmmPlan *plan, int64_t shard) {
     return range_of_part(plan->n_test, shard, plan->shards);
 }
 
-// means[i][s] = the mean of k(training row i, ·) over shard s, for this rank's rows, with the same
-// bits on any number of ranks. The array starts zeroed. State is kept in the caller's scope, in
-// `arena`.
+// The weight of a shard's rows. All shards together have that of n_test equal rows.
+static inline double shard_weight(const Task *task, int64_t shard) {
+    return task->shard_weights ? task->shard_weights[shard]
+                               : (double)shard_at(task->plan, shard).count;
+}
+
+// Test rows that have come from other ranks.
+typedef struct {
+    int64_t *rows;
+    float *values, *weights; // the weights are NULL for equal ones
+    double *wide_weights;
+} TestPanel;
+
+TestPanel test_panel_alloc(Arena *arena, const Task *task, int capacity);
+
+// Brings the rows at `count` places of shard_order, by rows_gather or rows_fetch.
+typedef Status MoveRows(Comm comm, RowSource source, const int64_t *rows, int count, void *out);
+Status test_panel_fill(const Task *task, MoveRows *move, int64_t first, int count,
+                       const TestPanel *panel);
+
+// means[i][s] = the weighted mean of k(training row i, ·) over shard s, for this rank's rows, with
+// the same bits on any number of ranks. The array starts zeroed. State is kept in the caller's
+// scope, in `arena`.
 typedef Status FindMeans(const Task *task, Arena *arena, double *means);
 typedef Status SolveForMeans(const Task *task, const double *means, double *weights);
-Status solve_through_means(const Task *task, FindMeans *find, SolveForMeans *solve,
-                           double *weights);
+Status solve_through_means(Task task, FindMeans *find, SolveForMeans *solve, double *weights);
 
 FindMeans exact_shard_means;
 PhaseCost exact_means_work(CostTerms s);

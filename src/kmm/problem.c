@@ -36,41 +36,60 @@ Status kmm_check_bound(const KmmPlan *plan, int64_t size) {
     return STATUS_OK;
 }
 
-// Exact, so that the factor is the same on any number of ranks.
-static double sum_below_bound(Comm comm, RowRange rows, const double *weights, double factor,
-                              double bound, int64_t *at_bound) {
-    ExactSum sum = {0};
-    int64_t count = 0;
-    for (int64_t i = 0; i < rows.count; i++) {
-        if (factor * weights[i] >= bound)
-            count++;
-        else
-            exact_sum_add(&sum, weights[i]);
-    }
-    comm_sum_exact(comm, &sum, 1);
-    *at_bound = comm_sum_i64(comm, count);
-    return exact_sum_value(&sum);
+// With c copies of a row on average, the kernel's term grows by c² and the ridge's by c.
+KmmPlan plan_for_counted_rows(const Task *task) {
+    // Larger counts would leave the problem with next to no ridge.
+    const double max_copies = 100, notable_copies = 10;
+    KmmPlan plan = *task->plan;
+    const double rows = (double)represented_rows(task->train), copies = rows / (double)plan.n_train;
+    plan.ridge /= fmin(copies, max_copies);
+    plan.epsilon = isnan(plan.epsilon) && copies != 1 ? 1 - 1 / sqrt(rows) : plan.epsilon;
+    if (copies > notable_copies && plan.ridge > 0 && plan.ridge < 0.1)
+        job_warn(task->job,
+                 "the training weights are whole numbers, so they count repeated rows, and the "
+                 "ridge acts as one of %.2g would without them; if they are a survey's weights, "
+                 "use --ridge %.3g",
+                 plan.ridge, fmin(copies, max_copies));
+    return plan;
 }
 
-void scale_into_band(Comm comm, const KmmPlan *plan, RowRange rows, double *weights) {
-    const KmmLimits limits = kmm_limits(plan, rows.total);
+// How the weights divide at a factor: the sum of those below their bound, and the own weight of the
+// rest.
+typedef struct {
+    double below, at_bound;
+} Division;
+
+// Exact, so that the factor is the same on any number of ranks.
+static Division divide(Comm comm, const RowMatrix *train, const double *weights, double factor,
+                       double bound) {
+    ExactSum sums[2] = {0};
+    for (int64_t i = 0; i < train->rows.count; i++) {
+        const bool is_at_bound = factor * weights[i] >= bound * row_weight(train, i);
+        exact_sum_add(&sums[is_at_bound], is_at_bound ? row_weight(train, i) : weights[i]);
+    }
+    comm_sum_exact(comm, sums, 2);
+    return (Division){exact_sum_value(&sums[0]), exact_sum_value(&sums[1])};
+}
+
+void scale_into_band(Comm comm, const KmmPlan *plan, const RowMatrix *train, double *weights) {
+    const KmmLimits limits = kmm_limits(plan, train->rows.total);
     const double bound = plan->bound;
-    int64_t at_bound = 0, counted = 0;
-    const double sum = sum_below_bound(comm, rows, weights, 1, INFINITY, &at_bound);
-    const double target = clip(sum, limits.min_sum, limits.max_sum);
+    Division now = divide(comm, train, weights, 0, 1);
+    const double target = clip(now.below, limits.min_sum, limits.max_sum);
     // Each round clips more rows, and the factor only grows.
-    double factor = sum > 0 ? target / sum : 1, rest;
-    do {
-        counted = at_bound;
-        rest = sum_below_bound(comm, rows, weights, factor, bound, &at_bound);
-        if (rest > 0 && at_bound > counted)
-            factor = fmax(factor, (target - bound * (double)at_bound) / rest);
-    } while (rest > 0 && at_bound > counted);
+    double factor = now.below > 0 ? target / now.below : 1;
+    for (double clipped = 0;; clipped = now.at_bound) {
+        now = divide(comm, train, weights, factor, bound);
+        if (now.below <= 0 || now.at_bound <= clipped)
+            break;
+        factor = fmax(factor, (target - bound * now.at_bound) / now.below);
+    }
     // When every row is at 0 or at the bound, no factor helps: the zeros share what is lacking.
-    const double lacking = rest > 0 ? 0 : fmax(0, target - bound * (double)at_bound);
-    const double min = lacking / (double)max_i64(1, rows.total - at_bound);
-    for (int64_t i = 0; i < rows.count; i++)
-        weights[i] = fmin(fmax(factor * weights[i], min), bound);
+    const double lacking = now.below > 0 ? 0 : fmax(0, target - bound * now.at_bound);
+    const double min = lacking / fmax((double)train->rows.total - now.at_bound, 1e-9);
+    for (int64_t i = 0; i < train->rows.count; i++)
+        weights[i] = fmin(fmax(factor * weights[i], min * row_weight(train, i)),
+                          bound * row_weight(train, i));
 }
 
 void tally_add(Tally *tally, QpOutcome outcome, int64_t size) {

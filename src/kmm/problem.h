@@ -10,11 +10,15 @@ static inline Points own_points(const RowMatrix *matrix) {
 
 QpProblem kmm_problem(const KmmPlan *plan, int size, const double *kappa);
 
+// For a method that solves the whole table at once, the plan that gives the result of repeating the
+// training rows as their weights count them.
+KmmPlan plan_for_counted_rows(const Task *task);
+
 // Refuses a bound that leaves a problem of this size no feasible weights.
 Status kmm_check_bound(const KmmPlan *plan, int64_t size);
 
-// Replaces β by clip(cβ, 0, B), with c the nearest to 1 that puts Σβ in its band.
-void scale_into_band(Comm comm, const KmmPlan *plan, RowRange rows, double *weights);
+// Replaces β by clip(cβ, 0, B w), with c the nearest to 1 that puts Σβ in its band.
+void scale_into_band(Comm comm, const KmmPlan *plan, const RowMatrix *train, double *weights);
 
 // Counts of solves. Ranks add theirs with tally_merge.
 typedef struct {

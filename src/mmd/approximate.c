@@ -15,7 +15,7 @@ Status approximation_create(Comm comm, const TablePair *tables, int landmarks, u
     const RowMatrix *train = tables->train, *test = tables->test;
     Landmarks *chosen = &approximation->landmarks;
     approximation->tables = tables;
-    landmarks = (int)min_i64(landmarks, train->rows.total + test->rows.total);
+    landmarks = (int)min_i64(landmarks, represented_rows(train) + represented_rows(test));
     TRY(memory_check(comm, landmarks_bytes(landmarks, train->width), "--landmarks"));
     TRY(landmarks_choose(comm, train, test, &tables->bandwidths, landmarks, seed, arena, chosen));
     return landmarks_coverage(comm, chosen, train, test, seed, &approximation->train_coverage,
@@ -75,8 +75,8 @@ Status approximate_mmd(Job *job, const Approximation *approximation, const doubl
     Mass masses[2];
     for (int side = 0; side < 2; side++) {
         embedding.rows = sides[side];
-        masses[side] = mmd_narrow_weights(job->comm, sides[side]->rows, side == 0 ? weights : NULL,
-                                          embedding.weights);
+        masses[side] =
+            mmd_side_weights(job->comm, sides[side], side == 0 ? weights : NULL, embedding.weights);
         Sweep sweep = sweep_of_side(approximation, side, (Stage){.span = 1}, 1);
         sweep.tile_rows = SUMMED_ROWS;
         sweep.context = &embedding;

@@ -62,7 +62,8 @@ static Status choose(const Job *job, double *distances, int count, Bandwidths *b
 
 Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t seed,
                         Bandwidths *bandwidths, float *centre) {
-    const int count = (int)min_i64(SUBSAMPLE_ROWS, train->rows.total + test->rows.total);
+    const int count =
+        (int)min_i64(SUBSAMPLE_ROWS, represented_rows(train) + represented_rows(test));
     const int64_t width = train->width;
     SCOPED_ARENA(scratch);
     float *rows = ARENA_ARRAY(&scratch, float, (count * width));

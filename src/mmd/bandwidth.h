@@ -5,7 +5,7 @@
 #include "kernel/kernel.h"
 
 // Collective, and the same on any number of ranks. Looks at a seeded subsample of both tables
-// pooled, and:
+// pooled, drawn by the rows' weights, and:
 // - moves both tables so that its column medians are 0, where the kernel tiles are fastest, and
 //   stores those medians in `centre` ([width]; may be NULL);
 // - if `bandwidths` is empty, sets 2σ² to the median of its non-zero squared distances;

@@ -3,7 +3,6 @@
 #include "comm/cholesky.h"
 #include "comm/matrix.h"
 #include "comm/memory.h"
-#include "comm/rows.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -73,7 +72,7 @@ Status landmarks_choose(Comm comm, const RowMatrix *train, const RowMatrix *test
     TRY(comm_agree(comm, memory_reserve_blas()));
     const int64_t width = train->width;
     const int count = (int)min_i64((int64_t)CANDIDATES_PER_LANDMARK * wanted,
-                                   train->rows.total + test->rows.total);
+                                   represented_rows(train) + represented_rows(test));
     *landmarks = (Landmarks){.bandwidths = *bandwidths,
                              .width = train->width,
                              .points = ARENA_ARRAY(arena, float, (wanted * width)),
@@ -102,8 +101,8 @@ Status landmarks_coverage(Comm comm, const Landmarks *landmarks, const RowMatrix
                           const RowMatrix *test, uint64_t seed, double *train_coverage,
                           double *test_coverage) {
     const int64_t r = landmarks->count, width = landmarks->width;
-    const int from_train = (int)min_i64(COVERAGE_ROWS, train->rows.total);
-    const int from_test = (int)min_i64(COVERAGE_ROWS, test->rows.total);
+    const int from_train = (int)min_i64(COVERAGE_ROWS, represented_rows(train));
+    const int from_test = (int)min_i64(COVERAGE_ROWS, represented_rows(test));
     const int count = from_train + from_test;
     SCOPED_ARENA(scratch);
     Kernel *kernel = kernel_create(&scratch, &landmarks->bandwidths, landmarks->width);
@@ -112,8 +111,8 @@ Status landmarks_coverage(Comm comm, const Landmarks *landmarks, const RowMatrix
     double *features = ARENA_ARRAY(&scratch, double, (count * r));
     TRY(comm_agree(comm, arena_status(&scratch)));
     const RandomKey key = random_key(seed, "coverage");
-    TRY(rows_gather_sample(comm, row_source_of(train), key, from_train, rows));
-    TRY(rows_gather_sample(comm, row_source_of(test), key, from_test, rows + from_train * width));
+    TRY(weighted_sample(comm, train, key, from_train, rows));
+    TRY(weighted_sample(comm, test, key, from_test, rows + from_train * width));
     kernel_matrix(kernel, (Points){rows, count}, (Points){landmarks->points, r}, values, r);
     for (int64_t i = 0; i < count * r; i++)
         features[i] = values[i];

@@ -2,3 +2,4 @@ sources += files(
   'approximate.c', 'bandwidth.c', 'landmarks.c', 'loss.c', 'neighbours.c', 'pairs.c',
   'permutation.c', 'relabel.c', 'statistic.c', 'sweep.c',
 )
+subdir('aggregate')

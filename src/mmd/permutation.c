@@ -119,8 +119,7 @@ Status permutation_run_rounds(Job *job, Rounds rounds, const TablePair *tables, 
     return STATUS_OK;
 }
 
-double permutation_p_value(const TablePair *tables, double observed, const double *values,
-                           int64_t count) {
+double permutation_rounding(const TablePair *tables, const double *values, int64_t count) {
     double mean = 0, variance = 0;
     for (int64_t i = 0; i < count; i++)
         mean += values[i] / (double)count;
@@ -130,7 +129,12 @@ double permutation_p_value(const TablePair *tables, double observed, const doubl
     const double scale = tables->bandwidths.count * (1 / (double)tables->train->rows.total +
                                                      1 / (double)tables->test->rows.total);
     // Too small a share of the values' spread to change p by more than about 0.001.
-    const double rounding = 1e-3 * sqrt(variance) + 2e-6 * scale;
+    return 1e-3 * sqrt(variance) + 2e-6 * scale;
+}
+
+double permutation_p_value(const TablePair *tables, double observed, const double *values,
+                           int64_t count) {
+    const double rounding = permutation_rounding(tables, values, count);
     int64_t reached = 0;
     for (int64_t i = 0; i < count; i++)
         reached += values[i] >= observed - rounding;

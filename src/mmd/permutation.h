@@ -19,6 +19,9 @@ typedef struct {
 Status permutation_run_rounds(Job *job, Rounds rounds, const TablePair *tables, uint64_t seed,
                               int64_t count, double *values);
 
+// Local. How far two values may differ by rounding alone.
+double permutation_rounding(const TablePair *tables, const double *values, int64_t count);
+
 // Local. (1 + the number of values that reach the observed one) / (1 + count). A value that falls
 // short only by rounding counts, since tables with repeated rows give true ties.
 double permutation_p_value(const TablePair *tables, double observed, const double *values,

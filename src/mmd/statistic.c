@@ -38,11 +38,27 @@ Mass mmd_narrow_weights(Comm comm, RowRange rows, const double *weights, float *
     return (Mass){sums[0], sums[1]};
 }
 
-static bool hold_the_same_rows(Comm comm, const TablePair *tables) {
+Mass mmd_side_weights(Comm comm, const RowMatrix *side, const double *fitted, float *narrow) {
+    Mass mass = mmd_narrow_weights(comm, side->rows, fitted ? fitted : side->weights, narrow);
+    if (!side->counted_rows)
+        return mass;
+    // The copies of a counted row share its weight, and only each copy's pair with itself is left
+    // out.
+    const double mean_copies = (double)side->counted_rows / (double)side->rows.total;
+    double squares = 0;
+    for (int64_t i = 0; i < side->rows.count; i++)
+        squares += square(narrow[i]) / fmax(side->weights[i] * mean_copies, 1);
+    mass.sum_of_squares = comm_sum(comm, squares);
+    return mass;
+}
+
+static bool hold_the_same_rows(Comm comm, const TablePair *tables, const float *train_weights,
+                               const float *test_weights) {
     const RowMatrix *train = tables->train, *test = tables->test;
-    const size_t bytes = sizeof(float) * train->rows.count * train->width;
+    const size_t bytes = sizeof(float) * train->rows.count;
     return train->rows.total == test->rows.total &&
-           !comm_any(comm, memcmp(train->values, test->values, bytes) != 0);
+           !comm_any(comm, memcmp(train->values, test->values, bytes * train->width) != 0 ||
+                               memcmp(train_weights, test_weights, bytes) != 0);
 }
 
 MmdEstimate mmd_from_sums(const double sums[PAIR_KINDS], const double diagonals[2],
@@ -69,10 +85,11 @@ Status mmd_exact(Job *job, Stage stage, const TablePair *tables, const double *w
     Summer summer = {.kernel = kernel_create(&scratch, &tables->bandwidths, train->width),
                      .row_sums = ARENA_ARRAY(&scratch, double, pairs_panel_rows(tables))};
     TRY(comm_agree(job->comm, arena_status(&scratch)));
-    const Mass masses[] = {mmd_narrow_weights(job->comm, train->rows, weights, train_weights),
-                           mmd_narrow_weights(job->comm, test->rows, NULL, test_weights)};
+    const Mass masses[] = {mmd_side_weights(job->comm, train, weights, train_weights),
+                           mmd_side_weights(job->comm, test, NULL, test_weights)};
     // Then one sum serves for all three, and their difference is exactly 0.
-    const bool is_same = masses[0].sum == masses[1].sum && hold_the_same_rows(job->comm, tables);
+    const bool is_same = masses[0].sum == masses[1].sum &&
+                         hold_the_same_rows(job->comm, tables, train_weights, test_weights);
     const PairVisitor visitor = {.tag_bytes = sizeof(float),
                                  .train_tags = train_weights,
                                  .test_tags = test_weights,

@@ -90,8 +90,17 @@ void qp_multiply(QpSolver *solver, int size, const double *beta, double *product
     memcpy(product, solver->known_product, bytes);
 }
 
+static double base_of(const QpProblem *problem, int i) {
+    return problem->base ? problem->base[i] : 1;
+}
+
+// The ridge's second derivative.
+static double ridge_of(const QpProblem *problem, int i) {
+    return i < problem->size && base_of(problem, i) > 0 ? problem->ridge / base_of(problem, i) : 0;
+}
+
 static double upper_bound(const QpProblem *problem, int i) {
-    return i < problem->size    ? problem->bound
+    return i < problem->size    ? problem->bound * base_of(problem, i)
            : i == problem->size ? problem->max_sum - problem->min_sum
                                 : 0;
 }
@@ -109,7 +118,7 @@ static void start(QpSolver *solver, const double *beta) {
         const bool is_weight = i < problem->size;
         set_variable(solver, i, is_weight ? beta[i] : 0);
         solver->state.curvature[i] =
-            is_weight ? (float)(gram_row(solver, i)[i] + problem->ridge) : 0;
+            is_weight ? (float)(gram_row(solver, i)[i] + ridge_of(problem, i)) : 0;
         solver->gradient[i] = 0;
         sum += solver->beta[i];
     }
@@ -128,7 +137,8 @@ static double finish_gradient(QpSolver *solver) {
     const ScanState *state = &solver->state;
     double *gradient = solver->gradient, lowest = INFINITY, highest = -INFINITY;
     for (int i = 0; i < problem->size; i++)
-        gradient[i] += problem->ridge * (solver->beta[i] - 1) - problem->kappa[i];
+        gradient[i] += ridge_gradient(problem->ridge, solver->beta[i], base_of(problem, i)) -
+                       problem->kappa[i];
     for (int i = 0; i <= problem->size; i++) {
         // With fmin and fmax here, gcc 12 for aarch64 crashes.
         const double rise = gradient[i] + state->rise_penalty[i];
@@ -156,8 +166,8 @@ static double move_weight(QpSolver *solver, int i, int j) {
     step = clip(clip(step, 0, headroom), 0, solver->beta[j]);
     set_variable(solver, i, step == headroom ? upper_bound(problem, i) : solver->beta[i] + step);
     set_variable(solver, j, solver->beta[j] - step);
-    state->gradient[i] += i < problem->size ? (float)(problem->ridge * step) : 0;
-    state->gradient[j] -= j < problem->size ? (float)(problem->ridge * step) : 0;
+    state->gradient[i] += (float)(ridge_of(problem, i) * step);
+    state->gradient[j] -= (float)(ridge_of(problem, j) * step);
     return step;
 }
 

@@ -1,7 +1,9 @@
 // The quadratic program of Kernel Mean Matching, on one rank, with a stored Gram matrix:
 //
-//     minimise   ½ βᵀKβ − κᵀβ + (λ/2) ‖β − 1‖²
-//     subject to 0 ≤ βᵢ ≤ B,  min_sum ≤ Σβᵢ ≤ max_sum
+//     minimise   ½ βᵀKβ − κᵀβ + (λ/2) Σ (βᵢ − wᵢ)² / wᵢ
+//     subject to 0 ≤ βᵢ ≤ B wᵢ,  min_sum ≤ Σβᵢ ≤ max_sum
+//
+// The wᵢ are the rows' own weights: row i then acts as wᵢ equal rows, which share βᵢ.
 //
 // A slack variable with no cost carries the band, so every step moves weight from one variable to
 // another. The KKT residual is the most that such a move could gain per unit: the largest gradient
@@ -19,7 +21,13 @@ typedef struct {
     double ridge, bound, min_sum, max_sum;
     double tolerance; // on the KKT residual
     int64_t max_steps;
+    const double *base; // w; NULL for ones
 } QpProblem;
+
+// The ridge's gradient at a weight. A row whose own weight is 0 cannot move, so any value serves.
+static inline double ridge_gradient(double ridge, double beta, double base) {
+    return base > 0 ? ridge * (beta / base - 1) : 0;
+}
 
 typedef struct {
     bool converged;

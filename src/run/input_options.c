@@ -12,6 +12,15 @@ const Option pair_options[] = {
      .required = true},
     {0}};
 
+const Option row_weight_options[] = {
+    {"train-weights", OPTION_INPUT, AT(train_weights), "COLUMN|FILE",
+     .help =
+         "The training rows' own weights, such as a survey's. Whole numbers count repeated rows"},
+    {"test-weights", OPTION_INPUT, AT(test_weights), "COLUMN|FILE",
+     .help =
+         "The same for the test rows. Neither column is a feature, or needed in the other table"},
+    {0}};
+
 const Option data_options[] = {
     {"data", OPTION_INPUT, AT(data), "FILE",
      "The table: delimited text, HDF5 (FILE or FILE:/dataset), .npy or IDX", .required = true},

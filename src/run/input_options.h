@@ -9,6 +9,7 @@ typedef struct {
     const char *train, *test, *data;
     const Table *const *open_tables; // ended by NULL; each stands in for the file of its `path`
     const char *target, *id;
+    const char *train_weights, *test_weights; // a column or a file
     NameList columns, drop, categorical;
     Scaling scale;
     int64_t max_levels;
@@ -24,11 +25,12 @@ typedef struct {
 
 // Each is bound at the offset of a command's InputArguments:
 //     {"Tables", pair_options, offsetof(Arguments, inputs)}
-extern const Option pair_options[];    // --train, --test
-extern const Option data_options[];    // --data, --id
-extern const Option column_options[];  // --target, --id, --columns, --drop, --scale...
-extern const Option reading_options[]; // --na, --delimiter and the rest of the dialect
-extern const Option writing_options[]; // --keep-formulas
+extern const Option pair_options[];       // --train, --test
+extern const Option row_weight_options[]; // --train-weights, --test-weights
+extern const Option data_options[];       // --data, --id
+extern const Option column_options[];     // --target, --id, --columns, --drop, --scale...
+extern const Option reading_options[];    // --na, --delimiter and the rest of the dialect
+extern const Option writing_options[];    // --keep-formulas
 
 // Local. Adds the resolved table options to the object for run_settle. Paths are left out,
 // so that a checkpoint outlives a move of its inputs.

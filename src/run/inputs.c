@@ -1,7 +1,9 @@
 #include "run/inputs.h"
 
 #include "base/text.h"
+#include "comm/matrix.h"
 #include "comm/memory.h"
+#include "run/row_weights.h"
 #include "store/json.h"
 
 #include <string.h>
@@ -68,7 +70,11 @@ Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
         TRY(table_require(&inputs->train, arguments->target, "--target", &target));
     if (arguments->id)
         TRY(table_require(&inputs->train, arguments->id, "--id", &inputs->train_id));
-    return STATUS_OK;
+    TRY(row_weights_load(arguments, "--train-weights", arguments->train_weights, &inputs->train,
+                         &inputs->arena, &inputs->weights[0]));
+    return row_weights_load(arguments, "--test-weights",
+                            arguments->test ? arguments->test_weights : NULL, &inputs->test,
+                            &inputs->arena, &inputs->weights[1]);
 }
 
 static Status check_fits(const Job *job, int64_t rows_here, int64_t rows, int64_t width) {
@@ -87,7 +93,8 @@ Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose p
                                     .drop = names_of(arguments->drop),
                                     .categorical = names_of(arguments->categorical),
                                     .target = arguments->target,
-                                    .id = arguments->id};
+                                    .id = arguments->id,
+                                    .weights = {inputs->weights[0], inputs->weights[1]}};
     inputs->may_hold_label =
         !options.target && options.columns.count == 0 && purpose != ENCODE_PIXELS;
     const Table *train = &inputs->train, *test = arguments->test ? &inputs->test : NULL;
@@ -104,6 +111,13 @@ Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose p
     TRY(encoder_apply(job, &inputs->encoder, train, &inputs->arena, &inputs->train_rows));
     if (test)
         TRY(encoder_apply(job, &inputs->encoder, test, &inputs->arena, &inputs->test_rows));
+    for (int side = 0; side < 2; side++) {
+        RowMatrix *matrix = side == 0 ? &inputs->train_rows : &inputs->test_rows;
+        matrix->weights = inputs->weights[side].values;
+        matrix->counted_rows = inputs->weights[side].counted_rows;
+        inputs->effective_rows[side] =
+            matrix->weights ? effective_rows(job->comm, matrix) : (double)matrix->rows.total;
+    }
     return STATUS_OK;
 }
 
@@ -145,6 +159,19 @@ int inputs_categorical_columns(const Inputs *inputs) {
     return count;
 }
 
+static json_t *describe_side(const Inputs *inputs, int side) {
+    const RowWeights *weights = &inputs->weights[side];
+    json_t *facts = table_describe(side == 0 ? &inputs->train : &inputs->test);
+    if (weights->values)
+        json_object_set_new(
+            facts, "weights",
+            json_pack("{s:o?, s:f, s:o?}", "column",
+                      weights->column ? json_text(weights->column) : NULL, "effective_rows",
+                      inputs->effective_rows[side], "counted_rows",
+                      weights->counted_rows ? json_integer(weights->counted_rows) : NULL));
+    return facts;
+}
+
 json_t *inputs_to_json(const Inputs *inputs) {
     const Encoder *encoder = &inputs->encoder;
     json_t *test_only = json_array();
@@ -157,8 +184,8 @@ json_t *inputs_to_json(const Inputs *inputs) {
                                             source->test_only_rate, "commonest",
                                             source->test_only_example));
     }
-    return json_pack("{s:o, s:o?, s:i, s:i, s:i, s:o}", "train", table_describe(&inputs->train),
-                     "test", inputs->test.path ? table_describe(&inputs->test) : NULL, "columns",
+    return json_pack("{s:o, s:o?, s:i, s:i, s:i, s:o}", "train", describe_side(inputs, 0), "test",
+                     inputs->test.path ? describe_side(inputs, 1) : NULL, "columns",
                      encoder->source_count, "categorical_columns",
                      inputs_categorical_columns(inputs), "features", encoder->feature_count,
                      "test_only_levels", test_only);

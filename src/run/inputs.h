@@ -7,8 +7,10 @@
 // Declare as `SCOPED(inputs_release) Inputs inputs = {0};`.
 typedef struct {
     Table train, test;
-    int train_id;        // -1 without --id
-    bool may_hold_label; // nothing that the user said keeps a label out of the features
+    int train_id;             // -1 without --id
+    bool may_hold_label;      // nothing that the user said keeps a label out of the features
+    RowWeights weights[2];    // of the training and the test rows; the matrices have them too
+    double effective_rows[2]; // under those weights
     Encoder encoder;
     RowMatrix train_rows, test_rows;
     Arena arena; // owns the matrices; callers may add to it

@@ -2,13 +2,14 @@
 
 #include "comm/rows.h"
 #include "judge/outliers.h"
+#include "mmd/aggregate/aggregate.h"
 #include "mmd/approximate.h"
 #include "mmd/bandwidth.h"
 #include "mmd/permutation.h"
 #include "mmd/sigma_option.h"
-#include "table/weights_file.h"
+#include "run/row_weights.h"
 
-enum { LONG_RUN_SECONDS = 600 };
+enum { LONG_RUN_SECONDS = 600, LARGEST_EXACT_TEST = 100000, USUAL_LANDMARKS = 512 };
 
 void mmd_result_release(MmdResult *result) {
     inputs_release(&result->inputs);
@@ -26,11 +27,19 @@ static Status load(Run *run, const MmdArguments *arguments, MmdResult *result) {
                       smaller->path);
     double *read = NULL;
     if (arguments->weights)
-        TRY(table_read_weights(arguments->weights, &inputs->train, &inputs->arena, &read));
+        TRY(weights_file_read(&arguments->inputs, "--weights", arguments->weights, &inputs->train,
+                              &inputs->arena, &read));
     result->weights = read ? read : arguments->own_weights;
     TRY(inputs_encode(job, &arguments->inputs, ENCODE_FOR_KERNEL, inputs));
+    for (int side = 0; side < 2 && arguments->permutations; side++)
+        if (inputs->effective_rows[side] <
+            (1 - 1e-12) * (double)(side == 0 ? train : test)->rows.total)
+            return REFUSE("%s cannot go with --permutations: rows of unequal weight cannot be "
+                          "exchanged, so the p-value would be wrong. Leave one of them out",
+                          side == 0 ? "--train-weights" : "--test-weights");
     result->centre = ARENA_ARRAY(&inputs->arena, float, train->width);
     result->test.values = ARENA_ARRAY(&inputs->arena, double, arguments->permutations);
+    result->test.column_p = ARENA_ARRAY(&inputs->arena, double, inputs->encoder.source_count);
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
     result->tables = (TablePair){train, test, bandwidths_from(&arguments->sigma)};
     TRY(warn_about_squashed_columns(job, &inputs->encoder, train, test));
@@ -38,12 +47,13 @@ static Status load(Run *run, const MmdArguments *arguments, MmdResult *result) {
                             result->centre);
 }
 
-static Status settle(Run *run, const MmdArguments *arguments, const MmdResult *result) {
+static Status settle(Run *run, const MmdArguments *arguments, int64_t landmarks,
+                     const MmdResult *result) {
     const TablePair *tables = &result->tables;
     json_t *settings = json_pack("{s:s, s:o, s:I, s:I, s:I}", "command", "mmd", "sigma",
                                  json_numbers(tables->bandwidths.sigma, tables->bandwidths.count),
                                  "permutations", (json_int_t)arguments->permutations, "landmarks",
-                                 (json_int_t)arguments->landmarks, "seed", (json_int_t)run->seed);
+                                 (json_int_t)landmarks, "seed", (json_int_t)run->seed);
     inputs_add_settings(&arguments->inputs, settings);
     json_t *fingerprints = run_fingerprints(run, tables->train, tables->test);
     if (run->checkpoint) {
@@ -70,6 +80,23 @@ static void warn_if_long(const Job *job, const TablePair *tables, int64_t permut
                  text_duration(seconds).text);
 }
 
+static Status test_by_columns(Run *run, MmdResult *result) {
+    const Inputs *inputs = &result->inputs;
+    PermutationTest *test = &result->test;
+    SCOPED_ARENA(scratch);
+    BinnedTables binned;
+    job_phase(&run->job, "column tests");
+    TRY(bin_tables(&run->job, &inputs->encoder, &inputs->train, &inputs->test, run->seed, &scratch,
+                   &binned));
+    const KernelPermutations kernel = {
+        .seed = run->seed,
+        .count = test->count,
+        .values = test->values,
+        .observed = result->estimate.biased,
+        .rounding = permutation_rounding(&result->tables, test->values, test->count)};
+    return aggregated_test(&run->job, &binned, &kernel, &test->p_combined, test->column_p);
+}
+
 // `approximation` is NULL for the exact sums.
 static Status measure(Run *run, const Approximation *approximation, MmdResult *result) {
     Job *job = &run->job;
@@ -87,12 +114,15 @@ static Status measure(Run *run, const Approximation *approximation, MmdResult *r
     if (test->count == 0)
         return STATUS_OK;
     job_phase(job, "permutations");
-    TRY(approximation
-            ? approximate_permute(job, approximation, run->seed, test->count, test->values)
-            : mmd_permute(job, &result->tables, run->seed, test->count, test->values));
+    TRY(job_keep(job, "mmd/p_value", VALUE_DOUBLE, 1, &test->p_value));
+    TRY(job_keep(job, "mmd/permuted", VALUE_DOUBLE, test->count, test->values));
+    if (isnan(test->p_value))
+        TRY(approximation
+                ? approximate_permute(job, approximation, run->seed, test->count, test->values)
+                : mmd_permute(job, &result->tables, run->seed, test->count, test->values));
     test->p_value =
         permutation_p_value(&result->tables, estimate->biased, test->values, test->count);
-    return STATUS_OK;
+    return test_by_columns(run, result);
 }
 
 static Status measure_from_landmarks(Run *run, int landmarks, MmdResult *result) {
@@ -109,15 +139,27 @@ static Status measure_from_landmarks(Run *run, int landmarks, MmdResult *result)
     return measure(run, &approximation, result);
 }
 
+// A test of large tables takes linear time, unless the exact one is asked for.
+static int64_t choose_landmarks(const MmdArguments *arguments, const TablePair *tables) {
+    const bool is_large = tables->train->rows.total + tables->test->rows.total > LARGEST_EXACT_TEST;
+    return !arguments->landmarks && !arguments->is_exact && arguments->permutations && is_large
+               ? USUAL_LANDMARKS
+               : arguments->landmarks;
+}
+
 Status run_mmd(Run *run, const MmdArguments *arguments, MmdResult *result) {
+    if (arguments->is_exact && arguments->landmarks)
+        return REFUSE("--landmarks asks for an approximation, which --exact forbids; keep one");
     if (arguments->weights && arguments->permutations)
         return REFUSE("--weights cannot go with --permutations: weights that were fitted to these "
                       "tables would make the p-value meaningless. Give one of them");
-    result->test = (PermutationTest){.count = arguments->permutations, .p_value = NAN};
+    result->test =
+        (PermutationTest){.count = arguments->permutations, .p_value = NAN, .p_combined = NAN};
     TRY(load(run, arguments, result));
-    TRY(settle(run, arguments, result));
-    if (arguments->landmarks) {
-        TRY(measure_from_landmarks(run, (int)arguments->landmarks, result));
+    const int64_t landmarks = choose_landmarks(arguments, &result->tables);
+    TRY(settle(run, arguments, landmarks, result));
+    if (landmarks) {
+        TRY(measure_from_landmarks(run, (int)landmarks, result));
     } else {
         warn_if_long(&run->job, &result->tables, arguments->permutations);
         TRY(measure(run, NULL, result));

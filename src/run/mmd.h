@@ -11,6 +11,7 @@ typedef struct {
     const char *weights;       // a file, or...
     const double *own_weights; // ...those of this rank's training rows, already checked
     int64_t permutations, landmarks;
+    bool is_exact;        // at any size
     bool skips_diagnosis; // the statistic alone
 } MmdArguments;
 

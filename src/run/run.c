@@ -78,11 +78,19 @@ Status run_settle(Run *run, json_t *settings, json_t *fingerprints) {
     return STATUS_OK;
 }
 
+static uint64_t fingerprint_of(Comm comm, const RowMatrix *matrix) {
+    const uint64_t of_values = rows_fingerprint(comm, row_source_of(matrix));
+    return matrix->weights
+               ? of_values ^
+                     mix_bits(rows_fingerprint(comm, row_weights_of(matrix)) + matrix->counted_rows)
+               : of_values;
+}
+
 json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix *test) {
     if (!run->checkpoint)
         return NULL;
-    const uint64_t of_train = rows_fingerprint(run->job.comm, row_source_of(train));
-    const uint64_t of_test = rows_fingerprint(run->job.comm, row_source_of(test));
+    const uint64_t of_train = fingerprint_of(run->job.comm, train);
+    const uint64_t of_test = fingerprint_of(run->job.comm, test);
     return json_pack("{s:o, s:o}", "training data", json_hex(of_train), "test data",
                      json_hex(of_test));
 }

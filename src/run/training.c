@@ -5,7 +5,7 @@
 #include "mmd/bandwidth.h"
 #include "run/image_shape.h"
 #include "run/kmm.h"
-#include "table/weights_file.h"
+#include "run/row_weights.h"
 #include "train/forecast.h"
 #include "train/image/image.h"
 #include "train/trainer.h"
@@ -99,7 +99,8 @@ static Status load(Run *run, const TrainingArguments *given, Training *training)
         return STATUS_OK;
     SCOPED_ARENA(scratch);
     double *weights;
-    TRY(table_read_weights(arguments->weights, &inputs->train, &scratch, &weights));
+    TRY(weights_file_read(&arguments->inputs, "--weights", arguments->weights, &inputs->train,
+                          &scratch, &weights));
     return training_data_weigh(job->comm, arena, weights, &training->data);
 }
 

@@ -7,15 +7,35 @@
 
 #include <math.h>
 
-static Status check_weights(const Table *table, const double *weights, bool *has_positive) {
+static Status check_weights(const Table *table, const char *where, const double *weights,
+                            bool *has_positive) {
     for (int64_t i = 0; i < table->rows.count; i++) {
         if (!(weights[i] >= 0))
             return REFUSE("%s: the weight in row %s is %s; every row needs a weight of 0 or more",
-                          table->path, text_count(table->rows.first + i + 1).text,
+                          where, text_count(table->rows.first + i + 1).text,
                           isnan(weights[i]) ? "missing" : "negative");
         *has_positive |= weights[i] > 0;
     }
     return STATUS_OK;
+}
+
+static Status read_checked(const Table *table, int column, const char *where, Arena *arena,
+                           double **weights) {
+    TRY(table_read_numbers(table, column, arena, weights));
+    bool has_positive = false;
+    TRY(comm_agree(table->comm, check_weights(table, where, *weights, &has_positive)));
+    if (!comm_any(table->comm, has_positive))
+        return REFUSE("%s: every weight is 0; some rows must count", where);
+    return STATUS_OK;
+}
+
+Status table_weights_in_column(const Table *table, int column, Arena *arena, double **weights) {
+    const Column *named = &table->columns[column];
+    char where[ERROR_MESSAGE_SIZE / 2];
+    snprintf(where, sizeof where, "%s, column '%s'", table->path, named->name);
+    if (named->type == COLUMN_TIME)
+        return REFUSE("%s holds dates, which cannot be weights", where);
+    return read_checked(table, column, where, arena, weights);
 }
 
 // CSV output may have put an apostrophe first, and a conversion may have rewritten a number.
@@ -61,27 +81,21 @@ static Status check_ids_in_hdf5(const char *path, const Table *rows) {
                                                                : STATUS_OK;
 }
 
-Status table_read_weights(const char *path, const Table *rows, Arena *arena, double **weights) {
-    const Comm comm = rows->comm;
-    const int64_t total = rows->rows.total;
-    SCOPED(table_close) Table table = {0};
-    TRY(table_open(comm, path, &(ReadOptions){.usual_dataset = "weights"}, &table));
-    int column = table.column_count == 1 ? 0 : table_find(&table, "weights");
-    if (column < 0 || table_find(&table, "weight") >= 0)
-        TRY(table_require(&table, "weight", "--weights", &column));
-    if (table.rows.total != total)
-        return REFUSE("%s has %s weights, but the training table has %s rows; give the weights "
+Status table_weights_in_file(const Table *file, const char *flag, const Table *rows, Arena *arena,
+                             double **weights) {
+    int column = file->column_count == 1 ? 0 : table_find(file, "weights");
+    if (column < 0 || table_find(file, "weight") >= 0)
+        TRY(table_require(file, "weight", flag, &column));
+    if (file->rows.total != rows->rows.total)
+        return REFUSE("%s has %s weights, but the %s table has %s rows; give the weights "
                       "that were computed for this table",
-                      path, text_count(table.rows.total).text, text_count(total).text);
-    TRY(table.column_count == 1 && json_object_get(table.layout, "dataset")
-            ? check_ids_in_hdf5(path, rows)
-            : check_ids(&table, column, rows));
-    TRY(table_read_numbers(&table, column, arena, weights));
-    bool has_positive = false;
-    TRY(comm_agree(comm, check_weights(&table, *weights, &has_positive)));
-    if (!comm_any(comm, has_positive))
-        return REFUSE("%s: every weight is 0; some rows must count", path);
-    return STATUS_OK;
+                      file->path, text_count(file->rows.total).text,
+                      strcmp(flag, "--test-weights") == 0 ? "test" : "training",
+                      text_count(rows->rows.total).text);
+    TRY(file->column_count == 1 && json_object_get(file->layout, "dataset")
+            ? check_ids_in_hdf5(file->path, rows)
+            : check_ids(file, column, rows));
+    return read_checked(file, column, file->path, arena, weights);
 }
 
 Status table_write_weights(const Job *job, TablePlan file, const Table *table, int id,

@@ -1,11 +1,13 @@
-// A weight for each row of a table: /weights in HDF5, or the column `weight`. Both are collective.
+// A weight for each row of a table: /weights in HDF5, or the column `weight`. All are collective.
 #pragma once
 
 #include "table/writer.h"
 
-// This rank's weights for `rows`: finite, not negative and not all zero. Ids that were
-// written beside them must be those of `rows`.
-Status table_read_weights(const char *path, const Table *rows, Arena *arena, double **weights);
+// These give this rank's weights: finite, not negative and not all zero.
+Status table_weights_in_column(const Table *table, int column, Arena *arena, double **weights);
+// Ids that were written beside the weights must be those of `rows`. `flag` is for messages.
+Status table_weights_in_file(const Table *file, const char *flag, const Table *rows, Arena *arena,
+                             double **weights);
 
 // `file` gives the path, the provenance and keep_formulas. Column `id` of the table is written
 // beside the weights, unless it is -1.

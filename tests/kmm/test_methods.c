@@ -197,7 +197,8 @@ START_TEST(scaling_meets_the_band_despite_the_bound) {
     const double expected[][4] = {
         {1, 1, 1, 1}, {0.5, 0.5, 1.5, 1.5}, {0.5, 0.5, 1.5, 1.5}, {1.2, 1.2, 1.2, 0.4}};
     const RowRange own = range_of_rank(world(), 4);
-    scale_into_band(world(), &(KmmPlan){.bound = 1.5}, own, all[_i] + own.first);
+    scale_into_band(world(), &(KmmPlan){.bound = 1.5}, &(RowMatrix){.rows = own},
+                    all[_i] + own.first);
     ck_assert_double_lt(
         largest_difference(all[_i] + own.first, expected[_i] + own.first, own.count), 1e-12);
 }

@@ -1,6 +1,25 @@
 #include "run/mmd.h"
 #include "cli/commands/commands.h"
 #include "cli/print/print.h"
+#include "text/unicode.h"
+
+static void print_shifted_columns(const MmdResult *result) {
+    enum { MAX_NAMED = 6 };
+    const Encoder *encoder = &result->inputs.encoder;
+    int found = 0;
+    for (int i = 0; i < result->columns.count; i++) {
+        const SourceColumn *source = result->columns.of[i].source;
+        const double p = result->test.column_p[source - encoder->sources];
+        if (p <= 0.05 && found++ < MAX_NAMED)
+            printf("%s%s (p %.3g)",
+                   found == 1 ? "Columns that differ, allowing for their number: " : ", ",
+                   excerpt_of(span_of(source->name)).text, p);
+    }
+    if (found > MAX_NAMED)
+        printf(" and %d more", found - MAX_NAMED);
+    if (found > 0)
+        putchar('\n');
+}
 
 static void print_test(const PermutationTest *test) {
     static const char *const conclusions[] = {
@@ -11,6 +30,8 @@ static void print_test(const PermutationTest *test) {
     printf("  p-value    %.3g, from %s permutations (resolution %.3g%s)\n", test->p_value,
            text_count(test->count).text, resolution,
            test->p_value < 1.5 * resolution ? ": none reached the observed value" : "");
+    printf("  combined   %.3g, with the tests of single columns, pairs and triples\n",
+           test->p_combined);
     puts(conclusions[test_finding(test)]);
 }
 
@@ -29,7 +50,9 @@ void print_mmd(const Run *run, const void *untyped) {
         printf("  landmarks  %s, covering %.1f%% of the kernel in training and %.1f%% in test\n",
                text_count(result->landmarks).text, 100 * result->train_coverage,
                100 * result->test_coverage);
-    if (result->test.count > 0)
+    if (result->test.count > 0) {
         print_test(&result->test);
+        print_shifted_columns(result);
+    }
     print_shifts(&result->columns);
 }

@@ -37,10 +37,24 @@ static void print_table(const char *title, const Table *table) {
         printf("%-9s %s: %s rows\n", title, table->path, text_count(table->rows.total).text);
 }
 
+static void print_row_weights(const Inputs *inputs, int side) {
+    const RowWeights *weights = &inputs->weights[side];
+    if (!weights->values)
+        return;
+    printf("%-9s weighted: %s effective rows", "",
+           text_count(llrint(inputs->effective_rows[side])).text);
+    if (weights->counted_rows)
+        printf("; the weights are whole numbers, and count %s rows",
+               text_count(weights->counted_rows).text);
+    putchar('\n');
+}
+
 void print_inputs(const Inputs *inputs) {
     const int columns = inputs->encoder.source_count;
     print_table("Train:", &inputs->train);
+    print_row_weights(inputs, 0);
     print_table("Test:", &inputs->test);
+    print_row_weights(inputs, 1);
     printf("%-9s %s from %s column%s (%d categorical)%s\n",
            "Features:", text_count(inputs->encoder.feature_count).text, text_count(columns).text,
            columns == 1 ? "" : "s", inputs_categorical_columns(inputs),

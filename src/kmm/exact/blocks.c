@@ -50,6 +50,7 @@ struct BlockSolver {
     Variable *block;
     float *values, *changes;
     double *block_beta, *block_kappa;
+    double *block_base; // the rows' own weights, or NULL
 };
 
 Status block_solver_create(const Task *task, Arena *arena, double *beta, BlockSolver **solver) {
@@ -73,6 +74,7 @@ Status block_solver_create(const Task *task, Arena *arena, double *beta, BlockSo
         .changes = ARENA_ARRAY(arena, float, max),
         .block_beta = ARENA_ARRAY(arena, double, max),
         .block_kappa = ARENA_ARRAY(arena, double, BLOCK_ROWS),
+        .block_base = task->train->weights ? ARENA_ARRAY(arena, double, BLOCK_ROWS) : NULL,
     };
     BlockSolver *s = *solver = ARENA_ARRAY(arena, BlockSolver, 1);
     TRY(comm_agree(task->comm, arena_status(arena)));
@@ -129,10 +131,10 @@ static Optimality assess(BlockSolver *s, const double *kappa) {
     double extremes[2] = {-INFINITY, -INFINITY}; // −lowest, highest
     ExactSum sum = {0};
     for (int64_t i = 0; i < s->own.count; i++) {
-        const double beta = s->beta[i],
-                     gradient = s->product[i] + plan->ridge * (beta - 1) - kappa[i];
+        const double beta = s->beta[i], base = row_weight(s->task->train, i);
+        const double gradient = s->product[i] + ridge_gradient(plan->ridge, beta, base) - kappa[i];
         s->variables[i] = (Variable){beta, gradient};
-        if (beta < plan->bound && -gradient > extremes[0])
+        if (beta < plan->bound * base && -gradient > extremes[0])
             extremes[0] = -gradient;
         if (beta > 0 && gradient > extremes[1])
             extremes[1] = gradient;
@@ -155,7 +157,8 @@ static void pick_rows(BlockSolver *s, Pick pick, Optimality now, int wanted) {
     const uint64_t salt = mix_bits(s->counters.iteration + 1);
     for (int64_t i = 0; i < s->own.count; i++) {
         const Variable v = s->variables[i];
-        const bool may_rise = v.beta < bound && v.gradient < now.highest;
+        const bool may_rise =
+            v.beta < bound * row_weight(s->task->train, i) && v.gradient < now.highest;
         const bool may_fall = v.beta > 0 && v.gradient > now.lowest;
         uint32_t key = 0;
         if (pick == BEST_RISERS && may_rise)
@@ -181,6 +184,8 @@ static Status choose_block(BlockSolver *s, Optimality now) {
     s->size = list_chosen(comm, s->own, s->chosen, s->rows);
     const RowSource variables = {s->own, sizeof(Variable), s->variables};
     TRY(rows_gather(comm, variables, s->rows, s->size, s->block));
+    if (s->block_base)
+        TRY(rows_gather(comm, row_weights_of(s->task->train), s->rows, s->size, s->block_base));
     return rows_gather(comm, row_source_of(s->task->train), s->rows, s->size, s->values);
 }
 
@@ -196,10 +201,13 @@ static int64_t solve_block(BlockSolver *s, Optimality now) {
         sum += s->block_beta[j] = s->block[j].beta;
     qp_multiply(s->qp, s->size, s->block_beta, s->block_kappa);
     for (int j = 0; j < s->size; j++)
-        s->block_kappa[j] += plan->ridge * (s->block[j].beta - 1) - s->block[j].gradient;
+        s->block_kappa[j] +=
+            ridge_gradient(plan->ridge, s->block[j].beta, s->block_base ? s->block_base[j] : 1) -
+            s->block[j].gradient;
     const QpProblem problem = {
         .size = s->size,
         .kappa = s->block_kappa,
+        .base = s->block_base,
         .ridge = plan->ridge,
         .bound = plan->bound,
         .min_sum = sum + now.slack - (s->limits.max_sum - s->limits.min_sum),

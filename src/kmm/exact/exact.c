@@ -18,7 +18,7 @@ static Status solve_whole_table(const Task *task, const double *means, double *w
     double *beta = ARENA_ARRAY(&scratch, double, own.count);
     TRY(comm_agree(task->comm, arena_status(&scratch)));
     for (int64_t i = 0; i < own.count; i++) {
-        beta[i] = fmin(1, plan->bound);
+        beta[i] = fmin(1, plan->bound) * row_weight(task->train, i);
         weights[i] = 0;
     }
 
@@ -38,12 +38,13 @@ static Status solve_whole_table(const Task *task, const double *means, double *w
         for (int64_t i = 0; i < own.count; i++)
             kappa[i] = (double)own.total * means[i * plan->shards + shard];
         QpOutcome outcome = {0};
-        const QpProblem problem = kmm_problem(plan, (int)own.total, kappa);
+        QpProblem problem = kmm_problem(plan, (int)own.total, kappa);
+        problem.base = task->train->weights;
         const double from = (double)shard * span;
         TRY(blocks ? block_solver_run(blocks, kappa, from, span, &outcome)
                    : ipm_solve(task->job, &ipm, &problem, from, span, beta, &outcome));
         tally_add(&tally, outcome, own.total);
-        const double share = (double)shard_at(plan, shard).count / (double)plan->n_test;
+        const double share = shard_weight(task, shard) / (double)plan->n_test;
         for (int64_t i = 0; i < own.count; i++)
             weights[i] += share * beta[i];
     }
@@ -87,7 +88,10 @@ static void forecast(CostTerms s, PhaseCost *means, PhaseCost *solve) {
 
 static Status solve(const Task *task, double *weights) {
     SolveForMeans *solver = stores_gram_matrix(task->plan) ? solve_samples : solve_whole_table;
-    return solve_through_means(task, exact_shard_means, solver, weights);
+    const KmmPlan plan = plan_for_counted_rows(task);
+    Task counted = *task;
+    counted.plan = &plan;
+    return solve_through_means(counted, exact_shard_means, solver, weights);
 }
 
 #define WHOLE_TABLE(method, options)                                                               \

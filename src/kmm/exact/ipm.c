@@ -1,9 +1,9 @@
 // Mehrotra's predictor and corrector, with Gondzio's further correctors, on
 //
-//     minimise ½ βᵀ(K + λI)β − (κ + λ)ᵀβ   subject to 0 ≤ β ≤ B,  Σβ − t = min_sum,  0 ≤ t ≤ band
+//     minimise ½ βᵀ(K + Λ)β − (κ + λ)ᵀβ   subject to 0 ≤ β ≤ Bw,  Σβ − t = min_sum,  0 ≤ t ≤ band
 //
-// Variable n is t; an equality has none. Only the matrices are distributed: every rank does the
-// same arithmetic on whole vectors.
+// Λ is diag(λ/w). Variable n is t; an equality has none. Only the matrices are distributed: every
+// rank does the same arithmetic on whole vectors.
 #include "kmm/exact/ipm.h"
 
 #include "base/denormals.h"
@@ -13,6 +13,7 @@
 #include <string.h>
 
 enum { MAX_STEPS = 100, MAX_CORRECTORS = 3, MAX_SHIFTS = 8 };
+static const double MIN_BASE = 1e-10;
 
 // A point, or a direction. Constraint i is the lower bound of variable i, and constraint
 // `variables` + i its upper bound; so the first gaps are the variables themselves. All lie in one
@@ -27,10 +28,10 @@ typedef struct {
     const QpProblem *problem;
     int n, variables, constraints;
     double bound, min_sum, band;
-    double *kappa;
+    double *kappa, *base;
     Iterate point, direction, trial;
     double *gradient, *curvature; // [variables]; the curvature is the barrier's
-    double *solved_ones;          // (K + λI + curvature)⁻¹ 1
+    double *solved_ones;          // (K + Λ + curvature)⁻¹ 1
     double *changes;              // [constraints] wanted in each product gap × dual
     double *rounded;              // [variables] the point, moved onto its active bounds
 } Ipm;
@@ -65,15 +66,17 @@ static Ipm ipm_make(Arena *arena, const IpmSolver *solver, const QpProblem *prob
     ipm.direction = iterate_alloc(arena, &ipm);
     ipm.trial = iterate_alloc(arena, &ipm);
     ipm.changes = ARENA_ARRAY(arena, double, ipm.constraints);
-    double **vectors[] = {&ipm.kappa, &ipm.gradient, &ipm.curvature, &ipm.solved_ones,
-                          &ipm.rounded};
+    double **vectors[] = {&ipm.kappa,     &ipm.base,        &ipm.gradient,
+                          &ipm.curvature, &ipm.solved_ones, &ipm.rounded};
     for (int i = 0; i < LENGTH_OF(vectors); i++)
         *vectors[i] = ARENA_ARRAY(arena, double, n + 1);
     return ipm;
 }
 
 static double upper_limit(const Ipm *ipm, int variable) {
-    return variable < ipm->n ? ipm->bound : ipm->band;
+    return variable < ipm->n
+               ? fmin(ipm->problem->bound * ipm->base[variable], 2 * ipm->problem->max_sum)
+               : ipm->band;
 }
 
 // Σβ − t
@@ -84,11 +87,12 @@ static double net_sum(const Ipm *ipm, const double *x) {
 static void find_gradient(const Ipm *ipm, const double *beta) {
     grid_multiply(&ipm->solver->grid, ipm->solver->gram, beta, ipm->gradient);
     for (int i = 0; i < ipm->n; i++)
-        ipm->gradient[i] += ipm->problem->ridge * (beta[i] - 1) - ipm->kappa[i];
+        ipm->gradient[i] +=
+            ridge_gradient(ipm->problem->ridge, beta[i], ipm->base[i]) - ipm->kappa[i];
 }
 
-// Equal weights, feasible, with every product gap × dual the same. False if the constraints leave
-// no room, when those weights are the answer.
+// The rows' own weights, scaled to be feasible, with every product gap × dual the same. False if
+// the constraints leave no room, when those weights are the answer.
 static bool start(const Ipm *ipm) {
     const int n = ipm->n;
     const double min = fmax(ipm->min_sum / n, 0);
@@ -96,7 +100,7 @@ static bool start(const Ipm *ipm) {
     const double weight = fmin((min + fmin(max, min + 2)) / 2, ipm->bound);
     double *gaps = ipm->point.gaps;
     for (int i = 0; i < ipm->variables; i++) {
-        gaps[i] = ipm->rounded[i] = i < n ? weight : (weight - ipm->min_sum / n) * n;
+        gaps[i] = ipm->rounded[i] = i < n ? weight * ipm->base[i] : (weight - ipm->min_sum / n) * n;
         gaps[ipm->variables + i] = upper_limit(ipm, i) - gaps[i];
     }
     if (weight > ipm->bound * (1 - 1e-14) || ipm->band < 0)
@@ -131,11 +135,12 @@ static bool restore_sum(const Ipm *ipm, double *x) {
 // its gap is smaller than the move that its dual asks for.
 static double round_point(const Ipm *ipm) {
     const double *gaps = ipm->point.gaps, *duals = ipm->point.duals;
-    const double stiffness = ipm->solver->peak + ipm->problem->ridge;
+
     double *x = ipm->rounded;
     for (int i = 0, upper = ipm->variables; i < ipm->variables; i++, upper++) {
         const int nearer = gaps[i] < gaps[upper] ? i : upper;
         const double limit = upper_limit(ipm, i);
+        const double stiffness = ipm->solver->peak + ipm->problem->ridge / ipm->base[i];
         const bool is_active = stiffness * gaps[nearer] < duals[nearer];
         x[i] = !is_active ? fmin(gaps[i], limit) : nearer == i ? 0 : limit;
     }
@@ -165,7 +170,8 @@ static void load_factor(const Ipm *ipm, double shift) {
         memcpy(ipm->solver->factor + cell, ipm->solver->gram + cell,
                (grid->rows.count - first) * sizeof(double));
         if (first < grid->rows.count && axis_global(grid->rows, first) == column)
-            ipm->solver->factor[cell] += ipm->problem->ridge + ipm->curvature[column] + shift;
+            ipm->solver->factor[cell] +=
+                ipm->problem->ridge / ipm->base[column] + ipm->curvature[column] + shift;
     }
 }
 
@@ -300,9 +306,17 @@ Status ipm_solve(Job *job, const IpmSolver *solver, const QpProblem *problem, do
     const RowRange rows = range_of_rank(job->comm, ipm.n);
     const RowSource kappa = {rows, sizeof(double), problem->kappa};
     TRY(rows_gather_range(job->comm, kappa, 0, ipm.n, ipm.kappa));
+    if (problem->base)
+        TRY(rows_gather_range(job->comm, (RowSource){rows, sizeof(double), problem->base}, 0, ipm.n,
+                              ipm.base));
+    // An interior point needs room between a variable's bounds.
+    for (int i = 0; i <= ipm.n; i++)
+        ipm.base[i] = problem->base && i < ipm.n ? fmax(ipm.base[i], MIN_BASE) : 1;
     *outcome = (QpOutcome){.converged = !start(&ipm)};
     if (!outcome->converged)
         TRY(iterate(job, &ipm, from, span, outcome));
-    memcpy(beta, ipm.rounded + rows.first, rows.count * sizeof *beta);
+    for (int64_t i = 0; i < rows.count; i++)
+        beta[i] = fmin(ipm.rounded[rows.first + i],
+                       problem->bound * (problem->base ? problem->base[i] : 1));
     return STATUS_OK;
 }

@@ -21,7 +21,7 @@ double ipm_bytes_needed(Comm comm, int64_t rows, int width);
 Status ipm_create(Job *job, const RowMatrix *train, const Bandwidths *bandwidths,
                   IpmSolver *solver);
 
-// Collective. problem->kappa and `beta` are this rank's shares, and the problem must be feasible.
+// Collective. `beta` and the problem's arrays are this rank's shares. The problem must be feasible.
 // The result lies exactly on its active bounds, and its residual is that of qp_solve. A step is one
 // factorisation. Progress goes from `from` to `from` + `span`, and a checkpoint may be saved after
 // each step.

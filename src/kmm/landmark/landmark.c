@@ -1,4 +1,4 @@
-// The landmark method. Under the Nyström kernel the weights are β_i = clip(a_i·θ, 0, B), with
+// The landmark method. Under the Nyström kernel the weights are β_i = w_i clip(a_i·θ, 0, B), with
 // a_i = (k(Z, x_i), 1) and θ = (α, c). θ minimises the dual, whose gradient is
 //
 //     Σ β_i a_i + λ (K_zz α, 0) − b,   b = (n · test mean of k(Z, ·), the sum that β must have)
@@ -129,8 +129,10 @@ static void derivatives_along(const Dual *dual, double length, double derivative
     derivatives[0] = derivatives[1] = 0;
     for (int64_t i = 0; i < dual->task->train->rows.count; i++) {
         const double change = dual->changes[i], moved = dual->unclipped[i] + length * change;
-        derivatives[0] += (clip(moved, 0, bound) - clip(dual->unclipped[i], 0, bound)) * change;
-        derivatives[1] += row_side(moved, bound) == ROW_FREE ? square(change) : 0;
+        const double base = row_weight(dual->task->train, i);
+        derivatives[0] +=
+            base * (clip(moved, 0, bound) - clip(dual->unclipped[i], 0, bound)) * change;
+        derivatives[1] += row_side(moved, bound) == ROW_FREE ? base * square(change) : 0;
     }
     comm_reduce_all(dual->task->comm, derivatives, 2, MPI_DOUBLE, MPI_SUM);
 }
@@ -195,7 +197,7 @@ static Status minimise(Dual *dual, KmmOutcome *outcome) {
     }
 }
 
-static Status solve(const Task *task, double *weights) {
+static Status solve_dual(const Task *task, double *weights) {
     const KmmPlan *plan = task->plan;
     KmmOutcome *outcome = task->outcome;
     job_phase(task->job, "landmarks");
@@ -219,8 +221,8 @@ static Status solve(const Task *task, double *weights) {
     TRY(minimise(&dual, outcome));
 
     for (int64_t i = 0; i < task->train->rows.count; i++)
-        weights[i] = clip(dual.unclipped[i], 0, plan->bound);
-    scale_into_band(task->comm, plan, task->train->rows, weights);
+        weights[i] = row_weight(task->train, i) * clip(dual.unclipped[i], 0, plan->bound);
+    scale_into_band(task->comm, plan, task->train, weights);
     memcpy(coefficients, dual.theta, landmarks.count * sizeof(double));
     *model = (LandmarkModel){.bandwidths = plan->bandwidths,
                              .count = landmarks.count,
@@ -231,6 +233,13 @@ static Status solve(const Task *task, double *weights) {
     outcome->model =
         (WeightModel){.type = &landmark_model_type, .parameters = model, .bound = plan->bound};
     return STATUS_OK;
+}
+
+static Status solve(const Task *task, double *weights) {
+    const KmmPlan plan = plan_for_counted_rows(task);
+    Task counted = *task;
+    counted.plan = &plan;
+    return solve_dual(&counted, weights);
 }
 
 static Status plan_landmarks(const KmmOptions *options, KmmPlan *plan) {

@@ -12,8 +12,9 @@ struct LandmarkPasses {
     Kernel *kernel;
     PackedPoints packed;
     float *rows, *tile;
-    double *features; // [LANDMARK_TILE_ROWS][r + 1]
-    double *partial;  // laid out as RowSums.values
+    double weights[LANDMARK_TILE_ROWS]; // of `rows`
+    double *features;                   // [LANDMARK_TILE_ROWS][r + 1]
+    double *partial;                    // laid out as RowSums.values
 };
 
 Status landmark_passes_create(const Task *task, const Landmarks *landmarks, Arena *arena,
@@ -45,10 +46,12 @@ static void add_test_rows(void *context, int64_t first, int64_t count, double *s
     LandmarkPasses *p = context;
     const Points rows = {p->task->test->values + first * p->width, count};
     kernel_matrix_packed(p->kernel, rows, &p->packed, p->tile, p->r);
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++) {
+        const double weight = row_weight(p->task->test, first + i);
         for (int l = 0; l < p->r; l++)
-            sum[l] += p->tile[i * p->r + l];
-    sum[p->r] += (double)count;
+            sum[l] += weight * p->tile[i * p->r + l];
+        sum[p->r] += weight;
+    }
 }
 
 Status landmark_sum_test_rows(LandmarkPasses *p, int64_t *next_slice, double *sum) {
@@ -67,9 +70,10 @@ static void add_tile(LandmarkPasses *p, int count, int side, double sign) {
     const int64_t size = p->r + 1;
     kernel_matrix_packed(p->kernel, (Points){p->rows, count}, &p->packed, p->tile, p->r);
     for (int64_t i = 0; i < count; i++) {
+        const double factor = side == ROW_FREE ? sqrt(p->weights[i]) : p->weights[i];
         for (int l = 0; l < p->r; l++)
-            p->features[i * size + l] = p->tile[i * p->r + l];
-        p->features[i * size + p->r] = 1;
+            p->features[i * size + l] = factor * p->tile[i * p->r + l];
+        p->features[i * size + p->r] = factor;
     }
     // In float64: a float32 sum would lose the small eigenvalues, which are squared here.
     if (side == ROW_FREE)
@@ -85,9 +89,11 @@ static void move_rows(LandmarkPasses *p, int64_t first, int64_t end, const doubl
     int count = 0;
     for (int64_t i = first; i < end; i++) {
         const uint8_t now = row_side(unclipped[i], p->task->plan->bound);
-        if (now != counted[i] && (joined ? now : counted[i]) == side)
+        if (now != counted[i] && (joined ? now : counted[i]) == side) {
+            p->weights[count] = row_weight(p->task->train, i);
             memcpy(p->rows + (int64_t)count++ * p->width, p->task->train->values + i * p->width,
                    p->width * sizeof(float));
+        }
         if (count == LANDMARK_TILE_ROWS || (i == end - 1 && count > 0)) {
             add_tile(p, count, side, joined ? 1 : -1);
             count = 0;

@@ -25,7 +25,7 @@ static inline uint8_t row_side(double unclipped, double bound) {
 // The sums over training rows that Newton's method needs, with size = r + 1. `counted` starts as
 // ROW_AT_ZERO, which adds nothing.
 typedef struct {
-    // [size][size] Σ a aᵀ over free rows (lower triangle), then [size] Σ a at the bound
+    // [size][size] Σ w a aᵀ over free rows (lower triangle), then [size] Σ w a at the bound
     double *values;
     uint8_t *counted; // the side of each of this rank's rows that the sums reflect
 } RowSums;
@@ -35,7 +35,7 @@ typedef struct LandmarkPasses LandmarkPasses;
 Status landmark_passes_create(const Task *task, const Landmarks *landmarks, Arena *arena,
                               LandmarkPasses **passes);
 
-// Adds Σ a over the test rows to sum[size], going on from `next_slice`.
+// Adds Σ w a over the test rows to sum[size], going on from `next_slice`.
 Status landmark_sum_test_rows(LandmarkPasses *passes, int64_t *next_slice, double *sum);
 
 // Brings the sums up to date, visiting only the rows that changed side. The number of Newton steps

@@ -34,8 +34,8 @@ typedef struct {
     int64_t *totals;       // [landmarks + probes] kernel sums over the shard so far, in fixed point
     int64_t *round_totals; // the same for one round
     float *points;         // landmarks, then probes
-    float *alpha, *panel;
-    int64_t *rows;
+    float *alpha;
+    TestPanel panel;
     double *sums;
 } Compression;
 
@@ -55,8 +55,7 @@ static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression
         .round_totals = ARENA_ARRAY(scratch, int64_t, points),
         .points = ARENA_ARRAY(scratch, float, (points * width)),
         .alpha = ARENA_ARRAY(scratch, float, landmarks),
-        .panel = ARENA_ARRAY(scratch, float, (PANEL_ROWS * width)),
-        .rows = ARENA_ARRAY(scratch, int64_t, max_i64(PANEL_ROWS, landmarks)),
+        .panel = test_panel_alloc(scratch, task, (int)max_i64(PANEL_ROWS, landmarks)),
         .sums = ARENA_ARRAY(scratch, double, max_i64(points, task->train->rows.count)),
     };
     TRY(comm_agree(task->comm, arenas_status(kept, scratch)));
@@ -71,11 +70,6 @@ static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression
     return rows_gather_sample(task->comm, row_source_of(task->train),
                               random_key(plan->seed, "probes"), probes,
                               c->points + landmarks * width);
-}
-
-static void list_shard_rows(const Compression *c, int64_t first, int64_t count) {
-    const Permutation order = shard_order(c->task->plan);
-    permutation_list(&order, first, count, c->rows);
 }
 
 static Status step(const Compression *c, RowRange shard) {
@@ -95,10 +89,9 @@ static Status add_round_of_panels(const Compression *c, RowRange shard) {
     for (int i = 0; i < PANELS_PER_ROUND && c->cursor->next_row < shard.count; i++) {
         const int64_t first = c->cursor->next_row + (int64_t)comm.rank * PANEL_ROWS;
         const int count = (int)max_i64(0, min_i64(PANEL_ROWS, shard.count - first));
-        list_shard_rows(c, shard.first + first, count);
-        TRY(rows_fetch(comm, row_source_of(c->task->test), c->rows, count, c->panel));
+        TRY(test_panel_fill(c->task, rows_fetch, shard.first + first, count, &c->panel));
         memset(c->sums, 0, points.count * sizeof(double));
-        kernel_sums(c->kernel, points, (Points){c->panel, count}, NULL, c->sums);
+        kernel_sums(c->kernel, points, (Points){c->panel.values, count}, c->panel.weights, c->sums);
         for (int64_t l = 0; l < points.count; l++)
             c->round_totals[l] += llrint(c->sums[l] / FIXED_POINT_UNIT);
         c->cursor->next_row =
@@ -110,12 +103,12 @@ static Status add_round_of_panels(const Compression *c, RowRange shard) {
     return STATUS_OK;
 }
 
-static double exact_mean(const Compression *c, RowRange shard, int point) {
-    return (double)c->totals[point] * FIXED_POINT_UNIT / (double)shard.count;
+static double exact_mean(const Compression *c, int point) {
+    return (double)c->totals[point] * FIXED_POINT_UNIT / shard_weight(c->task, c->cursor->shard);
 }
 
 // On one rank, as a distributed factorisation would round differently on each number of ranks.
-static Status project(const Compression *c, RowRange shard) {
+static Status project(const Compression *c) {
     const int64_t r = c->landmarks;
     SCOPED_ARENA(scratch);
     float *gram = ARENA_ARRAY(&scratch, float, (r * r));
@@ -130,7 +123,7 @@ static Status project(const Compression *c, RowRange shard) {
             matrix[i] = gram[i];
         for (int l = 0; l < r; l++) {
             matrix[l * r + l] += delta;
-            alpha[l] = exact_mean(c, shard, l) + delta / (double)r;
+            alpha[l] = exact_mean(c, l) + delta / (double)r;
         }
         if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'L', (int)r, 1, matrix, (int)r, alpha, (int)r) !=
             0)
@@ -143,15 +136,15 @@ static Status project(const Compression *c, RowRange shard) {
 }
 
 // Relative to the probes' typical mean: an error matters by its size, not by the row that it hits.
-static void measure_error(const Compression *c, RowRange shard) {
+static void measure_error(const Compression *c) {
     const Points probes = {c->points + (int64_t)c->landmarks * c->task->plan->width, c->probes};
     memset(c->sums, 0, c->probes * sizeof(double));
     kernel_sums(c->kernel, probes, (Points){c->points, c->landmarks}, c->alpha, c->sums);
     double typical = FIXED_POINT_UNIT;
     for (int i = 0; i < c->probes; i++)
-        typical += exact_mean(c, shard, c->landmarks + i) / c->probes;
+        typical += exact_mean(c, c->landmarks + i) / c->probes;
     for (int i = 0; i < c->probes; i++) {
-        const double error = fabs(c->sums[i] - exact_mean(c, shard, c->landmarks + i)) / typical;
+        const double error = fabs(c->sums[i] - exact_mean(c, c->landmarks + i)) / typical;
         c->errors->squared_sum += square(error);
         c->errors->worst = fmax(c->errors->worst, error);
     }
@@ -174,19 +167,20 @@ static void add_landmarks_to_means(const Compression *c, double *means) {
 static Status compress_shard(const Compression *c, double *means) {
     const Comm comm = c->task->comm;
     const RowRange shard = shard_at(c->task->plan, c->cursor->shard);
-    list_shard_rows(c, shard.first, c->landmarks);
-    TRY(rows_gather(comm, row_source_of(c->task->test), c->rows, c->landmarks, c->points));
+    const Permutation order = shard_order(c->task->plan);
+    permutation_list(&order, shard.first, c->landmarks, c->panel.rows);
+    TRY(rows_gather(comm, row_source_of(c->task->test), c->panel.rows, c->landmarks, c->points));
     while (c->cursor->next_row < shard.count) {
         TRY(add_round_of_panels(c, shard));
         TRY(step(c, shard));
     }
-    TRY(comm_agree(comm, comm.rank == 0 ? project(c, shard) : STATUS_OK));
+    TRY(comm_agree(comm, comm.rank == 0 ? project(c) : STATUS_OK));
     comm_broadcast(comm, c->alpha, c->landmarks * (int64_t)sizeof(float), 0);
     while (c->cursor->next_landmark < c->landmarks) {
         add_landmarks_to_means(c, means);
         TRY(step(c, shard));
     }
-    measure_error(c, shard);
+    measure_error(c);
     memset(c->totals, 0, (c->landmarks + c->probes) * sizeof(int64_t));
     *c->cursor = (Cursor){.shard = c->cursor->shard + 1};
     return STATUS_OK;
@@ -196,8 +190,12 @@ Status compressed_shard_means(const Task *task, Arena *arena, double *means) {
     SCOPED_ARENA(scratch);
     Compression c;
     TRY(prepare(task, arena, &scratch, &c));
-    while (c.cursor->shard < task->plan->shards)
-        TRY(compress_shard(&c, means));
+    while (c.cursor->shard < task->plan->shards) {
+        if (shard_weight(task, c.cursor->shard) > 0)
+            TRY(compress_shard(&c, means));
+        else
+            c.cursor->shard++;
+    }
     const double probed = (double)c.probes * (double)task->plan->shards;
     task->outcome->compression_rms_error = sqrt(c.errors->squared_sum / probed);
     task->outcome->compression_worst_error = c.errors->worst;

@@ -20,7 +20,7 @@ typedef struct {
     // For the rows of this rank's samples in this round.
     int64_t *rows, *row_totals;
     float *values;
-    double *row_means;
+    double *row_means, *row_weights;
 } Rounds;
 
 // About 50 ms of solves, in whole samples where that fits, so that each Gram matrix is built once.
@@ -30,8 +30,9 @@ static int64_t units_per_rank(const KmmPlan *plan) {
 }
 
 // The finest power of two at which a row's sum cannot overflow.
-static double choose_fixed_point_unit(const KmmPlan *plan) {
-    const double largest = fmin(plan->bound, kmm_limits(plan, plan->sample_size).max_sum);
+static double choose_fixed_point_unit(const KmmPlan *plan, bool is_weighted) {
+    const double max_sum = kmm_limits(plan, plan->sample_size).max_sum;
+    const double largest = is_weighted ? max_sum : fmin(plan->bound, max_sum);
     const double mean_draws =
         (double)plan->samples * (double)plan->sample_size / (double)plan->n_train;
     return exp2(ceil(log2(largest * (4 * mean_draws + 64))) - 62);
@@ -40,12 +41,15 @@ static double choose_fixed_point_unit(const KmmPlan *plan) {
 static Status rounds_prepare(const Task *task, const double *means, Arena *arena, Rounds *rounds) {
     const KmmPlan *plan = task->plan;
     const int64_t units = units_per_rank(plan), size = plan->sample_size;
-    const int64_t max_rows = (divide_up(units, plan->shards) + 1) * size;
+    // Bootstrap samples may be followed by as many as hold all the rows.
+    const int64_t max_samples =
+        plan->samples + (draws_with_replacement(plan) ? divide_up(plan->n_train, size) : 0);
+    const int64_t max_rows = min_i64(divide_up(units, plan->shards) + 1, max_samples) * size;
     *rounds = (Rounds){
         .task = task,
         .means = {task->train->rows, plan->shards * sizeof(double), means},
         .units_per_rank = units,
-        .fixed_point_unit = choose_fixed_point_unit(plan),
+        .fixed_point_unit = choose_fixed_point_unit(plan, task->train->weights != NULL),
         .kernel = kernel_create(arena, &plan->bandwidths, plan->width),
         .solver = qp_create(arena, (int)size),
         .kappa = ARENA_ARRAY(arena, double, size),
@@ -54,23 +58,36 @@ static Status rounds_prepare(const Task *task, const double *means, Arena *arena
         .row_totals = ARENA_ARRAY(arena, int64_t, max_rows * TOTALS_WIDTH),
         .values = ARENA_ARRAY(arena, float, max_rows * plan->width),
         .row_means = ARENA_ARRAY(arena, double, max_rows * plan->shards),
+        .row_weights = task->train->weights ? ARENA_ARRAY(arena, double, max_rows) : NULL,
     };
     TRY(comm_agree(task->comm, arena_status(arena)));
     return samples_prepare(task, arena, &rounds->samples);
 }
 
+// A sample's own weights are scaled to a mean of 1, as the table's are. False if they are all 0.
+static bool scale_to_mean_one(double *weights, int size) {
+    double mean = 0;
+    for (int i = 0; i < size; i++)
+        mean += weights[i] / size;
+    for (int i = 0; i < size && mean > 0; i++)
+        weights[i] /= mean;
+    return mean > 0;
+}
+
 // The sample's rows start at `at` in this round's arrays, and its Gram matrix is built.
 static void solve_unit(Rounds *rounds, int64_t at, int size, int64_t shard, Tally *tally) {
     const KmmPlan *plan = rounds->task->plan;
+    QpProblem problem = kmm_problem(plan, size, rounds->kappa);
+    problem.base = rounds->row_weights ? rounds->row_weights + at : NULL;
     for (int i = 0; i < size; i++) {
         rounds->kappa[i] = size * rounds->row_means[(at + i) * plan->shards + shard];
-        rounds->beta[i] = fmin(1, plan->bound);
+        rounds->beta[i] = fmin(1, plan->bound) * (problem.base ? problem.base[i] : 1);
     }
-    const QpProblem problem = kmm_problem(plan, size, rounds->kappa);
     tally_add(tally, qp_solve(rounds->solver, &problem, rounds->beta), size);
 
     const int64_t shard_rows = shard_at(plan, shard).count;
-    const double factor = (double)shard_rows / (double)plan->n_test / rounds->fixed_point_unit;
+    const double factor =
+        shard_weight(rounds->task, shard) / (double)plan->n_test / rounds->fixed_point_unit;
     for (int i = 0; i < size; i++) {
         int64_t *totals = rounds->row_totals + (at + i) * TOTALS_WIDTH;
         totals[WEIGHT_SUM] += llrint(rounds->beta[i] * factor);
@@ -87,8 +104,11 @@ static void solve_units(Rounds *rounds, int64_t first_unit, int64_t end_unit, Ta
         int64_t stride = 0;
         float *gram = qp_gram(rounds->solver, size, &stride);
         kernel_gram(rounds->kernel, points, gram, stride);
+        const bool has_weight =
+            !rounds->row_weights || scale_to_mean_one(rounds->row_weights + at, size);
         for (; unit < min_i64(end_unit, (sample + 1) * plan->shards); unit++)
-            solve_unit(rounds, at, size, unit % plan->shards, tally);
+            if (has_weight)
+                solve_unit(rounds, at, size, unit % plan->shards, tally);
         at += size;
     }
 }
@@ -107,6 +127,9 @@ static Status run_round(Rounds *rounds, int64_t first_unit, int64_t count, int64
     TRY(rows_fetch(task->comm, row_source_of(task->train), rounds->rows, row_count,
                    rounds->values));
     TRY(rows_fetch(task->comm, rounds->means, rounds->rows, row_count, rounds->row_means));
+    if (rounds->row_weights)
+        TRY(rows_fetch(task->comm, row_weights_of(task->train), rounds->rows, row_count,
+                       rounds->row_weights));
 
     Tally own = {0};
     memset(rounds->row_totals, 0, sizeof(int64_t) * row_count * TOTALS_WIDTH);
@@ -144,8 +167,10 @@ Status solve_samples(const Task *task, const double *means, double *weights) {
     for (int64_t i = 0; i < own.count; i++) {
         const int64_t *row = totals + i * TOTALS_WIDTH;
         const double occurrences = (double)row[SHARD_ROWS] / (double)plan->n_test;
+        const double max = plan->bound * row_weight(task->train, i);
         weights[i] =
-            fmin((double)row[WEIGHT_SUM] * rounds.fixed_point_unit / occurrences, plan->bound);
+            max > 0 ? fmin((double)row[WEIGHT_SUM] * rounds.fixed_point_unit / occurrences, max)
+                    : 0;
     }
     tally_report(&tally, task->outcome);
     task->outcome->extra_samples = rounds.samples.extra_count;

@@ -68,7 +68,7 @@ static void forecast(CostTerms s, PhaseCost *means, PhaseCost *solve) {
 
 static Status solve(const Task *task, double *weights) {
     FindMeans *find = task->plan->compress ? compressed_shard_means : exact_shard_means;
-    return solve_through_means(task, find, solve_samples, weights);
+    return solve_through_means(*task, find, solve_samples, weights);
 }
 
 #define SAMPLED(method, options)                                                                   \

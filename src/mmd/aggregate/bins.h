@@ -1,0 +1,41 @@
+// Each cell of two tables as the number of a bin. Bins follow the ranks of the pooled rows and
+// never look at which table a row is in, so neither outliers nor scaling affect a test on them.
+#pragma once
+
+#include "encode/encoder.h"
+
+// Bin 0 is for missing cells. A number's other bins are in order.
+enum { MAX_BINS = 128, MISSING_BIN = 0 };
+
+// Terms of several columns see each in a few groups of bins.
+enum { GROUPS = 5 };
+
+typedef struct {
+    bool is_number;
+    int count;
+    uint8_t groups[MAX_BINS]; // a number's quartiles and missing cells, or the commonest levels and
+                              // the rest
+    uint8_t is_high[MAX_BINS];   // above a number's median
+    double group_scores[GROUPS]; // with a mean of 0 over the rows
+    double entropy;              // of the groups
+} ColumnBins;
+
+typedef struct {
+    RowRange train, test;
+    int column_count; // the encoder's sources
+    ColumnBins *columns;
+    uint8_t *bins; // [column_count][this rank's training rows, then its test rows]
+} BinnedTables;
+
+// Collective. Reads both tables again, since a far outlier costs the encoded values their digits.
+// Numbers that differ only as float32 and float64 do share a bin. The arena owns the arrays.
+Status bin_tables(const Job *job, const Encoder *encoder, const Table *train, const Table *test,
+                  uint64_t seed, Arena *arena, BinnedTables *binned);
+
+// Local. The share of a number's present cells that lie below the middle of each bin.
+void middle_ranks(int bin_count, const double *rows_in_bins, double *ranks);
+
+// Local. Close to the normal quantile: Tukey's lambda of 0.14.
+static inline double normal_score(double rank) {
+    return 4.91 * (pow(rank, 0.14) - pow(1 - rank, 0.14));
+}

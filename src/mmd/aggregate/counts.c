@@ -1,0 +1,124 @@
+// A row adds its labels to its cell's counters, a byte a lane, so one vector serves up to 64
+// permutations. A cell's counters are moved to the totals before they can overflow.
+#include "mmd/aggregate/counts.h"
+
+#include "base/isa.h"
+
+enum { TILE_ROWS = 512, LANES_AT_ONCE = 64 };
+
+static int64_t own_rows(const BinnedTables *tables) {
+    return tables->train.count + tables->test.count;
+}
+
+CellCounter cell_counter_alloc(Arena *arena, const BinnedTables *tables,
+                               const Relabelling *largest) {
+    const int64_t lanes = lane_count(largest);
+    return (CellCounter){.tables = tables,
+                         .bits =
+                             ARENA_ARRAY(arena, uint8_t, own_rows(tables) * relabel_bytes(largest)),
+                         .labels = ARENA_ARRAY(arena, uint8_t, (TILE_ROWS * lanes)),
+                         .recent = ARENA_ARRAY(arena, uint8_t, (MAX_BATCH_CELLS * lanes)),
+                         .counts = ARENA_ARRAY(arena, double, (MAX_BATCH_CELLS * lanes))};
+}
+
+void cell_counter_start_round(CellCounter *counter, Relabelling round) {
+    const RowRange train = counter->tables->train, test = counter->tables->test;
+    counter->round = round;
+    relabel_rows(&round, train.first, train.count, counter->bits);
+    relabel_rows(&round, train.total + test.first, test.count,
+                 counter->bits + train.count * relabel_bytes(&round));
+}
+
+static void spread_labels(const CellCounter *counter, int64_t first, int rows) {
+    const int bytes = relabel_bytes(&counter->round), lanes = lane_count(&counter->round);
+    uint8_t of_byte[1 << LABELS_IN_BYTE][LABELS_IN_BYTE];
+    for (int byte = 0; byte < LENGTH_OF(of_byte); byte++)
+        for (int p = 0; p < LABELS_IN_BYTE; p++)
+            of_byte[byte][p] = byte >> p & 1;
+    uint8_t *labels = counter->labels;
+    for (int64_t row = first; row < first + rows; row++, labels += lanes) {
+        for (int b = 0; b < bytes; b++)
+            memcpy(labels + b * LABELS_IN_BYTE, of_byte[counter->bits[row * bytes + b]],
+                   LABELS_IN_BYTE);
+        labels[bytes * LABELS_IN_BYTE] = row < counter->tables->train.count;
+        labels[bytes * LABELS_IN_BYTE + 1] = 1;
+    }
+}
+
+static void find_cells(const BinnedTables *tables, const Term *term, int64_t first, int rows,
+                       uint8_t *cells) {
+    memset(cells, 0, rows);
+    for (int k = 0; k < term->order; k++) {
+        const ColumnBins *column = &tables->columns[term->columns[k]];
+        const uint8_t *bins = tables->bins + term->columns[k] * own_rows(tables) + first;
+        for (int i = 0; i < rows; i++)
+            cells[i] = (uint8_t)(term->order == 1   ? bins[i]
+                                 : term->order == 2 ? cells[i] * GROUPS + column->groups[bins[i]]
+                                                    : cells[i] ^ column->is_high[bins[i]]);
+    }
+}
+
+static inline __attribute__((always_inline)) void move_to_totals(uint8_t *recent, double *counts,
+                                                                 int64_t length) {
+#pragma omp simd
+    for (int64_t i = 0; i < length; i++)
+        counts[i] += recent[i];
+    memset(recent, 0, length);
+}
+
+static inline __attribute__((always_inline)) void
+add_rows(const CellCounter *counter, int first_cell, const uint8_t *cells, int rows) {
+
+    const int lanes = lane_count(&counter->round), all_rows = observed_lane(&counter->round) + 1;
+    const uint8_t *labels = counter->labels;
+    uint8_t *const of_term = counter->recent + first_cell * lanes;
+    for (int i = 0; i < rows; i++, labels += lanes) {
+        uint8_t *recent = of_term + cells[i] * lanes;
+        const bool is_full = recent[all_rows] == UINT8_MAX - 1;
+        for (int start = 0; start < lanes; start += LANES_AT_ONCE) {
+#pragma omp simd
+            for (int lane = 0; lane < LANES_AT_ONCE; lane++)
+                recent[start + lane] += labels[start + lane];
+        }
+        if (is_full)
+            move_to_totals(recent, counter->counts + (recent - counter->recent), lanes);
+    }
+}
+
+static void add_rows_portable(const CellCounter *counter, int first_cell, const uint8_t *cells,
+                              int rows) {
+    add_rows(counter, first_cell, cells, rows);
+}
+
+#if defined(__x86_64__)
+TARGET_AVX2 static void add_rows_avx2(const CellCounter *counter, int first_cell,
+                                      const uint8_t *cells, int rows) {
+    add_rows(counter, first_cell, cells, rows);
+}
+
+TARGET_AVX512 static void add_rows_avx512(const CellCounter *counter, int first_cell,
+                                          const uint8_t *cells, int rows) {
+    add_rows(counter, first_cell, cells, rows);
+}
+#endif
+
+void count_cells(Comm comm, const CellCounter *counter, const Term *terms, int term_count) {
+    const int64_t own = own_rows(counter->tables);
+    int64_t length = 0;
+    for (int t = 0; t < term_count; t++)
+        length += terms[t].cell_count * lane_count(&counter->round);
+    memset(counter->counts, 0, length * sizeof(double));
+    void (*add)(const CellCounter *, int, const uint8_t *, int) =
+        ISA_VARIANT(isa_chosen(), add_rows);
+    for (int64_t first = 0; first < own; first += TILE_ROWS) {
+        const int rows = (int)min_i64(TILE_ROWS, own - first);
+        uint8_t cells[TILE_ROWS];
+        spread_labels(counter, first, rows);
+        for (int t = 0, first_cell = 0; t < term_count; first_cell += terms[t++].cell_count) {
+            find_cells(counter->tables, &terms[t], first, rows, cells);
+            add(counter, first_cell, cells, rows);
+        }
+    }
+    move_to_totals(counter->recent, counter->counts, length);
+    comm_reduce_all(comm, counter->counts, length, MPI_DOUBLE, MPI_SUM);
+}

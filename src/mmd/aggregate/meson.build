@@ -1,0 +1,1 @@
+sources += files('aggregate.c', 'bins.c', 'combine.c', 'counts.c', 'evidence.c')
