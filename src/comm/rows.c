@@ -59,35 +59,51 @@ static void copy_row(size_t row_bytes, void *to, int64_t to_row, const void *fro
     memcpy((char *)to + to_row * row_bytes, (const char *)from + from_row * row_bytes, row_bytes);
 }
 
-// Which of its own rows each rank has been asked about, with buffers for both ends.
-typedef struct {
+// Which of its own rows each rank has been asked about, with buffers for both ends. A lone rank
+// needs only the list.
+struct RowRoute {
+    Comm comm;
+    RowRange own;
     Runs asking, serving;
-    int *slots;      // [asking.total] where each listed row sits in `asked_data`
-    int64_t *served; // [serving.total] global rows
+    int *slots;            // [asking.total] where each listed row sits in `asked_data`
+    const int64_t *served; // [serving.total] global rows
     void *asked_data, *served_data;
-} Routing;
+};
 
-static Status route(Comm comm, Arena *arena, int64_t total, size_t row_bytes, const int64_t *rows,
-                    int count, Routing *routing) {
-    *routing = (Routing){.asking = runs_alloc(arena, comm),
-                         .serving = runs_alloc(arena, comm),
-                         .slots = ARENA_ARRAY(arena, int, count)};
+static Status ask_owners(size_t row_bytes, const int64_t *rows, int count, Arena *arena,
+                         RowRoute *route) {
+    const Comm comm = route->comm;
+    route->asking = runs_alloc(arena, comm), route->serving = runs_alloc(arena, comm);
+    route->slots = ARENA_ARRAY(arena, int, count);
     int64_t *asked = ARENA_ARRAY(arena, int64_t, count);
     TRY(comm_agree(comm, arena_status(arena)));
-    sort_by_owner(comm, total, rows, count, &routing->asking, routing->slots);
+    sort_by_owner(comm, route->own.total, rows, count, &route->asking, route->slots);
     for (int i = 0; i < count; i++)
-        asked[routing->slots[i]] = rows[i];
-    MPI_Alltoall(routing->asking.counts, 1, MPI_INT, routing->serving.counts, 1, MPI_INT, comm.mpi);
+        asked[route->slots[i]] = rows[i];
+    MPI_Alltoall(route->asking.counts, 1, MPI_INT, route->serving.counts, 1, MPI_INT, comm.mpi);
     comm_count_message(comm, comm.size * (int64_t)sizeof(int));
-    runs_place(&routing->serving, comm);
+    runs_place(&route->serving, comm);
 
-    routing->served = ARENA_ARRAY(arena, int64_t, routing->serving.total);
-    routing->asked_data = arena_alloc(arena, count, row_bytes);
-    routing->served_data = arena_alloc(arena, routing->serving.total, row_bytes);
-    TRY(comm_agree(comm, routing->serving.total > INT_MAX
+    int64_t *served = ARENA_ARRAY(arena, int64_t, route->serving.total);
+    route->asked_data = arena_alloc(arena, count, row_bytes);
+    route->served_data = arena_alloc(arena, route->serving.total, row_bytes);
+    TRY(comm_agree(comm, route->serving.total > INT_MAX
                              ? FAIL("one rank was asked for more than 2^31 rows at once")
                              : arena_status(arena)));
-    exchange(comm, sizeof *asked, &routing->asking, asked, &routing->serving, routing->served);
+    exchange(comm, sizeof *asked, &route->asking, asked, &route->serving, served);
+    route->served = served;
+    return STATUS_OK;
+}
+
+Status rows_route(Comm comm, int64_t total, size_t max_row_bytes, const int64_t *rows, int count,
+                  Arena *arena, RowRoute **route) {
+    RowRoute made = {
+        .comm = comm, .own = range_of_rank(comm, total), .serving.total = count, .served = rows};
+    *route = ARENA_ARRAY(arena, RowRoute, 1);
+    if (comm.size > 1)
+        TRY(ask_owners(max_row_bytes, rows, count, arena, &made));
+    TRY(arena_status(arena));
+    **route = made;
     return STATUS_OK;
 }
 
@@ -96,36 +112,45 @@ static void copy_listed(RowSource source, const int64_t *rows, int64_t count, vo
         copy_row(source.row_bytes, out, i, source.data, rows[i] - source.rows.first);
 }
 
-Status rows_fetch(Comm comm, RowSource source, const int64_t *rows, int count, void *out) {
-    if (comm.size == 1) {
-        copy_listed(source, rows, count, out);
-        return STATUS_OK;
+void route_fetch(const RowRoute *route, RowSource source, void *out) {
+    const bool is_alone = route->comm.size == 1;
+    copy_listed(source, route->served, route->serving.total, is_alone ? out : route->served_data);
+    if (is_alone)
+        return;
+    exchange(route->comm, source.row_bytes, &route->serving, route->served_data, &route->asking,
+             route->asked_data);
+    for (int64_t i = 0; i < route->asking.total; i++)
+        copy_row(source.row_bytes, out, i, route->asked_data, route->slots[i]);
+}
+
+void route_scatter_add(const RowRoute *route, int width, const int64_t *values, int64_t *sums) {
+    const size_t row_bytes = width * sizeof *values;
+    if (route->comm.size > 1) {
+        for (int64_t i = 0; i < route->asking.total; i++)
+            copy_row(row_bytes, route->asked_data, route->slots[i], values, i);
+        exchange(route->comm, row_bytes, &route->asking, route->asked_data, &route->serving,
+                 route->served_data);
+        values = route->served_data;
     }
+    for (int64_t i = 0; i < route->serving.total; i++)
+        for (int k = 0; k < width; k++)
+            sums[(route->served[i] - route->own.first) * width + k] += values[i * width + k];
+}
+
+Status rows_fetch(Comm comm, RowSource source, const int64_t *rows, int count, void *out) {
     SCOPED_ARENA(scratch);
-    Routing routing;
-    TRY(route(comm, &scratch, source.rows.total, source.row_bytes, rows, count, &routing));
-    copy_listed(source, routing.served, routing.serving.total, routing.served_data);
-    exchange(comm, source.row_bytes, &routing.serving, routing.served_data, &routing.asking,
-             routing.asked_data);
-    for (int i = 0; i < count; i++)
-        copy_row(source.row_bytes, out, i, routing.asked_data, routing.slots[i]);
+    RowRoute *route;
+    TRY(rows_route(comm, source.rows.total, source.row_bytes, rows, count, &scratch, &route));
+    route_fetch(route, source, out);
     return STATUS_OK;
 }
 
 Status rows_scatter_add(Comm comm, int64_t total, int width, const int64_t *rows,
                         const int64_t *values, int count, int64_t *sums) {
     SCOPED_ARENA(scratch);
-    const size_t row_bytes = width * sizeof *values;
-    Routing routing;
-    TRY(route(comm, &scratch, total, row_bytes, rows, count, &routing));
-    for (int i = 0; i < count; i++)
-        copy_row(row_bytes, routing.asked_data, routing.slots[i], values, i);
-    exchange(comm, row_bytes, &routing.asking, routing.asked_data, &routing.serving,
-             routing.served_data);
-    const int64_t *terms = routing.served_data, first = range_of_rank(comm, total).first;
-    for (int64_t i = 0; i < routing.serving.total; i++)
-        for (int k = 0; k < width; k++)
-            sums[(routing.served[i] - first) * width + k] += terms[i * width + k];
+    RowRoute *route;
+    TRY(rows_route(comm, total, width * sizeof *values, rows, count, &scratch, &route));
+    route_scatter_add(route, width, values, sums);
     return STATUS_OK;
 }
 

@@ -39,6 +39,14 @@ Status rows_gather_range(Comm comm, RowSource source, int64_t first, int count, 
 Status rows_scatter_add(Comm comm, int64_t total, int width, const int64_t *rows,
                         const int64_t *values, int count, int64_t *sums);
 
+// For several such moves with one list, whose owners are then told of it only once. The route
+// borrows the list, and the arena owns the rest.
+typedef struct RowRoute RowRoute;
+Status rows_route(Comm comm, int64_t total, size_t max_row_bytes, const int64_t *rows, int count,
+                  Arena *arena, RowRoute **route);
+void route_fetch(const RowRoute *route, RowSource source, void *out);
+void route_scatter_add(const RowRoute *route, int width, const int64_t *values, int64_t *sums);
+
 // Moves rows from any layout to any other: this rank holds the global rows `from`, and wants `to`.
 Status rows_redistribute(Comm comm, size_t row_bytes, RowRange from, const void *in, RowRange to,
                          void *out);

@@ -52,7 +52,9 @@ Status exact_shard_means(const Task *task, Arena *arena, double *means) {
 }
 
 // In fixed point, so that it does not matter which rank holds a row.
-static Status weigh_shards(Task *task, Arena *arena) {
+Status weigh_shards(Task *task, Arena *arena) {
+    if (!task->test->weights)
+        return STATUS_OK;
     const KmmPlan *plan = task->plan;
     const RowRange own = task->test->rows;
     int64_t *steps = ARENA_ARRAY(arena, int64_t, plan->shards);
@@ -74,8 +76,7 @@ static Status weigh_shards(Task *task, Arena *arena) {
 Status solve_through_means(Task task, FindMeans *find, SolveForMeans *solve, double *weights) {
     const KmmPlan *plan = task.plan;
     SCOPED_ARENA(scratch);
-    if (task.test->weights)
-        TRY(weigh_shards(&task, &scratch));
+    TRY(weigh_shards(&task, &scratch));
     double *means = ARENA_ARRAY(&scratch, double, task.train->rows.count * plan->shards);
     TRY(comm_agree(task.comm, arena_status(&scratch)));
     SCOPED_STATE(state, task.job);

@@ -19,6 +19,9 @@ static inline RowRange shard_at(const KmmPlan *plan, int64_t shard) {
     return range_of_part(plan->n_test, shard, plan->shards);
 }
 
+// Sets task->shard_weights, in the arena, if the test rows have weights.
+Status weigh_shards(Task *task, Arena *arena);
+
 // The weight of a shard's rows. All shards together have that of n_test equal rows.
 static inline double shard_weight(const Task *task, int64_t shard) {
     return task->shard_weights ? task->shard_weights[shard]

@@ -10,7 +10,7 @@ typedef struct {
     const KmmPlan *plan;
     const RowMatrix *train, *test;
     KmmOutcome *outcome;
-    const double *shard_weights; // set by solve_through_means for weighted test rows
+    const double *shard_weights; // see weigh_shards
 } Task;
 
 // The options that only some methods take.

@@ -1,1 +1,1 @@
-sources += files('compress.c', 'rounds.c', 'sampled.c', 'samples.c')
+sources += files('compress.c', 'rounds.c', 'sampled.c', 'samples.c', 'stored.c')

@@ -38,8 +38,10 @@ static void plan_compression(const KmmOptions *options, KmmPlan *plan) {
     plan->landmarks = plan->compress ? min_i64(landmarks, shard_size) : 0;
 }
 
-static Status plan_samples(const KmmOptions *options, KmmPlan *plan) {
-    const int64_t n = plan->n_train, m = plan->sample_size = sample_size(options, plan);
+void plan_units(const KmmOptions *options, int64_t usual_sample_size, KmmPlan *plan) {
+    const int64_t n = plan->n_train,
+                  m = plan->sample_size =
+                      min_i64(options->sample_size ? options->sample_size : usual_sample_size, n);
     // s samples miss a share (1 − 1/n)^(ms) of the rows, which is to be η.
     const double eta = isnan(options->eta) ? DEFAULT_ETA : options->eta;
     const double enough = fmax(1, ceil(log(eta) / ((double)m * log1p(-1 / (double)n))));
@@ -48,6 +50,11 @@ static Status plan_samples(const KmmOptions *options, KmmPlan *plan) {
                                                    : divide_up(n, m);
     if (plan->method == KMM_EVFKMM)
         plan->shards = plan_shards(options, plan);
+}
+
+static Status plan_samples(const KmmOptions *options, KmmPlan *plan) {
+    plan_units(options, sample_size(options, plan), plan);
+    const int64_t n = plan->n_train, m = plan->sample_size;
     plan_compression(options, plan);
     // A sample's ridge grows with it, up to that of the whole table.
     if (isnan(options->ridge) && plan->preset != PRESET_PAPER)

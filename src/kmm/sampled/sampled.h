@@ -7,6 +7,9 @@ static inline bool draws_with_replacement(const KmmPlan *plan) {
     return plan->method == KMM_VFKMM || plan->method == KMM_EVFKMM;
 }
 
+// Sets the samples' size and number, and the number of shards.
+void plan_units(const KmmOptions *options, int64_t usual_sample_size, KmmPlan *plan);
+
 // How many shards the test table is cut into, once the plan has its samples.
 int64_t plan_shards(const KmmOptions *options, const KmmPlan *plan);
 

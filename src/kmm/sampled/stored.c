@@ -1,0 +1,69 @@
+// A sample's problem under the Gaussian kernel, with its Gram matrix stored.
+#include "kmm/sampled/rounds.h"
+#include "kmm/sampled/sampled.h"
+
+typedef struct {
+    const KmmPlan *plan;
+    Kernel *kernel;
+    QpSolver *qp;
+    double *kappa;
+} StoredSolver;
+
+// About 50 ms of solves, in whole samples where that fits, so that each Gram matrix is built once.
+static int64_t units_per_rank(const KmmPlan *plan) {
+    const int64_t units = (int64_t)clip(4e7 / square((double)plan->sample_size), 1, 1024);
+    return plan->shards <= 16 * units ? round_up(units, plan->shards) : 16 * units;
+}
+
+static Status solve_unit(void *context, const Unit *unit, double *beta, QpOutcome *outcome) {
+    const StoredSolver *s = context;
+    const int size = (int)unit->sample.rows.count;
+    if (unit->is_new_sample) {
+        int64_t stride = 0;
+        float *gram = qp_gram(s->qp, size, &stride);
+        kernel_gram(s->kernel, own_points(&unit->sample), gram, stride);
+    }
+    const double *means = unit->extras;
+    for (int i = 0; i < size; i++) {
+        s->kappa[i] = size * means[i * s->plan->shards + unit->shard];
+        beta[i] = fmin(1, s->plan->bound) * row_weight(&unit->sample, i);
+    }
+    QpProblem problem = kmm_problem(s->plan, size, s->kappa);
+    problem.base = unit->sample.weights;
+    *outcome = qp_solve(s->qp, &problem, beta);
+    return STATUS_OK;
+}
+
+Status solve_samples(const Task *task, const double *means, double *weights) {
+    const KmmPlan *plan = task->plan;
+    SCOPED_ARENA(scratch);
+    StoredSolver stored = {.plan = plan,
+                           .kernel = kernel_create(&scratch, &plan->bandwidths, plan->width),
+                           .qp = qp_create(&scratch, (int)plan->sample_size),
+                           .kappa = ARENA_ARRAY(&scratch, double, plan->sample_size)};
+    TRY(comm_agree(task->comm, arena_status(&scratch)));
+    const UnitSolver solver = {.context = &stored,
+                               .units_per_rank = units_per_rank(plan),
+                               .extras = {task->train->rows, plan->shards * sizeof(double), means},
+                               .solve = solve_unit};
+    return solve_in_rounds(task, &solver, weights);
+}
+
+PhaseCost samples_work(CostTerms s) {
+    const double m = (double)s.plan->sample_size, drawn = (double)s.plan->samples;
+    const bool bootstraps = draws_with_replacement(s.plan);
+    const double samples = drawn + (bootstraps ? ceil(s.n * exp(-drawn * m / s.n) / m) : 0);
+    const double units = ceil(samples * s.k / s.P), rows = ceil(units / s.k) * m;
+    return (PhaseCost){.pairs = rows / m * kernel_gram_pairs(s.plan->width, m),
+                       .bytes = rows * (s.b + 8 * s.k + (bootstraps ? 40 : 24)),
+                       .messages = 12 * ceil(units / (double)units_per_rank(s.plan)) + 12,
+                       .other_seconds =
+                           units * solve_seconds(s.rates, m) + 3 * rows * SECONDS_PER_FETCH};
+}
+
+double samples_bytes(const KmmPlan *plan, Comm comm) {
+    const double size = (double)plan->sample_size,
+                 row_bytes = 4.0 * plan->width + 8 * (double)plan->shards;
+    return 24 * (double)divide_up(plan->n_train, comm.size) + qp_bytes(size) +
+           16 * size * row_bytes;
+}
