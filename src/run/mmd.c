@@ -158,6 +158,11 @@ Status run_mmd(Run *run, const MmdArguments *arguments, MmdResult *result) {
     TRY(load(run, arguments, result));
     const int64_t landmarks = choose_landmarks(arguments, &result->tables);
     TRY(settle(run, arguments, landmarks, result));
+    if (landmarks != arguments->landmarks)
+        job_warn(&run->job,
+                 "the tables are large, so MMD² is approximated as with --landmarks %d; --exact "
+                 "sums over all pairs of rows",
+                 USUAL_LANDMARKS);
     if (landmarks) {
         TRY(measure_from_landmarks(run, (int)landmarks, result));
     } else {

@@ -33,7 +33,14 @@ static Case *make_case(Arena *arena, int seed) {
     }
     const double ridge = ridges[random_below(&random, 4)], bound = bounds[random_below(&random, 4)];
     const double band = n * bands[random_below(&random, 3)];
-    c->problem = (QpProblem){n, c->kappa, ridge, bound, n - band, n + band, 1e-6 * n, 2000000};
+    c->problem = (QpProblem){.size = n,
+                             .kappa = c->kappa,
+                             .ridge = ridge,
+                             .bound = bound,
+                             .min_sum = n - band,
+                             .max_sum = n + band,
+                             .tolerance = 1e-6 * n,
+                             .max_steps = 2000000};
     return c;
 }
 
