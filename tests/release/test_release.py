@@ -59,8 +59,8 @@ def test_exported_symbols():
 def test_option_names_of_the_c_api():
     """The caller is compiled here, as one that was built against the release's header would be."""
     settings = [(name, value) for name, values in LIBRARY["options"].items() for value in values]
-    compilers = json.loads((BUILD / "meson-info" / "intro-compilers.json").read_text())
-    compiler = compilers["host"]["c"]["exelist"]
+    first_command = json.loads((BUILD / "compile_commands.json").read_text())[0]["command"]
+    compiler = first_command.split(" -I")[0].split()
     if b"__asan_init" in interface.LIBRARY.read_bytes():
         compiler.append("-fsanitize=address,undefined")
     link = [interface.LIBRARY, f"-Wl,-rpath,{interface.LIBRARY.parent}"]
