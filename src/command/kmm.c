@@ -13,7 +13,7 @@ static const Option output_options[] = {
      .help =
          "A weight for each training row, in input order. Without it, only the summary is printed"},
     {"save-model", OPTION_OUTPUT, AT(model), "FILE.h5",
-     .help = "With --method landmark: a model with which predict weighs new rows"},
+     .help = "A model with which predict weighs new rows; for the default method, and landmark"},
     {0}};
 
 static const OptionGroup groups[] = {{"Tables", pair_options, .offset = AT(inputs)},
@@ -33,6 +33,19 @@ static json_t *solves_to_json(const KmmOutcome *outcome) {
                      (json_int_t)outcome->steps, "residual", json_number(outcome->residual),
                      "extra_samples", (json_int_t)outcome->extra_samples, "busy_ranks",
                      (json_int_t)outcome->busy_ranks);
+}
+
+static json_t *terms_to_json(const LearnedTerms *terms, const Encoder *encoder) {
+    json_t *list = json_array();
+    for (const LearnedTerm *term = terms->terms; term < terms->terms + terms->count; term++) {
+        json_t *columns = json_array();
+        for (int c = 0; c < term->column_count; c++)
+            json_array_append_new(columns, json_text(encoder->sources[term->columns[c]].name));
+        json_array_append_new(list, json_pack("{s:o, s:s, s:o}", "columns", columns, "kind",
+                                              text_choice(EFFECT_NAMES, term->kind).text,
+                                              "strength", json_number(term->strength)));
+    }
+    return list;
 }
 
 static json_t *to_json(const Run *run, const void *untyped) {
@@ -58,6 +71,14 @@ static json_t *to_json(const Run *run, const void *untyped) {
         mismatch.test_rows, "support", "share_outside_range", support.share_outside, "share_remote",
         support.share_remote, "solves", solves_to_json(outcome), "columns",
         columns_to_json(&result->diagnosis.columns));
+    json_object_set_new(facts, "kernel",
+                        json_text(text_choice(KMM_KERNEL_NAMES, plan->kernel).text));
+    json_object_set_new(facts, "terms", terms_to_json(&outcome->terms, plan->encoder));
+    if (plan->kernel == KMM_LEARNED)
+        json_object_set_new(facts, "learned",
+                            json_pack("{s:o, s:o}", "test_share_left_out",
+                                      json_number(outcome->share_left_out), "kernel_strength",
+                                      json_number(outcome->kernel_strength)));
     if (plan->compress)
         json_object_set_new(facts, "compression",
                             json_pack("{s:f, s:f}", "rms_error", outcome->compression_rms_error,

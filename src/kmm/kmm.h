@@ -5,6 +5,7 @@
 
 #include "job/job.h"
 #include "kernel/kernel.h"
+#include "kmm/learned/terms.h"
 #include "kmm/weight_model.h"
 
 #define KMM_METHOD_NAMES "auto|exact|ens|ens-train|vfkmm|evfkmm|landmark"
@@ -19,24 +20,27 @@ typedef enum {
 } KmmMethod;
 
 #define KMM_SOLVER_NAMES "auto|iterative|ipm"
-typedef enum { SOLVER_AUTO, SOLVER_ITERATIVE, SOLVER_IPM } KmmSolver;
+typedef enum { SOLVER_UNSET = -1, SOLVER_AUTO, SOLVER_ITERATIVE, SOLVER_IPM } KmmSolver;
 
 #define KMM_PRESET_NAMES "default|paper"
-typedef enum { PRESET_DEFAULT, PRESET_PAPER } KmmPreset;
+typedef enum { PRESET_UNSET = -1, PRESET_DEFAULT, PRESET_PAPER } KmmPreset;
 
 #define KMM_COMPRESS_NAMES "auto|on|off"
-typedef enum { COMPRESS_AUTO, COMPRESS_ON, COMPRESS_OFF } KmmCompression;
+typedef enum { COMPRESS_UNSET = -1, COMPRESS_AUTO, COMPRESS_ON, COMPRESS_OFF } KmmCompression;
 
-typedef enum { KMM_GAUSSIAN } KmmKernel;
+#define KMM_KERNEL_NAMES "gaussian|learned"
+typedef enum { KMM_KERNEL_UNSET = -1, KMM_GAUSSIAN, KMM_LEARNED } KmmKernel;
 
 // What the user asked for. NaN, and 0 for a count, leave the choice to kmm_plan.
 typedef struct {
     KmmMethod method;
+    KmmKernel kernel;
     KmmSolver solver;
     KmmPreset preset;
     KmmCompression compress;
     Bandwidths bandwidths; // none: the median rule
-    double ridge, bound, epsilon, tolerance, eta;
+    bool has_sigma;        // even if that only names the rule
+    double ridge, bound, epsilon, tolerance, eta, min_ess;
     int64_t sample_size, samples, shards, landmarks, max_steps;
     uint64_t seed;
 } KmmOptions;
@@ -57,12 +61,22 @@ typedef struct {
     uint64_t seed;
     int64_t n_train, n_test;
     int width;
+    // Under the learned kernel.
+    double min_ess;         // as a share of the rows
+    bool has_own_limits;    // --tol or --max-steps, so a solve that misses them fails
+    const Encoder *encoder; // set by the caller, unless every feature is a number
 } KmmPlan;
 
 // Local, with the same result on all ranks. Refuses options that contradict each other or the
 // tables' sizes. The bandwidths are passed on as they are; see bandwidth_settle.
 Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int width,
                 KmmPlan *plan);
+
+// Learned, unless a method or an option of the Gaussian problem is named.
+KmmKernel kmm_kernel_of(const KmmOptions *options);
+
+// Whether kmm_solve will leave a model in its outcome.
+bool kmm_gives_model(const KmmPlan *plan);
 
 static inline ShortText kmm_method_name(KmmMethod method) {
     return text_choice(KMM_METHOD_NAMES, method);
@@ -95,7 +109,10 @@ typedef struct {
     double compression_rms_error, compression_worst_error; // of kernel means, relative
     int landmarks;                                         // that were found
     double train_coverage, test_coverage;                  // by the landmarks, from 0 to 1
-    WeightModel model; // zeroed unless the method can weigh new rows
+    LearnedTerms terms;
+    double share_left_out;  // of the test rows, from the learned kernel's target
+    double kernel_strength; // below 1 where that kernel was loosened to keep effective rows
+    WeightModel model;      // zeroed unless the method can weigh new rows
     Arena arena;
 } KmmOutcome;
 

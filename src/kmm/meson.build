@@ -4,4 +4,5 @@ sources += files(
 )
 subdir('exact')
 subdir('landmark')
+subdir('learned')
 subdir('sampled')

@@ -21,6 +21,7 @@ enum {
     ACCEPTS_COMPRESSION = 8,
     ACCEPTS_LANDMARKS = 16,
     ACCEPTS_IPM = 32,
+    ACCEPTS_MIN_ESS = 64,
 };
 
 typedef struct {

@@ -7,13 +7,20 @@
 
 const Option kmm_option_table[] = {
     {"method", OPTION_CHOICE, AT(method), KMM_METHOD_NAMES,
-     .help = "auto (the default) is exact up to 20,000 training rows, and evfkmm above"},
+     .help = "auto (the default) is exact; under the Gaussian kernel, evfkmm above 20,000 training "
+             "rows"},
+    {"kernel", OPTION_CHOICE, AT(kernel), KMM_KERNEL_NAMES,
+     .help = "learned (the default) is fitted to the two tables. Naming a method, or an option "
+             "from --ridge to --solver or --sigma, makes the default gaussian"},
+    {"bound", OPTION_REAL, AT(bound), "B", .help = "The largest weight (default 1000)", ABOVE_ZERO,
+     1e15},
+    {"min-ess", OPTION_REAL, AT(min_ess), "SHARE",
+     .help = "Give up balance until the effective rows are this share of the training rows",
+     .max = 1},
     {"ridge", OPTION_REAL, AT(ridge), "X",
      .help =
          "How strongly weights are pulled towards 1 (default 1; from 0.3 in a sample, by its size)",
      0, 1e12},
-    {"bound", OPTION_REAL, AT(bound), "B", .help = "The largest weight (default 1000)", ABOVE_ZERO,
-     1e15},
     {"epsilon", OPTION_REAL, AT(epsilon), "X",
      .help = "How far the mean weight may be from 1 (default 0)", 0, 1e6},
     {"preset", OPTION_CHOICE, AT(preset), KMM_PRESET_NAMES,
@@ -21,7 +28,9 @@ const Option kmm_option_table[] = {
          "paper: no ridge, epsilon = 1 - 1/sqrt(n), and test shards as large as the samples. Other "
          "options override it"},
     {"sample-size", OPTION_INTEGER, AT(sample_size), "M",
-     .help = "Rows in a sample (default: 6 for each feature, from 1600 to 4800)", 2, 1e6},
+     .help = "Rows in a sample (default: 6 for each feature, from 1600 to 4800; under the learned "
+             "kernel, half of the rows, from 1600 to 16384)",
+     2, 1e6},
     {"samples", OPTION_INTEGER, AT(samples), "S", .help = "Bootstrap samples (default: from --eta)",
      1, 1e9},
     {"eta", OPTION_REAL, AT(eta), "X",
@@ -41,7 +50,8 @@ const Option kmm_option_table[] = {
      .help = "ipm is the float64 interior-point reference, which stores the Gram matrix over all "
              "ranks"},
     {"tol", OPTION_REAL, AT(tolerance), "X",
-     .help = "The KKT residual, for each row, at which a solve stops (default: at most 1e-6)",
+     .help = "The KKT residual, for each row, at which a solve stops (default: 1e-4 under the "
+             "learned kernel, and at most 1e-6 under the Gaussian)",
      ABOVE_ZERO, 1},
     {"max-steps", OPTION_INTEGER, AT(max_steps), "N", .help = "Steps after which a solve gives up",
      1},

@@ -6,15 +6,67 @@
 enum { LARGEST_AUTO_EXACT = 20000 };
 
 KmmOptions kmm_default_options(void) {
-    return (KmmOptions){.ridge = NAN, .bound = 1000, .epsilon = NAN, .tolerance = NAN, .eta = NAN};
+    return (KmmOptions){.kernel = KMM_KERNEL_UNSET,
+                        .solver = SOLVER_UNSET,
+                        .preset = PRESET_UNSET,
+                        .compress = COMPRESS_UNSET,
+                        .ridge = NAN,
+                        .bound = 1000,
+                        .epsilon = NAN,
+                        .tolerance = NAN,
+                        .eta = NAN};
+}
+
+static bool asks_for_samples(const KmmOptions *options) {
+    return options->sample_size || options->samples || options->shards || !isnan(options->eta) ||
+           options->compress == COMPRESS_ON;
+}
+
+KmmKernel kmm_kernel_of(const KmmOptions *options) {
+    if (options->kernel != KMM_KERNEL_UNSET)
+        return options->kernel;
+    const bool is_gaussian =
+        options->method != KMM_AUTO || options->has_sigma || options->bandwidths.count > 0 ||
+        !isnan(options->ridge) || !isnan(options->epsilon) || options->preset != PRESET_UNSET ||
+        options->solver != SOLVER_UNSET || options->compress != COMPRESS_UNSET ||
+        options->landmarks || asks_for_samples(options);
+    return is_gaussian ? KMM_GAUSSIAN : KMM_LEARNED;
+}
+
+bool kmm_gives_model(const KmmPlan *plan) {
+    return weighting_method_find(plan->method, plan->kernel)->model != NULL;
+}
+
+static KmmOptions without_unset_choices(KmmOptions options) {
+    options.kernel = kmm_kernel_of(&options);
+    options.solver = options.solver == SOLVER_UNSET ? SOLVER_AUTO : options.solver;
+    options.preset = options.preset == PRESET_UNSET ? PRESET_DEFAULT : options.preset;
+    options.compress = options.compress == COMPRESS_UNSET ? COMPRESS_AUTO : options.compress;
+    return options;
+}
+
+static Status check_fits_learned_kernel(const KmmOptions *options, const WeightingMethod *method) {
+    if (!method)
+        return REFUSE("--method %s needs the Gaussian kernel; with --kernel learned, use exact, "
+                      "vfkmm or evfkmm",
+                      kmm_method_name(options->method).text);
+    const char *flag = !isnan(options->ridge)             ? "--ridge"
+                       : !isnan(options->epsilon)         ? "--epsilon"
+                       : options->preset == PRESET_PAPER  ? "--preset paper"
+                       : options->solver == SOLVER_IPM    ? "--solver ipm"
+                       : options->compress == COMPRESS_ON ? "--compress on"
+                       : options->landmarks               ? "--landmarks"
+                                                          : NULL;
+    return flag ? REFUSE("%s belongs to the Gaussian kernel; drop it, or use --kernel gaussian",
+                         flag)
+                : STATUS_OK;
 }
 
 static KmmMethod choose_method(const KmmOptions *options, int64_t n_train) {
     if (options->method != KMM_AUTO)
         return options->method;
-    const bool asks_for_samples = options->sample_size || options->samples || options->shards ||
-                                  !isnan(options->eta) || options->compress == COMPRESS_ON;
-    if (options->solver == SOLVER_IPM || (n_train <= LARGEST_AUTO_EXACT && !asks_for_samples))
+    const bool suits_exact = options->kernel == KMM_LEARNED || n_train <= LARGEST_AUTO_EXACT;
+    if (options->solver == SOLVER_IPM || (suits_exact && !asks_for_samples(options)))
         return KMM_EXACT;
     return KMM_EVFKMM;
 }
@@ -37,6 +89,7 @@ static Status check_accepted(const KmmOptions *options, const WeightingMethod *m
         {options->landmarks != 0, ACCEPTS_LANDMARKS | ACCEPTS_COMPRESSION, "--landmarks",
          "landmark, or a sampled one"},
         {options->solver == SOLVER_IPM, ACCEPTS_IPM, "--solver ipm", "exact or ens"},
+        {options->min_ess > 0, ACCEPTS_MIN_ESS, "--min-ess", "exact --kernel learned"},
     };
     for (int i = 0; i < LENGTH_OF(checks); i++)
         if (checks[i].is_given && !(method->accepts & checks[i].needs))
@@ -61,10 +114,13 @@ static Status check_sizes(const KmmOptions *options, int64_t n_train, int64_t n_
     return STATUS_OK;
 }
 
-Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int width,
+Status kmm_plan(const KmmOptions *given, int64_t n_train, int64_t n_test, int width,
                 KmmPlan *plan) {
+    const KmmOptions settled = without_unset_choices(*given), *options = &settled;
     const WeightingMethod *method =
-        weighting_method_find(choose_method(options, n_train), KMM_GAUSSIAN);
+        weighting_method_find(choose_method(options, n_train), options->kernel);
+    if (options->kernel == KMM_LEARNED)
+        TRY(check_fits_learned_kernel(options, method));
     TRY(check_accepted(options, method));
     TRY(check_sizes(options, n_train, n_test));
     const bool is_paper = options->preset == PRESET_PAPER;
@@ -88,6 +144,7 @@ Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int 
         .n_train = n_train,
         .n_test = n_test,
         .width = width,
+        .min_ess = options->min_ess,
     };
     return method->plan(options, plan);
 }
@@ -96,14 +153,20 @@ json_t *kmm_plan_to_json(const KmmPlan *plan) {
     const double size = (double)plan->sample_size;
     const KmmLimits limits = kmm_limits(plan, plan->sample_size);
     const double epsilon = isnan(plan->epsilon) ? limits.max_sum / size - 1 : plan->epsilon;
-    return json_pack("{s:s, s:s, s:s, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:b, s:I, s:I, s:I}",
-                     "method", kmm_method_name(plan->method).text, "solver",
-                     text_choice(KMM_SOLVER_NAMES, plan->solver).text, "preset",
-                     text_choice(KMM_PRESET_NAMES, plan->preset).text, "sigma",
-                     json_numbers(plan->bandwidths.sigma, plan->bandwidths.count), "ridge",
-                     plan->ridge, "bound", plan->bound, "epsilon", epsilon, "tol",
-                     limits.tolerance / size, "sample_size", (json_int_t)plan->sample_size,
-                     "samples", (json_int_t)plan->samples, "shards", (json_int_t)plan->shards,
-                     "compress", plan->compress, "landmarks", (json_int_t)plan->landmarks,
-                     "max_steps", (json_int_t)plan->max_steps, "seed", (json_int_t)plan->seed);
+    json_t *settings =
+        json_pack("{s:s, s:s, s:s, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:b, s:I, s:I, s:I}",
+                  "method", kmm_method_name(plan->method).text, "solver",
+                  text_choice(KMM_SOLVER_NAMES, plan->solver).text, "preset",
+                  text_choice(KMM_PRESET_NAMES, plan->preset).text, "sigma",
+                  json_numbers(plan->bandwidths.sigma, plan->bandwidths.count), "ridge",
+                  plan->ridge, "bound", plan->bound, "epsilon", epsilon, "tol",
+                  limits.tolerance / size, "sample_size", (json_int_t)plan->sample_size, "samples",
+                  (json_int_t)plan->samples, "shards", (json_int_t)plan->shards, "compress",
+                  plan->compress, "landmarks", (json_int_t)plan->landmarks, "max_steps",
+                  (json_int_t)plan->max_steps, "seed", (json_int_t)plan->seed);
+    // Settings that name no kernel, as in older files, are the Gaussian's.
+    if (plan->kernel == KMM_LEARNED)
+        json_object_update_new(
+            settings, json_pack("{s:s, s:f}", "kernel", "learned", "min_ess", plan->min_ess));
+    return settings;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "encode/encoder.h"
+#include "kernel/kernel.h"
 #include "store/h5_reader.h"
 #include "store/h5_writer.h"
 
@@ -30,6 +31,17 @@ typedef struct {
     float *centre; // subtracted from encoded rows
     Arena arena;
 } StoredWeightModel;
+
+// Local. False unless the list holds valid bandwidths.
+static inline bool bandwidths_from_json(const json_t *list, Bandwidths *bandwidths) {
+    bool is_valid = json_array_size(list) >= 1 && json_array_size(list) <= MAX_BANDWIDTHS;
+    for (size_t i = 0; is_valid && i < json_array_size(list); i++) {
+        const double value = json_number_value(json_array_get(list, i));
+        bandwidths->sigma[bandwidths->count++] = value;
+        is_valid = value >= MIN_SIGMA && value <= MAX_SIGMA;
+    }
+    return is_valid;
+}
 
 // Collective. Begins a file and fills it; the caller commits it.
 Status weight_model_write(Comm comm, const char *path, const json_t *provenance,

@@ -14,7 +14,7 @@
 #define SIGMA_HELP "Bandwidths of the Gaussian kernel on the scaled features (default median)"
 
 static inline Bandwidths bandwidths_from(const NumberList *list) {
-    Bandwidths bandwidths = {.count = list->count};
+    Bandwidths bandwidths = {.count = list->count > 0 ? list->count : 0};
     for (int i = 0; i < list->count; i++)
         bandwidths.sigma[i] = list->values[i];
     return bandwidths;

@@ -7,7 +7,7 @@
 #include "table/weights_file.h"
 
 KmmArguments kmm_default_arguments(void) {
-    return (KmmArguments){.kmm = kmm_default_options()};
+    return (KmmArguments){.kmm = kmm_default_options(), .sigma.count = -1};
 }
 
 void kmm_result_release(KmmResult *result) {
@@ -15,12 +15,16 @@ void kmm_result_release(KmmResult *result) {
     inputs_release(&result->inputs);
 }
 
-static Status load(Job *job, const InputArguments *named, const KmmOptions *options,
+static Status load(Job *job, const KmmArguments *arguments, const KmmOptions *options,
                    Inputs *inputs) {
+    const InputArguments *named = &arguments->inputs;
     TRY(inputs_open(job, named, inputs));
     // Planned without the width, so that a mistake is refused before the tables are encoded.
     KmmPlan trial;
     TRY(kmm_plan(options, inputs->train.rows.total, inputs->test.rows.total, 0, &trial));
+    if (arguments->model && !kmm_gives_model(&trial))
+        return REFUSE("--save-model needs --method landmark, or the default method and kernel: "
+                      "only those can weigh rows that they never saw");
     TRY(inputs_encode(job, named, ENCODE_FOR_KERNEL, inputs));
     job_phase(job, "bandwidth");
     return warn_about_squashed_columns(job, &inputs->encoder, &inputs->train_rows,
@@ -31,6 +35,7 @@ static Status plan(Job *job, const KmmOptions *options, KmmResult *result) {
     Inputs *inputs = &result->inputs;
     RowMatrix *train = &inputs->train_rows, *test = &inputs->test_rows;
     TRY(kmm_plan(options, train->rows.total, test->rows.total, train->width, &result->plan));
+    result->plan.encoder = inputs->encoder.feature_count > 0 ? &inputs->encoder : NULL;
     result->centre = ARENA_ARRAY(&inputs->arena, float, train->width);
     result->weights = ARENA_ARRAY(&inputs->arena, double, train->rows.count);
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
@@ -56,17 +61,26 @@ static Status forecast(Run *run, const KmmPlan *plan, const Inputs *inputs) {
     return STATUS_OK;
 }
 
+// A checkpoint that names no kernel was written under the Gaussian, which was once the default.
+static Status follow_checkpoint(const Run *run, KmmOptions *options) {
+    SCOPED_JSON *saved = NULL;
+    if (options->kernel == KMM_KERNEL_UNSET)
+        TRY(checkpoint_saved_settings(run->job.comm, run->checkpoint, &saved));
+    if (saved && !json_object_get(saved, "kernel") && options->min_ess == 0)
+        options->kernel = KMM_GAUSSIAN;
+    return STATUS_OK;
+}
+
 Status run_kmm(Run *run, const KmmArguments *arguments, KmmResult *result) {
-    if (arguments->model && arguments->kmm.method != KMM_LANDMARK)
-        return REFUSE(
-            "--save-model needs --method landmark: only it can weigh rows that it never saw");
     Job *job = &run->job;
     Inputs *inputs = &result->inputs;
     KmmOptions options = arguments->kmm;
     options.bandwidths = bandwidths_from(&arguments->sigma);
+    options.has_sigma = arguments->sigma.count >= 0;
     options.seed = run->seed;
+    TRY(follow_checkpoint(run, &options));
     if (!inputs->train_rows.values)
-        TRY(load(job, &arguments->inputs, &options, inputs));
+        TRY(load(job, arguments, &options, inputs));
     TRY(plan(job, &options, result));
     if (!arguments->is_step)
         TRY(settle(run, arguments, result));

@@ -185,6 +185,7 @@ static Status weigh_by_kmm(Run *run, Training *training) {
     if (!is_saved) {
         const Inputs *inputs = &training->inputs;
         KmmArguments step = kmm_default_arguments();
+        step.kmm.kernel = KMM_GAUSSIAN; // as published
         step.is_step = true;
         step.inputs = training->arguments.inputs;
         step.inputs.open_tables = (const Table *[]){&inputs->train, &inputs->test, NULL};

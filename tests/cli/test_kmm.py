@@ -38,9 +38,9 @@ def test_the_papers_problem_has_cvxopts_objective(bound, duplicates, sigma):
     assert objective(gram, kappa, weights) == pytest.approx(objective(gram, kappa, best), rel=1e-6)
 
 
-def test_default_weights_and_their_summary_match_float64():
+def test_gaussian_weights_and_their_summary_match_float64():
     train, test = shifted_tables()
-    weights, result = weigh(train, test)
+    weights, result = weigh(train, test, "--kernel", "gaussian")
     x, y = standardise(train, test)
     gram, kappa = gram_and_kappa(x, y, result["sigma"])
     assert weights == pytest.approx(
@@ -116,8 +116,10 @@ def test_the_preset_yields_to_other_options():
     assert (settings["ridge"], settings["shards"]) == (2, 3)
 
 
-def test_auto_samples_above_20000_rows():
-    assert weigh(*shifted_tables(20001, 100, width=1))[1]["method"] == "evfkmm"
+def test_auto_samples_above_20000_rows_under_the_gaussian_kernel():
+    tables = shifted_tables(20001, 100, width=1)
+    assert weigh(*tables, "--kernel", "gaussian")[1]["method"] == "evfkmm"
+    assert weigh(*tables)[1]["method"] == "exact"
 
 
 @pytest.mark.unsanitized("freed memory stays with the process")
@@ -143,7 +145,7 @@ def test_csv_and_hdf5_hold_the_same_weights_and_their_origin():
     expected, _ = weigh(train, test)
     with h5py.File("weights.h5") as file:
         assert file["weights"].dtype == np.float64
-        assert (file.attrs["format_version"], file.attrs["ridge"]) == (1, 1)
+        assert (file.attrs["format_version"], file.attrs["kernel"]) == (1, "learned")
         assert file.attrs["command_line"].startswith("mmd_dist kmm --train train.h5")
     subprocess.run(["h5dump", "weights.h5"], check=True, capture_output=True)
 

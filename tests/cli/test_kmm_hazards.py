@@ -158,7 +158,7 @@ def test_unusable_tables_are_refused(train, cause):
         (("--method", "ens", "--shards", 401), "400 test rows"),
         (("--method", "landmark", "--preset", "paper"), "--ridge above 0"),
         (("--method", "evfkmm", "--landmarks", 5, "--compress", "off"), "keep one"),
-        (("--save-model", "m.h5"), "--method landmark"),
+        (("--save-model", "m.h5", "--method", "exact"), "--method landmark"),
         (("--out", "train.h5"), "would overwrite"),
         (("--out", "w.txt"), ".h5|.csv"),
         (("--out", "nowhere/w.h5"), "folder does not exist"),

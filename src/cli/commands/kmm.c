@@ -3,8 +3,13 @@
 #include "cli/print/print.h"
 
 static void print_method(const KmmPlan *plan, const KmmOutcome *outcome) {
-    printf("\nMethod: %s, ridge %g, ", kmm_method_name(plan->method).text, plan->ridge);
-    print_sigma(&plan->bandwidths);
+    printf("\nMethod: %s, ", kmm_method_name(plan->method).text);
+    if (plan->kernel == KMM_LEARNED) {
+        printf("learned kernel");
+    } else {
+        printf("ridge %g, ", plan->ridge);
+        print_sigma(&plan->bandwidths);
+    }
     if (plan->samples > 1 || outcome->extra_samples > 0)
         printf(", %s samples of %s rows", text_count(plan->samples + outcome->extra_samples).text,
                text_count(plan->sample_size).text);
@@ -27,6 +32,26 @@ static void print_method(const KmmPlan *plan, const KmmOutcome *outcome) {
                "rows' kernel\n",
                text_count(outcome->landmarks).text, 100 * outcome->train_coverage,
                100 * outcome->test_coverage);
+}
+
+static void print_terms(const LearnedTerms *terms, const Encoder *encoder) {
+    enum { PRINTED_TERMS = 6 };
+    if (terms->count == 0) {
+        printf("\nThe learned kernel found no shift that stands out from chance.\n");
+        return;
+    }
+    printf("\nWhat carries the shift (strength: its standard deviation in the log weights)\n");
+    for (int t = 0; t < terms->count && t < PRINTED_TERMS; t++) {
+        const LearnedTerm *term = &terms->terms[t];
+        printf("  %5.2f  %-12s", term->strength, text_choice(EFFECT_NAMES, term->kind).text);
+        for (int c = 0; c < term->column_count; c++) {
+            fputs(c == 0 ? " " : ", ", stdout);
+            print_name(encoder->sources[term->columns[c]].name, 40);
+        }
+        putchar('\n');
+    }
+    if (terms->count > PRINTED_TERMS)
+        printf("  and %d weaker terms, which --json lists\n", terms->count - PRINTED_TERMS);
 }
 
 // An estimate can fall below 0, and is then raised to it.
@@ -65,6 +90,8 @@ void print_kmm(const Run *run, const void *untyped) {
     (void)run;
     const KmmResult *result = untyped;
     print_method(&result->plan, &result->outcome);
+    if (result->plan.kernel == KMM_LEARNED)
+        print_terms(&result->outcome.terms, result->plan.encoder);
     print_weights(result);
     print_shifts(&result->diagnosis.columns);
 }

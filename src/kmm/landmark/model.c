@@ -21,17 +21,12 @@ static json_t *put(H5Writer *writer, const void *parameters) {
 }
 
 static bool read_description(const json_t *description, LandmarkModel *model) {
-    const json_t *sigma = json_object_get(description, "sigma");
     const double count = json_number_at(description, "landmarks");
     model->offset = json_number_at(description, "offset");
-    bool is_valid = count >= 1 && count <= MAX_LANDMARKS && isfinite(model->offset) &&
-                    json_array_size(sigma) >= 1 && json_array_size(sigma) <= MAX_BANDWIDTHS;
+    const bool is_valid =
+        count >= 1 && count <= MAX_LANDMARKS && isfinite(model->offset) &&
+        bandwidths_from_json(json_object_get(description, "sigma"), &model->bandwidths);
     model->count = is_valid ? (int)count : 0;
-    for (size_t i = 0; is_valid && i < json_array_size(sigma); i++) {
-        const double value = json_number_value(json_array_get(sigma, i));
-        model->bandwidths.sigma[model->bandwidths.count++] = value;
-        is_valid = value >= MIN_SIGMA && value <= MAX_SIGMA;
-    }
     return is_valid;
 }
 

@@ -1,0 +1,1 @@
+sources += files('design.c', 'kernel.c', 'tile.c')

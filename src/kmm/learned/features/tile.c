@@ -1,0 +1,436 @@
+#include "kmm/learned/features/tile.h"
+
+#include <string.h>
+
+// Standardised values are clipped here, so that a far row cannot get a runaway weight.
+static const float LINEAR_LIMIT = 4;
+
+typedef float Floats __attribute__((vector_size(4 * FLOAT_LANES), may_alias, aligned(4)));
+
+typedef struct {
+    float values[TILE_ROWS], fractions[TILE_ROWS]; // of the way from one knot to the next
+    int32_t bins[TILE_ROWS];
+} VariableCells;
+
+typedef struct TileLoops TileLoops;
+
+struct Tile {
+    Nonzeros product;
+    VariableCells cells[MAX_VARIABLES];
+    bool has_values[MAX_VARIABLES], has_bins[MAX_VARIABLES], has_block[TERM_KINDS];
+    float *blocks[TERM_KINDS];
+    const LearnedKernel *kernel;
+    const TileLoops *loops;
+    Kernel *gaussian;
+    PackedPoints landmarks;
+    const float *features, *codes;
+    int count, capacity;
+    // The rows that are remembered, their Gaussian features, and how many of them are known.
+    const float *remembered_rows;
+    float *remembered;
+    int64_t remembered_count, known_count, first_remembered; // the last is -1 for other rows
+};
+
+static inline float clip_float(float value, float limit) {
+    const float raised = value < -limit ? -limit : value;
+    return raised > limit ? limit : raised;
+}
+
+// In eight lanes whatever the instruction set, which fixes the rounding.
+static inline float dot(const float *a, const float *b, int padded_count) {
+    Floats sums = {0};
+    for (int k = 0; k < padded_count; k += FLOAT_LANES)
+        sums += *(const Floats *)(a + k) * *(const Floats *)(b + k);
+    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
+           ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+}
+
+static inline const float *plain_block(Tile *tile) {
+    const int width = tile->kernel->width, stride = padded(width);
+    const float *mean = kernel_vector(tile->kernel, VECTOR_MEAN);
+    const float *scale = kernel_vector(tile->kernel, VECTOR_SCALE);
+    const float limit = tile->kernel->outline->plain_limit;
+    for (int64_t i = 0; i < tile->count && !tile->has_block[TERM_PLAIN]; i++) {
+        const float *row = tile->features + i * width;
+        float *out = tile->blocks[TERM_PLAIN] + i * stride;
+#pragma omp simd
+        for (int k = 0; k < width; k++)
+            out[k] = clip_float((row[k] - mean[k]) * scale[k], limit);
+    }
+    tile->has_block[TERM_PLAIN] = true;
+    return tile->blocks[TERM_PLAIN];
+}
+
+static inline const float *gaussian_block(Tile *tile) {
+    const LearnedKernel *kernel = tile->kernel;
+    const int count = kernel->outline->landmark_count;
+    const int64_t first = tile->first_remembered, end = first + tile->count;
+    const bool is_kept = first >= 0 && first <= tile->known_count && end <= tile->remembered_count;
+    float *block = is_kept ? tile->remembered + first * padded(count) : tile->blocks[TERM_GAUSSIAN];
+    if (tile->has_block[TERM_GAUSSIAN] || (is_kept && end <= tile->known_count))
+        return block;
+    if (tile->landmarks.count == 0)
+        kernel_pack(tile->gaussian, (Points){kernel->landmarks, count}, &tile->landmarks);
+    kernel_matrix_packed(tile->gaussian, (Points){tile->features, tile->count}, &tile->landmarks,
+                         block, padded(count));
+    tile->known_count = is_kept ? end : tile->known_count;
+    tile->has_block[TERM_GAUSSIAN] = true;
+    return block;
+}
+
+static inline const float *bumps_block(Tile *tile) {
+    const float *plain = plain_block(tile);
+    float *block = tile->blocks[TERM_BUMPS];
+    const int64_t cells =
+        tile->has_block[TERM_BUMPS] ? 0 : (int64_t)tile->count * padded(tile->kernel->width);
+#pragma omp simd
+    for (int64_t k = 0; k < cells; k++)
+        block[k] = 2 / (2 + plain[k] * plain[k]);
+    tile->has_block[TERM_BUMPS] = true;
+    return block;
+}
+
+static inline const float *block_of(Tile *tile, TermKind kind) {
+    return kind == TERM_PLAIN   ? plain_block(tile)
+           : kind == TERM_BUMPS ? bumps_block(tile)
+                                : gaussian_block(tile);
+}
+
+static inline float squared_distance(const float *row, const float *mean, const float *mix,
+                                     int width) {
+    Floats sums = {0};
+    int k = 0;
+    for (; k + FLOAT_LANES <= width; k += FLOAT_LANES) {
+        const Floats gaps = *(const Floats *)(row + k) - *(const Floats *)(mean + k);
+        sums += *(const Floats *)(mix + k) * gaps * gaps;
+    }
+    float sum = 0;
+    for (; k < width; k++)
+        sum += mix[k] * (row[k] - mean[k]) * (row[k] - mean[k]);
+    for (int lane = 0; lane < FLOAT_LANES; lane++)
+        sum += sums[lane];
+    return clip_float(sum, 1e30F);
+}
+
+static inline const float *values_of(Tile *tile, int j) {
+    const LearnedKernel *kernel = tile->kernel;
+    const Variable *variable = &kernel->outline->variables[j];
+    const int64_t width = kernel->width, stride = padded(kernel->width);
+    float *values = tile->cells[j].values;
+    if (tile->has_values[j])
+        return values;
+    tile->has_values[j] = true;
+    if (variable->kind == VARIABLE_FEATURE) {
+        for (int i = 0; i < tile->count; i++)
+            values[i] = tile->features[i * width + variable->index];
+    } else if (variable->kind == VARIABLE_CATEGORY) {
+        // A missing cell is the last level.
+        for (int64_t i = 0; i < tile->count; i++) {
+            const float code = tile->codes[i * kernel->code_width + variable->index];
+            values[i] =
+                code < 0 || code >= (float)variable->size ? (float)(variable->size - 1) : code;
+        }
+    } else if (variable->kind == VARIABLE_DIRECTION) {
+        const float *plain = plain_block(tile),
+                    *mix = kernel_vector(kernel, VECTOR_MIXES + variable->index);
+        for (int i = 0; i < tile->count; i++)
+            values[i] = dot(plain + i * stride, mix, (int)stride);
+    } else {
+        const float *mean = kernel_vector(kernel, VECTOR_MEAN),
+                    *mix = kernel_vector(kernel, VECTOR_MIXES + variable->index);
+        for (int i = 0; i < tile->count; i++)
+            values[i] = squared_distance(tile->features + i * width, mean, mix, (int)width);
+    }
+    return values;
+}
+
+// Counting the knots below a value is quicker in vectors than searching for it.
+static inline const VariableCells *binned(Tile *tile, int j) {
+    const Variable *variable = &tile->kernel->outline->variables[j];
+    VariableCells *cells = &tile->cells[j];
+    if (tile->has_bins[j])
+        return cells;
+    tile->has_bins[j] = true;
+    const float *values = values_of(tile, j), *knots = variable->knots;
+    const int count = tile->count;
+    memset(cells->bins, 0, sizeof cells->bins);
+    for (int k = 1; k < variable->size - 1; k++) {
+#pragma omp simd
+        for (int i = 0; i < count; i++)
+            cells->bins[i] += values[i] >= knots[k];
+    }
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        const float low = knots[cells->bins[i]], high = knots[cells->bins[i] + 1];
+        cells->fractions[i] = 0.5F + clip_float((values[i] - low) / (high - low) - 0.5F, 0.5F);
+    }
+    return cells;
+}
+
+static inline void multiply_by_scores(Tile *tile, Factor factor, float *product) {
+    const Variable *variable = &tile->kernel->outline->variables[factor.variable];
+    const VariableCells *cells = binned(tile, factor.variable);
+    const bool is_sigmoid = factor.shape == SHAPE_SIGMOID;
+#pragma omp simd
+    for (int i = 0; i < tile->count; i++) {
+        const float low = variable->scores[cells->bins[i]],
+                    high = variable->scores[cells->bins[i] + 1];
+        const float u = low + cells->fractions[i] * (high - low), c = clip_float(u, 3);
+        product[i] *= is_sigmoid ? c * (27 + c * c) / (27 + 9 * c * c) : u; // Padé's tanh
+    }
+}
+
+static inline void multiply_by_feature(Tile *tile, Factor factor, float *product) {
+    const Variable *variable = &tile->kernel->outline->variables[factor.variable];
+    const float *values = values_of(tile, factor.variable);
+    const float mean = variable->mean, scale = variable->scale, parameter = factor.parameter;
+    const float if_so = factor.shape == SHAPE_ABOVE || factor.shape == SHAPE_IS;
+    const int count = tile->count;
+    if (factor.shape == SHAPE_LINEAR) {
+#pragma omp simd
+        for (int i = 0; i < count; i++)
+            product[i] *= clip_float((values[i] - mean) * scale, LINEAR_LIMIT);
+    } else if (factor.shape == SHAPE_ABOVE || factor.shape == SHAPE_NOT_ABOVE) {
+#pragma omp simd
+        for (int i = 0; i < count; i++)
+            product[i] *= values[i] > parameter ? if_so : 1 - if_so;
+    } else if (factor.shape == SHAPE_IS || factor.shape == SHAPE_IS_NOT) {
+#pragma omp simd
+        for (int i = 0; i < count; i++)
+            product[i] *= values[i] == parameter ? if_so : 1 - if_so;
+    } else {
+        multiply_by_scores(tile, factor, product);
+    }
+}
+
+// The tensor product with a factor of many features. A curve splits each non-zero in two.
+static inline void multiply_by_basis(Tile *tile, Factor factor, Nonzeros *product) {
+    const int size = tile->kernel->outline->variables[factor.variable].size;
+    const int count = tile->count, before = product->count;
+    for (int z = 0; z < before; z++) {
+        int32_t *index = product->index[z];
+        if (factor.shape == SHAPE_LEVELS) {
+            const float *codes = values_of(tile, factor.variable);
+#pragma omp simd
+            for (int i = 0; i < count; i++)
+                index[i] = index[i] * size + (int32_t)codes[i];
+            continue;
+        }
+        const VariableCells *cells = binned(tile, factor.variable);
+        int32_t *next_index = product->index[product->count];
+        float *value = product->value[z], *next_value = product->value[product->count++];
+#pragma omp simd
+        for (int i = 0; i < count; i++) {
+            index[i] = index[i] * size + cells->bins[i];
+            next_index[i] = index[i] + 1;
+            next_value[i] = value[i] * cells->fractions[i];
+            value[i] -= next_value[i];
+        }
+    }
+}
+
+// Returns whether the term has many features.
+static inline bool expand(Tile *tile, const Term *term) {
+    Nonzeros *product = &tile->product;
+    product->count = 1;
+    for (int i = 0; i < TILE_ROWS; i++) {
+        product->index[0][i] = 0;
+        product->value[0][i] = 1;
+    }
+    bool has_many = false;
+    for (int f = 0; f < term->factor_count; f++)
+        if (!has_many_features(term->factors[f].shape))
+            multiply_by_feature(tile, term->factors[f], product->value[0]);
+    for (int f = 0; f < term->factor_count; f++) {
+        if (has_many_features(term->factors[f].shape)) {
+            multiply_by_basis(tile, term->factors[f], product);
+            has_many = true;
+        }
+    }
+    return has_many;
+}
+
+static inline void add_scores(Tile *tile, const Term *term, const float *coefficients,
+                              float *scores) {
+    const Nonzeros *product = &tile->product;
+    const int count = tile->count;
+    if (term->kind != TERM_PRODUCT) {
+        const int width = term_width(tile->kernel, term);
+        const float *block = block_of(tile, term->kind);
+        for (int64_t i = 0; i < count; i++)
+            scores[i] += dot(block + i * width, coefficients, width);
+    } else if (expand(tile, term)) {
+        for (int z = 0; z < product->count; z++) {
+#pragma omp simd
+            for (int i = 0; i < count; i++)
+                scores[i] += coefficients[product->index[z][i]] * product->value[z][i];
+        }
+    } else {
+#pragma omp simd
+        for (int i = 0; i < count; i++)
+            scores[i] += coefficients[0] * product->value[0][i];
+    }
+}
+
+static inline void add_block_sums(const float *block, int count, int64_t width,
+                                  const double *weights, double *sums) {
+    for (int64_t first = 0; first < width; first += FLOAT_LANES) {
+        double lanes[FLOAT_LANES] = {0};
+        for (int i = 0; i < count; i++) {
+#pragma omp simd
+            for (int k = 0; k < FLOAT_LANES; k++)
+                lanes[k] += fixed_point(weights[i] * block[i * width + first + k]);
+        }
+        for (int k = 0; k < FLOAT_LANES; k++)
+            sums[first + k] += lanes[k];
+    }
+}
+
+static inline void add_sums(Tile *tile, const Term *term, const double *weights, double *sums) {
+    const Nonzeros *product = &tile->product;
+    const int count = tile->count;
+    if (term->kind != TERM_PRODUCT) {
+        add_block_sums(block_of(tile, term->kind), count, term_width(tile->kernel, term), weights,
+                       sums);
+    } else if (expand(tile, term)) {
+        for (int z = 0; z < product->count; z++)
+            for (int i = 0; i < count; i++)
+                sums[product->index[z][i]] += fixed_point(weights[i] * product->value[z][i]);
+    } else {
+        double sum = 0;
+#pragma omp simd reduction(+ : sum)
+        for (int i = 0; i < count; i++)
+            sum += fixed_point(weights[i] * product->value[0][i]);
+        sums[0] += sum;
+    }
+}
+
+// exp(x) = 2^n exp(r), with |r| ≤ ½ ln 2 and Taylor's series for exp(r).
+static inline void exponentiate(int count, float *values) {
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        const float n = (values[i] * (float)M_LOG2E + 0x1.8p23F) - 0x1.8p23F;
+        const float r = (values[i] - n * 0.693359375F) + n * 2.12194440e-4F;
+        const float tail = 1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720 + r * (1.0F / 5040)));
+        const int32_t bits = ((int32_t)n + 127) << 23;
+        float power;
+        memcpy(&power, &bits, sizeof power);
+        values[i] = power * (1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * tail))));
+    }
+}
+
+struct TileLoops {
+    const float *(*values)(Tile *, int);
+    const float *(*block)(Tile *, TermKind);
+    void (*expand)(Tile *, const Term *);
+    void (*add_scores)(Tile *, const Term *, const float *, float *);
+    void (*add_sums)(Tile *, const Term *, const double *, double *);
+    void (*exponentiate)(int, float *);
+};
+
+// The loops above, compiled for one instruction set.
+// NOLINTBEGIN(bugprone-macro-parentheses): TARGET is an attribute.
+#define DEFINE_LOOPS(isa, TARGET)                                                                  \
+    TARGET static const float *values_##isa(Tile *t, int j) {                                      \
+        return values_of(t, j);                                                                    \
+    }                                                                                              \
+    TARGET static const float *block_##isa(Tile *t, TermKind k) {                                  \
+        return block_of(t, k);                                                                     \
+    }                                                                                              \
+    TARGET static void expand_##isa(Tile *t, const Term *g) {                                      \
+        expand(t, g);                                                                              \
+    }                                                                                              \
+    TARGET static void scores_##isa(Tile *t, const Term *g, const float *c, float *s) {            \
+        add_scores(t, g, c, s);                                                                    \
+    }                                                                                              \
+    TARGET static void sums_##isa(Tile *t, const Term *g, const double *w, double *s) {            \
+        add_sums(t, g, w, s);                                                                      \
+    }                                                                                              \
+    TARGET static void exponentiate_##isa(int n, float *v) {                                       \
+        exponentiate(n, v);                                                                        \
+    }                                                                                              \
+    static const TileLoops loops_##isa = {values_##isa, block_##isa, expand_##isa,                 \
+                                          scores_##isa, sums_##isa,  exponentiate_##isa};
+// NOLINTEND(bugprone-macro-parentheses)
+
+DEFINE_LOOPS(portable, )
+#ifdef TARGET_AVX2
+DEFINE_LOOPS(avx2, TARGET_AVX2 __attribute__((flatten)))
+#endif
+
+// Wide rows get shorter tiles, which stay in the second-level cache.
+static int tile_capacity(int width) {
+    return (int)clip(32768.0 / padded(width), 8, TILE_ROWS);
+}
+
+double tile_bytes(int width) {
+    return (double)sizeof(Tile) +
+           4.0 * (2 * tile_capacity(width) + 2 * LEARNED_LANDMARKS) * padded(width);
+}
+
+Tile *tile_create(Arena *arena, const LearnedKernel *kernel) {
+    Tile *tile = ARENA_ARRAY(arena, Tile, 1);
+    if (!tile)
+        return NULL;
+    tile->kernel = kernel;
+    tile->capacity = tile_capacity(kernel->width);
+    const int64_t cells = (int64_t)tile->capacity * padded(kernel->width);
+    tile->blocks[TERM_PLAIN] = ARENA_ARRAY(arena, float, cells);
+    tile->blocks[TERM_BUMPS] = ARENA_ARRAY(arena, float, cells);
+    tile->blocks[TERM_GAUSSIAN] = arena_alloc(arena, TILE_ROWS, LEARNED_LANDMARKS * sizeof(float));
+    tile->gaussian = kernel_create(arena, &kernel->bandwidths, kernel->width);
+    tile->landmarks = kernel_packed_alloc(arena, LEARNED_LANDMARKS, kernel->width);
+    tile->landmarks.count = 0;
+    tile->loops = &loops_portable;
+#ifdef TARGET_AVX2
+    if (isa_chosen() >= ISA_AVX2)
+        tile->loops = &loops_avx2;
+#endif
+    return tile;
+}
+
+void tile_reserve_memory(Tile *tile, int64_t rows, Arena *arena) {
+    tile->remembered = arena_alloc(arena, rows, LEARNED_LANDMARKS * sizeof(float));
+    tile->remembered_count = rows;
+}
+
+void tile_remember(Tile *tile, LearnedRows rows) {
+    tile->remembered_rows = rows.features;
+    tile->known_count = 0;
+}
+
+int tile_load(Tile *tile, LearnedRows rows, int64_t first) {
+    tile->first_remembered = rows.features == tile->remembered_rows ? first : -1;
+    tile->count = (int)min_i64(tile->capacity, rows.count - first);
+    tile->features = rows.features + first * tile->kernel->width;
+    tile->codes = tile->kernel->code_width ? rows.codes + first * tile->kernel->code_width : NULL;
+    memset(tile->has_values, 0, sizeof tile->has_values);
+    memset(tile->has_bins, 0, sizeof tile->has_bins);
+    memset(tile->has_block, 0, sizeof tile->has_block);
+    return tile->count;
+}
+
+const float *tile_values(Tile *tile, int variable) {
+    return tile->loops->values(tile, variable);
+}
+
+const Nonzeros *tile_product(Tile *tile, const Term *term) {
+    tile->loops->expand(tile, term);
+    return &tile->product;
+}
+
+const float *tile_block(Tile *tile, TermKind kind) {
+    return tile->loops->block(tile, kind);
+}
+
+void tile_add_scores(Tile *tile, const Term *term, const float *coefficients, float *scores) {
+    tile->loops->add_scores(tile, term, coefficients, scores);
+}
+
+void tile_add_sums(Tile *tile, const Term *term, const double *weights, double *sums) {
+    tile->loops->add_sums(tile, term, weights, sums);
+}
+
+void tile_exponentiate(const Tile *tile, float *values) {
+    tile->loops->exponentiate(tile->count, values);
+}

@@ -1,0 +1,51 @@
+// A learned kernel's raw features for a tile of rows. They are never stored for a table: a row has
+// at most four that are not zero in a product term. What is computed for a row depends neither on
+// the other rows nor on the instruction set, apart from the Gaussian term's own rounding.
+#pragma once
+
+#include "kmm/learned/features/kernel.h"
+
+enum { TILE_ROWS = 256, MAX_NONZEROS = 4 };
+
+typedef struct Tile Tile;
+
+// The arena owns the result; check arena_status afterwards.
+Tile *tile_create(Arena *arena, const LearnedKernel *kernel);
+double tile_bytes(int width);
+
+// For rows that are visited many times: keeps their Gaussian term's features once they are
+// computed, as far as there is room. Check arena_status after reserving it.
+void tile_reserve_memory(Tile *tile, int64_t rows, Arena *arena);
+void tile_remember(Tile *tile, LearnedRows rows);
+
+// Takes the rows from `first` on, as many as fit, and returns their number.
+int tile_load(Tile *tile, LearnedRows rows, int64_t first);
+
+const float *tile_values(Tile *tile, int variable);
+
+// A product term: row i has value[z][i] at the raw feature index[z][i], for z < count.
+typedef struct {
+    int count;
+    int32_t index[MAX_NONZEROS][TILE_ROWS];
+    float value[MAX_NONZEROS][TILE_ROWS];
+} Nonzeros;
+
+// Valid until the next call on the tile.
+const Nonzeros *tile_product(Tile *tile, const Term *term);
+
+// Any other term, as [rows][term_width].
+const float *tile_block(Tile *tile, TermKind kind);
+
+// scores[i] += Σ_k coefficients[k] · feature k of row i
+void tile_add_scores(Tile *tile, const Term *term, const float *coefficients, float *scores);
+
+// sums[k] += Σ_i fixed_point(weights[i] · feature k of row i)
+void tile_add_sums(Tile *tile, const Term *term, const double *weights, double *sums);
+
+// The nearest multiple of 2^-24. Sums of such numbers are exact, in any order, up to 2^29.
+static inline double fixed_point(double value) {
+    return (value + 0x1.8p28) - 0x1.8p28;
+}
+
+// values[i] ← exp(values[i]), to float32 accuracy, for values within ±87.
+void tile_exponentiate(const Tile *tile, float *values);

@@ -1,0 +1,5 @@
+sources += files(
+  'bootstrap.c', 'dual.c', 'loosening.c', 'model.c', 'setup.c', 'target.c', 'terms.c', 'whole.c',
+)
+subdir('features')
+subdir('selection')

@@ -1,0 +1,216 @@
+// Each round looks for new terms in the residuals, lets the evidence choose among those and the
+// terms in use, and fits the chosen ones.
+#include "kmm/learned/selection/learn.h"
+#include "kmm/learned/knobs.h"
+
+#include "kmm/learned/selection/evidence.h"
+#include "kmm/learned/selection/learner.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_ROUNDS = 7,
+    MAX_SELECTED_TERMS = MAX_TERMS - 64, // the rest are for the closing step
+    MAX_PLAIN_EVERY_ROUND = 128,
+    MAX_PLAIN_SELECTED = 900,
+};
+
+typedef struct {
+    int count, size;
+    Term terms[MAX_TERMS];
+} Pool;
+
+static void add_to_pool(const Learner *learner, Pool *pool, Term term, int max_size) {
+    const int size = term_size(learner->kernel, &term);
+    if (size > 0 && pool->size + size <= min_i64(max_size, MAX_SELECTED_FEATURES) &&
+        pool->count < MAX_SELECTED_TERMS && find_term(pool->terms, pool->count, &term) < 0) {
+        pool->terms[pool->count++] = term;
+        pool->size += size;
+    }
+}
+
+// The terms on all columns are costly, so they are tried once the sparse ones have had their turn.
+static void fill_pool(const Learner *learner, int round, Pool *pool) {
+    const KernelOutline *outline = learner->kernel->outline;
+    *pool = (Pool){.count = outline->term_count, .size = learner->design.size};
+    memcpy(pool->terms, outline->terms, sizeof pool->terms);
+    const int max_size = pool->size + (int)knob("KNEW", 160);
+    for (int p = 0; p < learner->proposal_count; p++)
+        add_to_pool(learner, pool, learner->proposals[p].term, max_size);
+    add_to_pool(learner, pool, (Term){.kind = TERM_PLAIN},
+                pool->size + (round == 1 ? MAX_PLAIN_SELECTED : MAX_PLAIN_EVERY_ROUND));
+    if (round == 1)
+        add_to_pool(learner, pool, (Term){.kind = TERM_GAUSSIAN}, MAX_SELECTED_FEATURES);
+}
+
+static int most_evident_first(const void *left, const void *right, void *terms) {
+    const int a = *(const int *)left, b = *(const int *)right;
+    const float gap = ((const Term *)terms)[b].evidence - ((const Term *)terms)[a].evidence;
+    return gap != 0 ? (gap > 0 ? 1 : -1) : a - b;
+}
+
+// The pool's terms that have a variance become the model.
+static Status adopt(Learner *learner, Pool *pool, const Design *design, const double *theta) {
+    KernelOutline *outline = learner->kernel->outline;
+    int order[MAX_TERMS], count = 0;
+    for (int g = 0; g < pool->count; g++)
+        if (pool->terms[g].variance > 0)
+            order[count++] = g;
+    qsort_r(order, count, sizeof *order, most_evident_first, pool->terms);
+    outline->term_count = count;
+    for (int g = 0; g < count; g++)
+        outline->terms[g] = pool->terms[order[g]];
+    TRY(logistic_lay_out(learner));
+    learner->theta[0] = theta[0];
+    for (int g = 0; g < count; g++)
+        memcpy(learner->theta + learner->design.layouts[g].first,
+               theta + design->layouts[order[g]].first,
+               design->layouts[order[g]].size * sizeof *theta);
+    return logistic_fit(learner);
+}
+
+// `gain` is how much the choice raised the log evidence, net of the terms' costs.
+static Status choose_terms(Learner *learner, Pool *pool, double *gain) {
+    SCOPED_ARENA(scratch);
+    Design design;
+    TRY(design_create(&scratch, learner->kernel, learner->tile, pool->terms, pool->count, &design));
+    const int64_t size = design.size;
+    double *hessian = arena_alloc(&scratch, size, size * sizeof(double));
+    double *b = ARENA_ARRAY(&scratch, double, size), *theta = ARENA_ARRAY(&scratch, double, size);
+    TRY(arena_status(&scratch));
+    TRY(logistic_derivatives(learner, &design, hessian, b));
+    // b = gradient + Hθ, and θ is 0 beyond the terms in use, which lead the pool.
+    for (int64_t j = 0; j < size; j++)
+        for (int64_t k = 0; k < learner->design.size; k++)
+            b[j] += hessian[max_i64(j, k) * size + min_i64(j, k)] * learner->theta[k];
+    double costs[MAX_TERMS];
+    for (int g = 0; g < pool->count; g++)
+        costs[g] = term_cost(learner, &pool->terms[g]);
+    TRY(select_terms(&design, hessian, b, costs, pool->terms, theta, gain));
+    return adopt(learner, pool, &design, theta);
+}
+
+static Status run_rounds(const Job *job, Learner *learner) {
+    double gain = INFINITY;
+    for (int round = 0;
+         round < knob("KROUNDS", MAX_ROUNDS) && (round < 2 || gain > knob("KGAIN", 2)); round++) {
+        job_progress(job, round / (double)MAX_ROUNDS);
+        learner->proposal_count = 0;
+        TRY(refine_directions(learner));
+        if (round < knob("KDIRR", 3))
+            TRY(find_directions(learner));
+        TRY(propose_extensions(learner));
+        TRY(propose_interactions(learner));
+        Pool pool;
+        fill_pool(learner, round, &pool);
+        TRY(choose_terms(learner, &pool, &gain));
+        if (getenv("KDEBUG")) {
+            fprintf(stderr, "round %d pool %d/%d gain %.1f size %d\n", round, pool.count, pool.size,
+                    gain, learner->design.size);
+            for (int g = 0; g < learner->design.term_count; g++) {
+                const Term *t = &learner->design.terms[g];
+                fprintf(stderr, "   k%d v%.3f e%.1f:", t->kind, t->variance, t->evidence);
+                for (int f = 0; f < t->factor_count; f++) {
+                    const Variable *v =
+                        &learner->kernel->outline->variables[t->factors[f].variable];
+                    fprintf(
+                        stderr, " %c%d/%s%.2f", "xcdr" [v->kind], v -> index,
+                        (const char *[]) {
+                            "lin", "score", "sig", ">", "<=", "is", "not", "curve", "levels"
+                        }[t->factors[f].shape],
+                        t->factors[f].parameter);
+                }
+                fprintf(stderr, "\n");
+            }
+        }
+    }
+    return refine_directions(learner);
+}
+
+static double effective_count(const double *weights, int64_t count) {
+    double sum = 0, squares = 0;
+    for (int64_t i = 0; i < count; i++) {
+        sum += weights[i];
+        squares += square(weights[i]);
+    }
+    return squares > 0 ? square(sum) / squares : 0;
+}
+
+// Scales one table's weights to sum to their effective number, which is the evidence that they
+// hold.
+static double weigh_side(const double *given, int64_t first, int64_t end, double *weights) {
+    double sum = 0;
+    for (int64_t i = first; i < end; i++)
+        sum += weights[i] = given ? given[i] : 1;
+    const double effective = effective_count(weights + first, end - first);
+    for (int64_t i = first; i < end; i++)
+        weights[i] = sum > 0 ? weights[i] * effective / sum : 1;
+    return fmax(effective, 1);
+}
+
+static void report_fit(Learner *learner, double train_rows, LogisticFit *fit) {
+    float highest = -INFINITY;
+    for (int i = 0; i < learner->train_count; i++)
+        highest = fmaxf(highest, learner->scores[i]);
+    double sum = 0, squares = 0;
+    for (int i = 0; i < learner->train_count; i++) {
+        const double weight = learner->rows.weights[i] * exp((double)learner->scores[i] - highest);
+        sum += weight;
+        squares += square(weight);
+    }
+    fit->term_count = learner->design.term_count;
+    fit->effective_share = squares > 0 ? square(sum) / squares / train_rows : 1;
+    memcpy(fit->theta, learner->theta, learner->design.size * sizeof(double));
+    fit->theta[0] -= highest + log(fmax(sum, 1e-300) / train_rows);
+}
+
+static void learner_release(Learner *learner) {
+    arena_release(&learner->model_arena);
+    arena_release(&learner->arena);
+}
+
+double learning_bytes(double rows, int width) {
+    const double size = 500 + (width <= MAX_PLAIN_SELECTED ? width : 0);
+    return rows * (MAX_SEARCHED + 64 + 4 * LEARNED_LANDMARKS) + size * (20 * size + 5000) +
+           400.0 * width + tile_bytes(width);
+}
+
+Status learn_kernel(const Job *job, const KernelSample *sample, LearnedKernel *kernel,
+                    LogisticFit *fit) {
+    const int64_t rows = sample->rows.count;
+    SCOPED(learner_release)
+    Learner learner = {.kernel = kernel,
+                       .rows = sample->rows,
+                       .train_count = sample->train_count,
+                       .has_all_training_rows = sample->has_all_training_rows};
+    Arena *arena = &learner.arena;
+    double *weights = ARENA_ARRAY(arena, double, rows);
+    learner.rows.weights = weights;
+    learner.tile = tile_create(arena, kernel);
+    learner.spreads = ARENA_ARRAY(arena, float, kernel->width);
+    learner.bins = ARENA_ARRAY(arena, Bins, MAX_SEARCHED);
+    learner.row_bins = arena_alloc(arena, MAX_SEARCHED, rows);
+    learner.scores = ARENA_ARRAY(arena, float, rows);
+    learner.residuals = ARENA_ARRAY(arena, double, rows);
+    learner.curvatures = ARENA_ARRAY(arena, double, rows);
+    TRY(arena_status(arena));
+    tile_reserve_memory(learner.tile, rows, arena);
+    tile_remember(learner.tile, learner.rows);
+    TRY(arena_status(arena));
+    const double train_rows = weigh_side(sample->rows.weights, 0, sample->train_count, weights);
+    const double test_rows = weigh_side(sample->rows.weights, sample->train_count, rows, weights);
+    kernel->outline->plain_limit = (float)knob("KLIMIT", 5);
+    TRY(logistic_lay_out(&learner));
+    learner.theta[0] = log(test_rows / train_rows);
+    double loss;
+    TRY(logistic_evaluate(&learner, &loss));
+    TRY(choose_variables(&learner, sample->encoder));
+    TRY(run_rounds(job, &learner));
+    report_fit(&learner, train_rows, fit);
+    // What the sample's evidence missed is about as large as its chance gaps, in a table of any
+    // size.
+    return close_gaps(&learner, sample->encoder,
+                      1 / (1 / (fit->effective_share * train_rows) + 1 / test_rows));
+}

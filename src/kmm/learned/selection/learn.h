@@ -1,0 +1,27 @@
+// Learning a kernel from a sample of both tables.
+#pragma once
+
+#include "encode/encoder.h"
+#include "kmm/learned/features/kernel.h"
+
+enum { MAX_SELECTED_FEATURES = 1600 };
+
+// The logistic model that chose the kernel. Its terms are the kernel's first.
+typedef struct {
+    double term_count;
+    double effective_share;              // of the training rows, when they are weighted by its odds
+    double theta[MAX_SELECTED_FEATURES]; // with a constant at which those odds have a mean of 1
+} LogisticFit;
+
+typedef struct {
+    LearnedRows rows; // the training rows come first
+    int train_count;
+    bool has_all_training_rows;
+    const Encoder *encoder; // NULL if every feature is a number
+} KernelSample;
+
+// Local. The kernel has its landmarks, and nothing else. Progress goes to the job.
+Status learn_kernel(const Job *job, const KernelSample *sample, LearnedKernel *kernel,
+                    LogisticFit *fit);
+
+double learning_bytes(double rows, int width);

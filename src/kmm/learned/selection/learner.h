@@ -1,0 +1,121 @@
+// What the parts of the kernel's learning share. It all happens on one rank, on a bounded sample of
+// both tables, by fitting a logistic model that tells the training rows from the test rows.
+#pragma once
+
+#include "encode/encoder.h"
+#include "kmm/learned/features/design.h"
+
+enum {
+    MAX_SCREENED = 64, // columns that are searched for terms of their own
+    MAX_SEARCHED = MAX_SCREENED + MAX_MIXES,
+    FINE_BINS = 256,
+    MAX_DENSE_LEVELS = 64, // a category with more is fitted last, a level at a time
+    MAX_PROPOSALS = 96,
+};
+
+// The lengths of curves' kernels, in normal scores.
+#define SMOOTH_LENGTH 1.6F
+#define WIGGLY_LENGTH 0.6F
+
+// A variable's values in the sample, cut into bins for quick searches.
+typedef struct {
+    int count;
+    float tops[FINE_BINS]; // a number's bin ends here; a category's holds this level
+    float linear[FINE_BINS], score[FINE_BINS], sigmoid[FINE_BINS]; // each shape's mean in the bin
+} Bins;
+
+typedef struct {
+    Term term;
+    double merit; // a rough log Bayes factor, less part of its cost
+} Proposal;
+
+typedef struct {
+    LearnedKernel *kernel;
+    Tile *tile;
+    LearnedRows rows; // the training rows come first; the weights sum to the effective rows
+    int train_count;
+    float *spreads; // [width] the variance of each plain feature
+
+    bool has_all_training_rows;
+    int column_count, searched; // variables, before screening and after
+    Bins *bins;                 // [MAX_SEARCHED]
+    uint8_t *row_bins;          // [MAX_SEARCHED][rows]
+
+    // The model so far. Its terms are the kernel's.
+    Design design;
+    double *theta;
+    float *scores;                  // the log odds of each row
+    double *residuals, *curvatures; // the loss's first two derivatives in them; the first negated
+    Arena model_arena, arena;
+
+    int proposal_count;
+    Proposal proposals[MAX_PROPOSALS];
+} Learner;
+
+static inline uint8_t *bins_of(const Learner *learner, int variable) {
+    return learner->row_bins + variable * learner->rows.count;
+}
+
+static inline bool is_category(const Learner *learner, int variable) {
+    return learner->kernel->outline->variables[variable].kind == VARIABLE_CATEGORY;
+}
+
+// variables.c
+
+// Sets the kernel's vectors, and its variables: the columns that differ most between the tables,
+// and two distances from the centre. Without an encoder, every feature is a number.
+Status choose_variables(Learner *learner, const Encoder *encoder);
+
+// Finds the knots and bins of a variable whose kind and index are set. False if it is constant.
+bool fit_variable(Learner *learner, int variable);
+
+// Finds the bins again, for a number whose values have changed a little.
+void bin_variable(Learner *learner, int variable);
+
+Variable category_variable(const SourceColumn *source, int code_column);
+
+static inline bool has_own_levels_term(const SourceColumn *source) {
+    return source->rare.count > 0 || source->levels.count >= MAX_DENSE_LEVELS;
+}
+
+// logistic.c
+
+// Lays out the kernel's terms as the model, with θ at 0.
+Status logistic_lay_out(Learner *learner);
+
+// Sets the scores, residuals and curvatures for θ, and returns the penalised loss.
+Status logistic_evaluate(Learner *learner, double *loss);
+
+// hessian[size][size] and gradient[size] of the log likelihood, for any design, at the model's fit.
+Status logistic_derivatives(const Learner *learner, const Design *design, double *hessian,
+                            double *gradient);
+
+// Improves θ by Newton's method.
+Status logistic_fit(Learner *learner);
+
+// proposals.c
+
+// Minus the log of a term's prior odds: it was found among so many of its kind.
+double term_cost(const Learner *learner, const Term *term);
+bool variable_is_used(const KernelOutline *outline, int variable);
+
+// Keeps the most promising terms. `log_evidence` is a rough one.
+void propose(Learner *learner, Term term, double log_evidence);
+
+// The rough log evidence for `dof` independent features, from their χ².
+double chi_square_evidence(double chi_square, double dof);
+
+Term term_times(Term term, Factor factor);
+
+// These look for structure in the residuals.
+Status propose_extensions(Learner *learner);   // extensions.c
+Status propose_interactions(Learner *learner); // interactions.c
+
+// directions.c
+Status refine_directions(Learner *learner);
+Status find_directions(Learner *learner);
+
+// closing.c
+
+// Adds what balances every column. `closing_rows` is the effective size that sets its strength.
+Status close_gaps(Learner *learner, const Encoder *encoder, double closing_rows);

@@ -1,0 +1,215 @@
+#include "kmm/learned/setup.h"
+#include "kmm/learned/knobs.h"
+
+#include "comm/matrix.h"
+#include "comm/memory.h"
+#include "comm/rows.h"
+#include "mmd/landmarks.h"
+
+#include <string.h>
+
+enum {
+    MIN_SAMPLE_ROWS = 1024,
+    MAX_SAMPLE_VALUES = 1 << 23,
+    MAX_HESSIAN_ROWS = 16384,
+    USUAL_DENSE_SIZE = 700,
+    DEFAULT_STEPS = 300,
+};
+
+static const double DEFAULT_TOLERANCE = 1e-4;
+
+// A table adds little once it has three times the rows of the other.
+static int sample_rows(const KmmPlan *plan, int64_t own, int64_t other) {
+    const double fitting = clip(MAX_SAMPLE_VALUES / (double)plan->width, MIN_SAMPLE_ROWS,
+                                knob("KROWS", MAX_SAMPLE_ROWS));
+    return (int)min_i64(own, (int64_t)fmin(fitting, fmax(3 * (double)other, MAX_HESSIAN_ROWS)));
+}
+
+Status learned_plan(const KmmOptions *options, KmmPlan *plan) {
+    plan->ridge = 0;
+    plan->tolerance = isnan(options->tolerance) ? DEFAULT_TOLERANCE : options->tolerance;
+    plan->max_steps = options->max_steps ? options->max_steps : DEFAULT_STEPS;
+    plan->has_own_limits = options->max_steps || !isnan(options->tolerance);
+    if (plan->bound < 1)
+        return REFUSE("--bound %g is below 1, the mean weight, so no weights can meet it; raise it",
+                      plan->bound);
+    return STATUS_OK;
+}
+
+typedef struct {
+    float *features, *codes;
+    double *weights;
+} SampleArrays;
+
+static Status gather_table(Comm comm, const RowMatrix *table, RandomKey key, int64_t at, int count,
+                           SampleArrays out) {
+    const RowSource codes = {table->rows, table->code_width * sizeof(float), table->codes};
+    const RowSource weights = {table->rows, sizeof(double), table->weights};
+    TRY(rows_gather_sample(comm, row_source_of(table), key, count,
+                           out.features + at * table->width));
+    if (table->code_width > 0)
+        TRY(rows_gather_sample(comm, codes, key, count, out.codes + at * table->code_width));
+    for (int i = 0; i < count; i++)
+        out.weights[at + i] = 1;
+    return comm_any(comm, table->weights)
+               ? rows_gather_sample(comm, weights, key, count, out.weights + at)
+               : STATUS_OK;
+}
+
+static Status gather_sample(const Task *task, Arena *arena, KernelSample *sample) {
+    const KmmPlan *plan = task->plan;
+    const int from_train = sample_rows(plan, plan->n_train, plan->n_test);
+    const int from_test = sample_rows(plan, plan->n_test, plan->n_train),
+              count = from_train + from_test;
+    const SampleArrays arrays = {arena_alloc(arena, count, plan->width * sizeof(float)),
+                                 arena_alloc(arena, count, task->train->code_width * sizeof(float)),
+                                 ARENA_ARRAY(arena, double, count)};
+    TRY(comm_agree(task->comm, arena_status(arena)));
+    *sample = (KernelSample){.rows = {count, arrays.features, arrays.codes, arrays.weights},
+                             .train_count = from_train,
+                             .has_all_training_rows = from_train == plan->n_train,
+                             .encoder = plan->encoder};
+    const RandomKey key = random_key(plan->seed, "learned kernel");
+    TRY(gather_table(task->comm, task->train, key, 0, from_train, arrays));
+    return gather_table(task->comm, task->test, random_subkey(key, 1), from_train, from_test,
+                        arrays);
+}
+
+static int64_t vector_values(const LearnedKernel *kernel) {
+    return (int64_t)VECTOR_COUNT * padded(kernel->width);
+}
+
+// One rank learns, so that all have the same kernel even if their CPUs differ.
+static Status learn(const Task *task, const KernelSample *sample, LearnedSetup *setup) {
+    const Comm comm = task->comm;
+    LearnedKernel *kernel = &setup->kernel;
+    SCOPED_ARENA(scratch);
+    Landmarks landmarks;
+    TRY(landmarks_choose(comm, task->train, task->test, &task->plan->bandwidths,
+                         (int)knob("KLAND", LEARNED_LANDMARKS), task->plan->seed, &scratch,
+                         &landmarks));
+    kernel->outline->landmark_count = landmarks.count;
+    memcpy(kernel->landmarks, landmarks.points, sizeof(float) * landmarks.count * kernel->width);
+    TRY(comm_agree(comm, comm.rank == 0 ? learn_kernel(task->job, sample, kernel, setup->fit)
+                                        : STATUS_OK));
+    comm_broadcast(comm, kernel->outline, sizeof *kernel->outline, 0);
+    comm_broadcast(comm, kernel->vectors, vector_values(kernel) * (int64_t)sizeof(float), 0);
+    comm_broadcast(comm, setup->fit, sizeof *setup->fit, 0);
+    return STATUS_OK;
+}
+
+static Status keep_kernel(Job *job, LearnedSetup *setup) {
+    LearnedKernel *kernel = &setup->kernel;
+    TRY(job_keep(job, "learned/outline", VALUE_INT32, sizeof *kernel->outline / 4,
+                 kernel->outline));
+    TRY(job_keep(job, "learned/vectors", VALUE_FLOAT, vector_values(kernel), kernel->vectors));
+    TRY(job_keep(job, "learned/landmarks", VALUE_FLOAT, (int64_t)LEARNED_LANDMARKS * kernel->width,
+                 kernel->landmarks));
+    return JOB_KEEP_STRUCT(job, "learned/fit", VALUE_DOUBLE, setup->fit);
+}
+
+static int selected_size(const LearnedSetup *setup) {
+    const int count = (int)setup->fit->term_count;
+    return count < setup->design.term_count ? setup->design.layouts[count].first
+                                            : setup->design.size;
+}
+
+// Whole terms, among them all those whose features are mixed by a root.
+static int choose_dense_size(const LearnedSetup *setup) {
+    const int64_t limit = max_i64(selected_size(setup) + LEARNED_LANDMARKS, USUAL_DENSE_SIZE);
+    const Design *design = &setup->design;
+    int size = 1;
+    for (int g = 0; g < design->term_count && size + design->layouts[g].size <= limit; g++)
+        size += design->layouts[g].size;
+    return size;
+}
+
+static Status lay_out(const Task *task, Arena *arena, LearnedSetup *setup) {
+    const KernelOutline *outline = setup->kernel.outline;
+    const LogisticFit *fit = setup->fit;
+    if (!learned_kernel_is_valid(&setup->kernel) ||
+        !(fit->term_count >= 0 && fit->term_count <= outline->term_count &&
+          fit->effective_share > 0))
+        return task->job->checkpoint.path
+                   ? REFUSE("%s is damaged: its kernel is out of range", task->job->checkpoint.path)
+                   : FAIL("learning the kernel broke down; try --kernel gaussian");
+    Tile *tile = tile_create(arena, &setup->kernel);
+    TRY(design_create(arena, &setup->kernel, tile, outline->terms, outline->term_count,
+                      &setup->design));
+    setup->dense_size = choose_dense_size(setup);
+    setup->start = ARENA_ARRAY(arena, double, setup->design.size);
+    setup->targets = arena_alloc(arena, task->plan->shards, setup->design.size * sizeof(double));
+    TRY(arena_status(arena));
+    memcpy(setup->start, fit->theta,
+           min_i64(selected_size(setup), MAX_SELECTED_FEATURES) * sizeof(double));
+    return STATUS_OK;
+}
+
+Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup) {
+    const KmmPlan *plan = task->plan;
+    const Comm comm = task->comm;
+    KmmOutcome *outcome = task->outcome;
+    Job *job = task->job;
+    job_phase(job, "learn kernel");
+    *setup =
+        (LearnedSetup){.kernel = learned_kernel_alloc(&outcome->arena, plan->width,
+                                                      task->train->code_width, &plan->bandwidths),
+                       .fit = ARENA_ARRAY(arena, LogisticFit, 1)};
+    TRY(comm_agree(comm, arenas_status(arena, &outcome->arena)));
+    TRY(comm_agree(comm, memory_reserve_blas()));
+    KernelSample sample;
+    TRY(gather_sample(task, arena, &sample));
+    TRY(keep_kernel(job, setup));
+    if (setup->fit->effective_share == 0) {
+        TRY(learn(task, &sample, setup));
+        TRY(job_step(job, 1));
+    }
+    TRY(comm_agree(comm, lay_out(task, arena, setup)));
+    setup->hessian_rows = sample.rows;
+    setup->hessian_rows.count = min_i64(sample.train_count, MAX_HESSIAN_ROWS);
+    setup->effective_rows = setup->fit->effective_share * effective_rows(comm, task->train);
+    setup->n_eff = 1 / (1 / setup->effective_rows + 1 / effective_rows(comm, task->test));
+    TRY(comm_agree(comm, comm.rank == 0
+                             ? describe_terms(setup, plan->encoder, sample.rows, &outcome->terms)
+                             : STATUS_OK));
+    comm_broadcast(comm, &outcome->terms, sizeof outcome->terms, 0);
+
+    job_phase(job, "kernel means");
+    TRY(job_keep(job, "learned/targets", VALUE_DOUBLE, plan->shards * setup->design.size,
+                 setup->targets));
+    TRY(job_keep(job, "learned/left_out", VALUE_DOUBLE, 1, &outcome->share_left_out));
+    if (setup->targets[0] != 0)
+        return STATUS_OK;
+    TRY(find_targets(task, setup, &outcome->share_left_out));
+    return job_step(job, 1);
+}
+
+static double sampled_rows(const KmmPlan *plan) {
+    return sample_rows(plan, plan->n_train, plan->n_test) +
+           sample_rows(plan, plan->n_test, plan->n_train);
+}
+
+double learned_setup_bytes(const KmmPlan *plan, Comm comm) {
+    const double rows = sampled_rows(plan), features = 2.0 * plan->width + 300;
+    const double solving = dual_bytes(features, fmin(features, USUAL_DENSE_SIZE));
+    return rows * (4.0 * plan->width + 16) + 4.0 * LEARNED_LANDMARKS * plan->width +
+           tile_bytes(plan->width) +
+           fmax(comm.rank == 0 ? learning_bytes(rows, plan->width) : 0, solving);
+}
+
+// A row costs about as much as this many float64 BLAS operations, for each feature and besides.
+double learned_pass_seconds(CostTerms s, double rows) {
+    return rows * (60.0 * s.plan->width + 2000) * s.rates->dense_flop;
+}
+
+// Four rounds are usual, each with a Hessian of some 250 features and thirty passes' worth of
+// search.
+PhaseCost learned_setup_work(CostTerms s) {
+    const double rows = sampled_rows(s.plan), raw_features = 2.0 * s.plan->width + 500;
+    const double learning =
+        4 * (rows * square(250) * s.rates->dense_flop + 30 * learned_pass_seconds(s, rows));
+    return (PhaseCost){.bytes = rows * s.b + 16 * s.k * raw_features + sizeof(KernelOutline) +
+                                sizeof(LogisticFit),
+                       .messages = 40,
+                       .other_seconds = learning + learned_pass_seconds(s, (s.t + s.n / 4) / s.P)};
+}

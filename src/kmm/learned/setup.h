@@ -1,0 +1,42 @@
+// What the methods under the learned kernel do first: learn it, and find the test rows' means.
+#pragma once
+
+#include "kmm/learned/dual.h"
+#include "kmm/learned/selection/learn.h"
+#include "kmm/problem.h"
+
+// The kernel is learned from at most this many rows of each table.
+enum { MAX_SAMPLE_ROWS = 32768 };
+
+typedef struct {
+    LearnedKernel kernel;
+    LogisticFit *fit;
+    Design design;
+    int dense_size;           // for DualProblem
+    LearnedRows hessian_rows; // on rank 0: some training rows
+    double *start;            // [design.size] θ
+    double *targets;          // [shards][design.size] μ
+    double effective_rows;    // of the training table, under the logistic model's odds
+    double n_eff;             // 1 / (1 / effective_rows + 1 / the test table's)
+} LearnedSetup;
+
+// Collective. Keeps its state in the caller's scope. The arena owns the arrays, except the
+// kernel's, which outlive it in the outcome.
+Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup);
+
+static inline LearnedRows learned_rows_of(const RowMatrix *matrix) {
+    return (LearnedRows){matrix->rows.count, matrix->values, matrix->codes, matrix->weights};
+}
+
+// The method table's entries, as far as the methods share them.
+Status learned_plan(const KmmOptions *options, KmmPlan *plan);
+double learned_setup_bytes(const KmmPlan *plan, Comm comm);
+PhaseCost learned_setup_work(CostTerms s);
+double learned_pass_seconds(CostTerms s, double rows);
+
+// terms.c. Local. Describes the terms that the evidence chose, on a sample of both tables.
+Status describe_terms(const LearnedSetup *setup, const Encoder *encoder, LearnedRows sample,
+                      LearnedTerms *terms);
+
+// target.c. Collective. Fills the targets, and the share of the test rows that they leave out.
+Status find_targets(const Task *task, const LearnedSetup *setup, double *share_left_out);

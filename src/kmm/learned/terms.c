@@ -1,0 +1,152 @@
+#include "kmm/learned/setup.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DESCRIBED_ROWS = 8192 };
+
+static void add_column(LearnedTerm *term, int column) {
+    for (int c = 0; c < term->column_count; c++)
+        if (term->columns[c] == column)
+            return;
+    if (term->column_count < MAX_TERM_COLUMNS)
+        term->columns[term->column_count++] = column;
+}
+
+// The columns with the largest coefficients, down to a quarter of the largest.
+static void add_leading_columns(LearnedTerm *term, const Encoder *encoder,
+                                const float *coefficients) {
+    for (float ceiling = INFINITY, floor = 0; term->column_count < MAX_TERM_COLUMNS;) {
+        int best = -1;
+        for (int k = 0; k < encoder->feature_count; k++) {
+            const float size = fabsf(coefficients[k]);
+            best =
+                size < ceiling && size > (best < 0 ? floor : fabsf(coefficients[best])) ? k : best;
+        }
+        if (best < 0)
+            return;
+        add_column(term, encoder->features[best].source);
+        ceiling = fabsf(coefficients[best]);
+        floor = fmaxf(floor, ceiling / 4);
+    }
+}
+
+static int category_source(const Encoder *encoder, int code_column) {
+    int s = 0;
+    for (int found = 0; encoder->sources[s].type != COLUMN_TEXT || found++ < code_column;)
+        s++;
+    return s;
+}
+
+static EffectKind add_factor(LearnedTerm *term, const LearnedKernel *kernel, const Encoder *encoder,
+                             Factor factor) {
+    const Variable *variable = &kernel->outline->variables[factor.variable];
+    switch (variable->kind) {
+    case VARIABLE_DISTANCE:
+        return EFFECT_DISTANCE;
+    case VARIABLE_DIRECTION:
+        add_leading_columns(term, encoder, kernel_vector(kernel, VECTOR_MIXES + variable->index));
+        return EFFECT_DIRECTION;
+    case VARIABLE_CATEGORY:
+        add_column(term, category_source(encoder, variable->index));
+        return EFFECT_LEVELS;
+    default:
+        add_column(term, encoder->features[variable->index].source);
+        return encoder->features[variable->index].kind == FEATURE_MISSING ? EFFECT_MISSING
+               : variable->size == 2 || factor.shape == SHAPE_ABOVE ||
+                       factor.shape == SHAPE_NOT_ABOVE
+                   ? EFFECT_STEP
+               : factor.shape == SHAPE_LINEAR ? EFFECT_LINEAR
+                                              : EFFECT_CURVE;
+    }
+}
+
+static LearnedTerm name_term(const Design *design, const Encoder *encoder, int g,
+                             const float *raw) {
+    const Term *term = &design->terms[g];
+    LearnedTerm named = {.kind = term->kind == TERM_PLAIN ? EFFECT_DIRECTION : EFFECT_ALL_COLUMNS};
+    if (term->kind == TERM_PLAIN)
+        add_leading_columns(&named, encoder, raw + design->layouts[g].first_raw);
+    for (int f = 0; f < term->factor_count; f++) {
+        const int before = named.column_count;
+        const EffectKind kind = add_factor(&named, design->kernel, encoder, term->factors[f]);
+        const bool is_same_variable = term->factors[f].variable == term->factors[0].variable;
+        if (f == 0)
+            named.kind = kind;
+        else if (named.column_count > before || (!is_same_variable && kind >= EFFECT_DIRECTION))
+            named.kind = EFFECT_INTERACTION;
+        else if (named.kind == EFFECT_LINEAR)
+            named.kind = EFFECT_CURVE;
+    }
+    return named;
+}
+
+// Shapes of one column merge into a curve, as do the interactions of one set of columns.
+static bool merge(LearnedTerm *into, const LearnedTerm *term) {
+    LearnedTerm both = *into;
+    for (int c = 0; c < term->column_count; c++)
+        add_column(&both, term->columns[c]);
+    const bool are_shapes = into->kind <= EFFECT_STEP && term->kind <= EFFECT_STEP;
+    if (both.column_count != into->column_count || both.column_count != term->column_count ||
+        (into->kind != term->kind && !are_shapes))
+        return false;
+    into->kind = into->kind == term->kind ? into->kind : EFFECT_CURVE;
+    return true;
+}
+
+static void measure(const Design *design, const float *raw, const int *groups, LearnedRows rows,
+                    int group_count, LearnedTerm *terms) {
+    double sums[MAX_TERMS] = {0}, squares[MAX_TERMS] = {0}, total = 0;
+    const int64_t stride = max_i64(1, rows.count / DESCRIBED_ROWS);
+    for (int64_t first = 0, count; first < rows.count; first += stride * count) {
+        count = tile_load(design->tile, rows, first);
+        total += (double)count;
+        for (int group = 0; group < group_count; group++) {
+            float scores[TILE_ROWS] = {0};
+            for (int g = 0; g < design->term_count; g++)
+                if (groups[g] == group)
+                    tile_add_scores(design->tile, &design->terms[g],
+                                    raw + design->layouts[g].first_raw, scores);
+            for (int i = 0; i < count; i++) {
+                sums[group] += scores[i];
+                squares[group] += square(scores[i]);
+            }
+        }
+    }
+    for (int group = 0; group < group_count; group++)
+        terms[group].strength = sqrt(square(terms[group].strength) +
+                                     fmax(squares[group] / total - square(sums[group] / total), 0));
+}
+
+static int strongest_first(const void *left, const void *right) {
+    const LearnedTerm *a = left, *b = right;
+    return (a->strength < b->strength) - (a->strength > b->strength);
+}
+
+Status describe_terms(const LearnedSetup *setup, const Encoder *encoder, LearnedRows sample,
+                      LearnedTerms *terms) {
+    const Design *design = &setup->design;
+    SCOPED_ARENA(scratch);
+    float *raw = ARENA_ARRAY(&scratch, float, design->raw_size);
+    TRY(arena_status(&scratch));
+    design_raw_coefficients(design, setup->start, raw);
+    LearnedTerm found[MAX_TERMS];
+    int groups[MAX_TERMS], count = 0;
+    for (int g = 0; g < design->term_count; g++) {
+        groups[g] = -1;
+        if (!encoder || design->terms[g].evidence <= 0)
+            continue;
+        found[count] = name_term(design, encoder, g, raw);
+        // The closing step gave such a category a variance, but no coefficients.
+        if (g >= setup->fit->term_count)
+            found[count].strength = sqrt((double)design->terms[g].variance);
+        for (groups[g] = 0; groups[g] < count && !merge(&found[groups[g]], &found[count]);)
+            groups[g]++;
+        count += groups[g] == count;
+    }
+    measure(design, raw, groups, sample, count, found);
+    qsort(found, count, sizeof *found, strongest_first);
+    terms->count = (int)min_i64(count, MAX_DESCRIBED_TERMS);
+    memcpy(terms->terms, found, terms->count * sizeof *found);
+    return STATUS_OK;
+}

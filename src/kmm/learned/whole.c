@@ -1,0 +1,68 @@
+// exact under the learned kernel: all ranks solve one problem on the whole tables.
+#include "kmm/learned/loosening.h"
+#include "kmm/learned/model.h"
+
+static Status solve_whole(const Task *task, LooseningSolver *solver, double *weights) {
+    const LearnedSetup *setup = solver->setup;
+    loosening_start(solver);
+    TRY(JOB_KEEP_STRUCT(task->job, "learned/search", VALUE_DOUBLE, &solver->search));
+    TRY(job_keep(task->job, "learned/state", VALUE_DOUBLE, dual_state_size(setup->design.size),
+                 solver->state));
+    const DualProblem rows = {.comm = task->comm,
+                              .job = task->job,
+                              .rows = learned_rows_of(task->train),
+                              .total_weight = (double)task->plan->n_train,
+                              .sample = setup->hessian_rows,
+                              .is_sample_whole = setup->hessian_rows.count == task->plan->n_train,
+                              .target = setup->targets};
+    QpOutcome outcome;
+    TRY(loosening_solve(solver, rows, weights, &outcome));
+    Tally tally = {0};
+    tally_add(&tally, outcome, 1);
+    tally_report(&tally, task->outcome);
+    task->outcome->kernel_strength = exp(solver->search.log_strength);
+    return STATUS_OK;
+}
+
+static Status solve(const Task *task, double *weights) {
+    SCOPED_ARENA(scratch);
+    SCOPED_STATE(kept, task->job);
+    LearnedSetup setup;
+    TRY(learned_setup(task, &scratch, &setup));
+    job_phase(task->job, "solve");
+    KmmOutcome *outcome = task->outcome;
+    LooseningSolver solver = loosening_solver(task->plan, &setup, &scratch);
+    LearnedModel *model = ARENA_ARRAY(&outcome->arena, LearnedModel, 1);
+    float *raw = ARENA_ARRAY(&outcome->arena, float, setup.design.raw_size);
+    tile_reserve_memory(setup.design.tile, min_i64(task->train->rows.count, MAX_SAMPLE_ROWS),
+                        &scratch);
+    tile_remember(setup.design.tile, learned_rows_of(task->train));
+    TRY(comm_agree(task->comm, arenas_status(&scratch, &outcome->arena)));
+    TRY(solve_whole(task, &solver, weights));
+    design_raw_coefficients(&setup.design, dual_theta(solver.state), raw);
+    *model = (LearnedModel){setup.kernel, setup.design.raw_size, raw};
+    outcome->model = (WeightModel){&learned_model_type, model, task->plan->bound};
+    scale_into_band(task->comm, task->plan, task->train, weights);
+    return STATUS_OK;
+}
+
+static void forecast(CostTerms s, PhaseCost *means, PhaseCost *solving) {
+    const double passes = 6, raw_features = 2.0 * s.plan->width + 500;
+    *means = learned_setup_work(s);
+    *solving = (PhaseCost){.bytes = passes * 24 * raw_features,
+                           .messages = 4 * passes + 10,
+                           .other_seconds = learned_pass_seconds(s, passes * s.n / s.P)};
+}
+
+static double bytes(const KmmPlan *plan, Comm comm) {
+    return learned_setup_bytes(plan, comm) + 8 * (double)divide_up(plan->n_train, comm.size);
+}
+
+const WeightingMethod learned_exact_method = {.name = KMM_EXACT,
+                                              .kernel = KMM_LEARNED,
+                                              .accepts = ACCEPTS_MIN_ESS,
+                                              .plan = learned_plan,
+                                              .bytes = bytes,
+                                              .forecast = forecast,
+                                              .solve = solve,
+                                              .model = &learned_model_type};
