@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "store/checksum.h"
+#include "store/h5_strings.h"
 #include "store/h5_watch.h"
 
 #include <errno.h>
@@ -43,6 +44,7 @@ Status h5_reader_open(const char *path, FileFormat format, H5Reader *reader) {
     if (reader->file < 0)
         return REFUSE("%s is not an mmd_dist %s file, or is damaged: %s", path, format.name,
                       h5_reason());
+    TRY(h5_check_string_heaps(reader->file, path));
     TRY(h5_check_version(reader->file, path, format, &reader->version));
     if (reader->version < 1)
         return REFUSE("%s is not an mmd_dist %s file", path, format.name);

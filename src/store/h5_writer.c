@@ -43,6 +43,9 @@ static hid_t create_dataset(H5Writer *writer, const char *name, ArrayShape shape
     H5Pset_create_intermediate_group(link, 1);
     H5Pset_char_encoding(link, H5T_CSET_UTF8);
     H5Pset_obj_track_times(layout, 0);
+    // The reference to a single string then lies in the header, which has a checksum.
+    if (shape.type == VALUE_TEXT && shape.rank == 0)
+        H5Pset_layout(layout, H5D_COMPACT);
     // By default no fill value is written, except the empty references that text needs.
     H5Pset_alloc_time(layout, H5D_ALLOC_TIME_EARLY);
     const hid_t dataset = H5Dcreate2(writer->file, name, type, space, link, layout, H5P_DEFAULT);

@@ -20,7 +20,7 @@ static Status create_temporary(const char *path, Output *output) {
     struct stat earlier;
     const bool exists = stat(output->path, &earlier) == 0;
     if (exists && !S_ISREG(earlier.st_mode))
-        return FAIL("cannot write %s: it is a folder or a device; give a file name", path);
+        return FAIL("cannot write %s: it is a folder, a pipe or a device; give a file name", path);
     path_make_temporary(output->path, output->temporary);
     output->descriptor = open(output->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (output->descriptor < 0)

@@ -13,7 +13,7 @@
 // Of this process's own processor time, in which a sound read of strings ends many times over.
 enum { SECONDS_A_TICK = 3 };
 
-static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGVTALRM};
+static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGABRT, SIGVTALRM};
 static struct sigaction earlier[LENGTH_OF(signals)];
 static char message[ERROR_MESSAGE_SIZE];
 static unsigned seconds_to_wait, reads_at_last_tick;

@@ -1,6 +1,7 @@
 #include "table/formats.h"
 
 #include "store/h5_reader.h"
+#include "store/h5_strings.h"
 #include "store/json.h"
 #include "table/hdf5/checksums.h"
 
@@ -76,7 +77,8 @@ static Status open_alone(H5Table *h5) {
     SCOPED_H5 access = h5_unlocked_access();
     h5->file = H5Fopen(h5->file_path, H5F_ACC_RDONLY, access);
     if (h5->file > 0)
-        return STATUS_OK;
+        return h5->table->comm.rank == 0 ? h5_check_string_heaps(h5->file, h5->file_path)
+                                         : STATUS_OK;
     const char *reason = h5_reason();
     if (strstr(reason, "truncated"))
         return REFUSE("%s is cut short; copy or save it again", h5->file_path);
