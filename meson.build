@@ -36,7 +36,6 @@ hdf5 = dependency(get_option('hdf5'), method: 'pkg-config', include_type: 'syste
 if not cc.has_header_symbol('H5pubconf.h', 'H5_HAVE_PARALLEL', dependencies: [hdf5, mpi])
   error('this HDF5 is serial; name a parallel build with -Dhdf5=PKG_CONFIG_NAME')
 endif
-cc.has_header('Random123/philox.h', required: true)
 
 libraries = [mpi, hdf5, dependency('jansson'), dependency('zlib'), dependency('libdeflate'),
   dependency('libutf8proc'),

@@ -3,7 +3,6 @@
 #include "base/isa.h"
 #include "base/numbers.h"
 
-#include <Random123/philox.h>
 #include <math.h>
 #include <stdbool.h>
 
@@ -22,15 +21,26 @@ Random random_stream(RandomKey key, uint64_t index) {
     return (Random){.key = key, .index = index};
 }
 
+// Philox-4×32-10, of Salmon, Moraes, Dror and Shaw (2011): turns a counter into four random words.
+static inline void philox(uint64_t key, uint32_t words[4]) {
+    uint32_t keys[2] = {(uint32_t)key, (uint32_t)(key >> 32)};
+    uint32_t a = words[0], b = words[1], c = words[2], d = words[3];
+#pragma GCC unroll 10
+    for (int round = 0; round < 10; round++) {
+        const uint64_t first = (uint64_t)0xd2511f53 * a, second = (uint64_t)0xcd9e8d57 * c;
+        a = (uint32_t)(second >> 32) ^ b ^ keys[0], b = (uint32_t)second;
+        c = (uint32_t)(first >> 32) ^ d ^ keys[1], d = (uint32_t)first;
+        keys[0] += 0x9e3779b9, keys[1] += 0xbb67ae85;
+    }
+    words[0] = a, words[1] = b, words[2] = c, words[3] = d;
+}
+
 uint32_t random_word(Random *random) {
     if (random->words_left == 0) {
-        const uint64_t block = random->next_block++, index = random->index, key = random->key.bits;
-        const philox4x32_ctr_t words =
-            philox4x32(((philox4x32_ctr_t){{(uint32_t)block, (uint32_t)(block >> 32),
-                                            (uint32_t)index, (uint32_t)(index >> 32)}}),
-                       ((philox4x32_key_t){{(uint32_t)key, (uint32_t)(key >> 32)}}));
-        for (int i = 0; i < 4; i++)
-            random->words[i] = words.v[i];
+        const uint64_t block = random->next_block++, index = random->index;
+        random->words[0] = (uint32_t)block, random->words[1] = (uint32_t)(block >> 32);
+        random->words[2] = (uint32_t)index, random->words[3] = (uint32_t)(index >> 32);
+        philox(random->key.bits, random->words);
         random->words_left = 4;
     }
     return random->words[--random->words_left];

@@ -32,6 +32,26 @@ START_TEST(exact_sum_cancels_terms_of_every_size) {
 }
 END_TEST
 
+// The known answers that the authors of Philox publish: a counter, a key and four words.
+START_TEST(streams_are_those_of_philox) {
+    static const struct {
+        uint64_t block, index, key;
+        uint32_t words[4];
+    } known[] = {
+        {0, 0, 0, {0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}},
+        {UINT64_MAX, UINT64_MAX, UINT64_MAX, {0x408f276d, 0x41c83b0e, 0xa20bc7c6, 0x6d5451fd}},
+        {0x85a308d3243f6a88,
+         0x0370734413198a2e,
+         0x299f31d0a4093822,
+         {0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1}},
+    };
+    Random random = random_stream((RandomKey){known[_i].key}, known[_i].index);
+    random.next_block = known[_i].block;
+    for (int i = 3; i >= 0; i--)
+        ck_assert_uint_eq(random_word(&random), known[_i].words[i]);
+}
+END_TEST
+
 START_TEST(permutation_is_a_bijection_however_it_is_listed) {
     static const int sizes[] = {1, 2, 3, 64, 65, 1000, 4097};
     const Permutation permutation = permutation_make(random_key(_i, "order"), sizes[_i]);
@@ -102,6 +122,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_test(tests, arena_remembers_a_failure);
     tcase_add_loop_test(tests, exact_sum_cancels_terms_of_every_size, 0, 4);
+    tcase_add_loop_test(tests, streams_are_those_of_philox, 0, 3);
     tcase_add_loop_test(tests, permutation_is_a_bijection_however_it_is_listed, 0, 7);
     tcase_add_test(tests, permutations_place_pairs_evenly);
     tcase_add_test(tests, streams_are_normal_and_unrelated);

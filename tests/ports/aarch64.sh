@@ -6,7 +6,7 @@ export MMD_DIST_BUILD=${MMD_DIST_BUILD:-$(realpath "$(dirname "$0")/../..")/buil
 # shellcheck source=mpi_launch/setup.sh
 . "$(dirname "$0")/../../mpi_launch/setup.sh"
 
-install_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user librandom123-dev
+install_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 mkdir -p "$build/lists/partial"
 cd "$build"
 
@@ -16,7 +16,6 @@ if [ ! -d arm64 ]; then
     quietly "${apt[@]}" update
     quietly "${apt[@]}" download check libsubunit-dev libopenblas-serial-dev
     for package in ./*.deb; do dpkg-deb --extract "$package" arm64; done
-    ln -s /usr/include/Random123 arm64/usr/include/
 fi
 
 headers=arm64/usr/include libraries=arm64/usr/lib/aarch64-linux-gnu
