@@ -6,11 +6,13 @@ set -euo pipefail
 
 out=$(realpath "${1:-.}")
 install_packages "${build_packages[@]}" build-essential debhelper git
+fetch_parquet
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 git -C "$root" archive --prefix=source/ HEAD | tar -x -C "$work"
 cd "$work/source"
+ln -s "$root/.pypi" .pypi
 cp -r mpi_launch/debian debian
 cp LICENSE debian/copyright
 version=$(sed -n "s/^  version: '\(.*\)',$/\1/p" meson.build)

@@ -5,8 +5,9 @@ set -euo pipefail
 . "$(dirname "$0")/setup.sh"
 
 install_packages "${build_packages[@]}"
+fetch_parquet || echo "Going on without Parquet." >&2
 configure
-compile src/mmd_dist
+compile program
 use_one_node
 
 ranks=${1:-$(nproc)}

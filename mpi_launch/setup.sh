@@ -5,8 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${MMD_DIST_BUILD:-$root/build}
 
 # shellcheck disable=SC2034 # for the scripts that source this one
-build_packages=(gcc libc6-dev meson ninja-build pkg-config openmpi-bin libopenmpi-dev
-    libscalapack-openmpi-dev libopenblas-dev liblapacke-dev libhdf5-openmpi-dev librandom123-dev
+build_packages=(gcc g++ libc6-dev meson ninja-build pkg-config openmpi-bin libopenmpi-dev
+    libscalapack-openmpi-dev libopenblas-dev liblapacke-dev libhdf5-openmpi-dev python3-pip
     libdeflate-dev libjansson-dev libpng-dev libpopt-dev libutf8proc-dev zlib1g-dev)
 
 as_root() {
@@ -22,7 +22,8 @@ list_requirements() {
 This is not Debian or Ubuntu, so nothing is installed for you. The build needs, with their headers:
   a C11 compiler (gcc or clang), Meson 0.61 or later, Ninja and pkg-config,
   Open MPI or another MPI-3 library, parallel HDF5 1.10.7 or later, ScaLAPACK,
-  OpenBLAS, LAPACKE, Random123, jansson, libdeflate, libpng, popt, utf8proc and zlib.
+  OpenBLAS, LAPACKE, jansson, libdeflate, libpng, popt, utf8proc and zlib.
+Parquet needs a C++20 compiler, and libparquet 24 or later or else pip.
 The tests also need Check, h5dump, and Python 3 with pytest, pytest-xdist, NumPy, h5py, pandas,
 PyTables, scikit-learn and cvxopt.
 Trying to build with what is here.
@@ -63,6 +64,29 @@ install_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
+# Debian's Python packages are visible only to Debian's interpreter.
+python=${PYTHON:-$(command -v /usr/bin/python3 || command -v python3 || true)}
+
+# fetch_wheels FOLDER PIP_ARGUMENT...: unpacks wheels from PyPI into .pypi/FOLDER, whole or not at
+# all, and again when the arguments change.
+fetch_wheels() {
+    local folder=$root/.pypi/$1
+    [ "$(cat "$folder/fetched" 2>/dev/null)" != "${*:2}" ] || return 0
+    echo "Fetching wheels from PyPI into $folder"
+    rm -rf "$folder.partial"
+    quietly "$python" -m pip install --only-binary :all: --target "$folder.partial" "${@:2}" || return
+    echo "${*:2}" >"$folder.partial/fetched"
+    rm -rf "$folder"
+    mv "$folder.partial" "$folder"
+}
+
+# Debian has no libparquet, but its makers' pyarrow wheel holds it with its headers. The wheel's
+# Python code is never run, so any version's will do.
+fetch_parquet() {
+    pkg-config --atleast-version 24 parquet 2>/dev/null ||
+        fetch_wheels build --no-deps --no-compile --python-version 3.12 'pyarrow==27.*'
+}
+
 # configure [MESON OPTION...]
 # shellcheck disable=SC2120 # the options are optional
 configure() {
@@ -88,8 +112,6 @@ use_one_node() {
 
 # run_pytest ARGUMENT...
 run_pytest() {
-    # Debian's Python packages are visible only to Debian's interpreter.
-    local python=${PYTHON:-$(command -v /usr/bin/python3 || command -v python3)}
     MMD_DIST_BUILD=$build "$python" -m pytest --quiet --numprocesses auto --maxprocesses 8 \
         --dist loadgroup "$@"
 }

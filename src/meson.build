@@ -38,6 +38,8 @@ cli_dep = declare_dependency(dependencies: [internals_dep, dependency('popt')])
 cli = static_library('mmd_dist_cli', cli_sources, dependencies: cli_dep)
 program = executable('mmd_dist', 'cli/main.c', link_whole: cli, dependencies: cli_dep, install: true)
 
+alias_target('program', program, parquet_module)
+
 if meson.can_run_host_binaries()
   manual = executable('manual', 'cli/manual.c', link_with: cli, dependencies: cli_dep)
   custom_target(input: 'cli/mmd_dist.1.in', output: 'mmd_dist.1',

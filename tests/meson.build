@@ -25,7 +25,7 @@ parallel_main = static_library('parallel_main', 'support/parallel_main.c', depen
 suites = [
   'api/api', 'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'kernel/kernel', 'kmm/ipm',
   'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
-  'report/drawing', 'store/store', 'table/cells', 'table/csv', 'text/numbers', 'encode/encoder',
+  'report/drawing', 'store/store', 'table/arrow', 'table/cells', 'table/csv', 'text/numbers', 'encode/encoder',
   'train/gradients', 'train/training',
 ]
 foreach entry : suites
@@ -45,7 +45,7 @@ foreach entry : suites
   endif
 endforeach
 
-foreach name : ['bench_kernel', 'bench_load', 'bench_mmd_loss']
+foreach name : ['bench_kernel', 'bench_load', 'bench_mmd_loss', 'bench_scan']
   executable(name, 'bench' / name + '.c', dependencies: support_dep)
 endforeach
 

@@ -6,6 +6,10 @@ set -euo pipefail
 
 install_packages "${build_packages[@]}" check hdf5-tools python3-pytest python3-pytest-xdist \
     python3-numpy python3-h5py python3-pandas python3-tables python3-sklearn python3-cvxopt
+fetch_parquet || echo "Going on without Parquet." >&2
+# Later versions of pyarrow refuse Debian's NumPy.
+fetch_wheels tests 'pyarrow==24.*' polars duckdb ||
+    echo "The tests that need pyarrow, polars or DuckDB will be skipped." >&2
 configure -Dtests=enabled "$@"
 compile all
 use_one_node

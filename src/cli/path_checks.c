@@ -1,6 +1,9 @@
 #include "cli/path_checks.h"
 
+#include "base/text.h"
 #include "store/output.h"
+#include "table/parquet/load.h"
+#include "table/parts/listing.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -23,10 +26,18 @@ static bool names_file(const char *input, const char *file) {
 }
 
 static Status check_not_shared(const OptionSet *set, const BoundOption *output) {
-    for (const BoundOption *other = set->options; other < set->options + set->count; other++)
-        if (other != output && path_of(other) && names_file(path_of(other), path_of(output)))
+    for (const BoundOption *other = set->options; other < set->options + set->count; other++) {
+        if (other == output || !path_of(other))
+            continue;
+        if (names_file(path_of(other), path_of(output)))
             return REFUSE("--%s %s would overwrite the %s file; choose another name",
                           output->option->name, path_of(output), other->option->name);
+        if (other->option->type == OPTION_INPUT && is_among_parts(path_of(other), path_of(output)))
+            return REFUSE("--%s %s is among the parts of --%s %s, and would be read as one of "
+                          "them; write it elsewhere",
+                          output->option->name, path_of(output), other->option->name,
+                          path_of(other));
+    }
     return STATUS_OK;
 }
 
@@ -36,6 +47,9 @@ Status check_output_paths(Comm comm, const OptionSet *set) {
             continue;
         TRY(comm_agree(comm, comm.rank == 0 ? check_not_shared(set, bound) : STATUS_OK));
         TRY(output_check_writable(comm, path_of(bound)));
+        const ParquetModule *module;
+        if (text_ends_with(path_of(bound), ".parquet"))
+            TRY(comm_agree(comm, parquet_load(path_of(bound), &module)));
     }
     return STATUS_OK;
 }

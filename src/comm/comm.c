@@ -68,6 +68,19 @@ void comm_broadcast(Comm comm, void *data, int64_t bytes, int root) {
     }
 }
 
+void comm_send_and_receive(Comm comm, const void *sent, int64_t sent_bytes, int destination,
+                           void *received, int64_t received_bytes, int origin) {
+    for (int64_t done = 0; done < max_i64(sent_bytes, received_bytes); done += COMM_PIECE_BYTES) {
+        const int out = (int)max_i64(min_i64(sent_bytes - done, COMM_PIECE_BYTES), 0);
+        const int in = (int)max_i64(min_i64(received_bytes - done, COMM_PIECE_BYTES), 0);
+        MPI_Sendrecv(out ? (const char *)sent + done : NULL, out, MPI_BYTE,
+                     out ? destination : MPI_PROC_NULL, 0, in ? (char *)received + done : NULL, in,
+                     MPI_BYTE, in ? origin : MPI_PROC_NULL, 0, comm.mpi, MPI_STATUS_IGNORE);
+        if (destination != comm.rank)
+            comm_count_message(comm, max_i64(out, in));
+    }
+}
+
 void comm_sum_exact(Comm comm, ExactSum *sums, int64_t count) {
     for (int64_t i = 0; i < count; i++)
         exact_sum_carry(&sums[i]);

@@ -26,6 +26,10 @@ void comm_reduce_all(Comm comm, void *values, int64_t count, MPI_Datatype type, 
 void comm_broadcast(Comm comm, void *data, int64_t bytes, int root);
 void comm_sum_exact(Comm comm, ExactSum *sums, int64_t count);
 
+// Both ends of each message must know its size.
+void comm_send_and_receive(Comm comm, const void *sent, int64_t sent_bytes, int destination,
+                           void *received, int64_t received_bytes, int origin);
+
 int64_t comm_sum_i64(Comm comm, int64_t value);
 double comm_sum(Comm comm, double value);
 double comm_min(Comm comm, double value);

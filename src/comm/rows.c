@@ -207,19 +207,6 @@ Status rows_gather_range(Comm comm, RowSource source, int64_t first, int count, 
     return STATUS_OK;
 }
 
-static void send_and_receive(Comm comm, const char *sent, int64_t sent_bytes, int destination,
-                             char *received, int64_t received_bytes, int origin) {
-    for (int64_t done = 0; done < max_i64(sent_bytes, received_bytes); done += COMM_PIECE_BYTES) {
-        const int out = (int)max_i64(min_i64(sent_bytes - done, COMM_PIECE_BYTES), 0);
-        const int in = (int)max_i64(min_i64(received_bytes - done, COMM_PIECE_BYTES), 0);
-        MPI_Sendrecv(out ? sent + done : NULL, out, MPI_BYTE, out ? destination : MPI_PROC_NULL, 0,
-                     in ? received + done : NULL, in, MPI_BYTE, in ? origin : MPI_PROC_NULL, 0,
-                     comm.mpi, MPI_STATUS_IGNORE);
-        if (destination != comm.rank)
-            comm_count_message(comm, max_i64(out, in));
-    }
-}
-
 Status rows_redistribute(Comm comm, size_t row_bytes, RowRange from, const void *in, RowRange to,
                          void *out) {
     typedef struct {
@@ -237,10 +224,11 @@ Status rows_redistribute(Comm comm, size_t row_bytes, RowRange from, const void 
         const int origin = (comm.rank - shift + comm.size) % comm.size;
         const RowRange sent = overlap(from, layouts[destination].to);
         const RowRange received = overlap(layouts[origin].from, to);
-        send_and_receive(comm, sent.count ? (const char *)in + (sent.first - from.first) * size : 0,
-                         sent.count * size, destination,
-                         received.count ? (char *)out + (received.first - to.first) * size : 0,
-                         received.count * size, origin);
+        comm_send_and_receive(comm,
+                              sent.count ? (const char *)in + (sent.first - from.first) * size : 0,
+                              sent.count * size, destination,
+                              received.count ? (char *)out + (received.first - to.first) * size : 0,
+                              received.count * size, origin);
     }
     return STATUS_OK;
 }

@@ -9,7 +9,7 @@
 
 static const Option kernel_options[] = {SIGMA_OPTION(AT(sigma), SIGMA_HELP), {0}};
 static const Option output_options[] = {
-    {"out", OPTION_OUTPUT, AT(out), "FILE.h5|.csv",
+    {"out", OPTION_OUTPUT, AT(out), "FILE.h5|.csv|.parquet",
      .help =
          "A weight for each training row, in input order. Without it, only the summary is printed"},
     {"save-model", OPTION_OUTPUT, AT(model), "FILE.h5",

@@ -7,7 +7,7 @@
 static const Option model_options[] = {
     {"model", OPTION_INPUT, AT(model), "FILE",
      .help = "A model from train, or from kmm --save-model", .required = true},
-    {"out", OPTION_OUTPUT, AT(out), "FILE.csv|.h5",
+    {"out", OPTION_OUTPUT, AT(out), "FILE.csv|.parquet|.h5",
      .help = "One row for each row of the table: prediction, and for classes p_CLASS; or weight. "
              "Without "
              "it, only the summary is printed"},

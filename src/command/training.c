@@ -236,7 +236,7 @@ const Command train_command = {
     .release = release};
 
 static const Option output_options[] = {
-    {"out", OPTION_OUTPUT, AT(out), "FILE.csv|.h5",
+    {"out", OPTION_OUTPUT, AT(out), "FILE.csv|.parquet|.h5",
      .help = "The training table's own columns with the masked cells empty, and source_row, from 0",
      .required = true},
     {"copies", OPTION_INTEGER, AT(copies.copies), "N",

@@ -4,13 +4,13 @@
 
 #define AT(member) offsetof(InputArguments, member)
 
-const Option pair_options[] = {
-    {"train", OPTION_INPUT, AT(train), "FILE",
-     "The training table: delimited text, HDF5 (FILE or FILE:/dataset), .npy or IDX",
-     .required = true},
-    {"test", OPTION_INPUT, AT(test), "FILE", "The table that the model will be used on",
-     .required = true},
-    {0}};
+const Option pair_options[] = {{"train", OPTION_INPUT, AT(train), "FILE",
+                                "The training table: delimited text, Parquet, HDF5 (FILE or "
+                                "FILE:/dataset), .npy or IDX, or a folder or quoted glob of them",
+                                .required = true},
+                               {"test", OPTION_INPUT, AT(test), "FILE",
+                                "The table that the model will be used on", .required = true},
+                               {0}};
 
 const Option row_weight_options[] = {
     {"train-weights", OPTION_INPUT, AT(train_weights), "COLUMN|FILE",
@@ -23,7 +23,9 @@ const Option row_weight_options[] = {
 
 const Option data_options[] = {
     {"data", OPTION_INPUT, AT(data), "FILE",
-     "The table: delimited text, HDF5 (FILE or FILE:/dataset), .npy or IDX", .required = true},
+     "The table: delimited text, Parquet, HDF5 (FILE or FILE:/dataset), .npy or IDX, or a folder "
+     "or quoted glob of them",
+     .required = true},
     {"id", OPTION_TEXT, AT(id), "COLUMN", .help = "Copied beside each output row"},
     {0}};
 

@@ -40,6 +40,9 @@ Status inputs_open_table(Job *job, const InputArguments *arguments, const char *
                            .has_skip_lines = arguments->skip_lines != NULL,
                            .missing_words = names_of(arguments->na),
                            .real_words = names_of(arguments->not_na)};
+    const char *others[] = {arguments->target, arguments->id};
+    options.use = (ColumnUse){
+        names_of(arguments->columns), names_of(arguments->drop), {LENGTH_OF(others), others}};
     if (arguments->delimiter)
         TRY(parse_delimiter(arguments->delimiter, &options.delimiter));
     if (arguments->skip_lines)

@@ -7,7 +7,8 @@
 
 // Also true of a path that is mistyped, so that its message is about the file.
 static bool looks_like_path(const char *name) {
-    static const char *const endings[] = {".npy", ".h5", ".hdf5", ".csv", ".txt", ".gz", "-ubyte"};
+    static const char *const endings[] = {".npy",     ".h5",  ".hdf5", ".csv",
+                                          ".parquet", ".txt", ".gz",   "-ubyte"};
     for (int i = 0; i < LENGTH_OF(endings); i++)
         if (text_ends_with(name, endings[i]))
             return true;

@@ -11,7 +11,6 @@ typedef struct {
 static const char zip_magic[] = "PK\3\4";
 
 static const Foreign binary_formats[] = {
-    {"PAR1\x15", "a Parquet file", "read_parquet"},
     {"ARROW1", "a Feather file", "read_feather"},
     {"\xd0\xcf\x11\xe0", "an xls workbook", "read_excel"},
     {"<stata_dta>", "a Stata file", "read_stata"},
@@ -34,7 +33,8 @@ bool starts_with_signature(const char *text) {
     for (int i = 0; i < LENGTH_OF(binary_formats); i++)
         if (span_take(&start, binary_formats[i].magic))
             return true;
-    return span_take(&start, zip_magic) || span_take(&start, UTF8_BYTE_ORDER_MARK);
+    return span_take(&start, "PAR1\x15") || span_take(&start, zip_magic) ||
+           span_take(&start, UTF8_BYTE_ORDER_MARK);
 }
 
 bool is_binary(Span start) {

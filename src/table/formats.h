@@ -7,10 +7,11 @@
 
 // What the user named.
 typedef struct {
-    const char *path;    // without the dataset; it lives as long as the table
-    const char *dataset; // what follows the colon in file.h5:/dataset, or NULL
-    Stream *stream;      // the table's; NULL for a format that `takes_any_path`
-    Span start;          // the first 256 bytes, after gzip is undone
+    const char *path;        // without the dataset; it lives as long as the table
+    const char *dataset;     // what follows the colon in file.h5:/dataset, or NULL
+    Stream *stream;          // the table's; NULL for a format that `takes_any_path`
+    Span start;              // the first 256 bytes, after gzip is undone
+    TableOpener *open_other; // table_open, for a format that is made of other tables
 } TableSource;
 
 typedef struct {
@@ -20,7 +21,8 @@ typedef struct {
     bool has_datasets;
 } TableFormat;
 
-extern const TableFormat hdf5_format, idx_format, npy_format, text_format;
+extern const TableFormat hdf5_format, idx_format, npy_format, parquet_format, parts_format,
+    text_format;
 
 // Recognises what we do not read, and refuses it by name.
 extern const TableFormat foreign_format;

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 // The first whose probe accepts the source opens it.
-static const TableFormat *const formats[] = {&hdf5_format, &idx_format, &npy_format,
-                                             &foreign_format, &text_format};
+static const TableFormat *const formats[] = {&parts_format, &parquet_format, &hdf5_format,
+                                             &idx_format,   &npy_format,     &foreign_format,
+                                             &text_format};
 
 enum { PROBE_BYTES = 256 };
 
@@ -25,7 +26,8 @@ static const char *split_dataset(char *path) {
 static Status open_stream(Table *table, TableSource *source) {
     char *start = ARENA_ARRAY(&table->arena, char, PROBE_BYTES);
     TRY(arena_status(&table->arena));
-    TRY(stream_open(source->path, &table->stream));
+    const PartFacts *part = table->rules->options.part;
+    TRY(stream_open(source->path, part ? part->bytes : 0, &table->stream));
     source->stream = table->stream;
     source->start = (Span){start, (int)min_i64(PROBE_BYTES, table->stream->size)};
     return stream_read(table->stream, 0, source->start.length, start);
@@ -34,7 +36,7 @@ static Status open_stream(Table *table, TableSource *source) {
 static Status detect(Table *table, TableSource *source, int *row) {
     char *path = arena_printf(&table->arena, "%s", table->path);
     TRY(arena_status(&table->arena));
-    *source = (TableSource){.path = path, .dataset = split_dataset(path)};
+    *source = (TableSource){.path = path, .dataset = split_dataset(path), .open_other = table_open};
     for (*row = 0;; ++*row) {
         const TableFormat *format = formats[*row];
         if (!format->takes_any_path && !source->stream)

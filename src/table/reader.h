@@ -4,11 +4,24 @@
 #include "table/cells/cell.h"
 #include "table/scan.h"
 
-// Both are local.
+// All but read_chunk may be NULL, and all but settle are local.
 struct TableReader {
     Status (*read_chunk)(void *state, Scan *scan);
-    void (*close)(void *state); // may be NULL
+    void (*close)(void *state);
+    Status (*settle)(Table *table, ColumnList columns, Pending pending);
+    void (*locate_row)(const void *state, int64_t row, RowName *name);
 };
+
+typedef Status TableOpener(Comm comm, const char *path, const ReadOptions *options, Table *table);
+
+// IEEE 754 binary16.
+static inline double half_to_double(uint16_t bits) {
+    const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const double size = exponent == 31  ? (fraction ? NAN : INFINITY)
+                        : exponent == 0 ? ldexp(fraction, -24)
+                                        : ldexp(1024 + fraction, exponent - 25);
+    return bits & 0x8000 ? -size : size;
+}
 
 // Local. The start of every way to open a table.
 Status table_begin(Comm comm, const char *path, const ReadOptions *options, Table *table);
@@ -27,3 +40,16 @@ Status table_shape_as_array(Table *table, int rank, const int64_t *sizes);
 
 // Local. Stores the text of a cell in whichever forms the scan wants; `row` counts in the chunk.
 Status scan_put_cell(Scan *scan, int row, int column, Span cell);
+
+// Local. Copies UTF-8 text to where it lasts as long as the chunk.
+Status scan_keep_text(Scan *scan, Span text, const char **kept);
+
+// Local. For a reader that scans another table: reads `count` rows, or as many as fit in a chunk
+// and come before scan->end.
+Status scan_read_rows(Scan *scan, int64_t first, int count);
+
+// Collective, for TableReader. Reads the listed columns that wait for `pending`.
+Status pending_settle(Table *table, ColumnList list, Pending pending);
+
+// Collective. Ends the opening of a table with pending columns, by typing those that are in use.
+Status pending_settle_used(Table *table);

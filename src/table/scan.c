@@ -35,7 +35,14 @@ static int *find_slots(Arena *arena, const Table *table, ColumnList *list) {
     return slots;
 }
 
+// To its user a table does not change by learning what it holds.
+static Status settle(const Table *table, ColumnList list, Pending pending) {
+    return table->reader->settle ? table->reader->settle(table->owner, list, pending) : STATUS_OK;
+}
+
 Status scan_begin(const Table *table, ColumnList as_numbers, ColumnList as_texts, Scan *scan) {
+    TRY(settle(table, as_numbers, PENDING_TYPE));
+    TRY(settle(table, as_texts, PENDING_TYPE));
     *scan = (Scan){table,
                    as_numbers,
                    as_texts,
@@ -45,8 +52,12 @@ Status scan_begin(const Table *table, ColumnList as_numbers, ColumnList as_texts
     int64_t cells = as_numbers.count;
     for (int i = 0; i < as_numbers.count; i++)
         TRY(check_numeric(table, &table->columns[as_numbers.columns[i]]));
-    for (int i = 0; i < as_texts.count; i++)
-        cells += 1 + table->columns[as_texts.columns[i]].longest / 64;
+    for (int i = 0; i < as_texts.count; i++) {
+        const Column *column = &table->columns[as_texts.columns[i]];
+        if (column->is_nested && !column->is_unused)
+            return REFUSE("%s", column->problem);
+        cells += 1 + column->longest / 64;
+    }
     while (scan->capacity > 1 && scan->capacity * cells > CHUNK_CELLS)
         scan->capacity /= 2;
     Arena *arena = &scan->arena;
@@ -62,6 +73,10 @@ Status scan_begin_all(const Table *table, Scan *scan) {
     int *numbers = ARENA_ARRAY(&scratch, int, table->column_count), number_count = 0;
     int *texts = ARENA_ARRAY(&scratch, int, table->column_count), text_count = 0;
     TRY(comm_agree(table->comm, arena_status(&scratch)));
+    for (int c = 0; c < table->column_count; c++)
+        numbers[c] = c;
+    TRY(settle(table, (ColumnList){table->column_count, numbers}, PENDING_TYPE));
+    TRY(settle(table, (ColumnList){table->column_count, numbers}, PENDING_DIGITS));
     for (int c = 0; c < table->column_count; c++) {
         if (table->columns[c].needs_text)
             texts[text_count++] = c;
@@ -78,6 +93,15 @@ void scan_align_to_blocks(Scan *scan) {
     const int64_t total = scan->table->rows.total;
     scan->first = min_i64(round_up(scan->first, SCAN_BLOCK_ROWS), total);
     scan->end = min_i64(round_up(scan->end, SCAN_BLOCK_ROWS), total);
+}
+
+Status scan_keep_text(Scan *scan, Span text, const char **kept) {
+    char *copy = text_pool_take(&scan->pool, &scan->arena, 3 * (int64_t)text.length + 1);
+    if (!copy)
+        return arena_status(&scan->arena);
+    scan->pool.used -= 3 * (int64_t)text.length - utf8_copy(text, copy); // the room that is left
+    *kept = copy;
+    return STATUS_OK;
 }
 
 Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
@@ -103,12 +127,7 @@ Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
     if (is_rewritten)
         cell = (Span){plain, described->type == COLUMN_TIME ? time_format(value, plain)
                                                             : number_format(value, plain)};
-    char *copy = text_pool_take(&scan->pool, &scan->arena, 3 * (int64_t)cell.length + 1);
-    if (!copy)
-        return arena_status(&scan->arena);
-    scan->pool.used -= 3 * (int64_t)cell.length - utf8_copy(cell, copy); // the room that is left
-    *text = copy;
-    return STATUS_OK;
+    return scan_keep_text(scan, cell, text);
 }
 
 static Status check_finite(const Scan *scan) {
@@ -129,7 +148,7 @@ static Status check_finite(const Scan *scan) {
                           "treat such cells as missing, or --drop the column",
                           scan->table->path,
                           scan->table->columns[scan->as_numbers.columns[i % width]].name,
-                          text_count(scan->first + i / width + 1).text);
+                          table_name_row(scan->table, scan->first + i / width).text);
     return STATUS_OK;
 }
 
@@ -137,6 +156,7 @@ static Status read_chunk(Scan *scan) {
     const Table *table = scan->table;
     scan->pool.used = 0;
     TRY(table->reader->read_chunk(table->state, scan));
+    scan->has_started = true;
     for (int s = 0; s < table->rules->sentinel_count; s++)
         for (int i = 0; i < scan->count * scan->as_numbers.count; i++)
             if (scan->numbers[i] == table->rules->sentinels[s])
@@ -151,6 +171,12 @@ bool scan_next(Scan *scan) {
     if (scan->count > 0)
         scan->status = read_chunk(scan);
     return scan->count > 0 && scan->status == STATUS_OK;
+}
+
+Status scan_read_rows(Scan *scan, int64_t first, int count) {
+    scan->first = first;
+    scan->count = (int)min_i64(min_i64(count, scan->capacity), scan->end - first);
+    return read_chunk(scan);
 }
 
 void scan_blank(Scan *scan, int row, int column) {

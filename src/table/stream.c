@@ -157,7 +157,7 @@ static void decoder_release(Decoder *decoder) {
     free(decoder);
 }
 
-static Status decode_all(Stream *stream, const char *encoding) {
+static Status decode_all(Stream *stream, const char *encoding, int64_t known_size) {
     const int64_t file_size = stream->decoder ? stream->decoder->file_size : stream->size;
     decoder_release(stream->decoder);
     Decoder *d = stream->decoder = calloc(1, sizeof *d);
@@ -176,15 +176,15 @@ static Status decode_all(Stream *stream, const char *encoding) {
         if (d->at.file_offset >= d->point_count * spacing)
             TRY(point_copy(stream, &d->at, &d->points[d->point_count++]));
         TRY(decode_piece(stream));
-    } while (d->piece_size > 0);
-    stream->size = d->at.offset;
+    } while (d->piece_size > 0 && known_size == 0);
+    stream->size = known_size > 0 ? known_size : d->at.offset;
     // The checksums have been seen, and need not be computed on later passes.
     for (int i = 0; i < d->point_count && stream->is_gzipped; i++)
         inflateValidate(d->points[i].inflater, 0);
     return STATUS_OK;
 }
 
-Status stream_open(const char *path, Stream **opened) {
+Status stream_open(const char *path, int64_t known_size, Stream **opened) {
     Stream *stream = *opened = malloc(sizeof *stream);
     if (!stream)
         return FAIL("out of memory reading %s", path);
@@ -201,7 +201,7 @@ Status stream_open(const char *path, Stream **opened) {
     unsigned char magic[2] = {0};
     TRY(read_file(stream, 0, min_i64(sizeof magic, stream->size), magic));
     stream->is_gzipped = magic[0] == 0x1f && magic[1] == 0x8b;
-    return stream->is_gzipped ? decode_all(stream, NULL) : STATUS_OK;
+    return stream->is_gzipped ? decode_all(stream, NULL, known_size) : STATUS_OK;
 }
 
 Status stream_decode_text(Stream *stream) {
@@ -213,7 +213,7 @@ Status stream_decode_text(Stream *stream) {
     const bool is_big =
         (start[0] == 0xfe && start[1] == 0xff) || (!start[0] && start[1] && !start[2] && start[3]);
     stream->is_utf16 = is_little || is_big;
-    return stream->is_utf16 ? decode_all(stream, is_big ? "UTF-16BE" : "UTF-16LE") : STATUS_OK;
+    return stream->is_utf16 ? decode_all(stream, is_big ? "UTF-16BE" : "UTF-16LE", 0) : STATUS_OK;
 }
 
 static Status seek(const Stream *stream, int64_t offset) {

@@ -18,7 +18,8 @@ typedef struct Stream {
     Decoder *decoder; // NULL for a plain file
 } Stream;
 
-Status stream_open(const char *path, Stream **opened);
+// A `known_size` above 0, from an earlier opening, spares a gzipped file that first pass.
+Status stream_open(const char *path, int64_t known_size, Stream **opened);
 
 // Makes later reads give UTF-8, if the bytes are UTF-16.
 Status stream_decode_text(Stream *stream);

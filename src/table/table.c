@@ -10,7 +10,7 @@ const char *column_type_name(ColumnType type) {
 }
 
 Status table_begin(Comm comm, const char *path, const ReadOptions *options, Table *table) {
-    *table = (Table){.comm = comm, .layout = json_object()};
+    *table = (Table){.owner = table, .comm = comm, .layout = json_object()};
     table->path = arena_printf(&table->arena, "%s", path);
     table->rules = cell_rules_make(&table->arena, options);
     return table->layout ? arena_status(&table->arena) : FAIL("out of memory opening %s", path);
@@ -51,6 +51,15 @@ Status table_shape_as_array(Table *table, int rank, const int64_t *sizes) {
     if (rank > 2)
         table->image = (ImageShape){(int)sizes[1], (int)sizes[2], rank > 3 ? (int)sizes[3] : 1};
     return STATUS_OK;
+}
+
+RowName table_name_row(const Table *table, int64_t row) {
+    RowName name;
+    if (table->reader->locate_row)
+        table->reader->locate_row(table->state, row, &name);
+    else
+        snprintf(name.text, sizeof name.text, "%s", text_count(row + 1).text);
+    return name;
 }
 
 json_t *table_describe(const Table *table) {

@@ -27,6 +27,20 @@ typedef enum { HEADER_AUTO, HEADER_YES, HEADER_NO } HeaderChoice;
 typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
 typedef enum { DATES_AUTO, DATES_DAY_FIRST, DATES_MONTH_FIRST } DateOrder;
 
+// The columns that a job means to read. It only saves work: any other can still be read. The names
+// need last only until the table is open.
+typedef struct {
+    Names features; // none stands for all
+    Names dropped;
+    Names others; // read even if they are dropped or no features; a name may be NULL
+} ColumnUse;
+
+// What is known of a file that is one part of a table.
+typedef struct {
+    int64_t rows, bytes; // from an earlier opening, or 0; the bytes are those after gzip is undone
+    int64_t first_row;   // no scan starts before it
+} PartFacts;
+
 // What settles an ambiguous file. Zeroed, everything is detected.
 typedef struct {
     char delimiter; // ' ' is any run of blanks
@@ -37,6 +51,8 @@ typedef struct {
     int64_t skip_lines;
     Names missing_words, real_words; // added to, and taken from, the words that mean missing
     const char *usual_dataset;       // of an HDF5 file: read if it is there and the path names none
+    ColumnUse use;
+    const PartFacts *part; // NULL for a whole table
 } ReadOptions;
 
 // As numbers, booleans are 0 and 1, and times are seconds since 1970 (or since midnight).
@@ -48,6 +64,10 @@ typedef struct {
     bool is_local; // 1.234,5 or 01/02/2024: rewritten in the plain form when it is copied
 } CellStyle;
 
+// What a column's cells have yet to tell, in formats that read a column only once it is used. A
+// scan settles it. Until then a column of PENDING_TYPE passes for text.
+typedef enum { PENDING_NOTHING, PENDING_DIGITS, PENDING_TYPE } Pending;
+
 typedef struct {
     const char *name; // UTF-8, trimmed
     ColumnType type;
@@ -56,11 +76,15 @@ typedef struct {
     bool is_empty;   // its cells are text, and all missing
     bool has_numbers;
     bool fits_float; // known without reading it again: float32 holds every value
+    bool is_nested;  // refused if it is used, and otherwise copied as missing
+    bool is_unused;  // by ReadOptions.use
+    Pending pending;
     CellStyle style;
-    int longest;            // bytes, of a cell read as text
-    const char *first_word; // of a text column: "row 3 holds 'Oslo'"
-    const char *problem;    // why it can be used only under --categorical, or NULL
-    const char *remark;     // a warning for whoever uses it as a feature, or NULL
+    int longest;                     // bytes, of a cell read as text
+    const char *first_word;          // of a text column: "row 3 holds 'Oslo'"
+    const char *problem;             // why it can be used only under --categorical, or NULL
+    const char *remark;              // a warning for whoever uses it as a feature, or NULL
+    const struct Evidence *evidence; // in a part, of a column that is stored as text
 } Column;
 
 // All zero for a table that is not a stack of images. Columns run over height, width, channels.
@@ -72,7 +96,8 @@ typedef struct TableReader TableReader;
 typedef struct CellRules CellRules;
 
 // Declare as `SCOPED(table_close) Table table = {0};`.
-typedef struct {
+typedef struct Table {
+    struct Table *owner; // itself, or the table that it is a borrowed copy of
     Comm comm;
     const char *path;
     RowRange rows;
@@ -127,5 +152,12 @@ Status table_read_categories(const Table *table, int column, Arena *arena, Categ
 
 // Local. The path, rows, columns and layout. The caller owns the result.
 json_t *table_describe(const Table *table);
+
+// Local. A row as a message names it, after the word "row": "1,234", or "34 of part-2.csv".
+typedef struct {
+    char text[256];
+} RowName;
+
+RowName table_name_row(const Table *table, int64_t row);
 
 const char *column_type_name(ColumnType type);

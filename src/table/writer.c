@@ -4,7 +4,7 @@
 #include "table/cells/levels.h"
 
 // The first whose ending the path has writes it.
-static const WriterFormat *const formats[] = {&csv_writer, &hdf5_writer};
+static const WriterFormat *const formats[] = {&csv_writer, &parquet_writer, &hdf5_writer};
 
 enum { BUFFER_BYTES = 1 << 20 };
 

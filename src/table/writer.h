@@ -1,5 +1,6 @@
-// Writes a table as .csv or .h5, chosen by the path's ending, whole or not at all and in bounded
-// memory. Rows come in parts; within a part, each rank's rows follow those of the rank before:
+// Writes a table as .csv, .parquet or .h5, chosen by the path's ending, whole or not at all and in
+// bounded memory. Rows come in parts; within a part, each rank's rows follow those of the rank
+// before:
 //
 //     SCOPED(table_writer_discard) TableWriter writer = {0};
 //     TRY(table_writer_begin(job, &plan, &writer));
@@ -25,8 +26,9 @@ typedef enum { CELL_DOUBLE, CELL_FLOAT, CELL_INTEGER, CELL_TEXT } CellType;
 typedef struct {
     const char *name;
     CellType type;
-    const char *dataset; // its name in HDF5, if that differs: "weights" for the column "weight"
-    int longest;         // bytes of the longest text; table_write finds it by itself
+    const char *dataset;  // its name in HDF5, if that differs: "weights" for the column "weight"
+    int longest;          // bytes of the longest text; table_write finds it by itself
+    const Column *source; // that it is a copy of, or NULL
 } OutputColumn;
 
 // One column's values: row i is element i × stride. A stride of 0 is taken as 1.

@@ -12,7 +12,8 @@ void table_columns_of_scan(const Scan *scan, OutputColumn *columns, Cells *cells
         const bool is_text = scan->text_slots[c] >= 0;
         // An index stays one by staying unnamed.
         columns[c] = (OutputColumn){column->is_index && c == 0 ? "" : column->name,
-                                    is_text ? CELL_TEXT : CELL_DOUBLE, .longest = column->longest};
+                                    is_text ? CELL_TEXT : CELL_DOUBLE, .longest = column->longest,
+                                    .source = column};
         cells[c] = is_text ? (Cells){scan->texts + scan->text_slots[c], scan->as_texts.count}
                            : (Cells){scan->numbers + scan->number_slots[c], scan->as_numbers.count};
     }

@@ -31,4 +31,4 @@ struct WriterFormat {
     void (*add_matrix)(TableWriter *writer, int64_t count, const void *values);
 };
 
-extern const WriterFormat csv_writer, hdf5_writer;
+extern const WriterFormat csv_writer, hdf5_writer, parquet_writer;

@@ -307,7 +307,7 @@ def save_bytes(content):
         (lambda: save("a", train=MATRIX, test=MATRIX), "several tables (/test, /train)"),
         (lambda: save("a", x=[1, 2], y=[1]), "differ in length"),
         (lambda: save("a", x=MATRIX * 1j), "complex"),
-        (lambda: save_bytes(b"PAR1\x15\x04"), "read_parquet"),
+        (lambda: save_bytes(b"ARROW1\0\0"), "read_feather"),
         (lambda: save_bytes(b"PK\3\4" + bytes(26) + b"docProps/app.xml"), "read_excel"),
         (lambda: save_bytes(b"a,b\n1,\0\n"), "zero byte"),
         (lambda: save_bytes(b"1," * 300000 + b"1\n"), "200,000 columns"),

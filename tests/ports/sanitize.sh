@@ -15,7 +15,7 @@ export UBSAN_OPTIONS=exitcode=99:print_stacktrace=1
 # happens to start 16 bytes into a page.
 ASAN_OPTIONS+=:intercept_tls_get_addr=0
 # Checks that never return compile several times faster in the unrolled kernels.
-CC=clang "$root/tests/run.sh" -Dwerror=true -Doptimization=1 -Ddebug=false \
+CC=clang CXX=clang++ "$root/tests/run.sh" -Dwerror=true -Doptimization=1 -Ddebug=false \
     -Dc_args='-gline-tables-only -fno-sanitize-recover=all' -Db_sanitize=address,undefined \
     -Db_lundef=false
 "$root/tests/cluster/run.sh"

@@ -9,6 +9,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MMD_DIST_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "src" / "mmd_dist"
 WITH_FAULTS = BUILD / "tests" / "mmd_dist_with_faults"
+HAS_PARQUET = (BUILD / "src/table/parquet/mmd_dist_parquet.so").exists()
 DATA = Path(os.environ.get("MMD_DIST_DATA", ROOT.parent / "shared" / "data"))
 
 ONE_NODE = {

@@ -14,9 +14,10 @@ typedef struct {
 
 static const Option options[] = {
     {"data", OPTION_INPUT, offsetof(Arguments, inputs.data), "FILE",
-     .help = "Delimited text, HDF5 (FILE or FILE:/dataset), .npy or IDX", .required = true,
-     .is_operand = true},
-    {"out", OPTION_OUTPUT, offsetof(Arguments, out), "FILE.h5|.csv",
+     .help = "Delimited text, Parquet, HDF5 (FILE or FILE:/dataset), .npy or IDX, or a folder or "
+             "quoted glob of them",
+     .required = true, .is_operand = true},
+    {"out", OPTION_OUTPUT, offsetof(Arguments, out), "FILE.h5|.csv|.parquet",
      .help = "HDF5 loads fastest; CSV is written in the plainest dialect", .required = true},
     {0}};
 
@@ -102,9 +103,15 @@ static Status compute(Run *run, void *untyped, void *result) {
     const Arguments *arguments = untyped;
     Conversion *c = result;
     TRY(inputs_open_table(&run->job, &arguments->inputs, arguments->inputs.data, &c->table));
-    for (int k = 0; k < c->table.column_count; k++)
-        if (c->table.columns[k].problem)
-            job_warn(&run->job, "kept as text: %s", c->table.columns[k].problem);
+    for (int k = 0; k < c->table.column_count; k++) {
+        const Column *column = &c->table.columns[k];
+        if (column->is_nested)
+            return REFUSE("%s, column '%s': it is nested (a list, a struct or a map), and convert "
+                          "would lose it; flatten or remove it first",
+                          c->table.path, column->name);
+        if (column->problem)
+            job_warn(&run->job, "kept as text: %s", column->problem);
+    }
     json_t *settings = json_object();
     inputs_add_settings(&arguments->inputs, settings);
     TRY(run_settle(run, settings, NULL));
@@ -117,10 +124,11 @@ static Status compute(Run *run, void *untyped, void *result) {
 }
 
 static const char *layout_of(const Conversion *c) {
-    return text_ends_with(c->plan.path, ".csv") ? "text"
-           : c->narrowed                        ? "a float32 matrix"
-           : c->plan.as_matrix                  ? "a float64 matrix"
-                                                : "a dataset for each column";
+    return text_ends_with(c->plan.path, ".csv")       ? "text"
+           : text_ends_with(c->plan.path, ".parquet") ? "Parquet"
+           : c->narrowed                              ? "a float32 matrix"
+           : c->plan.as_matrix                        ? "a float64 matrix"
+                                                      : "a dataset for each column";
 }
 
 static json_t *to_json(const Run *run, const void *result) {

@@ -12,12 +12,12 @@
 enum { CHUNK_CELLS = 1 << 18, DEFAULT_GAUSSIAN_WIDTH = 8, MIN_MISSINGNESS_WIDTH = 2 };
 
 typedef enum { KIND_GAUSSIAN, KIND_MISSINGNESS } Kind;
-typedef enum { FORMAT_H5, FORMAT_CSV } Format;
+typedef enum { FORMAT_H5, FORMAT_CSV, FORMAT_PARQUET } Format;
 typedef enum { PART_TRAIN = SIDE_TRAIN, PART_TEST = SIDE_TEST, PART_TRUTH, PART_COUNT } Part;
 
 static const char *const kind_names[] = {"gaussian", "missingness"};
 static const char *const part_names[] = {"train", "test", "truth"};
-static const char *const endings[] = {"h5", "csv"};
+static const char *const endings[] = {"h5", "csv", "parquet"};
 
 typedef struct {
     Kind kind;
@@ -35,7 +35,7 @@ static const Option options[] = {
      .required = true, .is_operand = true},
     {"out", OPTION_TEXT, offsetof(Arguments, out), "DIR",
      .help = "The folder for the train, test and truth files; made if absent", .required = true},
-    {"format", OPTION_CHOICE, offsetof(Arguments, format), "h5|csv",
+    {"format", OPTION_CHOICE, offsetof(Arguments, format), "h5|csv|parquet",
      .help = "The files' format (default h5, in float32)"},
     {"train-rows", OPTION_INTEGER, offsetof(Arguments, rows[SIDE_TRAIN]), "N",
      .help = "Default 5000", .min = 1, .max = 1e12},

@@ -13,13 +13,14 @@
 
 enum { LEVELS_IN_JSON = 20, LEVELS_IN_TEXT = 4, WIDEST_NAME = 32 };
 
-static const Option options[] = {
-    {"data", OPTION_INPUT, offsetof(InputArguments, data), "FILE",
-     .help = "Delimited text, HDF5 (FILE or FILE:/dataset), .npy or IDX", .required = true,
-     .is_operand = true},
-    {"categorical", OPTION_NAMES, offsetof(InputArguments, categorical), "A,B",
-     .help = "Show these columns as categories"},
-    {0}};
+static const Option options[] = {{"data", OPTION_INPUT, offsetof(InputArguments, data), "FILE",
+                                  .help = "Delimited text, Parquet, HDF5 (FILE or FILE:/dataset), "
+                                          ".npy or IDX, or a folder or quoted glob of them",
+                                  .required = true, .is_operand = true},
+                                 {"categorical", OPTION_NAMES,
+                                  offsetof(InputArguments, categorical), "A,B",
+                                  .help = "Show these columns as categories"},
+                                 {0}};
 
 typedef struct {
     Table table;
@@ -70,7 +71,8 @@ static Status begin_scan(const Job *job, const InputArguments *arguments, const 
         is_named[column] = true;
     }
     for (int c = 0; c < count; c++) {
-        const Column *column = &table->columns[c];
+        Column *column = &table->columns[c];
+        column->is_unused = column->is_nested; // it is listed with a warning
         const int is_text = is_named[c] || column->type == COLUMN_TEXT;
         lists[is_text][lengths[is_text]++] = c;
         if (!is_named[c] && (column->problem || column->remark))
@@ -176,6 +178,8 @@ static void print_layout(const Table *table) {
            text_count(table->column_count).text);
     printf("Format: %s%s", json_is_true(json_object_get(layout, "gzipped")) ? "gzipped " : "",
            json_text_at(layout, "format"));
+    if (json_number_at(layout, "parts") > 1)
+        printf(" in %s parts", text_count((int64_t)json_number_at(layout, "parts")).text);
     if (json_object_get(layout, "dataset"))
         printf(", %s (%s)", json_text_at(layout, "dataset"), json_text_at(layout, "layout"));
     if (json_object_get(layout, "delimiter")) {

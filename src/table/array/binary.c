@@ -42,14 +42,6 @@ static uint64_t read_bits(const char *at, Element element) {
     return (bits ^ sign) - sign;
 }
 
-static double from_half(uint64_t bits) {
-    const int exponent = (int)(bits >> 10) & 31, fraction = (int)bits & 1023;
-    const double size = exponent == 31  ? (fraction ? NAN : INFINITY)
-                        : exponent == 0 ? ldexp(fraction, -24)
-                                        : ldexp(1024 + fraction, exponent - 25);
-    return bits & 0x8000 ? -size : size;
-}
-
 #define READ_AS(type, at)                                                                          \
     __extension__({                                                                                \
         type value_read;                                                                           \
@@ -66,7 +58,7 @@ static double read_number(const char *at, const Field *field) {
     if (element.kind == ELEMENT_FLOAT)
         return element.bytes == 8   ? READ_AS(double, &bits)
                : element.bytes == 4 ? READ_AS(float, &low_bits)
-                                    : from_half(bits);
+                                    : half_to_double((uint16_t)bits);
     if (field->ticks_a_second > 0)
         return bits == 1ULL << 63 ? NAN
                                   : (double)((int64_t)bits / (long double)field->ticks_a_second);

@@ -46,10 +46,11 @@ static const char *first_of(const Typing *t, unsigned kinds) {
         if (kinds & BIT(kind) && evidence->counts[kind] > 0 &&
             (first < 0 || evidence->firsts[kind].row < evidence->firsts[first].row))
             first = kind;
-    const char *text = first < 0 ? NULL
-                                 : arena_printf(&t->table->arena, "row %s holds '%s'",
-                                                text_count(evidence->firsts[first].row + 1).text,
-                                                evidence->firsts[first].cell.text);
+    const char *text =
+        first < 0 ? NULL
+                  : arena_printf(&t->table->arena, "row %s holds '%s'",
+                                 table_name_row(t->table, evidence->firsts[first].row).text,
+                                 evidence->firsts[first].cell.text);
     return text ? text : "";
 }
 
@@ -166,4 +167,11 @@ void decide_column_types(Table *table, const Evidence *evidence, const int *colu
     for (int i = 0; i < count; i++)
         decide(&(Typing){table, &table->columns[columns ? columns[i] : i], &evidence[i], kinds,
                          point_is_usual});
+    // The table that a part belongs to decides again, from the evidence of all of them.
+    Evidence *kept =
+        table->rules->options.part ? ARENA_ARRAY(&table->arena, Evidence, count) : NULL;
+    for (int i = 0; i < count && kept; i++) {
+        kept[i] = evidence[i];
+        table->columns[columns ? columns[i] : i].evidence = &kept[i];
+    }
 }

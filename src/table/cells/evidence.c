@@ -20,13 +20,13 @@ static void add_word(Evidence *evidence, Span cell) {
     evidence->word_hash = hash;
 }
 
-void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span cell) {
+CellKind evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span cell) {
     const Span trimmed = span_trim(cell);
     bool is_plain;
     const CellKind kind = cell_kind(rules, trimmed, &is_plain);
     if (kind == KIND_MISSING) {
         evidence->has_missing_word |= trimmed.length > 0;
-        return;
+        return kind;
     }
     if (evidence->counts[kind]++ == 0) {
         evidence->firsts[kind].row = row;
@@ -49,6 +49,7 @@ void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span 
         }
     }
     evidence->longest = length > evidence->longest ? length : evidence->longest;
+    return kind;
 }
 
 // False for a cell that needs more than counting.
@@ -92,6 +93,13 @@ static void merge(const Evidence *from, Evidence *into) {
             into->firsts[kind] = from->firsts[kind];
         into->counts[kind] += from->counts[kind];
     }
+}
+
+void evidence_append(Evidence *evidence, const Evidence *later, int64_t first_row) {
+    Evidence moved = *later;
+    for (int kind = 0; kind < KIND_MISSING; kind++)
+        moved.firsts[kind].row += first_row;
+    merge(&moved, evidence);
 }
 
 static void merge_lists(void *from, void *into, int *count, MPI_Datatype *type) {

@@ -5,7 +5,7 @@
 #include "text/unicode.h"
 
 // Starts zeroed.
-typedef struct {
+typedef struct Evidence {
     int longest;
     bool has_long_code; // 007, or more digits than a double holds
     bool has_local_number, has_other_encoding, has_several_words, has_missing_word,
@@ -18,12 +18,15 @@ typedef struct {
     } firsts[KIND_MISSING];
 } Evidence;
 
-// Local. Rows come in order.
-void evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span cell);
+// Local. Rows come in order. Returns the cell's kind.
+CellKind evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, Span cell);
 
 // The same for `count` columns, whose cells are padded as plain_number_scan needs.
 void evidence_add_row(Evidence *evidence, const CellRules *rules, int64_t row, const Span *cells,
                       int count);
+
+// Local. Adds the evidence of rows that count from `first_row`.
+void evidence_append(Evidence *evidence, const Evidence *later, int64_t first_row);
 
 // Collective. This rank's rows count from `first_row`.
 void evidence_pool(Comm comm, Evidence *evidence, int count, int64_t first_row);

@@ -156,13 +156,15 @@ static Status drop_void_columns(Table *table, Evidence *evidence) {
     TextTable *text = table->state;
     text->fields = ARENA_ARRAY(&table->arena, int, table->column_count);
     TRY(arena_status(&table->arena));
+    // Another part may have cells in them.
+    const bool may_drop = !table->rules->options.part;
     int kept = 0, used = table->column_count;
-    while (used > 1 && !table->has_names && evidence[used - 1].longest == 0 &&
+    while (may_drop && used > 1 && !table->has_names && evidence[used - 1].longest == 0 &&
            !evidence[used - 1].has_missing_word)
         used--;
     for (int k = 0; k < used; k++) {
         const Column column = table->columns[k];
-        if (column.name && !column.name[0] && evidence[k].longest == 0 &&
+        if (may_drop && column.name && !column.name[0] && evidence[k].longest == 0 &&
             (kept > 0 || k + 1 < used))
             continue;
         text->fields[kept] = k;
@@ -210,6 +212,7 @@ static Status put_row(const TextTable *text, Scan *scan, int row) {
 
 static Status read_chunk(void *state, Scan *scan) {
     TextTable *text = state;
+    const PartFacts *part = scan->table->rules->options.part;
     int64_t row = text->next_row;
     text->next_row = -1;
     if (row < 0 || row > scan->first) {
@@ -218,6 +221,8 @@ static Status read_chunk(void *state, Scan *scan) {
     }
     for (; row < scan->first + scan->count; row++) {
         TRY(next_row(scan->table, text));
+        if (part && row == part->first_row)
+            text->home = (Mark){row, text->records.offset};
         if (row >= scan->first)
             TRY(put_row(text, scan, (int)(row - scan->first)));
     }
@@ -230,7 +235,7 @@ static void close_text(void *state) {
 }
 
 static Status begin(Table *table, Stream *stream) {
-    static const TableReader reader = {read_chunk, close_text};
+    static const TableReader reader = {.read_chunk = read_chunk, .close = close_text};
     TextTable *text = ARENA_ARRAY(&table->arena, TextTable, 1);
     TRY(arena_status(&table->arena));
     *text = (TextTable){.next_row = -1};
@@ -305,9 +310,25 @@ static void describe(Table *table, const Evidence *evidence, int64_t empty_rows)
     remark_on_guesses(table, empty_rows);
 }
 
+// A part that has been read through before needs only its dialect.
+static Status reopen_part(Table *table, int64_t rows) {
+    TextTable *text = table->state;
+    SCOPED_ARENA(scratch);
+    Evidence *none = ARENA_ARRAY(&scratch, Evidence, table->column_count);
+    TRY(arena_status(&scratch));
+    table->rows = range_of_rank(table->comm, rows);
+    text->home.offset = text->dialect.data_offset;
+    TRY(drop_void_columns(table, none));
+    describe(table, none, 0);
+    return arena_status(&table->arena);
+}
+
 static Status open_text(Table *table, const TableSource *source) {
     const Comm comm = table->comm;
     TRY(comm_agree(comm, begin(table, source->stream)));
+    const PartFacts *part = table->rules->options.part;
+    if (part && part->rows > 0)
+        return reopen_part(table, part->rows);
     SCOPED(range_release) Range range = {0};
     TRY(survey_ranges(table, &range));
     const int64_t first_row = comm_sum_below(comm, range.rows);

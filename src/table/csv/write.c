@@ -1,27 +1,20 @@
 #include "table/writer_formats.h"
 
 #include "base/text.h"
-#include "store/spill.h"
+#include "store/ordered_output.h"
 #include "table/formats.h"
 #include "text/number_text.h"
 
 #include <math.h>
 
-// Rank 0 knows where its text goes. The others learn that at the end of a part, and until then
-// spill what overflows their buffer.
 typedef struct {
-    Output output;
-    Spill spill;
-    int64_t part_start, flushed, used, guarded_cells;
+    OrderedOutput output;
+    int64_t used, guarded_cells;
 } CsvWriter;
 
 static void flush(TableWriter *writer) {
     CsvWriter *csv = writer->state;
-    if (csv->output.comm.rank == 0)
-        output_write_at(&csv->output, csv->part_start + csv->flushed, writer->buffer, csv->used);
-    else
-        spill_add(&csv->spill, writer->buffer, csv->used);
-    csv->flushed += csv->used;
+    ordered_write(&csv->output, writer->buffer, csv->used);
     csv->used = 0;
 }
 
@@ -86,7 +79,7 @@ static void csv_add(TableWriter *writer, int64_t count, const Cells *cells) {
     const CsvWriter *csv = writer->state;
     const int width = writer->plan.column_count;
     for (int64_t row = 0; row < count; row++) {
-        const int64_t start = csv->flushed + csv->used;
+        const int64_t start = csv->output.written + csv->used;
         for (int c = 0; c < width; c++) {
             if (c > 0)
                 put(writer, ',');
@@ -94,7 +87,7 @@ static void csv_add(TableWriter *writer, int64_t count, const Cells *cells) {
             put_cell(writer, column->type, cell_at(column, cells[c], row));
         }
         // Readers skip a row with nothing in it.
-        if (csv->flushed + csv->used - start == width - 1) {
+        if (csv->output.written + csv->used - start == width - 1) {
             put(writer, '"');
             put(writer, '"');
         }
@@ -104,22 +97,16 @@ static void csv_add(TableWriter *writer, int64_t count, const Cells *cells) {
 
 static Status csv_end_part(TableWriter *writer) {
     CsvWriter *csv = writer->state;
-    const Comm comm = writer->job->comm;
-    const int64_t bytes = csv->flushed + csv->used;
-    const int64_t start = csv->part_start + comm_sum_below(comm, bytes);
-    output_write_at(&csv->output, start + csv->flushed, writer->buffer, csv->used);
-    spill_drain(&csv->spill, start, writer->buffer, writer->buffer_bytes);
-    csv->part_start += comm_sum_i64(comm, bytes);
-    csv->flushed = csv->used = 0;
-    return output_status(&csv->output);
+    const int64_t used = csv->used;
+    csv->used = 0;
+    return ordered_end_part(&csv->output, writer->buffer, used, NULL);
 }
 
 static Status csv_begin(TableWriter *writer) {
     const Comm comm = writer->job->comm;
     CsvWriter *csv = writer->state = ARENA_ARRAY(&writer->arena, CsvWriter, 1);
     TRY(comm_agree(comm, arena_status(&writer->arena)));
-    TRY(output_begin(comm, writer->plan.path, &csv->output));
-    csv->spill = (Spill){.output = &csv->output};
+    TRY(ordered_begin(comm, writer->plan.path, &csv->output));
     for (int c = 0; c < writer->plan.column_count && comm.rank == 0; c++) {
         put_text(writer, writer->plan.columns[c].name, c == 0);
         put(writer, c + 1 < writer->plan.column_count ? ',' : '\n');
@@ -136,13 +123,11 @@ static Status csv_commit(TableWriter *writer) {
                  "apostrophe; --keep-formulas turns this off",
                  writer->plan.path, text_count(guarded).text, guarded > 1 ? "s" : "",
                  guarded > 1 ? "" : "s");
-    return output_commit(&csv->output);
+    return output_commit(&csv->output.file);
 }
 
 static void csv_discard(void *state) {
-    CsvWriter *csv = state;
-    spill_discard(&csv->spill);
-    output_discard(&csv->output);
+    ordered_discard(&((CsvWriter *)state)->output);
 }
 
 const WriterFormat csv_writer = {.ending = ".csv",

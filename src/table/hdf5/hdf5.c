@@ -116,7 +116,7 @@ static Status find_table(H5Table *h5, const char *name) {
 }
 
 static Status describe(H5Table *found, const char *name) {
-    static const TableReader reader = {binary_read_chunk, close_state};
+    static const TableReader reader = {.read_chunk = binary_read_chunk, .close = close_state};
     static const char *const layouts[] = {"one dataset", "a dataset for each column",
                                           "pandas, fixed", "pandas, table"};
     Table *table = found->table;

@@ -1,0 +1,195 @@
+#include "table/arrow/arrow.h"
+
+#include "table/arrow/exchange.h"
+#include "table/pieces.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+void arrow_data_release(ArrowData *data) {
+    for (int64_t i = 0; i < data->batch_count; i++)
+        if (data->batches[i].release)
+            data->batches[i].release(&data->batches[i]);
+    free(data->batches);
+    if (data->schema.release)
+        data->schema.release(&data->schema);
+    *data = (ArrowData){0};
+}
+
+// Returns an errno value, as the stream does.
+static int drain(struct ArrowArrayStream *stream, ArrowData *data) {
+    int code = stream->get_schema(stream, &data->schema);
+    for (int64_t capacity = 0; code == 0; data->batch_count++) {
+        if (data->batch_count == capacity) {
+            capacity = 2 * capacity + 4;
+            struct ArrowArray *batches = realloc(data->batches, capacity * sizeof *batches);
+            if (!batches)
+                return ENOMEM;
+            data->batches = batches;
+        }
+        code = stream->get_next(stream, &data->batches[data->batch_count]);
+        if (code != 0 || !data->batches[data->batch_count].release)
+            break;
+    }
+    return code;
+}
+
+Status arrow_data_take(struct ArrowArrayStream *stream, const char *name, ArrowData *data) {
+    *data = (ArrowData){0};
+    if (!stream || !stream->release)
+        return REFUSE("%s: its Arrow stream has been read already; export the table again", name);
+    const int code = drain(stream, data);
+    const char *reason = code != 0 && code != ENOMEM ? stream->get_last_error(stream) : NULL;
+    if (code != 0)
+        error_format("cannot read %s: %s", name, reason ? reason : strerror(code));
+    stream->release(stream);
+    return code == 0 ? STATUS_OK : code == ENOMEM ? STATUS_FAILED : STATUS_BAD_INPUT;
+}
+
+// What this rank holds, as a table of its own that is never scanned.
+typedef struct {
+    const ArrowData *data;
+    Table table;
+    struct ArrowSchema *only_schema, **schemas; // by field
+    int *fields;                                // by column of `table`
+    int64_t rows;
+} Own;
+
+static void own_release(Own *own) {
+    table_close(&own->table);
+}
+
+static bool is_struct(const ArrowData *data) {
+    return strcmp(data->schema.format, "+s") == 0;
+}
+
+static Status describe_own(const Table *whole, Own *own) {
+    const struct ArrowSchema *schema = &own->data->schema;
+    TRY(table_begin(whole->comm, whole->path, NULL, &own->table));
+    if (!schema->format)
+        return REFUSE("%s has no Arrow schema", whole->path);
+    own->only_schema = (struct ArrowSchema *)schema;
+    own->schemas = is_struct(own->data) ? schema->children : &own->only_schema;
+    json_object_set_new(own->table.layout, "format", json_string("arrow"));
+    return arrow_make_columns(&own->table, own->schemas,
+                              is_struct(own->data) ? schema->n_children : 1,
+                              arrow_metadata(schema, "pandas"), &own->fields);
+}
+
+static bool is_whole(const ArrowType *type, const struct ArrowArray *array, int64_t rows) {
+    if (!array || array->length < rows || array->offset < 0)
+        return false;
+    if (type->storage == STORED_NOWHERE)
+        return true;
+    if (type->run_end_bytes > 0)
+        return array->n_children == 2;
+    if (type->code_bytes > 0)
+        return array->n_buffers == 2 && array->buffers[1] && array->dictionary;
+    return array->n_buffers >= (type->storage >= STORED_OFFSETS ? 3 : 2) &&
+           (array->buffers[1] || type->bytes == 0);
+}
+
+// `next` has the fields and types, and the first row.
+static Status list_batches(Table *table, const ArrowData *data, ArrowBatch next, BatchList *held) {
+    struct ArrowArray **arrays = ARENA_ARRAY(&table->arena, struct ArrowArray *, data->batch_count);
+    held->batches = ARENA_ARRAY(&table->arena, ArrowBatch, data->batch_count);
+    TRY(arena_status(&table->arena));
+    for (int64_t i = 0; i < data->batch_count; i++) {
+        arrays[i] = &data->batches[i];
+        if (arrays[i]->length == 0)
+            continue;
+        next.first += next.count;
+        next.count = arrays[i]->length;
+        next.offset = is_struct(data) ? arrays[i]->offset : 0;
+        next.arrays = is_struct(data) ? arrays[i]->children : &arrays[i];
+        bool fits = next.count > 0 && arrays[i]->n_children == data->schema.n_children;
+        for (int c = 0; c < table->column_count && fits; c++)
+            fits = next.fields[c] < 0 ||
+                   is_whole(&next.types[c], next.arrays[next.fields[c]], next.offset + next.count);
+        if (!fits)
+            return REFUSE("%s: an Arrow batch does not fit its schema", table->path);
+        held->batches[held->count++] = next;
+    }
+    return STATUS_OK;
+}
+
+static bool has_a_value(BatchList held, int column) {
+    for (const ArrowBatch *b = held.batches; b < held.batches + held.count; b++) {
+        const ArrowType *type = &b->types[column];
+        for (int64_t row = 0; row < b->count; row++) {
+            const Span cell = arrow_cell(type, b->arrays[b->fields[column]], b->offset + row);
+            if (cell.length < 0 ||
+                (cell.text && !(type->kind == ARROW_FLOAT && isnan(arrow_number(type, cell)))))
+                return true;
+        }
+    }
+    return false;
+}
+
+static Status take_own(Table *table, Own *own, int root, int64_t first, BatchList *held,
+                       ColumnTraits *traits) {
+    int *fields = ARENA_ARRAY(&table->arena, int, table->column_count);
+    ArrowType *types = ARENA_ARRAY(&table->arena, ArrowType, table->column_count);
+    own->table.path = arena_printf(&table->arena, "rank %d's frame", table->comm.rank);
+    const char *model = arena_printf(&table->arena, "rank %d's", root);
+    TRY(arena_status(&table->arena));
+    TRY(pieces_match(table, table->column_count, &own->table, model, fields));
+    for (int c = 0; c < table->column_count; c++) {
+        fields[c] = fields[c] < 0 ? -1 : own->fields[fields[c]];
+        if (fields[c] >= 0)
+            types[c] = arrow_type_of(own->schemas[fields[c]]);
+    }
+    TRY(list_batches(table, own->data,
+                     (ArrowBatch){.first = first, .fields = fields, .types = types}, held));
+    for (int c = 0; c < table->column_count; c++) {
+        Column column = {0};
+        arrow_describe_column(&types[c], &column);
+        column.is_empty |= types[c].storage != STORED_NOWHERE && !has_a_value(*held, c);
+        traits_add(&traits[c], &column);
+    }
+    return STATUS_OK;
+}
+
+static Status read_chunk(void *state, Scan *scan) {
+    const BatchList *list = state;
+    int64_t low = 0;
+    for (int64_t high = list->count - 1; low < high;) {
+        const int64_t middle = (low + high + 1) / 2;
+        if (list->batches[middle].first <= scan->first)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    for (; low < list->count && list->batches[low].first < scan->first + scan->count; low++)
+        TRY(arrow_read_batch(&list->batches[low], scan));
+    return STATUS_OK;
+}
+
+// The lowest rank with rows names the columns. A rank without rows may have any schema.
+Status table_from_arrow(Comm comm, const char *name, const ArrowData *data,
+                        const ReadOptions *options, Table *table) {
+    static const TableReader reader = {.read_chunk = read_chunk, .settle = pending_settle};
+    SCOPED(own_release) Own own = {.data = data};
+    for (int64_t i = 0; i < data->batch_count; i++)
+        own.rows += max_i64(data->batches[i].length, 0);
+    const RowRange holds = {comm_sum_i64(comm, own.rows), comm_sum_below(comm, own.rows), own.rows};
+    const int root = (int)comm_min(comm, own.rows > 0 ? comm.rank : comm.size) % comm.size;
+    const bool takes_part = own.rows > 0 || comm.rank == root;
+    TRY(comm_agree(comm, table_begin(comm, name, options, table)));
+    TRY(comm_agree(comm, takes_part ? describe_own(table, &own) : STATUS_OK));
+    TRY(pieces_copy_columns(table, &own.table, root, 0));
+    TRY(comm_agree(comm, table_settle_names(table)));
+
+    SCOPED_ARENA(scratch);
+    ColumnTraits *traits = ARENA_ARRAY(&scratch, ColumnTraits, table->column_count);
+    table->state = ARENA_ARRAY(&table->arena, BatchList, 1);
+    table->reader = &reader;
+    table->rows = range_of_rank(comm, holds.total);
+    TRY(comm_agree(comm, arenas_status(&scratch, &table->arena)));
+    BatchList held = {0};
+    TRY(comm_agree(comm, takes_part ? take_own(table, &own, root, holds.first, &held, traits)
+                                    : STATUS_OK));
+    TRY(arrow_exchange(table, held, holds, table->state));
+    traits_pool(table, traits);
+    return pending_settle_used(table);
+}

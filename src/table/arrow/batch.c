@@ -1,0 +1,283 @@
+// From Arrow's columns to the rows of a scan's chunk.
+#include "table/arrow/cells.h"
+
+#include "base/isa.h"
+#include "table/cells/levels.h"
+#include "text/unicode.h"
+
+#include <stdio.h>
+
+// Numbers become doubles along each column of a tile, which is then turned to give rows. A stretch
+// of the chunk's rows stays in the first-level cache until all of its columns are done.
+enum { TILE_COLUMNS = 4, TILE_ROWS = 64 };
+
+// Most columns of text repeat a few values, so a chunk remembers what it made of recent ones.
+enum { MEMO_SIZE = 256 };
+
+// Some rows of one column.
+typedef struct {
+    const ArrowType *type;
+    const struct ArrowArray *array;
+    int64_t start;    // in the array
+    int first, count; // in the chunk
+} Stretch;
+
+static Stretch stretch_of(const ArrowBatch *batch, const Scan *scan, int column, int first,
+                          int count) {
+    static const ArrowType absent = {.kind = ARROW_NULL};
+    const int field = batch->fields[column];
+    return (Stretch){.type = field < 0 ? &absent : &batch->types[column],
+                     .array = field < 0 ? NULL : batch->arrays[field],
+                     .start = batch->offset + scan->first + first - batch->first,
+                     .first = first,
+                     .count = count};
+}
+
+Status arrow_check_cell(const Table *table, int64_t row, int column, Span cell) {
+    if (cell.length >= 0 && cell.length <= TABLE_LONGEST_LINE)
+        return STATUS_OK;
+    return REFUSE("%s, column '%s': row %s is %s", table->path, table->columns[column].name,
+                  table_name_row(table, row).text,
+                  cell.length < 0 ? "damaged; save the table again"
+                                  : "longer than a row may be; shorten or remove it");
+}
+
+static bool is_readable(Span bytes) {
+    for (int i = 0; i < bytes.length; i++)
+        if ((unsigned char)bytes.text[i] < ' ')
+            return false;
+    return utf8_is_valid(bytes);
+}
+
+static Status put_hexadecimal(Scan *scan, int row, int column, Span bytes, bool is_uuid) {
+    SCOPED_ARENA(scratch);
+    char *text = ARENA_ARRAY(&scratch, char, 2 * bytes.length + 5);
+    TRY(arena_status(&scratch));
+    int length = is_uuid ? 0 : sprintf(text, "0x");
+    for (int i = 0; i < bytes.length; i++) {
+        if (is_uuid && i >= 4 && i <= 10 && i % 2 == 0)
+            text[length++] = '-';
+        text[length++] = "0123456789abcdef"[(unsigned char)bytes.text[i] >> 4];
+        text[length++] = "0123456789abcdef"[bytes.text[i] & 15];
+    }
+    return scan_put_cell(scan, row, column, (Span){text, length});
+}
+
+// Older writers of Parquet store text as bytes, so bytes that can be read are text.
+static Status put_cell(Scan *scan, int row, int column, const ArrowType *type, Span cell) {
+    TRY(arrow_check_cell(scan->table, scan->first + row, column, cell));
+    char text[ARROW_TEXT_SIZE];
+    if (!cell.text)
+        return scan_put_cell(scan, row, column, span_of(""));
+    if (type->kind == ARROW_UUID || (type->kind == ARROW_BINARY && !is_readable(cell)))
+        return put_hexadecimal(scan, row, column, cell, type->kind == ARROW_UUID);
+    return scan_put_cell(scan, row, column,
+                         type->kind >= ARROW_TEXT ? cell : arrow_format(type, cell, text));
+}
+
+// Gives each row the first recent one with the same code, or itself. False for other arrays.
+static bool find_repeated_codes(Stretch s, int *firsts) {
+    if (s.type->code_bytes != sizeof(int32_t) || s.type->run_end_bytes > 0)
+        return false;
+    const int64_t start = s.array->offset + s.start;
+    const char *codes = (const char *)s.array->buffers[1] + start * sizeof(int32_t);
+    const void *validity = s.array->null_count != 0 ? s.array->buffers[0] : NULL;
+    struct {
+        uint32_t code;
+        int row; // plus one
+    } memo[MEMO_SIZE] = {0};
+    for (int i = 0; i < s.count; i++) {
+        uint32_t code;
+        memcpy(&code, codes + i * sizeof code, sizeof code);
+        code = validity && !arrow_bit(validity, start + i) ? UINT32_MAX : code;
+        if (memo[code % MEMO_SIZE].code != code || memo[code % MEMO_SIZE].row == 0)
+            memo[code % MEMO_SIZE].code = code, memo[code % MEMO_SIZE].row = i + 1;
+        firsts[i] = memo[code % MEMO_SIZE].row - 1;
+    }
+    return true;
+}
+
+// The same for cells with equal bytes.
+static void find_repeated_cells(Stretch s, int *firsts) {
+    struct {
+        Span cell;
+        int row;
+    } memo[MEMO_SIZE] = {0};
+    for (int i = 0; i < s.count; i++) {
+        const Span cell = arrow_cell(s.type, s.array, s.start + i);
+        firsts[i] = i;
+        if (!cell.text || cell.length > ARROW_TEXT_SIZE)
+            continue;
+        const uint64_t at = span_hash(cell) % MEMO_SIZE;
+        if (!memo[at].cell.text || !span_equals(memo[at].cell, cell))
+            memo[at].cell = cell, memo[at].row = i;
+        firsts[i] = memo[at].row;
+    }
+}
+
+static Status read_as_text(Stretch s, Scan *scan, int column) {
+    int firsts[SCAN_BLOCK_ROWS];
+    if (!find_repeated_codes(s, firsts))
+        find_repeated_cells(s, firsts);
+    for (int i = 0; i < s.count; i++)
+        if (firsts[i] == i)
+            TRY(put_cell(scan, s.first + i, column, s.type,
+                         arrow_cell(s.type, s.array, s.start + i)));
+    const int64_t numbers = scan->as_numbers.count, texts = scan->as_texts.count;
+    if (scan->number_slots[column] >= 0) {
+        double *out = scan->numbers + s.first * numbers + scan->number_slots[column];
+        for (int i = 0; i < s.count; i++)
+            out[i * numbers] = out[firsts[i] * numbers];
+    }
+    if (scan->text_slots[column] >= 0) {
+        const char **out = scan->texts + s.first * texts + scan->text_slots[column];
+        for (int i = 0; i < s.count; i++)
+            out[i * texts] = out[firsts[i] * texts];
+    }
+    return STATUS_OK;
+}
+
+// Buffers need not be aligned.
+#define WIDEN(type)                                                                                \
+    _Pragma("omp simd") for (int i = 0; i < s.count; i++) {                                        \
+        typedef type __attribute__((aligned(1), may_alias)) Unaligned;                             \
+        out[i] = (double)((const Unaligned *)values)[i];                                           \
+    }                                                                                              \
+    break
+
+#define TYPE(kind, bytes) ((kind)*16 + (bytes))
+#define INLINE static inline __attribute__((always_inline))
+
+// False for a type that needs more than a cast.
+INLINE bool widen(Stretch s, double *restrict out) {
+    const ArrowType *type = s.type;
+    if (type->storage != STORED_FIXED || type->code_bytes || type->run_end_bytes || type->bytes > 8)
+        return false;
+    const char *values =
+        (const char *)s.array->buffers[1] + (s.array->offset + s.start) * type->bytes;
+    // A wide table has more columns than the CPU can follow by itself.
+    for (int line = 0; line < s.count * type->bytes; line += 64)
+        __builtin_prefetch(values + s.count * type->bytes + line, 0, 2);
+    switch (TYPE(type->kind, type->bytes)) {
+    case TYPE(ARROW_FLOAT, 8):
+        WIDEN(double);
+    case TYPE(ARROW_FLOAT, 4):
+        WIDEN(float);
+    case TYPE(ARROW_SIGNED, 8):
+        WIDEN(int64_t);
+    case TYPE(ARROW_SIGNED, 4):
+        WIDEN(int32_t);
+    case TYPE(ARROW_SIGNED, 2):
+        WIDEN(int16_t);
+    case TYPE(ARROW_SIGNED, 1):
+        WIDEN(int8_t);
+    case TYPE(ARROW_UNSIGNED, 4):
+        WIDEN(uint32_t);
+    case TYPE(ARROW_UNSIGNED, 2):
+        WIDEN(uint16_t);
+    case TYPE(ARROW_UNSIGNED, 1):
+        WIDEN(uint8_t);
+    default:
+        if (type->kind < ARROW_DATE || type->kind > ARROW_CLOCK)
+            return false;
+        arrow_times(type, values, s.count, out);
+    }
+    return true;
+}
+
+INLINE void blank_nulls(Stretch s, double *out) {
+    const int64_t start = s.array->offset + s.start;
+    const uint8_t *validity = s.array->null_count != 0 ? s.array->buffers[0] : NULL;
+    if (!validity)
+        return;
+    __uint128_t bits = 0;
+    for (int64_t byte = (start + s.count - 1) / 8; byte >= start / 8; byte--)
+        bits = bits << 8 | validity[byte];
+    uint64_t nulls = ~(uint64_t)(bits >> start % 8) & UINT64_MAX >> (64 - s.count);
+    for (; nulls != 0; nulls &= nulls - 1)
+        out[__builtin_ctzll(nulls)] = NAN;
+}
+
+// Numbers that are stored as text come later.
+static Status convert_cells(Stretch s, const Scan *scan, int column, double *out) {
+    for (int i = 0; i < s.count; i++) {
+        const Span cell =
+            s.type->kind < ARROW_TEXT ? arrow_cell(s.type, s.array, s.start + i) : (Span){0};
+        TRY(arrow_check_cell(scan->table, scan->first + s.first + i, column, cell));
+        out[i] = cell.text ? arrow_number(s.type, cell) : NAN;
+    }
+    return STATUS_OK;
+}
+
+typedef double Four __attribute__((vector_size(32), aligned(8), may_alias));
+
+INLINE void turn_tile(double tile[][TILE_ROWS], int rows, int columns, int64_t width, double *out) {
+    int row = 0;
+    for (; columns == TILE_COLUMNS && row + 4 <= rows; row += 4, out += 4 * width) {
+        const Four a = *(Four *)&tile[0][row], b = *(Four *)&tile[1][row];
+        const Four c = *(Four *)&tile[2][row], d = *(Four *)&tile[3][row];
+        const Four even_ab = {a[0], b[0], a[2], b[2]}, odd_ab = {a[1], b[1], a[3], b[3]};
+        const Four even_cd = {c[0], d[0], c[2], d[2]}, odd_cd = {c[1], d[1], c[3], d[3]};
+        *(Four *)out = (Four){even_ab[0], even_ab[1], even_cd[0], even_cd[1]};
+        *(Four *)(out + width) = (Four){odd_ab[0], odd_ab[1], odd_cd[0], odd_cd[1]};
+        *(Four *)(out + 2 * width) = (Four){even_ab[2], even_ab[3], even_cd[2], even_cd[3]};
+        *(Four *)(out + 3 * width) = (Four){odd_ab[2], odd_ab[3], odd_cd[2], odd_cd[3]};
+    }
+    for (; row < rows; row++, out += width)
+        for (int k = 0; k < columns; k++)
+            out[k] = tile[k][row];
+}
+
+INLINE Status read_numbers(const ArrowBatch *batch, Scan *scan, int first, int end) {
+    const int width = scan->as_numbers.count;
+    _Alignas(64) double tile[TILE_COLUMNS][TILE_ROWS];
+    for (int row = first; row < end; row += TILE_ROWS) {
+        const int rows = (int)min_i64(TILE_ROWS, end - row);
+        for (int slot = 0; slot < width; slot += TILE_COLUMNS) {
+            const int columns = (int)min_i64(TILE_COLUMNS, width - slot);
+            for (int k = 0; k < columns; k++) {
+                const int column = scan->as_numbers.columns[slot + k];
+                const Stretch s = stretch_of(batch, scan, column, row, rows);
+                if (widen(s, tile[k]))
+                    blank_nulls(s, tile[k]);
+                else
+                    TRY(convert_cells(s, scan, column, tile[k]));
+            }
+            turn_tile(tile, rows, columns, width, scan->numbers + row * width + slot);
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status read_numbers_portable(const ArrowBatch *batch, Scan *scan, int first, int end) {
+    return read_numbers(batch, scan, first, end);
+}
+
+#if defined(__x86_64__)
+TARGET_AVX2 static Status read_numbers_avx2(const ArrowBatch *batch, Scan *scan, int first,
+                                            int end) {
+    return read_numbers(batch, scan, first, end);
+}
+
+TARGET_AVX512 static Status read_numbers_avx512(const ArrowBatch *batch, Scan *scan, int first,
+                                                int end) {
+    return read_numbers(batch, scan, first, end);
+}
+#endif
+
+Status arrow_read_batch(const ArrowBatch *batch, Scan *scan) {
+    const int first = (int)max_i64(batch->first - scan->first, 0);
+    const int end = (int)min_i64(batch->first + batch->count - scan->first, scan->count);
+    const Isa isa = isa_chosen();
+    TRY(ISA_VARIANT(isa, read_numbers)(batch, scan, first, end));
+    for (int slot = 0; slot < scan->as_numbers.count; slot++) {
+        const int column = scan->as_numbers.columns[slot];
+        if (batch->types[column].kind >= ARROW_TEXT)
+            TRY(read_as_text(stretch_of(batch, scan, column, first, end - first), scan, column));
+    }
+    for (int slot = 0; slot < scan->as_texts.count; slot++) {
+        const int column = scan->as_texts.columns[slot];
+        TRY(read_as_text(stretch_of(batch, scan, column, first, end - first), scan, column));
+    }
+    return STATUS_OK;
+}

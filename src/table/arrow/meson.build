@@ -1,0 +1,1 @@
+sources += files('arrow.c', 'batch.c', 'cells.c', 'exchange.c', 'types.c')

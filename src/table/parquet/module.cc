@@ -1,0 +1,394 @@
+// All that touches libparquet. No exception leaves this file.
+#include "table/parquet/module.h"
+
+#include <arrow/buffer.h>
+#include <arrow/c/bridge.h>
+#include <arrow/io/file.h>
+#include <arrow/io/memory.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/column_writer.h>
+#include <parquet/file_writer.h>
+#include <parquet/statistics.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <fcntl.h>
+
+struct ParquetDecoder {
+    std::unique_ptr<parquet::arrow::FileReader> reader;
+    std::unique_ptr<arrow::RecordBatchReader> batches;
+    ArrowSchema schema{};
+    std::vector<char> is_empty;
+    std::vector<int64_t> group_starts{0};
+};
+
+namespace {
+
+constexpr int64_t BATCH_BYTES = 32 << 20, GROUP_BYTES = 64 << 20, GROUP_ROWS = 1 << 17;
+constexpr int64_t DICTIONARY_BYTES = 1 << 15, MAGIC_BYTES = 4;
+
+// Passes a file's bytes on, but for those that it is told to drop.
+struct Sink : arrow::io::OutputStream {
+    ParquetPlan plan;
+    int64_t position = 0;
+    bool is_dropping = false;
+
+    explicit Sink(const ParquetPlan &of) : plan(of) {
+    }
+    arrow::Status Write(const void *data, int64_t bytes) override {
+        if (!is_dropping)
+            plan.write(plan.context, data, bytes);
+        position += bytes;
+        return arrow::Status::OK();
+    }
+    arrow::Result<int64_t> Tell() const override {
+        return position;
+    }
+    arrow::Status Close() override {
+        return arrow::Status::OK();
+    }
+    bool closed() const override {
+        return false;
+    }
+};
+
+} // namespace
+
+struct ParquetEncoder {
+    std::shared_ptr<Sink> sink;
+    std::shared_ptr<parquet::WriterProperties> properties;
+    std::shared_ptr<parquet::schema::GroupNode> root;
+    parquet::SchemaDescriptor schema;
+    std::unique_ptr<parquet::FileMetaDataBuilder> footer;
+    std::unique_ptr<parquet::ParquetFileWriter> piece; // as if it were a whole file
+    parquet::RowGroupWriter *group = nullptr;
+    int64_t group_bytes = 0;
+    std::string description;
+};
+
+namespace {
+
+// Turns a function that throws into one of the interface.
+template <auto work> struct Guard;
+template <typename... Arguments, void (*work)(Arguments...)> struct Guard<work> {
+    static bool call(Arguments... arguments, ParquetError *error) {
+        try {
+            work(arguments...);
+            return true;
+        } catch (const std::exception &thrown) {
+            const auto *status = dynamic_cast<const parquet::ParquetStatusException *>(&thrown);
+            error->is_out_of_memory =
+                status ? status->status().IsOutOfMemory()
+                       : dynamic_cast<const std::bad_alloc *>(&thrown) != nullptr;
+            snprintf(error->text, sizeof error->text, "%s",
+                     status ? status->status().message().c_str() : thrown.what());
+            return false;
+        }
+    }
+};
+
+// Counts the rows, which the footer states three times over, and finds the empty columns.
+void outline_groups(ParquetDecoder &decoder) {
+    const auto file = decoder.reader->parquet_reader()->metadata();
+    const auto &fields = decoder.reader->manifest().schema_fields;
+    for (const auto &field : fields)
+        decoder.is_empty.push_back(field.is_leaf());
+    for (int g = 0; g < file->num_row_groups(); g++) {
+        const auto group = file->RowGroup(g);
+        const int64_t rows = group->num_rows(), start = decoder.group_starts.back();
+        bool agrees = rows >= 0 && rows <= file->num_rows() - start;
+        for (size_t f = 0; f < fields.size() && agrees; f++) {
+            if (!fields[f].is_leaf())
+                continue;
+            const auto chunk = group->ColumnChunk(fields[f].column_index);
+            agrees = chunk->num_values() == rows;
+            const auto counts = decoder.is_empty[f] ? chunk->encoded_statistics() : nullptr;
+            if (rows > 0)
+                decoder.is_empty[f] =
+                    counts && counts->has_null_count && counts->null_count == rows;
+        }
+        if (!agrees)
+            throw parquet::ParquetException("its counts of rows disagree");
+        decoder.group_starts.push_back(start + rows);
+    }
+    if (decoder.group_starts.back() != file->num_rows())
+        throw parquet::ParquetException("its counts of rows disagree");
+}
+
+// libparquet gives UUIDs and intervals as bare bytes.
+std::shared_ptr<arrow::Schema> annotated_schema(parquet::arrow::FileReader &reader) {
+    std::shared_ptr<arrow::Schema> schema;
+    PARQUET_THROW_NOT_OK(reader.GetSchema(&schema));
+    auto fields = schema->fields();
+    const auto &manifest = reader.manifest();
+    for (size_t f = 0; f < fields.size(); f++) {
+        if (!manifest.schema_fields[f].is_leaf() ||
+            fields[f]->type()->id() == arrow::Type::EXTENSION)
+            continue;
+        const auto &type =
+            *manifest.descr->Column(manifest.schema_fields[f].column_index)->logical_type();
+        if (type.is_UUID() || type.is_interval())
+            fields[f] = fields[f]->WithMetadata(arrow::key_value_metadata(
+                {"ARROW:extension:name"}, {type.is_UUID() ? "arrow.uuid" : "parquet.interval"}));
+    }
+    return arrow::schema(fields, schema->metadata());
+}
+
+// Text is read as codes, which is much faster, if it is stored so throughout. Every batch brings
+// the dictionary, which must therefore be small.
+bool is_coded_text(const parquet::FileMetaData &file, int column) {
+    if (!file.schema()->Column(column)->logical_type()->is_string())
+        return false;
+    for (int g = 0; g < file.num_row_groups(); g++) {
+        const auto group = file.RowGroup(g);
+        const auto chunk = group->ColumnChunk(column);
+        if (!chunk->has_dictionary_page() ||
+            chunk->data_page_offset() > chunk->dictionary_page_offset() + DICTIONARY_BYTES)
+            return false;
+        for (const auto &pages : chunk->encoding_stats())
+            if (pages.page_type != parquet::PageType::DICTIONARY_PAGE &&
+                pages.encoding == parquet::Encoding::PLAIN)
+                return false;
+    }
+    return true;
+}
+
+void open_file(int descriptor, ParquetDecoder **opened, ParquetOutline *outline) {
+    ParquetDecoder &decoder = *(*opened = new ParquetDecoder);
+    // Without a buffered stream, a whole column of a row group would be held.
+    parquet::ReaderProperties pages;
+    pages.enable_buffered_stream();
+    pages.set_page_checksum_verification(true);
+    parquet::ArrowReaderProperties arrays(/*use_threads=*/false);
+    arrays.set_pre_buffer(false);
+    // Spark's timestamps, such as the year 9999 for "never", overflow as nanoseconds.
+    arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+    PARQUET_ASSIGN_OR_THROW(auto file,
+                            arrow::io::ReadableFile::Open(fcntl(descriptor, F_DUPFD_CLOEXEC, 0)));
+    parquet::arrow::FileReaderBuilder builder;
+    PARQUET_THROW_NOT_OK(builder.Open(file, pages));
+    const auto footer = builder.raw_reader()->metadata();
+    for (int column = 0; column < footer->num_columns(); column++)
+        arrays.set_read_dictionary(column, is_coded_text(*footer, column));
+    PARQUET_ASSIGN_OR_THROW(decoder.reader, builder.properties(arrays)->Build());
+    outline_groups(decoder);
+    PARQUET_THROW_NOT_OK(arrow::ExportSchema(*annotated_schema(*decoder.reader), &decoder.schema));
+    *outline = {.schema = &decoder.schema,
+                .is_empty = decoder.is_empty.data(),
+                .group_count = static_cast<int>(decoder.group_starts.size()) - 1,
+                .group_starts = decoder.group_starts.data()};
+}
+
+void start_group(ParquetDecoder *decoder, int group, const int *fields, int count) {
+    decoder->batches.reset();
+    const auto described = decoder->reader->parquet_reader()->metadata()->RowGroup(group);
+    std::vector<int> leaves;
+    double row_bytes = 0;
+    for (int i = 0; i < count; i++) {
+        leaves.push_back(decoder->reader->manifest().schema_fields[fields[i]].column_index);
+        const auto bytes = described->ColumnChunk(leaves.back())->total_uncompressed_size();
+        row_bytes += std::max(8.0, double(bytes) / double(described->num_rows()));
+    }
+    decoder->reader->set_batch_size(int64_t(std::clamp(BATCH_BYTES / row_bytes, 64.0, 32768.0)));
+    PARQUET_ASSIGN_OR_THROW(decoder->batches,
+                            decoder->reader->GetRecordBatchReader({group}, leaves));
+}
+
+void next_batch(ParquetDecoder *decoder, ArrowArray *out) {
+    PARQUET_ASSIGN_OR_THROW(const auto batch, decoder->batches->Next());
+    if (!batch || batch->num_rows() == 0)
+        throw parquet::ParquetException("a row group has fewer rows than the footer says");
+    PARQUET_THROW_NOT_OK(batch->Validate());
+    PARQUET_THROW_NOT_OK(arrow::ExportRecordBatch(*batch, out));
+}
+
+void stop_group(ParquetDecoder *decoder) {
+    decoder->batches.reset();
+}
+
+void close_file(ParquetDecoder *decoder) {
+    if (decoder && decoder->schema.release)
+        decoder->schema.release(&decoder->schema);
+    delete decoder;
+}
+
+parquet::schema::NodePtr node_of(const ParquetColumn &column) {
+    using parquet::LogicalType, parquet::Type;
+    constexpr Type::type stored[] = {Type::DOUBLE, Type::BOOLEAN, Type::INT64,
+                                     Type::FLOAT,  Type::INT64,   Type::BYTE_ARRAY};
+    const auto logical = column.type == PARQUET_TEXT ? LogicalType::String()
+                         : column.type == PARQUET_TIME
+                             ? LogicalType::Timestamp(false, LogicalType::TimeUnit::MICROS)
+                             : LogicalType::None();
+    return parquet::schema::PrimitiveNode::Make(column.name, parquet::Repetition::OPTIONAL, logical,
+                                                stored[column.type]);
+}
+
+void create_file(const ParquetPlan *plan, ParquetEncoder **created) {
+    ParquetEncoder &encoder = *(*created = new ParquetEncoder);
+    parquet::WriterProperties::Builder properties;
+    properties.compression(arrow::Compression::SNAPPY);
+    properties.enable_page_checksum()->disable_write_page_index()->disable_dictionary();
+    parquet::schema::NodeVector nodes;
+    for (int c = 0; c < plan->column_count; c++) {
+        nodes.push_back(node_of(plan->columns[c]));
+        if (plan->columns[c].type == PARQUET_TEXT)
+            properties.enable_dictionary(plan->columns[c].name);
+    }
+    encoder.sink = std::make_shared<Sink>(*plan);
+    encoder.properties = properties.build();
+    encoder.root = std::static_pointer_cast<parquet::schema::GroupNode>(
+        parquet::schema::GroupNode::Make("schema", parquet::Repetition::REQUIRED, nodes));
+    encoder.schema.Init(encoder.root);
+    encoder.footer = parquet::FileMetaDataBuilder::Make(&encoder.schema, encoder.properties);
+}
+
+// Starts a piece if none is open, and a row group if the last is full.
+void make_room(ParquetEncoder &encoder) {
+    if (!encoder.piece) {
+        encoder.sink->position = 0;
+        encoder.sink->is_dropping = true;
+        encoder.piece =
+            parquet::ParquetFileWriter::Open(encoder.sink, encoder.root, encoder.properties);
+        encoder.sink->is_dropping = false;
+    }
+    if (!encoder.group || encoder.group->num_rows() >= GROUP_ROWS ||
+        encoder.group_bytes >= GROUP_BYTES) {
+        encoder.group = encoder.piece->AppendBufferedRowGroup();
+        encoder.group_bytes = 0;
+    }
+}
+
+template <typename Stored, typename Cell, typename Convert>
+void add_cells(ParquetEncoder &encoder, int column, const void *cells, int64_t stride, int count,
+               Convert convert) {
+    std::vector<int16_t> is_present(count);
+    const auto values = std::make_unique<typename Stored::c_type[]>(count);
+    for (int row = 0, used = 0; row < count; row++) {
+        const Cell cell = static_cast<const Cell *>(cells)[row * stride];
+        if constexpr (std::is_pointer_v<Cell>)
+            is_present[row] = cell != nullptr;
+        else
+            is_present[row] = !std::isnan(cell);
+        if (is_present[row])
+            values[used++] = convert(cell);
+    }
+    encoder.group_bytes += count * int64_t(sizeof values[0]);
+    static_cast<parquet::TypedColumnWriter<Stored> *>(encoder.group->column(column))
+        ->WriteBatch(count, is_present.data(), nullptr, values.get());
+}
+
+void add_column(ParquetEncoder *encoder, int column, const void *cells, int64_t stride, int count) {
+    using namespace parquet;
+    if (column == 0)
+        make_room(*encoder);
+    const auto same = [](auto cell) { return cell; };
+    const auto microseconds = [](double seconds) {
+        return int64_t(std::floor(seconds)) * 1000000 +
+               std::llround((seconds - std::floor(seconds)) * 1e6);
+    };
+    const auto bytes = [encoder](const char *text) {
+        const ByteArray array{std::string_view(text)};
+        encoder->group_bytes += array.len;
+        return array;
+    };
+    switch (encoder->sink->plan.columns[column].type) {
+    case PARQUET_DOUBLE:
+        return add_cells<DoubleType, double>(*encoder, column, cells, stride, count, same);
+    case PARQUET_BOOLEAN:
+        return add_cells<BooleanType, double>(*encoder, column, cells, stride, count,
+                                              [](double cell) { return cell != 0; });
+    case PARQUET_TIME:
+        return add_cells<Int64Type, double>(*encoder, column, cells, stride, count, microseconds);
+    case PARQUET_FLOAT:
+        return add_cells<FloatType, float>(*encoder, column, cells, stride, count, same);
+    case PARQUET_INTEGER:
+        return add_cells<Int64Type, int64_t>(*encoder, column, cells, stride, count, same);
+    case PARQUET_TEXT:
+        return add_cells<ByteArrayType, const char *>(*encoder, column, cells, stride, count,
+                                                      bytes);
+    }
+}
+
+void end_piece(ParquetEncoder *encoder, const char **description, int64_t *size) {
+    encoder->description.clear();
+    if (encoder->group) {
+        encoder->group->Close();
+        encoder->sink->is_dropping = true;
+        encoder->piece->Close();
+        PARQUET_ASSIGN_OR_THROW(const auto out, arrow::io::BufferOutputStream::Create());
+        parquet::WriteMetaDataFile(*encoder->piece->metadata(), out.get());
+        PARQUET_ASSIGN_OR_THROW(const auto bytes, out->Finish());
+        encoder->description = bytes->ToString();
+    }
+    encoder->group = nullptr;
+    encoder->piece.reset();
+    *description = encoder->description.data();
+    *size = int64_t(encoder->description.size());
+}
+
+void list_chunk(const parquet::ColumnChunkMetaData &chunk, int64_t shift,
+                parquet::ColumnChunkMetaDataBuilder &out) {
+    std::map<parquet::Encoding::type, int32_t> dictionary_pages, data_pages;
+    for (const auto &pages : chunk.encoding_stats())
+        (pages.page_type == parquet::PageType::DICTIONARY_PAGE ? dictionary_pages
+                                                               : data_pages)[pages.encoding] =
+            pages.count;
+    if (const auto statistics = chunk.statistics())
+        out.SetStatistics(statistics->Encode());
+    const bool has_dictionary = chunk.has_dictionary_page();
+    out.Finish(chunk.num_values(), has_dictionary ? chunk.dictionary_page_offset() + shift : 0, -1,
+               chunk.data_page_offset() + shift, chunk.total_compressed_size(),
+               chunk.total_uncompressed_size(), has_dictionary,
+               has_dictionary && data_pages.contains(parquet::Encoding::PLAIN), dictionary_pages,
+               data_pages);
+}
+
+void list_piece(ParquetEncoder *encoder, const char *description, int64_t size, int64_t offset) {
+    const auto piece = parquet::ReadMetaData(std::make_shared<arrow::io::BufferReader>(
+        std::make_shared<arrow::Buffer>(std::string_view(description, size))));
+    for (int g = 0; g < piece->num_row_groups(); g++) {
+        const auto group = piece->RowGroup(g);
+        parquet::RowGroupMetaDataBuilder *out = encoder->footer->AppendRowGroup();
+        out->set_num_rows(group->num_rows());
+        for (int c = 0; c < group->num_columns(); c++)
+            list_chunk(*group->ColumnChunk(c), offset - MAGIC_BYTES, *out->NextColumnChunk());
+        out->Finish(group->total_byte_size());
+    }
+}
+
+void write_footer(ParquetEncoder *encoder) {
+    const auto metadata = std::make_shared<arrow::KeyValueMetadata>();
+    for (const char *const *pair = encoder->sink->plan.metadata; *pair; pair += 2)
+        metadata->Append(pair[0], pair[1]);
+    encoder->sink->is_dropping = false;
+    parquet::WriteFileMetaData(*encoder->footer->Finish(metadata), encoder->sink.get());
+}
+
+// An open piece closes itself, and must not write then.
+void destroy_file(ParquetEncoder *encoder) {
+    if (encoder && encoder->sink)
+        encoder->sink->is_dropping = true;
+    delete encoder;
+}
+
+} // namespace
+
+extern "C" __attribute__((visibility("default"))) const ParquetModule mmd_dist_parquet_module = {
+    .version = MMD_DIST_VERSION,
+    .open = Guard<open_file>::call,
+    .start = Guard<start_group>::call,
+    .next = Guard<next_batch>::call,
+    .stop = stop_group,
+    .close = close_file,
+    .create = Guard<create_file>::call,
+    .add = Guard<add_column>::call,
+    .end_piece = Guard<end_piece>::call,
+    .list_piece = Guard<list_piece>::call,
+    .write_footer = Guard<write_footer>::call,
+    .destroy = destroy_file,
+};

@@ -1,0 +1,1 @@
+sources += files('hive.c', 'listing.c', 'open.c', 'read.c')

@@ -1,0 +1,248 @@
+// Every part is opened once, by one rank, to count its rows and to see what its columns hold.
+#include "table/formats.h"
+
+#include "base/text.h"
+#include "table/cells/evidence.h"
+#include "table/parts/parts.h"
+#include "table/pieces.h"
+
+// Opening a file takes about as long as reading this much of it.
+enum { OPENING_BYTES = 1 << 16 };
+
+// What this rank has seen in its parts.
+typedef struct {
+    int64_t first, end; // of its parts
+    int64_t rows, empty_rows;
+    ColumnTraits *traits;
+    Evidence *evidence;
+    char remark[ERROR_MESSAGE_SIZE]; // the first that a part made
+    Arena arena;
+} Survey;
+
+static void survey_release(Survey *survey) {
+    arena_release(&survey->arena);
+}
+
+// Consecutive parts of about equal bytes, so that a rank later scans mostly the parts it opened.
+static void share_out(Comm comm, const Listing *listing, Survey *survey) {
+    double total = 0, before = 0;
+    for (int64_t p = 0; p < listing->count; p++)
+        total += (double)listing->files[p].bytes + OPENING_BYTES;
+    for (int64_t p = 0; p < listing->count; p++) {
+        const double cost = (double)listing->files[p].bytes + OPENING_BYTES;
+        const int owner = (int)((before + cost / 2) / total * comm.size);
+        survey->first += owner < comm.rank;
+        survey->end += owner <= comm.rank;
+        before += cost;
+    }
+}
+
+// The model is the first part, unless that has too few rows to show a header and the types; then it
+// is the largest. Meanwhile the other ranks open their own first parts.
+static Status open_model(Parts *parts, const Survey *survey, OpenPart **model) {
+    const Comm comm = parts->table->comm;
+    const PartFile *files = parts->listing.files;
+    const bool is_open = survey->first < survey->end && files[survey->first].bytes > 0 &&
+                         parts_open_alone(parts, survey->first, model) == STATUS_OK;
+    if (comm_any(comm, is_open && survey->first == 0 && (*model)->table.rows.total > 1))
+        return STATUS_OK;
+    for (int64_t p = 0; p < parts->listing.count; p++)
+        parts->model = files[p].bytes > files[parts->model].bytes ? p : parts->model;
+    const bool is_own = parts->model >= survey->first && parts->model < survey->end;
+    return comm_agree(comm, is_own ? parts_open_alone(parts, parts->model, model) : STATUS_OK);
+}
+
+// Some writers also keep a folder's column in the files, and then that one is read.
+static Status add_hive_columns(Parts *parts) {
+    Table *table = parts->table;
+    const bool has_names = table->has_names;
+    TRY(table_settle_names(table));
+    int count = parts->stored_count = table->column_count;
+    HiveFolder folder;
+    for (const char *at = parts->listing.files[parts->model].name; hive_next(&at, &folder);)
+        if (table_find(table, folder.key) < 0)
+            table_name_column(table, count++, span_of(folder.key));
+    table->column_count = count;
+    table->has_names = has_names;
+    return table_settle_names(table);
+}
+
+static int count_hive_folders(const PartFile *file) {
+    HiveFolder folder;
+    int count = 0;
+    for (const char *at = file->name; hive_next(&at, &folder);)
+        count++;
+    return count;
+}
+
+static Status survey_folders(const Parts *parts, const PartFile *file, int64_t rows,
+                             Survey *survey) {
+    const Table *table = parts->table;
+    const PartFile *model = &parts->listing.files[parts->model];
+    bool is_alike = count_hive_folders(file) == count_hive_folders(model);
+    for (int c = parts->stored_count; c < table->column_count && is_alike; c++) {
+        HiveFolder folder;
+        Evidence evidence = {0};
+        is_alike = hive_find(table, file->name, c, &folder);
+        if (is_alike)
+            evidence_add(&evidence, table->rules, 0, span_of(folder.value));
+        for (int kind = 0; kind < KIND_MISSING; kind++)
+            evidence.counts[kind] *= rows;
+        evidence_append(&survey->evidence[c], &evidence, survey->rows);
+        survey->traits[c].has_evidence = true;
+    }
+    return is_alike ? STATUS_OK
+                    : REFUSE("%s: %s is not under the same key=value folders as %s; move it, or "
+                             "name the parts with a quoted glob",
+                             table->path, file->path, model->path);
+}
+
+static Status survey_part(Parts *parts, int64_t number, Survey *survey) {
+    const PartFile *file = &parts->listing.files[number];
+    // Spark leaves such files for empty partitions of text. In other formats they are cut short.
+    if (file->bytes == 0)
+        return json_object_get(parts->table->layout, "delimiter")
+                   ? STATUS_OK
+                   : REFUSE("%s is empty; copy or save it again, or remove it", file->path);
+    OpenPart *part;
+    TRY(parts_open(parts, number, &part));
+    const Table *own = &part->table;
+    if (own->rows.total == 0)
+        return STATUS_OK;
+    for (int c = 0; c < parts->stored_count; c++) {
+        const Column *column = part->columns[c] >= 0 ? &own->columns[part->columns[c]] : NULL;
+        if (column)
+            traits_add(&survey->traits[c], column);
+        if (column && column->evidence)
+            evidence_append(&survey->evidence[c], column->evidence, survey->rows);
+    }
+    TRY(survey_folders(parts, file, own->rows.total, survey));
+    if (own->remark && !survey->remark[0])
+        snprintf(survey->remark, sizeof survey->remark, "%s", own->remark);
+    survey->rows += parts->surveys[number].rows = own->rows.total;
+    parts->surveys[number].bytes = own->stream->is_utf16 ? 0 : own->stream->size;
+    survey->empty_rows += json_integer_value(json_object_get(own->layout, "empty_rows"));
+    return STATUS_OK;
+}
+
+static Status survey_parts(Parts *parts, Survey *survey) {
+    TRY(add_hive_columns(parts));
+    survey->traits = ARENA_ARRAY(&survey->arena, ColumnTraits, parts->table->column_count);
+    survey->evidence = ARENA_ARRAY(&survey->arena, Evidence, parts->table->column_count);
+    TRY(arena_status(&survey->arena));
+    for (int64_t p = survey->first; p < survey->end; p++)
+        TRY(survey_part(parts, p, survey));
+    return STATUS_OK;
+}
+
+static Status count_rows(Parts *parts) {
+    Table *table = parts->table;
+    const int64_t count = parts->listing.count;
+    comm_reduce_all(table->comm, parts->surveys, count * sizeof(PartSurvey) / sizeof(int64_t),
+                    MPI_INT64_T, MPI_SUM);
+    parts->starts = ARENA_ARRAY(&table->arena, int64_t, count + 1);
+    TRY(comm_agree(table->comm, arena_status(&table->arena)));
+    for (int64_t p = 0; p < count; p++)
+        parts->starts[p + 1] = parts->starts[p] + parts->surveys[p].rows;
+    table->rows = range_of_rank(table->comm, parts->starts[count]);
+    return STATUS_OK;
+}
+
+// Spreadsheets leave columns with neither a name nor a cell. A single text file drops them; here
+// they stay, but are no features. Without a header, only the last ones can be told from real ones.
+static void set_void_columns_aside(const Parts *parts, const Evidence *evidence) {
+    const Table *table = parts->table;
+    for (int c = parts->stored_count - 1; c > 0; c--) {
+        char position[16];
+        snprintf(position, sizeof position, "%d", c);
+        if (evidence[c].longest == 0 && !evidence[c].has_missing_word &&
+            strcmp(table->columns[c].name, position) == 0)
+            table->columns[c].is_index = true;
+        else if (!table->has_names)
+            break;
+    }
+}
+
+static Status decide_types(Parts *parts, Survey *survey) {
+    Table *table = parts->table;
+    int *columns = ARENA_ARRAY(&survey->arena, int, table->column_count), count = 0;
+    TRY(comm_agree(table->comm, arena_status(&survey->arena)));
+    traits_pool(table, survey->traits);
+    evidence_pool(table->comm, survey->evidence, table->column_count,
+                  comm_sum_below(table->comm, survey->rows));
+    const char *delimiter = json_string_value(json_object_get(table->layout, "delimiter"));
+    if (delimiter)
+        set_void_columns_aside(parts, survey->evidence);
+    for (int c = 0; c < table->column_count; c++) {
+        if (survey->traits[c].has_evidence) {
+            survey->evidence[count] = survey->evidence[c];
+            columns[count++] = c;
+        }
+    }
+    decide_column_types(table, survey->evidence, columns, count, !delimiter || delimiter[0] != ';');
+    return comm_agree(table->comm, arena_status(&table->arena));
+}
+
+static void describe(Parts *parts, Survey *survey) {
+    Table *table = parts->table;
+    const Comm comm = table->comm;
+    const int root = (int)comm_min(comm, survey->remark[0] ? comm.rank : comm.size);
+    if (root < comm.size) {
+        comm_broadcast(comm, survey->remark, sizeof survey->remark, root);
+        table->remark = arena_printf(&table->arena, "%s", survey->remark);
+    }
+    const int64_t empty_rows = comm_sum_i64(comm, survey->empty_rows);
+    if (json_object_get(table->layout, "empty_rows"))
+        json_object_set_new(table->layout, "empty_rows", json_integer(empty_rows));
+    json_object_del(table->layout, "row_groups");
+    json_object_set_new(table->layout, "parts", json_integer(parts->listing.count));
+}
+
+// All ranks can share a lone part by bytes, as they do any file.
+static Status open_lone_part(Parts *parts) {
+    Table *table = parts->table;
+    SCOPED(table_close) Table folder = *table;
+    folder.reader = NULL;
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s%s%s", parts->listing.files[0].path, parts->dataset ? ":" : "",
+             parts->dataset ? parts->dataset : "");
+    TRY(parts->open_file(folder.comm, path, &folder.rules->options, table));
+    json_object_set_new(table->layout, "parts", json_integer(1));
+    return STATUS_OK;
+}
+
+static Status open_table(Table *table, const TableSource *source) {
+    const Comm comm = table->comm;
+    Parts *parts = ARENA_ARRAY(&table->arena, Parts, 1);
+    char *path = arena_printf(&table->arena, "%s", source->path);
+    TRY(comm_agree(comm, arena_status(&table->arena)));
+    parts->table = table;
+    parts->open_file = source->open_other;
+    parts->dataset = source->dataset ? source->dataset : split_glob_dataset(path);
+    table->reader = &parts_reader, table->state = parts;
+    TRY(listing_make(comm, path, &table->arena, &parts->listing));
+    if (parts->listing.count == 1 && count_hive_folders(parts->listing.files) == 0)
+        return open_lone_part(parts);
+    parts->surveys = ARENA_ARRAY(&table->arena, PartSurvey, parts->listing.count);
+    TRY(comm_agree(comm, arena_status(&table->arena)));
+
+    SCOPED(survey_release) Survey survey = {0};
+    share_out(comm, &parts->listing, &survey);
+    OpenPart *model = &parts->open[0];
+    TRY(open_model(parts, &survey, &model));
+    const int root = (int)comm_sum_i64(comm, survey.end <= parts->model);
+    TRY(pieces_copy_columns(table, &model->table, root,
+                            count_hive_folders(&parts->listing.files[parts->model])));
+    TRY(comm_agree(comm, survey_parts(parts, &survey)));
+    TRY(count_rows(parts));
+    TRY(decide_types(parts, &survey));
+    describe(parts, &survey);
+    return pending_settle_used(table);
+}
+
+static bool probe(const TableSource *source) {
+    return names_parts(source->path);
+}
+
+const TableFormat parts_format = {
+    .probe = probe, .open = open_table, .takes_any_path = true, .has_datasets = true};

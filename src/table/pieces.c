@@ -1,0 +1,129 @@
+#include "table/pieces.h"
+
+#include <stdlib.h>
+
+static char *describe_model(const Table *model) {
+    json_t *columns = json_array();
+    for (int c = 0; c < model->column_count; c++)
+        json_array_append_new(
+            columns, json_pack("[s, b]", model->columns[c].name, model->columns[c].is_index));
+    const ImageShape image = model->image;
+    json_t *description =
+        json_pack("[o, O, b, b, [i, i, i]]", columns, model->layout, model->has_names,
+                  model->rules->has_no_missing_words, image.height, image.width, image.channels);
+    const bool is_whole = description && (int)json_array_size(columns) == model->column_count;
+    char *text = is_whole ? json_dumps(description, JSON_COMPACT) : NULL;
+    json_decref(description);
+    return text;
+}
+
+static Status follow_model(Table *table, json_t *description, int spare) {
+    json_t *columns, *layout;
+    int has_names, has_no_missing_words;
+    ImageShape *image = &table->image;
+    if (json_unpack(description, "[o, o, b, b, [i, i, i]]", &columns, &layout, &has_names,
+                    &has_no_missing_words, &image->height, &image->width, &image->channels) != 0)
+        return FAIL("out of memory opening %s", table->path);
+    TRY(table_make_columns(table, (int64_t)json_array_size(columns) + spare));
+    table->column_count -= spare;
+    for (int c = 0; c < table->column_count; c++) {
+        const json_t *column = json_array_get(columns, c);
+        table_name_column(table, c, span_of(json_string_value(json_array_get(column, 0))));
+        table->columns[c].is_index = json_is_true(json_array_get(column, 1));
+    }
+    table->has_names = has_names;
+    table->rules->has_no_missing_words = has_no_missing_words;
+    json_object_update(table->layout, layout);
+    return arena_status(&table->arena);
+}
+
+Status pieces_copy_columns(Table *table, const Table *model, int root, int spare) {
+    const Comm comm = table->comm;
+    SCOPED_ARENA(scratch);
+    char *own = comm.rank == root ? describe_model(model) : NULL;
+    const int64_t size = comm_sum_i64(comm, own ? (int64_t)strlen(own) : 0);
+    char *text = ARENA_ARRAY(&scratch, char, size + 1);
+    if (own && text)
+        memcpy(text, own, size + 1);
+    free(own);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    comm_broadcast(comm, text, size, root);
+    json_t *description = json_loads(text, 0, NULL);
+    const Status status = follow_model(table, description, spare);
+    json_decref(description);
+    return comm_agree(comm, status);
+}
+
+static Status refuse_difference(const Table *table, const Table *piece, const char *model_name,
+                                const char *absent, const char *extra) {
+    static const char advice[] = "all must have the same columns";
+    if (absent && extra)
+        return REFUSE("%s: %s has the column '%s' where %s has '%s'; %s", table->path, piece->path,
+                      extra, model_name, absent, advice);
+    return REFUSE("%s: the column '%s' is in %s but not in %s; %s", table->path,
+                  absent ? absent : extra, absent ? model_name : piece->path,
+                  absent ? piece->path : model_name, advice);
+}
+
+Status pieces_match(const Table *table, int count, const Table *piece, const char *model_name,
+                    int *columns) {
+    if (piece->has_names != table->has_names)
+        return REFUSE("%s: %s has names for its columns, but %s has none; columns are matched by "
+                      "name, so give all a header or none",
+                      table->path, piece->has_names ? piece->path : model_name,
+                      piece->has_names ? model_name : piece->path);
+    SCOPED_ARENA(scratch);
+    bool *is_matched = ARENA_ARRAY(&scratch, bool, piece->column_count);
+    TRY(arena_status(&scratch));
+    const char *absent = NULL, *extra = NULL;
+    for (int c = 0; c < count; c++) {
+        const int found = table_find(piece, table->columns[c].name);
+        columns[c] = found >= 0 && !is_matched[found] ? found : -1;
+        if (columns[c] >= 0)
+            is_matched[found] = true;
+        else if (!absent && !table->columns[c].is_index)
+            absent = table->columns[c].name;
+    }
+    for (int k = 0; k < piece->column_count && !extra; k++)
+        if (!is_matched[k] && !piece->columns[k].is_index)
+            extra = piece->columns[k].name;
+    return absent || extra ? refuse_difference(table, piece, model_name, absent, extra) : STATUS_OK;
+}
+
+void traits_add(ColumnTraits *traits, const Column *column) {
+    // A column without a value has whatever type its writer guessed.
+    if (column->is_empty && !column->evidence)
+        return;
+    traits->has_evidence |= column->evidence != NULL;
+    traits->has_type[column->type] |= column->evidence == NULL;
+    traits->pending = (int)max_i64(traits->pending, column->pending);
+    traits->is_nested |= column->is_nested;
+    traits->needs_text |= column->needs_text;
+    traits->exceeds_float |= !column->fits_float;
+    traits->longest = (int)max_i64(traits->longest, column->longest);
+}
+
+static void apply_traits(ColumnTraits *traits, Column *column) {
+    int type_count = 0;
+    column->type = COLUMN_NUMBER;
+    for (int type = 0; type <= COLUMN_TEXT; type++) {
+        type_count += traits->has_type[type];
+        column->type = traits->has_type[type] ? (ColumnType)type : column->type;
+    }
+    const bool is_mixed = type_count + traits->has_evidence > 1;
+    column->type = is_mixed ? COLUMN_TEXT : column->type;
+    column->pending = is_mixed ? PENDING_TYPE : (Pending)traits->pending;
+    column->is_empty = type_count == 0;
+    column->is_nested = traits->is_nested;
+    column->needs_text = traits->needs_text || column->type != COLUMN_NUMBER;
+    column->fits_float = !traits->exceeds_float;
+    column->longest = traits->longest;
+    traits->has_evidence &= !is_mixed;
+}
+
+void traits_pool(Table *table, ColumnTraits *traits) {
+    comm_reduce_all(table->comm, traits, table->column_count * sizeof *traits / sizeof(int),
+                    MPI_INT, MPI_MAX);
+    for (int c = 0; c < table->column_count; c++)
+        apply_traits(&traits[c], &table->columns[c]);
+}
