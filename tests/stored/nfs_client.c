@@ -2,7 +2,8 @@
 //
 // Such a client sends whole pages from its cache, in which the bytes that other nodes wrote are
 // zeros, unless the file was opened with O_DSYNC. It also has no flock. Every open and flock is
-// logged to the file named by NFS_LOG.
+// logged to the file named by NFS_LOG. So are the pages at the ends of each write, since it is a
+// matter of timing whether two nodes that share a page lose anything.
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -62,6 +63,11 @@ ssize_t pwrite64(int descriptor, const void *data, size_t bytes, off64_t offset)
     syscall(SYS_pwrite64, cache, data, bytes, offset);
     const long page = sysconf(_SC_PAGESIZE), start = offset / page * page;
     const long size = (offset + (long)bytes + page - 1) / page * page - start;
+    for (int end = 0; end < 2; end++) {
+        char call[32];
+        snprintf(call, sizeof call, "page %ld", (start + end * (size - 1)) / page);
+        log_call(call, descriptor);
+    }
     char *pages = malloc(size);
     const ssize_t cached = pages ? pread(cache, pages, size, start) : -1;
     const long sent = cached < 0 ? -1 : syscall(SYS_pwrite64, descriptor, pages, cached, start);

@@ -47,11 +47,22 @@ def nfs(folder, request, monkeypatch):
     return {"LD_PRELOAD": str(folder / "nfs.so"), "NFS_LOG": f"{own}.log"}
 
 
-def calls(nfs, kind):
-    """The process and file name of each such call in the test's folder."""
+def log_of(nfs):
+    """The kind, process and file name of each call in the test's folder."""
     lines = [line.split("\t") for line in Path(nfs["NFS_LOG"]).read_text().splitlines()]
-    here = Path.cwd()
-    return [(pid, Path(p).name) for k, pid, p in lines if k == kind and Path(p).parent == here]
+    return [(kind, pid, Path(p).name) for kind, pid, p in lines if Path(p).parent == Path.cwd()]
+
+
+def calls(nfs, wanted):
+    return [(pid, name) for kind, pid, name in log_of(nfs) if kind == wanted]
+
+
+def pages_with_two_writers(nfs):
+    writers = {}
+    for kind, pid, name in log_of(nfs):
+        if kind.startswith("page "):
+            writers.setdefault((name, kind), set()).add(pid)
+    return [page for page, pids in writers.items() if len(pids) > 1]
 
 
 def contents(path):
@@ -68,6 +79,7 @@ def test_the_mock_loses_what_nfs_would(nfs, flags, expected):
         code = f"import os; os.pwrite({opened}, {text}, {offset})"
         subprocess.run([sys.executable, "-c", code], env=os.environ | nfs, check=True)
     assert Path("a.partial").read_bytes() == expected
+    assert bool(pages_with_two_writers(nfs)) == (flags == "0")
 
 
 @pytest.mark.parametrize("out", COMMANDS)
@@ -75,6 +87,7 @@ def test_three_nodes_write_what_one_does(nfs, out):
     run(*COMMANDS[out].split(), "--out", out)
     expected = contents(out)
     run(*COMMANDS[out].split(), "--out", out, ranks=3, env=nfs)
+    assert not pages_with_two_writers(nfs)
     assert contents(out) == expected
     assert os.listdir() == [out]
     assert not calls(nfs, "flock")
@@ -94,6 +107,7 @@ def test_a_checkpoint_survives_and_no_temporary_name_comes_back(nfs):
     assert stopped.returncode == 75
     assert summary(*command, ranks=2, env=nfs)["resumed"]
     assert contents("weights.h5") == expected
+    assert not pages_with_two_writers(nfs)
     users = {}
     for pid, name in calls(nfs, "open"):
         users.setdefault(name, []).append(pid)
