@@ -1,6 +1,6 @@
 #include "base/isa.h"
 #include "base/text.h"
-#include "cli/path_checks.h"
+#include "cli/options.h"
 #include "cli/print/print.h"
 #include "cli/process/blas_threads.h"
 #include "cli/process/crash_guard.h"
@@ -8,6 +8,7 @@
 #include "cli/process/stop.h"
 #include "cli/process/streams.h"
 #include "cli/session.h"
+#include "command/path_checks.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -1,4 +1,4 @@
-cli_sources += files('options.c', 'path_checks.c', 'progress.c', 'session.c')
+cli_sources += files('options.c', 'progress.c', 'session.c')
 subdir('commands')
 subdir('print')
 subdir('process')

@@ -1,1 +1,1 @@
-sources += files('columns.c', 'command.c', 'kmm.c', 'mmd.c', 'predict.c', 'training.c')
+sources += files('columns.c', 'command.c', 'kmm.c', 'mmd.c', 'path_checks.c', 'predict.c', 'training.c')

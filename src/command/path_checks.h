@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/options.h"
+#include "base/option_set.h"
 #include "comm/comm.h"
 
 // Collective. Refuses an output that is an input or another output, or that cannot be written.

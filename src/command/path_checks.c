@@ -1,10 +1,11 @@
-#include "cli/path_checks.h"
+#include "command/path_checks.h"
 
 #include "base/text.h"
 #include "store/output.h"
 #include "table/parquet/load.h"
 #include "table/parts/listing.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
