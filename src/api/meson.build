@@ -1,1 +1,4 @@
-sources += files('api.c', 'options.c')
+sources += files(
+  'agreement.c', 'arrays.c', 'call.c', 'commands.c', 'entry.c', 'model.c', 'options.c', 'result.c',
+  'tables.c',
+)

@@ -1,68 +1,170 @@
-#include "api/options.h"
-
-#include "base/text.h"
-#include "kmm/option_table.h"
-#include "mmd/sigma_option.h"
+#include "api/handles.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static const Option other_options[] = {
-    SIGMA_OPTION(offsetof(mmd_dist_options, arguments.sigma), SIGMA_HELP),
-    {"scale", OPTION_CHOICE, offsetof(mmd_dist_options, arguments.inputs.scale),
-     .value = "standard|minmax|none"},
-    {"seed", OPTION_INTEGER, .offset = offsetof(mmd_dist_options, seed)},
+static const Option page_options[] = {{"keep-report", OPTION_FLAG, offsetof(Binding, keeps_report),
+                                       .help = "Keep the page of --report in the result"},
+                                      {0}};
+static const Option library_options[] = {
+    {"trust-hdf5", OPTION_FLAG, offsetof(Binding, trusts_hdf5),
+     .help = "Do not first read HDF5 files in a child process. A damaged one may then crash the "
+             "caller"},
     {0}};
 
-mmd_dist_options api_options_in_force(const mmd_dist_options *given) {
-    return given ? *given : (mmd_dist_options){.arguments = kmm_default_arguments()};
+Status binding_create(const ApiCommand *api, Comm comm, Binding *binding) {
+    const Command *command = api->command;
+    *binding = (Binding){.api = api, .run = run_create(comm)};
+    OptionSet *set = &binding->set;
+    binding->arguments = arena_alloc(&set->arena, 1, command->arguments_size);
+    binding->result = arena_alloc(&set->arena, 1, command->result_size);
+    TRY(arena_status(&set->arena));
+    if (command->set_defaults)
+        command->set_defaults(binding->arguments);
+    command_bind_options(command, &binding->run, binding->arguments, set);
+    if (command->page)
+        options_bind(set, (OptionGroup){.title = "Library", .options = page_options}, binding);
+    options_bind(set, (OptionGroup){.title = "Library", .options = library_options}, binding);
+    return STATUS_OK;
+}
+
+void binding_release(Binding *binding) {
+    if (binding->result)
+        binding->api->command->release(binding->result);
+    run_release(&binding->run);
+    arena_release(&binding->set.arena);
+}
+
+int binding_find(const Binding *binding, const char *name) {
+    for (int i = 0; i < binding->set.count; i++)
+        if (strcmp(binding->set.options[i].option->name, name) == 0)
+            return i;
+    return -1;
+}
+
+static const char *kind_name(OptionType type) {
+    switch (type) {
+    case OPTION_FLAG:
+        return "flag";
+    case OPTION_INPUT:
+        return "input";
+    case OPTION_OUTPUT:
+        return "output";
+    case OPTION_REALS:
+    case OPTION_INTEGERS:
+    case OPTION_NAMES:
+        return "list";
+    default:
+        return "value";
+    }
+}
+
+static Status describe(mmd_dist_options *options) {
+    SCOPED(binding_release) Binding binding = {0};
+    TRY(binding_create(options->api, (Comm){0}, &binding));
+    SCOPED_JSON *help = json_object();
+    int failures = 0;
+    for (int i = 0; i < binding.set.count; i++) {
+        const Option *option = binding.set.options[i].option;
+        failures |=
+            json_object_set_new(help, option->name,
+                                json_pack("{s:s, s:s?, s:s?}", "kind", kind_name(option->type),
+                                          "value", option->value, "help", option->help));
+    }
+    options->help = failures ? NULL : json_dumps(help, 0);
+    return options->help ? STATUS_OK : FAIL("out of memory for the options");
+}
+
+static Status create(const char *command, mmd_dist_options **options) {
+    if (!options)
+        return REFUSE("mmd_dist_options_create needs somewhere to store the handle");
+    *options = NULL;
+    const ApiCommand *api = command ? api_command_find(command) : NULL;
+    if (!api)
+        return REFUSE("there is no command '%s'; choose from kmm, mmd, train, predict and mask",
+                      command ? command : "");
+    *options = calloc(1, sizeof **options);
+    if (!*options)
+        return FAIL("out of memory for the options");
+    (*options)->api = api;
+    const Status status = describe(*options);
+    if (status != STATUS_OK)
+        mmd_dist_options_destroy(options);
+    return status;
+}
+
+mmd_dist_status mmd_dist_options_create_for(const char *command, mmd_dist_options **options) {
+    return (mmd_dist_status)create(command, options);
 }
 
 mmd_dist_status mmd_dist_options_create(mmd_dist_options **options) {
-    if (!options)
-        return (mmd_dist_status)REFUSE(
-            "mmd_dist_options_create needs somewhere to store the handle");
-    *options = malloc(sizeof **options);
-    if (!*options)
-        return (mmd_dist_status)FAIL("out of memory for the options");
-    **options = api_options_in_force(NULL);
-    return MMD_DIST_OK;
+    return (mmd_dist_status)create("kmm", options);
 }
 
 void mmd_dist_options_destroy(mmd_dist_options **options) {
-    if (options) {
-        free(*options);
-        *options = NULL;
-    }
+    if (!options || !*options)
+        return;
+    for (int i = 0; i < MAX_OPTIONS; i++)
+        free((*options)->settings[i].text);
+    free((*options)->help);
+    free(*options);
+    *options = NULL;
 }
 
-static Status set(mmd_dist_options *options, const char *name, const char *value) {
-    const Option *const tables[] = {kmm_option_table, other_options};
-    char *const targets[] = {(char *)&options->arguments.kmm, (char *)options};
-    SCOPED_ARENA(scratch);
+const char *mmd_dist_options_help(const mmd_dist_options *options) {
+    return options ? options->help : NULL;
+}
+
+static Status refuse_unknown(const Binding *binding, const char *name) {
+    const char *command = binding->api->command->name;
     Suggestion suggestion = {.typed = name};
-    for (int i = 0; i < LENGTH_OF(tables); i++) {
-        for (const Option *option = tables[i]; option->name; option++) {
-            if (strcmp(option->name, name) == 0)
-                return option_store(option, value, targets[i] + option->offset, &scratch);
-            suggestion_offer(&suggestion, option->name);
-        }
-    }
+    for (int i = 0; i < binding->set.count; i++)
+        suggestion_offer(&suggestion, binding->set.options[i].option->name);
     if (suggestion.nearest)
-        return REFUSE("there is no option '%s'; did you mean %s?", name, suggestion.nearest);
-    return REFUSE("there is no option '%s'", name);
+        return REFUSE("%s has no option '%s'; did you mean %s?", command, name, suggestion.nearest);
+    return REFUSE("%s has no option '%s'", command, name);
+}
+
+// The value is tried on arguments of its own, so a refused one leaves the options as they were.
+static Status set(mmd_dist_options *options, const char *name, const char *text, Setting setting) {
+    if (!options || !name || !(text || setting.table || setting.model))
+        return REFUSE("setting an option needs options, a name and a value");
+    SCOPED(binding_release) Binding trial = {0};
+    TRY(binding_create(options->api, (Comm){0}, &trial));
+    const int place = binding_find(&trial, name);
+    if (place < 0)
+        return refuse_unknown(&trial, name);
+    BoundOption *bound = &trial.set.options[place];
+    const OptionType type = bound->option->type;
+    if (setting.table && (type != OPTION_INPUT || strcmp(name, "model") == 0))
+        return REFUSE("--%s does not take a table", name);
+    if (!text)
+        text = arena_printf(&trial.set.arena, "<%s>", name);
+    TRY(arena_status(&trial.set.arena));
+    const bool clears = type == OPTION_FLAG && strcmp(text, "false") == 0;
+    if (type == OPTION_FLAG && !clears && strcmp(text, "true") != 0)
+        return REFUSE("--%s is a flag, and takes true or false, not '%s'", name, text);
+    TRY(options_give(&trial.set, bound, text));
+    setting.text = clears ? NULL : strdup(text);
+    if (!clears && !setting.text)
+        return FAIL("out of memory for the options");
+    free(options->settings[place].text);
+    options->settings[place] = setting;
+    return STATUS_OK;
 }
 
 mmd_dist_status mmd_dist_options_set(mmd_dist_options *options, const char *name,
                                      const char *value) {
-    if (!options || !name || !value)
-        return (mmd_dist_status)REFUSE("mmd_dist_options_set needs options, a name and a value");
-    // A refused value must leave the options as they were.
-    mmd_dist_options changed = *options;
-    const Status status = set(&changed, name, value);
-    if (status == STATUS_OK)
-        *options = changed;
-    return (mmd_dist_status)status;
+    return (mmd_dist_status)set(options, name, value, (Setting){0});
+}
+
+mmd_dist_status mmd_dist_options_set_table(mmd_dist_options *options, const char *name,
+                                           const mmd_dist_table *table) {
+    return (mmd_dist_status)set(options, name, NULL, (Setting){.table = table});
+}
+
+mmd_dist_status mmd_dist_options_set_model(mmd_dist_options *options, const mmd_dist_model *model) {
+    return (mmd_dist_status)set(options, "model", NULL, (Setting){.model = model});
 }
 
 void mmd_dist_options_set_callbacks(mmd_dist_options *options, mmd_dist_progress_callback progress,

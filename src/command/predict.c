@@ -31,7 +31,7 @@ static json_t *to_json(const Run *run, const void *result) {
         json_pack("{s:o*, s:I, s:o*}", "out", prediction->out ? json_text(prediction->out) : NULL,
                   "rows", (json_int_t)prediction->data.table.rows.total, "metrics",
                   prediction->metrics.rows > 0 ? metrics_to_json(&prediction->metrics) : NULL);
-    if (prediction->gives_weights)
+    if (prediction->saved->gives_weights)
         json_object_update_new(json, json_pack("{s:o, s:o, s:o}", "ess",
                                                json_number(weights->effective_size), "weight_mean",
                                                json_number(weights->mean), "weight_max",

@@ -1,6 +1,7 @@
 #include "run/labels.h"
 
 #include "base/text.h"
+#include "table/memory.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -12,7 +13,8 @@ static bool looks_like_path(const char *name) {
     for (int i = 0; i < LENGTH_OF(endings); i++)
         if (text_ends_with(name, endings[i]))
             return true;
-    return strstr(name, ":/") || strstr(name, ".h5:") || access(name, F_OK) == 0;
+    return strstr(name, ":/") || strstr(name, ".h5:") || access(name, F_OK) == 0 ||
+           memory_table_find(name);
 }
 
 // Passes over the row numbers that pandas and R write.

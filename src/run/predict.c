@@ -10,17 +10,26 @@
 #include <stdlib.h>
 #include <string.h>
 
+Status saved_model_load(Comm comm, const char *path, SavedModel *saved) {
+    saved->gives_weights = weight_model_type_of(comm, path) != NULL;
+    return saved->gives_weights ? weight_model_load(comm, path, &saved->weighting)
+                                : model_load(comm, path, &saved->network);
+}
+
+void saved_model_release(SavedModel *saved) {
+    stored_model_release(&saved->network);
+    stored_weight_model_release(&saved->weighting);
+}
+
 void prediction_release(Prediction *prediction) {
     new_data_release(&prediction->data);
-    stored_model_release(&prediction->network);
-    stored_weight_model_release(&prediction->weighting);
+    saved_model_release(&prediction->own);
 }
 
 static Status predict_weights(Run *run, const PredictArguments *arguments, Prediction *prediction) {
     Job *job = &run->job;
-    StoredWeightModel *stored = &prediction->weighting;
+    const StoredWeightModel *stored = &prediction->saved->weighting;
     NewData *data = &prediction->data;
-    TRY(weight_model_load(job->comm, arguments->model, stored));
     TRY(new_data_load(job, &arguments->inputs, &stored->encoder, data));
     TRY(run_settle(run, json_pack("{s:o}", "model", json_text(arguments->model)), NULL));
     job_phase(job, "predict");
@@ -43,7 +52,7 @@ static Status check_finite(const Table *table, const double *predictions, int wi
 
 static Status score_against(const Job *job, const Table *table, int column,
                             Prediction *prediction) {
-    const Target *target = &prediction->network.model.target;
+    const Target *target = &prediction->saved->network.model.target;
     Metrics *metrics = &prediction->metrics;
     SCOPED_ARENA(scratch);
     double *truth;
@@ -56,10 +65,14 @@ static Status score_against(const Job *job, const Table *table, int column,
     return STATUS_OK;
 }
 
+static bool wants_values(const PredictArguments *arguments) {
+    return arguments->out || arguments->returns_values;
+}
+
 // Labels that cannot be scored must not cost the predictions, unless scoring was the purpose.
 static Status score(Job *job, const PredictArguments *arguments, Prediction *prediction) {
     const Table *table = &prediction->data.table;
-    const char *name = prediction->network.model.target.name;
+    const char *name = prediction->saved->network.model.target.name;
     if (arguments->inputs.target) {
         SCOPED(labels_release) Labels labels = {0};
         TRY(labels_open(job, &arguments->inputs, table, &labels));
@@ -67,12 +80,13 @@ static Status score(Job *job, const PredictArguments *arguments, Prediction *pre
     }
     const int column = table_find(table, name);
     if (column < 0)
-        return arguments->out ? STATUS_OK
-                              : REFUSE("%s has no column '%s' to score; give --out FILE for the "
-                                       "predictions, or --target if the labels are elsewhere",
-                                       table->path, name);
+        return wants_values(arguments)
+                   ? STATUS_OK
+                   : REFUSE("%s has no column '%s' to score; give --out FILE for the "
+                            "predictions, or --target if the labels are elsewhere",
+                            table->path, name);
     const Status status = score_against(job, table, column, prediction);
-    if (status != STATUS_BAD_INPUT || !arguments->out)
+    if (status != STATUS_BAD_INPUT || !wants_values(arguments))
         return status;
     job_warn(job, "there are no metrics: %s", error_message());
     return STATUS_OK;
@@ -81,10 +95,9 @@ static Status score(Job *job, const PredictArguments *arguments, Prediction *pre
 static Status predict_target(Run *run, const PredictArguments *arguments, Prediction *prediction) {
     Job *job = &run->job;
     NewData *data = &prediction->data;
-    const Model *model = &prediction->network.model;
-    TRY(model_load(job->comm, arguments->model, &prediction->network));
+    const Model *model = &prediction->saved->network.model;
     const Status loaded =
-        new_data_load(job, &arguments->inputs, &prediction->network.encoder, data);
+        new_data_load(job, &arguments->inputs, &prediction->saved->network.encoder, data);
     // A wrong shape is the better explanation of a pixel that was not found.
     TRY(image_shape_check_model(&data->table, model));
     TRY(loaded);
@@ -98,18 +111,19 @@ static Status predict_target(Run *run, const PredictArguments *arguments, Predic
     TRY(comm_agree(job->comm, check_finite(&data->table, prediction->values,
                                            target_prediction_width(&model->target))));
     TRY(score(job, arguments, prediction));
-    if (!arguments->out && prediction->metrics.rows == 0)
+    if (!wants_values(arguments) && prediction->metrics.rows == 0)
         return REFUSE("no row of %s has a label to score; give --out FILE for the predictions",
                       data->table.path);
     return STATUS_OK;
 }
 
 Status run_predict(Run *run, const PredictArguments *arguments, Prediction *prediction) {
-    const Comm comm = run->job.comm;
     prediction->out = arguments->out;
-    prediction->gives_weights = weight_model_type_of(comm, arguments->model) != NULL;
-    return prediction->gives_weights ? predict_weights(run, arguments, prediction)
-                                     : predict_target(run, arguments, prediction);
+    prediction->saved = arguments->loaded ? arguments->loaded : &prediction->own;
+    if (!arguments->loaded)
+        TRY(saved_model_load(run->job.comm, arguments->model, &prediction->own));
+    return prediction->saved->gives_weights ? predict_weights(run, arguments, prediction)
+                                            : predict_target(run, arguments, prediction);
 }
 
 static bool classes_are_integers(Names classes, int64_t *values) {
@@ -148,7 +162,7 @@ static Status class_columns(Arena *arena, Names classes, const double *predictio
 }
 
 static Status write_predictions(const Job *job, TablePlan file, const Prediction *prediction) {
-    const Target *target = &prediction->network.model.target;
+    const Target *target = &prediction->saved->network.model.target;
     const NewData *data = &prediction->data;
     const int first = data->id >= 0, count = first + 1 + target->classes.count;
     SCOPED_ARENA(scratch);
@@ -178,7 +192,7 @@ Status predict_write(Run *run, const PredictArguments *arguments, const Predicti
                             .provenance = run->provenance,
                             .keep_formulas = arguments->inputs.keep_formulas};
     const NewData *data = &prediction->data;
-    return prediction->gives_weights
+    return prediction->saved->gives_weights
                ? table_write_weights(&run->job, file, &data->table, data->id, prediction->values)
                : write_predictions(&run->job, file, prediction);
 }

@@ -7,17 +7,28 @@
 #include "model/model.h"
 #include "run/run.h"
 
+// Either kind of model file. Declare as `SCOPED(saved_model_release) SavedModel saved = {0};`.
+typedef struct SavedModel {
+    bool gives_weights; // it is from kmm, and `weighting` is held in place of `network`
+    StoredWeightModel weighting;
+    StoredModel network;
+} SavedModel;
+
+Status saved_model_load(Comm comm, const char *path, SavedModel *saved);
+void saved_model_release(SavedModel *saved);
+
 typedef struct {
     InputArguments inputs;
     const char *model;
-    const char *out; // without it, the purpose is the metrics, and labels are needed
+    const SavedModel *loaded; // borrowed, in place of that path; or NULL
+    const char *out;
+    bool returns_values; // without this or `out`, the purpose is the metrics, and labels are needed
 } PredictArguments;
 
 // Declare as `SCOPED(prediction_release) Prediction prediction = {0};`.
 typedef struct {
-    bool gives_weights; // the model is from kmm, and is held in place of `network`
-    StoredWeightModel weighting;
-    StoredModel network;
+    const SavedModel *saved;
+    SavedModel own;
     NewData data;
     double *values; // for each of this rank's rows, a weight or target_prediction_width numbers
     WeightSummary weights;

@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "store/checksum.h"
 #include "store/h5_strings.h"
+#include "store/h5_trial.h"
 #include "store/h5_watch.h"
 
 #include <errno.h>
@@ -39,6 +40,7 @@ Status h5_reader_open(const char *path, FileFormat format, H5Reader *reader) {
     if (!S_ISREG(file.st_mode))
         return REFUSE("%s is a folder, a pipe or a device; a %s must be an ordinary file", path,
                       format.name);
+    TRY(h5_trial(path, NULL));
     SCOPED_H5 unlocked = h5_unlocked_access();
     reader->file = H5Fopen(path, H5F_ACC_RDONLY, unlocked);
     if (reader->file < 0)

@@ -1,5 +1,6 @@
 // Tells a file's format from its content.
 #include "table/formats.h"
+#include "table/memory.h"
 
 #include <unistd.h>
 
@@ -51,6 +52,9 @@ static Status detect(Table *table, TableSource *source, int *row) {
 }
 
 Status table_open(Comm comm, const char *path, const ReadOptions *options, Table *table) {
+    const MemoryTable *held = memory_table_find(path);
+    if (held)
+        return held->open(comm, path, held->source, options, table);
     TableSource source = {0};
     int row = 0;
     TRY(comm_agree(comm, table_begin(comm, path, options, table)));

@@ -1,5 +1,7 @@
 #include "train/copies.h"
 
+#include "comm/memory.h"
+
 typedef struct {
     const MaskerPlan *plan;
     int channels;
@@ -61,33 +63,60 @@ static Status create_copier(Arena *arena, const Masker *masker, const Table *tab
     return STATUS_OK;
 }
 
-static Status write_copies(Loop *loop, const Table *table, const CopiesPlan *copies, Arena *arena,
-                           MissingRates *rates) {
-    Job *job = loop->job;
-    const TrainingData *data = loop->data;
-    SCOPED_ARENA(scratch);
+static void keep_masks(const Copier *copier, const Table *table, int64_t copies, int64_t copy,
+                       bool *masks) {
+    const bool *hidden = copier->hidden;
+    for (int64_t i = 0; i < table->rows.count; i++) {
+        bool *row = masks + (i * copies + copy) * table->column_count;
+        for (int h = 0; h < copier->plan->column_count; h++, hidden++)
+            for (int c = 0; c < copier->channels; c++)
+                row[copier->table_columns[h * copier->channels + c]] = *hidden;
+    }
+}
 
-    double *counts = ARENA_ARRAY(&scratch, double, data->layout.column_count);
-    Copier copier;
-    TRY(create_copier(&scratch, &loop->masker, table, &copier));
+static Status begin_file(const Job *job, const Copier *copier, const Table *table,
+                         const CopiesPlan *copies, TableWriter *writer) {
     TablePlan file = copies->file;
     file.total_rows = copies_rows(copies, table);
     file.column_count = table->column_count + 1;
-    file.columns = copier.columns;
+    file.columns = copier->columns;
+    TRY(table_writer_begin(job, &file, writer));
+    return copies->keeps_original ? write_copy(copier, table, writer) : STATUS_OK;
+}
+
+static Status allocate_masks(const Table *table, int64_t copies, Arena *arena, bool **masks) {
+    const int64_t row_bytes = copies * table->column_count;
+    TRY(memory_check(table->comm, (double)table->rows.count * (double)row_bytes,
+                     "keeping the masks of all copies, without --out,"));
+    *masks = arena_alloc(arena, table->rows.count, row_bytes);
+    return comm_agree(table->comm, arena_status(arena));
+}
+
+static Status write_copies(Loop *loop, const Table *table, const CopiesPlan *copies, Arena *arena,
+                           TrainOutcome *outcome) {
+    Job *job = loop->job;
+    const TrainingData *data = loop->data;
+    const bool has_file = copies->file.path;
+    SCOPED_ARENA(scratch);
+    double *counts = ARENA_ARRAY(&scratch, double, data->layout.column_count);
+    Copier copier;
+    TRY(create_copier(&scratch, &loop->masker, table, &copier));
     SCOPED(table_writer_discard) TableWriter writer = {0};
-    TRY(table_writer_begin(job, &file, &writer));
-    if (copies->keeps_original)
-        TRY(write_copy(&copier, table, &writer));
+    TRY(has_file ? begin_file(job, &copier, table, copies, &writer)
+                 : allocate_masks(table, copies->copies, arena, &outcome->masks));
     for (int64_t copy = 0; copy < copies->copies; copy++) {
         const RandomKey key = random_subkey(random_key(loop->plan->seed, "copies"), copy);
         TRY(masker_cover(&loop->masker, key, &data->train, copier.hidden, counts));
-        TRY(write_copy(&copier, table, &writer));
+        if (has_file)
+            TRY(write_copy(&copier, table, &writer));
+        else
+            keep_masks(&copier, table, copies->copies, copy, outcome->masks);
         if (copy + 1 < copies->copies)
             TRY(job_step(job, (double)(copy + 1) / (double)copies->copies));
     }
     TRY(masker_missing_rates(&loop->masker, counts, copies->copies * table->rows.total, arena,
-                             rates));
-    return table_writer_commit(&writer);
+                             &outcome->missing));
+    return has_file ? table_writer_commit(&writer) : STATUS_OK;
 }
 
 Status write_masked_copies(Job *job, const TrainPlan *plan, const TrainingData *data,
@@ -101,7 +130,7 @@ Status write_masked_copies(Job *job, const TrainPlan *plan, const TrainingData *
     *outcome = (TrainOutcome){0};
     history_curves(&loop.history, 0, plan->masker.steps, outcome->curves);
     job_phase(job, "write");
-    TRY(write_copies(&loop, table, copies, arena, &outcome->missing));
+    TRY(write_copies(&loop, table, copies, arena, outcome));
     previews_take(&loop, previews);
     return STATUS_OK;
 }

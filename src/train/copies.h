@@ -6,7 +6,8 @@
 #include "train/previews.h"
 
 typedef struct {
-    TablePlan file; // its path, provenance and keep_formulas; the rest is filled in here
+    TablePlan file; // its path (NULL to keep the masks in the outcome), provenance and
+                    // keep_formulas; the rest is filled in here
     int64_t copies;
     bool keeps_original; // as a first, unmasked copy
 } CopiesPlan;

@@ -27,5 +27,6 @@ typedef struct {
     HeldOutScore validation;
     MatchingOutcome matching;
     MissingRates missing;
+    bool *masks; // of copies that go to no file: [this rank's rows][copies][the table's columns]
     LossCurve curves[CURVE_COUNT];
 } TrainOutcome;

@@ -118,7 +118,7 @@ void print_predict(const Run *run, const void *result) {
     const WeightSummary *weights = &prediction->weights;
     const int64_t rows = prediction->data.table.rows.total;
     print_metrics("Metrics", &prediction->metrics);
-    if (prediction->gives_weights)
+    if (prediction->saved->gives_weights)
         printf("Weights: mean %.4g, at most %.4g, effective sample size %s\n", weights->mean,
                weights->max,
                text_count(isfinite(weights->effective_size) ? llrint(weights->effective_size) : 0)

@@ -1,12 +1,12 @@
-// A table over the caller's array.
+#include "table/array/array.h"
+
 #include "comm/rows.h"
-#include "table/array/binary.h"
 
 // A rank's rows and the block after it, as the rows that it holds and copies of those around them.
 typedef struct {
     BinaryTable binary;
     RowRange pieces[3];
-    const double *values[3];
+    const char *values[3];
 } ArrayTable;
 
 static Status load_rows(BinaryTable *binary, Slab *slab) {
@@ -17,29 +17,45 @@ static Status load_rows(BinaryTable *binary, Slab *slab) {
         const int64_t count = min_i64(piece.first + piece.count, slab->first + slab->count) - first;
         if (count > 0)
             memcpy(slab->data + (first - slab->first) * slab->row_bytes,
-                   (const char *)array->values[p] + (first - piece.first) * slab->row_bytes,
+                   array->values[p] + (first - piece.first) * slab->row_bytes,
                    count * slab->row_bytes);
     }
     return STATUS_OK;
 }
 
-static Status describe(Table *table, int64_t total, int width) {
+static Status describe(Table *table, int64_t total, ArrayData data) {
     static const TableReader reader = {.read_chunk = binary_read_chunk};
-    TRY(table_shape_as_array(table, 2, (int64_t[]){total, width}));
+    data.sizes[0] = total;
+    TRY(table_shape_as_array(table, data.dimensions, data.sizes));
     TRY(binary_begin(table, &reader, sizeof(ArrayTable), load_rows, 1));
-    binary_lay_out_matrix(table, (Element){.kind = ELEMENT_FLOAT, .bytes = sizeof(double)}, false);
+    binary_lay_out_matrix(table, data.element, false);
+    for (int c = 0; c < table->column_count; c++)
+        ((BinaryTable *)table->state)->fields[c].is_boolean = data.is_boolean;
     json_object_set_new(table->layout, "format", json_string("array"));
     return table_settle_names(table);
 }
 
-Status table_from_array(Comm comm, const char *name, const double *values, int64_t count, int width,
-                        Table *table) {
+static bool ranks_agree(Comm comm, const ArrayData *data) {
+    const int64_t own[] = {data->element.kind, data->element.bytes, data->is_boolean,
+                           data->dimensions,   data->sizes[1],      data->sizes[2],
+                           data->sizes[3]};
+    int64_t largest[LENGTH_OF(own)];
+    memcpy(largest, own, sizeof own);
+    comm_reduce_all(comm, largest, LENGTH_OF(own), MPI_INT64_T, MPI_MAX);
+    return !comm_any(comm, memcmp(own, largest, sizeof own) != 0 || data->sizes[0] < 0);
+}
+
+Status table_from_typed_array(Comm comm, const char *name, const ArrayData *data,
+                              const ReadOptions *options, Table *table) {
+    const int64_t count = data->sizes[0];
     const RowRange held = {comm_sum_i64(comm, count), comm_sum_below(comm, count), count};
-    TRY(comm_agree(comm, table_begin(comm, name, NULL, table)));
-    if (comm_min(comm, width) != comm_max(comm, width) || comm_any(comm, count < 0))
-        return REFUSE("%s: every rank must give the same number of columns, and 0 or more rows",
-                      name);
-    TRY(comm_agree(comm, describe(table, held.total, width)));
+    TRY(comm_agree(comm, table_begin(comm, name, options, table)));
+    if (!ranks_agree(comm, data))
+        return REFUSE(
+            "%s: every rank must give the same type and number of columns, and 0 or more rows",
+            name);
+    TRY(comm_agree(comm, describe(table, held.total, *data)));
+    const int64_t row_bytes = (int64_t)table->column_count * data->element.bytes;
     const int64_t first = table->rows.first;
     const int64_t end = min_i64(round_up(first + table->rows.count, SCAN_BLOCK_ROWS), held.total);
     const int64_t after = max_i64(held.first + count, first);
@@ -47,12 +63,21 @@ Status table_from_array(Comm comm, const char *name, const double *values, int64
     array->pieces[0] = (RowRange){held.total, first, max_i64(min_i64(held.first, end) - first, 0)};
     array->pieces[1] = held;
     array->pieces[2] = (RowRange){held.total, after, max_i64(end - after, 0)};
-    array->values[1] = values;
+    array->values[1] = data->values;
     for (int p = 0; p < 3; p += 2) {
-        double *copy = ARENA_ARRAY(&table->arena, double, (array->pieces[p].count * width));
+        char *copy = arena_alloc(&table->arena, array->pieces[p].count, row_bytes);
         TRY(comm_agree(comm, arena_status(&table->arena)));
-        TRY(rows_redistribute(comm, width * sizeof *copy, held, values, array->pieces[p], copy));
+        TRY(rows_redistribute(comm, row_bytes, held, data->values, array->pieces[p], copy));
         array->values[p] = copy;
     }
     return binary_finish(table);
+}
+
+Status table_from_array(Comm comm, const char *name, const double *values, int64_t count, int width,
+                        Table *table) {
+    const ArrayData data = {.element = {.kind = ELEMENT_FLOAT, .bytes = sizeof(double)},
+                            .dimensions = 2,
+                            .sizes = {count, width},
+                            .values = values};
+    return table_from_typed_array(comm, name, &data, NULL, table);
 }

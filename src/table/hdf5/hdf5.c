@@ -2,6 +2,7 @@
 
 #include "store/h5_reader.h"
 #include "store/h5_strings.h"
+#include "store/h5_trial.h"
 #include "store/json.h"
 #include "table/hdf5/checksums.h"
 
@@ -142,6 +143,8 @@ static Status open_hdf5(Table *table, const TableSource *source) {
     SCOPED_H5_WATCH(table->path);
     h5_silence();
     SCOPED(h5_table_close) H5Table h5 = {.table = table, .file_path = source->path};
+    TRY(comm_agree(table->comm,
+                   table->comm.rank == 0 ? h5_trial(source->path, source->dataset) : STATUS_OK));
     TRY(comm_agree(table->comm, open_alone(&h5)));
     reopen_together(&h5);
     // Closing is collective too, so no rank may leave before the others know.

@@ -1,0 +1,63 @@
+// What the public handles hold.
+#pragma once
+
+#include "api/commands.h"
+#include "mmd_dist/mmd_dist.h"
+#include "run/predict.h"
+#include "table/array/array.h"
+#include "table/arrow/arrow.h"
+
+struct mmd_dist_table {
+    bool is_arrow;
+    ArrowData arrow;
+    ArrayData array;
+    int64_t rows; // on this rank
+};
+
+// Collective. A MemoryTable's `open`, for a source that is an mmd_dist_table.
+Status table_from_handle(Comm comm, const char *name, const void *handle,
+                         const ReadOptions *options, Table *table);
+
+struct mmd_dist_model {
+    SavedModel saved;
+    char *bytes, *target;
+    int64_t size;
+    uint64_t fingerprint; // of the bytes
+};
+
+// Collective. The model that a run has trained, on every rank.
+Status model_of_result(const ApiCommand *api, const Run *run, const void *result,
+                       mmd_dist_model **model);
+
+// An option's value as the caller gave it. A table or a model has the text <NAME>.
+typedef struct {
+    char *text; // NULL when it is not set
+    const mmd_dist_table *table;
+    const mmd_dist_model *model;
+} Setting;
+
+struct mmd_dist_options {
+    const ApiCommand *api;
+    Setting settings[MAX_OPTIONS]; // in the order of a Binding's set
+    char *help;
+    mmd_dist_progress_callback progress;
+    mmd_dist_warning_callback warning;
+    void *context;
+};
+
+// A command's arguments, with its options bound to them. Declare as
+// `SCOPED(binding_release) Binding binding = {0};`, and do not move it.
+typedef struct {
+    const ApiCommand *api;
+    Run run;
+    OptionSet set;
+    void *arguments, *result;
+    bool keeps_report, trusts_hdf5;
+} Binding;
+
+// Local. Starts from the command's defaults.
+Status binding_create(const ApiCommand *api, Comm comm, Binding *binding);
+void binding_release(Binding *binding);
+
+// Local. The option's place in the set, or -1.
+int binding_find(const Binding *binding, const char *name);

@@ -1,0 +1,156 @@
+// A run through the public API. Its result is copied out whole, so that it outlives the tables and
+// the communicator, and can be freed by one rank alone.
+#include "api/call.h"
+
+#include "comm/rows.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct mmd_dist_result {
+    const char *summary, *report;
+    RowResults own;
+    mmd_dist_model *model;
+    Arena arena;
+};
+
+// Gives every rank a copy of rank 0's text, which it frees. NULL there is a lack of memory.
+static Status spread_text(Comm comm, char *text, Arena *arena, const char **copy) {
+    int64_t size = text ? (int64_t)strlen(text) + 1 : 0;
+    comm_broadcast(comm, &size, sizeof size, 0);
+    char *bytes = ARENA_ARRAY(arena, char, size);
+    if (bytes && text)
+        memcpy(bytes, text, size);
+    free(text);
+    TRY(comm_agree(comm, size > 0 ? arena_status(arena) : FAIL("out of memory for the result")));
+    comm_broadcast(comm, bytes, size, 0);
+    *copy = bytes;
+    return STATUS_OK;
+}
+
+static Status keep_summary(const Binding *binding, mmd_dist_result *result) {
+    const Comm comm = binding->run.job.comm;
+    SCOPED_JSON *summary =
+        comm.rank == 0 ? command_summary(binding->api->command, &binding->run, binding->result)
+                       : NULL;
+    return spread_text(comm, summary ? json_dumps(summary, JSON_INDENT(2)) : NULL, &result->arena,
+                       &result->summary);
+}
+
+// As in the program, a page that cannot be made does not cost the result.
+static void keep_report(Binding *binding, mmd_dist_result *result) {
+    Run *run = &binding->run;
+    const Listener callers = run->listener;
+    char *text = NULL;
+    run->listener = (Listener){0};
+    Status status = command_page(binding->api->command, run, binding->result, &text);
+    run->listener = callers;
+    if (status == STATUS_OK)
+        status = spread_text(run->job.comm, text, &result->arena, &result->report);
+    else
+        free(text);
+    if (status != STATUS_OK)
+        job_warn(&run->job, "the result is complete, but has no report: %s", error_message());
+}
+
+static Status keep_rows(const Call *call, RowResults even, mmd_dist_result *result) {
+    const Comm comm = call->entry.comm;
+    if (!even.values && !even.masks)
+        return STATUS_OK;
+    const size_t row_bytes = even.width * (even.values ? sizeof(double) : sizeof(bool));
+    const RowRange rows = call_own_rows(call, even.rows);
+    void *moved = arena_alloc(&result->arena, rows.count, row_bytes);
+    TRY(comm_agree(comm, arena_status(&result->arena)));
+    result->own = (RowResults){.rows = rows,
+                               .width = even.width,
+                               .values = even.values ? moved : NULL,
+                               .masks = even.masks ? moved : NULL};
+    return rows_redistribute(comm, row_bytes, even.rows,
+                             even.values ? (const void *)even.values : even.masks, rows, moved);
+}
+
+static Status fill(Call *call, mmd_dist_result *result) {
+    Binding *binding = &call->binding;
+    const ApiCommand *api = binding->api;
+    Run *run = &binding->run;
+    TRY(api->command->compute(run, binding->arguments, binding->result));
+    if (!run->dry_run) {
+        if (api->rows)
+            TRY(keep_rows(call, api->rows(binding->result), result));
+        TRY(command_write(api->command, run, binding->arguments, binding->result));
+        if (api->save_model)
+            TRY(model_of_result(api, run, binding->result, &result->model));
+    }
+    run_finish(run);
+    TRY(keep_summary(binding, result));
+    if (binding->keeps_report && !run->dry_run)
+        keep_report(binding, result);
+    return STATUS_OK;
+}
+
+static Status run_command(MPI_Comm comm, const mmd_dist_options *options,
+                          mmd_dist_result **result) {
+    SCOPED(call_end) Call call = {0};
+    TRY(call_enter(comm, "mmd_dist_run", options, &call));
+    if (comm_any(call.entry.comm, !options || !result) || !result)
+        return REFUSE(
+            "mmd_dist_run needs options, and somewhere to store the result, on every rank");
+    TRY(call_begin(&call));
+    *result = calloc(1, sizeof **result);
+    TRY(comm_agree(call.entry.comm, *result ? STATUS_OK : FAIL("out of memory for the result")));
+    return fill(&call, *result);
+}
+
+mmd_dist_status mmd_dist_run(MPI_Comm comm, const mmd_dist_options *options,
+                             mmd_dist_result **result) {
+    if (result)
+        *result = NULL;
+    const Status status = run_command(comm, options, result);
+    if (status != STATUS_OK)
+        mmd_dist_result_destroy(result);
+    return (mmd_dist_status)status;
+}
+
+const char *mmd_dist_result_summary(const mmd_dist_result *result) {
+    return result ? result->summary : NULL;
+}
+
+const char *mmd_dist_result_report(const mmd_dist_result *result) {
+    return result ? result->report : NULL;
+}
+
+int64_t mmd_dist_result_first_row(const mmd_dist_result *result) {
+    return result ? result->own.rows.first : 0;
+}
+
+int64_t mmd_dist_result_rows(const mmd_dist_result *result) {
+    return result ? result->own.rows.count : 0;
+}
+
+int64_t mmd_dist_result_width(const mmd_dist_result *result) {
+    return result ? result->own.width : 0;
+}
+
+const double *mmd_dist_result_values(const mmd_dist_result *result) {
+    return result ? result->own.values : NULL;
+}
+
+const uint8_t *mmd_dist_result_masks(const mmd_dist_result *result) {
+    return result ? (const uint8_t *)result->own.masks : NULL;
+}
+
+mmd_dist_model *mmd_dist_result_take_model(mmd_dist_result *result) {
+    mmd_dist_model *model = result ? result->model : NULL;
+    if (model)
+        result->model = NULL;
+    return model;
+}
+
+void mmd_dist_result_destroy(mmd_dist_result **result) {
+    if (result && *result) {
+        mmd_dist_model_destroy(&(*result)->model);
+        arena_release(&(*result)->arena);
+        free(*result);
+        *result = NULL;
+    }
+}
