@@ -1,0 +1,36 @@
+# A wheel installs the package. Any other build with tests only lays it out, for
+# PYTHONPATH=build/src/python.
+is_wheel = get_option('wheel')
+if not is_wheel and get_option('tests').disabled()
+  subdir_done()
+endif
+python = import('python').find_installation(pure: false, required: is_wheel)
+if not python.found()
+  subdir_done()
+endif
+python_headers = python.dependency(required: is_wheel)
+if not python_headers.found() or python.language_version().version_compare('< 3.10')
+  subdir_done()
+endif
+
+package = files(
+  'mmd_dist/__init__.py', 'mmd_dist/_call.py', 'mmd_dist/_commands.py', 'mmd_dist/_errors.py',
+  'mmd_dist/_frames.py', 'mmd_dist/_masks.py', 'mmd_dist/_model.py', 'mmd_dist/_mpi.py',
+  'mmd_dist/_native.pyi', 'mmd_dist/_progress.py', 'mmd_dist/_results.py', 'mmd_dist/_tables.py',
+  'mmd_dist/py.typed', 'mmd_dist/sklearn.py',
+)
+extension = python.extension_module('_native', 'mpi.c', 'native.c', 'tables.c',
+  include_directories: includes,
+  link_with: internals,
+  dependencies: [libraries, python_headers.as_system()],
+  link_args: cc.get_supported_link_arguments('-Wl,--gc-sections', '-Wl,--exclude-libs,ALL'),
+  gnu_symbol_visibility: 'hidden',
+  subdir: 'mmd_dist',
+  install: is_wheel)
+
+if is_wheel
+  python.install_sources(package, subdir: 'mmd_dist')
+else
+  custom_target(input: [package, extension], output: 'mmd_dist', build_by_default: true,
+    command: ['sh', '-c', 'rm -rf "$0" && mkdir "$0" && ln -sr "$@" "$0"', '@OUTPUT@', '@INPUT@'])
+endif

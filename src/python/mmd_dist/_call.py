@@ -1,0 +1,174 @@
+"""One run of one command. The library describes its options, so none is listed here."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from types import FrameType
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from mmd_dist import _frames, _mpi, _native, _tables
+from mmd_dist._errors import InputError, ShiftWarning
+from mmd_dist._progress import ProgressLine
+
+Progress: TypeAlias = bool | Callable[[str, float], object]
+
+
+@dataclass
+class Outcome:
+    """What the library gives back. `cells` are this rank's rows, each of `width` values."""
+
+    summary: dict[str, Any]
+    report: str | None
+    first_row: int
+    width: int
+    cells: bytearray | None
+    model: _native.Model | None
+
+    def rows(self, dtype: type) -> Any:
+        return (
+            None if self.cells is None else np.frombuffer(self.cells, dtype).reshape(-1, self.width)
+        )
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    return os.fsdecode(value) if isinstance(value, bytes | os.PathLike) else str(value)
+
+
+def _list_text(values: object) -> str:
+    if _tables.is_path(values) or not isinstance(values, Iterable):
+        return _text(values)
+    return ",".join(_frames.column_name(value).replace(",", "\\,") for value in values)
+
+
+def _check_alignment(name: str, column: pd.Series, keywords: dict[str, Any]) -> None:
+    """Rows are matched by position, which a pandas user may not expect of a reordered column."""
+    sides = ["test"] if name.startswith("test") else ["train", "data"]
+    for side in sides:
+        index = _tables.index_of(keywords.get(side))
+        if index is None or len(index) != len(column) or index.equals(column.index):
+            continue
+        if index.isin(column.index).all():
+            raise InputError(
+                f"{name} has the index of {side} in another order; pass "
+                f"{name}.reindex({side}.index), or {name}.to_numpy() to match by position"
+            )
+
+
+class Options:
+    """A command's options, and the tables and model that they borrow."""
+
+    def __init__(self, command: str) -> None:
+        self.handle, description = _native.options_create(command)
+        self.described: dict[str, dict[str, str]] = json.loads(description)
+        self._borrowed: list[object] = []
+
+    def lend(self, name: str, handle: _native.Table | _native.Model) -> None:
+        self._borrowed.append(handle)
+        _native.options_set(self.handle, name, handle)
+
+    def set(self, keyword: str, value: Any) -> None:
+        name = keyword.rstrip("_").replace("_", "-")
+        described = self.described.get(name, {})
+        kind = described.get("kind")
+        names_column = np.isscalar(value) and "COLUMN" in (described.get("value") or "")
+        if kind == "input" and not _tables.is_path(value) and not names_column:
+            self.lend(name, _tables.to_handle(keyword, value))
+            return
+        text = _list_text(value) if kind == "list" else _text(value)
+        if "\0" in text:
+            raise InputError(f"{keyword} holds a null character")
+        if text or kind != "list":
+            _native.options_set(self.handle, name, os.fsencode(text))
+
+
+def _make_options(command: str, keywords: dict[str, Any], model: _native.Model | None) -> Options:
+    options = Options(command)
+    if model is not None:
+        options.lend("model", model)
+    if "keep-report" in options.described:
+        options.set("keep_report", True)
+    for keyword, value in keywords.items():
+        if isinstance(value, pd.Series) and keyword not in ("train", "test", "data"):
+            _check_alignment(keyword, value, keywords)
+        if value is not None:
+            options.set(keyword, value)
+    return options
+
+
+def _prepare(
+    command: str, keywords: dict[str, Any], model: _native.Model | None, comm: Any
+) -> Options:
+    """A rank that cannot start tells the others, which would wait for it for ever."""
+    coded: list[str] = []
+    try:
+        options = _make_options(command, keywords, model)
+        if "categorical" in options.described:
+            first = keywords.get("data") if keywords.get("train") is None else keywords["train"]
+            coded = _tables.coded_columns(first)
+    except BaseException as error:
+        if comm is not None:
+            comm.allgather((f"rank {comm.rank}: {error}", []))
+        raise
+    reports = [(None, coded)] if comm is None else comm.allgather((None, coded))
+    for failure, _ in reports:
+        if failure is not None:
+            raise InputError(failure)
+    if coded := list(dict.fromkeys(name for _, names in reports for name in names)):
+        given = keywords.get("categorical")
+        lists = ["" if given is None else _list_text(given), _list_text(coded)]
+        options.set("categorical", ",".join(filter(None, lists)))
+    return options
+
+
+def _warn(message: str) -> None:
+    """The warning points at the caller's line."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, ShiftWarning, stacklevel=level)
+
+
+def run(
+    command: str,
+    keywords: dict[str, Any],
+    comm: Any,
+    progress: Progress,
+    model: _native.Model | None = None,
+) -> Outcome:
+    """With a communicator, only its first rank shows progress and warnings."""
+    if comm is not None:
+        _mpi.check_communicator(comm)
+    speaks = comm is None or comm.rank == 0
+    is_quiet = keywords.pop("quiet", False) or not progress or not speaks
+    line = ProgressLine()
+
+    def on_progress(phase: str, fraction: float) -> None:
+        if callable(progress):
+            progress(phase, fraction)
+        elif not is_quiet:
+            line(phase, fraction)
+
+    def on_warning(message: str) -> None:
+        if speaks:
+            line.clear()
+            _warn(message)
+
+    with _mpi.library():
+        options = _prepare(command, keywords, model, comm)
+        handle = None if comm is None else comm.py2f()
+        try:
+            summary, *rest = _native.run(options.handle, handle, on_progress, on_warning)
+        finally:
+            line.clear()
+    return Outcome(json.loads(summary), *rest)  # type: ignore[arg-type]

@@ -1,0 +1,31 @@
+"""Exceptions and warnings. Their messages are the program's, so they name options as flags."""
+
+
+class Error(Exception):
+    """The base of this package's exceptions."""
+
+    __module__ = "mmd_dist"
+
+
+class InputError(Error, ValueError):
+    """An argument or a table must change. The program exits with 2."""
+
+    __module__ = "mmd_dist"
+
+
+class RunError(Error, RuntimeError):
+    """The run failed, as by a lack of memory or of convergence. The program exits with 1."""
+
+    __module__ = "mmd_dist"
+
+
+class Stopped(Error):
+    """Another rank was interrupted."""
+
+    __module__ = "mmd_dist"
+
+
+class ShiftWarning(UserWarning):
+    """What the program prints as a warning, and lists in the summary."""
+
+    __module__ = "mmd_dist"

@@ -1,0 +1,108 @@
+"""From the caller's tables to the library's handles."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from mmd_dist import _frames, _native
+from mmd_dist._errors import InputError
+
+TableLike: TypeAlias = Any
+"""A pandas, polars or pyarrow table or column, any other Arrow stream, an array, or a path."""
+
+# In the order of mmd_dist_type.
+_ELEMENT_TYPES = ["f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "b1"]
+
+
+def is_path(table: TableLike) -> bool:
+    return isinstance(table, str | bytes | os.PathLike)
+
+
+def library_of(table: TableLike) -> str:
+    """Tells polars and pyarrow apart without importing them."""
+    return type(table).__module__.partition(".")[0]
+
+
+def index_of(table: TableLike) -> pd.Index | None:
+    return table.index if isinstance(table, pd.DataFrame | pd.Series) else None
+
+
+def _as_array(name: str, table: TableLike) -> Any:
+    if hasattr(table, "toarray"):
+        raise InputError(f"{name} is a sparse matrix; pass {name}.toarray()")
+    if library_of(table) == "polars":
+        raise InputError(f"{name} is a polars {type(table).__name__}; pass {name}.collect()")
+    if isinstance(table, np.ma.MaskedArray) and table.dtype.kind in "biuf":
+        return table.astype(float).filled(np.nan)
+    array = np.asarray(table)
+    if array.ndim == 0:
+        raise InputError(
+            f"{name} must be a data frame, an array or a path, not {type(table).__name__}"
+        )
+    if array.dtype.kind in "US" and not isinstance(table, np.ndarray):
+        return np.array(table, dtype=object)  # so that its numbers and None do not become text
+    return array
+
+
+def _from_array(name: str, array: Any) -> _native.Table:
+    if array.dtype.kind in "biuf":
+        code = array.dtype.str[1:]
+        code = code if code in _ELEMENT_TYPES else "f4" if code == "f2" else "f8"
+        return _native.array_table(_ELEMENT_TYPES.index(code), np.require(array, code, "CA"))
+    if array.ndim > 2:
+        raise InputError(f"{name} has {array.ndim} dimensions, so it must hold real numbers")
+    return _convert(name, pd.DataFrame(array))
+
+
+def _convert(name: str, table: TableLike) -> _native.Table:
+    if isinstance(table, dict | pd.Series):
+        table = pd.DataFrame(table)
+    if isinstance(table, pd.DataFrame):
+        return _native.columns_table(_frames.to_arrow(table))
+    if hasattr(table, "__arrow_c_stream__"):
+        return _native.stream_table(table.__arrow_c_stream__())
+    return _from_array(name, _as_array(name, table))
+
+
+def to_handle(name: str, table: TableLike) -> _native.Table:
+    """The handle keeps alive the memory that it borrows."""
+    try:
+        return _convert(name, table)
+    except InputError:
+        raise
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} cannot be read as a table: {error}") from error
+
+
+def _are_numbers(labels: Any) -> bool:
+    """Other labels make a column of categories by themselves."""
+    present = pd.Series(list(labels), dtype=object).dropna().astype(str)
+    return len(present) > 0 and bool(pd.to_numeric(present, errors="coerce").notna().all())
+
+
+def coded_columns(table: TableLike) -> list[str]:
+    """The columns whose type says that they are categories, although they hold numbers."""
+    labels = {}
+    if isinstance(table, pd.DataFrame):
+        labels = {
+            _frames.column_name(name): dtype.categories
+            for name, dtype in table.dtypes.items()
+            if isinstance(dtype, pd.CategoricalDtype)
+        }
+    elif library_of(table) == "polars" and hasattr(table, "get_columns"):
+        labels = {
+            column.name: column.unique()
+            for column in table.get_columns()
+            if str(column.dtype).startswith(("Categorical", "Enum"))
+        }
+    elif library_of(table) == "pyarrow" and hasattr(table, "column_names"):
+        labels = {
+            name: column.unique().to_pylist()
+            for name, column in zip(table.column_names, table.columns, strict=True)
+            if hasattr(column.type, "index_type")
+        }
+    return [name for name, values in labels.items() if _are_numbers(values)]

@@ -1,0 +1,172 @@
+// Table handles over Python's memory. A capsule's context keeps that memory alive.
+#include "python/native.h"
+
+#include "table/arrow/abi.h"
+
+static void destroy(PyObject *capsule) {
+    mmd_dist_table *table = PyCapsule_GetPointer(capsule, TABLE_CAPSULE);
+    mmd_dist_table_destroy(&table);
+    Py_XDECREF((PyObject *)PyCapsule_GetContext(capsule));
+}
+
+// Steals `memory`, which may be NULL.
+static PyObject *wrap(mmd_dist_status status, mmd_dist_table *table, PyObject *memory) {
+    PyObject *capsule =
+        status == MMD_DIST_OK ? PyCapsule_New(table, TABLE_CAPSULE, destroy) : raise_status(status);
+    if (capsule) {
+        PyCapsule_SetContext(capsule, memory);
+    } else {
+        mmd_dist_table_destroy(&table);
+        Py_XDECREF(memory);
+    }
+    return capsule;
+}
+
+PyObject *array_table(PyObject *module, PyObject *arguments) {
+    (void)module;
+    int type;
+    PyObject *array;
+    if (!PyArg_ParseTuple(arguments, "iO", &type, &array))
+        return NULL;
+    PyObject *view = PyMemoryView_GetContiguous(array, PyBUF_READ, 'C');
+    if (!view)
+        return NULL;
+    const Py_buffer *buffer = PyMemoryView_GET_BUFFER(view);
+    int64_t sizes[PyBUF_MAX_NDIM];
+    for (int i = 0; i < buffer->ndim; i++)
+        sizes[i] = buffer->shape[i];
+    mmd_dist_table *table = NULL;
+    const mmd_dist_status status =
+        mmd_dist_table_from_array(type, buffer->ndim, sizes, buffer->buf, &table);
+    return wrap(status, table, view);
+}
+
+// The producer may run a query on threads that need the interpreter.
+PyObject *stream_table(PyObject *module, PyObject *capsule) {
+    (void)module;
+    struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
+    if (!stream)
+        return NULL;
+    mmd_dist_table *table = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    const mmd_dist_status status = mmd_dist_table_from_arrow(stream, &table);
+    PyEval_RestoreThread(thread);
+    return wrap(status, table, NULL);
+}
+
+// One Arrow array and its type, and the stream of which it is the only batch.
+typedef struct {
+    struct ArrowSchema schema;
+    struct ArrowArray array;
+    const void *buffers[3];
+} Node;
+
+static void release_schema(struct ArrowSchema *schema) {
+    schema->release = NULL;
+}
+
+static void release_array(struct ArrowArray *array) {
+    array->release = NULL;
+}
+
+static void release_stream(struct ArrowArrayStream *stream) {
+    stream->release = NULL;
+}
+
+static int give_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema) {
+    *schema = ((Node *)stream->private_data)->schema;
+    return 0;
+}
+
+static int give_batch(struct ArrowArrayStream *stream, struct ArrowArray *batch) {
+    Node *node = stream->private_data;
+    *batch = node->array;
+    node->array.release = NULL;
+    return 0;
+}
+
+// Steals `object`, which may be NULL after a failure.
+static PyObject *keep(PyObject *memory, PyObject *object) {
+    const int failure = !object || PyList_Append(memory, object) != 0;
+    Py_XDECREF(object);
+    return failure ? NULL : object;
+}
+
+static void *allocate(PyObject *memory, size_t size) {
+    PyObject *block = keep(memory, PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size + 1));
+    return block ? memset(PyByteArray_AS_STRING(block), 0, size) : NULL;
+}
+
+static Node *make_node(PyObject *column, PyObject *memory);
+
+// NOLINTNEXTLINE(misc-no-recursion): a table, its columns and their dictionaries
+static int add_children(PyObject *children, PyObject *memory, Node *node) {
+    const Py_ssize_t count = PyTuple_GET_SIZE(children);
+    node->schema.n_children = node->array.n_children = count;
+    node->schema.children = allocate(memory, count * sizeof(void *));
+    node->array.children = allocate(memory, count * sizeof(void *));
+    if (!node->schema.children || !node->array.children)
+        return -1;
+    for (Py_ssize_t i = 0; i < count; i++) {
+        Node *child = make_node(PyTuple_GET_ITEM(children, i), memory);
+        if (!child)
+            return -1;
+        node->schema.children[i] = &child->schema;
+        node->array.children[i] = &child->array;
+    }
+    return 0;
+}
+
+// `column` is an ArrowColumn of mmd_dist/_frames.py.
+// NOLINTNEXTLINE(misc-no-recursion)
+static Node *make_node(PyObject *column, PyObject *memory) {
+    enum { ARROW_FLAG_NULLABLE = 2 };
+    const char *name, *format;
+    long long length;
+    PyObject *buffers, *dictionary, *children;
+    Node *node = allocate(memory, sizeof *node);
+    if (!node || !PyArg_ParseTuple(column, "yyLO!OO!", &name, &format, &length, &PyTuple_Type,
+                                   &buffers, &dictionary, &PyTuple_Type, &children))
+        return NULL;
+    node->schema = (struct ArrowSchema){
+        .format = format, .name = name, .flags = ARROW_FLAG_NULLABLE, .release = release_schema};
+    node->array = (struct ArrowArray){.length = length,
+                                      .n_buffers = Py_MIN(PyTuple_GET_SIZE(buffers), 3),
+                                      .buffers = node->buffers,
+                                      .release = release_array};
+    for (int i = 0; i < node->array.n_buffers; i++) {
+        PyObject *bytes = PyTuple_GET_ITEM(buffers, i);
+        if (bytes == Py_None)
+            continue;
+        PyObject *view = keep(memory, PyMemoryView_GetContiguous(bytes, PyBUF_READ, 'C'));
+        if (!view)
+            return NULL;
+        node->buffers[i] = PyMemoryView_GET_BUFFER(view)->buf;
+    }
+    node->array.null_count = node->buffers[0] ? -1 : 0; // -1: not counted
+    if (dictionary != Py_None) {
+        Node *labels = make_node(dictionary, memory);
+        if (!labels)
+            return NULL;
+        node->schema.dictionary = &labels->schema;
+        node->array.dictionary = &labels->array;
+    }
+    return add_children(children, memory, node) == 0 ? node : NULL;
+}
+
+PyObject *columns_table(PyObject *module, PyObject *column) {
+    (void)module;
+    PyObject *memory = Py_BuildValue("[O]", column);
+    Node *root = memory ? make_node(column, memory) : NULL;
+    if (!root) {
+        Py_XDECREF(memory);
+        return NULL;
+    }
+    struct ArrowArrayStream stream = {.get_schema = give_schema,
+                                      .get_next = give_batch,
+                                      .release = release_stream,
+                                      .private_data = root};
+    mmd_dist_table *table = NULL;
+    const mmd_dist_status status = mmd_dist_table_from_arrow(&stream, &table);
+    return wrap(status, table, memory);
+}
