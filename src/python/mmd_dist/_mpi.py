@@ -1,6 +1,7 @@
 """Starts MPI unseen for a lone process, and checks the communicators that mpi4py passes."""
 
 import atexit
+import importlib.util
 import multiprocessing
 import os
 import threading
@@ -22,6 +23,7 @@ _ALONE = {
     b"OMPI_MCA_btl": b"self",
     b"OMPI_MCA_opal_signal": b"",
     b"HWLOC_COMPONENTS": b"no_os,stop",
+    b"HWLOC_PLUGINS_PATH": b"",
 }
 
 # The library takes one call at a time, so threads wait here for their turn.
@@ -29,9 +31,11 @@ _turn = threading.RLock()
 
 
 def _is_one_of_several_ranks() -> bool:
-    """A worker process inherits its parent's variables, but is no rank."""
+    """A worker process inherits its parent's variables, and so does the shell of srun --pty."""
+    if multiprocessing.parent_process() is not None or "SLURM_PTY_PORT" in os.environ:
+        return False
     counts = (os.environb.get(name, b"1") for name in _RANK_COUNTS)
-    return multiprocessing.parent_process() is None and any(count != b"1" for count in counts)
+    return any(count != b"1" for count in counts)
 
 
 def _finish(starter: int) -> None:
@@ -43,7 +47,7 @@ def _finish(starter: int) -> None:
 def _start() -> None:
     variables = dict(os.environb)
     # Several ranks start MPI together, so that they can still import mpi4py afterwards.
-    if not _is_one_of_several_ranks():
+    if not (_is_one_of_several_ranks() and importlib.util.find_spec("mpi4py")):
         kept = {
             name: value for name, value in variables.items() if not name.startswith(_OF_LAUNCHERS)
         }
