@@ -52,6 +52,9 @@ foreach name, symbol : {'blas': 'cblas_sgemm', 'lapacke': 'LAPACKE_dpotrf_work',
 endforeach
 
 subdir('src')
+if get_option('wheel')
+  subdir_done()
+endif
 subdir('tests')
 
 install_data('mpi_launch/submit.sh',

@@ -16,6 +16,11 @@ internals = static_library('mmd_dist_internals', sources,
   c_args: '-ffunction-sections',
   pic: true)
 
+subdir('python')
+if get_option('wheel')
+  subdir_done()
+endif
+
 leak_filter = []
 if get_option('b_sanitize').contains('address')
   leak_filter = static_library('leak_filter', '../tests/support/leaks.c', dependencies: mpi)

@@ -23,7 +23,8 @@ parallel_main = static_library('parallel_main', 'support/parallel_main.c', depen
 
 # Each is MODULE/test_NAME.c.
 suites = [
-  'api/api', 'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'kernel/kernel', 'kmm/ipm',
+  'api/api', 'api/handles',
+  'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'kernel/kernel', 'kmm/ipm',
   'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
   'report/drawing', 'store/store', 'table/arrow', 'table/cells', 'table/csv', 'text/numbers', 'encode/encoder',
   'train/gradients', 'train/training',
@@ -49,6 +50,8 @@ foreach name : ['bench_kernel', 'bench_load', 'bench_mmd_loss', 'bench_scan']
   executable(name, 'bench' / name + '.c', dependencies: support_dep)
 endforeach
 
+executable('run_from_c', 'api/run_from_c.c',
+  include_directories: includes, link_with: [shared, leak_filter], dependencies: mpi)
 executable('print_means', 'support/print_means.c', dependencies: support_dep)
 
 wraps = []

@@ -5,7 +5,8 @@ set -euo pipefail
 . "$(dirname "$0")/../mpi_launch/setup.sh"
 
 install_packages "${build_packages[@]}" check hdf5-tools python3-pytest python3-pytest-xdist \
-    python3-numpy python3-h5py python3-pandas python3-tables python3-sklearn python3-cvxopt
+    python3-numpy python3-h5py python3-pandas python3-tables python3-sklearn python3-cvxopt \
+    python3-dev python3-mpi4py python3-ipython
 fetch_parquet || echo "Going on without Parquet." >&2
 # Later versions of pyarrow refuse Debian's NumPy.
 fetch_wheels tests 'pyarrow==24.*' polars duckdb ||

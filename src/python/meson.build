@@ -1,7 +1,7 @@
 # A wheel installs the package. Any other build with tests only lays it out, for
-# PYTHONPATH=build/src/python.
+# PYTHONPATH=build/src/python. Python cannot load code that was built with the sanitizers.
 is_wheel = get_option('wheel')
-if not is_wheel and get_option('tests').disabled()
+if not is_wheel and (get_option('tests').disabled() or get_option('b_sanitize') != 'none')
   subdir_done()
 endif
 python = import('python').find_installation(pure: false, required: is_wheel)
