@@ -19,7 +19,7 @@ package = files(
   'mmd_dist/_native.pyi', 'mmd_dist/_progress.py', 'mmd_dist/_results.py', 'mmd_dist/_tables.py',
   'mmd_dist/py.typed', 'mmd_dist/sklearn.py',
 )
-extension = python.extension_module('_native', 'mpi.c', 'native.c', 'tables.c',
+extension = python.extension_module('_native', 'errors.c', 'mpi.c', 'native.c', 'tables.c',
   include_directories: includes,
   link_with: internals,
   dependencies: [libraries, python_headers.as_system()],

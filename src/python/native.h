@@ -11,6 +11,9 @@
 #define TABLE_CAPSULE "mmd_dist.table"
 #define MODEL_CAPSULE "mmd_dist.model"
 
+// None for NULL. A path in a message need not be UTF-8.
+PyObject *text_object(const char *text);
+
 // Sets the exception for a failed call, and returns NULL.
 PyObject *raise_status(mmd_dist_status status);
 

@@ -1,6 +1,7 @@
 #include "run/row_weights.h"
 
 #include "comm/matrix.h"
+#include "table/memory.h"
 #include "table/weights_file.h"
 
 #include <unistd.h>
@@ -29,7 +30,7 @@ Status row_weights_load(const InputArguments *arguments, const char *flag, const
     int column = table_find(rows, name);
     // A mistyped column gets the message that suggests the nearest name.
     if (column < 0 && !strpbrk(name, "./*") && !find_open_table(arguments, name) &&
-        !comm_any(rows->comm, access(name, F_OK) == 0))
+        !memory_table_find(name) && !comm_any(rows->comm, access(name, F_OK) == 0))
         TRY(table_require(rows, name, flag, &column));
     double *values;
     TRY(column >= 0 ? table_weights_in_column(rows, column, arena, &values)

@@ -106,7 +106,9 @@ def test_the_process_can_still_start_mpirun_and_workers():
         """)
 
 
-def test_a_thousand_calls_leak_nothing():
+def test_a_thousand_calls_leak_nothing(monkeypatch):
+    # malloc counts the freed blocks in this cache as used.
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
     output = run_script("""
         import contextlib, ctypes, gc, os, sys, warnings
         import mmd_dist
