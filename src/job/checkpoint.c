@@ -9,6 +9,9 @@
 
 static const FileFormat format = {"checkpoint", 1};
 
+// A key of the identity, which stays through later saves. Release 0.1 had other defaults.
+static const char BEGUN_BY_0_1[] = "begun by release 0.1";
+
 Status checkpoint_refuse_damaged(const Checkpoint *checkpoint, const char *name) {
     return REFUSE("the checkpoint %s is damaged, in %s; delete it to start afresh",
                   checkpoint->path, name);
@@ -19,15 +22,21 @@ static Status blame(const Checkpoint *checkpoint, const char *name, Status statu
     return status == STATUS_BAD_INPUT ? checkpoint_refuse_damaged(checkpoint, name) : status;
 }
 
+static Status mark_as_begun_by_0_1(json_t *settings) {
+    return json_object_set_new(settings, BEGUN_BY_0_1, json_true()) == 0
+               ? STATUS_OK
+               : FAIL("out of memory while opening the checkpoint");
+}
+
 static Status open_earlier(Checkpoint *checkpoint, json_t **settings) {
     H5Reader *reader = &checkpoint->earlier;
     TRY(h5_reader_open(checkpoint->path, format, reader));
     TRY(blame(checkpoint, "identity", h5_get_json(reader, "identity", settings)));
     if (!json_is_object(*settings))
         return checkpoint_refuse_damaged(checkpoint, "identity");
-    if (!h5_lacks(reader, "arrays"))
-        TRY(blame(checkpoint, "arrays", h5_get_json(reader, "arrays", &checkpoint->listed)));
-    return STATUS_OK;
+    if (h5_lacks(reader, "arrays"))
+        return mark_as_begun_by_0_1(*settings);
+    return blame(checkpoint, "arrays", h5_get_json(reader, "arrays", &checkpoint->listed));
 }
 
 static bool exists(Comm comm, const char *path) {
@@ -40,12 +49,17 @@ Status checkpoint_saved_settings(Comm comm, const char *path, json_t **settings)
         return STATUS_OK;
     SCOPED(checkpoint_close) Checkpoint checkpoint = {.path = path};
     TRY(comm_agree(comm, comm.rank == 0 ? open_earlier(&checkpoint, settings) : STATUS_OK));
-    return json_broadcast(comm, settings);
+    TRY(json_broadcast(comm, settings));
+    if (!json_object_get(*settings, BEGUN_BY_0_1))
+        json_release(settings);
+    return STATUS_OK;
 }
 
 static Status open_for_resuming(Checkpoint *checkpoint) {
     SCOPED_JSON *saved = NULL;
     TRY(open_earlier(checkpoint, &saved));
+    if (json_object_get(saved, BEGUN_BY_0_1))
+        TRY(mark_as_begun_by_0_1(checkpoint->identity));
     return settings_require_same(checkpoint->path, saved, checkpoint->identity);
 }
 

@@ -35,8 +35,9 @@ static inline bool checkpoint_is_resuming(const Checkpoint *checkpoint) {
     return checkpoint->is_resuming;
 }
 
-// The identity in the file at `path`, which the caller owns; NULL if there is no path or no file.
-// With it, a default that has changed can follow a checkpoint from before the change.
+// The identity, which the caller owns, of a job that release 0.1 began, so that it can end under
+// that release's defaults. NULL if there is no path or no file, or if a later release began the
+// job.
 Status checkpoint_saved_settings(Comm comm, const char *path, json_t **settings);
 
 // Collective. Whether checkpoint_keep will overwrite an array of this name.

@@ -1,17 +1,8 @@
 #include "job/settings.h"
 
 #include <stdio.h>
-#include <string.h>
 
 enum { NAMES_SIZE = 512 };
-
-// For each setting that an earlier release did not record, the value, as JSON, that it ran with.
-static const struct {
-    const char *key, *value;
-} implied_settings[] = {
-    {"kernel", "\"gaussian\""},
-    {0},
-};
 
 static bool is_empty(const json_t *value) {
     return !value || json_is_null(value) || json_is_false(value) ||
@@ -19,19 +10,8 @@ static bool is_empty(const json_t *value) {
            (json_is_array(value) && json_array_size(value) == 0);
 }
 
-static bool is_implied(const char *key, const json_t *value) {
-    for (int i = 0; implied_settings[i].key; i++) {
-        if (strcmp(key, implied_settings[i].key) != 0)
-            continue;
-        SCOPED_JSON *implied = json_loads(implied_settings[i].value, JSON_DECODE_ANY, NULL);
-        return json_equal(value, implied);
-    }
-    return false;
-}
-
-static bool differs(const char *key, const json_t *saved, const json_t *current) {
-    return !json_equal(saved, current) && !(is_empty(saved) && is_empty(current)) &&
-           !(!saved && is_implied(key, current));
+static bool differs(const json_t *saved, const json_t *current) {
+    return !json_equal(saved, current) && !(is_empty(saved) && is_empty(current));
 }
 
 Status settings_require_same(const char *checkpoint_path, json_t *saved, json_t *current) {
@@ -45,7 +25,7 @@ Status settings_require_same(const char *checkpoint_path, json_t *saved, json_t 
     json_t *value;
     json_object_foreach(all, key, value) {
         if (used < NAMES_SIZE &&
-            differs(key, json_object_get(saved, key), json_object_get(current, key)))
+            differs(json_object_get(saved, key), json_object_get(current, key)))
             used += snprintf(names + used, NAMES_SIZE - used, "%s\"%s\"", count++ ? ", " : "", key);
     }
     if (count == 0)

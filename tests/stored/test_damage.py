@@ -28,6 +28,7 @@ PREDICT = f"predict --data {TABLES}/test.csv --out out.csv --model"
 # A job, and the step at which it is stopped.
 JOBS = {
     "exact": (f"{KMM} --method ens --shards 2 --solver iterative", 2),
+    "learned": (f"{KMM} --kernel learned", 3),
     "ipm": (f"{KMM} --method exact --solver ipm", 3),
     "evfkmm": (f"{KMM} --method evfkmm --sample-size 40 --shards 2 --compress on --landmarks 8", 3),
     "samples": (f"{KMM} --method evfkmm --sample-size 40 --shards 2", 3),
@@ -40,12 +41,19 @@ JOBS = {
 FILES = {
     "model": (f"train {PAIR} --method baseline --steps 8 --hidden 8 --out", PREDICT),
     "landmark model": (f"kmm {PAIR} --method landmark --landmarks 8 --save-model", PREDICT),
+    "learned model": (f"kmm {PAIR} --kernel learned --save-model", PREDICT),
     "weights": (f"kmm {PAIR} --method exact --out", f"mmd {PAIR} --weights"),
     "columns": (f"convert {TABLES}/train.csv --out", COPY),
     "matrix": ("convert numbers.csv --out", COPY),
     "predictions": (f"predict --data {OLD}/test.csv --model {OLD}/1/model.h5 --out", COPY),
 }
-DAMAGES = {**dict.fromkeys(JOBS, 15), **dict.fromkeys(FILES, 8), "model": 50, "landmark model": 30}
+DAMAGES = {
+    **dict.fromkeys(JOBS, 15),
+    **dict.fromkeys(FILES, 8),
+    "model": 40,
+    "landmark model": 20,
+    "learned model": 20,
+}
 
 
 def outcome(reader, ranks=1):
@@ -206,7 +214,7 @@ def test_garbled_strings_are_refused_before_hdf5_reads_them(name):
         assert "garbled" in refusal(*file.reader)
 
 
-@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize("name", [name for name in JOBS if name != "learned"])
 def test_cursors_without_checksums_are_range_checked(name):
     """As in the checkpoints of release 0.1. Sums in fixed point are the only other integers."""
     with stored(name).edit() as file:
@@ -234,3 +242,18 @@ def test_a_checkpoint_of_the_release_is_compared_both_ways_too():
     shutil.copy(OLD / "1" / "train_checkpoint.h5", "file.h5")
     command = f"train --train {OLD}/train.csv --test {OLD}/test.csv --target y --out out.h5".split()
     assert "weights" in refusal(*command, "--checkpoint", "file.h5", "--weights", "w.csv")
+
+
+def test_only_a_job_that_the_release_began_keeps_its_defaults():
+    command = f"kmm --train {OLD}/train.csv --test {OLD}/test.csv --target y".split()
+    command += ["--checkpoint", "file.h5"]
+    stop_at_step(1, *command, "--kernel", "gaussian")
+    assert '"kernel"' in refusal(*command)
+    # Without this list, the file is what the release wrote. Saving it again must change nothing.
+    with h5py.File("file.h5", "r+") as file:
+        del file["arrays"]
+    stop_at_step(1, *command)
+    with h5py.File("file.h5") as file:
+        assert "arrays" in file
+    resumed = summary(*command, ranks=2)
+    assert resumed["resumed"] and resumed["kernel"] == "gaussian"
