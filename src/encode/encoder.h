@@ -3,7 +3,7 @@
 #pragma once
 
 #include "job/job.h"
-#include "table/table.h"
+#include "table/reading.h"
 
 enum { ENCODER_DEFAULT_LEVELS = 100, ENCODER_MAX_FEATURES = 1000000 };
 
@@ -73,6 +73,7 @@ typedef struct {
     // Features [0, value_count) are the sources' values, in order; the indicators follow, in order.
     int feature_count, value_count;
     Feature *features;
+    Reading reading; // of the sources and the target, for opening a table of new rows
     Arena arena;
 } Encoder;
 

@@ -5,6 +5,7 @@
 #include "encode/row_ids.h"
 #include "encode/selection.h"
 #include "encode/weighted_moments.h"
+#include "table/cells/cell.h"
 #include "text/unicode.h"
 
 #include <float.h>
@@ -294,6 +295,40 @@ static void warn_of_test_only_levels(const Job *job, const Encoder *encoder) {
                      : "the model takes such cells as missing");
 }
 
+// A table that we wrote keeps a level such as NA without being told to. The model must be told.
+static void keep_levels_real(Encoder *encoder) {
+    enum { USUAL_WORDS = 32 }; // more than there are
+    const Names given = encoder->reading.real_words;
+    Names words = {.names = ARENA_ARRAY(&encoder->arena, const char *, given.count + USUAL_WORDS)};
+    if (!words.names)
+        return;
+    for (; words.count < given.count; words.count++)
+        words.names[words.count] = given.names[words.count];
+    for (const Feature *f = encoder->features; f < encoder->features + encoder->value_count; f++)
+        if (f->level && usual_missing_word(span_of(f->level)) >= 0 &&
+            !is_listed(words, span_of(f->level)))
+            words.names[words.count++] = f->level;
+    encoder->reading.real_words = words;
+}
+
+static Status record_reading(const Fit *fit, Encoder *encoder) {
+    SCOPED_ARENA(scratch);
+    const Table *train = fit->tables[TRAIN];
+    const char *target = fit->options->target, *id = fit->options->id;
+    int *columns = ARENA_ARRAY(&scratch, int, encoder->source_count + 1), count = 0;
+    TRY(arena_status(&scratch));
+    for (; count < encoder->source_count; count++)
+        columns[count] = fit->selection.sources[count].columns[TRAIN];
+    if (target && (columns[count] = table_find(train, target)) >= 0)
+        count++;
+    TRY(reading_record(train, columns, count, &encoder->arena, &encoder->reading));
+    const int id_column = id ? table_find(train, id) : -1;
+    if (id_column >= 0)
+        encoder->reading.id = arena_printf(&encoder->arena, "%s", train->columns[id_column].name);
+    keep_levels_real(encoder);
+    return arena_status(&encoder->arena);
+}
+
 static Status build(const Fit *fit, Encoder *encoder) {
     *encoder = (Encoder){.purpose = fit->options->purpose,
                          .scaling = fit->options->scaling,
@@ -314,6 +349,7 @@ static Status build(const Fit *fit, Encoder *encoder) {
             fit_number(fit, s, source);
     }
     TRY(encoder_lay_out(encoder));
+    TRY(record_reading(fit, encoder));
     warn_of_test_only_levels(fit->job, encoder);
     return scale_numbers(fit, encoder);
 }

@@ -3,6 +3,8 @@
 
 #include "store/json.h"
 #include "table/cells/levels.h"
+#include "text/number_text.h"
+#include "text/time_text.h"
 
 #include <float.h>
 #include <math.h>
@@ -47,9 +49,9 @@ json_t *encoder_to_json(const Encoder *encoder) {
     json_t *columns = json_array();
     for (int s = 0; s < encoder->source_count; s++)
         columns = append(columns, source_to_json(encoder, &encoder->sources[s]));
-    return json_pack("{s:i, s:s, s:s, s:o}", "version", ENCODER_VERSION, "purpose",
+    return json_pack("{s:i, s:s, s:s, s:o, s:o}", "version", ENCODER_VERSION, "purpose",
                      purpose_names[encoder->purpose], "scale", scaling_names[encoder->scaling],
-                     "columns", columns);
+                     "columns", columns, "reading", reading_to_json(&encoder->reading));
 }
 
 static int position_of(const json_t *object, const char *key, const char *const *words, int count) {
@@ -104,6 +106,29 @@ static bool source_from_json(const json_t *json, LevelSet *names, Encoder *encod
                            &source->rare);
 }
 
+// Models of release 0.1.0 do not record how their table was read, but a level that is neither a
+// plain number nor a time shows that its column was text.
+static Status infer_reading(Encoder *encoder) {
+    Reading *reading = &encoder->reading;
+    reading->has_names = true;
+    reading->columns = ARENA_ARRAY(&encoder->arena, KnownColumn, encoder->source_count);
+    TRY(arena_status(&encoder->arena));
+    for (int s = 0; s < encoder->source_count; s++) {
+        const SourceColumn *source = &encoder->sources[s];
+        bool has_word = false;
+        double value;
+        for (int i = 0; i < source->levels.count && !has_word; i++) {
+            const Span level = span_of(source->levels.names[i]);
+            has_word = !number_parse(level, &value) && !time_parse(level, false, &value);
+        }
+        if (has_word)
+            reading->columns[reading->count++] =
+                (KnownColumn){.name = source->name, .type = COLUMN_TEXT};
+    }
+    reading_sort(reading);
+    return STATUS_OK;
+}
+
 Status encoder_from_json(const json_t *json, const char *path, Encoder *encoder) {
     const double version = json_number_at(json, "version");
     if (version > ENCODER_VERSION)
@@ -137,5 +162,13 @@ Status encoder_from_json(const json_t *json, const char *path, Encoder *encoder)
         f->scale = json_number_at(column, "scale");
         f->fill = purpose == ENCODE_PIXELS ? NAN : (float)json_number_at(column, "fill");
     }
-    return STATUS_OK;
+    const json_t *reading = json_object_get(json, "reading");
+    if (!reading)
+        return infer_reading(encoder);
+    const bool is_valid = reading_from_json(reading, &encoder->arena, &encoder->reading);
+    TRY(arena_status(&encoder->arena));
+    return is_valid
+               ? STATUS_OK
+               : REFUSE("%s is damaged: its record of how the training table was read is not valid",
+                        path);
 }

@@ -95,9 +95,8 @@ Status check_same_unit(const Table *table, const Column *column, ColumnType type
     if (column->is_empty || column->type == COLUMN_TEXT ||
         (column->type == COLUMN_TIME) == (type == COLUMN_TIME))
         return STATUS_OK;
-    return REFUSE("column '%s' holds %s in %s but %s in %s; write both the same way, or leave it "
-                  "out with --drop",
-                  column->name, type == COLUMN_TIME ? "numbers" : "dates", table->path,
+    return REFUSE("column '%s' holds %s in %s but %s in %s; write both the same way", column->name,
+                  type == COLUMN_TIME ? "numbers" : "dates", table->path,
                   type == COLUMN_TIME ? "dates" : "numbers", elsewhere);
 }
 

@@ -26,7 +26,8 @@ const Option data_options[] = {
      "The table: delimited text, Parquet, HDF5 (FILE or FILE:/dataset), .npy or IDX, or a folder "
      "or quoted glob of them",
      .required = true},
-    {"id", OPTION_TEXT, AT(id), "COLUMN", .help = "Copied beside each output row"},
+    {"id", OPTION_TEXT, AT(id), "COLUMN",
+     .help = "Copied beside each output row (default: the model's, if it is there)"},
     {0}};
 
 const Option column_options[] = {
@@ -53,6 +54,9 @@ const Option reading_options[] = {
      .help = "What separates fields: one character, tab or space (default: detected)"},
     {"header", OPTION_CHOICE, AT(header), "auto|yes|no",
      .help = "Whether the first row names the columns"},
+    {"header-lines", OPTION_INTEGER, AT(header_lines), "N",
+     "Lines in the header, of which the first names the columns (default 1)", .min = 1,
+     .max = TABLE_MAX_HEADER_LINES},
     {"skip-lines", OPTION_TEXT, AT(skip_lines), "N",
      .help = "Lines above the header or the first row (default: detected)"},
     {"decimal", OPTION_CHOICE, AT(decimal), "auto|point|comma", .help = "The decimal mark"},
@@ -95,6 +99,8 @@ void inputs_add_settings(const InputArguments *arguments, json_t *settings) {
     add_names(settings, "not_na", arguments->not_na);
     add_text(settings, "delimiter", arguments->delimiter);
     add_text(settings, "skip_lines", arguments->skip_lines);
+    if (arguments->header_lines > 0)
+        json_object_set_new(settings, "header_lines", json_integer(arguments->header_lines));
     add_text(settings, "header", (const char *[]){NULL, "yes", "no"}[arguments->header]);
     add_text(settings, "decimal", (const char *[]){NULL, "point", "comma"}[arguments->decimal]);
     add_text(settings, "date_order", (const char *[]){NULL, "dmy", "mdy"}[arguments->date_order]);

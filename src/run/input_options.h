@@ -16,9 +16,11 @@ typedef struct {
 
     NameList na, not_na;
     const char *delimiter, *skip_lines;
+    int64_t header_lines;
     HeaderChoice header;
     DecimalMark decimal;
     DateOrder date_order;
+    const Reading *known; // a model's, which holds where none of these is given
 
     bool keep_formulas; // for TablePlan
 } InputArguments;

@@ -38,11 +38,16 @@ Status inputs_open_table(Job *job, const InputArguments *arguments, const char *
                            .decimal = arguments->decimal,
                            .date_order = arguments->date_order,
                            .has_skip_lines = arguments->skip_lines != NULL,
+                           .header_lines = (int)arguments->header_lines,
+                           .known = arguments->known,
                            .missing_words = names_of(arguments->na),
                            .real_words = names_of(arguments->not_na)};
     const char *others[] = {arguments->target, arguments->id};
     options.use = (ColumnUse){
         names_of(arguments->columns), names_of(arguments->drop), {LENGTH_OF(others), others}};
+    if (options.header_lines > 0 && options.header == HEADER_NO)
+        return REFUSE("--header-lines says that there is a header, and --header no that there is "
+                      "none; give one of them");
     if (arguments->delimiter)
         TRY(parse_delimiter(arguments->delimiter, &options.delimiter));
     if (arguments->skip_lines)
@@ -66,8 +71,10 @@ static Status open_with_rows(Job *job, const InputArguments *arguments, const ch
 Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
     inputs->train_id = -1;
     TRY(open_with_rows(job, arguments, arguments->train, &inputs->train));
-    if (arguments->test)
+    if (arguments->test) {
         TRY(open_with_rows(job, arguments, arguments->test, &inputs->test));
+        table_pair_levels(&inputs->train, &inputs->test);
+    }
     int target;
     if (arguments->target)
         TRY(table_require(&inputs->train, arguments->target, "--target", &target));
@@ -133,10 +140,14 @@ void inputs_release(Inputs *inputs) {
 
 Status new_data_load(Job *job, const InputArguments *arguments, const Encoder *encoder,
                      NewData *data) {
+    InputArguments as_in_training = *arguments;
+    as_in_training.known = &encoder->reading;
     data->id = -1;
-    TRY(open_with_rows(job, arguments, arguments->data, &data->table));
+    TRY(open_with_rows(job, &as_in_training, arguments->data, &data->table));
     if (arguments->id)
         TRY(table_require(&data->table, arguments->id, "--id", &data->id));
+    else if (encoder->reading.id)
+        data->id = table_find(&data->table, encoder->reading.id);
     TRY(check_fits(job, data->table.rows.count, data->table.rows.total, encoder->feature_count));
     job_phase(job, "encode");
     return encoder_apply_to_new_rows(job, encoder, &data->table, &data->arena, &data->rows);

@@ -1,6 +1,7 @@
 #include "run/labels.h"
 
 #include "base/text.h"
+#include "table/cells/cell.h"
 #include "table/memory.h"
 
 #include <string.h>
@@ -40,7 +41,9 @@ Status labels_open(Job *job, const InputArguments *arguments, const Table *rows,
         return table_require(rows, name, "--target", &labels->column);
     }
     // The dialect flags describe the main tables, which have more columns.
-    const InputArguments words = {.na = arguments->na, .not_na = arguments->not_na};
+    const ReadOptions *read = &rows->rules->options; // a model's words are among them
+    const InputArguments words = {.na = {read->missing_words.count, read->missing_words.names},
+                                  .not_na = {read->real_words.count, read->real_words.names}};
     Table *file = &labels->file;
     labels->table = file;
     TRY(inputs_open_table(job, &words, name, file));

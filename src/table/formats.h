@@ -10,7 +10,7 @@ typedef struct {
     const char *path;        // without the dataset; it lives as long as the table
     const char *dataset;     // what follows the colon in file.h5:/dataset, or NULL
     Stream *stream;          // the table's; NULL for a format that `takes_any_path`
-    Span start;              // the first 256 bytes, after gzip is undone
+    Span start;              // the first 512 bytes, after gzip is undone
     TableOpener *open_other; // table_open, for a format that is made of other tables
 } TableSource;
 

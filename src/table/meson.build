@@ -1,6 +1,7 @@
 sources += files(
   'column_names.c', 'foreign.c', 'memory.c', 'one_column.c', 'open.c', 'pending.c', 'pieces.c',
-  'scan.c', 'stream.c', 'table.c', 'weights_file.c', 'writer.c', 'writer_columns.c',
+  'reading.c', 'scan.c', 'stream.c', 'table.c', 'watch.c', 'weights_file.c', 'writer.c',
+  'writer_columns.c',
 )
 subdir('array')
 subdir('arrow')

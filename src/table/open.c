@@ -9,7 +9,7 @@ static const TableFormat *const formats[] = {&parts_format, &parquet_format, &hd
                                              &idx_format,   &npy_format,     &foreign_format,
                                              &text_format};
 
-enum { PROBE_BYTES = 256 };
+enum { PROBE_BYTES = 512 };
 
 // Cuts file.h5:/dataset at the first colon that ends an existing file's name.
 static const char *split_dataset(char *path) {
@@ -29,6 +29,7 @@ static Status open_stream(Table *table, TableSource *source) {
     TRY(arena_status(&table->arena));
     const PartFacts *part = table->rules->options.part;
     TRY(stream_open(source->path, part ? part->bytes : 0, &table->stream));
+    TRY(table_watch_file(table, source->path));
     source->stream = table->stream;
     source->start = (Span){start, (int)min_i64(PROBE_BYTES, table->stream->size)};
     return stream_read(table->stream, 0, source->start.length, start);
@@ -64,7 +65,10 @@ Status table_open(Comm comm, const char *path, const ReadOptions *options, Table
     if (comm_min(comm, identity) != comm_max(comm, identity))
         return REFUSE("%s is not the same file on every rank; put it on a shared file system",
                       source.path);
-    TRY(formats[row]->open(table, &source));
+    const Status opened = formats[row]->open(table, &source);
+    // A change is the better explanation of whatever seemed wrong with the file.
+    TRY(comm_agree(comm, table_check_unchanged(table)));
+    TRY(opened);
     if (source.stream && !formats[row]->has_datasets)
         json_object_set_new(table->layout, "gzipped", json_boolean(source.stream->is_gzipped));
     return STATUS_OK;

@@ -5,8 +5,9 @@
 static char *describe_model(const Table *model) {
     json_t *columns = json_array();
     for (int c = 0; c < model->column_count; c++)
-        json_array_append_new(
-            columns, json_pack("[s, b]", model->columns[c].name, model->columns[c].is_index));
+        json_array_append_new(columns,
+                              json_pack("[s, b, s?]", model->columns[c].name,
+                                        model->columns[c].is_index, model->columns[c].subheading));
     const ImageShape image = model->image;
     json_t *description =
         json_pack("[o, O, b, b, [i, i, i]]", columns, model->layout, model->has_names,
@@ -30,6 +31,9 @@ static Status follow_model(Table *table, json_t *description, int spare) {
         const json_t *column = json_array_get(columns, c);
         table_name_column(table, c, span_of(json_string_value(json_array_get(column, 0))));
         table->columns[c].is_index = json_is_true(json_array_get(column, 1));
+        const char *subheading = json_string_value(json_array_get(column, 2));
+        table->columns[c].subheading =
+            subheading ? arena_printf(&table->arena, "%s", subheading) : NULL;
     }
     table->has_names = has_names;
     table->rules->has_no_missing_words = has_no_missing_words;
@@ -99,6 +103,7 @@ void traits_add(ColumnTraits *traits, const Column *column) {
     traits->pending = (int)max_i64(traits->pending, column->pending);
     traits->is_nested |= column->is_nested;
     traits->needs_text |= column->needs_text;
+    traits->exceeds_half |= !column->is_half;
     traits->exceeds_float |= !column->fits_float;
     traits->longest = (int)max_i64(traits->longest, column->longest);
 }
@@ -116,6 +121,7 @@ static void apply_traits(ColumnTraits *traits, Column *column) {
     column->is_empty = type_count == 0;
     column->is_nested = traits->is_nested;
     column->needs_text = traits->needs_text || column->type != COLUMN_NUMBER;
+    column->is_half = !traits->exceeds_half;
     column->fits_float = !traits->exceeds_float;
     column->longest = traits->longest;
     traits->has_evidence &= !is_mixed;

@@ -16,7 +16,7 @@ Status pieces_match(const Table *table, int count, const Table *piece, const cha
 typedef struct {
     int has_type[COLUMN_TEXT + 1]; // some piece stores values of that type
     int has_evidence;              // some piece stores text, and has read all of it
-    int pending, is_nested, needs_text, exceeds_float, longest;
+    int pending, is_nested, needs_text, exceeds_half, exceeds_float, longest;
 } ColumnTraits;
 
 // Local.

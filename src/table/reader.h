@@ -53,3 +53,11 @@ Status pending_settle(Table *table, ColumnList list, Pending pending);
 
 // Collective. Ends the opening of a table with pending columns, by typing those that are in use.
 Status pending_settle_used(Table *table);
+
+// Local; check arena_status afterwards. Adds to the warning about how the table was read.
+void table_remark(Table *table, const char *format, ...) PRINTF_LIKE(2);
+
+// Local. Notes the state of a file that the table's cells come from; table_open does so for the one
+// that it opens. Every scan ends with the check, which refuses a file that was written to since.
+Status table_watch_file(Table *table, const char *path);
+Status table_check_unchanged(const Table *table);

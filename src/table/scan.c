@@ -40,6 +40,22 @@ static Status settle(const Table *table, ColumnList list, Pending pending) {
     return table->reader->settle ? table->reader->settle(table->owner, list, pending) : STATUS_OK;
 }
 
+static void find_sentinels(Scan *scan) {
+    const Names words = scan->table->rules->options.missing_words;
+    const int width = scan->as_numbers.count;
+    scan->sentinels = ARENA_ARRAY(&scan->arena, double, ((int64_t)words.count * width));
+    for (int w = 0; w < words.count && scan->sentinels; w++) {
+        double *sentinels = scan->sentinels + (int64_t)scan->sentinel_count * width;
+        bool can_occur = false;
+        for (int slot = 0; slot < width; slot++) {
+            const Column *column = &scan->table->columns[scan->as_numbers.columns[slot]];
+            sentinels[slot] = cell_sentinel(column, span_trim(span_of(words.names[w])));
+            can_occur |= !isnan(sentinels[slot]);
+        }
+        scan->sentinel_count += can_occur;
+    }
+}
+
 Status scan_begin(const Table *table, ColumnList as_numbers, ColumnList as_texts, Scan *scan) {
     TRY(settle(table, as_numbers, PENDING_TYPE));
     TRY(settle(table, as_texts, PENDING_TYPE));
@@ -65,6 +81,7 @@ Status scan_begin(const Table *table, ColumnList as_numbers, ColumnList as_texts
     scan->text_slots = find_slots(arena, table, &scan->as_texts);
     scan->numbers = ARENA_ARRAY(arena, double, (scan->capacity * as_numbers.count) + CHUNK_PADDING);
     scan->texts = ARENA_ARRAY(arena, const char *, (scan->capacity * as_texts.count));
+    find_sentinels(scan);
     return comm_agree(table->comm, arena_status(arena));
 }
 
@@ -109,7 +126,8 @@ Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
     const Column *described = &table->columns[column];
     const int number_slot = scan->number_slots[column], text_slot = scan->text_slots[column];
     const Span trimmed = span_trim(cell);
-    const bool is_rewritten = described->style.is_local && !scan->is_verbatim;
+    const bool may_rewrite = !scan->is_verbatim && !described->style.is_verbatim;
+    const bool is_rewritten = may_rewrite && described->style.is_local && !described->known;
     double value = NAN;
     if ((number_slot >= 0 || is_rewritten) &&
         !cell_number(table->rules, described, trimmed, &value))
@@ -121,12 +139,16 @@ Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
         return STATUS_OK;
     const char **text = &scan->texts[row * scan->as_texts.count + text_slot];
     *text = NULL;
-    if (cell_is_missing(table->rules, trimmed))
-        return STATUS_OK;
     char plain[NUMBER_TEXT_SIZE + TIME_TEXT_SIZE];
+    if (is_rewritten ? isnan(value) : cell_is_missing(table->rules, trimmed))
+        return STATUS_OK;
+    if (may_rewrite && described->known)
+        cell = known_level(table->rules, described, cell, plain);
     if (is_rewritten)
         cell = (Span){plain, described->type == COLUMN_TIME ? time_format(value, plain)
                                                             : number_format(value, plain)};
+    if (cell.text == plain && cell_is_missing(table->rules, cell)) // -999,0 under --na=-999
+        return STATUS_OK;
     return scan_keep_text(scan, cell, text);
 }
 
@@ -144,8 +166,8 @@ static Status check_finite(const Scan *scan) {
         is_suspect |= largest[k] == INFINITY;
     for (int i = 0; is_suspect && i < cells; i++)
         if (isinf(numbers[i]))
-            return REFUSE("%s, column '%s': row %s is infinite; correct it, give --na inf,-inf to "
-                          "treat such cells as missing, or --drop the column",
+            return REFUSE("%s, column '%s': row %s is infinite; correct it, or give --na inf,-inf "
+                          "to treat such cells as missing",
                           scan->table->path,
                           scan->table->columns[scan->as_numbers.columns[i % width]].name,
                           table_name_row(scan->table, scan->first + i / width).text);
@@ -157,10 +179,13 @@ static Status read_chunk(Scan *scan) {
     scan->pool.used = 0;
     TRY(table->reader->read_chunk(table->state, scan));
     scan->has_started = true;
-    for (int s = 0; s < table->rules->sentinel_count; s++)
-        for (int i = 0; i < scan->count * scan->as_numbers.count; i++)
-            if (scan->numbers[i] == table->rules->sentinels[s])
-                scan->numbers[i] = NAN;
+    const int width = scan->as_numbers.count;
+    for (int s = 0; s < scan->sentinel_count; s++) {
+        const double *sentinels = scan->sentinels + (int64_t)s * width;
+        for (double *row = scan->numbers; row < scan->numbers + scan->count * width; row += width)
+            for (int slot = 0; slot < width; slot++)
+                row[slot] = row[slot] == sentinels[slot] ? NAN : row[slot];
+    }
     return scan->allows_infinity ? STATUS_OK : check_finite(scan);
 }
 
@@ -187,7 +212,9 @@ void scan_blank(Scan *scan, int row, int column) {
 }
 
 Status scan_status(const Scan *scan) {
-    return comm_agree(scan->table->comm, scan->status);
+    // A change is the better explanation of whatever seemed wrong with a cell.
+    const Status unchanged = table_check_unchanged(scan->table);
+    return comm_agree(scan->table->comm, unchanged == STATUS_OK ? scan->status : unchanged);
 }
 
 void scan_end(Scan *scan) {

@@ -36,6 +36,8 @@ typedef struct {
     int capacity; // the most rows in a chunk: a power of two, at most SCAN_BLOCK_ROWS
     int64_t end;
     bool has_started; // an earlier chunk has been read
+    int sentinel_count;
+    double *sentinels; // [sentinel_count][as_numbers.count] the words of --na, by column
     bool allows_infinity;
     bool is_verbatim; // local numbers and dates are not rewritten
     Status status;

@@ -27,6 +27,17 @@ void table_close(Table *table) {
     *table = (Table){0};
 }
 
+void table_remark(Table *table, const char *format, ...) {
+    char remark[ERROR_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(remark, sizeof remark, format, arguments);
+    va_end(arguments);
+    table->remark =
+        arena_printf(&table->arena, "%s%s %s", table->remark ? table->remark : table->path,
+                     table->remark ? ";" : ":", remark);
+}
+
 Status table_make_columns(Table *table, int64_t count) {
     if (count > TABLE_MAX_COLUMNS)
         return REFUSE("%s has more than the limit of %s columns; if its rows and columns are "

@@ -9,6 +9,7 @@
 
 enum {
     TABLE_MAX_COLUMNS = 200000,
+    TABLE_MAX_HEADER_LINES = 50,
     TABLE_LONGEST_LINE = 16 << 20,
     TABLE_MAX_LEVELS = 1000000, // different values in a column of categories
 };
@@ -41,6 +42,9 @@ typedef struct {
     int64_t first_row;   // no scan starts before it
 } PartFacts;
 
+typedef struct Reading Reading;
+typedef struct KnownColumn KnownColumn;
+
 // What settles an ambiguous file. Zeroed, everything is detected.
 typedef struct {
     char delimiter; // ' ' is any run of blanks
@@ -49,6 +53,8 @@ typedef struct {
     DateOrder date_order;
     bool has_skip_lines;
     int64_t skip_lines;
+    int header_lines;                // the first names the columns
+    const Reading *known;            // of the table that a model was made from, or NULL
     Names missing_words, real_words; // added to, and taken from, the words that mean missing
     const char *usual_dataset;       // of an HDF5 file: read if it is there and the path names none
     ColumnUse use;
@@ -61,7 +67,9 @@ typedef enum { COLUMN_NUMBER, COLUMN_BOOLEAN, COLUMN_TIME, COLUMN_TEXT } ColumnT
 // How the text of a column's cells becomes numbers.
 typedef struct {
     bool decimal_comma, day_first;
-    bool is_local; // 1.234,5 or 01/02/2024: rewritten in the plain form when it is copied
+    bool is_local;    // 1.234,5 or 01/02/2024: rewritten in the plain form when it is copied
+    bool is_settled;  // a flag or a cell told the decimal mark, or the order of day and month
+    bool is_verbatim; // its levels must match those of a text column, so they are not rewritten
 } CellStyle;
 
 // What a column's cells have yet to tell, in formats that read a column only once it is used. A
@@ -76,10 +84,13 @@ typedef struct {
     bool is_empty;   // its cells are text, and all missing
     bool has_numbers;
     bool fits_float; // known without reading it again: float32 holds every value
+    bool is_half;    // it is stored as float16
     bool is_nested;  // refused if it is used, and otherwise copied as missing
     bool is_unused;  // by ReadOptions.use
     Pending pending;
     CellStyle style;
+    const KnownColumn *known;        // how a model read it, for a column that is stored as text
+    const char *subheading;          // its cell in the second line of the header, or NULL
     int longest;                     // bytes, of a cell read as text
     const char *first_word;          // of a text column: "row 3 holds 'Oslo'"
     const char *problem;             // why it can be used only under --categorical, or NULL
@@ -109,7 +120,8 @@ typedef struct Table {
     const char *remark; // a warning about how it was read, or NULL
     int *by_name;       // column numbers, sorted
     CellRules *rules;
-    struct Stream *stream; // the open file, if the table is one
+    struct Stream *stream;       // the open file, if the table is one
+    struct WatchedFile *watched; // every file that its cells come from
     const TableReader *reader;
     void *state;
     bool is_borrowed; // a copy of an open table, which table_close leaves open
@@ -125,6 +137,12 @@ Status table_from_array(Comm comm, const char *name, const double *values, int64
                         Table *table);
 
 void table_close(Table *table);
+
+// Whether its files were written to or replaced since it was opened.
+bool table_is_outdated(const Table *table);
+
+// Local. Makes the levels of a column that is text in one table match by their text in the other.
+void table_pair_levels(Table *train, Table *test);
 
 // Local. Ignores letter case and surrounding spaces, unless only case tells two columns apart.
 // -1 when there is none.

@@ -105,6 +105,11 @@ Status table_write_weights(const Job *job, TablePlan file, const Table *table, i
     Cells cells[2] = {{.values = weights}};
     if (id >= 0)
         TRY(table_column_for_output(table, id, &scratch, &columns[1], &cells[1]));
+    if (table_is_outdated(table))
+        job_warn(
+            job,
+            "%s changed during the run; the weights are for its rows as they were at the start",
+            table->path);
     file.format = WEIGHTS_FORMAT;
     file.total_rows = table->rows.total;
     file.column_count = id >= 0 ? 2 : 1;

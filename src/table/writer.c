@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "table/cells/levels.h"
+#include "table/csv/read_back.h"
 
 // The first whose ending the path has writes it.
 static const WriterFormat *const formats[] = {&csv_writer, &parquet_writer, &hdf5_writer};
@@ -64,6 +65,8 @@ void table_writer_begin_part(TableWriter *writer, int64_t rows_on_this_rank) {
 }
 
 void table_writer_add(TableWriter *writer, int64_t count, const Cells *cells) {
+    if (writer->format == &csv_writer)
+        read_back_note(writer, count, cells);
     writer->format->add(writer, count, cells);
     writer->next_row += count;
 }
@@ -96,7 +99,10 @@ Status table_writer_end_part(TableWriter *writer) {
 
 Status table_writer_commit(TableWriter *writer) {
     TRY(check_row_count(writer, writer->rows_in_parts == writer->plan.total_rows));
-    return writer->format->commit(writer);
+    TRY(writer->format->commit(writer));
+    if (writer->format == &csv_writer)
+        read_back_warn(writer);
+    return STATUS_OK;
 }
 
 void table_writer_discard(TableWriter *writer) {

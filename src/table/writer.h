@@ -61,6 +61,7 @@ typedef struct {
     char *buffer;
     Cells *cells;
     int64_t buffer_bytes, next_row, part_end, rows_in_parts;
+    unsigned missing_words; // a bit for each of the usual ones that was written as text
     Arena arena;
 } TableWriter;
 

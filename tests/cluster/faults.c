@@ -4,6 +4,7 @@
 //     kill   SIGKILL
 //     stop   SIGUSR1
 //     hold   create the file "held" and wait for SIGUSR1; nothing if that file exists
+//     wait   create the file "held", and go on when it has been removed
 //     stall  SIGUSR1, and then work that never ends
 //     fail   the call fails
 //     leak   lose some memory
@@ -49,6 +50,12 @@ static void hold(void) {
     raise(SIGUSR1);
 }
 
+static void wait_for_removal(void) {
+    close(creat("held", 0644));
+    while (access("held", F_OK) == 0)
+        usleep(10000);
+}
+
 static bool action_is(const char *name) {
     return strcmp(fault.action, name) == 0;
 }
@@ -67,6 +74,8 @@ static bool happen(Event event) {
         return false;
     if (action_is("hold"))
         hold();
+    else if (action_is("wait"))
+        wait_for_removal();
     else if (action_is("kill"))
         raise(SIGKILL);
     else if (action_is("stop") || action_is("stall"))

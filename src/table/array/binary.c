@@ -289,6 +289,8 @@ Status binary_finish(Table *table) {
                                                    : COLUMN_NUMBER;
         column->needs_text = column->type != COLUMN_NUMBER || is_long[c];
         column->fits_float = field->element.bytes <= (field->element.kind == ELEMENT_FLOAT ? 4 : 2);
+        column->is_half =
+            field->was_half || (field->element.kind == ELEMENT_FLOAT && field->element.bytes == 2);
         column->longest = field->is_boolean ? (int)strlen("false") : NUMBER_TEXT_SIZE;
     }
     evidence_pool(table->comm, evidence, text_count, 0);

@@ -24,6 +24,7 @@ typedef struct {
     int64_t offset; // in a row
     Element element;
     bool is_boolean;
+    bool was_half;              // the file holds float16, which its library widens
     double ticks_a_second;      // above 0 for a time, counted from 1970
     Names labels;               // for an integer that stands for a word; other integers are missing
     const int64_t *label_codes; // NULL for 0, 1, ...

@@ -66,16 +66,23 @@ static bool take_shape(Header *header) {
     return true;
 }
 
+// NumPy sorts the three keys, but other writers need not.
 static bool parse_header(Header *header) {
-    if (!take(header, "{") || !take(header, "'descr':") || !take_types(header) ||
-        !take(header, ",") || !take(header, "'fortran_order':"))
+    bool has_types = false, has_order = false, has_shape = false;
+    if (!take(header, "{"))
         return false;
-    header->is_fortran = take(header, "True");
-    if ((!header->is_fortran && !take(header, "False")) || !take(header, ",") ||
-        !take(header, "'shape':") || !take_shape(header))
-        return false;
-    take(header, ",");
-    return take(header, "}");
+    for (int i = 0; i < 3; i++, take(header, ",")) {
+        const char *key = take_string(header);
+        if (!key || !take(header, ":"))
+            return false;
+        if (strcmp(key, "descr") == 0)
+            has_types = take_types(header);
+        else if (strcmp(key, "shape") == 0)
+            has_shape = take_shape(header);
+        else if (strcmp(key, "fortran_order") == 0)
+            has_order = (header->is_fortran = take(header, "True")) || take(header, "False");
+    }
+    return has_types && has_order && has_shape && take(header, "}");
 }
 
 static double ticks_a_second(const char *unit) {

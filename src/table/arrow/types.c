@@ -111,6 +111,7 @@ void arrow_describe_column(const ArrowType *type, Column *column) {
                                                                                  : PENDING_NOTHING;
     column->is_empty = kind == ARROW_NULL;
     column->is_nested = kind == ARROW_NESTED;
+    column->is_half = kind == ARROW_FLOAT && type->bytes == 2;
     column->fits_float = type->bytes <= (kind == ARROW_FLOAT ? 4 : is_integer ? 2 : 0);
     column->longest = kind == ARROW_DECIMAL   ? ARROW_TEXT_SIZE
                       : kind == ARROW_BOOLEAN ? (int)strlen("false")

@@ -1,57 +1,76 @@
 #include "table/cells/cell.h"
 
+#include "table/reading.h"
 #include "text/number_text.h"
 #include "text/time_text.h"
 
 #include <math.h>
 
+// A model's words hold unless others are given.
+static void recall_words(Arena *arena, ReadOptions *options) {
+    const Names missing = options->known->missing_words, real = options->real_words;
+    if (options->missing_words.count == 0) {
+        Names *kept = &options->missing_words;
+        kept->names = ARENA_ARRAY(arena, const char *, missing.count);
+        for (int i = 0; i < missing.count && kept->names; i++)
+            if (!is_listed(real, span_trim(span_of(missing.names[i]))))
+                kept->names[kept->count++] = missing.names[i];
+    }
+    if (real.count == 0)
+        options->real_words = options->known->real_words;
+}
+
 CellRules *cell_rules_make(Arena *arena, const ReadOptions *options) {
     CellRules *rules = ARENA_ARRAY(arena, CellRules, 1);
     if (!rules || !options)
         return rules;
-    const Names words = options->missing_words;
-    *rules = (CellRules){*options, .sentinels = ARENA_ARRAY(arena, double, words.count)};
+    rules->options = *options;
+    if (options->known)
+        recall_words(arena, &rules->options);
+    const Names words = rules->options.missing_words;
+    rules->sentinels = ARENA_ARRAY(arena, double, words.count);
     for (int i = 0; i < words.count && rules->sentinels; i++)
         rules->sentinel_count += number_parse_local(span_trim(span_of(words.names[i])), false,
                                                     &rules->sentinels[rules->sentinel_count]);
     return rules;
 }
 
-static bool is_listed(Names words, Span cell) {
+bool is_listed(Names words, Span cell) {
     for (int i = 0; i < words.count; i++)
         if (span_equals(span_trim(span_of(words.names[i])), cell))
             return true;
     return false;
 }
 
-static bool is_usual_missing_word(Span cell) {
-    switch (cell.length) {
-    case 1:
-        return cell.text[0] == '?';
-    case 2:
-        return span_is(cell, "NA") || span_is(cell, "\\N");
-    case 3:
-        return (cell.text[0] | 32) == 'n' &&
-               (span_is(cell, "NaN") || span_is(cell, "nan") || span_is(cell, "NAN") ||
-                span_is(cell, "NaT") || span_is_any_case(cell, "n/a"));
-    case 4:
-        return span_is(cell, "NULL") || span_is(cell, "null") || span_is(cell, "Null") ||
-               span_is(cell, "#N/A") || span_is(cell, "<NA>") || span_is(cell, "-nan");
-    default:
-        return false;
-    }
+const char *const usual_missing_words[] = {"NA",   "N/A",  "n/a",  "N/a",  "n/A",  "NaN",
+                                           "nan",  "NAN",  "NaT",  "NULL", "null", "Null",
+                                           "-nan", "#N/A", "<NA>", "\\N",  "?",    NULL};
+
+int usual_missing_word(Span cell) {
+    // Most cells end the search here.
+    if (cell.length < 1 || cell.length > 4 ||
+        (cell.text[0] != '?' && (cell.text[0] | 32) != 'n' &&
+         (cell.length < 2 || (cell.text[1] | 32) != 'n')))
+        return -1;
+    for (int i = 0; usual_missing_words[i]; i++)
+        if (span_is(cell, usual_missing_words[i]))
+            return i;
+    return -1;
+}
+
+static bool is_missing_word(const CellRules *rules, Span cell) {
+    return cell.length == 0 || is_listed(rules->options.missing_words, cell) ||
+           (!rules->has_no_missing_words && usual_missing_word(cell) >= 0 &&
+            !is_listed(rules->options.real_words, cell));
 }
 
 bool cell_is_missing(const CellRules *rules, Span cell) {
-    if (cell.length == 0 || is_listed(rules->options.missing_words, cell))
-        return true;
     double value;
     if (rules->sentinel_count > 0 && number_parse(cell, &value))
         for (int i = 0; i < rules->sentinel_count; i++)
             if (value == rules->sentinels[i])
                 return true;
-    return !rules->has_no_missing_words && is_usual_missing_word(cell) &&
-           !is_listed(rules->options.real_words, cell);
+    return is_missing_word(rules, cell);
 }
 
 // A letter or two and then digits, as in lists of diagnoses and parts.
@@ -110,7 +129,8 @@ bool cell_number(const CellRules *rules, const Column *column, Span cell, double
     if (column->type == COLUMN_NUMBER && !column->style.decimal_comma && number_parse(cell, value))
         return true;
     *value = NAN;
-    if (cell_is_missing(rules, cell))
+    // With a decimal comma, 1.000 is not the sentinel 1. The scan compares the values.
+    if (column->style.decimal_comma ? is_missing_word(rules, cell) : cell_is_missing(rules, cell))
         return true;
     if (column->type == COLUMN_TIME)
         return time_parse(cell, column->style.day_first, value);
@@ -118,4 +138,79 @@ bool cell_number(const CellRules *rules, const Column *column, Span cell, double
         return number_parse_local(cell, column->style.decimal_comma, value);
     *value = span_is_any_case(cell, "true");
     return *value == 1 || span_is_any_case(cell, "false");
+}
+
+double cell_sentinel(const Column *column, Span word) {
+    double value;
+    if (column->type == COLUMN_BOOLEAN)
+        return span_is_any_case(word, "true") ? 1 : span_is_any_case(word, "false") ? 0 : NAN;
+    if (column->type == COLUMN_TIME)
+        return time_parse(word, column->style.day_first, &value) ? value : NAN;
+    const bool comma = column->style.decimal_comma;
+    if (!number_parse(word, &value) && !number_parse_local(word, comma, &value) &&
+        !number_parse_local(word, !comma, &value))
+        return NAN;
+    // In float32, -999.9 is stored as -999.900024.
+    const int bits = column->is_half ? 11 : column->fits_float ? 24 : 53;
+    int exponent = 0;
+    const double mantissa = nearbyint(ldexp(frexp(value, &exponent), bits));
+    return ldexp(mantissa, exponent - bits);
+}
+
+int known_convention(const CellRules *rules, const KnownColumn *known, CellKind kind) {
+    const bool is_number = kind_is_number(kind);
+    const int flag = is_number ? (int)rules->options.decimal : (int)rules->options.date_order;
+    if (flag > 0)
+        return flag - 1;
+    const bool is_settled =
+        known->style.is_settled && known->type == (is_number ? COLUMN_NUMBER : COLUMN_TIME);
+    const int trained = !is_settled ? -1
+                        : is_number ? known->style.decimal_comma
+                                    : !known->style.day_first;
+    // A file with another delimiter comes from another program, which may write numbers its own
+    // way.
+    const char delimiter = rules->delimiter;
+    const bool is_foreign = delimiter != rules->options.known->delimiter;
+    switch (kind) {
+    case KIND_POINT:
+    case KIND_DAY_FIRST:
+        return 0;
+    case KIND_COMMA:
+    case KIND_MONTH_FIRST:
+        return 1;
+    case KIND_UNSURE_POINT:
+        if (trained < 0)
+            return delimiter == ';' ? -1 : 0;
+        return is_foreign && (delimiter == ',' || !delimiter) ? 0 : trained;
+    case KIND_UNSURE_COMMA:
+        return is_foreign && trained == 0 ? -1 : trained;
+    case KIND_UNSURE_DATE:
+        return trained;
+    default:
+        return -1;
+    }
+}
+
+Span known_level(const CellRules *rules, const Column *column, Span cell, char *plain) {
+    const KnownColumn *known = column->known;
+    const Span trimmed = span_trim(cell);
+    if (known->type != COLUMN_NUMBER && known->type != COLUMN_TIME)
+        return cell;
+    bool is_plain;
+    const CellKind kind = cell_kind(rules, trimmed, &is_plain);
+    const int convention = known_convention(rules, known, kind);
+    double value;
+    if (known->type == COLUMN_TIME) {
+        const bool day_first = convention < 0 ? column->style.day_first : convention == 0;
+        const bool is_rewritten = known->style.is_local || kind != KIND_TIME;
+        return is_rewritten && time_parse(trimmed, day_first, &value)
+                   ? (Span){plain, time_format(value, plain)}
+                   : cell;
+    }
+    const bool comma = convention < 0 ? column->style.decimal_comma : convention == 1;
+    const bool is_rewritten =
+        known->style.is_local || !is_plain || (comma && kind == KIND_UNSURE_POINT);
+    return is_rewritten && number_parse_local(trimmed, comma, &value)
+               ? (Span){plain, number_format(value, plain)}
+               : cell;
 }

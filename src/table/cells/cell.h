@@ -7,6 +7,7 @@
 struct CellRules {
     ReadOptions options;
     bool has_no_missing_words; // in a table that we wrote, only an empty cell is missing
+    char delimiter;            // of the file, or 0 unless it is delimited text
     int sentinel_count;
     double *sentinels; // the numbers among options.missing_words, such as -999
 };
@@ -34,7 +35,15 @@ static inline bool kind_is_number(CellKind kind) {
     return kind <= KIND_UNSURE_COMMA;
 }
 
+static inline bool kind_is_time(CellKind kind) {
+    return kind >= KIND_TIME && kind <= KIND_UNSURE_DATE;
+}
+
+extern const char *const usual_missing_words[]; // fewer than 32, and then NULL
+
 // These take a trimmed span.
+bool is_listed(Names words, Span cell);
+int usual_missing_word(Span cell); // its place in the list, or -1
 bool cell_is_missing(const CellRules *rules, Span cell);
 
 // `is_plain` tells whether it is a number that number_parse reads.
@@ -42,3 +51,14 @@ CellKind cell_kind(const CellRules *rules, Span cell, bool *is_plain);
 
 // NaN when it is missing. False when it is not of the column's type.
 bool cell_number(const CellRules *rules, const Column *column, Span cell, double *value);
+
+// What a word of --na stands for in this column, as it would be stored; NaN if it cannot be there.
+double cell_sentinel(const Column *column, Span word);
+
+// How a cell of this kind is read in a column that a model knows: 0 for a decimal point or the day
+// first, 1 for a decimal comma or the month first, and -1 if the model cannot tell.
+int known_convention(const CellRules *rules, const KnownColumn *known, CellKind kind);
+
+// The level that the model would have made of a cell, whatever the rest of its column holds.
+// `plain` has room for a number or a time.
+Span known_level(const CellRules *rules, const Column *column, Span cell, char *plain);

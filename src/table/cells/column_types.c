@@ -2,6 +2,7 @@
 #include "table/cells/evidence.h"
 
 #include "base/text.h"
+#include "table/reading.h"
 #include "text/number_text.h"
 
 // Sets of kinds.
@@ -60,21 +61,41 @@ static void set_problem(const Typing *t, const char *before, unsigned kinds, con
                                       t->column->name, before, first_of(t, kinds), after);
 }
 
+// The first kind of cell in the column that the model reads under `convention`, or KIND_MISSING.
+static CellKind kind_known_as(const Typing *t, int convention) {
+    for (CellKind kind = 0; kind < KIND_BOOLEAN && t->column->known; kind++)
+        if (t->evidence->counts[kind] > 0 &&
+            known_convention(t->table->rules, t->column->known, kind) == convention)
+            return kind;
+    return KIND_MISSING;
+}
+
 // Which of two conventions holds: 0, 1, or -1 when that cannot be told. A flag decides first, then
-// the column's own cells, then the other columns'.
+// the column's own cells, then the model, then the other columns' cells.
 static int choose(const Typing *t, int flag, CellKind first, CellKind second) {
     const int64_t *counts = t->evidence->counts;
     if (flag >= 0)
         return flag;
     if (counts[first] > 0 || counts[second] > 0)
         return counts[second] > counts[first];
+    for (int convention = 0; convention < 2; convention++)
+        if (kind_known_as(t, convention) != KIND_MISSING)
+            return convention;
     const unsigned elsewhere = t->kinds_elsewhere & (BIT(first) | BIT(second));
     return elsewhere == BIT(first) ? 0 : elsewhere == BIT(second) ? 1 : -1;
+}
+
+// A cell that the model reads one way must not be read the other way because of its neighbours.
+static void check_against_model(const Typing *t, int convention, const char *advice) {
+    const CellKind kind = convention < 0 ? KIND_MISSING : kind_known_as(t, !convention);
+    if (kind != KIND_MISSING && !t->column->problem)
+        set_problem(t, "it is not written as in the training table, and ", BIT(kind), advice);
 }
 
 static void decide_numbers(const Typing *t) {
     const int64_t *counts = t->evidence->counts;
     int comma = choose(t, (int)t->table->rules->options.decimal - 1, KIND_POINT, KIND_COMMA);
+    t->column->style.is_settled = comma >= 0 || counts[KIND_UNSURE_POINT] > 0;
     if (comma < 0 && counts[KIND_UNSURE_COMMA] == 0 &&
         (t->point_is_usual || counts[KIND_UNSURE_POINT] == 0))
         comma = 0;
@@ -91,7 +112,11 @@ static void decide_numbers(const Typing *t) {
         set_problem(
             t, comma ? "the decimal mark is a comma, but " : "the decimal mark is a point, but ",
             BIT(comma ? KIND_POINT : KIND_COMMA),
-            "; write all of its numbers one way, check --decimal, or name it in --categorical");
+            column->known ? "; write all of its numbers one way, or check --decimal"
+                          : "; write all of its numbers one way, check --decimal, or name it in "
+                            "--categorical");
+    check_against_model(
+        t, comma, ", which could be read either way; give --decimal point or --decimal comma");
 }
 
 static void decide_times(const Typing *t) {
@@ -99,6 +124,7 @@ static void decide_times(const Typing *t) {
     const int month_first =
         choose(t, (int)t->table->rules->options.date_order - 1, KIND_DAY_FIRST, KIND_MONTH_FIRST);
     t->column->type = COLUMN_TIME;
+    t->column->style.is_settled = month_first >= 0;
     t->column->style.day_first = month_first == 0;
     t->column->style.is_local = count_of(t->evidence, TIMES & ~BIT(KIND_TIME)) > 0;
     if (month_first < 0 && counts[KIND_UNSURE_DATE] > 0)
@@ -109,6 +135,9 @@ static void decide_times(const Typing *t) {
         set_problem(t, month_first ? "the month comes first, but " : "the day comes first, but ",
                     BIT(month_first ? KIND_DAY_FIRST : KIND_MONTH_FIRST),
                     "; write all of its dates one way, or check --date-order");
+    check_against_model(
+        t, month_first,
+        ", which could be read either way; give --date-order dmy or --date-order mdy");
 }
 
 // Numbers or dates among words: a few words are a fault, and more make it a column of categories.
@@ -123,7 +152,9 @@ static void decide_mixture(const Typing *t, unsigned family, const char *what) {
     char before[64];
     snprintf(before, sizeof before, "%s %s, but ",
              members > strays ? "most cells are" : "some cells are", what);
-    if ((are_few && !are_codes) || (is_one_word && is_measured))
+    if (t->column->known)
+        set_problem(t, before, others, "; correct it, or list it in --na if it means missing");
+    else if ((are_few && !are_codes) || (is_one_word && is_measured))
         set_problem(t, before, others,
                     "; correct it, list it in --na if it means missing, or name the column in "
                     "--categorical or --drop");
@@ -140,7 +171,10 @@ static void decide(const Typing *t) {
     const int64_t present = count_of(t->evidence, EVERYTHING);
     const int64_t numbers = count_of(t->evidence, NUMBERS), times = count_of(t->evidence, TIMES);
     column->type = t->evidence->counts[KIND_BOOLEAN] == present ? COLUMN_BOOLEAN : COLUMN_TEXT;
-    if (numbers == present)
+    column->known = reading_find(t->table->rules->options.known, span_of(column->name));
+    if (column->known && column->known->type == COLUMN_TEXT)
+        column->type = COLUMN_TEXT;
+    else if (numbers == present)
         decide_numbers(t);
     else if (times == present)
         decide_times(t);
@@ -151,11 +185,12 @@ static void decide(const Typing *t) {
     column->is_empty = present == 0;
     column->fits_float = t->evidence->counts[KIND_NUMBER] == present && t->evidence->longest < 8 &&
                          !t->evidence->has_short_exponent && !t->evidence->has_local_number;
+    column->is_half = false;
     column->has_numbers = numbers > 0;
     column->needs_text = column->type != COLUMN_NUMBER || t->evidence->has_long_code;
     column->style.is_local &= column->type != COLUMN_TEXT;
-    column->longest =
-        (int)max_i64(t->evidence->longest, column->style.is_local ? NUMBER_TEXT_SIZE : 0);
+    column->longest = (int)max_i64(t->evidence->longest,
+                                   column->style.is_local || column->known ? NUMBER_TEXT_SIZE : 0);
     if (column->type == COLUMN_TEXT)
         column->first_word = first_of(t, numbers < present ? EVERYTHING & ~NUMBERS : EVERYTHING);
 }

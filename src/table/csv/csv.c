@@ -6,6 +6,7 @@
 #include "store/json.h"
 #include "table/cells/evidence.h"
 #include "table/csv/dialect.h"
+#include "table/reading.h"
 #include "text/number_text.h"
 #include "text/plain_number.h"
 
@@ -29,7 +30,7 @@ typedef struct {
 typedef struct {
     int64_t start, limit;
     int64_t end; // where the next row starts; -1 after a fault
-    int64_t rows, empty_rows, last_row_offset;
+    int64_t rows, empty_rows, headers, last_row_offset;
     int64_t *marks, mark_capacity;
     Evidence *evidence;
     Arena arena;
@@ -74,7 +75,7 @@ static Status survey_range(const Table *table, Range *range) {
     TextTable *text = table->state;
     Records *records = &text->records;
     memset(range->evidence, 0, table->column_count * sizeof *range->evidence);
-    range->rows = range->empty_rows = 0;
+    range->rows = range->empty_rows = range->headers = 0;
     range->end = -1;
     records_seek(records, range->start);
     for (int64_t offset;;) {
@@ -86,6 +87,10 @@ static Status survey_range(const Table *table, Range *range) {
         TRY(records_next(records));
         if (records_is_blank(records)) {
             range->empty_rows += records->count > 1;
+            continue;
+        }
+        if (dialect_is_header(&text->dialect, records)) {
+            range->headers++;
             continue;
         }
         TRY(check_width(text, table->has_names));
@@ -159,13 +164,14 @@ static Status drop_void_columns(Table *table, Evidence *evidence) {
     // Another part may have cells in them.
     const bool may_drop = !table->rules->options.part;
     int kept = 0, used = table->column_count;
-    while (may_drop && used > 1 && !table->has_names && evidence[used - 1].longest == 0 &&
+    while (may_drop && used > 1 && !table->has_names &&
+           !reading_at(table->rules->options.known, used - 1) && evidence[used - 1].longest == 0 &&
            !evidence[used - 1].has_missing_word)
         used--;
     for (int k = 0; k < used; k++) {
         const Column column = table->columns[k];
         if (may_drop && column.name && !column.name[0] && evidence[k].longest == 0 &&
-            (kept > 0 || k + 1 < used))
+            !reading_at(table->rules->options.known, kept) && (kept > 0 || k + 1 < used))
             continue;
         text->fields[kept] = k;
         evidence[kept] = evidence[k];
@@ -179,7 +185,8 @@ static Status next_row(const Table *table, TextTable *text) {
     Records *records = &text->records;
     do
         TRY(records_locate(records, records_next(records)));
-    while (records->count > 0 && records_is_blank(records));
+    while (records->count > 0 &&
+           (records_is_blank(records) || dialect_is_header(&text->dialect, records)));
     if (records->count < text->dialect.fewest_fields)
         return REFUSE("%s changed while it was being read; run again once it is complete",
                       table->path);
@@ -242,6 +249,7 @@ static Status begin(Table *table, Stream *stream) {
     table->reader = &reader, table->state = text;
     TRY(stream_decode_text(stream));
     TRY(dialect_detect(table, stream, &text->dialect));
+    table->rules->delimiter = text->dialect.separator.delimiter;
     text->records = (Records){.stream = stream, .separator = text->dialect.separator};
     return STATUS_OK;
 }
@@ -264,36 +272,36 @@ static bool ends_with_totals(const Table *table, const Range *range, int64_t fir
     return comm_any(table->comm, is_totals);
 }
 
-static void add_remark(Table *table, const char *remark) {
-    table->remark =
-        arena_printf(&table->arena, "%s%s %s", table->remark ? table->remark : table->path,
-                     table->remark ? ";" : ":", remark ? remark : "");
-}
-
 // Whatever was guessed or passed over is said, so that no row is lost silently.
-static void remark_on_guesses(Table *table, int64_t empty_rows) {
+static void remark_on_guesses(Table *table, int64_t empty_rows, int64_t headers) {
     const int64_t titles = ((const TextTable *)table->state)->dialect.title_lines;
+    const ReadOptions *options = &table->rules->options;
     if (titles > 0)
-        add_remark(table, arena_printf(&table->arena,
-                                       "the table starts at line %s, and what is above is taken "
-                                       "for a title (see --skip-lines)",
-                                       text_count(titles + 1).text));
-    if (!table->has_names && table->rules->options.header == HEADER_AUTO)
-        add_remark(table,
-                   "no header was found, so columns are named by position, from 0 (see --header)");
+        table_remark(table,
+                     "the table starts at line %s, and what is above is taken for a title (see "
+                     "--skip-lines)",
+                     text_count(titles + 1).text);
+    if (!table->has_names && options->header == HEADER_AUTO &&
+        !(options->known && !options->known->has_names))
+        table_remark(
+            table, "no header was found, so columns are named by position, from 0 (see --header)");
     if (empty_rows > 0)
-        add_remark(table, arena_printf(&table->arena,
-                                       "%s row%s with nothing but delimiters %s not counted",
-                                       text_count(empty_rows).text, empty_rows > 1 ? "s" : "",
-                                       empty_rows > 1 ? "are" : "is"));
+        table_remark(table, "%s row%s with nothing but delimiters %s not counted",
+                     text_count(empty_rows).text, empty_rows > 1 ? "s" : "",
+                     empty_rows > 1 ? "are" : "is");
+    if (headers > 0)
+        table_remark(table, "%s line%s that repeat%s the header %s skipped",
+                     text_count(headers).text, headers > 1 ? "s" : "", headers > 1 ? "" : "s",
+                     headers > 1 ? "are" : "is");
 }
 
-static void describe(Table *table, const Evidence *evidence, int64_t empty_rows) {
+static void describe(Table *table, const Range *range) {
+    const int64_t empty_rows = comm_sum_i64(table->comm, range->empty_rows);
     const TextTable *text = table->state;
     const Separator separator = text->dialect.separator;
     bool is_windows = false, has_comma = false;
     for (int c = 0; c < table->column_count; c++) {
-        is_windows |= evidence[c].has_other_encoding;
+        is_windows |= range->evidence[c].has_other_encoding;
         has_comma |= table->columns[c].style.decimal_comma;
     }
     json_object_update_new(
@@ -307,7 +315,7 @@ static void describe(Table *table, const Evidence *evidence, int64_t empty_rows)
                   "skipped_lines",
                   (json_int_t)text->dialect.title_lines + table->rules->options.skip_lines,
                   "empty_rows", (json_int_t)empty_rows));
-    remark_on_guesses(table, empty_rows);
+    remark_on_guesses(table, empty_rows, comm_sum_i64(table->comm, range->headers));
 }
 
 // A part that has been read through before needs only its dialect.
@@ -319,7 +327,7 @@ static Status reopen_part(Table *table, int64_t rows) {
     table->rows = range_of_rank(table->comm, rows);
     text->home.offset = text->dialect.data_offset;
     TRY(drop_void_columns(table, none));
-    describe(table, none, 0);
+    describe(table, &(Range){.evidence = none});
     return arena_status(&table->arena);
 }
 
@@ -339,9 +347,9 @@ static Status open_text(Table *table, const TableSource *source) {
     // Semicolons are the mark of countries that write 1.234 for a thousand and more.
     const bool point_is_usual = ((TextTable *)table->state)->dialect.separator.delimiter != ';';
     decide_column_types(table, range.evidence, NULL, table->column_count, point_is_usual);
-    describe(table, range.evidence, comm_sum_i64(comm, range.empty_rows));
+    describe(table, &range);
     if (ends_with_totals(table, &range, first_row))
-        add_remark(
+        table_remark(
             table,
             "the last row looks like a row of totals, and is read as data; remove it if it is one");
     return comm_agree(comm, arena_status(&table->arena));

@@ -1,5 +1,9 @@
 #include "table/csv/preview.h"
 
+#include "text/number_text.h"
+
+#include <limits.h>
+
 enum { MAX_ROWS = 200, FEWEST_ROWS = 8, ENOUGH_BYTES = 1 << 17, MAX_BYTES = 1 << 22 };
 
 void preview_release(Preview *preview) {
@@ -7,10 +11,14 @@ void preview_release(Preview *preview) {
     *preview = (Preview){0};
 }
 
-static Status keep_row(const Records *records, const CellRules *rules, Preview *preview) {
+static Status keep_row(const Records *records, const CellRules *rules, int number,
+                       Preview *preview) {
     const Span *fields = records->fields;
     const int64_t bytes = records->start + records->position - records->offset;
-    PreviewRow row = {records->offset, records->count, .malformed_count = records->malformed_count};
+    PreviewRow row = {.offset = records->offset,
+                      .number = number,
+                      .count = records->count,
+                      .malformed_count = records->malformed_count};
     row.is_comment = records->buffer[records->offset - records->start] == '#';
     row.is_prose = row.count > 1 && fields[1].length > 0 && fields[1].text[0] == ' ';
     row.cells = ARENA_ARRAY(&preview->arena, Span, row.count);
@@ -51,7 +59,7 @@ static Status take_preview(Stream *stream, int64_t start, const CellRules *rules
     records_seek(&records, start);
     preview->rows = ARENA_ARRAY(&preview->arena, PreviewRow, MAX_ROWS);
     TRY(arena_status(&preview->arena));
-    for (;;) {
+    for (int number = 0;; number = (int)min_i64(number + 1, INT_MAX - 1)) {
         const Status status = records_next(&records);
         if (!records.is_faulty)
             TRY(status);
@@ -62,7 +70,7 @@ static Status take_preview(Stream *stream, int64_t start, const CellRules *rules
             (preview->count >= 2 && bytes > MAX_BYTES))
             break;
         if (!records_is_blank(&records))
-            TRY(keep_row(&records, rules, preview));
+            TRY(keep_row(&records, rules, number, preview));
     }
     preview->width = commonest_width(preview);
     return STATUS_OK;
@@ -115,6 +123,65 @@ static bool is_one_column(const Preview *whole_lines, const Preview *best) {
     return whole_lines->count > 1;
 }
 
+bool holds_aligned_numbers(Span cell) {
+    const bool has_padding = memmem(cell.text, cell.length, "  ", 2) != NULL;
+    int count = 0;
+    for (double value; cell.length > 0; count++) {
+        const char *space = memchr(cell.text, ' ', cell.length);
+        const int length = space ? (int)(space - cell.text) : cell.length;
+        // Groups of digits, such as a telephone number's, have no point and no padding.
+        if (!number_parse((Span){cell.text, length}, &value) ||
+            (!has_padding && count == 0 && !memchr(cell.text, '.', cell.length)))
+            return false;
+        cell = span_trim((Span){cell.text + length, cell.length - length});
+    }
+    return count > (has_padding ? 1 : 2);
+}
+
+// Some files set their numbers apart with spaces, and a last column of text with a tab.
+static bool is_split_further(const Preview *blanks, const Preview *tabs) {
+    if (tabs->separator.delimiter != '\t' || !blanks->separator.merges_blanks || blanks->count == 0)
+        return false;
+    for (int i = 0; i < blanks->count; i++)
+        if (blanks->rows[i].count != blanks->width && !blanks->rows[i].is_comment &&
+            (i > 0 || blanks->rows[i].count > 1))
+            return false;
+    const PreviewRow *last = &tabs->rows[tabs->count - 1];
+    for (int k = 0; k < last->count; k++)
+        if (holds_aligned_numbers(last->cells[k]))
+            return true;
+    return false;
+}
+
+int preview_find_names(const Preview *preview, const Reading *known, int usual) {
+    int best = -1, max = 0;
+    for (int i = 0;
+         i < preview->count && known->has_names && max < known->count - 1 + (known->count < 3);
+         i++) {
+        const PreviewRow *row = &preview->rows[i];
+        int found = 0, words = 0;
+        for (int k = 0; k < row->count; k++) {
+            const bool is_name = reading_find(known, row->cells[k]) != NULL;
+            found += is_name;
+            words += is_name && kind_is_word(row->kinds[k]);
+        }
+        if (found > max &&
+            (words > 0 || (i == usual && found == row->filled && found >= known->count - 1)))
+            best = i, max = found;
+    }
+    return 2 * max >= known->count ? best : -1;
+}
+
+// Above any regularity, for a separator that gives the model's own header.
+static double familiarity(const Preview *preview, const Reading *known) {
+    if (!known || preview->width == 1)
+        return 0;
+    if (!known->has_names)
+        return known->is_delimiter_given && preview->separator.delimiter == known->delimiter;
+    const int row = preview_find_names(preview, known, 0);
+    return row >= 0 && preview->rows[row].count > 1;
+}
+
 static void swap(Preview *a, Preview *b) {
     const Preview kept = *a;
     *a = *b;
@@ -123,22 +190,29 @@ static void swap(Preview *a, Preview *b) {
 
 Status preview_best(Stream *stream, int64_t start, const CellRules *rules, char delimiter,
                     Preview *preview) {
-    // In order of preference.
-    static const Separator usual[] = {{.delimiter = '\t'}, {.delimiter = ';'}, {.delimiter = '|'},
-                                      {.delimiter = ','},  {' ', true},        {.delimiter = ' '}};
+    const Reading *known = rules->options.known;
+    // In order of preference. A model's may be one that is never guessed.
+    const bool is_unusual = known && !strchr("\t;|, \n", known->delimiter);
+    const Separator usual[] = {{.delimiter = '\t'},
+                               {.delimiter = ';'},
+                               {.delimiter = '|'},
+                               {.delimiter = ','},
+                               {.delimiter = ' ', .merges_blanks = true},
+                               {.delimiter = ' '},
+                               {.delimiter = is_unusual ? known->delimiter : ','}};
     char text[1 << 16];
     const int64_t size = min_i64(sizeof text, stream->size - start);
     TRY(stream_read(stream, start, size, text));
     double best = 0;
-    for (int i = 0; i < LENGTH_OF(usual); i++) {
+    for (int i = 0; i < LENGTH_OF(usual) - !is_unusual; i++) {
         if (delimiter ? delimiter != ' ' || usual[i].delimiter != ' '
                       : !memchr(text, usual[i].delimiter, size))
             continue;
         SCOPED(preview_release) Preview trial = {.separator = usual[i]};
         TRY(take_preview(stream, start, rules, &trial));
-        const double score = regularity(&trial);
-        if (score > best) {
-            best = score;
+        const double score = regularity(&trial) + familiarity(&trial, known);
+        if (score > best || is_split_further(&trial, preview)) {
+            best = fmax(best, score);
             swap(preview, &trial);
         }
     }
@@ -148,7 +222,7 @@ Status preview_best(Stream *stream, int64_t start, const CellRules *rules, char 
         TRY(take_preview(stream, start, rules, preview));
         preview->width = delimiter ? preview->width : 1;
     }
-    if (delimiter || best == 0 || preview->rows[0].count > 1)
+    if (delimiter || best == 0 || best > 1 || preview->rows[0].count > 1)
         return STATUS_OK;
     SCOPED(preview_release) Preview whole_lines = {.separator = {.delimiter = NO_DELIMITER}};
     TRY(take_preview(stream, start, rules, &whole_lines));

@@ -3,9 +3,11 @@
 
 #include "table/cells/cell.h"
 #include "table/csv/records.h"
+#include "table/reading.h"
 
 typedef struct {
     int64_t offset;
+    int number;      // of records before it, counting those of bare delimiters
     int count, used; // fields, and fields up to the last that is not empty
     int filled;      // fields that are not empty
     int malformed_count;
@@ -28,8 +30,22 @@ typedef struct {
 Status preview_best(Stream *stream, int64_t start, const CellRules *rules, char delimiter,
                     Preview *preview);
 
+// The row that holds most of a model's column names, or -1. Names that are numbers could be data,
+// so they count only in the row `usual`.
+int preview_find_names(const Preview *preview, const Reading *known, int usual);
+
+// Whether a cell is several numbers that spaces set in columns.
+bool holds_aligned_numbers(Span cell);
+
 void preview_release(Preview *preview);
 
 static inline bool kind_is_word(CellKind kind) {
     return kind == KIND_WORD || kind == KIND_CODE;
+}
+
+static inline bool row_has_word(const PreviewRow *row) {
+    for (int k = 0; k < row->count; k++)
+        if (kind_is_word(row->kinds[k]))
+            return true;
+    return false;
 }

@@ -115,6 +115,8 @@ static Status describe_run(H5Table *h5, const char *name, hid_t type, Field fiel
                            Field *fields) {
     TRY(describe_element(h5, name, type, &field));
     Dataset *dataset = &h5->datasets[field.slab];
+    SCOPED_H5 stored = H5Dget_type(dataset->id);
+    field.was_half = H5Tget_class(stored) == H5T_FLOAT && H5Tget_size(stored) == 2;
     dataset->holds_pointers |= field.element.kind == ELEMENT_POINTER;
     field.is_boolean |=
         strcmp(attribute_text(dataset->id, "MATLAB_class", &h5->table->arena), "logical") == 0;
@@ -154,6 +156,10 @@ static Status name_matrix(H5Table *h5) {
             table->path, names.count, table->column_count);
     if (names.count == 0 && H5Lexists(h5->group, "columns", H5P_DEFAULT) > 0)
         names = dataset_names(h5->group, "columns", NULL, &table->arena);
+    if (names.count == 0 && (names = anndata_names(h5)).count > 0 &&
+        names.count != table->column_count)
+        return REFUSE("%s: 'var' has %d names for %d columns; save the file again", table->path,
+                      names.count, table->column_count);
     for (int c = 0; names.count == table->column_count && c < names.count; c++)
         table_name_column(table, c, span_of(names.names[c]));
     return STATUS_OK;

@@ -50,7 +50,14 @@ static Status check_matlab(const H5Table *h5, Dataset *dataset) {
 }
 
 Status hdf5_cannot_open(const H5Table *h5, const char *name) {
-    const char *reason = h5_reason();
+    const char *reason = arena_printf(&h5->table->arena, "%s", h5_reason());
+    TRY(arena_status(&h5->table->arena));
+    H5L_info_t link;
+    if (H5Lget_info(h5->group, name, &link, H5P_DEFAULT) >= 0 && link.type != H5L_TYPE_HARD)
+        return REFUSE("%s: '%s' is a link to %s; restore what it leads to, or delete the link",
+                      h5->table->path, name,
+                      link.type == H5L_TYPE_SOFT ? "an object that is not there"
+                                                 : "a file or an object that cannot be opened");
     if (strstr(reason, "version number"))
         return REFUSE("%s: '%s' is damaged or in a newer form than this HDF5 reads (%s); in h5py, "
                       "save it without libver='latest'",
@@ -72,20 +79,13 @@ Status hdf5_add_dataset(H5Table *h5, const char *name) {
     if (dataset->rank < 1 || dataset->rank > 4)
         return REFUSE("%s: '%s' has %d dimensions; a table has 1 or 2, and images 3 or 4",
                       h5->table->path, name, dataset->rank);
-    double elements = 1;
     for (int i = 0; i < dataset->rank; i++) {
         dataset->sizes[i] = (int64_t)sizes[i];
-        elements *= (double)sizes[i];
         if (sizes[i] > limits[i] || sizes[i] > 1ULL << 56)
             return REFUSE("%s is damaged: '%s' has an impossible size", h5->table->path, name);
     }
-    // HDF5 would make up the values that were never stored.
     const H5D_layout_t layout = H5Pget_layout(creation);
-    const double stored = (double)H5Dget_storage_size(dataset->id);
-    if (layout != H5D_VIRTUAL && stored * (layout == H5D_CHUNKED ? 1e4 : 1) < elements)
-        return REFUSE("%s: the values of '%s' were never written, or the file is damaged; save it "
-                      "again",
-                      h5->table->path, name);
+    TRY(hdf5_check_written(h5, dataset));
     TRY(check_filters(h5, name, creation));
     TRY(check_matlab(h5, dataset));
     if (layout == H5D_CHUNKED)

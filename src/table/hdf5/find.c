@@ -9,9 +9,9 @@ enum { DEEPEST_GROUP = 8, MAX_LISTED = 6 };
 typedef struct {
     H5Table *h5;
     Names arrays, vectors, groups;
-    int thin_count; // vectors of the shape n × 1
-    const char *thin;
-    int64_t left; // of the links that the group claims to have
+    int thin_count;              // vectors of the shape n × 1
+    const char *thin, *dangling; // the second is a link that leads nowhere
+    int64_t left;                // of the links that the group claims to have
     Status status;
 } Members;
 
@@ -47,6 +47,7 @@ static herr_t sort_member(hid_t group, const char *link, const H5L_info_t *info,
     members->status = object < 0 && info->type == H5L_TYPE_HARD
                           ? hdf5_cannot_open(members->h5, link)
                           : arena_status(arena);
+    members->dangling = object < 0 ? name : members->dangling;
     if (members->status == STATUS_OK && H5Iget_type(object) == H5I_GROUP)
         add_name(&members->groups, name);
     if (members->status == STATUS_OK && H5Iget_type(object) == H5I_DATASET)
@@ -121,8 +122,20 @@ static Status search(H5Table *h5) {
         if (H5Aexists(h5->group, "MATLAB_sparse") > 0)
             return REFUSE("%s: the sparse MATLAB matrix %s cannot be read; save full() of it",
                           h5->table->path, h5->where);
+        TRY(anndata_check(h5));
+        // Old AnnData files keep `obs` and `var` as records beside the matrix.
+        if (H5Lexists(h5->group, "X", H5P_DEFAULT) > 0 &&
+            H5Lexists(h5->group, "obs", H5P_DEFAULT) > 0 &&
+            H5Lexists(h5->group, "var", H5P_DEFAULT) > 0)
+            return use_datasets(h5, LAYOUT_ARRAY, (Names){1, (const char *[]){"X"}});
         Members members = {0};
         TRY(list_members(h5, &members));
+        // It may have been the table, or one of its columns.
+        if (members.dangling && members.arrays.count != 1)
+            return hdf5_cannot_open(h5, members.dangling);
+        if (members.dangling)
+            table_remark(h5->table, "the link '%s' leads nowhere, so '%s' is taken for the table",
+                         members.dangling, members.arrays.names[0]);
         if (members.arrays.count > 1)
             return refuse_choice(h5, members.arrays);
         if (members.arrays.count == 1)

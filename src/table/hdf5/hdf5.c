@@ -70,7 +70,9 @@ static bool has_signature(Stream *stream) {
     return false;
 }
 
-static Status open_alone(H5Table *h5) {
+// Every rank reads by itself. MPI-IO would gain nothing for whole blocks of rows, and it fails on
+// virtual datasets and on long paths.
+static Status open_file(H5Table *h5) {
     if (!has_signature(h5->table->stream))
         return REFUSE("%s is a damaged HDF5 file; copy or save it again", h5->file_path);
     if (h5->table->stream->is_gzipped)
@@ -86,20 +88,6 @@ static Status open_alone(H5Table *h5) {
     return REFUSE("%s is damaged or still being written (%s); close it in the program that wrote "
                   "it, or save it again",
                   h5->file_path, reason);
-}
-
-// Opening through MPI-IO is collective, so it is tried only on a file that every rank could open
-// alone. Where MPI-IO does not serve the file system, the ranks keep their own handles.
-static void reopen_together(H5Table *h5) {
-    const Comm comm = h5->table->comm;
-    SCOPED_H5 access = H5Pcreate(H5P_FILE_ACCESS);
-    if (comm.size == 1 || comm_any(comm, H5Pset_fapl_mpio(access, comm.mpi, MPI_INFO_NULL) < 0))
-        return;
-    const hid_t shared = H5Fopen(h5->file_path, H5F_ACC_RDONLY, access);
-    if (shared > 0) {
-        h5_close(&h5->file);
-        h5->file = shared;
-    }
 }
 
 static Status find_table(H5Table *h5, const char *name) {
@@ -121,6 +109,7 @@ static Status describe(H5Table *found, const char *name) {
     static const char *const layouts[] = {"one dataset", "a dataset for each column",
                                           "pandas, fixed", "pandas, table"};
     Table *table = found->table;
+    TRY(open_file(found));
     TRY(find_table(found, name));
     TRY(binary_begin(table, &reader, sizeof(H5State), load_rows, found->dataset_count));
     H5State *state = table->state;
@@ -145,12 +134,13 @@ static Status open_hdf5(Table *table, const TableSource *source) {
     SCOPED(h5_table_close) H5Table h5 = {.table = table, .file_path = source->path};
     TRY(comm_agree(table->comm,
                    table->comm.rank == 0 ? h5_trial(source->path, source->dataset) : STATUS_OK));
-    TRY(comm_agree(table->comm, open_alone(&h5)));
-    reopen_together(&h5);
-    // Closing is collective too, so no rank may leave before the others know.
     TRY(comm_agree(table->comm, describe(&h5, source->dataset)));
     TRY(hdf5_verify(&((H5State *)table->state)->h5));
-    return binary_finish(table);
+    TRY(binary_finish(table));
+    // Our own files are written whole or not at all.
+    return table->rules->has_no_missing_words
+               ? STATUS_OK
+               : hdf5_look_for_zero_rows(&((H5State *)table->state)->h5, table->state);
 }
 
 const TableFormat hdf5_format = {.probe = probe, .open = open_hdf5, .has_datasets = true};

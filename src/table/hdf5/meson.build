@@ -1,3 +1,4 @@
 sources += files(
-  'checksums.c', 'columns.c', 'dataset.c', 'find.c', 'hdf5.c', 'names.c', 'pandas.c', 'write.c',
+  'anndata.c', 'checksums.c', 'columns.c', 'dataset.c', 'find.c', 'hdf5.c', 'holes.c', 'names.c',
+  'pandas.c', 'write.c',
 )

@@ -1,4 +1,4 @@
-// What the files of the HDF5 reader share. Every function is local.
+// What the files of the HDF5 reader share. Every function is local, unless it says otherwise.
 #pragma once
 
 #include "store/h5.h"
@@ -26,6 +26,7 @@ typedef struct {
     H5Layout layout;
     Dataset *datasets;
     int dataset_count;
+    bool has_holes; // they are read as missing, and that has been said
 } H5Table;
 
 // The strings or numbers of an attribute, or of a dataset. The count is 0 when there are none.
@@ -41,6 +42,18 @@ Status hdf5_find(H5Table *h5, const char *name);
 // Opens a dataset of h5->group as the next one. h5->datasets must have room.
 Status hdf5_add_dataset(H5Table *h5, const char *name);
 Status hdf5_cannot_open(const H5Table *h5, const char *name);
+
+// Refuses a dataset that lacks values, unless they are read as missing.
+Status hdf5_check_written(H5Table *h5, const Dataset *dataset);
+
+// Collective, for a table that is ready to be read.
+Status hdf5_look_for_zero_rows(const H5Table *h5, BinaryTable *binary);
+
+// Refuses h5->group if it is a sparse matrix, or holds one as AnnData's X, or is a Loom file.
+Status anndata_check(const H5Table *h5);
+
+// The names that `var` gives to the columns of X, of raw/X or of a layer. The count may be 0.
+Names anndata_names(const H5Table *h5);
 
 // The first fills each dataset's width; the second, the fields and the names.
 Status hdf5_count_columns(H5Table *h5);

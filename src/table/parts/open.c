@@ -5,6 +5,7 @@
 #include "table/cells/evidence.h"
 #include "table/parts/parts.h"
 #include "table/pieces.h"
+#include "table/reading.h"
 
 // Opening a file takes about as long as reading this much of it.
 enum { OPENING_BYTES = 1 << 16 };
@@ -105,6 +106,7 @@ static Status survey_part(Parts *parts, int64_t number, Survey *survey) {
                    ? STATUS_OK
                    : REFUSE("%s is empty; copy or save it again, or remove it", file->path);
     OpenPart *part;
+    TRY(table_watch_file(parts->table, file->path));
     TRY(parts_open(parts, number, &part));
     const Table *own = &part->table;
     if (own->rows.total == 0)
@@ -156,7 +158,8 @@ static void set_void_columns_aside(const Parts *parts, const Evidence *evidence)
         char position[16];
         snprintf(position, sizeof position, "%d", c);
         if (evidence[c].longest == 0 && !evidence[c].has_missing_word &&
-            strcmp(table->columns[c].name, position) == 0)
+            strcmp(table->columns[c].name, position) == 0 &&
+            !reading_at(table->rules->options.known, c))
             table->columns[c].is_index = true;
         else if (!table->has_names)
             break;
@@ -171,6 +174,7 @@ static Status decide_types(Parts *parts, Survey *survey) {
     evidence_pool(table->comm, survey->evidence, table->column_count,
                   comm_sum_below(table->comm, survey->rows));
     const char *delimiter = json_string_value(json_object_get(table->layout, "delimiter"));
+    table->rules->delimiter = !delimiter ? '\0' : delimiter[0] ? delimiter[0] : '\n';
     if (delimiter)
         set_void_columns_aside(parts, survey->evidence);
     for (int c = 0; c < table->column_count; c++) {
