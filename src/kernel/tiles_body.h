@@ -146,11 +146,23 @@ INLINE void store(Lanes values, float min, int used, float *out) {
     }
 }
 
+// With AVX2's 16 registers, gcc would keep the exponential's constants in some and a third of the
+// tile's sums in memory, all through their loop. A call gives that loop every register.
+TARGET static __attribute__((noinline)) void
+distance_tile_apart(const Lanes *panel, const Strip *strip, int row, Lanes h[TILE_ROWS]) {
+    Lanes in_registers[TILE_ROWS];
+    distance_tile(panel, strip, row, in_registers);
+    EACH_ROW(r) EACH_VECTOR(v) h[r].v[v] = in_registers[r].v[v];
+}
+
 INLINE void matrix_with(const Mixture *mixture, bool is_single, const Lanes *panel, int used,
                         const Strip *strip, float *out, int64_t stride) {
     for (int row = 0; row < strip->count; row += TILE_ROWS) {
         Lanes h[TILE_ROWS];
-        distance_tile(panel, strip, row, h);
+        if (VECTOR_LANES == 8)
+            distance_tile_apart(panel, strip, row, h);
+        else
+            distance_tile(panel, strip, row, h);
         EACH_ROW(r) {
             store(kernel_at(mixture, is_single, &h[r]), 0x1p-60F, used,
                   out + strip->rows[row + r].index * stride);
