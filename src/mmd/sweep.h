@@ -1,6 +1,7 @@
 // A sum over a table's rows that can stop, and go on with another number of ranks. It is cut into
 // slices of about a second's work. A slice is every so many tiles of the table, so it is spread
-// over the ranks, and is the same rows on any number of them.
+// over the ranks, and is the same rows on any number of them. A step takes as many slices as there
+// are ranks.
 #pragma once
 
 #include "job/job.h"
