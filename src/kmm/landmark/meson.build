@@ -1,1 +1,1 @@
-sources += files('landmark.c', 'model.c', 'passes.c')
+sources += files('dual.c', 'landmark.c', 'model.c', 'passes.c', 'refine.c')

@@ -59,7 +59,8 @@ static Status weigh(const Job *job, const void *parameters, const RowMatrix *row
     SCOPED_ARENA(scratch);
     Kernel *kernel = kernel_create(&scratch, &model->bandwidths, model->width);
     PackedPoints packed = kernel_packed_alloc(&scratch, model->count, model->width);
-    float *tile = ARENA_ARRAY(&scratch, float, (int64_t)LANDMARK_TILE_ROWS * model->count);
+    float *tile =
+        ARENA_ARRAY(&scratch, float, landmark_tile_stride(model->count) * LANDMARK_TILE_ROWS);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     kernel_pack(kernel, (Points){model->points, model->count}, &packed);
     const int64_t count = rows->rows.count;

@@ -6,6 +6,14 @@
 
 #include <string.h>
 
+// Over a tile of rows: products[i] = a_i · direction, and then sum += Σ weights[i] a_i. With a
+// direction, each weight is first multiplied by the row's clip(unclipped + product).
+typedef struct {
+    int64_t count;
+    const double *direction, *unclipped;
+    double *products, *sum;
+} TileSums;
+
 struct LandmarkPasses {
     const Task *task;
     int r, width;
@@ -14,8 +22,44 @@ struct LandmarkPasses {
     float *rows, *tile;
     double weights[LANDMARK_TILE_ROWS]; // of `rows`
     double *features;                   // [LANDMARK_TILE_ROWS][r + 1]
-    double *partial;                    // laid out as RowSums.values
+    void (*sum_tile)(const LandmarkPasses *passes, TileSums sums);
+    double *partial; // laid out as RowSums.values
 };
+
+static inline __attribute__((always_inline)) void sum_tile(const LandmarkPasses *p, TileSums t) {
+    const int r = p->r;
+    for (int64_t i = 0; i < t.count; i++) {
+        const float *row = p->tile + i * landmark_tile_stride(r);
+        double factor = p->weights[i], product = 0;
+        if (t.direction) {
+#pragma omp simd reduction(+ : product) simdlen(32)
+            for (int l = 0; l < r; l++)
+                product += row[l] * t.direction[l];
+            t.products[i] = product + t.direction[r];
+            factor *= clip(t.unclipped[i] + t.products[i], 0, p->task->plan->bound);
+        }
+        if (factor == 0)
+            continue;
+#pragma omp simd
+        for (int l = 0; l < r; l++)
+            t.sum[l] += factor * row[l];
+        t.sum[r] += factor;
+    }
+}
+
+static void sum_tile_portable(const LandmarkPasses *p, TileSums t) {
+    sum_tile(p, t);
+}
+
+#if defined(__x86_64__)
+TARGET_AVX2 static void sum_tile_avx2(const LandmarkPasses *p, TileSums t) {
+    sum_tile(p, t);
+}
+
+TARGET_AVX512 static void sum_tile_avx512(const LandmarkPasses *p, TileSums t) {
+    sum_tile(p, t);
+}
+#endif
 
 Status landmark_passes_create(const Task *task, const Landmarks *landmarks, Arena *arena,
                               LandmarkPasses **passes) {
@@ -24,10 +68,11 @@ Status landmark_passes_create(const Task *task, const Landmarks *landmarks, Aren
         .task = task,
         .r = landmarks->count,
         .width = landmarks->width,
+        .sum_tile = ISA_VARIANT(isa_chosen(), sum_tile),
         .kernel = kernel_create(arena, &landmarks->bandwidths, landmarks->width),
         .packed = kernel_packed_alloc(arena, r, landmarks->width),
         .rows = ARENA_ARRAY(arena, float, (int64_t)LANDMARK_TILE_ROWS * landmarks->width),
-        .tile = ARENA_ARRAY(arena, float, (LANDMARK_TILE_ROWS * r)),
+        .tile = ARENA_ARRAY(arena, float, landmark_tile_stride(r) * LANDMARK_TILE_ROWS),
         .features = ARENA_ARRAY(arena, double, (r + 1) * LANDMARK_TILE_ROWS),
         .partial = ARENA_ARRAY(arena, double, (r + 2) * (r + 1)),
     };
@@ -42,16 +87,17 @@ static double kernel_flops(const LandmarkPasses *p) {
     return 2.0 * p->r * (p->width + 32);
 }
 
+static void sum_rows(LandmarkPasses *p, const float *rows, TileSums sums) {
+    kernel_matrix_packed(p->kernel, (Points){rows, sums.count}, &p->packed, p->tile,
+                         landmark_tile_stride(p->r));
+    p->sum_tile(p, sums);
+}
+
 static void add_test_rows(void *context, int64_t first, int64_t count, double *sum) {
     LandmarkPasses *p = context;
-    const Points rows = {p->task->test->values + first * p->width, count};
-    kernel_matrix_packed(p->kernel, rows, &p->packed, p->tile, p->r);
-    for (int64_t i = 0; i < count; i++) {
-        const double weight = row_weight(p->task->test, first + i);
-        for (int l = 0; l < p->r; l++)
-            sum[l] += weight * p->tile[i * p->r + l];
-        sum[p->r] += weight;
-    }
+    for (int64_t i = 0; i < count; i++)
+        p->weights[i] = row_weight(p->task->test, first + i);
+    sum_rows(p, p->task->test->values + first * p->width, (TileSums){.count = count, .sum = sum});
 }
 
 Status landmark_sum_test_rows(LandmarkPasses *p, int64_t *next_slice, double *sum) {
@@ -68,11 +114,12 @@ Status landmark_sum_test_rows(LandmarkPasses *p, int64_t *next_slice, double *su
 // Adds the first `count` of p->rows to the sums of one side, or takes them out.
 static void add_tile(LandmarkPasses *p, int count, int side, double sign) {
     const int64_t size = p->r + 1;
-    kernel_matrix_packed(p->kernel, (Points){p->rows, count}, &p->packed, p->tile, p->r);
+    kernel_matrix_packed(p->kernel, (Points){p->rows, count}, &p->packed, p->tile,
+                         landmark_tile_stride(p->r));
     for (int64_t i = 0; i < count; i++) {
         const double factor = side == ROW_FREE ? sqrt(p->weights[i]) : p->weights[i];
         for (int l = 0; l < p->r; l++)
-            p->features[i * size + l] = factor * p->tile[i * p->r + l];
+            p->features[i * size + l] = factor * p->tile[i * landmark_tile_stride(p->r) + l];
         p->features[i * size + p->r] = factor;
     }
     // In float64: a float32 sum would lose the small eigenvalues, which are squared here.
@@ -161,9 +208,9 @@ void landmark_multiply(Kernel *kernel, const PackedPoints *landmarks, int width,
     for (int64_t first = 0; first < rows.count; first += LANDMARK_TILE_ROWS) {
         const Points some = {rows.values + first * width,
                              min_i64(LANDMARK_TILE_ROWS, rows.count - first)};
-        kernel_matrix_packed(kernel, some, landmarks, tile, r);
+        kernel_matrix_packed(kernel, some, landmarks, tile, landmark_tile_stride(r));
         for (int64_t i = 0; i < some.count; i++)
-            products[first + i] = offset + dot(tile + i * r, coefficients, r);
+            products[first + i] = offset + dot(tile + i * landmark_tile_stride(r), coefficients, r);
     }
 }
 
@@ -180,4 +227,48 @@ Status landmark_products(LandmarkPasses *p, int64_t steps, const double *directi
         TRY(step(p, (double)steps, (double)(slice + 1) / (double)slices));
     }
     return STATUS_OK;
+}
+
+Status landmark_full_step(LandmarkPasses *p, int64_t steps, const double *direction,
+                          const double *unclipped, double *products, double *sum) {
+    const RowMatrix *train = p->task->train;
+    const int64_t slices =
+        sweep_slices((double)train->rows.total / p->task->comm.size * kernel_flops(p));
+    memset(sum, 0, (p->r + 1) * sizeof *sum);
+    for (int64_t slice = 0; slice < slices; slice++) {
+        const RowRange part = range_of_part(train->rows.count, slice, slices);
+        const int64_t end = part.first + part.count;
+        for (int64_t first = part.first; first < end; first += LANDMARK_TILE_ROWS) {
+            const TileSums sums = {.count = min_i64(LANDMARK_TILE_ROWS, end - first),
+                                   .direction = direction,
+                                   .unclipped = unclipped + first,
+                                   .products = products + first,
+                                   .sum = p->partial};
+            for (int64_t i = 0; i < sums.count; i++)
+                p->weights[i] = row_weight(train, first + i);
+            sum_rows(p, train->values + first * p->width, sums);
+            // Sums of one tile at a time lose fewer digits.
+            for (int l = 0; l <= p->r; l++)
+                sum[l] += p->partial[l], p->partial[l] = 0;
+        }
+        TRY(step(p, (double)steps, (double)(slice + 1) / (double)slices));
+    }
+    comm_reduce_all(p->task->comm, sum, p->r + 1, MPI_DOUBLE, MPI_SUM);
+    return STATUS_OK;
+}
+
+void landmark_add_rows(LandmarkPasses *p, const double *factors, double *sum) {
+    const RowMatrix *train = p->task->train;
+    for (int64_t i = 0, count = 0; i < train->rows.count; i++) {
+        if (factors[i] != 0) {
+            p->weights[count] = factors[i];
+            memcpy(p->rows + count++ * p->width, train->values + i * p->width,
+                   p->width * sizeof(float));
+        }
+        if (count == LANDMARK_TILE_ROWS || (i == train->rows.count - 1 && count > 0)) {
+            sum_rows(p, p->rows, (TileSums){.count = count, .sum = p->partial});
+            count = 0;
+        }
+    }
+    add_partial(p, p->r + 1, sum);
 }

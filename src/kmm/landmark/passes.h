@@ -47,7 +47,19 @@ Status landmark_update_row_sums(LandmarkPasses *passes, int64_t steps, const dou
 Status landmark_products(LandmarkPasses *passes, int64_t steps, const double *direction,
                          double *products);
 
-// Local. The same for any rows; `tile` has room for LANDMARK_TILE_ROWS × r values.
+// The same, and in the same pass sum[size] = Σ β a for the weights a full step along the direction.
+Status landmark_full_step(LandmarkPasses *passes, int64_t steps, const double *direction,
+                          const double *unclipped, double *products, double *sum);
+
+// Adds Σ factors[i] a_i to sum[size], visiting only the rows whose factor is not 0.
+void landmark_add_rows(LandmarkPasses *passes, const double *factors, double *sum);
+
+// An odd number of cache lines, so that the rows of a tile do not compete for the same places.
+static inline int64_t landmark_tile_stride(int64_t r) {
+    return round_up(r, 16) | 16;
+}
+
+// Local. landmark_products for any rows; `tile` has room for LANDMARK_TILE_ROWS strides.
 enum { LANDMARK_TILE_ROWS = 256 };
 void landmark_multiply(Kernel *kernel, const PackedPoints *landmarks, int width, Points rows,
                        const double *coefficients, double offset, float *tile, double *products);
