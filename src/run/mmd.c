@@ -139,12 +139,23 @@ static Status measure_from_landmarks(Run *run, int landmarks, MmdResult *result)
     return measure(run, &approximation, result);
 }
 
-// A test of large tables takes linear time, unless the exact one is asked for.
-static int64_t choose_landmarks(const MmdArguments *arguments, const TablePair *tables) {
+// A test of large tables takes linear time, unless the exact one is asked for or has been begun.
+static Status choose_landmarks(Run *run, const MmdArguments *arguments, const TablePair *tables,
+                               int64_t *landmarks) {
+    *landmarks = arguments->landmarks;
     const bool is_large = tables->train->rows.total + tables->test->rows.total > LARGEST_EXACT_TEST;
-    return !arguments->landmarks && !arguments->is_exact && arguments->permutations && is_large
-               ? USUAL_LANDMARKS
-               : arguments->landmarks;
+    if (*landmarks || arguments->is_exact || !arguments->permutations || !is_large)
+        return STATUS_OK;
+    SCOPED_JSON *saved = NULL;
+    TRY(checkpoint_saved_settings(run->job.comm, run->checkpoint, &saved));
+    if (json_number_at(saved, "landmarks") == 0)
+        return STATUS_OK;
+    *landmarks = USUAL_LANDMARKS;
+    job_warn(&run->job,
+             "the tables are large, so MMD² is approximated as with --landmarks %d; --exact sums "
+             "over all pairs of rows",
+             USUAL_LANDMARKS);
+    return STATUS_OK;
 }
 
 Status run_mmd(Run *run, const MmdArguments *arguments, MmdResult *result) {
@@ -156,13 +167,9 @@ Status run_mmd(Run *run, const MmdArguments *arguments, MmdResult *result) {
     result->test =
         (PermutationTest){.count = arguments->permutations, .p_value = NAN, .p_combined = NAN};
     TRY(load(run, arguments, result));
-    const int64_t landmarks = choose_landmarks(arguments, &result->tables);
+    int64_t landmarks;
+    TRY(choose_landmarks(run, arguments, &result->tables, &landmarks));
     TRY(settle(run, arguments, landmarks, result));
-    if (landmarks != arguments->landmarks)
-        job_warn(&run->job,
-                 "the tables are large, so MMD² is approximated as with --landmarks %d; --exact "
-                 "sums over all pairs of rows",
-                 USUAL_LANDMARKS);
     if (landmarks) {
         TRY(measure_from_landmarks(run, (int)landmarks, result));
     } else {

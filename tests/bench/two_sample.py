@@ -59,7 +59,7 @@ def main():
     parser.add_argument("--rows", type=int, default=1000, help="of both tables together")
     parser.add_argument("--runs", type=int, default=50, help="for each rule and strength")
     parser.add_argument("--null-runs", type=int, default=1000)
-    parser.add_argument("--strengths", type=float, nargs="*", default=[0.3, 0.9])
+    parser.add_argument("--strengths", type=float, nargs="*", default=[0.3])
     parser.add_argument("--rules", nargs="*", default=[rule for rule in RULES if rule != "none"])
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()

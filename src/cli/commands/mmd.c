@@ -1,19 +1,19 @@
 #include "run/mmd.h"
 #include "cli/commands/commands.h"
 #include "cli/print/print.h"
-#include "text/unicode.h"
 
 static void print_shifted_columns(const MmdResult *result) {
-    enum { MAX_NAMED = 6 };
+    enum { MAX_NAMED = 6, MAX_CHARACTERS = 32 };
     const Encoder *encoder = &result->inputs.encoder;
     int found = 0;
     for (int i = 0; i < result->columns.count; i++) {
         const SourceColumn *source = result->columns.of[i].source;
         const double p = result->test.column_p[source - encoder->sources];
-        if (p <= 0.05 && found++ < MAX_NAMED)
-            printf("%s%s (p %.3g)",
-                   found == 1 ? "Columns that differ, allowing for their number: " : ", ",
-                   excerpt_of(span_of(source->name)).text, p);
+        if (p <= 0.05 && found++ < MAX_NAMED) {
+            fputs(found == 1 ? "Columns that differ, allowing for their number: " : ", ", stdout);
+            print_name(source->name, MAX_CHARACTERS);
+            printf(" (p %.3g)", p);
+        }
     }
     if (found > MAX_NAMED)
         printf(" and %d more", found - MAX_NAMED);
