@@ -107,7 +107,7 @@ static Status refuse_large(const Plan *plan, const Scan *scan, int row) {
     return REFUSE("%s, column '%s': row %s holds %g, which is too large to compute with%s; correct "
                   "it, or list it in --na if it means missing",
                   scan->table->path, scan->table->columns[plan->number_columns[slot]].name,
-                  text_count(scan->first + row + 1).text, cells[slot],
+                  table_name_row(scan->table, scan->first + row).text, cells[slot],
                   plan->encoder->scaling == SCALE_NONE ? " under --scale none" : "");
 }
 

@@ -42,7 +42,8 @@ Status inputs_open_table(Job *job, const InputArguments *arguments, const char *
                            .known = arguments->known,
                            .missing_words = names_of(arguments->na),
                            .real_words = names_of(arguments->not_na)};
-    const char *others[] = {arguments->target, arguments->id};
+    const char *others[] = {arguments->target, arguments->id, arguments->train_weights,
+                            arguments->test_weights};
     options.use = (ColumnUse){
         names_of(arguments->columns), names_of(arguments->drop), {LENGTH_OF(others), others}};
     if (options.header_lines > 0 && options.header == HEADER_NO)

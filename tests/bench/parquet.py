@@ -67,7 +67,8 @@ def measure(program, path, ranks=1):
 def compare_with_pyarrow(folder):
     print(f"reading every cell, beside read_table of pyarrow {pa.__version__}, on one core")
     print(
-        f"{'columns':<15}{'MB':>5}{'ours s':>8}{'peak MB':>9}{'pyarrow s':>11}{'speed':>7}{'load s':>8}"
+        f"{'columns':<15}{'MB':>5}{'ours s':>8}{'peak MB':>9}"
+        f"{'pyarrow s':>11}{'speed':>7}{'load s':>8}"
     )
     for name, rows, makers, codec in CASES:
         path = folder / f"{name}.parquet"
@@ -92,7 +93,8 @@ def compare_parts_with_one_file(folder, count=32):
             with pa.output_stream(path) as out:
                 pyarrow.csv.write_csv(table, out)
     print(
-        f"\nopening, measuring and encoding gzipped CSV, in seconds\n{'':<10}{'1 rank':>8}{'2 ranks':>9}"
+        "\nopening, measuring and encoding gzipped CSV, in seconds\n"
+        f"{'':<10}{'1 rank':>8}{'2 ranks':>9}"
     )
     for name, path in ("one file", whole), (f"{count} parts", parts):
         one, two = (min(measure("bench_load", path, n)[0] for _ in range(2)) for n in (1, 2))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import ONE_NODE, ROOT
+from harness import HAS_PARQUET, ONE_NODE, ROOT
 from jobs import numbers_in
 from sandbox import require, skip
 
@@ -57,6 +57,7 @@ def prefix(tmp_path_factory):
     shell(f"""
         cd {shlex.quote(str(folder))}
         git clone --quiet {ROOT.as_uri()} clone
+        ln -s {shlex.quote(str(ROOT / ".pypi"))} clone/.pypi
         meson setup clone/build clone --prefix "$PWD/prefix" --libdir lib \
             -Dtests=disabled -Doptimization=0 -Ddebug=false
         meson install -C clone/build""")
@@ -76,7 +77,9 @@ def installed(prefix):
 
 def test_what_is_installed(prefix):
     files = {str(path.relative_to(prefix)) for path in prefix.rglob("*") if not path.is_dir()}
-    assert {name for name in files if ".so." not in name} == {
+    assert {
+        name for name in files if ".so." not in name and not name.startswith("lib/mmd_dist/")
+    } == {
         "bin/mmd_dist",
         "bin/mmd_dist-submit",
         "include/mmd_dist/mmd_dist.h",
@@ -99,6 +102,19 @@ def test_the_installed_submit_script_runs_the_main_job(installed, case_of):
     arguments = shlex.join(map(str, case.arguments))
     shell(f"mmd_dist-submit --scheduler mpirun --ranks 2 {arguments}", **installed)
     check_weights(case)
+
+
+def through_parquet(run):
+    Path("a.csv").write_text("x,y\n1,a\n2.5,b\n")
+    run("mmd_dist convert a.csv --out a.parquet && mmd_dist convert a.parquet --out b.csv")
+    assert Path("b.csv").read_text() == Path("a.csv").read_text()
+
+
+def test_an_installed_copy_reads_parquet_wherever_it_is_moved(prefix):
+    if not HAS_PARQUET:
+        skip("needs libparquet")
+    shutil.copytree(prefix, "moved", symlinks=True)
+    through_parquet(lambda script: shell(f"PATH=$PWD/moved/bin:$PATH; {script}"))
 
 
 def test_the_c_example(installed):
@@ -160,4 +176,6 @@ def test_the_debian_package(case_of, sandbox):
         f"mount -t tmpfs none {shlex.quote(str(ROOT))}; PATH=/usr/bin:/bin {main_job(case)}"
     )
     check_weights(case)
+    hidden = f"mount -t tmpfs none {shlex.quote(str(ROOT))}; PATH=/usr/bin:/bin"
+    through_parquet(lambda script: sandbox.shell(f"{hidden}; {script}"))
     assert "mmd_dist.1" in sandbox.run("dpkg", "--listfiles", "mmd-dist")

@@ -124,9 +124,11 @@ static ColumnList own_list(const Parts *parts, ColumnList list, int *columns) {
         if (own < 0)
             continue;
         Column *column = &parts->scanned->table.columns[own];
-        *column = (Column){.name = column->name,
-                           .type = parts->table->columns[list.columns[i]].type,
-                           .style = parts->table->columns[list.columns[i]].style};
+        const Column stored = *column;
+        *column = parts->table->columns[list.columns[i]];
+        column->name = stored.name;
+        column->fits_float = stored.fits_float, column->is_half = stored.is_half;
+        column->is_index = stored.is_index;
         columns[count++] = own;
     }
     return (ColumnList){count, columns};
