@@ -79,6 +79,15 @@ void path_make_temporary(const char *resolved, char temporary[TEMPORARY_PATH_SIZ
              now.tv_sec * 1000000000ULL + now.tv_nsec);
 }
 
+// A rank whose launcher has gone may stay a zombie, which has a number but no program.
+static bool has_ended(pid_t process) {
+    if (kill(process, 0) != 0)
+        return errno == ESRCH;
+    char link[32], program[1];
+    snprintf(link, sizeof link, "/proc/%d/exe", process);
+    return readlink(link, program, sizeof program) < 0 && errno == ENOENT;
+}
+
 // `rest` is what follows .NAME. in the name of a file.
 static bool is_abandoned(const char *rest, const struct stat *file) {
     char host[HOST_SIZE], own_host[HOST_SIZE], process[12];
@@ -87,9 +96,8 @@ static bool is_abandoned(const char *rest, const struct stat *file) {
     if (length == 0)
         return false;
     name_host(own_host);
-    const bool has_ended = strcmp(host, own_host) == 0 &&
-                           kill((pid_t)strtol(process, NULL, 10), 0) != 0 && errno == ESRCH;
-    return has_ended || time(NULL) - file->st_mtime > SECONDS_UNTIL_ABANDONED;
+    return (strcmp(host, own_host) == 0 && has_ended((pid_t)strtol(process, NULL, 10))) ||
+           time(NULL) - file->st_mtime > SECONDS_UNTIL_ABANDONED;
 }
 
 void path_remove_abandoned(const char *resolved) {

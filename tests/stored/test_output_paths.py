@@ -65,7 +65,9 @@ def test_only_abandoned_temporary_files_are_removed():
     host = socket.gethostname().replace(".", "-")
     with subprocess.Popen(["true"]) as ended:
         pass
-    abandoned = [f"{host}.{ended.pid}.1f.partial", f"{host}.{ended.pid}.1f.partial.spill"]
+    zombie = subprocess.Popen(["true"])
+    os.waitid(os.P_PID, zombie.pid, os.WEXITED | os.WNOWAIT)
+    abandoned = [f"{host}.{ended.pid}.1f.partial", f"{host}.{zombie.pid}.1f.partial.spill"]
     old, users_own = "elsewhere.1.1f.partial", "notes"
     kept = [f"{host}.{os.getpid()}.1f.partial", f"elsewhere.{ended.pid}.1f.partial", users_own]
     for rest in [*abandoned, *kept, old]:
@@ -73,6 +75,7 @@ def test_only_abandoned_temporary_files_are_removed():
     for rest in (old, users_own):
         os.utime(f".a.csv.{rest}", (time.time() - 2 * 86400,) * 2)
     run("convert", TRAIN, "--out", "a.csv")
+    zombie.wait()
     assert set(os.listdir()) == {"a.csv", *(f".a.csv.{rest}" for rest in kept)}
 
 
