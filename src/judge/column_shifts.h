@@ -2,7 +2,7 @@
 #pragma once
 
 #include "encode/encoder.h"
-#include "judge/balance.h"
+#include "judge/compare/balance.h"
 
 typedef struct {
     const Encoder *encoder;

@@ -1,4 +1,5 @@
 sources += files(
-  'balance.c', 'column_shifts.c', 'diagnosis.c', 'mismatch.c', 'outliers.c', 'support.c',
+  'column_shifts.c', 'diagnosis.c', 'outliers.c',
   'table_verdicts.c', 'training.c', 'verdict.c', 'weight_summary.c',
 )
+subdir('compare')

@@ -1,4 +1,4 @@
-#include "judge/balance.h"
+#include "judge/compare/balance.h"
 
 #include "comm/rows.h"
 

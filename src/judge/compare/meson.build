@@ -1,0 +1,1 @@
+sources += files('balance.c', 'mismatch.c', 'support.c')
