@@ -60,7 +60,10 @@ Status call_begin(Call *call) {
     memory_tables_use(call->tables);
     h5_trials_enable(!binding->trusts_hdf5);
     binding->run.wants_page = binding->keeps_report;
-    TRY(run_begin(&binding->run, (Listener){on_progress, on_warning, &call->options}, line));
+    TRY(run_begin(
+        &binding->run,
+        (Listener){.progress = on_progress, .warning = on_warning, .context = &call->options},
+        line));
     return check_output_paths(comm, &binding->set);
 }
 

@@ -13,6 +13,7 @@ typedef enum MUST_BE_USED {
     STATUS_OK = 0,
     STATUS_FAILED = 1,
     STATUS_BAD_INPUT = 2,
+    STATUS_BAD_VERDICT = 3, // the work is done, but its grade is one that the user would not take
     STATUS_STOPPED = 75,
 } Status;
 

@@ -45,6 +45,8 @@ static Status print_summary(const Subcommand *sub, const Session *session) {
         print_forecast(run);
     else
         sub->print(run, session->result);
+    if (run->verdict.count > 0)
+        print_verdict(&run->verdict);
     if (!run->dry_run && !sub->omits_time)
         print_time(run);
     return STATUS_OK;
@@ -101,7 +103,7 @@ static Status run_command(const Subcommand *sub, Comm comm, int count, const cha
     run_finish(run);
     if (comm.rank == 0)
         TRY(deliver_summary(sub, &session, writes_files && status == STATUS_OK));
-    return status;
+    return status == STATUS_OK ? run_require_verdict(run) : status;
 }
 
 static bool is_one_of(const char *word, const char *a, const char *b) {
@@ -154,7 +156,8 @@ int main(int argc, char **argv) {
         status = flush_summary();
     if (status != STATUS_OK && comm.rank == 0)
         fprintf(stderr, "mmd_dist: %s%s\n",
-                status == STATUS_STOPPED ? "" : "error: ", error_message());
+                status == STATUS_STOPPED || status == STATUS_BAD_VERDICT ? "" : "error: ",
+                error_message());
     MPI_Finalize();
     return (int)status;
 }

@@ -5,9 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-const Option report_options[] = {{"report", OPTION_OUTPUT, offsetof(Run, report), "FILE.html",
-                                  .help = "A self-contained page with a verdict and plots"},
-                                 {0}};
+const Option report_options[] = {
+    {"report", OPTION_OUTPUT, offsetof(Run, report), "FILE.html",
+     .help = "A self-contained page with a verdict and plots"},
+    {"fail-on", OPTION_CHOICE, offsetof(Run, fail_on), "caution|poor",
+     .help = "Exit with 3 at that verdict or a worse one, after writing the outputs"},
+    {0}};
 static const Option seed_options[] = {{"seed", OPTION_INTEGER, offsetof(Run, seed), "N",
                                        .help = "The same seed gives the same result (default 0)"},
                                       {0}};
@@ -98,12 +101,27 @@ static json_t *forecast_to_json(const Run *run) {
                      phases_to_json(forecast->phases, forecast->phase_count));
 }
 
+static json_t *verdict_to_json(const Verdict *verdict) {
+    json_t *checks = json_array();
+    for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
+        char text[LONGEST_FINDING];
+        check_plain_text(check, text);
+        json_array_append_new(checks,
+                              json_pack("{s:s, s:s, s:o}", "name", check->title, "grade",
+                                        grade_name(check->grade).text, "text", json_text(text)));
+    }
+    return json_pack("{s:s, s:s, s:o, s:s}", "grade", grade_name(verdict->grade).text, "headline",
+                     verdict->headline, "checks", checks, "blind_spot", VERDICT_BLIND_SPOT);
+}
+
 json_t *command_summary(const Command *command, const Run *run, const void *result) {
     const Job *job = &run->job;
     SCOPED_JSON *summary =
         json_pack("{s:o*, s:o*}", "resumed", run->checkpoint ? json_boolean(run->is_resumed) : NULL,
                   "inputs", run->inputs ? inputs_to_json(run->inputs) : NULL);
     int failures = json_object_update_new(summary, command->to_json(run, result));
+    if (run->verdict.count > 0)
+        failures |= json_object_set_new(summary, "verdict", verdict_to_json(&run->verdict));
     if (run->dry_run)
         failures |= json_object_update_new(summary, forecast_to_json(run));
     else if (run->report && !run->explains_failure)

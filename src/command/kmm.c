@@ -56,10 +56,9 @@ static json_t *to_json(const Run *run, const void *untyped) {
     const KmmOutcome *outcome = &result->outcome;
     const WeightSummary weights = result->diagnosis.weights;
     const Mismatch mismatch = result->diagnosis.mismatch;
-    const Support support = result->diagnosis.support;
     json_t *facts = json_pack(
         "{s:s, s:I, s:I, s:o, s:b, s:o, s:{s:o, s:o, s:o, s:f, s:f}, s:o, s:o, s:{s:i, s:i}, "
-        "s:{s:f, s:f}, s:o, s:o}",
+        "s:o, s:o, s:o, s:o}",
         "method", kmm_method_name(plan->method).text, "n_train", (json_int_t)plan->n_train,
         "n_test", (json_int_t)plan->n_test, "sigma",
         json_numbers(plan->bandwidths.sigma, plan->bandwidths.count), "converged",
@@ -68,9 +67,9 @@ static json_t *to_json(const Run *run, const void *untyped) {
         json_number(weights.mean), "share_at_zero", weights.share_at_zero, "share_at_bound",
         weights.share_at_bound, "mmd2_before", json_number(mismatch.before), "mmd2_after",
         json_number(mismatch.after), "mmd2_rows", "train", mismatch.train_rows, "test",
-        mismatch.test_rows, "support", "share_outside_range", support.share_outside, "share_remote",
-        support.share_remote, "solves", solves_to_json(outcome), "columns",
-        columns_to_json(&result->diagnosis.columns));
+        mismatch.test_rows, "support", support_to_json(&result->diagnosis.support), "interactions",
+        interactions_to_json(&result->diagnosis.columns), "solves", solves_to_json(outcome),
+        "columns", columns_to_json(&result->diagnosis.columns));
     json_object_set_new(facts, "kernel",
                         json_text(text_choice(KMM_KERNEL_NAMES, plan->kernel).text));
     json_object_set_new(facts, "terms", terms_to_json(&outcome->terms, plan->encoder));

@@ -40,7 +40,9 @@ static json_t *to_json(const Run *run, const void *untyped) {
         result->landmarks > 0, "weighted", result->weights != NULL, "sigma",
         json_numbers(tables->bandwidths.sigma, tables->bandwidths.count), "n_train",
         (json_int_t)tables->train->rows.total, "n_test", (json_int_t)tables->test->rows.total,
-        "columns", columns_to_json(&result->columns));
+        "columns", columns_to_json(&result->diagnosis.columns));
+    json_object_set_new(facts, "interactions", interactions_to_json(&result->diagnosis.columns));
+    json_object_set_new(facts, "support", support_to_json(&result->diagnosis.support));
     if (result->landmarks > 0)
         json_object_update_new(facts,
                                json_pack("{s:i, s:{s:o, s:o}}", "landmarks", result->landmarks,
@@ -48,9 +50,9 @@ static json_t *to_json(const Run *run, const void *untyped) {
                                          "test", json_number(result->test_coverage)));
     if (test->count == 0)
         return facts;
-    for (int i = 0; i < result->columns.count; i++) {
+    for (int i = 0; i < result->diagnosis.columns.count; i++) {
         const double p =
-            test->column_p[result->columns.of[i].source - result->inputs.encoder.sources];
+            test->column_p[result->diagnosis.columns.of[i].source - result->inputs.encoder.sources];
         json_object_set_new(json_array_get(json_object_get(facts, "columns"), i), "p_value",
                             json_real(p));
     }

@@ -56,6 +56,7 @@ typedef struct {
     ColumnType type; // COLUMN_TEXT for categories of any kind
     int first_feature, feature_count;
     int indicator;      // the feature that is 1 where it is missing, or -1
+    double min, max;    // of a number, over the tables that were fitted; NaN if unknown
     Names levels, rare; // a feature each, and those that share the last one
 
     // Found by encoder_fit, and not stored.

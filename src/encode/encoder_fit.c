@@ -85,10 +85,12 @@ static void warn_of_id(const Job *job, const char *name) {
 
 static void fit_number(const Fit *fit, int s, SourceColumn *source) {
     const Moments train = moments_of(fit, TRAIN, s), test = moments_of(fit, TEST, s);
-    choose_indicator(fit, train.count + test.count, source);
+    const Moments both = moments_pool(train, test);
+    source->min = both.count > 0 ? both.low : NAN;
+    source->max = both.count > 0 ? both.high : NAN;
+    choose_indicator(fit, both.count, source);
     if (source->type == COLUMN_NUMBER && fit->options->purpose != ENCODE_PIXELS &&
-        (numbers_look_like_ids(train, source->name) ||
-         numbers_look_like_ids(moments_pool(train, test), source->name)))
+        (numbers_look_like_ids(train, source->name) || numbers_look_like_ids(both, source->name)))
         warn_of_id(fit->job, source->name);
     if (source->type == COLUMN_TIME && train.count > 0 && test.count > 0 &&
         (train.high < test.low || test.high < train.low))
@@ -130,7 +132,7 @@ static Status choose_levels(const Fit *fit, const LevelSet *set, Arena *arena,
     if (levels_look_like_ids(set->count, cells))
         warn_of_id(fit->job, source->name);
     else if (source->rare.count > 0)
-        job_warn(fit->job,
+        job_note(fit->job,
                  "column '%s' has %s levels; the %s rarest, %.1f%% of its cells, share one feature "
                  "(see --max-levels)",
                  source->name, text_count(set->count).text, text_count(source->rare.count).text,
@@ -284,7 +286,7 @@ static void warn_of_test_only_levels(const Job *job, const Encoder *encoder) {
         snprintf(others, sizeof others, ", as %s %d more column%s", columns > 2 ? "do" : "does",
                  columns - 1, columns > 2 ? "s" : "");
     if (columns > 0)
-        job_warn(job,
+        job_note(job,
                  "column '%s' has %s level%s found only in the test table ('%s'%s; %.3g%% of its "
                  "rows)%s; %s",
                  worst->name, text_count(worst->test_only_levels).text,

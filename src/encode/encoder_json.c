@@ -40,9 +40,16 @@ static json_t *source_to_json(const Encoder *encoder, const SourceColumn *source
                          type_names[source->type], "indicator", source->indicator >= 0, "levels",
                          names_to_json(source->levels), "rare_levels", names_to_json(source->rare));
     const Feature *feature = &encoder->features[source->first_feature];
-    return json_pack("{s:s, s:s, s:b, s:f, s:f, s:o}", "name", source->name, "type",
-                     type_names[source->type], "indicator", source->indicator >= 0, "offset",
-                     feature->offset, "scale", feature->scale, "fill", json_number(feature->fill));
+    json_t *json =
+        json_pack("{s:s, s:s, s:b, s:f, s:f, s:o}", "name", source->name, "type",
+                  type_names[source->type], "indicator", source->indicator >= 0, "offset",
+                  feature->offset, "scale", feature->scale, "fill", json_number(feature->fill));
+    // A network keeps bounds of its own.
+    if (encoder->purpose == ENCODE_FOR_KERNEL &&
+        json_object_update_new(json, json_pack("{s:o, s:o}", "min", json_number(source->min), "max",
+                                               json_number(source->max))) != 0)
+        json_release(&json);
+    return json;
 }
 
 json_t *encoder_to_json(const Encoder *encoder) {
@@ -90,6 +97,8 @@ static bool source_from_json(const json_t *json, LevelSet *names, Encoder *encod
     const json_t *indicator = json_object_get(json, "indicator");
     source->name = new_name(json_object_get(json, "name"), names, &encoder->arena);
     source->type = type < 0 ? COLUMN_NUMBER : (ColumnType)type;
+    source->min = json_number_at(json, "min");
+    source->max = json_number_at(json, "max");
     source->indicator = json_is_true(indicator) ? 0 : -1;
     if (!source->name || type < 0 || !json_is_boolean(indicator) ||
         (encoder->purpose == ENCODE_FOR_MODEL && source->indicator < 0) ||

@@ -29,14 +29,27 @@ void job_phase(Job *job, const char *name) {
     job->current = name ? find_or_add_phase(job, name) : NULL;
 }
 
-void job_warn(const Job *job, const char *format, ...) {
+__attribute__((format(printf, 3, 0))) static void
+tell(void (*hear)(void *, const char *), void *context, const char *format, va_list arguments) {
     char message[ERROR_MESSAGE_SIZE];
+    vsnprintf(message, sizeof message, format, arguments);
+    if (hear)
+        hear(context, message);
+}
+
+void job_warn(const Job *job, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
+    tell(job->listener.warning, job->listener.context, format, arguments);
     va_end(arguments);
-    if (job->listener.warning)
-        job->listener.warning(job->listener.context, message);
+}
+
+void job_note(const Job *job, const char *format, ...) {
+    const Listener *listener = &job->listener;
+    va_list arguments;
+    va_start(arguments, format);
+    tell(listener->note ? listener->note : listener->warning, listener->context, format, arguments);
+    va_end(arguments);
 }
 
 static bool listener_asks_to_stop(const Job *job, double fraction) {

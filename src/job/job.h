@@ -16,12 +16,13 @@
 
 #include "job/checkpoint.h"
 
-// Either function may be NULL.
+// Any function may be NULL.
 typedef struct {
     // Called between units of work, with the share of the phase that is done. True asks to stop.
     bool (*progress)(void *context, const char *phase, double fraction);
     void (*warning)(void *context, const char *message);
     void *context;
+    void (*note)(void *context, const char *message); // without it, notes are warnings
 } Listener;
 
 enum { JOB_MAX_PHASES = 24 };
@@ -50,6 +51,10 @@ void job_phase(Job *job, const char *name);
 
 // Local. Rank 0's warnings are the ones shown, so warn about what all ranks know.
 void job_warn(const Job *job, const char *format, ...) PRINTF_LIKE(2);
+
+// Local. A warning that calls for no action, or whose matter the verdict has a check for. It does
+// not lower the grade.
+void job_note(const Job *job, const char *format, ...) PRINTF_LIKE(2);
 
 // Local. Reports progress where the job cannot stop.
 void job_progress(const Job *job, double fraction);

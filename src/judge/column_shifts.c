@@ -1,43 +1,9 @@
 #include "judge/column_shifts.h"
 
-#include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-static MeanAndVariance in_original_units(MeanAndVariance encoded, const Feature *feature,
-                                         double centre) {
-    return (MeanAndVariance){feature->offset + feature->scale * (encoded.mean + centre),
-                             square(feature->scale) * encoded.variance};
-}
-
-// Takes out the missing cells, which all hold `fill`.
-static MeanAndVariance of_present_cells(MeanAndVariance all, double fill, double missing_rate) {
-    const double present = 1 - missing_rate;
-    if (present < 1e-9)
-        return (MeanAndVariance){NAN, NAN};
-    const double mean = (all.mean - fill) / present;
-    const double variance = (all.variance + square(all.mean - fill)) / present - square(mean);
-    return (MeanAndVariance){fill + mean, fmax(variance, 0)};
-}
-
-static void decode(const Encoder *encoder, const float *centre, Balance *balances) {
-    // Backwards, since the values need the indicators' rates.
-    for (int k = encoder->feature_count - 1; k >= 0; k--) {
-        const Feature *feature = &encoder->features[k];
-        const int indicator = encoder->sources[feature->source].indicator;
-        const double moved = centre ? centre[k] : 0;
-        Balance *b = &balances[k];
-        if (feature->kind != FEATURE_MISSING && indicator >= 0) {
-            const Balance *missing = &balances[indicator];
-            const double fill = feature->fill - (float)moved;
-            *b = (Balance){of_present_cells(b->train, fill, missing->train.mean),
-                           of_present_cells(b->weighted, fill, missing->weighted.mean),
-                           of_present_cells(b->test, fill, missing->test.mean)};
-        }
-        *b = (Balance){in_original_units(b->train, feature, moved),
-                       in_original_units(b->weighted, feature, moved),
-                       in_original_units(b->test, feature, moved)};
-    }
-}
+enum { BLOCK_COLUMNS = 16 };
 
 // True when this is the column's largest shift so far.
 static bool take_feature(const Feature *feature, const Balance *balance, ColumnShift *column) {
@@ -67,36 +33,97 @@ static ColumnShift shift_of(const SourceColumn *source, const Feature *features,
     return column;
 }
 
-static int most_shifted_first(const void *left, const void *right) {
+// Fills cells[count][sampled rows] on every rank.
+static void gather_cells(Comm comm, const PairSample *sample, const CellReader *readers, int count,
+                         float *cells) {
+    const int64_t rows = sample->train.count + sample->test.count;
+    memset(cells, 0, count * rows * sizeof *cells);
+    for (int64_t i = 0; i < rows; i++) {
+        const RowSample *side = i < sample->train.count ? &sample->train : &sample->test;
+        const int64_t row = side->rows[i < sample->train.count ? i : i - sample->train.count];
+        if (range_holds(side->table->rows, row))
+            for (int c = 0; c < count; c++)
+                cells[c * rows + i] =
+                    cell_at(&readers[c], side->table, row - side->table->rows.first) + 0.0F;
+    }
+    comm_reduce_all(comm, cells, count * rows, MPI_FLOAT, MPI_SUM);
+}
+
+// A few columns at a time, so that a wide table needs no more memory than a narrow one.
+static Status compare_distributions(Comm comm, const EncodedPair *pair, const double *fitted,
+                                    SampledColumn sampled, ColumnShifts *columns) {
+    const int64_t rows = sampled.sample->train.count + sampled.sample->test.count;
+    SCOPED_ARENA(scratch);
+    float *cells = ARENA_ARRAY(&scratch, float, (BLOCK_COLUMNS * rows));
+    SortedColumn *sorted = sorted_column_create(&scratch, sampled.sample);
+    sampled.bins = ARENA_ARRAY(&scratch, uint8_t, rows);
+    PairSearch search;
+    TRY(pair_search_begin(comm, sampled.sample, &scratch, &search));
+    for (int first = 0, categories = 0; first < columns->count; first += BLOCK_COLUMNS) {
+        const int count = (int)min_i64(BLOCK_COLUMNS, columns->count - first);
+        CellReader readers[BLOCK_COLUMNS];
+        for (int c = 0; c < count; c++) {
+            readers[c] = cell_reader(pair, first + c, categories);
+            categories += readers[c].source->type == COLUMN_TEXT;
+        }
+        gather_cells(comm, sampled.sample, readers, count, cells);
+        for (int c = 0; c < count; c++) {
+            ColumnShift *column = &columns->of[first + c];
+            ColumnDistance found;
+            sampled.reader = readers[c];
+            sampled.cells = cells + c * rows;
+            if (column->source->type == COLUMN_TEXT)
+                TRY(levels_compare(comm, &sampled, fitted, &found));
+            else
+                found = numbers_compare(&sampled, column->value, column->missing, sorted);
+            column->distance = found.distance;
+            column->spread = found.spread;
+            column->unsupported = found.unsupported;
+            pair_search_offer(&search, &sampled,
+                              fmax(found.distance.before.size, found.distance.after.size));
+        }
+    }
+    columns->interactions = pair_search_finish(&search);
+    return STATUS_OK;
+}
+
+static int furthest_first(const void *left, const void *right) {
     const ColumnShift *a = left, *b = right;
     // As floats, so that rounding in the sums does not reorder columns that tie.
-    const float gap = (float)b->shift - (float)a->shift;
+    float gap = (float)b->distance.before.size - (float)a->distance.before.size;
+    gap = gap != 0 ? gap : (float)b->shift - (float)a->shift;
     return gap != 0 ? (gap > 0 ? 1 : -1) : (int)(a->source - b->source);
 }
 
 // The largest of f normal deviates passes √(2 ln(20 f)) less than one time in fifty.
-static double balance_limit(double features, int64_t n_train, int64_t n_test) {
-    const double variance = 1 / (double)n_train + 1 / (double)n_test;
-    return fmax(BALANCED_SHIFT, round(100 * sqrt(2 * log(20 * features) * variance)) / 100);
+static double chance_shift(double features, double n_train, double n_test) {
+    return round(100 * sqrt(2 * log(20 * features) * (1 / n_train + 1 / n_test))) / 100;
 }
 
-Status column_shifts_measure(Comm comm, const EncodedPair *pair, const double *weights,
-                             Arena *arena, ColumnShifts *columns) {
+Status column_shifts_measure(Comm comm, const EncodedPair *pair, const double *fitted,
+                             const PairSample *sample, bool *is_unsupported, Arena *arena,
+                             ColumnShifts *columns) {
     const Encoder *encoder = pair->encoder;
+    const RowSample *train = &sample->train;
     Balance *balances = ARENA_ARRAY(arena, Balance, encoder->feature_count);
     *columns = (ColumnShifts){
         .count = encoder->source_count,
         .of = ARENA_ARRAY(arena, ColumnShift, encoder->source_count),
-        .is_weighted = weights != NULL,
-        .limit =
-            balance_limit(encoder->feature_count, pair->train->rows.total, pair->test->rows.total),
+        .is_weighted = fitted != NULL,
+        .chance_shift =
+            chance_shift(encoder->feature_count, train->table_plain, sample->test.table_plain),
+        .chance_weighted_shift =
+            chance_shift(encoder->feature_count, train->table_weighted, sample->test.table_plain),
     };
     TRY(comm_agree(comm, arena_status(arena)));
-    TRY(balance_measure(comm, pair->train, pair->test, weights, balances));
-    decode(encoder, pair->centre, balances);
+    TRY(balance_measure(comm, pair, fitted, balances));
     for (int i = 0; i < columns->count; i++)
         columns->of[i] = shift_of(&encoder->sources[i], encoder->features, balances);
-    qsort(columns->of, columns->count, sizeof *columns->of, most_shifted_first);
+    const SampledColumn sampled = {.sample = sample,
+                                   .surprise = log(100.0 * columns->count),
+                                   .is_unsupported = is_unsupported};
+    TRY(compare_distributions(comm, pair, fitted, sampled, columns));
+    qsort(columns->of, columns->count, sizeof *columns->of, furthest_first);
     return STATUS_OK;
 }
 
@@ -108,9 +135,10 @@ const ColumnShift *column_least_balanced(const ColumnShifts *columns) {
     return worst;
 }
 
-int columns_over_limit(const ColumnShifts *columns, bool after_weighting) {
-    int count = 0;
-    for (const ColumnShift *column = columns->of; column < columns->of + columns->count; column++)
-        count += (after_weighting ? column->weighted_shift : column->shift) > columns->limit;
-    return count;
+double column_deviation_ratio(const ColumnShift *column, bool after_weighting) {
+    if (column->source->type == COLUMN_TEXT)
+        return NAN;
+    const Balance *value = column->value;
+    const double variance = (after_weighting ? value->weighted : value->train).variance;
+    return variance > 0 ? sqrt(value->test.variance / variance) : NAN;
 }

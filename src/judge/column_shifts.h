@@ -1,18 +1,7 @@
 // The balance of the tables by source column, in the columns' own units.
 #pragma once
 
-#include "encode/encoder.h"
-#include "judge/compare/balance.h"
-
-typedef struct {
-    const Encoder *encoder;
-    const RowMatrix *train, *test;
-    const float *centre; // what bandwidth_settle has subtracted from the rows, or NULL
-    uint64_t seed;
-} EncodedPair;
-
-// The usual limits on a standardised mean difference in matching studies.
-static const double BALANCED_SHIFT = 0.1, TOLERABLE_SHIFT = 0.25;
+#include "judge/compare/interactions.h"
 
 typedef struct {
     const SourceColumn *source;
@@ -21,20 +10,26 @@ typedef struct {
     const Balance *value;   // of the cells that are present, or of the share of `level`; or NULL
     const char *level;      // a category's most shifted one, and otherwise NULL
     const Balance *missing; // of the missing rate; NULL for a complete column
+    Gaps distance, spread;  // see ColumnDistance
+    Unsupported unsupported;
 } ColumnShift;
 
-// Without weights, every weighted figure is the unweighted one.
+// Without fitted weights, every weighted figure is the unweighted one.
 typedef struct {
     int count;
-    ColumnShift *of; // the most shifted first
+    ColumnShift *of; // the furthest in distance first
+    Interactions interactions;
     bool is_weighted;
-    double limit; // BALANCED_SHIFT, or more if chance could give that in tables of these sizes
+    double chance_shift, chance_weighted_shift; // what the largest shift could be by chance
 } ColumnShifts;
 
-// Collective. `weights` are those of this rank's training rows, or NULL.
-Status column_shifts_measure(Comm comm, const EncodedPair *pair, const double *weights,
-                             Arena *arena, ColumnShifts *columns);
+// Collective. `fitted` is as for balance_measure, and `is_unsupported` as in SampledColumn.
+Status column_shifts_measure(Comm comm, const EncodedPair *pair, const double *fitted,
+                             const PairSample *sample, bool *is_unsupported, Arena *arena,
+                             ColumnShifts *columns);
 
-// Local. The column with the largest weighted_shift, and the number whose shift is over the limit.
+// Local. The column with the largest weighted_shift.
 const ColumnShift *column_least_balanced(const ColumnShifts *columns);
-int columns_over_limit(const ColumnShifts *columns, bool after_weighting);
+
+// Local. The test table's deviation over the training table's; NaN for a category or a constant.
+double column_deviation_ratio(const ColumnShift *column, bool after_weighting);

@@ -1,100 +1,62 @@
-// Which findings deserve a warning.
 #include "judge/diagnostics.h"
 
-#include "base/text.h"
+// Rows of each table behind the columns' distributions: fewer where there are many columns.
+enum { SAMPLED_CELLS = 1 << 20, MIN_SAMPLE_ROWS = 6000, MAX_SAMPLE_ROWS = 32768 };
 
-#include <math.h>
+// Tables of up to MISMATCH_ROWS rows always get the exact MMD².
+enum { MISMATCH_ROWS = 5000, QUICK_MISMATCH_ROWS = 2000 };
 
-// This and the next return whether they warned.
-static bool warn_about_support(const Job *job, const KmmPlan *plan, const Encoder *encoder,
-                               Support support) {
-    const double worrying = support_limit((double)plan->n_train, (double)plan->n_test);
-    const bool is_outside = support.share_outside > worrying;
-    if (!is_outside && support.share_remote <= worrying)
-        return false;
-    const Feature *feature = &encoder->features[support.feature];
-    const char *column = encoder->sources[feature->source].name;
-    const char *remedy = "If an id or a date is the cause, --drop it";
-    char where[256] = "far from every training row";
-    if (is_outside && feature->kind == FEATURE_NUMBER) {
-        snprintf(where, sizeof where, "beyond its range of '%s'", column);
-    } else if (is_outside && feature->kind == FEATURE_MISSING) {
-        snprintf(where, sizeof where, "in whether '%s' is missing", column);
-        remedy = "If the column is not needed, --drop it";
-    } else if (is_outside) {
-        snprintf(where, sizeof where, "with levels of '%s' that it lacks", column);
-        remedy = "Check that both tables write them alike, or --drop the column";
+WeightSummary weights_summarise(Comm comm, const RowMatrix *rows, const double *weights,
+                                double bound) {
+    enum { SUM, SQUARES, AT_ZERO, AT_BOUND, TOTALS };
+    const double unit = weights_unit(comm, weights, rows->rows.count);
+    double totals[TOTALS] = {0}, min = INFINITY, max = 0;
+    for (int64_t i = 0; i < rows->rows.count; i++) {
+        const double weight = weights[i], own = row_weight(rows, i);
+        totals[SUM] += weight * unit;
+        totals[SQUARES] += square(weight * unit);
+        totals[AT_ZERO] += weight <= 1e-6 * own;
+        totals[AT_BOUND] += own > 0 && weight >= own * bound * (1 - 1e-6);
+        min = weight < min ? weight : min;
+        max = weight > max ? weight : max;
     }
-    job_warn(job,
-             "%.0f%% of the test rows lie outside the training support, %s. %s. Otherwise weights "
-             "cannot fix this; mmd_dist train may",
-             100 * (is_outside ? support.share_outside : support.share_remote), where, remedy);
-    return true;
+    comm_reduce_all(comm, totals, TOTALS, MPI_DOUBLE, MPI_SUM);
+    const double n = (double)rows->rows.total;
+    return (WeightSummary){
+        .min = comm_min(comm, min),
+        .max = comm_max(comm, max),
+        .mean = totals[SUM] / n / unit,
+        .effective_size = totals[SQUARES] > 0 ? square(totals[SUM]) / totals[SQUARES] : 0,
+        .share_at_zero = totals[AT_ZERO] / n,
+        .share_at_bound = totals[AT_BOUND] / n,
+    };
 }
 
-static bool warn_about_weights(const Job *job, const KmmPlan *plan, WeightSummary weights) {
-    const bool is_noisy = weights.effective_size < 0.05 * (double)plan->n_train;
-    if (is_noisy)
-        job_warn(job,
-                 "the weights leave an effective %s of %s rows, so a weighted model will be noisy; "
-                 "a larger --ridge or a smaller --bound trades balance for stability",
-                 text_count(llrint(weights.effective_size)).text, text_count(plan->n_train).text);
-    if (weights.share_at_bound > 0.01)
-        job_warn(job,
-                 "%.1f%% of the weights are held down by --bound %g; a larger one would balance "
-                 "the tables better",
-                 100 * weights.share_at_bound, plan->bound);
-    return is_noisy || weights.share_at_bound > 0.01;
-}
-
-// Two samples of one distribution are about 1/n + 1/m apart for each bandwidth. Once another
-// warning has named the cause, a smaller ridge would only add noise.
-static void warn_about_shift_left(const Job *job, const KmmPlan *plan, Mismatch mismatch,
-                                  bool is_explained) {
-    const double by_chance =
-        plan->bandwidths.count * (1.0 / mismatch.train_rows + 1.0 / mismatch.test_rows);
-    const char *remedy =
-        kmm_draws_samples(plan->method)
-            ? "; --method landmark, a larger --sample-size or a smaller --ridge may remove more"
-            : "; a smaller --ridge may remove more";
-    if (mismatch.after > mismatch.before / 2 && mismatch.after > 3 * by_chance)
-        job_warn(job, "the weights leave %.0f%% of the shift, as measured by MMD²%s",
-                 100 * mismatch.after / fmax(mismatch.before, by_chance),
-                 is_explained ? "" : remedy);
-}
-
-static void warn_about_approximation(const Job *job, const KmmPlan *plan,
-                                     const KmmOutcome *outcome) {
-    const double coverage = fmin(outcome->train_coverage, outcome->test_coverage);
-    if (plan->method == KMM_LANDMARK && coverage < 0.5)
-        job_warn(job,
-                 "the landmarks cover only %.0f%% of the data, so the weights miss its finer "
-                 "shifts; raise --landmarks or --sigma",
-                 100 * coverage);
-    if (plan->compress && outcome->compression_rms_error > 0.01)
-        job_warn(job,
-                 "compression changes the kernel means by %.1f%%; raise --landmarks, or use "
-                 "--compress off",
-                 100 * outcome->compression_rms_error);
-}
-
-Status kmm_diagnose(Job *job, const KmmPlan *plan, const KmmOutcome *outcome,
-                    const EncodedPair *pair, const double *weights, Arena *arena,
-                    Diagnosis *diagnosis) {
-    const Comm comm = job->comm;
-    const RowMatrix *train = pair->train, *test = pair->test;
-    job_phase(job, "diagnostics");
-    *diagnosis = (Diagnosis){.weights = weights_summarise(comm, train->rows, weights, plan->bound)};
-    TRY(mismatch_measure(comm, &plan->bandwidths, train, test, weights, plan->seed,
-                         &diagnosis->mismatch));
-    if (pair->encoder->source_count > 0) {
-        TRY(support_measure(comm, &plan->bandwidths, pair->encoder, train, test, plan->seed,
+Status diagnosis_measure(Comm comm, const EncodedPair *pair, DiagnosisPlan plan, Arena *arena,
+                         Diagnosis *diagnosis) {
+    const int columns = pair->encoder->source_count;
+    const int rows = (int)clip(SAMPLED_CELLS / fmax(columns, 1), MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS);
+    const RandomKey key = random_key(pair->seed, "mismatch");
+    SCOPED_ARENA(scratch);
+    PairSample sample;
+    TRY(sample_draw(comm, pair->train, plan.weights, key, rows, &scratch, &sample.train));
+    TRY(sample_draw(comm, pair->test, NULL, key, rows, &scratch, &sample.test));
+    bool *is_unsupported = ARENA_ARRAY(&scratch, bool, sample.train.count + sample.test.count);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    *diagnosis =
+        (Diagnosis){.train_rows = sample.train.table_plain, .test_rows = sample.test.table_plain};
+    if (columns > 0)
+        TRY(column_shifts_measure(comm, pair, plan.weights, &sample, is_unsupported, arena,
+                                  &diagnosis->columns));
+    if (columns > 0 && plan.bandwidths)
+        TRY(support_measure(comm, plan.bandwidths, &sample, &diagnosis->columns, is_unsupported,
                             &diagnosis->support));
-        TRY(column_shifts_measure(comm, pair, weights, arena, &diagnosis->columns));
-    }
-    const bool lacks_rows = warn_about_support(job, plan, pair->encoder, diagnosis->support);
-    const bool is_strained = warn_about_weights(job, plan, diagnosis->weights);
-    warn_about_shift_left(job, plan, diagnosis->mismatch, lacks_rows || is_strained);
-    warn_about_approximation(job, plan, outcome);
-    return STATUS_OK;
+    if (plan.weights)
+        diagnosis->weights = weights_summarise(comm, pair->train, plan.weights, plan.bound);
+    if (!plan.weights || !plan.bandwidths)
+        return STATUS_OK;
+    const bool is_large = max_i64(pair->train->rows.total, pair->test->rows.total) > MISMATCH_ROWS;
+    return mismatch_measure(comm, plan.bandwidths, &sample, plan.weights,
+                            plan.is_quick && is_large ? QUICK_MISMATCH_ROWS : MISMATCH_ROWS,
+                            &diagnosis->mismatch);
 }

@@ -1,8 +1,8 @@
-// Whether a set of weights can be trusted. All functions are collective.
+// Everything that is measured to judge two tables, or the weights between them.
 #pragma once
 
-#include "judge/column_shifts.h"
-#include "kmm/kmm.h"
+#include "judge/compare/mismatch.h"
+#include "judge/compare/support.h"
 
 typedef struct {
     double min, max, mean;
@@ -10,43 +10,28 @@ typedef struct {
     double share_at_zero, share_at_bound;
 } WeightSummary;
 
-WeightSummary weights_summarise(Comm comm, RowRange rows, const double *weights, double bound);
+// Collective. The two limits apply to a weight over the row's own.
+WeightSummary weights_summarise(Comm comm, const RowMatrix *rows, const double *weights,
+                                double bound);
 
-// The biased MMD² of the whole tables, without and with the weights. A table of more than
-// MISMATCH_ROWS rows is represented by that many, and the values are then estimates.
-enum { MISMATCH_ROWS = 5000 };
+// What to measure, beyond the columns.
 typedef struct {
-    double before, after;
-    int train_rows, test_rows;
-} Mismatch;
+    const double *weights;        // fitted, for this rank's training rows; or NULL
+    double bound;                 // on those
+    const Bandwidths *bandwidths; // for the support and the mismatch; NULL leaves them zeroed
+    bool is_quick;                // the weights took less time than the most precise mismatch would
+} DiagnosisPlan;
 
-Status mismatch_measure(Comm comm, const Bandwidths *bandwidths, const RowMatrix *train,
-                        const RowMatrix *test, const double *weights, uint64_t seed,
-                        Mismatch *mismatch);
-
-// Test rows where the training table has none, which no weights can make up for.
+// The weights and the mismatch are zeroed without fitted weights; the support and the columns,
+// under an encoder of no columns.
 typedef struct {
-    double share_remote;  // far from every training row but close to other test rows, in a sample
-    double share_outside; // beyond the training range of the worst column
-    int feature;          // the one of that column that most rows leave
-} Support;
-
-Status support_measure(Comm comm, const Bandwidths *bandwidths, const Encoder *encoder,
-                       const RowMatrix *train, const RowMatrix *test, uint64_t seed,
-                       Support *support);
-
-// Local. The share of such test rows that is no cause for worry.
-double support_limit(double n_train, double n_test);
-
-typedef struct {
+    double train_rows, test_rows; // effective, under the rows' own weights
     WeightSummary weights;
     Mismatch mismatch;
     Support support;
     ColumnShifts columns;
 } Diagnosis;
 
-// Measures all of the above, and warns through the job about what should worry the user. Support
-// and columns stay zeroed under an encoder of no columns.
-Status kmm_diagnose(Job *job, const KmmPlan *plan, const KmmOutcome *outcome,
-                    const EncodedPair *pair, const double *weights, Arena *arena,
-                    Diagnosis *diagnosis);
+// Collective. The arena owns the result's arrays.
+Status diagnosis_measure(Comm comm, const EncodedPair *pair, DiagnosisPlan plan, Arena *arena,
+                         Diagnosis *diagnosis);

@@ -1,5 +1,5 @@
 sources += files(
-  'column_shifts.c', 'diagnosis.c', 'outliers.c',
-  'table_verdicts.c', 'training.c', 'verdict.c', 'weight_summary.c',
+  'column_checks.c', 'column_shifts.c', 'diagnosis.c', 'embedding.c', 'outliers.c',
+  'table_verdicts.c', 'training.c', 'verdict.c', 'weight_verdict.c',
 )
 subdir('compare')

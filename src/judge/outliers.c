@@ -1,47 +1,181 @@
 #include "judge/outliers.h"
 
 #include "base/order.h"
+#include "base/text.h"
 #include "comm/matrix.h"
 
-enum { SAMPLE_ROWS = 256 };
+enum { SAMPLE_ROWS = 256, MAX_CODES = 3 };
 
-// From the 10th to the 90th percentile. Reorders the values.
-static double central_range(double *values, int count) {
+// The cells of one numeric column that are present in the sample, in its own units.
+typedef struct {
+    int count;
+    double values[SAMPLE_ROWS];
+} Cells;
+
+static void read_cells(const Encoder *encoder, const SourceColumn *source, const float *rows,
+                       int count, Cells *cells) {
+    const Feature *feature = &encoder->features[source->first_feature];
+    cells->count = 0;
+    for (const float *row = rows; count-- > 0; row += encoder->feature_count)
+        if (source->indicator < 0 || row[source->indicator] == 0)
+            cells->values[cells->count++] =
+                feature->offset + feature->scale * row[source->first_feature];
+}
+
+// 99, -999, 9999.9, 99998 and their like.
+static bool looks_like_code(double value) {
+    const double size = fabs(value), power = pow(10, ceil(log10(size)));
+    return size >= 97 && size < power && power - size <= 3;
+}
+
+static int count_different(double *values, int count) {
+    sort_values(values, count);
+    int different = count > 0;
+    for (int i = 1; i < count; i++)
+        different += values[i] != values[i - 1];
+    return different;
+}
+
+// Whether a few repeated values at this end of the column stand far off from all its varied others.
+static bool stands_off(const SourceColumn *source, Cells cells, double end) {
+    double *values = cells.values, low = INFINITY, high = -INFINITY;
+    int near = 0;
+    for (int i = 0; i < cells.count; i++) {
+        const double value = values[i];
+        if (fabs(value - end) <= 0.04 * (source->max - source->min)) {
+            values[i] = values[near];
+            values[near++] = value;
+        } else {
+            low = fmin(low, value);
+            high = fmax(high, value);
+        }
+    }
+    const bool is_code = looks_like_code(end);
+    const double gap = fmin(fabs(low - end), fabs(high - end));
+    if (near < 2 || near == cells.count || gap < (is_code ? 0.5 : 5) * (high - low))
+        return false;
+    const int codes = count_different(values, near);
+    return codes <= MAX_CODES && codes < near &&
+           count_different(values + near, cells.count - near) >= (is_code ? 2 : 10);
+}
+
+// From the 10th to the 90th percentile; infinite for a column that is mostly one value.
+static double central_range(Cells *cells) {
+    double *values = cells->values;
+    const int count = cells->count;
+    if (count == 0 ||
+        select_value(values, count, count / 4) == select_value(values, count, count * 3 / 4))
+        return INFINITY;
     const double low = select_value(values, count, count / 10);
     return select_value(values, count, count - 1 - count / 10) - low;
 }
 
+typedef struct {
+    const SourceColumn *source;
+    double value, central_range; // the range is as encoded
+} Extreme;
+
+// The checks of whole distributions see past extreme values, so only a likely code calls for
+// action.
+static void tell_of(const Job *job, Extreme extreme, bool is_repeated) {
+    char text[ERROR_MESSAGE_SIZE];
+    if (is_repeated)
+        snprintf(text, sizeof text,
+                 "column '%.200s' often holds %.10g, far from all its other values. If that stands "
+                 "for a "
+                 "missing cell, give --na=%.10g; as a number, it sets the column's mean and scale",
+                 extreme.source->name, extreme.value, extreme.value);
+    else
+        snprintf(text, sizeof text,
+                 "a few extreme values set the scale of '%.200s', such as %.10g, so its mean and "
+                 "MMD² hide a "
+                 "shift in its other values. If they stand for missing cells, name them with --na; "
+                 "otherwise clip the column or take its logarithm",
+                 extreme.source->name, extreme.value);
+    (looks_like_code(extreme.value) ? job_warn : job_note)(job, "%s", text);
+}
+
 Status warn_about_squashed_columns(const Job *job, const Encoder *encoder, const RowMatrix *train,
                                    const RowMatrix *test) {
-    if (encoder->scaling == SCALE_NONE)
-        return STATUS_OK;
     const int count = (int)min_i64(SAMPLE_ROWS, train->rows.total + test->rows.total);
-    const int64_t width = train->width;
     SCOPED_ARENA(scratch);
-    float *rows = ARENA_ARRAY(&scratch, float, (width * count));
+    float *rows = ARENA_ARRAY(&scratch, float, ((int64_t)count * train->width));
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     TRY(pooled_sample(job->comm, train, test, random_key(0, "outliers"), count, rows));
 
-    // A twenty-fifth of what a normal column has. A column that is mostly one value is left alone.
-    double narrowest = encoder->scaling == SCALE_STANDARD ? 0.1 : 0.015;
-    const char *name = NULL;
-    for (int64_t feature = 0; feature < width; feature++) {
-        double values[SAMPLE_ROWS];
-        for (int i = 0; i < count; i++)
-            values[i] = rows[i * width + feature];
-        const double range = central_range(values, count);
-        const bool is_varied =
-            select_value(values, count, count / 4) < select_value(values, count, count * 3 / 4);
-        if (is_varied && range < narrowest) {
-            narrowest = range;
-            name = encoder->features[feature].name;
+    // A twenty-fifth of what a normal column has.
+    Extreme squashed = {.central_range = encoder->scaling == SCALE_STANDARD ? 0.1
+                                         : encoder->scaling == SCALE_MINMAX ? 0.015
+                                                                            : 0};
+    Extreme repeated = {0};
+    for (const SourceColumn *source = encoder->sources;
+         source < encoder->sources + encoder->source_count; source++) {
+        if (source->type == COLUMN_TEXT || (float)source->min == (float)source->max)
+            continue;
+        Cells cells;
+        read_cells(encoder, source, rows, count, &cells);
+        const double ends[] = {source->min, source->max};
+        for (int i = 0; i < LENGTH_OF(ends) && source->type == COLUMN_NUMBER; i++)
+            if ((!repeated.source || looks_like_code(ends[i]) > looks_like_code(repeated.value)) &&
+                stands_off(source, cells, ends[i]))
+                repeated = (Extreme){.source = source, .value = ends[i]};
+        const double range = central_range(&cells) / encoder->features[source->first_feature].scale;
+        if (range < squashed.central_range && source != repeated.source) {
+            const double middle = select_value(cells.values, cells.count, cells.count / 2);
+            squashed = (Extreme){source, ends[middle - ends[0] < ends[1] - middle], range};
         }
     }
-    if (name)
-        job_warn(job,
-                 "a few extreme values set the scale of '%s', so a shift in its other values would "
-                 "go unseen. If they stand for missing cells, name them with --na; otherwise clip "
-                 "the column or take its logarithm",
-                 name);
+    if (repeated.source)
+        tell_of(job, repeated, true);
+    if (squashed.source)
+        tell_of(job, squashed, false);
+    return STATUS_OK;
+}
+
+// As encoded. An encoder that was stored without its ranges still implies some: at most 1% of the
+// rows are 10 deviations out.
+static void find_usual_range(const Encoder *encoder, const SourceColumn *source, double range[2]) {
+    const Feature *feature = &encoder->features[source->first_feature];
+    const double room = 0.25 * (source->max - source->min) + 0x1p-22 * fabs(source->max);
+    const double implied = encoder->scaling == SCALE_STANDARD ? 10
+                           : encoder->scaling == SCALE_MINMAX ? 1.25
+                                                              : INFINITY;
+    range[0] = isnan(room) ? -implied : (source->min - room - feature->offset) / feature->scale;
+    range[1] = isnan(room) ? implied : (source->max + room - feature->offset) / feature->scale;
+}
+
+Status warn_about_new_rows(const Job *job, const Encoder *encoder, const char *path,
+                           const RowMatrix *rows) {
+    const int count = encoder->source_count;
+    const double notable = 0.02 * (double)rows->rows.total;
+    SCOPED_ARENA(scratch);
+    int64_t *outside = ARENA_ARRAY(&scratch, int64_t, count);
+    double(*ranges)[2] = arena_alloc(&scratch, count, sizeof *ranges);
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    for (int s = 0; s < count; s++)
+        if (encoder->sources[s].type != COLUMN_TEXT)
+            find_usual_range(encoder, &encoder->sources[s], ranges[s]);
+    for (int64_t i = 0; i < rows->rows.count; i++) {
+        for (int s = 0; s < count; s++) {
+            const SourceColumn *source = &encoder->sources[s];
+            if (source->type == COLUMN_TEXT)
+                continue;
+            const float cell = rows->values[i * rows->width + source->first_feature];
+            outside[s] += cell < ranges[s][0] || cell > ranges[s][1];
+        }
+    }
+    comm_reduce_all(job->comm, outside, count, MPI_INT64_T, MPI_SUM);
+    int worst = 0, columns = 0;
+    for (int s = 0; s < count; s++) {
+        columns += (double)outside[s] > notable;
+        worst = outside[s] > outside[worst] ? s : worst;
+    }
+    if (columns > 0)
+        job_warn(
+            job,
+            "%s: column '%s'%s lies far outside the tables that the model was fitted to, in %.0f%% "
+            "of the rows, so their weights mean little; check its units",
+            path, encoder->sources[worst].name, columns > 1 ? ", among others," : "",
+            100 * (double)outside[worst] / (double)rows->rows.total);
     return STATUS_OK;
 }

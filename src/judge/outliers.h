@@ -1,9 +1,14 @@
-// A few extreme values can set a column's scale, and squash its other values until the kernel
-// cannot see a shift in them.
+// Values that are far from the rest of their column. Both functions are collective.
 #pragma once
 
 #include "encode/encoder.h"
 
-// Collective. Warns about the most squashed column, judged on a sample of both tables.
+// A few extreme values, or a code for missing cells such as -9999, can set a column's scale and
+// squash its other values. Judged on a sample of both tables, before they are centred.
 Status warn_about_squashed_columns(const Job *job, const Encoder *encoder, const RowMatrix *train,
                                    const RowMatrix *test);
+
+// About a column that lies far outside the tables that a stored kernel encoder was fitted to, as it
+// does after a change of units. The rows are not yet centred.
+Status warn_about_new_rows(const Job *job, const Encoder *encoder, const char *path,
+                           const RowMatrix *rows);

@@ -1,11 +1,9 @@
-// The verdicts of kmm and mmd. All functions are local.
+// Whether two tables differ: the verdict of mmd without fitted weights. All functions are local.
 #pragma once
 
 #include "judge/diagnostics.h"
 #include "judge/verdict.h"
 #include "mmd/statistic.h"
-
-Verdict verdict_of_kmm(const KmmPlan *plan, const Diagnosis *diagnosis, size_t warnings);
 
 typedef struct {
     int64_t count;
@@ -32,5 +30,5 @@ TestFinding test_finding(const PermutationTest *test);
 // `coverage` is the share of the kernel that the landmarks of an approximate MMD² cover.
 void warn_about_test_coverage(const Job *job, double coverage);
 
-Verdict verdict_of_mmd(double mmd2, const PermutationTest *test, const ColumnShifts *columns,
-                       size_t warnings);
+Verdict verdict_of_shift(double mmd2, const PermutationTest *test, const Diagnosis *diagnosis,
+                         int warnings);

@@ -170,11 +170,14 @@ Verdict verdict_of_train(TrainingFacts facts, double separation) {
         check_matching(&facts.data->target, &outcome->matching, &verdict);
     if (masks)
         check_masks(facts, held_out > 0 ? held_out : facts.data->train.matrix.rows.total, &verdict);
-    check_separation(separation, &verdict);
-    // Matching and masks leave the columns' means as they were, so a shift in them is no fault.
-    const Grade worst = matches || masks ? GRADE_NOTE : GRADE_CAUTION;
-    const bool is_shifted =
-        facts.columns && check_balance(facts.columns, worst, &verdict) != GRADE_GOOD;
+    if (!isnan(separation))
+        check_separation(separation, &verdict);
+    // Matching and masks leave the columns as they were, so a shift in them is no fault.
+    bool is_shifted = false;
+    if (facts.columns && (matches || masks))
+        note_columns(facts.columns, &verdict);
+    else if (facts.columns)
+        is_shifted = check_columns(facts.columns, GRADE_CAUTION, &verdict) != GRADE_GOOD;
     check_warnings(facts.warning_count, &verdict);
     if (verdict.grade == GRADE_POOR)
         verdict.headline = "Do not rely on this model.";
@@ -195,9 +198,9 @@ Verdict verdict_of_mask(TrainingFacts facts, int64_t rows_written) {
         [GRADE_POOR] = "The masks hide too little to match the test table."};
     Verdict verdict = {0};
     check_masks(facts, rows_written, &verdict);
-    verdict.headline = headlines[verdict.grade];
+    verdict.headline = headlines[verdict.checks[0].grade];
     if (facts.columns)
-        check_balance(facts.columns, GRADE_NOTE, &verdict);
+        note_columns(facts.columns, &verdict);
     check_warnings(facts.warning_count, &verdict);
     return verdict;
 }

@@ -1,7 +1,7 @@
 // What a trained model or a set of masks is worth. Nothing here looks at test labels.
 #pragma once
 
-#include "judge/verdict.h"
+#include "judge/column_checks.h"
 #include "train/outcome.h"
 #include "train/plan.h"
 
@@ -10,7 +10,7 @@ typedef struct {
     const TrainingData *data;
     const TrainOutcome *outcome;
     const ColumnShifts *columns; // NULL for images
-    size_t warning_count;
+    int warning_count;           // as for check_warnings
 } TrainingFacts;
 
 // Whether matching moved the mean test prediction so far that the user should know.
@@ -20,6 +20,6 @@ bool is_large_move(const Target *target, const MatchingOutcome *matching);
 void warn_about_training(const Job *job, const TrainPlan *plan, const Target *target,
                          const TrainOutcome *outcome);
 
-// `separation` is that of the last hidden layer; see Projection.
+// `separation` is that of the last hidden layer; see measure_separation. NaN leaves its check out.
 Verdict verdict_of_train(TrainingFacts facts, double separation);
 Verdict verdict_of_mask(TrainingFacts facts, int64_t rows_written);

@@ -1,13 +1,14 @@
 // What a result is worth, as a list of graded checks. docs/report.md states every threshold.
 #pragma once
 
-#include "judge/column_shifts.h"
-#include "store/json.h"
+#include "base/error.h"
+#include "base/text.h"
 
-// A verdict is as bad as its worst check. A note judges nothing.
+// A verdict is as bad as its worst check, and at best good. A note judges nothing.
+#define GRADE_NAMES "note|good|caution|poor"
 typedef enum { GRADE_NOTE, GRADE_GOOD, GRADE_CAUTION, GRADE_POOR } Grade;
 
-enum { MAX_CHECKS = 8 };
+enum { MAX_CHECKS = 14, LONGEST_FINDING = 1536 };
 
 // A finding is plain text, in which two kinds of span are marked for the views to set apart: flags,
 // as in "use " CODE("--drop"), and users' names, which go through verdict_name.
@@ -15,10 +16,14 @@ enum { MAX_CHECKS = 8 };
 #define MARK_NAME "\x02"
 #define CODE(text) MARK_CODE text MARK_CODE
 
+#define VERDICT_BLIND_SPOT                                                                         \
+    "These checks compare the features alone. They cannot see a change in how the label follows "  \
+    "from the features, or a shift in something that the tables do not record."
+
 typedef struct {
     Grade grade;
     const char *title;
-    char finding[1024];
+    char finding[LONGEST_FINDING];
 } Check;
 
 // Starts zeroed.
@@ -31,15 +36,31 @@ typedef struct {
 
 // Returned by value, so that `verdict_name(name).text` can be a printf argument.
 typedef struct {
-    char text[512];
+    char text[336];
 } MarkedName;
 
 MarkedName verdict_name(const char *name);
 
-void verdict_add(Verdict *verdict, Grade grade, const char *title, const char *format, ...)
+// Returns the grade.
+Grade verdict_add(Verdict *verdict, Grade grade, const char *title, const char *format, ...)
     PRINTF_LIKE(4);
-Grade grade_at_most(double value, double good, double tolerable);
-void check_warnings(size_t count, Verdict *verdict);
 
-// Judges the shifts after weighting if the columns have them, and is never worse than `worst`.
-Grade check_balance(const ColumnShifts *columns, Grade worst, Verdict *verdict);
+// `count` is of the warnings that call for action; see job_note.
+void check_warnings(int count, Verdict *verdict);
+
+Grade grade_at_most(double value, double good, double tolerable);
+
+static inline Grade grade_capped(Grade grade, Grade worst) {
+    return grade < worst ? grade : worst;
+}
+
+static inline Grade grade_worse(Grade a, Grade b) {
+    return a > b ? a : b;
+}
+
+static inline ShortText grade_name(Grade grade) {
+    return text_choice(GRADE_NAMES, grade);
+}
+
+// The finding without its marks, and with names in quotes.
+void check_plain_text(const Check *check, char text[LONGEST_FINDING]);

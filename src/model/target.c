@@ -46,7 +46,7 @@ static TaskKind guess_task(const Job *job, const Table *table, const Target *tar
     if (comm_any(table->comm, has_fraction) || range > MAX_CLASS_RANGE ||
         (double)extent.labelled < MIN_ROWS_PER_CLASS * range)
         return TASK_REGRESSION;
-    job_warn(job,
+    job_note(job,
              "the target '%s' holds only whole numbers from %g to %g, so they are taken for "
              "classes; --task regression or --task classification settles it",
              target->name, extent.min, extent.max);

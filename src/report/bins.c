@@ -2,7 +2,7 @@
 
 #include "base/order.h"
 #include "base/random.h"
-#include "report/leaders.h"
+#include "base/top_items.h"
 
 #include <math.h>
 
@@ -61,7 +61,7 @@ static void take_sample(Comm comm, const Bins *bins, const RowMatrix *table, Ran
 
 // Keeps the values that are common or whose shares differ most. Returns how many there were.
 static int choose_values(const SortedCells *samples, Bins *bins) {
-    Leaders leaders = {.max = MAX_SHOWN_LEVELS};
+    TopItems top = {.max = MAX_SHOWN_LEVELS};
     int next[TABLES] = {0}, different = 0;
     for (; next[0] < samples[0].count || next[1] < samples[1].count; different++) {
         const int side =
@@ -73,11 +73,11 @@ static int choose_values(const SortedCells *samples, Bins *bins) {
         for (int t = 0; t < TABLES; t++)
             for (; next[t] < samples[t].count && samples[t].values[next[t]] == value; next[t]++)
                 shares[t] += 1.0 / samples[t].count;
-        leaders_offer(&leaders, item, fabs(shares[0] - shares[1]) + (shares[0] + shares[1]) / 4);
+        top_items_offer(&top, item, fabs(shares[0] - shares[1]) + (shares[0] + shares[1]) / 4);
     }
-    bins->count = leaders.count;
-    for (int i = 0; i < leaders.count; i++)
-        bins->values[i] = samples[leaders.items[i] % TABLES].values[leaders.items[i] / TABLES];
+    bins->count = top.count;
+    for (int i = 0; i < top.count; i++)
+        bins->values[i] = samples[top.items[i] % TABLES].values[top.items[i] / TABLES];
     sort_values(bins->values, bins->count);
     return different;
 }

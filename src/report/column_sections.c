@@ -1,6 +1,8 @@
 #include "report/column_sections.h"
 
-#include "report/leaders.h"
+#include "base/top_items.h"
+#include "judge/column_checks.h"
+#include "text/unicode.h"
 
 #include <math.h>
 #include <string.h>
@@ -14,13 +16,23 @@ static void put_left_out(FILE *out, int shown, int count, const char *which) {
                 text_count(count).text, which);
 }
 
-// A column that the weights leave unbalanced is shown, however small its shift was before.
-static Leaders choose_shifted(const ColumnShifts *columns) {
-    Leaders left = {.max = MAX_LEADERS / 4}, chosen = {.max = MAX_LEADERS};
-    for (int i = 0; i < columns->count && columns->is_weighted; i++)
-        if (columns->of[i].weighted_shift > columns->limit)
-            leaders_offer(&left, i, columns->of[i].weighted_shift);
-    int room = MAX_LEADERS - left.count;
+static double shift_left(const ColumnShifts *columns, const ColumnShift *column) {
+    return column->weighted_shift - shift_limit(columns);
+}
+
+static double distance_left(const ColumnShifts *columns, const ColumnShift *column) {
+    (void)columns;
+    return column->distance.after.size - distance_limit(column->distance.after);
+}
+
+// A column that is left over its limit is shown, however far down the list it is.
+static TopItems choose_shifted(const ColumnShifts *columns,
+                               double (*excess)(const ColumnShifts *, const ColumnShift *)) {
+    TopItems left = {.max = MAX_TOP_ITEMS / 4}, chosen = {.max = MAX_TOP_ITEMS};
+    for (int i = 0; i < columns->count; i++)
+        if (excess(columns, &columns->of[i]) > 0)
+            top_items_offer(&left, i, excess(columns, &columns->of[i]));
+    int room = MAX_TOP_ITEMS - left.count;
     for (int i = 0; i < columns->count; i++) {
         bool is_left = false;
         for (int k = 0; k < left.count; k++)
@@ -31,11 +43,62 @@ static Leaders choose_shifted(const ColumnShifts *columns) {
     return chosen;
 }
 
+static DotRow distance_row(const char *name, Gaps distance, bool is_weighted) {
+    return (DotRow){.name = name,
+                    .values = {distance.before.size, is_weighted ? distance.after.size : NAN,
+                               distance_limit(distance.after)}};
+}
+
+static void plot_distances(FILE *out, const char *title, const DotRow *rows, int count,
+                           bool is_weighted) {
+    figure_begin(out, title);
+    plot_dots(out, &(DotPlot){.description = title,
+                              .x = axis_empty(AXIS_NUMBER, "Distance"),
+                              .names = {{is_weighted ? "before" : "distance",
+                                         is_weighted ? "after" : NULL, "limit"}},
+                              .count = count,
+                              .rows = rows,
+                              .rule = NAN});
+}
+
+void section_distances(FILE *out, const ColumnShifts *columns) {
+    const bool is_weighted = columns->is_weighted;
+    const TopItems chosen = choose_shifted(columns, distance_left);
+    DotRow rows[MAX_TOP_ITEMS];
+    for (int i = 0; i < chosen.count; i++) {
+        const ColumnShift *column = &columns->of[chosen.items[i]];
+        rows[i] = distance_row(column->source->name, column->distance, is_weighted);
+    }
+    section_begin(
+        out, "Whole distributions",
+        "A distance is the largest share of rows by which the tables differ: below any value "
+        "of a number, or in any set of levels. For columns together, it is what their own "
+        "shifts do not explain. %s left of its limit passes.",
+        is_weighted ? "A dot" : "A cross");
+    plot_distances(out, "Single columns", rows, chosen.count, is_weighted);
+    put_left_out(out, chosen.count, columns->count, "that are furthest apart");
+    figure_end(out);
+    const Interactions *pairs = &columns->interactions;
+    char names[MAX_INTERACTIONS][MAX_INTERACTING * (sizeof(Excerpt) + 4)];
+    for (int i = 0; i < pairs->count; i++) {
+        char *end = names[i];
+        for (int k = 0; k < pairs->of[i].count; k++)
+            end += sprintf(end, "%s%s", k > 0 ? " × " : "",
+                           excerpt_of(span_of(pairs->of[i].columns[k]->name)).text);
+        rows[i] = distance_row(names[i], pairs->of[i].distance, is_weighted);
+    }
+    if (pairs->count > 0) {
+        plot_distances(out, "Columns together", rows, pairs->count, is_weighted);
+        figure_end(out);
+    }
+    section_end(out);
+}
+
 void section_shifts(FILE *out, const ColumnShifts *columns) {
     const bool is_weighted = columns->is_weighted;
-    const double limit = columns->limit;
-    const Leaders chosen = choose_shifted(columns);
-    DotRow rows[MAX_LEADERS];
+    const double limit = shift_limit(columns);
+    const TopItems chosen = choose_shifted(columns, shift_left);
+    DotRow rows[MAX_TOP_ITEMS];
     Axis axis = {AXIS_NUMBER, 0, limit, "Shift, in deviations"};
     for (int i = 0; i < chosen.count; i++) {
         const ColumnShift *column = &columns->of[chosen.items[i]];
@@ -67,7 +130,7 @@ void section_shifts(FILE *out, const ColumnShifts *columns) {
 void section_missing_rates(FILE *out, const void *list, int count,
                            DotRow (*rates_at)(const void *list, int column),
                            const char *corrected) {
-    Leaders chosen = {.max = MAX_LEADERS};
+    TopItems chosen = {.max = MAX_TOP_ITEMS};
     int incomplete = 0;
     for (int i = 0; i < count; i++) {
         const DotRow row = rates_at(list, i);
@@ -76,11 +139,11 @@ void section_missing_rates(FILE *out, const void *list, int count,
         if (!(fmax(fmax(train, test), after) > 1e-9))
             continue;
         incomplete++;
-        leaders_offer(&chosen, i, fmax(fabs(test - train), fabs(test - after)));
+        top_items_offer(&chosen, i, fmax(fabs(test - train), fabs(test - after)));
     }
     if (incomplete == 0)
         return;
-    DotRow rows[MAX_LEADERS];
+    DotRow rows[MAX_TOP_ITEMS];
     for (int i = 0; i < chosen.count; i++)
         rows[i] = rates_at(list, chosen.items[i]);
     section_begin(out, "Missing cells",

@@ -6,6 +6,9 @@
 #include "report/page.h"
 #include "report/plots/plots.h"
 
+// Each column's distance, and that of the pairs that have shifted together.
+void section_distances(FILE *out, const ColumnShifts *columns);
+
 // A Love plot: each column's shift, and its shift after weighting if it has one.
 void section_shifts(FILE *out, const ColumnShifts *columns);
 

@@ -42,8 +42,9 @@ Status distributions_count(Comm comm, const EncodedPair *pair, const ColumnShift
         if (sources[c] >= 0)
             TRY(bins_choose(comm, pair, sources[c], MAX_BINS,
                             &distributions->of[distributions->count++].bins));
-    count_series(comm, (WeightedRows){.rows = pair->train}, SERIES_TRAIN, distributions);
-    count_series(comm, (WeightedRows){.rows = pair->test}, SERIES_TEST, distributions);
+    count_series(comm, (WeightedRows){pair->train, pair->train->weights}, SERIES_TRAIN,
+                 distributions);
+    count_series(comm, (WeightedRows){pair->test, pair->test->weights}, SERIES_TEST, distributions);
     if (corrected.rows)
         count_series(comm, corrected, SERIES_CORRECTED, distributions);
     return STATUS_OK;

@@ -2,6 +2,7 @@
 // same on any number of ranks.
 #pragma once
 
+#include "judge/column_shifts.h"
 #include "report/bins.h"
 #include "report/plots/series.h"
 

@@ -1,6 +1,6 @@
 #include "report/model_sections.h"
 
-#include "report/leaders.h"
+#include "base/top_items.h"
 #include "report/page.h"
 
 #include <math.h>
@@ -65,10 +65,10 @@ static Axis fit_cloud(const Projection *projection, bool is_vertical, const char
     Axis axis = axis_empty(AXIS_NUMBER, title);
     for (Series series = 0; series < SERIES_COUNT; series++) {
         for (int sign = -1; sign <= 1 && projection->counts[series] > 0; sign += 2) {
-            Leaders furthest = {.max = 1 + projection->counts[series] / 100};
+            TopItems furthest = {.max = 1 + projection->counts[series] / 100};
             for (int i = 0; i < projection->counts[series]; i++) {
                 const Point point = projection->points[series][i];
-                leaders_offer(&furthest, i, sign * (is_vertical ? point.y : point.x));
+                top_items_offer(&furthest, i, sign * (is_vertical ? point.y : point.x));
             }
             axis_include(&axis, sign * (double)furthest.scores[furthest.count - 1]);
         }

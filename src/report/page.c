@@ -8,8 +8,6 @@
 
 enum { MAX_WARNINGS = 20, MAX_LIST_ITEMS = 20, LONGEST_PATH = 120, LONGEST_COMMAND = 4000 };
 
-static const char *const grade_classes[] = {"note", "good", "caution", "poor"};
-
 static void put_inputs(FILE *out, const Inputs *inputs) {
     const Table *const tables[] = {&inputs->train, &inputs->test};
     fputs("<p class=\"inputs\">", out);
@@ -41,9 +39,9 @@ static void put_checks(FILE *out, const Verdict *verdict) {
     static const char *const signs[] = {"i", "✓", "!", "✕"};
     fputs("<ul class=\"checks\">\n", out);
     for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
-        const char *grade = grade_classes[check->grade];
+        const ShortText grade = grade_name(check->grade);
         fprintf(out, "<li class=\"%s\"><i role=\"img\" aria-label=\"%s\">%s</i><b>%s</b><span>",
-                grade, grade, signs[check->grade], check->title);
+                grade.text, grade.text, signs[check->grade], check->title);
         put_finding(out, check);
         fputs("</span></li>\n", out);
     }
@@ -66,7 +64,8 @@ static void put_warnings(FILE *out, const json_t *warnings) {
     fputs("</ul></section>\n", out);
 }
 
-void page_begin(FILE *out, const Run *run, const char *title, const Verdict *verdict) {
+void page_begin(FILE *out, const Run *run, const char *title) {
+    const Verdict *verdict = &run->verdict;
     fprintf(out,
             "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -78,9 +77,9 @@ void page_begin(FILE *out, const Run *run, const char *title, const Verdict *ver
     fprintf(out, "<main><header><p class=\"kicker\">mmd_dist · %s</p><h1>%s</h1>\n", title,
             verdict->headline);
     put_inputs(out, run->inputs);
-    fprintf(out, "</header><div class=\"verdict %s\">", grade_classes[verdict->grade]);
+    fprintf(out, "</header><div class=\"verdict %s\">", grade_name(verdict->grade).text);
     put_checks(out, verdict);
-    fputs("</div>\n", out);
+    fputs("<p class=\"blind\">" VERDICT_BLIND_SPOT "</p></div>\n", out);
     put_warnings(out, run->warnings);
 }
 

@@ -2,11 +2,10 @@
 // below.
 #pragma once
 
-#include "judge/verdict.h"
 #include "report/html.h"
 #include "run/run.h"
 
-void page_begin(FILE *out, const Run *run, const char *title, const Verdict *verdict);
+void page_begin(FILE *out, const Run *run, const char *title);
 void page_end(FILE *out, const Run *run);
 
 // A row of headline figures.

@@ -31,15 +31,14 @@ Status page_of_kmm(FILE *out, const Run *run, const KmmResult *result) {
     if (!out)
         return STATUS_OK;
 
-    const Verdict verdict =
-        verdict_of_kmm(&result->plan, diagnosis, json_array_size(run->warnings));
     const double left = diagnosis->mismatch.after / diagnosis->mismatch.before;
-    page_begin(out, run, "Weights", &verdict);
+    page_begin(out, run, "Weights");
     const Tile tiles[] = {{"Effective rows", text_count(llrint(diagnosis->weights.effective_size))},
                           {"MMD² left", left < 10 ? text_percent(left) : (ShortText){""}},
                           {"Largest weight", text_figure(diagnosis->weights.max)},
                           {"Rows at weight 0", text_percent(diagnosis->weights.share_at_zero)}};
     page_tiles(out, tiles, LENGTH_OF(tiles));
+    section_distances(out, &diagnosis->columns);
     section_shifts(out, &diagnosis->columns);
     section_distributions(out, &distributions, "weighted");
     section_weights(out, &histogram);

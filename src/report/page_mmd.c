@@ -47,7 +47,8 @@ Status page_of_mmd(FILE *out, const Run *run, const MmdResult *result) {
     const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
     const WeightedRows weighted = {result->weights ? pair.train : NULL, result->weights};
     Distributions distributions;
-    TRY(distributions_count(run->job.comm, &pair, &result->columns, weighted, &distributions));
+    TRY(distributions_count(run->job.comm, &pair, &result->diagnosis.columns, weighted,
+                            &distributions));
     if (!out)
         return STATUS_OK;
 
@@ -55,9 +56,7 @@ Status page_of_mmd(FILE *out, const Run *run, const MmdResult *result) {
     const double mmd2 = result->estimate.biased, p = result->test.p_value;
     const bool is_approximate = result->landmarks > 0;
     const double covered = fmin(result->train_coverage, result->test_coverage);
-    const Verdict verdict =
-        verdict_of_mmd(mmd2, &result->test, &result->columns, json_array_size(run->warnings));
-    page_begin(out, run, "Shift", &verdict);
+    page_begin(out, run, "Shift");
     const Tile tiles[] = {
         {is_approximate ? "Approximate MMD²" : "MMD²", text_figure(mmd2)},
         {"Unbiased MMD²", text_figure(result->estimate.unbiased)},
@@ -65,8 +64,9 @@ Status page_of_mmd(FILE *out, const Run *run, const MmdResult *result) {
         {"Landmarks’ coverage", is_approximate ? text_percent(covered) : (ShortText){""}}};
     page_tiles(out, tiles, LENGTH_OF(tiles));
     section_permutations(out, &result->test, mmd2);
-    section_shifts(out, &result->columns);
-    section_missing(out, &result->columns, corrected);
+    section_distances(out, &result->diagnosis.columns);
+    section_shifts(out, &result->diagnosis.columns);
+    section_missing(out, &result->diagnosis.columns, corrected);
     section_distributions(out, &distributions, corrected);
     page_end(out, run);
     return STATUS_OK;

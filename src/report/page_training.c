@@ -1,7 +1,5 @@
 #include "report/training_page.h"
 
-#include "comm/memory.h"
-#include "judge/training.h"
 #include "report/column_sections.h"
 #include "report/model_sections.h"
 
@@ -17,19 +15,10 @@ static Status weigh(Comm comm, Arena *arena, const Examples *examples, WeightedR
     return STATUS_OK;
 }
 
-// Training has clipped the test rows, which would hide the very shifts that matter most.
-static Status encode_test_again(Comm comm, const Inputs *inputs, Arena *arena, RowMatrix *rows) {
-    const RowMatrix *clipped = &inputs->test_rows;
-    TRY(memory_check(comm, (double)clipped->rows.count * clipped->width * sizeof(float),
-                     "a second copy of the test table"));
-    return encoder_apply(&(Job){.comm = comm}, &inputs->encoder, &inputs->test, arena, rows);
-}
-
 static Status view_columns(Comm comm, const Training *training, const EncodedPair *pair,
                            Arena *arena, TrainingViews *views) {
     WeightedRows corrected;
     TRY(weigh(comm, arena, &training->data.train, &corrected));
-    TRY(column_shifts_measure(comm, pair, corrected.weights, arena, &views->columns));
     if (method_masks(training->plan.method)) {
         views->corrected = "masked";
         TRY(weigh(comm, arena, &training->previews.masked, &corrected));
@@ -38,7 +27,7 @@ static Status view_columns(Comm comm, const Training *training, const EncodedPai
     } else {
         corrected.rows = NULL;
     }
-    return distributions_count(comm, pair, &views->columns, corrected, &views->distributions);
+    return distributions_count(comm, pair, &training->columns, corrected, &views->distributions);
 }
 
 // The only place where a training run reads test labels. Leaves `targets` NULL without them.
@@ -64,14 +53,6 @@ static Status read_test_labels(const Job *job, const Training *training, Arena *
     return STATUS_OK;
 }
 
-// The same rows at every call.
-static Status sample_test(Comm comm, const Training *training, const Examples *all, Arena *arena,
-                          Examples *sample) {
-    return subset_copy(comm, arena,
-                       subset_of_all(all, random_key(training->plan.seed, "report rows")),
-                       previews_max_rows(&training->data.layout), sample);
-}
-
 static Status view_residuals(Comm comm, const Training *training, const EncodedPair *pair,
                              const Examples *test, TrainingViews *views) {
     const Examples *held_out = &training->previews.held_out;
@@ -84,7 +65,8 @@ static Status view_residuals(Comm comm, const Training *training, const EncodedP
         return STATUS_OK;
     SCOPED_ARENA(scratch);
     Examples recorded;
-    TRY(sample_test(comm, training, &(Examples){.matrix = *pair->test}, &scratch, &recorded));
+    TRY(training_sample_test(comm, training, &(Examples){.matrix = *pair->test}, &scratch,
+                             &recorded));
     return residuals_add(comm, &training->model, test, &recorded.matrix, SERIES_TEST, residuals);
 }
 
@@ -98,7 +80,7 @@ static Status gather(const Run *run, const Training *training, Arena *arena, Tra
     Examples all_test = training->data.test, test;
     if (has_model && !layout_is_image(layout))
         TRY(read_test_labels(&run->job, training, arena, &all_test.targets));
-    TRY(sample_test(comm, training, &all_test, arena, &test));
+    TRY(training_sample_test(comm, training, &all_test, arena, &test));
     const RowMatrix *masked = method_masks(training->plan.method) ? &previews->masked.matrix : NULL;
     const RowMatrix *const samples[] = {&previews->plain.matrix, masked, &test.matrix};
     const RowMatrix *const seen[] = {masked ? NULL : samples[SERIES_TRAIN], masked, &test.matrix};
@@ -109,7 +91,7 @@ static Status gather(const Run *run, const Training *training, Arena *arena, Tra
         return gallery_make(comm, layout, samples, &views->gallery);
 
     RowMatrix recorded;
-    TRY(encode_test_again(comm, &training->inputs, arena, &recorded));
+    TRY(training_unclipped_test(comm, training, arena, &recorded));
     const EncodedPair pair = {.encoder = &training->inputs.encoder,
                               .train = &training->data.train.matrix,
                               .test = &recorded,
@@ -141,18 +123,9 @@ static void draw(FILE *out, const Run *run, const Training *training, const Trai
     const TrainOutcome *outcome = &training->outcome;
     const bool has_model = training_has_model(training),
                has_images = layout_is_image(&training->data.layout);
-    const TrainingFacts facts = {.plan = &training->plan,
-                                 .data = &training->data,
-                                 .outcome = outcome,
-                                 .columns = has_images ? NULL : &views->columns,
-                                 .warning_count = json_array_size(run->warnings)};
-    const Verdict verdict = has_model
-                                ? verdict_of_train(facts, views->embedding.separation)
-                                : verdict_of_mask(facts, copies_rows(&training->arguments.copies,
-                                                                     &training->inputs.train));
     char title[64];
     snprintf(title, sizeof title, "Model, %s", method_name(training->plan.method).text);
-    page_begin(out, run, has_model ? title : "Masked copies", &verdict);
+    page_begin(out, run, has_model ? title : "Masked copies");
     put_metrics(out, &outcome->validation.metrics);
     if (has_images)
         section_gallery(out, &views->gallery);
@@ -160,7 +133,7 @@ static void draw(FILE *out, const Run *run, const Training *training, const Trai
         section_missing_rates(out, outcome->missing.of, outcome->missing.count, missing_rate_at,
                               views->corrected);
     else
-        section_missing(out, &views->columns, views->corrected);
+        section_missing(out, &training->columns, views->corrected);
     section_distributions(out, &views->distributions, views->corrected);
     section_projections(out, views);
     section_residuals(out, &views->residuals, &training->data.target);

@@ -1,18 +1,13 @@
 // A few hundred rows of each series, seen along their two principal components.
 #pragma once
 
-#include "model/model.h"
+#include "judge/embedding.h"
 #include "report/plots/canvas.h"
-
-enum { MAX_POINTS = 400 };
 
 typedef struct {
     int counts[SERIES_COUNT];
-    Point points[SERIES_COUNT][MAX_POINTS];
+    Point points[SERIES_COUNT][EMBEDDED_ROWS];
     double explained[2]; // shares of the variance
-    // With a model: the share of rows whose nearest neighbour, before projection, is from their own
-    // table. It is about a half when the tables look alike.
-    double separation;
 } Projection;
 
 // Collective; only rank 0 gets the result. Takes the first rows of each sample, which may be NULL.

@@ -18,6 +18,8 @@ static const char page_style[] =
     ".caution,.warnings{--ink:#9a6400;--wash:#fdf7e8}.poor{--ink:#b3261e;--wash:#fcf0ef}\n"
     ".verdict{margin-top:18px;padding:10px 16px;background:var(--wash);"
     "border-left:4px solid var(--ink)}\n"
+    ".blind{margin:6px 0 2px;padding-top:8px;border-top:1px solid "
+    "#0002;font-size:13px;color:#535d68}\n"
     ".checks{list-style:none;margin:0;padding:0}\n"
     ".checks li{display:grid;grid-template-columns:30px 175px 1fr;padding:5px 0}\n"
     ".checks i{width:20px;height:20px;margin-top:1px;border-radius:50%;background:var(--ink);"

@@ -9,7 +9,6 @@
 // What it draws beyond the result itself. Parts that do not apply stay zeroed.
 typedef struct {
     const char *corrected; // "masked", "weighted" or NULL
-    ColumnShifts columns;
     Distributions distributions;
     Projection inputs, embedding;
     Residuals residuals;

@@ -1,7 +1,7 @@
 // The loading of tables that commands share.
 #pragma once
 
-#include "judge/column_shifts.h"
+#include "judge/compare/pair.h"
 #include "run/input_options.h"
 
 // Declare as `SCOPED(inputs_release) Inputs inputs = {0};`.

@@ -1,6 +1,7 @@
 #include "run/kmm.h"
 
 #include "judge/outliers.h"
+#include "judge/weight_verdict.h"
 #include "kmm/cost.h"
 #include "mmd/bandwidth.h"
 #include "mmd/sigma_option.h"
@@ -71,6 +72,22 @@ static Status follow_checkpoint(const Run *run, KmmOptions *options) {
     return STATUS_OK;
 }
 
+static Status judge(Run *run, bool gives_verdict, KmmResult *result) {
+    const KmmPlan *plan = &result->plan;
+    const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
+    const DiagnosisPlan wanted = {.weights = result->weights,
+                                  .bound = plan->bound,
+                                  .bandwidths = &plan->bandwidths,
+                                  .is_quick = plan->kernel == KMM_LEARNED};
+    job_phase(&run->job, "diagnostics");
+    TRY(diagnosis_measure(run->job.comm, &pair, wanted, &result->inputs.arena, &result->diagnosis));
+    warn_about_weights(&run->job, plan, &result->outcome, &result->diagnosis);
+    if (gives_verdict)
+        run->verdict =
+            verdict_of_weights(plan, &result->outcome, &result->diagnosis, run_grave_warnings(run));
+    return STATUS_OK;
+}
+
 Status run_kmm(Run *run, const KmmArguments *arguments, KmmResult *result) {
     Job *job = &run->job;
     Inputs *inputs = &result->inputs;
@@ -89,10 +106,8 @@ Status run_kmm(Run *run, const KmmArguments *arguments, KmmResult *result) {
 
     TRY(kmm_solve(job, &result->plan, &inputs->train_rows, &inputs->test_rows, result->weights,
                   &result->outcome));
-    const EncodedPair pair = inputs_pair(inputs, result->centre, run->seed);
     if (!arguments->skips_diagnosis)
-        TRY(kmm_diagnose(job, &result->plan, &result->outcome, &pair, result->weights,
-                         &inputs->arena, &result->diagnosis));
+        TRY(judge(run, !arguments->is_step, result));
     run->explains_failure = !arguments->is_step && result->outcome.unconverged > 0;
     return kmm_require_convergence(&result->plan, &result->outcome);
 }

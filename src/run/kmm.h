@@ -2,6 +2,7 @@
 #pragma once
 
 #include "judge/diagnostics.h"
+#include "kmm/kmm.h"
 #include "run/run.h"
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "comm/rows.h"
 #include "judge/outliers.h"
+#include "judge/weight_verdict.h"
 #include "mmd/aggregate/aggregate.h"
 #include "mmd/approximate.h"
 #include "mmd/bandwidth.h"
@@ -74,7 +75,7 @@ static void warn_if_long(const Job *job, const TablePair *tables, int64_t permut
     const double flops = pairs * (permutations ? 2 * (kernel + (double)permutations) : kernel);
     const double seconds = flops / flops_a_second / job->comm.size;
     if (seconds > LONG_RUN_SECONDS)
-        job_warn(job,
+        job_note(job,
                  "the exact sum over all pairs of rows will take roughly %s; --landmarks 512 gives "
                  "an approximate answer in time linear in the rows",
                  text_duration(seconds).text);
@@ -158,6 +159,21 @@ static Status choose_landmarks(Run *run, const MmdArguments *arguments, const Ta
     return STATUS_OK;
 }
 
+static Status judge(Run *run, MmdResult *result) {
+    const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
+    const DiagnosisPlan wanted = {.weights = result->weights,
+                                  .bound = INFINITY,
+                                  .bandwidths = &result->tables.bandwidths,
+                                  .is_quick = result->landmarks > 0};
+    job_phase(&run->job, "columns");
+    TRY(diagnosis_measure(run->job.comm, &pair, wanted, &result->inputs.arena, &result->diagnosis));
+    const int warnings = run_grave_warnings(run);
+    run->verdict = result->weights ? verdict_of_weights(NULL, NULL, &result->diagnosis, warnings)
+                                   : verdict_of_shift(result->estimate.biased, &result->test,
+                                                      &result->diagnosis, warnings);
+    return STATUS_OK;
+}
+
 Status run_mmd(Run *run, const MmdArguments *arguments, MmdResult *result) {
     if (arguments->is_exact && arguments->landmarks)
         return REFUSE("--landmarks asks for an approximation, which --exact forbids; keep one");
@@ -176,10 +192,5 @@ Status run_mmd(Run *run, const MmdArguments *arguments, MmdResult *result) {
         warn_if_long(&run->job, &result->tables, arguments->permutations);
         TRY(measure(run, NULL, result));
     }
-    if (arguments->skips_diagnosis)
-        return STATUS_OK;
-    job_phase(&run->job, "columns");
-    const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
-    return column_shifts_measure(run->job.comm, &pair, result->weights, &result->inputs.arena,
-                                 &result->columns);
+    return arguments->skips_diagnosis ? STATUS_OK : judge(run, result);
 }

@@ -25,7 +25,7 @@ typedef struct {
     double train_coverage, test_coverage;
     MmdEstimate estimate;
     PermutationTest test;
-    ColumnShifts columns;
+    Diagnosis diagnosis;
 } MmdResult;
 
 void mmd_result_release(MmdResult *result);

@@ -1,5 +1,6 @@
 #include "run/predict.h"
 
+#include "judge/outliers.h"
 #include "model/bounds.h"
 #include "run/image_shape.h"
 #include "run/labels.h"
@@ -35,9 +36,10 @@ static Status predict_weights(Run *run, const PredictArguments *arguments, Predi
     job_phase(job, "predict");
     prediction->values = ARENA_ARRAY(&data->arena, double, data->table.rows.count);
     TRY(comm_agree(job->comm, arena_status(&data->arena)));
+    TRY(warn_about_new_rows(job, &stored->encoder, data->table.path, &data->rows));
     TRY(weight_model_apply(job, stored, &data->rows, prediction->values));
     prediction->weights =
-        weights_summarise(job->comm, data->table.rows, prediction->values, stored->model.bound);
+        weights_summarise(job->comm, &data->rows, prediction->values, stored->model.bound);
     return STATUS_OK;
 }
 

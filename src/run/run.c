@@ -11,7 +11,7 @@ static const double DEFAULT_CHECKPOINT_SECONDS = 300;
 static const double LIBRARY_BYTES = 7e6, MESSAGE_BYTES = 8e6;
 
 Run run_create(Comm comm) {
-    return (Run){.job = {.comm = comm}, .checkpoint_interval = NAN};
+    return (Run){.job = {.comm = comm}, .checkpoint_interval = NAN, .fail_on = -1};
 }
 
 void run_release(Run *run) {
@@ -27,7 +27,7 @@ static bool on_progress(void *context, const char *phase, double fraction) {
 }
 
 // A job that encodes its tables twice would otherwise say everything about them twice.
-static void on_warning(void *context, const char *message) {
+static void on_note(void *context, const char *message) {
     Run *run = context;
     SCOPED_JSON *text = json_text(message);
     for (size_t i = 0; i < json_array_size(run->warnings); i++)
@@ -38,6 +38,13 @@ static void on_warning(void *context, const char *message) {
         run->listener.warning(run->listener.context, message);
 }
 
+static void on_warning(void *context, const char *message) {
+    Run *run = context;
+    const size_t earlier = json_array_size(run->warnings);
+    on_note(run, message);
+    run->grave_warnings += json_array_size(run->warnings) > earlier;
+}
+
 Status run_begin(Run *run, Listener listener, const char *command_line) {
     Job *job = &run->job;
     if (run->planned_ranks > 0 && !run->dry_run)
@@ -45,7 +52,8 @@ Status run_begin(Run *run, Listener listener, const char *command_line) {
     if (!run->checkpoint && !isnan(run->checkpoint_interval))
         return REFUSE("--checkpoint-interval needs --checkpoint FILE, the place to save");
     run->listener = listener;
-    job->listener = (Listener){.progress = on_progress, .warning = on_warning, .context = run};
+    job->listener =
+        (Listener){.progress = on_progress, .warning = on_warning, .context = run, .note = on_note};
     run->start = job->last_save = clock_seconds();
     job->seconds_between_saves =
         isnan(run->checkpoint_interval) ? DEFAULT_CHECKPOINT_SECONDS : run->checkpoint_interval;
@@ -113,6 +121,22 @@ void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_co
     memcpy(run->forecast.phases, phases, phase_count * sizeof *phases);
     for (int i = 0; i < phase_count; i++)
         run->forecast.seconds += phases[i].seconds;
+}
+
+int run_grave_warnings(const Run *run) {
+    int count = run->grave_warnings;
+    comm_broadcast(run->job.comm, &count, sizeof count, 0);
+    return count;
+}
+
+Status run_require_verdict(const Run *run) {
+    const Verdict *verdict = &run->verdict;
+    if (run->fail_on < 0 || (int)verdict->grade < GRADE_CAUTION + run->fail_on)
+        return STATUS_OK;
+    error_format("the verdict is %s, which --fail-on %s turns into exit code %d. %s",
+                 grade_name(verdict->grade).text, grade_name(GRADE_CAUTION + run->fail_on).text,
+                 STATUS_BAD_VERDICT, verdict->headline);
+    return STATUS_BAD_VERDICT;
 }
 
 void run_finish(Run *run) {

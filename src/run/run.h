@@ -9,6 +9,7 @@
 // Functions are collective unless they say otherwise.
 #pragma once
 
+#include "judge/verdict.h"
 #include "run/inputs.h"
 #include "store/json.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     bool dry_run;
     int64_t planned_ranks; // for a dry run; 0: those running
     const char *report;    // where command_write puts the page, or NULL
+    int fail_on;           // a Grade less GRADE_CAUTION, or -1
     bool wants_page;       // keep what a page needs; `report` implies it
     void (*on_checkpoint_open)(void *context, bool is_resuming); // may be NULL
 
@@ -39,6 +41,8 @@ typedef struct {
     json_t *settings;     // every choice that decides the result
     json_t *provenance;   // the command line and the settings, for output files
     json_t *warnings;     // a list of texts, on rank 0
+    int grave_warnings;   // those that are not notes
+    Verdict verdict;      // of no checks for a command that has none
     bool is_resumed, is_report_written;
     bool explains_failure; // the result is worth showing although the run failed
     Forecast forecast;
@@ -63,6 +67,12 @@ json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix
 // Local. Ends a dry run. `phases` forecasts the work that is left; `work_bytes` is the most that
 // a rank allocates for it at one time.
 void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_count);
+
+// Run.grave_warnings as rank 0 has heard them, for the verdict.
+int run_grave_warnings(const Run *run);
+
+// Local. STATUS_BAD_VERDICT if the verdict is as bad as --fail-on.
+Status run_require_verdict(const Run *run);
 
 // Stops the clock, and measures the memory.
 void run_finish(Run *run);

@@ -1,11 +1,13 @@
 #include "run/training.h"
 
 #include "comm/rows.h"
+#include "judge/embedding.h"
 #include "judge/training.h"
 #include "mmd/bandwidth.h"
 #include "run/image_shape.h"
 #include "run/kmm.h"
 #include "run/row_weights.h"
+#include "run/training_verdict.h"
 #include "train/forecast.h"
 #include "train/image/image.h"
 #include "train/trainer.h"
@@ -75,6 +77,8 @@ static Status read_rows(Job *job, TrainingArguments *arguments, Training *traini
     if (has_images) {
         TRY(image_shape_check_features(image, inputs));
         layout = image_layout(&inputs->arena, layout, image);
+    } else {
+        TRY(training_compare_tables(job, training));
     }
     return training_data_create(job, &inputs->arena, layout, inputs->train_rows, inputs->test_rows,
                                 &training->data);
@@ -91,6 +95,8 @@ static Status load(Run *run, const TrainingArguments *given, Training *training)
     run->inputs = inputs;
     TRY(training_resolve_options(arguments));
     TRY(read_rows(job, arguments, training));
+    training->previews.max_rows = min_i64(previews_max_rows(&training->data.layout),
+                                          run->wants_page ? INT64_MAX : EMBEDDED_ROWS);
     if (arguments->group_by)
         TRY(find_group_column(training, arguments->group_by, &arguments->options.group_column));
     if (arguments->sigma.count == 0)
@@ -155,7 +161,7 @@ static Status read_labels(const Job *job, Training *training) {
                    &training->inputs.arena, &data->target, &data->train.targets));
     training->unlabelled_rows = training_data_unlabelled(job->comm, data);
     if (training->unlabelled_rows > 0)
-        job_warn(job, "training rows without a label are left out of the task loss: %s of %s",
+        job_note(job, "training rows without a label are left out of the task loss: %s of %s",
                  text_count(training->unlabelled_rows).text,
                  text_count(data->train.matrix.rows.total).text);
     return STATUS_OK;
@@ -232,9 +238,9 @@ Status run_train(Run *run, const TrainingArguments *arguments, Training *trainin
     if (needs_kmm)
         TRY(weigh_by_kmm(run, training));
     TRY(train_model(job, &training->plan, &training->data, &training->inputs.arena,
-                    &training->model, &training->outcome,
-                    run->wants_page ? &training->previews : NULL));
+                    &training->model, &training->outcome, &training->previews));
     warn_about_training(job, &training->plan, target, &training->outcome);
+    training_judge(run, training);
     json_object_set_new(run->provenance, "lambda_used", json_number(training->outcome.lambda));
     return STATUS_OK;
 }
@@ -257,7 +263,9 @@ Status run_mask(Run *run, const TrainingArguments *arguments, Training *training
                json_pack("{s:I, s:b}", "copies", (json_int_t)copies.copies, "keep_original",
                          copies.keeps_original),
                training));
-    return write_masked_copies(&run->job, &training->plan, &training->data, &training->inputs.train,
-                               &copies, &training->inputs.arena, &training->outcome,
-                               run->wants_page ? &training->previews : NULL);
+    TRY(write_masked_copies(&run->job, &training->plan, &training->data, &training->inputs.train,
+                            &copies, &training->inputs.arena, &training->outcome,
+                            run->wants_page ? &training->previews : NULL));
+    training_judge(run, training);
+    return STATUS_OK;
 }

@@ -1,6 +1,7 @@
 // train and mask from start to finish. Functions are collective.
 #pragma once
 
+#include "judge/column_shifts.h"
 #include "model/model.h"
 #include "run/labels.h"
 #include "run/run.h"
@@ -16,7 +17,8 @@ typedef struct {
     int64_t unlabelled_rows;
     Model model; // zeroed for mask
     TrainOutcome outcome;
-    Previews previews; // if the run wants a page
+    Previews previews;
+    ColumnShifts columns; // none for images
 } Training;
 
 void training_release(Training *training);
@@ -27,6 +29,14 @@ Status train_write(Run *run, const Training *training);
 
 // The copies could be far larger than memory, so they are written as they are drawn.
 Status run_mask(Run *run, const TrainingArguments *arguments, Training *training);
+
+// Training clips the test rows, which would hide the very shifts that matter most. This reads them
+// again.
+Status training_unclipped_test(Comm comm, const Training *training, Arena *arena, RowMatrix *rows);
+
+// The same rows of `all`, which are the test table's in some form, at every call.
+Status training_sample_test(Comm comm, const Training *training, const Examples *all, Arena *arena,
+                            Examples *sample);
 
 static inline bool training_has_model(const Training *training) {
     return !training->arguments.options.masker_only;

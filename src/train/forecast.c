@@ -25,7 +25,7 @@ static bool note_step(void *context, const char *phase, double fraction) {
 // The first step also touches every page, so it counts only when it is alone.
 static Status time_steps(Loop *loop, int64_t first, int64_t count, double *seconds) {
     Stopwatch watch = {.steps = 0, .max_steps = count, .start = clock_seconds()};
-    loop->job->listener = (Listener){note_step, NULL, &watch};
+    loop->job->listener = (Listener){.progress = note_step, .context = &watch};
     loop->step = first;
     const Status status = loop_run(loop, 0);
     loop->job->listener = (Listener){0};

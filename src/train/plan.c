@@ -162,7 +162,7 @@ static Status check_plan(const Job *job, const TrainPlan *plan) {
     if (masker_learns(&plan->masker))
         TRY(network_spec_check(&plan->masker.learner.spec));
     if (method_masks(plan->method) && plan->masker.column_count == 0)
-        job_warn(job, "nothing is masked: the test table has next to no missing cells or unseen "
+        job_note(job, "nothing is masked: the test table has next to no missing cells or unseen "
                       "levels in the columns that the training table fills");
     return STATUS_OK;
 }

@@ -35,7 +35,7 @@ static Status hide_cells(Masker *masker, RandomKey key, const Examples *rows) {
 static Status take(Loop *loop, Previews *previews) {
     const Comm comm = loop->job->comm;
     const RandomKey key = random_key(loop->plan->seed, "specimens");
-    const int64_t max_rows = previews_max_rows(&loop->data->layout);
+    const int64_t max_rows = previews->max_rows;
     const Subset train = subset_of_all(&loop->data->train, key);
     TRY(subset_copy(comm, &previews->arena, train, max_rows, &previews->plain));
     TRY(subset_copy(comm, &previews->arena, train, max_rows, &previews->masked));

@@ -5,13 +5,14 @@
 
 // Declare as `SCOPED(previews_release) Previews previews = {0};`. Rows are in their stored form.
 typedef struct {
+    int64_t max_rows; // set beforehand; a larger sample begins with the rows of a smaller one
     bool is_whole;
     Examples plain, masked; // the same training rows
     Examples held_out;      // no rows unless some were held out
     Arena arena;
 } Previews;
 
-// The size of a sample, which bounds its memory and the time to run a network on it.
+// The largest size of a sample, which bounds its memory and the time to run a network on it.
 int64_t previews_max_rows(const InputLayout *layout);
 
 // Collective. Does nothing for NULL. A lack of memory must not cost the trained model, so it only

@@ -149,7 +149,7 @@ START_TEST(a_job_that_is_always_stopped_gives_the_same_weights) {
     for (Status status = STATUS_STOPPED; status == STATUS_STOPPED; runs++) {
         int steps_left = _i == KMM_LANDMARK ? 2 : 1;
         Job job = {.comm = runs % 2 ? comm_wrap(MPI_COMM_SELF) : world(),
-                   .listener = {stop_when_counted_down, NULL, &steps_left},
+                   .listener = {.progress = stop_when_counted_down, .context = &steps_left},
                    .seconds_between_saves = INFINITY};
         status = STATUS_OK;
         if (runs % 2 == 0 || world().rank == 0) {

@@ -190,7 +190,7 @@ START_TEST(a_stopped_test_resumes_on_any_number_of_ranks) {
         const bool is_alone = runs % 2;
         Random stops = random_stream(random_key(0, "stops"), runs);
         Job job = {.comm = is_alone ? comm_wrap(MPI_COMM_SELF) : world(),
-                   .listener = {stop_at_random, NULL, &stops},
+                   .listener = {.progress = stop_at_random, .context = &stops},
                    .seconds_between_saves = INFINITY};
         const RowMatrix train = {.rows = {c.n, 0, c.n}, .width = c.width, .values = c.pooled};
         const RowMatrix test = {

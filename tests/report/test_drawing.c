@@ -1,7 +1,7 @@
 #include "base/numbers.h"
 #include "base/random.h"
+#include "base/top_items.h"
 #include "report/html.h"
-#include "report/leaders.h"
 #include "report/plots/axis.h"
 #include "support/parallel.h"
 
@@ -72,13 +72,13 @@ START_TEST(labels_say_where_their_ticks_are_at_any_magnitude) {
 }
 END_TEST
 
-START_TEST(leaders_are_the_highest_and_the_earliest_of_equals) {
+START_TEST(top_items_are_the_highest_and_the_earliest_of_equals) {
     static const double scores[] = {1, 5, 3, 5, 0, 4, 3};
-    Leaders leaders = {.max = 4};
+    TopItems top = {.max = 4};
     for (int i = 0; i < LENGTH_OF(scores); i++)
-        leaders_offer(&leaders, i, scores[i]);
-    ck_assert_int_eq(leaders.count, 4);
-    ck_assert_mem_eq(leaders.items, ((int[]){1, 3, 5, 2}), 4 * sizeof(int));
+        top_items_offer(&top, i, scores[i]);
+    ck_assert_int_eq(top.count, 4);
+    ck_assert_mem_eq(top.items, ((int[]){1, 3, 5, 2}), 4 * sizeof(int));
 }
 END_TEST
 
@@ -86,5 +86,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, names_are_escaped_and_cut_in_the_middle);
     tcase_add_test(tests, figures_read_well);
     tcase_add_test(tests, labels_say_where_their_ticks_are_at_any_magnitude);
-    tcase_add_test(tests, leaders_are_the_highest_and_the_earliest_of_equals);
+    tcase_add_test(tests, top_items_are_the_highest_and_the_earliest_of_equals);
 }

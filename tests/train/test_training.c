@@ -120,7 +120,7 @@ static Trained train_toy(Comm comm, Arena *arena, MaskerKind masker, const char 
             plan.masker.solo_test_batch = 30;
         }
         Job job = {comm,
-                   {checkpoint ? stop_every_few_steps : NULL, NULL, &calls},
+                   {.progress = checkpoint ? stop_every_few_steps : NULL, .context = &calls},
                    .seconds_between_saves = 1e9};
         SCOPED_JSON *summary = json_object();
         if (checkpoint)

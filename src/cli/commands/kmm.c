@@ -75,8 +75,7 @@ static void print_weights(const KmmResult *result) {
            weights.mean);
     printf("  At the limits       %.1f%% at 0, %.1f%% at the bound of %g\n",
            100 * weights.share_at_zero, 100 * weights.share_at_bound, plan->bound);
-    const bool is_estimate =
-        mismatch.train_rows < plan->n_train || mismatch.test_rows < plan->n_test;
+    const bool is_estimate = mismatch.is_estimate;
     printf("  MMD²                ");
     print_mmd2(mismatch.before, is_estimate, "before, ");
     print_mmd2(mismatch.after, is_estimate, "after");

@@ -6,8 +6,8 @@ static void print_shifted_columns(const MmdResult *result) {
     enum { MAX_NAMED = 6, MAX_CHARACTERS = 32 };
     const Encoder *encoder = &result->inputs.encoder;
     int found = 0;
-    for (int i = 0; i < result->columns.count; i++) {
-        const SourceColumn *source = result->columns.of[i].source;
+    for (int i = 0; i < result->diagnosis.columns.count; i++) {
+        const SourceColumn *source = result->diagnosis.columns.of[i].source;
         const double p = result->test.column_p[source - encoder->sources];
         if (p <= 0.05 && found++ < MAX_NAMED) {
             fputs(found == 1 ? "Columns that differ, allowing for their number: " : ", ", stdout);
@@ -54,5 +54,5 @@ void print_mmd(const Run *run, const void *untyped) {
         print_test(&result->test);
         print_shifted_columns(result);
     }
-    print_shifts(&result->columns);
+    print_shifts(&result->diagnosis.columns);
 }

@@ -1,9 +1,9 @@
 // The results of train, predict and mask as text.
 #include "cli/commands/commands.h"
 
+#include "base/top_items.h"
 #include "cli/print/print.h"
 #include "judge/training.h"
-#include "report/leaders.h"
 #include "run/predict.h"
 #include "run/training.h"
 
@@ -35,9 +35,9 @@ static void print_missing_rates(const Training *training) {
                100 * rates->overall.train, 100 * rates->overall.masked, 100 * rates->overall.test);
         return;
     }
-    Leaders widest = {.max = 10};
+    TopItems widest = {.max = 10};
     for (int i = 0; i < rates->count; i++)
-        leaders_offer(&widest, i, fabs(rates->of[i].test - rates->of[i].train));
+        top_items_offer(&widest, i, fabs(rates->of[i].test - rates->of[i].train));
     printf("\nMissing cells\n");
     print_label("column", "", "");
     printf(" %8s %8s %8s\n", "train", "masked", "test");

@@ -61,6 +61,29 @@ void print_inputs(const Inputs *inputs) {
            inputs->may_hold_label ? "; if one is the label, name it in --target" : "");
 }
 
+// From `column` on, and with each further line indented as far.
+static void print_wrapped(int column, const char *text) {
+    enum { LINE_WIDTH = 96 };
+    for (int used = column; *text;) {
+        const int length = (int)strcspn(text, " ");
+        if (used > column && used + 1 + length > LINE_WIDTH)
+            used = printf("\n%*s", column, "") - 1;
+        used += printf("%s%.*s", used > column ? " " : "", length, text);
+        text += length + strspn(text + length, " ");
+    }
+    putchar('\n');
+}
+
+void print_verdict(const Verdict *verdict) {
+    printf("\nVerdict: %s. %s\n", grade_name(verdict->grade).text, verdict->headline);
+    for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
+        char text[LONGEST_FINDING];
+        check_plain_text(check, text);
+        print_wrapped(printf("  %-8s %-22s ", grade_name(check->grade).text, check->title), text);
+    }
+    print_wrapped(printf("  "), VERDICT_BLIND_SPOT);
+}
+
 static void print_phases(const Phase *phases, int count) {
     for (int i = 0; i < count; i++)
         printf("  %-22s %12s\n", phases[i].name, text_duration(phases[i].seconds).text);

@@ -14,9 +14,11 @@ void print_time(const Run *run);
 // What a dry run shows between them: the settings, the time and the memory.
 void print_forecast(const Run *run);
 
+void print_verdict(const Verdict *verdict);
+
 void print_sigma(const Bandwidths *bandwidths);
 
-// The most shifted columns, and the one that the weights leave least balanced.
+// The most shifted columns, the one that the weights leave least balanced, and shifted pairs.
 void print_shifts(const ColumnShifts *columns);
 
 // With nothing that could steer a terminal. Returns the number of characters shown.

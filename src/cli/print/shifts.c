@@ -1,5 +1,7 @@
 #include "cli/print/print.h"
 
+#include "judge/column_checks.h"
+
 #include <limits.h>
 #include <time.h>
 
@@ -35,20 +37,27 @@ static ShortText text_mean(double mean, double deviation, MeanStyle style) {
 static void print_shift(const Balance *balance, double mean) {
     const double shift = balance_shift(balance, mean);
     if (isfinite(shift))
-        printf(" %+7.2f", without_signed_zero(shift, 2));
+        printf(" %+6.2f", without_signed_zero(shift, 2));
     else
-        printf(" %7s", "-");
+        printf(" %6s", "-");
 }
 
 static void print_balance(const Balance *balance, bool is_weighted, MeanStyle style) {
     const double deviation = sqrt(fmax(balance->train.variance, balance->test.variance));
-    printf(" %10s", text_mean(balance->train.mean, deviation, style).text);
+    printf(" %9s", text_mean(balance->train.mean, deviation, style).text);
     if (is_weighted)
-        printf(" %10s", text_mean(balance->weighted.mean, deviation, style).text);
-    printf(" %10s", text_mean(balance->test.mean, deviation, style).text);
+        printf(" %9s", text_mean(balance->weighted.mean, deviation, style).text);
+    printf(" %9s", text_mean(balance->test.mean, deviation, style).text);
     print_shift(balance, balance->train.mean);
     if (is_weighted)
         print_shift(balance, balance->weighted.mean);
+}
+
+// Ends the line.
+static void print_distance(Gaps distance, bool is_weighted) {
+    printf(" %7.2f", distance.before.size);
+    if (is_weighted)
+        printf(" %6.2f", distance.after.size);
     putchar('\n');
 }
 
@@ -58,34 +67,54 @@ static void print_column(const ColumnShift *column, bool is_weighted) {
         const bool is_time = column->source->type == COLUMN_TIME;
         print_label(name, level ? "=" : "", level ? level : "");
         print_balance(column->value, is_weighted, level ? AS_SHARE : is_time ? AS_TIME : AS_NUMBER);
+        print_distance(column->distance, is_weighted);
     }
     if (column->missing) {
         print_label(column->value ? "" : name, "  missing", "");
         print_balance(column->missing, is_weighted, AS_SHARE);
+        putchar('\n');
     }
 }
 
 // The lines above show each column's level that was most shifted before, which may be another.
 static void print_shift_left(const ColumnShifts *columns, const ColumnShift *worst) {
-    printf("Columns left over %.2f: %s of %s. The largest shift left is %.2f, in ", columns->limit,
-           text_count(columns_over_limit(columns, true)).text, text_count(columns->count).text,
-           worst->weighted_shift);
+    printf("Columns left over %.2f: %s of %s. The largest shift left is %.2f, in ",
+           shift_limit(columns), text_count(columns_over_limit(columns, true)).text,
+           text_count(columns->count).text, worst->weighted_shift);
     print_name(worst->least_balanced, INT_MAX);
     putchar('\n');
 }
 
+static void print_interaction(const Interaction *found, bool is_weighted) {
+    const Gaps distance = found->distance;
+    if (distance.before.size <= distance_limit(distance.before) &&
+        distance.after.size <= distance_limit(distance.after))
+        return;
+    for (int k = 0; k < found->count; k++) {
+        fputs(k == 0 ? "Shifted together: " : " × ", stdout);
+        print_name(found->columns[k]->name, INT_MAX);
+    }
+    printf(", at a distance of %.2f", distance.before.size);
+    if (is_weighted)
+        printf(" before and %.2f after", distance.after.size);
+    putchar('\n');
+}
+
 void print_shifts(const ColumnShifts *columns) {
-    printf("\nMost shifted columns (shift: test mean minus training mean, in standard "
-           "deviations)\n");
+    printf("\nMost shifted columns (shift: test mean minus training mean, in standard deviations;\n"
+           "distance: between the whole distributions, from 0 to 1)\n");
     print_label("column", "", "");
     if (columns->is_weighted)
-        printf(" %10s %10s %10s %7s %7s\n", "train", "weighted", "test", "before", "after");
+        printf(" %9s %9s %9s %6s %6s %7s %6s\n", "train", "weighted", "test", "shift", "after",
+               "dist.", "after");
     else
-        printf(" %10s %10s %7s\n", "train", "test", "shift");
+        printf(" %9s %9s %6s %7s\n", "train", "test", "shift", "dist.");
     const ColumnShift *worst = column_least_balanced(columns);
     for (int i = 0; i < columns->count; i++)
         if (i < PRINTED_COLUMNS || &columns->of[i] == worst)
             print_column(&columns->of[i], columns->is_weighted);
     if (columns->is_weighted)
         print_shift_left(columns, worst);
+    for (int i = 0; i < columns->interactions.count; i++)
+        print_interaction(&columns->interactions.of[i], columns->is_weighted);
 }

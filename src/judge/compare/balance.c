@@ -1,65 +1,158 @@
 #include "judge/compare/balance.h"
 
+#include "base/isa.h"
 #include "comm/rows.h"
+#include "judge/compare/sample.h"
 
-#include <math.h>
+enum { TILE_FLOATS = 4096 };
 
-// sums = [Σw·x per feature, Σw·x² per feature, Σw], with x measured from `origin`.
-static void add_rows(const RowMatrix *matrix, const float *origin, const double *weights,
-                     double weight_unit, double *sums) {
-    const int width = matrix->width;
-    double *firsts = sums, *seconds = sums + width;
-    for (int64_t i = 0; i < matrix->rows.count; i++) {
-        const float *row = matrix->values + i * width;
-        const double weight = weights ? weights[i] / weight_unit : 1;
+typedef struct {
+    const RowMatrix *table;
+    const double *weights; // NULL for equal ones
+    double unit;
+    float *origin; // one of the table's rows, so that a constant has a variance of exactly 0
+    double *sums;  // [Σw·x by feature, Σw·x² by feature, Σw], with x measured from the origin
+    float *range;  // [−min by feature, max by feature], or NULL
+} Moments;
+
+static inline __attribute__((always_inline)) void add_rows(const Moments *moments, int64_t first,
+                                                           int64_t end) {
+    const int width = moments->table->width;
+    const float *restrict origin = moments->origin;
+    double *restrict firsts = moments->sums, *restrict seconds = firsts + width;
+    float *restrict range = moments->range;
+    for (int64_t i = first; i < end; i++) {
+        const float *restrict row = moments->table->values + i * width;
+        const double weight = moments->weights ? moments->weights[i] * moments->unit : 1;
 #pragma omp simd
         for (int k = 0; k < width; k++) {
             const double x = (double)row[k] - origin[k];
             firsts[k] += weight * x;
             seconds[k] += weight * x * x;
         }
-        sums[2 * width] += weight;
+        seconds[width] += weight;
+        if (!range || weight == 0)
+            continue;
+#pragma omp simd
+        for (int k = 0; k < width; k++) {
+            range[k] = -row[k] > range[k] ? -row[k] : range[k];
+            range[width + k] = row[k] > range[width + k] ? row[k] : range[width + k];
+        }
     }
 }
 
-static Status measure(Comm comm, const RowMatrix *matrix, const double *weights,
-                      MeanAndVariance *moments) {
+static void add_rows_portable(const Moments *moments, int64_t first, int64_t end) {
+    add_rows(moments, first, end);
+}
+
+#if defined(__x86_64__)
+TARGET_AVX2 static void add_rows_avx2(const Moments *moments, int64_t first, int64_t end) {
+    add_rows(moments, first, end);
+}
+
+TARGET_AVX512 static void add_rows_avx512(const Moments *moments, int64_t first, int64_t end) {
+    add_rows(moments, first, end);
+}
+#endif
+
+static Status moments_begin(Comm comm, const RowMatrix *table, const double *weights, Arena *arena,
+                            Moments *moments) {
+    *moments = (Moments){.table = table,
+                         .weights = weights,
+                         .unit = weights_unit(comm, weights, table->rows.count),
+                         .origin = ARENA_ARRAY(arena, float, table->width),
+                         .sums = ARENA_ARRAY(arena, double, 2 * table->width + 1)};
+    TRY(comm_agree(comm, arena_status(arena)));
+    return rows_gather_range(comm, row_source_of(table), 0, 1, moments->origin);
+}
+
+// All are of one table, and take each tile of it in turn while it is in the cache.
+static void add_table(Comm comm, const Moments *moments, int count) {
+    void (*const add)(const Moments *, int64_t, int64_t) = ISA_VARIANT(isa_chosen(), add_rows);
+    const RowMatrix *table = moments->table;
+    const int64_t tile = divide_up(TILE_FLOATS, table->width);
+    for (int64_t first = 0; first < table->rows.count; first += tile)
+        for (int i = 0; i < count; i++)
+            add(&moments[i], first, min_i64(first + tile, table->rows.count));
+    for (int i = 0; i < count; i++)
+        comm_reduce_all(comm, moments[i].sums, 2 * table->width + 1, MPI_DOUBLE, MPI_SUM);
+}
+
+static MeanAndVariance moments_at(const Moments *moments, int feature) {
+    const int width = moments->table->width;
+    const double mean = moments->sums[feature] / moments->sums[2 * width];
+    const double variance =
+        moments->sums[width + feature] / moments->sums[2 * width] - square(mean);
+    return (MeanAndVariance){moments->origin[feature] + mean, fmax(variance, 0)};
+}
+
+// Takes out the missing cells, which all hold `fill`.
+static MeanAndVariance of_present_cells(MeanAndVariance all, double fill, double missing_rate) {
+    const double present = 1 - missing_rate;
+    if (present < 1e-9)
+        return (MeanAndVariance){NAN, NAN};
+    const double mean = (all.mean - fill) / present;
+    const double variance = (all.variance + square(all.mean - fill)) / present - square(mean);
+    return (MeanAndVariance){fill + mean, fmax(variance, 0)};
+}
+
+static MeanAndVariance in_own_units(const EncodedPair *pair, const Moments *moments, int index) {
+    const Feature *feature = &pair->encoder->features[index];
+    const int indicator = pair->encoder->sources[feature->source].indicator;
+    const float moved = pair->centre ? pair->centre[index] : 0;
+    MeanAndVariance encoded = moments_at(moments, index);
+    if (feature->kind != FEATURE_MISSING && indicator >= 0)
+        encoded = of_present_cells(encoded, feature->fill - moved,
+                                   moments_at(moments, indicator).mean +
+                                       (pair->centre ? pair->centre[indicator] : 0));
+    return (MeanAndVariance){feature->offset + feature->scale * (encoded.mean + moved),
+                             square(feature->scale) * encoded.variance};
+}
+
+// One constant, which only one of the tables has stored as float32.
+static bool differ_by_rounding(const Balance *balance) {
+    const double rounding = 0x1p-23 * fabs(balance->train.mean);
+    return balance_deviation(balance) <= 1e-6 * rounding &&
+           balance->train.mean != balance->test.mean &&
+           (float)balance->train.mean == (float)balance->test.mean;
+}
+
+Status balance_measure(Comm comm, const EncodedPair *pair, const double *fitted,
+                       Balance *balances) {
+    const int width = pair->train->width;
     SCOPED_ARENA(scratch);
-    const int width = matrix->width;
-    float *origin = ARENA_ARRAY(&scratch, float, width);
-    double *sums = ARENA_ARRAY(&scratch, double, 2 * width + 1);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    // Measured from one of its own values, a constant feature has a variance of exactly 0.
-    TRY(rows_gather_range(comm, row_source_of(matrix), 0, 1, origin));
-    add_rows(matrix, origin, weights, comm_largest(comm, weights, matrix->rows.count), sums);
-    comm_reduce_all(comm, sums, 2 * width + 1, MPI_DOUBLE, MPI_SUM);
+    float *range = ARENA_ARRAY(&scratch, float, 2 * (int64_t)width);
+    Moments sides[SIDE_COUNT];
+    TRY(moments_begin(comm, pair->train, pair->train->weights, &scratch, &sides[SIDE_TRAIN]));
+    TRY(moments_begin(comm, pair->train, fitted, &scratch, &sides[SIDE_WEIGHTED]));
+    TRY(moments_begin(comm, pair->test, pair->test->weights, &scratch, &sides[SIDE_TEST]));
+    for (int k = 0; k < 2 * width; k++)
+        range[k] = -INFINITY;
+    sides[SIDE_TRAIN].range = range;
+    add_table(comm, &sides[SIDE_TRAIN], fitted ? 2 : 1);
+    add_table(comm, &sides[SIDE_TEST], 1);
+    comm_reduce_all(comm, range, 2 * (int64_t)width, MPI_FLOAT, MPI_MAX);
     for (int k = 0; k < width; k++) {
-        const double mean = sums[k] / sums[2 * width];
-        const double variance = sums[width + k] / sums[2 * width] - square(mean);
-        moments[k] = (MeanAndVariance){origin[k] + mean, fmax(variance, 0)};
+        Balance *balance = &balances[k];
+        *balance = (Balance){.train = in_own_units(pair, &sides[SIDE_TRAIN], k),
+                             .weighted =
+                                 in_own_units(pair, &sides[fitted ? SIDE_WEIGHTED : SIDE_TRAIN], k),
+                             .test = in_own_units(pair, &sides[SIDE_TEST], k),
+                             .train_min = -range[k],
+                             .train_max = range[width + k]};
+        if (differ_by_rounding(balance))
+            balance->weighted.mean = balance->test.mean = balance->train.mean;
     }
     return STATUS_OK;
 }
 
-Status balance_measure(Comm comm, const RowMatrix *train, const RowMatrix *test,
-                       const double *weights, Balance *balances) {
-    SCOPED_ARENA(scratch);
-    MeanAndVariance *of_train = ARENA_ARRAY(&scratch, MeanAndVariance, train->width);
-    MeanAndVariance *of_test = ARENA_ARRAY(&scratch, MeanAndVariance, train->width);
-    MeanAndVariance *weighted =
-        weights ? ARENA_ARRAY(&scratch, MeanAndVariance, train->width) : of_train;
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    TRY(measure(comm, train, NULL, of_train));
-    TRY(measure(comm, test, NULL, of_test));
-    if (weights)
-        TRY(measure(comm, train, weights, weighted));
-    for (int k = 0; k < train->width; k++)
-        balances[k] = (Balance){of_train[k], weighted[k], of_test[k]};
-    return STATUS_OK;
+double balance_deviation(const Balance *balance) {
+    return sqrt((balance->train.variance + balance->test.variance) / 2);
 }
 
 double balance_shift(const Balance *balance, double mean) {
     const double difference = balance->test.mean - mean;
-    const double deviation = sqrt((balance->train.variance + balance->test.variance) / 2);
-    return difference == 0 ? 0 : clip(difference / deviation, -LARGEST_SHIFT, LARGEST_SHIFT);
+    return difference == 0
+               ? 0
+               : clip(difference / balance_deviation(balance), -LARGEST_SHIFT, LARGEST_SHIFT);
 }

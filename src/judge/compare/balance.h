@@ -1,23 +1,30 @@
-// How far apart the tables are in each feature by itself, before and after weighting.
+// How far apart the tables' means are in each feature by itself, before and after weighting.
 #pragma once
 
-#include "comm/partition.h"
+#include "judge/compare/pair.h"
+
+// The three weightings of rows that are compared.
+typedef enum { SIDE_TRAIN, SIDE_WEIGHTED, SIDE_TEST, SIDE_COUNT } Side;
 
 typedef struct {
     double mean, variance;
 } MeanAndVariance;
 
+// In the column's own units, of the cells that are present.
 typedef struct {
     MeanAndVariance train, weighted, test;
+    float train_min, train_max; // as encoded, over all training rows of any weight
 } Balance;
 
-// Collective. Fills balances[width] in one pass. `weights` is this rank's share of the training
-// weights, of any scale; without them, `weighted` is `train`.
-Status balance_measure(Comm comm, const RowMatrix *train, const RowMatrix *test,
-                       const double *weights, Balance *balances);
+// Collective. Fills balances[feature_count], in one pass over each table. `fitted` are the weights
+// of this rank's training rows, of any scale; without them, `weighted` is `train`.
+Status balance_measure(Comm comm, const EncodedPair *pair, const double *fitted, Balance *balances);
 
-// The standardised mean difference: (test − mean) / √((train variance + test variance) / 2), where
-// `mean` is the training mean before or after weighting. Two different constants give the limit.
+// √((train variance + test variance) / 2)
+double balance_deviation(const Balance *balance);
+
+// The standardised mean difference: (test − mean) / deviation, where `mean` is the training mean
+// before or after weighting. Two different constants give the limit.
 double balance_shift(const Balance *balance, double mean);
 
 enum { LARGEST_SHIFT = 100 };

@@ -1,1 +1,3 @@
-sources += files('balance.c', 'mismatch.c', 'support.c')
+sources += files(
+  'balance.c', 'interactions.c', 'levels.c', 'mismatch.c', 'numbers.c', 'sample.c', 'support.c',
+)

@@ -1,70 +1,24 @@
-#include "judge/diagnostics.h"
+#include "judge/compare/support.h"
 
 #include "base/order.h"
-#include "comm/matrix.h"
-#include "comm/rows.h"
 #include "mmd/neighbours.h"
 
-#include <math.h>
+enum { SAMPLE_ROWS = 512, MAX_CHECKED = 32 };
 
-enum { SAMPLE_ROWS = 512 };
+// Without a shift, under 1% of the test rows are remote.
+static const double REMOTE_BY_CHANCE = 0.02;
 
-static bool is_outside(float value, float low, float high) {
-    return (value < low) | (value > high);
-}
-
-// Counts this rank's rows that leave the range in each feature, and in each source column.
-static void count_outside(const Encoder *encoder, const RowMatrix *test, const float *low,
-                          const float *high, int64_t *by_feature, int64_t *by_source) {
-    for (int64_t i = 0; i < test->rows.count; i++) {
-        const float *row = test->values + i * test->width;
-        int outside = 0;
-        for (int j = 0; j < test->width; j++) {
-            by_feature[j] += is_outside(row[j], low[j], high[j]);
-            outside += is_outside(row[j], low[j], high[j]);
-        }
-        for (int s = 0; s < encoder->source_count && outside > 0; s++) {
-            const SourceColumn *source = &encoder->sources[s];
-            const int mark = source->indicator;
-            bool leaves = mark >= 0 && is_outside(row[mark], low[mark], high[mark]);
-            for (int j = source->first_feature; j < source->first_feature + source->feature_count;
-                 j++)
-                leaves |= is_outside(row[j], low[j], high[j]);
-            by_source[s] += leaves;
-        }
-    }
-}
-
-static Status find_worst_range(Comm comm, const Encoder *encoder, const RowMatrix *train,
-                               const RowMatrix *test, Support *support) {
-    const int64_t width = train->width, counts = width + encoder->source_count;
-    SCOPED_ARENA(scratch);
-    float *low = ARENA_ARRAY(&scratch, float, width), *high = ARENA_ARRAY(&scratch, float, width);
-    int64_t *by_feature = ARENA_ARRAY(&scratch, int64_t, counts);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    for (int64_t j = 0; j < width; j++) {
-        low[j] = INFINITY;
-        high[j] = -INFINITY;
-    }
-    widen_to_columns(comm, train, low, high);
-    int64_t *by_source = by_feature + width;
-    count_outside(encoder, test, low, high, by_feature, by_source);
-    comm_reduce_all(comm, by_feature, counts, MPI_INT64_T, MPI_SUM);
-
-    int64_t max = 0;
-    for (int j = 0; j < width; j++) {
-        const int64_t rows = by_source[encoder->features[j].source];
-        // An indicator comes last, and explains a tie better.
-        if (rows > max || (rows == max && by_feature[j] >= by_feature[support->feature]))
-            max = rows, support->feature = j;
-    }
-    support->share_outside = (double)max / (double)test->rows.total;
-    return STATUS_OK;
-}
+// Test rows that are remote from a sample of the training table.
+typedef struct {
+    int count;
+    int rows[SAMPLE_ROWS];
+    double reach[SAMPLE_ROWS]; // the squared distance within which a training row would be near
+} Suspects;
 
 // A test row is remote when it is further from the training rows than 99% of those are from each
-// other, and twice as far as from the other test rows. Without a shift, that is under 1% of them.
-static double share_remote(Neighbours neighbours, double sigma, Points train, Points test) {
+// other, and twice as far as from the other test rows.
+static void find_suspects(Neighbours neighbours, double min_reach, Points train, Points test,
+                          Suspects *suspects) {
     double among_train[SAMPLE_ROWS], among_test[SAMPLE_ROWS], to_train[SAMPLE_ROWS];
     for (int i = 0; i < SAMPLE_ROWS; i++)
         among_train[i] = among_test[i] = to_train[i] = INFINITY;
@@ -72,38 +26,128 @@ static double share_remote(Neighbours neighbours, double sigma, Points train, Po
     neighbours_find(neighbours, test, test, among_test);
     neighbours_find(neighbours, test, train, to_train);
     const int count = (int)train.count;
-    const double unusual =
-        fmax(select_value(among_train, count, count * 99 / 100), 2e-4 * square(sigma));
-    int remote = 0;
-    for (int i = 0; i < test.count; i++)
-        remote += to_train[i] > unusual && to_train[i] > 4 * among_test[i];
-    return remote / (double)test.count;
+    const double unusual = fmax(select_value(among_train, count, count * 99 / 100), min_reach);
+    for (int i = 0; i < test.count; i++) {
+        const double reach = fmax(unusual, 4 * among_test[i]);
+        if (to_train[i] > reach) {
+            suspects->rows[suspects->count] = i;
+            suspects->reach[suspects->count++] = reach;
+        }
+    }
 }
 
-Status support_measure(Comm comm, const Bandwidths *bandwidths, const Encoder *encoder,
-                       const RowMatrix *train, const RowMatrix *test, uint64_t seed,
-                       Support *support) {
-    *support = (Support){0};
-    TRY(find_worst_range(comm, encoder, train, test, support));
-    const int count = (int)min_i64(SAMPLE_ROWS, min_i64(train->rows.total, test->rows.total));
-    double widest = 0;
-    for (int i = 0; i < bandwidths->count; i++)
-        widest = fmax(widest, bandwidths->sigma[i]);
+static bool has_row_within(const RowMatrix *train, int64_t first, int count, const float *distances,
+                           double reach) {
+    float nearest = INFINITY;
+#pragma omp simd reduction(min : nearest)
+    for (int j = 0; j < count; j++)
+        nearest = distances[j] < nearest ? distances[j] : nearest;
+    for (int j = 0; j < count && nearest <= reach; j++)
+        if (distances[j] <= reach && row_weight(train, first + j) > 0)
+            return true;
+    return false;
+}
+
+// The share of the suspects that are remote from the whole training table too, judged on a few of
+// them. A suspect leaves the search at its first near row. `rows` has room for those few.
+static double confirmed_share(Comm comm, Neighbours neighbours, const RowMatrix *train,
+                              const float *test, const Suspects *suspects, float *rows) {
+    const int64_t width = train->width;
+    const int checked = (int)min_i64(suspects->count, MAX_CHECKED);
+    int open[MAX_CHECKED], open_count = checked, is_cleared[SAMPLE_ROWS] = {0};
+    for (int k = 0; k < checked; k++) {
+        open[k] = k * suspects->count / checked;
+        memcpy(rows + k * width, test + suspects->rows[open[k]] * width, width * sizeof *rows);
+    }
+    for (int64_t first = 0; first < train->rows.count && open_count > 0; first += SAMPLE_ROWS) {
+        const int count = (int)min_i64(SAMPLE_ROWS, train->rows.count - first);
+        kernel_distances(neighbours.kernel, (Points){rows, open_count},
+                         (Points){train->values + first * width, count}, neighbours.distances);
+        for (int k = open_count - 1; k >= 0; k--) {
+            if (!has_row_within(train, first, count, neighbours.distances + k * count,
+                                suspects->reach[open[k]]))
+                continue;
+            is_cleared[open[k]] = true;
+            open[k] = open[--open_count];
+            memmove(rows + k * width, rows + open_count * width, width * sizeof *rows);
+        }
+    }
+    comm_reduce_all(comm, is_cleared, suspects->count, MPI_INT, MPI_MAX);
+    int cleared = 0;
+    for (int k = 0; k < suspects->count; k++)
+        cleared += is_cleared[k];
+    return 1 - cleared / fmax(checked, 1);
+}
+
+// Also gives the share that is remote although no column is to blame.
+static Status measure_remote(Comm comm, double min_reach, const PairSample *wide,
+                             const bool *is_unsupported, double *remote, double *only_remote) {
+    const RowMatrix *train = wide->train.table;
+    const int count = (int)min_i64(SAMPLE_ROWS, min_i64(wide->train.count, wide->test.count));
     SCOPED_ARENA(scratch);
-    const Neighbours neighbours = neighbours_create(&scratch, train->width, (int64_t)count * count);
-    float *x = ARENA_ARRAY(&scratch, float, (int64_t)count * train->width);
-    float *y = ARENA_ARRAY(&scratch, float, (int64_t)count * train->width);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    const RandomKey key = random_key(seed, "support");
-    TRY(rows_gather_sample(comm, row_source_of(train), key, count, x));
-    TRY(rows_gather_sample(comm, row_source_of(test), key, count, y));
-    support->share_remote =
-        share_remote(neighbours, widest, (Points){x, count}, (Points){y, count});
+    const Neighbours neighbours =
+        neighbours_create(&scratch, train->width, (int64_t)count * SAMPLE_ROWS);
+    float *rows = ARENA_ARRAY(&scratch, float, ((int64_t)MAX_CHECKED * train->width)), *x, *y;
+    PairSample sample;
+    TRY(pair_narrow(comm, wide, count, &scratch, &sample));
+    TRY(sample_gather(comm, &sample.train, &scratch, &x));
+    TRY(sample_gather(comm, &sample.test, &scratch, &y));
+    Suspects suspects = {0};
+    find_suspects(neighbours, min_reach, (Points){x, sample.train.count},
+                  (Points){y, sample.test.count}, &suspects);
+    // Ranks on different CPUs could round their way to different lists.
+    comm_broadcast(comm, &suspects, sizeof suspects, 0);
+    const double confirmed = confirmed_share(comm, neighbours, train, y, &suspects, rows);
+    for (const int *row = suspects.rows; row < suspects.rows + suspects.count; row++) {
+        const double share = confirmed * sample.test.plain[*row];
+        *remote += share;
+        *only_remote += is_unsupported[wide->train.count + sample.test.places[*row]] ? 0 : share;
+    }
     return STATUS_OK;
 }
 
-// Without a shift, about 2/n of the test rows fall outside the range of n training rows, and the
-// worst of many columns has several times that.
-double support_limit(double n_train, double n_test) {
-    return fmin(0.05 + 10 / fmin(n_train, n_test), 0.9);
+// The squared distance that the kernel hardly notices, or that rounding could account for.
+static double find_min_reach(const Bandwidths *bandwidths, const ColumnShifts *columns) {
+    double reach = 0;
+    for (int i = 0; i < bandwidths->count; i++)
+        reach = fmax(reach, 2e-4 * square(bandwidths->sigma[i]));
+    for (int i = 0; i < columns->count; i++)
+        reach += square(columns->of[i].unsupported.rounding);
+    return reach;
+}
+
+// Returns the share that the worst sign of the worst column accounts for.
+static double blame_column(const ColumnShifts *columns, Support *support) {
+    double worst = 0;
+    for (const ColumnShift *column = columns->of; column < columns->of + columns->count; column++) {
+        const Unsupported *found = &column->unsupported;
+        const Sign usual = column->source->type == COLUMN_TEXT ? SIGN_LEVEL : SIGN_RANGE;
+        Sign sign = usual;
+        for (Sign other = 0; other < SIGN_COUNT; other++)
+            sign = found->by[other] > found->by[sign] ? other : sign;
+        support->share_outside = fmax(support->share_outside, fmin(found->outside, 1));
+        if (fmax(found->by[sign], found->outside) > worst) {
+            worst = fmax(found->by[sign], found->outside);
+            support->column = column->source;
+            support->sign = sign;
+        }
+    }
+    return worst;
+}
+
+Status support_measure(Comm comm, const Bandwidths *bandwidths, const PairSample *sample,
+                       const ColumnShifts *columns, const bool *is_unsupported, Support *support) {
+    *support = (Support){0};
+    const double worst_column = blame_column(columns, support);
+    double by_columns = 0, only_remote = 0;
+    for (int i = 0; i < sample->test.count; i++)
+        by_columns += is_unsupported[sample->train.count + i] ? sample->test.plain[i] : 0;
+    TRY(measure_remote(comm, find_min_reach(bandwidths, columns), sample, is_unsupported,
+                       &support->share_remote, &only_remote));
+    if (only_remote > worst_column)
+        support->column = NULL;
+    support->share_remote = fmin(support->share_remote, 1);
+    const double by_any = by_columns + (only_remote > REMOTE_BY_CHANCE ? only_remote : 0);
+    support->share_unsupported = fmin(fmax(by_any, worst_column), 1);
+    return STATUS_OK;
 }

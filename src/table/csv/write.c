@@ -118,7 +118,7 @@ static Status csv_commit(TableWriter *writer) {
     CsvWriter *csv = writer->state;
     const int64_t guarded = comm_sum_i64(writer->job->comm, csv->guarded_cells);
     if (guarded > 0)
-        job_warn(writer->job,
+        job_note(writer->job,
                  "%s: %s text cell%s that a spreadsheet would run as a formula now start%s with an "
                  "apostrophe; --keep-formulas turns this off",
                  writer->plan.path, text_count(guarded).text, guarded > 1 ? "s" : "",

@@ -1,0 +1,225 @@
+#include "judge/weight_verdict.h"
+
+#include "judge/column_checks.h"
+
+// Shares of MMD² that the weights may leave.
+static const double LITTLE_LEFT = 0.2, TOLERABLE_LEFT = 0.5;
+
+// Effective rows, as shares of the training table's, and as counts.
+static const double AMPLE_SHARE = 0.2, SCANT_SHARE = 0.05, FEW_ROWS = 50, MANY_ROWS = 1000;
+
+static const double MAX_SHARE_AT_BOUND = 0.01, MIN_COVERAGE = 0.5, MAX_COMPRESSION_ERROR = 0.01;
+
+// Without a shift, about 2/n of the test rows fall outside the range of n training rows, and the
+// worst of many columns has several times that.
+static double overlap_limit(const Diagnosis *diagnosis) {
+    return fmin(0.05 + 10 / fmin(diagnosis->train_rows, diagnosis->test_rows), 0.9);
+}
+
+static Grade grade_overlap(const Diagnosis *diagnosis) {
+    const double limit = overlap_limit(diagnosis);
+    return grade_at_most(diagnosis->support.share_unsupported, limit, fmin(limit + 0.2, 0.95));
+}
+
+// Weighted rows that are worth as many as the test rows add no more noise than those do already.
+static Grade grade_effective_size(const Diagnosis *diagnosis) {
+    const double size = diagnosis->weights.effective_size, share = size / diagnosis->train_rows;
+    const double enough = fmax(diagnosis->test_rows, FEW_ROWS);
+    if (share >= AMPLE_SHARE || size >= enough)
+        return GRADE_GOOD;
+    return share >= SCANT_SHARE || size >= fmin(MANY_ROWS, fmax(enough / 4, FEW_ROWS))
+               ? GRADE_CAUTION
+               : GRADE_POOR;
+}
+
+static Grade grade_mismatch(Mismatch mismatch) {
+    return grade_at_most(mismatch.after,
+                         fmax(LITTLE_LEFT * mismatch.before, mismatch.chance_before),
+                         fmax(TOLERABLE_LEFT * mismatch.before, 1.5 * mismatch.chance_after));
+}
+
+// Completes "the test rows lie ...": the words before a column's name, and those after it.
+static const char *const *where_unsupported(const Support *support) {
+    static const char *const by_sign[SIGN_COUNT + 1][2] = {
+        [SIGN_RANGE] = {"beyond the training range of ", ""},
+        [SIGN_HOLE] = {"in a gap in the training values of ", ""},
+        [SIGN_LEVEL] = {"with levels of ", " that the training table lacks"},
+        [SIGN_MISSING] = {"in whether ", " is missing"},
+        [SIGN_COUNT] = {"far from every training row", ""}};
+    return by_sign[support->column ? support->sign : SIGN_COUNT];
+}
+
+static void warn_about_support(const Job *job, const Support *support) {
+    const char *const *where = where_unsupported(support);
+    const char *quote = support->column ? "'" : "";
+    const Sign sign = support->column ? support->sign : SIGN_RANGE;
+    const char *remedy = sign == SIGN_MISSING ? "If the column is not needed, --drop it"
+                         : sign == SIGN_LEVEL
+                             ? "Check that both tables write them alike, or --drop the column"
+                             : "If an id or a date is the cause, --drop it";
+    job_warn(
+        job,
+        "%.0f%% of the test rows lie outside the training support, %s%s%.200s%s%s. %s. Otherwise "
+        "weights cannot fix this; mmd_dist train may",
+        100 * support->share_unsupported, where[0], quote,
+        support->column ? support->column->name : "", quote, where[1], remedy);
+}
+
+static bool is_learned(const KmmPlan *plan) {
+    return plan->kernel == KMM_LEARNED;
+}
+
+static const char *for_more_rows(const KmmPlan *plan) {
+    return is_learned(plan) ? "--min-ess 0.2 or a smaller --bound trades balance for stability"
+                            : "a larger --ridge or a smaller --bound trades balance for stability";
+}
+
+static const char *for_more_balance(const KmmPlan *plan) {
+    if (is_learned(plan))
+        return kmm_draws_samples(plan->method) ? "--method exact or --balance means may remove more"
+                                               : "--balance means may remove more";
+    return kmm_draws_samples(plan->method)
+               ? "--kernel learned, a larger --sample-size or a smaller --ridge may remove more"
+               : "--kernel learned or a smaller --ridge may remove more";
+}
+
+static Grade grade_columns(const ColumnShifts *columns) {
+    Verdict unused = {0};
+    return columns->count > 0 ? check_columns(columns, GRADE_POOR, &unused) : GRADE_GOOD;
+}
+
+static void warn_about_approximation(const Job *job, const KmmPlan *plan,
+                                     const KmmOutcome *outcome) {
+    const double coverage = fmin(outcome->train_coverage, outcome->test_coverage);
+    if (plan->method == KMM_LANDMARK && coverage < MIN_COVERAGE)
+        job_warn(job,
+                 "the landmarks cover only %.0f%% of the data, so the weights miss its finer "
+                 "shifts; raise --landmarks or --sigma",
+                 100 * coverage);
+    if (plan->compress && outcome->compression_rms_error > MAX_COMPRESSION_ERROR)
+        job_warn(job,
+                 "compression changes the kernel means by %.1f%%; raise --landmarks, or use "
+                 "--compress off",
+                 100 * outcome->compression_rms_error);
+}
+
+// Advice that buys balance costs effective rows, and the other way round, so each is given only
+// where the other has room.
+void warn_about_weights(const Job *job, const KmmPlan *plan, const KmmOutcome *outcome,
+                        const Diagnosis *diagnosis) {
+    const WeightSummary weights = diagnosis->weights;
+    const Mismatch mismatch = diagnosis->mismatch;
+    const bool lacks_rows = grade_overlap(diagnosis) != GRADE_GOOD;
+    const bool is_noisy = grade_effective_size(diagnosis) != GRADE_GOOD &&
+                          weights.effective_size < SCANT_SHARE * diagnosis->train_rows;
+    const bool is_bounded = weights.share_at_bound > MAX_SHARE_AT_BOUND;
+    if (lacks_rows)
+        warn_about_support(job, &diagnosis->support);
+    if (is_noisy)
+        job_warn(
+            job,
+            "the weights leave an effective %s of %s rows, so a weighted model will be noisy; %s",
+            text_count(llrint(weights.effective_size)).text, text_count(plan->n_train).text,
+            grade_columns(&diagnosis->columns) == GRADE_GOOD
+                ? for_more_rows(plan)
+                : "the training table has too few rows like the test rows");
+    if (is_bounded)
+        job_warn(job,
+                 "%.1f%% of the weights are held down by --bound %g; a larger one would balance "
+                 "the tables better",
+                 100 * weights.share_at_bound, plan->bound);
+    const bool is_explained = lacks_rows || is_noisy || is_bounded;
+    if (grade_mismatch(mismatch) == GRADE_POOR)
+        job_warn(job, "the weights leave %.0f%% of the shift, as measured by MMD²%s%s",
+                 100 * mismatch.after / fmax(mismatch.before, mismatch.chance_before / 2),
+                 is_explained ? "" : "; ", is_explained ? "" : for_more_balance(plan));
+    warn_about_approximation(job, plan, outcome);
+}
+
+Grade check_overlap(const Diagnosis *diagnosis, Verdict *verdict) {
+    const Support *support = &diagnosis->support;
+    const Grade grade = grade_overlap(diagnosis);
+    const char *const *where = where_unsupported(support);
+    const bool is_told = grade != GRADE_GOOD;
+    return verdict_add(
+        verdict, grade, "Overlap",
+        "%s of the test rows lie where there are no training rows, beyond any weights’ "
+        "reach%s%s%s%s. Up to %s passes.",
+        text_percent(support->share_unsupported).text, is_told ? ": above all " : "",
+        is_told ? where[0] : "",
+        is_told && support->column ? verdict_name(support->column->name).text : "",
+        is_told ? where[1] : "", text_percent(overlap_limit(diagnosis)).text);
+}
+
+static Grade check_mismatch(Mismatch mismatch, Verdict *verdict) {
+    const Grade grade = grade_mismatch(mismatch);
+    const bool is_chance = grade == GRADE_GOOD && mismatch.after > LITTLE_LEFT * mismatch.before;
+    return verdict_add(verdict, grade, "All columns together",
+                       "MMD², the distance between the tables, went from %s to %s%s",
+                       text_figure(mismatch.before).text, text_figure(mismatch.after).text,
+                       is_chance ? ", which chance alone could give."
+                                 : ". At most a fifth should be left.");
+}
+
+static Grade check_effective_size(const Diagnosis *diagnosis, Verdict *verdict) {
+    const double size = diagnosis->weights.effective_size, share = size / diagnosis->train_rows;
+    const Grade grade = grade_effective_size(diagnosis);
+    return verdict_add(verdict, grade, "Effective sample size",
+                       "The weighted rows are worth %s equal ones, %s of the table. %s",
+                       text_count(llrint(size)).text, text_percent(share).text,
+                       grade == GRADE_GOOD && share < AMPLE_SHARE
+                           ? "That is enough, since the test table has no more."
+                           : "Below 20%, and below the test table’s size, estimates get noisy.");
+}
+
+static void advise(const KmmPlan *plan, const Diagnosis *diagnosis, Grade balance,
+                   Verdict *verdict) {
+    const bool has_rows = grade_effective_size(diagnosis) == GRADE_GOOD;
+    const char *title = "What to try";
+    if (grade_overlap(diagnosis) != GRADE_GOOD)
+        verdict_add(verdict, GRADE_NOTE, title,
+                    "Leave out the test rows that the training table does not cover, or " CODE(
+                        "--drop") " the column if the label does not depend on it.");
+    else if (!has_rows && balance != GRADE_GOOD)
+        verdict_add(
+            verdict, GRADE_NOTE, title,
+            "More balance would cost effective rows, and more rows would cost balance. Keep only "
+            "the columns that matter to the label, with " CODE("--columns") ".");
+    else if (plan && !has_rows)
+        verdict_add(verdict, GRADE_NOTE, title, "Running with %s.", for_more_rows(plan));
+    else if (plan && balance != GRADE_GOOD &&
+             diagnosis->weights.share_at_bound <= MAX_SHARE_AT_BOUND &&
+             (!is_learned(plan) || columns_over_limit(&diagnosis->columns, true) > 0))
+        verdict_add(verdict, GRADE_NOTE, title, "Running with %s of the shift.",
+                    for_more_balance(plan));
+}
+
+Verdict verdict_of_weights(const KmmPlan *plan, const KmmOutcome *outcome,
+                           const Diagnosis *diagnosis, int warnings) {
+    const ColumnShifts *columns = &diagnosis->columns;
+    Verdict verdict = {0};
+    if (outcome && outcome->unconverged > 0)
+        verdict_add(&verdict, GRADE_POOR, "Solver", "It stopped short of a solution.");
+    Grade balance = check_columns(columns, GRADE_POOR, &verdict);
+    balance = grade_worse(balance, check_mismatch(diagnosis->mismatch, &verdict));
+    check_effective_size(diagnosis, &verdict);
+    const Grade overlap = check_overlap(diagnosis, &verdict);
+    check_warnings(warnings, &verdict);
+    advise(plan, diagnosis, balance, &verdict);
+    const bool were_alike =
+        diagnosis->mismatch.before <= diagnosis->mismatch.chance_before && !columns_differ(columns);
+    if (verdict.grade == GRADE_POOR)
+        verdict.headline = "Do not rely on these weights.";
+    else if (grade_worse(balance, overlap) != GRADE_GOOD)
+        verdict.headline =
+            were_alike && overlap == GRADE_GOOD
+                ? "The weighted rows differ from the test rows, although the tables were alike."
+                : "The weights correct only part of the shift.";
+    else if (were_alike)
+        verdict.headline = "The tables were already alike, so weights have little to correct.";
+    else if (verdict.grade == GRADE_GOOD)
+        verdict.headline = "The weights make the training rows resemble the test rows.";
+    else
+        verdict.headline = "The weights balance the columns, but use them with care.";
+    return verdict;
+}

@@ -1,0 +1,17 @@
+// What a set of weights is worth: the warnings and the checks, which share their thresholds. All
+// functions are local.
+#pragma once
+
+#include "judge/diagnostics.h"
+#include "judge/verdict.h"
+#include "kmm/kmm.h"
+
+void warn_about_weights(const Job *job, const KmmPlan *plan, const KmmOutcome *outcome,
+                        const Diagnosis *diagnosis);
+
+// `plan` and `outcome` are NULL for weights that were made elsewhere. `warnings` is as for
+// check_warnings.
+Verdict verdict_of_weights(const KmmPlan *plan, const KmmOutcome *outcome,
+                           const Diagnosis *diagnosis, int warnings);
+
+Grade check_overlap(const Diagnosis *diagnosis, Verdict *verdict);
