@@ -75,9 +75,9 @@ static json_t *to_json(const Run *run, const void *untyped) {
     json_object_set_new(facts, "terms", terms_to_json(&outcome->terms, plan->encoder));
     if (plan->kernel == KMM_LEARNED)
         json_object_set_new(facts, "learned",
-                            json_pack("{s:o, s:o}", "test_share_left_out",
-                                      json_number(outcome->share_left_out), "kernel_strength",
-                                      json_number(outcome->kernel_strength)));
+                            json_pack("{s:o, s:o, s:o}", "n_eff", json_number(outcome->n_eff),
+                                      "test_share_left_out", json_number(outcome->share_left_out),
+                                      "kernel_strength", json_number(outcome->kernel_strength)));
     if (plan->compress)
         json_object_set_new(facts, "compression",
                             json_pack("{s:f, s:f}", "rms_error", outcome->compression_rms_error,

@@ -50,8 +50,9 @@ const Option kmm_option_table[] = {
      .help = "ipm is the float64 interior-point reference, which stores the Gram matrix over all "
              "ranks"},
     {"tol", OPTION_REAL, AT(tolerance), "X",
-     .help = "The KKT residual, for each row, at which a solve stops (default: 1e-4 under the "
-             "learned kernel, and at most 1e-6 under the Gaussian)",
+     .help =
+         "The KKT residual, for each row, at which a solve stops (default: 1e-3 or less under the "
+         "learned kernel, and at most 1e-6 under the Gaussian)",
      ABOVE_ZERO, 1},
     {"max-steps", OPTION_INTEGER, AT(max_steps), "N", .help = "Steps after which a solve gives up",
      1},

@@ -22,7 +22,12 @@ DIABETES = """race gender age admission_type_id time_in_hospital medical_special
     num_lab_procedures num_procedures num_medications number_outpatient number_emergency
     number_inpatient number_diagnoses A1Cresult diabetesMed"""
 
+INTERVIEWS = """AgeMonths HHIncomeMid Work BMI BPSys1 BPDia2 UrineFlow1 Diabetes HealthGen Depressed
+    DaysPhysHlthBad DaysMentHlthBad SleepHrsNight PhysActive AlcoholYear Smoke100 SexAge"""
+
+# The defaults were tuned on TABLES with seed 0, and never on the others.
 TABLES = ["covertype", "kdd", "nhanes", "bike", "diabetes"]
+UNSEEN_TABLES = ["mnist", "interviews"]
 TABLE_FLAGS = ("--train", "train.csv", "--test", "test.csv")
 
 
@@ -31,7 +36,12 @@ def read_table(name):
     if name in ("covertype", "kdd"):
         table = load(name, DATA / {"kdd": "kdd99"}.get(name, name))
         return pd.DataFrame(table.values, columns=table.columns)
+    if name == "mnist":  # the ink in each of 5 × 5 squares
+        images = load(name, DATA / name).values.reshape(-1, 28, 28)[:, 4:24, 4:24]
+        squares = images.reshape(-1, 5, 4, 5, 4).sum((2, 4), dtype=int)
+        return pd.DataFrame(squares.reshape(-1, 25)).add_prefix("ink")
     path, columns, codes = {
+        "interviews": ("nhanes/nhanes_raw.csv.gz", INTERVIEWS, []),
         "nhanes": ("nhanes/nhanes_raw.csv.gz", NHANES, []),
         "bike": ("bike/hour.csv", BIKE, ["season", "weekday", "weathersit"]),
         "diabetes": ("diabetes130/diabetic_data.csv.gz", DIABETES, ["admission_type_id"]),

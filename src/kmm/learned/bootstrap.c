@@ -1,6 +1,5 @@
 // vfkmm and evfkmm under the learned kernel: each rank solves bootstrap samples against test
 // shards.
-#include "kmm/learned/knobs.h"
 #include "kmm/learned/loosening.h"
 #include "kmm/sampled/rounds.h"
 #include "kmm/sampled/sampled.h"

@@ -1,13 +1,11 @@
 // L-BFGS whose first guess of the Hessian is that of a sample. On a small table this is Newton's
 // method; on a large one, each pass over the rows gains about a digit.
 #include "kmm/learned/dual.h"
-#include "kmm/learned/knobs.h"
 
 #include "comm/cholesky.h"
 #include "kmm/learned/sums.h"
 
 #include <lapacke.h>
-#include <stdio.h>
 
 enum { HISTORY = 8, MAX_BACKTRACKS = 30, STEPS_PER_HESSIAN = 12 };
 
@@ -249,9 +247,6 @@ static Status iterate(Dual *dual, QpOutcome *outcome) {
             TRY(comm_agree(p->comm, p->comm.rank == 0 ? factor_hessian(dual) : STATUS_OK));
         const double decrement = find_direction(dual), residual = sqrt(fabs(decrement));
         *outcome = (QpOutcome){residual <= p->tolerance, residual, (int64_t)state[STEPS]};
-        if (getenv("KDEBUG"))
-            fprintf(stderr, "step %d res %g ess %g size %d\n", (int)outcome->steps, residual,
-                    dual->effective_rows, dual->size);
         if (outcome->converged || outcome->steps >= p->max_steps)
             return STATUS_OK;
         const double length = decrement > 0 ? search_line(dual, decrement) : 0;

@@ -1,5 +1,4 @@
 #include "kmm/learned/loosening.h"
-#include "kmm/learned/knobs.h"
 
 #include <string.h>
 
@@ -64,9 +63,8 @@ Status loosening_solve(LooseningSolver *solver, DualProblem problem, double *wei
     problem.max_steps = plan->max_steps;
     const double part = problem.total_weight / (double)plan->n_train,
                  asked = plan->min_ess * problem.total_weight;
-    const double n_eff = setup->n_eff * fmin(1, knob("KCREDIT", SAMPLE_CREDIT) * part);
-    const double wanted =
-        fmax(asked, knob("KGUARD", MIN_SHARE_OF_LOGISTIC) * setup->effective_rows * part);
+    const double n_eff = setup->n_eff * fmin(1, SAMPLE_CREDIT * part);
+    const double wanted = fmax(asked, MIN_SHARE_OF_LOGISTIC * setup->effective_rows * part);
     for (;;) {
         const double tried = search->log_strength;
         set_precisions(problem.design, n_eff * exp(tried), solver->precisions);

@@ -1,5 +1,4 @@
 #include "kmm/learned/setup.h"
-#include "kmm/learned/knobs.h"
 
 #include "comm/matrix.h"
 #include "comm/memory.h"
@@ -12,22 +11,26 @@ enum {
     MIN_SAMPLE_ROWS = 1024,
     MAX_SAMPLE_VALUES = 1 << 23,
     MAX_HESSIAN_ROWS = 16384,
-    USUAL_DENSE_SIZE = 700,
+    MAX_DENSE_SIZE = 1600,
     DEFAULT_STEPS = 300,
 };
 
-static const double DEFAULT_TOLERANCE = 1e-4;
+// On a large table each digit costs a pass, and the weights' own noise is far above 1 / √n.
+static double default_tolerance(int64_t rows) {
+    return rows <= MAX_SAMPLE_ROWS ? 1e-4 : fmin(1e-3, 1.5 / sqrt((double)rows));
+}
 
 // A table adds little once it has three times the rows of the other.
 static int sample_rows(const KmmPlan *plan, int64_t own, int64_t other) {
-    const double fitting = clip(MAX_SAMPLE_VALUES / (double)plan->width, MIN_SAMPLE_ROWS,
-                                knob("KROWS", MAX_SAMPLE_ROWS));
+    const double fitting =
+        clip(MAX_SAMPLE_VALUES / (double)plan->width, MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS);
     return (int)min_i64(own, (int64_t)fmin(fitting, fmax(3 * (double)other, MAX_HESSIAN_ROWS)));
 }
 
 Status learned_plan(const KmmOptions *options, KmmPlan *plan) {
     plan->ridge = 0;
-    plan->tolerance = isnan(options->tolerance) ? DEFAULT_TOLERANCE : options->tolerance;
+    plan->tolerance =
+        isnan(options->tolerance) ? default_tolerance(plan->n_train) : options->tolerance;
     plan->max_steps = options->max_steps ? options->max_steps : DEFAULT_STEPS;
     plan->has_own_limits = options->max_steps || !isnan(options->tolerance);
     if (plan->bound < 1)
@@ -85,9 +88,8 @@ static Status learn(const Task *task, const KernelSample *sample, LearnedSetup *
     LearnedKernel *kernel = &setup->kernel;
     SCOPED_ARENA(scratch);
     Landmarks landmarks;
-    TRY(landmarks_choose(comm, task->train, task->test, &task->plan->bandwidths,
-                         (int)knob("KLAND", LEARNED_LANDMARKS), task->plan->seed, &scratch,
-                         &landmarks));
+    TRY(landmarks_choose(comm, task->train, task->test, &task->plan->bandwidths, LEARNED_LANDMARKS,
+                         task->plan->seed, &scratch, &landmarks));
     kernel->outline->landmark_count = landmarks.count;
     memcpy(kernel->landmarks, landmarks.points, sizeof(float) * landmarks.count * kernel->width);
     TRY(comm_agree(comm, comm.rank == 0 ? learn_kernel(task->job, sample, kernel, setup->fit)
@@ -114,13 +116,17 @@ static int selected_size(const LearnedSetup *setup) {
                                             : setup->design.size;
 }
 
-// Whole terms, among them all those whose features are mixed by a root.
+// Whole terms, among them all those whose features are mixed by a root. The levels of the large
+// categories come last, and never overlap, so their diagonal serves.
 static int choose_dense_size(const LearnedSetup *setup) {
-    const int64_t limit = max_i64(selected_size(setup) + LEARNED_LANDMARKS, USUAL_DENSE_SIZE);
+    const int64_t limit = max_i64(selected_size(setup) + LEARNED_LANDMARKS, MAX_DENSE_SIZE);
     const Design *design = &setup->design;
     int size = 1;
-    for (int g = 0; g < design->term_count && size + design->layouts[g].size <= limit; g++)
+    for (int g = 0; g < design->term_count && size + design->layouts[g].size <= limit; g++) {
+        if (g >= setup->fit->term_count && design->terms[g].kind == TERM_PRODUCT)
+            break;
         size += design->layouts[g].size;
+    }
     return size;
 }
 
@@ -174,6 +180,8 @@ Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup) {
                              : STATUS_OK));
     comm_broadcast(comm, &outcome->terms, sizeof outcome->terms, 0);
 
+    outcome->n_eff = setup->n_eff;
+
     job_phase(job, "kernel means");
     TRY(job_keep(job, "learned/targets", VALUE_DOUBLE, plan->shards * setup->design.size,
                  setup->targets));
@@ -191,7 +199,7 @@ static double sampled_rows(const KmmPlan *plan) {
 
 double learned_setup_bytes(const KmmPlan *plan, Comm comm) {
     const double rows = sampled_rows(plan), features = 2.0 * plan->width + 300;
-    const double solving = dual_bytes(features, fmin(features, USUAL_DENSE_SIZE));
+    const double solving = dual_bytes(features, fmin(features, MAX_DENSE_SIZE));
     return rows * (4.0 * plan->width + 16) + 4.0 * LEARNED_LANDMARKS * plan->width +
            tile_bytes(plan->width) +
            fmax(comm.rank == 0 ? learning_bytes(rows, plan->width) : 0, solving);

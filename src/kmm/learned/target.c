@@ -1,7 +1,6 @@
 // The means that the weights aim at. Some test rows may lie where the training table has none, and
 // matching their part of the means would pile weight on a few rows at its edge. So a test row
 // counts for less when its odds of being one far exceed those of every training row.
-#include "kmm/learned/knobs.h"
 #include "kmm/learned/setup.h"
 
 #include "kmm/learned/sums.h"
@@ -85,7 +84,7 @@ Status find_targets(const Task *task, const LearnedSetup *setup, double *share_l
     FixedSums sums = fixed_sums_alloc(&scratch, task->plan->shards * design->raw_size);
     TRY(comm_agree(task->comm, arena_status(&scratch)));
     design_raw_coefficients(design, setup->start, raw);
-    const double reach = highest_score(task, &logistic, raw) + log(knob("KREACH", REACH));
+    const double reach = highest_score(task, &logistic, raw) + log(REACH);
     const LearnedRows rows = learned_rows_of(task->test);
     for (int64_t first = 0, count; first < rows.count; first += count) {
         count = tile_load(design->tile, rows, first);

@@ -115,6 +115,13 @@ static inline bool has_many_features(FactorShape shape) {
     return shape >= SHAPE_CURVE;
 }
 
+static inline bool term_uses(const Term *term, int variable) {
+    for (int f = 0; f < term->factor_count; f++)
+        if (term->factors[f].variable == variable)
+            return true;
+    return false;
+}
+
 // An empty kernel. Check arena_status afterwards.
 LearnedKernel learned_kernel_alloc(Arena *arena, int width, int code_width,
                                    const Bandwidths *bandwidths);

@@ -6,6 +6,7 @@
 static const float LINEAR_LIMIT = 4;
 
 typedef float Floats __attribute__((vector_size(4 * FLOAT_LANES), may_alias, aligned(4)));
+typedef int32_t Integers __attribute__((vector_size(4 * FLOAT_LANES), may_alias, aligned(4)));
 
 typedef struct {
     float values[TILE_ROWS], fractions[TILE_ROWS]; // of the way from one knot to the next
@@ -18,6 +19,7 @@ struct Tile {
     Nonzeros product;
     VariableCells cells[MAX_VARIABLES];
     bool has_values[MAX_VARIABLES], has_bins[MAX_VARIABLES], has_block[TERM_KINDS];
+    bool has_indices; // the last product left some that are not 0
     float *blocks[TERM_KINDS];
     const LearnedKernel *kernel;
     const TileLoops *loops;
@@ -36,13 +38,20 @@ static inline float clip_float(float value, float limit) {
     return raised > limit ? limit : raised;
 }
 
-// In eight lanes whatever the instruction set, which fixes the rounding.
+// Rows are summed in eight lanes whatever the instruction set, which fixes the rounding.
+static inline float sum_of_lanes(const Floats *lanes) {
+    typedef float Half __attribute__((vector_size(2 * FLOAT_LANES)));
+    Half halves[2];
+    memcpy(halves, lanes, sizeof halves);
+    const Half sums = halves[0] + halves[1];
+    return (sums[0] + sums[2]) + (sums[1] + sums[3]);
+}
+
 static inline float dot(const float *a, const float *b, int padded_count) {
     Floats sums = {0};
     for (int k = 0; k < padded_count; k += FLOAT_LANES)
         sums += *(const Floats *)(a + k) * *(const Floats *)(b + k);
-    return ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
-           ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+    return sum_of_lanes(&sums);
 }
 
 static inline const float *plain_block(Tile *tile) {
@@ -104,11 +113,9 @@ static inline float squared_distance(const float *row, const float *mean, const 
         const Floats gaps = *(const Floats *)(row + k) - *(const Floats *)(mean + k);
         sums += *(const Floats *)(mix + k) * gaps * gaps;
     }
-    float sum = 0;
+    float sum = sum_of_lanes(&sums);
     for (; k < width; k++)
         sum += mix[k] * (row[k] - mean[k]) * (row[k] - mean[k]);
-    for (int lane = 0; lane < FLOAT_LANES; lane++)
-        sum += sums[lane];
     return clip_float(sum, 1e30F);
 }
 
@@ -147,17 +154,20 @@ static inline const float *values_of(Tile *tile, int j) {
 // Counting the knots below a value is quicker in vectors than searching for it.
 static inline const VariableCells *binned(Tile *tile, int j) {
     const Variable *variable = &tile->kernel->outline->variables[j];
+    enum { HELD_VECTORS = 4 };
     VariableCells *cells = &tile->cells[j];
     if (tile->has_bins[j])
         return cells;
     tile->has_bins[j] = true;
     const float *values = values_of(tile, j), *knots = variable->knots;
     const int count = tile->count;
-    memset(cells->bins, 0, sizeof cells->bins);
-    for (int k = 1; k < variable->size - 1; k++) {
-#pragma omp simd
-        for (int i = 0; i < count; i++)
-            cells->bins[i] += values[i] >= knots[k];
+    for (int first = 0; first < count; first += FLOAT_LANES * HELD_VECTORS) {
+        Integers bins[HELD_VECTORS] = {0};
+        for (int k = 1; k < variable->size - 1; k++)
+            for (int v = 0; v < HELD_VECTORS; v++)
+                bins[v] -= ((const Floats *)(values + first))[v] >= knots[k];
+        for (int v = 0; v < HELD_VECTORS; v++)
+            ((Integers *)(cells->bins + first))[v] = bins[v];
     }
 #pragma omp simd
     for (int i = 0; i < count; i++) {
@@ -233,10 +243,10 @@ static inline void multiply_by_basis(Tile *tile, Factor factor, Nonzeros *produc
 static inline bool expand(Tile *tile, const Term *term) {
     Nonzeros *product = &tile->product;
     product->count = 1;
-    for (int i = 0; i < TILE_ROWS; i++) {
-        product->index[0][i] = 0;
+    for (int i = 0; i < TILE_ROWS; i++)
         product->value[0][i] = 1;
-    }
+    if (tile->has_indices)
+        memset(product->index[0], 0, sizeof product->index[0]);
     bool has_many = false;
     for (int f = 0; f < term->factor_count; f++)
         if (!has_many_features(term->factors[f].shape))
@@ -247,6 +257,7 @@ static inline bool expand(Tile *tile, const Term *term) {
             has_many = true;
         }
     }
+    tile->has_indices = has_many;
     return has_many;
 }
 

@@ -3,9 +3,14 @@
 // kernel on all of them. Closing a share a of a chance gap removes 1 − (1 − a)² of that gap's part
 // in an estimate's variance, and adds a² / n_eff to the weights' mean squared error. A variance of
 // c / n_eff closes a = c / (1 + c) of a unit feature's gap, at any size.
-#include "kmm/learned/knobs.h"
 #include "kmm/learned/selection/evidence.h"
 #include "kmm/learned/selection/learner.h"
+
+// Each kind's c. The Gaussian term's features have small variances, so its c is large.
+static const double MEANS_STRENGTH = 6, SPREADS_STRENGTH = 1, GAUSSIAN_STRENGTH = 30;
+
+// The most Σ a² that a kind may spend. A wide table's gaps are closed less.
+static const double MEANS_BUDGET = 25, SPREADS_BUDGET = 6;
 
 static void add_variance(KernelOutline *outline, Term term, double variance) {
     int g = find_term(outline->terms, outline->term_count, &term);
@@ -85,19 +90,18 @@ static Status close_categories(Learner *learner, const Encoder *encoder, double 
     return STATUS_OK;
 }
 
-Status close_gaps(Learner *learner, const Encoder *encoder, double closing_rows) {
+Status close_gaps(Learner *learner, const Encoder *encoder, double n_eff) {
     const LearnedKernel *kernel = learner->kernel;
     KernelOutline *outline = kernel->outline;
     const double means =
-        affordable(knob("KPLAIN", 6), knob("KPLAINB", 25), kernel_vector(kernel, VECTOR_PLAIN_SIZE),
+        affordable(MEANS_STRENGTH, MEANS_BUDGET, kernel_vector(kernel, VECTOR_PLAIN_SIZE),
                    learner->spreads, kernel->width);
-    const double spreads = affordable(knob("KBUMP", 1), knob("KBUMPB", 6),
+    const double spreads = affordable(SPREADS_STRENGTH, SPREADS_BUDGET,
                                       kernel_vector(kernel, VECTOR_BUMP_SIZE), NULL, kernel->width);
-    const double rows = closing_rows / (1 + knob("KSMALL", 0) / closing_rows);
     // Beyond the sample's size, chance gaps are too small to be worth the Gaussian term's time.
     if (learner->has_all_training_rows)
-        add_variance(outline, (Term){.kind = TERM_GAUSSIAN}, knob("KGAUSS", 30) / rows);
-    add_variance(outline, (Term){.kind = TERM_PLAIN}, means / rows);
-    add_variance(outline, (Term){.kind = TERM_BUMPS}, spreads / rows);
-    return close_categories(learner, encoder, means / rows);
+        add_variance(outline, (Term){.kind = TERM_GAUSSIAN}, GAUSSIAN_STRENGTH / n_eff);
+    add_variance(outline, (Term){.kind = TERM_PLAIN}, means / n_eff);
+    add_variance(outline, (Term){.kind = TERM_BUMPS}, spreads / n_eff);
+    return close_categories(learner, encoder, means / n_eff);
 }

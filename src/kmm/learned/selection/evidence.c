@@ -1,5 +1,4 @@
 #include "kmm/learned/selection/evidence.h"
-#include "kmm/learned/knobs.h"
 
 #include <cblas.h>
 #include <lapacke.h>
@@ -45,7 +44,7 @@ BestVariance best_variance(const double *information, const double *scores, int 
 // each feature could still add.
 typedef struct {
     const Design *design;
-    const double *costs;
+    const Costs *costs;
     int size;
     double *S, *q; // S is whole, not a triangle
     double variances[MAX_TERMS], evidence[MAX_TERMS], total;
@@ -88,6 +87,22 @@ typedef struct {
     double variance, improvement;
 } Move;
 
+// What term g costs beside the others in use.
+static double cost_of(const Selection *s, int g) {
+    const Term *terms = s->design->terms;
+    double cost = s->costs->of_term[g];
+    for (int f = 0; f < terms[g].factor_count; f++) {
+        const int variable = terms[g].factors[f].variable;
+        bool is_paid = false;
+        for (int earlier = 0; earlier < f; earlier++)
+            is_paid |= terms[g].factors[earlier].variable == variable;
+        for (int other = 0; other < s->design->term_count && !is_paid; other++)
+            is_paid = other != g && s->variances[other] > 0 && term_uses(&terms[other], variable);
+        cost += is_paid ? 0 : s->costs->of_variable[variable];
+    }
+    return cost;
+}
+
 // The best variance for term g, given the others.
 static Move best_move(Selection *s, int g) {
     const TermLayout *layout = &s->design->layouts[g];
@@ -100,9 +115,9 @@ static Move best_move(Selection *s, int g) {
         s->scores[k] = s->rotated[k] * without_itself;
     }
     s->evidence[g] = log_evidence(s->information, s->scores, layout->size, v);
-    const double now = v > 0 ? s->evidence[g] - s->costs[g] : 0;
+    const double cost = cost_of(s, g), now = v > 0 ? s->evidence[g] - cost : 0;
     const BestVariance best = best_variance(s->information, s->scores, layout->size);
-    const double gain = best.log_evidence - s->costs[g];
+    const double gain = best.log_evidence - cost;
     return gain > 0 ? (Move){best.variance, gain - now} : (Move){0, -now};
 }
 
@@ -159,7 +174,7 @@ static void restore_terms(Selection *s, const double *variances) {
             continue;
         best_move(s, g);
         make_move(s, g, (Move){.variance = variances[g]});
-        s->total += s->evidence[g] - s->costs[g];
+        s->total += s->evidence[g] - cost_of(s, g);
     }
 }
 
@@ -175,7 +190,7 @@ static void report(const Selection *s, Term *terms, double *theta) {
 }
 
 Status select_terms(const Design *design, const double *hessian, const double *b,
-                    const double *costs, Term *terms, double *theta, double *gain) {
+                    const Costs *costs, Term *terms, double *theta, double *gain) {
     const int p = design->size;
     int widest = 1;
     double variances[MAX_TERMS] = {0};

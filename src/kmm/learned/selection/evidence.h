@@ -12,9 +12,15 @@ typedef struct {
 // ½ Σ q² v / (1 + v s) − log(1 + v s).
 BestVariance best_variance(const double *information, const double *scores, int count);
 
+// Minus the logs of prior odds: a term was found among so many of its kind. A variable's cost is
+// paid once, by however many terms use it.
+typedef struct {
+    double of_term[MAX_TERMS], of_variable[MAX_VARIABLES];
+} Costs;
+
 // Maximises the log evidence less the costs of the terms in use, a term at a time (Tipping and
 // Faul's fast scheme, for groups). Starts from the terms' variances, and sets those and their
 // `evidence`; 0 drops a term. `hessian` is H's lower triangle. Gives the posterior mean in `theta`,
 // and how much the objective rose in `gain`.
 Status select_terms(const Design *design, const double *hessian, const double *b,
-                    const double *costs, Term *terms, double *theta, double *gain);
+                    const Costs *costs, Term *terms, double *theta, double *gain);

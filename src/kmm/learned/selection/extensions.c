@@ -1,11 +1,13 @@
 // Proposes a parent times one more factor, as a tree grows a node. A parent is the constant, a term
 // in use, or part of one. Histograms of the residuals score every variable's shapes and cuts.
-#include "kmm/learned/knobs.h"
 #include "kmm/learned/selection/learner.h"
 
 #include <string.h>
 
 enum { MAX_PARENTS = 20, EXTENSIONS_PER_PARENT = 3, COARSE_BINS = 8, MAX_CROSSED_LEVELS = 24 };
+
+// The log evidence that the main effects of a column in use are credited with.
+static const double HEAD_START = 4;
 
 // Σ residual · feature and Σ curvature · feature², over some rows.
 typedef struct {
@@ -148,7 +150,7 @@ static void propose_main_effects(Learner *learner, const Parent *constant, int j
         return;
     // Another shape may suit a column better than those in use, though it could add nothing to
     // them.
-    const double head_start = variable_is_used(learner->kernel->outline, j) ? knob("KHEAD", 4) : 0;
+    const double head_start = variable_is_used(learner->kernel->outline, j) ? HEAD_START : 0;
     if (is_category(learner, j)) {
         if (table->count <= MAX_DENSE_LEVELS)
             propose(learner, term_times(one, (Factor){.variable = j, .shape = SHAPE_LEVELS}),
@@ -210,14 +212,6 @@ static void propose_children(Learner *learner, const Parent *parent) {
         propose(learner, parent->term, best->cut.log_evidence);
         best->merit = -INFINITY;
     }
-}
-
-static Term without_factor(const Term *term, int left_out) {
-    Term rest = {0};
-    for (int f = 0; f < term->factor_count; f++)
-        if (f != left_out)
-            rest = term_times(rest, term->factors[f]);
-    return rest;
 }
 
 // Other shapes in the place of one factor of term g. For a cut, the term's own effect goes back

@@ -1,21 +1,27 @@
 // Each round looks for new terms in the residuals, lets the evidence choose among those and the
 // terms in use, and fits the chosen ones.
 #include "kmm/learned/selection/learn.h"
-#include "kmm/learned/knobs.h"
 
 #include "kmm/learned/selection/evidence.h"
 #include "kmm/learned/selection/learner.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     MAX_ROUNDS = 7,
+    DIRECTION_ROUNDS = 3,                // in which new directions are sought
+    NEW_FEATURES = 128,                  // of the proposals with many features, in a round
     MAX_SELECTED_TERMS = MAX_TERMS - 64, // the rest are for the closing step
     MAX_PLAIN_EVERY_ROUND = 128,
     MAX_PLAIN_SELECTED = 900,
 };
+
+// A round that gains less log evidence is the last.
+static const double MIN_GAIN = 2;
+
+// In deviations. It keeps a far row from getting a runaway weight.
+static const float PLAIN_LIMIT = 5;
 
 typedef struct {
     int count, size;
@@ -36,7 +42,13 @@ static void fill_pool(const Learner *learner, int round, Pool *pool) {
     const KernelOutline *outline = learner->kernel->outline;
     *pool = (Pool){.count = outline->term_count, .size = learner->design.size};
     memcpy(pool->terms, outline->terms, sizeof pool->terms);
-    const int max_size = pool->size + (int)knob("KNEW", 160);
+    // A product may be no better than its parts.
+    for (const Term *term = outline->terms; term < outline->terms + outline->term_count; term++)
+        for (int f = 0; f < term->factor_count && term->factor_count > 1; f++)
+            add_to_pool(learner, pool, without_factor(term, f), pool->size + MAX_KNOTS);
+    for (int p = 0; p < learner->proposal_count; p++)
+        add_to_pool(learner, pool, learner->proposals[p].term, pool->size + 1);
+    const int max_size = pool->size + NEW_FEATURES;
     for (int p = 0; p < learner->proposal_count; p++)
         add_to_pool(learner, pool, learner->proposals[p].term, max_size);
     add_to_pool(learner, pool, (Term){.kind = TERM_PLAIN},
@@ -85,46 +97,28 @@ static Status choose_terms(Learner *learner, Pool *pool, double *gain) {
     for (int64_t j = 0; j < size; j++)
         for (int64_t k = 0; k < learner->design.size; k++)
             b[j] += hessian[max_i64(j, k) * size + min_i64(j, k)] * learner->theta[k];
-    double costs[MAX_TERMS];
+    Costs costs = {0};
+    for (int j = 0; j < learner->searched; j++)
+        costs.of_variable[j] = variable_cost(learner, j);
     for (int g = 0; g < pool->count; g++)
-        costs[g] = term_cost(learner, &pool->terms[g]);
-    TRY(select_terms(&design, hessian, b, costs, pool->terms, theta, gain));
+        costs.of_term[g] = term_cost(learner, &pool->terms[g]);
+    TRY(select_terms(&design, hessian, b, &costs, pool->terms, theta, gain));
     return adopt(learner, pool, &design, theta);
 }
 
 static Status run_rounds(const Job *job, Learner *learner) {
     double gain = INFINITY;
-    for (int round = 0;
-         round < knob("KROUNDS", MAX_ROUNDS) && (round < 2 || gain > knob("KGAIN", 2)); round++) {
+    for (int round = 0; round < MAX_ROUNDS && (round < 2 || gain > MIN_GAIN); round++) {
         job_progress(job, round / (double)MAX_ROUNDS);
         learner->proposal_count = 0;
         TRY(refine_directions(learner));
-        if (round < knob("KDIRR", 3))
+        if (round < DIRECTION_ROUNDS)
             TRY(find_directions(learner));
         TRY(propose_extensions(learner));
         TRY(propose_interactions(learner));
         Pool pool;
         fill_pool(learner, round, &pool);
         TRY(choose_terms(learner, &pool, &gain));
-        if (getenv("KDEBUG")) {
-            fprintf(stderr, "round %d pool %d/%d gain %.1f size %d\n", round, pool.count, pool.size,
-                    gain, learner->design.size);
-            for (int g = 0; g < learner->design.term_count; g++) {
-                const Term *t = &learner->design.terms[g];
-                fprintf(stderr, "   k%d v%.3f e%.1f:", t->kind, t->variance, t->evidence);
-                for (int f = 0; f < t->factor_count; f++) {
-                    const Variable *v =
-                        &learner->kernel->outline->variables[t->factors[f].variable];
-                    fprintf(
-                        stderr, " %c%d/%s%.2f", "xcdr" [v->kind], v -> index,
-                        (const char *[]) {
-                            "lin", "score", "sig", ">", "<=", "is", "not", "curve", "levels"
-                        }[t->factors[f].shape],
-                        t->factors[f].parameter);
-                }
-                fprintf(stderr, "\n");
-            }
-        }
     }
     return refine_directions(learner);
 }
@@ -201,7 +195,7 @@ Status learn_kernel(const Job *job, const KernelSample *sample, LearnedKernel *k
     TRY(arena_status(arena));
     const double train_rows = weigh_side(sample->rows.weights, 0, sample->train_count, weights);
     const double test_rows = weigh_side(sample->rows.weights, sample->train_count, rows, weights);
-    kernel->outline->plain_limit = (float)knob("KLIMIT", 5);
+    kernel->outline->plain_limit = PLAIN_LIMIT;
     TRY(logistic_lay_out(&learner));
     learner.theta[0] = log(test_rows / train_rows);
     double loss;

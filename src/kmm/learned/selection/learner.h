@@ -95,7 +95,8 @@ Status logistic_fit(Learner *learner);
 
 // proposals.c
 
-// Minus the log of a term's prior odds: it was found among so many of its kind.
+// See Costs.
+double variable_cost(const Learner *learner, int variable);
 double term_cost(const Learner *learner, const Term *term);
 bool variable_is_used(const KernelOutline *outline, int variable);
 
@@ -106,6 +107,7 @@ void propose(Learner *learner, Term term, double log_evidence);
 double chi_square_evidence(double chi_square, double dof);
 
 Term term_times(Term term, Factor factor);
+Term without_factor(const Term *term, int left_out);
 
 // These look for structure in the residuals.
 Status propose_extensions(Learner *learner);   // extensions.c
@@ -117,5 +119,5 @@ Status find_directions(Learner *learner);
 
 // closing.c
 
-// Adds what balances every column. `closing_rows` is the effective size that sets its strength.
-Status close_gaps(Learner *learner, const Encoder *encoder, double closing_rows);
+// Adds what balances every column. `n_eff` is that of the sample.
+Status close_gaps(Learner *learner, const Encoder *encoder, double n_eff);

@@ -1,53 +1,59 @@
 // Terms that the searches put forward, and the price of having searched for them.
-#include "kmm/learned/knobs.h"
 #include "kmm/learned/selection/learner.h"
 
-static bool term_uses(const Term *term, int variable, int factors) {
-    for (int f = 0; f < factors; f++)
-        if (term->factors[f].variable == variable)
-            return true;
-    return false;
-}
+// Costs are this share of the log of the number of choices, since neighbouring choices are alike.
+static const double COST_PER_CHOICE = 0.8;
 
-static bool is_used_besides(const KernelOutline *outline, int variable, int skipped_term) {
-    for (int g = 0; g < outline->term_count; g++)
-        if (g != skipped_term &&
-            term_uses(&outline->terms[g], variable, outline->terms[g].factor_count))
-            return true;
-    return false;
-}
+// A variable that is in use already counts as one of this many; a cut, as one of at most this many.
+static const double KNOWN_VARIABLES = 4, DISTINCT_CUTS = 30;
+
+// Where the evidence cannot tell them apart, a line is preferred to a bend, and a part to a
+// product.
+static const double BASE_COST = 0.5, BEND_COST = 1, FACTOR_COST = 0.7;
+
+// A direction was fitted to these very rows, which by chance alone gains ½ for each column in it.
+static const double DIRECTION_COST_PER_COLUMN = 1.5;
 
 bool variable_is_used(const KernelOutline *outline, int variable) {
-    return is_used_besides(outline, variable, -1);
+    for (int g = 0; g < outline->term_count; g++)
+        if (term_uses(&outline->terms[g], variable))
+            return true;
+    return false;
 }
 
-// A direction was fitted to these very rows, which gains about ½ for each column in it.
-static double direction_cost(const LearnedKernel *kernel, const Variable *variable) {
+double variable_cost(const Learner *learner, int j) {
+    const LearnedKernel *kernel = learner->kernel;
+    const Variable *variable = &kernel->outline->variables[j];
+    if (variable->kind != VARIABLE_DIRECTION)
+        return COST_PER_CHOICE * log(fmax(learner->column_count / KNOWN_VARIABLES, 1));
     int columns = 0;
     for (int k = 0; k < kernel->width; k++)
         columns += kernel_vector(kernel, VECTOR_MIXES + variable->index)[k] != 0;
-    return knob("KDIR", 1.2) * columns;
+    return DIRECTION_COST_PER_COLUMN * columns;
 }
 
 double term_cost(const Learner *learner, const Term *term) {
-    const KernelOutline *outline = learner->kernel->outline;
-    const int itself = find_term(outline->terms, outline->term_count, term);
-    double choices = 1, cost = knob("KBASE", 0.5);
+    double choices = 1, cost = BASE_COST;
     for (int f = 0; f < term->factor_count; f++) {
         const Factor factor = term->factors[f];
-        const Variable *variable = &outline->variables[factor.variable];
-        const bool is_known = term_uses(term, factor.variable, f) ||
-                              is_used_besides(outline, factor.variable, itself);
-        if (variable->kind == VARIABLE_DIRECTION)
-            cost += direction_cost(learner->kernel, variable) * (is_known ? knob("KDIR2", 0.4) : 1);
-        choices *=
-            is_known ? fmin(knob("KKNOWN", 4), learner->column_count) : learner->column_count;
+        choices *= fmin(KNOWN_VARIABLES, learner->column_count);
+        cost += f > 0 ? FACTOR_COST : 0;
         if (factor.shape == SHAPE_ABOVE || factor.shape == SHAPE_NOT_ABOVE)
-            choices *= fmin(learner->bins[factor.variable].count - 1, knob("KCUTS", 30));
-        if (factor.shape == SHAPE_IS || factor.shape == SHAPE_IS_NOT)
-            choices *= variable->size - 1;
+            choices *= fmin(learner->bins[factor.variable].count - 1, DISTINCT_CUTS);
+        else if (factor.shape == SHAPE_IS || factor.shape == SHAPE_IS_NOT)
+            choices *= learner->kernel->outline->variables[factor.variable].size - 1;
+        else if (factor.shape != SHAPE_LINEAR && term->factor_count == 1)
+            cost += factor.shape == SHAPE_LEVELS ? 0 : BEND_COST;
     }
-    return cost + knob("KALPHA", 0.8) * log(fmax(choices, 1));
+    return cost + COST_PER_CHOICE * log(fmax(choices, 1));
+}
+
+static double cost_of_adding(const Learner *learner, const Term *term) {
+    double cost = term_cost(learner, term);
+    for (int f = 0; f < term->factor_count; f++)
+        if (!variable_is_used(learner->kernel->outline, term->factors[f].variable))
+            cost += variable_cost(learner, term->factors[f].variable);
+    return cost;
 }
 
 double chi_square_evidence(double chi_square, double dof) {
@@ -61,13 +67,21 @@ Term term_times(Term term, Factor factor) {
     return product;
 }
 
+Term without_factor(const Term *term, int left_out) {
+    Term rest = {0};
+    for (int f = 0; f < term->factor_count; f++)
+        if (f != left_out)
+            rest = term_times(rest, term->factors[f]);
+    return rest;
+}
+
 void propose(Learner *learner, Term term, double log_evidence) {
     // Terms in use hide part of a new one's worth, so the bar is lower here than in the selection.
     const double min_evidence = 0.7, counted_cost = 0.5;
     if (!(log_evidence > min_evidence))
         return;
     const KernelOutline *outline = learner->kernel->outline;
-    const double merit = log_evidence - counted_cost * term_cost(learner, &term);
+    const double merit = log_evidence - counted_cost * cost_of_adding(learner, &term);
     Proposal *proposals = learner->proposals;
     int at = learner->proposal_count;
     if (merit < 0 || (at == MAX_PROPOSALS && merit <= proposals[at - 1].merit) ||

@@ -1,5 +1,4 @@
 // From encoded features to variables: their scales, which of them to search, and their quantiles.
-#include "kmm/learned/knobs.h"
 #include "kmm/learned/selection/learner.h"
 
 #include "base/order.h"
@@ -8,9 +7,9 @@
 
 enum { QUANTILE_ROWS = 2048 };
 
-// The outermost knots, in normal scores. Curves are flat beyond them, where few rows would set
-// large weights.
-static const double KNOT_REACH = 2.3;
+// The outermost knots, in normal scores. Curves are flat beyond them, where a few rows would set
+// large weights. A sum over many columns has no edge of its own, so its curves go further.
+static const double COLUMN_REACH = 2.3, MIX_REACH = 3.1;
 
 // Tukey's approximation of the normal quantile.
 static float normal_score(double p) {
@@ -32,7 +31,8 @@ static void place_knots(const double *sorted, int count, Variable *variable) {
     for (int i = 0; i < count && different <= MAX_KNOTS; i++)
         append_rising(variable->knots, &variable->size, sorted[i]);
     for (int k = 0; k < MAX_KNOTS && different > MAX_KNOTS; k++) {
-        const double score = knob("KKNOT", KNOT_REACH) * (2.0 * k / (MAX_KNOTS - 1) - 1);
+        const double score = (variable->kind == VARIABLE_FEATURE ? COLUMN_REACH : MIX_REACH) *
+                             (2.0 * k / (MAX_KNOTS - 1) - 1);
         append_rising(variable->knots, &variable->size,
                       sorted[(int)(count * erfc(-score / M_SQRT2) / 2)]);
     }
