@@ -21,10 +21,10 @@ check() {
     echo "pip install from $1: passed, after $SECONDS s"
 }
 
-python3 -m venv wheel
+"$python" -m venv wheel
 git clone --quiet "$root" checkout
 quietly wheel/bin/pip wheel --no-deps --wheel-dir wheels ./checkout
 check wheel wheels/mmd_dist-*.whl
 
-python3 -m venv git
+"$python" -m venv git
 check git "git+file://$root@$(git -C "$root" rev-parse HEAD)"
