@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "encode/selection.h"
+#include "job/poll.h"
 #include "table/cells/levels.h"
 #include "table/scan.h"
 #include "text/unicode.h"
@@ -189,7 +190,9 @@ static Status apply(const Job *job, Plan *plan, const Table *table, Arena *arena
     TRY(comm_agree(job->comm, arena_status(arena)));
     while (scan_next(&scan)) {
         scan.status = encode_chunk(plan, &scan, matrix);
-        job_progress(job, (double)(scan.first - table->rows.first) / (double)table->rows.count);
+        if (scan.status == STATUS_OK)
+            scan.status =
+                job_poll(job, (double)(scan.first - table->rows.first) / (double)table->rows.count);
     }
     return scan_status(&scan);
 }

@@ -3,6 +3,7 @@
 #include "encode/profile.h"
 
 #include "base/isa.h"
+#include "job/poll.h"
 
 #include <math.h>
 
@@ -228,7 +229,8 @@ Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
     while (scan_next(scan)) {
         tally_chunk(&tally, scan, add);
         count_levels(scan, profile);
-        job_progress(job, (double)(scan->first - start) / (double)rows);
+        if (scan->status == STATUS_OK)
+            scan->status = job_poll(job, (double)(scan->first - start) / (double)rows);
     }
     TRY(scan_status(scan));
     pool_ranges(comm, &tally, profile->numbers);

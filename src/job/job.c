@@ -1,6 +1,7 @@
 #include "job/job.h"
 
 #include "base/clock.h"
+#include "job/poll.h"
 #include "kernel/kernel.h"
 
 #include <stdarg.h>
@@ -59,6 +60,13 @@ static bool listener_asks_to_stop(const Job *job, double fraction) {
 
 void job_progress(const Job *job, double fraction) {
     listener_asks_to_stop(job, fraction);
+}
+
+Status job_poll(const Job *job, double fraction) {
+    if (!listener_asks_to_stop(job, fraction) || !(fraction > 0) || job->checkpoint.path)
+        return STATUS_OK;
+    error_format("stopped on request");
+    return STATUS_STOPPED;
 }
 
 Status job_step(Job *job, double fraction) {

@@ -1,6 +1,7 @@
 #include "model/model.h"
 
 #include "comm/memory.h"
+#include "job/poll.h"
 #include "nn/network.h"
 
 enum { CHUNK_BYTES = 1 << 22, MIN_CHUNK_ROWS = 16, MAX_CHUNK_ROWS = 512 };
@@ -50,10 +51,11 @@ Status model_predict(const Job *job, const Model *model, const RowMatrix *rows, 
                       .outputs = ARENA_ARRAY(&scratch, float, (chunk * width))};
     *predictions = ARENA_ARRAY(arena, double, (count * width));
     TRY(comm_agree(job->comm, arenas_status(arena, &scratch)));
-    for (int64_t first = 0; first < count; first += chunk) {
+    Status status = STATUS_OK;
+    for (int64_t first = 0; first < count && status == STATUS_OK; first += chunk) {
         predict_chunk(model, &work, rows->values + first * rows->width,
                       min_i64(chunk, count - first), *predictions + first * width);
-        job_progress(job, (double)first / (double)count);
+        status = job_poll(job, (double)first / (double)count);
     }
-    return STATUS_OK;
+    return comm_agree(job->comm, status);
 }

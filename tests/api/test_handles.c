@@ -254,6 +254,33 @@ START_TEST(a_second_call_is_refused_while_one_is_at_work) {
 }
 END_TEST
 
+static int stop_past_halfway(void *context, const char *phase, double fraction) {
+    double *furthest = context;
+    *furthest = strcmp(phase, "predict") == 0 ? fmax(*furthest, fraction) : *furthest;
+    return *furthest > 0.5;
+}
+
+START_TEST(a_prediction_can_be_stopped) {
+    enum { ROWS = 20000 };
+    static const int8_t zeros[ROWS][WIDTH];
+    FIXTURE(train, self(), "train", "target", "2", "method", "baseline", "steps", "1");
+    FIXTURE(predict, world(), "predict", NULL);
+    ck_api(run(&train));
+    mmd_dist_model *model = mmd_dist_result_take_model(train.result);
+    double furthest = 0;
+    ck_api(mmd_dist_options_set_model(predict.options, model));
+    mmd_dist_table_destroy(&predict.train);
+    ck_api(mmd_dist_table_from_array(MMD_DIST_INT8, 2, (int64_t[]){ROWS, WIDTH}, zeros,
+                                     &predict.train));
+    ck_api(mmd_dist_options_set_table(predict.options, "data", predict.train));
+    if (world().rank == 0)
+        mmd_dist_options_set_callbacks(predict.options, stop_past_halfway, NULL, &furthest);
+    ck_assert_int_eq(run(&predict), MMD_DIST_STOPPED);
+    ck_assert_double_lt(furthest, 0.6);
+    mmd_dist_model_destroy(&model);
+}
+END_TEST
+
 START_TEST(bad_handles_and_values_get_a_status) {
     FIXTURE(train, self(), "train", NULL);
     mmd_dist_options *options;
@@ -284,5 +311,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, ranks_that_differ_in_an_option_are_all_refused);
     tcase_add_test(tests, an_intercommunicator_is_refused);
     tcase_add_test(tests, a_second_call_is_refused_while_one_is_at_work);
+    tcase_add_test(tests, a_prediction_can_be_stopped);
     tcase_add_test(tests, bad_handles_and_values_get_a_status);
 }

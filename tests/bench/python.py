@@ -20,8 +20,7 @@ ROWS, COLUMNS = 2_000_000, 16
 
 
 def memory(field):
-    line = next(line for line in Path("/proc/self/status").read_text().splitlines() if field in line)
-    return 1024 * int(line.split()[1])
+    return 1024 * int(Path("/proc/self/status").read_text().split(field + ":")[1].split()[0])
 
 
 def time_program(paths, options):
@@ -58,7 +57,9 @@ def main():
     print(f"pandas {pd.__version__}; {data / 1e6:.0f} MB of float32; the best of {repeats}")
     print(f"program on HDF5   {program[0]:6.2f} s, {program[1] / 1e6:5.0f} MB at its peak")
     print(f"call on frames    {call[0]:6.2f} s, {call[1] / 1e6:5.0f} MB more at its peak")
-    print(f"time ratio {call[0] / program[0]:.2f}; extra copies {(call[1] - program[1]) / data:.2f}")
+    print(
+        f"time ratio {call[0] / program[0]:.2f}; extra copies {(call[1] - program[1]) / data:.2f}"
+    )
 
 
 if __name__ == "__main__":

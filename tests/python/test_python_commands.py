@@ -100,10 +100,24 @@ def test_mmd_takes_weights_as_an_array():
         mmd_dist.mmd(train, test, weights=weights.sort_index())
 
 
+def test_row_weights_come_from_a_column_a_series_or_an_array():
+    train, test = pair()
+    counts = 1 + np.arange(len(test)) % 3 * (test.age > 45)
+    by_name = mmd_dist.kmm(train, test.assign(WT=counts), test_weights="WT", target="y")
+    by_series = mmd_dist.kmm(
+        train, test.assign(WT=counts), test_weights=counts.rename("WT"), target=train.y
+    )
+    by_array = mmd_dist.kmm(train, test, test_weights=counts.to_numpy(), target="y")
+    assert by_name.weights.equals(by_series.weights) and by_name.weights.equals(by_array.weights)
+    assert substance(by_name.summary) == substance(by_series.summary)
+    plain = mmd_dist.kmm(train, test, target="y").weights
+    assert np.average(train.age, weights=by_name.weights) > np.average(train.age, weights=plain) + 1
+
+
 def test_a_model_is_the_programs_and_survives_saving_and_pickling():
     train, test = saved_pair()
-    flags = "--target y --steps 40 --method repr --lambda 1 --no-guard --hidden 8,4".split()
-    expected = summary("train", *FILES, *flags, "--out", "theirs.h5")
+    flags = "--target y --steps 40 --method repr --lambda 1 --no-guard --hidden 8,4"
+    expected = summary("train", *FILES, *flags.split(), "--out", "theirs.h5")
     model = mmd_dist.train(
         train, test, target="y", steps=40, method="repr", lambda_=1, no_guard=True, hidden=(8, 4)
     )

@@ -169,10 +169,9 @@ def test_damaged_hdf5_files_do_not_end_the_interpreter():
         import mmd_dist
 
         for number in range(5):
-            table = f"table{number}.h5"
-            for call in (lambda: mmd_dist.load(f"model{number}.h5"), lambda: mmd_dist.mmd(table, table)):
+            for call, paths in [(mmd_dist.load, ["model"]), (mmd_dist.mmd, ["table"] * 2)]:
                 try:
-                    call()
+                    call(*(f"{path}{number}.h5" for path in paths))
                 except mmd_dist.InputError as error:
                     print(error)
         """)

@@ -38,6 +38,10 @@ class Outcome:
         )
 
 
+def _flag(keyword: str) -> str:
+    return keyword.rstrip("_").replace("_", "-")
+
+
 def _text(value: object) -> str:
     if isinstance(value, bool | np.bool_):
         return "true" if value else "false"
@@ -50,18 +54,34 @@ def _list_text(values: object) -> str:
     return ",".join(_frames.column_name(value).replace(",", "\\,") for value in values)
 
 
-def _check_alignment(name: str, column: pd.Series, keywords: dict[str, Any]) -> None:
-    """Rows are matched by position, which a pandas user may not expect of a reordered column."""
-    sides = ["test"] if name.startswith("test") else ["train", "data"]
-    for side in sides:
-        index = _tables.index_of(keywords.get(side))
-        if index is None or len(index) != len(column) or index.equals(column.index):
-            continue
-        if index.isin(column.index).all():
-            raise InputError(
-                f"{name} has the index of {side} in another order; pass "
-                f"{name}.reindex({side}.index), or {name}.to_numpy() to match by position"
-            )
+def _beside_table(keyword: str, column: Any, keywords: dict[str, Any], takes_name: bool) -> Any:
+    """A Series that goes with a table's rows. If it is a column of that table, its name stands for
+    it, so that it is not also a feature."""
+    side = "test" if keyword.startswith("test") else "train" if "train" in keywords else "data"
+    table: Any = keywords.get(side)
+    names = list(getattr(table, "columns", []))
+    is_alike = _tables.library_of(table) == _tables.library_of(column)
+    if (
+        takes_name
+        and is_alike
+        and names.count(column.name) == 1
+        and table[column.name].equals(column)
+    ):
+        return _frames.column_name(column.name)
+    # Rows are matched by position, which a pandas user does not expect of a reordered column.
+    index, own = _tables.index_of(table), _tables.index_of(column)
+    if (
+        index is not None
+        and own is not None
+        and len(index) == len(own)
+        and not index.equals(own)
+        and index.isin(own).all()
+    ):
+        raise InputError(
+            f"{keyword} has the index of {side} in another order; pass "
+            f"{keyword}.reindex({side}.index), or {keyword}.to_numpy() to match by position"
+        )
+    return column
 
 
 class Options:
@@ -76,11 +96,13 @@ class Options:
         self._borrowed.append(handle)
         _native.options_set(self.handle, name, handle)
 
+    def takes_column(self, keyword: str) -> bool:
+        return "COLUMN" in (self.described.get(_flag(keyword), {}).get("value") or "")
+
     def set(self, keyword: str, value: Any) -> None:
-        name = keyword.rstrip("_").replace("_", "-")
-        described = self.described.get(name, {})
-        kind = described.get("kind")
-        names_column = np.isscalar(value) and "COLUMN" in (described.get("value") or "")
+        name = _flag(keyword)
+        kind = self.described.get(name, {}).get("kind")
+        names_column = np.isscalar(value) and self.takes_column(keyword)
         if kind == "input" and not _tables.is_path(value) and not names_column:
             self.lend(name, _tables.to_handle(keyword, value))
             return
@@ -98,10 +120,10 @@ def _make_options(command: str, keywords: dict[str, Any], model: _native.Model |
     if "keep-report" in options.described:
         options.set("keep_report", True)
     for keyword, value in keywords.items():
-        if isinstance(value, pd.Series) and keyword not in ("train", "test", "data"):
-            _check_alignment(keyword, value, keywords)
-        if value is not None:
-            options.set(keyword, value)
+        is_series = isinstance(value, pd.Series) or type(value).__name__ == "Series"
+        if is_series and keyword not in ("train", "test", "data"):
+            value = _beside_table(keyword, value, keywords, options.takes_column(keyword))
+        options.set(keyword, value)
     return options
 
 
@@ -113,8 +135,7 @@ def _prepare(
     try:
         options = _make_options(command, keywords, model)
         if "categorical" in options.described:
-            first = keywords.get("data") if keywords.get("train") is None else keywords["train"]
-            coded = _tables.coded_columns(first)
+            coded = _tables.coded_columns(keywords.get("train", keywords.get("data")))
     except BaseException as error:
         if comm is not None:
             comm.allgather((f"rank {comm.rank}: {error}", []))
@@ -149,6 +170,7 @@ def run(
     """With a communicator, only its first rank shows progress and warnings."""
     if comm is not None:
         _mpi.check_communicator(comm)
+    keywords = {name: value for name, value in keywords.items() if value is not None}
     speaks = comm is None or comm.rank == 0
     is_quiet = keywords.pop("quiet", False) or not progress or not speaks
     line = ProgressLine()

@@ -37,7 +37,7 @@ def _as_array(name: str, table: TableLike) -> Any:
     if library_of(table) == "polars":
         raise InputError(f"{name} is a polars {type(table).__name__}; pass {name}.collect()")
     if isinstance(table, np.ma.MaskedArray) and table.dtype.kind in "biuf":
-        return table.astype(float).filled(np.nan)
+        return np.ma.filled(table.astype(float), np.nan)
     array = np.asarray(table)
     if array.ndim == 0:
         raise InputError(
@@ -52,7 +52,7 @@ def _from_array(name: str, array: Any) -> _native.Table:
     if array.dtype.kind in "biuf":
         code = array.dtype.str[1:]
         code = code if code in _ELEMENT_TYPES else "f4" if code == "f2" else "f8"
-        return _native.array_table(_ELEMENT_TYPES.index(code), np.require(array, code, "CA"))
+        return _native.array_table(_ELEMENT_TYPES.index(code), np.require(array, code, ["C", "A"]))
     if array.ndim > 2:
         raise InputError(f"{name} has {array.ndim} dimensions, so it must hold real numbers")
     return _convert(name, pd.DataFrame(array))

@@ -75,7 +75,7 @@ class _Estimator(BaseEstimator):
         """The training table, the test table or None, and the training rows' places in X."""
         X = _as_table(X, min_rows=2)
         self.n_features_in_ = X.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if (names := _column_names(X)) and all(isinstance(name, str) for name in names):
             self.feature_names_in_ = np.array(names, dtype=object)
         if test is None or _is_frame(test) or np.ndim(test) != 1:
