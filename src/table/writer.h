@@ -51,6 +51,9 @@ typedef struct {
     ImageShape image; // with as_matrix, makes /data n × H × W (× C)
 } TablePlan;
 
+// Local. Whether HDF5 keeps its columns in a few 2-D datasets, as it does for very many.
+bool table_plan_has_blocks(const TablePlan *plan);
+
 typedef struct WriterFormat WriterFormat;
 
 typedef struct {

@@ -173,6 +173,20 @@ def test_many_column_names_survive():
     assert list(as_read("a.h5")) == list(frame)
 
 
+def test_a_wide_mixed_table_is_stored_in_blocks():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 1200))).add_prefix("gene ")
+    frame.insert(7, "tissue", ["liver", None, "lung", "skin", "a much longer name"])
+    frame.insert(900, "sex", list("fmmff"))
+    frame.insert(901, "alive", [True, False, True, True, False])
+    frame.to_csv("a.csv")
+    run("convert", "a.csv", "--out", "a.h5", ranks=2)
+    pd.testing.assert_frame_equal(as_read("a.h5", ranks=3), read_exactly("a.csv"), check_exact=True)
+    with h5py.File("a.h5", "r+") as file:
+        np.testing.assert_array_equal(file["blocks/0"][:, 1:], frame.filter(like="gene"))
+        file["column_blocks"][:9] = file["column_blocks"][:9][::-1]
+    assert "checksum" in refusal("inspect", "a.h5")
+
+
 def test_formulas_are_neutralised_and_ids_are_not():
     formulas, plain = ["=1+1", "@SUM(A1)", "+A1*2", "-cmd|x"], ["+ve", "-5", "007", "a-b", "+/-"]
     pd.DataFrame({"key": formulas + plain, "x": range(9)}).to_csv("a.csv", index=False)

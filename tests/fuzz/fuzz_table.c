@@ -31,6 +31,25 @@ static void require(bool condition) {
     }
 }
 
+// A model must read its own training file as it did in training.
+static void encode_again(const Job *job, const Table *table, const Encoder *encoder,
+                         const RowMatrix *expected) {
+    SCOPED(encoder_release) Encoder loaded = {0};
+    SCOPED(table_close) Table again = {0};
+    SCOPED_ARENA(arena);
+    json_t *json = encoder_to_json(encoder);
+    require(encoder_from_json(json, path, &loaded) == STATUS_OK);
+    json_decref(json);
+    RowMatrix found;
+    if (table_open(job->comm, path, &(ReadOptions){.known = &loaded.reading}, &again) ==
+            STATUS_OK &&
+        encoder_apply_to_new_rows(job, &loaded, &again, &arena, &found) == STATUS_OK &&
+        !again.remark && !table->remark)
+        require(found.rows.total == table->rows.total &&
+                memcmp(found.values, expected->values,
+                       sizeof(float) * found.rows.total * found.width) == 0);
+}
+
 static void encode(const Job *job, const Table *table, EncoderPurpose purpose) {
     SCOPED(encoder_release) Encoder encoder = {0};
     SCOPED_ARENA(arena);
@@ -38,6 +57,9 @@ static void encode(const Job *job, const Table *table, EncoderPurpose purpose) {
     Status status = encoder_fit(job, table, table, &(EncoderOptions){purpose}, &encoder);
     if (status == STATUS_OK)
         status = encoder_apply(job, &encoder, table, &arena, &matrix);
+    if (status == STATUS_OK && purpose == ENCODE_FOR_MODEL &&
+        table->rules->options.header_lines == 0)
+        encode_again(job, table, &encoder, &matrix);
     // That refusal would mean that the two passes read a cell differently.
     Span message = span_of(error_message());
     const bool has_changed = span_take(&message, path) && span_take(&message, " changed while");
@@ -77,9 +99,10 @@ static void copy(const Job *job, const Table *table, bool reads_back) {
         return;
     require(table_writer_end_part(&writer) == STATUS_OK &&
             table_writer_commit(&writer) == STATUS_OK);
-    const ReadOptions plain = {',', HEADER_YES, .has_skip_lines = true};
+    const ReadOptions plain = {',', HEADER_YES, .has_skip_lines = true, .header_lines = 1};
     require(table_open(job->comm, copy_path, &plain, &again) == STATUS_OK);
-    require(again.rows.total == table->rows.total);
+    require(again.rows.total == table->rows.total ||
+            (again.remark && strstr(again.remark, "repeat")));
     unlink(copy_path);
 }
 
@@ -89,6 +112,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     // The size picks the options, so that the corpus stays a set of ordinary files.
     const ReadOptions options = {.decimal = size % 7 < 3 ? (DecimalMark)(size % 7) : DECIMAL_AUTO,
                                  .date_order = (DateOrder)(size % 3),
+                                 .header_lines = size % 11 == 0 ? 2 : 0,
                                  .missing_words = {size % 5 == 0, (const char *[]){"-1"}}};
     SCOPED(table_close) Table table = {0};
     const Status status = table_open(job.comm, path, &options, &table);

@@ -12,6 +12,12 @@ texts = [
     "Title\r\n\r\na;b;c\r\n1.234,5 €;13.02.2024;(5%)\r\n;;\r\n2,5;01.02.2024 2:30 PM;−1\r\n",
     '"a" "b"\n"1" 0.5 "x \\"y\\""\n"2" -inf V57\n',
     "# a\tb\nTue, Mar 5, 2024\t1,234\n5th June 99\t12\n",
+    "a,b,c\n,kg,m\nx,1,2.5\ny,2,3\na,b,c\n,kg,m\nz,5%,1\n",
+    '"Source","x",\n\nland,1990,2000,2010,\nA,0.5,1,2,\nB,1.5,2,3,\n',
+    '1.5   2  3.0\t"a b"\n2.5   3  4.0\t"c"\n',
+    "# c\n1 qid:2 1:0.5 3:1\n",
+    "% c\n@relation r\n",
+    '{"a": 1}\n{"a": 2}\n',
     "sep=|\n|0|1\n0|0.12345678901234567|12345678901234567890\n",
 ]
 for number, text in enumerate(texts):

@@ -128,6 +128,7 @@ static const char *layout_of(const Conversion *c) {
            : text_ends_with(c->plan.path, ".parquet") ? "Parquet"
            : c->narrowed                              ? "a float32 matrix"
            : c->plan.as_matrix                        ? "a float64 matrix"
+           : table_plan_has_blocks(&c->plan)          ? "blocks of columns"
                                                       : "a dataset for each column";
 }
 

@@ -25,8 +25,8 @@ static void keep_lines(Table *table, const Preview *preview, const Header *heade
 }
 
 bool dialect_is_header(const Dialect *dialect, const Records *records) {
-    for (const HeaderLine *line = dialect->repeats; line < dialect->repeats + dialect->repeat_count;
-         line++) {
+    for (int i = 0; i < dialect->repeat_count; i++) {
+        const HeaderLine *line = &dialect->repeats[i];
         int k = line->count == records->count ? line->count - 1 : -1;
         while (k > 0 && span_equals(span_trim(records->fields[k]), line->cells[k]))
             k--;

@@ -214,6 +214,8 @@ Status hdf5_describe_columns(H5Table *h5, BinaryTable *binary) {
     TRY(arena_status(&h5->table->arena));
     if (h5->layout == LAYOUT_COLUMNS)
         name_columns(h5, positions);
+    else if (h5->layout == LAYOUT_BLOCKS)
+        TRY(blocks_describe(h5, positions));
     else
         TRY(pandas_describe(h5, binary->fields, positions));
     return put_in_order(h5->table, binary, positions);

@@ -122,6 +122,8 @@ static Status search(H5Table *h5) {
         if (H5Aexists(h5->group, "MATLAB_sparse") > 0)
             return REFUSE("%s: the sparse MATLAB matrix %s cannot be read; save full() of it",
                           h5->table->path, h5->where);
+        if (blocks_are_there(h5))
+            return blocks_find(h5);
         TRY(anndata_check(h5));
         // Old AnnData files keep `obs` and `var` as records beside the matrix.
         if (H5Lexists(h5->group, "X", H5P_DEFAULT) > 0 &&

@@ -107,7 +107,7 @@ static Status find_table(H5Table *h5, const char *name) {
 static Status describe(H5Table *found, const char *name) {
     static const TableReader reader = {.read_chunk = binary_read_chunk, .close = close_state};
     static const char *const layouts[] = {"one dataset", "a dataset for each column",
-                                          "pandas, fixed", "pandas, table"};
+                                          "pandas, fixed", "pandas, table", "blocks of columns"};
     Table *table = found->table;
     TRY(open_file(found));
     TRY(find_table(found, name));

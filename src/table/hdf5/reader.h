@@ -16,7 +16,13 @@ typedef struct {
     int64_t loaded_elements;
 } Dataset;
 
-typedef enum { LAYOUT_ARRAY, LAYOUT_COLUMNS, LAYOUT_PANDAS_FIXED, LAYOUT_PANDAS_TABLE } H5Layout;
+typedef enum {
+    LAYOUT_ARRAY,
+    LAYOUT_COLUMNS,
+    LAYOUT_PANDAS_FIXED,
+    LAYOUT_PANDAS_TABLE,
+    LAYOUT_BLOCKS
+} H5Layout;
 
 typedef struct {
     Table *table;
@@ -63,3 +69,8 @@ Status pandas_find(H5Table *h5, const char *kind);
 
 // Names the columns, finds their times and categories, and gives each its place in the frame.
 Status pandas_describe(H5Table *h5, Field *fields, double *positions);
+
+// The same for the layout in which we write very wide tables.
+bool blocks_are_there(const H5Table *h5);
+Status blocks_find(H5Table *h5);
+Status blocks_describe(H5Table *h5, double *positions);
