@@ -85,6 +85,14 @@ def test_every_usual_codec():
     assert columns_of("a.parquet") == columns_of("a.csv")
 
 
+def test_a_short_and_wide_row_group():
+    values = np.random.default_rng(0).integers(-100, 100, (9001, 501), "i1")
+    columns = {"nested": [[1, 2]] * len(values)} | {str(i): x for i, x in enumerate(values.T)}
+    pq.write_table(pa.table(columns), "a.parquet", compression="none", use_dictionary=False)
+    np.save("a.npy", values)
+    assert columns_of("a.parquet", ranks=2)[1:] == columns_of("a.npy")
+
+
 def test_every_flat_type_is_copied_without_loss():
     day, moment = datetime.date(1899, 12, 31), datetime.datetime(2024, 3, 5, 14, 30, 1, 250000)
     wide = "-" + "1234567890" * 5 + ".12345"

@@ -148,6 +148,24 @@ static Status read_as_text(Stretch s, Scan *scan, int column) {
 #define TYPE(kind, bytes) ((kind)*16 + (bytes))
 #define INLINE static inline __attribute__((always_inline))
 
+INLINE double from_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+// Only AVX-512 has vectors for this cast. Each half becomes the fraction of a double, which is
+// exact, and so the sum is rounded once.
+INLINE void widen_int64(const char *values, int count, double *restrict out) {
+    typedef uint64_t __attribute__((aligned(1), may_alias)) Unaligned;
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        const uint64_t bits = ((const Unaligned *)values)[i];
+        out[i] = (from_bits(bits >> 32 ^ 0x4530000080000000) - (0x1p84 + 0x1p63 + 0x1p52)) +
+                 from_bits((bits & UINT32_MAX) | 0x4330000000000000);
+    }
+}
+
 // False for a type that needs more than a cast.
 INLINE bool widen(Stretch s, double *restrict out) {
     const ArrowType *type = s.type;
@@ -164,7 +182,8 @@ INLINE bool widen(Stretch s, double *restrict out) {
     case TYPE(ARROW_FLOAT, 4):
         WIDEN(float);
     case TYPE(ARROW_SIGNED, 8):
-        WIDEN(int64_t);
+        widen_int64(values, s.count, out);
+        break;
     case TYPE(ARROW_SIGNED, 4):
         WIDEN(int32_t);
     case TYPE(ARROW_SIGNED, 2):

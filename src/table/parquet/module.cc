@@ -6,6 +6,7 @@
 #include <arrow/io/file.h>
 #include <arrow/io/memory.h>
 #include <arrow/record_batch.h>
+#include <arrow/table.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
@@ -183,16 +184,37 @@ void open_file(int descriptor, ParquetDecoder **opened, ParquetOutline *outline)
                 .group_starts = decoder.group_starts.data()};
 }
 
+// Batches need a page and a dictionary of every column at once. In a short and wide row group those
+// take several times the room of the cells, so it is decoded whole, a column at a time.
+void read_by_columns(ParquetDecoder &decoder, int group, const std::vector<int> &leaves) {
+    arrow::FieldVector fields;
+    arrow::ChunkedArrayVector columns;
+    for (const int leaf : leaves) {
+        PARQUET_ASSIGN_OR_THROW(const auto one, decoder.reader->ReadRowGroup(group, {leaf}));
+        fields.push_back(one->field(0));
+        columns.push_back(one->column(0));
+    }
+    const auto table = arrow::Table::Make(arrow::schema(fields), columns);
+    PARQUET_THROW_NOT_OK(table->Validate());
+    decoder.batches = std::make_unique<arrow::TableBatchReader>(table);
+}
+
 void start_group(ParquetDecoder *decoder, int group, const int *fields, int count) {
     decoder->batches.reset();
     const auto described = decoder->reader->parquet_reader()->metadata()->RowGroup(group);
     std::vector<int> leaves;
     double row_bytes = 0;
+    bool has_short_columns = described->num_rows() <= GROUP_ROWS;
     for (int i = 0; i < count; i++) {
         leaves.push_back(decoder->reader->manifest().schema_fields[fields[i]].column_index);
-        const auto bytes = described->ColumnChunk(leaves.back())->total_uncompressed_size();
+        const auto chunk = described->ColumnChunk(leaves.back());
+        const auto bytes = chunk->total_uncompressed_size();
+        has_short_columns &= chunk->type() < parquet::Type::BYTE_ARRAY ||
+                             decoder->reader->properties().read_dictionary(leaves.back());
         row_bytes += std::max(8.0, double(bytes) / double(described->num_rows()));
     }
+    if (has_short_columns && row_bytes * double(described->num_rows()) > BATCH_BYTES)
+        return read_by_columns(*decoder, group, leaves);
     decoder->reader->set_batch_size(int64_t(std::clamp(BATCH_BYTES / row_bytes, 64.0, 32768.0)));
     PARQUET_ASSIGN_OR_THROW(decoder->batches,
                             decoder->reader->GetRecordBatchReader({group}, leaves));
