@@ -7,6 +7,15 @@
 // than the node, its control group or a rank's address-space limit has left.
 Status memory_check(Comm comm, double bytes_on_this_rank, const char *what);
 
+// What rows_gather and rows_fetch hold beside their output of this size.
+static inline double gather_bytes(Comm comm, double bytes) {
+    return comm.size > 1 ? bytes : 0;
+}
+
+static inline double fetch_bytes(Comm comm, double bytes) {
+    return 2 * gather_bytes(comm, bytes);
+}
+
 // Local. Call it before the first BLAS or LAPACK call of a piece of work. OpenBLAS maps its buffer
 // in that call, and tries for ever if it cannot.
 Status memory_reserve_blas(void);

@@ -1,5 +1,7 @@
 #include "judge/diagnostics.h"
 
+#include "comm/memory.h"
+
 // Rows of each table behind the columns' distributions: fewer where there are many columns.
 enum { SAMPLED_CELLS = 1 << 20, MIN_SAMPLE_ROWS = 6000, MAX_SAMPLE_ROWS = 32768 };
 
@@ -32,10 +34,18 @@ WeightSummary weights_summarise(Comm comm, const RowMatrix *rows, const double *
     };
 }
 
+static int sample_rows(int columns) {
+    return (int)clip(SAMPLED_CELLS / fmax(columns, 1), MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS);
+}
+
+static int mismatch_rows(const EncodedPair *pair, DiagnosisPlan plan) {
+    const bool is_large = max_i64(pair->train->rows.total, pair->test->rows.total) > MISMATCH_ROWS;
+    return plan.is_quick && is_large ? QUICK_MISMATCH_ROWS : MISMATCH_ROWS;
+}
+
 Status diagnosis_measure(Comm comm, const EncodedPair *pair, DiagnosisPlan plan, Arena *arena,
                          Diagnosis *diagnosis) {
-    const int columns = pair->encoder->source_count;
-    const int rows = (int)clip(SAMPLED_CELLS / fmax(columns, 1), MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS);
+    const int columns = pair->encoder->source_count, rows = sample_rows(columns);
     const RandomKey key = random_key(pair->seed, "mismatch");
     SCOPED_ARENA(scratch);
     PairSample sample;
@@ -55,8 +65,20 @@ Status diagnosis_measure(Comm comm, const EncodedPair *pair, DiagnosisPlan plan,
         diagnosis->weights = weights_summarise(comm, pair->train, plan.weights, plan.bound);
     if (!plan.weights || !plan.bandwidths)
         return STATUS_OK;
-    const bool is_large = max_i64(pair->train->rows.total, pair->test->rows.total) > MISMATCH_ROWS;
-    return mismatch_measure(comm, plan.bandwidths, &sample, plan.weights,
-                            plan.is_quick && is_large ? QUICK_MISMATCH_ROWS : MISMATCH_ROWS,
+    return mismatch_measure(comm, plan.bandwidths, &sample, plan.weights, mismatch_rows(pair, plan),
                             &diagnosis->mismatch);
+}
+
+double diagnosis_bytes(Comm comm, const EncodedPair *pair, DiagnosisPlan plan) {
+    enum { BYTES_PER_SAMPLED_ROW = 120 };
+    const double n = (double)pair->train->rows.total, t = (double)pair->test->rows.total;
+    const int columns = pair->encoder->source_count, width = pair->train->width;
+    const double sampled = fmin(n, sample_rows(columns)) + fmin(t, sample_rows(columns));
+    const double shifts = BYTES_PER_SAMPLED_ROW * sampled + (double)columns * sizeof(ColumnShift) +
+                          (double)width * sizeof(Balance);
+    if (!plan.bandwidths)
+        return shifts;
+    const double x = 4.0 * width * fmin(n, mismatch_rows(pair, plan)),
+                 y = 4.0 * width * fmin(t, mismatch_rows(pair, plan));
+    return shifts + x + y + gather_bytes(comm, y) + kernel_bytes(width);
 }

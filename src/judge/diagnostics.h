@@ -35,3 +35,6 @@ typedef struct {
 // Collective. The arena owns the result's arrays.
 Status diagnosis_measure(Comm comm, const EncodedPair *pair, DiagnosisPlan plan, Arena *arena,
                          Diagnosis *diagnosis);
+
+// Local. What diagnosis_measure needs on a rank.
+double diagnosis_bytes(Comm comm, const EncodedPair *pair, DiagnosisPlan plan);

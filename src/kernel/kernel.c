@@ -62,6 +62,10 @@ static int64_t packed_capacity_for(int width) {
     return round_up(PACKED_FLOATS / (width + 1) + 1, WIDEST_PANEL);
 }
 
+double kernel_bytes(int width) {
+    return 4.0 * (double)packed_capacity_for(width) * (width + 1);
+}
+
 PackedPoints kernel_packed_alloc(Arena *arena, int64_t capacity, int width) {
     return (PackedPoints){
         .panels = ARENA_ARRAY(arena, float, round_up(capacity, WIDEST_PANEL) * (width + 1))};

@@ -29,6 +29,9 @@ typedef struct Kernel Kernel;
 Kernel *kernel_create(Arena *arena, const Bandwidths *bandwidths, int width);
 Kernel *kernel_create_for_isa(Arena *arena, const Bandwidths *bandwidths, int width, Isa isa);
 
+// What a kernel uses of its scratch space; kernel_gradient uses up to twice that.
+double kernel_bytes(int width);
+
 // sums[i] += Σ_j weights[j] k(x_i, y_j). NULL weights are ones. A row's result does not depend on
 // which other rows are in x, to the last bit.
 void kernel_sums(Kernel *kernel, Points x, Points y, const float *weights, double *sums);

@@ -2,6 +2,8 @@
 // sum has the same bits wherever the row lives.
 #include "kmm/means.h"
 
+#include "comm/memory.h"
+
 #include <string.h>
 
 TestPanel test_panel_alloc(Arena *arena, const Task *task, int capacity) {
@@ -26,7 +28,7 @@ Status test_panel_fill(const Task *task, MoveRows *move, int64_t first, int coun
 
 Status exact_shard_means(const Task *task, Arena *arena, double *means) {
     const KmmPlan *plan = task->plan;
-    const int max = panel_rows(plan->width);
+    const int max = (int)min_i64(panel_rows(plan->width), plan->n_test);
     SCOPED_ARENA(scratch);
     const Points own = own_points(task->train);
     const TestPanel panel = test_panel_alloc(&scratch, task, max);
@@ -97,7 +99,14 @@ PhaseCost exact_means_work(CostTerms s) {
                        .other_seconds = s.t * SECONDS_PER_FETCH / 4};
 }
 
-double means_bytes(const KmmPlan *plan, Comm comm) {
-    const double panels = 3 * fmin(4096, (double)plan->n_test) * 4 * plan->width;
-    return (double)divide_up(plan->n_train, comm.size) * 8 * (double)(plan->shards + 1) + panels;
+double means_bytes(const KmmPlan *plan, Comm comm, double finding, double solving) {
+    const double rows = (double)divide_up(plan->n_train, comm.size);
+    return 8 * rows * (double)plan->shards + kernel_bytes(plan->width) +
+           fmax(8 * rows + finding, solving);
+}
+
+double exact_means_bytes(const KmmPlan *plan, Comm comm) {
+    const double panel =
+        4.0 * plan->width * fmin(panel_rows(plan->width), (double)shard_at(plan, 0).count);
+    return panel + gather_bytes(comm, panel);
 }

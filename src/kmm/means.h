@@ -51,4 +51,7 @@ Status solve_through_means(Task task, FindMeans *find, SolveForMeans *solve, dou
 
 FindMeans exact_shard_means;
 PhaseCost exact_means_work(CostTerms s);
-double means_bytes(const KmmPlan *plan, Comm comm);
+double exact_means_bytes(const KmmPlan *plan, Comm comm);
+
+// Of solve_through_means, given what its two steps need beside the means and a kernel.
+double means_bytes(const KmmPlan *plan, Comm comm, double finding, double solving);

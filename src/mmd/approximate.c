@@ -16,7 +16,8 @@ Status approximation_create(Comm comm, const TablePair *tables, int landmarks, u
     Landmarks *chosen = &approximation->landmarks;
     approximation->tables = tables;
     landmarks = (int)min_i64(landmarks, represented_rows(train) + represented_rows(test));
-    TRY(memory_check(comm, landmarks_bytes(landmarks, train->width), "--landmarks"));
+    const double rows = (double)(train->rows.total + test->rows.total);
+    TRY(memory_check(comm, landmarks_bytes(landmarks, rows, train->width), "--landmarks"));
     TRY(landmarks_choose(comm, train, test, &tables->bandwidths, landmarks, seed, arena, chosen));
     return landmarks_coverage(comm, chosen, train, test, seed, &approximation->train_coverage,
                               &approximation->test_coverage);

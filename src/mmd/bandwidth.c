@@ -60,6 +60,10 @@ static Status choose(const Job *job, double *distances, int count, Bandwidths *b
     return STATUS_OK;
 }
 
+double bandwidth_bytes(double rows, int width) {
+    return (sizeof(float) + sizeof(double)) * fmin(SUBSAMPLE_ROWS, rows) * width;
+}
+
 Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t seed,
                         Bandwidths *bandwidths, float *centre) {
     const int count =

@@ -12,3 +12,6 @@
 // - warns when the kernel is nearly 0 or nearly 1 for all its pairs.
 Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t seed,
                         Bandwidths *bandwidths, float *centre);
+
+// What it needs on a rank, for `rows` rows in both tables.
+double bandwidth_bytes(double rows, int width);

@@ -13,8 +13,10 @@ enum { CANDIDATES_PER_LANDMARK = 4, COVERAGE_ROWS = 256 };
 // δ, for each bandwidth: above what float32 rounding does to the eigenvalues of K_zz.
 static const double JITTER = 3e-5;
 
-double landmarks_bytes(double count, double width) {
-    return 24 * count * count + 4 * (2 * CANDIDATES_PER_LANDMARK + 1) * count * width;
+// The candidates are held twice: as they are, and packed for the kernel.
+double landmarks_bytes(double wanted, double rows, int width) {
+    const double candidates = fmin(CANDIDATES_PER_LANDMARK * wanted, rows), r = fmin(wanted, rows);
+    return 20 * r * r + 4.0 * width * (r + 2 * candidates) + kernel_bytes(width);
 }
 
 // Odds are k(x, x) less the largest kernel value with a landmark, so repeats are never drawn.
@@ -73,6 +75,7 @@ Status landmarks_choose(Comm comm, const RowMatrix *train, const RowMatrix *test
     const int64_t width = train->width;
     const int count = (int)min_i64((int64_t)CANDIDATES_PER_LANDMARK * wanted,
                                    represented_rows(train) + represented_rows(test));
+    wanted = (int)min_i64(wanted, count);
     *landmarks = (Landmarks){.bandwidths = *bandwidths,
                              .width = train->width,
                              .points = ARENA_ARRAY(arena, float, (wanted * width)),

@@ -23,8 +23,9 @@ Status landmarks_choose(Comm comm, const RowMatrix *train, const RowMatrix *test
                         const Bandwidths *bandwidths, int wanted, uint64_t seed, Arena *arena,
                         Landmarks *landmarks);
 
-// Bytes that landmarks_choose and landmarks_coverage need on a rank.
-double landmarks_bytes(double count, double width);
+// Bytes that landmarks_choose and landmarks_coverage need on a rank, for `rows` rows in both
+// tables.
+double landmarks_bytes(double wanted, double rows, int width);
 
 // The mean of ‖φ(x)‖² / k(x, x) over a sample of each table: 1 when the landmarks lose nothing.
 Status landmarks_coverage(Comm comm, const Landmarks *landmarks, const RowMatrix *train,

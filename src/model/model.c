@@ -37,13 +37,17 @@ static void predict_chunk(const Model *model, Workspace *work, const float *rows
     }
 }
 
+static int64_t chunk_rows(const NetworkSpec *spec, int64_t rows) {
+    const int64_t fitting = max_i64(CHUNK_BYTES / pass_bytes_per_row(spec), MIN_CHUNK_ROWS);
+    return min_i64(min_i64(fitting, MAX_CHUNK_ROWS), max_i64(rows, 1));
+}
+
 Status model_predict(const Job *job, const Model *model, const RowMatrix *rows, Arena *arena,
                      double **predictions) {
     TRY(comm_agree(job->comm, memory_reserve_blas()));
     const int width = target_prediction_width(&model->target);
     const int64_t count = rows->rows.count;
-    const int64_t chunk = min_i64(
-        max_i64(CHUNK_BYTES / pass_bytes_per_row(&model->spec), MIN_CHUNK_ROWS), MAX_CHUNK_ROWS);
+    const int64_t chunk = chunk_rows(&model->spec, count);
     SCOPED_ARENA(scratch);
     Workspace work = {.network = network_create(&scratch, &model->spec),
                       .pass = pass_create(&scratch, &model->spec, chunk),

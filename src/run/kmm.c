@@ -58,7 +58,14 @@ static Status forecast(Run *run, const KmmPlan *plan, const Inputs *inputs) {
     Phase phases[KMM_FORECAST_PHASES];
     TRY(kmm_calibrate(run->job.comm, plan, &inputs->train_rows, &inputs->test_rows, &rates));
     kmm_forecast(plan, planned.size, &rates, phases);
-    run_forecast(run, kmm_bytes_needed(plan, planned), phases, LENGTH_OF(phases));
+    const EncodedPair pair = inputs_pair(inputs, NULL, run->seed);
+    const DiagnosisPlan judging = {.bandwidths = &plan->bandwidths,
+                                   .is_quick = plan->kernel == KMM_LEARNED};
+    const double weights = 8 * (double)divide_up(plan->n_train, planned.size);
+    run_forecast(
+        run,
+        weights + fmax(kmm_bytes_needed(plan, planned), diagnosis_bytes(planned, &pair, judging)),
+        phases, LENGTH_OF(phases));
     return STATUS_OK;
 }
 

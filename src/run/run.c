@@ -4,11 +4,12 @@
 #include "comm/memory.h"
 #include "comm/rows.h"
 
+#include <math.h>
 #include <string.h>
 
 static const double DEFAULT_CHECKPOINT_SECONDS = 300;
 // What the libraries touch once the work begins, and what MPI adds to a job of several ranks.
-static const double LIBRARY_BYTES = 7e6, MESSAGE_BYTES = 8e6;
+static const double LIBRARY_BYTES = 5e6, MESSAGE_BYTES = 8e6;
 
 Run run_create(Comm comm) {
     return (Run){.job = {.comm = comm}, .checkpoint_interval = NAN, .fail_on = -1};
@@ -116,11 +117,13 @@ static double forecast_bytes(const Run *run, double work_bytes) {
 }
 
 void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_count) {
-    run->forecast.bytes_per_rank = forecast_bytes(run, work_bytes);
-    run->forecast.phase_count = phase_count;
-    memcpy(run->forecast.phases, phases, phase_count * sizeof *phases);
-    for (int i = 0; i < phase_count; i++)
-        run->forecast.seconds += phases[i].seconds;
+    Forecast *forecast = &run->forecast;
+    forecast->work_bytes = fmax(forecast->work_bytes, work_bytes);
+    forecast->bytes_per_rank = forecast_bytes(run, forecast->work_bytes);
+    for (int i = 0; i < phase_count; i++) {
+        forecast->phases[forecast->phase_count++] = phases[i];
+        forecast->seconds += phases[i].seconds;
+    }
 }
 
 int run_grave_warnings(const Run *run) {

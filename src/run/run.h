@@ -15,7 +15,7 @@
 
 // What a dry run gives in place of a result, for one of Run.planned_ranks ranks.
 typedef struct {
-    double seconds, bytes_per_rank;
+    double seconds, bytes_per_rank, work_bytes;
     double loading_bytes, held_bytes; // measured by run_settle: the peak so far, and what is left
     int phase_count;
     Phase phases[JOB_MAX_PHASES];
@@ -64,8 +64,8 @@ Status run_settle(Run *run, json_t *settings, json_t *fingerprints);
 // The fingerprints of two encoded tables, or NULL when no checkpoint needs them.
 json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix *test);
 
-// Local. Ends a dry run. `phases` forecasts the work that is left; `work_bytes` is the most that
-// a rank allocates for it at one time.
+// Local. Adds a step of the job to a dry run's forecast, with its `phases`; `work_bytes` is the
+// most that a rank allocates for it at one time.
 void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_count);
 
 // Run.grave_warnings as rank 0 has heard them, for the verdict.

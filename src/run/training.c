@@ -8,6 +8,7 @@
 #include "run/kmm.h"
 #include "run/row_weights.h"
 #include "run/training_verdict.h"
+#include "train/footprint.h"
 #include "train/forecast.h"
 #include "train/image/image.h"
 #include "train/trainer.h"
@@ -180,6 +181,20 @@ static Status copy_pixels(Comm comm, const TrainingData *data, Inputs *copy) {
     return STATUS_OK;
 }
 
+static Status run_kmm_step(Run *run, const Training *training, KmmResult *kmm) {
+    const Inputs *inputs = &training->inputs;
+    KmmArguments step = kmm_default_arguments();
+    step.kmm.kernel = KMM_GAUSSIAN; // as published
+    step.is_step = true;
+    step.inputs = training->arguments.inputs;
+    step.inputs.open_tables = (const Table *[]){&inputs->train, &inputs->test, NULL};
+    step.inputs.train = inputs->train.path;
+    step.inputs.test = inputs->test.path;
+    if (layout_is_image(&training->data.layout))
+        TRY(copy_pixels(run->job.comm, &training->data, &kmm->inputs));
+    return run_kmm(run, &step, kmm);
+}
+
 // The weights that `mmd_dist kmm` gives for these tables. Training's checkpoints keep them.
 static Status weigh_by_kmm(Run *run, Training *training) {
     Job *job = &run->job;
@@ -189,33 +204,39 @@ static Status weigh_by_kmm(Run *run, Training *training) {
     TRY(comm_agree(job->comm, arena_status(arena)));
     const bool is_saved = checkpoint_will_restore(job->comm, &job->checkpoint, "train/weights");
     if (!is_saved) {
-        const Inputs *inputs = &training->inputs;
-        KmmArguments step = kmm_default_arguments();
-        step.kmm.kernel = KMM_GAUSSIAN; // as published
-        step.is_step = true;
-        step.inputs = training->arguments.inputs;
-        step.inputs.open_tables = (const Table *[]){&inputs->train, &inputs->test, NULL};
-        step.inputs.train = inputs->train.path;
-        step.inputs.test = inputs->test.path;
         SCOPED(kmm_result_release) KmmResult kmm = {0};
-        if (layout_is_image(&training->data.layout))
-            TRY(copy_pixels(job->comm, &training->data, &kmm.inputs));
-        TRY(run_kmm(run, &step, &kmm));
+        TRY(run_kmm_step(run, training, &kmm));
         memcpy(weights, kmm.weights, rows.count * sizeof *weights);
     }
     TRY(job_keep_rows(job, "train/weights", VALUE_DOUBLE, rows.total, 1, weights));
     return training_data_weigh(job->comm, arena, weights, &training->data);
 }
 
+// KMM encodes the tables once more, in its own way.
+static Status forecast_kmm(Run *run, const Training *training) {
+    SCOPED(kmm_result_release) KmmResult kmm = {0};
+    TRY(run_kmm_step(run, training, &kmm));
+    const double rows = (double)(kmm.plan.n_train + kmm.plan.n_test);
+    const double tables = 4.0 * kmm.plan.width * rows / (double)run->planned_ranks;
+    run_forecast(run,
+                 tables + fmax(run->forecast.work_bytes, bandwidth_bytes(rows, kmm.plan.width)),
+                 NULL, 0);
+    return STATUS_OK;
+}
+
 static Status forecast(Run *run, const Training *training, bool needs_kmm) {
     const TrainingData *data = &training->data;
-    const int ranks = (int)run->planned_ranks;
+    const Comm planned = {.size = (int)run->planned_ranks};
     Phase phases[TRAIN_FORECAST_PHASES];
     int count;
     if (needs_kmm)
-        job_warn(&run->job, "the estimate leaves out the KMM weights; see mmd_dist kmm --dry-run");
-    TRY(train_forecast(run->job.comm, &training->plan, data, ranks, phases, &count));
-    run_forecast(run, plan_bytes(&training->plan, data, ranks), phases, count);
+        TRY(forecast_kmm(run, training));
+    TRY(train_forecast(run->job.comm, &training->plan, data, planned.size, phases, &count));
+    const double previews = (double)training->previews.max_rows;
+    const double bytes =
+        fmax(plan_bytes(&training->plan, data, planned, previews),
+             training_judge_bytes(training, planned, needs_kmm || data->train.weights));
+    run_forecast(run, bytes, phases, count);
     return STATUS_OK;
 }
 

@@ -82,3 +82,16 @@ void training_judge(Run *run, Training *training) {
                        : verdict_of_mask(facts, copies_rows(&training->arguments.copies,
                                                             &training->inputs.train));
 }
+
+double training_judge_bytes(const Training *training, Comm comm, bool is_weighted) {
+    const EncodedPair pair = inputs_pair(&training->inputs, NULL, 0);
+    const double row = 4.0 * pair.test->width / comm.size,
+                 max_rows = (double)training->previews.max_rows;
+    const double previews = fmin(max_rows, (double)pair.train->rows.total) * 2 +
+                            fmin(max_rows, (double)training->plan.validation_rows);
+    const double test = (double)pair.test->rows.total;
+    const double compared = is_weighted && training->columns.count > 0
+                                ? row * test + diagnosis_bytes(comm, &pair, (DiagnosisPlan){0})
+                                : 0;
+    return row * previews + fmax(compared, row * fmin(max_rows, test));
+}

@@ -1,6 +1,7 @@
 #include "train/loop.h"
 
 #include "comm/memory.h"
+#include "train/footprint.h"
 #include "train/mask/learned.h"
 
 #include <inttypes.h>
@@ -46,7 +47,7 @@ Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const Training
                    Loop *loop) {
     if (plan->steps > 0 || masker_learns(&plan->masker))
         TRY(comm_agree(job->comm, memory_reserve_blas()));
-    TRY(memory_check(job->comm, plan_bytes(plan, data, job->comm.size),
+    TRY(memory_check(job->comm, plan_bytes(plan, data, job->comm, 0),
                      "training with this --batch and these layers"));
     *loop = (Loop){.job = job, .plan = plan, .data = data};
     TRY(masker_create(job->comm, arena, &plan->masker, data,

@@ -1,5 +1,5 @@
 sources += files(
-  'copies.c', 'data.c', 'feed.c', 'forecast.c', 'history.c', 'learner.c', 'loop.c', 'matching.c',
+  'copies.c', 'data.c', 'feed.c', 'footprint.c', 'forecast.c', 'history.c', 'learner.c', 'loop.c', 'matching.c',
   'objective.c', 'plan.c', 'plan_json.c', 'previews.c', 'trainer.c',
 )
 subdir('guard')

@@ -191,36 +191,3 @@ Status plan_make(const Job *job, const TrainOptions *options, const TrainingData
     apply_to_schedule(options, data, plan);
     return check_plan(job, plan);
 }
-
-// Weights, gradient and the optimiser's two moments, and what a pass keeps of each row.
-static double learner_bytes(const LearnerPlan *learner, double copies, double rows) {
-    return (4 + copies) * sizeof(float) * (double)network_spec_parameters(&learner->spec) +
-           rows * (double)pass_bytes_per_row(&learner->spec);
-}
-
-// The loss holds the whole batch, as gathered and as packed, and this rank's part three times more.
-static double mmd_bytes(double rows, int ranks, int64_t width) {
-    return rows * (2 + 3.0 / ranks) * sizeof(float) * (double)width;
-}
-
-double plan_bytes(const TrainPlan *plan, const TrainingData *data, int ranks) {
-    const double row_bytes = sizeof(float) * (double)data->layout.width;
-    const double rows = (double)(plan->batch + plan->test_batch);
-    const int64_t sampled = plan->guard == GUARD_OFF
-                                ? 0
-                                : min_i64(plan->fitted_rows, MAX_GUARD_ROWS) +
-                                      min_i64(data->test.matrix.rows.total, MAX_GUARD_ROWS);
-    double bytes = (3 * rows + (double)(plan->validation_rows + sampled)) / ranks * row_bytes;
-    if (plan->steps > 0)
-        bytes += learner_bytes(&plan->predictor, 6 + 2 * plan->members, rows / ranks);
-    for (int i = 0; i < matched_layer_count(plan->matching.kind); i++)
-        bytes += mmd_bytes(rows, ranks,
-                           network_spec_width(&plan->predictor.spec, plan->matching.layers[i]));
-    if (masker_learns(&plan->masker)) {
-        const double masked = (double)max_i64(plan->batch, plan->masker.solo_batch);
-        const double goal = (double)max_i64(plan->test_batch, plan->masker.solo_test_batch);
-        bytes += learner_bytes(&plan->masker.learner, 0, masked / ranks) +
-                 mmd_bytes(masked + goal, ranks, data->layout.width);
-    }
-    return bytes;
-}

@@ -95,8 +95,5 @@ static inline ShortText method_name(Method method) {
 Status plan_make(const Job *job, const TrainOptions *options, const TrainingData *data,
                  Arena *arena, TrainPlan *plan);
 
-// What a rank allocates for the plan, beyond its share of the tables.
-double plan_bytes(const TrainPlan *plan, const TrainingData *data, int ranks);
-
 // The settings that the plan uses. The caller owns the result.
 json_t *plan_to_json(const TrainPlan *plan);

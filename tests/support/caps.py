@@ -1,5 +1,6 @@
 """Small jobs of every kind, and what becomes of them under a limit on address space."""
 
+import re
 from pathlib import Path
 
 from harness import run
@@ -25,6 +26,8 @@ JOBS = {
     "predict weights": "predict --model ratio.h5 --data test.h5 --out out.csv",
 }
 CAPS = range(100, 1001, 50)
+# These come before our code runs, from each rank. Some builds of OpenBLAS allocate as they load.
+FAILED_TO_LOAD = "error while loading shared libraries|^OpenBLAS error: Memory allocation"
 
 
 def write_inputs():
@@ -50,8 +53,8 @@ def succeeds_under(megabytes, words, ranks=1, timeout=60):
     if process.returncode == 0:
         assert process.stdout, what
         assert not lines, what
-    elif process.returncode == 127:  # The system could not even load the program, on any rank.
-        assert all("error while loading shared libraries" in line for line in lines), what
+    elif lines and all(re.search(FAILED_TO_LOAD, line) for line in lines):
+        assert len(lines) <= ranks, what
     else:
         assert (process.returncode, len(lines)) == (1, 1), what
         assert lines[0].startswith("mmd_dist: error: "), what

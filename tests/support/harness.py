@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -49,6 +50,8 @@ def run(*arguments, ranks=1, code=0, env=None, timeout=600, wrapper=(), **option
         timeout=timeout,
         **options,
     )
+    # Open MPI 5's launcher adds its notice after a non-zero exit even when told to be quiet.
+    result.stderr = re.sub(r"-{70,}\n\w+ detected that one.*?-{70,}\n", "", result.stderr, flags=re.S)
     assert code in (None, result.returncode), f"exit {result.returncode}: {result.stderr}"
     return result
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <malloc.h>
+#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,12 +66,17 @@ Status launcher_check_ranks(int ranks) {
         tasks.count, tasks.count_variable);
 }
 
+#if defined OMPI_MAJOR_VERSION && OMPI_MAJOR_VERSION >= 5
+enum { SEGMENT_MEGABYTES = 16 };
+#else
+enum { SEGMENT_MEGABYTES = 4 };
+#endif
+
 void launcher_require_room(void) {
-    // Open MPI's plugins and threads, and shared memory with each rank on the node.
-    const char *neighbours = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-    const long megabytes =
-        is_present ? 100 + 4 * (neighbours ? strtol(neighbours, NULL, 10) : 1) : 32;
-    const size_t needed = (size_t)megabytes << 20;
+    // Open MPI's plugins and threads, and a segment of shared memory for each rank on the node.
+    const char *local_size = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    const size_t segments = local_size ? strtoul(local_size, NULL, 10) : 1;
+    const size_t needed = (is_present ? 100 + SEGMENT_MEGABYTES * segments : 32) << 20;
     // Each of its threads would otherwise reserve a heap of 64 MB.
 #ifdef M_ARENA_MAX
     mallopt(M_ARENA_MAX, 1);

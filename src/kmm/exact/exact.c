@@ -1,4 +1,5 @@
 // exact and ens: all ranks solve the whole training table against each shard in turn.
+#include "comm/memory.h"
 #include "kmm/exact/blocks.h"
 #include "kmm/exact/ipm.h"
 #include "kmm/sampled/sampled.h"
@@ -60,14 +61,18 @@ static Status plan_whole_table(const KmmOptions *options, KmmPlan *plan) {
     return kmm_check_bound(plan, plan->n_train);
 }
 
-static double bytes(const KmmPlan *plan, Comm comm) {
-    const double rows = (double)divide_up(plan->n_train, comm.size),
-                 means = means_bytes(plan, comm);
+static double solving_bytes(const KmmPlan *plan, Comm comm) {
+    const double rows = (double)divide_up(plan->n_train, comm.size);
     if (plan->solver == SOLVER_IPM)
-        return means + 16 * rows + ipm_bytes_needed(comm, plan->n_train, plan->width);
+        return 16 * rows + ipm_bytes_needed(comm, plan->n_train, plan->width);
     if (stores_gram_matrix(plan))
-        return means + samples_bytes(plan, comm);
-    return means + 64 * rows + qp_bytes(BLOCK_ROWS) + 8.0 * BLOCK_ROWS * plan->width;
+        return samples_bytes(plan, comm);
+    const double block = 4.0 * plan->width * fmax(BLOCK_ROWS, panel_rows(plan->width));
+    return 64 * rows + qp_bytes(BLOCK_ROWS) + block + gather_bytes(comm, block);
+}
+
+static double bytes(const KmmPlan *plan, Comm comm) {
+    return means_bytes(plan, comm, exact_means_bytes(plan, comm), solving_bytes(plan, comm));
 }
 
 // ScaLAPACK's own messages are not counted here, and the Gram matrix is not built by the tiles.

@@ -20,10 +20,13 @@ double ipm_bytes_needed(Comm comm, int64_t rows, int width) {
     if (rows > INT32_MAX / 2)
         return 2 * sizeof(double) * square((double)rows) / comm.size;
     const Grid grid = grid_plan(comm, (int)rows);
-    // Rows arrive as floats, through two buffers of that size.
-    const double row_bytes = (sizeof(double) + 3 * sizeof(float)) * (double)width;
-    return sizeof(double) * (2 * (double)grid_cells(&grid) + WHOLE_VECTORS * (double)rows) +
-           row_bytes * (grid.rows.count + grid.columns.count) + grid_workspace_bytes(&grid);
+    const double matrices = 2.0 * sizeof(double) * (double)grid_cells(&grid);
+    // While the first matrix is filled: both axes' rows as doubles, and one's as they arrive.
+    const double arriving = 4.0 * width * fmax(grid.rows.count, grid.columns.count);
+    const double filling = 8.0 * width * (grid.rows.count + grid.columns.count) + arriving +
+                           fetch_bytes(comm, arriving);
+    return matrices + sizeof(double) * WHOLE_VECTORS * (double)rows +
+           fmax(filling - matrices / 2, grid_workspace_bytes(&grid));
 }
 
 static Status fetch_axis(Comm comm, const RowMatrix *train, Axis axis, Arena *arena,

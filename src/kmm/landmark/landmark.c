@@ -76,10 +76,14 @@ static Status plan_landmarks(const KmmOptions *options, KmmPlan *plan) {
 }
 
 static double bytes(const KmmPlan *plan, Comm comm) {
-    const double rows = (double)divide_up(plan->n_train, comm.size), r = (double)plan->landmarks;
+    const double own = (double)divide_up(plan->n_train, comm.size),
+                 rows = (double)(plan->n_train + plan->n_test),
+                 r = fmin((double)plan->landmarks, rows);
     const double sample = landmark_sample_rows(plan->n_train, plan->landmarks) / comm.size;
-    return 25 * rows + (sample > 0 ? 48 : 24) * r * r + sample * (4 * plan->width + 25) +
-           landmarks_bytes(r, plan->width);
+    const double solving = 25 * own + 48 * r * r + sample * (4 * plan->width + 25) +
+                           4.0 * plan->width * (2 * r + LANDMARK_TILE_ROWS) +
+                           kernel_bytes(plan->width);
+    return fmax(landmarks_bytes(r, rows, plan->width), solving);
 }
 
 // A solve typically takes five steps, and visits a third of the rows again as they change side. A

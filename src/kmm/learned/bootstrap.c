@@ -76,10 +76,7 @@ static void forecast(CostTerms s, PhaseCost *means, PhaseCost *solving) {
 }
 
 static double bytes(const KmmPlan *plan, Comm comm) {
-    const double samples = fmin((double)(divide_up(units_per_rank(plan), plan->shards) + 1),
-                                (double)plan->samples + 1);
-    return learned_setup_bytes(plan, comm) + 32 * (double)divide_up(plan->n_train, comm.size) +
-           samples * (double)plan->sample_size * (8.0 * plan->width + 64);
+    return learned_setup_bytes(plan, comm, rounds_bytes(plan, comm, units_per_rank(plan), 0));
 }
 
 #define BOOTSTRAP(method, options)                                                                 \

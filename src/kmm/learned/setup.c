@@ -197,12 +197,15 @@ static double sampled_rows(const KmmPlan *plan) {
            sample_rows(plan, plan->n_test, plan->n_train);
 }
 
-double learned_setup_bytes(const KmmPlan *plan, Comm comm) {
+double learned_setup_bytes(const KmmPlan *plan, Comm comm, double solving) {
     const double rows = sampled_rows(plan), features = 2.0 * plan->width + 300;
-    const double solving = dual_bytes(features, fmin(features, MAX_DENSE_SIZE));
-    return rows * (4.0 * plan->width + 16) + 4.0 * LEARNED_LANDMARKS * plan->width +
-           tile_bytes(plan->width) +
-           fmax(comm.rank == 0 ? learning_bytes(rows, plan->width) : 0, solving);
+    const double sample = rows * (4.0 * plan->width + 16),
+                 all_rows = (double)(plan->n_train + plan->n_test);
+    const double starting = fmax(gather_bytes(comm, sample / 2),
+                                 landmarks_bytes(LEARNED_LANDMARKS, all_rows, plan->width));
+    const double learning = comm.rank == 0 ? learning_bytes(rows, plan->width) : 0;
+    solving += tile_bytes(plan->width) + dual_bytes(features, fmin(features, MAX_DENSE_SIZE));
+    return sample + 4.0 * LEARNED_LANDMARKS * plan->width + fmax(starting, fmax(learning, solving));
 }
 
 // A row costs about as much as this many float64 BLAS operations, for each feature and besides.

@@ -30,7 +30,8 @@ static inline LearnedRows learned_rows_of(const RowMatrix *matrix) {
 
 // The method table's entries, as far as the methods share them.
 Status learned_plan(const KmmOptions *options, KmmPlan *plan);
-double learned_setup_bytes(const KmmPlan *plan, Comm comm);
+// For the whole method, whose solve holds `solving` bytes beside the dual problem.
+double learned_setup_bytes(const KmmPlan *plan, Comm comm, double solving);
 PhaseCost learned_setup_work(CostTerms s);
 double learned_pass_seconds(CostTerms s, double rows);
 

@@ -55,7 +55,7 @@ static void forecast(CostTerms s, PhaseCost *means, PhaseCost *solving) {
 }
 
 static double bytes(const KmmPlan *plan, Comm comm) {
-    return learned_setup_bytes(plan, comm) + 8 * (double)divide_up(plan->n_train, comm.size);
+    return learned_setup_bytes(plan, comm, 0);
 }
 
 const WeightingMethod learned_exact_method = {.name = KMM_EXACT,

@@ -55,7 +55,8 @@ static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression
         .round_totals = ARENA_ARRAY(scratch, int64_t, points),
         .points = ARENA_ARRAY(scratch, float, (points * width)),
         .alpha = ARENA_ARRAY(scratch, float, landmarks),
-        .panel = test_panel_alloc(scratch, task, (int)max_i64(PANEL_ROWS, landmarks)),
+        .panel = test_panel_alloc(scratch, task,
+                                  (int)max_i64(min_i64(PANEL_ROWS, plan->n_test), landmarks)),
         .sums = ARENA_ARRAY(scratch, double, max_i64(points, task->train->rows.count)),
     };
     TRY(comm_agree(task->comm, arenas_status(kept, scratch)));
@@ -211,4 +212,12 @@ PhaseCost compressed_means_work(CostTerms s) {
                        .messages = 5 * fetches + 2 * rounds + 6 * s.k,
                        .other_seconds = s.k * pow(r, 3) / 3 * s.rates->dense_flop +
                                         s.t / s.P * SECONDS_PER_FETCH};
+}
+
+double compressed_means_bytes(const KmmPlan *plan, Comm comm) {
+    const double r = (double)plan->landmarks, row = 4.0 * plan->width;
+    const double panel = row * fmin(PANEL_ROWS, (double)shard_at(plan, 0).count);
+    const double projection = comm.rank == 0 ? 12 * r * r : 0;
+    return row * (r + fmin(MAX_PROBES, (double)plan->n_train)) + panel +
+           fmax(fetch_bytes(comm, panel), projection);
 }

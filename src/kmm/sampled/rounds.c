@@ -2,6 +2,7 @@
 // solutions back in fixed point, where the order of the additions cannot matter.
 #include "kmm/sampled/rounds.h"
 
+#include "comm/memory.h"
 #include "kmm/sampled/samples.h"
 
 #include <string.h>
@@ -188,4 +189,13 @@ Status solve_in_rounds(const Task *task, const UnitSolver *solver, double *weigh
     task->outcome->extra_samples = rounds.samples.extra_count;
     task->outcome->busy_ranks = comm_sum_i64(task->comm, was_busy);
     return STATUS_OK;
+}
+
+double rounds_bytes(const KmmPlan *plan, Comm comm, int64_t units_per_rank, double extra_bytes) {
+    const int64_t all_units = (plan->samples + draws_with_replacement(plan)) * plan->shards;
+    const int64_t units = min_i64(units_per_rank, divide_up(all_units, comm.size));
+    const double rows = (double)(divide_up(units, plan->shards) * plan->sample_size);
+    const double values = rows * 4 * plan->width;
+    return 24 * (double)divide_up(plan->n_train, comm.size) + rows * (24 + extra_bytes) + values +
+           fetch_bytes(comm, values);
 }

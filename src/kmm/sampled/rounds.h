@@ -23,3 +23,6 @@ typedef struct {
 // Collective. The task must have been through weigh_shards. The caller scales the result into its
 // band.
 Status solve_in_rounds(const Task *task, const UnitSolver *solver, double *weights);
+
+// What it needs on a rank, beside the solver. `extra_bytes` are those of a row of the extras.
+double rounds_bytes(const KmmPlan *plan, Comm comm, int64_t units_per_rank, double extra_bytes);

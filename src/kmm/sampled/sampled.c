@@ -64,8 +64,9 @@ static Status plan_samples(const KmmOptions *options, KmmPlan *plan) {
 }
 
 static double bytes(const KmmPlan *plan, Comm comm) {
-    const double projection = comm.rank == 0 ? 12 * square((double)plan->landmarks) : 0;
-    return means_bytes(plan, comm) + projection + samples_bytes(plan, comm);
+    const double finding =
+        plan->compress ? compressed_means_bytes(plan, comm) : exact_means_bytes(plan, comm);
+    return means_bytes(plan, comm, finding, samples_bytes(plan, comm));
 }
 
 static void forecast(CostTerms s, PhaseCost *means, PhaseCost *solve) {

@@ -20,3 +20,4 @@ double samples_bytes(const KmmPlan *plan, Comm comm);
 
 FindMeans compressed_shard_means;
 PhaseCost compressed_means_work(CostTerms s);
+double compressed_means_bytes(const KmmPlan *plan, Comm comm);

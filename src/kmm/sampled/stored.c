@@ -10,8 +10,11 @@ typedef struct {
 } StoredSolver;
 
 // About 50 ms of solves, in whole samples where that fits, so that each Gram matrix is built once.
+// Wide rows make fewer, so that a round's rows stay near 32 MB.
 static int64_t units_per_rank(const KmmPlan *plan) {
-    const int64_t units = (int64_t)clip(4e7 / square((double)plan->sample_size), 1, 1024);
+    const double m = (double)plan->sample_size;
+    const double fitting = floor(8e6 / (m * plan->width)) * (double)plan->shards;
+    const int64_t units = (int64_t)clip(fmin(4e7 / (m * m), fitting), 1, 1024);
     return plan->shards <= 16 * units ? round_up(units, plan->shards) : 16 * units;
 }
 
@@ -62,8 +65,6 @@ PhaseCost samples_work(CostTerms s) {
 }
 
 double samples_bytes(const KmmPlan *plan, Comm comm) {
-    const double size = (double)plan->sample_size,
-                 row_bytes = 4.0 * plan->width + 8 * (double)plan->shards;
-    return 24 * (double)divide_up(plan->n_train, comm.size) + qp_bytes(size) +
-           16 * size * row_bytes;
+    return qp_bytes((double)plan->sample_size) +
+           rounds_bytes(plan, comm, units_per_rank(plan), 8 * (double)plan->shards);
 }

@@ -55,3 +55,7 @@ Status familiar_rows(Comm comm, Arena *arena, const Examples *train, const Examp
     *share = (double)comm_sum_i64(comm, familiar) / (double)rows.total;
     return STATUS_OK;
 }
+
+double familiar_copied_rows(double train, double test) {
+    return fmin(train, QUERIES + NEIGHBOURS) + fmin(test, QUERIES);
+}

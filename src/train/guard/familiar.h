@@ -8,3 +8,6 @@
 // weight. Neither table may hold NaN.
 Status familiar_rows(Comm comm, Arena *arena, const Examples *train, const Examples *test,
                      RandomKey key, Examples *sample, double *share);
+
+// Local. How many rows it copies, over all ranks, from samples of these sizes.
+double familiar_copied_rows(double train, double test);

@@ -1,0 +1,90 @@
+#include "train/footprint.h"
+
+#include "comm/memory.h"
+#include "train/guard/familiar.h"
+#include "train/history.h"
+
+#include <math.h>
+
+static double parameter_bytes(const LearnerPlan *learner) {
+    return sizeof(float) * (double)network_spec_parameters(&learner->spec);
+}
+
+// Weights, gradient and the optimiser's moments.
+static double learner_bytes(const LearnerPlan *learner) {
+    return (learner->optimiser == OPTIMISER_ADAM ? 4 : 3) * parameter_bytes(learner);
+}
+
+// The loss holds the whole batch, and this rank's points with their gradient.
+static double mmd_bytes(double batch, double own, int64_t width) {
+    return (batch + 2 * own) * sizeof(float) * (double)width + 2 * kernel_bytes((int)width);
+}
+
+// Each predictor also keeps its best weights, and those of every member of its ensemble.
+static double predictor_bytes(const TrainPlan *plan, Comm comm, double row) {
+    const LearnerPlan *learner = &plan->predictor;
+    const int layers = matched_layer_count(plan->matching.kind);
+    const double batch = (double)(plan->batch + (layers > 0 ? plan->test_batch : 0));
+    const double validating = fmin((double)plan->batch / comm.size, 256);
+    double bytes =
+        plan_predictor_count(plan) *
+            (learner_bytes(learner) + (1 + plan->members) * parameter_bytes(learner)) +
+        (batch / comm.size + validating) * (row + (double)pass_bytes_per_row(&learner->spec));
+    for (int i = 0; i < layers; i++)
+        bytes += mmd_bytes(batch, 1.5 * batch / comm.size,
+                           network_spec_width(&learner->spec, plan->matching.layers[i]));
+    return bytes;
+}
+
+static double masker_bytes(const TrainPlan *plan, Comm comm, int width) {
+    const MaskerPlan *masker = &plan->masker;
+    const double masked = (double)max_i64(plan->batch, masker->solo_batch);
+    const double goal = (double)max_i64(plan->test_batch, masker->solo_test_batch);
+    const double own = masked / comm.size, row = 4.0 * width, mask = 4.0 * masker->column_count;
+    if (!masker_learns(masker))
+        return own * mask;
+    return learner_bytes(&masker->learner) + goal / comm.size * row +
+           own * (row + 4 * mask + (double)pass_bytes_per_row(&masker->learner.spec)) +
+           mmd_bytes(masked + goal, own, width);
+}
+
+// Rows of the tables that a rank has copied, of which the `last` were fetched at once.
+static double copied_bytes(Comm comm, double row, double rows, double last) {
+    return (rows * row + fetch_bytes(comm, last * row)) / comm.size;
+}
+
+static double assessment_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm) {
+    const double row = 4.0 * data->layout.width;
+    const double test = fmin((double)data->test.matrix.rows.total, MAX_GUARD_ROWS);
+    const double train = fmin((double)plan->fitted_rows, MAX_GUARD_ROWS);
+    // model_predict takes up to 512 rows at a time.
+    const double predicting =
+        row * fmin(512, (plan->lambda > 0 ? fmax(train, test) : (double)plan->validation_rows) /
+                            comm.size);
+    if (plan->lambda == 0)
+        return predicting;
+    if (plan->guard == GUARD_OFF)
+        return predicting + copied_bytes(comm, row, test, test);
+    // Whether the guard looks for familiar rows depends on what it finds, so half is counted.
+    return predicting +
+           copied_bytes(comm, row, test + train + familiar_copied_rows(train, test) / 2, train);
+}
+
+double plan_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm, double preview_rows) {
+    const double row = 4.0 * data->layout.width, held_out = (double)plan->validation_rows;
+    const double batches = (double)max_i64(plan->batch + plan->test_batch,
+                                           plan->masker.solo_batch + plan->masker.solo_test_batch);
+    const double stepping = copied_bytes(comm, row, batches, batches / 2);
+    const double masking = masker_bytes(plan, comm, data->layout.width);
+    if (plan->steps == 0)
+        return masking + stepping;
+    const double looked_at =
+        fmin(held_out, fmax(256, (double)plan->steps * (double)plan->batch / (8 * HISTORY_POINTS)));
+    const double previewed = fmin(preview_rows, (double)data->train.matrix.rows.total);
+    const double previews =
+        copied_bytes(comm, row, 2 * previewed + fmin(preview_rows, held_out), previewed);
+    const double passing = fmax(fmax(stepping, previews), assessment_bytes(plan, data, comm));
+    return masking + predictor_bytes(plan, comm, row) +
+           copied_bytes(comm, row, held_out + looked_at, 0) +
+           fmax(passing, copied_bytes(comm, row, 0, held_out));
+}
