@@ -4,7 +4,7 @@ sources = []
 cli_sources = []
 foreach module : [
   'base', 'kernel', 'qp', 'nn', 'comm', 'store', 'job', 'text', 'table', 'encode', 'mmd', 'kmm',
-  'model', 'train', 'judge', 'run', 'report', 'command', 'api', 'cli',
+  'model', 'train', 'estimate', 'judge', 'run', 'report', 'command', 'api', 'cli',
 ]
   subdir(module)
 endforeach

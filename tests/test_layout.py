@@ -10,7 +10,7 @@ import pytest
 from harness import BUILD, ROOT
 
 SOURCES = ROOT / "src"
-TOP_DOWN = """python cli api command report run judge train model kmm mmd encode table text job store
+TOP_DOWN = """python cli api command report run judge estimate train model kmm mmd encode table text job store
     comm nn qp kernel base""".split()
 
 

@@ -7,22 +7,26 @@ static void set_number(json_t *object, const char *key, double value) {
     json_object_set_new(object, key, json_number(value));
 }
 
-static json_t *balance_to_json(const Balance *balance, const char *level, bool is_weighted) {
+static json_t *balance_to_json(const Balance *balance, const char *level,
+                               const ColumnShifts *columns) {
     json_t *part = json_pack("{s:o*}", "level", level ? json_text(level) : NULL);
     set_number(part, "train", balance->train.mean);
-    set_number(part, "test", balance->test.mean);
+    set_number(part, "test", balance->test_before.mean);
     set_number(part, "train_deviation", sqrt(balance->train.variance));
-    set_number(part, "test_deviation", sqrt(balance->test.variance));
-    set_number(part, "shift", balance_shift(balance, balance->train.mean));
-    if (is_weighted) {
+    set_number(part, "test_deviation", sqrt(balance->test_before.variance));
+    set_number(part, "shift", balance_shift(balance, false));
+    if (columns->is_weighted) {
         set_number(part, "weighted", balance->weighted.mean);
         set_number(part, "weighted_deviation", sqrt(balance->weighted.variance));
-        set_number(part, "weighted_shift", balance_shift(balance, balance->weighted.mean));
+        set_number(part, "weighted_shift", balance_shift(balance, true));
     }
+    if (columns->is_test_weighted)
+        set_number(part, "weighted_test", balance->test.mean);
     return part;
 }
 
-static json_t *column_to_json(const ColumnShift *column, bool is_weighted) {
+static json_t *column_to_json(const ColumnShift *column, const ColumnShifts *columns) {
+    const bool is_weighted = columns->is_weighted;
     const SourceColumn *source = column->source;
     const char *type = source->type == COLUMN_TEXT   ? "category"
                        : source->type == COLUMN_TIME ? "time"
@@ -42,16 +46,16 @@ static json_t *column_to_json(const ColumnShift *column, bool is_weighted) {
     }
     if (column->value)
         json_object_set_new(object, "value",
-                            balance_to_json(column->value, column->level, is_weighted));
+                            balance_to_json(column->value, column->level, columns));
     if (column->missing)
-        json_object_set_new(object, "missing", balance_to_json(column->missing, NULL, is_weighted));
+        json_object_set_new(object, "missing", balance_to_json(column->missing, NULL, columns));
     return object;
 }
 
 json_t *columns_to_json(const ColumnShifts *columns) {
     json_t *list = json_array();
     for (int i = 0; i < columns->count; i++)
-        json_array_append_new(list, column_to_json(&columns->of[i], columns->is_weighted));
+        json_array_append_new(list, column_to_json(&columns->of[i], columns));
     return list;
 }
 

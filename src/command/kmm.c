@@ -1,6 +1,7 @@
 #include "run/kmm.h"
 #include "command/columns.h"
 #include "command/command.h"
+#include "command/study.h"
 #include "kmm/option_table.h"
 #include "mmd/sigma_option.h"
 #include "report/table_pages.h"
@@ -16,13 +17,15 @@ static const Option output_options[] = {
      .help = "A model with which predict weighs new rows; for the default method, and landmark"},
     {0}};
 
-static const OptionGroup groups[] = {{"Tables", pair_options, .offset = AT(inputs)},
+static const OptionGroup groups[] = {{"Tables", study_table_options, .offset = AT(inputs)},
                                      {"Tables", row_weight_options, .offset = AT(inputs)},
+                                     {"Surveys and treatments", study_options, .offset = AT(study)},
                                      {"Output", .options = output_options},
                                      REPORT_GROUP("Output"),
                                      {"Output", writing_options, .offset = AT(inputs)},
                                      {"Method", kmm_option_table, .offset = AT(kmm)},
                                      {"Method", .options = kernel_options},
+                                     {"Method", balance_options, .offset = AT(study)},
                                      {"Columns", column_options, .offset = AT(inputs)},
                                      {"Reading text", reading_options, .offset = AT(inputs)},
                                      {0}};
@@ -48,28 +51,20 @@ static json_t *terms_to_json(const LearnedTerms *terms, const Encoder *encoder) 
     return list;
 }
 
-static json_t *to_json(const Run *run, const void *untyped) {
-    if (run->dry_run)
-        return json_object();
-    const KmmResult *result = untyped;
+// What only a run that compares two sets of rows has.
+static json_t *comparison_to_json(const KmmResult *result) {
     const KmmPlan *plan = &result->plan;
     const KmmOutcome *outcome = &result->outcome;
-    const WeightSummary weights = result->diagnosis.weights;
     const Mismatch mismatch = result->diagnosis.mismatch;
-    json_t *facts = json_pack(
-        "{s:s, s:I, s:I, s:o, s:b, s:o, s:{s:o, s:o, s:o, s:f, s:f}, s:o, s:o, s:{s:i, s:i}, "
-        "s:o, s:o, s:o, s:o}",
-        "method", kmm_method_name(plan->method).text, "n_train", (json_int_t)plan->n_train,
-        "n_test", (json_int_t)plan->n_test, "sigma",
-        json_numbers(plan->bandwidths.sigma, plan->bandwidths.count), "converged",
-        outcome->unconverged == 0, "ess", json_number(weights.effective_size), "weights", "min",
-        json_number(weights.min), "max", json_number(weights.max), "mean",
-        json_number(weights.mean), "share_at_zero", weights.share_at_zero, "share_at_bound",
-        weights.share_at_bound, "mmd2_before", json_number(mismatch.before), "mmd2_after",
-        json_number(mismatch.after), "mmd2_rows", "train", mismatch.train_rows, "test",
-        mismatch.test_rows, "support", support_to_json(&result->diagnosis.support), "interactions",
-        interactions_to_json(&result->diagnosis.columns), "solves", solves_to_json(outcome),
-        "columns", columns_to_json(&result->diagnosis.columns));
+    json_t *facts =
+        json_pack("{s:I, s:o, s:o, s:o, s:{s:i, s:i}, s:o, s:o, s:o, s:o}", "n_test",
+                  (json_int_t)plan->n_test, "sigma",
+                  json_numbers(plan->bandwidths.sigma, plan->bandwidths.count), "mmd2_before",
+                  json_number(mismatch.before), "mmd2_after", json_number(mismatch.after),
+                  "mmd2_rows", "train", mismatch.train_rows, "test", mismatch.test_rows, "support",
+                  support_to_json(&result->diagnosis.support), "interactions",
+                  interactions_to_json(&result->diagnosis.columns), "solves",
+                  solves_to_json(outcome), "columns", columns_to_json(&result->diagnosis.columns));
     json_object_set_new(facts, "kernel",
                         json_text(text_choice(KMM_KERNEL_NAMES, plan->kernel).text));
     json_object_set_new(facts, "terms", terms_to_json(&outcome->terms, plan->encoder));
@@ -87,7 +82,26 @@ static json_t *to_json(const Run *run, const void *untyped) {
                             json_pack("{s:i, s:f, s:f}", "count", outcome->landmarks,
                                       "train_coverage", outcome->train_coverage, "test_coverage",
                                       outcome->test_coverage));
-    if (outcome->unconverged == 0)
+    return facts;
+}
+
+static json_t *to_json(const Run *run, const void *untyped) {
+    if (run->dry_run)
+        return json_object();
+    const KmmResult *result = untyped;
+    const bool is_raking = result->margins.path, has_converged = result->outcome.unconverged == 0;
+    const WeightSummary weights = result->diagnosis.weights;
+    json_t *facts =
+        json_pack("{s:s, s:I, s:b, s:o, s:{s:o, s:o, s:o, s:f, s:f}}", "method",
+                  is_raking ? "raking" : kmm_method_name(result->plan.method).text, "n_train",
+                  (json_int_t)result->plan.n_train, "converged", has_converged, "ess",
+                  json_number(weights.effective_size), "weights", "min", json_number(weights.min),
+                  "max", json_number(weights.max), "mean", json_number(weights.mean),
+                  "share_at_zero", weights.share_at_zero, "share_at_bound", weights.share_at_bound);
+    study_add_to_json(result, facts);
+    if (!is_raking)
+        json_object_update_new(facts, comparison_to_json(result));
+    if (has_converged)
         json_object_set_new(facts, "out", json_text(result->out));
     return facts;
 }

@@ -1,1 +1,3 @@
-sources += files('columns.c', 'command.c', 'kmm.c', 'mmd.c', 'path_checks.c', 'predict.c', 'training.c')
+sources += files(
+  'columns.c', 'command.c', 'kmm.c', 'mmd.c', 'path_checks.c', 'predict.c', 'study.c', 'training.c',
+)

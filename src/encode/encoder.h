@@ -34,6 +34,7 @@ typedef struct {
     Scaling scaling;
     int max_levels; // features of one column; 0 is ENCODER_DEFAULT_LEVELS
     Names columns, drop, categorical;
+    Names set_aside;         // like the next two
     const char *target, *id; // never features; they may be NULL, or absent from a table
     RowWeights weights[2];   // of the training and the test rows, for the numbers' scaling
 } EncoderOptions;

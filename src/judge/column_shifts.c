@@ -7,8 +7,8 @@ enum { BLOCK_COLUMNS = 16 };
 
 // True when this is the column's largest shift so far.
 static bool take_feature(const Feature *feature, const Balance *balance, ColumnShift *column) {
-    const double shift = fabs(balance_shift(balance, balance->train.mean));
-    const double left = fabs(balance_shift(balance, balance->weighted.mean));
+    const double shift = fabs(balance_shift(balance, false));
+    const double left = fabs(balance_shift(balance, true));
     const bool is_largest = shift > column->shift;
     if ((float)left > (float)column->weighted_shift)
         column->least_balanced = feature->name;
@@ -109,7 +109,10 @@ Status column_shifts_measure(Comm comm, const EncodedPair *pair, const double *f
     *columns = (ColumnShifts){
         .count = encoder->source_count,
         .of = ARENA_ARRAY(arena, ColumnShift, encoder->source_count),
+        .balances = balances,
         .is_weighted = fitted != NULL,
+        .train_name = "train",
+        .test_name = "test",
         .chance_shift =
             chance_shift(encoder->feature_count, train->table_plain, sample->test.table_plain),
         .chance_weighted_shift =
@@ -127,6 +130,24 @@ Status column_shifts_measure(Comm comm, const EncodedPair *pair, const double *f
     return STATUS_OK;
 }
 
+void column_shifts_take_unweighted(const ColumnShifts *reverse, const Encoder *encoder,
+                                   ColumnShifts *columns) {
+    for (int k = 0; k < encoder->feature_count; k++)
+        columns->balances[k].test_before = reverse->balances[k].train;
+    for (ColumnShift *column = columns->of; column < columns->of + columns->count; column++) {
+        const ColumnShift weighted = *column, *twin = reverse->of;
+        while (twin->source != column->source)
+            twin++;
+        *column = shift_of(column->source, encoder->features, columns->balances);
+        column->distance = (Gaps){twin->distance.before, weighted.distance.after};
+        column->spread = (Gaps){twin->spread.before, weighted.spread.after};
+        column->unsupported = weighted.unsupported;
+    }
+    qsort(columns->of, columns->count, sizeof *columns->of, furthest_first);
+    columns->chance_shift = reverse->chance_shift;
+    columns->is_test_weighted = true;
+}
+
 const ColumnShift *column_least_balanced(const ColumnShifts *columns) {
     const ColumnShift *worst = columns->of;
     for (const ColumnShift *column = worst; column < columns->of + columns->count; column++)
@@ -140,5 +161,7 @@ double column_deviation_ratio(const ColumnShift *column, bool after_weighting) {
         return NAN;
     const Balance *value = column->value;
     const double variance = (after_weighting ? value->weighted : value->train).variance;
-    return variance > 0 ? sqrt(value->test.variance / variance) : NAN;
+    return variance > 0
+               ? sqrt((after_weighting ? value->test : value->test_before).variance / variance)
+               : NAN;
 }

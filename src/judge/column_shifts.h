@@ -19,7 +19,9 @@ typedef struct {
     int count;
     ColumnShift *of; // the furthest in distance first
     Interactions interactions;
-    bool is_weighted;
+    Balance *balances; // by feature
+    bool is_weighted, is_test_weighted;
+    const char *train_name, *test_name;         // what views call the two sides
     double chance_shift, chance_weighted_shift; // what the largest shift could be by chance
 } ColumnShifts;
 
@@ -27,6 +29,11 @@ typedef struct {
 Status column_shifts_measure(Comm comm, const EncodedPair *pair, const double *fitted,
                              const PairSample *sample, bool *is_unsupported, Arena *arena,
                              ColumnShifts *columns);
+
+// Local. For columns that were measured against test rows with fitted weights of their own: takes
+// the figures before weighting from `reverse`, which has the two sides swapped and those left off.
+void column_shifts_take_unweighted(const ColumnShifts *reverse, const Encoder *encoder,
+                                   ColumnShifts *columns);
 
 // Local. The column with the largest weighted_shift.
 const ColumnShift *column_least_balanced(const ColumnShifts *columns);

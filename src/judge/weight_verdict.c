@@ -22,14 +22,18 @@ static Grade grade_overlap(const Diagnosis *diagnosis) {
 }
 
 // Weighted rows that are worth as many as the test rows add no more noise than those do already.
-static Grade grade_effective_size(const Diagnosis *diagnosis) {
-    const double size = diagnosis->weights.effective_size, share = size / diagnosis->train_rows;
-    const double enough = fmax(diagnosis->test_rows, FEW_ROWS);
+Grade grade_effective_rows(double size, double train_rows, double test_rows) {
+    const double share = size / train_rows, enough = fmax(test_rows, FEW_ROWS);
     if (share >= AMPLE_SHARE || size >= enough)
         return GRADE_GOOD;
     return share >= SCANT_SHARE || size >= fmin(MANY_ROWS, fmax(enough / 4, FEW_ROWS))
                ? GRADE_CAUTION
                : GRADE_POOR;
+}
+
+static Grade grade_effective_size(const Diagnosis *diagnosis) {
+    return grade_effective_rows(diagnosis->weights.effective_size, diagnosis->train_rows,
+                                diagnosis->test_rows);
 }
 
 static Grade grade_mismatch(Mismatch mismatch) {

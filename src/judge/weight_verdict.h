@@ -15,3 +15,6 @@ Verdict verdict_of_weights(const KmmPlan *plan, const KmmOutcome *outcome,
                            const Diagnosis *diagnosis, int warnings);
 
 Grade check_overlap(const Diagnosis *diagnosis, Verdict *verdict);
+
+// All three are effective rows: of the weights, and of the two tables before them.
+Grade grade_effective_rows(double size, double train_rows, double test_rows);

@@ -128,8 +128,7 @@ void section_shifts(FILE *out, const ColumnShifts *columns) {
 }
 
 void section_missing_rates(FILE *out, const void *list, int count,
-                           DotRow (*rates_at)(const void *list, int column),
-                           const char *corrected) {
+                           DotRow (*rates_at)(const void *list, int column), SeriesNames names) {
     TopItems chosen = {.max = MAX_TOP_ITEMS};
     int incomplete = 0;
     for (int i = 0; i < count; i++) {
@@ -148,19 +147,20 @@ void section_missing_rates(FILE *out, const void *list, int count,
         rows[i] = rates_at(list, chosen.items[i]);
     section_begin(out, "Missing cells",
                   "Each mark is the share of a column’s cells that are missing; %s",
-                  corrected ? "the correction works where the dot sits on the cross."
-                            : "a gap between circle and cross is a shift in what gets recorded.");
+                  names.of[SERIES_CORRECTED]
+                      ? "the correction works where the dot sits on the cross."
+                      : "a gap between circle and cross is a shift in what gets recorded.");
     figure_begin(out, NULL);
-    plot_dots(out, &(DotPlot){"Missing rates by column",
-                              axis_empty(AXIS_PERCENT, "Missing cells"),
-                              {{"train", corrected, "test"}},
-                              chosen.count,
-                              rows,
-                              NAN,
-                              true});
+    plot_dots(out, &(DotPlot){"Missing rates by column", axis_empty(AXIS_PERCENT, "Missing cells"),
+                              names, chosen.count, rows, NAN, true});
     put_left_out(out, chosen.count, incomplete, "with missing cells whose rates differ most");
     figure_end(out);
     section_end(out);
+}
+
+static SeriesNames series_names(const ColumnShifts *columns, const char *corrected) {
+    return (SeriesNames){{columns->train_name, corrected,
+                          columns->is_test_weighted ? "weighted treated" : columns->test_name}};
 }
 
 static DotRow rates_of_column(const void *list, int column) {
@@ -174,7 +174,8 @@ static DotRow rates_of_column(const void *list, int column) {
 }
 
 void section_missing(FILE *out, const ColumnShifts *columns, const char *corrected) {
-    section_missing_rates(out, columns, columns->count, rates_of_column, corrected);
+    section_missing_rates(out, columns, columns->count, rates_of_column,
+                          series_names(columns, corrected));
 }
 
 static bool is_occupied(const Distribution *distribution, int bin) {
@@ -236,12 +237,13 @@ static void draw_intervals(FILE *out, const Distribution *distribution, SeriesNa
 void section_distributions(FILE *out, const Distributions *distributions, const char *corrected) {
     if (distributions->count == 0)
         return;
-    const SeriesNames names = {{"train", corrected, "test"}};
-    section_begin(
-        out, "The most shifted columns",
-        "Each plot shows the share of rows at each value, in the column’s own units; %s",
-        corrected ? "the correction works where the solid line or dot follows the test rows."
-                  : "the tables are alike where the dashed line or circle follows the test rows.");
+    const SeriesNames names = series_names(distributions->columns, corrected);
+    section_begin(out, "The most shifted columns",
+                  "Each plot shows the share of rows at each value, in the column’s own units; %s "
+                  "follows the %s rows.",
+                  corrected ? "the correction works where the solid line or dot"
+                            : "the tables are alike where the dashed line or circle",
+                  names.of[SERIES_TEST]);
     for (int c = 0; c < distributions->count; c++) {
         const Distribution *distribution = &distributions->of[c];
         figure_begin(out, distribution->bins.source->name);

@@ -15,6 +15,6 @@ void section_shifts(FILE *out, const ColumnShifts *columns);
 // These two draw nothing when no cell is missing. `rates_at` gives one column of `list`.
 void section_missing(FILE *out, const ColumnShifts *columns, const char *corrected);
 void section_missing_rates(FILE *out, const void *list, int count,
-                           DotRow (*rates_at)(const void *list, int column), const char *corrected);
+                           DotRow (*rates_at)(const void *list, int column), SeriesNames names);
 
 void section_distributions(FILE *out, const Distributions *distributions, const char *corrected);

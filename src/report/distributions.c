@@ -37,7 +37,7 @@ Status distributions_count(Comm comm, const EncodedPair *pair, const ColumnShift
         sources[c] =
             c < columns->count ? (int)(columns->of[c].source - pair->encoder->sources) : -1;
     comm_broadcast(comm, sources, sizeof sources, 0);
-    *distributions = (Distributions){0};
+    *distributions = (Distributions){.columns = columns};
     for (int c = 0; c < MAX_SHOWN_COLUMNS; c++)
         if (sources[c] >= 0)
             TRY(bins_choose(comm, pair, sources[c], MAX_BINS,

@@ -14,6 +14,7 @@ typedef struct {
 } Distribution;
 
 typedef struct {
+    const ColumnShifts *columns;
     int count;
     Distribution of[MAX_SHOWN_COLUMNS];
 } Distributions;

@@ -11,10 +11,18 @@ enum { MAX_WARNINGS = 20, MAX_LIST_ITEMS = 20, LONGEST_PATH = 120, LONGEST_COMMA
 static void put_inputs(FILE *out, const Inputs *inputs) {
     const Table *const tables[] = {&inputs->train, &inputs->test};
     fputs("<p class=\"inputs\">", out);
-    for (int i = 0; i < LENGTH_OF(tables); i++) {
-        fprintf(out, "<span><b>%s</b> <bdi>", i == 0 ? "Train" : "Test");
+    for (int i = 0; i < LENGTH_OF(tables) && tables[i]->path; i++) {
+        fprintf(out, "<span><b>%s</b> <bdi>",
+                inputs->has_groups ? "Data"
+                : i == 0           ? "Train"
+                                   : "Test");
         html_put(out, tables[i]->path, LONGEST_PATH);
         fprintf(out, "</bdi>, %s rows</span>", text_count(tables[i]->rows.total).text);
+    }
+    if (inputs->margins) {
+        fputs("<span><b>Margins</b> <bdi>", out);
+        html_put(out, inputs->margins, LONGEST_PATH);
+        fputs("</bdi></span>", out);
     }
     fprintf(out, "<span><b>Columns</b> %s</span></p>\n",
             text_count(inputs->encoder.source_count).text);
@@ -64,8 +72,7 @@ static void put_warnings(FILE *out, const json_t *warnings) {
     fputs("</ul></section>\n", out);
 }
 
-void page_begin(FILE *out, const Run *run, const char *title) {
-    const Verdict *verdict = &run->verdict;
+void page_header(FILE *out, const Run *run, const char *title) {
     fprintf(out,
             "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
@@ -75,12 +82,22 @@ void page_begin(FILE *out, const Run *run, const char *title) {
             title, page_style);
     draw_definitions(out);
     fprintf(out, "<main><header><p class=\"kicker\">mmd_dist · %s</p><h1>%s</h1>\n", title,
-            verdict->headline);
+            run->verdict.headline);
     put_inputs(out, run->inputs);
-    fprintf(out, "</header><div class=\"verdict %s\">", grade_name(verdict->grade).text);
+    fputs("</header>", out);
+}
+
+void page_verdict(FILE *out, const Run *run) {
+    const Verdict *verdict = &run->verdict;
+    fprintf(out, "<div class=\"verdict %s\">", grade_name(verdict->grade).text);
     put_checks(out, verdict);
     fputs("<p class=\"blind\">" VERDICT_BLIND_SPOT "</p></div>\n", out);
     put_warnings(out, run->warnings);
+}
+
+void page_begin(FILE *out, const Run *run, const char *title) {
+    page_header(out, run, title);
+    page_verdict(out, run);
 }
 
 static void put_scalar(FILE *out, const json_t *value) {

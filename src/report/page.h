@@ -8,6 +8,10 @@
 void page_begin(FILE *out, const Run *run, const char *title);
 void page_end(FILE *out, const Run *run);
 
+// The two halves of page_begin, for a page that puts its answer between them.
+void page_header(FILE *out, const Run *run, const char *title);
+void page_verdict(FILE *out, const Run *run);
+
 // A row of headline figures.
 typedef struct {
     const char *title;

@@ -1,5 +1,7 @@
 #include "report/column_sections.h"
+#include "report/study_sections.h"
 #include "report/table_pages.h"
+#include "run/study/study.h"
 
 static void section_weights(FILE *out, const WeightHistogram *weights) {
     section_begin(out, "The weights",
@@ -20,29 +22,49 @@ static void section_weights(FILE *out, const WeightHistogram *weights) {
     section_end(out);
 }
 
+static void put_tiles(FILE *out, const KmmResult *result) {
+    const WeightSummary weights = result->diagnosis.weights;
+    const Mismatch mismatch = result->diagnosis.mismatch;
+    const double left = mismatch.after / mismatch.before;
+    const Tile tiles[] = {{"Effective rows", text_count(llrint(weights.effective_size))},
+                          {"MMD² left", left < 10 ? text_percent(left) : (ShortText){""}},
+                          {"Largest weight", text_figure(weights.max)},
+                          {"Rows at weight 0", text_percent(weights.share_at_zero)}};
+    if (result->groups.column)
+        tiles_of_groups(out, &result->groups);
+    else
+        page_tiles(out, tiles, LENGTH_OF(tiles));
+}
+
 Status page_of_kmm(FILE *out, const Run *run, const KmmResult *result) {
     const Comm comm = run->job.comm;
-    const Diagnosis *diagnosis = &result->diagnosis;
-    const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
-    const WeightHistogram histogram = weights_count(comm, result->weights, pair.train->rows.count);
+    const ColumnShifts *columns = &result->diagnosis.columns;
+    RowMatrix test;
+    const EncodedPair pair = study_pair(result, run->seed, &test);
+    const WeightHistogram histogram =
+        groups_are_both_weighted(&result->groups)
+            ? weights_count(comm, result->weights, result->inputs.train.rows.count)
+            : weights_count(comm, result->fitted, pair.train->rows.count);
     Distributions distributions;
-    TRY(distributions_count(comm, &pair, &diagnosis->columns,
-                            (WeightedRows){pair.train, result->weights}, &distributions));
+    if (!result->margins.path)
+        TRY(distributions_count(comm, &pair, columns, (WeightedRows){pair.train, result->fitted},
+                                &distributions));
     if (!out)
         return STATUS_OK;
 
-    const double left = diagnosis->mismatch.after / diagnosis->mismatch.before;
-    page_begin(out, run, "Weights");
-    const Tile tiles[] = {{"Effective rows", text_count(llrint(diagnosis->weights.effective_size))},
-                          {"MMD² left", left < 10 ? text_percent(left) : (ShortText){""}},
-                          {"Largest weight", text_figure(diagnosis->weights.max)},
-                          {"Rows at weight 0", text_percent(diagnosis->weights.share_at_zero)}};
-    page_tiles(out, tiles, LENGTH_OF(tiles));
-    section_distances(out, &diagnosis->columns);
-    section_shifts(out, &diagnosis->columns);
-    section_distributions(out, &distributions, "weighted");
+    page_header(out, run, "Weights");
+    section_estimates(out, &result->estimates, &result->groups);
+    page_verdict(out, run);
+    put_tiles(out, result);
+    if (result->margins.path) {
+        section_margins(out, &result->margins);
+    } else {
+        section_distances(out, columns);
+        section_shifts(out, columns);
+        section_distributions(out, &distributions, "weighted");
+    }
     section_weights(out, &histogram);
-    section_missing(out, &diagnosis->columns, "weighted");
+    section_missing(out, columns, "weighted");
     page_end(out, run);
     return STATUS_OK;
 }

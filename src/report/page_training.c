@@ -131,7 +131,7 @@ static void draw(FILE *out, const Run *run, const Training *training, const Trai
         section_gallery(out, &views->gallery);
     else if (method_masks(training->plan.method))
         section_missing_rates(out, outcome->missing.of, outcome->missing.count, missing_rate_at,
-                              views->corrected);
+                              (SeriesNames){{"train", views->corrected, "test"}});
     else
         section_missing(out, &training->columns, views->corrected);
     section_distributions(out, &views->distributions, views->corrected);

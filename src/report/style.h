@@ -31,6 +31,13 @@ static const char page_style[] =
     ".tiles div{border:1px solid #dde2e7;border-radius:6px;padding:9px 13px}\n"
     ".tiles dt{font-size:13px}.tiles dd{font-size:22px;font-weight:600}\n"
 
+    ".numbers{width:100%;border-collapse:collapse;font-variant-numeric:tabular-nums}\n"
+    ".numbers th,.numbers td{padding:5px 0 5px 16px;text-align:right;border-bottom:1px solid "
+    "#e7ebef}\n"
+    ".numbers th{font-weight:400}.numbers th:first-child{padding-left:0;text-align:left}\n"
+    ".numbers tr:first-child{font-size:13px;color:#535d68}.numbers td{overflow-wrap:normal}\n"
+    ".numbers .bar{width:24%;padding:0 8px 0 32px}.bar svg{display:block;width:100%}\n"
+
     ".panels{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(280px,100%),1fr));"
     "gap:22px 28px;margin-top:14px}\n"
     "figure{min-width:0}figcaption{font-weight:600}\n"
@@ -65,7 +72,7 @@ static const char page_style[] =
     "border-bottom:1px solid #e7ebef;break-inside:avoid}\n"
     ".settings dt{flex:none}.settings dd{text-align:right}footer{font-size:13px}\n"
     "pre{white-space:pre-wrap;background:#f4f6f8;padding:10px 13px;border-radius:6px}\n"
-    "@media(max-width:560px){main{padding-top:20px}.figures{display:none}"
+    "@media(max-width:560px){main{padding-top:20px}.figures,.extra{display:none}"
     ".verdict{padding:8px 12px}.checks li{grid-template-columns:28px 1fr}"
     ".checks span{grid-column:2}}\n"
     "@page{margin:14mm}@media print{body{font-size:13px}main{padding:0}"

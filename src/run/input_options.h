@@ -11,6 +11,7 @@ typedef struct {
     const char *target, *id;
     const char *train_weights, *test_weights; // a column or a file
     NameList columns, drop, categorical;
+    NameList set_aside; // read, but never features
     Scaling scale;
     int64_t max_levels;
 

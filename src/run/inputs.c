@@ -42,10 +42,17 @@ Status inputs_open_table(Job *job, const InputArguments *arguments, const char *
                            .known = arguments->known,
                            .missing_words = names_of(arguments->na),
                            .real_words = names_of(arguments->not_na)};
-    const char *others[] = {arguments->target, arguments->id, arguments->train_weights,
-                            arguments->test_weights};
-    options.use = (ColumnUse){
-        names_of(arguments->columns), names_of(arguments->drop), {LENGTH_OF(others), others}};
+    SCOPED_ARENA(scratch);
+    const char *named[] = {arguments->target, arguments->id, arguments->train_weights,
+                           arguments->test_weights};
+    const NameList aside = arguments->set_aside;
+    const int count = LENGTH_OF(named) + aside.count;
+    const char **others = ARENA_ARRAY(&scratch, const char *, count);
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    for (int i = 0; i < count; i++)
+        others[i] = i < aside.count ? aside.names[i] : named[i - aside.count];
+    options.use =
+        (ColumnUse){names_of(arguments->columns), names_of(arguments->drop), {count, others}};
     if (options.header_lines > 0 && options.header == HEADER_NO)
         return REFUSE("--header-lines says that there is a header, and --header no that there is "
                       "none; give one of them");
@@ -103,6 +110,7 @@ Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose p
                                     .columns = names_of(arguments->columns),
                                     .drop = names_of(arguments->drop),
                                     .categorical = names_of(arguments->categorical),
+                                    .set_aside = names_of(arguments->set_aside),
                                     .target = arguments->target,
                                     .id = arguments->id,
                                     .weights = {inputs->weights[0], inputs->weights[1]}};

@@ -7,6 +7,8 @@
 // Declare as `SCOPED(inputs_release) Inputs inputs = {0};`.
 typedef struct {
     Table train, test;
+    bool has_groups;          // in place of a test table: `train` holds the rows of both matrices
+    const char *margins;      // in place of a test table: the file's name
     int train_id;             // -1 without --id
     bool may_hold_label;      // nothing that the user said keeps a label out of the features
     RowWeights weights[2];    // of the training and the test rows; the matrices have them too

@@ -1,14 +1,15 @@
 #include "run/kmm.h"
 
 #include "judge/outliers.h"
-#include "judge/weight_verdict.h"
 #include "kmm/cost.h"
 #include "mmd/bandwidth.h"
 #include "mmd/sigma_option.h"
+#include "run/study/study.h"
 #include "table/weights_file.h"
 
 KmmArguments kmm_default_arguments(void) {
-    return (KmmArguments){.kmm = kmm_default_options(), .sigma.count = -1};
+    return (KmmArguments){
+        .kmm = kmm_default_options(), .sigma.count = -1, .study.estimand = ESTIMAND_UNSET};
 }
 
 void kmm_result_release(KmmResult *result) {
@@ -17,16 +18,21 @@ void kmm_result_release(KmmResult *result) {
 }
 
 static Status load(Job *job, const KmmArguments *arguments, const KmmOptions *options,
-                   Inputs *inputs) {
-    const InputArguments *named = &arguments->inputs;
-    TRY(inputs_open(job, named, inputs));
+                   KmmResult *result) {
+    Inputs *inputs = &result->inputs;
+    const InputArguments named = study_inputs(&arguments->study, arguments->inputs, &inputs->arena);
+    TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
+    TRY(inputs_open(job, &named, inputs));
+    int64_t sizes[2];
+    TRY(study_read(arguments, result, sizes));
     // Planned without the width, so that a mistake is refused before the tables are encoded.
     KmmPlan trial;
-    TRY(kmm_plan(options, inputs->train.rows.total, inputs->test.rows.total, 0, &trial));
+    TRY(kmm_plan(options, sizes[0], sizes[1], 0, &trial));
     if (arguments->model && !kmm_gives_model(&trial))
         return REFUSE("--save-model needs --method landmark, or the default method and kernel: "
                       "only those can weigh rows that they never saw");
-    TRY(inputs_encode(job, named, ENCODE_FOR_KERNEL, inputs));
+    TRY(inputs_encode(job, &named, ENCODE_FOR_KERNEL, inputs));
+    TRY(study_split(job->comm, result));
     job_phase(job, "bandwidth");
     return warn_about_squashed_columns(job, &inputs->encoder, &inputs->train_rows,
                                        &inputs->test_rows);
@@ -38,7 +44,6 @@ static Status plan(Job *job, const KmmOptions *options, KmmResult *result) {
     TRY(kmm_plan(options, train->rows.total, test->rows.total, train->width, &result->plan));
     result->plan.encoder = inputs->encoder.feature_count > 0 ? &inputs->encoder : NULL;
     result->centre = ARENA_ARRAY(&inputs->arena, float, train->width);
-    result->weights = ARENA_ARRAY(&inputs->arena, double, train->rows.count);
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
     return bandwidth_settle(job, train, test, options->seed, &result->plan.bandwidths,
                             result->centre);
@@ -47,24 +52,36 @@ static Status plan(Job *job, const KmmOptions *options, KmmResult *result) {
 static Status settle(Run *run, const KmmArguments *arguments, const KmmResult *result) {
     const Inputs *inputs = run->inputs = &result->inputs;
     json_t *settings = kmm_plan_to_json(&result->plan);
-    inputs_add_settings(&arguments->inputs, settings);
+    study_add_settings(&arguments->study, arguments->inputs, settings);
     return run_settle(run, settings,
                       run_fingerprints(run, &inputs->train_rows, &inputs->test_rows));
 }
 
-static Status forecast(Run *run, const KmmPlan *plan, const Inputs *inputs) {
+static Status forecast(Run *run, const KmmOptions *options, const KmmResult *result) {
+    const KmmPlan *plan = &result->plan;
+    const Inputs *inputs = &result->inputs;
     const Comm planned = {.size = (int)run->planned_ranks};
     Rates rates;
     Phase phases[KMM_FORECAST_PHASES];
     TRY(kmm_calibrate(run->job.comm, plan, &inputs->train_rows, &inputs->test_rows, &rates));
     kmm_forecast(plan, planned.size, &rates, phases);
+    double bytes = kmm_bytes_needed(plan, planned);
+    if (groups_are_both_weighted(&result->groups)) {
+        KmmPlan reverse;
+        Phase more[KMM_FORECAST_PHASES];
+        TRY(study_reverse_plan(options, plan, &reverse));
+        kmm_forecast(&reverse, planned.size, &rates, more);
+        for (int i = 0; i < KMM_FORECAST_PHASES; i++)
+            phases[i].seconds += more[i].seconds;
+        bytes = fmax(bytes, kmm_bytes_needed(&reverse, planned));
+    }
     const EncodedPair pair = inputs_pair(inputs, NULL, run->seed);
     const DiagnosisPlan judging = {.bandwidths = &plan->bandwidths,
                                    .is_quick = plan->kernel == KMM_LEARNED};
     const double weights = 8 * (double)divide_up(plan->n_train, planned.size);
     run_forecast(
         run,
-        weights + fmax(kmm_bytes_needed(plan, planned), diagnosis_bytes(planned, &pair, judging)),
+        weights + fmax(bytes, diagnosis_bytes(planned, &pair, judging)),
         phases, LENGTH_OF(phases));
     return STATUS_OK;
 }
@@ -79,22 +96,6 @@ static Status follow_checkpoint(const Run *run, KmmOptions *options) {
     return STATUS_OK;
 }
 
-static Status judge(Run *run, bool gives_verdict, KmmResult *result) {
-    const KmmPlan *plan = &result->plan;
-    const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
-    const DiagnosisPlan wanted = {.weights = result->weights,
-                                  .bound = plan->bound,
-                                  .bandwidths = &plan->bandwidths,
-                                  .is_quick = plan->kernel == KMM_LEARNED};
-    job_phase(&run->job, "diagnostics");
-    TRY(diagnosis_measure(run->job.comm, &pair, wanted, &result->inputs.arena, &result->diagnosis));
-    warn_about_weights(&run->job, plan, &result->outcome, &result->diagnosis);
-    if (gives_verdict)
-        run->verdict =
-            verdict_of_weights(plan, &result->outcome, &result->diagnosis, run_grave_warnings(run));
-    return STATUS_OK;
-}
-
 Status run_kmm(Run *run, const KmmArguments *arguments, KmmResult *result) {
     Job *job = &run->job;
     Inputs *inputs = &result->inputs;
@@ -102,19 +103,23 @@ Status run_kmm(Run *run, const KmmArguments *arguments, KmmResult *result) {
     options.bandwidths = bandwidths_from(&arguments->sigma);
     options.has_sigma = arguments->sigma.count >= 0;
     options.seed = run->seed;
+    if (!arguments->is_step)
+        TRY(study_check(&arguments->study, &arguments->inputs, &options, arguments->model,
+                        run->checkpoint));
+    if (arguments->study.margins)
+        return study_margins(run, arguments, result);
     TRY(follow_checkpoint(run, &options));
     if (!inputs->train_rows.values)
-        TRY(load(job, arguments, &options, inputs));
+        TRY(load(job, arguments, &options, result));
     TRY(plan(job, &options, result));
     if (!arguments->is_step)
         TRY(settle(run, arguments, result));
     if (run->dry_run)
-        return forecast(run, &result->plan, inputs);
+        return forecast(run, &options, result);
 
-    TRY(kmm_solve(job, &result->plan, &inputs->train_rows, &inputs->test_rows, result->weights,
-                  &result->outcome));
+    TRY(study_solve(job, arguments, &options, result));
     if (!arguments->skips_diagnosis)
-        TRY(judge(run, !arguments->is_step, result));
+        TRY(study_judge(run, arguments, result));
     run->explains_failure = !arguments->is_step && result->outcome.unconverged > 0;
     return kmm_require_convergence(&result->plan, &result->outcome);
 }

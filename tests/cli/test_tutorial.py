@@ -13,12 +13,15 @@ def test_the_tutorial_runs_and_its_weights_help():
     environment["OMPI_MCA_orte_tmpdir_base"] = os.getcwd()
     interpreters = {"sh": ["sh", "-e"], "python": [sys.executable]}
     text = (ROOT / "docs" / "tutorial.md").read_text()
-    printed = {}
+    printed = {"sh": "", "python": ""}
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
         command = [*interpreters[language], "-c", code]
-        printed[language] = subprocess.check_output(
-            command, env=environment, stdin=subprocess.DEVNULL
+        printed[language] += subprocess.check_output(
+            command, env=environment, stdin=subprocess.DEVNULL, text=True
         )
     unweighted, weighted = map(float, printed["python"].split())
     assert weighted < unweighted / 2
     assert os.path.exists("predictions.csv")
+    intervals = re.findall(r"^  hours .* (\S+) to (\S+)$", printed["sh"], re.MULTILINE)
+    for (low, high), truth in zip(intervals, (4.07, 4.07, -0.5), strict=True):
+        assert truth - 0.3 < float(low) < truth < float(high) < truth + 0.3

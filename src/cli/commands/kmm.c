@@ -1,6 +1,7 @@
 #include "run/kmm.h"
 #include "cli/commands/commands.h"
 #include "cli/print/print.h"
+#include "cli/print/study.h"
 
 static void print_method(const KmmPlan *plan, const KmmOutcome *outcome) {
     printf("\nMethod: %s, ", kmm_method_name(plan->method).text);
@@ -65,9 +66,10 @@ static void print_mmd2(double value, bool is_estimate, const char *when) {
 static void print_weights(const KmmResult *result) {
     const KmmPlan *plan = &result->plan;
     const WeightSummary weights = result->diagnosis.weights;
-    const Mismatch mismatch = result->diagnosis.mismatch;
     const char *out = result->out;
     printf("\nWeights: %s%s\n", out ? "written to " : "not written", out ? out : "");
+    if (result->groups.column)
+        printf("  Group               %s\n", result->diagnosis.columns.train_name);
     printf("  Effective rows      %s of %s (%.1f%%)\n",
            text_count(llrint(weights.effective_size)).text, text_count(plan->n_train).text,
            100 * weights.effective_size / (double)plan->n_train);
@@ -75,6 +77,9 @@ static void print_weights(const KmmResult *result) {
            weights.mean);
     printf("  At the limits       %.1f%% at 0, %.1f%% at the bound of %g\n",
            100 * weights.share_at_zero, 100 * weights.share_at_bound, plan->bound);
+}
+
+static void print_mismatch(Mismatch mismatch) {
     const bool is_estimate = mismatch.is_estimate;
     printf("  MMD²                ");
     print_mmd2(mismatch.before, is_estimate, "before, ");
@@ -88,9 +93,17 @@ static void print_weights(const KmmResult *result) {
 void print_kmm(const Run *run, const void *untyped) {
     (void)run;
     const KmmResult *result = untyped;
+    print_groups(&result->groups);
+    print_estimates(&result->estimates, &result->groups);
+    if (result->margins.path) {
+        print_weights(result);
+        print_margins(&result->margins);
+        return;
+    }
     print_method(&result->plan, &result->outcome);
     if (result->plan.kernel == KMM_LEARNED)
         print_terms(&result->outcome.terms, result->plan.encoder);
     print_weights(result);
+    print_mismatch(result->diagnosis.mismatch);
     print_shifts(&result->diagnosis.columns);
 }

@@ -1,1 +1,1 @@
-cli_sources += files('print.c', 'shifts.c')
+cli_sources += files('print.c', 'shifts.c', 'study.c')

@@ -51,10 +51,15 @@ static void print_row_weights(const Inputs *inputs, int side) {
 
 void print_inputs(const Inputs *inputs) {
     const int columns = inputs->encoder.source_count;
-    print_table("Train:", &inputs->train);
+    print_table(inputs->has_groups ? "Data:" : "Train:", &inputs->train);
     print_row_weights(inputs, 0);
     print_table("Test:", &inputs->test);
     print_row_weights(inputs, 1);
+    if (inputs->margins) {
+        printf("%-9s %s: %s column%s\n", "Margins:", inputs->margins, text_count(columns).text,
+               columns == 1 ? "" : "s");
+        return;
+    }
     printf("%-9s %s from %s column%s (%d categorical)%s\n",
            "Features:", text_count(inputs->encoder.feature_count).text, text_count(columns).text,
            columns == 1 ? "" : "s", inputs_categorical_columns(inputs),

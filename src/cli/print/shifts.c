@@ -34,23 +34,26 @@ static ShortText text_mean(double mean, double deviation, MeanStyle style) {
     return out;
 }
 
-static void print_shift(const Balance *balance, double mean) {
-    const double shift = balance_shift(balance, mean);
+static void print_shift(const Balance *balance, bool after_weighting) {
+    const double shift = balance_shift(balance, after_weighting);
     if (isfinite(shift))
         printf(" %+6.2f", without_signed_zero(shift, 2));
     else
         printf(" %6s", "-");
 }
 
-static void print_balance(const Balance *balance, bool is_weighted, MeanStyle style) {
+static void print_balance(const Balance *balance, const ColumnShifts *columns, MeanStyle style) {
+    const bool is_weighted = columns->is_weighted;
     const double deviation = sqrt(fmax(balance->train.variance, balance->test.variance));
     printf(" %9s", text_mean(balance->train.mean, deviation, style).text);
     if (is_weighted)
         printf(" %9s", text_mean(balance->weighted.mean, deviation, style).text);
-    printf(" %9s", text_mean(balance->test.mean, deviation, style).text);
-    print_shift(balance, balance->train.mean);
+    printf(" %9s", text_mean(balance->test_before.mean, deviation, style).text);
+    if (columns->is_test_weighted)
+        printf(" %9s", text_mean(balance->test.mean, deviation, style).text);
+    print_shift(balance, false);
     if (is_weighted)
-        print_shift(balance, balance->weighted.mean);
+        print_shift(balance, true);
 }
 
 // Ends the line.
@@ -61,17 +64,17 @@ static void print_distance(Gaps distance, bool is_weighted) {
     putchar('\n');
 }
 
-static void print_column(const ColumnShift *column, bool is_weighted) {
+static void print_column(const ColumnShift *column, const ColumnShifts *columns) {
     const char *name = column->source->name, *level = column->level;
     if (column->value) {
         const bool is_time = column->source->type == COLUMN_TIME;
         print_label(name, level ? "=" : "", level ? level : "");
-        print_balance(column->value, is_weighted, level ? AS_SHARE : is_time ? AS_TIME : AS_NUMBER);
-        print_distance(column->distance, is_weighted);
+        print_balance(column->value, columns, level ? AS_SHARE : is_time ? AS_TIME : AS_NUMBER);
+        print_distance(column->distance, columns->is_weighted);
     }
     if (column->missing) {
         print_label(column->value ? "" : name, "  missing", "");
-        print_balance(column->missing, is_weighted, AS_SHARE);
+        print_balance(column->missing, columns, AS_SHARE);
         putchar('\n');
     }
 }
@@ -101,18 +104,20 @@ static void print_interaction(const Interaction *found, bool is_weighted) {
 }
 
 void print_shifts(const ColumnShifts *columns) {
-    printf("\nMost shifted columns (shift: test mean minus training mean, in standard deviations;\n"
-           "distance: between the whole distributions, from 0 to 1)\n");
+    printf("\nMost shifted columns (shift: %s mean minus %s mean, in standard deviations;\n"
+           "distance: between the whole distributions, from 0 to 1)\n",
+           columns->test_name, columns->train_name);
     print_label("column", "", "");
     if (columns->is_weighted)
-        printf(" %9s %9s %9s %6s %6s %7s %6s\n", "train", "weighted", "test", "shift", "after",
+        printf(" %9s %9s %9s%s %6s %6s %7s %6s\n", columns->train_name, "weighted",
+               columns->test_name, columns->is_test_weighted ? "  weighted" : "", "shift", "after",
                "dist.", "after");
     else
         printf(" %9s %9s %6s %7s\n", "train", "test", "shift", "dist.");
     const ColumnShift *worst = column_least_balanced(columns);
     for (int i = 0; i < columns->count; i++)
         if (i < PRINTED_COLUMNS || &columns->of[i] == worst)
-            print_column(&columns->of[i], columns->is_weighted);
+            print_column(&columns->of[i], columns);
     if (columns->is_weighted)
         print_shift_left(columns, worst);
     for (int i = 0; i < columns->interactions.count; i++)

@@ -140,18 +140,21 @@ Status balance_measure(Comm comm, const EncodedPair *pair, const double *fitted,
                              .test = in_own_units(pair, &sides[SIDE_TEST], k),
                              .train_min = -range[k],
                              .train_max = range[width + k]};
+        balance->test_before = balance->test;
         if (differ_by_rounding(balance))
-            balance->weighted.mean = balance->test.mean = balance->train.mean;
+            balance->weighted.mean = balance->test.mean = balance->test_before.mean =
+                balance->train.mean;
     }
     return STATUS_OK;
 }
 
 double balance_deviation(const Balance *balance) {
-    return sqrt((balance->train.variance + balance->test.variance) / 2);
+    return sqrt((balance->train.variance + balance->test_before.variance) / 2);
 }
 
-double balance_shift(const Balance *balance, double mean) {
-    const double difference = balance->test.mean - mean;
+double balance_shift(const Balance *balance, bool after_weighting) {
+    const double difference = after_weighting ? balance->test.mean - balance->weighted.mean
+                                              : balance->test_before.mean - balance->train.mean;
     return difference == 0
                ? 0
                : clip(difference / balance_deviation(balance), -LARGEST_SHIFT, LARGEST_SHIFT);

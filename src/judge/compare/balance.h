@@ -13,7 +13,8 @@ typedef struct {
 // In the column's own units, of the cells that are present.
 typedef struct {
     MeanAndVariance train, weighted, test;
-    float train_min, train_max; // as encoded, over all training rows of any weight
+    MeanAndVariance test_before; // is `test`, unless those rows have fitted weights too
+    float train_min, train_max;  // as encoded, over all training rows of any weight
 } Balance;
 
 // Collective. Fills balances[feature_count], in one pass over each table. `fitted` are the weights
@@ -23,8 +24,8 @@ Status balance_measure(Comm comm, const EncodedPair *pair, const double *fitted,
 // √((train variance + test variance) / 2)
 double balance_deviation(const Balance *balance);
 
-// The standardised mean difference: (test − mean) / deviation, where `mean` is the training mean
-// before or after weighting. Two different constants give the limit.
-double balance_shift(const Balance *balance, double mean);
+// The standardised mean difference: (test − train) / deviation, before or after
+// weighting. Two different constants give the limit.
+double balance_shift(const Balance *balance, bool after_weighting);
 
 enum { LARGEST_SHIFT = 100 };

@@ -1,0 +1,341 @@
+#include "estimate/estimates.h"
+
+#include "comm/memory.h"
+#include "comm/rows.h"
+#include "estimate/regression.h"
+#include "estimate/regressors.h"
+#include "kmm/raking/moments.h"
+
+#include <cblas.h>
+
+// The regression is fitted on at most this many rows of an arm, and then applied to all.
+enum { MAX_SAMPLE_ROWS = 8192, MAX_SAMPLE_VALUES = 1 << 24 };
+
+// A squared residual is divided by this power of 1 − leverage. 1 is unbiased only for equal
+// weights, and 2, the jackknife, is too cautious.
+static const double LEVERAGE_POWER = 1.5;
+
+// An outcome's mean in one arm, over the rows that have it.
+typedef struct {
+    double mean, effective_rows;
+    double present, total; // the weight of those rows, and of all
+} ArmMean;
+
+// Sums over rows for one outcome. With u a row's part in the error, the first two are Σ u² and Σ
+// u⁴.
+typedef struct {
+    double squares, fourth_powers, imbalance;
+} Errors;
+
+typedef struct {
+    const Study *study;
+    Job *job;
+    int count; // of outcomes
+    Regressors regressors;
+    ArmMean *means[2];       // [count]
+    double *coefficients[2]; // [regressors.count + 1][count], for an arm with fitted weights
+    double *target_fits;     // [count] the target's mean of the signed fits
+    Errors *errors;          // [count]
+    double *block, *fits[2]; // [TILE_ROWS][regressors.count], [TILE_ROWS][count]
+} Work;
+
+static const double *weights_of(const Arm *arm) {
+    return arm->weights ? arm->weights : arm->rows->weights;
+}
+
+static LearnedRows rows_of(const RowMatrix *matrix) {
+    return (LearnedRows){
+        .count = matrix->rows.count, .features = matrix->values, .codes = matrix->codes};
+}
+
+static ArmMean mean_in_arm(const Work *work, const Arm *arm, const double *weights, int k) {
+    enum { TOTAL, PRESENT, SQUARES, VALUES, SUMS };
+    const Outcomes *outcomes = work->study->outcomes;
+    ExactSum sums[SUMS] = {0};
+    for (int64_t i = 0; i < arm->rows->rows.count; i++) {
+        const double y = outcome_value(&outcomes->of[k], arm->cells + i * outcomes->column_count);
+        const double weight = weights ? weights[i] : 1;
+        exact_sum_add(&sums[TOTAL], weight);
+        if (isnan(y))
+            continue;
+        exact_sum_add(&sums[PRESENT], weight);
+        exact_sum_add(&sums[SQUARES], square(weight));
+        exact_sum_add(&sums[VALUES], weight * y);
+    }
+    comm_sum_exact(work->job->comm, sums, SUMS);
+    const double present = exact_sum_value(&sums[PRESENT]);
+    return (ArmMean){.mean = exact_sum_value(&sums[VALUES]) / present,
+                     .effective_rows = square(present) / exact_sum_value(&sums[SQUARES]),
+                     .present = present,
+                     .total = exact_sum_value(&sums[TOTAL])};
+}
+
+// The mean over the rows that have the outcome is a ratio. Its error is the weighted mean of this.
+static double response(const Work *work, int a, const double *cells, int64_t row, int k) {
+    const Outcomes *outcomes = work->study->outcomes;
+    const ArmMean m = work->means[a][k];
+    const double y = outcome_value(&outcomes->of[k], cells + row * outcomes->column_count);
+    return isnan(y) || m.present == 0 ? 0 : (y - m.mean) * m.total / m.present;
+}
+
+// Fills fits[a] for the loaded block.
+static void predict(const Work *work, int a, int rows) {
+    const int size = work->regressors.count, count = work->count;
+    const double *constants = work->coefficients[a] + (int64_t)size * count;
+    for (int j = 0; j < rows * count; j++)
+        work->fits[a][j] = constants[j % count];
+    if (size > 0)
+        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, rows, count, size, 1, work->block,
+                    size, work->coefficients[a], count, 1, work->fits[a], count);
+}
+
+// Some rows of an arm, all with weight.
+typedef struct {
+    int count;
+    float *features, *codes;
+    double *weights, *cells;
+} SampledRows;
+
+static void drop_weightless(const RowMatrix *matrix, int64_t cell_width, SampledRows *rows) {
+    const int64_t width = matrix->width, code_width = matrix->code_width;
+    int kept = 0;
+    for (int i = 0; i < rows->count; i++) {
+        if (rows->weights[i] == 0)
+            continue;
+        memmove(rows->features + kept * width, rows->features + i * width, width * sizeof(float));
+        memmove(rows->codes + kept * code_width, rows->codes + i * code_width,
+                code_width * sizeof(float));
+        memmove(rows->cells + kept * cell_width, rows->cells + i * cell_width,
+                cell_width * sizeof(double));
+        rows->weights[kept++] = rows->weights[i];
+    }
+    rows->count = kept;
+}
+
+static Status gather_rows(const Work *work, const Arm *arm, Arena *arena, SampledRows *rows) {
+    const Comm comm = work->job->comm;
+    const RowMatrix *matrix = arm->rows;
+    const int cell_width = work->study->outcomes->column_count;
+    const int count = (int)min_i64(min_i64(matrix->rows.total, MAX_SAMPLE_ROWS),
+                                   max_i64(MAX_SAMPLE_VALUES / matrix->width, TILE_ROWS));
+    const RowSource sources[] = {row_source_of(matrix),
+                                 {matrix->rows, matrix->code_width * sizeof(float), matrix->codes},
+                                 {matrix->rows, sizeof(double), arm->weights},
+                                 {matrix->rows, cell_width * sizeof(double), arm->cells}};
+    void *arrays[LENGTH_OF(sources)];
+    for (int s = 0; s < LENGTH_OF(sources); s++)
+        arrays[s] = arena_alloc(arena, count, sources[s].row_bytes);
+    TRY(comm_agree(comm, arena_status(arena)));
+    const RandomKey key = random_key(work->study->seed, "outcome regression");
+    for (int s = 0; s < LENGTH_OF(sources); s++)
+        if (sources[s].row_bytes > 0)
+            TRY(rows_gather_sample(comm, sources[s], key, count, arrays[s]));
+    *rows = (SampledRows){count, arrays[0], arrays[1], arrays[2], arrays[3]};
+    drop_weightless(matrix, cell_width, rows);
+    return STATUS_OK;
+}
+
+// A row pulls the fit towards itself, so its residual is too small. The pass over all rows adds the
+// residuals as they are, and this adds the rest for those that were fitted.
+static void correct_for_leverage(const Work *work, int a, const SampledRows *sampled,
+                                 const double *leverages) {
+    const LearnedRows rows = {
+        .count = sampled->count, .features = sampled->features, .codes = sampled->codes};
+    for (int64_t first = 0, count; first < rows.count; first += count) {
+        count = regressors_load(&work->regressors, rows, first, work->block);
+        predict(work, a, (int)count);
+        for (int64_t i = first; i < first + count; i++) {
+            for (int k = 0; k < work->count; k++) {
+                const double residual = response(work, a, sampled->cells, i, k) -
+                                        work->fits[a][(i - first) * work->count + k];
+                const double plain =
+                    square(sampled->weights[i] / work->means[a][k].total * residual);
+                const double corrected =
+                    plain / pow(1 - leverages[i * work->count + k], LEVERAGE_POWER);
+                work->errors[k].squares += corrected - plain;
+                work->errors[k].fourth_powers += square(corrected) - square(plain);
+            }
+        }
+    }
+}
+
+static Status regress(const Work *work, int a, const SampledRows *sampled) {
+    const int64_t size = work->regressors.count, count = work->count;
+    const LearnedRows rows = {
+        .count = sampled->count, .features = sampled->features, .codes = sampled->codes};
+    SCOPED_ARENA(scratch);
+    double *regressors = arena_alloc(&scratch, rows.count, size * sizeof(double));
+    double *responses = arena_alloc(&scratch, rows.count, count * sizeof(double));
+    double *leverages = arena_alloc(&scratch, rows.count, count * sizeof(double));
+    TRY(arena_status(&scratch));
+    for (int64_t first = 0; first < rows.count;)
+        first += regressors_load(&work->regressors, rows, first, regressors + first * size);
+    for (int64_t j = 0; j < rows.count * count; j++)
+        responses[j] = response(work, a, sampled->cells, j / count, (int)(j % count));
+    const RegressionSample sample = {.rows = sampled->count,
+                                     .regressor_count = work->regressors.count,
+                                     .response_count = work->count,
+                                     .regressors = regressors,
+                                     .responses = responses,
+                                     .weights = sampled->weights};
+    TRY(regression_fit(&sample, work->coefficients[a], leverages));
+    correct_for_leverage(work, a, sampled, leverages);
+    return STATUS_OK;
+}
+
+static Status fit_arm(const Work *work, int a) {
+    const Comm comm = work->job->comm;
+    SCOPED_ARENA(scratch);
+    SampledRows rows;
+    TRY(gather_rows(work, &work->study->arms[a], &scratch, &rows));
+    TRY(comm_agree(comm, comm.rank == 0 && rows.count > 0 ? regress(work, a, &rows) : STATUS_OK));
+    comm_broadcast(comm, work->coefficients[a],
+                   (int64_t)sizeof(double) * (work->regressors.count + 1) * work->count, 0);
+    return STATUS_OK;
+}
+
+// The first pass finds the target's mean of the fits, and the second the errors around it.
+typedef enum { PASS_TARGET, PASS_ERRORS } Pass;
+
+// `in_block` is the row's place among the fits.
+static void add_row(const Work *work, Pass pass, int a, int64_t row, int64_t in_block) {
+    const Study *study = work->study;
+    const Arm *arm = &study->arms[a];
+    const double in_target =
+        arm->target_share * row_weight(arm->rows, row) / (double)arm->rows->rows.total;
+    for (int k = 0; k < work->count; k++) {
+        const int64_t at = in_block * work->count + k;
+        const double own = arm->cells ? response(work, a, arm->cells, row, k) : 0;
+        // An arm that is not weighted needs no regression: its rows stand for themselves.
+        double fit = arm->weights ? 0 : arm->sign * own;
+        for (int b = 0; b < study->arm_count; b++)
+            fit += study->arms[b].weights ? study->arms[b].sign * work->fits[b][at] : 0;
+        if (pass == PASS_TARGET) {
+            work->target_fits[k] += in_target * fit;
+            continue;
+        }
+        const double share = arm->weights ? arm->weights[row] / work->means[a][k].total : 0;
+        const double of_residual = square(share * (own - work->fits[a][at]));
+        const double of_target = square(in_target * (fit - work->target_fits[k]));
+        work->errors[k].squares += of_residual + of_target;
+        work->errors[k].fourth_powers += square(of_residual) + square(of_target);
+        work->errors[k].imbalance += arm->sign * share * work->fits[a][at];
+    }
+}
+
+static void pass_over_rows(const Work *work, Pass pass) {
+    const Study *study = work->study;
+    for (int a = 0; a < study->arm_count; a++) {
+        if (pass == PASS_TARGET && study->arms[a].target_share == 0)
+            continue;
+        const LearnedRows rows = rows_of(study->arms[a].rows);
+        for (int64_t first = 0, count; first < rows.count; first += count) {
+            count = regressors_load(&work->regressors, rows, first, work->block);
+            for (int b = 0; b < study->arm_count; b++)
+                if (study->arms[b].weights)
+                    predict(work, b, (int)count);
+            for (int64_t i = 0; i < count; i++)
+                add_row(work, pass, a, first + i, i);
+            if (first % (1 << 18) < count)
+                job_progress(work->job, (double)first / (double)rows.count);
+        }
+    }
+}
+
+static void sum_errors(const Work *work) {
+    const Comm comm = work->job->comm;
+    pass_over_rows(work, PASS_TARGET);
+    comm_reduce_all(comm, work->target_fits, work->count, MPI_DOUBLE, MPI_SUM);
+    // The regressors are measured from the known means, so there the fit is its constant.
+    for (int k = 0; k < work->count && work->study->known_means; k++)
+        work->target_fits[k] = work->coefficients[0][work->regressors.count * work->count + k];
+    pass_over_rows(work, PASS_ERRORS);
+    comm_reduce_all(comm, work->errors, work->count * (int64_t)(sizeof(Errors) / sizeof(double)),
+                    MPI_DOUBLE, MPI_SUM);
+}
+
+static Estimate estimate_of(const Work *work, int k, bool is_effect) {
+    const Study *study = work->study;
+    const Errors errors = work->errors[k];
+    Estimate estimate = {.outcome = &study->outcomes->of[k],
+                         .imbalance = errors.imbalance - work->target_fits[k]};
+    double fewest_rows = INFINITY, all_rows = 0;
+    for (int a = 0; a < study->arm_count; a++) {
+        const Arm *arm = &study->arms[a];
+        if (!arm->cells)
+            continue;
+        const ArmMean m = work->means[a][k];
+        estimate.arm_means[a] = m.mean;
+        estimate.value += arm->sign * m.mean;
+        estimate.unweighted += arm->sign * mean_in_arm(work, arm, arm->rows->weights, k).mean;
+        estimate.missing_share = fmax(estimate.missing_share, 1 - m.present / m.total);
+        fewest_rows = fmin(fewest_rows, m.present > 0 ? m.effective_rows : 0);
+        all_rows += m.effective_rows - 1;
+    }
+    const double variance = errors.squares + square(estimate.imbalance);
+    estimate.se = fewest_rows > 1 + 1e-9 ? sqrt(variance) : NAN;
+    // Satterthwaite's rule: a few large errors give a variance that is itself uncertain.
+    const double freedom = fmin(3 * square(variance) / errors.fourth_powers, all_rows);
+    estimate.interval = estimate.outcome->is_share && !is_effect
+                            ? interval_of_share(estimate.value, estimate.se, freedom, fewest_rows)
+                            : interval_of_mean(estimate.value, estimate.se, freedom);
+    return estimate;
+}
+
+static Status create_regressors(Work *work, Arena *arena) {
+    const Study *study = work->study;
+    const Comm comm = work->job->comm;
+    const RowMatrix *fitted = study->arms[!study->arms[0].weights].rows;
+    SCOPED_ARENA(scratch);
+    FeatureMoments *moments = ARENA_ARRAY(&scratch, FeatureMoments, fitted->width);
+    double *means = ARENA_ARRAY(&scratch, double, fitted->width);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    for (const Arm *arm = study->arms; arm < study->arms + study->arm_count; arm++) {
+        if (arm->target_share == 0)
+            continue;
+        TRY(feature_moments(comm, arm->rows, arm->rows->weights, moments));
+        for (int k = 0; k < fitted->width; k++)
+            means[k] += arm->target_share * moments[k].mean;
+    }
+    return regressors_create(comm, fitted, study->known_means ? study->known_means : means,
+                             study->kernel, arena, &work->regressors);
+}
+
+static Status prepare(Work *work, Arena *arena) {
+    const Study *study = work->study;
+    const size_t row_bytes = work->count * sizeof(double);
+    TRY(comm_agree(work->job->comm, memory_reserve_blas()));
+    TRY(create_regressors(work, arena));
+    work->block = arena_alloc(arena, TILE_ROWS, work->regressors.count * sizeof(double));
+    work->target_fits = ARENA_ARRAY(arena, double, work->count);
+    work->errors = ARENA_ARRAY(arena, Errors, work->count);
+    for (int a = 0; a < study->arm_count; a++) {
+        work->means[a] = ARENA_ARRAY(arena, ArmMean, work->count);
+        work->coefficients[a] = arena_alloc(arena, work->regressors.count + 1, row_bytes);
+        work->fits[a] = arena_alloc(arena, TILE_ROWS, row_bytes);
+    }
+    return comm_agree(work->job->comm, arena_status(arena));
+}
+
+Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *estimates) {
+    const int count = study->outcomes->count;
+    *estimates = (Estimates){.count = count,
+                             .of = ARENA_ARRAY(arena, Estimate, count),
+                             .are_effects = study->arm_count == 2 && study->arms[1].sign != 0};
+    TRY(comm_agree(job->comm, arena_status(arena)));
+    job_phase(job, "estimates");
+    SCOPED_ARENA(scratch);
+    Work work = {.study = study, .job = job, .count = count};
+    TRY(prepare(&work, &scratch));
+    for (int a = 0; a < study->arm_count; a++) {
+        const Arm *arm = &study->arms[a];
+        for (int k = 0; k < count && arm->sign != 0; k++)
+            work.means[a][k] = mean_in_arm(&work, arm, weights_of(arm), k);
+        if (arm->weights)
+            TRY(fit_arm(&work, a));
+    }
+    sum_errors(&work);
+    for (int k = 0; k < count; k++)
+        estimates->of[k] = estimate_of(&work, k, estimates->are_effects);
+    return STATUS_OK;
+}

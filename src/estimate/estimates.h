@@ -1,0 +1,56 @@
+// Weighted means, shares and effects, with their standard errors.
+//
+// An estimate is the plain weighted mean, or the difference of two. With m a regression of the
+// outcome on what the weights balance, its error has three parts, whose squares are added:
+//   - the weighted mean of the residuals;
+//   - the error in the mean of m over the target rows, which are a sample too;
+//   - the gap that the weights leave in the mean of m.
+#pragma once
+
+#include "base/text.h"
+#include "estimate/interval.h"
+#include "estimate/outcomes.h"
+#include "job/job.h"
+#include "kmm/learned/features/kernel.h"
+
+// A table, or one group of a table.
+typedef struct {
+    const RowMatrix *rows;
+    const double *cells;   // as in Outcomes, or NULL if its outcomes are not known
+    const double *weights; // that were fitted, with the rows' own in them; or NULL
+    double sign;           // of its mean in the estimate
+    double target_share;   // its part of the rows that the weights aim at
+} Arm;
+
+typedef struct {
+    const Outcomes *outcomes;
+    int arm_count;
+    Arm arms[2];
+    const double *known_means;   // [width] the target, if no arm is part of it
+    const LearnedKernel *kernel; // may be NULL
+    uint64_t seed;
+} Study;
+
+typedef struct {
+    const Outcome *outcome;
+    double unweighted; // under the rows' own weights alone
+    double value, se;
+    Interval interval;
+    double imbalance;     // how much the gap that is left adds to the value, by the regression
+    double arm_means[2];  // weighted
+    double missing_share; // of the weight, in the arm where it is largest
+} Estimate;
+
+typedef struct {
+    int count;
+    Estimate *of;
+    bool are_effects;
+} Estimates;
+
+// Collective. A row whose outcome is missing is left out of that outcome's mean. What cannot be
+// estimated is NaN. The arena owns the list.
+Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *estimates);
+
+// Local. One of an estimate's figures, with the digits that its standard error warrants. A share is
+// a percentage, and an effect has a sign.
+ShortText estimate_text(const Estimate *estimate, double figure, bool is_signed);

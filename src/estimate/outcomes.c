@@ -1,0 +1,97 @@
+#include "estimate/outcomes.h"
+
+#include "base/text.h"
+
+// Fourth powers of residuals must still fit in a double.
+static const double LARGEST_OUTCOME = 1e60;
+
+static Status read_numbers(const Table *table, int column, int slot, Outcomes *outcomes) {
+    const char *name = table->columns[column].name;
+    SCOPED_ARENA(scratch);
+    double *values, largest = -1;
+    TRY(table_read_numbers(table, column, &scratch, &values));
+    bool has_other_value = false;
+    for (int64_t i = 0; i < table->rows.count; i++) {
+        outcomes->cells[i * outcomes->column_count + slot] = values[i];
+        has_other_value |= !isnan(values[i]) && values[i] != 0 && values[i] != 1;
+        largest = fmax(largest, fabs(values[i]));
+    }
+    largest = comm_max(table->comm, largest);
+    if (largest > LARGEST_OUTCOME)
+        return REFUSE("the outcome '%s' reaches %g, which is too large to compute with; list that "
+                      "value in --na if it means missing, or rescale the column",
+                      name, largest);
+    if (largest >= 0)
+        outcomes->of[outcomes->count++] =
+            (Outcome){.name = name,
+                      .column_name = name,
+                      .column = slot,
+                      .is_share = !comm_any(table->comm, has_other_value)};
+    return STATUS_OK;
+}
+
+static Status read_levels(const Table *table, int column, int slot, Arena *arena,
+                          Outcomes *outcomes) {
+    const char *name = table->columns[column].name, *word = table->columns[column].first_word;
+    Categories levels;
+    TRY(table_read_categories(table, column, arena, &levels));
+    if (levels.count > MAX_OUTCOME_LEVELS)
+        return REFUSE("the outcome '%s' is a category of %s levels (%s), and shares are estimated "
+                      "for at most %d; if it should hold numbers, list its words in --na",
+                      name, text_count(levels.count).text, word ? word : "by --categorical",
+                      MAX_OUTCOME_LEVELS);
+    for (int64_t i = 0; i < table->rows.count; i++)
+        outcomes->cells[i * outcomes->column_count + slot] =
+            levels.codes[i] < 0 ? NAN : (double)levels.codes[i];
+    for (int code = 0; code < levels.count; code++)
+        outcomes->of[outcomes->count++] =
+            (Outcome){.name = arena_printf(arena, "%s=%s", name, levels.names[code]),
+                      .column_name = name,
+                      .level = levels.names[code],
+                      .column = slot,
+                      .code = code,
+                      .is_share = true};
+    return comm_agree(table->comm, arena_status(arena));
+}
+
+static bool is_listed(const Table *table, int column, Names names) {
+    for (int i = 0; i < names.count; i++)
+        if (table_find(table, names.names[i]) == column)
+            return true;
+    return false;
+}
+
+static Status read_column(const Table *table, int column, int slot, Names categorical, Arena *arena,
+                          Outcomes *outcomes) {
+    const Column *described = &table->columns[column];
+    const bool is_listed_as_category = is_listed(table, column, categorical);
+    const int earlier = outcomes->count;
+    if (described->problem && !is_listed_as_category)
+        return REFUSE("%s", described->problem);
+    if (described->type == COLUMN_TEXT ||
+        (is_listed_as_category && described->type != COLUMN_BOOLEAN))
+        TRY(read_levels(table, column, slot, arena, outcomes));
+    else
+        TRY(read_numbers(table, column, slot, outcomes));
+    if (outcomes->count == earlier)
+        return REFUSE("the outcome '%s' is missing in every row of %s", described->name,
+                      table->path);
+    return STATUS_OK;
+}
+
+Status outcomes_read(const Table *table, Names names, Names categorical, Arena *arena,
+                     Outcomes *outcomes) {
+    *outcomes =
+        (Outcomes){.column_count = names.count,
+                   .of = arena_alloc(arena, names.count, MAX_OUTCOME_LEVELS * sizeof(Outcome)),
+                   .cells = arena_alloc(arena, table->rows.count, names.count * sizeof(double))};
+    TRY(comm_agree(table->comm, arena_status(arena)));
+    for (int slot = 0; slot < names.count; slot++) {
+        int column;
+        TRY(table_require(table, names.names[slot], "--outcome", &column));
+        if (is_listed(table, column, (Names){slot, names.names}))
+            return REFUSE("--outcome names '%s' twice", table->columns[column].name);
+        TRY(read_column(table, column, slot, categorical, arena, outcomes));
+    }
+    return STATUS_OK;
+}

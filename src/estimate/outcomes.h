@@ -1,0 +1,29 @@
+// The columns whose means are estimated. A category stands for the share of each of its levels.
+#pragma once
+
+#include "table/table.h"
+
+enum { MAX_OUTCOME_LEVELS = 100 };
+
+typedef struct {
+    const char *name;                // "bmi", "smokes=Yes"
+    const char *column_name, *level; // no level for a number
+    int column, code;                // among the outcome columns; the level's code
+    bool is_share;                   // every value is 0 or 1
+} Outcome;
+
+typedef struct {
+    int count, column_count;
+    Outcome *of;
+    double *cells; // [rows.count][column_count] a number or a level's code; NaN is missing
+} Outcomes;
+
+// Collective. Columns in `categorical` are categories even if they hold numbers.
+Status outcomes_read(const Table *table, Names names, Names categorical, Arena *arena,
+                     Outcomes *outcomes);
+
+// `row` is one row of cells.
+static inline double outcome_value(const Outcome *outcome, const double *row) {
+    const double cell = row[outcome->column];
+    return outcome->level && cell >= 0 ? cell == outcome->code : cell;
+}

@@ -1,0 +1,1 @@
+sources += files('moments.c', 'raking.c', 'tilt.c')
