@@ -20,9 +20,10 @@ extern "C" {
 /* A collective function returns the same status on every rank. It needs an intracommunicator. */
 typedef enum {
     MMD_DIST_OK = 0,
-    MMD_DIST_FAILED = 1,    /* out of memory, or no convergence */
-    MMD_DIST_BAD_INPUT = 2, /* an argument or a table must change */
-    MMD_DIST_STOPPED = 75   /* the progress callback asked to stop */
+    MMD_DIST_FAILED = 1,      /* out of memory, or no convergence */
+    MMD_DIST_BAD_INPUT = 2,   /* an argument or a table must change */
+    MMD_DIST_BAD_VERDICT = 3, /* the result is complete, but as bad as the option "fail-on" */
+    MMD_DIST_STOPPED = 75     /* the progress callback asked to stop */
 } mmd_dist_status;
 
 /* Why this thread's last failed call failed. The library owns the text. */
@@ -106,7 +107,7 @@ MMD_DIST_API void mmd_dist_options_set_callbacks(mmd_dist_options *options,
 /* ---- Runs and results. A result owns what its functions return, and borrows nothing. */
 
 /* Collective. Does what the program does with these options, and writes the files that they name.
- * No output file is required. After a failure, *result is NULL. */
+ * No output file is required. *result is NULL after any failure but MMD_DIST_BAD_VERDICT. */
 MMD_DIST_API mmd_dist_status mmd_dist_run(MPI_Comm comm, const mmd_dist_options *options,
                                           mmd_dist_result **result);
 

@@ -85,7 +85,7 @@ static Status fill(Call *call, mmd_dist_result *result) {
     TRY(keep_summary(binding, result));
     if (binding->keeps_report && !run->dry_run)
         keep_report(binding, result);
-    return STATUS_OK;
+    return comm_agree(run->job.comm, run_require_verdict(run));
 }
 
 static Status run_command(MPI_Comm comm, const mmd_dist_options *options,
@@ -106,7 +106,7 @@ mmd_dist_status mmd_dist_run(MPI_Comm comm, const mmd_dist_options *options,
     if (result)
         *result = NULL;
     const Status status = run_command(comm, options, result);
-    if (status != STATUS_OK)
+    if (status != STATUS_OK && status != STATUS_BAD_VERDICT)
         mmd_dist_result_destroy(result);
     return (mmd_dist_status)status;
 }

@@ -101,17 +101,18 @@ static void on_warning(void *context, const char *message) {
     caller->thread = PyEval_SaveThread();
 }
 
-static PyObject *unpack_result(mmd_dist_result *result) {
+static PyObject *unpack_result(mmd_dist_result *result, mmd_dist_status status) {
     const long long rows = mmd_dist_result_rows(result), width = mmd_dist_result_width(result);
     const void *values = mmd_dist_result_values(result), *masks = mmd_dist_result_masks(result);
     PyObject *cells =
         values  ? PyByteArray_FromStringAndSize(values, rows * width * (Py_ssize_t)sizeof(double))
         : masks ? PyByteArray_FromStringAndSize(masks, rows * width)
                 : Py_NewRef(Py_None);
-    return Py_BuildValue("NNLLNN", text_object(mmd_dist_result_summary(result)),
+    return Py_BuildValue("NNLLNNN", text_object(mmd_dist_result_summary(result)),
                          text_object(mmd_dist_result_report(result)),
                          (long long)mmd_dist_result_first_row(result), width, cells,
-                         wrap_model(mmd_dist_result_take_model(result)));
+                         wrap_model(mmd_dist_result_take_model(result)),
+                         text_object(status == MMD_DIST_OK ? NULL : mmd_dist_error_message()));
 }
 
 static PyObject *run(PyObject *module, PyObject *arguments) {
@@ -133,8 +134,8 @@ static PyObject *run(PyObject *module, PyObject *arguments) {
     PyEval_RestoreThread(caller.thread);
     // Ctrl-C explains a failure better than whatever it interrupted.
     PyObject *unpacked = caller.has_raised || PyErr_CheckSignals() != 0 ? NULL
-                         : status == MMD_DIST_OK                        ? unpack_result(result)
-                                                                        : raise_status(status);
+                         : result ? unpack_result(result, status)
+                                  : raise_status(status);
     mmd_dist_result_destroy(&result);
     return unpacked;
 }

@@ -152,7 +152,7 @@ static Status choose_landmarks(Run *run, const MmdArguments *arguments, const Ta
     if (json_number_at(saved, "landmarks") == 0)
         return STATUS_OK;
     *landmarks = USUAL_LANDMARKS;
-    job_warn(&run->job,
+    job_note(&run->job,
              "the tables are large, so MMD² is approximated as with --landmarks %d; --exact sums "
              "over all pairs of rows",
              USUAL_LANDMARKS);

@@ -26,7 +26,7 @@ int main(int argc, char **argv) {
     if (status == MMD_DIST_OK)
         status = mmd_dist_run(MPI_COMM_WORLD, options, &result);
     if (rank == 0)
-        puts(status == MMD_DIST_OK ? mmd_dist_result_summary(result) : mmd_dist_error_message());
+        puts(result ? mmd_dist_result_summary(result) : mmd_dist_error_message());
     if (status == MMD_DIST_OK)
         status = write_values(rank, result);
     mmd_dist_result_destroy(&result);

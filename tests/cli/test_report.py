@@ -87,7 +87,7 @@ def test_kmm_plots_hold_the_tables_and_the_weights():
     histogram = page.section("The weights")
     _, of_rows = histogram.steps(TEST)
     top = next(t for t in (2, 5, 10, 20, 50) if t >= weights.max())
-    edges = np.geomspace(0.01, top, len(of_rows) + 1)
+    edges = np.geomspace(np.clip(weights.min(), 0.01, 0.5), top, len(of_rows) + 1)
     counts, _ = np.histogram(np.maximum(weights, 0.01), edges)
     assert of_rows == pytest.approx(counts / len(weights), abs=1e-3)
 

@@ -9,7 +9,7 @@ flags, with underscores. `mmd_dist.sklearn` has estimators for scikit-learn.
 
 from mmd_dist import _native
 from mmd_dist._commands import kmm, mask, mmd, train
-from mmd_dist._errors import Error, InputError, RunError, ShiftWarning, Stopped
+from mmd_dist._errors import Error, InputError, RunError, ShiftWarning, Stopped, VerdictError
 from mmd_dist._masks import MaskResult
 from mmd_dist._model import Model, load
 from mmd_dist._results import KmmResult, Result
@@ -25,6 +25,7 @@ __all__ = [
     "RunError",
     "ShiftWarning",
     "Stopped",
+    "VerdictError",
     "kmm",
     "load",
     "mask",

@@ -31,6 +31,7 @@ class Outcome:
     width: int
     cells: bytearray | None
     model: _native.Model | None
+    rejection: str | None
 
     def rows(self, dtype: type) -> Any:
         return (

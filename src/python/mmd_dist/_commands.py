@@ -6,12 +6,14 @@ from typing import Any, TypeVar
 
 from mmd_dist import _call, _tables
 from mmd_dist._call import Progress
+from mmd_dist._errors import VerdictError
 from mmd_dist._masks import MaskResult
 from mmd_dist._model import Model
 from mmd_dist._results import KmmResult, Result
 from mmd_dist._tables import TableLike
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+AnyResult = TypeVar("AnyResult", bound=Result)
 
 _SHARED_HELP = """
     Args:
@@ -36,6 +38,14 @@ def _with_option_help(function: Function) -> Function:
     return function
 
 
+def _accepted(outcome: _call.Outcome, result: AnyResult) -> AnyResult:
+    if outcome.rejection is None:
+        return result
+    error = VerdictError(outcome.rejection)
+    error.result = result
+    raise error
+
+
 @_with_option_help
 def kmm(
     train: TableLike = None,
@@ -50,7 +60,8 @@ def kmm(
     Every keyword that names a file to read also takes a table or an array.
     """
     outcome = _call.run("kmm", {"train": train, "test": test, **options}, comm, progress)
-    return KmmResult(outcome, _tables.index_of(options.get("data") if train is None else train))
+    index = _tables.index_of(options.get("data") if train is None else train)
+    return _accepted(outcome, KmmResult(outcome, index))
 
 
 @_with_option_help
@@ -67,7 +78,7 @@ def mmd(
     The figures are in the result's `summary`.
     """
     outcome = _call.run("mmd", {"train": train, "test": test, **options}, comm, progress)
-    return Result(outcome.summary, outcome.report)
+    return _accepted(outcome, Result(outcome.summary, outcome.report))
 
 
 @_with_option_help
@@ -84,7 +95,7 @@ def train(
     `target` is a column's name or an array of labels. Write `lambda` as `lambda_`.
     """
     outcome = _call.run("train", {"train": train, "test": test, **options}, comm, progress)
-    return Model(outcome.model, outcome.summary, outcome.report)
+    return _accepted(outcome, Model(outcome.model, outcome.summary, outcome.report))
 
 
 @_with_option_help
@@ -101,4 +112,4 @@ def mask(
     They are in the result's `table`, or with `out` in that file alone.
     """
     outcome = _call.run("mask", {"train": train, "test": test, **options}, comm, progress)
-    return MaskResult(outcome, train)
+    return _accepted(outcome, MaskResult(outcome, train))

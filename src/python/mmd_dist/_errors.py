@@ -1,5 +1,7 @@
 """Exceptions and warnings. Their messages are the program's, so they name options as flags."""
 
+from typing import Any
+
 
 class Error(Exception):
     """The base of this package's exceptions."""
@@ -17,6 +19,17 @@ class RunError(Error, RuntimeError):
     """The run failed, as by a lack of memory or of convergence. The program exits with 1."""
 
     __module__ = "mmd_dist"
+
+
+class VerdictError(Error):
+    """The verdict is as bad as `fail_on`. The program exits with 3.
+
+    Attributes:
+        result: What the call would have returned.
+    """
+
+    __module__ = "mmd_dist"
+    result: Any = None
 
 
 class Stopped(Error):

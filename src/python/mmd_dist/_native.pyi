@@ -19,8 +19,9 @@ def run(
     progress: Callable[[str, float], object],
     warning: Callable[[str], object],
     /,
-) -> tuple[str, str | None, int, int, bytearray | None, Model | None]:
-    """The summary, the report, the first row, the width, the values or masks, and the model."""
+) -> tuple[str, str | None, int, int, bytearray | None, Model | None, str | None]:
+    """The summary, the report, the first row, the width, the values or masks, the model, and why
+    `fail-on` rejects them."""
 
 def array_table(element_type: int, array: Any, /) -> Table: ...
 def stream_table(arrow_stream: object, /) -> Table: ...

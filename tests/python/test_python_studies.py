@@ -1,0 +1,74 @@
+"""Estimates, margins, treatments and verdicts from Python and from C, against the program."""
+
+import json
+import os
+import pickle
+import subprocess
+
+import mmd_dist
+import numpy as np
+import pandas as pd
+import pytest
+from harness import BUILD, ONE_NODE, summary
+
+pytestmark = pytest.mark.filterwarnings("ignore::mmd_dist.ShiftWarning")
+
+
+def people(seed, rows=400, older=0):
+    random = np.random.default_rng(seed)
+    age = random.integers(20, 70, rows) + older
+    quit = random.random(rows) < age / 100
+    columns = {"age": age, "sex": random.choice(["f", "m"], rows), "quit": quit}
+    gain = (age / 10 + 2 * quit + random.normal(size=rows)).round(2)
+    return pd.DataFrame({**columns, "gain": gain}, index=7 * np.arange(rows)[::-1])
+
+
+MARGINS = pd.DataFrame(
+    {"column": ["sex", "sex", "age"], "level": ["f", "m", None], "value": [0.6, 0.4, 48]}
+)
+SURVEY = people(1).assign(WT=lambda table: table.age / 10).drop(columns="gain")
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"train": people(0), "test": SURVEY, "test_weights": "WT", "balance": "means"},
+        {"train": people(0), "margins": MARGINS},
+        {"data": people(0), "treatment": "quit", "estimand": "ate"},
+    ],
+    ids=["survey", "margins", "treatment"],
+)
+def test_frames_give_the_programs_estimates(keywords):
+    result, flags = mmd_dist.kmm(**keywords, outcome=["gain"]), []
+    for name, value in keywords.items():
+        if isinstance(value, pd.DataFrame):
+            value.to_csv(f"{name}.csv", index=False)
+            value = f"{name}.csv"
+        flags += ["--" + name.replace("_", "-"), value]
+    expected = summary("kmm", *flags, "--outcome", "gain", "--out", "w.csv")
+    assert result.estimates.loc["gain"].to_dict() == pytest.approx(expected["estimates"][0])
+    assert result.verdict == expected["verdict"]
+    assert result.weights.index.equals(people(0).index)
+    assert result.weights.to_numpy() == pytest.approx(pd.read_csv("w.csv").weight.to_numpy())
+
+
+def test_fail_on_raises_an_error_that_holds_the_result():
+    train, far = people(0), people(1, older=40)
+    assert (
+        mmd_dist.kmm(train, people(1), target="gain", fail_on="caution").verdict["grade"] == "good"
+    )
+    with pytest.raises(mmd_dist.VerdictError, match="the verdict is poor") as raised:
+        mmd_dist.kmm(train, far, target="gain", fail_on="poor")
+    result = pickle.loads(pickle.dumps(raised.value)).result
+    assert result.verdict["grade"] == "poor" and len(result.weights) == len(train)
+
+
+def test_fail_on_gives_a_c_caller_its_status_and_the_result():
+    people(0).to_csv("a.csv", index=False)
+    people(1, older=40).to_csv("b.csv", index=False)
+    words = ["mmd", "train", "a.csv", "test", "b.csv", "fail-on", "poor"]
+    command = ["mpirun", "-n", "2", BUILD / "tests" / "run_from_c", *words]
+    done = subprocess.run(
+        command, env=os.environ | ONE_NODE, stdin=subprocess.DEVNULL, capture_output=True
+    )
+    assert done.returncode == 3 and json.loads(done.stdout)["verdict"]["grade"] == "poor"
