@@ -47,6 +47,17 @@ static void exchange(Comm comm, size_t row_bytes, const Runs *sent, const void *
     comm_count_message(comm, max_i64(sent->total, received->total) * (int64_t)row_bytes);
 }
 
+static void announce(Comm comm, const Runs *sent, Runs *received) {
+    MPI_Alltoall(sent->counts, 1, MPI_INT, received->counts, 1, MPI_INT, comm.mpi);
+    comm_count_message(comm, comm.size * (int64_t)sizeof(int));
+    runs_place(received, comm);
+}
+
+static Status check_runs(const Runs *runs, const Arena *arena) {
+    return runs->total > INT_MAX ? FAIL("one rank had more than 2^31 rows to exchange at once")
+                                 : arena_status(arena);
+}
+
 static void gather_in_place(Comm comm, size_t row_bytes, const Runs *runs, void *rows) {
     MPI_Datatype type = row_type(row_bytes);
     MPI_Allgatherv(MPI_IN_PLACE, 0, type, rows, runs->counts, runs->starts, type, comm.mpi);
@@ -80,16 +91,12 @@ static Status ask_owners(size_t row_bytes, const int64_t *rows, int count, Arena
     sort_by_owner(comm, route->own.total, rows, count, &route->asking, route->slots);
     for (int i = 0; i < count; i++)
         asked[route->slots[i]] = rows[i];
-    MPI_Alltoall(route->asking.counts, 1, MPI_INT, route->serving.counts, 1, MPI_INT, comm.mpi);
-    comm_count_message(comm, comm.size * (int64_t)sizeof(int));
-    runs_place(&route->serving, comm);
+    announce(comm, &route->asking, &route->serving);
 
     int64_t *served = ARENA_ARRAY(arena, int64_t, route->serving.total);
     route->asked_data = arena_alloc(arena, count, row_bytes);
     route->served_data = arena_alloc(arena, route->serving.total, row_bytes);
-    TRY(comm_agree(comm, route->serving.total > INT_MAX
-                             ? FAIL("one rank was asked for more than 2^31 rows at once")
-                             : arena_status(arena)));
+    TRY(comm_agree(comm, check_runs(&route->serving, arena)));
     exchange(comm, sizeof *asked, &route->asking, asked, &route->serving, served);
     route->served = served;
     return STATUS_OK;
@@ -107,20 +114,43 @@ Status rows_route(Comm comm, int64_t total, size_t max_row_bytes, const int64_t 
     return STATUS_OK;
 }
 
-static void copy_listed(RowSource source, const int64_t *rows, int64_t count, void *out) {
-    for (int64_t i = 0; i < count; i++)
-        copy_row(source.row_bytes, out, i, source.data, rows[i] - source.rows.first);
+static void copy_listed(RowSource source, const int64_t *rows, int64_t count, size_t stride,
+                        void *out) {
+    enum { ROWS_AHEAD = 16 };
+    const char *data = source.data;
+    for (int64_t i = 0; i < count && source.row_bytes > 0; i++) {
+        if (i + ROWS_AHEAD < count)
+            __builtin_prefetch(data +
+                               (rows[i + ROWS_AHEAD] - source.rows.first) * source.row_bytes);
+        copy_row(source.row_bytes, (char *)out + i * stride, 0, data, rows[i] - source.rows.first);
+    }
 }
 
-void route_fetch(const RowRoute *route, RowSource source, void *out) {
-    const bool is_alone = route->comm.size == 1;
-    copy_listed(source, route->served, route->serving.total, is_alone ? out : route->served_data);
-    if (is_alone)
+size_t fetched_row_bytes(const RowFetch *arrays, int array_count) {
+    size_t bytes = 0;
+    for (int a = 0; a < array_count; a++)
+        bytes += arrays[a].source.row_bytes;
+    return bytes;
+}
+
+void route_fetch(const RowRoute *route, const RowFetch *arrays, int array_count) {
+    const RowFetch *const end = arrays + array_count;
+    if (route->comm.size == 1) {
+        for (const RowFetch *a = arrays; a < end; a++)
+            copy_listed(a->source, route->served, route->serving.total, a->source.row_bytes,
+                        a->out);
         return;
-    exchange(route->comm, source.row_bytes, &route->serving, route->served_data, &route->asking,
+    }
+    const size_t stride = fetched_row_bytes(arrays, array_count);
+    char *packed = route->served_data;
+    for (const RowFetch *a = arrays; a < end; packed += a++->source.row_bytes)
+        copy_listed(a->source, route->served, route->serving.total, stride, packed);
+    exchange(route->comm, stride, &route->serving, route->served_data, &route->asking,
              route->asked_data);
-    for (int64_t i = 0; i < route->asking.total; i++)
-        copy_row(source.row_bytes, out, i, route->asked_data, route->slots[i]);
+    packed = route->asked_data;
+    for (const RowFetch *a = arrays; a < end; packed += a++->source.row_bytes)
+        for (int64_t i = 0; i < route->asking.total && a->source.row_bytes > 0; i++)
+            copy_row(a->source.row_bytes, a->out, i, packed + route->slots[i] * stride, 0);
 }
 
 void route_scatter_add(const RowRoute *route, int width, const int64_t *values, int64_t *sums) {
@@ -137,11 +167,35 @@ void route_scatter_add(const RowRoute *route, int width, const int64_t *values, 
             sums[(route->served[i] - route->own.first) * width + k] += values[i * width + k];
 }
 
-Status rows_fetch(Comm comm, RowSource source, const int64_t *rows, int count, void *out) {
+Status rows_fetch_together(Comm comm, const RowFetch *arrays, int array_count, const int64_t *rows,
+                           int count) {
     SCOPED_ARENA(scratch);
     RowRoute *route;
-    TRY(rows_route(comm, source.rows.total, source.row_bytes, rows, count, &scratch, &route));
-    route_fetch(route, source, out);
+    TRY(rows_route(comm, arrays->source.rows.total, fetched_row_bytes(arrays, array_count), rows,
+                   count, &scratch, &route));
+    route_fetch(route, arrays, array_count);
+    return STATUS_OK;
+}
+
+Status rows_fetch(Comm comm, RowSource source, const int64_t *rows, int count, void *out) {
+    return rows_fetch_together(comm, &(RowFetch){.source = source, .out = out}, 1, rows, count);
+}
+
+Status rows_deal(Comm comm, size_t item_bytes, const void *items, const int64_t *counts,
+                 Arena *arena, void **received, int64_t *received_count) {
+    SCOPED_ARENA(scratch);
+    Runs going = runs_alloc(&scratch, comm), coming = runs_alloc(&scratch, comm);
+    for (int rank = 0; rank < comm.size; rank++)
+        going.total += counts[rank];
+    TRY(comm_agree(comm, check_runs(&going, &scratch)));
+    for (int rank = 0; rank < comm.size; rank++)
+        going.counts[rank] = (int)counts[rank];
+    runs_place(&going, comm);
+    announce(comm, &going, &coming);
+    *received = arena_alloc(arena, coming.total, item_bytes);
+    TRY(comm_agree(comm, check_runs(&coming, arena)));
+    exchange(comm, item_bytes, &going, items, &coming, *received);
+    *received_count = coming.total;
     return STATUS_OK;
 }
 
@@ -156,7 +210,7 @@ Status rows_scatter_add(Comm comm, int64_t total, int width, const int64_t *rows
 
 Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, void *out) {
     if (comm.size == 1) {
-        copy_listed(source, rows, count, out);
+        copy_listed(source, rows, count, source.row_bytes, out);
         return STATUS_OK;
     }
     SCOPED_ARENA(scratch);

@@ -25,6 +25,19 @@ static inline RowSource row_weights_of(const RowMatrix *matrix) {
 // Each rank asks for its own list of global rows, repeats allowed, and gets them in that order.
 Status rows_fetch(Comm comm, RowSource source, const int64_t *rows, int count, void *out);
 
+// One of several arrays with the same rows, and where its listed rows go. One whose rows have no
+// bytes is skipped.
+typedef struct {
+    RowSource source;
+    void *out;
+} RowFetch;
+
+size_t fetched_row_bytes(const RowFetch *arrays, int array_count);
+
+// As rows_fetch, with a row's share of every array in one message.
+Status rows_fetch_together(Comm comm, const RowFetch *arrays, int array_count, const int64_t *rows,
+                           int count);
+
 // Every rank asks for the same list.
 Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, void *out);
 
@@ -44,8 +57,13 @@ Status rows_scatter_add(Comm comm, int64_t total, int width, const int64_t *rows
 typedef struct RowRoute RowRoute;
 Status rows_route(Comm comm, int64_t total, size_t max_row_bytes, const int64_t *rows, int count,
                   Arena *arena, RowRoute **route);
-void route_fetch(const RowRoute *route, RowSource source, void *out);
+void route_fetch(const RowRoute *route, const RowFetch *arrays, int array_count);
 void route_scatter_add(const RowRoute *route, int width, const int64_t *values, int64_t *sums);
+
+// Sends the first counts[0] of `items` to rank 0, the next counts[1] to rank 1, and so on. What
+// arrives is in the arena, in the order of its senders.
+Status rows_deal(Comm comm, size_t item_bytes, const void *items, const int64_t *counts,
+                 Arena *arena, void **received, int64_t *received_count);
 
 // Moves rows from any layout to any other: this rank holds the global rows `from`, and wants `to`.
 Status rows_redistribute(Comm comm, size_t row_bytes, RowRange from, const void *in, RowRange to,

@@ -27,15 +27,11 @@ static Examples examples_alloc(Arena *arena, const Examples *like, RowRange rows
 
 static Status examples_fetch(Comm comm, const Examples *from, const int64_t *rows, Examples *to) {
     const RowRange held = from->matrix.rows;
-    const int count = (int)to->matrix.rows.count;
-    TRY(rows_fetch(comm, row_source_of(&from->matrix), rows, count, to->matrix.values));
-    if (from->targets)
-        TRY(rows_fetch(comm, (RowSource){held, sizeof(float), from->targets}, rows, count,
-                       to->targets));
-    if (from->weights)
-        TRY(rows_fetch(comm, (RowSource){held, sizeof(float), from->weights}, rows, count,
-                       to->weights));
-    return STATUS_OK;
+    const RowFetch arrays[] = {
+        {.source = row_source_of(&from->matrix), .out = to->matrix.values},
+        {.source = {held, from->targets ? sizeof(float) : 0, from->targets}, .out = to->targets},
+        {.source = {held, from->weights ? sizeof(float) : 0, from->weights}, .out = to->weights}};
+    return rows_fetch_together(comm, arrays, LENGTH_OF(arrays), rows, (int)to->matrix.rows.count);
 }
 
 Subset subset_of_all(const Examples *examples, RandomKey key) {
