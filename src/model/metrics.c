@@ -1,6 +1,6 @@
 #include "model/metrics.h"
 
-#include "base/order.h"
+#include "comm/sort.h"
 #include "store/json.h"
 
 #include <math.h>
@@ -53,52 +53,33 @@ static void score_classes(Comm comm, Predictions given, int classes, double rows
     metrics->unknown_class_rows = (int64_t)sums[UNKNOWN];
 }
 
-typedef struct {
-    double *values;
-    int64_t count;
-} Scores;
-
-static void collect_sorted(Predictions given, int label, Scores *scores) {
-    for (int64_t i = 0; i < given.count; i++)
-        if (given.truth[i] == label)
-            scores->values[scores->count++] = given.predictions[2 * i + 1];
-    sort_values(scores->values, scores->count);
-}
-
-// Pairs in which the positive scores higher, with ties as halves.
-static double pairs_in_order(Scores positives, Scores negatives) {
-    double pairs = 0;
-    for (int64_t i = 0, below = 0, not_above = 0; i < positives.count; i++) {
-        while (below < negatives.count && negatives.values[below] < positives.values[i])
-            below++;
-        while (not_above < negatives.count && negatives.values[not_above] <= positives.values[i])
-            not_above++;
-        pairs += (double)(below + not_above) / 2;
-    }
-    return pairs;
-}
-
-// Exact: each rank's positives are shown in turn to every rank's negatives.
+// The share of pairs in which the positive scores higher, with ties as halves.
 static Status score_ranking(Comm comm, Predictions given, Metrics *metrics) {
     SCOPED_ARENA(scratch);
-    const int64_t max_count = (int64_t)comm_max(comm, (double)given.count);
-    Scores negatives = {.values = ARENA_ARRAY(&scratch, double, given.count)};
-    Scores positives = {.values = ARENA_ARRAY(&scratch, double, given.count)};
-    double *visiting = ARENA_ARRAY(&scratch, double, max_count);
+    Ties scores = {.of = ARENA_ARRAY(&scratch, Tie, given.count)};
     TRY(comm_agree(comm, arena_status(&scratch)));
-    collect_sorted(given, 0, &negatives);
-    collect_sorted(given, 1, &positives);
-    double pairs = 0;
-    for (int rank = 0; rank < comm.size; rank++) {
-        Scores shown = {rank == comm.rank ? positives.values : visiting, positives.count};
-        comm_broadcast(comm, &shown.count, sizeof shown.count, rank);
-        comm_broadcast(comm, shown.values, shown.count * (int64_t)sizeof(double), rank);
-        pairs += pairs_in_order(shown, negatives);
+    bool has_nan = false;
+    for (int64_t i = 0; i < given.count; i++) {
+        if (!(given.truth[i] >= 0))
+            continue;
+        has_nan |= isnan(given.predictions[2 * i + 1]);
+        scores.of[scores.count++] = (Tie){.value = given.predictions[2 * i + 1],
+                                          .counts = {given.truth[i] == 0, given.truth[i] == 1}};
     }
-    pairs = comm_sum(comm, pairs);
-    pairs /= comm_sum(comm, (double)positives.count);
-    pairs /= comm_sum(comm, (double)negatives.count);
-    metrics->of[METRIC_AUC] = pairs;
+    if (comm_any(comm, has_nan))
+        return STATUS_OK;
+    TRY(sort_ties(comm, &scratch, &scores));
+    int64_t before[2] = {0}, starts[3];
+    for (int64_t i = 0; i < scores.count; i++)
+        before[0] += scores.of[i].counts[0], before[1] += scores.of[i].counts[1];
+    place_groups(comm, 2, before, starts);
+    ExactSum pairs = {0};
+    for (const Tie *tie = scores.of; tie < scores.of + scores.count; before[0] += tie++->counts[0])
+        exact_sum_add(&pairs,
+                      (double)tie->counts[1] * ((double)before[0] + (double)tie->counts[0] / 2));
+    comm_sum_exact(comm, &pairs, 1);
+    metrics->of[METRIC_AUC] =
+        exact_sum_value(&pairs) / (double)(starts[2] - starts[1]) / (double)starts[1];
     return STATUS_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "comm/memory.h"
 #include "comm/rows.h"
 #include "comm/select.h"
+#include "comm/sort.h"
 #include "support/parallel.h"
 
 // The first leaves ranks with no rows.
@@ -46,6 +47,48 @@ START_TEST(listed_rows_arrive_in_order) {
     ck_assert_ok(rows_gather_range(world(), source, first, (int)(totals[_i] - first), out));
     for (int64_t row = first; row < totals[_i]; row++)
         ck_assert_int_eq(out[row - first], row * row);
+}
+END_TEST
+
+START_TEST(arrays_of_unlike_rows_travel_together) {
+    int64_t values[MAX], rows[20], wide[20];
+    char letters[MAX], narrow[20];
+    const RowSource source = squares(totals[_i], values);
+    for (int64_t i = 0; i < source.rows.count; i++)
+        letters[i] = (char)(source.rows.first + i);
+    for (int i = 0; i < 20; i++)
+        rows[i] = (7 * i + world().rank) % totals[_i];
+    const RowFetch arrays[] = {{.source = {source.rows, 1, letters}, .out = narrow},
+                               {.source = {source.rows, 0, NULL}},
+                               {.source = source, .out = wide}};
+    ck_assert_ok(rows_fetch_together(world(), arrays, 3, rows, 20));
+    for (int i = 0; i < 20; i++)
+        ck_assert(narrow[i] == rows[i] && wide[i] == rows[i] * rows[i]);
+}
+END_TEST
+
+// Row i has the value 37 i mod `distinct`, and the side i mod 2.
+START_TEST(sorted_ties_are_counted_once_and_shared_evenly) {
+    enum { ROWS = 3000 };
+    const int distinct = (int[]){1, 10, ROWS}[_i];
+    const RowRange own = range_of_rank(world(), ROWS);
+    SCOPED_ARENA(arena);
+    Ties ties = {.of = ARENA_ARRAY(&arena, Tie, own.count), .count = own.count};
+    int64_t expected[ROWS][2] = {0};
+    for (int i = 0; i < ROWS; i++) {
+        expected[37 * i % distinct][i % 2]++;
+        if (range_holds(own, i))
+            ties.of[i - own.first] =
+                (Tie){.value = 37 * i % distinct, .counts = {1 - i % 2, i % 2}};
+    }
+    ck_assert_ok(sort_ties(world(), &arena, &ties));
+    const int64_t first = comm_sum_below(world(), ties.count);
+    ck_assert_int_eq(comm_sum_i64(world(), ties.count), distinct);
+    ck_assert_int_le(ties.count, 2 + 5 * distinct / (4 * world().size));
+    for (int64_t i = 0; i < ties.count; i++) {
+        ck_assert_double_eq(ties.of[i].value, (double)(first + i));
+        ck_assert_mem_eq(ties.of[i].counts, expected[first + i], sizeof *expected);
+    }
 }
 END_TEST
 
@@ -110,6 +153,8 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, shares_tile_the_rows_and_know_their_owners, 0, 5);
     tcase_add_loop_test(tests, listed_rows_arrive_in_order, 0, 3);
+    tcase_add_loop_test(tests, arrays_of_unlike_rows_travel_together, 0, 3);
+    tcase_add_loop_test(tests, sorted_ties_are_counted_once_and_shared_evenly, 0, 3);
     tcase_add_loop_test(tests, scattered_terms_reach_their_rows, 0, 3);
     tcase_add_loop_test(tests, moving_rows_keeps_them_and_their_fingerprint, 0, 3);
     tcase_add_loop_test(tests, selection_matches_counting, 0, 4);
