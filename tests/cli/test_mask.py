@@ -132,3 +132,19 @@ def test_a_masker_that_diverges_writes_nothing(tables, steps, words):
     flags = ["--steps", steps, "--masker-learning-rate", 1e30]
     assert words in refusal("mask", *TABLES, "--out", "masked.csv", *flags, code=1, ranks=2)
     assert not Path("masked.csv").exists()
+
+
+def test_sampled_masks_of_a_wide_table_take_few_messages():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.integers(2, 99, size=(4000, 70))).add_prefix("x")
+    frame.assign(y=1.5, id=range(4000)).to_csv("train.csv", index=False)
+    patterns = random.random((3, 70)) < 0.5
+    frame[:30].mask(np.tile(patterns, (10, 1))).assign(id=range(30)).to_csv("test.csv", index=False)
+    flags = ["--out", "masked.csv", "--copies", 1]
+    unaided, sampled = (
+        summary("mask", *TABLES, *flags, "--masker", kind, ranks=2)["phases"]["write"]
+        for kind in ("random", "sampled")
+    )
+    hidden = read("masked.csv")[frame.columns].isna().to_numpy()
+    assert set(map(tuple, hidden)) == set(map(tuple, patterns))
+    assert sampled["messages"] - unaided["messages"] <= 10

@@ -1,5 +1,7 @@
 #include "train/mask/masker.h"
 
+enum { COVERED_CELLS = 1 << 19, MAX_COVERED_ROWS = 1 << 15 };
+
 static const MaskerType *const types[MASKER_KINDS] = {
     [MASKER_LEARNED] = &learned_masker,
     [MASKER_RANDOM] = &random_masker,
@@ -10,13 +12,19 @@ static const MaskerType *const types[MASKER_KINDS] = {
 Status masker_create(Comm comm, Arena *arena, const MaskerPlan *plan, const TrainingData *data,
                      int64_t max_train, int64_t max_test, Masker *masker) {
     const int64_t max_rows = divide_up(max_train, comm.size);
+    // The sampled masker sends messages for each draw, so it covers a table in few and large ones.
+    const int64_t covered =
+        min_i64(divide_up(data->train.matrix.rows.total, comm.size),
+                COVERED_CELLS / max_i64(plan->column_count, COVERED_CELLS / MAX_COVERED_ROWS));
+    const int64_t max_drawn = max_i64(max_rows, plan->kind == MASKER_SAMPLED ? covered : 0);
     *masker = (Masker){.comm = comm,
                        .plan = plan,
                        .data = data,
                        .max_train = max_train,
                        .max_test = max_test,
                        .max_rows = max_rows,
-                       .hidden = ARENA_ARRAY(arena, float, max_rows * plan->column_count)};
+                       .max_drawn = max_drawn,
+                       .hidden = ARENA_ARRAY(arena, float, max_drawn * plan->column_count)};
     TRY(comm_agree(comm, arena_status(arena)));
     const MaskerType *type = types[plan->kind];
     return plan->column_count > 0 && type->prepare ? type->prepare(masker, arena) : STATUS_OK;
@@ -31,9 +39,9 @@ Status masker_draw(Masker *masker, RandomKey key, const Batch *batch, Mask *mask
 Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, bool *hidden,
                     double *counts) {
     const InputLayout *layout = &masker->data->layout;
-    const int64_t chunks = examples_chunk_count(masker->comm, examples, masker->max_rows);
+    const int64_t chunks = examples_chunk_count(masker->comm, examples, masker->max_drawn);
     for (int64_t number = 0; number < chunks; number++) {
-        const Batch chunk = examples_chunk(examples, number, masker->max_rows);
+        const Batch chunk = examples_chunk(examples, number, masker->max_drawn);
         Mask mask;
         TRY(masker_draw(masker, key, &chunk, &mask));
         for (int64_t i = 0; i < chunk.rows.count; i++) {

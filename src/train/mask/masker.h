@@ -52,8 +52,9 @@ struct Masker {
     const MaskerPlan *plan;
     const TrainingData *data;
     int64_t max_train, max_test; // global rows in a batch
-    int64_t max_rows;            // in a draw, the same on every rank
-    float *hidden;               // [max_rows][plan->column_count]
+    int64_t max_rows;            // of a batch on a rank, the same on every rank
+    int64_t max_drawn;           // in a draw, at least max_rows
+    float *hidden;               // [max_drawn][plan->column_count]
     void *state;
 };
 

@@ -3,13 +3,16 @@
 #include "train/mask/masker.h"
 
 #include "comm/rows.h"
+#include "comm/sort.h"
 
+enum { BITS_A_WORD = 63 };
+
+// A donor's pattern has a bit for each column that may be hidden.
 typedef struct {
-    int group_count;
+    int group_count, words;
     int64_t *group_starts; // [group_count + 1] places in by_group
-    int64_t *by_group;     // this rank's share of the test rows' numbers, sorted by group
-    int64_t *places, *donors;
-    float *donor_rows;
+    int64_t *by_group;     // [][words] this rank's share of the patterns, sorted by group
+    int64_t *places, *drawn;
 } Donors;
 
 // The level of a one-hot column or the 0 or 1 of a two-valued one, after a group for missing cells.
@@ -25,26 +28,25 @@ static int group_of(const Masker *masker, const float *row) {
     return 1 + level;
 }
 
-// A counting sort across the ranks.
 static Status sort_by_group(const Masker *masker, Donors *donors) {
     const RowMatrix *test = &masker->data->test.matrix;
     SCOPED_ARENA(scratch);
     int64_t *next = ARENA_ARRAY(&scratch, int64_t, donors->group_count);
     int64_t *places = ARENA_ARRAY(&scratch, int64_t, test->rows.count);
-    int64_t *numbers = ARENA_ARRAY(&scratch, int64_t, test->rows.count);
+    int64_t *patterns = ARENA_ARRAY(&scratch, int64_t, test->rows.count * donors->words);
     TRY(comm_agree(masker->comm, arena_status(&scratch)));
     for (int64_t i = 0; i < test->rows.count; i++)
         next[group_of(masker, test->values + i * test->width)]++;
-    for (int group = 0; group < donors->group_count; group++) {
-        const int64_t start = donors->group_starts[group];
-        donors->group_starts[group + 1] = start + comm_sum_i64(masker->comm, next[group]);
-        next[group] = start + comm_sum_below(masker->comm, next[group]);
-    }
+    place_groups(masker->comm, donors->group_count, next, donors->group_starts);
     for (int64_t i = 0; i < test->rows.count; i++) {
-        places[i] = next[group_of(masker, test->values + i * test->width)]++;
-        numbers[i] = test->rows.first + i;
+        const float *row = test->values + i * test->width;
+        places[i] = next[group_of(masker, row)]++;
+        for (int h = 0; h < masker->plan->column_count; h++)
+            patterns[i * donors->words + h / BITS_A_WORD] |=
+                (int64_t)layout_is_missing(&masker->data->layout, row, masker->plan->columns[h])
+                << h % BITS_A_WORD;
     }
-    return rows_scatter_add(masker->comm, test->rows.total, 1, places, numbers,
+    return rows_scatter_add(masker->comm, test->rows.total, donors->words, places, patterns,
                             (int)test->rows.count, donors->by_group);
 }
 
@@ -52,13 +54,14 @@ static Status prepare(Masker *masker, Arena *arena) {
     const TrainingData *data = masker->data;
     const int column = masker->plan->group_column;
     const int groups = column == NO_GROUPS ? 1 : data->layout.columns[column].feature_count + 2;
+    const int words = (int)divide_up(masker->plan->column_count, BITS_A_WORD);
     const Donors made = {.group_count = groups,
+                         .words = words,
                          .group_starts = ARENA_ARRAY(arena, int64_t, groups + 1),
-                         .by_group = ARENA_ARRAY(arena, int64_t, data->test.matrix.rows.count),
-                         .places = ARENA_ARRAY(arena, int64_t, masker->max_rows),
-                         .donors = ARENA_ARRAY(arena, int64_t, masker->max_rows),
-                         .donor_rows =
-                             ARENA_ARRAY(arena, float, masker->max_rows * data->layout.width)};
+                         .by_group =
+                             ARENA_ARRAY(arena, int64_t, data->test.matrix.rows.count * words),
+                         .places = ARENA_ARRAY(arena, int64_t, masker->max_drawn),
+                         .drawn = ARENA_ARRAY(arena, int64_t, masker->max_drawn * words)};
     Donors *donors = masker->state = ARENA_ARRAY(arena, Donors, 1);
     TRY(comm_agree(masker->comm, arena_status(arena)));
     *donors = made;
@@ -79,13 +82,12 @@ static Status draw(Masker *masker, RandomKey key, const Batch *batch) {
                                 ? start[0] + random_below(&random, start[1] - start[0])
                                 : random_below(&random, test->rows.total);
     }
-    TRY(rows_fetch(masker->comm, (RowSource){test->rows, sizeof(int64_t), donors->by_group},
-                   donors->places, count, donors->donors));
-    TRY(rows_fetch(masker->comm, row_source_of(test), donors->donors, count, donors->donor_rows));
+    const RowSource patterns = {test->rows, donors->words * sizeof(int64_t), donors->by_group};
+    TRY(rows_fetch(masker->comm, patterns, donors->places, count, donors->drawn));
     for (int64_t i = 0; i < count; i++)
         for (int h = 0; h < plan->column_count; h++)
             masker->hidden[i * plan->column_count + h] =
-                layout_is_missing(layout, donors->donor_rows + i * layout->width, plan->columns[h]);
+                (float)(donors->drawn[i * donors->words + h / BITS_A_WORD] >> h % BITS_A_WORD & 1);
     return STATUS_OK;
 }
 
