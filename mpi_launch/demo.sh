@@ -22,19 +22,25 @@ show_and_run() {
 }
 
 show_and_run mmd_dist generate gaussian --train-rows 20000 --test-rows 20000 --format csv --out .
-show_and_run mpirun -n "$ranks" mmd_dist kmm --train train.csv --test test.csv --method evfkmm \
-    --out weights.csv
+weigh=(mpirun -n "$ranks" mmd_dist kmm --train train.csv --test test.csv)
+show_and_run "${weigh[@]}" --out weights.csv --report kmm.html
+show_and_run "${weigh[@]}" --out evfkmm.csv --method evfkmm --kernel learned
 
-paste -d, weights.csv truth.csv | LC_ALL=C awk -F, '
-    NR > 1 { n++; found[n] = $1; true[n] = $2; found_sum += $1; true_sum += $2 }
-    END {
-        for (i = 1; i <= n; i++) {
-            error += (found[i] / found_sum - true[i] / true_sum) ^ 2 / n
-            uniform += (1 / n - true[i] / true_sum) ^ 2 / n
-        }
-        printf "\nError against the true weights (NMSE):\n"
-        printf "  uniform weights  %.3g\n", uniform
-        printf "  EVFKMM           %.3g, which is %.2f of that\n", error, error / uniform
-        exit !(error < uniform)
-    }'
+# show_error TITLE FILE: fails unless the file's weights beat uniform ones.
+show_error() {
+    paste -d, "$2" truth.csv | LC_ALL=C awk -F, -v title="$1" '
+        NR > 1 { n++; found[n] = $1; true[n] = $2; found_sum += $1; true_sum += $2 }
+        END {
+            for (i = 1; i <= n; i++) {
+                error += (found[i] / found_sum - true[i] / true_sum) ^ 2
+                uniform += (1 / n - true[i] / true_sum) ^ 2
+            }
+            printf "  %-12s %.3f\n", title, error / uniform
+            exit !(error < uniform)
+        }'
+}
+
+printf '\nError against the true weights (NMSE), where no weighting scores 1:\n'
+show_error "The default" weights.csv
+show_error EVFKMM evfkmm.csv
 printf '\nThe program is %s, and these files are in %s.\n' "$build/src/mmd_dist" "$PWD"

@@ -134,9 +134,11 @@ static Status choose_levels(const Fit *fit, const LevelSet *set, Arena *arena,
     else if (source->rare.count > 0)
         job_note(fit->job,
                  "column '%s' has %s levels; the %s rarest, %.1f%% of its cells, share one feature "
-                 "(see --max-levels)",
+                 "(see --max-levels)%s",
                  source->name, text_count(set->count).text, text_count(source->rare.count).text,
-                 100 * (double)rare_cells / (double)cells);
+                 100 * (double)rare_cells / (double)cells,
+                 fit->options->purpose == ENCODE_FOR_KERNEL ? ", except in kmm's learned kernel"
+                                                            : "");
     return arena_status(arena);
 }
 

@@ -132,6 +132,10 @@ void warn_about_weights(const Job *job, const KmmPlan *plan, const KmmOutcome *o
                  "%.1f%% of the weights are held down by --bound %g; a larger one would balance "
                  "the tables better",
                  100 * weights.share_at_bound, plan->bound);
+    if (weights.effective_size < 0.99 * plan->min_ess * (double)plan->n_train)
+        job_warn(job, "--min-ess %g was not reached: the weights leave an effective %s of %s rows",
+                 plan->min_ess, text_count(llrint(weights.effective_size)).text,
+                 text_count(plan->n_train).text);
     const bool is_explained = lacks_rows || is_noisy || is_bounded;
     if (grade_mismatch(mismatch) == GRADE_POOR)
         job_warn(job, "the weights leave %.0f%% of the shift, as measured by MMD²%s%s",

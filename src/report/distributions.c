@@ -29,24 +29,28 @@ static void count_series(Comm comm, WeightedRows table, Series series, Distribut
         share_out(comm, counts[c], BIN_SLOTS, all->of[c].shares[series]);
 }
 
-Status distributions_count(Comm comm, const EncodedPair *pair, const ColumnShifts *columns,
-                           WeightedRows corrected, Distributions *distributions) {
-    // Rank 0's list is the one on the page.
-    int sources[MAX_SHOWN_COLUMNS];
-    for (int c = 0; c < MAX_SHOWN_COLUMNS; c++)
-        sources[c] =
-            c < columns->count ? (int)(columns->of[c].source - pair->encoder->sources) : -1;
-    comm_broadcast(comm, sources, sizeof sources, 0);
-    *distributions = (Distributions){.columns = columns};
-    for (int c = 0; c < MAX_SHOWN_COLUMNS; c++)
-        if (sources[c] >= 0)
-            TRY(bins_choose(comm, pair, sources[c], MAX_BINS,
-                            &distributions->of[distributions->count++].bins));
+Status distributions_of(Comm comm, const EncodedPair *pair, ShownColumns shown,
+                        WeightedRows corrected, Distributions *distributions) {
+    *distributions = (Distributions){.count = shown.count};
+    for (int c = 0; c < shown.count; c++)
+        TRY(bins_choose(comm, pair, shown.sources[c], MAX_BINS, &distributions->of[c].bins));
     count_series(comm, (WeightedRows){pair->train, pair->train->weights}, SERIES_TRAIN,
                  distributions);
     count_series(comm, (WeightedRows){pair->test, pair->test->weights}, SERIES_TEST, distributions);
     if (corrected.rows)
         count_series(comm, corrected, SERIES_CORRECTED, distributions);
+    return STATUS_OK;
+}
+
+Status distributions_count(Comm comm, const EncodedPair *pair, const ColumnShifts *columns,
+                           WeightedRows corrected, Distributions *distributions) {
+    // Rank 0's list is the one on the page.
+    ShownColumns shown = {.count = (int)min_i64(columns->count, MAX_SHOWN_COLUMNS)};
+    for (int c = 0; c < shown.count; c++)
+        shown.sources[c] = (int)(columns->of[c].source - pair->encoder->sources);
+    comm_broadcast(comm, &shown, sizeof shown, 0);
+    TRY(distributions_of(comm, pair, shown, corrected, distributions));
+    distributions->columns = columns;
     return STATUS_OK;
 }
 

@@ -29,6 +29,14 @@ typedef struct {
 Status distributions_count(Comm comm, const EncodedPair *pair, const ColumnShifts *columns,
                            WeightedRows corrected, Distributions *distributions);
 
+typedef struct {
+    int count, sources[MAX_SHOWN_COLUMNS];
+} ShownColumns;
+
+// For these of the encoder's sources, which are the same on all ranks.
+Status distributions_of(Comm comm, const EncodedPair *pair, ShownColumns shown,
+                        WeightedRows corrected, Distributions *distributions);
+
 // The bins divide a logarithmic axis evenly, and the first also holds every smaller weight.
 typedef struct {
     Axis axis;

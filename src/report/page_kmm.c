@@ -1,6 +1,7 @@
 #include "report/column_sections.h"
 #include "report/study_sections.h"
 #include "report/table_pages.h"
+#include "report/term_sections.h"
 #include "run/study/study.h"
 
 static void section_weights(FILE *out, const WeightHistogram *weights) {
@@ -45,10 +46,13 @@ Status page_of_kmm(FILE *out, const Run *run, const KmmResult *result) {
         groups_are_both_weighted(&result->groups)
             ? weights_count(comm, result->weights, result->inputs.train.rows.count)
             : weights_count(comm, result->fitted, pair.train->rows.count);
-    Distributions distributions;
+    const WeightedRows weighted = {.rows = pair.train, .weights = result->fitted};
+    const LearnedTerms *terms = &result->outcome.terms;
+    Distributions distributions, leading;
     if (!result->margins.path)
-        TRY(distributions_count(comm, &pair, columns, (WeightedRows){pair.train, result->fitted},
-                                &distributions));
+        TRY(distributions_count(comm, &pair, columns, weighted, &distributions));
+    if (terms->count > 0)
+        TRY(distributions_of(comm, &pair, leading_columns(terms), weighted, &leading));
     if (!out)
         return STATUS_OK;
 
@@ -59,6 +63,7 @@ Status page_of_kmm(FILE *out, const Run *run, const KmmResult *result) {
     if (result->margins.path) {
         section_margins(out, &result->margins);
     } else {
+        section_terms(out, terms, pair.encoder, &leading);
         section_distances(out, columns);
         section_shifts(out, columns);
         section_distributions(out, &distributions, "weighted");

@@ -16,6 +16,11 @@ from sklearn.linear_model import RidgeClassifier
 from splits import FOLDERS, print_header, print_row, run_kmm, scratch_folder, versions, write_split
 from weights import standardise
 
+OURS = {
+    "default": (),
+    "evfkmm, learned": ("--method", "evfkmm", "--kernel", "learned"),
+    **{method: ("--method", method) for method in ("landmark", "evfkmm", "exact")},
+}
 PEERS = {
     "adapt": "adapt KMM",
     "skada": "skada KMM",
@@ -44,7 +49,7 @@ def compare(name, options):
     np.save("train.npy", train)
     np.save("test.npy", test)
 
-    ours = {method: run_kmm("--method", method) for method in ("landmark", "evfkmm", "exact")}
+    ours = {title: run_kmm(*flags) for title, flags in OURS.items()}
 
     def show(title, weights, result=None):
         weights = np.maximum(np.ravel(weights), 0)
@@ -54,13 +59,13 @@ def compare(name, options):
             seconds, megabytes = result["wall"], result["peak_bytes_per_rank"] / 1e6
             cost = [
                 f"{seconds:.2f}",
-                f"{seconds / ours['evfkmm'][1]['wall']:.1f}",
+                f"{seconds / ours['default'][1]['wall']:.1f}",
                 f"{megabytes:,.0f}",
             ]
         error = 1 - model.score(test, split.test.labels)
         print_row(title, *cost, f"{relative_nmse(weights, split.weights):.2f}", f"{error:.2%}")
 
-    print_header(name, "Seconds", "Times evfkmm's", "Peak MB", "NMSE", "Downstream error")
+    print_header(name, "Seconds", "Times the default's", "Peak MB", "NMSE", "Downstream error")
     show("No weights", np.ones(len(train)))
     show("True weights", split.weights)
     for method, (weights, result) in ours.items():

@@ -128,7 +128,7 @@ def test_many_levels_are_weighed_without_pooling(levels, rows):
             f"{name}.csv", index=False
         )
     weights, result = weigh_pair()
-    assert np.average(train >= levels // 2, weights=weights) == pytest.approx(0.8, abs=0.05)
+    assert np.average(train >= levels // 2, weights=weights) == pytest.approx(0.8, abs=0.03)
     assert result["terms"][0]["columns"] == ["state"]
 
 

@@ -91,6 +91,7 @@ static bool merge(LearnedTerm *into, const LearnedTerm *term) {
         (into->kind != term->kind && !are_shapes))
         return false;
     into->kind = into->kind == term->kind ? into->kind : EFFECT_CURVE;
+    into->strength = hypot(into->strength, term->strength);
     return true;
 }
 
@@ -139,7 +140,7 @@ Status describe_terms(const LearnedSetup *setup, const Encoder *encoder, Learned
         found[count] = name_term(design, encoder, g, raw);
         // The closing step gave such a category a variance, but no coefficients.
         if (g >= setup->fit->term_count)
-            found[count].strength = sqrt((double)design->terms[g].variance);
+            found[count].strength = sqrt((double)design->terms[g].fitted_variance);
         for (groups[g] = 0; groups[g] < count && !merge(&found[groups[g]], &found[count]);)
             groups[g]++;
         count += groups[g] == count;

@@ -57,6 +57,7 @@ typedef struct {
     int count;
     SeriesNames names;
     const double *means[SERIES_COUNT], *spreads[SERIES_COUNT];
+    double rule; // the height of a dashed line
 } RangePlot;
 
 void plot_ranges(FILE *out, const RangePlot *plot);

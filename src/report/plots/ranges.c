@@ -28,8 +28,8 @@ void plot_ranges(FILE *out, const RangePlot *plot) {
     axis_pad(&canvas.y);
     draw_legend(out, plot->names, LEGEND_MARKS);
     canvas_begin(&canvas, 150, plot->description);
-    const double zero = canvas_y(&canvas, 0);
-    draw_segment(out, "rule dashed", (Point){0, zero}, (Point){100, zero});
+    const double rule = canvas_y(&canvas, plot->rule);
+    draw_segment(out, "rule dashed", (Point){0, rule}, (Point){100, rule});
     for (Series series = 0; series < SERIES_COUNT; series++)
         if (plot->names.of[series])
             draw_series(&canvas, plot, series);

@@ -73,7 +73,8 @@ typedef struct {
     TermKind kind;
     int factor_count;
     Factor factors[MAX_FACTORS];
-    float variance; // v_g, with what the closing step added
+    float variance;        // v_g, with what the closing step added
+    float fitted_variance; // without that, for a category that only the closing step fitted
     float evidence; // the log Bayes factor that selected it; 0 if the closing step alone has it
 } Term;
 

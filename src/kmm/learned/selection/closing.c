@@ -12,6 +12,8 @@ static const double MEANS_STRENGTH = 6, SPREADS_STRENGTH = 1, GAUSSIAN_STRENGTH 
 // The most Σ a² that a kind may spend. A wide table's gaps are closed less.
 static const double MEANS_BUDGET = 25, SPREADS_BUDGET = 6;
 
+static const double MAX_TIGHTENING = 16;
+
 static void add_variance(KernelOutline *outline, Term term, double variance) {
     int g = find_term(outline->terms, outline->term_count, &term);
     if (variance == 0 || (g < 0 && outline->term_count == MAX_TERMS))
@@ -52,7 +54,7 @@ static Status fit_levels(const Learner *learner, Term *term) {
     }
     const BestVariance best = best_variance(information, scores, size);
     if (best.log_evidence > 1) {
-        term->variance = (float)best.variance;
+        term->variance = term->fitted_variance = (float)best.variance;
         term->evidence = (float)best.log_evidence;
     }
     return STATUS_OK;
@@ -90,6 +92,23 @@ static Status close_categories(Learner *learner, const Encoder *encoder, double 
     return STATUS_OK;
 }
 
+// Shrinking each level's effect leaves every group of shifted levels short, and those errors add up
+// in an estimate. So levels are matched nearly exactly once the signal in each exceeds its noise,
+// where that adds little to the weights' own error.
+static void tighten_levels(const Learner *learner) {
+    KernelOutline *outline = learner->kernel->outline;
+    double information = 0;
+    for (int64_t i = 0; i < learner->rows.count; i++)
+        information += learner->curvatures[i];
+    for (Term *term = outline->terms; term < outline->terms + outline->term_count; term++) {
+        if (term->evidence <= 0 || term->factor_count != 1 ||
+            term->factors[0].shape != SHAPE_LEVELS)
+            continue;
+        const double signal = term->variance * information / term_width(learner->kernel, term);
+        term->variance *= (float)fmin(1 + square(signal) / 2, MAX_TIGHTENING);
+    }
+}
+
 Status close_gaps(Learner *learner, const Encoder *encoder, double n_eff) {
     const LearnedKernel *kernel = learner->kernel;
     KernelOutline *outline = kernel->outline;
@@ -103,5 +122,7 @@ Status close_gaps(Learner *learner, const Encoder *encoder, double n_eff) {
         add_variance(outline, (Term){.kind = TERM_GAUSSIAN}, GAUSSIAN_STRENGTH / n_eff);
     add_variance(outline, (Term){.kind = TERM_PLAIN}, means / n_eff);
     add_variance(outline, (Term){.kind = TERM_BUMPS}, spreads / n_eff);
-    return close_categories(learner, encoder, means / n_eff);
+    TRY(close_categories(learner, encoder, means / n_eff));
+    tighten_levels(learner);
+    return STATUS_OK;
 }
