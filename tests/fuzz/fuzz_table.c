@@ -1,6 +1,7 @@
 // Gives any bytes to the table readers that are ours: text, gzip, .npy and IDX. Beyond what the
 // sanitizers find, a file that opens must read to its end, and survive a copy through our CSV.
 #include "encode/encoder.h"
+#include "table/cells/cell.h"
 #include "table/writer.h"
 #include "text/span.h"
 
@@ -24,12 +25,13 @@ int LLVMFuzzerInitialize(int *count, char ***words) {
     return 0;
 }
 
-static void require(bool condition) {
+static void require_at(int line, bool condition) {
     if (!condition) {
-        fprintf(stderr, "last message: %s\n", error_message());
+        fprintf(stderr, "line %d failed; last message: %s\n", line, error_message());
         abort();
     }
 }
+#define require(condition) require_at(__LINE__, condition)
 
 // A model must read its own training file as it did in training.
 static void encode_again(const Job *job, const Table *table, const Encoder *encoder,
