@@ -8,19 +8,23 @@
 // 130,816 pairs fix the median to a few per cent, and the weights are not sensitive to that.
 enum { SUBSAMPLE_ROWS = 512 };
 
-// The squared distances between rows that differ. `columns` is [width][count].
+// The squared distances between rows that differ. `columns` is [width][count], and `distances`
+// starts as zeros.
 static int nonzero_distances(const double *columns, int count, int width, double *distances) {
-    int found = 0;
-    for (int i = 1; i < count; i++) {
-        double to_earlier[SUBSAMPLE_ROWS] = {0};
-        for (const double *column = columns; column < columns + (int64_t)width * count;
-             column += count)
-            for (int j = 0; j < i; j++)
-                to_earlier[j] += square(column[i] - column[j]);
-        for (int j = 0; j < i; j++)
-            if (to_earlier[j] > 0)
-                distances[found++] = to_earlier[j];
+    enum { CACHED_COLUMNS = 64 };
+    for (int64_t first = 0; first < width; first += CACHED_COLUMNS) {
+        const double *end = columns + min_i64(first + CACHED_COLUMNS, width) * count;
+        for (int i = 1; i < count; i++) {
+            double *restrict to_earlier = distances + i * (i - 1) / 2;
+            for (const double *column = columns + first * count; column < end; column += count)
+                for (int j = 0; j < i; j++)
+                    to_earlier[j] += square(column[i] - column[j]);
+        }
     }
+    int found = 0;
+    for (int pair = 0; pair < count * (count - 1) / 2; pair++)
+        if (distances[pair] > 0)
+            distances[found++] = distances[pair];
     return found;
 }
 
