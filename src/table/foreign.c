@@ -85,8 +85,9 @@ static const Foreign svmlight = {
 
 bool starts_with_signature(const char *text) {
     Span start = span_of(text);
+    // The end of the header's line would complete a signature such as ORC's.
     for (int i = 0; i < LENGTH_OF(binary_formats); i++)
-        if (span_take(&start, binary_formats[i].magic))
+        if (strncmp(text, binary_formats[i].magic, strcspn(binary_formats[i].magic, "\n")) == 0)
             return true;
     for (int i = 0; i < LENGTH_OF(text_formats); i++)
         if (strncasecmp(text, text_formats[i].magic, strlen(text_formats[i].magic)) == 0)

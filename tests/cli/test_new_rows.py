@@ -101,6 +101,14 @@ def test_flags_are_remembered_and_can_be_overridden():
     assert list(predict("b.csv")) == ["prediction"]
 
 
+def test_an_empty_column_is_not_taken_for_one_named_by_a_number():
+    frame = numbers().drop(columns="key").rename(columns={"x": "1"})
+    frame[["y", "1"]].to_csv("a.csv", index=False)
+    Path("b.csv").write_text(Path("a.csv").read_text().replace(",", ",,"))
+    train()
+    pd.testing.assert_frame_equal(predict("b.csv"), predict("a.csv"))
+
+
 def test_new_rows_in_another_dialect():
     frame = numbers().drop(columns="key")
     frame.to_csv("a.csv", index=False, sep=";", decimal=",")

@@ -166,6 +166,12 @@ def test_binary_formats_are_named():
     assert inspect("1 08:30 17:00\n2 09:00 17:30\n")["table"]["rows"] == 2
 
 
+def test_a_header_that_spells_a_signature_reads_back():
+    Path("a.csv").write_text('"ORC"\n\x1d1\n\x1d2\n')
+    run("convert", "a.csv", "--out", "b.csv")
+    assert summary("inspect", "b.csv")["rows"] == 2
+
+
 def test_npy_keys_in_any_order():
     header = b'{"shape": (2, 3), "fortran_order": False, "descr": "<i2"}\n'
     Path("a.npy").write_bytes(b"\x93NUMPY\1\0" + bytes([len(header), 0]) + header + b"\7\0" * 6)

@@ -155,6 +155,16 @@ static Status find_homes(Table *table, Range *range, int64_t first_row) {
     return STATUS_OK;
 }
 
+// Whether the model has a column that had no name at this position. One that is really called "2"
+// does not count.
+static bool is_known_unnamed(const Table *table, int position) {
+    const KnownColumn *known = reading_at(table->rules->options.known, position);
+    for (int k = 0; known && k < table->column_count; k++)
+        if (table->columns[k].name && strcmp(table->columns[k].name, known->name) == 0)
+            return false;
+    return known != NULL;
+}
+
 // Spreadsheets leave columns with neither a name nor a cell; without a header, only the last ones
 // can be told from real columns.
 static Status drop_void_columns(Table *table, Evidence *evidence) {
@@ -164,14 +174,13 @@ static Status drop_void_columns(Table *table, Evidence *evidence) {
     // Another part may have cells in them.
     const bool may_drop = !table->rules->options.part;
     int kept = 0, used = table->column_count;
-    while (may_drop && used > 1 && !table->has_names &&
-           !reading_at(table->rules->options.known, used - 1) && evidence[used - 1].longest == 0 &&
-           !evidence[used - 1].has_missing_word)
+    while (may_drop && used > 1 && !table->has_names && !is_known_unnamed(table, used - 1) &&
+           evidence[used - 1].longest == 0 && !evidence[used - 1].has_missing_word)
         used--;
     for (int k = 0; k < used; k++) {
         const Column column = table->columns[k];
         if (may_drop && column.name && !column.name[0] && evidence[k].longest == 0 &&
-            !reading_at(table->rules->options.known, kept) && (kept > 0 || k + 1 < used))
+            !is_known_unnamed(table, kept) && (kept > 0 || k + 1 < used))
             continue;
         text->fields[kept] = k;
         evidence[kept] = evidence[k];
