@@ -169,7 +169,7 @@ def test_binary_formats_are_named():
 def test_a_header_that_spells_a_signature_reads_back():
     Path("a.csv").write_text('"ORC"\n\x1d1\n\x1d2\n')
     run("convert", "a.csv", "--out", "b.csv")
-    assert summary("inspect", "b.csv")["rows"] == 2
+    assert summary("inspect", "b.csv")["columns"][0]["name"] == "ORC"
 
 
 def test_npy_keys_in_any_order():
