@@ -2,10 +2,35 @@
 
 #include "comm/rows.h"
 
+static SpoolShape shape_of(const RowMatrix *matrix, int width) {
+    return (SpoolShape){.rows = matrix->rows.count,
+                        .row_bytes = width * (int64_t)sizeof(float),
+                        .max_count = MATRIX_MAX_ROWS};
+}
+
+void matrix_allocate(SpoolFile *file, Arena *arena, RowMatrix *matrix) {
+    if (file) {
+        matrix->value_spool = spool_create(file, arena, shape_of(matrix, matrix->width));
+        matrix->code_spool = spool_create(file, arena, shape_of(matrix, matrix->code_width));
+    } else {
+        matrix->values = arena_alloc(arena, matrix->rows.count, matrix->width * sizeof(float));
+        matrix->codes = arena_alloc(arena, matrix->rows.count, matrix->code_width * sizeof(float));
+    }
+}
+
+double matrix_bytes(const RowMatrix *matrix, bool is_spooled) {
+    return is_spooled ? spool_bytes(shape_of(matrix, matrix->width)) +
+                            spool_bytes(shape_of(matrix, matrix->code_width))
+                      : 4.0 * (double)matrix->rows.count * (matrix->width + matrix->code_width);
+}
+
 void subtract_centre(RowMatrix *matrix, const float *centre) {
-    for (int64_t i = 0; i < matrix->rows.count; i++)
+    for (int64_t i = 0; i < matrix->rows.count; i++) {
+        float *row = matrix_edit_rows(matrix, i, 1);
+#pragma omp simd
         for (int column = 0; column < matrix->width; column++)
-            matrix->values[i * matrix->width + column] -= centre[column];
+            row[column] -= centre[column];
+    }
 }
 
 int64_t weights_normalise(Comm comm, RowRange rows, double *weights) {
@@ -37,7 +62,7 @@ double effective_rows(Comm comm, const RowMatrix *matrix) {
 void widen_to_columns(Comm comm, const RowMatrix *matrix, float *min, float *max) {
     const int width = matrix->width;
     for (int64_t i = 0; i < matrix->rows.count; i++) {
-        const float *row = matrix->values + i * width;
+        const float *row = matrix_rows(matrix, i, 1);
 #pragma omp simd
         for (int k = 0; k < width; k++) {
             min[k] = row[k] < min[k] ? row[k] : min[k];
@@ -49,28 +74,36 @@ void widen_to_columns(Comm comm, const RowMatrix *matrix, float *min, float *max
 }
 
 // Turns places in the repeated table into global rows. The running total of the weights is kept in
-// whole steps, so that it is the same on any number of ranks.
+// whole steps, so that it is the same on any number of ranks, and only for the start of each block.
 static Status rows_at_places(Comm comm, const RowMatrix *matrix, int count, int64_t *places) {
+    enum { BLOCK_ROWS = 256 };
     const RowRange own = matrix->rows;
+    const int64_t blocks = divide_up(own.count, BLOCK_ROWS);
     const int64_t steps_a_place = matrix->counted_rows ? 1 : 1 << 20;
     const double steps_a_weight =
         (double)(steps_a_place * represented_rows(matrix)) / (double)own.total;
     SCOPED_ARENA(scratch);
-    int64_t *starts = ARENA_ARRAY(&scratch, int64_t, own.count + 1);
+    int64_t *starts = ARENA_ARRAY(&scratch, int64_t, blocks + 1);
     TRY(comm_agree(comm, arena_status(&scratch)));
+    int64_t steps = 0;
     for (int64_t i = 0; i < own.count; i++)
-        starts[i + 1] = starts[i] + llrint(matrix->weights[i] * steps_a_weight);
-    const int64_t below = comm_sum_below(comm, starts[own.count]),
-                  all = comm_sum_i64(comm, starts[own.count]);
+        starts[i / BLOCK_ROWS + 1] = steps += llrint(matrix->weights[i] * steps_a_weight);
+    const int64_t below = comm_sum_below(comm, steps), all = comm_sum_i64(comm, steps);
     for (int k = 0; k < count; k++) {
         const int64_t step =
             min_i64(places[k] * steps_a_place + steps_a_place / 2, all - 1) - below;
-        int64_t low = 0, high = own.count;
+        places[k] = 0;
+        if (step < 0 || step >= steps)
+            continue;
+        int64_t low = 0, high = blocks;
         while (high - low > 1) {
             const int64_t middle = (low + high) / 2;
             *(starts[middle] <= step ? &low : &high) = middle;
         }
-        places[k] = step >= 0 && step < starts[own.count] ? own.first + low : 0;
+        int64_t row = low * BLOCK_ROWS, end = starts[low];
+        while ((end += llrint(matrix->weights[row] * steps_a_weight)) <= step)
+            row++;
+        places[k] = own.first + row;
     }
     comm_reduce_all(comm, places, count, MPI_INT64_T, MPI_SUM);
     return STATUS_OK;

@@ -4,6 +4,13 @@
 #include "base/random.h"
 #include "comm/partition.h"
 
+// Local. Gives a matrix that has its rows and widths zeroed values and codes: in `file` if there is
+// one, and otherwise in memory. Check arena_status afterwards.
+void matrix_allocate(SpoolFile *file, Arena *arena, RowMatrix *matrix);
+
+// Local. The memory that this takes.
+double matrix_bytes(const RowMatrix *matrix, bool is_spooled);
+
 // Local.
 void subtract_centre(RowMatrix *matrix, const float *centre);
 

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/numbers.h"
 #include "comm/comm.h"
+#include "comm/spool.h"
 
 // Global rows [first, first + count) of `total`. The count may be 0.
 typedef struct {
@@ -34,7 +35,8 @@ static inline bool range_holds(RowRange range, int64_t row) {
 
 // This rank's block, under range_of_rank, of a float32 matrix whose rows may have weights. These
 // have a mean of 1 over the table, so a weighted mean is Σ row_weight · value / rows.total either
-// way. An arena owns the arrays.
+// way. An arena owns the arrays. When a job streams, the values and codes are NULL and lie in
+// spools, so code that such a job can reach takes them from matrix_rows and matrix_codes.
 typedef struct {
     RowRange rows;
     int width;
@@ -45,7 +47,31 @@ typedef struct {
     // (SourceColumn's `levels`, then `rare`), or -1 where it is missing or unseen.
     int code_width;
     float *codes; // [rows.count][code_width]
+    Spool *value_spool, *code_spool;
 } RowMatrix;
+
+enum { MATRIX_MAX_ROWS = 4096 };
+
+// Up to MATRIX_MAX_ROWS of this rank's rows, valid until the matrix is asked for others.
+static inline const float *matrix_rows(const RowMatrix *matrix, int64_t first, int64_t count) {
+    return matrix->value_spool ? spool_read(matrix->value_spool, first, count)
+                               : matrix->values + first * matrix->width;
+}
+
+static inline const float *matrix_codes(const RowMatrix *matrix, int64_t first, int64_t count) {
+    return matrix->code_spool ? spool_read(matrix->code_spool, first, count)
+                              : matrix->codes + first * matrix->code_width;
+}
+
+static inline float *matrix_edit_rows(RowMatrix *matrix, int64_t first, int64_t count) {
+    return matrix->value_spool ? spool_edit(matrix->value_spool, first, count)
+                               : matrix->values + first * matrix->width;
+}
+
+static inline float *matrix_edit_codes(RowMatrix *matrix, int64_t first, int64_t count) {
+    return matrix->code_spool ? spool_edit(matrix->code_spool, first, count)
+                              : matrix->codes + first * matrix->code_width;
+}
 
 static inline double row_weight(const RowMatrix *matrix, int64_t own_row) {
     return matrix->weights ? matrix->weights[own_row] : 1;

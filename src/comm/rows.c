@@ -114,15 +114,23 @@ Status rows_route(Comm comm, int64_t total, size_t max_row_bytes, const int64_t 
     return STATUS_OK;
 }
 
+static void expect_listed(RowSource source, const int64_t *rows, int64_t count) {
+    for (int64_t i = 0; i < count && source.spool; i++)
+        if (range_holds(source.rows, rows[i]))
+            spool_expect(source.spool, rows[i] - source.rows.first);
+}
+
 static void copy_listed(RowSource source, const int64_t *rows, int64_t count, size_t stride,
                         void *out) {
     enum { ROWS_AHEAD = 16 };
     const char *data = source.data;
+    expect_listed(source, rows, count);
     for (int64_t i = 0; i < count && source.row_bytes > 0; i++) {
-        if (i + ROWS_AHEAD < count)
+        if (data && i + ROWS_AHEAD < count)
             __builtin_prefetch(data +
                                (rows[i + ROWS_AHEAD] - source.rows.first) * source.row_bytes);
-        copy_row(source.row_bytes, (char *)out + i * stride, 0, data, rows[i] - source.rows.first);
+        memcpy((char *)out + i * stride, source_row(source, rows[i] - source.rows.first),
+               source.row_bytes);
     }
 }
 
@@ -219,10 +227,11 @@ Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, 
     void *by_owner = arena_alloc(&scratch, count, source.row_bytes);
     TRY(comm_agree(comm, arena_status(&scratch)));
     sort_by_owner(comm, source.rows.total, rows, count, &runs, slots);
+    expect_listed(source, rows, count);
     for (int i = 0; i < count; i++)
         if (range_holds(source.rows, rows[i]))
-            copy_row(source.row_bytes, by_owner, slots[i], source.data,
-                     rows[i] - source.rows.first);
+            copy_row(source.row_bytes, by_owner, slots[i],
+                     source_row(source, rows[i] - source.rows.first), 0);
     gather_in_place(comm, source.row_bytes, &runs, by_owner);
     for (int i = 0; i < count; i++)
         copy_row(source.row_bytes, out, i, by_owner, slots[i]);
@@ -253,10 +262,11 @@ Status rows_gather_range(Comm comm, RowSource source, int64_t first, int count, 
         runs.counts[rank] =
             (int)overlap(range_of_part(wanted.total, rank, comm.size), wanted).count;
     runs_place(&runs, comm);
-    if (mine.count > 0)
-        memcpy((char *)out + (mine.first - first) * source.row_bytes,
-               (const char *)source.data + (mine.first - source.rows.first) * source.row_bytes,
-               mine.count * source.row_bytes);
+    // What is in memory goes in one piece.
+    const int64_t piece = source.spool ? 1 : mine.count;
+    for (int64_t row = mine.first; row < mine.first + mine.count; row += piece)
+        memcpy((char *)out + (row - first) * source.row_bytes,
+               source_row(source, row - source.rows.first), piece * source.row_bytes);
     gather_in_place(comm, source.row_bytes, &runs, out);
     return STATUS_OK;
 }
@@ -290,7 +300,7 @@ Status rows_redistribute(Comm comm, size_t row_bytes, RowRange from, const void 
 uint64_t rows_fingerprint(Comm comm, RowSource source) {
     uint64_t sum = 0;
     for (int64_t i = 0; i < source.rows.count; i++) {
-        const char *row = (const char *)source.data + i * source.row_bytes;
+        const char *row = source_row(source, i);
         uint64_t hash = mix_bits(source.rows.first + i + 1);
         for (size_t at = 0; at < source.row_bytes; at += sizeof hash) {
             uint64_t word = 0;

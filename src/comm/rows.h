@@ -11,15 +11,32 @@ typedef struct {
     RowRange rows;
     size_t row_bytes;
     const void *data;
+    Spool *spool; // in place of the data
 } RowSource;
 
+// Local. Valid until the source is asked for another row.
+static inline const void *source_row(RowSource source, int64_t own_row) {
+    return source.spool ? spool_read(source.spool, own_row, 1)
+                        : (const char *)source.data + own_row * source.row_bytes;
+}
+
 static inline RowSource row_source_of(const RowMatrix *matrix) {
-    return (RowSource){matrix->rows, matrix->width * sizeof(float), matrix->values};
+    return (RowSource){.rows = matrix->rows,
+                       .row_bytes = matrix->width * sizeof(float),
+                       .data = matrix->values,
+                       .spool = matrix->value_spool};
+}
+
+static inline RowSource row_codes_of(const RowMatrix *matrix) {
+    return (RowSource){.rows = matrix->rows,
+                       .row_bytes = matrix->code_width * sizeof(float),
+                       .data = matrix->codes,
+                       .spool = matrix->code_spool};
 }
 
 // For a matrix that has weights.
 static inline RowSource row_weights_of(const RowMatrix *matrix) {
-    return (RowSource){matrix->rows, sizeof(double), matrix->weights};
+    return (RowSource){.rows = matrix->rows, .row_bytes = sizeof(double), .data = matrix->weights};
 }
 
 // Each rank asks for its own list of global rows, repeats allowed, and gets them in that order.

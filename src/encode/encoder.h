@@ -84,7 +84,11 @@ typedef struct {
 Status encoder_fit(const Job *job, const Table *train, const Table *test,
                    const EncoderOptions *options, Encoder *encoder);
 
-// Finds the sources by name, ignoring other columns. The matrix is allocated in `arena`.
+// Local. The rows and widths of a table's matrix, without its arrays.
+RowMatrix encoder_shape(const Encoder *encoder, const Table *table);
+
+// Finds the sources by name, ignoring other columns. The matrix is allocated in `arena`, and in the
+// job's spool file if it has one.
 Status encoder_apply(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
                      RowMatrix *matrix);
 

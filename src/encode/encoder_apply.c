@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "comm/matrix.h"
 #include "encode/selection.h"
 #include "job/poll.h"
 #include "table/cells/levels.h"
@@ -165,15 +166,23 @@ static void encode_categories(const Plan *plan, const char *const *cells, float 
     }
 }
 
-static Status encode_chunk(const Plan *plan, const Scan *scan, const RowMatrix *matrix) {
-    for (int row = 0; row < scan->count; row++) {
-        const int64_t own_row = scan->first - matrix->rows.first + row;
-        float *features = matrix->values + own_row * matrix->width;
+static Status encode_chunk(const Plan *plan, const Scan *scan, RowMatrix *matrix) {
+    const int64_t first = scan->first - matrix->rows.first;
+    float *features = matrix_edit_rows(matrix, first, scan->count);
+    float *codes = matrix->code_width ? matrix_edit_codes(matrix, first, scan->count) : NULL;
+    for (int row = 0; row < scan->count; row++, features += matrix->width) {
         TRY(encode_numbers(plan, scan, row, features));
         encode_categories(plan, scan->texts + row * plan->text_count, features,
-                          matrix->codes ? matrix->codes + own_row * matrix->code_width : NULL);
+                          codes ? codes + row * matrix->code_width : NULL);
     }
     return STATUS_OK;
+}
+
+RowMatrix encoder_shape(const Encoder *encoder, const Table *table) {
+    RowMatrix shape = {.rows = table->rows, .width = encoder->feature_count};
+    for (int s = 0; s < encoder->source_count && encoder->purpose == ENCODE_FOR_KERNEL; s++)
+        shape.code_width += encoder->sources[s].type == COLUMN_TEXT;
+    return shape;
 }
 
 static Status apply(const Job *job, Plan *plan, const Table *table, Arena *arena,
@@ -182,19 +191,18 @@ static Status apply(const Job *job, Plan *plan, const Table *table, Arena *arena
     TRY(comm_agree(job->comm, plan_make(table, plan)));
     TRY(scan_begin(table, (ColumnList){plan->number_count, plan->number_columns},
                    (ColumnList){plan->text_count, plan->text_columns}, &scan));
-    *matrix = row_matrix_alloc(arena, job->comm, table->rows.total, plan->encoder->feature_count);
-    if (plan->encoder->purpose == ENCODE_FOR_KERNEL) {
-        matrix->code_width = plan->text_count;
-        matrix->codes = arena_alloc(arena, matrix->rows.count, plan->text_count * sizeof(float));
-    }
+    *matrix = encoder_shape(plan->encoder, table);
+    matrix_allocate(job->spool_file, arena, matrix);
     TRY(comm_agree(job->comm, arena_status(arena)));
+    TRY(job_spool_status(job));
     while (scan_next(&scan)) {
         scan.status = encode_chunk(plan, &scan, matrix);
         if (scan.status == STATUS_OK)
             scan.status =
                 job_poll(job, (double)(scan.first - table->rows.first) / (double)table->rows.count);
     }
-    return scan_status(&scan);
+    TRY(scan_status(&scan));
+    return job_spool_status(job);
 }
 
 Status encoder_apply(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,

@@ -43,11 +43,6 @@ static const double *weights_of(const Arm *arm) {
     return arm->weights ? arm->weights : arm->rows->weights;
 }
 
-static LearnedRows rows_of(const RowMatrix *matrix) {
-    return (LearnedRows){
-        .count = matrix->rows.count, .features = matrix->values, .codes = matrix->codes};
-}
-
 static ArmMean mean_in_arm(const Work *work, const Arm *arm, const double *weights, int k) {
     enum { TOTAL, PRESENT, SQUARES, VALUES, SUMS };
     const Outcomes *outcomes = work->study->outcomes;
@@ -118,10 +113,11 @@ static Status gather_rows(const Work *work, const Arm *arm, Arena *arena, Sample
     const int cell_width = work->study->outcomes->column_count;
     const int count = (int)min_i64(min_i64(matrix->rows.total, MAX_SAMPLE_ROWS),
                                    max_i64(MAX_SAMPLE_VALUES / matrix->width, TILE_ROWS));
-    const RowSource sources[] = {row_source_of(matrix),
-                                 {matrix->rows, matrix->code_width * sizeof(float), matrix->codes},
-                                 {matrix->rows, sizeof(double), arm->weights},
-                                 {matrix->rows, cell_width * sizeof(double), arm->cells}};
+    const RowSource sources[] = {
+        row_source_of(matrix),
+        row_codes_of(matrix),
+        {.rows = matrix->rows, .row_bytes = sizeof(double), .data = arm->weights},
+        {.rows = matrix->rows, .row_bytes = cell_width * sizeof(double), .data = arm->cells}};
     void *arrays[LENGTH_OF(sources)];
     for (int s = 0; s < LENGTH_OF(sources); s++)
         arrays[s] = arena_alloc(arena, count, sources[s].row_bytes);
@@ -228,7 +224,7 @@ static void pass_over_rows(const Work *work, Pass pass) {
     for (int a = 0; a < study->arm_count; a++) {
         if (pass == PASS_TARGET && study->arms[a].target_share == 0)
             continue;
-        const LearnedRows rows = rows_of(study->arms[a].rows);
+        const LearnedRows rows = learned_rows_of(study->arms[a].rows);
         for (int64_t first = 0, count; first < rows.count; first += count) {
             count = regressors_load(&work->regressors, rows, first, work->block);
             for (int b = 0; b < study->arm_count; b++)

@@ -96,8 +96,8 @@ int regressors_load(const Regressors *regressors, LearnedRows rows, int64_t firs
                                    : (int)min_i64(TILE_ROWS, rows.count - first);
     if (design->tile)
         design_features(design, count, regressors->block, design->size);
-    for (int64_t i = 0; i < count; i++, out += regressors->count) {
-        const float *row = rows.features + (first + i) * regressors->width;
+    const float *row = learned_features(rows, regressors->width, first, count);
+    for (int64_t i = 0; i < count; i++, row += regressors->width, out += regressors->count) {
         for (int j = 0; j < plain_count; j++) {
             const double value = row[regressors->features[j]] - regressors->origins[j];
             out[j] = isnan(value) ? 0 : regressors->scales[j] * value;

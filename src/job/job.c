@@ -69,8 +69,13 @@ Status job_poll(const Job *job, double fraction) {
     return STATUS_STOPPED;
 }
 
+Status job_spool_status(const Job *job) {
+    return job->spool_file ? comm_agree(job->comm, spool_file_status(job->spool_file)) : STATUS_OK;
+}
+
 Status job_step(Job *job, double fraction) {
     enum { SAVE = 1, STOP = 2 };
+    TRY(job_spool_status(job));
     const bool has_checkpoint = job->checkpoint.path != NULL;
     int wishes = listener_asks_to_stop(job, fraction) ? STOP : 0;
     if (has_checkpoint && clock_seconds() - job->last_save >= job->seconds_between_saves)

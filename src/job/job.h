@@ -14,6 +14,7 @@
 // State that a later phase needs is kept by the function that runs both phases.
 #pragma once
 
+#include "comm/spool.h"
 #include "job/checkpoint.h"
 
 // Any function may be NULL.
@@ -39,6 +40,7 @@ typedef struct {
     Comm comm;
     Listener listener;
     Checkpoint checkpoint;
+    SpoolFile *spool_file; // where tables are encoded to if the job streams them; otherwise NULL
     double seconds_between_saves, last_save;
     Phase phases[JOB_MAX_PHASES];
     int phase_count;
@@ -62,6 +64,10 @@ void job_progress(const Job *job, double fraction);
 // Collective. Reports progress at a point where the kept state is consistent. Saves it when that
 // is due, and returns STATUS_STOPPED when any rank's listener asks to stop.
 Status job_step(Job *job, double fraction);
+
+// Collective. Fails if any rank has lost rows that it streams, so that nothing computed since is
+// kept. job_step does it too.
+Status job_spool_status(const Job *job);
 
 // Collective; see checkpoint_keep. These values are the same on all ranks...
 Status job_keep(Job *job, const char *name, ValueType type, int64_t count, void *values);

@@ -156,11 +156,12 @@ Status warn_about_new_rows(const Job *job, const Encoder *encoder, const char *p
         if (encoder->sources[s].type != COLUMN_TEXT)
             find_usual_range(encoder, &encoder->sources[s], ranges[s]);
     for (int64_t i = 0; i < rows->rows.count; i++) {
+        const float *row = matrix_rows(rows, i, 1);
         for (int s = 0; s < count; s++) {
             const SourceColumn *source = &encoder->sources[s];
             if (source->type == COLUMN_TEXT)
                 continue;
-            const float cell = rows->values[i * rows->width + source->first_feature];
+            const float cell = row[source->first_feature];
             outside[s] += cell < ranges[s][0] || cell > ranges[s][1];
         }
     }

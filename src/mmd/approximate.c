@@ -8,7 +8,7 @@
 #include <cblas.h>
 
 // A round of permutations shares one pass over the rows.
-enum { SUMMED_ROWS = 4096, TILE_ROWS = 512, ROUND_SIZE = 256 };
+enum { SUMMED_ROWS = MATRIX_MAX_ROWS, TILE_ROWS = 512, ROUND_SIZE = 256 };
 
 Status approximation_create(Comm comm, const TablePair *tables, int landmarks, uint64_t seed,
                             Arena *arena, Approximation *approximation) {
@@ -51,7 +51,7 @@ typedef struct {
 
 static void add_to_embedding(void *context, int64_t first, int64_t count, double *sums) {
     const Embedding *e = context;
-    const Points rows = {e->rows->values + first * e->rows->width, count};
+    const Points rows = {matrix_rows(e->rows, first, count), count};
     kernel_sums(e->kernel, e->landmarks, rows, e->weights + first, sums);
 }
 
@@ -112,7 +112,7 @@ typedef struct {
 static void add_tile(void *context, int64_t first, int64_t row_count, double *sums) {
     SCOPED_FLUSH_DENORMALS;
     const Round *round = context;
-    const Points rows = {round->rows->values + first * round->rows->width, row_count};
+    const Points rows = {matrix_rows(round->rows, first, row_count), row_count};
     const uint8_t *bits = round->bits + first * relabel_bytes(&round->relabelling);
     const int count = (int)round->landmarks.count, columns = round->columns;
     kernel_matrix_packed(round->kernel, rows, &round->landmarks, round->tile, count);

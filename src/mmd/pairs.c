@@ -113,9 +113,12 @@ static Status meet_panel(const Walk *walk, PairKind kind, int64_t index, double 
 static Walk walk_make(Comm comm, Arena *arena, const TablePair *tables,
                       const PairVisitor *visitor) {
     const Source train = {row_source_of(tables->train),
-                          {tables->train->rows, visitor->tag_bytes, visitor->train_tags}};
-    const Source test = {row_source_of(tables->test),
-                         {tables->test->rows, visitor->tag_bytes, visitor->test_tags}};
+                          {.rows = tables->train->rows,
+                           .row_bytes = visitor->tag_bytes,
+                           .data = visitor->train_tags}};
+    const Source test = {
+        row_source_of(tables->test),
+        {.rows = tables->test->rows, .row_bytes = visitor->tag_bytes, .data = visitor->test_tags}};
     // Across the tables, the smaller one travels.
     const bool train_travels = tables->train->rows.total < tables->test->rows.total;
     Walk walk = {.comm = comm,

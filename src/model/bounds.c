@@ -55,10 +55,10 @@ Status bounds_apply(const Job *job, const InputLayout *layout, const float *boun
     int64_t *clipped = ARENA_ARRAY(&scratch, int64_t, width);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     for (int64_t i = 0; i < rows->rows.count; i++) {
-        float *row = rows->values + i * width;
+        const float *row = matrix_rows(rows, i, 1);
         for (int k = 0; k < width; k++) {
             if (row[k] < min[k] || row[k] > max[k]) {
-                row[k] = row[k] < min[k] ? min[k] : max[k];
+                matrix_edit_rows(rows, i, 1)[k] = row[k] < min[k] ? min[k] : max[k];
                 clipped[k]++;
             }
         }

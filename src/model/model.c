@@ -57,8 +57,9 @@ Status model_predict(const Job *job, const Model *model, const RowMatrix *rows, 
     TRY(comm_agree(job->comm, arenas_status(arena, &scratch)));
     Status status = STATUS_OK;
     for (int64_t first = 0; first < count && status == STATUS_OK; first += chunk) {
-        predict_chunk(model, &work, rows->values + first * rows->width,
-                      min_i64(chunk, count - first), *predictions + first * width);
+        const int64_t taken = min_i64(chunk, count - first);
+        predict_chunk(model, &work, matrix_rows(rows, first, taken), taken,
+                      *predictions + first * width);
         status = job_poll(job, (double)first / (double)count);
     }
     return comm_agree(job->comm, status);

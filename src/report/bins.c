@@ -49,8 +49,7 @@ static void take_sample(Comm comm, const Bins *bins, const RowMatrix *table, Ran
     for (int i = 0; i < rows; i++) {
         const int64_t row = permutation_at(&order, i);
         if (range_holds(table->rows, row))
-            sample->values[i] =
-                cell_value(bins, table->values + (row - table->rows.first) * table->width);
+            sample->values[i] = cell_value(bins, matrix_rows(table, row - table->rows.first, 1));
     }
     comm_reduce_all(comm, sample->values, rows, MPI_DOUBLE, MPI_SUM);
     for (int i = 0; i < rows; i++)

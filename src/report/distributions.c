@@ -22,8 +22,9 @@ static void count_series(Comm comm, WeightedRows table, Series series, Distribut
     int64_t counts[MAX_SHOWN_COLUMNS][BIN_SLOTS] = {0};
     for (int64_t i = 0; i < rows->rows.count; i++) {
         const int64_t weight = table.weights ? fixed_point(table.weights[i], largest) : 1;
+        const float *row = matrix_rows(rows, i, 1);
         for (int c = 0; c < all->count; c++)
-            counts[c][bins_find(&all->of[c].bins, rows->values + i * rows->width)] += weight;
+            counts[c][bins_find(&all->of[c].bins, row)] += weight;
     }
     for (int c = 0; c < all->count; c++)
         share_out(comm, counts[c], BIN_SLOTS, all->of[c].shares[series]);

@@ -58,7 +58,8 @@ static Status settle(Run *run, const MmdArguments *arguments, int64_t landmarks,
     inputs_add_settings(&arguments->inputs, settings);
     json_t *fingerprints = run_fingerprints(run, tables->train, tables->test);
     if (run->checkpoint) {
-        const RowSource weights = {tables->train->rows, sizeof(double), result->weights};
+        const RowSource weights = {
+            .rows = tables->train->rows, .row_bytes = sizeof(double), .data = result->weights};
         json_object_set_new(
             fingerprints, "weights",
             json_hex(result->weights ? rows_fingerprint(run->job.comm, weights) : 0));

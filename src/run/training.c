@@ -112,8 +112,10 @@ static Status load(Run *run, const TrainingArguments *given, Training *training)
 }
 
 static json_t *fingerprint(Comm comm, RowRange rows, const float *values) {
-    return values ? json_hex(rows_fingerprint(comm, (RowSource){rows, sizeof *values, values}))
-                  : json_null();
+    return values
+               ? json_hex(rows_fingerprint(
+                     comm, (RowSource){.rows = rows, .row_bytes = sizeof *values, .data = values}))
+               : json_null();
 }
 
 // Makes the plan, and settles the run with it and with `settings`, which it steals.

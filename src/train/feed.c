@@ -27,10 +27,15 @@ static Examples examples_alloc(Arena *arena, const Examples *like, RowRange rows
 
 static Status examples_fetch(Comm comm, const Examples *from, const int64_t *rows, Examples *to) {
     const RowRange held = from->matrix.rows;
-    const RowFetch arrays[] = {
-        {.source = row_source_of(&from->matrix), .out = to->matrix.values},
-        {.source = {held, from->targets ? sizeof(float) : 0, from->targets}, .out = to->targets},
-        {.source = {held, from->weights ? sizeof(float) : 0, from->weights}, .out = to->weights}};
+    const RowFetch arrays[] = {{.source = row_source_of(&from->matrix), .out = to->matrix.values},
+                               {.source = {.rows = held,
+                                           .row_bytes = from->targets ? sizeof(float) : 0,
+                                           .data = from->targets},
+                                .out = to->targets},
+                               {.source = {.rows = held,
+                                           .row_bytes = from->weights ? sizeof(float) : 0,
+                                           .data = from->weights},
+                                .out = to->weights}};
     return rows_fetch_together(comm, arrays, LENGTH_OF(arrays), rows, (int)to->matrix.rows.count);
 }
 

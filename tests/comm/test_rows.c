@@ -12,7 +12,7 @@ static RowSource squares(int64_t total, int64_t *values) {
     const RowRange share = range_of_rank(world(), total);
     for (int64_t i = 0; i < share.count; i++)
         values[i] = (share.first + i) * (share.first + i);
-    return (RowSource){share, sizeof(int64_t), values};
+    return (RowSource){.rows = share, .row_bytes = sizeof(int64_t), .data = values};
 }
 
 START_TEST(shares_tile_the_rows_and_know_their_owners) {
@@ -58,9 +58,10 @@ START_TEST(arrays_of_unlike_rows_travel_together) {
         letters[i] = (char)(source.rows.first + i);
     for (int i = 0; i < 20; i++)
         rows[i] = (7 * i + world().rank) % totals[_i];
-    const RowFetch arrays[] = {{.source = {source.rows, 1, letters}, .out = narrow},
-                               {.source = {source.rows, 0, NULL}},
-                               {.source = source, .out = wide}};
+    const RowFetch arrays[] = {
+        {.source = {.rows = source.rows, .row_bytes = 1, .data = letters}, .out = narrow},
+        {.source = {.rows = source.rows, .row_bytes = 0, .data = NULL}},
+        {.source = source, .out = wide}};
     ck_assert_ok(rows_fetch_together(world(), arrays, 3, rows, 20));
     for (int i = 0; i < 20; i++)
         ck_assert(narrow[i] == rows[i] && wide[i] == rows[i] * rows[i]);
@@ -111,7 +112,7 @@ START_TEST(moving_rows_keeps_them_and_their_fingerprint) {
     ck_assert_ok(rows_redistribute(world(), sizeof(int64_t), source.rows, values, on_last, moved));
     for (int64_t row = 0; row < on_last.count; row++)
         ck_assert_int_eq(moved[row], row * row);
-    const RowSource after = {on_last, sizeof(int64_t), moved};
+    const RowSource after = {.rows = on_last, .row_bytes = sizeof(int64_t), .data = moved};
     const uint64_t before = rows_fingerprint(world(), source);
     ck_assert_uint_eq(rows_fingerprint(world(), after), before);
     moved[0] = -1;

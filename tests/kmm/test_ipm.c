@@ -57,7 +57,9 @@ static Status solve(Job *job, const Case *c, double *beta, QpOutcome *outcome) {
     TRY(ipm_create(job, &train, &c->bandwidths, &solver));
     double own[100];
     TRY(ipm_solve(job, &solver, &c->problem, 0, 1, own, outcome));
-    return rows_gather_range(job->comm, (RowSource){train.rows, sizeof *own, own}, 0, c->n, beta);
+    return rows_gather_range(job->comm,
+                             (RowSource){.rows = train.rows, .row_bytes = sizeof *own, .data = own},
+                             0, c->n, beta);
 }
 
 // From the definition: no move of weight between two rows, or in or out of the band, gains.

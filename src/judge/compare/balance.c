@@ -4,7 +4,7 @@
 #include "comm/rows.h"
 #include "judge/compare/sample.h"
 
-enum { TILE_FLOATS = 4096 };
+enum { TILE_FLOATS = MATRIX_MAX_ROWS };
 
 typedef struct {
     const RowMatrix *table;
@@ -21,8 +21,8 @@ static inline __attribute__((always_inline)) void add_rows(const Moments *moment
     const float *restrict origin = moments->origin;
     double *restrict firsts = moments->sums, *restrict seconds = firsts + width;
     float *restrict range = moments->range;
-    for (int64_t i = first; i < end; i++) {
-        const float *restrict row = moments->table->values + i * width;
+    const float *restrict row = matrix_rows(moments->table, first, end - first);
+    for (int64_t i = first; i < end; i++, row += width) {
         const double weight = moments->weights ? moments->weights[i] * moments->unit : 1;
 #pragma omp simd
         for (int k = 0; k < width; k++) {

@@ -47,11 +47,11 @@ static inline bool cell_has(const CellReader *reader, const float *row, int feat
 // A number as it is encoded, or the number of a level. NaN is missing.
 static inline float cell_at(const CellReader *reader, const RowMatrix *table, int64_t own_row) {
     const SourceColumn *source = reader->source;
-    const float *row = table->values + own_row * table->width;
     if (reader->code_slot >= 0) {
-        const float code = table->codes[own_row * table->code_width + reader->code_slot];
+        const float code = matrix_codes(table, own_row, 1)[reader->code_slot];
         return code < 0 ? NAN : code;
     }
+    const float *row = matrix_rows(table, own_row, 1);
     if (source->indicator >= 0 && cell_has(reader, row, source->indicator))
         return NAN;
     if (source->type != COLUMN_TEXT)

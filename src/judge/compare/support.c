@@ -62,7 +62,7 @@ static double confirmed_share(Comm comm, Neighbours neighbours, const RowMatrix 
     for (int64_t first = 0; first < train->rows.count && open_count > 0; first += SAMPLE_ROWS) {
         const int count = (int)min_i64(SAMPLE_ROWS, train->rows.count - first);
         kernel_distances(neighbours.kernel, (Points){rows, open_count},
-                         (Points){train->values + first * width, count}, neighbours.distances);
+                         (Points){matrix_rows(train, first, count), count}, neighbours.distances);
         for (int k = open_count - 1; k >= 0; k--) {
             if (!has_row_within(train, first, count, neighbours.distances + k * count,
                                 suspects->reach[open[k]]))

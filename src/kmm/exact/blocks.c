@@ -106,7 +106,7 @@ static Status add_next_panel(BlockSolver *s) {
     const Task *task = s->task;
     const int64_t first = s->counters.rows_in_product;
     const int count = (int)min_i64(panel_rows(task->plan->width), s->own.total - first);
-    const RowSource beta = {s->own, sizeof(double), s->beta};
+    const RowSource beta = {.rows = s->own, .row_bytes = sizeof(double), .data = s->beta};
     TRY(rows_gather_range(task->comm, row_source_of(task->train), first, count, s->values));
     TRY(rows_gather_range(task->comm, beta, first, count, s->block_beta));
     add_to_product(s, count, NULL);
@@ -182,7 +182,8 @@ static Status choose_block(BlockSolver *s, Optimality now) {
     pick_rows(s, ANY_THAT_MAY_MOVE, now, BLOCK_ROWS - 2 * WORST_ROWS);
 
     s->size = list_chosen(comm, s->own, s->chosen, s->rows);
-    const RowSource variables = {s->own, sizeof(Variable), s->variables};
+    const RowSource variables = {
+        .rows = s->own, .row_bytes = sizeof(Variable), .data = s->variables};
     TRY(rows_gather(comm, variables, s->rows, s->size, s->block));
     if (s->block_base)
         TRY(rows_gather(comm, row_weights_of(s->task->train), s->rows, s->size, s->block_base));

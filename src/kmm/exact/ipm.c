@@ -304,11 +304,13 @@ Status ipm_solve(Job *job, const IpmSolver *solver, const QpProblem *problem, do
     Ipm ipm = ipm_make(&scratch, solver, problem);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     const RowRange rows = range_of_rank(job->comm, ipm.n);
-    const RowSource kappa = {rows, sizeof(double), problem->kappa};
+    const RowSource kappa = {.rows = rows, .row_bytes = sizeof(double), .data = problem->kappa};
     TRY(rows_gather_range(job->comm, kappa, 0, ipm.n, ipm.kappa));
     if (problem->base)
-        TRY(rows_gather_range(job->comm, (RowSource){rows, sizeof(double), problem->base}, 0, ipm.n,
-                              ipm.base));
+        TRY(rows_gather_range(
+            job->comm,
+            (RowSource){.rows = rows, .row_bytes = sizeof(double), .data = problem->base}, 0, ipm.n,
+            ipm.base));
     // An interior point needs room between a variable's bounds.
     for (int i = 0; i <= ipm.n; i++)
         ipm.base[i] = problem->base && i < ipm.n ? fmax(ipm.base[i], MIN_BASE) : 1;

@@ -54,7 +54,6 @@ static Status get(const H5Reader *reader, const json_t *description, int width, 
 
 static Status weigh(const Job *job, const void *parameters, const RowMatrix *rows,
                     double *weights) {
-    enum { ROWS_PER_REPORT = 1 << 16 };
     const LandmarkModel *model = parameters;
     SCOPED_ARENA(scratch);
     Kernel *kernel = kernel_create(&scratch, &model->bandwidths, model->width);
@@ -64,9 +63,9 @@ static Status weigh(const Job *job, const void *parameters, const RowMatrix *row
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     kernel_pack(kernel, (Points){model->points, model->count}, &packed);
     const int64_t count = rows->rows.count;
-    for (int64_t first = 0; first < count; first += ROWS_PER_REPORT) {
-        const Points some = {rows->values + first * model->width,
-                             min_i64(ROWS_PER_REPORT, count - first)};
+    for (int64_t first = 0; first < count; first += MATRIX_MAX_ROWS) {
+        const int64_t taken = min_i64(MATRIX_MAX_ROWS, count - first);
+        const Points some = {matrix_rows(rows, first, taken), taken};
         landmark_multiply(kernel, &packed, model->width, some, model->coefficients, model->offset,
                           tile, weights + first);
         job_progress(job, (double)(first + some.count) / (double)count);

@@ -178,8 +178,7 @@ static Status weigh(const Job *job, const void *parameters, const RowMatrix *mat
     TRY(comm_agree(job->comm,
                    design_create(&scratch, &model->kernel, tile_create(&scratch, &model->kernel),
                                  outline->terms, outline->term_count, &design)));
-    const LearnedRows rows = {
-        .count = matrix->rows.count, .features = matrix->values, .codes = matrix->codes};
+    const LearnedRows rows = learned_rows_of(matrix);
     for (int64_t first = 0, count; first < rows.count; first += count) {
         float scores[TILE_ROWS];
         count = tile_load(design.tile, rows, first);

@@ -46,16 +46,15 @@ typedef struct {
 
 static Status gather_table(Comm comm, const RowMatrix *table, RandomKey key, int64_t at, int count,
                            SampleArrays out) {
-    const RowSource codes = {table->rows, table->code_width * sizeof(float), table->codes};
-    const RowSource weights = {table->rows, sizeof(double), table->weights};
     TRY(rows_gather_sample(comm, row_source_of(table), key, count,
                            out.features + at * table->width));
     if (table->code_width > 0)
-        TRY(rows_gather_sample(comm, codes, key, count, out.codes + at * table->code_width));
+        TRY(rows_gather_sample(comm, row_codes_of(table), key, count,
+                               out.codes + at * table->code_width));
     for (int i = 0; i < count; i++)
         out.weights[at + i] = 1;
     return comm_any(comm, table->weights)
-               ? rows_gather_sample(comm, weights, key, count, out.weights + at)
+               ? rows_gather_sample(comm, row_weights_of(table), key, count, out.weights + at)
                : STATUS_OK;
 }
 
@@ -68,7 +67,10 @@ static Status gather_sample(const Task *task, Arena *arena, KernelSample *sample
                                  arena_alloc(arena, count, task->train->code_width * sizeof(float)),
                                  ARENA_ARRAY(arena, double, count)};
     TRY(comm_agree(task->comm, arena_status(arena)));
-    *sample = (KernelSample){.rows = {count, arrays.features, arrays.codes, arrays.weights},
+    *sample = (KernelSample){.rows = {.count = count,
+                                      .features = arrays.features,
+                                      .codes = arrays.codes,
+                                      .weights = arrays.weights},
                              .train_count = from_train,
                              .has_all_training_rows = from_train == plan->n_train,
                              .encoder = plan->encoder};

@@ -24,10 +24,6 @@ typedef struct {
 // kernel's, which outlive it in the outcome.
 Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup);
 
-static inline LearnedRows learned_rows_of(const RowMatrix *matrix) {
-    return (LearnedRows){matrix->rows.count, matrix->values, matrix->codes, matrix->weights};
-}
-
 // The method table's entries, as far as the methods share them.
 Status learned_plan(const KmmOptions *options, KmmPlan *plan);
 // For the whole method, whose solve holds `solving` bytes beside the dual problem.

@@ -12,8 +12,9 @@ Status feature_moments(Comm comm, const RowMatrix *matrix, const double *weights
         highs[k] = -INFINITY;
     for (int64_t i = 0; i < matrix->rows.count; i++) {
         const double weight = weights ? weights[i] : 1;
+        const float *row = matrix_rows(matrix, i, 1);
         for (int64_t k = 0; k < width && weight > 0; k++) {
-            const double x = matrix->values[i * width + k];
+            const double x = row[k];
             if (isnan(x))
                 continue;
             totals[k] += weight;

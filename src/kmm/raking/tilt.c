@@ -27,7 +27,7 @@ double tilt_bytes(double width) {
 
 static void load_row(const Tilt *tilt, int64_t row, double *z) {
     const int64_t width = tilt->rows->width;
-    const float *features = tilt->rows->values + row * width;
+    const float *features = matrix_rows(tilt->rows, row, 1);
 #pragma omp simd
     for (int64_t k = 0; k < width; k++) {
         const double value = tilt->factors[k] * (features[k] - tilt->targets[k]);

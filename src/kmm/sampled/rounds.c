@@ -113,13 +113,16 @@ static Status solve_units(const Rounds *rounds, int64_t first_unit, int64_t end_
 // The route then also serves to send the totals back.
 static Status fetch_samples(const Rounds *rounds, int count, Arena *arena, RowRoute **route) {
     const RowMatrix *train = rounds->task->train;
-    const RowFetch arrays[] = {
-        {.source = row_source_of(train), .out = rounds->values},
-        {.source = {train->rows, train->code_width * sizeof(float), train->codes},
-         .out = rounds->codes},
-        {.source = {train->rows, train->weights ? sizeof(double) : 0, train->weights},
-         .out = rounds->row_weights},
-        {.source = rounds->solver->extras, .out = rounds->extras}};
+    const RowFetch arrays[] = {{.source = row_source_of(train), .out = rounds->values},
+                               {.source = {.rows = train->rows,
+                                           .row_bytes = train->code_width * sizeof(float),
+                                           .data = train->codes},
+                                .out = rounds->codes},
+                               {.source = {.rows = train->rows,
+                                           .row_bytes = train->weights ? sizeof(double) : 0,
+                                           .data = train->weights},
+                                .out = rounds->row_weights},
+                               {.source = rounds->solver->extras, .out = rounds->extras}};
     const size_t max_bytes = max_i64((int64_t)fetched_row_bytes(arrays, LENGTH_OF(arrays)),
                                      TOTALS_WIDTH * sizeof(int64_t));
     TRY(rows_route(rounds->task->comm, train->rows.total, max_bytes, rounds->rows, count, arena,

@@ -88,7 +88,8 @@ static Status place_undrawn(Comm comm, const Samples *samples, int64_t first, in
             wanted[found++] = permutation_at(&order, dealt.first + i);
         }
     }
-    const RowSource list = {samples->undrawn_range, sizeof(int64_t), samples->undrawn};
+    const RowSource list = {
+        .rows = samples->undrawn_range, .row_bytes = sizeof(int64_t), .data = samples->undrawn};
     TRY(rows_fetch(comm, list, wanted, found, fetched));
     for (int i = 0; i < found; i++)
         rows[slots[i]] = fetched[i];

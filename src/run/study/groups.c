@@ -166,9 +166,14 @@ Status groups_split(Comm comm, RowMatrix whole, const double *cells, int cell_wi
             void *block;
         } arrays[] = {
             {features, (void *)&rows->values},
-            {{whole.rows, whole.code_width * sizeof(float), whole.codes}, (void *)&rows->codes},
-            {{whole.rows, sizeof(double), whole.weights}, (void *)&weights},
-            {{whole.rows, cell_width * sizeof(double), cells}, (void *)&group->cells}};
+            {{.rows = whole.rows,
+              .row_bytes = whole.code_width * sizeof(float),
+              .data = whole.codes},
+             (void *)&rows->codes},
+            {{.rows = whole.rows, .row_bytes = sizeof(double), .data = whole.weights},
+             (void *)&weights},
+            {{.rows = whole.rows, .row_bytes = cell_width * sizeof(double), .data = cells},
+             (void *)&group->cells}};
         for (int i = 0; i < LENGTH_OF(arrays); i++)
             TRY(take_rows(comm, groups, g, arrays[i].from, arena, arrays[i].block));
         TRY(weigh_group(comm, &whole, groups->column, weights, group));

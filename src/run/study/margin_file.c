@@ -12,8 +12,10 @@ static Status gather_texts(const Table *table, int column, Arena *arena, const c
     TRY(table_read_categories(table, column, arena, &cells));
     int *codes = ARENA_ARRAY(arena, int, count);
     TRY(comm_agree(table->comm, arena_status(arena)));
-    TRY(rows_gather_range(table->comm, (RowSource){table->rows, sizeof(int), cells.codes}, 0, count,
-                          codes));
+    TRY(rows_gather_range(
+        table->comm,
+        (RowSource){.rows = table->rows, .row_bytes = sizeof(int), .data = cells.codes}, 0, count,
+        codes));
     for (int i = 0; i < count; i++)
         texts[i] = codes[i] < 0 ? NULL : cells.names[codes[i]];
     return STATUS_OK;
@@ -40,8 +42,10 @@ static Status gather_lines(const Table *table, Arena *arena, MarginLine *lines) 
     if (level >= 0)
         TRY(gather_texts(table, level, arena, levels));
     TRY(table_read_numbers(table, value, arena, &own_values));
-    TRY(rows_gather_range(table->comm, (RowSource){table->rows, sizeof(double), own_values}, 0,
-                          count, values));
+    TRY(rows_gather_range(
+        table->comm,
+        (RowSource){.rows = table->rows, .row_bytes = sizeof(double), .data = own_values}, 0, count,
+        values));
     for (int i = 0; i < count; i++)
         lines[i] = (MarginLine){columns[i], levels[i], values[i]};
     return STATUS_OK;

@@ -82,7 +82,8 @@ static Status draw(Masker *masker, RandomKey key, const Batch *batch) {
                                 ? start[0] + random_below(&random, start[1] - start[0])
                                 : random_below(&random, test->rows.total);
     }
-    const RowSource patterns = {test->rows, donors->words * sizeof(int64_t), donors->by_group};
+    const RowSource patterns = {
+        .rows = test->rows, .row_bytes = donors->words * sizeof(int64_t), .data = donors->by_group};
     TRY(rows_fetch(masker->comm, patterns, donors->places, count, donors->drawn));
     for (int64_t i = 0; i < count; i++)
         for (int h = 0; h < plan->column_count; h++)

@@ -2,7 +2,7 @@
 // terms look at one to three variables; three kinds look at all the columns at once.
 #pragma once
 
-#include "base/numbers.h"
+#include "comm/partition.h"
 #include "kernel/kernel.h"
 
 enum {
@@ -18,10 +18,24 @@ enum {
 // Some encoded rows on one rank, with the level of each category among all its levels.
 typedef struct {
     int64_t count;
-    const float *features; // [count][width]
-    const float *codes;    // [count][code_width]
-    const double *weights; // the rows' own, with a mean of about 1; NULL for equal ones
+    const float *features;  // [count][width]
+    const float *codes;     // [count][code_width]
+    const double *weights;  // the rows' own, with a mean of about 1; NULL for equal ones
+    const RowMatrix *table; // or NULL; if they are a table's, which may be streamed
 } LearnedRows;
+
+static inline LearnedRows learned_rows_of(const RowMatrix *matrix) {
+    return (LearnedRows){.count = matrix->rows.count,
+                         .features = matrix->values,
+                         .codes = matrix->codes,
+                         .weights = matrix->weights,
+                         .table = matrix};
+}
+
+// Valid until other rows are asked for.
+static inline const float *learned_features(LearnedRows rows, int width, int64_t first, int count) {
+    return rows.table ? matrix_rows(rows.table, first, count) : rows.features + first * width;
+}
 
 typedef enum {
     VARIABLE_FEATURE,   // one encoded feature: a number, or whether it is missing

@@ -28,7 +28,7 @@ struct Tile {
     const float *features, *codes;
     int count, capacity;
     // The rows that are remembered, their Gaussian features, and how many of them are known.
-    const float *remembered_rows;
+    const void *remembered_rows;
     float *remembered;
     int64_t remembered_count, known_count, first_remembered; // the last is -1 for other rows
 };
@@ -405,16 +405,22 @@ void tile_reserve_memory(Tile *tile, int64_t rows, Arena *arena) {
     tile->remembered_count = rows;
 }
 
+static const void *identity_of(LearnedRows rows) {
+    return rows.table ? (const void *)rows.table : rows.features;
+}
+
 void tile_remember(Tile *tile, LearnedRows rows) {
-    tile->remembered_rows = rows.features;
+    tile->remembered_rows = identity_of(rows);
     tile->known_count = 0;
 }
 
 int tile_load(Tile *tile, LearnedRows rows, int64_t first) {
-    tile->first_remembered = rows.features == tile->remembered_rows ? first : -1;
+    tile->first_remembered = identity_of(rows) == tile->remembered_rows ? first : -1;
     tile->count = (int)min_i64(tile->capacity, rows.count - first);
-    tile->features = rows.features + first * tile->kernel->width;
-    tile->codes = tile->kernel->code_width ? rows.codes + first * tile->kernel->code_width : NULL;
+    tile->features = learned_features(rows, tile->kernel->width, first, tile->count);
+    if (tile->kernel->code_width > 0)
+        tile->codes = rows.table ? matrix_codes(rows.table, first, tile->count)
+                                 : rows.codes + first * tile->kernel->code_width;
     memset(tile->has_values, 0, sizeof tile->has_values);
     memset(tile->has_bins, 0, sizeof tile->has_bins);
     memset(tile->has_block, 0, sizeof tile->has_block);

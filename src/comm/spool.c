@@ -1,0 +1,188 @@
+#include "comm/spool.h"
+
+#include "base/numbers.h"
+#include "base/text.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+// What one call to the system moves: enough to hide its cost, and still in the cache when used.
+enum { STRIDE_BYTES = 1 << 18 };
+
+struct SpoolFile {
+    int descriptor;
+    int error_number; // of the first failure
+    int64_t bytes;    // given out to spools
+    char folder[PATH_MAX];
+};
+
+struct Spool {
+    SpoolFile *file;
+    int64_t offset, rows, row_bytes, capacity;
+    int64_t written_rows; // the file has none from here on
+    char *window;
+    int64_t first, count; // the rows in it
+    bool is_edited;
+};
+
+static int open_nameless(const char *folder) {
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%s/.mmd_dist-XXXXXX", folder);
+    const int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor >= 0)
+        unlink(path);
+    return descriptor;
+}
+
+// A file in tmpfs counts against the job's control group, and cannot be evicted.
+static bool is_writable_disk(const char *folder) {
+    struct statfs system;
+    return folder && statfs(folder, &system) == 0 && system.f_type != TMPFS_MAGIC &&
+           system.f_type != RAMFS_MAGIC && access(folder, W_OK | X_OK) == 0;
+}
+
+Status spool_file_open(const char *folder, SpoolFile **file) {
+    const char *usual[] = {getenv("TMPDIR"), "/tmp", "/var/tmp", "."};
+    for (int i = 0; i < LENGTH_OF(usual) && !folder; i++)
+        folder = is_writable_disk(usual[i]) ? usual[i] : NULL;
+    if (!folder)
+        return REFUSE("there is no disk to stream the tables from: $TMPDIR, /tmp, /var/tmp and the "
+                      "working folder are in memory or read-only; name a folder in --scratch");
+    *file = calloc(1, sizeof **file);
+    if (!*file)
+        return FAIL("out of memory for a scratch file");
+    snprintf((*file)->folder, sizeof(*file)->folder, "%s", folder);
+    (*file)->descriptor = open_nameless((*file)->folder);
+    if ((*file)->descriptor < 0)
+        return REFUSE("cannot make a scratch file in %s: %s; name another folder in --scratch",
+                      folder, strerror(errno));
+    return STATUS_OK;
+}
+
+void spool_file_close(SpoolFile **file) {
+    if (*file && (*file)->descriptor >= 0)
+        close((*file)->descriptor);
+    free(*file);
+    *file = NULL;
+}
+
+Status spool_file_status(const SpoolFile *file) {
+    if (!file || file->error_number == 0)
+        return STATUS_OK;
+    return FAIL("cannot keep a rank's encoded rows, %s or more, in %s: %s; name another folder in "
+                "--scratch",
+                text_bytes((double)file->bytes).text, file->folder, strerror(file->error_number));
+}
+
+int64_t spool_file_bytes(const SpoolFile *file) {
+    return file ? file->bytes : 0;
+}
+
+static int64_t stride_rows(int64_t row_bytes) {
+    return divide_up(STRIDE_BYTES, max_i64(row_bytes, 1));
+}
+
+static int64_t window_rows(SpoolShape shape) {
+    return min_i64(shape.rows, max_i64(stride_rows(shape.row_bytes), shape.max_count));
+}
+
+double spool_bytes(SpoolShape shape) {
+    return (double)window_rows(shape) * (double)shape.row_bytes;
+}
+
+// So that a full disk is found before the work. Not every file system can do it.
+static void reserve(SpoolFile *file, int64_t bytes) {
+    if (file->error_number == 0 && bytes > 0 &&
+        fallocate(file->descriptor, 0, file->bytes, bytes) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
+        file->error_number = errno;
+    file->bytes += bytes;
+}
+
+Spool *spool_create(SpoolFile *file, Arena *arena, SpoolShape shape) {
+    Spool *spool = ARENA_ARRAY(arena, Spool, 1);
+    const int64_t capacity = file ? window_rows(shape) : shape.rows;
+    char *window = arena_alloc(arena, capacity, shape.row_bytes);
+    if (!spool || !window)
+        return NULL;
+    *spool = (Spool){.file = file,
+                     .offset = spool_file_bytes(file),
+                     .rows = shape.rows,
+                     .row_bytes = shape.row_bytes,
+                     .capacity = capacity,
+                     .window = window,
+                     .count = file ? 0 : shape.rows};
+    if (file)
+        reserve(file, shape.rows * shape.row_bytes);
+    return spool;
+}
+
+// Moves the window's first rows to or from the file. Returns the bytes that were moved.
+static int64_t transfer(const Spool *spool, int64_t rows, bool is_writing) {
+    SpoolFile *file = spool->file;
+    const int64_t bytes = rows * spool->row_bytes,
+                  start = spool->offset + spool->first * spool->row_bytes;
+    int64_t done = 0;
+    while (done < bytes && file->error_number == 0) {
+        char *at = spool->window + done;
+        const ssize_t moved = is_writing ? pwrite(file->descriptor, at, bytes - done, start + done)
+                                         : pread(file->descriptor, at, bytes - done, start + done);
+        if (moved > 0)
+            done += moved;
+        else if (moved == 0 || errno != EINTR)
+            file->error_number = moved == 0 ? EIO : errno;
+    }
+    return done;
+}
+
+// A caller that goes on from where the window was is given more rows than it asked for, in whole
+// multiples of them.
+static void move_window(Spool *spool, int64_t first, int64_t count) {
+    const int64_t end = spool->first + spool->count;
+    if (spool->is_edited) {
+        transfer(spool, spool->count, true);
+        spool->written_rows = max_i64(spool->written_rows, end);
+        spool->is_edited = false;
+    }
+    if (first >= spool->first && first <= end)
+        count *= max_i64(stride_rows(spool->row_bytes) / count, 1);
+    spool->first = first;
+    spool->count = min_i64(count, spool->rows - first);
+    const int64_t known =
+        transfer(spool, min_i64(spool->count, spool->written_rows - first), false);
+    memset(spool->window + known, 0, spool->count * spool->row_bytes - known);
+}
+
+static char *reach(Spool *spool, int64_t first, int64_t count) {
+    if (count == 0)
+        return spool->window;
+    if (first < spool->first || first + count > spool->first + spool->count) {
+        assert(count <= spool->capacity && first >= 0 && first + count <= spool->rows);
+        move_window(spool, first, count);
+    }
+    return spool->window + (first - spool->first) * spool->row_bytes;
+}
+
+const void *spool_read(Spool *spool, int64_t first, int64_t count) {
+    return reach(spool, first, count);
+}
+
+void *spool_edit(Spool *spool, int64_t first, int64_t count) {
+    void *rows = reach(spool, first, count);
+    spool->is_edited = true;
+    return rows;
+}
+
+void spool_expect(const Spool *spool, int64_t row) {
+    if (spool->file && spool->row_bytes > 0)
+        posix_fadvise(spool->file->descriptor, spool->offset + row * spool->row_bytes,
+                      spool->row_bytes, POSIX_FADV_WILLNEED);
+}
