@@ -109,6 +109,14 @@ def test_an_empty_column_is_not_taken_for_one_named_by_a_number():
     pd.testing.assert_frame_equal(predict("b.csv"), predict("a.csv"))
 
 
+def test_a_space_after_a_lone_name_is_no_delimiter():
+    towns = ["Oslo", "New York", "Rio de Janeiro"] * 20
+    numbers().assign(key=towns).drop(columns="x").to_csv("a.csv", index=False)
+    train()
+    Path("b.csv").write_text("key \n" + "\n".join(towns) + "\n")
+    pd.testing.assert_frame_equal(predict("b.csv"), predict("a.csv"))
+
+
 def test_new_rows_in_another_dialect():
     frame = numbers().drop(columns="key")
     frame.to_csv("a.csv", index=False, sep=";", decimal=",")

@@ -182,6 +182,7 @@ def test_a_wide_mixed_table_is_stored_in_blocks():
     run("convert", "a.csv", "--out", "a.h5", ranks=2)
     pd.testing.assert_frame_equal(as_read("a.h5", ranks=3), read_exactly("a.csv"), check_exact=True)
     with h5py.File("a.h5", "r+") as file:
+        assert file.attrs["format_version"] == 2
         np.testing.assert_array_equal(file["blocks/0"][:, 1:], frame.filter(like="gene"))
         file["column_blocks"][:9] = file["column_blocks"][:9][::-1]
     assert "checksum" in refusal("inspect", "a.h5")

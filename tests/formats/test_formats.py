@@ -47,7 +47,9 @@ def test_weights(path):
 @every_version("table")
 def test_table(path):
     run("convert", path, "--out", "stored.csv")
-    run("convert", HERE / "train.csv", "--out", "original.csv")
+    own_source = path.with_suffix(".csv")
+    source = own_source if own_source.exists() else HERE / "train.csv"
+    run("convert", source, "--out", "original.csv")
     assert Path("stored.csv").read_text() == Path("original.csv").read_text()
 
 

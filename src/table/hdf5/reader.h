@@ -70,7 +70,9 @@ Status pandas_find(H5Table *h5, const char *kind);
 // Names the columns, finds their times and categories, and gives each its place in the frame.
 Status pandas_describe(H5Table *h5, Field *fields, double *positions);
 
-// The same for the layout in which we write very wide tables.
+// The same for the layout in which we write very wide tables. Readers of version 1 would take its
+// two lists for the columns.
+#define BLOCKS_FORMAT ((FileFormat){.name = TABLE_FORMAT.name, .version = 2})
 bool blocks_are_there(const H5Table *h5);
 Status blocks_find(H5Table *h5);
 Status blocks_describe(H5Table *h5, double *positions);

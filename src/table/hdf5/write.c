@@ -150,7 +150,8 @@ static Status hdf5_begin(TableWriter *writer) {
     h5->blocks = blocks, h5->order = order;
     for (int c = 0; c < plan->column_count; c++)
         order[c] = c;
-    TRY(h5_writer_begin(writer->job->comm, plan->path, plan->format, plan->provenance, &h5->file));
+    const FileFormat format = table_plan_has_blocks(plan) ? BLOCKS_FORMAT : plan->format;
+    TRY(h5_writer_begin(writer->job->comm, plan->path, format, plan->provenance, &h5->file));
     if (plan->as_matrix)
         reserve_matrix(writer, h5);
     else if (table_plan_has_blocks(plan))
