@@ -191,7 +191,7 @@ def test_rows_without_a_label_or_weight_teach_nothing(tables):
 
 def test_weighted_computes_the_weights_of_kmm():
     write(table(300, 0), table(300, 1, shift=0.7))
-    summary("kmm", *TABLES, "--out", "w.h5")
+    summary("kmm", *TABLES, "--out", "w.h5", "--kernel", "gaussian")
     train(*QUICK, "--method", "weighted", "--weights", "w.h5", out="given.h5")
     train(*QUICK, "--method", "baseline", out="plain.h5")
     train(*QUICK, "--method", "weighted")

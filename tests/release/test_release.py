@@ -59,7 +59,8 @@ def test_exported_symbols():
 def test_option_names_of_the_c_api():
     """The caller is compiled here, as one that was built against the release's header would be."""
     settings = [(name, value) for name, values in LIBRARY["options"].items() for value in values]
-    first_command = json.loads((BUILD / "compile_commands.json").read_text())[0]["command"]
+    commands = json.loads((BUILD / "compile_commands.json").read_text())
+    first_command = next(entry["command"] for entry in commands if entry["file"].endswith(".c"))
     compiler = first_command.split(" -I")[0].split()
     if b"__asan_init" in interface.LIBRARY.read_bytes():
         compiler.append("-fsanitize=address,undefined")
