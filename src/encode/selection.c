@@ -68,7 +68,8 @@ static Status refuse_unmatched(Side side, Side other, const EncoderOptions *opti
                   count > 1 ? "the columns" : "the column", list, more, count > 1 ? "are" : "is",
                   side.table->path, other.table->path, rename, count > 1 ? "others" : "it",
                   options->purpose == ENCODE_FOR_KERNEL
-                      ? "; a column of survey weights goes in --train-weights or --test-weights"
+                      ? "; a column of survey weights goes in --train-weights or --test-weights, "
+                        "and one to estimate in kmm's --outcome"
                       : "");
 }
 

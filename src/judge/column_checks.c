@@ -37,7 +37,8 @@ static bool is_distant(Gap distance, Gap spread) {
 int columns_over_limit(const ColumnShifts *columns, bool after_weighting) {
     int count = 0;
     for (const ColumnShift *column = columns->of; column < columns->of + columns->count; column++)
-        count += (after_weighting ? column->weighted_shift : column->shift) > shift_limit(columns);
+        count += (after_weighting ? column->judged_after : column->judged_before).counted >
+                 shift_limit(columns);
     return count;
 }
 
@@ -75,21 +76,30 @@ static Tally tally_of(const ColumnShifts *columns, int (*count)(const ColumnShif
 Grade check_means(const ColumnShifts *columns, Grade worst, Verdict *verdict) {
     const bool is_weighted = columns->is_weighted;
     const ColumnShift *largest = column_least_balanced(columns);
-    const double limit = shift_limit(columns), shift = largest->weighted_shift;
+    const JudgedShift found = largest->judged_after;
+    const double limit = shift_limit(columns);
     // Small tables excuse a large shift, but cannot vouch for weights that leave one.
     const double good = is_weighted ? fmin(limit, TOLERABLE_SHIFT) : limit;
     const double tolerable =
         fmax(limit, columns->chance_weighted_shift) + TOLERABLE_SHIFT - BALANCED_SHIFT;
-    const Grade grade = grade_at_most(shift, good, tolerable);
+    const Grade grade = grade_at_most(found.counted, good, tolerable);
+    char discount[64] = "";
+    if (found.shift - found.counted >= 0.01)
+        snprintf(discount, sizeof discount, ", which counts as %.2f since it rests on few rows",
+                 found.counted);
+    const char *remark =
+        found.counted > good && found.counted <= limit
+            ? " Chance could give that in tables of this size, but over 0.25 it can bias an "
+              "estimate."
+        : limit > BALANCED_SHIFT
+            ? " The usual limit of 0.10 is raised to what chance could give in tables of this size."
+            : "";
     verdict_add(
         verdict, grade_capped(grade, worst), is_weighted ? "Balance" : "Columns",
         "Columns whose mean is shifted by more than %.2f deviations: %s. The largest shift%s is "
-        "%.2f, in %s.%s",
-        limit, tally_of(columns, columns_over_limit).text, is_weighted ? " left" : "", shift,
-        verdict_name(is_weighted ? largest->least_balanced : largest->source->name).text,
-        limit > BALANCED_SHIFT
-            ? " The usual limit of 0.10 is raised to what chance could give in tables of this size."
-            : "");
+        "%.2f, in %s%s.%s",
+        limit, tally_of(columns, columns_over_limit).text, is_weighted ? " left" : "", found.shift,
+        verdict_name(is_weighted ? found.feature : largest->source->name).text, discount, remark);
     return grade;
 }
 
@@ -131,13 +141,13 @@ Grade check_interactions(const ColumnShifts *columns, Grade worst, Verdict *verd
     const Gap gap = furthest->distance.after;
     const Grade grade = grade_distance(gap);
     const bool is_triple = furthest->count == 3;
+    char among[64] = "";
+    if (all->columns_compared < columns->count)
+        snprintf(among, sizeof among, ", among the %d that vary most", all->columns_compared);
     if (grade == GRADE_GOOD)
         verdict_add(verdict, grade_capped(grade, worst), "Interactions",
-                    "%s in how the columns go together, in the pairs of %s of them.",
-                    columns->is_weighted ? "No shift is left" : "There is no sign of a shift",
-                    all->columns_compared == columns->count
-                        ? "all"
-                        : text_count(all->columns_compared).text);
+                    "There is no sign of a shift%s in how the columns go together%s.",
+                    columns->is_weighted ? " left" : "", among);
     else
         verdict_add(verdict, grade_capped(grade, worst), "Interactions",
                     "%s%s%s and %s %sgo together differently in the two tables, at a distance of "

@@ -5,8 +5,35 @@
 
 enum { BLOCK_COLUMNS = 16 };
 
-// True when this is the column's largest shift so far.
-static bool take_feature(const Feature *feature, const Balance *balance, ColumnShift *column) {
+// That of a level with 2% of the rows. Under weights, one row can double a rarer level's share.
+static const double MIN_SHARE_DEVIATION = 0.14;
+
+static bool is_share(const Feature *feature, const SourceColumn *source, const Balance *balance) {
+    const MeanAndVariance test = balance->test;
+    return feature->kind != FEATURE_NUMBER ||
+           (source->min == 0 && source->max == 1 &&
+            test.variance > 0.999 * test.mean * (1 - test.mean) - 1e-6);
+}
+
+// What counts is the shift that the feature would have if its missing cells held its mean.
+static void judge_feature(const Feature *feature, const Balance *balance, double present,
+                          bool after_weighting, ColumnShift *column) {
+    const double shift = fabs(balance_shift(balance, after_weighting));
+    const double gap = after_weighting ? balance->test.mean - balance->weighted.mean
+                                       : balance->test_before.mean - balance->train.mean;
+    double counted = shift * sqrt(present);
+    if (is_share(feature, column->source, balance))
+        counted = fmin(counted, fabs(gap) * present / MIN_SHARE_DEVIATION);
+    JudgedShift *judged = after_weighting ? &column->judged_after : &column->judged_before;
+    if ((float)counted > (float)judged->counted)
+        *judged = (JudgedShift){.feature = feature->name, .shift = shift, .counted = counted};
+}
+
+// True when this is the column's largest shift so far. `present` is a share of the test rows.
+static bool take_feature(const Feature *feature, const Balance *balance, double present,
+                         ColumnShift *column) {
+    judge_feature(feature, balance, present, false, column);
+    judge_feature(feature, balance, present, true, column);
     const double shift = fabs(balance_shift(balance, false));
     const double left = fabs(balance_shift(balance, true));
     const bool is_largest = shift > column->shift;
@@ -19,16 +46,21 @@ static bool take_feature(const Feature *feature, const Balance *balance, ColumnS
 
 static ColumnShift shift_of(const SourceColumn *source, const Feature *features,
                             const Balance *balances) {
-    ColumnShift column = {.source = source, .least_balanced = source->name};
+    ColumnShift column = {.source = source,
+                          .least_balanced = source->name,
+                          .judged_before.feature = source->name,
+                          .judged_after.feature = source->name};
+    const double present =
+        source->indicator < 0 ? 1 : clip(1 - balances[source->indicator].test.mean, 0, 1);
     for (int k = source->first_feature; k < source->first_feature + source->feature_count; k++) {
-        if (take_feature(&features[k], &balances[k], &column) || !column.value) {
+        if (take_feature(&features[k], &balances[k], present, &column) || !column.value) {
             column.value = &balances[k];
             column.level = features[k].kind == FEATURE_RARE_LEVELS ? "(rare)" : features[k].level;
         }
     }
     if (source->indicator >= 0) {
         column.missing = &balances[source->indicator];
-        take_feature(&features[source->indicator], column.missing, &column);
+        take_feature(&features[source->indicator], column.missing, 1, &column);
     }
     return column;
 }
@@ -151,7 +183,7 @@ void column_shifts_take_unweighted(const ColumnShifts *reverse, const Encoder *e
 const ColumnShift *column_least_balanced(const ColumnShifts *columns) {
     const ColumnShift *worst = columns->of;
     for (const ColumnShift *column = worst; column < columns->of + columns->count; column++)
-        if ((float)column->weighted_shift > (float)worst->weighted_shift)
+        if ((float)column->judged_after.counted > (float)worst->judged_after.counted)
             worst = column;
     return worst;
 }

@@ -3,8 +3,16 @@
 
 #include "judge/compare/interactions.h"
 
+// The feature of a column that the verdict judges. Its shift counts for less where it rests on few
+// rows: in a column that is mostly missing, or in a rare level.
+typedef struct {
+    const char *feature;
+    double shift, counted;
+} JudgedShift;
+
 typedef struct {
     const SourceColumn *source;
+    JudgedShift judged_before, judged_after;
     double shift, weighted_shift; // the largest in size among all its features; see balance_shift
     const char *least_balanced;   // the feature that has the weighted_shift
     const Balance *value;   // of the cells that are present, or of the share of `level`; or NULL
@@ -35,7 +43,7 @@ Status column_shifts_measure(Comm comm, const EncodedPair *pair, const double *f
 void column_shifts_take_unweighted(const ColumnShifts *reverse, const Encoder *encoder,
                                    ColumnShifts *columns);
 
-// Local. The column with the largest weighted_shift.
+// Local. The column with the largest judged_after.
 const ColumnShift *column_least_balanced(const ColumnShifts *columns);
 
 // Local. The test table's deviation over the training table's; NaN for a category or a constant.

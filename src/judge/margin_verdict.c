@@ -28,22 +28,24 @@ static Grade check_margins(const Margins *margins, Verdict *verdict) {
                        verdict_name(furthest->column).text, text_figure(furthest->gap).text);
 }
 
-Verdict verdict_of_margins(const Margins *margins, const Diagnosis *diagnosis, int warnings) {
+Verdict verdict_of_margins(const Margins *margins, const Diagnosis *diagnosis,
+                           GraveWarnings warnings) {
     Verdict verdict = {0};
     const Grade met = check_margins(margins, &verdict);
     const double size = diagnosis->weights.effective_size;
-    const Grade rows =
-        verdict_add(&verdict, grade_effective_rows(size, diagnosis->train_rows, INFINITY),
-                    "Effective sample size",
-                    "The weighted rows are worth %s equal ones, %s of the table. Below 20%%, "
-                    "estimates get noisy.",
-                    text_count(llrint(size)).text, text_percent(size / diagnosis->train_rows).text);
+    const Grade rows = verdict_add(
+        &verdict, grade_effective_rows(size, diagnosis->train_rows, INFINITY),
+        "Effective sample size",
+        "The weighted rows are worth %s equal ones, %s of the %s before weighting. Below 20%%, "
+        "estimates get noisy.",
+        text_count(llrint(size)).text, text_percent(size / diagnosis->train_rows).text,
+        text_count(llrint(diagnosis->train_rows)).text);
     check_warnings(warnings, &verdict);
     verdict_add(&verdict, GRADE_NOTE, "What is not checked",
                 "Margins say nothing of other columns, of a number’s spread, or of how columns go "
                 "together. A table of the population, in " CODE("--test") ", would.");
     if (rows != GRADE_GOOD)
-        verdict_add(&verdict, GRADE_NOTE, "What to try",
+        verdict_add(&verdict, GRADE_NOTE, ADVICE_TITLE,
                     "Merging small levels, or " CODE("--min-ess 0.2") ", steadies the weights.");
     verdict.headline = verdict.grade == GRADE_POOR ? "Do not rely on these weights."
                        : met != GRADE_GOOD         ? "The weights meet the margins only in part."

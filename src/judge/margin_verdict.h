@@ -28,7 +28,8 @@ static inline double margin_shift(const Margin *margin) {
 const Margin *margins_furthest(const Margins *margins);
 
 // Of the diagnosis, it needs only the weights and the rows.
-Verdict verdict_of_margins(const Margins *margins, const Diagnosis *diagnosis, int warnings);
+Verdict verdict_of_margins(const Margins *margins, const Diagnosis *diagnosis,
+                           GraveWarnings warnings);
 
 // One of a margin's figures. A share is a percentage.
 ShortText margin_text(const Margin *margin, double figure);

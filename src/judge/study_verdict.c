@@ -22,8 +22,7 @@ void warn_about_estimates(const Job *job, const Estimates *estimates) {
             (e->missing_share > MANY_MISSING ? job_warn : job_note)(
                 job,
                 "the outcome '%s' is missing in %s of the weight%s, so its estimate is for the "
-                "rows "
-                "that have it; the others may differ",
+                "rows that have it; the others may differ",
                 name, text_percent(e->missing_share).text,
                 estimates->are_effects ? " of one group" : "");
     }
@@ -61,9 +60,12 @@ static void check_reverse(const Diagnosis *reverse, Verdict *verdict) {
     Verdict unused = {0};
     verdict_add(verdict, grade_effective_rows(size, reverse->train_rows, reverse->test_rows),
                 "Effective treated rows",
-                "Weighted, they are worth %s equal ones, %s of the group.",
-                text_count(llrint(size)).text, text_percent(size / reverse->train_rows).text);
+                "Weighted, they are worth %s equal ones, %s of the %s before.",
+                text_count(llrint(size)).text, text_percent(size / reverse->train_rows).text,
+                text_count(llrint(reverse->train_rows)).text);
     const Grade overlap = check_overlap(reverse, &unused);
+    if (overlap != GRADE_GOOD)
+        verdict_remove_note(verdict, ADVICE_TITLE);
     verdict_add(verdict, overlap, "Overlap of controls",
                 "%s of the controls lie where there are no treated rows.%s",
                 text_percent(reverse->support.share_unsupported).text,

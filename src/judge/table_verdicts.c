@@ -37,7 +37,7 @@ static void check_test(double mmd2, const PermutationTest *test, Verdict *verdic
 
 // A shift is no fault of the run, so only one that no weights could correct is poor.
 Verdict verdict_of_shift(double mmd2, const PermutationTest *test, const Diagnosis *diagnosis,
-                         int warnings) {
+                         GraveWarnings warnings) {
     Verdict verdict = {0};
     check_test(mmd2, test, &verdict);
     const Grade columns = check_columns(&diagnosis->columns, GRADE_CAUTION, &verdict);

@@ -31,4 +31,4 @@ TestFinding test_finding(const PermutationTest *test);
 void warn_about_test_coverage(const Job *job, double coverage);
 
 Verdict verdict_of_shift(double mmd2, const PermutationTest *test, const Diagnosis *diagnosis,
-                         int warnings);
+                         GraveWarnings warnings);

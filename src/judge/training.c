@@ -178,7 +178,7 @@ Verdict verdict_of_train(TrainingFacts facts, double separation) {
         note_columns(facts.columns, &verdict);
     else if (facts.columns)
         is_shifted = check_columns(facts.columns, GRADE_CAUTION, &verdict) != GRADE_GOOD;
-    check_warnings(facts.warning_count, &verdict);
+    check_warnings(facts.warnings, &verdict);
     if (verdict.grade == GRADE_POOR)
         verdict.headline = "Do not rely on this model.";
     else if (is_shifted && facts.plan->method == METHOD_BASELINE && !facts.columns->is_weighted)
@@ -201,6 +201,6 @@ Verdict verdict_of_mask(TrainingFacts facts, int64_t rows_written) {
     verdict.headline = headlines[verdict.checks[0].grade];
     if (facts.columns)
         note_columns(facts.columns, &verdict);
-    check_warnings(facts.warning_count, &verdict);
+    check_warnings(facts.warnings, &verdict);
     return verdict;
 }

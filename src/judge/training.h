@@ -10,7 +10,7 @@ typedef struct {
     const TrainingData *data;
     const TrainOutcome *outcome;
     const ColumnShifts *columns; // NULL for images
-    int warning_count;           // as for check_warnings
+    GraveWarnings warnings;
 } TrainingFacts;
 
 // Whether matching moved the mean test prediction so far that the user should know.

@@ -41,10 +41,32 @@ Grade grade_at_most(double value, double good, double tolerable) {
     return value <= good ? GRADE_GOOD : value <= tolerable ? GRADE_CAUTION : GRADE_POOR;
 }
 
-void check_warnings(int count, Verdict *verdict) {
-    if (count > 0)
-        verdict_add(verdict, GRADE_CAUTION, "Warnings", "The run gave %d that call%s for a look.",
-                    count, count == 1 ? "s" : "");
+// A warning's cause comes before its first semicolon, and its remedy after it.
+void check_warnings(GraveWarnings warnings, Verdict *verdict) {
+    if (warnings.count == 0)
+        return;
+    char cause[400];
+    snprintf(cause, sizeof cause, "%s", warnings.first ? warnings.first : "");
+    char *end = strstr(cause, "; ");
+    if (!end && strlen(cause) == sizeof cause - 1)
+        end = strrchr(cause, ' ');
+    if (end)
+        *end = '\0';
+    for (char *at = cause; *at; at++)
+        *at = (char)((unsigned char)*at < ' ' ? ' ' : *at);
+    if (warnings.count == 1)
+        verdict_add(verdict, GRADE_CAUTION, "Warnings", "One calls for a look: %s.", cause);
+    else
+        verdict_add(verdict, GRADE_CAUTION, "Warnings", "%d call for a look. The first: %s.",
+                    warnings.count, cause);
+}
+
+void verdict_remove_note(Verdict *verdict, const char *title) {
+    int kept = 0;
+    for (int i = 0; i < verdict->count; i++)
+        if (verdict->checks[i].grade != GRADE_NOTE || strcmp(verdict->checks[i].title, title) != 0)
+            memmove(&verdict->checks[kept++], &verdict->checks[i], sizeof(Check));
+    verdict->count = kept;
 }
 
 void check_plain_text(const Check *check, char text[LONGEST_FINDING]) {

@@ -45,8 +45,16 @@ MarkedName verdict_name(const char *name);
 Grade verdict_add(Verdict *verdict, Grade grade, const char *title, const char *format, ...)
     PRINTF_LIKE(4);
 
-// `count` is of the warnings that call for action; see job_note.
-void check_warnings(int count, Verdict *verdict);
+// The warnings that call for action; see job_note.
+typedef struct {
+    int count;
+    const char *first; // may be NULL
+} GraveWarnings;
+
+void check_warnings(GraveWarnings warnings, Verdict *verdict);
+
+// Takes back a note.
+void verdict_remove_note(Verdict *verdict, const char *title);
 
 Grade grade_at_most(double value, double good, double tolerable);
 

@@ -2,6 +2,8 @@
 
 #include "judge/column_checks.h"
 
+#include <stdio.h>
+
 // Shares of MMD² that the weights may leave.
 static const double LITTLE_LEFT = 0.2, TOLERABLE_LEFT = 0.5;
 
@@ -13,7 +15,8 @@ static const double MAX_SHARE_AT_BOUND = 0.01, MIN_COVERAGE = 0.5, MAX_COMPRESSI
 // Without a shift, about 2/n of the test rows fall outside the range of n training rows, and the
 // worst of many columns has several times that.
 static double overlap_limit(const Diagnosis *diagnosis) {
-    return fmin(0.05 + 10 / fmin(diagnosis->train_rows, diagnosis->test_rows), 0.9);
+    const double by_chance = fmax(10, 1.5 * log(20 * fmax(diagnosis->columns.count, 1)));
+    return fmin(0.05 + by_chance / fmin(diagnosis->train_rows, diagnosis->test_rows), 0.9);
 }
 
 static Grade grade_overlap(const Diagnosis *diagnosis) {
@@ -53,7 +56,9 @@ static const char *const *where_unsupported(const Support *support) {
     return by_sign[support->column ? support->sign : SIGN_COUNT];
 }
 
-static void warn_about_support(const Job *job, const Support *support) {
+typedef void (*Tell)(const Job *job, const char *format, ...) PRINTF_LIKE(2);
+
+static void warn_about_support(const Job *job, Tell tell, const Support *support) {
     const char *const *where = where_unsupported(support);
     const char *quote = support->column ? "'" : "";
     const Sign sign = support->column ? support->sign : SIGN_RANGE;
@@ -61,21 +66,31 @@ static void warn_about_support(const Job *job, const Support *support) {
                          : sign == SIGN_LEVEL
                              ? "Check that both tables write them alike, or --drop the column"
                              : "If an id or a date is the cause, --drop it";
-    job_warn(
-        job,
-        "%.0f%% of the test rows lie outside the training support, %s%s%.200s%s%s. %s. Otherwise "
-        "weights cannot fix this; mmd_dist train may",
-        100 * support->share_unsupported, where[0], quote,
-        support->column ? support->column->name : "", quote, where[1], remedy);
+    tell(job,
+         "%.0f%% of the test rows lie outside the training support, %s%s%.200s%s%s. %s. Otherwise "
+         "weights cannot fix this; mmd_dist train may",
+         100 * support->share_unsupported, where[0], quote,
+         support->column ? support->column->name : "", quote, where[1], remedy);
 }
 
 static bool is_learned(const KmmPlan *plan) {
     return plan->kernel == KMM_LEARNED;
 }
 
-static const char *for_more_rows(const KmmPlan *plan) {
-    return is_learned(plan) ? "--min-ess 0.2 or a smaller --bound trades balance for stability"
-                            : "a larger --ridge or a smaller --bound trades balance for stability";
+typedef struct {
+    char text[96];
+} Advice;
+
+// It asks for no more rows than would pass, since each costs balance.
+static Advice for_more_rows(const KmmPlan *plan, const Diagnosis *diagnosis) {
+    const double enough =
+        fmin(AMPLE_SHARE * diagnosis->train_rows, fmax(diagnosis->test_rows, FEW_ROWS));
+    const double share = enough / (double)plan->n_train, step = pow(10, floor(log10(share)) - 1);
+    Advice advice = {"a larger --ridge or a smaller --bound trades balance for stability"};
+    if (is_learned(plan))
+        snprintf(advice.text, sizeof advice.text, "--min-ess %g trades balance for stability",
+                 step * ceil(share / step - 1e-9));
+    return advice;
 }
 
 static const char *for_more_balance(const KmmPlan *plan) {
@@ -110,7 +125,8 @@ static void warn_about_approximation(const Job *job, const KmmPlan *plan,
 // Advice that buys balance costs effective rows, and the other way round, so each is given only
 // where the other has room.
 void warn_about_weights(const Job *job, const KmmPlan *plan, const KmmOutcome *outcome,
-                        const Diagnosis *diagnosis) {
+                        const Diagnosis *diagnosis, bool has_verdict) {
+    const Tell tell = has_verdict ? job_note : job_warn;
     const WeightSummary weights = diagnosis->weights;
     const Mismatch mismatch = diagnosis->mismatch;
     const bool lacks_rows = grade_overlap(diagnosis) != GRADE_GOOD;
@@ -118,15 +134,14 @@ void warn_about_weights(const Job *job, const KmmPlan *plan, const KmmOutcome *o
                           weights.effective_size < SCANT_SHARE * diagnosis->train_rows;
     const bool is_bounded = weights.share_at_bound > MAX_SHARE_AT_BOUND;
     if (lacks_rows)
-        warn_about_support(job, &diagnosis->support);
+        warn_about_support(job, tell, &diagnosis->support);
     if (is_noisy)
-        job_warn(
-            job,
-            "the weights leave an effective %s of %s rows, so a weighted model will be noisy; %s",
-            text_count(llrint(weights.effective_size)).text, text_count(plan->n_train).text,
-            grade_columns(&diagnosis->columns) == GRADE_GOOD
-                ? for_more_rows(plan)
-                : "the training table has too few rows like the test rows");
+        tell(job,
+             "the weights leave an effective %s of %s rows, so a weighted model will be noisy; %s",
+             text_count(llrint(weights.effective_size)).text, text_count(plan->n_train).text,
+             grade_columns(&diagnosis->columns) == GRADE_GOOD
+                 ? for_more_rows(plan, diagnosis).text
+                 : "the training table has too few rows like the test rows");
     if (is_bounded)
         job_warn(job,
                  "%.1f%% of the weights are held down by --bound %g; a larger one would balance "
@@ -138,9 +153,9 @@ void warn_about_weights(const Job *job, const KmmPlan *plan, const KmmOutcome *o
                  text_count(plan->n_train).text);
     const bool is_explained = lacks_rows || is_noisy || is_bounded;
     if (grade_mismatch(mismatch) == GRADE_POOR)
-        job_warn(job, "the weights leave %.0f%% of the shift, as measured by MMD²%s%s",
-                 100 * mismatch.after / fmax(mismatch.before, mismatch.chance_before / 2),
-                 is_explained ? "" : "; ", is_explained ? "" : for_more_balance(plan));
+        tell(job, "the weights leave %.0f%% of the shift, as measured by MMD²%s%s",
+             100 * mismatch.after / fmax(mismatch.before, mismatch.chance_before / 2),
+             is_explained ? "" : "; ", is_explained ? "" : for_more_balance(plan));
     warn_about_approximation(job, plan, outcome);
 }
 
@@ -172,18 +187,20 @@ static Grade check_mismatch(Mismatch mismatch, Verdict *verdict) {
 static Grade check_effective_size(const Diagnosis *diagnosis, Verdict *verdict) {
     const double size = diagnosis->weights.effective_size, share = size / diagnosis->train_rows;
     const Grade grade = grade_effective_size(diagnosis);
-    return verdict_add(verdict, grade, "Effective sample size",
-                       "The weighted rows are worth %s equal ones, %s of the table. %s",
-                       text_count(llrint(size)).text, text_percent(share).text,
-                       grade == GRADE_GOOD && share < AMPLE_SHARE
-                           ? "That is enough, since the test table has no more."
-                           : "Below 20%, and below the test table’s size, estimates get noisy.");
+    return verdict_add(
+        verdict, grade, "Effective sample size",
+        "The weighted rows are worth %s equal ones, %s of the %s before weighting. %s",
+        text_count(llrint(size)).text, text_percent(share).text,
+        text_count(llrint(diagnosis->train_rows)).text,
+        grade == GRADE_GOOD && share < AMPLE_SHARE
+            ? "That is enough, since the test table has no more."
+            : "Below 20%, and below the test table’s size, estimates get noisy.");
 }
 
 static void advise(const KmmPlan *plan, const Diagnosis *diagnosis, Grade balance,
                    Verdict *verdict) {
     const bool has_rows = grade_effective_size(diagnosis) == GRADE_GOOD;
-    const char *title = "What to try";
+    const char *title = ADVICE_TITLE;
     if (grade_overlap(diagnosis) != GRADE_GOOD)
         verdict_add(verdict, GRADE_NOTE, title,
                     "Leave out the test rows that the training table does not cover, or " CODE(
@@ -194,7 +211,8 @@ static void advise(const KmmPlan *plan, const Diagnosis *diagnosis, Grade balanc
             "More balance would cost effective rows, and more rows would cost balance. Keep only "
             "the columns that matter to the label, with " CODE("--columns") ".");
     else if (plan && !has_rows)
-        verdict_add(verdict, GRADE_NOTE, title, "Running with %s.", for_more_rows(plan));
+        verdict_add(verdict, GRADE_NOTE, title, "Running with %s.",
+                    for_more_rows(plan, diagnosis).text);
     else if (plan && balance != GRADE_GOOD &&
              diagnosis->weights.share_at_bound <= MAX_SHARE_AT_BOUND &&
              (!is_learned(plan) || columns_over_limit(&diagnosis->columns, true) > 0))
@@ -203,7 +221,7 @@ static void advise(const KmmPlan *plan, const Diagnosis *diagnosis, Grade balanc
 }
 
 Verdict verdict_of_weights(const KmmPlan *plan, const KmmOutcome *outcome,
-                           const Diagnosis *diagnosis, int warnings) {
+                           const Diagnosis *diagnosis, GraveWarnings warnings) {
     const ColumnShifts *columns = &diagnosis->columns;
     Verdict verdict = {0};
     if (outcome && outcome->unconverged > 0)

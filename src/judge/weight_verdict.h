@@ -6,13 +6,15 @@
 #include "judge/verdict.h"
 #include "kmm/kmm.h"
 
-void warn_about_weights(const Job *job, const KmmPlan *plan, const KmmOutcome *outcome,
-                        const Diagnosis *diagnosis);
+#define ADVICE_TITLE "What to try"
 
-// `plan` and `outcome` are NULL for weights that were made elsewhere. `warnings` is as for
-// check_warnings.
+// If verdict_of_weights is to follow, a warning that repeats one of its checks is only a note.
+void warn_about_weights(const Job *job, const KmmPlan *plan, const KmmOutcome *outcome,
+                        const Diagnosis *diagnosis, bool has_verdict);
+
+// `plan` and `outcome` are NULL for weights that were made elsewhere.
 Verdict verdict_of_weights(const KmmPlan *plan, const KmmOutcome *outcome,
-                           const Diagnosis *diagnosis, int warnings);
+                           const Diagnosis *diagnosis, GraveWarnings warnings);
 
 Grade check_overlap(const Diagnosis *diagnosis, Verdict *verdict);
 

@@ -17,7 +17,7 @@ static void put_left_out(FILE *out, int shown, int count, const char *which) {
 }
 
 static double shift_left(const ColumnShifts *columns, const ColumnShift *column) {
-    return column->weighted_shift - shift_limit(columns);
+    return column->judged_after.counted - shift_limit(columns);
 }
 
 static double distance_left(const ColumnShifts *columns, const ColumnShift *column) {
@@ -113,7 +113,7 @@ void section_shifts(FILE *out, const ColumnShifts *columns) {
     section_begin(out, is_weighted ? "Balance by column" : "Shift by column",
                   "Each mark is the gap between the tables in a column’s mean, a level’s share or "
                   "its missing rate, whichever is largest; left of the dashed line at %.2f, the "
-                  "column is balanced.",
+                  "column is balanced. A gap in a rare level or a sparse column counts for less.",
                   limit);
     figure_begin(out, NULL);
     const SeriesNames names = {{is_weighted ? "before" : "shift", is_weighted ? "after" : NULL}};

@@ -18,7 +18,7 @@ static const char page_style[] =
     ".caution,.warnings{--ink:#9a6400;--wash:#fdf7e8}.poor{--ink:#b3261e;--wash:#fcf0ef}\n"
     ".verdict{margin-top:18px;padding:10px 16px;background:var(--wash);"
     "border-left:4px solid var(--ink)}\n"
-    ".blind{margin:6px 0 2px;padding-top:8px;border-top:1px solid "
+    ".verdict code{white-space:nowrap}.blind{margin:6px 0 2px;padding-top:8px;border-top:1px solid "
     "#0002;font-size:13px;color:#535d68}\n"
     ".checks{list-style:none;margin:0;padding:0}\n"
     ".checks li{display:grid;grid-template-columns:30px 175px 1fr;padding:5px 0}\n"
@@ -35,7 +35,8 @@ static const char page_style[] =
     ".numbers th,.numbers td{padding:5px 0 5px 16px;text-align:right;border-bottom:1px solid "
     "#e7ebef}\n"
     ".numbers th{font-weight:400}.numbers th:first-child{padding-left:0;text-align:left}\n"
-    ".numbers tr:first-child{font-size:13px;color:#535d68}.numbers td{overflow-wrap:normal}\n"
+    ".numbers tr:first-child{font-size:13px;color:#535d68}.numbers td,.numbers tr:first-child "
+    "th{overflow-wrap:normal}\n"
     ".numbers .bar{width:24%;padding:0 8px 0 32px}.bar svg{display:block;width:100%}\n"
 
     ".panels{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(280px,100%),1fr));"
@@ -74,7 +75,8 @@ static const char page_style[] =
     "pre{white-space:pre-wrap;background:#f4f6f8;padding:10px 13px;border-radius:6px}\n"
     "@media(max-width:560px){main{padding-top:20px}.figures,.extra{display:none}"
     ".verdict{padding:8px 12px}.checks li{grid-template-columns:28px 1fr}"
-    ".checks span{grid-column:2}}\n"
+    ".checks span{grid-column:2}.numbers{font-size:13px}.numbers th,.numbers "
+    "td{padding-left:8px}}\n"
     "@page{margin:14mm}@media print{body{font-size:13px}main{padding:0}"
     "section,figure,.verdict,.tiles{break-inside:avoid}h2,.how{break-after:avoid}"
     ".panels{grid-template-columns:repeat(auto-fit,minmax(260px,1fr))}}\n";

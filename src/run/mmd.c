@@ -168,7 +168,7 @@ static Status judge(Run *run, MmdResult *result) {
                                   .is_quick = result->landmarks > 0};
     job_phase(&run->job, "columns");
     TRY(diagnosis_measure(run->job.comm, &pair, wanted, &result->inputs.arena, &result->diagnosis));
-    const int warnings = run_grave_warnings(run);
+    const GraveWarnings warnings = run_grave_warnings(run);
     run->verdict = result->weights ? verdict_of_weights(NULL, NULL, &result->diagnosis, warnings)
                                    : verdict_of_shift(result->estimate.biased, &result->test,
                                                       &result->diagnosis, warnings);

@@ -43,7 +43,8 @@ static void on_warning(void *context, const char *message) {
     Run *run = context;
     const size_t earlier = json_array_size(run->warnings);
     on_note(run, message);
-    run->grave_warnings += json_array_size(run->warnings) > earlier;
+    if (json_array_size(run->warnings) > earlier && run->grave_warnings.count++ == 0)
+        run->grave_warnings.first = json_string_value(json_array_get(run->warnings, earlier));
 }
 
 Status run_begin(Run *run, Listener listener, const char *command_line) {
@@ -126,10 +127,10 @@ void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_co
     }
 }
 
-int run_grave_warnings(const Run *run) {
-    int count = run->grave_warnings;
-    comm_broadcast(run->job.comm, &count, sizeof count, 0);
-    return count;
+GraveWarnings run_grave_warnings(const Run *run) {
+    GraveWarnings warnings = run->grave_warnings;
+    comm_broadcast(run->job.comm, &warnings.count, sizeof warnings.count, 0);
+    return warnings;
 }
 
 Status run_require_verdict(const Run *run) {

@@ -36,13 +36,13 @@ typedef struct {
     bool wants_page;       // keep what a page needs; `report` implies it
     void (*on_checkpoint_open)(void *context, bool is_resuming); // may be NULL
 
-    Listener listener;    // the caller's
-    const Inputs *inputs; // in the result, if the command reads a pair of tables
-    json_t *settings;     // every choice that decides the result
-    json_t *provenance;   // the command line and the settings, for output files
-    json_t *warnings;     // a list of texts, on rank 0
-    int grave_warnings;   // those that are not notes
-    Verdict verdict;      // of no checks for a command that has none
+    Listener listener;            // the caller's
+    const Inputs *inputs;         // in the result, if the command reads a pair of tables
+    json_t *settings;             // every choice that decides the result
+    json_t *provenance;           // the command line and the settings, for output files
+    json_t *warnings;             // a list of texts, on rank 0
+    GraveWarnings grave_warnings; // those that are not notes
+    Verdict verdict;              // of no checks for a command that has none
     bool is_resumed, is_report_written;
     bool explains_failure; // the result is worth showing although the run failed
     Forecast forecast;
@@ -68,8 +68,8 @@ json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix
 // most that a rank allocates for it at one time.
 void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_count);
 
-// Run.grave_warnings as rank 0 has heard them, for the verdict.
-int run_grave_warnings(const Run *run);
+// Run.grave_warnings, with rank 0's count on every rank.
+GraveWarnings run_grave_warnings(const Run *run);
 
 // Local. STATUS_BAD_VERDICT if the verdict is as bad as --fail-on.
 Status run_require_verdict(const Run *run);

@@ -76,7 +76,7 @@ void training_judge(Run *run, Training *training) {
                                  .data = &training->data,
                                  .outcome = &training->outcome,
                                  .columns = has_columns ? &training->columns : NULL,
-                                 .warning_count = run_grave_warnings(run)};
+                                 .warnings = run_grave_warnings(run)};
     run->verdict = training_has_model(training)
                        ? verdict_of_train(facts, separation)
                        : verdict_of_mask(facts, copies_rows(&training->arguments.copies,

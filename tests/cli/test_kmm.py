@@ -156,7 +156,7 @@ def test_csv_and_hdf5_hold_the_same_weights_and_their_origin():
     text = run("kmm", *flags, "--out", "weights.csv", ranks=3).stdout
     written = pd.read_csv("weights.csv", dtype={"key": str}, float_precision="round_trip")
     assert (written["weight"] == expected).all() and list(written["key"]) == ids
-    for words in ("Effective rows", "at the bound", "MMD²", "kernel means"):
+    for words in ("Effective rows", "at the bound", "\n  MMD² ", "kernel means"):
         assert text.count(words) == 1
 
 

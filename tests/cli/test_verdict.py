@@ -1,5 +1,6 @@
 """The verdict, on shifts that means do not show and on sound results that look odd."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -117,10 +118,7 @@ def test_many_rare_levels_are_no_shift(random):
 def test_float32_against_float64_is_no_shift(random):
     table = pd.DataFrame({"rate": random.choice([0.1, 0.2, 0.3], 500), "fixed": 0.1})
     write(
-        *(
-            table.astype(kind).astype("f8").assign(**noise(random, 500, 1))
-            for kind in ("f8", "f4")
-        )
+        *(table.astype(kind).astype("f8").assign(**noise(random, 500, 1)) for kind in ("f8", "f4"))
     )
     weighed, tested = summary("kmm", *PAIR), summary("mmd", *PAIR, "--permutations", 199)
     assert grade(weighed) == "good" and "already alike" in weighed["verdict"]["headline"]
@@ -133,7 +131,10 @@ def test_float32_against_float64_is_no_shift(random):
 def test_rounding_is_no_lack_of_overlap(random):
     write(
         {"age": random.uniform(20, 30, 2000).round(), "third": random.integers(1, 3, 2000) / 3},
-        {"age": random.uniform(19.5, 30.5, 2000), "third": random.choice([0.333333, 0.666667], 2000)},
+        {
+            "age": random.uniform(19.5, 30.5, 2000),
+            "third": random.choice([0.333333, 0.666667], 2000),
+        },
     )
     result = summary("mmd", *PAIR)
     assert result["support"]["share_unsupported"] < 0.02
@@ -183,6 +184,41 @@ def test_effective_rows_are_judged_against_the_test_table_too(random):
     assert grade(judge(true_weights * (np.arange(16000) < 800)), "Effective sample size") == "poor"
 
 
+def test_the_advised_min_ess_is_just_enough(random):
+    write({"x": random.normal(size=8000)}, {"x": random.normal(2.2, 0.35, 400)})
+    noisy = summary("kmm", *PAIR)
+    assert grade(noisy, "Effective sample size") != "good"
+    share = re.search(r"--min-ess ([\d.]+)", str(noisy["verdict"]))[1]
+    assert 399 <= summary("kmm", *PAIR, "--min-ess", share)["ess"] < 440
+    assert "Warnings" not in [check["name"] for check in noisy["verdict"]["checks"]]
+
+
+def test_a_shift_counts_by_the_rows_that_it_rests_on(random):
+    def table(mean, share, present):
+        lab = np.where(np.arange(6000) < present, random.normal(mean, 1, 6000), np.nan)
+        return {"lab": lab, "kind": np.where(np.arange(6000) < 6000 * share, "rare", "usual")}
+
+    write(table(0, 0.001, 200), table(0.3, 0.011, 200))
+    slight = summary("mmd", *PAIR, "--landmarks", 16)
+    assert min(c["shift"] for c in slight["columns"]) > 0.1 and grade(slight, "Columns") == "good"
+    for shifted in (table(0.3, 0.001, 4000), table(0, 0.025, 4000)):
+        write(table(0, 0.001, 4000), shifted)
+        assert grade(summary("mmd", *PAIR, "--landmarks", 16), "Columns") == "caution"
+
+
+def test_thousands_of_columns_give_no_gap_in_support_by_chance(random):
+    for name in "ab":
+        np.save(name, random.normal(size=(100, 12000)).astype("f4"))
+    result = summary("mmd", "--train", "a.npy", "--test", "b.npy")
+    assert grade(result, "Overlap") == "good" and result["support"]["share_unsupported"] < 0.2
+
+
+def test_the_check_of_warnings_quotes_one_that_calls_for_action(random):
+    write(*({"visit_id": np.arange(300) + 300 * k, **noise(random, 300, 1)} for k in (0, 1)))
+    checks = {c["name"]: c["text"] for c in summary("mmd", *PAIR)["verdict"]["checks"]}
+    assert "'visit_id' looks like a row id" in checks["Warnings"]
+
+
 def labelled(random, rows=600):
     table = pd.DataFrame(noise(random, rows, 3))
     return table.assign(y=table.u0 + random.normal(0, 0.1, rows))
@@ -227,7 +263,9 @@ def kolmogorov_smirnov(a, u, b, v):
 
 
 def total_variation(a, u, b, v):
-    p, q = (pd.Series(w / w.sum()).groupby(x.fillna("").to_numpy()).sum() for x, w in ((a, u), (b, v)))
+    p, q = (
+        pd.Series(w / w.sum()).groupby(x.fillna("").to_numpy()).sum() for x, w in ((a, u), (b, v))
+    )
     return p.sub(q, fill_value=0).abs().sum() / 2
 
 
@@ -296,7 +334,7 @@ def test_text_json_and_page_give_one_verdict(random, command):
     for check, item in zip(verdict["checks"], box.find("li"), strict=True):
         assert f"{check['grade']} {check['name']} {check['text']}" in text
         assert item.attributes["class"] == check["grade"]
-        assert item.find("span")[0].text == check["text"].replace("'", "")
+        assert item.find("span")[0].text.replace("'", "") == check["text"].replace("'", "")
     assert "how the label follows" in box.text and verdict["blind_spot"] in text
 
 

@@ -9,7 +9,7 @@ import numpy as np
 VOID = {"meta", "img"}
 TAGS = re.compile(
     "html|head|meta|title|style|body|main|header|footer|section|div|span|p|h1|h2|ul|li|i|b|bdi|img|"
-    "code|pre|dl|dt|dd|figure|figcaption|svg|defs|circle|path|use|line|text|polyline|g"
+    "code|pre|dl|dt|dd|figure|figcaption|svg|defs|circle|path|use|line|text|polyline|g|table|tr|th|td"
 )
 MOST_BYTES = 400_000
 

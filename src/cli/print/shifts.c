@@ -83,8 +83,8 @@ static void print_column(const ColumnShift *column, const ColumnShifts *columns)
 static void print_shift_left(const ColumnShifts *columns, const ColumnShift *worst) {
     printf("Columns left over %.2f: %s of %s. The largest shift left is %.2f, in ",
            shift_limit(columns), text_count(columns_over_limit(columns, true)).text,
-           text_count(columns->count).text, worst->weighted_shift);
-    print_name(worst->least_balanced, INT_MAX);
+           text_count(columns->count).text, worst->judged_after.shift);
+    print_name(worst->judged_after.feature, INT_MAX);
     putchar('\n');
 }
 

@@ -64,5 +64,8 @@ static inline double run_surprise(const PairSample *sample, double share) {
     return share * m * log1p(n / m);
 }
 
-// For a run that could lie in only a few places, such as beyond either end of the range.
-static const double SURPRISING_RUN = 10;
+// For a run that could lie in only a few places of each column, such as beyond either end of its
+// range.
+static inline double surprising_run(const SampledColumn *column) {
+    return fmax(10, column->surprise + 3);
+}

@@ -99,8 +99,8 @@ static Unsupported find_unseen(const SampledColumn *column, const Levels *levels
         levels->of[missing].train_rows == 0 ? share_of(levels, missing, SIDE_TEST) : 0;
     found.outside += holes;
     found.by[SIGN_LEVEL] =
-        run_surprise(sample, unseen - 1.5 * alone) >= SURPRISING_RUN ? unseen : 0;
-    found.by[SIGN_MISSING] = run_surprise(sample, holes) >= SURPRISING_RUN ? holes : 0;
+        run_surprise(sample, unseen - 1.5 * alone) >= surprising_run(column) ? unseen : 0;
+    found.by[SIGN_MISSING] = run_surprise(sample, holes) >= surprising_run(column) ? holes : 0;
     for (int i = sample->train.count; i < sample->train.count + sample->test.count; i++) {
         const int level = level_of(levels, column->cells[i]);
         column->is_unsupported[i] |= levels->of[level].train_rows == 0 &&

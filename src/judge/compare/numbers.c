@@ -6,7 +6,7 @@
 enum { QUANTILE_BINS = 4, MIN_VALUES_FOR_GRID = 5 };
 
 // A hole can lie between any two training rows, and a mere thinning makes the runs longer too.
-static const double SURPRISING_HOLE = 25;
+static const double EXTRA_SURPRISE_OF_HOLE = 15;
 
 // The cells that share one value.
 typedef struct {
@@ -244,14 +244,15 @@ static void find_runs(const SampledColumn *column, const SortedColumn *sorted, c
                   rounding_at(&column->reader, deviation, high)));
     const double ends[][2] = {{-INFINITY, low - margin}, {high + margin, INFINITY}};
     for (int i = 0; i < LENGTH_OF(ends); i++)
-        found->outside += take_run(column, sorted, 0, sorted->tie_count, ends[i], SURPRISING_RUN,
-                                   &found->by[SIGN_RANGE]);
+        found->outside += take_run(column, sorted, 0, sorted->tie_count, ends[i],
+                                   surprising_run(column), &found->by[SIGN_RANGE]);
     for (int t = 0, previous = -1; t < sorted->tie_count; t++) {
         if (!is_in_training(&ties[t]))
             continue;
         if (previous >= 0 && ties[t].value - ties[previous].value > 2 * margin) {
             const double hole[] = {ties[previous].value + margin, ties[t].value - margin};
-            take_run(column, sorted, previous + 1, t, hole, SURPRISING_HOLE, &found->by[SIGN_HOLE]);
+            take_run(column, sorted, previous + 1, t, hole,
+                     surprising_run(column) + EXTRA_SURPRISE_OF_HOLE, &found->by[SIGN_HOLE]);
         }
         previous = t;
     }
@@ -264,7 +265,7 @@ static void find_missing(const SampledColumn *column, const SortedColumn *sorted
     const double present = sorted->shares[SIDE_TEST],
                  share = clip(is_missing ? 1 - present : present, 0, 1);
     found->outside += share;
-    if (run_surprise(sample, share) < SURPRISING_RUN)
+    if (run_surprise(sample, share) < surprising_run(column))
         return;
     found->by[SIGN_MISSING] = share;
     for (int i = sample->train.count; i < sample->train.count + sample->test.count; i++)

@@ -189,7 +189,8 @@ Status study_judge(Run *run, const KmmArguments *arguments, KmmResult *result) {
         TRY(estimate(run, result));
     Diagnosis reverse;
     TRY(diagnose(run, result, &reverse));
-    warn_about_weights(job, &result->plan, &result->outcome, &result->diagnosis);
+    warn_about_weights(job, &result->plan, &result->outcome, &result->diagnosis,
+                       !arguments->is_step);
     exact_means_warn(job, &result->inputs.encoder, &result->means);
     warn_about_estimates(job, &result->estimates);
     if (arguments->is_step)
