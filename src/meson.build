@@ -16,6 +16,8 @@ internals = static_library('mmd_dist_internals', sources,
   c_args: '-ffunction-sections',
   pic: true)
 
+# After a target in C, because tools take the build's compiler from its first command.
+subdir('table/parquet')
 subdir('python')
 if get_option('wheel')
   subdir_done()

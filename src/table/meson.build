@@ -3,10 +3,10 @@ sources += files(
   'reading.c', 'scan.c', 'stream.c', 'table.c', 'watch.c', 'weights_file.c', 'writer.c',
   'writer_columns.c',
 )
+sources += files('parquet/load.c', 'parquet/read.c', 'parquet/write.c')
 subdir('array')
 subdir('arrow')
 subdir('cells')
 subdir('csv')
 subdir('hdf5')
-subdir('parquet')
 subdir('parts')

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 from harness import ONE_NODE, WITH_FAULTS, run, stop_at_step, summary
 
@@ -130,11 +131,7 @@ def test_one_rank_opens_a_model(nfs, command):
     predict = ["predict", "--model", "model.h5", "--data", "../test.csv", "--out"]
     run(*predict, "one.csv")
     run(*predict, "three.csv", ranks=3, env=nfs)
-    one, three = (
-        np.loadtxt(f"{n}.csv", delimiter=",", skiprows=1, usecols=-1, dtype=str)
-        for n in ("one", "three")
-    )
-    np.testing.assert_allclose(three.astype(float), one.astype(float), atol=1e-5)
+    pd.testing.assert_frame_equal(pd.read_csv("three.csv"), pd.read_csv("one.csv"), atol=1e-5)
     assert len({pid for pid, name in calls(nfs, "open") if name == "model.h5"}) == 1
 
 

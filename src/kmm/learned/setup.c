@@ -199,6 +199,13 @@ static double sampled_rows(const KmmPlan *plan) {
            sample_rows(plan, plan->n_test, plan->n_train);
 }
 
+// As choose_dense_size will find it. A term with a feature for each column fits whole or not at
+// all.
+static double likely_dense_size(double rows, int width) {
+    const double others = fmin(LEARNED_LANDMARKS, rows) + fmin(100, rows / 10);
+    return others + width * fmin(2, floor((MAX_DENSE_SIZE - others) / width));
+}
+
 double learned_setup_bytes(const KmmPlan *plan, Comm comm, double solving) {
     const double rows = sampled_rows(plan), features = 2.0 * plan->width + 300;
     const double sample = rows * (4.0 * plan->width + 16),
@@ -206,7 +213,7 @@ double learned_setup_bytes(const KmmPlan *plan, Comm comm, double solving) {
     const double starting = fmax(gather_bytes(comm, sample / 2),
                                  landmarks_bytes(LEARNED_LANDMARKS, all_rows, plan->width));
     const double learning = comm.rank == 0 ? learning_bytes(rows, plan->width) : 0;
-    solving += tile_bytes(plan->width) + dual_bytes(features, fmin(features, MAX_DENSE_SIZE));
+    solving += tile_bytes(plan->width) + dual_bytes(features, likely_dense_size(rows, plan->width));
     return sample + 4.0 * LEARNED_LANDMARKS * plan->width + fmax(starting, fmax(learning, solving));
 }
 

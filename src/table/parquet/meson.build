@@ -1,5 +1,3 @@
-sources += files('load.c', 'read.c', 'write.c')
-
 # An installed program finds the module by the way from its own folder.
 way = get_option('libdir')
 if not way.startswith('/')

@@ -166,7 +166,7 @@ static void learner_release(Learner *learner) {
 }
 
 double learning_bytes(double rows, int width) {
-    const double size = 500 + (width <= MAX_PLAIN_SELECTED ? width : 0);
+    const double size = 350 + (width <= MAX_PLAIN_SELECTED ? width : 0);
     return rows * (MAX_SEARCHED + 64 + 4 * LEARNED_LANDMARKS) + size * (20 * size + 5000) +
            400.0 * width + tile_bytes(width);
 }
