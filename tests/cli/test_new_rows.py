@@ -109,6 +109,17 @@ def test_an_empty_column_is_not_taken_for_one_named_by_a_number():
     pd.testing.assert_frame_equal(predict("b.csv"), predict("a.csv"))
 
 
+def test_unnamed_columns_are_told_from_empty_ones():
+    frame = numbers()
+    rows = [f"{y},,{x},{'' if x < 3 else -x},\n" for x, y in zip(frame.x, frame.y, strict=True)]
+    Path("a.csv").write_text("y,,,,\n" + "".join(rows))
+    train()
+    Path("b.csv").write_text("y,1,2\n" + "".join(row.replace(",,", ",", 1) for row in rows))
+    pd.testing.assert_frame_equal(predict("a.csv"), predict("b.csv"))
+    Path("c.csv").write_text("y,,,,\n4,,2,,\n")
+    assert "no names" in refusal("predict", "--model", "model.h5", "--data", "c.csv")
+
+
 def test_a_space_after_a_lone_name_is_no_delimiter():
     towns = ["Oslo", "New York", "Rio de Janeiro"] * 20
     numbers().assign(key=towns).drop(columns="x").to_csv("a.csv", index=False)

@@ -165,6 +165,29 @@ static bool is_known_unnamed(const Table *table, int position) {
     return known != NULL;
 }
 
+static bool is_unnamed(const Column *column) {
+    return column->name && !column->name[0];
+}
+
+// An empty column without a name may be one that had cells in the model's table. It is, if the
+// unnamed columns beside it are otherwise too few.
+static Status model_needs_void(const Table *table, const Evidence *evidence, int field,
+                               int position, bool *is_needed) {
+    int unnamed = 0, filled = 0, wanted = 0;
+    while (field + wanted < table->column_count && is_unnamed(&table->columns[field + wanted]) &&
+           is_known_unnamed(table, position + wanted))
+        wanted++;
+    for (int k = field; wanted > 0 && k < table->column_count && is_unnamed(&table->columns[k]);
+         k++, unnamed++)
+        filled += evidence[k].longest > 0;
+    *is_needed = filled < wanted;
+    if (*is_needed && filled > 0 && unnamed > wanted)
+        return REFUSE("%s: columns %d to %d have no names, and it cannot be told which of them the "
+                      "model knows; remove those that were empty in the training table",
+                      table->path, field + 1, field + unnamed);
+    return STATUS_OK;
+}
+
 // Spreadsheets leave columns with neither a name nor a cell; without a header, only the last ones
 // can be told from real columns.
 static Status drop_void_columns(Table *table, Evidence *evidence) {
@@ -179,8 +202,11 @@ static Status drop_void_columns(Table *table, Evidence *evidence) {
         used--;
     for (int k = 0; k < used; k++) {
         const Column column = table->columns[k];
-        if (may_drop && column.name && !column.name[0] && evidence[k].longest == 0 &&
-            !is_known_unnamed(table, kept) && (kept > 0 || k + 1 < used))
+        bool is_kept = !may_drop || !is_unnamed(&column) || evidence[k].longest > 0 ||
+                       (kept == 0 && k + 1 == used);
+        if (!is_kept)
+            TRY(model_needs_void(table, evidence, k, kept, &is_kept));
+        if (!is_kept)
             continue;
         text->fields[kept] = k;
         evidence[kept] = evidence[k];
