@@ -24,7 +24,7 @@ parallel_main = static_library('parallel_main', 'support/parallel_main.c', depen
 # Each is MODULE/test_NAME.c.
 suites = [
   'api/api', 'api/handles',
-  'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'kernel/kernel', 'kmm/ipm',
+  'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'comm/spool', 'kernel/kernel', 'kmm/ipm',
   'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
   'report/drawing', 'store/store', 'table/arrow', 'table/cells', 'table/csv', 'text/numbers', 'encode/encoder',
   'train/gradients', 'train/training',

@@ -73,7 +73,7 @@ static Status fill(Call *call, mmd_dist_result *result) {
     Binding *binding = &call->binding;
     const ApiCommand *api = binding->api;
     Run *run = &binding->run;
-    TRY(api->command->compute(run, binding->arguments, binding->result));
+    TRY(command_compute(api->command, run, binding->arguments, binding->result));
     if (!run->dry_run) {
         if (api->rows)
             TRY(keep_rows(call, api->rows(binding->result), result));

@@ -93,7 +93,7 @@ static Status run_command(const Subcommand *sub, Comm comm, int count, const cha
         signal(SIGPIPE, SIG_IGN);
     if (run->checkpoint)
         stop_set_mode(STOP_WITH_NOTHING_TO_SAVE, comm.rank);
-    Status status = command->compute(run, session.arguments, session.result);
+    Status status = command_compute(command, run, session.arguments, session.result);
     if (status == STATUS_OK && !run->dry_run)
         status = command_write(command, run, session.arguments, session.result);
     stop_set_mode(STOP_AT_NEXT_STEP, comm.rank);

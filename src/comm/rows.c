@@ -271,30 +271,49 @@ Status rows_gather_range(Comm comm, RowSource source, int64_t first, int count, 
     return STATUS_OK;
 }
 
-Status rows_redistribute(Comm comm, size_t row_bytes, RowRange from, const void *in, RowRange to,
-                         void *out) {
+// Sends to the rank that is `shift` above this one, and receives from the one as far below.
+static void move_piece(Comm comm, int shift, RowSource from, RowRange sent, RowTarget to,
+                       RowRange received) {
+    const int64_t size = (int64_t)from.row_bytes, in_source = sent.first - from.rows.first,
+                  in_target = received.first - to.rows.first;
+    const void *in = sent.count == 0 ? NULL
+                     : from.spool    ? spool_read(from.spool, in_source, sent.count)
+                                     : source_row(from, in_source);
+    void *out = received.count == 0 ? NULL
+                : to.spool          ? spool_edit(to.spool, in_target, received.count)
+                                    : (char *)to.data + in_target * size;
+    comm_send_and_receive(comm, in, sent.count * size, (comm.rank + shift) % comm.size, out,
+                          received.count * size, (comm.rank - shift + comm.size) % comm.size);
+}
+
+Status rows_move(Comm comm, RowSource from, RowTarget to) {
     typedef struct {
         RowRange from, to;
     } Layout;
     SCOPED_ARENA(scratch);
     Layout *layouts = ARENA_ARRAY(&scratch, Layout, comm.size);
     TRY(comm_agree(comm, arena_status(&scratch)));
-    const Layout mine = {from, to};
+    const Layout mine = {.from = from.rows, .to = to.rows};
     MPI_Allgather(&mine, sizeof mine, MPI_BYTE, layouts, sizeof mine, MPI_BYTE, comm.mpi);
     comm_count_message(comm, comm.size * (int64_t)sizeof mine);
-    const int64_t size = (int64_t)row_bytes;
+    const int64_t piece = from.spool || to.spool ? MATRIX_MAX_ROWS : INT64_MAX / 4;
     for (int shift = 0; shift < comm.size; shift++) {
-        const int destination = (comm.rank + shift) % comm.size;
-        const int origin = (comm.rank - shift + comm.size) % comm.size;
-        const RowRange sent = overlap(from, layouts[destination].to);
-        const RowRange received = overlap(layouts[origin].from, to);
-        comm_send_and_receive(comm,
-                              sent.count ? (const char *)in + (sent.first - from.first) * size : 0,
-                              sent.count * size, destination,
-                              received.count ? (char *)out + (received.first - to.first) * size : 0,
-                              received.count * size, origin);
+        const RowRange sent = overlap(from.rows, layouts[(comm.rank + shift) % comm.size].to);
+        const RowRange received =
+            overlap(layouts[(comm.rank - shift + comm.size) % comm.size].from, to.rows);
+        for (int64_t done = 0; done < max_i64(sent.count, received.count); done += piece)
+            move_piece(
+                comm, shift, from,
+                overlap(sent, (RowRange){.first = sent.first + done, .count = piece}), to,
+                overlap(received, (RowRange){.first = received.first + done, .count = piece}));
     }
     return STATUS_OK;
+}
+
+Status rows_redistribute(Comm comm, size_t row_bytes, RowRange from, const void *in, RowRange to,
+                         void *out) {
+    return rows_move(comm, (RowSource){.rows = from, .row_bytes = row_bytes, .data = in},
+                     (RowTarget){.rows = to, .data = out});
 }
 
 uint64_t rows_fingerprint(Comm comm, RowSource source) {

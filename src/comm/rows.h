@@ -86,5 +86,14 @@ Status rows_deal(Comm comm, size_t item_bytes, const void *items, const int64_t 
 Status rows_redistribute(Comm comm, size_t row_bytes, RowRange from, const void *in, RowRange to,
                          void *out);
 
+// The same, where either end may be a spool that gives MATRIX_MAX_ROWS at once.
+typedef struct {
+    RowRange rows;
+    void *data;
+    Spool *spool; // in place of the data
+} RowTarget;
+
+Status rows_move(Comm comm, RowSource from, RowTarget to);
+
 // A hash of all rows and their order, the same on any number of ranks.
 uint64_t rows_fingerprint(Comm comm, RowSource source);

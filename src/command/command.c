@@ -40,6 +40,15 @@ void command_bind_options(const Command *command, Run *run, void *arguments, Opt
             options_bind(set, (OptionGroup){.title = "General", .options = shared[bit]}, run);
 }
 
+Status command_compute(const Command *command, Run *run, void *arguments, void *result) {
+    const Status status = command->compute(run, arguments, result);
+    // Rows that were lost explain whatever else went wrong.
+    if (job_spool_status(&run->job) == STATUS_OK)
+        return status;
+    run->explains_failure = false;
+    return STATUS_FAILED;
+}
+
 Status command_page(const Command *command, Run *run, const void *result, char **text) {
     const Comm comm = run->job.comm;
     size_t size;
@@ -52,6 +61,7 @@ Status command_page(const Command *command, Run *run, const void *result, char *
         if ((fclose(out) != 0 || has_failed || !*text) && status == STATUS_OK)
             status = FAIL("out of memory");
     }
+    TRY(job_spool_status(&run->job));
     return comm_agree(comm, status);
 }
 
@@ -122,6 +132,9 @@ json_t *command_summary(const Command *command, const Run *run, const void *resu
     int failures = json_object_update_new(summary, command->to_json(run, result));
     if (run->verdict.count > 0)
         failures |= json_object_set_new(summary, "verdict", verdict_to_json(&run->verdict));
+    if (job->spool_file)
+        failures |= json_object_set_new(summary, "scratch_bytes_per_rank",
+                                        json_integer(spool_file_bytes(job->spool_file)));
     if (run->dry_run)
         failures |= json_object_update_new(summary, forecast_to_json(run));
     else if (run->report && !run->explains_failure)

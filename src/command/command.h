@@ -40,6 +40,9 @@ extern const Command kmm_command, mmd_command, train_command, predict_command, m
 // Local. Adds the command's own options, and those of the Run that it takes.
 void command_bind_options(const Command *command, Run *run, void *arguments, OptionSet *set);
 
+// The command's `compute`, which fails if rows that it streamed were lost on the way.
+Status command_compute(const Command *command, Run *run, void *arguments, void *result);
+
 // Writes the outputs, then the page that run->report names, and then removes the checkpoint. The
 // result is safe by the time that the page is made, so a failure there is only a warning.
 Status command_write(const Command *command, Run *run, const void *arguments, void *result);

@@ -28,6 +28,7 @@ static const OptionGroup groups[] = {{"Tables", study_table_options, .offset = A
                                      {"Method", balance_options, .offset = AT(study)},
                                      {"Columns", column_options, .offset = AT(inputs)},
                                      {"Reading text", reading_options, .offset = AT(inputs)},
+                                     {"Memory", memory_options, .offset = AT(inputs)},
                                      {0}};
 
 static json_t *solves_to_json(const KmmOutcome *outcome) {

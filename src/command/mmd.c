@@ -27,6 +27,7 @@ static const OptionGroup groups[] = {{"Tables", pair_options, .offset = AT(input
                                      REPORT_GROUP("Output"),
                                      {"Columns", column_options, .offset = AT(inputs)},
                                      {"Reading", reading_options, .offset = AT(inputs)},
+                                     {"Memory", memory_options, .offset = AT(inputs)},
                                      {0}};
 
 static json_t *to_json(const Run *run, const void *untyped) {

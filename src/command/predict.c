@@ -48,6 +48,7 @@ static const OptionGroup groups[] = {
     {.title = "Files", .options = data_options, .offset = AT(inputs)},
     {.title = "Files", .options = writing_options, .offset = AT(inputs)},
     {.title = "Reading", .options = reading_options, .offset = AT(inputs)},
+    {.title = "Memory", .options = memory_options, .offset = AT(inputs)},
     {0}};
 
 const Command predict_command = {

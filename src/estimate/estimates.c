@@ -107,12 +107,22 @@ static void drop_weightless(const RowMatrix *matrix, int64_t cell_width, Sampled
     rows->count = kept;
 }
 
+static int sample_rows(const RowMatrix *matrix) {
+    return (int)min_i64(min_i64(matrix->rows.total, MAX_SAMPLE_ROWS),
+                        max_i64(MAX_SAMPLE_VALUES / matrix->width, TILE_ROWS));
+}
+
+// The sample twice while it is gathered, and its regressors as they are and rotated.
+double estimates_bytes(const RowMatrix *rows) {
+    const double size = regressors_max_count(rows->width);
+    return sample_rows(rows) * (8.0 * rows->width + 16 * size) + 24 * square(size);
+}
+
 static Status gather_rows(const Work *work, const Arm *arm, Arena *arena, SampledRows *rows) {
     const Comm comm = work->job->comm;
     const RowMatrix *matrix = arm->rows;
     const int cell_width = work->study->outcomes->column_count;
-    const int count = (int)min_i64(min_i64(matrix->rows.total, MAX_SAMPLE_ROWS),
-                                   max_i64(MAX_SAMPLE_VALUES / matrix->width, TILE_ROWS));
+    const int count = sample_rows(matrix);
     const RowSource sources[] = {
         row_source_of(matrix),
         row_codes_of(matrix),

@@ -54,3 +54,6 @@ Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *
 // Local. One of an estimate's figures, with the digits that its standard error warrants. A share is
 // a percentage, and an effect has a sign.
 ShortText estimate_text(const Estimate *estimate, double figure, bool is_signed);
+
+// Local. The most that estimates_compute needs on a rank, for an arm of this shape.
+double estimates_bytes(const RowMatrix *rows);

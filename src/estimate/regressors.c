@@ -89,6 +89,10 @@ Status regressors_create(Comm comm, const RowMatrix *rows, const double *target_
     return kernel ? comm_agree(comm, add_kernel(kernel, arena, regressors)) : STATUS_OK;
 }
 
+int regressors_max_count(int width) {
+    return (int)min_i64(width, MAX_PLAIN) + MAX_FROM_KERNEL;
+}
+
 int regressors_load(const Regressors *regressors, LearnedRows rows, int64_t first, double *out) {
     const Design *design = &regressors->design;
     const int plain_count = regressors->plain_count;

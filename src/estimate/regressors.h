@@ -27,3 +27,6 @@ int regressors_load(const Regressors *regressors, LearnedRows rows, int64_t firs
 Status regressors_gaussian_kernel(Comm comm, const RowMatrix *train, const RowMatrix *test,
                                   const Bandwidths *bandwidths, uint64_t seed, Arena *arena,
                                   LearnedKernel *kernel);
+
+// Local. The most that there can be, for rows of this width.
+int regressors_max_count(int width);

@@ -28,6 +28,7 @@ typedef struct {
     KmmMethod name;
     KmmKernel kernel;
     unsigned accepts;
+    bool can_stream; // it reaches the tables' rows only through matrix_rows and RowSource
     // Makes the method's own choices, in a plan for one problem on the whole tables.
     Status (*plan)(const KmmOptions *options, KmmPlan *plan);
     double (*bytes)(const KmmPlan *plan, Comm comm);

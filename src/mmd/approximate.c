@@ -105,7 +105,7 @@ typedef struct {
     PackedPoints landmarks;
     float *tile, *contrasts, *products;
     const RowMatrix *rows;
-    uint8_t *bits; // for this rank's rows
+    Spool *bits; // for this rank's rows
 } Round;
 
 // The sums are [landmarks][columns].
@@ -113,7 +113,7 @@ static void add_tile(void *context, int64_t first, int64_t row_count, double *su
     SCOPED_FLUSH_DENORMALS;
     const Round *round = context;
     const Points rows = {matrix_rows(round->rows, first, row_count), row_count};
-    const uint8_t *bits = round->bits + first * relabel_bytes(&round->relabelling);
+    const uint8_t *bits = relabel_read(&round->relabelling, round->bits, first, row_count);
     const int count = (int)round->landmarks.count, columns = round->columns;
     kernel_matrix_packed(round->kernel, rows, &round->landmarks, round->tile, count);
     relabel_contrasts(&round->relabelling, bits, rows.count, round->contrasts);
@@ -123,9 +123,16 @@ static void add_tile(void *context, int64_t first, int64_t row_count, double *su
         sums[i] += round->products[i];
 }
 
+// What the rounds share.
+typedef struct {
+    const Approximation *approximation;
+    Spool *bits;
+} Permuting;
+
 static Status run_round(Job *job, Stage stage, const void *context, Relabelling relabelling,
                         double *values) {
-    const Approximation *approximation = context;
+    const Permuting *permuting = context;
+    const Approximation *approximation = permuting->approximation;
     const TablePair *tables = approximation->tables;
     const Landmarks *landmarks = &approximation->landmarks;
     const RowMatrix *sides[] = {tables->train, tables->test};
@@ -133,6 +140,7 @@ static Status run_round(Job *job, Stage stage, const void *context, Relabelling 
     const int64_t count = landmarks->count;
     SCOPED_ARENA(scratch);
     Round round = {.relabelling = relabelling,
+                   .bits = permuting->bits,
                    .columns = (int)columns,
                    .kernel = kernel_create(&scratch, &tables->bandwidths, landmarks->width),
                    .landmarks = kernel_packed_alloc(&scratch, count, landmarks->width),
@@ -140,8 +148,6 @@ static Status run_round(Job *job, Stage stage, const void *context, Relabelling 
                    .contrasts = ARENA_ARRAY(&scratch, float, (TILE_ROWS * columns)),
                    .products = ARENA_ARRAY(&scratch, float, (count * columns))};
     double *sums = ARENA_ARRAY(&scratch, double, (count * columns));
-    round.bits =
-        ARENA_ARRAY(&scratch, uint8_t, bytes * max_i64(sides[0]->rows.count, sides[1]->rows.count));
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     kernel_pack(round.kernel, (Points){landmarks->points, count}, &round.landmarks);
     SCOPED_STATE(state, job);
@@ -154,8 +160,8 @@ static Status run_round(Job *job, Stage stage, const void *context, Relabelling 
         sweep.tile_rows = TILE_ROWS;
         sweep.context = &round;
         sweep.add = add_tile;
-        relabel_rows(&relabelling, side * relabelling.n_train + sweep.rows.first, sweep.rows.count,
-                     round.bits);
+        relabel_into(&relabelling, side * relabelling.n_train + sweep.rows.first, sweep.rows.count,
+                     round.bits, 0);
         TRY(sweep_run(job, &sweep, &next_slices[side], sums));
     }
     turn_into_features(landmarks, round.columns, sums);
@@ -166,6 +172,14 @@ static Status run_round(Job *job, Stage stage, const void *context, Relabelling 
 
 Status approximate_permute(Job *job, const Approximation *approximation, uint64_t seed,
                            int64_t count, double *values) {
-    return permutation_run_rounds(job, (Rounds){ROUND_SIZE, approximation, run_round},
-                                  approximation->tables, seed, count, values);
+    const TablePair *tables = approximation->tables;
+    const Relabelling largest = {.count = (int)min_i64(count, ROUND_SIZE)};
+    SCOPED_ARENA(scratch);
+    const Permuting permuting = {
+        .approximation = approximation,
+        .bits = relabel_spool(job->spool_file, &scratch, &largest,
+                              max_i64(tables->train->rows.count, tables->test->rows.count))};
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    return permutation_run_rounds(job, (Rounds){ROUND_SIZE, &permuting, run_round}, tables, seed,
+                                  count, values);
 }

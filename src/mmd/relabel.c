@@ -104,6 +104,26 @@ void relabel_rows(const Relabelling *relabelling, int64_t first, int64_t count, 
     }
 }
 
+// Enough blocks that the way down to them costs little.
+enum { SPOOLED_ROWS = 16 * BLOCK_ROWS };
+
+Spool *relabel_spool(SpoolFile *file, Arena *arena, const Relabelling *largest, int64_t rows) {
+    const int64_t bytes = relabel_bytes(largest);
+    return spool_create(
+        file, arena,
+        (SpoolShape){.rows = rows * bytes, .row_bytes = 1, .max_count = SPOOLED_ROWS * bytes});
+}
+
+void relabel_into(const Relabelling *relabelling, int64_t first, int64_t count, Spool *bits,
+                  int64_t at) {
+    const int64_t bytes = relabel_bytes(relabelling);
+    for (int64_t done = 0, rows; done < count; done += rows) {
+        rows = min_i64(count - done, SPOOLED_ROWS - (first + done) % SPOOLED_ROWS);
+        relabel_rows(relabelling, first + done, rows,
+                     spool_edit(bits, (at + done) * bytes, rows * bytes));
+    }
+}
+
 void relabel_contrasts(const Relabelling *relabelling, const uint8_t *bits, int64_t count,
                        float *contrasts) {
     const float of_label[] = {(float)(-1 / (double)relabelling->n_test),

@@ -69,6 +69,14 @@ const Option writing_options[] = {
      .help = "In CSV, put no apostrophe before text that a spreadsheet would run as a formula"},
     {0}};
 
+const Option memory_options[] = {
+    {"memory", OPTION_TEXT, AT(memory), "SIZE",
+     .help = "Keep each rank within this, such as 2G, by streaming the tables from disk (default: "
+             "stream them if they do not fit)"},
+    {"scratch", OPTION_TEXT, AT(scratch), "FOLDER",
+     .help = "Where streamed tables are kept, best on each node's own disk (default: $TMPDIR)"},
+    {0}};
+
 static void add_text(json_t *settings, const char *key, const char *text) {
     if (text)
         json_object_set_new(settings, key, json_text(text));

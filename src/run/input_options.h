@@ -23,6 +23,8 @@ typedef struct {
     DateOrder date_order;
     const Reading *known; // a model's, which holds where none of these is given
 
+    const char *memory, *scratch; // see run/streaming.h
+
     bool keep_formulas; // for TablePlan
 } InputArguments;
 
@@ -34,6 +36,7 @@ extern const Option data_options[];       // --data, --id
 extern const Option column_options[];     // --target, --id, --columns, --drop, --scale...
 extern const Option reading_options[];    // --na, --delimiter and the rest of the dialect
 extern const Option writing_options[];    // --keep-formulas
+extern const Option memory_options[];     // --memory, --scratch
 
 // Local. Adds the resolved table options to the object for run_settle. Paths are left out,
 // so that a checkpoint outlives a move of its inputs.

@@ -95,15 +95,8 @@ Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
                             &inputs->arena, &inputs->weights[1]);
 }
 
-static Status check_fits(const Job *job, int64_t rows_here, int64_t rows, int64_t width) {
-    char what[128];
-    snprintf(what, sizeof what, "holding %s rows of %s features", text_count(rows).text,
-             text_count(width).text);
-    return memory_check(job->comm, (double)rows_here * (double)width * sizeof(float), what);
-}
-
-Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
-                     Inputs *inputs) {
+Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
+                  Inputs *inputs) {
     const EncoderOptions options = {.purpose = purpose,
                                     .scaling = arguments->scale,
                                     .max_levels = (int)arguments->max_levels,
@@ -116,20 +109,17 @@ Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose p
                                     .weights = {inputs->weights[0], inputs->weights[1]}};
     inputs->may_hold_label =
         !options.target && options.columns.count == 0 && purpose != ENCODE_PIXELS;
-    const Table *train = &inputs->train, *test = arguments->test ? &inputs->test : NULL;
-    const int64_t rows_here = train->rows.count + inputs->test.rows.count;
-    const int64_t rows = train->rows.total + inputs->test.rows.total;
-    // A table that is far too large is refused before the pass that counts its features.
-    const int min_width =
-        options.columns.count > 0 ? options.columns.count - 2 : train->column_count - 3;
-    TRY(check_fits(job, rows_here, rows, max_i64(min_width - options.drop.count, 1)));
     job_phase(job, "read");
-    TRY(encoder_fit(job, train, test, &options, &inputs->encoder));
-    TRY(check_fits(job, rows_here, rows, inputs->encoder.feature_count));
+    return encoder_fit(job, &inputs->train, arguments->test ? &inputs->test : NULL, &options,
+                       &inputs->encoder);
+}
+
+Status inputs_apply(Job *job, Inputs *inputs) {
     job_phase(job, "encode");
-    TRY(encoder_apply(job, &inputs->encoder, train, &inputs->arena, &inputs->train_rows));
-    if (test)
-        TRY(encoder_apply(job, &inputs->encoder, test, &inputs->arena, &inputs->test_rows));
+    TRY(encoder_apply(job, &inputs->encoder, &inputs->train, &inputs->arena, &inputs->train_rows));
+    if (inputs->test.path)
+        TRY(encoder_apply(job, &inputs->encoder, &inputs->test, &inputs->arena,
+                          &inputs->test_rows));
     for (int side = 0; side < 2; side++) {
         RowMatrix *matrix = side == 0 ? &inputs->train_rows : &inputs->test_rows;
         matrix->weights = inputs->weights[side].values;
@@ -140,6 +130,29 @@ Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose p
     return STATUS_OK;
 }
 
+static Status check_fits(const Job *job, const Inputs *inputs, int64_t width) {
+    const RowRange train = inputs->train.rows, test = inputs->test.rows;
+    char text[128];
+    snprintf(text, sizeof text, "holding %s rows of %s features",
+             text_count(train.total + test.total).text, text_count(width).text);
+    const Status status =
+        memory_check(job->comm, 4 * (double)(train.count + test.count) * (double)width, text);
+    if (status == STATUS_OK || !inputs->way_to_stream)
+        return status;
+    return FAIL("%s. To stream the tables from disk, %s", error_message(), inputs->way_to_stream);
+}
+
+Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
+                     Inputs *inputs) {
+    // A table that is far too large is refused before the pass that counts its features.
+    const int min_width = arguments->columns.count > 0 ? arguments->columns.count - 2
+                                                       : inputs->train.column_count - 3;
+    TRY(check_fits(job, inputs, max_i64(min_width - arguments->drop.count, 1)));
+    TRY(inputs_fit(job, arguments, purpose, inputs));
+    TRY(check_fits(job, inputs, inputs->encoder.feature_count));
+    return inputs_apply(job, inputs);
+}
+
 void inputs_release(Inputs *inputs) {
     table_close(&inputs->train);
     table_close(&inputs->test);
@@ -147,7 +160,7 @@ void inputs_release(Inputs *inputs) {
     arena_release(&inputs->arena);
 }
 
-Status new_data_load(Job *job, const InputArguments *arguments, const Encoder *encoder,
+Status new_data_open(Job *job, const InputArguments *arguments, const Encoder *encoder,
                      NewData *data) {
     InputArguments as_in_training = *arguments;
     as_in_training.known = &encoder->reading;
@@ -157,9 +170,7 @@ Status new_data_load(Job *job, const InputArguments *arguments, const Encoder *e
         TRY(table_require(&data->table, arguments->id, "--id", &data->id));
     else if (encoder->reading.id)
         data->id = table_find(&data->table, encoder->reading.id);
-    TRY(check_fits(job, data->table.rows.count, data->table.rows.total, encoder->feature_count));
-    job_phase(job, "encode");
-    return encoder_apply_to_new_rows(job, encoder, &data->table, &data->arena, &data->rows);
+    return STATUS_OK;
 }
 
 void new_data_release(NewData *data) {

@@ -7,12 +7,13 @@
 // Declare as `SCOPED(inputs_release) Inputs inputs = {0};`.
 typedef struct {
     Table train, test;
-    bool has_groups;          // in place of a test table: `train` holds the rows of both matrices
-    const char *margins;      // in place of a test table: the file's name
-    int train_id;             // -1 without --id
-    bool may_hold_label;      // nothing that the user said keeps a label out of the features
-    RowWeights weights[2];    // of the training and the test rows; the matrices have them too
-    double effective_rows[2]; // under those weights
+    bool has_groups;           // in place of a test table: `train` holds the rows of both matrices
+    const char *margins;       // in place of a test table: the file's name
+    int train_id;              // -1 without --id
+    bool may_hold_label;       // nothing that the user said keeps a label out of the features
+    RowWeights weights[2];     // of the training and the test rows; the matrices have them too
+    double effective_rows[2];  // under those weights
+    const char *way_to_stream; // advice for a job whose matrices do not fit, or NULL
     Encoder encoder;
     RowMatrix train_rows, test_rows;
     Arena arena; // owns the matrices; callers may add to it
@@ -23,6 +24,11 @@ typedef struct {
 Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs);
 Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
                      Inputs *inputs);
+
+// Collective. The two halves of inputs_encode, for a job that checks the memory itself.
+Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
+                  Inputs *inputs);
+Status inputs_apply(Job *job, Inputs *inputs);
 
 void inputs_release(Inputs *inputs);
 
@@ -38,8 +44,8 @@ typedef struct {
     Arena arena;
 } NewData;
 
-// Collective. Opens --data and applies a stored encoder.
-Status new_data_load(Job *job, const InputArguments *arguments, const Encoder *encoder,
+// Collective. Opens --data as a stored encoder's tables were read.
+Status new_data_open(Job *job, const InputArguments *arguments, const Encoder *encoder,
                      NewData *data);
 void new_data_release(NewData *data);
 

@@ -1,9 +1,10 @@
 #include "run/kmm.h"
 
 #include "judge/outliers.h"
-#include "kmm/cost.h"
+#include "kmm/methods.h"
 #include "mmd/bandwidth.h"
 #include "mmd/sigma_option.h"
+#include "run/streaming.h"
 #include "run/study/study.h"
 #include "table/weights_file.h"
 
@@ -17,8 +18,23 @@ void kmm_result_release(KmmResult *result) {
     inputs_release(&result->inputs);
 }
 
-static Status load(Job *job, const KmmArguments *arguments, const KmmOptions *options,
+static Status encode(Run *run, const KmmArguments *arguments, const InputArguments *named,
+                     KmmPlan plan, KmmResult *result) {
+    Job *job = &run->job;
+    Inputs *inputs = &result->inputs;
+    if (arguments->is_step)
+        return inputs_encode(job, named, ENCODE_FOR_KERNEL, inputs);
+    if (!weighting_method_find(plan.method, plan.kernel)->can_stream)
+        return streaming_forgo(job, named, "use the default method and kernel", inputs);
+    TRY(inputs_fit(job, named, ENCODE_FOR_KERNEL, inputs));
+    plan.width = inputs->encoder.feature_count;
+    TRY(streaming_choose(run, named, study_workload(run, arguments, &plan, result)));
+    return inputs_apply(job, inputs);
+}
+
+static Status load(Run *run, const KmmArguments *arguments, const KmmOptions *options,
                    KmmResult *result) {
+    Job *job = &run->job;
     Inputs *inputs = &result->inputs;
     const InputArguments named = study_inputs(&arguments->study, arguments->inputs, &inputs->arena);
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
@@ -31,8 +47,8 @@ static Status load(Job *job, const KmmArguments *arguments, const KmmOptions *op
     if (arguments->model && !kmm_gives_model(&trial))
         return REFUSE("--save-model needs --method landmark, or the default method and kernel: "
                       "only those can weigh rows that they never saw");
-    TRY(inputs_encode(job, &named, ENCODE_FOR_KERNEL, inputs));
-    TRY(study_split(job->comm, result));
+    TRY(encode(run, arguments, &named, trial, result));
+    TRY(study_split(job, result));
     job_phase(job, "bandwidth");
     return warn_about_squashed_columns(job, &inputs->encoder, &inputs->train_rows,
                                        &inputs->test_rows);
@@ -79,10 +95,8 @@ static Status forecast(Run *run, const KmmOptions *options, const KmmResult *res
     const DiagnosisPlan judging = {.bandwidths = &plan->bandwidths,
                                    .is_quick = plan->kernel == KMM_LEARNED};
     const double weights = 8 * (double)divide_up(plan->n_train, planned.size);
-    run_forecast(
-        run,
-        weights + fmax(bytes, diagnosis_bytes(planned, &pair, judging)),
-        phases, LENGTH_OF(phases));
+    run_forecast(run, weights + fmax(bytes, diagnosis_bytes(planned, &pair, judging)), phases,
+                 LENGTH_OF(phases));
     return STATUS_OK;
 }
 
@@ -103,6 +117,7 @@ Status run_kmm(Run *run, const KmmArguments *arguments, KmmResult *result) {
     options.bandwidths = bandwidths_from(&arguments->sigma);
     options.has_sigma = arguments->sigma.count >= 0;
     options.seed = run->seed;
+    TRY(streaming_check(run, &arguments->inputs));
     if (!arguments->is_step)
         TRY(study_check(&arguments->study, &arguments->inputs, &options, arguments->model,
                         run->checkpoint));
@@ -110,7 +125,7 @@ Status run_kmm(Run *run, const KmmArguments *arguments, KmmResult *result) {
         return study_margins(run, arguments, result);
     TRY(follow_checkpoint(run, &options));
     if (!inputs->train_rows.values)
-        TRY(load(job, arguments, &options, result));
+        TRY(load(run, arguments, &options, result));
     TRY(plan(job, &options, result));
     if (!arguments->is_step)
         TRY(settle(run, arguments, result));

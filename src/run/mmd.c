@@ -1,14 +1,17 @@
 #include "run/mmd.h"
 
+#include "comm/matrix.h"
 #include "comm/rows.h"
 #include "judge/outliers.h"
 #include "judge/weight_verdict.h"
 #include "mmd/aggregate/aggregate.h"
+#include "mmd/aggregate/counts.h"
 #include "mmd/approximate.h"
 #include "mmd/bandwidth.h"
 #include "mmd/permutation.h"
 #include "mmd/sigma_option.h"
 #include "run/row_weights.h"
+#include "run/streaming.h"
 
 enum { LONG_RUN_SECONDS = 600, LARGEST_EXACT_TEST = 100000, USUAL_LANDMARKS = 512 };
 
@@ -16,7 +19,61 @@ void mmd_result_release(MmdResult *result) {
     inputs_release(&result->inputs);
 }
 
-static Status load(Run *run, const MmdArguments *arguments, MmdResult *result) {
+// A test of large tables takes linear time, unless the exact one is asked for or has been begun.
+static Status choose_landmarks(Run *run, const MmdArguments *arguments, const Inputs *inputs,
+                               int64_t *landmarks) {
+    *landmarks = arguments->landmarks;
+    const bool is_large = inputs->train.rows.total + inputs->test.rows.total > LARGEST_EXACT_TEST;
+    if (*landmarks || arguments->is_exact || !arguments->permutations || !is_large)
+        return STATUS_OK;
+    SCOPED_JSON *saved = NULL;
+    TRY(checkpoint_saved_settings(run->job.comm, run->checkpoint, &saved));
+    if (json_number_at(saved, "landmarks") == 0)
+        return STATUS_OK;
+    *landmarks = USUAL_LANDMARKS;
+    job_note(&run->job,
+             "the tables are large, so MMD² is approximated as with --landmarks %d; --exact sums "
+             "over all pairs of rows",
+             USUAL_LANDMARKS);
+    return STATUS_OK;
+}
+
+static Workload workload_of(Comm comm, const Inputs *inputs, int64_t landmarks,
+                            int64_t permutations) {
+    const Encoder *encoder = &inputs->encoder;
+    const RowMatrix train = encoder_shape(encoder, &inputs->train),
+                    test = encoder_shape(encoder, &inputs->test);
+    const EncodedPair pair = {.encoder = encoder, .train = &train, .test = &test};
+    const DiagnosisPlan judging = {.bandwidths = &(Bandwidths){0}, .is_quick = true};
+    const double rows = (double)(train.rows.total + test.rows.total);
+    Workload workload = {.shapes = {train, test},
+                         .row_bytes = 4 * (double)max_i64(train.rows.count, test.rows.count),
+                         .work_bytes = fmax(landmarks_bytes((double)landmarks, rows, train.width),
+                                            diagnosis_bytes(comm, &pair, judging)),
+                         .uses_blas = true};
+    if (permutations == 0)
+        return workload;
+    // The column tests encode the tables again, and keep a bin for each cell and a round's labels.
+    const double labels = fmin((double)permutations, MAX_LANES) / LABELS_IN_BYTE + 1;
+    workload.spooled_bytes =
+        matrix_bytes(&train, false) + matrix_bytes(&test, false) +
+        (double)(train.rows.count + test.rows.count) * (encoder->source_count + labels);
+    workload.work_bytes +=
+        3 * matrix_bytes(&train, true) + 8192.0 * (double)landmarks + 100 * (double)permutations;
+    return workload;
+}
+
+static Status encode(Run *run, const MmdArguments *arguments, int64_t landmarks, Inputs *inputs) {
+    Job *job = &run->job;
+    if (landmarks == 0)
+        return streaming_forgo(job, &arguments->inputs, "give --landmarks 512", inputs);
+    TRY(inputs_fit(job, &arguments->inputs, ENCODE_FOR_KERNEL, inputs));
+    TRY(streaming_choose(run, &arguments->inputs,
+                         workload_of(job->comm, inputs, landmarks, arguments->permutations)));
+    return inputs_apply(job, inputs);
+}
+
+static Status load(Run *run, const MmdArguments *arguments, int64_t *landmarks, MmdResult *result) {
     Job *job = &run->job;
     Inputs *inputs = &result->inputs;
     RowMatrix *train = &inputs->train_rows, *test = &inputs->test_rows;
@@ -31,7 +88,8 @@ static Status load(Run *run, const MmdArguments *arguments, MmdResult *result) {
         TRY(weights_file_read(&arguments->inputs, "--weights", arguments->weights, &inputs->train,
                               &inputs->arena, &read));
     result->weights = read ? read : arguments->own_weights;
-    TRY(inputs_encode(job, &arguments->inputs, ENCODE_FOR_KERNEL, inputs));
+    TRY(choose_landmarks(run, arguments, inputs, landmarks));
+    TRY(encode(run, arguments, *landmarks, inputs));
     for (int side = 0; side < 2 && arguments->permutations; side++)
         if (inputs->effective_rows[side] <
             (1 - 1e-12) * (double)(side == 0 ? train : test)->rows.total)
@@ -141,25 +199,6 @@ static Status measure_from_landmarks(Run *run, int landmarks, MmdResult *result)
     return measure(run, &approximation, result);
 }
 
-// A test of large tables takes linear time, unless the exact one is asked for or has been begun.
-static Status choose_landmarks(Run *run, const MmdArguments *arguments, const TablePair *tables,
-                               int64_t *landmarks) {
-    *landmarks = arguments->landmarks;
-    const bool is_large = tables->train->rows.total + tables->test->rows.total > LARGEST_EXACT_TEST;
-    if (*landmarks || arguments->is_exact || !arguments->permutations || !is_large)
-        return STATUS_OK;
-    SCOPED_JSON *saved = NULL;
-    TRY(checkpoint_saved_settings(run->job.comm, run->checkpoint, &saved));
-    if (json_number_at(saved, "landmarks") == 0)
-        return STATUS_OK;
-    *landmarks = USUAL_LANDMARKS;
-    job_note(&run->job,
-             "the tables are large, so MMD² is approximated as with --landmarks %d; --exact sums "
-             "over all pairs of rows",
-             USUAL_LANDMARKS);
-    return STATUS_OK;
-}
-
 static Status judge(Run *run, MmdResult *result) {
     const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
     const DiagnosisPlan wanted = {.weights = result->weights,
@@ -183,9 +222,9 @@ Status run_mmd(Run *run, const MmdArguments *arguments, MmdResult *result) {
                       "tables would make the p-value meaningless. Give one of them");
     result->test =
         (PermutationTest){.count = arguments->permutations, .p_value = NAN, .p_combined = NAN};
-    TRY(load(run, arguments, result));
+    TRY(streaming_check(run, &arguments->inputs));
     int64_t landmarks;
-    TRY(choose_landmarks(run, arguments, &result->tables, &landmarks));
+    TRY(load(run, arguments, &landmarks, result));
     TRY(settle(run, arguments, landmarks, result));
     if (landmarks) {
         TRY(measure_from_landmarks(run, (int)landmarks, result));

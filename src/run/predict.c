@@ -1,9 +1,12 @@
 #include "run/predict.h"
 
+#include "comm/sort.h"
 #include "judge/outliers.h"
+#include "kmm/learned/features/tile.h"
 #include "model/bounds.h"
 #include "run/image_shape.h"
 #include "run/labels.h"
+#include "run/streaming.h"
 #include "table/weights_file.h"
 
 #include <inttypes.h>
@@ -27,11 +30,36 @@ void prediction_release(Prediction *prediction) {
     saved_model_release(&prediction->own);
 }
 
+// A weight; or the predictions, and then the labels with the sort behind the AUC, or a class.
+static double bytes_for_each_row(const PredictArguments *arguments, const Prediction *prediction) {
+    const Target *target = &prediction->saved->network.model.target;
+    if (prediction->saved->gives_weights)
+        return 8;
+    const bool has_labels =
+        arguments->inputs.target || table_find(&prediction->data.table, target->name) >= 0;
+    const double scoring = target->classes.count == 2 ? 12 + 3 * sizeof(Tie) : 12;
+    return 8 * target_prediction_width(target) + (has_labels ? scoring : 8);
+}
+
+static Status load(Run *run, const PredictArguments *arguments, const Encoder *encoder,
+                   Prediction *prediction) {
+    NewData *data = &prediction->data;
+    TRY(new_data_open(&run->job, &arguments->inputs, encoder, data));
+    const Workload workload = {
+        .shapes = {encoder_shape(encoder, &data->table)},
+        .row_bytes = (double)data->table.rows.count * bytes_for_each_row(arguments, prediction),
+        .work_bytes = tile_bytes(encoder->feature_count) + kernel_bytes(encoder->feature_count),
+        .uses_blas = !prediction->saved->gives_weights};
+    TRY(streaming_choose(run, &arguments->inputs, workload));
+    job_phase(&run->job, "encode");
+    return encoder_apply_to_new_rows(&run->job, encoder, &data->table, &data->arena, &data->rows);
+}
+
 static Status predict_weights(Run *run, const PredictArguments *arguments, Prediction *prediction) {
     Job *job = &run->job;
     const StoredWeightModel *stored = &prediction->saved->weighting;
     NewData *data = &prediction->data;
-    TRY(new_data_load(job, &arguments->inputs, &stored->encoder, data));
+    TRY(load(run, arguments, &stored->encoder, prediction));
     TRY(run_settle(run, json_pack("{s:o}", "model", json_text(arguments->model)), NULL));
     job_phase(job, "predict");
     prediction->values = ARENA_ARRAY(&data->arena, double, data->table.rows.count);
@@ -98,8 +126,7 @@ static Status predict_target(Run *run, const PredictArguments *arguments, Predic
     Job *job = &run->job;
     NewData *data = &prediction->data;
     const Model *model = &prediction->saved->network.model;
-    const Status loaded =
-        new_data_load(job, &arguments->inputs, &prediction->saved->network.encoder, data);
+    const Status loaded = load(run, arguments, &prediction->saved->network.encoder, prediction);
     // A wrong shape is the better explanation of a pixel that was not found.
     TRY(image_shape_check_model(&data->table, model));
     TRY(loaded);
@@ -120,6 +147,7 @@ static Status predict_target(Run *run, const PredictArguments *arguments, Predic
 }
 
 Status run_predict(Run *run, const PredictArguments *arguments, Prediction *prediction) {
+    TRY(streaming_check(run, &arguments->inputs));
     prediction->out = arguments->out;
     prediction->saved = arguments->loaded ? arguments->loaded : &prediction->own;
     if (!arguments->loaded)
@@ -171,8 +199,6 @@ static Status write_predictions(const Job *job, TablePlan file, const Prediction
     OutputColumn *columns = ARENA_ARRAY(&scratch, OutputColumn, count);
     Cells *cells = ARENA_ARRAY(&scratch, Cells, count);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
-    if (data->id >= 0)
-        TRY(table_column_for_output(&data->table, data->id, &scratch, &columns[0], &cells[0]));
     columns[first] = (OutputColumn){.name = "prediction", .type = CELL_DOUBLE};
     cells[first] = (Cells){.values = prediction->values};
     if (target_has_classes(target))
@@ -183,7 +209,8 @@ static Status write_predictions(const Job *job, TablePlan file, const Prediction
     file.total_rows = data->table.rows.total;
     file.column_count = count;
     file.columns = columns;
-    return table_write(job, &file, cells);
+    return table_write_with_id(job, &file, cells,
+                               (IdColumn){.table = &data->table, .column = data->id, .place = 0});
 }
 
 Status predict_write(Run *run, const PredictArguments *arguments, const Prediction *prediction) {

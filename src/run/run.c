@@ -1,6 +1,7 @@
 #include "run/run.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "comm/memory.h"
 #include "comm/rows.h"
 
@@ -17,6 +18,7 @@ Run run_create(Comm comm) {
 
 void run_release(Run *run) {
     checkpoint_close(&run->job.checkpoint);
+    spool_file_close(&run->job.spool_file);
     json_release(&run->provenance);
     json_release(&run->settings);
     json_release(&run->warnings);
@@ -54,6 +56,7 @@ Status run_begin(Run *run, Listener listener, const char *command_line) {
     if (!run->checkpoint && !isnan(run->checkpoint_interval))
         return REFUSE("--checkpoint-interval needs --checkpoint FILE, the place to save");
     run->listener = listener;
+    run->earlier_peak_bytes = memory_peak_bytes();
     job->listener =
         (Listener){.progress = on_progress, .warning = on_warning, .context = run, .note = on_note};
     run->start = job->last_save = clock_seconds();
@@ -109,7 +112,8 @@ json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix
 // rows is changed to the planned one.
 static double forecast_bytes(const Run *run, double work_bytes) {
     const RowMatrix *train = &run->inputs->train_rows, *test = &run->inputs->test_rows;
-    const double tables = 4.0 * train->width * (double)(train->rows.total + test->rows.total);
+    const double held_width = run->job.spool_file ? 0 : train->width;
+    const double tables = 4 * held_width * (double)(train->rows.total + test->rows.total);
     const int ranks = run->job.comm.size;
     const double more_rows = tables / (double)run->planned_ranks - tables / ranks;
     const double more_messages = MESSAGE_BYTES * ((run->planned_ranks > 1) - (ranks > 1));
@@ -143,8 +147,18 @@ Status run_require_verdict(const Run *run) {
     return STATUS_BAD_VERDICT;
 }
 
+double run_own_peak_bytes(const Run *run) {
+    const double peak = memory_peak_bytes();
+    return peak > run->earlier_peak_bytes ? peak : 0;
+}
+
 void run_finish(Run *run) {
     job_phase(&run->job, NULL);
+    const double held =
+        run->memory_limit > 0 ? comm_max(run->job.comm, run_own_peak_bytes(run)) : 0;
+    if (held > run->memory_limit)
+        job_note(&run->job, "a rank held %s at its peak, which is more than --memory",
+                 text_bytes(held).text);
     run->peak_bytes = comm_max(run->job.comm, memory_peak_bytes());
     run->seconds = clock_seconds() - run->start;
 }

@@ -47,6 +47,8 @@ typedef struct {
     bool explains_failure; // the result is worth showing although the run failed
     Forecast forecast;
     double start, seconds, peak_bytes;
+    double earlier_peak_bytes; // of the process, before the run
+    double memory_limit;       // --memory, or 0
 
 } Run;
 
@@ -73,6 +75,9 @@ GraveWarnings run_grave_warnings(const Run *run);
 
 // Local. STATUS_BAD_VERDICT if the verdict is as bad as --fail-on.
 Status run_require_verdict(const Run *run);
+
+// Local. The most that this rank has held during the run; 0 if the process has held more before.
+double run_own_peak_bytes(const Run *run);
 
 // Stops the clock, and measures the memory.
 void run_finish(Run *run);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "table/cells/levels.h"
+#include "table/scan.h"
 #include "text/number_text.h"
 #include "text/unicode.h"
 
@@ -48,26 +49,39 @@ static bool is_same_id(const char *beside_weight, const char *in_table) {
     return number_parse(a, &x) && number_parse(b, &y) && x == y && fabs(x) < 0x1p53;
 }
 
+// Moves a scan of one column of texts on to a row. NULL is missing, or follows a failure.
+static const char *text_at(Scan *scan, int64_t row) {
+    while (row >= scan->first + scan->count)
+        if (!scan_next(scan))
+            return NULL;
+    return scan->texts[row - scan->first];
+}
+
 // A second column that the training table also has is the --id that was written with the weights.
 static Status check_ids(const Table *file, int weight_column, const Table *rows) {
     const Column *beside = file->column_count == 2 ? &file->columns[1 - weight_column] : NULL;
     const int id = beside && !beside->is_index ? table_find(rows, beside->name) : -1;
-    if (id < 0)
+    if (id < 0 || file->owner == rows->owner)
         return STATUS_OK;
-    SCOPED_ARENA(scratch);
-    const char **found, **expected;
-    TRY(table_read_texts(file, 1 - weight_column, &scratch, &found));
-    TRY(table_read_texts(rows, id, &scratch, &expected));
-    Status status = STATUS_OK;
-    for (int64_t i = 0; i < rows->rows.count && status == STATUS_OK; i++)
-        if (found[i] && expected[i] && !is_same_id(found[i], expected[i]))
-            status =
-                REFUSE("%s is for other rows, or another order: in row %s, its '%s' is '%s' and "
-                       "that of %s is '%s'; sort them alike, or run kmm on this table",
-                       file->path, text_count(rows->rows.first + i + 1).text, beside->name,
-                       excerpt_of(span_of(found[i])).text, rows->path,
-                       excerpt_of(span_of(expected[i])).text);
-    return comm_agree(rows->comm, status);
+    const int beside_weights = 1 - weight_column;
+    SCOPED(scan_end) Scan in_file = {0};
+    SCOPED(scan_end) Scan in_table = {0};
+    TRY(scan_begin(file, (ColumnList){0}, (ColumnList){1, &beside_weights}, &in_file));
+    TRY(scan_begin(rows, (ColumnList){0}, (ColumnList){1, &id}, &in_table));
+    in_file.is_verbatim = in_table.is_verbatim = true;
+    const int64_t end = rows->rows.first + rows->rows.count;
+    for (int64_t row = rows->rows.first;
+         row < end && in_file.status == STATUS_OK && in_table.status == STATUS_OK; row++) {
+        const char *found = text_at(&in_file, row), *expected = text_at(&in_table, row);
+        if (found && expected && !is_same_id(found, expected))
+            in_file.status = REFUSE(
+                "%s is for other rows, or another order: in row %s, its '%s' is '%s' and "
+                "that of %s is '%s'; sort them alike, or run kmm on this table",
+                file->path, text_count(row + 1).text, beside->name, excerpt_of(span_of(found)).text,
+                rows->path, excerpt_of(span_of(expected)).text);
+    }
+    TRY(scan_status(&in_file));
+    return scan_status(&in_table);
 }
 
 // Only /weights has been opened so far. A file that is no table as a whole has no ids to check.
@@ -100,11 +114,8 @@ Status table_weights_in_file(const Table *file, const char *flag, const Table *r
 
 Status table_write_weights(const Job *job, TablePlan file, const Table *table, int id,
                            const double *weights) {
-    SCOPED_ARENA(scratch);
     OutputColumn columns[2] = {{.name = "weight", .type = CELL_DOUBLE, .dataset = "weights"}};
     Cells cells[2] = {{.values = weights}};
-    if (id >= 0)
-        TRY(table_column_for_output(table, id, &scratch, &columns[1], &cells[1]));
     if (table_is_outdated(table))
         job_warn(
             job,
@@ -114,5 +125,6 @@ Status table_write_weights(const Job *job, TablePlan file, const Table *table, i
     file.total_rows = table->rows.total;
     file.column_count = id >= 0 ? 2 : 1;
     file.columns = columns;
-    return table_write(job, &file, cells);
+    return table_write_with_id(job, &file, cells,
+                               (IdColumn){.table = table, .column = id, .place = 1});
 }

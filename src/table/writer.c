@@ -121,7 +121,8 @@ static int longest_text(const OutputColumn *column, Cells cells, int64_t count) 
     return (int)longest;
 }
 
-Status table_write(const Job *job, const TablePlan *plan, const Cells *cells) {
+Status table_writer_begin_whole(const Job *job, const TablePlan *plan, const Cells *cells,
+                                TableWriter *writer) {
     SCOPED_ARENA(scratch);
     const int64_t count = range_of_rank(job->comm, plan->total_rows).count;
     OutputColumn *columns = ARENA_ARRAY(&scratch, OutputColumn, plan->column_count);
@@ -129,15 +130,21 @@ Status table_write(const Job *job, const TablePlan *plan, const Cells *cells) {
     for (int c = 0; c < plan->column_count; c++) {
         columns[c] = plan->columns[c];
         if (columns[c].type == CELL_TEXT)
-            columns[c].longest =
-                (int)comm_max(job->comm, longest_text(&columns[c], cells[c], count));
+            columns[c].longest = (int)comm_max(
+                job->comm,
+                cells[c].values ? longest_text(&columns[c], cells[c], count) : columns[c].longest);
     }
     TablePlan measured = *plan;
     measured.columns = columns;
+    TRY(table_writer_begin(job, &measured, writer));
+    table_writer_begin_part(writer, count);
+    return STATUS_OK;
+}
+
+Status table_write(const Job *job, const TablePlan *plan, const Cells *cells) {
     SCOPED(table_writer_discard) TableWriter writer = {0};
-    TRY(table_writer_begin(job, &measured, &writer));
-    table_writer_begin_part(&writer, count);
-    table_writer_add(&writer, count, cells);
+    TRY(table_writer_begin_whole(job, plan, cells, &writer));
+    table_writer_add(&writer, range_of_rank(job->comm, plan->total_rows).count, cells);
     TRY(table_writer_end_part(&writer));
     return table_writer_commit(&writer);
 }

@@ -88,7 +88,13 @@ Status table_write(const Job *job, const TablePlan *plan, const Cells *cells);
 // array. The cells point at the scan's chunk, so they serve for every chunk.
 void table_columns_of_scan(const Scan *scan, OutputColumn *columns, Cells *cells);
 
-// Reads one column, such as --id, to be written beside a result: as integers or numbers where
-// that changes nothing, and otherwise as text.
-Status table_column_for_output(const Table *table, int column, Arena *arena, OutputColumn *output,
-                               Cells *cells);
+// A column of an input, such as --id, and its place among a result's columns.
+typedef struct {
+    const Table *table;
+    int column; // -1 for none
+    int place;
+} IdColumn;
+
+// As table_write, where the id's own column and cells are left zeroed. It is written as integers or
+// numbers where that changes nothing, and otherwise as text.
+Status table_write_with_id(const Job *job, const TablePlan *plan, const Cells *cells, IdColumn id);

@@ -1,10 +1,11 @@
 // Columns of a table that is open for reading, as columns to write.
-#include "table/writer.h"
+#include "table/writer_formats.h"
 
 #include "text/number_text.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 void table_columns_of_scan(const Scan *scan, OutputColumn *columns, Cells *cells) {
     for (int c = 0; c < scan->table->column_count; c++) {
@@ -19,38 +20,115 @@ void table_columns_of_scan(const Scan *scan, OutputColumn *columns, Cells *cells
     }
 }
 
+static double number_of(const char *text) {
+    double number = NAN;
+    return text && number_parse(span_of(text), &number) ? number : NAN;
+}
+
 // These hold when the number would be written as the very same text.
-static bool is_same_as_integer(const char *text, int64_t *integer) {
+static bool is_same_as_integer(const char *text) {
     char again[NUMBER_TEXT_SIZE];
-    *integer = text ? strtoll(text, NULL, 10) : 0;
-    return text && number_format_integer(*integer, again) > 0 && strcmp(again, text) == 0;
+    return text && number_format_integer(strtoll(text, NULL, 10), again) > 0 &&
+           strcmp(again, text) == 0;
 }
 
-static bool is_same_as_number(const char *text, double *number) {
+static bool is_same_as_number(const char *text) {
     char again[NUMBER_TEXT_SIZE];
-    *number = NAN;
-    return !text || (number_parse(span_of(text), number) && number_format(*number, again) > 0 &&
-                     strcmp(again, text) == 0);
+    const double number = number_of(text);
+    return !text ||
+           (!isnan(number) && number_format(number, again) > 0 && strcmp(again, text) == 0);
 }
 
-Status table_column_for_output(const Table *table, int column, Arena *arena, OutputColumn *output,
-                               Cells *cells) {
-    const int64_t count = table->rows.count;
-    const char **texts = NULL;
-    TRY(table_read_texts(table, column, arena, &texts));
-    int64_t *integers = ARENA_ARRAY(arena, int64_t, count), row = 0;
-    double *numbers = ARENA_ARRAY(arena, double, count);
-    TRY(comm_agree(table->comm, arena_status(arena)));
-    *output = (OutputColumn){table->columns[column].name, CELL_INTEGER,
-                             .longest = table->columns[column].longest};
-    *cells = (Cells){.values = integers};
-    while (row < count && is_same_as_integer(texts[row], &integers[row]))
-        row++;
-    if (!comm_any(table->comm, row < count))
+// The ids are gone through twice: to choose their type, and to write them.
+typedef struct {
+    IdColumn id;
+    const char **kept; // this rank's ids; a job that streams reads them again instead
+    bool are_integers, are_numbers;
+    int longest;
+    TableWriter *writer;
+    const Cells *cells;
+    Cells *chunk;
+} IdCopy;
+
+typedef void VisitIds(IdCopy *copy, int64_t first, int count, const char **texts);
+
+static Status visit_ids(IdCopy *copy, VisitIds *visit) {
+    const Table *table = copy->id.table;
+    const RowRange rows = table->rows;
+    if (copy->kept) {
+        for (int64_t first = 0; first < rows.count; first += SCAN_BLOCK_ROWS)
+            visit(copy, first, (int)min_i64(SCAN_BLOCK_ROWS, rows.count - first),
+                  copy->kept + first);
         return STATUS_OK;
-    for (row = 0; row < count && is_same_as_number(texts[row], &numbers[row]);)
-        row++;
-    output->type = comm_any(table->comm, row < count) ? CELL_TEXT : CELL_DOUBLE;
-    cells->values = output->type == CELL_TEXT ? (const void *)texts : numbers;
-    return STATUS_OK;
+    }
+    SCOPED(scan_end) Scan scan = {0};
+    TRY(scan_begin(table, (ColumnList){0}, (ColumnList){1, &copy->id.column}, &scan));
+    scan.is_verbatim = true;
+    while (scan_next(&scan))
+        visit(copy, scan.first - rows.first, scan.count, scan.texts);
+    return scan_status(&scan);
+}
+
+static void survey_ids(IdCopy *copy, int64_t first, int count, const char **texts) {
+    // Any integer of so few digits is the same as a number.
+    enum { EXACT_DIGITS = 15 };
+    (void)first;
+    for (int i = 0; i < count; i++) {
+        const int length = texts[i] ? (int)strlen(texts[i]) : 0;
+        const bool is_integer = copy->are_integers && is_same_as_integer(texts[i]);
+        copy->are_integers = is_integer;
+        copy->are_numbers = copy->are_numbers &&
+                            ((is_integer && length <= EXACT_DIGITS) || is_same_as_number(texts[i]));
+        copy->longest = (int)max_i64(copy->longest, length);
+    }
+}
+
+static void write_ids(IdCopy *copy, int64_t first, int count, const char **texts) {
+    const TablePlan *plan = &copy->writer->plan;
+    const CellType type = plan->columns[copy->id.place].type;
+    int64_t integers[SCAN_BLOCK_ROWS];
+    double numbers[SCAN_BLOCK_ROWS];
+    for (int i = 0; i < count && type == CELL_INTEGER; i++)
+        integers[i] = texts[i] ? strtoll(texts[i], NULL, 10) : 0;
+    for (int i = 0; i < count && type == CELL_DOUBLE; i++)
+        numbers[i] = number_of(texts[i]);
+    for (int c = 0; c < plan->column_count; c++)
+        if (c != copy->id.place)
+            copy->chunk[c] = (Cells){.values = cell_at(&plan->columns[c], copy->cells[c], first),
+                                     .stride = copy->cells[c].stride};
+    copy->chunk[copy->id.place] = (Cells){.values = type == CELL_INTEGER  ? (const void *)integers
+                                                    : type == CELL_DOUBLE ? (const void *)numbers
+                                                                          : (const void *)texts};
+    table_writer_add(copy->writer, count, copy->chunk);
+}
+
+Status table_write_with_id(const Job *job, const TablePlan *plan, const Cells *cells, IdColumn id) {
+    if (id.column < 0)
+        return table_write(job, plan, cells);
+    SCOPED_ARENA(scratch);
+    SCOPED(table_writer_discard) TableWriter writer = {0};
+    OutputColumn *columns = ARENA_ARRAY(&scratch, OutputColumn, plan->column_count);
+    IdCopy copy = {.id = id,
+                   .are_integers = true,
+                   .are_numbers = true,
+                   .writer = &writer,
+                   .cells = cells,
+                   .chunk = ARENA_ARRAY(&scratch, Cells, plan->column_count)};
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    if (!job->spool_file)
+        TRY(table_read_texts(id.table, id.column, &scratch, &copy.kept));
+    TRY(visit_ids(&copy, survey_ids));
+    memcpy(columns, plan->columns, plan->column_count * sizeof *columns);
+    columns[id.place] =
+        (OutputColumn){.name = id.table->columns[id.column].name,
+                       .type = !comm_any(job->comm, !copy.are_integers)  ? CELL_INTEGER
+                               : !comm_any(job->comm, !copy.are_numbers) ? CELL_DOUBLE
+                                                                         : CELL_TEXT,
+                       .longest = copy.longest};
+    TablePlan whole = *plan;
+    whole.columns = columns;
+    TRY(table_writer_begin_whole(job, &whole, cells, &writer));
+    TRY(visit_ids(&copy, write_ids));
+    TRY(table_writer_end_part(&writer));
+    return table_writer_commit(&writer);
 }

@@ -61,6 +61,7 @@ static double bytes(const KmmPlan *plan, Comm comm) {
 const WeightingMethod learned_exact_method = {.name = KMM_EXACT,
                                               .kernel = KMM_LEARNED,
                                               .accepts = ACCEPTS_MIN_ESS,
+                                              .can_stream = true,
                                               .plan = learned_plan,
                                               .bytes = bytes,
                                               .forecast = forecast,

@@ -111,7 +111,7 @@ static Status find_statistics(Job *job, const Aggregate *a, uint64_t seed) {
                          .n_test = a->tables->test.total,
                          .count = (int)min_i64(a->permutations, ROUND_PERMUTATIONS)};
     SCOPED_ARENA(scratch);
-    CellCounter counter = cell_counter_alloc(&scratch, a->tables, &round);
+    CellCounter counter = cell_counter_alloc(job->spool_file, &scratch, a->tables, &round);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     SCOPED_STATE(state, job);
     Cursor cursor = {0};

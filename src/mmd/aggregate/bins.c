@@ -57,10 +57,9 @@ static uint8_t bin_of_level(const float *features, int count) {
     return MISSING_BIN;
 }
 
-static void bin_column(const SourceColumn *source, const RowMatrix sides[2], const float *sample,
-                       int sample_rows, ColumnBins *column, uint8_t *bins) {
-    const int64_t width = sides[0].width;
-    double values[SAMPLE_ROWS], cuts[MAX_CUTS];
+static void cut_column(const SourceColumn *source, const float *sample, int sample_rows,
+                       int64_t width, ColumnBins *column, double cuts[MAX_CUTS]) {
+    double values[SAMPLE_ROWS];
     column->is_number = source->type != COLUMN_TEXT;
     int present = 0;
     for (int i = 0; i < sample_rows && column->is_number; i++) {
@@ -71,11 +70,26 @@ static void bin_column(const SourceColumn *source, const RowMatrix sides[2], con
         cuts[k] = INFINITY;
     column->count = column->is_number ? 2 + choose_cuts(values, present, cuts)
                                       : (int)min_i64(1 + source->feature_count, MAX_BINS);
-    for (int side = 0; side < 2; side++) {
-        for (int64_t i = 0; i < sides[side].rows.count; i++) {
-            const float *features = sides[side].values + i * width + source->first_feature;
-            *bins++ = column->is_number ? bin_of_number(*features, cuts)
-                                        : bin_of_level(features, source->feature_count);
+}
+
+// Fills the tiles, and counts the rows in each bin of each column.
+static void bin_rows(const Encoder *encoder, const RowMatrix sides[2], const double *cuts,
+                     Spool *tiles, double *rows_in_bins) {
+    const int64_t train_rows = sides[0].rows.count, own = train_rows + sides[1].rows.count;
+    for (int64_t row = 0; row < own; row++) {
+        const float *values = row < train_rows ? matrix_rows(&sides[0], row, 1)
+                                               : matrix_rows(&sides[1], row - train_rows, 1);
+        const int64_t in_tile = row % BIN_TILE_ROWS,
+                      tile_rows = min_i64(BIN_TILE_ROWS, own - (row - in_tile));
+        uint8_t *tile = spool_edit(tiles, row / BIN_TILE_ROWS, 1);
+        for (int64_t c = 0; c < encoder->source_count; c++) {
+            const SourceColumn *source = &encoder->sources[c];
+            const float *features = values + source->first_feature;
+            const uint8_t bin = source->type != COLUMN_TEXT
+                                    ? bin_of_number(*features, cuts + c * MAX_CUTS)
+                                    : bin_of_level(features, source->feature_count);
+            tile[c * tile_rows + in_tile] = bin;
+            rows_in_bins[c * MAX_BINS + bin]++;
         }
     }
 }
@@ -130,17 +144,22 @@ Status bin_tables(const Job *job, const Encoder *encoder, const Table *train, co
                   total = train->rows.total + test->rows.total;
     const int64_t columns = encoder->source_count, width = encoder->feature_count;
     const int sample_rows = (int)min_i64(SAMPLE_ROWS, total);
-    TRY(memory_check(job->comm, (double)(own + sample_rows) * (double)(4 * width + columns),
+    const int64_t held_rows = sample_rows + (job->spool_file ? 0 : own);
+    const SpoolShape tiles = {.rows = divide_up(own, BIN_TILE_ROWS),
+                              .row_bytes = columns * min_i64(own, BIN_TILE_ROWS),
+                              .max_count = 1};
+    TRY(memory_check(job->comm, (double)held_rows * (double)(4 * width + columns),
                      "--permutations"));
     SCOPED_ARENA(scratch);
     Feature *features = ARENA_ARRAY(&scratch, Feature, width);
     float *sample = ARENA_ARRAY(&scratch, float, (sample_rows * width));
     double *rows = ARENA_ARRAY(&scratch, double, (columns * MAX_BINS));
+    double *cuts = ARENA_ARRAY(&scratch, double, (columns * MAX_CUTS));
     *binned = (BinnedTables){.train = train->rows,
                              .test = test->rows,
                              .column_count = (int)columns,
                              .columns = ARENA_ARRAY(arena, ColumnBins, columns),
-                             .bins = ARENA_ARRAY(arena, uint8_t, (columns * own))};
+                             .tiles = spool_create(job->spool_file, arena, tiles)};
     TRY(comm_agree(job->comm, arenas_status(&scratch, arena)));
     const Encoder plain = unscaled(encoder, features);
     RowMatrix sides[2];
@@ -148,12 +167,10 @@ Status bin_tables(const Job *job, const Encoder *encoder, const Table *train, co
     TRY(encoder_apply(job, &plain, test, &scratch, &sides[1]));
     TRY(pooled_sample(job->comm, &sides[0], &sides[1], random_key(seed, "bins"), sample_rows,
                       sample));
-    for (int64_t c = 0; c < columns; c++) {
-        uint8_t *bins = binned->bins + c * own;
-        bin_column(&encoder->sources[c], sides, sample, sample_rows, &binned->columns[c], bins);
-        for (int64_t i = 0; i < own; i++)
-            rows[c * MAX_BINS + bins[i]]++;
-    }
+    for (int64_t c = 0; c < columns; c++)
+        cut_column(&encoder->sources[c], sample, sample_rows, width, &binned->columns[c],
+                   cuts + c * MAX_CUTS);
+    bin_rows(encoder, sides, cuts, binned->tiles, rows);
     comm_reduce_all(job->comm, rows, columns * MAX_BINS, MPI_DOUBLE, MPI_SUM);
     for (int64_t c = 0; c < columns; c++)
         group_bins(rows + c * MAX_BINS, (double)total, &binned->columns[c]);

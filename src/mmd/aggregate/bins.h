@@ -10,6 +10,8 @@ enum { MAX_BINS = 128, MISSING_BIN = 0 };
 // Terms of several columns see each in a few groups of bins.
 enum { GROUPS = 5 };
 
+enum { BIN_TILE_ROWS = 512 };
+
 typedef struct {
     bool is_number;
     int count;
@@ -24,7 +26,9 @@ typedef struct {
     RowRange train, test;
     int column_count; // the encoder's sources
     ColumnBins *columns;
-    uint8_t *bins; // [column_count][this rank's training rows, then its test rows]
+    // This rank's training rows and then its test rows, BIN_TILE_ROWS at a time. Each row of the
+    // spool is the bins of one tile, as [column_count][its rows].
+    Spool *tiles;
 } BinnedTables;
 
 // Collective. Reads both tables again, since a far outlier costs the encoded values their digits.

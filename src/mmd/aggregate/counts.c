@@ -4,18 +4,17 @@
 
 #include "base/isa.h"
 
-enum { TILE_ROWS = 512, LANES_AT_ONCE = 64 };
+enum { TILE_ROWS = BIN_TILE_ROWS, LANES_AT_ONCE = 64 };
 
 static int64_t own_rows(const BinnedTables *tables) {
     return tables->train.count + tables->test.count;
 }
 
-CellCounter cell_counter_alloc(Arena *arena, const BinnedTables *tables,
+CellCounter cell_counter_alloc(SpoolFile *file, Arena *arena, const BinnedTables *tables,
                                const Relabelling *largest) {
     const int64_t lanes = lane_count(largest);
     return (CellCounter){.tables = tables,
-                         .bits =
-                             ARENA_ARRAY(arena, uint8_t, own_rows(tables) * relabel_bytes(largest)),
+                         .bits = relabel_spool(file, arena, largest, own_rows(tables)),
                          .labels = ARENA_ARRAY(arena, uint8_t, (TILE_ROWS * lanes)),
                          .recent = ARENA_ARRAY(arena, uint8_t, (MAX_BATCH_CELLS * lanes)),
                          .counts = ARENA_ARRAY(arena, double, (MAX_BATCH_CELLS * lanes))};
@@ -24,9 +23,8 @@ CellCounter cell_counter_alloc(Arena *arena, const BinnedTables *tables,
 void cell_counter_start_round(CellCounter *counter, Relabelling round) {
     const RowRange train = counter->tables->train, test = counter->tables->test;
     counter->round = round;
-    relabel_rows(&round, train.first, train.count, counter->bits);
-    relabel_rows(&round, train.total + test.first, test.count,
-                 counter->bits + train.count * relabel_bytes(&round));
+    relabel_into(&round, train.first, train.count, counter->bits, 0);
+    relabel_into(&round, train.total + test.first, test.count, counter->bits, train.count);
 }
 
 static void spread_labels(const CellCounter *counter, int64_t first, int rows) {
@@ -36,10 +34,10 @@ static void spread_labels(const CellCounter *counter, int64_t first, int rows) {
         for (int p = 0; p < LABELS_IN_BYTE; p++)
             of_byte[byte][p] = byte >> p & 1;
     uint8_t *labels = counter->labels;
-    for (int64_t row = first; row < first + rows; row++, labels += lanes) {
+    const uint8_t *bits = relabel_read(&counter->round, counter->bits, first, rows);
+    for (int64_t row = first; row < first + rows; row++, labels += lanes, bits += bytes) {
         for (int b = 0; b < bytes; b++)
-            memcpy(labels + b * LABELS_IN_BYTE, of_byte[counter->bits[row * bytes + b]],
-                   LABELS_IN_BYTE);
+            memcpy(labels + b * LABELS_IN_BYTE, of_byte[bits[b]], LABELS_IN_BYTE);
         labels[bytes * LABELS_IN_BYTE] = row < counter->tables->train.count;
         labels[bytes * LABELS_IN_BYTE + 1] = 1;
     }
@@ -47,10 +45,11 @@ static void spread_labels(const CellCounter *counter, int64_t first, int rows) {
 
 static void find_cells(const BinnedTables *tables, const Term *term, int64_t first, int rows,
                        uint8_t *cells) {
+    const uint8_t *tile = spool_read(tables->tiles, first / TILE_ROWS, 1);
     memset(cells, 0, rows);
     for (int k = 0; k < term->order; k++) {
         const ColumnBins *column = &tables->columns[term->columns[k]];
-        const uint8_t *bins = tables->bins + term->columns[k] * own_rows(tables) + first;
+        const uint8_t *bins = tile + (int64_t)term->columns[k] * rows;
         for (int i = 0; i < rows; i++)
             cells[i] = (uint8_t)(term->order == 1   ? bins[i]
                                  : term->order == 2 ? cells[i] * GROUPS + column->groups[bins[i]]

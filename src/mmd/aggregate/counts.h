@@ -26,14 +26,14 @@ static inline int lane_count(const Relabelling *round) {
 typedef struct {
     const BinnedTables *tables;
     Relabelling round;
-    uint8_t *bits;   // [this rank's rows][relabel_bytes]
+    Spool *bits;     // of this rank's rows
     uint8_t *labels; // [a tile of rows][lanes]
     uint8_t *recent; // [cells][lanes], not yet in `counts`
     double *counts;  // [cells][lanes]
 } CellCounter;
 
 // Local. For rounds no larger than this one. Check arena_status afterwards.
-CellCounter cell_counter_alloc(Arena *arena, const BinnedTables *tables,
+CellCounter cell_counter_alloc(SpoolFile *file, Arena *arena, const BinnedTables *tables,
                                const Relabelling *largest);
 void cell_counter_start_round(CellCounter *counter, Relabelling round);
 

@@ -51,6 +51,9 @@ static Status check_tables(const StudyArguments *study, const InputArguments *in
         {!has_groups && !in->test && !study->margins,
          "kmm needs --test FILE, or --margins FILE; see mmd_dist kmm --help"},
         {in->test && study->margins, "--margins takes the place of --test; keep one"},
+        {in->memory && study->margins,
+         "--memory streams the tables from disk, which --margins cannot do; it holds only the "
+         "columns that have a margin, so leave out --memory"},
         {!in->test && in->test_weights,
          "--test-weights needs --test; the weights of the one table go in --train-weights"},
     };

@@ -112,22 +112,21 @@ Status groups_read(const Table *table, const StudyArguments *study, Arena *arena
     return STATUS_OK;
 }
 
-// Gives this rank's block of one group's rows of an array. NULL stays NULL.
-static Status take_rows(Comm comm, const Groups *groups, int g, RowSource from, Arena *arena,
-                        void *block) {
-    const RowRange held = groups->of[g].in_table, wanted = range_of_rank(comm, held.total);
-    if (!from.data)
+// Fills this rank's block of one group's rows of an array.
+static Status take_rows(const Job *job, const Groups *groups, int g, RowSource from, RowTarget to) {
+    if (from.row_bytes == 0)
         return STATUS_OK;
     SCOPED_ARENA(scratch);
-    char *packed = arena_alloc(&scratch, held.count, from.row_bytes), *next = packed;
-    void *taken = arena_alloc(arena, wanted.count, from.row_bytes);
-    TRY(comm_agree(comm, arenas_status(&scratch, arena)));
-    for (int64_t i = 0; i < from.rows.count; i++)
+    RowSource packed = {.rows = groups->of[g].in_table, .row_bytes = from.row_bytes};
+    packed.spool = spool_create(job->spool_file, &scratch,
+                                (SpoolShape){.rows = packed.rows.count,
+                                             .row_bytes = (int64_t)from.row_bytes,
+                                             .max_count = MATRIX_MAX_ROWS});
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    for (int64_t i = 0, next = 0; i < from.rows.count; i++)
         if (groups->is_treated[i] == g)
-            next = mempcpy(next, (const char *)from.data + i * from.row_bytes, from.row_bytes);
-    memcpy(block, (void *)&taken, sizeof taken);
-    return from.row_bytes > 0 ? rows_redistribute(comm, from.row_bytes, held, packed, wanted, taken)
-                              : STATUS_OK;
+            memcpy(spool_edit(packed.spool, next++, 1), source_row(from, i), from.row_bytes);
+    return rows_move(job->comm, packed, to);
 }
 
 static Status weigh_group(Comm comm, const RowMatrix *whole, const char *column, double *weights,
@@ -149,36 +148,37 @@ static Status weigh_group(Comm comm, const RowMatrix *whole, const char *column,
     return STATUS_OK;
 }
 
-Status groups_split(Comm comm, RowMatrix whole, const double *cells, int cell_width, Arena *arena,
-                    Groups *groups) {
-    const RowSource features = row_source_of(&whole);
-    TRY(memory_check(comm, 2 * (double)whole.rows.count * (double)features.row_bytes,
+static Status take_group(const Job *job, const RowMatrix *whole, RowSource cells, Arena *arena,
+                         Groups *groups, int g) {
+    Group *group = &groups->of[g];
+    RowMatrix *rows = group->rows;
+    const RowRange own = range_of_rank(job->comm, group->in_table.total);
+    *rows = (RowMatrix){.rows = own, .width = whole->width, .code_width = whole->code_width};
+    matrix_allocate(job->spool_file, arena, rows);
+    double *weights = whole->weights ? ARENA_ARRAY(arena, double, own.count) : NULL;
+    double *own_cells = cells.data ? arena_alloc(arena, own.count, cells.row_bytes) : NULL;
+    TRY(comm_agree(job->comm, arena_status(arena)));
+    group->cells = own_cells;
+    TRY(take_rows(job, groups, g, row_source_of(whole),
+                  (RowTarget){.rows = own, .data = rows->values, .spool = rows->value_spool}));
+    TRY(take_rows(job, groups, g, row_codes_of(whole),
+                  (RowTarget){.rows = own, .data = rows->codes, .spool = rows->code_spool}));
+    TRY(take_rows(job, groups, g, cells, (RowTarget){.rows = own, .data = own_cells}));
+    if (weights)
+        TRY(take_rows(job, groups, g, row_weights_of(whole),
+                      (RowTarget){.rows = own, .data = weights}));
+    return weigh_group(job->comm, whole, groups->column, weights, group);
+}
+
+Status groups_split(const Job *job, RowMatrix whole, const double *cells, int cell_width,
+                    Arena *arena, Groups *groups) {
+    TRY(memory_check(job->comm, 2 * matrix_bytes(&whole, job->spool_file != NULL),
                      "setting the two groups apart"));
-    for (int g = CONTROL; g <= TREATED; g++) {
-        Group *group = &groups->of[g];
-        RowMatrix *rows = group->rows;
-        double *weights = NULL;
-        *rows = (RowMatrix){.rows = range_of_rank(comm, group->in_table.total),
-                            .width = whole.width,
-                            .code_width = whole.code_width};
-        const struct {
-            RowSource from;
-            void *block;
-        } arrays[] = {
-            {features, (void *)&rows->values},
-            {{.rows = whole.rows,
-              .row_bytes = whole.code_width * sizeof(float),
-              .data = whole.codes},
-             (void *)&rows->codes},
-            {{.rows = whole.rows, .row_bytes = sizeof(double), .data = whole.weights},
-             (void *)&weights},
-            {{.rows = whole.rows, .row_bytes = cell_width * sizeof(double), .data = cells},
-             (void *)&group->cells}};
-        for (int i = 0; i < LENGTH_OF(arrays); i++)
-            TRY(take_rows(comm, groups, g, arrays[i].from, arena, arrays[i].block));
-        TRY(weigh_group(comm, &whole, groups->column, weights, group));
-    }
-    return STATUS_OK;
+    const RowSource outcomes = {
+        .rows = whole.rows, .row_bytes = cell_width * sizeof(double), .data = cells};
+    for (int g = CONTROL; g <= TREATED; g++)
+        TRY(take_group(job, &whole, outcomes, arena, groups, g));
+    return job_spool_status(job);
 }
 
 void groups_aim_at_all_rows(Groups *groups) {

@@ -37,8 +37,8 @@ static inline bool groups_are_both_weighted(const Groups *groups) {
 Status groups_read(const Table *table, const StudyArguments *study, Arena *arena, Groups *groups);
 
 // Fills the matrices that the groups' `rows` point to, and their cells.
-Status groups_split(Comm comm, RowMatrix whole, const double *cells, int cell_width, Arena *arena,
-                    Groups *groups);
+Status groups_split(const Job *job, RowMatrix whole, const double *cells, int cell_width,
+                    Arena *arena, Groups *groups);
 
 // Local. For ate, once each group has weights that make it resemble the other: a group stands for
 // itself and for the other, in the proportion in which the table holds them.

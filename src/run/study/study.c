@@ -25,7 +25,37 @@ Status study_read(const KmmArguments *arguments, KmmResult *result, int64_t size
     return STATUS_OK;
 }
 
-Status study_split(Comm comm, KmmResult *result) {
+Workload study_workload(const Run *run, const KmmArguments *arguments, const KmmPlan *plan,
+                        const KmmResult *result) {
+    const Inputs *inputs = &result->inputs;
+    const Comm planned = {.size = (int)run->planned_ranks};
+    const bool matches_means = arguments->study.balance == BALANCE_MEANS;
+    const double n = (double)divide_up(inputs->train.rows.total, planned.size),
+                 t = (double)divide_up(inputs->test.rows.total, planned.size);
+    Workload workload = {.shapes = {encoder_shape(&inputs->encoder, &inputs->train),
+                                    encoder_shape(&inputs->encoder, &inputs->test)},
+                         // The weights, and a mark on the rows that the diagnosis samples.
+                         .row_bytes = 8 * n + fmax(matches_means ? 8 * n : n, t),
+                         .uses_blas = true};
+    RowMatrix sides[] = {workload.shapes[0], workload.shapes[0]};
+    sides[0].rows.total = plan->n_train, sides[1].rows.total = plan->n_test;
+    const EncodedPair pair = {.encoder = &inputs->encoder, .train = &sides[0], .test = &sides[1]};
+    const DiagnosisPlan judging = {.bandwidths = &plan->bandwidths, .is_quick = true};
+    workload.work_bytes =
+        fmax(fmax(kmm_bytes_needed(plan, planned), diagnosis_bytes(planned, &pair, judging)),
+             fmax(result->outcomes.count > 0 ? estimates_bytes(pair.train) : 0,
+                  matches_means ? raking_bytes(0, plan->width) : 0));
+    if (result->groups.column) {
+        // The groups have copies of all that a row has, and their weights are merged through more.
+        workload.row_bytes +=
+            8 * n * (2 + (inputs->weights[0].values != NULL) + result->outcomes.column_count);
+        workload.spooled_bytes = 2 * matrix_bytes(&sides[0], false);
+        workload.work_bytes += 4 * matrix_bytes(&sides[0], true);
+    }
+    return workload;
+}
+
+Status study_split(const Job *job, KmmResult *result) {
     Inputs *inputs = &result->inputs;
     Groups *groups = &result->groups;
     const int first = groups_first_weighted(groups);
@@ -35,7 +65,7 @@ Status study_split(Comm comm, KmmResult *result) {
     inputs->has_groups = true;
     groups->of[first].rows = &inputs->train_rows;
     groups->of[!first].rows = &inputs->test_rows;
-    return groups_split(comm, inputs->train_rows, result->outcomes.cells,
+    return groups_split(job, inputs->train_rows, result->outcomes.cells,
                         result->outcomes.column_count, &inputs->arena, groups);
 }
 

@@ -3,13 +3,18 @@
 #pragma once
 
 #include "run/kmm.h"
+#include "run/streaming.h"
 
 // Once the tables are open: reads the outcomes and the treatment. Gives the sizes of the two
 // matrices that will be compared.
 Status study_read(const KmmArguments *arguments, KmmResult *result, int64_t sizes[2]);
 
+// Local. Once the encoder is fitted: what all the steps will need.
+Workload study_workload(const Run *run, const KmmArguments *arguments, const KmmPlan *plan,
+                        const KmmResult *result);
+
 // Once the table is encoded: puts its two groups in the inputs' matrices.
-Status study_split(Comm comm, KmmResult *result);
+Status study_split(const Job *job, KmmResult *result);
 
 // Fills result->fitted and result->weights, and the outcome.
 Status study_solve(Job *job, const KmmArguments *arguments, const KmmOptions *options,
