@@ -5,6 +5,7 @@
 #include <popt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static Status give_operand(OptionSet *set, const char *command, const char *text) {
     for (int i = 0; i < set->count; i++)
@@ -12,6 +13,10 @@ static Status give_operand(OptionSet *set, const char *command, const char *text
             return options_give(set, &set->options[i], text);
     if (options_check_required(set, command) != STATUS_OK)
         return REFUSE("unexpected argument '%s': %s", text, error_message());
+    if (access(text, F_OK) == 0)
+        return REFUSE("unexpected argument '%s'; for a table in several files, name their folder "
+                      "or put a glob in quotes",
+                      text);
     for (int i = 0; i < set->count; i++)
         if (set->options[i].given && set->options[i].option->type == OPTION_NAMES)
             return REFUSE("unexpected argument '%s'; a list takes commas, as in --%s a,b", text,

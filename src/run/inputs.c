@@ -25,8 +25,8 @@ static Status parse_delimiter(const char *text, char *delimiter) {
     return STATUS_OK;
 }
 
-Status inputs_open_table(Job *job, const InputArguments *arguments, const char *path,
-                         Table *table) {
+static Status open_quietly(Job *job, const InputArguments *arguments, const char *path,
+                           Table *table) {
     for (const Table *const *open = arguments->open_tables; open && *open; open++) {
         if (strcmp((*open)->path, path) == 0) {
             *table = **open;
@@ -62,27 +62,64 @@ Status inputs_open_table(Job *job, const InputArguments *arguments, const char *
         TRY(option_store(&(Option){.name = "skip-lines", .type = OPTION_INTEGER},
                          arguments->skip_lines, &options.skip_lines, NULL));
     job_phase(job, "read");
-    TRY(table_open(job->comm, path, &options, table));
-    if (table->remark)
+    return table_open(job->comm, path, &options, table);
+}
+
+static void pass_on_remark(const Job *job, const Table *table) {
+    if (table->remark && !table->is_borrowed)
         job_warn(job, "%s", table->remark);
+}
+
+Status inputs_open_table(Job *job, const InputArguments *arguments, const char *path,
+                         Table *table) {
+    TRY(open_quietly(job, arguments, path, table));
+    pass_on_remark(job, table);
+    return STATUS_OK;
+}
+
+static Status require_rows(const Table *table) {
+    return table->rows.total > 0
+               ? STATUS_OK
+               : REFUSE("%s has no rows; check the step that wrote it", table->path);
+}
+
+// --header-lines may be meant for one table alone, and must not cost the other its first rows.
+static Status keep_first_rows(Job *job, const InputArguments *arguments, const char *path,
+                              const Table *other, Table *table) {
+    const bool is_for_other = json_object_get(table->layout, "header_holds_data") &&
+                              json_object_get(other->layout, "delimiter") &&
+                              !json_object_get(other->layout, "header_holds_data");
+    if (arguments->header_lines < 2 || table->is_borrowed || !comm_any(job->comm, is_for_other))
+        return STATUS_OK;
+    InputArguments plain = *arguments;
+    plain.header_lines = 1;
+    table_close(table);
+    return open_quietly(job, &plain, path, table);
+}
+
+static Status open_pair(Job *job, const InputArguments *arguments, Table *train, Table *test) {
+    TRY(open_quietly(job, arguments, arguments->train, train));
+    TRY(open_quietly(job, arguments, arguments->test, test));
+    TRY(keep_first_rows(job, arguments, arguments->train, test, train));
+    TRY(keep_first_rows(job, arguments, arguments->test, train, test));
+    pass_on_remark(job, train);
+    pass_on_remark(job, test);
+    TRY(require_rows(train));
+    TRY(require_rows(test));
+    table_pair_levels(train, test);
     return STATUS_OK;
 }
 
 static Status open_with_rows(Job *job, const InputArguments *arguments, const char *path,
                              Table *table) {
     TRY(inputs_open_table(job, arguments, path, table));
-    if (table->rows.total == 0)
-        return REFUSE("%s has no rows; check the step that wrote it", path);
-    return STATUS_OK;
+    return require_rows(table);
 }
 
 Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
     inputs->train_id = -1;
-    TRY(open_with_rows(job, arguments, arguments->train, &inputs->train));
-    if (arguments->test) {
-        TRY(open_with_rows(job, arguments, arguments->test, &inputs->test));
-        table_pair_levels(&inputs->train, &inputs->test);
-    }
+    TRY(arguments->test ? open_pair(job, arguments, &inputs->train, &inputs->test)
+                        : open_with_rows(job, arguments, arguments->train, &inputs->train));
     int target;
     if (arguments->target)
         TRY(table_require(&inputs->train, arguments->target, "--target", &target));

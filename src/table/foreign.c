@@ -14,6 +14,9 @@ typedef struct {
 
 static const char zip_magic[] = "PK\3\4";
 
+static const char unpickle[] =
+    "if you trust it, load it in Python and save it with to_csv or numpy.save";
+
 static const Foreign binary_formats[] = {
     {"ARROW1", "a Feather file", BY_PANDAS("read_feather")},
     {"ORC\n", "an ORC file", BY_PANDAS("read_orc")},
@@ -25,10 +28,12 @@ static const Foreign binary_formats[] = {
     {"s\2\1", "a Stata file", BY_PANDAS("read_stata")},
     {"$FL2", "an SPSS file", BY_PANDAS("read_spss")},
     {"$FL3", "an SPSS file", BY_PANDAS("read_spss")},
-    {"\x80\4\x95", "a Python pickle",
-     .advice = "if you trust it, load it in Python and save it with to_csv or numpy.save"},
-    {"\x80\5\x95", "a Python pickle",
-     .advice = "if you trust it, load it in Python and save it with to_csv or numpy.save"},
+    {"\x80\4\x95", "a Python pickle", .advice = unpickle},
+    {"\x80\5\x95", "a Python pickle", .advice = unpickle},
+    {"\x80\2c", "a Python pickle", .advice = unpickle},
+    {"\x80\3c", "a Python pickle", .advice = unpickle},
+    {"\xff\xff\xff\xff", "an Arrow stream",
+     .frame = "import pyarrow; f = pyarrow.ipc.open_stream(p).read_pandas()"},
     {"CDF\1", "a classic NetCDF file", .advice = "convert it to HDF5 with nccopy -k nc4"},
     {"CDF\2", "a classic NetCDF file", .advice = "convert it to HDF5 with nccopy -k nc4"},
     {"MATLAB 5.0", "a MATLAB file from before v7.3", .advice = "save it with save(..., '-v7.3')"},
@@ -73,6 +78,8 @@ static const Foreign sas = {
     .what = "a SAS file", .frame = "f = pandas.read_sas(p, format='sas7bdat', encoding='latin-1')"};
 static const Foreign utf32 = {.what = "UTF-32 text",
                               .advice = "convert it with iconv -f UTF-32 -t UTF-8"};
+static const Foreign markdown = {.what = "a Markdown table",
+                                 .advice = "delete the line of dashes under its names"};
 static const Foreign arff = {
     .what = "an ARFF file",
     .frame =
@@ -162,6 +169,15 @@ static const char *skip_comments(const char *text, char mark) {
     return text;
 }
 
+// Its second line is such as |---|:--:|.
+static bool is_markdown(const char *text) {
+    const char *line = text + strcspn(text, "\n");
+    line += *line != '\0';
+    const size_t length = strcspn(line, "\r\n");
+    return strspn(line, "|-: ") == length && memchr(line, '|', length) &&
+           memmem(line, length, "---", 3);
+}
+
 static const Foreign *recognise_text(const char *text) {
     text += strncmp(text, UTF8_BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
     text += strspn(text, " \t\r\n");
@@ -175,6 +191,8 @@ static const Foreign *recognise_text(const char *text) {
             text[0] == '{' && end[-1] == '}' && end[strspn(end, "\r\n")] == '{';
         return is_whole_line ? &json_lines : &json;
     }
+    if (text[0] == '|' && is_markdown(text))
+        return &markdown;
     const char *first = skip_comments(text, '%');
     if (strncasecmp(first, "@relation", 9) == 0 && is_blank(first[9]))
         return &arff;

@@ -57,6 +57,24 @@ def test_further_header_lines(below, rows):
     assert summary("inspect", "a", "--header-lines", 1)["table"]["rows"] > 60
 
 
+@pytest.mark.parametrize("rows", [ANSWERS, COUNTS])
+def test_header_lines_of_one_table_cost_the_other_no_rows(rows):
+    Path("long").write_text("a,b,c\nCode,Answer,Area\n{1},{2},{3}\n" + rows)
+    Path("short").write_text("a,b,c\n" + rows)
+    for train, test, ranks in ("long", "short", 1), ("short", "long", 2):
+        options = ("--train", train, "--test", test, "--header-lines", 3, "--drop", "a")
+        found = summary("mmd", *options, ranks=ranks)
+        assert (found["mmd2"], found["warnings"]) == (pytest.approx(0, abs=1e-6), [])
+    assert "looks like data" in summary("inspect", "short", "--header-lines", 3)["warnings"][0]
+
+
+def test_a_markdown_table_reads_without_its_dashes():
+    lines = ["| x | y |\n", "|:--|---:|\n", "| 1 | 2.5 |\n| 3 | 4.5 |\n"]
+    Path("a").write_text("".join(lines))
+    assert "Markdown" in refusal("inspect", "a")
+    assert names(inspect("".join(lines[::2]))) == ["x", "y"]
+
+
 def test_a_line_of_units_between_spaces_or_above_one_number():
     found = inspect("t v\ns m/s\n1 2.5\n2 3.5\n3 1.5\n", "--header-lines", 2)
     assert (found["table"]["rows"], names(found)) == (3, ["t", "v"])
@@ -148,6 +166,8 @@ def test_binary_formats_are_named():
     frame = pd.DataFrame({"a": [1.5, 2]})
     frame.to_stata("a.dta")
     frame.to_pickle("a.pkl")
+    frame.to_pickle("a.old", protocol=2)
+    Path("a.arrows").write_bytes(b"\xff\xff\xff\xff\x78\0\0\0")
     frame.to_csv("a.bz2")
     frame.to_csv("a.txt", encoding="utf-32")
     with tarfile.open("a.tgz", "w:gz") as archive:
@@ -156,6 +176,8 @@ def test_binary_formats_are_named():
     kinds = {
         "dta": "Stata",
         "pkl": "pickle",
+        "old": "pickle",
+        "arrows": "Arrow",
         "bz2": "bzip2",
         "txt": "UTF-32",
         "tgz": "tar",

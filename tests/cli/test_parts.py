@@ -151,11 +151,20 @@ def test_globs():
         ("3.csv", "x,y\n1,2\n1,inf\n", "row 2 of 3.csv is infinite"),
         ("k=1/3.csv", "x,y\n1,2\n", "a/k=1/3.csv is not under the same key=value folders"),
         ("_delta_log/0.json", "{}", "Delta Lake"),
+        ("metadata/v1.metadata.json", "{}", "Iceberg"),
     ],
 )
 def test_a_part_that_differs_is_named(name, text, words):
     write({f"a/{i}.csv": "x,y\n1,2\n3,4\n5,6\n" for i in (1, 2)} | {f"a/{name}": text})
     assert words in refusal("mmd", "--train", "a", "--test", "a/1.csv", ranks=len(words) % 2 + 1)
+
+
+def test_empty_gzipped_parts_are_skipped():
+    Path("a").mkdir()
+    for number, content in enumerate([b"", b"x\n1\n2\n", b"", b"x\n3\n4\n"]):
+        Path(f"a/{number}.csv.gz").write_bytes(gzip.compress(content))
+    assert summary("inspect", "a", ranks=2)["table"]["rows"] == 4
+    assert "glob in quotes" in refusal("inspect", "a/1.csv.gz", "a/3.csv.gz")
 
 
 def test_parts_of_another_format_or_cut_short_are_named():

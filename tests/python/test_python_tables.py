@@ -74,6 +74,20 @@ def test_polars_and_pyarrow(convert):
 
 
 @pytest.mark.skipif(not HAS_PARQUET, reason="built without Parquet")
+def test_records_paths_from_home_and_lists_of_tables(tmp_path, monkeypatch):
+    train, test = (frame[["age", "city", "y"]] for frame in pair(120))
+    assert weights(train.to_dict("records"), test) == weights(train, test)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    train.to_csv(tmp_path / "train.csv", index=False)
+    mmd_dist.kmm("~/train.csv", test, out="~/w.csv")
+    assert len(pd.read_csv(tmp_path / "w.csv")) == 120
+    for tables in [train, train], [tmp_path / "train.csv"]:
+        with pytest.raises(mmd_dist.InputError, match="list of tables"):
+            mmd_dist.kmm(tables, test)
+    with pytest.raises(mmd_dist.InputError, match="only names a column"):
+        mmd_dist.kmm(train, test, target=train.y.to_numpy())
+
+
 def test_a_parquet_path(tmp_path):
     parquet = pytest.importorskip("pyarrow.parquet")
     train, test = pair(120)

@@ -108,6 +108,8 @@ class Options:
             self.lend(name, _tables.to_handle(keyword, value))
             return
         text = _list_text(value) if kind == "list" else _text(value)
+        if kind in ("input", "output") and text.startswith("~/"):
+            text = os.path.expanduser(text)
         if "\0" in text:
             raise InputError(f"{keyword} holds a null character")
         if text or kind != "list":
@@ -124,6 +126,10 @@ def _make_options(command: str, keywords: dict[str, Any], model: _native.Model |
         is_series = isinstance(value, pd.Series) or type(value).__name__ == "Series"
         if is_series and keyword not in ("train", "test", "data"):
             value = _beside_table(keyword, value, keywords, options.takes_column(keyword))
+        if keyword == "target" and command in ("kmm", "mmd") and not np.isscalar(value):
+            raise InputError(
+                f"{command} needs no labels; its target only names a column that is no feature"
+            )
         options.set(keyword, value)
     return options
 

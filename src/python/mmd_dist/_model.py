@@ -30,6 +30,10 @@ def _typed_classes(names: list[str]) -> Any:
     return np.array(names, dtype=object)
 
 
+def _file_name(path: str | os.PathLike[str]) -> bytes:
+    return os.fsencode(os.path.expanduser(path))
+
+
 class Model(Result):
     """A network from `train`, or a model of weights from `kmm(save_model=...)`. It can be pickled.
 
@@ -92,7 +96,7 @@ class Model(Result):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the file that `load` and `mmd_dist predict` read. Call it on one rank."""
         with _mpi.library():
-            _native.save_model(self._trained(), os.fsencode(path))
+            _native.save_model(self._trained(), _file_name(path))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickle, (_native.model_bytes(self._trained()), self.summary, self.report)
@@ -109,4 +113,4 @@ def _unpickle(content: bytes, summary: dict[str, Any], report: str | None) -> Mo
 def load(path: str | os.PathLike[str]) -> Model:
     """Reads a model that `Model.save`, `mmd_dist train` or `kmm --save-model` wrote."""
     with _mpi.library():
-        return Model(_native.load_model(os.fsencode(path)), {}, None)
+        return Model(_native.load_model(_file_name(path)), {}, None)

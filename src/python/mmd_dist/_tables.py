@@ -22,6 +22,10 @@ def is_path(table: TableLike) -> bool:
     return isinstance(table, str | bytes | os.PathLike)
 
 
+def _is_file(value: object) -> bool:
+    return isinstance(value, str | os.PathLike) and os.path.isfile(value)
+
+
 def library_of(table: TableLike) -> str:
     """Tells polars and pyarrow apart without importing them."""
     return type(table).__module__.partition(".")[0]
@@ -59,7 +63,11 @@ def _from_array(name: str, array: Any) -> _native.Table:
 
 
 def _convert(name: str, table: TableLike) -> _native.Table:
-    if isinstance(table, dict | pd.Series):
+    first = table[0] if isinstance(table, list | tuple) and table else None
+    is_main_table = name in ("train", "test", "data")
+    if is_main_table and (isinstance(first, pd.DataFrame) or _is_file(first)):
+        raise InputError(f"{name} is a list of tables; join them, or pass their folder or a glob")
+    if isinstance(table, dict | pd.Series) or isinstance(first, dict):
         table = pd.DataFrame(table)
     if isinstance(table, pd.DataFrame):
         return _native.columns_table(_frames.to_arrow(table))

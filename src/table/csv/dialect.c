@@ -73,9 +73,16 @@ static Status take_header(Table *table, const Preview *preview, const Header *fo
 }
 
 static Status check_header_length(Table *table, const Preview *preview, const Header *header) {
+    const PreviewRow *row = &preview->rows[header->row + 1];
+    if (header->holds_data) {
+        json_object_set_new(table->layout, "header_holds_data", json_true());
+        table_remark(table,
+                     "the row under the names, which starts with '%s', looks like data, but "
+                     "--header-lines %d skips it",
+                     excerpt_of(row->cells[0]).text, header->lines);
+    }
     if (header->likely_lines == 0)
         return STATUS_OK;
-    const PreviewRow *row = &preview->rows[header->row + 1];
     int k = 0;
     while (k + 1 < row->count && !kind_is_word(row->kinds[k]))
         k++;

@@ -336,6 +336,16 @@ static int step_back_to_names(const Body *body, int i, int lines) {
     return rows[i - lines + 1].count == rows[i].count ? i - lines + 1 : i;
 }
 
+static bool looks_like_data(const Body *body, int i) {
+    const Preview *preview = body->preview;
+    if (i >= preview->count || !is_full(body, &preview->rows[i]) || count_header_signs(body, i) > 0)
+        return false;
+    const Heading heading = heading_of(body, &preview->rows[i]);
+    return body->typed_count > 0
+               ? heading.words == 0 && heading.values > 0 && judge_numbers(body, i) != HEADER_YES
+               : 2 * count_recurring(preview, i) > preview->rows[i].filled;
+}
+
 Status header_find(const Preview *preview, const ReadOptions *options, Header *header) {
     SCOPED_ARENA(scratch);
     Body body;
@@ -354,6 +364,7 @@ Status header_find(const Preview *preview, const ReadOptions *options, Header *h
     if (options->header_lines == 0 && header->lines == 1)
         look_for_more_lines(&body, header);
     header->is_surely_longer &= !is_known;
+    header->holds_data = options->header_lines > 1 && looks_like_data(&body, header->row + 1);
     PreviewRow row = preview->rows[header->row];
     header->is_comment_marked =
         row.is_comment && row.count == preview->width + 1 && row.cells[0].length == 1;

@@ -12,6 +12,7 @@ typedef struct {
     bool is_unlike_data;    // so a later row that equals it is a repeat of it
     int likely_lines;       // above 1 when the next rows look like more of the header
     bool is_surely_longer;  // they are so unlike the rest that they must not pass as data
+    bool holds_data;        // the second of several lines looks like any row below it
 } Header;
 
 // Local. The preview has rows.

@@ -241,7 +241,7 @@ static Status add_text(Records *r) {
 static Status recover(Records *r, Split split) {
     if (split == SPLIT_ZERO_BYTE)
         return RECORD_FAULT(r, "it holds a zero byte, so the file is damaged or is not a table; "
-                               "mmd_dist reads delimited text, HDF5, .npy and IDX");
+                               "mmd_dist reads delimited text, Parquet, HDF5, .npy and IDX");
     if (split == SPLIT_STRAY_QUOTE)
         return RECORD_FAULT(r, "a quote opens here and closes in the middle of a field on a later "
                                "line; remove it, or double it inside a quoted field");

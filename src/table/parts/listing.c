@@ -93,6 +93,10 @@ static Status visit(FTS *tree, FTSENT *entry, int name_start, const char *patter
         return REFUSE("%s marks a Delta Lake or Hudi table, whose files may hold deleted rows; "
                       "export it as plain Parquet, or name the current files with a glob",
                       entry->fts_path);
+    if (!*pattern && fnmatch("*/metadata/*.metadata.json", entry->fts_path, 0) == 0)
+        return REFUSE("%s marks an Iceberg table, whose files may hold deleted rows; export it as "
+                      "plain Parquet, or name the current files with a glob",
+                      entry->fts_path);
     if (entry->fts_level > 0 && !matches(pattern, entry->fts_path + name_start, is_folder)) {
         fts_set(tree, entry, FTS_SKIP);
         return STATUS_OK;

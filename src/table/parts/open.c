@@ -98,10 +98,21 @@ static Status survey_folders(const Parts *parts, const PartFile *file, int64_t r
                              table->path, file->path, model->path);
 }
 
+// gzip gives even no bytes a header, which may hold the file's name.
+static bool is_empty(const PartFile *file) {
+    enum { LARGEST_EMPTY_GZIP = 300 };
+    Stream *stream = NULL;
+    const bool holds_nothing =
+        file->bytes == 0 || (file->bytes <= LARGEST_EMPTY_GZIP &&
+                             stream_open(file->path, 0, &stream) == STATUS_OK && stream->size == 0);
+    stream_close(&stream);
+    return holds_nothing;
+}
+
 static Status survey_part(Parts *parts, int64_t number, Survey *survey) {
     const PartFile *file = &parts->listing.files[number];
     // Spark leaves such files for empty partitions of text. In other formats they are cut short.
-    if (file->bytes == 0)
+    if (is_empty(file))
         return json_object_get(parts->table->layout, "delimiter")
                    ? STATUS_OK
                    : REFUSE("%s is empty; copy or save it again, or remove it", file->path);
