@@ -125,7 +125,9 @@ def test_a_space_after_a_lone_name_is_no_delimiter():
     numbers().assign(key=towns).drop(columns="x").to_csv("a.csv", index=False)
     train()
     Path("b.csv").write_text("key \n" + "\n".join(towns) + "\n")
-    pd.testing.assert_frame_equal(predict("b.csv"), predict("a.csv"))
+    Path("r.txt").write_text('"key"\n' + "".join(f'{i + 1} "{t}"\n' for i, t in enumerate(towns)))
+    for path in "b.csv", "r.txt":
+        pd.testing.assert_frame_equal(predict(path), predict("a.csv"))
 
 
 def test_new_rows_in_another_dialect():

@@ -179,10 +179,12 @@ static double familiarity(const Preview *preview, const Reading *known) {
     if (!known->has_names)
         return known->is_delimiter_given && preview->separator.delimiter == known->delimiter;
     const int row = preview_find_names(preview, known, 0);
+    if (row < 0 || preview->rows[row].count == 1)
+        return 0;
     // A space after a lone name must not split the cells below it.
-    if (row >= 0 && preview->rows[row].used == 1 && preview->separator.delimiter == ' ')
+    if (preview->rows[row].used == 1 && preview->separator.delimiter == ' ')
         return -1;
-    return row >= 0 && preview->rows[row].filled > 1;
+    return preview->rows[row].filled > 1;
 }
 
 static void swap(Preview *a, Preview *b) {
