@@ -1,6 +1,9 @@
 #include "support/parallel.h"
 
 #include "table/cells/cell.h"
+#include "table/cells/levels.h"
+
+#include <stdio.h>
 
 START_TEST(cells_have_their_kind_and_value) {
     static const struct {
@@ -58,6 +61,45 @@ START_TEST(cells_have_their_kind_and_value) {
     }
 }
 
+static void add_numbered(LevelSet *set, int64_t first, int64_t count) {
+    for (int64_t number = first; number < first + count; number++)
+        levels_add(set, (Span){.text = (const char *)&number, .length = sizeof number}, 1);
+}
+
+// Level n occurs n + 1 times on each of the ranks up to n.
+START_TEST(pooled_levels_have_the_counts_of_all_ranks) {
+    enum { LEVELS = 70 };
+    LevelSet sets[2] = {0};
+    char name[16];
+    for (int n = LEVELS - 1; n >= world().rank; n--) {
+        snprintf(name, sizeof name, "%d", n);
+        levels_add(&sets[1], span_of(name), n + 1);
+    }
+    if (world().rank == world().size - 1)
+        levels_add(&sets[0], span_of("last"), 2);
+    ck_assert_ok(levels_pool(world(), sets, 2));
+    ck_assert(sets[0].count == 1 && sets[0].levels[0].count == 2 && sets[1].count == LEVELS);
+    for (int n = 0; n < LEVELS; n++)
+        ck_assert_int_eq(sets[1].levels[n].count, (n + 1) * min_i64(n + 1, world().size));
+    levels_release(&sets[0]), levels_release(&sets[1]);
+}
+END_TEST
+
+START_TEST(ids_are_found_full_without_moving_them) {
+    const int64_t total = _i == 0 ? TABLE_MAX_LEVELS * 6 / 5 : TABLE_MAX_LEVELS + 1;
+    const RowRange own = range_of_rank(world(), total);
+    SCOPED(levels_release) LevelSet set = {0};
+    add_numbered(&set, own.first, own.count);
+    const int64_t before = comm_traffic().bytes;
+    ck_assert_ok(levels_pool(world(), &set, 1));
+    ck_assert(set.is_full);
+    ck_assert(_i > 0 || comm_traffic().bytes - before < total);
+    ck_assert(world().rank == 0 || set.count == own.count || world().size > 3);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, pooled_levels_have_the_counts_of_all_ranks);
+    tcase_add_loop_test(tests, ids_are_found_full_without_moving_them, 0, 2);
     tcase_add_test(tests, cells_have_their_kind_and_value);
 }
