@@ -212,9 +212,11 @@ void scan_blank(Scan *scan, int row, int column) {
 }
 
 Status scan_status(const Scan *scan) {
+    // Rank 0 alone watches the sources of an HDF5 file, so it looks once all ranks have read.
+    const Status status = comm_agree(scan->table->comm, scan->status);
     // A change is the better explanation of whatever seemed wrong with a cell.
-    const Status unchanged = table_check_unchanged(scan->table);
-    return comm_agree(scan->table->comm, unchanged == STATUS_OK ? scan->status : unchanged);
+    TRY(comm_agree(scan->table->comm, table_check_unchanged(scan->table)));
+    return status;
 }
 
 void scan_end(Scan *scan) {

@@ -38,7 +38,7 @@ def virtual(path, second, **options):
 @pytest.mark.parametrize("options", [{}, {"compression": "gzip"}, {"fillvalue": -1}])
 def test_unwritten_chunks(options):
     half_written("a.h5", chunks=(10, 3), **options)
-    assert "10 of 20 chunks" in refusal("inspect", "a.h5")
+    assert "10 of 20 chunks" in refusal("inspect", "a.h5", ranks=2 if options else 1)
 
 
 def test_holes_that_are_read_as_missing():

@@ -130,6 +130,21 @@ static bool probe(const TableSource *source) {
            (is_binary(start) && (span_take(&start, "\x89HD") || span_take(&start, "MATLAB 7.3")));
 }
 
+// Rank 0 has looked further than the others.
+static Status share_remark(Table *table) {
+    int64_t size = table->remark ? (int64_t)strlen(table->remark) + 1 : 0;
+    comm_broadcast(table->comm, &size, sizeof size, 0);
+    if (size == 0)
+        return STATUS_OK;
+    char *remark = ARENA_ARRAY(&table->arena, char, size);
+    TRY(comm_agree(table->comm, arena_status(&table->arena)));
+    if (table->comm.rank == 0 && table->remark)
+        memcpy(remark, table->remark, size);
+    comm_broadcast(table->comm, remark, size, 0);
+    table->remark = remark;
+    return STATUS_OK;
+}
+
 static Status open_hdf5(Table *table, const TableSource *source) {
     SCOPED_H5_WATCH(table->path);
     h5_silence();
@@ -137,6 +152,7 @@ static Status open_hdf5(Table *table, const TableSource *source) {
     TRY(comm_agree(table->comm,
                    table->comm.rank == 0 ? h5_trial(source->path, source->dataset) : STATUS_OK));
     TRY(comm_agree(table->comm, describe(&h5, source->dataset)));
+    TRY(share_remark(table));
     TRY(hdf5_verify(&((H5State *)table->state)->h5));
     TRY(binary_finish(table));
     // Our own files are written whole or not at all.

@@ -199,6 +199,9 @@ static Status check_storage(H5Table *h5, const char *name, hid_t dataset, int de
 }
 
 Status hdf5_check_written(H5Table *h5, const Dataset *dataset) {
+    // This walks the whole index of chunks and opens every source, so one rank does it for all.
+    if (h5->table->comm.rank != 0)
+        return STATUS_OK;
     char path[PATH_MAX] = "";
     H5Fget_name(dataset->id, path, sizeof path);
     if (strcmp(path, h5->file_path) != 0) // it is behind an external link

@@ -49,7 +49,7 @@ Status hdf5_find(H5Table *h5, const char *name);
 Status hdf5_add_dataset(H5Table *h5, const char *name);
 Status hdf5_cannot_open(const H5Table *h5, const char *name);
 
-// Refuses a dataset that lacks values, unless they are read as missing.
+// On rank 0, refuses a dataset that lacks values, unless they are read as missing.
 Status hdf5_check_written(H5Table *h5, const Dataset *dataset);
 
 // Collective, for a table that is ready to be read.
