@@ -32,15 +32,13 @@ static inline double shard_weight(const Task *task, int64_t shard) {
 typedef struct {
     int64_t *rows;
     float *values, *weights; // the weights are NULL for equal ones
-    double *wide_weights;
+    RowFetch arrays[2];      // the values, and the weights as the table has them
 } TestPanel;
 
 TestPanel test_panel_alloc(Arena *arena, const Task *task, int capacity);
 
-// Brings the rows at `count` places of shard_order, by rows_gather or rows_fetch.
-typedef Status MoveRows(Comm comm, RowSource source, const int64_t *rows, int count, void *out);
-Status test_panel_fill(const Task *task, MoveRows *move, int64_t first, int count,
-                       const TestPanel *panel);
+// Each rank gets the rows at its own `count` places of shard_order.
+Status test_panel_fetch(const Task *task, int64_t first, int count, const TestPanel *panel);
 
 // means[i][s] = the weighted mean of k(training row i, ·) over shard s, for this rank's rows, with
 // the same bits on any number of ranks. The array starts zeroed. State is kept in the caller's
@@ -51,7 +49,7 @@ Status solve_through_means(Task task, FindMeans *find, SolveForMeans *solve, dou
 
 FindMeans exact_shard_means;
 PhaseCost exact_means_work(CostTerms s);
-double exact_means_bytes(const KmmPlan *plan, Comm comm);
+double exact_means_bytes(const KmmPlan *plan);
 
 // Of solve_through_means, given what its two steps need beside the means and a kernel.
 double means_bytes(const KmmPlan *plan, Comm comm, double finding, double solving);

@@ -1,6 +1,6 @@
 #include "mmd/pairs.h"
 
-#include "comm/rows.h"
+#include "comm/panels.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -23,6 +23,8 @@ typedef struct {
     int width, panel_rows;
     Source own[PAIR_KINDS], sent[PAIR_KINDS];
     Buffer panel, half_panel, own_rows;
+    PanelGather *gather;
+    int64_t *listed; // [panel_rows]
 } Walk;
 
 int pairs_rows_that_fit(int width, int wanted) {
@@ -65,6 +67,7 @@ static void add_rows(const Walk *walk, const Source *source, int64_t first, int6
         const int64_t count = min_i64(divide_up(end - row, step), visitor->max_own_rows);
         visitor->add(visitor->context, take(source, row, count, step, walk->own_rows), factor,
                      sums);
+        panel_gather_advance(walk->gather);
     }
 }
 
@@ -96,18 +99,33 @@ static void meet_half(const Walk *walk, PairKind kind, const Source *panel, int 
              sums);
 }
 
-static Status meet_panel(const Walk *walk, PairKind kind, int64_t index, double *sums) {
+static RowRange rows_of_panel(const Walk *walk, PairKind kind, int64_t index) {
+    const int64_t total = walk->sent[kind].values.rows.total, first = index * walk->panel_rows;
+    return (RowRange){
+        .total = total, .first = first, .count = min_i64(total - first, walk->panel_rows)};
+}
+
+static void send_panel(const Walk *walk, const RowFetch arrays[2], RowRange rows) {
+    for (int64_t i = 0; i < rows.count; i++)
+        walk->listed[i] = rows.first + i;
+    panel_gather_begin(walk->gather, arrays, 2, walk->listed, (int)rows.count);
+}
+
+static void meet_panels(const Walk *walk, PairKind kind, int64_t first, int64_t end, double *sums) {
     Source panel = walk->sent[kind];
-    const int64_t total = panel.values.rows.total, first = index * walk->panel_rows;
-    const int count = (int)min_i64(total - first, walk->panel_rows);
-    TRY(rows_gather_range(walk->comm, panel.values, first, count, walk->panel.values));
-    TRY(rows_gather_range(walk->comm, panel.tags, first, count, walk->panel.tags));
-    panel.values.rows = panel.tags.rows = (RowRange){total, first, count};
+    const RowFetch arrays[2] = {{.source = panel.values, .out = walk->panel.values},
+                                {.source = panel.tags, .out = walk->panel.tags}};
     panel.values.data = walk->panel.values;
     panel.tags.data = walk->panel.tags;
-    for (int parity = 0; parity < 2; parity++)
-        meet_half(walk, kind, &panel, parity, sums);
-    return STATUS_OK;
+    send_panel(walk, arrays, rows_of_panel(walk, kind, first));
+    for (int64_t index = first; index < end; index++) {
+        panel_gather_end(walk->gather, arrays, 2);
+        if (index + 1 < end)
+            send_panel(walk, arrays, rows_of_panel(walk, kind, index + 1));
+        panel.values.rows = panel.tags.rows = rows_of_panel(walk, kind, index);
+        for (int parity = 0; parity < 2; parity++)
+            meet_half(walk, kind, &panel, parity, sums);
+    }
 }
 
 static Walk walk_make(Comm comm, Arena *arena, const TablePair *tables,
@@ -130,12 +148,22 @@ static Walk walk_make(Comm comm, Arena *arena, const TablePair *tables,
     walk.panel = buffer_alloc(arena, &walk, walk.panel_rows);
     walk.half_panel = buffer_alloc(arena, &walk, walk.panel_rows / 2);
     walk.own_rows = buffer_alloc(arena, &walk, visitor->max_own_rows);
+    walk.gather = panel_gather_create(comm, walk.panel_rows,
+                                      train.values.row_bytes + visitor->tag_bytes, arena);
+    walk.listed = ARENA_ARRAY(arena, int64_t, walk.panel_rows);
     return walk;
 }
 
 static int64_t panel_count(const Walk *walk, PairKind kind) {
     const int64_t rows = walk->sent[kind].values.rows.total;
     return walk->visitor->skips[kind] ? 0 : divide_up(rows, walk->panel_rows);
+}
+
+static int64_t end_of_step(const Walk *walk, PairKind kind, int64_t done) {
+    const int64_t panels = panel_count(walk, kind);
+    const double own_rows = (double)walk->own[kind].values.rows.total / walk->comm.size;
+    return min_i64(panels,
+                   done + panels_in_step((double)panels, own_rows * walk->panel_rows, walk->width));
 }
 
 // The share of the work that is done after so many panels of each kind.
@@ -176,7 +204,9 @@ Status pairs_walk(Job *job, Stage stage, const TablePair *tables, const PairVisi
                             cursor_is_sound(done[kind], panel_count(&walk, kind))));
         while (done[kind] < panel_count(&walk, kind)) {
             memset(step_sums, 0, sizeof *step_sums * count);
-            TRY(meet_panel(&walk, kind, done[kind]++, step_sums));
+            const int64_t end = end_of_step(&walk, kind, done[kind]);
+            meet_panels(&walk, kind, done[kind], end, step_sums);
+            done[kind] = end;
             comm_reduce_all(job->comm, step_sums, count, MPI_DOUBLE, MPI_SUM);
             for (int i = 0; i < count; i++)
                 sums[kind * count + i] += step_sums[i];

@@ -1,8 +1,8 @@
 // Visits every pair of rows of two partitioned tables, using symmetry, in linear memory.
 //
-// Each step sends one panel of rows to all ranks. Within a table, a row meets the half of an
+// One panel of rows at a time is sent to all ranks. Within a table, a row meets the half of an
 // earlier panel that differs from it in parity, and the half of a later panel that matches it. So
-// each pair is met once, and every row has the same work in every step, whichever rank holds it.
+// each pair is met once, and every row has the same work for every panel, whichever rank holds it.
 #pragma once
 
 #include "job/job.h"

@@ -72,7 +72,7 @@ static double solving_bytes(const KmmPlan *plan, Comm comm) {
 }
 
 static double bytes(const KmmPlan *plan, Comm comm) {
-    return means_bytes(plan, comm, exact_means_bytes(plan, comm), solving_bytes(plan, comm));
+    return means_bytes(plan, comm, exact_means_bytes(plan), solving_bytes(plan, comm));
 }
 
 // ScaLAPACK's own messages are not counted here, and the Gram matrix is not built by the tiles.

@@ -90,7 +90,7 @@ static Status add_round_of_panels(const Compression *c, RowRange shard) {
     for (int i = 0; i < PANELS_PER_ROUND && c->cursor->next_row < shard.count; i++) {
         const int64_t first = c->cursor->next_row + (int64_t)comm.rank * PANEL_ROWS;
         const int count = (int)max_i64(0, min_i64(PANEL_ROWS, shard.count - first));
-        TRY(test_panel_fill(c->task, rows_fetch, shard.first + first, count, &c->panel));
+        TRY(test_panel_fetch(c->task, shard.first + first, count, &c->panel));
         memset(c->sums, 0, points.count * sizeof(double));
         kernel_sums(c->kernel, points, (Points){c->panel.values, count}, c->panel.weights, c->sums);
         for (int64_t l = 0; l < points.count; l++)

@@ -65,7 +65,7 @@ static Status plan_samples(const KmmOptions *options, KmmPlan *plan) {
 
 static double bytes(const KmmPlan *plan, Comm comm) {
     const double finding =
-        plan->compress ? compressed_means_bytes(plan, comm) : exact_means_bytes(plan, comm);
+        plan->compress ? compressed_means_bytes(plan, comm) : exact_means_bytes(plan);
     return means_bytes(plan, comm, finding, samples_bytes(plan, comm));
 }
 
