@@ -12,6 +12,7 @@
 enum {
     LONGEST_STRIP = 4096,    // long enough to repay packing a panel
     MATRIX_STRIP = 96,       // few enough rows of output to stay in cache
+    GRAM_STRIP = 192,        // whole tiles and whole panels
     PACKED_FLOATS = 1 << 17, // panels that stay in the level-2 cache together
 };
 
@@ -228,28 +229,101 @@ void kernel_matrix(Kernel *kernel, Points x, Points y, float *out, int64_t strid
     }
 }
 
-// Copies the first `columns` columns of the later rows to their places above the diagonal.
-static void mirror(float *corner, int64_t stride, int64_t columns, int64_t rows) {
-    for (int64_t first = columns; first < rows; first += MATRIX_STRIP)
-        for (int64_t j = 0; j < columns; j++)
-            for (int64_t i = first; i < min_i64(first + MATRIX_STRIP, rows); i++)
-                corner[j * stride + i] = corner[i * stride + j];
+typedef float Quad
+    __attribute__((vector_size(4 * sizeof(float)), aligned(sizeof(float)), may_alias));
+
+static void mirror_square(const float *from, float *to, int64_t stride) {
+    const Quad a = *(const Quad *)from, b = *(const Quad *)(from + stride),
+               c = *(const Quad *)(from + 2 * stride), d = *(const Quad *)(from + 3 * stride);
+    const Quad ab_low = {a[0], b[0], a[1], b[1]}, ab_high = {a[2], b[2], a[3], b[3]},
+               cd_low = {c[0], d[0], c[1], d[1]}, cd_high = {c[2], d[2], c[3], d[3]};
+    *(Quad *)to = (Quad){ab_low[0], ab_low[1], cd_low[0], cd_low[1]};
+    *(Quad *)(to + stride) = (Quad){ab_low[2], ab_low[3], cd_low[2], cd_low[3]};
+    *(Quad *)(to + 2 * stride) = (Quad){ab_high[0], ab_high[1], cd_high[0], cd_high[1]};
+    *(Quad *)(to + 3 * stride) = (Quad){ab_high[2], ab_high[3], cd_high[2], cd_high[3]};
 }
 
-// Narrow points make wide bands of columns, so little is copied where computing is as cheap.
-void kernel_gram(Kernel *kernel, Points x, float *out, int64_t stride) {
-    for (int64_t j = 0; j < x.count; j += kernel->packed_capacity) {
-        const Points band = slice(kernel, x, j, kernel->packed_capacity);
-        const Points rows = slice(kernel, x, j, x.count);
-        float *corner = out + j * stride + j;
-        kernel_matrix(kernel, rows, band, corner, stride);
-        mirror(corner, stride, band.count, rows.count);
+// Copies some columns of GRAM_STRIP rows to their places across the diagonal.
+static void mirror(const float *from, float *to, int64_t stride, int columns) {
+    int j = 0;
+    for (; j + 4 <= columns; j += 4)
+        for (int i = 0; i < GRAM_STRIP; i += 4) {
+            if (j + 8 <= columns)
+                __builtin_prefetch(to + (j + 4 + i / 4 % 4) * stride + i, 1);
+            mirror_square(from + i * stride + j, to + j * stride + i, stride);
+        }
+    for (; j < columns; j++)
+        for (int i = 0; i < GRAM_STRIP; i++)
+            to[j * stride + i] = from[i * stride + j];
+}
+
+// Sixteen rows at a time in float32, so every width of panel gives the same sums.
+static void add_column_sums(const float *values, int64_t stride, int64_t rows, int64_t columns,
+                            double *sums) {
+    enum { GROUP = 16 };
+    const int64_t whole = rows / GROUP * GROUP;
+    for (int64_t i = 0; i < whole; i += GROUP) {
+#pragma omp simd
+        for (int64_t j = 0; j < columns; j++) {
+            float sum = 0;
+#pragma GCC unroll 16
+            for (int k = 0; k < GROUP; k++)
+                sum += values[(i + k) * stride + j];
+            sums[j] += sum;
+        }
+    }
+    for (int64_t i = whole; i < rows; i++)
+        for (int64_t j = 0; j < columns; j++)
+            sums[j] += values[i * stride + j];
+}
+
+typedef struct {
+    float *values;
+    int64_t stride;
+    double *row_sums; // may be NULL
+} Gram;
+
+// A strip of rows meets the packed points from its own first on. Each panel's values are mirrored
+// and summed while they are in cache.
+static void add_gram_strip(Kernel *kernel, Points x, int64_t first, int64_t first_packed,
+                           Gram gram) {
+    const int lanes = kernel->tiles->lanes;
+    const Points rows = slice(kernel, x, first, GRAM_STRIP);
+    const Strip strip = make_strip(kernel, rows, NULL);
+    const int64_t end = first_packed + kernel->packed.count, stride = gram.stride;
+    for (int64_t j = max_i64(first, first_packed); j < end; j += lanes) {
+        const int used = (int)min_i64(end - j, lanes);
+        const float *panel = kernel->packed.panels + (j - first_packed) * (kernel->width + 1);
+        float *above = gram.values + first * stride + j, *below = gram.values + j * stride + first;
+        kernel->tiles->matrix(&kernel->mixture, panel, used, &strip, above, stride);
+        pairs_counted += (double)(rows.count * used);
+        if (gram.row_sums)
+            add_column_sums(above, stride, rows.count, used, gram.row_sums + j);
+        if (j < first + GRAM_STRIP)
+            continue;
+        mirror(above, below, stride, used);
+        if (gram.row_sums)
+            add_column_sums(below, stride, used, GRAM_STRIP, gram.row_sums + first);
     }
 }
 
-double kernel_gram_pairs(int width, double count) {
-    const double band = (double)packed_capacity_for(width), last = fmod(count, band);
-    return (square(count) + (count - last) * band + square(last)) / 2;
+void kernel_gram_with_sums(Kernel *kernel, Points x, float *out, int64_t stride, double *row_sums) {
+    SCOPED_FLUSH_DENORMALS;
+    const Gram gram = {.values = out, .stride = stride, .row_sums = row_sums};
+    for (int64_t j = 0; j < x.count; j += kernel->packed_capacity) {
+        kernel_pack(kernel, slice(kernel, x, j, kernel->packed_capacity), &kernel->packed);
+        for (int64_t i = 0; i < j + kernel->packed.count; i += GRAM_STRIP)
+            add_gram_strip(kernel, x, i, j, gram);
+    }
+}
+
+void kernel_gram(Kernel *kernel, Points x, float *out, int64_t stride) {
+    kernel_gram_with_sums(kernel, x, out, stride, NULL);
+}
+
+double kernel_gram_pairs(double count) {
+    const double last = fmod(count, GRAM_STRIP);
+    return (square(count) + (count - last) * GRAM_STRIP + square(last)) / 2;
 }
 
 void kernel_distances(Kernel *kernel, Points x, Points y, float *out) {

@@ -41,7 +41,10 @@ void kernel_matrix(Kernel *kernel, Points x, Points y, float *out, int64_t strid
 
 // kernel_matrix of x against itself, using symmetry; and the number of pairs that it computes.
 void kernel_gram(Kernel *kernel, Points x, float *out, int64_t stride);
-double kernel_gram_pairs(int width, double count);
+double kernel_gram_pairs(double count);
+
+// The same, adding each row's sum to row_sums.
+void kernel_gram_with_sums(Kernel *kernel, Points x, float *out, int64_t stride, double *row_sums);
 
 // Points in the tiles' layout, for many kernel_matrix calls against the same y.
 typedef struct {

@@ -158,6 +158,10 @@ distance_tile_apart(const Lanes *panel, const Strip *strip, int row, Lanes h[TIL
 INLINE void matrix_with(const Mixture *mixture, bool is_single, const Lanes *panel, int used,
                         const Strip *strip, float *out, int64_t stride) {
     for (int row = 0; row < strip->count; row += TILE_ROWS) {
+        // The lines then arrive while the tile is computed, and no store waits for one.
+        EACH_ROW(r)
+        for (int lane = 0; lane < LANES; lane += 16)
+            __builtin_prefetch(out + strip->rows[row + r].index * stride + lane, 1);
         Lanes h[TILE_ROWS];
         if (VECTOR_LANES == 8)
             distance_tile_apart(panel, strip, row, h);

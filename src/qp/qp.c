@@ -9,16 +9,26 @@
 #include <math.h>
 #include <string.h>
 
+// Steps go past the pair's own minimum, as in successive over-relaxation, which saves a quarter of
+// them. Anything below 2 still descends.
+static const double OVERSHOOT = 1.35;
+
+// A product Kβ, which is dear because it reads all of K from memory.
+typedef struct {
+    int size;
+    bool is_rough;
+    double *beta, *product;
+} Known;
+
 // Variable `size` is the slack, max_sum − Σβ; its row and column of K are 0.
 struct QpSolver {
     const Scans *scans;
     ScanState state;
-    float *gram;
+    float *gram, *curvature; // Kᵢᵢ + λ
     double *beta, *gradient;
     QpProblem problem;
-    // The last arguments and result of qp_multiply, as solves on one K often share their start.
-    int known_size;
-    double *known_beta, *known_product;
+    // Solves on one K often share their start, or start where the last one ended.
+    Known at_start, at_end;
 };
 
 static int64_t stride_for(int64_t size) {
@@ -26,20 +36,24 @@ static int64_t stride_for(int64_t size) {
 }
 
 double qp_bytes(double capacity) {
-    return (4 * capacity + 80) * (capacity + SCAN_PADDING);
+    return (4 * capacity + 96) * (capacity + SCAN_PADDING);
 }
 
 QpSolver *qp_create_for_isa(Arena *arena, int capacity, Isa isa) {
     const int64_t stride = stride_for(capacity);
     const QpSolver made = {
         .scans = ISA_VARIANT(isa, scans),
-        .state = {0, ARENA_ARRAY(arena, float, stride), ARENA_ARRAY(arena, float, stride),
-                  ARENA_ARRAY(arena, float, stride), ARENA_ARRAY(arena, float, stride)},
+        .state = {.gradient = ARENA_ARRAY(arena, float, stride),
+                  .rise_penalty = ARENA_ARRAY(arena, float, stride),
+                  .fall_curvature = ARENA_ARRAY(arena, float, stride)},
+        .curvature = ARENA_ARRAY(arena, float, stride),
         .gram = ARENA_ARRAY(arena, float, (capacity + 1) * stride),
         .beta = ARENA_ARRAY(arena, double, stride),
         .gradient = ARENA_ARRAY(arena, double, stride),
-        .known_beta = ARENA_ARRAY(arena, double, stride),
-        .known_product = ARENA_ARRAY(arena, double, stride),
+        .at_start = {.beta = ARENA_ARRAY(arena, double, stride),
+                     .product = ARENA_ARRAY(arena, double, stride)},
+        .at_end = {.beta = ARENA_ARRAY(arena, double, stride),
+                   .product = ARENA_ARRAY(arena, double, stride)},
     };
     QpSolver *solver = ARENA_ARRAY(arena, QpSolver, 1);
     if (solver)
@@ -58,15 +72,17 @@ static float *gram_row(const QpSolver *solver, int i) {
 float *qp_gram(QpSolver *solver, int size, int64_t *stride) {
     *stride = stride_for(size);
     solver->state.count = (int)*stride;
-    solver->known_size = 0;
+    solver->at_start.size = solver->at_end.size = 0;
     for (int i = 0; i < size; i++)
         memset(gram_row(solver, i) + size, 0, (*stride - size) * sizeof(float));
     memset(gram_row(solver, size), 0, *stride * sizeof(float));
     return solver->gram;
 }
 
-static void multiply(const QpSolver *solver, int size, const double *beta, double *product) {
-    memset(product, 0, size * sizeof *product);
+static void multiply(const QpSolver *solver, int size, const double *beta, Known *known) {
+    known->size = size, known->is_rough = false;
+    memcpy(known->beta, beta, size * sizeof *beta);
+    memset(known->product, 0, size * sizeof *beta);
     for (int i = 0; i < size;) {
         const float *zeros = gram_row(solver, size), *rows[4] = {zeros, zeros, zeros, zeros};
         double factors[4] = {0};
@@ -76,18 +92,34 @@ static void multiply(const QpSolver *solver, int size, const double *beta, doubl
                 factors[found++] = beta[i];
             }
         }
-        solver->scans->add_four_rows(size, factors, rows, product);
+        solver->scans->add_four_rows(size, factors, rows, known->product);
     }
 }
 
+static bool is_for(const Known *known, int size, const double *beta) {
+    return known->size == size && memcmp(beta, known->beta, size * sizeof *beta) == 0;
+}
+
+static const Known *find_product(QpSolver *solver, int size, const double *beta,
+                                 bool may_be_rough) {
+    if (is_for(&solver->at_start, size, beta) && (may_be_rough || !solver->at_start.is_rough))
+        return &solver->at_start;
+    if (is_for(&solver->at_end, size, beta))
+        return &solver->at_end;
+    multiply(solver, size, beta, &solver->at_start);
+    return &solver->at_start;
+}
+
 void qp_multiply(QpSolver *solver, int size, const double *beta, double *product) {
-    const size_t bytes = size * sizeof *beta;
-    if (size != solver->known_size || memcmp(beta, solver->known_beta, bytes) != 0) {
-        multiply(solver, size, beta, solver->known_product);
-        memcpy(solver->known_beta, beta, bytes);
-        solver->known_size = size;
-    }
-    memcpy(product, solver->known_product, bytes);
+    memcpy(product, find_product(solver, size, beta, false)->product, size * sizeof *beta);
+}
+
+double *qp_row_sums(QpSolver *solver, int size) {
+    Known *known = &solver->at_start;
+    known->size = size, known->is_rough = true;
+    for (int i = 0; i < size; i++)
+        known->beta[i] = 1, known->product[i] = 0;
+    return known->product;
 }
 
 static double base_of(const QpProblem *problem, int i) {
@@ -107,8 +139,8 @@ static double upper_bound(const QpProblem *problem, int i) {
 
 static void set_variable(QpSolver *solver, int i, double value) {
     solver->beta[i] = value;
-    solver->state.rise_penalty[i] = value < upper_bound(&solver->problem, i) ? 0 : INFINITY;
-    solver->state.fall_penalty[i] = value > 0 ? 0 : -INFINITY;
+    solver->state.rise_penalty[i] = value < upper_bound(&solver->problem, i) ? 0 : -INFINITY;
+    solver->state.fall_curvature[i] = value > 0 ? solver->curvature[i] / 2 : INFINITY;
 }
 
 static void start(QpSolver *solver, const double *beta) {
@@ -116,9 +148,9 @@ static void start(QpSolver *solver, const double *beta) {
     double sum = 0;
     for (int i = 0; i < solver->state.count; i++) {
         const bool is_weight = i < problem->size;
-        set_variable(solver, i, is_weight ? beta[i] : 0);
-        solver->state.curvature[i] =
+        solver->curvature[i] =
             is_weight ? (float)(gram_row(solver, i)[i] + ridge_of(problem, i)) : 0;
+        set_variable(solver, i, is_weight ? beta[i] : 0);
         solver->gradient[i] = 0;
         sum += solver->beta[i];
     }
@@ -141,8 +173,8 @@ static double finish_gradient(QpSolver *solver) {
                        problem->kappa[i];
     for (int i = 0; i <= problem->size; i++) {
         // With fmin and fmax here, gcc 12 for aarch64 crashes.
-        const double rise = gradient[i] + state->rise_penalty[i];
-        const double fall = gradient[i] + state->fall_penalty[i];
+        const double rise = gradient[i] - state->rise_penalty[i];
+        const double fall = solver->beta[i] > 0 ? gradient[i] : -INFINITY;
         lowest = rise < lowest ? rise : lowest;
         highest = fall > highest ? fall : highest;
     }
@@ -154,14 +186,14 @@ static double finish_gradient(QpSolver *solver) {
     return highest - lowest;
 }
 
-// Moves the best amount of weight from variable j to variable i, and returns it.
+// Moves weight from variable j to variable i, and returns the amount.
 static double move_weight(QpSolver *solver, int i, int j) {
     const QpProblem *problem = &solver->problem;
     const ScanState *state = &solver->state;
     const double curvature =
-        (double)state->curvature[i] + state->curvature[j] - 2.0 * gram_row(solver, i)[j];
+        (double)solver->curvature[i] + solver->curvature[j] - 2.0 * gram_row(solver, i)[j];
     const double headroom = upper_bound(problem, i) - solver->beta[i];
-    double step = ((double)state->gradient[j] - state->gradient[i]) /
+    double step = OVERSHOOT * ((double)state->gradient[j] - state->gradient[i]) /
                   (curvature > MIN_CURVATURE ? curvature : MIN_CURVATURE);
     step = clip(clip(step, 0, headroom), 0, solver->beta[j]);
     set_variable(solver, i, step == headroom ? upper_bound(problem, i) : solver->beta[i] + step);
@@ -188,22 +220,33 @@ static int64_t descend(QpSolver *solver, double target, int64_t max_steps) {
     int64_t steps = 0;
     for (; steps < max_steps && isfinite(riser.value); steps++) {
         const float *row = fetch_row(solver, riser.index);
-        const Choice faller = scans->find_faller(state, riser, row);
-        if (!(faller.value > target))
+        const int faller = scans->find_faller(state, (float)(riser.value + target), row,
+                                              solver->curvature[riser.index] / 2);
+        if (faller < 0)
             break;
-        const float *other = fetch_row(solver, faller.index);
-        const double step = move_weight(solver, riser.index, faller.index);
+        const float *other = fetch_row(solver, faller);
+        const double step = move_weight(solver, riser.index, faller);
         riser = scans->move_and_find_riser(state, (float)step, row, other);
     }
     return steps;
+}
+
+static double check_solution(QpSolver *solver) {
+    const int size = solver->problem.size;
+    multiply(solver, size, solver->beta, &solver->at_end);
+    memcpy(solver->gradient, solver->at_end.product, size * sizeof(double));
+    return finish_gradient(solver);
 }
 
 QpOutcome qp_solve(QpSolver *solver, const QpProblem *problem, double *beta) {
     SCOPED_FLUSH_DENORMALS;
     solver->problem = *problem;
     start(solver, beta);
-    qp_multiply(solver, problem->size, beta, solver->gradient);
+    const Known *known = find_product(solver, problem->size, beta, true);
+    memcpy(solver->gradient, known->product, problem->size * sizeof *beta);
     QpOutcome outcome = {.residual = finish_gradient(solver)};
+    if (known->is_rough && outcome.residual <= problem->tolerance)
+        outcome.residual = check_solution(solver);
     for (int stalls = 0; outcome.residual > problem->tolerance && stalls < 3 &&
                          outcome.steps < problem->max_steps;) {
         // A float32 gradient can follow a fall of about six digits.
@@ -214,8 +257,7 @@ QpOutcome qp_solve(QpSolver *solver, const QpProblem *problem, double *beta) {
             min_i64(problem->max_steps - outcome.steps, 1000 + 10 * (int64_t)problem->size);
         const int64_t steps = descend(solver, target, allowed);
         outcome.steps += steps;
-        multiply(solver, problem->size, solver->beta, solver->gradient);
-        outcome.residual = finish_gradient(solver);
+        outcome.residual = check_solution(solver);
         stalls += steps < allowed && outcome.residual > before / 2;
     }
     outcome.converged = outcome.residual <= problem->tolerance;

@@ -46,9 +46,13 @@ double qp_bytes(double capacity);
 // Where the caller writes K: entry (i, j) is at i * stride + j. It serves any number of solves.
 float *qp_gram(QpSolver *solver, int size, int64_t *stride);
 
+// Optional, after qp_gram: where the caller adds up the rows of K while it has them in cache. They
+// spare a solve that starts from ones a pass over K, and need only float32's accuracy.
+double *qp_row_sums(QpSolver *solver, int size);
+
 // product = Kβ, in float64.
 void qp_multiply(QpSolver *solver, int size, const double *beta, double *product);
 
 // `beta` comes in as a feasible start, and goes out feasible. The result depends on nothing but
-// the arguments and K: not on earlier solves, nor on the instruction set.
+// the arguments, K and its row sums: not on earlier solves, nor on the instruction set.
 QpOutcome qp_solve(QpSolver *solver, const QpProblem *problem, double *beta);

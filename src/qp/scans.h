@@ -9,9 +9,8 @@ enum { SCAN_PADDING = 32 };
 typedef struct {
     int count;
     float *gradient;
-    float *rise_penalty; // 0 where the variable can rise, else +∞
-    float *fall_penalty; // 0 where it can fall, else −∞
-    float *curvature;    // Kᵢᵢ + λ
+    float *rise_penalty;   // 0 where the variable can rise, else −∞
+    float *fall_curvature; // (Kᵢᵢ + λ) / 2 where it can fall, else +∞
 } ScanState;
 
 // Ties go to the lowest index.
@@ -24,9 +23,9 @@ typedef struct {
     // gradient += step · (a − b). Returns the smallest gradient among variables that can rise.
     Choice (*move_and_find_riser)(const ScanState *state, float step, const float *a,
                                   const float *b);
-    // The variable whose fall gains most against the riser, whose Gram row is `row`. The value is
-    // the KKT residual.
-    Choice (*find_faller)(const ScanState *state, Choice riser, const float *row);
+    // Among variables whose gradient is above `threshold`, the one whose fall gains about most
+    // against the riser, which has that Gram row and half curvature. −1 if there is none.
+    int (*find_faller)(const ScanState *state, float threshold, const float *row, float curvature);
     // sum += Σ factors[r] · rows[r], for four rows
     void (*add_four_rows)(int count, const double *factors, const float *const *rows, double *sum);
 } Scans;

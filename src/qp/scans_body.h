@@ -1,5 +1,5 @@
 // The scans, written once. The including file supplies VECTOR_LANES, TARGET and SCANS_NAME, and may
-// supply minimum and maximum. Nothing is fused, so all instruction sets give the same bits.
+// supply maximum. Nothing is fused, so all instruction sets give the same bits.
 #include <math.h>
 
 typedef float Vector __attribute__((vector_size(4 * VECTOR_LANES), may_alias));
@@ -61,29 +61,40 @@ TARGET static Choice move_and_find_riser(const ScanState *scan, float step, cons
     EACH_VECTOR(state.count) {
         const Vector gradient = AT(state.gradient, i) + step * (AT(a, i) - AT(b, i));
         AT(state.gradient, i) = gradient;
-        offer(&maxima[half], -gradient - AT(state.rise_penalty, i), i);
+        offer(&maxima[half], AT(state.rise_penalty, i) - gradient, i);
     }
     const Choice best = argmax(maxima);
     return (Choice){best.index, -best.value};
 }
 
-TARGET static Choice find_faller(const ScanState *scan, Choice riser, const float *row) {
+// 2^-63 / √x to within 6%, and exactly 0 at +∞. A division would take longer than all the rest.
+INLINE Vector rough_inverse_root(Vector x) {
+    return (Vector)(0x3fc00000 - ((Indices)x >> 1));
+}
+
+// The root of the gain is gap / √curvature. Its low bits give way to the index, so that one maximum
+// finds both.
+TARGET static int find_faller(const ScanState *scan, float threshold, const float *row,
+                              float own_curvature) {
     const ScanState state = *scan;
-    const float own_curvature = state.curvature[riser.index];
-    RunningMax maxima[2] = {{.value = splat(-INFINITY)}, {.value = splat(-INFINITY)}};
-    Vector widest = splat(0);
-    EACH_VECTOR(state.count) {
-        const Vector gap =
-            maximum(AT(state.gradient, i) - riser.value + AT(state.fall_penalty, i), splat(0));
-        const Vector curvature = AT(state.curvature, i) + own_curvature - 2 * AT(row, i);
-        offer(&maxima[half], gap * gap / maximum(curvature, splat(MIN_CURVATURE)), i);
-        widest = maximum(gap, widest);
-    }
-    float residual = 0;
-#pragma omp simd reduction(max : residual)
+    const int index_bits = (2 << (31 - __builtin_clz(state.count))) - 1;
+    Indices indices;
     for (int lane = 0; lane < VECTOR_LANES; lane++)
-        residual = widest[lane] > residual ? widest[lane] : residual;
-    return (Choice){argmax(maxima).index, residual};
+        indices[lane] = lane;
+    Vector maxima[2] = {splat(0), splat(0)};
+    EACH_VECTOR(state.count) {
+        const Vector curvature = AT(state.fall_curvature, i) + own_curvature - AT(row, i);
+        const Vector gain = (AT(state.gradient, i) - threshold) *
+                            rough_inverse_root(maximum(curvature, splat(MIN_CURVATURE / 2)));
+        maxima[half] = maximum((Vector)(((Indices)gain & ~index_bits) | indices), maxima[half]);
+        indices += VECTOR_LANES;
+    }
+    const Indices both = (Indices)maximum(maxima[0], maxima[1]);
+    int best = 0;
+#pragma omp simd reduction(max : best)
+    for (int lane = 0; lane < VECTOR_LANES; lane++)
+        best = both[lane] > best ? both[lane] : best;
+    return best > index_bits ? best & index_bits : -1;
 }
 
 TARGET static void add_four_rows(int count, const double *factors, const float *const *rows,

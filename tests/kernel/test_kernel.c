@@ -139,21 +139,25 @@ END_TEST
 START_TEST(gram_matches_float64_and_counts_its_pairs) {
     SCOPED_ARENA(arena);
     enum { WIDTH = 2100 }; // bands of 64 columns
-    const int count = (int[]){1, 64, 65, 170}[_i], stride = count + 1;
+    const int count = (int[]){1, 64, 65, 263}[_i], stride = count + 1;
     const Bandwidths bandwidths = {1, {50}};
     Random random = random_stream(random_key(_i, "gram"), 0);
     const float *x = normal_values(&arena, &random, (int64_t)count * WIDTH, 0);
     float *out = ARENA_ARRAY(&arena, float, ((int64_t)count * stride));
     const double before = kernel_pairs_counted();
-    kernel_gram(kernel_create(&arena, &bandwidths, WIDTH), (Points){x, count}, out, stride);
-    ck_assert_double_eq(kernel_pairs_counted() - before, kernel_gram_pairs(WIDTH, count));
-    ck_assert(count <= 64 || kernel_gram_pairs(WIDTH, count) < count * count);
+    double *sums = ARENA_ARRAY(&arena, double, count);
+    kernel_gram_with_sums(kernel_create(&arena, &bandwidths, WIDTH), (Points){x, count}, out,
+                          stride, sums);
+    ck_assert_double_eq(kernel_pairs_counted() - before, kernel_gram_pairs(count));
+    ck_assert(count <= 192 || kernel_gram_pairs(count) < count * count);
     double error = 0;
     for (int i = 0; i < count; i++) {
         for (int j = 0; j < count; j++) {
             const double k = reference_kernel(&bandwidths, x + i * WIDTH, x + j * WIDTH, WIDTH);
             error = fmax(error, fabs(out[i * stride + j] - k));
+            sums[i] -= k;
         }
+        error = fmax(error, fabs(sums[i]) / count);
         ck_assert_float_eq(out[i * stride + count], 0);
     }
     ck_assert_double_lt(error, 1e-5);

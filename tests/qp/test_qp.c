@@ -100,6 +100,28 @@ START_TEST(a_product_follows_every_change_of_matrix_or_vector) {
 }
 END_TEST
 
+// With K = 1, the false sums make the start look like the solution.
+START_TEST(row_sums_never_decide_convergence) {
+    SCOPED_ARENA(arena);
+    QpSolver *solver = qp_create(&arena, 2);
+    int64_t stride = 0;
+    float *gram = qp_gram(solver, 2, &stride);
+    gram[0] = gram[stride + 1] = 1;
+    const double kappa[] = {1.5, 0.5};
+    memcpy(qp_row_sums(solver, 2), kappa, sizeof kappa);
+    const QpProblem problem = {.size = 2,
+                               .kappa = kappa,
+                               .bound = 9,
+                               .min_sum = 2,
+                               .max_sum = 2,
+                               .tolerance = 1e-6,
+                               .max_steps = 100};
+    double beta[] = {1, 1};
+    ck_assert(qp_solve(solver, &problem, beta).converged);
+    ck_assert_double_eq_tol(beta[0], 1.5, 1e-6);
+}
+END_TEST
+
 START_TEST(a_solve_that_stops_short_says_so) {
     SCOPED_ARENA(arena);
     Case *c = make_case(&arena, 1);
@@ -120,5 +142,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, solutions_are_feasible_and_meet_kkt, 0, 200);
     tcase_add_loop_test(tests, neither_history_nor_instruction_set_changes_a_bit, 0, 20);
     tcase_add_test(tests, a_product_follows_every_change_of_matrix_or_vector);
+    tcase_add_test(tests, row_sums_never_decide_convergence);
     tcase_add_loop_test(tests, a_solve_that_stops_short_says_so, 0, 2);
 }

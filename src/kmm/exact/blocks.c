@@ -288,7 +288,7 @@ Status block_solver_run(BlockSolver *s, const double *kappa, double from, double
 PhaseCost block_solver_work(CostTerms s) {
     const double typical_passes = 6, q = BLOCK_ROWS,
                  iterations = s.k * (typical_passes - 1) * s.n / q;
-    const double block_pairs = kernel_gram_pairs(s.plan->width, q);
+    const double block_pairs = kernel_gram_pairs(q);
     return (PhaseCost){.pairs = (s.n + iterations * q) * s.n / s.P + iterations * block_pairs,
                        .bytes = s.n * (s.b + 8) + iterations * (q * (s.b + 32) + 12 * 2048),
                        .messages = 28 * iterations,

@@ -169,12 +169,15 @@ Status solve_in_rounds(const Task *task, const UnitSolver *solver, double *weigh
     TRY(job_keep_cursor(task->job, "samples/next", units, &next));
     TRY(JOB_KEEP_STRUCT(task->job, "samples/tally", VALUE_DOUBLE, &tally));
     TRY(job_keep_rows(task->job, "samples/totals", VALUE_INT64, own.total, TOTALS_WIDTH, totals));
+    const int64_t grain = solver->keeps_samples_whole ? plan->shards : 1;
     bool was_busy = false;
     while (next < units) {
         const int64_t count = min_i64(units - next, solver->units_per_rank * task->comm.size);
-        const RowRange mine = range_of_rank(task->comm, count);
-        TRY(run_round(&rounds, next + mine.first, mine.count, totals, &tally));
-        was_busy |= mine.count > 0;
+        const RowRange mine = range_of_rank(task->comm, divide_up(count, grain));
+        const int64_t first = min_i64(mine.first * grain, count),
+                      own_count = min_i64(mine.count * grain, count - first);
+        TRY(run_round(&rounds, next + first, own_count, totals, &tally));
+        was_busy |= own_count > 0;
         next += count;
         TRY(job_step(task->job, (double)next / (double)units));
     }

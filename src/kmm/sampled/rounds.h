@@ -14,9 +14,12 @@ typedef struct {
 
 typedef struct {
     void *context;
-    int64_t units_per_rank; // in a round, after which the job steps
-    RowSource extras;       // anything else that travels with a training row; zeroed for nothing
-    // Local. The weights include the rows' own, and sum to at most kmm_limits' max_sum.
+    int64_t units_per_rank;   // in a round, after which the job steps
+    bool keeps_samples_whole; // one rank solves all of a sample's shards; its units are whole
+                              // samples
+    RowSource extras;         // anything else that travels with a training row; zeroed for nothing
+    // Local. The weights include the rows' own, and sum to at most kmm_limits' max_sum. The
+    // array comes in as the last unit left it.
     Status (*solve)(void *context, const Unit *unit, double *weights, QpOutcome *outcome);
 } UnitSolver;
 

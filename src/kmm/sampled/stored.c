@@ -9,12 +9,19 @@ typedef struct {
     double *kappa;
 } StoredSolver;
 
-// About 50 ms of solves, in whole samples where that fits, so that each Gram matrix is built once.
+// A shard's solve takes a third of the steps if it starts from the last shard's weights. That ties
+// a sample to one rank, so it is only done where there are samples enough to keep ranks busy.
+static bool chains_shards(const KmmPlan *plan) {
+    enum { MANY_SAMPLES = 96, FEW_SHARDS = 4 };
+    return plan->samples >= MANY_SAMPLES && plan->shards <= FEW_SHARDS;
+}
+
+// About 100 ms of solves, in whole samples where that fits, so that each Gram matrix is built once.
 // Wide rows make fewer, so that a round's rows stay near 32 MB.
 static int64_t units_per_rank(const KmmPlan *plan) {
     const double m = (double)plan->sample_size;
     const double fitting = floor(8e6 / (m * plan->width)) * (double)plan->shards;
-    const int64_t units = (int64_t)clip(fmin(4e7 / (m * m), fitting), 1, 1024);
+    const int64_t units = (int64_t)clip(fmin(1.6e8 / (m * m), fitting), 1, 1024);
     return plan->shards <= 16 * units ? round_up(units, plan->shards) : 16 * units;
 }
 
@@ -24,12 +31,14 @@ static Status solve_unit(void *context, const Unit *unit, double *beta, QpOutcom
     if (unit->is_new_sample) {
         int64_t stride = 0;
         float *gram = qp_gram(s->qp, size, &stride);
-        kernel_gram(s->kernel, own_points(&unit->sample), gram, stride);
+        kernel_gram_with_sums(s->kernel, own_points(&unit->sample), gram, stride,
+                              unit->sample.weights ? NULL : qp_row_sums(s->qp, size));
     }
     const double *means = unit->extras;
     for (int i = 0; i < size; i++) {
         s->kappa[i] = size * means[i * s->plan->shards + unit->shard];
-        beta[i] = fmin(1, s->plan->bound) * row_weight(&unit->sample, i);
+        if (unit->is_new_sample || !chains_shards(s->plan))
+            beta[i] = fmin(1, s->plan->bound) * row_weight(&unit->sample, i);
     }
     QpProblem problem = kmm_problem(s->plan, size, s->kappa);
     problem.base = unit->sample.weights;
@@ -47,6 +56,7 @@ Status solve_samples(const Task *task, const double *means, double *weights) {
     TRY(comm_agree(task->comm, arena_status(&scratch)));
     const UnitSolver solver = {.context = &stored,
                                .units_per_rank = units_per_rank(plan),
+                               .keeps_samples_whole = chains_shards(plan),
                                .extras = {task->train->rows, plan->shards * sizeof(double), means},
                                .solve = solve_unit};
     return solve_in_rounds(task, &solver, weights);
@@ -57,7 +67,7 @@ PhaseCost samples_work(CostTerms s) {
     const bool bootstraps = draws_with_replacement(s.plan);
     const double samples = drawn + (bootstraps ? ceil(s.n * exp(-drawn * m / s.n) / m) : 0);
     const double units = ceil(samples * s.k / s.P), rows = ceil(units / s.k) * m;
-    return (PhaseCost){.pairs = rows / m * kernel_gram_pairs(s.plan->width, m),
+    return (PhaseCost){.pairs = rows / m * kernel_gram_pairs(m),
                        .bytes = rows * (s.b + 8 * s.k + (bootstraps ? 40 : 24)),
                        .messages = 12 * ceil(units / (double)units_per_rank(s.plan)) + 12,
                        .other_seconds =
