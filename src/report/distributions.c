@@ -16,15 +16,35 @@ static void share_out(Comm comm, int64_t *counts, int bins, double *shares) {
         shares[bin] = (double)counts[bin] / fmax(total, 1);
 }
 
+static int64_t weight_of(WeightedRows table, int64_t row, double largest) {
+    return table.weights ? fixed_point(table.weights[row], largest) : 1;
+}
+
+// A histogram of a large table needs only some rows. One below this weight counts as much, but only
+// by a chance in proportion to its own. A share's standard error is then under 0.14 points.
+static int64_t least_counted(Comm comm, WeightedRows table, double largest) {
+    enum { COUNTED_ROWS = 1 << 17 };
+    if (table.rows->rows.total < 2 * COUNTED_ROWS)
+        return 0;
+    int64_t total = 0;
+    for (int64_t i = 0; i < table.rows->rows.count; i++)
+        total += weight_of(table, i, largest);
+    return comm_sum_i64(comm, total) / COUNTED_ROWS;
+}
+
 static void count_series(Comm comm, WeightedRows table, Series series, Distributions *all) {
     const RowMatrix *rows = table.rows;
     const double largest = comm_largest(comm, table.weights, rows->rows.count);
+    const int64_t least = least_counted(comm, table, largest);
     int64_t counts[MAX_SHOWN_COLUMNS][BIN_SLOTS] = {0};
     for (int64_t i = 0; i < rows->rows.count; i++) {
-        const int64_t weight = table.weights ? fixed_point(table.weights[i], largest) : 1;
+        const int64_t weight = weight_of(table, i, largest);
+        const double chance = (double)(int64_t)(mix_bits(rows->rows.first + i) >> 11) * 0x1p-53;
+        if (chance * (double)least >= (double)weight)
+            continue;
         const float *row = matrix_rows(rows, i, 1);
         for (int c = 0; c < all->count; c++)
-            counts[c][bins_find(&all->of[c].bins, row)] += weight;
+            counts[c][bins_find(&all->of[c].bins, row)] += max_i64(weight, least);
     }
     for (int c = 0; c < all->count; c++)
         share_out(comm, counts[c], BIN_SLOTS, all->of[c].shares[series]);

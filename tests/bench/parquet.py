@@ -17,6 +17,7 @@ from harness import BUILD, ONE_NODE
 from tables import fastest
 
 ROWS = 2_000_000
+ROUNDS = 3  # each is the best of three readings, and the two sides take turns
 
 
 def normal(random, rows):
@@ -66,20 +67,20 @@ def measure(program, path, ranks=1):
 
 def compare_with_pyarrow(folder):
     print(f"reading every cell, beside read_table of pyarrow {pa.__version__}, on one core")
-    print(
-        f"{'columns':<15}{'MB':>5}{'ours s':>8}{'peak MB':>9}"
-        f"{'pyarrow s':>11}{'speed':>7}{'load s':>8}"
-    )
+    print(f"{'columns':<15}{'MB':>5}{'ours s':>8}{'peak MB':>9}{'pyarrow s':>11}{'speed':>7}")
     for name, rows, makers, codec in CASES:
         path = folder / f"{name}.parquet"
         if not path.exists():
             pq.write_table(make_table(rows, makers), path, compression=codec)
-        ours, peak, total = measure("bench_scan", path)
-        theirs, table = fastest(lambda p=path: pq.read_table(p, use_threads=False))
+        ours = theirs = np.inf
+        for _ in range(ROUNDS):
+            seconds, peak, total = measure("bench_scan", path)
+            again, table = fastest(lambda p=path: pq.read_table(p, use_threads=False))
+            ours, theirs = min(ours, seconds), min(theirs, again)
         np.testing.assert_allclose(total, table[0].to_numpy().sum(dtype="f8"), rtol=1e-9)
         print(
             f"{name:<15}{path.stat().st_size / 1e6:>5.0f}{ours:>8.3f}{peak / 1e6:>9.0f}"
-            f"{theirs:>11.3f}{theirs / ours:>7.0%}{measure('bench_load', path)[0]:>8.2f}"
+            f"{theirs:>11.3f}{theirs / ours:>7.0%}"
         )
 
 

@@ -40,7 +40,7 @@ def time_call(frames, options):
 
 def main():
     options = dict(argument.split("=") for argument in sys.argv[1:])
-    test_rows, repeats = int(options.pop("test_rows", ROWS)), int(options.pop("repeats", 2))
+    test_rows, repeats = int(options.pop("test_rows", ROWS)), int(options.pop("repeats", 5))
     random = np.random.default_rng(0)
     arrays = [random.standard_normal((rows, COLUMNS), np.float32) for rows in (ROWS, test_rows)]
     arrays[1][:, :3] += 0.3

@@ -92,6 +92,19 @@ def test_kmm_plots_hold_the_tables_and_the_weights():
     assert of_rows == pytest.approx(counts / len(weights), abs=1e-3)
 
 
+def test_histograms_of_a_large_table_come_from_a_fair_sample():
+    random = np.random.default_rng(0)
+    train, test = np.sort(random.normal(0, 1, 400_000)), random.normal(1, 1, 3000)
+    np.save("train.npy", train)
+    np.save("test.npy", test)
+    _, page = report("kmm", "--out", "out.csv", tables=ARRAYS, ranks=2)
+    figure = page.section("The most shifted columns").figure("0")
+    for series, w in (TRAIN, np.ones(len(train))), (CORRECTED, pd.read_csv("out.csv").weight):
+        places, shares = figure.steps(series)
+        counts, _ = np.histogram(train, figure.scale("x")(places), weights=w)
+        assert shares == pytest.approx(counts / w.sum(), abs=3e-3)
+
+
 @pytest.mark.parametrize(
     ("shift", "options", "opening", "check", "grade"),
     [

@@ -321,7 +321,9 @@ static void remark_on_guesses(Table *table, int64_t empty_rows, int64_t headers)
         table_remark(
             table, "no header was found, so columns are named by position, from 0 (see --header)");
     if (empty_rows > 0)
-        table_remark(table, "%s row%s with nothing but delimiters %s not counted",
+        table_remark(table,
+                     "%s row%s with nothing but delimiters %s not counted, so results have fewer "
+                     "rows than the file; to keep such a row, write NA in it",
                      text_count(empty_rows).text, empty_rows > 1 ? "s" : "",
                      empty_rows > 1 ? "are" : "is");
     if (headers > 0)
