@@ -39,7 +39,9 @@ static void count_series(Comm comm, WeightedRows table, Series series, Distribut
     int64_t counts[MAX_SHOWN_COLUMNS][BIN_SLOTS] = {0};
     for (int64_t i = 0; i < rows->rows.count; i++) {
         const int64_t weight = weight_of(table, i, largest);
-        const double chance = (double)(int64_t)(mix_bits(rows->rows.first + i) >> 11) * 0x1p-53;
+        // Multiples of the golden ratio are spread evenly over sorted and over periodic rows.
+        const uint64_t turn = (uint64_t)(rows->rows.first + i) * 0x9e3779b97f4a7c15;
+        const double chance = (double)(int64_t)(turn >> 11) * 0x1p-53;
         if (chance * (double)least >= (double)weight)
             continue;
         const float *row = matrix_rows(rows, i, 1);
