@@ -5,6 +5,8 @@
 #include "mmd/sigma_option.h"
 #include "report/training_page.h"
 
+#include <string.h>
+
 #define AT(field) offsetof(TrainingArguments, field)
 
 static const Option schedule_options[] = {
@@ -26,9 +28,12 @@ static const Option schedule_options[] = {
     {0}};
 
 static const Option masker_options[] = {
-    {"masker", OPTION_CHOICE, AT(masker), MASKER_NAMES,
+    {"masker", OPTION_CHOICE, AT(options.masker), MASKER_NAMES,
      .help =
-         "learned (default) minimises MMD to the test rows; random hides cells at each column's "
+         "pattern (default for tables) learns which cells the test rows lack together, and in "
+         "which "
+         "rows; learned (default for images and named methods) minimises MMD to the test rows; "
+         "random hides cells at each column's "
          "missing rate; sampled copies the missing cells of random test rows; erase hides a random "
          "rectangle of an image"},
     {"group-by", OPTION_TEXT, AT(group_by), "COLUMN",
@@ -71,18 +76,39 @@ static json_t *missing_rates_to_json(const MissingRates *rates) {
     return list;
 }
 
+static void add_last_point(LossCurve *curve, int64_t step, double loss) {
+    if (curve->count == 0)
+        *curve = (LossCurve){.count = 1, .steps = {step}, .losses = {loss}};
+}
+
+// Scripts may read any curve that the earlier defaults gave. A term that was not minimised is
+// measured once, and a model without matching is its own reference.
+static json_t *history_to_json(const TrainPlan *plan, const TrainOutcome *outcome) {
+    LossCurve curves[CURVE_COUNT];
+    memcpy(curves, outcome->curves, sizeof curves);
+    if (plan->is_auto || (plan->steps == 0 && plan->masker.kind == MASKER_PATTERN))
+        add_last_point(&curves[CURVE_MASKER], plan->steps, outcome->gaps.masked);
+    if (plan->is_auto && plan->lambda == 0) {
+        add_last_point(&curves[CURVE_MMD2], plan->steps, outcome->gaps.hidden);
+        curves[CURVE_REFERENCE_TASK] = curves[CURVE_TASK];
+        curves[CURVE_REFERENCE_VALIDATION] = curves[CURVE_VALIDATION];
+    }
+    return curves_to_json(curves);
+}
+
 static json_t *shared_json(const Run *run, const Training *training) {
     const TrainOutcome *outcome = &training->outcome;
     json_t *json =
         json_pack("{s:I, s:I}", "n_train", (json_int_t)training->data.train.matrix.rows.total,
                   "n_test", (json_int_t)training->data.test.matrix.rows.total);
     if (!run->dry_run)
-        json_object_update_new(json, json_pack("{s:o*, s:o, s:o}", "missing_rates",
-                                               method_masks(training->plan.method)
-                                                   ? missing_rates_to_json(&outcome->missing)
-                                                   : NULL,
-                                               "history", curves_to_json(outcome->curves), "out",
-                                               json_text(training->arguments.out)));
+        json_object_update_new(
+            json, json_pack("{s:o*, s:o, s:o}", "missing_rates",
+                            method_masks(training->plan.method) || training->plan.is_auto
+                                ? missing_rates_to_json(&outcome->missing)
+                                : NULL,
+                            "history", history_to_json(&training->plan, outcome), "out",
+                            json_text(training->arguments.out)));
     return json;
 }
 
@@ -96,11 +122,12 @@ static void release(void *training) {
 
 static const Option model_options[] = {
     {"out", OPTION_OUTPUT, AT(out), "FILE.h5", .help = "The model file", .required = true},
-    {"method", OPTION_CHOICE, AT(options.method), METHOD_NAMES,
+    {"method", OPTION_CHOICE, AT(method), METHOD_NAMES,
      .help =
-         "baseline corrects nothing; weighted uses --weights, or computes KMM weights; repr, dan "
+         "auto (default) finds the kind of shift, chooses among the rest and says why; baseline "
+         "corrects nothing; weighted uses --weights, or computes KMM weights; repr, dan "
          "and "
-         "jan match hidden layers; mask hides training cells; hybrid (default) is mask and repr"},
+         "jan match hidden layers; mask hides training cells; hybrid is mask and repr"},
     {"task", OPTION_CHOICE, AT(task), "regression|classification",
      .help = "Default: classification for text, two values or a few whole numbers"},
     {"log-target", OPTION_FLAG, AT(log_target),
@@ -109,7 +136,8 @@ static const Option model_options[] = {
      .help = "Widths of the hidden layers (default 64,64,32, and wider for large tables)", .min = 1,
      .max = 1 << 16},
     {"learning-rate", OPTION_REAL, AT(options.rate), "RATE",
-     .help = "The highest rate; it decays to 0 (default 0.005)", .min = ABOVE_ZERO},
+     .help = "The highest rate; it decays to 0 (default 0.005; under auto, 0.01 for small tables)",
+     .min = ABOVE_ZERO},
     {"lambda", OPTION_REAL, AT(options.lambda), "X",
      .help = "The weight of the MMD term. By default it is 10, or 0 if the guard finds that "
              "matching does "
@@ -117,16 +145,18 @@ static const Option model_options[] = {
     {"no-guard", OPTION_FLAG, AT(options.skips_guard),
      .help = "Train no model with lambda 0 to compare with"},
     {"validation", OPTION_REAL, AT(options.validation), "SHARE",
-     .help = "Training rows to hold out (default 0.25, and at most 20,000 rows)", .min = 0,
-     .max = 0.9},
+     .help =
+         "Training rows to hold out (default 0.25, and at most 20,000 rows; auto goes down to 0.1)",
+     .min = 0, .max = 0.9},
     {"masker-steps", OPTION_INTEGER, AT(options.masker_steps), "N",
      .help =
          "Train the masker alone for N steps first, then freeze it (default 1500 with --arch cnn; "
          "otherwise it learns beside the predictor)",
      .min = 1, .max = 1e12},
     {"ensemble", OPTION_INTEGER, AT(options.members), "N",
-     .help = "Train N models from different seeds, and average them (default 1)", .min = 1,
-     .max = MAX_MEMBERS},
+     .help = "Train N models from different seeds, and average them (default 1; under auto, 8 "
+             "where that is cheap)",
+     .min = 1, .max = MAX_MEMBERS},
     {0}};
 
 static void train_set_defaults(void *arguments) {
@@ -192,9 +222,10 @@ static json_t *train_to_json(const Run *run, const void *result) {
     const TrainOutcome *outcome = &training->outcome;
     const Target *target = &training->data.target;
     json_t *json =
-        json_pack("{s:s, s:o, s:I}", "method", method_name(training->plan.method).text, "target",
-                  target_to_json(target), "unlabelled_rows", (json_int_t)training->unlabelled_rows);
-    if (!run->dry_run && training->plan.lambda > 0)
+        json_pack("{s:s, s:o, s:o, s:I}", "method", method_name(training_method(training)).text,
+                  "why", json_text(training_why(training).text), "target", target_to_json(target),
+                  "unlabelled_rows", (json_int_t)training->unlabelled_rows);
+    if (!run->dry_run && (training->plan.lambda > 0 || training->plan.is_auto))
         json_object_set_new(json, "matching",
                             matching_to_json(target, &outcome->matching, training->plan.lambda));
     if (!run->dry_run)
@@ -221,9 +252,7 @@ const Command train_command = {
     .name = "train",
     .purpose = "Train a model that holds up on the test table",
     .usage = "--train FILE --test FILE --target COLUMN --out MODEL.h5 [OPTIONS]",
-    .example =
-        "mpirun -n 4 mmd_dist train --train a.csv --test b.csv --target y --method hybrid --out "
-        "model.h5",
+    .example = "mpirun -n 4 mmd_dist train --train a.csv --test b.csv --target y --out model.h5",
     .groups = train_groups,
     .takes = TAKES_SEED | TAKES_CHECKPOINT | TAKES_DRY_RUN,
     .arguments_size = sizeof(TrainingArguments),

@@ -110,7 +110,9 @@ static void check_separation(double separation, Verdict *verdict) {
 
 // A learned masker also hides values that the test table lacks. A model is meant to gain by that,
 // so it is allowed more, and too much is never poor.
-static void check_gap(MissingRate rate, double limit, bool has_model, Verdict *verdict) {
+// The pattern masker follows similar rows, so other kinds of row rightly give another rate.
+static void check_gap(MissingRate rate, double limit, const TrainPlan *plan, Verdict *verdict) {
+    const bool has_model = plan->steps > 0, follows_rows = plan->masker.kind == MASKER_PATTERN;
     const double size = fabs(rate.masked - rate.test),
                  wider = limit + tolerable_rates - close_rates;
     const bool is_excess = rate.masked > rate.test;
@@ -118,13 +120,16 @@ static void check_gap(MissingRate rate, double limit, bool has_model, Verdict *v
     char where[sizeof(MarkedName) + 32] = "Of all pixels,";
     if (rate.column)
         snprintf(where, sizeof where, "The widest gap is in %s:", verdict_name(rate.column).text);
-    verdict_add(verdict, grade_at_most(size, good, is_excess ? 1 : wider), "Missing rates",
+    verdict_add(verdict, grade_at_most(size, good, is_excess || follows_rows ? 1 : wider),
+                "Missing rates",
                 "%s %s are missing after masking, and %s in the test table. Up to %.0f points %s "
                 "is a match.%s",
                 where, text_percent(rate.masked).text, text_percent(rate.test).text, 100 * good,
                 is_excess ? "more" : "less",
                 rate.train > rate.test + good
                     ? " The training table already lacked more, and masks cannot fill a cell in."
+                : follows_rows && size > good
+                    ? " The tables hold other kinds of row, and the masks follow each kind."
                     : "");
 }
 
@@ -156,8 +161,8 @@ static void check_masks(TrainingFacts facts, int64_t masked_rows, Verdict *verdi
                     "them by the images.",
                     text_percent(rates->overall.masked).text);
     else
-        check_gap(has_images ? rates->overall : worst_column(rates, limit), limit,
-                  facts.plan->steps > 0, verdict);
+        check_gap(has_images ? rates->overall : worst_column(rates, limit), limit, facts.plan,
+                  verdict);
 }
 
 Verdict verdict_of_train(TrainingFacts facts, double separation) {
@@ -174,7 +179,7 @@ Verdict verdict_of_train(TrainingFacts facts, double separation) {
         check_separation(separation, &verdict);
     // Matching and masks leave the columns as they were, so a shift in them is no fault.
     bool is_shifted = false;
-    if (facts.columns && (matches || masks))
+    if (facts.columns && (matches || masks) && !facts.plan->choice.leaves_shift)
         note_columns(facts.columns, &verdict);
     else if (facts.columns)
         is_shifted = check_columns(facts.columns, GRADE_CAUTION, &verdict) != GRADE_GOOD;

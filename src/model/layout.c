@@ -18,11 +18,6 @@ InputLayout layout_of_encoder(Arena *arena, const Encoder *encoder) {
     return layout;
 }
 
-bool layout_is_missing(const InputLayout *layout, const float *row, int column) {
-    const InputColumn *place = &layout->columns[column];
-    return layout->missing_is_nan ? isnan(row[place->first_feature]) : row[place->indicator] != 0;
-}
-
 void layout_missing_rates(Comm comm, const InputLayout *layout, const RowMatrix *table,
                           double *rates) {
     memset(rates, 0, layout->column_count * sizeof *rates);

@@ -42,7 +42,10 @@ InputLayout layout_of_encoder(Arena *arena, const Encoder *encoder);
 // Sets NaN to 0.
 void layout_blacken(float *values, int64_t count);
 
-bool layout_is_missing(const InputLayout *layout, const float *row, int column);
+static inline bool layout_is_missing(const InputLayout *layout, const float *row, int column) {
+    const InputColumn *place = &layout->columns[column];
+    return layout->missing_is_nan ? isnan(row[place->first_feature]) : row[place->indicator] != 0;
+}
 
 // Collective. The share of rows in which each column is missing.
 void layout_missing_rates(Comm comm, const InputLayout *layout, const RowMatrix *table,

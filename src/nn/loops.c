@@ -190,7 +190,8 @@ INLINE void update_by(bool has_mean, Update u, int64_t count, const float *gradi
             u.mean[i] = direction;
         }
         u.square[i] = square;
-        parameters[i] -= u.rate * (direction / (u.scale * sqrtf(square) + 1e-8F));
+        parameters[i] = drop_below(u.kept * parameters[i], 1e-15F) -
+                        u.rate * (direction / (u.scale * sqrtf(square) + 1e-8F));
     }
 }
 

@@ -15,10 +15,10 @@ typedef struct {
     int64_t line_step, column_step, image_line;
 } Windows;
 
-// square ← decay · square + (1 − decay) g², and parameter −= rate · direction / (scale · √square +
-// ε). The direction is g, or its running mean when `mean` is not NULL.
+// square ← decay · square + (1 − decay) g², and parameter ← kept · parameter − rate · direction /
+// (scale · √square + ε). The direction is g, or its running mean when `mean` is not NULL.
 typedef struct {
-    float rate, scale, decay, mean_decay;
+    float rate, kept, scale, decay, mean_decay;
     float *square, *mean;
 } Update;
 

@@ -5,13 +5,20 @@
 #include <math.h>
 
 Optimiser optimiser_create(Arena *arena, OptimiserKind kind, int64_t parameter_count) {
-    const int64_t count = (kind == OPTIMISER_ADAM ? 2 : 1) * parameter_count;
-    return (Optimiser){kind, parameter_count, count, ARENA_ARRAY(arena, float, count)};
+    const int64_t count = optimiser_moments(kind) * parameter_count;
+    return (Optimiser){.kind = kind,
+                       .parameter_count = parameter_count,
+                       .state_count = count,
+                       .state = ARENA_ARRAY(arena, float, count)};
 }
 
 void optimiser_step(Optimiser *optimiser, int64_t step, double rate, const float *gradient,
                     float *parameters) {
-    Update update = {.rate = (float)rate, .scale = 1, .decay = 0.99F, .square = optimiser->state};
+    Update update = {.rate = (float)rate,
+                     .kept = (float)fmax(1 - rate * optimiser->weight_decay, 0),
+                     .scale = 1,
+                     .decay = 0.99F,
+                     .square = optimiser->state};
     if (optimiser->kind == OPTIMISER_ADAM) {
         update.decay = 0.999F;
         update.mean_decay = 0.9F;

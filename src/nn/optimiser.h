@@ -10,7 +10,12 @@ typedef struct {
     OptimiserKind kind;
     int64_t parameter_count, state_count;
     float *state;
+    double weight_decay; // as in AdamW: a step also shrinks the parameters by this times its rate
 } Optimiser;
+
+static inline int optimiser_moments(OptimiserKind kind) {
+    return kind == OPTIMISER_ADAM ? 2 : 1;
+}
 
 // The arena owns the state; check arena_status afterwards.
 Optimiser optimiser_create(Arena *arena, OptimiserKind kind, int64_t parameter_count);

@@ -124,8 +124,13 @@ static void draw(FILE *out, const Run *run, const Training *training, const Trai
     const bool has_model = training_has_model(training),
                has_images = layout_is_image(&training->data.layout);
     char title[64];
-    snprintf(title, sizeof title, "Model, %s", method_name(training->plan.method).text);
+    snprintf(title, sizeof title, "Model, %s", method_name(training_method(training)).text);
     page_begin(out, run, has_model ? title : "Masked copies");
+    if (training->plan.is_auto) {
+        fputs("<p>", out);
+        html_put(out, training_why(training).text, sizeof(Why));
+        fputs("</p>\n", out);
+    }
     put_metrics(out, &outcome->validation.metrics);
     if (has_images)
         section_gallery(out, &views->gallery);

@@ -5,14 +5,14 @@
 TrainingArguments train_default_arguments(void) {
     return (TrainingArguments){.options = train_options_default(),
                                .sigma.count = NOT_GIVEN,
-                               .masker = NOT_GIVEN,
+                               .method = NOT_GIVEN,
                                .arch = NOT_GIVEN,
                                .task = TASK_AUTO - 1};
 }
 
 TrainingArguments mask_default_arguments(void) {
     TrainingArguments arguments = train_default_arguments();
-    arguments.options.method = METHOD_MASK;
+    arguments.method = METHOD_MASK;
     arguments.options.masker_only = true;
     arguments.copies.copies = 10;
     return arguments;
@@ -40,17 +40,44 @@ static Status refuse_schedule(const TrainingArguments *arguments, const char *re
     return refuse_if_set(arguments->sigma.count != NOT_GIVEN, "sigma", reason);
 }
 
+void training_keep_old_defaults(TrainingArguments *arguments) {
+    if (arguments->method == NOT_GIVEN) {
+        arguments->method = METHOD_HYBRID;
+        arguments->options.why = "The checkpoint is from release 0.1, whose default it was.";
+    }
+    if (arguments->options.masker_only && arguments->options.masker == NOT_GIVEN)
+        arguments->options.masker = MASKER_LEARNED;
+}
+
+// An option of the paper's matching or of its masker asks for them, as it always has.
+static void choose_defaults(TrainingArguments *arguments) {
+    TrainOptions *options = &arguments->options;
+    const bool tunes_masker = refuse_learned_masker_options(arguments, "") != STATUS_OK;
+    const bool tunes_matching =
+        options->lambda != NOT_GIVEN || options->skips_guard || arguments->sigma.count != NOT_GIVEN;
+    options->method = arguments->method == NOT_GIVEN ? METHOD_AUTO : arguments->method;
+    if (arguments->method == NOT_GIVEN && (tunes_masker || tunes_matching)) {
+        options->method = METHOD_HYBRID;
+        options->why = "Options of its matching or its learned masker were given without --method.";
+    }
+    const bool trains_masker =
+        tunes_masker || (options->masker_only && refuse_schedule(arguments, "") != STATUS_OK);
+    const bool is_free = options->masker_only || options->method == METHOD_AUTO;
+    if (options->masker == NOT_GIVEN && is_free && trains_masker)
+        options->masker = MASKER_LEARNED;
+}
+
 static Status check_method(const TrainingArguments *arguments) {
     static const char unless_matching[] = "unless --method is repr, dan, jan or hybrid";
-    static const char unless_masking[] = "unless --method is mask or hybrid";
+    static const char unless_masking[] = "unless --method is auto, mask or hybrid";
     const TrainOptions *options = &arguments->options;
     if (!method_matches(options->method)) {
         TRY(refuse_if_set(options->lambda != NOT_GIVEN, "lambda", unless_matching));
         TRY(refuse_if_set(options->skips_guard, "no-guard", unless_matching));
     }
-    if (method_masks(options->method))
+    if (method_masks(options->method) || options->method == METHOD_AUTO)
         return STATUS_OK;
-    TRY(refuse_if_set(arguments->masker != NOT_GIVEN, "masker", unless_masking));
+    TRY(refuse_if_set(options->masker != NOT_GIVEN, "masker", unless_masking));
     TRY(refuse_if_set(arguments->group_by, "group-by", unless_masking));
     TRY(refuse_learned_masker_options(arguments, unless_masking));
     return refuse_if_set(arguments->erase_area.count > 0, "erase-area", unless_masking);
@@ -84,9 +111,9 @@ static Widths widths_from(const NumberList *list) {
 Status training_resolve_options(TrainingArguments *arguments) {
     TrainOptions *options = &arguments->options;
     const NumberList *temperature = &arguments->temperature, *area = &arguments->erase_area;
-    options->masker = arguments->masker == NOT_GIVEN ? MASKER_LEARNED : arguments->masker;
+    choose_defaults(arguments);
     TRY(check_method(arguments));
-    TRY(check_masker(arguments, options->masker));
+    TRY(check_masker(arguments, masker_of(options, false)));
     if (options->steps > 0 && options->epochs > 0)
         return REFUSE("--steps and --epochs both set the length of training; keep one");
     options->hidden = widths_from(&arguments->hidden);

@@ -11,7 +11,7 @@ typedef struct {
     const char *out, *weights, *group_by, *image;
     NumberList hidden, masker_hidden, temperature, masker_sigma, erase_area;
     NumberList sigma; // its count is NOT_GIVEN, or 0 for the median distance
-    int masker, arch; // a MaskerKind and an Architecture, or NOT_GIVEN
+    int method, arch; // a Method and an Architecture, or NOT_GIVEN
     int task;         // of train: a TaskKind, less one
     bool log_target;
     CopiesPlan copies; // of mask
@@ -19,6 +19,9 @@ typedef struct {
 
 TrainingArguments train_default_arguments(void);
 TrainingArguments mask_default_arguments(void);
+
+// Local. Under the defaults of release 0.1, for a job that it began.
+void training_keep_old_defaults(TrainingArguments *arguments);
 
 // Both are local, and refuse an option that would have no effect. The second is for when the
 // tables are open.

@@ -7,12 +7,14 @@
 #include "run/image_shape.h"
 #include "run/kmm.h"
 #include "run/row_weights.h"
+#include "run/training_hints.h"
 #include "run/training_verdict.h"
 #include "train/footprint.h"
 #include "train/forecast.h"
 #include "train/image/image.h"
 #include "train/trainer.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static Status find_group_column(const Training *training, const char *name, int *group_column) {
@@ -65,6 +67,45 @@ static Status open_tables(Job *job, InputArguments *named, Training *training) {
     return STATUS_OK;
 }
 
+static Status read_labels(const Job *job, Training *training) {
+    const TrainingArguments *arguments = &training->arguments;
+    const NameList *categorical = &arguments->inputs.categorical;
+    const Labels *labels = &training->labels;
+    TrainingData *data = &training->data;
+    TaskKind task = arguments->task + 1;
+    for (int i = 0; i < categorical->count && task == TASK_AUTO; i++)
+        if (table_find(labels->table, categorical->names[i]) == labels->column)
+            task = TASK_CLASSIFICATION;
+    TRY(target_fit(job, labels->table, labels->column, task, arguments->log_target,
+                   &training->arena, &data->target, &data->train.targets));
+    training->unlabelled_rows = training_data_unlabelled(job->comm, data);
+    if (training->unlabelled_rows > 0)
+        job_note(job, "training rows without a label are left out of the task loss: %s of %s",
+                 text_count(training->unlabelled_rows).text,
+                 text_count(data->train.matrix.rows.total).text);
+    return STATUS_OK;
+}
+
+// A first encoding shows which whole numbers are codes, and a second takes them as categories.
+static Status encode_codes(Job *job, Training *training) {
+    Inputs *inputs = &training->inputs;
+    TrainingData *data = &training->data;
+    data->layout = layout_of_encoder(&inputs->arena, &inputs->encoder);
+    data->test.matrix = inputs->test_rows;
+    TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
+    job_phase(job, "choose");
+    hints_note_skew(job, data);
+    TRY(hints_take_codes(job, training));
+    if (training->codes.count == 0)
+        return STATUS_OK;
+    const int features = inputs->encoder.feature_count;
+    encoder_release(&inputs->encoder);
+    arena_release(&inputs->arena);
+    TRY(inputs_encode(job, &training->arguments.inputs, ENCODE_FOR_MODEL, inputs));
+    training->arguments.options.code_features = inputs->encoder.feature_count - features;
+    return STATUS_OK;
+}
+
 static Status read_rows(Job *job, TrainingArguments *arguments, Training *training) {
     Inputs *inputs = &training->inputs;
     Shape image;
@@ -74,15 +115,24 @@ static Status read_rows(Job *job, TrainingArguments *arguments, Training *traini
     TRY(training_choose_architecture(arguments, has_images));
     TRY(inputs_encode(job, &arguments->inputs, has_images ? ENCODE_PIXELS : ENCODE_FOR_MODEL,
                       inputs));
-    InputLayout layout = layout_of_encoder(&inputs->arena, &inputs->encoder);
-    if (has_images) {
+    if (has_images)
         TRY(image_shape_check_features(image, inputs));
+    training->data.train.matrix = inputs->train_rows;
+    if (training_has_model(training))
+        TRY(read_labels(job, training));
+    if (arguments->options.method == METHOD_AUTO && !has_images)
+        TRY(encode_codes(job, training));
+    InputLayout layout = layout_of_encoder(&inputs->arena, &inputs->encoder);
+    if (has_images)
         layout = image_layout(&inputs->arena, layout, image);
-    } else {
+    else
         TRY(training_compare_tables(job, training));
-    }
-    return training_data_create(job, &inputs->arena, layout, inputs->train_rows, inputs->test_rows,
-                                &training->data);
+    const TrainingData labelled = training->data;
+    TRY(training_data_create(job, &inputs->arena, layout, inputs->train_rows, inputs->test_rows,
+                             &training->data));
+    training->data.target = labelled.target;
+    training->data.train.targets = labelled.train.targets;
+    return STATUS_OK;
 }
 
 // Checks the options against each other, and reads both tables and any weights.
@@ -94,6 +144,10 @@ static Status load(Run *run, const TrainingArguments *given, Training *training)
     *arguments = *given;
     arguments->options.seed = run->seed;
     run->inputs = inputs;
+    SCOPED_JSON *of_old_release = NULL;
+    TRY(checkpoint_saved_settings(job->comm, run->checkpoint, &of_old_release));
+    if (of_old_release)
+        training_keep_old_defaults(arguments);
     TRY(training_resolve_options(arguments));
     TRY(read_rows(job, arguments, training));
     training->previews.max_rows = min_i64(previews_max_rows(&training->data.layout),
@@ -149,25 +203,22 @@ void training_release(Training *training) {
     inputs_release(&training->inputs);
     labels_release(&training->labels);
     previews_release(&training->previews);
+    arena_release(&training->arena);
 }
 
-static Status read_labels(const Job *job, Training *training) {
-    const TrainingArguments *arguments = &training->arguments;
-    const NameList *categorical = &arguments->inputs.categorical;
-    const Labels *labels = &training->labels;
-    TrainingData *data = &training->data;
-    TaskKind task = arguments->task + 1;
-    for (int i = 0; i < categorical->count && task == TASK_AUTO; i++)
-        if (table_find(labels->table, categorical->names[i]) == labels->column)
-            task = TASK_CLASSIFICATION;
-    TRY(target_fit(job, labels->table, labels->column, task, arguments->log_target,
-                   &training->inputs.arena, &data->target, &data->train.targets));
-    training->unlabelled_rows = training_data_unlabelled(job->comm, data);
-    if (training->unlabelled_rows > 0)
-        job_note(job, "training rows without a label are left out of the task loss: %s of %s",
-                 text_count(training->unlabelled_rows).text,
-                 text_count(data->train.matrix.rows.total).text);
-    return STATUS_OK;
+Method training_method(const Training *training) {
+    const TrainPlan *plan = &training->plan;
+    if (!plan->is_auto || !training->outcome.matching.backed_off)
+        return plan->method;
+    return method_masks(plan->method) ? METHOD_MASK : METHOD_BASELINE;
+}
+
+Why training_why(const Training *training) {
+    const bool was_undone = training_method(training) != training->plan.method;
+    Why why;
+    snprintf(why.text, sizeof why.text, "%s%s", training->plan.choice.why,
+             was_undone ? " Matching did damage, though, so the model without it was kept." : "");
+    return why;
 }
 
 // Scaling each pixel by its own deviation would magnify the rare marks near the edges.
@@ -249,7 +300,6 @@ Status run_train(Run *run, const TrainingArguments *arguments, Training *trainin
         return REFUSE(
             "train needs --target COLUMN, the column to predict; see mmd_dist train --help");
     TRY(load(run, arguments, training));
-    TRY(read_labels(job, training));
     TRY(settle(run,
                json_pack("{s:s, s:b}", "task", target_task_name(target), "log_target",
                          arguments->log_target),

@@ -19,6 +19,8 @@ typedef struct {
     TrainOutcome outcome;
     Previews previews;
     ColumnShifts columns; // none for images
+    NameList codes;       // that auto added to --categorical
+    Arena arena;          // for what outlasts an encoding of the tables
 } Training;
 
 void training_release(Training *training);
@@ -37,6 +39,15 @@ Status training_unclipped_test(Comm comm, const Training *training, Arena *arena
 // The same rows of `all`, which are the test table's in some form, at every call.
 Status training_sample_test(Comm comm, const Training *training, const Examples *all, Arena *arena,
                             Examples *sample);
+
+// The method of the model that is kept, and a sentence or two on why.
+Method training_method(const Training *training);
+
+typedef struct {
+    char text[WHY_SIZE + 128];
+} Why;
+
+Why training_why(const Training *training);
 
 static inline bool training_has_model(const Training *training) {
     return !training->arguments.options.masker_only;

@@ -129,6 +129,8 @@ Status write_masked_copies(Job *job, const TrainPlan *plan, const TrainingData *
     TRY(loop_run(&loop, 0));
     *outcome = (TrainOutcome){0};
     history_curves(&loop.history, 0, plan->masker.steps, outcome->curves);
+    if (plan->masker.kind == MASKER_PATTERN)
+        TRY(gaps_measure(plan, &loop.masker, NULL, &outcome->gaps));
     job_phase(job, "write");
     TRY(write_copies(&loop, table, copies, arena, outcome));
     previews_take(&loop, previews);

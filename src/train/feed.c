@@ -55,6 +55,13 @@ Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t max_rows, Exa
     return examples_fetch(comm, subset.examples, wanted, copy);
 }
 
+Status examples_copy(Comm comm, Arena *arena, const Examples *from, const int64_t *rows,
+                     int64_t count, Examples *copy) {
+    *copy = examples_alloc(arena, from, (RowRange){.total = count, .count = count});
+    TRY(comm_agree(comm, arena_status(arena)));
+    return examples_fetch(comm, from, rows, copy);
+}
+
 // A full batch is the same rows at every step, so they are fetched once.
 static bool is_full_batch(const Feed *feed) {
     return feed->positions.total == feed->subset.count;

@@ -39,6 +39,10 @@ Subset subset_of_all(const Examples *examples, RandomKey key);
 // own.
 Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t max_rows, Examples *copy);
 
+// Collective. Each rank gets the rows that it lists, as a table for that rank alone.
+Status examples_copy(Comm comm, Arena *arena, const Examples *from, const int64_t *rows,
+                     int64_t count, Examples *copy);
+
 // Goes through a subset again and again, each time in a new order.
 typedef struct {
     Comm comm;

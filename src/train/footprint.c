@@ -12,7 +12,7 @@ static double parameter_bytes(const LearnerPlan *learner) {
 
 // Weights, gradient and the optimiser's moments.
 static double learner_bytes(const LearnerPlan *learner) {
-    return (learner->optimiser == OPTIMISER_ADAM ? 4 : 3) * parameter_bytes(learner);
+    return (2 + optimiser_moments(learner->optimiser)) * parameter_bytes(learner);
 }
 
 // The loss holds the whole batch, and this rank's points with their gradient.
@@ -57,17 +57,28 @@ static double assessment_bytes(const TrainPlan *plan, const TrainingData *data, 
     const double row = 4.0 * data->layout.width;
     const double test = fmin((double)data->test.matrix.rows.total, MAX_GUARD_ROWS);
     const double train = fmin((double)plan->fitted_rows, MAX_GUARD_ROWS);
+    const bool is_assessed = plan->lambda > 0 || plan->is_auto;
     // model_predict takes up to 512 rows at a time.
     const double predicting =
-        row * fmin(512, (plan->lambda > 0 ? fmax(train, test) : (double)plan->validation_rows) /
-                            comm.size);
-    if (plan->lambda == 0)
+        row *
+        fmin(512, (is_assessed ? fmax(train, test) : (double)plan->validation_rows) / comm.size);
+    if (!is_assessed)
         return predicting;
-    if (plan->guard == GUARD_OFF)
+    if (plan->guard == GUARD_OFF && !plan->is_auto)
         return predicting + copied_bytes(comm, row, test, test);
     // Whether the guard looks for familiar rows depends on what it finds, so half is counted.
     return predicting +
            copied_bytes(comm, row, test + train + familiar_copied_rows(train, test) / 2, train);
+}
+
+// A rank's members, their loop and its rows, all whole.
+static double spread_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm) {
+    const double row = 4.0 * data->layout.width;
+    const double test = row * (double)plan_copied_test_rows(plan, data);
+    const double members = (double)divide_up(plan->members, comm.size) * plan_predictor_count(plan);
+    return (members + 1) * learner_bytes(&plan->predictor) +
+           (comm.size > 1 ? plan_copied_bytes(plan, data) : test) +
+           2 * row * (double)(plan->validation_rows + plan->batch + plan->test_batch);
 }
 
 double plan_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm, double preview_rows) {
@@ -83,7 +94,9 @@ double plan_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm, do
     const double previewed = fmin(preview_rows, (double)data->train.matrix.rows.total);
     const double previews =
         copied_bytes(comm, row, 2 * previewed + fmin(preview_rows, held_out), previewed);
-    const double passing = fmax(fmax(stepping, previews), assessment_bytes(plan, data, comm));
+    const double passing =
+        fmax(fmax(plan->is_spread ? spread_bytes(plan, data, comm) : stepping, previews),
+             assessment_bytes(plan, data, comm));
     return masking + predictor_bytes(plan, comm, row) +
            copied_bytes(comm, row, held_out + looked_at, 0) +
            fmax(passing, copied_bytes(comm, row, 0, held_out));

@@ -72,6 +72,12 @@ Status train_forecast(Comm comm, const TrainPlan *plan, const TrainingData *data
             continue;
         double seconds;
         TRY(time_steps(&loop, is_solo ? 0 : plan->masker.solo_steps, steps, &seconds));
+        if (plan->is_spread) {
+            const int64_t turns = divide_up(plan->members, ranks);
+            phases[(*phase_count)++] =
+                (Phase){.name = "train", .seconds = (double)(steps * turns) * seconds * comm.size};
+            continue;
+        }
         const Traffic traffic = step_traffic(plan, data, is_solo);
         // An all-reduce moves its payload twice.
         const double waiting =

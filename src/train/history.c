@@ -7,6 +7,15 @@ void history_add(History *history, Curve curve, int64_t step, int64_t steps, dou
     history->counts[curve][history_point(step, steps)]++;
 }
 
+void history_merge(History *history, const History *other) {
+    for (Curve c = 0; c < CURVE_COUNT; c++) {
+        for (int point = 0; point < HISTORY_POINTS; point++) {
+            history->sums[c][point] += other->sums[c][point];
+            history->counts[c][point] += other->counts[c][point];
+        }
+    }
+}
+
 Status history_keep(Job *job, History *history) {
     return job_keep(job, "train/history", VALUE_DOUBLE, sizeof *history / sizeof(double), history);
 }

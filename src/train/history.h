@@ -26,6 +26,8 @@ static inline int history_point(int64_t step, int64_t steps) {
 
 void history_add(History *history, Curve curve, int64_t step, int64_t steps, double value);
 
+void history_merge(History *history, const History *other);
+
 // Collective.
 Status history_keep(Job *job, History *history);
 

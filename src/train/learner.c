@@ -9,10 +9,12 @@ static const double rising_share = 0.02;
 
 Learner learner_create(Arena *arena, const LearnerPlan *plan) {
     const int64_t count = network_spec_parameters(&plan->spec);
-    return (Learner){.plan = plan,
-                     .network = network_create(arena, &plan->spec),
-                     .optimiser = optimiser_create(arena, plan->optimiser, count),
-                     .gradient = ARENA_ARRAY(arena, float, count + 1)};
+    Learner learner = {.plan = plan,
+                       .network = network_create(arena, &plan->spec),
+                       .optimiser = optimiser_create(arena, plan->optimiser, count),
+                       .gradient = ARENA_ARRAY(arena, float, count + 1)};
+    learner.optimiser.weight_decay = plan->weight_decay;
+    return learner;
 }
 
 void learner_restart(Learner *learner, RandomKey key) {

@@ -9,7 +9,7 @@ typedef struct {
     NetworkSpec spec;
     double gain; // of the first weights
     OptimiserKind optimiser;
-    double rate;
+    double rate, weight_decay;
 } LearnerPlan;
 
 typedef struct {

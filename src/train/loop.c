@@ -2,12 +2,17 @@
 
 #include "comm/memory.h"
 #include "train/footprint.h"
+#include "train/guard/guard.h"
 #include "train/mask/learned.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+
+// The last step is kept unless it has overfitted by more than this share of the skill. An earlier
+// one is not as well matched, which the task loss cannot show.
+static const double max_overfitting = 0.02;
 
 static Status keep_candidate(Job *job, const char *name, Candidate *candidate) {
     char path[64];
@@ -77,7 +82,7 @@ static void restart(Loop *loop, int64_t member) {
     }
 }
 
-Status loop_report_divergence(const Loop *loop, int64_t step) {
+static Status report_divergence(const Loop *loop, int64_t step) {
     return FAIL("the loss became NaN or infinite at step %" PRId64 "; try --learning-rate %g%s, "
                 "and look for extreme values with mmd_dist inspect",
                 step + 1, fmin(loop->plan->predictor.rate / 10, 1e-3),
@@ -91,7 +96,7 @@ static Status step_predictors(Loop *loop, int64_t step) {
         const Losses losses =
             objective_gradient(&loop->objective, &candidate->learner, candidate->lambda);
         if (!isfinite(losses.task + losses.mmd2))
-            return loop_report_divergence(loop, step);
+            return report_divergence(loop, step);
         learner_update(&candidate->learner, step, steps);
         history_add(&loop->history, i == ASKED_FOR ? CURVE_TASK : CURVE_REFERENCE_TASK, step, steps,
                     losses.task);
@@ -189,4 +194,41 @@ Status loop_run(Loop *loop, int64_t member) {
     job_phase(loop->job, "train");
     return run_stage(loop, member, plan->batch, plan->test_batch, solo_steps,
                      solo_steps + plan->steps);
+}
+
+Status loop_run_to(Loop *loop, int64_t member, int64_t end) {
+    if (loop->step == 0)
+        restart(loop, member);
+    return run_stage(loop, member, loop->plan->batch, loop->plan->test_batch, 0, end);
+}
+
+Status loop_finish(Loop *loop, int64_t member, Ensemble *ensembles, MemberTotals *totals) {
+    const int candidates = loop->candidate_count;
+    enum { LAST, BEST, STATES };
+    Network networks[MAX_CANDIDATES * STATES] = {0};
+    double losses[MAX_CANDIDATES * STATES];
+    for (int i = 0; i < candidates; i++) {
+        const Candidate *candidate = &loop->candidates[i];
+        networks[i * STATES + LAST] = candidate->learner.network;
+        networks[i * STATES + BEST] =
+            candidate->best_step > 0 ? candidate->best : candidate->learner.network;
+    }
+    const ScoredRows *rows = &loop->validation.all;
+    TRY(validation_losses(&loop->validation, rows, networks, candidates * STATES, losses));
+    for (int i = 0; i < candidates; i++) {
+        const int last = i * STATES + LAST, best = i * STATES + BEST;
+        const bool overfitted =
+            skill_lost(losses[last], losses[best], rows->constant_loss) > max_overfitting;
+        const int kept = overfitted ? best : last;
+        const int64_t count = networks[kept].parameter_count;
+        if (!all_finite(networks[kept].parameters, count) ||
+            (rows->weight > 0 && !isfinite(losses[kept])))
+            return report_divergence(loop, loop->plan->steps - 1);
+        memcpy(ensembles[i].model.parameters + member * count, networks[kept].parameters,
+               count * sizeof(float));
+        totals[i].loss = losses[kept];
+        totals[i].steps = (double)(overfitted ? loop->candidates[i].best_step
+                                              : loop->step - loop->plan->masker.solo_steps);
+    }
+    return STATUS_OK;
 }

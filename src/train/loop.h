@@ -3,6 +3,7 @@
 // batch. Functions that return a Status are collective.
 #pragma once
 
+#include "model/model.h"
 #include "train/guard/validation.h"
 #include "train/history.h"
 #include "train/objective.h"
@@ -41,5 +42,24 @@ Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const Training
 // Goes on from loop->step, with new networks if that is 0. Set it to 0 before the next member.
 Status loop_run(Loop *loop, int64_t member);
 
-// Local. The failure for a predictor whose loss is not finite.
-Status loop_report_divergence(const Loop *loop, int64_t step);
+// The same as far as step `end`, for a plan whose masker takes no steps alone.
+Status loop_run_to(Loop *loop, int64_t member, int64_t end);
+
+// The held-out loss, and the step that is kept: of one member, or summed over them.
+typedef struct {
+    double loss, steps;
+} MemberTotals;
+
+// A candidate's finished members.
+typedef struct {
+    Model model;
+    MemberTotals totals;
+} Ensemble;
+
+static inline void ensemble_add(Ensemble *ensemble, MemberTotals member) {
+    ensemble->totals.loss += member.loss;
+    ensemble->totals.steps += member.steps;
+}
+
+// After the last step, puts each candidate's network in its ensemble, and gives its totals.
+Status loop_finish(Loop *loop, int64_t member, Ensemble *ensembles, MemberTotals *totals);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/metrics.h"
+#include "train/gaps.h"
 #include "train/guard/guard.h"
 #include "train/history.h"
 #include "train/mask/masker.h"
@@ -27,6 +28,7 @@ typedef struct {
     HeldOutScore validation;
     MatchingOutcome matching;
     MissingRates missing;
-    bool *masks; // of copies that go to no file: [this rank's rows][copies][the table's columns]
+    BatchGaps gaps; // under auto, and under the pattern masker
+    bool *masks;    // of copies that go to no file: [this rank's rows][copies][the table's columns]
     LossCurve curves[CURVE_COUNT];
 } TrainOutcome;

@@ -4,12 +4,13 @@
 #include "train/image/image.h"
 
 #include <math.h>
+#include <stdio.h>
 
-enum { MAX_DEFAULT_VALIDATION_ROWS = 20000, MAX_BATCH_ROWS = 1 << 30 };
+enum { MIN_DEFAULT_STEPS = 2000, MAX_DEFAULT_VALIDATION_ROWS = 20000, MAX_BATCH_ROWS = 1 << 30 };
 
 TrainOptions train_options_default(void) {
-    return (TrainOptions){.method = METHOD_HYBRID,
-                          .members = 1,
+    return (TrainOptions){.method = METHOD_AUTO,
+                          .masker = NOT_GIVEN,
                           .optimiser = NOT_GIVEN,
                           .validation = NOT_GIVEN,
                           .lambda = NOT_GIVEN,
@@ -29,6 +30,13 @@ bool method_matches(Method method) {
     return match_kind(method) != MATCH_NOTHING;
 }
 
+MaskerKind masker_of(const TrainOptions *options, bool has_images) {
+    if (options->masker != NOT_GIVEN)
+        return options->masker;
+    const bool is_free = options->method == METHOD_AUTO || options->masker_only;
+    return is_free && !has_images ? MASKER_PATTERN : MASKER_LEARNED;
+}
+
 static Bandwidths paper_bandwidths(double factor) {
     Bandwidths bandwidths = {.count = 6};
     for (int i = 0; i < bandwidths.count; i++)
@@ -40,6 +48,11 @@ static Bandwidths paper_bandwidths(double factor) {
 // test table, and a convolutional masker also finds occlusions that are black rather than missing.
 static void choose_hidden_columns(const TrainingData *data, TrainPlan *plan) {
     MaskerPlan *masker = &plan->masker;
+    if (masker->kind == MASKER_PATTERN) {
+        masker->columns = masker->patterns.columns;
+        masker->column_count = masker->patterns.count;
+        return;
+    }
     const bool hides_any =
         masker->kind == MASKER_ERASE || (masker->kind == MASKER_LEARNED && plan->arch == ARCH_CNN);
     // Rarer cells are in too few batches to steer a learned mask, which would drift.
@@ -60,7 +73,7 @@ static void set_mlp_defaults(const TrainOptions *options, const TrainingData *da
     const double rows = (double)data->train.matrix.rows.total;
     const int growth = 1 << (int)clip(log2(rows / 4096) / 4, 0, 3), width = 64 * growth;
     plan->batch = 128 * growth;
-    plan->steps = (int64_t)clip(10 * rows / (double)plan->batch, 2000, 200000);
+    plan->steps = (int64_t)clip(10 * rows / (double)plan->batch, MIN_DEFAULT_STEPS, 200000);
     plan->predictor =
         (LearnerPlan){.spec = mlp(data, options->hidden, (Widths){3, {width, width, width / 2}},
                                   target_output_width(&data->target)),
@@ -72,6 +85,12 @@ static void set_mlp_defaults(const TrainOptions *options, const TrainingData *da
                                     .deviation = EMBEDDING_DEVIATION,
                                     .bandwidths = paper_bandwidths(1)};
     plan->lambda = 10;
+    // Weight decay lets the narrowest network take larger steps.
+    if (plan->is_auto && plan->arch == ARCH_MLP) {
+        plan->validation_rows = min_i64(plan->validation_rows, (int64_t)fmax(rows / 10, 500));
+        plan->predictor.rate *= growth == 1 ? 2 : 1;
+        plan->predictor.weight_decay = 0.3;
+    }
 
     MaskerPlan *masker = &plan->masker;
     masker->learner =
@@ -86,6 +105,35 @@ static void set_mlp_defaults(const TrainOptions *options, const TrainingData *da
     // Rows of d standardised columns lie about √(2d) apart, so narrow tables need finer bandwidths.
     const double octaves = round(log2(sqrt(data->layout.column_count) / 6));
     masker->bandwidths = paper_bandwidths(exp2(fmin(octaves, 0)));
+}
+
+int64_t plan_copied_test_rows(const TrainPlan *plan, const TrainingData *data) {
+    enum { MAX_TEST_ROWS = 32768 };
+    const bool reads_them = plan->lambda > 0 || plan->masker.kind == MASKER_SAMPLED;
+    return min_i64(data->test.matrix.rows.total, reads_them ? MAX_TEST_ROWS : plan->test_batch);
+}
+
+double plan_copied_bytes(const TrainPlan *plan, const TrainingData *data) {
+    const int64_t rows = data->train.matrix.rows.total + plan_copied_test_rows(plan, data);
+    return (double)rows * (data->layout.width + 2) * sizeof(float);
+}
+
+// A batch of this size gives several ranks too little work between their messages. Members then
+// cost the ranks nothing but a copy of the table.
+static void choose_members(const TrainOptions *options, const TrainingData *data, TrainPlan *plan) {
+    enum { MEMBERS = 8, MATCHED_MEMBERS = 2, MAX_BATCH = 512, MAX_COPIED_BYTES = 1 << 27 };
+    const bool can_spread = plan->is_auto && plan->arch == ARCH_MLP &&
+                            !masker_learns(&plan->masker) && plan->batch <= MAX_BATCH &&
+                            plan_copied_bytes(plan, data) <= MAX_COPIED_BYTES;
+    int usual = !can_spread ? 1 : plan->lambda > 0 ? MATCHED_MEMBERS : MEMBERS;
+    // Columns that were taken for codes must not multiply the time.
+    const NetworkSpec *spec = &plan->predictor.spec;
+    const double parameters = (double)network_spec_parameters(spec);
+    const double for_codes = (double)options->code_features * (double)network_spec_width(spec, 0);
+    while (usual > 2 && usual * parameters > 1.3 * MEMBERS * (parameters - for_codes))
+        usual /= 2;
+    plan->members = options->members > 0 ? (int)options->members : usual;
+    plan->is_spread = can_spread;
 }
 
 static double given_or(double given, double fallback) {
@@ -167,19 +215,46 @@ static Status check_plan(const Job *job, const TrainPlan *plan) {
     return STATUS_OK;
 }
 
-Status plan_make(const Job *job, const TrainOptions *options, const TrainingData *data,
-                 Arena *arena, TrainPlan *plan) {
+// Fits the pattern masker where it is wanted, and settles the method.
+static Status survey(Job *job, const TrainOptions *options, const TrainingData *data, Arena *arena,
+                     TrainPlan *plan) {
+    const bool has_images = layout_is_image(&data->layout),
+               must_mask = options->masker != NOT_GIVEN;
+    Patterns *patterns = &plan->masker.patterns;
+    Choice *choice = &plan->choice;
+    BinnedPair pair;
+    if (plan->masker.kind == MASKER_PATTERN || (plan->is_auto && !has_images)) {
+        job_phase(job, plan->is_auto ? "choose" : "train the masker");
+        TRY(binned_pair_draw(job->comm, data, plan->seed, arena, &pair));
+        TRY(patterns_fit(job->comm, data, plan->seed, &pair, arena, patterns));
+    }
+    if (!plan->is_auto) {
+        snprintf(choice->why, sizeof choice->why, "%s",
+                 options->why ? options->why : "--method names it.");
+        return STATUS_OK;
+    }
+    TRY(has_images
+            ? choose_for_images(job->comm, data, must_mask, choice)
+            : choose_for_tables(job->comm, &data->layout, &pair, patterns, must_mask, choice));
+    plan->method = choice->matches ? (choice->masks ? METHOD_HYBRID : METHOD_REPR)
+                                   : (choice->masks ? METHOD_MASK : METHOD_BASELINE);
+    return STATUS_OK;
+}
+
+Status plan_make(Job *job, const TrainOptions *options, const TrainingData *data, Arena *arena,
+                 TrainPlan *plan) {
     *plan = (TrainPlan){
         .method = options->method,
         .seed = options->seed,
-        .members = (int)options->members,
+        .is_auto = options->method == METHOD_AUTO,
         .validation_rows = min_i64(data->train.matrix.rows.total / 4, MAX_DEFAULT_VALIDATION_ROWS),
-        .masker = {.kind = options->masker,
+        .masker = {.kind = masker_of(options, layout_is_image(&data->layout)),
                    .columns = ARENA_ARRAY(arena, int, data->layout.column_count),
                    .group_column = options->group_column,
                    .erased_area = {options->erased_area[0], options->erased_area[1]}},
         .arch = options->arch};
     TRY(comm_agree(job->comm, arena_status(arena)));
+    TRY(survey(job, options, data, arena, plan));
     choose_hidden_columns(data, plan);
     set_mlp_defaults(options, data, plan);
     if (plan->arch == ARCH_CNN)
@@ -189,5 +264,8 @@ Status plan_make(const Job *job, const TrainOptions *options, const TrainingData
         TRY(image_bandwidths(job->comm, data, plan->seed, &plan->masker.bandwidths));
     apply_to_networks(options, plan);
     apply_to_schedule(options, data, plan);
+    // A longer run decays no more in all.
+    plan->predictor.weight_decay /= fmax(1, (double)plan->steps / MIN_DEFAULT_STEPS);
+    choose_members(options, data, plan);
     return check_plan(job, plan);
 }

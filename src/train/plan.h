@@ -5,8 +5,10 @@
 #include "base/text.h"
 #include "train/mask/masker.h"
 #include "train/matching.h"
+#include "train/survey/choice.h"
 
 typedef enum {
+    METHOD_AUTO, // a plan has the method that it chose instead
     METHOD_BASELINE,
     METHOD_WEIGHTED,
     METHOD_REPR,
@@ -16,7 +18,7 @@ typedef enum {
     METHOD_HYBRID,
 } Method;
 
-#define METHOD_NAMES "baseline|weighted|repr|dan|jan|mask|hybrid"
+#define METHOD_NAMES "auto|baseline|weighted|repr|dan|jan|mask|hybrid"
 #define OPTIMISER_NAMES "rmsprop|adam"
 
 typedef enum { ARCH_MLP, ARCH_CNN } Architecture;
@@ -32,9 +34,11 @@ enum { NOT_GIVEN = -1 };
 // Start from train_options_default. What stays 0, empty or NOT_GIVEN is chosen by the plan.
 typedef struct {
     Method method;
+    const char *why;  // of a method that other options implied, or NULL
     bool masker_only; // no predictor, for masked copies of the table
     uint64_t seed;
     int64_t members;
+    int code_features; // that auto added by taking whole numbers for codes
     Widths hidden, masker_hidden;
     int64_t steps, batch;
     double epochs;
@@ -44,7 +48,7 @@ typedef struct {
     double lambda;     // or NOT_GIVEN, which lets the guard back off
     bool skips_guard;
     Bandwidths bandwidths, masker_bandwidths;
-    MaskerKind masker;
+    int masker;       // a MaskerKind, or NOT_GIVEN
     int group_column; // or NO_GROUPS
     double first_temperature, last_temperature;
     Architecture arch;    // ARCH_CNN and MASKER_ERASE need images
@@ -63,8 +67,11 @@ typedef enum {
 
 typedef struct {
     Method method;
+    bool is_auto;
+    Choice choice; // only its `why` under a named method
     uint64_t seed;
     int members;
+    bool is_spread; // each member is trained on one rank
     int64_t validation_rows, fitted_rows;
     int64_t steps, batch, test_batch; // no steps when there is only a masker
     LearnerPlan predictor;
@@ -91,9 +98,16 @@ static inline ShortText method_name(Method method) {
     return text_choice(METHOD_NAMES, method);
 }
 
-// Collective. The arena owns the list of hidden columns.
-Status plan_make(const Job *job, const TrainOptions *options, const TrainingData *data,
-                 Arena *arena, TrainPlan *plan);
+// The options' masker, or else the best for these rows, or the paper's under a method of the paper.
+MaskerKind masker_of(const TrainOptions *options, bool has_images);
+
+// Collective. The arena owns the masker's arrays.
+Status plan_make(Job *job, const TrainOptions *options, const TrainingData *data, Arena *arena,
+                 TrainPlan *plan);
+
+// What a rank copies when the members are spread: the training table, and some test rows.
+int64_t plan_copied_test_rows(const TrainPlan *plan, const TrainingData *data);
+double plan_copied_bytes(const TrainPlan *plan, const TrainingData *data);
 
 // The settings that the plan uses. The caller owns the result.
 json_t *plan_to_json(const TrainPlan *plan);

@@ -16,7 +16,7 @@ MASKERS = {
     "random": ["--masker", "random"],
     "sampled": ["--masker", "sampled"],
     "sampled by Gender": ["--masker", "sampled", "--group-by", "Gender"],
-    "learned": [],
+    "learned": ["--masker", "learned"],
 }
 SETTINGS = {"max_depth": 5, "eta": 0.1, "max_bin": 64, "subsample": 0.8, "nthread": 1}
 ROUNDS = 120

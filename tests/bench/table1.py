@@ -46,11 +46,11 @@ def experiments(ieee_folder: Path | None) -> dict[str, Experiment]:
         f"{name}, random masks": ["--method", name, "--masker", "random"]
         for name in ("mask", "hybrid")
     }
-    weighed = {"hybrid, KMM weights": ["--weights"]}
+    weighed = {"hybrid, KMM weights": ["--method", "hybrid", "--weights"]}
     harm = {
         "baseline": methods["baseline"],
-        "hybrid": [],
-        "hybrid, no guard": ["--no-guard"],
+        "hybrid": methods["hybrid"],
+        "hybrid, no guard": ["--method", "hybrid", "--no-guard"],
         **weighed,
     }
     return {

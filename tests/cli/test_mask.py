@@ -74,6 +74,58 @@ def test_a_column_that_only_the_test_table_fills_does_not_distract_the_masker(ta
     assert others < 0.1
 
 
+def related(seed):
+    """Larger, with a and b two readings of one quantity."""
+    random = np.random.default_rng(seed)
+    z, c, d, y = random.normal(size=(4, 4 * ROWS))
+    a, b = z + random.normal(0, 0.5, (2, 4 * ROWS))
+    return pd.DataFrame({"a": a, "b": b, "c": c, "d": d, "y": y, "id": range(4 * ROWS)}).round(3)
+
+
+def masks_for(train, test):
+    train.to_csv("train.csv", index=False)
+    test.to_csv("test.csv", index=False)
+    masked, _ = mask("--copies", 2)
+    return train.iloc[masked["source_row"]].reset_index(drop=True), masked.isna()
+
+
+def test_the_default_masks_keep_blocks_and_find_their_rows(tables):
+    masked, _ = mask()
+    assert (masked["a"].isna() == masked["b"].isna()).all()
+    assert hidden_in_farms_and_elsewhere(masked) == (1, 0)
+
+
+@pytest.mark.parametrize("driver", ["c", "a", "d"])
+def test_the_default_masks_follow_a_value_that_is_seen_or_lost(driver):
+    """The block of a and d is lost with a known chance, and the driver may be in it."""
+    test = related(1)
+    test.loc[np.random.default_rng(2).logistic(size=len(test)) < 3 * test[driver], ["a", "d"]] = (
+        None
+    )
+    rows, is_hidden = masks_for(related(0), test)
+    assert (is_hidden["a"] == is_hidden["d"]).mean() > 0.995
+    chances = 1 / (1 + np.exp(-3 * rows[driver]))
+    fifths = pd.qcut(rows[driver], 5, labels=False)
+    np.testing.assert_allclose(
+        is_hidden["a"].groupby(fifths).mean(), chances.groupby(fifths).mean(), atol=0.08
+    )
+
+
+def test_other_kinds_of_row_are_not_taken_for_holes_that_depend_on_values():
+    test = related(1)
+    random = np.random.default_rng(2)
+    test = test[random.logistic(size=len(test)) < test["a"]]
+    rows, is_hidden = masks_for(related(0), test.assign(a=test["a"].mask(test.index % 2 == 0)))
+    assert list(is_hidden["a"].groupby(rows["a"] > 0).mean()) == pytest.approx([0.5] * 2, abs=0.05)
+
+
+def test_the_default_masks_add_only_the_holes_that_training_lacks():
+    train, test = related(0), related(1)
+    train["c"] = train["c"].mask(train.index % 5 < 2)
+    _, is_missing = masks_for(train, test.assign(c=test["c"].mask(test.index % 5 < 3)))
+    assert is_missing["c"].mean() == pytest.approx(0.6, abs=0.02)
+
+
 def test_sampled_masks_keep_patterns_and_groups(tables):
     masked, _ = mask("--masker", "sampled")
     assert (masked["a"].isna() == masked["b"].isna()).all()
@@ -95,7 +147,7 @@ def test_unseen_levels_are_masked_as_missing(tables):
     assert rates["sector"]["test"] > 0.25
 
 
-@pytest.mark.parametrize("flags", [["random"], ["sampled", "--group-by", "sector"]])
+@pytest.mark.parametrize("flags", [["random"], ["pattern"], ["sampled", "--group-by", "sector"]])
 def test_the_rank_count_changes_no_byte(tables, flags):
     tables[1].mask(np.random.default_rng(2).random(tables[1].shape) < 0.2).to_csv(
         "test.csv", index=False

@@ -15,6 +15,7 @@ from sklearn import metrics
 
 TABLES = ["--train", "train.csv", "--test", "test.csv", "--target", "y"]
 QUICK = ["--steps", 60, "--batch", 32, "--hidden", "8,8"]
+HYBRID = ["--method", "hybrid"]
 METHODS = ["baseline", "weighted", "repr", "dan", "jan", "mask", "hybrid"]
 
 
@@ -159,16 +160,16 @@ def test_test_labels_play_no_part(tables):
 
 
 def test_the_rank_count_changes_only_rounding(tables):
-    alone = train(*QUICK, "--seed", 3)
+    alone = train(*QUICK, *HYBRID, "--seed", 3)
     expected = predict()[0]
-    shared = train(*QUICK, "--seed", 3, ranks=3)
+    shared = train(*QUICK, *HYBRID, "--seed", 3, ranks=3)
     np.testing.assert_allclose(predict()[0], expected, atol=0.02)
     for key in ("gap", "moved", "validation_loss"):
         assert shared["matching"][key] == pytest.approx(alone["matching"][key], abs=0.005)
     assert shared["settings"] == alone["settings"]
 
 
-@pytest.mark.parametrize("flags", [[], ["--method", "jan"], ["--masker", "sampled"]])
+@pytest.mark.parametrize("flags", [[], HYBRID, ["--method", "jan"], ["--masker", "sampled"]])
 def test_fewer_rows_than_ranks(flags):
     write(table(3, 0), table(2, 1).assign(b=[np.nan, 1]))
     assert train("--steps", 5, *flags, ranks=4)["settings"]["batch"] == 3
@@ -222,7 +223,7 @@ def test_no_great_harm_on_bike_sharing(shared_data, kind, signs):
     made = ["/usr/bin/python3", script, shared_data / "bike", "--split", kind, "--out", "."]
     flags = subprocess.run(made, check=True, capture_output=True, text=True).stdout.split()
     summary("train", *flags, "--method", "baseline", "--out", "baseline.h5")
-    assert summary("train", *flags, "--out", "model.h5")["matching"]["damage"] in signs
+    assert summary("train", *flags, *HYBRID, "--out", "model.h5")["matching"]["damage"] in signs
     assert predict()[1]["rmse"] < 1.15 * predict(model="baseline.h5")[1]["rmse"]
 
 
@@ -230,7 +231,7 @@ def test_the_guard_protects_a_nearly_exact_model(shared_data):
     """casual + registered is the target, and both grew from one year to the next."""
     hours = pd.read_csv(shared_data / "bike" / "hour.csv").rename(columns={"cnt": "y"})
     write(hours.query("yr == 0"), hours.query("yr == 1"))
-    assert train()["matching"]["damage"] == "loss"
+    assert train(*HYBRID)["matching"]["damage"] == "loss"
     assert predict()[1]["rmse"] < 40
 
 
@@ -360,6 +361,7 @@ def test_bad_targets_are_refused(tables, labels, flags, words):
         (["--weights", "w.csv"], "400"),
         (["--method", "dan", "--hidden", 8], "two hidden layers"),
         (["--method", "mask", "--lambda", 1], "--lambda has no effect"),
+        (["--method", "auto", "--no-guard"], "--no-guard has no effect"),
         (["--method", "repr", "--masker", "random"], "--masker has no effect"),
         (["--steps", 5, "--epochs", 5], "keep one"),
         (["--task", "classification", "--log-target"], "for regression"),

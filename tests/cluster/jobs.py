@@ -33,7 +33,8 @@ JOBS = {
     "kmm ipm": Job("small", "kmm --method exact --solver ipm", "weights.h5", 1e-5),
     "kmm landmark": Job("large", "kmm --method landmark --landmarks 64", "weights.h5", 1e-4),
     "mmd": Job("large", "mmd --permutations 19", "", 1e-6),
-    "train": Job("small", "train --steps 16", "model.h5", 1e-2),
+    "train": Job("small", "train --steps 16", "model.h5"),
+    "train hybrid": Job("small", "train --method hybrid --steps 16", "model.h5", 1e-2),
     "train weighted": Job(
         "small", "train --method weighted --steps 6 --ensemble 2", "model.h5", 1e-2
     ),

@@ -78,14 +78,18 @@ START_TEST(optimisers_match_their_formulas_with_equal_bits_on_each_isa) {
     Optimiser optimisers[ISA_COUNT];
     float parameters[ISA_COUNT][PARAMETERS] = {0}, gradient[PARAMETERS];
     double expected[PARAMETERS] = {0}, mean[PARAMETERS] = {0}, square[PARAMETERS] = {0};
-    for (int isa = 0; isa < ISA_COUNT; isa++)
+    const double weight_decay = adam ? 0.5 : 0;
+    for (int isa = 0; isa < ISA_COUNT; isa++) {
         optimisers[isa] = optimiser_create(&arena, _i, PARAMETERS);
+        optimisers[isa].weight_decay = weight_decay;
+    }
     Random random = random_stream(random_key(0, "optimisers"), 0);
     for (int step = 0; step < 50; step++) {
         for (int i = 0; i < PARAMETERS; i++) {
             const double g = gradient[i] = (float)(random_normal(&random) * pow(10, -(i % 12)));
             mean[i] = 0.9 * mean[i] + 0.1 * g;
             square[i] = decay * square[i] + (1 - decay) * g * g;
+            expected[i] *= 1 - rate * weight_decay;
             expected[i] -= adam ? rate * mean[i] / (1 - pow(0.9, step + 1)) /
                                       (sqrt(square[i] / (1 - pow(decay, step + 1))) + 1e-8)
                                 : rate * g / (sqrt(square[i]) + 1e-8);

@@ -81,12 +81,16 @@ void print_train(const Run *run, const void *result) {
     const TrainPlan *plan = &training->plan;
     const TrainOutcome *outcome = &training->outcome;
     const Target *target = &training->data.target;
-    printf("\nModel: %s, %s of %s", method_name(plan->method).text, target_task_name(target),
-           target->name);
+    printf("\nModel: %s, %s of %s", method_name(training_method(training)).text,
+           target_task_name(target), target->name);
     if (target_has_classes(target))
         printf(" (%d classes)", target->classes.count);
     if (plan->members > 1)
         printf(", the average of %d", plan->members);
+    if (plan->is_auto || training->arguments.options.why) {
+        printf("\nWhy: ");
+        print_name(training_why(training).text, sizeof(Why));
+    }
     printf("\nTraining: %s steps of %s rows", text_count(plan->steps).text,
            text_count(plan->batch).text);
     if (outcome->steps_kept < plan->steps)

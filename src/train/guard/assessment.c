@@ -46,6 +46,10 @@ typedef struct {
 static Status measure_both(const Job *job, ModelPair models, const Examples *rows, Arena *arena,
                            HistogramPair *histograms) {
     TRY(histogram_of_predictions(job, models.matched, rows, arena, &histograms->matched));
+    if (models.reference == models.matched) {
+        histograms->reference = histograms->matched;
+        return STATUS_OK;
+    }
     return models.reference ? histogram_of_predictions(job, models.reference, rows, arena,
                                                        &histograms->reference)
                             : STATUS_OK;
@@ -74,7 +78,7 @@ static Status gather_evidence(const Job *job, const Validation *validation, Mode
         .moved = target_has_classes(target)
                      ? distance
                      : on_test->matched.encoded_mean - on_test->reference.encoded_mean};
-    if (!guard_needs_familiar_rows(distance))
+    if (!guard_needs_familiar_rows(distance) && models.reference != models.matched)
         return STATUS_OK;
     TRY(familiar_rows(job->comm, &scratch, &train, test, validation->key, &familiar,
                       &evidence->familiar_share));
@@ -103,7 +107,7 @@ Status assess_matching(const Job *job, const TrainPlan *plan, const Validation *
         return STATUS_OK;
     TRY(gather_evidence(job, validation, models, &test, &on_test, &matching->evidence));
     matching->reference_mean = on_test.reference.means;
-    matching->damage = guard_judge(&matching->evidence);
+    matching->damage = plan->lambda > 0 ? guard_judge(&matching->evidence) : DAMAGE_NONE;
     matching->backed_off = matching->damage != DAMAGE_NONE && plan->guard == GUARD_DECIDES;
     return STATUS_OK;
 }

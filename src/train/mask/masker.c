@@ -3,10 +3,9 @@
 enum { COVERED_CELLS = 1 << 19, MAX_COVERED_ROWS = 1 << 15 };
 
 static const MaskerType *const types[MASKER_KINDS] = {
-    [MASKER_LEARNED] = &learned_masker,
-    [MASKER_RANDOM] = &random_masker,
-    [MASKER_SAMPLED] = &sampled_masker,
-    [MASKER_ERASE] = &erasing_masker,
+    [MASKER_LEARNED] = &learned_masker, [MASKER_RANDOM] = &random_masker,
+    [MASKER_SAMPLED] = &sampled_masker, [MASKER_ERASE] = &erasing_masker,
+    [MASKER_PATTERN] = &pattern_masker,
 };
 
 Status masker_create(Comm comm, Arena *arena, const MaskerPlan *plan, const TrainingData *data,

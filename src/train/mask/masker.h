@@ -4,16 +4,18 @@
 #include "kernel/kernel.h"
 #include "train/data.h"
 #include "train/learner.h"
+#include "train/mask/pattern.h"
 
 typedef enum {
     MASKER_LEARNED, // a network that minimises MMD² to the test rows
     MASKER_RANDOM,  // each cell alone, at the rate that gives its column the test table's
     MASKER_SAMPLED, // the missing cells of a random test row
     MASKER_ERASE,   // a random rectangle of an image
+    MASKER_PATTERN, // trees that give the test rows' patterns; see pattern.h
     MASKER_KINDS
 } MaskerKind;
 
-#define MASKER_NAMES "learned|random|sampled|erase"
+#define MASKER_NAMES "learned|random|sampled|erase|pattern"
 
 enum { NO_GROUPS = -1 };
 
@@ -22,6 +24,8 @@ typedef struct {
     int column_count; // that may be hidden; with none, there is no masker
     int *columns;
     int group_column; // sampled: the test row comes from the same level of this one
+
+    Patterns patterns; // pattern: its columns are `columns`
 
     double erased_area[2]; // erase: the least and the largest share of the image
 
@@ -45,7 +49,8 @@ typedef struct {
     Status (*draw)(Masker *masker, RandomKey key, const Batch *batch);
 } MaskerType;
 
-extern const MaskerType learned_masker, random_masker, sampled_masker, erasing_masker;
+extern const MaskerType learned_masker, random_masker, sampled_masker, erasing_masker,
+    pattern_masker;
 
 struct Masker {
     Comm comm;

@@ -1,0 +1,93 @@
+#include "train/mask/pattern.h"
+
+#include "train/mask/masker.h"
+
+#include <math.h>
+
+// In standard errors of the gap between the tables' missing rates.
+static const double min_evidence = 3;
+
+static bool is_lacked_more(const TrainingData *data, int column) {
+    const double n = (double)data->train.matrix.rows.total;
+    const double t = (double)data->test.matrix.rows.total;
+    const double had = data->train_missing[column], wanted = data->test_missing[column];
+    const double both = (n * had + t * wanted) / (n + t);
+    return wanted - had > min_evidence * sqrt(both * (1 - both) * (1 / n + 1 / t));
+}
+
+// The fuller a column is, the more it can tell the later ones.
+static void take_turns(const TrainingData *data, Patterns *patterns) {
+    int *columns = patterns->columns;
+    for (int c = 0; c < data->layout.column_count; c++) {
+        patterns->turns[c] = -1;
+        if (!is_lacked_more(data, c))
+            continue;
+        int at = patterns->count++;
+        for (; at > 0 && data->test_missing[columns[at - 1]] > data->test_missing[c]; at--)
+            columns[at] = columns[at - 1];
+        columns[at] = c;
+    }
+    for (int h = 0; h < patterns->count; h++)
+        patterns->turns[columns[h]] = h;
+}
+
+Status patterns_fit(Comm comm, const TrainingData *data, uint64_t seed, BinnedPair *pair,
+                    Arena *arena, Patterns *patterns) {
+    *patterns = (Patterns){.columns = ARENA_ARRAY(arena, int, pair->column_count),
+                           .turns = ARENA_ARRAY(arena, int, pair->column_count),
+                           .binnings = pair->binnings};
+    TRY(comm_agree(comm, arena_status(arena)));
+    take_turns(data, patterns);
+    if (patterns->count == 0)
+        return STATUS_OK;
+    patterns->trees = ARENA_ARRAY(arena, PatternTree, patterns->count);
+    patterns->rates = ARENA_ARRAY(arena, PatternRates, patterns->count);
+    TRY(comm_agree(comm, arena_status(arena)));
+    TRY(pattern_trees_grow(comm, pair, patterns));
+    pattern_rates_fit(pair, random_key(seed, "surveyed masks"), patterns);
+    // Ranks on different CPUs could round their way to different tilts.
+    comm_broadcast(comm, patterns->rates, patterns->count * (int64_t)sizeof(PatternRates), 0);
+    return STATUS_OK;
+}
+
+static int bin_in_row(const Masker *masker, const float *row, int column) {
+    return bin_of(&masker->plan->patterns.binnings[column],
+                  column_value(&masker->data->layout, row, column));
+}
+
+// Most nodes only ask whether a cell is missing.
+static int child_in_row(const Masker *masker, const PatternNode *node, const float *row,
+                        const float *hidden) {
+    const int turn = masker->plan->patterns.turns[node->column];
+    const bool is_hole = (turn >= 0 && hidden[turn] != 0) |
+                         layout_is_missing(&masker->data->layout, row, node->column);
+    if (node->left_bins == 1U << HOLE_BIN)
+        return node->left + !is_hole;
+    return pattern_child(node, is_hole ? HOLE_BIN : bin_in_row(masker, row, node->column));
+}
+
+static void draw_row(const Masker *masker, const float *row, uint64_t noise, float *hidden) {
+    const Patterns *patterns = &masker->plan->patterns;
+    for (int h = 0; h < patterns->count; h++) {
+        const PatternNode *nodes = patterns->trees[h].nodes;
+        const PatternRates *rates = &patterns->rates[h];
+        int at = 0;
+        while (nodes[at].left && rates->hidden_share > 0)
+            at = child_in_row(masker, &nodes[at], row, hidden);
+        const int bin =
+            rates->tilting_column == NO_TILT ? 0 : bin_in_row(masker, row, rates->tilting_column);
+        const double uniform = 0x1p-32 * (uint32_t)mix_bits(noise + h);
+        hidden[h] = uniform < pattern_chance(rates, at, bin);
+    }
+}
+
+static Status draw(Masker *masker, RandomKey key, const Batch *batch) {
+    for (int64_t i = 0; i < batch->rows.count; i++) {
+        const uint64_t noise = mix_bits(key.bits + mix_bits(batch->rows.first + i));
+        draw_row(masker, batch->values + i * masker->data->layout.width, noise,
+                 masker->hidden + i * masker->plan->column_count);
+    }
+    return STATUS_OK;
+}
+
+const MaskerType pattern_masker = {.draw = draw};

@@ -1,0 +1,211 @@
+// Sets the odds of hiding so that the masked training rows have the test rows' missing rate in
+// each leaf, and where it is called for, the same values among the cells that are left.
+#include "train/mask/pattern.h"
+
+#include <math.h>
+
+enum { NODES = MAX_PATTERN_NODES, TILT_ROUNDS = 60 };
+
+// Large enough to hide every cell, and finite.
+static const float certain_odds = 1e20F;
+
+// A leaf hides nothing unless the test rate is higher by this many standard errors.
+static const double min_evidence = 2;
+
+// Values that differ by less are left alone. So are those of which the columns that are never
+// hidden show this share, for then the rows themselves have changed.
+static const double min_tilted_distance = 0.1, max_shared_distance = 0.25;
+
+// A tilt is dropped if it leaves this share of the distance, as when the values have drifted.
+static const double max_distance_left = 0.4;
+
+// One column's turn.
+typedef struct {
+    BinnedPair *pair;
+    int column;
+    const PatternNode *nodes;
+    uint8_t train_leaves[MAX_SURVEYED_ROWS], test_leaves[MAX_SURVEYED_ROWS];
+    double kept[NODES]; // the share of a leaf's present cells that should stay
+} Turn;
+
+// By leaf and by another column's bin, the rows in which the turn's column is present.
+typedef struct {
+    BinCounts train[NODES];
+    BinCounts wanted; // how the rows that keep their cell should fall into the bins
+    BinCounts seen;   // the same, scaled to the test rows behind it
+} Crossing;
+
+static void find_leaves(const PatternNode *nodes, BinnedRows rows, uint8_t *leaves) {
+    for (int i = 0; i < rows.rows; i++) {
+        int at = 0;
+        while (nodes[at].left)
+            at = pattern_child(&nodes[at], binned_column(rows, nodes[at].column)[i]);
+        leaves[i] = (uint8_t)at;
+    }
+}
+
+static void fit_leaves(Turn *turn, PatternRates *rates) {
+    const uint8_t *own = binned_column(turn->pair->train, turn->column);
+    double rows[NODES] = {0}, missing[NODES] = {0};
+    for (int i = 0; i < turn->pair->train.rows; i++) {
+        rows[turn->train_leaves[i]]++;
+        missing[turn->train_leaves[i]] += own[i] == HOLE_BIN;
+    }
+    for (int leaf = 0; leaf < NODES; leaf++) {
+        const PatternNode *node = &turn->nodes[leaf];
+        turn->kept[leaf] = 1;
+        if (node->rows == 0 || rows[leaf] == 0)
+            continue;
+        const double had = missing[leaf] / rows[leaf], wanted = (double)node->missing / node->rows;
+        const double both = (missing[leaf] + node->missing) / (rows[leaf] + node->rows);
+        const double error = sqrt(both * (1 - both) * (1 / rows[leaf] + 1.0 / node->rows));
+        if (wanted - had > min_evidence * error)
+            turn->kept[leaf] = (1 - wanted) / (1 - had);
+        rates->leaf_odds[leaf] =
+            turn->kept[leaf] > 0 ? (float)(1 / turn->kept[leaf] - 1) : certain_odds;
+    }
+}
+
+static void cross(const Turn *turn, int column, Crossing *crossing) {
+    const BinnedRows train = turn->pair->train, test = turn->pair->test;
+    const uint8_t *own_train = binned_column(train, turn->column);
+    const uint8_t *own_test = binned_column(test, turn->column);
+    double staying[NODES] = {0}, sum = 0, squares = 0;
+    *crossing = (Crossing){0};
+    for (int i = 0; i < train.rows; i++) {
+        if (own_train[i] == HOLE_BIN)
+            continue;
+        crossing->train[turn->train_leaves[i]].of[binned_column(train, column)[i]]++;
+        staying[turn->train_leaves[i]] += turn->kept[turn->train_leaves[i]];
+    }
+    for (int i = 0; i < test.rows; i++) {
+        if (own_test[i] == HOLE_BIN)
+            continue;
+        const PatternNode *leaf = &turn->nodes[turn->test_leaves[i]];
+        const double weight = staying[turn->test_leaves[i]] / (leaf->rows - leaf->missing);
+        crossing->wanted.of[binned_column(test, column)[i]] += weight;
+        sum += weight;
+        squares += square(weight);
+    }
+    for (int bin = 0; bin < BIN_COUNT && sum > 0; bin++)
+        crossing->seen.of[bin] = crossing->wanted.of[bin] * sum / squares;
+}
+
+static BinCounts expect_kept(const Crossing *crossing, const PatternRates *rates) {
+    BinCounts kept = {0};
+    for (int leaf = 0; leaf < NODES; leaf++)
+        for (int bin = 0; bin < BIN_COUNT; bin++)
+            if (crossing->train[leaf].of[bin] > 0)
+                kept.of[bin] +=
+                    crossing->train[leaf].of[bin] * (1 - pattern_chance(rates, leaf, bin));
+    return kept;
+}
+
+// The factor on the odds of hiding that takes `kept` of `rows` to `wanted`.
+static float correction(double rows, double kept, double wanted) {
+    wanted = fmin(wanted, rows);
+    return (float)((rows - wanted + 0.5) / (wanted + 0.5) * (kept + 0.5) / (rows - kept + 0.5));
+}
+
+// Iterative scaling of the bins' odds and the leaves' in turn.
+static void tilt(const Turn *turn, const Crossing *crossing, PatternRates *rates) {
+    const BinCounts all = expect_kept(crossing, &(PatternRates){0});
+    for (int round = 0; round < TILT_ROUNDS; round++) {
+        const BinCounts kept = expect_kept(crossing, rates);
+        for (int bin = 0; bin < HOLE_BIN; bin++)
+            rates->bin_odds[bin] =
+                (float)clip(rates->bin_odds[bin] *
+                                correction(all.of[bin], kept.of[bin], crossing->wanted.of[bin]),
+                            1e-4, 1e4);
+        for (int leaf = 0; leaf < NODES; leaf++) {
+            double rows = 0, left = 0;
+            for (int bin = 0; bin < BIN_COUNT; bin++) {
+                rows += crossing->train[leaf].of[bin];
+                left += crossing->train[leaf].of[bin] * (1 - pattern_chance(rates, leaf, bin));
+            }
+            rates->leaf_odds[leaf] *= correction(rows, left, turn->kept[leaf] * rows);
+        }
+    }
+}
+
+// Whether the test rows that lack the column of this turn nearly all lack that one too.
+static bool goes_missing_with(const Turn *turn, int column) {
+    const BinnedRows test = turn->pair->test;
+    const uint8_t *own = binned_column(test, turn->column), *other = binned_column(test, column);
+    int both = 0, only_own = 0;
+    for (int i = 0; i < test.rows; i++) {
+        both += (own[i] == HOLE_BIN) & (other[i] == HOLE_BIN);
+        only_own += (own[i] == HOLE_BIN) & (other[i] != HOLE_BIN);
+    }
+    return only_own <= both / 20;
+}
+
+static void try_tilts(const Turn *turn, const Patterns *patterns, double min_distance,
+                      PatternRates *rates) {
+    Crossing crossing;
+    PatternRates tilted = *rates;
+    double distance = min_distance;
+    for (int later = patterns->turns[turn->column]; later < patterns->count; later++) {
+        const int column = patterns->columns[later];
+        if (!goes_missing_with(turn, column))
+            continue;
+        cross(turn, column, &crossing);
+        const BinCounts kept = expect_kept(&crossing, rates);
+        const double found = bins_distance(&kept, &crossing.seen);
+        tilted.tilting_column = found > distance ? column : tilted.tilting_column;
+        distance = fmax(distance, found);
+    }
+    if (tilted.tilting_column == NO_TILT)
+        return;
+    cross(turn, tilted.tilting_column, &crossing);
+    tilt(turn, &crossing, &tilted);
+    const BinCounts kept = expect_kept(&crossing, &tilted);
+    if (bins_distance(&kept, &crossing.seen) < max_distance_left * distance)
+        *rates = tilted;
+}
+
+static void hide(const Turn *turn, RandomKey key, PatternRates *rates) {
+    const BinnedRows train = turn->pair->train;
+    uint8_t *own = binned_column(train, turn->column);
+    const uint8_t *tilting =
+        rates->tilting_column == NO_TILT ? own : binned_column(train, rates->tilting_column);
+    Random random = random_stream(key, turn->column);
+    for (int i = 0; i < train.rows; i++) {
+        if (own[i] == HOLE_BIN)
+            continue;
+        const double chance = pattern_chance(rates, turn->train_leaves[i], tilting[i]);
+        rates->hidden_share += chance / train.rows;
+        own[i] = random_word(&random) < 0x1p32 * chance ? HOLE_BIN : own[i];
+    }
+}
+
+static double largest_distance_of_the_rest(const BinnedPair *pair, const Patterns *patterns) {
+    double largest = 0;
+    for (int c = 0; c < pair->column_count; c++) {
+        const BinCounts train = binned_counts(pair->train, c), test = binned_counts(pair->test, c);
+        largest = patterns->turns[c] < 0 ? fmax(largest, bins_distance(&train, &test)) : largest;
+    }
+    return largest;
+}
+
+void pattern_rates_fit(BinnedPair *pair, RandomKey key, Patterns *patterns) {
+    const double min_distance = fmax(
+        min_tilted_distance, largest_distance_of_the_rest(pair, patterns) / max_shared_distance);
+    for (int h = 0; h < patterns->count; h++) {
+        PatternRates *rates = &patterns->rates[h];
+        Turn turn = {
+            .pair = pair, .column = patterns->columns[h], .nodes = patterns->trees[h].nodes};
+        rates->tilting_column = NO_TILT;
+        for (int bin = 0; bin < BIN_COUNT; bin++)
+            rates->bin_odds[bin] = 1;
+        find_leaves(turn.nodes, pair->train, turn.train_leaves);
+        find_leaves(turn.nodes, pair->test, turn.test_leaves);
+        fit_leaves(&turn, rates);
+        bool has_choice = false;
+        for (int leaf = 0; leaf < NODES; leaf++)
+            has_choice |= turn.kept[leaf] > 0 && turn.kept[leaf] < 1;
+        if (has_choice)
+            try_tilts(&turn, patterns, min_distance, rates);
+        hide(&turn, key, rates);
+    }
+}

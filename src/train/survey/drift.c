@@ -1,0 +1,161 @@
+#include "train/survey/drift.h"
+
+#include <math.h>
+
+enum { PARTNERS = 3, MAX_EXAMINED = 64 };
+
+// See bins_distance.
+static const double min_distance = 0.15;
+
+// In standard errors, how far the partners should have moved; and the share of that which they may.
+static const double min_evidence = 5, max_followed = 0.3;
+
+// Test rows lie off the training rows where these would need a larger weight.
+static const double max_weight = 20;
+
+typedef struct {
+    int column;
+    // Under the chi-squared metric: the square of the move that the column would make if the test
+    // rows were picked by the moved one, and its product with the move that it did make.
+    double expected, shared;
+} Partner;
+
+// Weights that give the training rows the test rows' values in one column. Returns their
+// effective number of rows.
+static double weigh_bins(const BinnedPair *pair, int column, double weights[BIN_COUNT]) {
+    enum { MIN_ROWS = 20 };
+    const BinCounts train = binned_counts(pair->train, column);
+    const BinCounts test = binned_counts(pair->test, column);
+    const double ratio =
+        (pair->train.rows - train.of[HOLE_BIN]) / (pair->test.rows - test.of[HOLE_BIN]);
+    double sum = train.of[HOLE_BIN], squares = sum;
+    weights[HOLE_BIN] = 1;
+    // A bin with few training rows, as at the ends, shares its weight with its neighbours.
+    for (int bin = 0; bin < HOLE_BIN; bin++) {
+        double have = 0, want = 0;
+        for (int reach = 0; reach < HOLE_BIN && (reach < 2 || have < MIN_ROWS); reach++) {
+            for (int near = bin - reach; near <= bin + reach; near += reach ? 2 * reach : 1) {
+                have += near >= 0 && near < HOLE_BIN ? train.of[near] : 0;
+                want += near >= 0 && near < HOLE_BIN ? test.of[near] : 0;
+            }
+        }
+        weights[bin] = ratio * want / have;
+        sum += train.of[bin] * weights[bin];
+        squares += train.of[bin] * square(weights[bin]);
+    }
+    for (int bin = 0; bin < BIN_COUNT; bin++)
+        weights[bin] /= sum;
+    return square(sum) / squares;
+}
+
+static Partner measure_partner(const BinnedPair *pair, int moved, const double *weights,
+                               double effective_rows, int column) {
+    const uint8_t *own = binned_column(pair->train, moved);
+    const uint8_t *bins = binned_column(pair->train, column);
+    const BinCounts train = binned_counts(pair->train, column);
+    const BinCounts test = binned_counts(pair->test, column);
+    BinCounts weighted = {0};
+    for (int i = 0; i < pair->train.rows; i++)
+        weighted.of[bins[i]] += weights[own[i]];
+    Partner partner = {.column = column};
+    for (int bin = 0; bin < BIN_COUNT; bin++) {
+        if (train.of[bin] == 0)
+            continue;
+        const double share = train.of[bin] / pair->train.rows, move = weighted.of[bin] - share;
+        // Less twice what chance adds to the square.
+        partner.expected += square(move) / share - 2 / effective_rows + 2.0 / pair->train.rows;
+        partner.shared += move * (test.of[bin] / pair->test.rows - share) / share;
+    }
+    return partner;
+}
+
+// Fills `partners` with the unmoved columns that go most closely with a moved one.
+static bool has_left_partners(const BinnedPair *pair, const bool *has_moved, int moved,
+                              Partner partners[PARTNERS]) {
+    double weights[BIN_COUNT], expected = 0, shared = 0;
+    const double rows = weigh_bins(pair, moved, weights);
+    for (int c = 0; c < pair->column_count; c++) {
+        Partner partner =
+            has_moved[c] ? (Partner){0} : measure_partner(pair, moved, weights, rows, c);
+        for (int k = 0; k < PARTNERS; k++) {
+            const Partner held = partners[k];
+            if (partner.expected > held.expected) {
+                partners[k] = partner;
+                partner = held;
+            }
+        }
+    }
+    for (int k = 0; k < PARTNERS; k++) {
+        expected += partners[k].expected;
+        shared += partners[k].shared;
+    }
+    return expected > square(min_evidence) * (1 / rows + 1.0 / pair->test.rows) &&
+           shared < max_followed * expected;
+}
+
+typedef struct {
+    double of[BIN_COUNT][BIN_COUNT], rows;
+} Grid;
+
+static Grid count_pairs(const BinnedPair *pair, BinnedRows rows, const int columns[2]) {
+    // A small sample gets wider bins, so that few cells are empty by chance.
+    const int merged = pair->train.rows < 2000 ? 2 : 1;
+    const int widths[] = {pair->binnings[columns[0]].is_ordered ? merged : 1,
+                          pair->binnings[columns[1]].is_ordered ? merged : 1};
+    const uint8_t *first = binned_column(rows, columns[0]),
+                  *second = binned_column(rows, columns[1]);
+    Grid grid = {0};
+    for (int i = 0; i < rows.rows; i++) {
+        if (first[i] != HOLE_BIN && second[i] != HOLE_BIN) {
+            grid.of[first[i] / widths[0]][second[i] / widths[1]]++;
+            grid.rows++;
+        }
+    }
+    return grid;
+}
+
+// Of the test rows that have both columns. Training rows that are alone in their cell show how
+// many would land in an empty one by chance.
+static double share_off(const BinnedPair *pair, const int columns[2]) {
+    const Grid train = count_pairs(pair, pair->train, columns);
+    const Grid test = count_pairs(pair, pair->test, columns);
+    double share = 0;
+    for (int a = 0; a < BIN_COUNT && train.rows > 0 && test.rows > 0; a++) {
+        for (int b = 0; b < BIN_COUNT; b++) {
+            const double wanted = test.of[a][b] / test.rows;
+            share += wanted > max_weight * train.of[a][b] / train.rows ? wanted : 0;
+            share -= (train.of[a][b] == 1) / train.rows;
+        }
+    }
+    return share;
+}
+
+Drift drift_find(const BinnedPair *pair, bool *has_moved) {
+    Drift drift = {0};
+    double largest = 0;
+    for (int c = 0; c < pair->column_count; c++) {
+        const BinCounts train = binned_counts(pair->train, c), test = binned_counts(pair->test, c);
+        const double distance = bins_distance(&train, &test);
+        has_moved[c] = distance > min_distance;
+        drift.moved_count += has_moved[c];
+        drift.furthest = distance > largest ? c : drift.furthest;
+        largest = fmax(largest, distance);
+    }
+    drift.column = drift.furthest;
+    drift.moved_alone = drift.moved_count > 0 && drift.moved_count <= MAX_EXAMINED;
+    for (int c = 0; c < pair->column_count && drift.moved_alone; c++) {
+        Partner partners[PARTNERS] = {0};
+        if (!has_moved[c])
+            continue;
+        drift.moved_alone = has_left_partners(pair, has_moved, c, partners);
+        for (int k = 0; k < PARTNERS && partners[k].expected > 0; k++) {
+            const double share = share_off(pair, (int[]){c, partners[k].column});
+            if (share > drift.off_share) {
+                drift.column = c;
+                drift.partner = partners[k].column;
+                drift.off_share = share;
+            }
+        }
+    }
+    return drift;
+}

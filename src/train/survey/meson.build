@@ -1,0 +1,1 @@
+sources += files('binned.c', 'choice.c', 'codes.c', 'drift.c')

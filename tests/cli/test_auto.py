@@ -1,0 +1,171 @@
+"""train --method auto: what it chooses, and its ensemble."""
+
+import shutil
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from harness import refusal, run, stop_at_step, summary
+
+TABLES = ["--train", "train.csv", "--test", "test.csv", "--target", "y", "--out", "model.h5"]
+QUICK = ["--steps", 64, "--batch", 32, "--hidden", "8,8"]
+
+
+def table(rows, seed):
+    """The columns a and b are two readings of one quantity."""
+    random = np.random.default_rng(seed)
+    z, c = random.normal(size=(2, rows))
+    a, b = z + random.normal(0, 0.15, (2, rows))
+    city = random.choice(["Oslo", "Lima", "Pune"], rows)
+    y = 2 * z + c + (city == "Oslo") + random.normal(0, 0.2, rows)
+    return pd.DataFrame({"a": a, "b": b, "c": c, "city": city, "y": y}).round(3)
+
+
+def write(train, test):
+    train.to_csv("train.csv", index=False)
+    test.to_csv("test.csv", index=False)
+
+
+def train(*flags, **options):
+    return summary("train", *TABLES, *flags, **options)
+
+
+def error():
+    return summary("predict", "--model", "model.h5", "--data", "test.csv")["metrics"]["rmse"]
+
+
+def parameters():
+    with h5py.File("model.h5") as file:
+        return file["parameters"][:]
+
+
+def with_holes(frame):
+    return frame.assign(c=frame.c.mask(frame.city == "Lima"))
+
+
+SHIFTS = {
+    "none": (lambda f: f, "baseline", "no column"),
+    "selection": (lambda f: f[f.a > 0.5], "baseline", "the rows themselves"),
+    "an unrelated column": (lambda f: f.assign(c=f.c + 3), "baseline", "'c'"),
+    "slight drift": (lambda f: f.assign(a=f.a + 0.3), "baseline", "--method hybrid"),
+    "drift": (lambda f: f.assign(a=f.a + 1.5), "repr", "'a' drifted"),
+    "drift and selection": (lambda f: f[f.c > 0].assign(a=f.a + 1.5), "baseline", "themselves"),
+    "holes": (with_holes, "mask", "lack 'c'"),
+    "holes by value": (lambda f: f.assign(a=f.a.mask(f.a > 0)), "mask", "lack 'a'"),
+    "holes and drift": (lambda f: with_holes(f).assign(a=2 * f.a + 1), "hybrid", "'a' drifted"),
+}
+
+
+@pytest.mark.parametrize("shift", SHIFTS)
+def test_the_kind_of_shift_decides_the_method(shift):
+    change, method, words = SHIFTS[shift]
+    write(table(3000, 0), change(table(3000, 1)))
+    planned = train("--steps", 1, "--dry-run")
+    assert (planned["method"], planned["settings"]["method"]) == (method, "auto")
+    assert words in planned["why"]
+
+
+def test_holes_that_follow_from_other_kinds_of_row_are_not_masked():
+    test = table(3000, 1)
+    test = test[(test.city == "Lima") | (test.index % 4 == 0)]
+    write(with_holes(table(3000, 0)), with_holes(test))
+    assert train("--steps", 1, "--dry-run")["method"] == "baseline"
+
+
+def test_it_does_no_harm_where_hybrid_does():
+    rows = table(3000, 0)
+    is_test = np.random.default_rng(1).logistic(size=len(rows)) < 1.5 * rows.a
+    write(rows[~is_test], rows[is_test])
+    errors = {}
+    for flags in ("auto", "baseline", "hybrid --no-guard"):
+        train("--steps", 300, "--batch", 32, "--method", *flags.split())
+        errors[flags] = error()
+    assert errors["auto"] < 1.03 * errors["baseline"] < errors["hybrid --no-guard"] / 1.5
+
+
+def test_it_repairs_the_synthetic_shift_and_says_why():
+    summary("generate", "missingness", "--out", ".", "--format", "csv", "--seed", 7)
+    text = run("train", *TABLES, "--steps", 1000, "--ensemble", 1).stdout
+    assert "Model: hybrid" in text
+    assert "Why: It masks" in text
+    assert error() ** 2 < 0.6
+
+
+@pytest.mark.parametrize("shift", ["holes by value", "holes and drift"])
+def test_any_ranks_and_a_stop_give_the_same_bits(shift):
+    write(table(600, 0), SHIFTS[shift][0](table(600, 1)))
+    flags = [*QUICK, "--ensemble", 3]
+    alone = train(*flags)
+    expected = parameters()
+    assert alone["settings"]["chosen_method"] == SHIFTS[shift][1]
+    assert len(np.unique(expected, axis=0)) == 3
+    stop_at_step(7, "train", *TABLES, *flags, "--checkpoint", "state.h5")
+    for ranks in (2, 4):
+        resumed = train(*flags, "--checkpoint", shutil.copy("state.h5", "copy.h5"), ranks=ranks)
+        assert resumed["resumed"]
+        np.testing.assert_array_equal(parameters(), expected)
+        assert resumed["history"]["task"] == alone["history"]["task"]
+
+
+def test_one_member_that_diverges_stops_every_rank():
+    write(table(200, 0), table(200, 1))
+    flags = [*QUICK, "--ensemble", 1, "--learning-rate", 1e30]
+    assert "NaN" in refusal("train", *TABLES, *flags, code=1, ranks=2)
+
+
+def test_members_that_only_overfit_are_stopped():
+    noisy = table(200, 0)
+    write(noisy.assign(y=noisy.y + np.random.default_rng(5).normal(0, 3, 200)), table(50, 1))
+    trained = train()
+    assert trained["settings"]["ensemble"] == 8
+    assert trained["steps_kept"] < trained["history"]["task"]["step"][-1] < 1000
+
+
+@pytest.mark.parametrize(
+    "flags", [["--lambda", 3], ["--no-guard"], ["--sigma", 2], ["--temperature", 0.3]]
+)
+def test_an_option_of_the_earlier_default_still_gives_hybrid(flags):
+    write(table(200, 0), with_holes(table(200, 1)))
+    implied = train(*QUICK, *flags)
+    expected = parameters()
+    assert implied["settings"] == train(*QUICK, *flags, "--method", "hybrid")["settings"]
+    np.testing.assert_array_equal(parameters(), expected)
+    assert "without --method" in implied["why"]
+
+
+def test_a_named_masker_is_used():
+    write(table(200, 0), with_holes(table(200, 1)))
+    for masker in ("random", "sampled", "learned"):
+        trained = train(*QUICK, "--masker", masker)
+        assert (trained["method"], trained["settings"]["masker"]) == ("mask", masker)
+        assert trained["missing_rates"][0]["masked"] > 0.1
+
+
+def test_codes_are_told_from_amounts_and_a_skewed_target_is_named():
+    def rows(seed):
+        shop, age, floor = np.random.default_rng(seed).integers(20, size=(3, 2000))
+        effect = np.random.default_rng(9).normal(size=20)[shop] + np.sqrt(age) / 2
+        return pd.DataFrame({"shop": 7 * shop, "age": age, "floor": floor, "y": np.exp(effect)})
+
+    write(rows(0), rows(1))
+    flags = ["--steps", 200, "--ensemble", 2]
+    trained = train(*flags, ranks=2)
+    code, skew = sorted(trained["warnings"])
+    assert "'shop'" in code and "--categorical" in code and "--log-target" in skew
+    taken = error()
+    assert len(train(*flags, "--categorical", "shop")["warnings"]) == 1
+    assert error() == taken
+    assert train(*flags, "--method", "baseline")["warnings"] == []
+    assert taken < error() / 2
+
+
+@pytest.mark.parametrize(("is_occluded", "method"), [(True, "mask"), (False, "baseline")])
+def test_images_are_masked_when_they_have_lost_marks(is_occluded, method):
+    random = np.random.default_rng(0)
+    images = (random.random((2, 300, 8, 8)) < 0.4).astype(np.float32)
+    images[1, :, :, 4:] = 0 if is_occluded else images[1, :, :, 4:]
+    for name, array in (("a", images[0]), ("b", images[1]), ("y", np.arange(300) % 2)):
+        np.save(name, array)
+    files = ["--train", "a.npy", "--test", "b.npy", "--target", "y.npy", "--out", "model.h5"]
+    assert summary("train", *files, "--steps", 1, "--dry-run")["method"] == method
