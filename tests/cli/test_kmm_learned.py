@@ -196,6 +196,22 @@ def test_test_rows_beyond_reach_do_not_pile_weight_on_the_edge():
     assert result["ess"] > 1700
 
 
+def test_test_rows_just_past_the_last_few_training_rows_make_no_pile():
+    train, test = shifted_tables(5000, 5000, width=2, shift=0)
+    train[:, 0], test[:, 0] = train[:, 0].clip(max=2), test[:, 0].clip(max=2)
+    train[:5, 0], test[:10, 0], test[10:310, 0] = 3, 3, 3.3
+    assert weigh(train, test)[0].max() < 20
+
+
+def test_the_few_rows_of_a_rare_level_carry_all_its_test_rows():
+    for name, rare, x in zip(
+        ("train", "test"), (5, 300), shifted_tables(5000, 5000, width=1, shift=0), strict=True
+    ):
+        kinds = np.where(np.arange(5000) < rare, "rare", np.resize(["a", "b"], 5000))
+        pd.DataFrame({"kind": kinds, "x": x[:, 0]}).to_csv(f"{name}.csv", index=False)
+    assert weigh_pair()[0][:5].sum() == pytest.approx(300, rel=0.1)
+
+
 def hazard(name, random):
     normal = random.normal(size=(2, 400, 3))
     return {

@@ -1,5 +1,5 @@
 sources += files(
-  'bootstrap.c', 'dual.c', 'loosening.c', 'model.c', 'setup.c', 'target.c', 'terms.c', 'whole.c',
+  'bootstrap.c', 'dual.c', 'loosening.c', 'model.c', 'reach.c', 'setup.c', 'target.c', 'terms.c', 'whole.c',
 )
 subdir('features')
 subdir('selection')

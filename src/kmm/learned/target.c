@@ -1,29 +1,9 @@
-// The means that the weights aim at. Some test rows may lie where the training table has none, and
-// matching their part of the means would pile weight on a few rows at its edge. So a test row
-// counts for less when its odds of being one far exceed those of every training row.
+// The means that the weights aim at: those of the test rows, as far as they are within reach.
 #include "kmm/learned/setup.h"
 
+#include "kmm/learned/reach.h"
 #include "kmm/learned/sums.h"
 #include "kmm/means.h"
-
-// A row's part falls with the square of its odds above this multiple of the training rows' highest.
-static const double REACH = 2;
-
-// Every row keeps this part, so that tables with nothing in common still have a target.
-static const double MIN_PART = 0x1p-10;
-
-static float highest_score(const Task *task, const Design *logistic, const float *raw) {
-    const LearnedRows rows = learned_rows_of(task->train);
-    float highest = -INFINITY, scores[TILE_ROWS];
-    for (int64_t first = 0, count; first < rows.count; first += count) {
-        count = tile_load(logistic->tile, rows, first);
-        design_scores(logistic, raw, (int)count, scores);
-        for (int i = 0; i < count; i++)
-            highest =
-                scores[i] > highest && row_weight(task->train, first + i) > 0 ? scores[i] : highest;
-    }
-    return (float)comm_max(task->comm, highest);
-}
 
 // Adds the loaded tile's rows to the sums of their shards.
 static void add_by_shard(const Task *task, const Design *design, int64_t first, int count,
@@ -77,23 +57,17 @@ static double finish_targets(const KmmPlan *plan, const Design *design, const do
 
 Status find_targets(const Task *task, const LearnedSetup *setup, double *share_left_out) {
     const Design *design = &setup->design;
-    Design logistic = *design;
-    logistic.term_count = (int)setup->fit->term_count;
     SCOPED_ARENA(scratch);
-    float *raw = ARENA_ARRAY(&scratch, float, design->raw_size);
     FixedSums sums = fixed_sums_alloc(&scratch, task->plan->shards * design->raw_size);
-    TRY(comm_agree(task->comm, arena_status(&scratch)));
-    design_raw_coefficients(design, setup->start, raw);
-    const double reach = highest_score(task, &logistic, raw) + log(REACH);
+    Reach reach;
+    TRY(reach_find(task, setup, &scratch, &reach));
     const LearnedRows rows = learned_rows_of(task->test);
     for (int64_t first = 0, count; first < rows.count; first += count) {
         count = tile_load(design->tile, rows, first);
-        float scores[TILE_ROWS];
         double parts[TILE_ROWS];
-        design_scores(&logistic, raw, (int)count, scores);
+        reach_parts(&reach, (int)count, parts);
         for (int i = 0; i < count; i++)
-            parts[i] = row_weight(task->test, first + i) *
-                       (scores[i] > reach ? fmax(exp(2 * (reach - scores[i])), MIN_PART) : 1);
+            parts[i] *= row_weight(task->test, first + i);
         add_by_shard(task, design, first, (int)count, parts, sums.values);
         fixed_sums_carry(&sums, count);
         if (first % (1 << 18) < count)
