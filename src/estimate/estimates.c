@@ -209,6 +209,7 @@ static void add_row(const Work *work, Pass pass, int a, int64_t row, int64_t in_
     const Arm *arm = &study->arms[a];
     const double in_target =
         arm->target_share * row_weight(arm->rows, row) / (double)arm->rows->rows.total;
+    const double bessel = 1 / (1 - fmin(in_target, 0.5));
     for (int k = 0; k < work->count; k++) {
         const int64_t at = in_block * work->count + k;
         const double own = arm->cells ? response(work, a, arm->cells, row, k) : 0;
@@ -222,7 +223,7 @@ static void add_row(const Work *work, Pass pass, int a, int64_t row, int64_t in_
         }
         const double share = arm->weights ? arm->weights[row] / work->means[a][k].total : 0;
         const double of_residual = square(share * (own - work->fits[a][at]));
-        const double of_target = square(in_target * (fit - work->target_fits[k]));
+        const double of_target = bessel * square(in_target * (fit - work->target_fits[k]));
         work->errors[k].squares += of_residual + of_target;
         work->errors[k].fourth_powers += square(of_residual) + square(of_target);
         work->errors[k].imbalance += arm->sign * share * work->fits[a][at];

@@ -13,16 +13,20 @@ import pandas as pd
 from harness import DATA, summary
 from scipy.special import expit, logsumexp
 
-FEATURES = "Gender Age Race1 Education MaritalStatus Poverty HomeRooms HomeOwn Work Height".split()
-OUTCOMES = ["BMI", "BPSysAve", "Diabetes"]
+CATEGORIES = ["Gender", "Race1", "Education", "MaritalStatus", "HomeOwn", "Work"]
+FEATURES = [*CATEGORIES, "Age", "Poverty", "HomeRooms", "Height"]
+MEASURED = ["BMI", "BPSysAve", "Diabetes"]
+OUTCOMES = [*MEASURED, "loss"]
 BIASED_ROWS, REFERENCE_ROWS, STUDY_ROWS = 1500, 3000, 2000
 
 
 @functools.cache
 def population():
-    columns = [*FEATURES, *OUTCOMES, "WTMEC2YR"]
+    columns = [*FEATURES, *MEASURED, "WTMEC2YR"]
     frame = pd.read_csv(DATA / "nhanes" / "nhanes_raw.csv.gz", usecols=columns)
-    frame = frame[(frame.Age >= 20) & (frame.WTMEC2YR > 0)].dropna(subset=OUTCOMES)
+    frame = frame[(frame.Age >= 20) & (frame.WTMEC2YR > 0)].dropna(subset=MEASURED)
+    line = np.poly1d(np.polyfit(frame.Age, frame.BPSysAve, 1))
+    frame = frame.assign(loss=(frame.BPSysAve - line(frame.Age)) ** 2)
     return frame.assign(Diabetes=(frame.Diabetes == "Yes") * 1).reset_index(drop=True)
 
 

@@ -160,8 +160,8 @@ class Case:
 
     def write(self, folder="."):
         """Writes the files that TABLE_FLAGS names."""
-        self.train.to_csv(Path(folder) / "train.csv", index=False)
-        self.test.to_csv(Path(folder) / "test.csv", index=False)
+        self.train.to_csv(Path(folder) / "train.csv", index=False, na_rep="NA")
+        self.test.to_csv(Path(folder) / "test.csv", index=False, na_rep="NA")
 
     def error(self, weights):
         """NMSE as a multiple of uniform weights'; with no shift, the mean of (β − 1)²."""

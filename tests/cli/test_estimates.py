@@ -63,7 +63,8 @@ def test_an_outcome_that_the_features_decide_has_the_error_of_the_test_rows_mean
     (estimate,) = summary("kmm", *PAIR, *flags)["estimates"]
     y, share = 2 * test.a + (test.kind == "q"), design / design.sum()
     assert estimate["estimate"] == pytest.approx(share @ y, abs=1e-6)
-    assert estimate["se"] == pytest.approx(np.linalg.norm(share * (y - share @ y)), rel=1e-3)
+    parts = share * (y - share @ y) / np.sqrt(1 - share)
+    assert estimate["se"] == pytest.approx(np.linalg.norm(parts), rel=1e-3)
 
 
 def test_the_imbalance_that_is_left_widens_the_interval():
@@ -87,6 +88,13 @@ def test_with_nothing_to_balance_the_interval_is_students():
     assert estimate["se"] == pytest.approx(stats.sem(y), rel=0.03)
     reach = (estimate["high"] - y.mean()) / estimate["se"]
     assert reach == pytest.approx(stats.t.ppf(0.975, len(y) - 1), rel=1e-3)
+
+
+def test_a_few_treated_rows_have_the_standard_error_of_their_mean():
+    y = np.r_[np.zeros(200), 1, 2, 4, 9]
+    pd.DataFrame({"x": np.arange(204) % 2, "t": y > 0, "y": y}).to_csv("study.csv", index=False)
+    [found] = summary("kmm", *STUDY, "--outcome", "y")["estimates"]
+    assert found["se"] == pytest.approx(y[200:].std(ddof=1) / 2)
 
 
 def test_standard_errors_match_the_spread_over_draws():
