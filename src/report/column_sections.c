@@ -74,7 +74,7 @@ void section_distances(FILE *out, const ColumnShifts *columns) {
         "A distance is the largest share of rows by which the tables differ: below any value "
         "of a number, or in any set of levels. For columns together, it is what their own "
         "shifts do not explain. %s left of its limit passes.",
-        is_weighted ? "A dot" : "A cross");
+        is_weighted ? "A dot" : "A circle");
     plot_distances(out, "Single columns", rows, chosen.count, is_weighted);
     put_left_out(out, chosen.count, columns->count, "that are furthest apart");
     figure_end(out);

@@ -227,10 +227,11 @@ Status study_judge(Run *run, const KmmArguments *arguments, KmmResult *result) {
         return STATUS_OK;
     run->verdict = verdict_of_weights(&result->plan, &result->outcome, &result->diagnosis,
                                       run_grave_warnings(run));
-    check_estimates(&result->estimates, !result->means.is_asked, &run->verdict);
     if (result->groups.column)
         check_groups(groups_first_weighted(&result->groups) == CONTROL,
                      groups_are_both_weighted(&result->groups) ? &reverse : NULL, &run->verdict);
+    check_estimates(&result->estimates, !result->means.is_asked && run->verdict.grade != GRADE_POOR,
+                    &run->verdict);
     return STATUS_OK;
 }
 
