@@ -98,7 +98,7 @@ static Status run_command(MPI_Comm comm, const mmd_dist_options *options,
     TRY(call_begin(&call));
     *result = calloc(1, sizeof **result);
     TRY(comm_agree(call.entry.comm, *result ? STATUS_OK : FAIL("out of memory for the result")));
-    return fill(&call, *result);
+    return *result ? fill(&call, *result) : STATUS_FAILED;
 }
 
 mmd_dist_status mmd_dist_run(MPI_Comm comm, const mmd_dist_options *options,

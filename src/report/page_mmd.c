@@ -53,14 +53,14 @@ Status page_of_mmd(FILE *out, const Run *run, const MmdResult *result) {
         return STATUS_OK;
 
     const char *corrected = result->weights ? "weighted" : NULL;
-    const double mmd2 = result->estimate.biased, p = result->test.p_value;
+    const double mmd2 = result->estimate.biased, p = result->test.p_combined;
     const bool is_approximate = result->landmarks > 0;
     const double covered = fmin(result->train_coverage, result->test_coverage);
     page_begin(out, run, "Shift");
     const Tile tiles[] = {
         {is_approximate ? "Approximate MMD²" : "MMD²", text_figure(mmd2)},
         {"Unbiased MMD²", text_figure(result->estimate.unbiased)},
-        {"p-value", isnan(p) ? (ShortText){""} : text_figure(p)},
+        {"Combined p-value", isnan(p) ? (ShortText){""} : text_figure(p)},
         {"Landmarks’ coverage", is_approximate ? text_percent(covered) : (ShortText){""}}};
     page_tiles(out, tiles, LENGTH_OF(tiles));
     section_permutations(out, &result->test, mmd2);
