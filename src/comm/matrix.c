@@ -25,12 +25,13 @@ double matrix_bytes(const RowMatrix *matrix, bool is_spooled) {
 }
 
 void subtract_centre(RowMatrix *matrix, const float *centre) {
-    for (int64_t i = 0; i < matrix->rows.count; i++) {
-        float *row = matrix_edit_rows(matrix, i, 1);
-#pragma omp simd
-        for (int column = 0; column < matrix->width; column++)
-            row[column] -= centre[column];
+    if (matrix->value_spool) {
+        spool_subtract(matrix->value_spool, centre);
+        return;
     }
+    for (int64_t i = 0; i < matrix->rows.count; i++)
+        for (int column = 0; column < matrix->width; column++)
+            matrix->values[i * matrix->width + column] -= centre[column];
 }
 
 int64_t weights_normalise(Comm comm, RowRange rows, double *weights) {

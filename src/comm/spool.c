@@ -30,7 +30,8 @@ struct Spool {
     int64_t written_rows; // the file has none from here on
     char *window;
     int64_t first, count; // the rows in it
-    bool is_edited;
+    bool is_edited, is_centred;
+    float *centre;
 };
 
 static int open_nameless(const char *folder) {
@@ -64,6 +65,8 @@ Status spool_file_open(const char *folder, SpoolFile **file) {
     if ((*file)->descriptor < 0)
         return REFUSE("cannot make a scratch file in %s: %s; name another folder in --scratch",
                       folder, strerror(errno));
+    // The system then reads further ahead, while the rank computes.
+    posix_fadvise((*file)->descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);
     return STATUS_OK;
 }
 
@@ -111,7 +114,8 @@ Spool *spool_create(SpoolFile *file, Arena *arena, SpoolShape shape) {
     Spool *spool = ARENA_ARRAY(arena, Spool, 1);
     const int64_t capacity = file ? window_rows(shape) : shape.rows;
     char *window = arena_alloc(arena, capacity, shape.row_bytes);
-    if (!spool || !window)
+    float *centre = arena_alloc(arena, file != NULL, shape.row_bytes);
+    if (!spool || !window || !centre)
         return NULL;
     *spool = (Spool){.file = file,
                      .offset = spool_file_bytes(file),
@@ -119,6 +123,7 @@ Spool *spool_create(SpoolFile *file, Arena *arena, SpoolShape shape) {
                      .row_bytes = shape.row_bytes,
                      .capacity = capacity,
                      .window = window,
+                     .centre = centre,
                      .count = file ? 0 : shape.rows};
     if (file)
         reserve(file, shape.rows * shape.row_bytes);
@@ -143,22 +148,36 @@ static int64_t transfer(const Spool *spool, int64_t rows, bool is_writing) {
     return done;
 }
 
+static void save_window(Spool *spool) {
+    if (!spool->is_edited)
+        return;
+    transfer(spool, spool->count, true);
+    spool->written_rows = max_i64(spool->written_rows, spool->first + spool->count);
+    spool->is_edited = false;
+}
+
+static void centre_window(const Spool *spool) {
+    const int64_t width = spool->row_bytes / (int64_t)sizeof(float);
+    const float *restrict centre = spool->centre;
+    float *restrict row = (void *)spool->window;
+    for (int64_t i = 0; i < spool->count; i++, row += width)
+        for (int64_t k = 0; k < width; k++)
+            row[k] -= centre[k];
+}
+
 // A caller that goes on from where the window was is given more rows than it asked for, in whole
 // multiples of them.
 static void move_window(Spool *spool, int64_t first, int64_t count) {
-    const int64_t end = spool->first + spool->count;
-    if (spool->is_edited) {
-        transfer(spool, spool->count, true);
-        spool->written_rows = max_i64(spool->written_rows, end);
-        spool->is_edited = false;
-    }
-    if (first >= spool->first && first <= end)
+    save_window(spool);
+    if (first >= spool->first && first <= spool->first + spool->count)
         count *= max_i64(stride_rows(spool->row_bytes) / count, 1);
     spool->first = first;
     spool->count = min_i64(count, spool->rows - first);
     const int64_t known =
         transfer(spool, min_i64(spool->count, spool->written_rows - first), false);
     memset(spool->window + known, 0, spool->count * spool->row_bytes - known);
+    if (spool->is_centred)
+        centre_window(spool);
 }
 
 static char *reach(Spool *spool, int64_t first, int64_t count) {
@@ -176,9 +195,18 @@ const void *spool_read(Spool *spool, int64_t first, int64_t count) {
 }
 
 void *spool_edit(Spool *spool, int64_t first, int64_t count) {
+    assert(!spool->is_centred);
     void *rows = reach(spool, first, count);
     spool->is_edited = true;
     return rows;
+}
+
+void spool_subtract(Spool *spool, const float *centre) {
+    assert(spool->file && !spool->is_centred);
+    save_window(spool);
+    memcpy(spool->centre, centre, spool->row_bytes);
+    spool->is_centred = true;
+    centre_window(spool);
 }
 
 void spool_expect(const Spool *spool, int64_t row) {

@@ -36,5 +36,9 @@ double spool_bytes(SpoolShape shape);
 const void *spool_read(Spool *spool, int64_t first, int64_t count);
 void *spool_edit(Spool *spool, int64_t first, int64_t count);
 
+// For rows of floats in a file: takes this from each as it is read, which saves writing them all
+// again. It can be done once, and no edit may follow.
+void spool_subtract(Spool *spool, const float *centre);
+
 // Says that a row will soon be read, so that the disk can fetch many scattered ones at once.
 void spool_expect(const Spool *spool, int64_t row);

@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_COLUMNS = 16 };
+// Columns are compared a block at a time. Each block reads all the sampled rows of a streamed table
+// again, so there it is as large as memory allows.
+enum { BLOCK_COLUMNS = 16, STREAMED_BLOCK_CELLS = 1 << 22 };
 
 // That of a level with 2% of the rows. Under weights, one row can double a rarer level's share.
 static const double MIN_SHARE_DEVIATION = 0.14;
@@ -85,15 +87,18 @@ static void gather_cells(Comm comm, const PairSample *sample, const CellReader *
 static Status compare_distributions(Comm comm, const EncodedPair *pair, const double *fitted,
                                     SampledColumn sampled, ColumnShifts *columns) {
     const int64_t rows = sampled.sample->train.count + sampled.sample->test.count;
+    const int block = pair->train->value_spool
+                          ? (int)min_i64(STREAMED_BLOCK_CELLS / rows + 1, columns->count)
+                          : BLOCK_COLUMNS;
     SCOPED_ARENA(scratch);
-    float *cells = ARENA_ARRAY(&scratch, float, (BLOCK_COLUMNS * rows));
+    CellReader *readers = ARENA_ARRAY(&scratch, CellReader, block);
+    float *cells = ARENA_ARRAY(&scratch, float, (block * rows));
     SortedColumn *sorted = sorted_column_create(&scratch, sampled.sample);
     sampled.bins = ARENA_ARRAY(&scratch, uint8_t, rows);
     PairSearch search;
     TRY(pair_search_begin(comm, sampled.sample, &scratch, &search));
-    for (int first = 0, categories = 0; first < columns->count; first += BLOCK_COLUMNS) {
-        const int count = (int)min_i64(BLOCK_COLUMNS, columns->count - first);
-        CellReader readers[BLOCK_COLUMNS];
+    for (int first = 0, categories = 0; first < columns->count; first += block) {
+        const int count = (int)min_i64(block, columns->count - first);
         for (int c = 0; c < count; c++) {
             readers[c] = cell_reader(pair, first + c, categories);
             categories += readers[c].source->type == COLUMN_TEXT;

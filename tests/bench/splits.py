@@ -36,10 +36,10 @@ def timed(function, *arguments, **options):
     return result, time.perf_counter() - start
 
 
-def run_kmm(*flags, ranks=1):
+def run_kmm(*flags, **options):
     """The weights and the summary, which gains "wall": the whole command, start-up included."""
     result, wall = timed(
-        summary, "kmm", *TABLES, "--out", "weights.h5", *flags, ranks=ranks, timeout=None
+        summary, "kmm", *TABLES, "--out", "weights.h5", *flags, timeout=None, **options
     )
     return read_weights(), result | {"wall": wall}
 
