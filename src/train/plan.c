@@ -84,7 +84,8 @@ static void set_mlp_defaults(const TrainOptions *options, const TrainingData *da
     plan->matching = (MatchingPlan){.layers = {last_hidden, last_hidden - 1},
                                     .deviation = EMBEDDING_DEVIATION,
                                     .bandwidths = paper_bandwidths(1)};
-    plan->lambda = 10;
+    // Aligned columns leave little to match but the noise of a small batch.
+    plan->lambda = plan->choice.is_all_aligned ? 1 : 10;
     // Weight decay lets the narrowest network take larger steps.
     if (plan->is_auto && plan->arch == ARCH_MLP) {
         plan->validation_rows = min_i64(plan->validation_rows, (int64_t)fmax(rows / 10, 500));
@@ -235,7 +236,11 @@ static Status survey(Job *job, const TrainOptions *options, const TrainingData *
     }
     TRY(has_images
             ? choose_for_images(job->comm, data, must_mask, choice)
-            : choose_for_tables(job->comm, &data->layout, &pair, patterns, must_mask, choice));
+            : choose_for_tables(job->comm, data, plan->seed, &pair, patterns, must_mask, choice));
+    if (choice->aligned_count > 0) {
+        TRY(binned_pair_draw(job->comm, data, plan->seed, arena, &pair));
+        TRY(patterns_fit(job->comm, data, plan->seed, &pair, arena, patterns));
+    }
     plan->method = choice->matches ? (choice->masks ? METHOD_HYBRID : METHOD_REPR)
                                    : (choice->masks ? METHOD_MASK : METHOD_BASELINE);
     return STATUS_OK;

@@ -101,7 +101,8 @@ static inline ShortText method_name(Method method) {
 // The options' masker, or else the best for these rows, or the paper's under a method of the paper.
 MaskerKind masker_of(const TrainOptions *options, bool has_images);
 
-// Collective. The arena owns the masker's arrays.
+// Collective. The arena owns the masker's arrays. Under auto, it may rewrite drifted columns of the
+// training rows.
 Status plan_make(Job *job, const TrainOptions *options, const TrainingData *data, Arena *arena,
                  TrainPlan *plan);
 

@@ -117,6 +117,13 @@ static Status bin_rows(Comm comm, const InputLayout *layout, const Binning *binn
     return STATUS_OK;
 }
 
+Status survey_sample(Comm comm, const TrainingData *data, bool is_test, uint64_t seed, Arena *arena,
+                     Examples *sample) {
+    const Subset all = subset_of_all(is_test ? &data->test : &data->train,
+                                     random_subkey(random_key(seed, "survey"), is_test));
+    return subset_copy(comm, arena, all, surveyed_rows(&data->layout, all.count), sample);
+}
+
 Status binned_pair_draw(Comm comm, const TrainingData *data, uint64_t seed, Arena *arena,
                         BinnedPair *pair) {
     const InputLayout *layout = &data->layout;
@@ -124,11 +131,9 @@ Status binned_pair_draw(Comm comm, const TrainingData *data, uint64_t seed, Aren
                          .binnings = ARENA_ARRAY(arena, Binning, layout->column_count)};
     TRY(comm_agree(comm, arena_status(arena)));
     for (int is_test = 0; is_test < 2; is_test++) {
-        const Subset all = subset_of_all(is_test ? &data->test : &data->train,
-                                         random_subkey(random_key(seed, "survey"), is_test));
         SCOPED_ARENA(scratch);
         Examples sample;
-        TRY(subset_copy(comm, &scratch, all, surveyed_rows(layout, all.count), &sample));
+        TRY(survey_sample(comm, data, is_test, seed, &scratch, &sample));
         if (!is_test)
             TRY(choose_bins(comm, layout, &sample.matrix, pair->binnings));
         TRY(bin_rows(comm, layout, pair->binnings, &sample.matrix, arena,

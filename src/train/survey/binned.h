@@ -42,6 +42,10 @@ int surveyed_rows(const InputLayout *layout, int64_t rows);
 Status gather_values(Comm comm, const InputLayout *layout, const RowMatrix *sample, int rows,
                      Arena *arena, float **values);
 
+// Collective. The rows behind one side of binned_pair_draw, in the arena.
+Status survey_sample(Comm comm, const TrainingData *data, bool is_test, uint64_t seed, Arena *arena,
+                     Examples *sample);
+
 // Collective. The arena owns the result's arrays.
 Status binned_pair_draw(Comm comm, const TrainingData *data, uint64_t seed, Arena *arena,
                         BinnedPair *pair);

@@ -1,6 +1,7 @@
 #include "train/survey/choice.h"
 
 #include "base/text.h"
+#include "train/survey/align.h"
 #include "train/survey/drift.h"
 
 #include <math.h>
@@ -16,7 +17,7 @@ static const double min_off_share = 0.3;
 static const double min_occluded_share = 0.01;
 
 typedef struct {
-    char text[WHY_SIZE / 2 - 16];
+    char text[WHY_SIZE / 2 - 40];
 } Clause;
 
 typedef struct {
@@ -84,20 +85,24 @@ static bool choose_matching(const InputLayout *layout, Drift drift, Clause *clau
     return matches;
 }
 
-Status choose_for_tables(Comm comm, const InputLayout *layout, const BinnedPair *pair,
+Status choose_for_tables(Comm comm, const TrainingData *data, uint64_t seed, const BinnedPair *pair,
                          const Patterns *patterns, bool must_mask, Choice *choice) {
     SCOPED_ARENA(scratch);
     bool *has_moved = ARENA_ARRAY(&scratch, bool, pair->column_count);
     TRY(comm_agree(comm, arena_status(&scratch)));
-    if (comm.rank == 0) {
-        Clause masking, matching;
-        choice->masks = choose_masks(layout, patterns, must_mask, &masking);
-        const Drift drift = drift_find(pair, has_moved);
-        choice->matches = choose_matching(layout, drift, &matching);
-        choice->leaves_shift = drift.moved_count > 0 && !choice->matches;
-        snprintf(choice->why, sizeof choice->why, "%s, and %s.", masking.text, matching.text);
-    }
-    comm_broadcast(comm, choice, sizeof *choice, 0);
+    Drift drift = comm.rank == 0 ? drift_find(pair, has_moved) : (Drift){0};
+    comm_broadcast(comm, &drift, sizeof drift, 0);
+    comm_broadcast(comm, has_moved, pair->column_count, 0);
+    Clause masking, matching;
+    *choice = (Choice){.masks = choose_masks(&data->layout, patterns, must_mask, &masking),
+                       .matches = choose_matching(&data->layout, drift, &matching)};
+    choice->leaves_shift = drift.moved_count > 0 && !choice->matches;
+    if (choice->matches)
+        TRY(align_columns(comm, data, seed, pair, has_moved, &choice->aligned_count));
+    choice->is_all_aligned = choice->matches && choice->aligned_count == drift.moved_count;
+    snprintf(choice->why, sizeof choice->why, "%s, and %s%s.", masking.text, matching.text,
+             choice->aligned_count > 0 ? "; the model expects the test table's readings there"
+                                       : "");
     return STATUS_OK;
 }
 
