@@ -23,6 +23,7 @@ MODELS = {
     "repr": ("train", ["--method", "repr"], 0.959),
     "mask": ("train", ["--method", "mask"], 0.972),
     "hybrid": ("train", ["--method", "hybrid"], 0.972),
+    "auto": ("train", [], 0.972),
     "golden": ("golden", ["--method", "baseline"], 0.987),
     "sampled": ("train", ["--method", "mask", "--masker", "sampled"], None),
 }

@@ -1,4 +1,4 @@
-"""The paper's Table 1: all seven methods with default settings, and the splits on which matching
+"""The paper's Table 1: auto and the seven methods with default settings, and the splits on which matching
 does harm. The defaults were chosen on seeds below 100."""
 
 import argparse
@@ -41,6 +41,7 @@ def bike_split(kind: str) -> Callable[[Path, int], list[str]]:
 
 def experiments(ieee_folder: Path | None) -> dict[str, Experiment]:
     methods = {name: ["--method", name] for name in METHODS}
+    methods["auto"] = []
     methods["weighted"].append("--weights")  # solved once for all seeds
     random_masks = {
         f"{name}, random masks": ["--method", name, "--masker", "random"]

@@ -93,6 +93,7 @@ def train(
     """Trains a network that holds up on the test table, whose labels it never learns from.
 
     `target` is a column's name or an array of labels. Write `lambda` as `lambda_`.
+    The summary's `method` and `why` say what the default method chose.
     """
     outcome = _call.run("train", {"train": train, "test": test, **options}, comm, progress)
     return _accepted(outcome, Model(outcome.model, outcome.summary, outcome.report))

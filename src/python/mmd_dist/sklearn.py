@@ -252,9 +252,11 @@ class _Network(_Estimator):
         """Trains the network, which becomes `model_`."""
         train, test, rows = self._split(X, test)
         labels = self._encode(self._labels(X, y, rows))
-        method = self.method or ("baseline" if test is None else None)
         keywords = self._keywords(
-            method=method, hidden=self.hidden, steps=self.steps, learning_rate=self.learning_rate
+            method=self.method,
+            hidden=self.hidden,
+            steps=self.steps,
+            learning_rate=self.learning_rate,
         )
         # Under a name of their own, so that no feature is taken for them in a new table.
         target = pd.Series(labels, name="<y>")
