@@ -1,5 +1,5 @@
-"""The paper's Table 1: auto and the seven methods with default settings, and the splits on which matching
-does harm. The defaults were chosen on seeds below 100."""
+"""The paper's Table 1: auto and the seven methods with default settings, and the splits on which
+matching does harm. The defaults were chosen on seeds below 100."""
 
 import argparse
 import statistics

@@ -114,7 +114,8 @@ def main():
             cases["Bike Sharing"] = bike.split(DATA / "bike").write(folder)
 
         def train(*flags, ranks=1):
-            return summary("train", *flags, "--out", Path(folder, "model.h5"), ranks=ranks)
+            out = Path(folder, "model.h5")
+            return summary("train", *flags, "--method", "hybrid", "--out", out, ranks=ranks)
 
         for name, tables in cases.items():
             runs = (train(*tables, "--no-guard", "--steps", 1000) for _ in range(ROUNDS))

@@ -7,6 +7,10 @@
 // In standard errors of the gap between the tables' missing rates.
 static const double min_evidence = 3;
 
+// By all trees together, for one level and on either side.
+static const double max_cells_read = 0x1p27;
+enum { MIN_REACH = 8 };
+
 static bool is_lacked_more(const TrainingData *data, int column) {
     const double n = (double)data->train.matrix.rows.total;
     const double t = (double)data->test.matrix.rows.total;
@@ -40,6 +44,8 @@ Status patterns_fit(Comm comm, const TrainingData *data, uint64_t seed, BinnedPa
     take_turns(data, patterns);
     if (patterns->count == 0)
         return STATUS_OK;
+    const double cells = (double)patterns->count * (pair->test.rows + 8 * BIN_COUNT);
+    patterns->reach = (int)clip(max_cells_read / cells, MIN_REACH, pair->column_count);
     patterns->trees = ARENA_ARRAY(arena, PatternTree, patterns->count);
     patterns->rates = ARENA_ARRAY(arena, PatternRates, patterns->count);
     TRY(comm_agree(comm, arena_status(arena)));

@@ -37,6 +37,7 @@ typedef struct {
     int count;
     int *columns; // those that may be hidden, in turn
     int *turns;   // of every column; -1 for one that is never hidden
+    int reach;    // a column looks at those this near to it, which bounds the time on a wide table
     const Binning *binnings;
     PatternTree *trees;
     PatternRates *rates;

@@ -3,6 +3,7 @@
 #include "train/mask/pattern.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { NODES = MAX_PATTERN_NODES, TILT_ROUNDS = 60 };
 
@@ -147,7 +148,7 @@ static void try_tilts(const Turn *turn, const Patterns *patterns, double min_dis
     double distance = min_distance;
     for (int later = patterns->turns[turn->column]; later < patterns->count; later++) {
         const int column = patterns->columns[later];
-        if (!goes_missing_with(turn, column))
+        if (abs(column - turn->column) > patterns->reach || !goes_missing_with(turn, column))
             continue;
         cross(turn, column, &crossing);
         const BinCounts kept = expect_kept(&crossing, rates);

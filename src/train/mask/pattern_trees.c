@@ -103,11 +103,14 @@ static int move_to_front(const uint8_t *column, uint32_t bins, int *rows, int co
 
 static Split examine(const Grower *grower, int *rows, int count, PatternNode *node) {
     const BinnedPair *pair = grower->pair;
-    const uint8_t *own = binned_column(pair->test, grower->patterns->columns[grower->turn]);
+    const int column = grower->patterns->columns[grower->turn], reach = grower->patterns->reach;
+    const uint8_t *own = binned_column(pair->test, column);
     const Tally all = {.rows = count, .missing = move_to_front(own, 1U << HOLE_BIN, rows, count)};
     *node = (PatternNode){.rows = all.rows, .missing = all.missing};
     Split best = {0};
-    for (int c = 0; c < pair->column_count && all.missing > 0 && all.missing < all.rows; c++)
+    const int end = (int)min_i64(column + reach + 1, pair->column_count);
+    for (int c = (int)max_i64(column - reach, 0);
+         c < end && 0 < all.missing && all.missing < all.rows; c++)
         if (grower->patterns->turns[c] < grower->turn)
             try_column(grower, c, rows, all, &best);
     return best;
