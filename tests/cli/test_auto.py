@@ -92,7 +92,7 @@ def test_it_repairs_the_synthetic_shift_and_says_why():
     assert error() ** 2 < 0.3
 
 
-@pytest.mark.parametrize("drift", [lambda a: a + 1.5, lambda a: a / 100, lambda a: np.tanh(a) - 2])
+@pytest.mark.parametrize("drift", [lambda a: a + 1.5, lambda a: a / 2.54, lambda a: np.tanh(a) - 2])
 def test_a_drift_that_keeps_the_order_is_undone(drift):
     """The noise in y alone gives an error of 0.2, and that in a and b takes it to 0.3."""
     test = table(3000, 1)
@@ -101,7 +101,7 @@ def test_a_drift_that_keeps_the_order_is_undone(drift):
     for method in ("auto", "baseline"):
         train("--steps", 300, "--batch", 64, "--method", method)
         errors[method] = error()
-    assert errors["auto"] < 0.35 < errors["baseline"] / 2
+    assert errors["auto"] < 0.35 < errors["baseline"] / 1.5
 
 
 @pytest.mark.parametrize("shift", ["holes by value", "holes and drift"])

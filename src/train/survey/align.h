@@ -1,5 +1,5 @@
 // Matches a drifted column itself: each training value moves to the test value of the same rank.
-// That undoes any drift which keeps the order of the readings, such as an offset or other units.
+// That undoes any drift which keeps the order of the readings, such as an offset or a gain.
 #pragma once
 
 #include "train/survey/binned.h"
