@@ -32,21 +32,35 @@ static int64_t least_counted(Comm comm, WeightedRows table, double largest) {
     return comm_sum_i64(comm, total) / COUNTED_ROWS;
 }
 
+// Multiples of the golden ratio are spread evenly over sorted and over periodic rows.
+static bool is_drawn(int64_t row, int64_t weight, int64_t least) {
+    const uint64_t turn = (uint64_t)row * 0x9e3779b97f4a7c15;
+    return (double)(int64_t)(turn >> 11) * 0x1p-53 * (double)least < (double)weight;
+}
+
 static void count_series(Comm comm, WeightedRows table, Series series, Distributions *all) {
+    enum { BLOCK_ROWS = 512 };
     const RowMatrix *rows = table.rows;
     const double largest = comm_largest(comm, table.weights, rows->rows.count);
     const int64_t least = least_counted(comm, table, largest);
     int64_t counts[MAX_SHOWN_COLUMNS][BIN_SLOTS] = {0};
-    for (int64_t i = 0; i < rows->rows.count; i++) {
-        const int64_t weight = weight_of(table, i, largest);
-        // Multiples of the golden ratio are spread evenly over sorted and over periodic rows.
-        const uint64_t turn = (uint64_t)(rows->rows.first + i) * 0x9e3779b97f4a7c15;
-        const double chance = (double)(int64_t)(turn >> 11) * 0x1p-53;
-        if (chance * (double)least >= (double)weight)
-            continue;
-        const float *row = matrix_rows(rows, i, 1);
-        for (int c = 0; c < all->count; c++)
-            counts[c][bins_find(&all->of[c].bins, row)] += max_i64(weight, least);
+    for (int64_t first = 0; first < rows->rows.count; first += BLOCK_ROWS) {
+        const int count = (int)min_i64(BLOCK_ROWS, rows->rows.count - first);
+        const float *block = matrix_rows(rows, first, count);
+        int drawn[BLOCK_ROWS], drawn_count = 0;
+        for (int i = 0; i < count; i++) {
+            drawn[drawn_count] = i;
+            drawn_count +=
+                is_drawn(rows->rows.first + first + i, weight_of(table, first + i, largest), least);
+        }
+        for (int k = 0; k < drawn_count; k++)
+            __builtin_prefetch(block + (int64_t)drawn[k] * rows->width);
+        for (int k = 0; k < drawn_count; k++) {
+            const int64_t weight = max_i64(weight_of(table, first + drawn[k], largest), least);
+            const float *row = block + (int64_t)drawn[k] * rows->width;
+            for (int c = 0; c < all->count; c++)
+                counts[c][bins_find(&all->of[c].bins, row)] += weight;
+        }
     }
     for (int c = 0; c < all->count; c++)
         share_out(comm, counts[c], BIN_SLOTS, all->of[c].shares[series]);
