@@ -17,7 +17,7 @@ JOBS = {
     "evfkmm": f"{GAUSSIAN} evfkmm",
     "compressed": f"{GAUSSIAN} evfkmm --compress on",
     "ipm": f"{GAUSSIAN} exact --solver ipm",
-    **{name: f"train --steps 20 --method {name}" for name in ("baseline", "jan", "hybrid")},
+    **{m: f"train --steps 20 --method {m}" for m in ("auto", "baseline", "jan", "hybrid")},
     "weighted": "train --steps 20 --method weighted",
 }
 # These take time or memory in the square of the rows.
