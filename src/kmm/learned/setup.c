@@ -15,9 +15,9 @@ enum {
     DEFAULT_STEPS = 300,
 };
 
-// On a large table each digit costs a pass, and the weights' own noise is far above 1 / √n.
+// On a large table each digit costs passes, and the weights' own error is several times this.
 static double default_tolerance(int64_t rows) {
-    return rows <= MAX_SAMPLE_ROWS ? 1e-4 : fmin(1e-3, 1.5 / sqrt((double)rows));
+    return rows <= MAX_SAMPLE_ROWS ? 1e-4 : 1e-3;
 }
 
 // A table adds little once it has three times the rows of the other.
