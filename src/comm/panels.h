@@ -20,7 +20,7 @@ void panel_gather_advance(PanelGather *gather);
 void panel_gather_end(PanelGather *gather, const RowFetch *arrays, int array_count);
 
 // The ranks meet at each step of a job, so a step takes several panels: about two seconds of a
-// rank's work, but no more than a sixteenth of the pass.
+// rank's work, but no more than a quarter of the pass.
 static inline int64_t panels_in_step(double panel_count, double pairs_a_panel, int width) {
-    return (int64_t)fmax(1, fmin(panel_count / 16, 1e11 / (pairs_a_panel * (width + 16))));
+    return (int64_t)fmax(1, fmin(panel_count / 4, 1e11 / (pairs_a_panel * (width + 16))));
 }

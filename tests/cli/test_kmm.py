@@ -81,7 +81,9 @@ def test_every_method_finds_the_true_weights_of_sorted_tables(method):
     assert result["settings"]["shards"] == (4 if method in ("ens", "evfkmm") else 1)
 
 
-@pytest.mark.parametrize("flags", [("vfkmm",), ("evfkmm",), ("evfkmm", "--landmarks", 64, "--samples", 97)])
+@pytest.mark.parametrize(
+    "flags", [("vfkmm",), ("evfkmm", "--shards", 9), ("evfkmm", "--landmarks", 64, "--samples", 97)]
+)
 def test_sampled_weights_have_the_same_bits_on_any_rank_count(flags):
     tables = shifted_tables(901, 9001)
     flags = ("--sample-size", 200, "--method", *flags)

@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import numpy as np
+import pandas as pd
 import pytest
 from harness import BUILD, ONE_NODE
 from jobs import numbers_in
@@ -26,7 +27,18 @@ RUNS = {
     "convert": (f"convert {NEW}", ".h5", 0),
     "generate": ("generate gaussian --train-rows {rows} --test-rows {rows}", "/train.h5", 0),
 }
-CASES = [(name, rows) for rows in ROWS for name in RUNS]
+# These need a table of more than 3,000 rows, or one whose shards have several panels.
+LARGE = 3100
+SAMPLES = f"kmm {PAIR} --method evfkmm --sample-size 64"
+LARGE_RUNS = {
+    "learned": (f"kmm {PAIR}", ".h5", 0),
+    "blocks": (f"kmm {PAIR} --method exact --tol 1e-4", ".h5", 0),
+    "compressed": (f"{SAMPLES} --landmarks 64 --samples 100 --shards 2", ".h5", 0),
+    "cholesky": (f"mmd {PAIR} --landmarks 1024 --permutations 0", ["mmd2"], 1e-6),
+}
+CASES = [(name, rows) for rows in ROWS for name in RUNS] + [(name, LARGE) for name in LARGE_RUNS]
+RUNS |= LARGE_RUNS
+WITH_MISSING_CELLS = {"mask", "convert"}
 
 
 def numbers_of(value):
@@ -62,7 +74,19 @@ def run_all(folder, ranks):
             results[name, rows] = numbers_in(folder / f"{name}{rows}{written}")
         else:
             results[name, rows] = numbers_of([summary[key] for key in written])
+        results[name] = summary
     return results
+
+
+def write_large_tables(folder):
+    """Sorted, so that ranks differ in their numbers and in their levels."""
+    random = np.random.default_rng(0)
+    for name, rows, mean in ("train", LARGE, 0), ("test", 8400, 0.4):
+        frame = pd.DataFrame(random.normal(mean, 1, (rows, 4)), columns=["a", "b", "c", "y"])
+        frame["kind"] = random.choice(
+            ["x", "y", "z"], rows, p=[0.5 - mean / 2, 0.3, 0.2 + mean / 2]
+        )
+        frame.sort_values(["kind", "a"]).to_csv(folder / f"{name}{LARGE}.csv", index=False)
 
 
 @pytest.fixture(scope="module")
@@ -72,10 +96,24 @@ def results(tables, tmp_path_factory):
         lines = (tables / "small" / f"{name}.csv").read_text().splitlines(keepends=True)
         for rows in ROWS:
             (folder / f"{name}{rows}.csv").write_text("".join(lines[: rows + 1]))
+    write_large_tables(folder)
     return {ranks: run_all(folder / str(ranks), ranks) for ranks in (1, 64)}
 
 
 @pytest.mark.parametrize("name, rows", CASES)
 def test_64_ranks_agree_with_one(results, name, rows):
     many, one = results[64][name, rows], results[1][name, rows]
+    assert np.isfinite(many).any() if name in WITH_MISSING_CELLS else np.isfinite(many).all()
+    assert len(many) > 0
     np.testing.assert_allclose(many, one, rtol=0, atol=RUNS[name][2])
+
+
+def test_the_large_runs_reach_what_they_are_for(results):
+    runs = results[64]
+    assert runs["learned"]["settings"]["kernel"] == "learned" and runs["learned"]["terms"]
+    assert runs["blocks"]["solves"]["busy_ranks"] == 64 and runs["blocks"]["solves"]["count"] == 1
+    assert 0 < runs["compressed"]["compression"]["rms_error"] < 0.1
+    assert runs["compressed"]["solves"]["busy_ranks"] == 64
+    assert runs["cholesky"]["landmarks"] >= 1024
+    for name in ("learned", "blocks", "compressed"):
+        assert np.std(runs[name, LARGE]) > 0.2
