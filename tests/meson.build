@@ -46,7 +46,7 @@ foreach entry : suites
   endif
 endforeach
 
-foreach name : ['bench_kernel', 'bench_load', 'bench_mmd_loss', 'bench_scan']
+foreach name : ['bench_forecast', 'bench_kernel', 'bench_load', 'bench_mmd_loss', 'bench_scan']
   executable(name, 'bench' / name + '.c', dependencies: support_dep)
 endforeach
 

@@ -7,9 +7,9 @@
 
 static _Thread_local Traffic traffic;
 
-// A collective takes log₂ P hops.
+// A collective takes log₂ P hops. The network is that of tests/bench/simgrid/cluster.xml.
 double traffic_seconds(Traffic sent, int ranks) {
-    const double seconds_a_hop = 2e-6, bytes_a_second = 5e9;
+    const double seconds_a_hop = 2.5e-6, bytes_a_second = 1.25e9;
     return ranks == 1 ? 0
                       : (double)sent.messages * log2(ranks) * seconds_a_hop +
                             (double)sent.bytes / bytes_a_second;

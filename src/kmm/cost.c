@@ -1,17 +1,19 @@
 #include "kmm/cost.h"
 
 #include "base/clock.h"
+#include "base/order.h"
 #include "comm/memory.h"
 #include "kmm/exact/blocks.h"
 
 #include <cblas.h>
+#include <string.h>
 
-enum { DENSE_ORDER = 512 };
+enum { DENSE_ORDER = 512, TRIALS = 3 };
 
 static double time_dense_flop(double *matrices) {
     const int n = DENSE_ORDER;
     double min = INFINITY;
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < TRIALS; i++) {
         const double start = clock_seconds();
         cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, n, n, 1, matrices, n, 0,
                     matrices + n * n, n);
@@ -39,20 +41,26 @@ Status kmm_calibrate(Comm comm, const KmmPlan *plan, const RowMatrix *train, con
     TRY(rows_gather_sample(comm, row_source_of(test), random_subkey(key, 1), targets, y));
 
     const Points points = {x, size};
-    double start = clock_seconds();
-    kernel_sums(kernel, points, (Points){y, targets}, NULL, kappa);
-    const double pair = (clock_seconds() - start) / size / targets;
-    int64_t stride = 0;
-    float *gram = qp_gram(solver, size, &stride);
-    kernel_gram(kernel, points, gram, stride);
-    for (int i = 0; i < size; i++) {
-        kappa[i] *= size / (double)targets;
-        beta[i] = fmin(1, plan->bound);
+    double pairs[TRIALS], solves[TRIALS];
+    for (int trial = 0; trial < TRIALS; trial++) {
+        memset(kappa, 0, size * sizeof *kappa);
+        double start = clock_seconds();
+        kernel_sums(kernel, points, (Points){y, targets}, NULL, kappa);
+        pairs[trial] = (clock_seconds() - start) / size / targets;
+        int64_t stride = 0;
+        float *gram = qp_gram(solver, size, &stride);
+        kernel_gram(kernel, points, gram, stride);
+        for (int i = 0; i < size; i++) {
+            kappa[i] *= size / (double)targets;
+            beta[i] = fmin(1, plan->bound);
+        }
+        const QpProblem problem = kmm_problem(plan, size, kappa);
+        start = clock_seconds();
+        qp_solve(solver, &problem, beta);
+        solves[trial] = clock_seconds() - start;
     }
-    const QpProblem problem = kmm_problem(plan, size, kappa);
-    start = clock_seconds();
-    qp_solve(solver, &problem, beta);
-    const double solve = clock_seconds() - start;
+    const double pair = select_value(pairs, TRIALS, TRIALS / 2),
+                 solve = select_value(solves, TRIALS, TRIALS / 2);
     *rates = (Rates){.kernel_pair = comm_sum(comm, pair) / comm.size,
                      .solve = comm_sum(comm, solve) / comm.size,
                      .solve_size = size,

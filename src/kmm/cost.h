@@ -22,6 +22,7 @@ void kmm_forecast(const KmmPlan *plan, int ranks, const Rates *rates,
 // What a method's own forecast is made of: one rank's work in one phase...
 typedef struct {
     double pairs, bytes, messages;
+    double exchanges; // the messages in which every rank hears from every other
     double other_seconds;
 } PhaseCost;
 

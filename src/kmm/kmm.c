@@ -14,8 +14,10 @@ double kmm_bytes_needed(const KmmPlan *plan, Comm comm) {
 static Phase phase_of(const char *name, CostTerms s, PhaseCost work) {
     const Traffic traffic =
         s.P > 1 ? (Traffic){llrint(work.messages), llrint(work.bytes)} : (Traffic){0};
-    const double seconds =
-        work.pairs * s.rates->kernel_pair + work.other_seconds + traffic_seconds(traffic, (int)s.P);
+    // An all-to-all, or a gather around a ring, takes a hop for each other rank.
+    const double hop = traffic_seconds((Traffic){.messages = 1}, 2);
+    const double seconds = work.pairs * s.rates->kernel_pair + work.other_seconds +
+                           traffic_seconds(traffic, (int)s.P) + work.exchanges * (s.P - 1) * hop;
     return (Phase){
         .name = name, .seconds = seconds, .traffic = traffic, .kernel_pairs = work.pairs};
 }

@@ -157,6 +157,7 @@ PhaseCost exact_means_work(CostTerms s) {
     return (PhaseCost){.pairs = s.n * s.t / s.P,
                        .bytes = s.t * s.b,
                        .messages = panels + panels / (double)panels_a_step(s.plan, s.P),
+                       .exchanges = panels,
                        .other_seconds = s.t * SECONDS_PER_FETCH / 4};
 }
 

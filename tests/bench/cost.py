@@ -1,12 +1,15 @@
 """The cost model behind --dry-run: against the counters of real runs, then projected."""
 
 import argparse
+import os
+import subprocess
 
-from harness import run, summary
+from harness import BUILD, ONE_NODE, run, summary
 from splits import print_header, print_row, run_kmm, scratch_folder
 from weights import TABLES
 
 COUNTERS = ("kernel_pairs", "bytes", "messages", "seconds")
+FORECAST = ("learn kernel", "kernel means", "solve")
 
 
 def generate(n_train, n_test, width):
@@ -14,21 +17,19 @@ def generate(n_train, n_test, width):
     run("generate", "gaussian", "--out", ".", *shape, ranks=2)
 
 
-def estimate(method, *flags, ranks=1):
-    return summary("kmm", *TABLES, "--method", *method.split(), "--dry-run", *flags, ranks=ranks)[
-        "estimate"
-    ]
+def estimate(method):
+    return summary("kmm", *TABLES, "--method", *method.split(), "--dry-run", ranks=2)["estimate"]
 
 
 def total(result, counter):
-    return sum(result["phases"][phase][counter] for phase in ("kernel means", "solve"))
+    return sum(result["phases"][name][counter] for name in FORECAST if name in result["phases"])
 
 
 def check():
     generate(40000, 80000, 16)
     print_header("Method, on 2 ranks", "Kernel pairs", "Bytes", "Messages", "Seconds")
-    for method in ("exact", "evfkmm", "evfkmm --compress on", "landmark"):
-        predicted = estimate(method, ranks=2)
+    for method in ("auto", "exact", "evfkmm", "evfkmm --compress on", "landmark"):
+        predicted = estimate(method)
         counted = run_kmm("--method", *method.split(), ranks=2)[1]
         print_row(
             method,
@@ -37,21 +38,13 @@ def check():
 
 
 def project():
-    generate(10**7, 10**7, 16)
-    print_header("Method", "Ranks", "Kernel GFLOP", "MB sent", "Messages", "Seconds", "MB a rank")
-    for method in ("exact", "evfkmm", "landmark"):
-        for ranks in (64, 1024):
-            result = estimate(method, "--for-ranks", ranks, ranks=2)
-            pairs, sent, messages, seconds = (total(result, name) for name in COUNTERS)
-            print_row(
-                method,
-                f"{ranks:,}",
-                f"{32 * pairs / 1e9:,.1f}",
-                f"{sent / 1e6:,.0f}",
-                f"{messages:,}",
-                f"{seconds:,.1f}",
-                f"{result['bytes_per_rank'] / 1e6:.0f}",
-            )
+    print("\nProjected, not measured: 10^9 + 10^9 rows of 16 columns on 1,024 ranks")
+    print_header("Method", "Seconds", "MB sent", "Messages", "MB a rank")
+    subprocess.run(
+        [BUILD / "tests" / "bench_forecast", str(10**9), "1024"],
+        env=os.environ | ONE_NODE,
+        check=True,
+    )
 
 
 PARTS = {"check": check, "project": project}

@@ -292,5 +292,6 @@ PhaseCost block_solver_work(CostTerms s) {
     return (PhaseCost){.pairs = (s.n + iterations * q) * s.n / s.P + iterations * block_pairs,
                        .bytes = s.n * (s.b + 8) + iterations * (q * (s.b + 32) + 12 * 2048),
                        .messages = 28 * iterations,
+                       .exchanges = 2 * iterations,
                        .other_seconds = iterations * solve_seconds(s.rates, q) / 2};
 }

@@ -67,10 +67,12 @@ static void forecast(CostTerms s, PhaseCost *means, PhaseCost *solving) {
     const double units =
         ceil(((double)s.plan->samples + ceil(s.n * exp(-(double)s.plan->samples * m / s.n) / m)) *
              s.k / s.P);
-    const double rows = ceil(units / s.k) * m;
+    const double rows = ceil(units / s.k) * m,
+                 rounds = ceil(units / (double)units_per_rank(s.plan));
     *means = learned_setup_work(s);
     *solving = (PhaseCost){.bytes = rows * (s.b + 56),
-                           .messages = 12 * ceil(units / (double)units_per_rank(s.plan)) + 12,
+                           .messages = 12 * rounds + 12,
+                           .exchanges = 4 * rounds + 6,
                            .other_seconds = learned_pass_seconds(s, passes * units * m) +
                                             2 * rows * SECONDS_PER_FETCH};
 }

@@ -219,17 +219,18 @@ double learned_setup_bytes(const KmmPlan *plan, Comm comm, double solving) {
 
 // A row costs about as much as this many float64 BLAS operations, for each feature and besides.
 double learned_pass_seconds(CostTerms s, double rows) {
-    return rows * (60.0 * s.plan->width + 2000) * s.rates->dense_flop;
+    return rows * (40.0 * s.plan->width + 1400) * s.rates->dense_flop;
 }
 
-// Four rounds are usual, each with a Hessian of some 250 features and thirty passes' worth of
+// Four rounds are usual, each with a Hessian of some 250 features and 25 passes' worth of
 // search.
 PhaseCost learned_setup_work(CostTerms s) {
     const double rows = sampled_rows(s.plan), raw_features = 2.0 * s.plan->width + 500;
     const double learning =
-        4 * (rows * square(250) * s.rates->dense_flop + 30 * learned_pass_seconds(s, rows));
+        4 * (rows * square(250) * s.rates->dense_flop + 25 * learned_pass_seconds(s, rows));
     return (PhaseCost){.bytes = rows * s.b + 16 * s.k * raw_features + sizeof(KernelOutline) +
                                 sizeof(LogisticFit),
                        .messages = 40,
+                       .exchanges = 4,
                        .other_seconds = learning + learned_pass_seconds(s, (s.t + s.n / 4) / s.P)};
 }

@@ -47,7 +47,7 @@ static Status solve(const Task *task, double *weights) {
 }
 
 static void forecast(CostTerms s, PhaseCost *means, PhaseCost *solving) {
-    const double passes = 6, raw_features = 2.0 * s.plan->width + 500;
+    const double passes = 4, raw_features = 2.0 * s.plan->width + 500;
     *means = learned_setup_work(s);
     *solving = (PhaseCost){.bytes = passes * 24 * raw_features,
                            .messages = 4 * passes + 10,

@@ -210,6 +210,7 @@ PhaseCost compressed_means_work(CostTerms s) {
     return (PhaseCost){.pairs = (points * s.t + s.k * r * s.n) / s.P + s.k * r * points,
                        .bytes = s.t / s.P * (s.b + 8) + s.k * r * (s.b + 4) + rounds * 8 * points,
                        .messages = 5 * fetches + 2 * rounds + 6 * s.k,
+                       .exchanges = 3 * fetches + s.k + 1,
                        .other_seconds = s.k * pow(r, 3) / 3 * s.rates->dense_flop +
                                         s.t / s.P * SECONDS_PER_FETCH};
 }

@@ -66,12 +66,17 @@ PhaseCost samples_work(CostTerms s) {
     const double m = (double)s.plan->sample_size, drawn = (double)s.plan->samples;
     const bool bootstraps = draws_with_replacement(s.plan);
     const double samples = drawn + (bootstraps ? ceil(s.n * exp(-drawn * m / s.n) / m) : 0);
-    const double units = ceil(samples * s.k / s.P), rows = ceil(units / s.k) * m;
-    return (PhaseCost){.pairs = rows / m * kernel_gram_pairs(m),
+    const bool chains = chains_shards(s.plan);
+    const double units = chains ? ceil(samples / s.P) * s.k : ceil(samples * s.k / s.P);
+    const double own_samples = ceil(units / s.k), rows = own_samples * m;
+    const double rounds = ceil(units / (double)units_per_rank(s.plan));
+    const double solves = chains ? own_samples + 0.4 * (units - own_samples) : units;
+    return (PhaseCost){.pairs = own_samples * kernel_gram_pairs(m),
                        .bytes = rows * (s.b + 8 * s.k + (bootstraps ? 40 : 24)),
-                       .messages = 12 * ceil(units / (double)units_per_rank(s.plan)) + 12,
+                       .messages = 11 * rounds + 20,
+                       .exchanges = 4 * rounds + 6,
                        .other_seconds =
-                           units * solve_seconds(s.rates, m) + 3 * rows * SECONDS_PER_FETCH};
+                           solves * solve_seconds(s.rates, m) + 3 * rows * SECONDS_PER_FETCH};
 }
 
 double samples_bytes(const KmmPlan *plan, Comm comm) {

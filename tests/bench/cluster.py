@@ -1,0 +1,112 @@
+"""The program on a simulated cluster, with the rows of a rank held fixed."""
+
+import argparse
+import functools
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import run, summary
+from simulator import build, simulate
+from splits import print_header, print_row, scratch_folder
+from weights import read_weights
+
+FORECAST = ("learn kernel", "kernel means", "solve")
+STEPS = "--target y --batch {batch} --steps"
+
+
+@dataclass(frozen=True)
+class Job:
+    words: str
+    rows: int  # of each table, on a rank
+    phase: str = ""  # that is timed, if not the whole command
+
+
+JOBS = {
+    "kmm": Job("kmm --target y --out weights.h5", 250_000),
+    "mmd": Job("mmd --target y --landmarks 512 --permutations 0", 250_000),
+    "evfkmm": Job("kmm --target y --out weights.h5 --method evfkmm --compress on", 25_000),
+    "baseline": Job(f"train --out model.h5 --method baseline {STEPS} 200", 25_000, "train"),
+    "repr": Job(f"train --out model.h5 --method repr {STEPS} 10", 25_000, "train"),
+}
+
+
+@functools.cache
+def tables_of(rows):
+    shape = ("--train-rows", rows, "--test-rows", rows, "--width", 16, "--with-target")
+    run("generate", "gaussian", "--out", rows, *shape, ranks=2)
+    return "--train", Path(str(rows), "train.h5"), "--test", Path(str(rows), "test.h5")
+
+
+def against_a_real_run(words, simulated):
+    if words[0] == "mmd":
+        return f"{abs(summary(*words, ranks=2)['mmd2'] / simulated['mmd2'] - 1):.0e} apart"
+    weights = read_weights()
+    summary(*words, ranks=2)
+    return "same bits" if weights.tobytes() == read_weights().tobytes() else "DIFFERENT"
+
+
+def against_the_model(words, simulated):
+    phases = simulated["phases"]
+    seconds = sum(phases[name]["seconds"] for name in FORECAST if name in phases)
+    # Simulated too, so that it calibrates by the same clock.
+    dry = simulate(
+        *words, "--dry-run", "--for-ranks", simulated["ranks"], ranks=1, heap_bytes=10**8
+    )
+    forecast = dry["estimate"]["seconds"]
+    return f"{forecast:.2f} / {seconds:.2f} ({forecast / seconds - 1:+.0%})"
+
+
+def measure(name, job, options):
+    first = None
+    for ranks in options.ranks:
+        rows = options.rows or job.rows
+        words = [*job.words.format(batch=64 * ranks).split(), *tables_of(rows * ranks)]
+        result = simulate(
+            *words,
+            ranks=ranks,
+            heap_bytes=ranks * (30 * 10**6 + 200 * rows),
+            settings=options.setting,
+        )
+        phases = {phase: round(of["seconds"], 4) for phase, of in result["phases"].items()}
+        print(name, ranks, phases, file=sys.stderr)
+        seconds = result["phases"][job.phase]["seconds"] if job.phase else result["seconds"]
+        first = first or seconds
+        print_row(
+            name,
+            f"{rows:,}",
+            ranks,
+            f"{seconds:.3g}",
+            f"{first / seconds:.0%}",
+            against_a_real_run(words, result)
+            if words[0] != "train" and not options.no_real_runs
+            else "",
+            against_the_model(words, result) if words[0] == "kmm" else "",
+            f"{result['host_seconds']:.0f}",
+        )
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+parser.add_argument("--ranks", type=int, nargs="+", default=[4, 16, 64])
+parser.add_argument("--rows", type=int, help="of each table on a rank, in place of the job's own")
+parser.add_argument(
+    "--setting", action="append", default=[], help="for smpirun, as --setting=--cfg=..."
+)
+parser.add_argument("--no-real-runs", action="store_true")
+options = parser.parse_args()
+
+build()
+print_header(
+    "Job",
+    "Rows a rank",
+    "Ranks",
+    "Simulated seconds",
+    "Efficiency",
+    "Against a real run",
+    "Model / simulated",
+    "Host seconds",
+)
+with scratch_folder():
+    for name in options.jobs:
+        measure(name, JOBS[name], options)
