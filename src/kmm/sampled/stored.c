@@ -73,8 +73,8 @@ PhaseCost samples_work(CostTerms s) {
     const double solves = chains ? own_samples + 0.4 * (units - own_samples) : units;
     return (PhaseCost){.pairs = own_samples * kernel_gram_pairs(m),
                        .bytes = rows * (s.b + 8 * s.k + (bootstraps ? 40 : 24)),
-                       .messages = 11 * rounds + 20,
-                       .exchanges = 4 * rounds + 6,
+                       .messages = 11 * rounds + (bootstraps ? 20 : 5),
+                       .exchanges = 4 * rounds + (bootstraps ? 6 : 0),
                        .other_seconds =
                            solves * solve_seconds(s.rates, m) + 3 * rows * SECONDS_PER_FETCH};
 }
