@@ -2,7 +2,7 @@
 limits on address space."""
 
 import argparse
-import time
+import os
 
 import caps
 from footprint import foretold_and_peak, write_tables
@@ -41,17 +41,22 @@ def compare_forecasts(shapes, ranks):
     print(f"Forecast over peak: {min(ratios):.2f} to {max(ratios):.2f}, in {len(ratios)} runs")
 
 
+def children_seconds():
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def sweep_caps(ranks):
     caps.write_inputs()
     longest = 0
     for name, words in caps.JOBS.items():
         refused = []
         for cap in caps.CAPS:
-            start = time.perf_counter()
-            refused += [] if caps.succeeds_under(cap, words, ranks) else [cap]
-            longest = max(longest, time.perf_counter() - start)
+            start = children_seconds()
+            refused += [] if caps.succeeds_under(cap, words, ranks, timeout=600) else [cap]
+            longest = max(longest, children_seconds() - start)
         print(f"{name}: one message at {refused} MB, and a result at the rest", flush=True)
-    print(f"The longest of {len(caps.JOBS) * len(caps.CAPS)} runs took {longest:.1f} s")
+    print(f"The longest of {len(caps.JOBS) * len(caps.CAPS)} runs took {longest:.1f} s of CPU time")
 
 
 parser = argparse.ArgumentParser(description=__doc__)
