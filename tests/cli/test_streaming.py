@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from caps import limited_to
+from caps import CAPS, limited_to, succeeds_under
 from harness import HAS_PARQUET, refusal, run, stop_at_step, summary
 
 # Each of three ranks has more training rows than the window on a scratch file.
@@ -141,8 +141,12 @@ def test_the_least_memory_that_is_accepted_is_kept_to(large_tables):
 
 @without_sanitizers
 def test_tables_that_do_not_fit_are_streamed_unasked(large_tables):
+    # The libraries' own needs differ between sites.
+    np.save("tiny.npy", np.eye(20))
+    tiny = "mmd --train tiny.npy --test tiny.npy --landmarks 8"
+    limit = limited_to(100 + next(cap for cap in CAPS if succeeds_under(cap, tiny)))
     words = ("mmd", *large_tables)
-    done = summary(*words, "--landmarks", 8, wrapper=limited_to(350))
+    done = summary(*words, "--landmarks", 8, wrapper=limit)
     assert done["scratch_bytes_per_rank"] == 256e6
     assert "do not fit in memory" in done["warnings"][0]
-    assert "from disk, give --landmarks 512" in refusal(*words, code=1, wrapper=limited_to(350))
+    assert "from disk, give --landmarks 512" in refusal(*words, code=1, wrapper=limit)
