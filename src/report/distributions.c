@@ -21,10 +21,10 @@ static int64_t weight_of(WeightedRows table, int64_t row, double largest) {
 }
 
 // A histogram of a large table needs only some rows. One below this weight counts as much, but only
-// by a chance in proportion to its own. A share's standard error is then under 0.14 points.
+// by a chance in proportion to its own. A share's standard error is then under 0.3 points.
 static int64_t least_counted(Comm comm, WeightedRows table, double largest) {
-    enum { COUNTED_ROWS = 1 << 17 };
-    if (table.rows->rows.total < 2 * COUNTED_ROWS)
+    enum { COUNTED_ROWS = 1 << 15 };
+    if (table.rows->rows.total < 4 * COUNTED_ROWS)
         return 0;
     int64_t total = 0;
     for (int64_t i = 0; i < table.rows->rows.count; i++)
@@ -100,9 +100,10 @@ WeightHistogram weights_count(Comm comm, const double *weights, int64_t count) {
                                           .low = clip(comm_min(comm, min), 0.01, 0.5),
                                           .high = round_step(AXIS_NUMBER, fmax(largest, 2))}};
     int64_t rows[WEIGHT_BINS] = {0}, sums[WEIGHT_BINS] = {0};
+    const double low = histogram.axis.low, scale = WEIGHT_BINS / log(histogram.axis.high / low);
     for (int64_t i = 0; i < count; i++) {
-        const double place = axis_place(&histogram.axis, weights[i]) / 100 * WEIGHT_BINS;
-        const int64_t bin = min_i64((int64_t)place, WEIGHT_BINS - 1);
+        const double place = weights[i] > low ? scale * logf((float)(weights[i] / low)) : 0;
+        const int64_t bin = place < WEIGHT_BINS ? (int64_t)place : WEIGHT_BINS - 1;
         rows[bin]++;
         sums[bin] += fixed_point(weights[i], largest);
     }

@@ -94,7 +94,7 @@ def test_kmm_plots_hold_the_tables_and_the_weights():
 
 def test_histograms_of_a_large_table_come_from_a_fair_sample():
     random = np.random.default_rng(0)
-    train, test = np.sort(random.normal(0, 1, 400_000)), random.normal(1, 1, 3000)
+    train, test = np.sort(random.normal(0, 1, 140_000)), random.normal(1, 1, 3000)
     np.save("train.npy", train)
     np.save("test.npy", test)
     _, page = report("kmm", "--out", "out.csv", tables=ARRAYS, ranks=2)

@@ -51,7 +51,8 @@ def run(*arguments, ranks=1, code=0, env=None, timeout=600, wrapper=(), **option
         **options,
     )
     # Open MPI 5's launcher adds its notice after a non-zero exit even when told to be quiet.
-    result.stderr = re.sub(r"-{70,}\n\w+ detected that one.*?-{70,}\n", "", result.stderr, flags=re.S)
+    notice = r"-{70,}\n\w+ detected that one.*?-{70,}\n"
+    result.stderr = re.sub(notice, "", result.stderr, flags=re.S)
     assert code in (None, result.returncode), f"exit {result.returncode}: {result.stderr}"
     return result
 
