@@ -12,7 +12,7 @@ from splits import print_header, print_row, scratch_folder
 from weights import read_weights
 
 FORECAST = ("learn kernel", "kernel means", "solve")
-STEPS = "--target y --batch {batch} --steps"
+STEPS = "--target y --hidden 64,64,32 --batch {batch} --steps"
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ JOBS = {
     "kmm": Job("kmm --target y --out weights.h5", 250_000),
     "mmd": Job("mmd --target y --landmarks 512 --permutations 0", 250_000),
     "evfkmm": Job("kmm --target y --out weights.h5 --method evfkmm --compress on", 25_000),
-    "baseline": Job(f"train --out model.h5 --method baseline {STEPS} 200", 25_000, "train"),
-    "repr": Job(f"train --out model.h5 --method repr {STEPS} 10", 25_000, "train"),
+    "baseline": Job(f"train --out model.h5 --method baseline {STEPS} 100", 5_000, "train"),
+    "repr": Job(f"train --out model.h5 --method repr {STEPS} 5", 5_000, "train"),
 }
 
 

@@ -26,6 +26,7 @@ __attribute__((constructor)) static void warm_heap(void) {
     free(heap);
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): it replaces libc's
 int malloc_trim(size_t kept) {
     (void)kept;
     return 0;
