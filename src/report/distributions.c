@@ -47,7 +47,7 @@ static void count_series(Comm comm, WeightedRows table, Series series, Distribut
     for (int64_t first = 0; first < rows->rows.count; first += BLOCK_ROWS) {
         const int count = (int)min_i64(BLOCK_ROWS, rows->rows.count - first);
         const float *block = matrix_rows(rows, first, count);
-        int drawn[BLOCK_ROWS], drawn_count = 0;
+        int drawn[BLOCK_ROWS] = {0}, drawn_count = 0;
         for (int i = 0; i < count; i++) {
             drawn[drawn_count] = i;
             drawn_count +=
