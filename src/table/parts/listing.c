@@ -60,8 +60,8 @@ static const char *take_name(const char *path, char name[NAME_MAX + 1]) {
 // A folder that matches counts with all that is in it, and ** stands for any number of folders.
 // A marker matches only a pattern that starts as it does. For a folder, the question is whether
 // something in it could match.
-static bool matches(const char *pattern, const char *path,
-                    bool is_folder) { // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+static bool matches(const char *pattern, const char *path, bool is_folder) {
     if (!*path)
         return is_folder || !*pattern || strcmp(pattern, "**") == 0;
     char wanted[NAME_MAX + 1], name[NAME_MAX + 1];
