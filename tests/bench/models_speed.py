@@ -1,45 +1,55 @@
-"""The time of default train beside hybrid, which was the default of release 0.1, and on two ranks.
-Times are those of the whole command, and in brackets without the start of MPI."""
+"""The time of default train beside that of release 0.1, which was hybrid, and on two ranks.
+Each is the best of the repeats: of the whole command, and in brackets without the start of MPI."""
 
 import argparse
+import json
+import os
+import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import summary
+from harness import ONE_NODE, PROGRAM, summary
 from model_splits import TUNING
 from splits import print_header, print_row, timed
 
 SPLITS = ["bike-cnt-none", "bike-cnt-drift", "covertype-2-covariate", "nhanes-DirectChol-values"]
 
 
-def seconds(*words: object, ranks: int = 1) -> np.ndarray:
-    result, wall = timed(summary, "train", *words, ranks=ranks)
-    return np.array([wall, result["seconds"]])
+def seconds(program: Path, tables: list[str], ranks: int = 1) -> np.ndarray:
+    words = [program, "train", *tables, "--json", "--quiet"]
+    launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
+    quietly = {"env": os.environ | ONE_NODE, "stderr": subprocess.DEVNULL}
+    output, wall = timed(subprocess.check_output, launcher + words, **quietly)
+    return np.array([wall, json.loads(output)["seconds"]])
 
 
-def compare(title: str, tables: list[str], repeats: int) -> None:
+def compare(title: str, tables: list[str], options: argparse.Namespace) -> None:
+    released = options.release / "src" / "mmd_dist"
     rounds = [
-        [seconds(*tables, "--method", "hybrid"), seconds(*tables), seconds(*tables, ranks=2)]
-        for _ in range(repeats)
+        [seconds(released, tables), seconds(PROGRAM, tables), seconds(PROGRAM, tables, ranks=2)]
+        for _ in range(options.repeats)
     ]
-    hybrid, one, two = np.median(rounds, axis=0)
+    hybrid, one, two = np.min(rounds, axis=0)
     figures = (hybrid, one, one / hybrid, two, one / two)
     print_row(title, *(f"{whole:.2f} ({inner:.2f})" for whole, inner in figures))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3)
-    repeats = parser.parse_args().repeats
-    print_header("Table", "`hybrid`, s", "`auto`, s", "Ratio", "Two ranks, s", "Speed-up")
+    parser.add_argument("release", type=Path, help="the build folder of release 0.1")
+    parser.add_argument("--repeats", type=int, default=2)
+    options = parser.parse_args()
+    print_header("Table", "Release 0.1, s", "`auto`, s", "Ratio", "Two ranks, s", "Speed-up")
     with tempfile.TemporaryDirectory() as folder:
         model = ["--out", Path(folder, "model.h5")]
         made = summary("generate", "missingness", "--out", folder)
         tables = ["--train", made["train"], "--test", made["test"], "--target", "y"]
-        compare("synthetic", [*tables, *model], repeats)
+        compare("synthetic", [*tables, *model], options)
+        summary("generate", "gaussian", "--with-target", "--train-rows", 70000, "--out", folder)
+        compare("`gaussian`, 70,000 rows", [*tables, *model], options)
         for split in (split for split in TUNING if split.name in SPLITS):
-            compare(split.title, [*split.draw(100).write(folder), *model], repeats)
+            compare(split.title, [*split.draw(100).write(folder), *model], options)
 
 
 if __name__ == "__main__":
