@@ -23,6 +23,11 @@ Status h5_check_version(hid_t file, const char *path, FileFormat format, int *ve
     if (has_format && strcmp(found, expected) == 0)
         h5_read_attribute(file, "format_version", H5T_NATIVE_INT, version);
     H5free_memory(found);
+    // Later releases of HDF5 fail to read the strings on which earlier ones crash.
+    if (!has_format && H5Aexists(file, "format") > 0 && H5Aexists(file, "format_version") > 0 &&
+        H5Aexists(file, "program_version") > 0)
+        return REFUSE("%s is damaged: the name of its format cannot be read; copy or save it again",
+                      path);
     if (*version > format.version)
         return REFUSE("%s is a %s file of version %d, and this mmd_dist reads up to version %d; "
                       "upgrade mmd_dist",
