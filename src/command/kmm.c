@@ -131,7 +131,7 @@ const Command kmm_command = {
     .name = "kmm",
     .purpose = "Weigh the training rows so that they resemble the test rows",
     .usage = "--train FILE --test FILE [--out FILE] [OPTIONS]",
-    .example = "mpirun -n 64 mmd_dist kmm --train train.h5 --test test.h5 --method evfkmm --out "
+    .example = "mpirun -n 64 mmd_dist kmm --train train.h5 --test test.h5 --target y --out "
                "weights.h5",
     .groups = groups,
     .takes = TAKES_SEED | TAKES_CHECKPOINT | TAKES_DRY_RUN,

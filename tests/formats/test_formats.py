@@ -22,6 +22,7 @@ READERS = {
     "predictions": ["inspect"],
     "model": ["predict", "--data", HERE / "test.csv", "--model"],
     "landmark_model": ["predict", "--data", HERE / "test.csv", "--model"],
+    "learned_model": ["predict", "--data", HERE / "test.csv", "--model"],
     "checkpoint": [*PERMUTATION_TEST, "--checkpoint"],
 }
 
@@ -72,6 +73,21 @@ def test_a_landmark_model_weighs_as_it_did(path):
     run("predict", "--model", path, "--data", HERE / "train.csv", "--out", "now.h5")
     then = read(path.with_name("weights.h5"), "weights")
     np.testing.assert_allclose(read("now.h5", "weights"), then, atol=1e-3)
+
+
+@every_version("learned_model")
+def test_a_learned_model_weighs_as_it_did(path):
+    run("predict", "--model", path, "--data", HERE / "train.csv", "--out", "now.h5")
+    then = np.loadtxt(path.with_name("learned_weights.csv"))
+    np.testing.assert_allclose(read("now.h5", "weights"), then, atol=1e-3)
+
+
+@every_version("learned_checkpoint")
+def test_a_stopped_solve_under_the_learned_kernel_ends_as_it_would_have(path):
+    stopped = shutil.copy(path, "copy.h5")
+    assert summary("kmm", *PAIR, "--out", "now.h5", "--checkpoint", stopped)["resumed"]
+    then = np.loadtxt(path.with_name("learned_weights.csv"))
+    np.testing.assert_allclose(read("now.h5", "weights"), then, atol=2e-3)
 
 
 @every_version("checkpoint")
