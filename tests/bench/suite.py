@@ -1,4 +1,4 @@
-"""The shift suite: the error of weights, and of the means that they estimate, beside the rivals'."""
+"""The shift suite: the error of weights and of weighted means, beside the rivals'."""
 
 import argparse
 import warnings

@@ -65,7 +65,8 @@ def test_margins_agree_with_iterative_proportional_fitting(has_own_weights):
     [
         "column,level,value\nsex,f,5200\nzone,3,5000\nsex,m,4800\nzone,1,2000\nzone,2,3000\n",
         'column,level,value\nsex,f,52%\nsex,m,48%\nzone,1,"2,000,000"\nzone,2,3e6\nzone,3,5e6\n',
-        "\ufeffColumn;Level;Value\r\nSEX;f;52\r\n; m ;48\r\n;;\r\nzone;1;0,2\r\n;2;0,3\r\n;3;0,5\r\n",
+        "\ufeffColumn;Level;Value\r\nSEX;f;52\r\n; m ;48\r\n;;\r\n"
+        "zone;1;0,2\r\n;2;0,3\r\n;3;0,5\r\n",
         "value,column,level,source\n.52,sex,f,a\n.2,zone,1.0,a\n.3,zone,2.0,b\n0,zone,9,b\n",
         "column,level,value\nsex,f,520\nsex,Total,1000\nzone,1,200\nzone,3,500\n",
     ],

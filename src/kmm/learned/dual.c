@@ -95,7 +95,7 @@ static double evaluate(Dual *dual, const double *theta, double *gradient) {
         for (int i = 0; i < count; i++)
             weights[i] = p->rows.weights ? p->rows.weights[first + i] * ratios[i] : ratios[i];
 #pragma omp simd reduction(+ : psi, squares, at_bound)
-        for (int i = 0; i < count; i++) {
+        for (int64_t i = 0; i < count; i++) {
             psi +=
                 fixed_point(weights[i] * (scores[i] > log_bound ? 1 + scores[i] - log_bound : 1));
             at_bound += fixed_point(ratios[i] < p->bound ? 0 : weights[i]);
