@@ -57,7 +57,9 @@ Status solve_samples(const Task *task, const double *means, double *weights) {
     const UnitSolver solver = {.context = &stored,
                                .units_per_rank = units_per_rank(plan),
                                .keeps_samples_whole = chains_shards(plan),
-                               .extras = {task->train->rows, plan->shards * sizeof(double), means},
+                               .extras = {.rows = task->train->rows,
+                                          .row_bytes = plan->shards * sizeof(double),
+                                          .data = means},
                                .solve = solve_unit};
     return solve_in_rounds(task, &solver, weights);
 }
