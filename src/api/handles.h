@@ -27,7 +27,7 @@ struct mmd_dist_model {
 
 // Collective. The model that a run has trained, on every rank.
 Status model_of_result(const ApiCommand *api, const Run *run, const void *result,
-                       mmd_dist_model **model);
+                       mmd_dist_model **made);
 
 // An option's value as the caller gave it. A table or a model has the text <NAME>.
 typedef struct {

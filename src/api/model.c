@@ -97,7 +97,9 @@ static Status save_and_read(const ApiCommand *api, const Run *run, const void *r
 Status model_of_result(const ApiCommand *api, const Run *run, const void *result,
                        mmd_dist_model **made) {
     const Comm comm = run->job.comm;
-    TRY(comm_agree(comm, model_create(made)));
+    const Status created = model_create(made), agreed = comm_agree(comm, created);
+    if (created != STATUS_OK || agreed != STATUS_OK)
+        return agreed;
     mmd_dist_model *model = *made;
     h5_trials_enable(false);
     TRY(comm_agree(comm, comm.rank == 0 ? save_and_read(api, run, result, model) : STATUS_OK));

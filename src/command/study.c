@@ -6,7 +6,7 @@ static void set_number(json_t *object, const char *key, double value) {
 
 static json_t *estimates_to_json(const Estimates *estimates) {
     json_t *list = json_array();
-    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++) {
+    for (const Estimate *e = estimates->of; e && e < estimates->of + estimates->count; e++) {
         json_t *object =
             json_pack("{s:o, s:o, s:o}", "name", json_text(e->outcome->name), "column",
                       json_text(e->outcome->column_name), "level", json_text(e->outcome->level));
@@ -28,7 +28,8 @@ static json_t *estimates_to_json(const Estimates *estimates) {
 
 static json_t *margins_to_json(const Margins *margins) {
     json_t *list = json_array();
-    for (const Margin *margin = margins->of; margin < margins->of + margins->count; margin++) {
+    for (const Margin *margin = margins->of; margin && margin < margins->of + margins->count;
+         margin++) {
         json_t *object = json_pack("{s:o, s:o}", "column", json_text(margin->column), "level",
                                    json_text(margin->level));
         set_number(object, "target", margin->target);

@@ -69,7 +69,7 @@ static const Option image_options[] = {
 
 static json_t *missing_rates_to_json(const MissingRates *rates) {
     json_t *list = json_array();
-    for (const MissingRate *rate = rates->of; rate < rates->of + rates->count; rate++)
+    for (const MissingRate *rate = rates->of; rate && rate < rates->of + rates->count; rate++)
         json_array_append_new(list, json_pack("{s:o, s:f, s:f, s:f}", "column",
                                               json_text(rate->column), "train", rate->train, "test",
                                               rate->test, "masked", rate->masked));

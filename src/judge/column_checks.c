@@ -36,7 +36,8 @@ static bool is_distant(Gap distance, Gap spread) {
 
 int columns_over_limit(const ColumnShifts *columns, bool after_weighting) {
     int count = 0;
-    for (const ColumnShift *column = columns->of; column < columns->of + columns->count; column++)
+    for (const ColumnShift *column = columns->of; column && column < columns->of + columns->count;
+         column++)
         count += (after_weighting ? column->judged_after : column->judged_before).counted >
                  shift_limit(columns);
     return count;
@@ -44,7 +45,8 @@ int columns_over_limit(const ColumnShifts *columns, bool after_weighting) {
 
 static int distant_columns(const ColumnShifts *columns, bool after_weighting) {
     int count = 0;
-    for (const ColumnShift *column = columns->of; column < columns->of + columns->count; column++)
+    for (const ColumnShift *column = columns->of; column && column < columns->of + columns->count;
+         column++)
         count += after_weighting ? is_distant(column->distance.after, column->spread.after)
                                  : is_distant(column->distance.before, column->spread.before);
     return count;
@@ -105,7 +107,8 @@ Grade check_means(const ColumnShifts *columns, Grade worst, Verdict *verdict) {
 
 Grade check_distributions(const ColumnShifts *columns, Grade worst, Verdict *verdict) {
     const ColumnShift *furthest = columns->of, *widest = columns->of;
-    for (const ColumnShift *column = columns->of; column < columns->of + columns->count; column++) {
+    for (const ColumnShift *column = columns->of; column && column < columns->of + columns->count;
+         column++) {
         if (distance_excess(column->distance.after) > distance_excess(furthest->distance.after))
             furthest = column;
         if (spread_excess(column->spread.after) > spread_excess(widest->spread.after))

@@ -9,7 +9,7 @@ static const double MANY_MISSING = 0.2;
 static const double LARGE_IMBALANCE = 0.75;
 
 void warn_about_estimates(const Job *job, const Estimates *estimates) {
-    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++) {
+    for (const Estimate *e = estimates->of; e && e < estimates->of + estimates->count; e++) {
         const char *name = e->outcome->column_name;
         if (e->outcome->code > 0)
             continue;
@@ -31,7 +31,7 @@ void warn_about_estimates(const Job *job, const Estimates *estimates) {
 void check_estimates(const Estimates *estimates, bool may_balance_means, Verdict *verdict) {
     const Estimate *worst = NULL;
     double largest = LARGE_IMBALANCE;
-    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++) {
+    for (const Estimate *e = estimates->of; e && e < estimates->of + estimates->count; e++) {
         // A standard error of rounding alone belongs to a column that was matched exactly.
         if (fabs(e->imbalance) > largest * e->se && e->se > 1e-3 * fabs(e->value - e->unweighted)) {
             largest = fabs(e->imbalance) / e->se;

@@ -136,7 +136,7 @@ static void check_gap(MissingRate rate, double limit, const TrainPlan *plan, Ver
 // A column that is hidden too little matters more than one that is further off the other way.
 static MissingRate worst_column(const MissingRates *rates, double limit) {
     MissingRate shortest = rates->of[0], furthest = rates->of[0];
-    for (const MissingRate *rate = rates->of; rate < rates->of + rates->count; rate++) {
+    for (const MissingRate *rate = rates->of; rate && rate < rates->of + rates->count; rate++) {
         if (rate->test - rate->masked > shortest.test - shortest.masked)
             shortest = *rate;
         if (fabs(rate->test - rate->masked) >= fabs(furthest.test - furthest.masked))

@@ -114,9 +114,10 @@ static Status check_sizes(const KmmOptions *options, int64_t n_train, int64_t n_
     return STATUS_OK;
 }
 
-Status kmm_plan(const KmmOptions *given, int64_t n_train, int64_t n_test, int width,
+Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int width,
                 KmmPlan *plan) {
-    const KmmOptions settled = without_unset_choices(*given), *options = &settled;
+    const KmmOptions settled = without_unset_choices(*options);
+    options = &settled;
     const WeightingMethod *method =
         weighting_method_find(choose_method(options, n_train), options->kernel);
     if (options->kernel == KMM_LEARNED)

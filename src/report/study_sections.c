@@ -99,7 +99,7 @@ static void plot_shares(FILE *out, const Margin *levels, int count) {
 
 static void put_means(FILE *out, const Margins *margins) {
     int count = 0;
-    for (const Margin *m = margins->of; m < margins->of + margins->count; m++) {
+    for (const Margin *m = margins->of; m && m < margins->of + margins->count; m++) {
         if (m->level || count++ >= MAX_SHOWN_ESTIMATES)
             continue;
         if (count == 1) {

@@ -19,8 +19,8 @@ extern const Subcommand subcommands[];
 
 extern const Command inspect_command, convert_command, generate_command;
 
-void print_kmm(const Run *run, const void *result);
-void print_mmd(const Run *run, const void *result);
+void print_kmm(const Run *run, const void *untyped);
+void print_mmd(const Run *run, const void *untyped);
 void print_train(const Run *run, const void *result);
 void print_predict(const Run *run, const void *result);
 void print_mask(const Run *run, const void *result);

@@ -30,7 +30,7 @@ void print_estimates(const Estimates *estimates, const Groups *groups) {
         printf("\nEstimates\n");
     print_label("outcome", "", "");
     printf(" %10s %10s %10s  %s\n", "unweighted", "estimate", "std. error", "95% interval");
-    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++) {
+    for (const Estimate *e = estimates->of; e && e < estimates->of + estimates->count; e++) {
         print_label(e->outcome->name, "", "");
         printf(" %10s %10s %10s  %s to %s\n", estimate_text(e, e->unweighted, are_effects).text,
                estimate_text(e, e->value, are_effects).text, estimate_text(e, e->se, false).text,

@@ -119,7 +119,8 @@ static double find_min_reach(const Bandwidths *bandwidths, const ColumnShifts *c
 // Returns the share that the worst sign of the worst column accounts for.
 static double blame_column(const ColumnShifts *columns, Support *support) {
     double worst = 0;
-    for (const ColumnShift *column = columns->of; column < columns->of + columns->count; column++) {
+    for (const ColumnShift *column = columns->of; column && column < columns->of + columns->count;
+         column++) {
         const Unsupported *found = &column->unsupported;
         const Sign usual = column->source->type == COLUMN_TEXT ? SIGN_LEVEL : SIGN_RANGE;
         Sign sign = usual;

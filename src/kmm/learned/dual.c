@@ -143,14 +143,15 @@ static Status factor_hessian(Dual *dual) {
     const int64_t order = p->dense_size;
     const double damping = p->is_sample_whole ? 1e-9 : 0.2 / (double)p->sample.count;
     find_curvatures(dual);
-    for (double jitter = 3e-6; jitter < 1; jitter *= 100) {
+    static const double jitters[] = {3e-6, 3e-4, 3e-2};
+    for (int attempt = 0; attempt < LENGTH_OF(jitters); attempt++) {
         memset(dual->factor, 0, order * order * sizeof(double));
         memset(dual->diagonal, 0, dual->size * sizeof(double));
         TRY(design_add_gram(p->design, p->sample, dual->curvatures, p->dense_size, dual->factor,
                             dual->diagonal));
         for (int64_t k = 0; k < dual->size; k++) {
             double *entry = k < order ? &dual->factor[k * order + k] : &dual->diagonal[k];
-            *entry = *entry * (1 + jitter) + p->precisions[k] + damping;
+            *entry = *entry * (1 + jitters[attempt]) + p->precisions[k] + damping;
         }
         // A row-major lower triangle is a column-major upper one.
         if (LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', p->dense_size, dual->factor,

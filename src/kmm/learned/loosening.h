@@ -23,7 +23,7 @@ LooseningSolver loosening_solver(const KmmPlan *plan, const LearnedSetup *setup,
 // Goes back to the learned kernel and the logistic model's θ.
 void loosening_start(LooseningSolver *solver);
 
-// Collective. `rows` is a problem with its communicator, job, rows, sample and target; the solver
+// Collective. `problem` has its communicator, job, rows, sample and target; the solver
 // adds the rest. Fills this rank's weights, which include the rows' own.
-Status loosening_solve(LooseningSolver *solver, DualProblem rows, double *weights,
+Status loosening_solve(LooseningSolver *solver, DualProblem problem, double *weights,
                        QpOutcome *outcome);

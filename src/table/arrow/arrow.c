@@ -114,7 +114,7 @@ static Status list_batches(Table *table, const ArrowData *data, ArrowBatch next,
 }
 
 static bool has_a_value(BatchList held, int column) {
-    for (const ArrowBatch *b = held.batches; b < held.batches + held.count; b++) {
+    for (const ArrowBatch *b = held.batches; b && b < held.batches + held.count; b++) {
         const ArrowType *type = &b->types[column];
         for (int64_t row = 0; row < b->count; row++) {
             const Span cell = arrow_cell(type, b->arrays[b->fields[column]], b->offset + row);

@@ -16,7 +16,7 @@ static int64_t pack_cells(BatchList held, int column, RowRange rows, const Packe
                           char *parcel) {
     const bool is_fixed = packed->type.storage != STORED_OFFSETS;
     int64_t used = 0;
-    for (const ArrowBatch *b = held.batches; b < held.batches + held.count; b++) {
+    for (const ArrowBatch *b = held.batches; b && b < held.batches + held.count; b++) {
         const int64_t end = min_i64(b->first + b->count, rows.first + rows.count);
         for (int64_t row = max_i64(b->first, rows.first); row < end; row++) {
             const Span cell = arrow_cell(&b->types[column], b->arrays[b->fields[column]],
@@ -86,7 +86,7 @@ static Status unpack(Table *table, const char *parcel, RowRange rows, ArrowBatch
 
 // A copy could not tell a damaged cell from a missing one.
 static Status check_cells(const Table *table, BatchList held, RowRange rows) {
-    for (const ArrowBatch *b = held.batches; b < held.batches + held.count; b++) {
+    for (const ArrowBatch *b = held.batches; b && b < held.batches + held.count; b++) {
         const int64_t end = min_i64(b->first + b->count, rows.first + rows.count);
         for (int c = 0; c < table->column_count; c++) {
             const ArrowType *type = &b->types[c];

@@ -200,6 +200,7 @@ static inline void multiply_by_feature(Tile *tile, Factor factor, float *product
 #pragma omp simd
         for (int i = 0; i < count; i++)
             product[i] *= clip_float((values[i] - mean) * scale, LINEAR_LIMIT);
+        // NOLINTNEXTLINE(bugprone-branch-clone): the check takes all simd loops for equal.
     } else if (factor.shape == SHAPE_ABOVE || factor.shape == SHAPE_NOT_ABOVE) {
 #pragma omp simd
         for (int i = 0; i < count; i++)

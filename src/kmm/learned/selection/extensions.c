@@ -143,7 +143,7 @@ static void propose_cut(Learner *learner, Term parent, Extension cut) {
 static void propose_main_effects(Learner *learner, const Parent *constant, int j) {
     const Bins *table = &learner->bins[j];
     const Term one = constant->term;
-    Sums bins[FINE_BINS];
+    Sums bins[FINE_BINS] = {0};
     const Sums total = histogram(learner, constant, j, bins);
     propose_cut(learner, one, best_cut(learner, j, bins, total));
     if (table->count <= 2)
@@ -181,7 +181,7 @@ typedef struct {
 
 static Extensions extend_by(const Learner *learner, const Parent *parent, int j) {
     const Bins *table = &learner->bins[j];
-    Sums bins[FINE_BINS];
+    Sums bins[FINE_BINS] = {0};
     const Sums total = histogram(learner, parent, j, bins);
     Extensions found = {.cut = best_cut(learner, j, bins, total)};
     if (table->count > 2 && !is_category(learner, j)) {
@@ -228,7 +228,7 @@ static void propose_variants(Learner *learner, int g, int f, Parent *parent) {
         propose(learner, term_times(rest, (Factor){factor.variable, SHAPE_CURVE, SMOOTH_LENGTH}),
                 promise);
     evaluate_parent(learner, rest, parent);
-    Sums bins[FINE_BINS], total = {0};
+    Sums bins[FINE_BINS] = {0}, total = {0};
     histogram(learner, parent, factor.variable, bins);
     const float effect = (float)learner->theta[learner->design.layouts[g].first];
     const float *shape = factor.shape == SHAPE_LINEAR  ? table->linear

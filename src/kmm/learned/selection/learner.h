@@ -70,7 +70,7 @@ Status choose_variables(Learner *learner, const Encoder *encoder);
 bool fit_variable(Learner *learner, int variable);
 
 // Finds the bins again, for a number whose values have changed a little.
-void bin_variable(Learner *learner, int variable);
+void bin_variable(Learner *learner, int j);
 
 Variable category_variable(const SourceColumn *source, int code_column);
 
@@ -96,7 +96,7 @@ Status logistic_fit(Learner *learner);
 // proposals.c
 
 // See Costs.
-double variable_cost(const Learner *learner, int variable);
+double variable_cost(const Learner *learner, int j);
 double term_cost(const Learner *learner, const Term *term);
 bool variable_is_used(const KernelOutline *outline, int variable);
 
