@@ -126,8 +126,10 @@ def corrupt(content, dice):
 
 
 @pytest.mark.parametrize("name", DAMAGES)
-def test_random_corruptions(name):
+def test_random_corruptions(name, monkeypatch):
     file, dice, refused = stored(name), random.Random(name), 0
+    # libhdf5 itself leaks an object's header whose checksum fails.
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0")
     for _ in range(int(os.environ.get("MMD_DIST_DAMAGES", DAMAGES[name]))):
         what, damaged = corrupt(file.content, dice)
         Path("file.h5").write_bytes(damaged)

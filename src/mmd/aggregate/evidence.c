@@ -107,7 +107,8 @@ static void add_lone_cell(Mixture *m, double prior, const double *train_rows, do
 // A step above each bin, among the cells that are present. Steps near the median are the likeliest.
 static void add_steps(Mixture *m, double prior) {
     const double present = m->total - m->rows[MISSING_BIN], *train_missing = m->counts;
-    double shares[MAX_BINS], odds = 0, rows = 0, train_below[MAX_LANES] = {0}, sums[MAX_LANES];
+    double shares[MAX_BINS] = {0}, odds = 0, rows = 0, train_below[MAX_LANES] = {0},
+           sums[MAX_LANES];
     for (int c = 1; c < m->cells; c++) {
         rows += m->rows[c];
         shares[c] = m->rows[c] > 0 ? rows / present : 0;
@@ -125,7 +126,7 @@ static void add_steps(Mixture *m, double prior) {
 }
 
 static void mix_number(Mixture *m) {
-    double ranks[MAX_BINS], trend[MAX_BINS], spread[MAX_BINS], mean_spread = 0;
+    double ranks[MAX_BINS], trend[MAX_BINS] = {0}, spread[MAX_BINS] = {0}, mean_spread = 0;
     int groups[MAX_BINS] = {[MISSING_BIN] = -1};
     middle_ranks(m->cells, m->rows, ranks);
     for (int c = 1; c < m->cells; c++) {

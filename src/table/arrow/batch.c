@@ -137,13 +137,15 @@ static Status read_as_text(Stretch s, Scan *scan, int column) {
     return STATUS_OK;
 }
 
-// Buffers need not be aligned.
+// Buffers need not be aligned. A type cannot be put in parentheses.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define WIDEN(type)                                                                                \
     _Pragma("omp simd") for (int i = 0; i < s.count; i++) {                                        \
         typedef type __attribute__((aligned(1), may_alias)) Unaligned;                             \
         out[i] = (double)((const Unaligned *)values)[i];                                           \
     }                                                                                              \
     break
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define TYPE(kind, bytes) ((kind)*16 + (bytes))
 #define INLINE static inline __attribute__((always_inline))
@@ -176,6 +178,7 @@ INLINE bool widen(Stretch s, double *restrict out) {
     // A wide table has more columns than the CPU can follow by itself.
     for (int line = 0; line < s.count * type->bytes; line += 64)
         __builtin_prefetch(values + s.count * type->bytes + line, 0, 2);
+    // NOLINTBEGIN(bugprone-branch-clone): the check takes all simd loops for equal.
     switch (TYPE(type->kind, type->bytes)) {
     case TYPE(ARROW_FLOAT, 8):
         WIDEN(double);
@@ -201,6 +204,7 @@ INLINE bool widen(Stretch s, double *restrict out) {
             return false;
         arrow_times(type, values, s.count, out);
     }
+    // NOLINTEND(bugprone-branch-clone)
     return true;
 }
 
