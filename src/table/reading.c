@@ -30,7 +30,8 @@ static int compare_exactly(const void *a, const void *b) {
 }
 
 void reading_sort(Reading *reading) {
-    qsort(reading->columns, reading->count, sizeof *reading->columns, compare_exactly);
+    if (reading->columns)
+        qsort(reading->columns, reading->count, sizeof *reading->columns, compare_exactly);
 }
 
 const KnownColumn *reading_find(const Reading *reading, Span name) {

@@ -50,9 +50,10 @@ static Status copy_plan(const TablePlan *plan, TableWriter *writer) {
 
 Status table_writer_begin(const Job *job, const TablePlan *plan, TableWriter *writer) {
     *writer = (TableWriter){.job = job, .plan = *plan};
-    for (int i = 0; !writer->format; i++)
-        if (text_ends_with(plan->path, formats[i]->ending))
-            writer->format = formats[i];
+    int i = 0;
+    while (i + 1 < LENGTH_OF(formats) && !text_ends_with(plan->path, formats[i]->ending))
+        i++;
+    writer->format = formats[i];
     TRY(comm_agree(job->comm, copy_plan(plan, writer)));
     return writer->format->begin(writer);
 }

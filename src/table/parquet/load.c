@@ -14,12 +14,12 @@
 
 // From the program or library that holds this code. Relative, so that an installed copy can move.
 static const char *const folders[] = {
-    "mmd_dist",                     // of the installed library
-    LIBDIR_FROM_BINDIR "/mmd_dist", // of the installed program
-    ".",                            // of the Python package
-    "table/parquet",                // in the build folder, of the program
-    "../table/parquet",             // of the Python extension there
-    "../src/table/parquet",         // and of the tests
+    "mmd_dist",                       // of the installed library
+    (LIBDIR_FROM_BINDIR "/mmd_dist"), // of the installed program
+    ".",                              // of the Python package
+    "table/parquet",                  // in the build folder, of the program
+    "../table/parquet",               // of the Python extension there
+    "../src/table/parquet",           // and of the tests
 };
 
 static bool find_module(char *path, size_t size) {

@@ -34,9 +34,11 @@ constexpr int64_t DICTIONARY_BYTES = 1 << 15, MAGIC_BYTES = 4;
 
 // Passes a file's bytes on, but for those that it is told to drop.
 struct Sink : arrow::io::OutputStream {
+    // NOLINTBEGIN(misc-non-private-member-variables-in-classes): the encoder steers it.
     ParquetPlan plan;
     int64_t position = 0;
     bool is_dropping = false;
+    // NOLINTEND(misc-non-private-member-variables-in-classes)
 
     explicit Sink(const ParquetPlan &of) : plan(of) {
     }
@@ -314,7 +316,7 @@ void add_column(ParquetEncoder *encoder, int column, const void *cells, int64_t 
                std::llround((seconds - std::floor(seconds)) * 1e6);
     };
     const auto bytes = [encoder](const char *text) {
-        const ByteArray array{std::string_view(text)};
+        const ByteArray array{std::string_view(text ? text : "")};
         encoder->group_bytes += array.len;
         return array;
     };
