@@ -52,6 +52,8 @@ endforeach
 
 executable('run_from_c', 'api/run_from_c.c',
   include_directories: includes, link_with: [shared, leak_filter], dependencies: mpi)
+# Only compiled here, so that it cannot fall behind the readers; fuzz/run.sh links and runs it.
+static_library('fuzz_table', 'fuzz/fuzz_table.c', dependencies: support_dep)
 executable('print_means', 'support/print_means.c', dependencies: support_dep)
 
 wraps = []

@@ -4,7 +4,9 @@ is_wheel = get_option('wheel')
 if not is_wheel and (get_option('tests').disabled() or get_option('b_sanitize') != 'none')
   subdir_done()
 endif
-python = import('python').find_installation(pure: false, required: is_wheel)
+# Only a wheel needs 'pure', which the oldest Meson that we support lacks.
+python = import('python').find_installation(required: is_wheel,
+  kwargs: is_wheel ? {'pure': false} : {})
 if not python.found()
   subdir_done()
 endif

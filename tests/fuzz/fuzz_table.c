@@ -56,7 +56,7 @@ static void encode(const Job *job, const Table *table, EncoderPurpose purpose) {
     SCOPED(encoder_release) Encoder encoder = {0};
     SCOPED_ARENA(arena);
     RowMatrix matrix;
-    Status status = encoder_fit(job, table, table, &(EncoderOptions){purpose}, &encoder);
+    Status status = encoder_fit(job, table, table, &(EncoderOptions){.purpose = purpose}, &encoder);
     if (status == STATUS_OK)
         status = encoder_apply(job, &encoder, table, &arena, &matrix);
     if (status == STATUS_OK && purpose == ENCODE_FOR_MODEL &&
@@ -110,7 +110,7 @@ static void copy(const Job *job, const Table *table, bool reads_back) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     require(ftruncate(descriptor, 0) == 0 && pwrite(descriptor, data, size, 0) == (ssize_t)size);
-    const Job job = {comm_wrap(MPI_COMM_SELF)};
+    const Job job = {.comm = comm_wrap(MPI_COMM_SELF)};
     // The size picks the options, so that the corpus stays a set of ordinary files.
     const ReadOptions options = {.decimal = size % 7 < 3 ? (DecimalMark)(size % 7) : DECIMAL_AUTO,
                                  .date_order = (DateOrder)(size % 3),
