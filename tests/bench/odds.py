@@ -45,5 +45,5 @@ for name, weights, seconds in (
     ("XGBoost", theirs, their_seconds),
 ):
     error = relative_nmse(weights, truth)
-    print_row(name, f"{seconds:.2f}", f"{their_seconds / seconds:.1f}", f"{error:.4f}")
+    print_row(name, f"{seconds:.2f}", f"{their_seconds / seconds:.1f}", f"{error:.2g}")
 print(", ".join(f"{name} {phase['seconds']:.2f} s" for name, phase in result["phases"].items()))

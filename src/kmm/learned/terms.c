@@ -78,6 +78,9 @@ static LearnedTerm name_term(const Design *design, const Encoder *encoder, int g
         else if (named.kind == EFFECT_LINEAR)
             named.kind = EFFECT_CURVE;
     }
+    if (named.kind == EFFECT_DIRECTION && named.column_count == 1 &&
+        encoder->sources[named.columns[0]].type == COLUMN_TEXT)
+        named.kind = EFFECT_LEVELS;
     return named;
 }
 
