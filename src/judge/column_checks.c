@@ -107,8 +107,7 @@ Grade check_means(const ColumnShifts *columns, Grade worst, Verdict *verdict) {
 
 Grade check_distributions(const ColumnShifts *columns, Grade worst, Verdict *verdict) {
     const ColumnShift *furthest = columns->of, *widest = columns->of;
-    for (const ColumnShift *column = columns->of; column && column < columns->of + columns->count;
-         column++) {
+    for (const ColumnShift *column = columns->of; column < columns->of + columns->count; column++) {
         if (distance_excess(column->distance.after) > distance_excess(furthest->distance.after))
             furthest = column;
         if (spread_excess(column->spread.after) > spread_excess(widest->spread.after))

@@ -171,8 +171,7 @@ void column_shifts_take_unweighted(const ColumnShifts *reverse, const Encoder *e
                                    ColumnShifts *columns) {
     for (int k = 0; k < encoder->feature_count; k++)
         columns->balances[k].test_before = reverse->balances[k].train;
-    for (ColumnShift *column = columns->of; column && column < columns->of + columns->count;
-         column++) {
+    for (ColumnShift *column = columns->of; column < columns->of + columns->count; column++) {
         const ColumnShift weighted = *column, *twin = reverse->of;
         while (twin->source != column->source)
             twin++;

@@ -1,5 +1,5 @@
 // Linked into every MPI program of a build with AddressSanitizer. It hides what the MPI library
-// leaks in starting and ending, and no more.
+// leaks in starting, in ending and in joining two groups, and no more.
 #include <mpi.h>
 #include <sanitizer/lsan_interface.h>
 
@@ -32,6 +32,15 @@ int MPI_Init(int *count, char ***words) {
 int MPI_Finalize(void) {
     __lsan_disable();
     const int result = PMPI_Finalize();
+    __lsan_enable();
+    return result;
+}
+
+int MPI_Intercomm_create(MPI_Comm local_comm, int local_leader, MPI_Comm bridge_comm,
+                         int remote_leader, int tag, MPI_Comm *newintercomm) {
+    __lsan_disable();
+    const int result = PMPI_Intercomm_create(local_comm, local_leader, bridge_comm, remote_leader,
+                                             tag, newintercomm);
     __lsan_enable();
     return result;
 }
