@@ -128,6 +128,8 @@ static const Option model_options[] = {
          "corrects nothing; weighted uses --weights, or computes KMM weights; repr, dan "
          "and "
          "jan match hidden layers; mask hides training cells; hybrid is mask and repr"},
+    {"kernel", OPTION_CHOICE, AT(kernel), KMM_KERNEL_NAMES,
+     .help = "Of the weights that --method weighted computes, as for kmm (default learned)"},
     {"task", OPTION_CHOICE, AT(task), "regression|classification",
      .help = "Default: classification for text, two values or a few whole numbers"},
     {"log-target", OPTION_FLAG, AT(log_target),

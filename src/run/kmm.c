@@ -100,16 +100,6 @@ static Status forecast(Run *run, const KmmOptions *options, const KmmResult *res
     return STATUS_OK;
 }
 
-// A checkpoint that names no kernel was written under the Gaussian, which was once the default.
-static Status follow_checkpoint(const Run *run, KmmOptions *options) {
-    SCOPED_JSON *saved = NULL;
-    if (options->kernel == KMM_KERNEL_UNSET)
-        TRY(checkpoint_saved_settings(run->job.comm, run->checkpoint, &saved));
-    if (saved && !json_object_get(saved, "kernel") && options->min_ess == 0)
-        options->kernel = KMM_GAUSSIAN;
-    return STATUS_OK;
-}
-
 Status run_kmm(Run *run, const KmmArguments *arguments, KmmResult *result) {
     Job *job = &run->job;
     Inputs *inputs = &result->inputs;
@@ -123,7 +113,6 @@ Status run_kmm(Run *run, const KmmArguments *arguments, KmmResult *result) {
                         run->checkpoint));
     if (arguments->study.margins)
         return study_margins(run, arguments, result);
-    TRY(follow_checkpoint(run, &options));
     if (!inputs->train_rows.values)
         TRY(load(run, arguments, &options, result));
     TRY(plan(job, &options, result));

@@ -19,23 +19,17 @@ void mmd_result_release(MmdResult *result) {
     inputs_release(&result->inputs);
 }
 
-// A test of large tables takes linear time, unless the exact one is asked for or has been begun.
-static Status choose_landmarks(Run *run, const MmdArguments *arguments, const Inputs *inputs,
-                               int64_t *landmarks) {
-    *landmarks = arguments->landmarks;
+// A test of large tables takes linear time, unless the exact one is asked for.
+static int64_t choose_landmarks(const Job *job, const MmdArguments *arguments,
+                                const Inputs *inputs) {
     const bool is_large = inputs->train.rows.total + inputs->test.rows.total > LARGEST_EXACT_TEST;
-    if (*landmarks || arguments->is_exact || !arguments->permutations || !is_large)
-        return STATUS_OK;
-    SCOPED_JSON *saved = NULL;
-    TRY(checkpoint_saved_settings(run->job.comm, run->checkpoint, &saved));
-    if (json_number_at(saved, "landmarks") == 0)
-        return STATUS_OK;
-    *landmarks = USUAL_LANDMARKS;
-    job_note(&run->job,
+    if (arguments->landmarks || arguments->is_exact || !arguments->permutations || !is_large)
+        return arguments->landmarks;
+    job_note(job,
              "the tables are large, so MMD² is approximated as with --landmarks %d; --exact sums "
              "over all pairs of rows",
              USUAL_LANDMARKS);
-    return STATUS_OK;
+    return USUAL_LANDMARKS;
 }
 
 static Workload workload_of(Comm comm, const Inputs *inputs, int64_t landmarks,
@@ -88,7 +82,7 @@ static Status load(Run *run, const MmdArguments *arguments, int64_t *landmarks, 
         TRY(weights_file_read(&arguments->inputs, "--weights", arguments->weights, &inputs->train,
                               &inputs->arena, &read));
     result->weights = read ? read : arguments->own_weights;
-    TRY(choose_landmarks(run, arguments, inputs, landmarks));
+    *landmarks = choose_landmarks(job, arguments, inputs);
     TRY(encode(run, arguments, *landmarks, inputs));
     for (int side = 0; side < 2 && arguments->permutations; side++)
         if (inputs->effective_rows[side] <

@@ -7,6 +7,7 @@ TrainingArguments train_default_arguments(void) {
                                .sigma.count = NOT_GIVEN,
                                .method = NOT_GIVEN,
                                .arch = NOT_GIVEN,
+                               .kernel = KMM_KERNEL_UNSET,
                                .task = TASK_AUTO - 1};
 }
 
@@ -40,15 +41,6 @@ static Status refuse_schedule(const TrainingArguments *arguments, const char *re
     return refuse_if_set(arguments->sigma.count != NOT_GIVEN, "sigma", reason);
 }
 
-void training_keep_old_defaults(TrainingArguments *arguments) {
-    if (arguments->method == NOT_GIVEN) {
-        arguments->method = METHOD_HYBRID;
-        arguments->options.why = "The checkpoint is from release 0.1, whose default it was.";
-    }
-    if (arguments->options.masker_only && arguments->options.masker == NOT_GIVEN)
-        arguments->options.masker = MASKER_LEARNED;
-}
-
 // An option of the paper's matching or of its masker asks for them, as it always has.
 static void choose_defaults(TrainingArguments *arguments) {
     TrainOptions *options = &arguments->options;
@@ -71,6 +63,9 @@ static Status check_method(const TrainingArguments *arguments) {
     static const char unless_matching[] = "unless --method is repr, dan, jan or hybrid";
     static const char unless_masking[] = "unless --method is auto, mask or hybrid";
     const TrainOptions *options = &arguments->options;
+    TRY(refuse_if_set(arguments->kernel != KMM_KERNEL_UNSET &&
+                          !training_computes_weights(arguments),
+                      "kernel", "unless --method weighted computes the weights"));
     if (!method_matches(options->method)) {
         TRY(refuse_if_set(options->lambda != NOT_GIVEN, "lambda", unless_matching));
         TRY(refuse_if_set(options->skips_guard, "no-guard", unless_matching));

@@ -1,6 +1,7 @@
 // The options of train and mask, and the rules between them.
 #pragma once
 
+#include "kmm/kmm.h"
 #include "run/input_options.h"
 #include "train/copies.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     NumberList sigma; // its count is NOT_GIVEN, or 0 for the median distance
     int method, arch; // a Method and an Architecture, or NOT_GIVEN
     int task;         // of train: a TaskKind, less one
+    KmmKernel kernel; // of the weights that train computes
     bool log_target;
     CopiesPlan copies; // of mask
 } TrainingArguments;
@@ -20,8 +22,9 @@ typedef struct {
 TrainingArguments train_default_arguments(void);
 TrainingArguments mask_default_arguments(void);
 
-// Local. Under the defaults of release 0.1, for a job that it began.
-void training_keep_old_defaults(TrainingArguments *arguments);
+static inline bool training_computes_weights(const TrainingArguments *arguments) {
+    return arguments->method == METHOD_WEIGHTED && !arguments->weights;
+}
 
 // Both are local, and refuse an option that would have no effect. The second is for when the
 // tables are open.

@@ -144,10 +144,6 @@ static Status load(Run *run, const TrainingArguments *given, Training *training)
     *arguments = *given;
     arguments->options.seed = run->seed;
     run->inputs = inputs;
-    SCOPED_JSON *of_old_release = NULL;
-    TRY(checkpoint_saved_settings(job->comm, run->checkpoint, &of_old_release));
-    if (of_old_release)
-        training_keep_old_defaults(arguments);
     TRY(training_resolve_options(arguments));
     TRY(read_rows(job, arguments, training));
     training->previews.max_rows = min_i64(previews_max_rows(&training->data.layout),
@@ -237,7 +233,7 @@ static Status copy_pixels(Comm comm, const TrainingData *data, Inputs *copy) {
 static Status run_kmm_step(Run *run, const Training *training, KmmResult *kmm) {
     const Inputs *inputs = &training->inputs;
     KmmArguments step = kmm_default_arguments();
-    step.kmm.kernel = KMM_GAUSSIAN; // as published
+    step.kmm.kernel = training->arguments.kernel;
     step.is_step = true;
     step.inputs = training->arguments.inputs;
     step.inputs.open_tables = (const Table *[]){&inputs->train, &inputs->test, NULL};
@@ -300,11 +296,12 @@ Status run_train(Run *run, const TrainingArguments *arguments, Training *trainin
         return REFUSE(
             "train needs --target COLUMN, the column to predict; see mmd_dist train --help");
     TRY(load(run, arguments, training));
+    const bool needs_kmm = training_computes_weights(&training->arguments);
     TRY(settle(run,
-               json_pack("{s:s, s:b}", "task", target_task_name(target), "log_target",
-                         arguments->log_target),
+               json_pack("{s:s, s:b, s:s*}", "task", target_task_name(target), "log_target",
+                         arguments->log_target, "kernel",
+                         needs_kmm && arguments->kernel != KMM_GAUSSIAN ? "learned" : NULL),
                training));
-    const bool needs_kmm = training->plan.method == METHOD_WEIGHTED && !arguments->weights;
     if (run->dry_run)
         return forecast(run, training, needs_kmm);
     SCOPED_STATE(state, job);

@@ -190,12 +190,13 @@ def test_rows_without_a_label_or_weight_teach_nothing(tables):
     assert predict()[1]["r2"] > 0.95
 
 
-def test_weighted_computes_the_weights_of_kmm():
+@pytest.mark.parametrize("kernel", [[], ["--kernel", "gaussian"]])
+def test_weighted_computes_the_weights_of_kmm(kernel):
     write(table(300, 0), table(300, 1, shift=0.7))
-    summary("kmm", *TABLES, "--out", "w.h5", "--kernel", "gaussian")
+    summary("kmm", *TABLES, "--out", "w.h5", *kernel)
     train(*QUICK, "--method", "weighted", "--weights", "w.h5", out="given.h5")
     train(*QUICK, "--method", "baseline", out="plain.h5")
-    train(*QUICK, "--method", "weighted")
+    train(*QUICK, "--method", "weighted", *kernel)
     np.testing.assert_array_equal(parameters(), parameters("given.h5"))
     assert not np.array_equal(parameters(), parameters("plain.h5"))
 
