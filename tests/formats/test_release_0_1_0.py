@@ -1,0 +1,116 @@
+"""Files that release 0.1.0 (commit 02e0b6b) wrote for the generated tables in 0.1.0/, which have
+what a change of encoding could disturb. Each records its command line. Never regenerate them.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from harness import run, summary
+from weights import read_weights
+
+STORED = Path(__file__).parent / "0.1.0"
+FINISHED = json.loads((STORED / "finished_runs.json").read_text())
+# A category of 70 levels, missing cells, and one cell of 1e12.
+EXTREME = ["--train", STORED / "extreme_train.csv", "--test", STORED / "extreme_test.csv"]
+EXTREME += ["--target", "y"]
+ON_RANKS = pytest.mark.parametrize("ranks", [1, 2])
+
+
+def column(path):
+    return np.loadtxt(path, skiprows=1)
+
+
+def predict(model, data, **options):
+    run("predict", "--model", model, "--data", STORED / data, "--out", "now.csv", **options)
+    return column("now.csv")
+
+
+def description(name):
+    with h5py.File(STORED / name) as file:
+        return json.loads(file["description"][()])
+
+
+@ON_RANKS
+def test_a_model_that_realigned_a_column_expects_the_drifted_readings(ranks):
+    """x1 reads 2.5 too high in the test table, and y is 2 x1 + ..., so ignoring that costs 5."""
+    now = predict(STORED / "realigned_model.h5", "drifted_test.csv", ranks=ranks)
+    np.testing.assert_allclose(now, column(STORED / "realigned_predictions.csv"), atol=1e-4)
+    assert np.sqrt(np.mean((now - pd.read_csv(STORED / "drifted_test.csv").y) ** 2)) < 0.5
+
+
+@ON_RANKS
+def test_an_ensemble_predicts_what_it_did(ranks):
+    assert description("ensemble_model.h5")["members"] == 3
+    now = predict(STORED / "ensemble_model.h5", "drifted_test.csv", ranks=ranks)
+    np.testing.assert_allclose(now, column(STORED / "ensemble_predictions.csv"), atol=1e-4)
+
+
+@ON_RANKS
+@pytest.mark.parametrize("kind", ["learned", "landmark"])
+def test_a_weight_model_with_many_levels_and_missing_cells_weighs_as_it_did(kind, ranks):
+    model = f"levels_{kind}_model.h5"
+    described = description(model)
+    shop, town = described["encoder"]["columns"][6:8]
+    assert (len(shop["levels"]), len(town["levels"]), len(town["rare_levels"])) == (70, 71, 9)
+    assert kind == "landmark" or described["terms"][0]["kind"] == "gaussian"
+    then = column(STORED / f"levels_{kind}_weights.csv")
+    assert then.std() > 0.5
+    now = predict(STORED / model, "levels_train.csv", ranks=ranks)
+    np.testing.assert_allclose(now, then, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["parts_weights.h5", "parts_weights.csv"])
+def test_weights_for_a_folder_of_twelve_parts_meet_their_own_rows(name):
+    """They were stored with part-2 before part-10, which is not the order of the names' bytes."""
+    parts = [pd.read_csv(STORED / "parts" / f"part-{k}.csv") for k in range(12)]
+    pd.concat(parts).to_csv("joined.csv", index=False)
+    np.savetxt("same.csv", read_weights(STORED / "parts_weights.h5"), header="weight", comments="")
+    rest = ["--test", STORED / "parts_test.csv", "--sigma", 2]
+    stored = summary("mmd", "--train", STORED / "parts", *rest, "--weights", STORED / name)
+    joined = summary("mmd", "--train", "joined.csv", *rest, "--weights", "same.csv")
+    assert stored["mmd2"] == pytest.approx(joined["mmd2"], rel=1e-3)
+    assert stored["mmd2"] < summary("mmd", "--train", "joined.csv", *rest)["mmd2"] / 5
+
+
+def finish(name, command, *flags, ranks):
+    checkpoint = shutil.copy(STORED / f"extreme_{name}_checkpoint.h5", "checkpoint.h5")
+    result = summary(command, *EXTREME, *flags, "--checkpoint", checkpoint, ranks=ranks)
+    assert not Path(checkpoint).exists()
+    return result
+
+
+@ON_RANKS
+def test_a_stopped_gaussian_solve_resumes(ranks):
+    flags = ["--kernel", "gaussian", "--method", "evfkmm", "--sample-size", 16, "--shards", 2]
+    assert finish("gaussian", "kmm", *flags, "--out", "weights.h5", ranks=ranks)["resumed"]
+    np.testing.assert_allclose(read_weights(), FINISHED["gaussian"], atol=2e-3)
+
+
+@ON_RANKS
+def test_a_stopped_permutation_test_resumes(ranks):
+    result = finish("mmd", "mmd", "--permutations", 99, ranks=ranks)
+    assert result["resumed"]
+    assert {key: result[key] for key in FINISHED["mmd"]} == pytest.approx(FINISHED["mmd"], rel=1e-4)
+
+
+@ON_RANKS
+def test_a_stopped_default_kmm_finishes(ranks):
+    """As the release would have, or, where a phase is done again, as an unbroken run does now."""
+    finish("kmm", "kmm", "--out", "weights.h5", ranks=ranks)
+    run("kmm", *EXTREME, "--out", "unbroken.h5")
+    ends = [FINISHED["kmm"], read_weights("unbroken.h5")]
+    assert min(np.abs(read_weights() - end).max() for end in ends) < 5e-3
+
+
+@ON_RANKS
+def test_a_stopped_default_train_finishes_with_as_good_a_model(ranks):
+    finish("train", "train", "--hidden", 8, "--out", "model.h5", ranks=ranks)
+    truth = pd.read_csv(STORED / "extreme_test.csv").y
+    then = np.mean((FINISHED["train"] - truth) ** 2)
+    assert then < truth.var() / 3
+    assert np.mean((predict("model.h5", "extreme_test.csv") - truth) ** 2) < 1.1 * then
