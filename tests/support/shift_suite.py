@@ -1,4 +1,4 @@
-"""The shift suite: real tables, split in two by rules whose true weights are known.
+"""The shift suite: tables, split in two by rules whose true weights are known.
 
 A row goes to the test table with probability sigmoid(f(x) + 0.3), where a rule's f is scaled to a
 deviation of 0.9. The true weight of a training row is then proportional to exp f.
@@ -28,11 +28,33 @@ INTERVIEWS = """AgeMonths HHIncomeMid Work BMI BPSys1 BPDia2 UrineFlow1 Diabetes
 # The defaults were tuned on TABLES with seed 0, and never on the others.
 TABLES = ["covertype", "kdd", "nhanes", "bike", "diabetes"]
 UNSEEN_TABLES = ["mnist", "interviews"]
+# These need no public data.
+GENERATED_TABLES = ["numbers", "mixed"]
 TABLE_FLAGS = ("--train", "train.csv", "--test", "test.csv")
+
+
+def generate_table(name, rows=20000):
+    """Related numbers; `mixed` also has skew, counts, missing cells, and up to 70 levels."""
+    random = np.random.default_rng(zlib.crc32(name.encode()))
+    z = (
+        random.normal(size=(rows, 8))
+        + random.normal(size=(rows, 2)) @ random.normal(size=(2, 8)) / 2
+    )
+    frame = pd.DataFrame(z).add_prefix("x")
+    if name == "mixed":
+        frame["x0"] = np.exp(z[:, 0])
+        frame["x1"] = np.floor(3 * np.abs(z[:, 1]))
+        frame["x2"] = frame.x2.mask(random.random(rows) < 0.1)
+        for count, beside in zip((3, 12, 70), z[:, 3:6].T, strict=True):
+            codes = count * expit(beside / 2 + random.logistic(size=rows))
+            frame[f"of{count}"] = [f"c{code}" for code in codes.astype(int)]
+    return frame.round(4)
 
 
 @functools.cache
 def read_table(name):
+    if name in GENERATED_TABLES:
+        return generate_table(name)
     if name in ("covertype", "kdd"):
         table = load(name, DATA / {"kdd": "kdd99"}.get(name, name))
         return pd.DataFrame(table.values, columns=table.columns)
