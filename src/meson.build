@@ -3,8 +3,8 @@ includes = include_directories('.', '../include')
 sources = []
 cli_sources = []
 foreach module : [
-  'base', 'kernel', 'qp', 'nn', 'comm', 'store', 'job', 'text', 'table', 'encode', 'mmd', 'kmm',
-  'model', 'train', 'estimate', 'judge', 'run', 'report', 'command', 'api', 'cli',
+  'base', 'kernel', 'qp', 'nn', 'comm', 'store', 'job', 'text', 'table', 'encode', 'stats', 'solve',
+  'mmd', 'kmm', 'model', 'train', 'estimate', 'judge', 'run', 'report', 'command', 'api', 'cli',
 ]
   subdir(module)
 endforeach

@@ -52,14 +52,6 @@ int64_t weights_normalise(Comm comm, RowRange rows, double *weights) {
     return comm_any(comm, has_fraction) || given > 0x1p48 ? 0 : (int64_t)given;
 }
 
-double effective_rows(Comm comm, const RowMatrix *matrix) {
-    ExactSum squares = {0};
-    for (int64_t i = 0; i < matrix->rows.count; i++)
-        exact_sum_add(&squares, square(row_weight(matrix, i)));
-    comm_sum_exact(comm, &squares, 1);
-    return (double)matrix->rows.total / exact_sum_value(&squares) * (double)matrix->rows.total;
-}
-
 void widen_to_columns(Comm comm, const RowMatrix *matrix, float *min, float *max) {
     const int width = matrix->width;
     for (int64_t i = 0; i < matrix->rows.count; i++) {

@@ -18,9 +18,6 @@ void subtract_centre(RowMatrix *matrix, const float *centre);
 // returns RowMatrix.counted_rows for them.
 int64_t weights_normalise(Comm comm, RowRange rows, double *weights);
 
-// Collective. (Σw)² / Σw²: the number of equal rows whose mean would be as precise.
-double effective_rows(Comm comm, const RowMatrix *matrix);
-
 // Collective. Widens min[width] and max[width] to hold each column's values. NaN is passed over.
 void widen_to_columns(Comm comm, const RowMatrix *matrix, float *min, float *max);
 

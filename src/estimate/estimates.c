@@ -4,7 +4,7 @@
 #include "comm/rows.h"
 #include "estimate/regression.h"
 #include "estimate/regressors.h"
-#include "kmm/raking/moments.h"
+#include "stats/moments.h"
 
 #include <cblas.h>
 
@@ -60,7 +60,7 @@ static ArmMean mean_in_arm(const Work *work, const Arm *arm, const double *weigh
     comm_sum_exact(work->job->comm, sums, SUMS);
     const double present = exact_sum_value(&sums[PRESENT]);
     return (ArmMean){.mean = exact_sum_value(&sums[VALUES]) / present,
-                     .effective_rows = square(present) / exact_sum_value(&sums[SQUARES]),
+                     .effective_rows = effective_size(present, exact_sum_value(&sums[SQUARES])),
                      .present = present,
                      .total = exact_sum_value(&sums[TOTAL])};
 }
@@ -282,10 +282,10 @@ static Estimate estimate_of(const Work *work, int k, bool is_effect) {
     const double variance = errors.squares + square(estimate.imbalance);
     estimate.se = fewest_rows > 1 + 1e-9 ? sqrt(variance) : NAN;
     // Satterthwaite's rule: a few large errors give a variance that is itself uncertain.
-    const double freedom = fmin(3 * square(variance) / errors.fourth_powers, all_rows);
+    const double dof = fmin(3 * square(variance) / errors.fourth_powers, all_rows);
     estimate.interval = estimate.outcome->is_share && !is_effect
-                            ? interval_of_share(estimate.value, estimate.se, freedom, fewest_rows)
-                            : interval_of_mean(estimate.value, estimate.se, freedom);
+                            ? interval_of_share(estimate.value, estimate.se, dof, fewest_rows)
+                            : interval_of_mean(estimate.value, estimate.se, dof);
     return estimate;
 }
 

@@ -5,8 +5,8 @@ typedef struct {
     double low, high;
 } Interval;
 
-Interval interval_of_mean(double mean, double se, double freedom);
+Interval interval_of_mean(double mean, double se, double dof);
 
 // Wilson's, which stays within [0, 1], for the rows that would give that standard error. A share of
 // 0 or 1 has none, and takes `effective_rows`.
-Interval interval_of_share(double share, double se, double freedom, double effective_rows);
+Interval interval_of_share(double share, double se, double dof, double effective_rows);

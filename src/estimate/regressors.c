@@ -1,7 +1,7 @@
 #include "estimate/regressors.h"
 
-#include "kmm/raking/moments.h"
 #include "mmd/landmarks.h"
+#include "stats/moments.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "judge/diagnostics.h"
 
 #include "comm/memory.h"
+#include "stats/moments.h"
 
 // Rows of each table behind the columns' distributions: fewer where there are many columns.
 enum { SAMPLED_CELLS = 1 << 20, MIN_SAMPLE_ROWS = 6000, MAX_SAMPLE_ROWS = 32768 };
@@ -10,13 +11,11 @@ enum { MISMATCH_ROWS = 5000, QUICK_MISMATCH_ROWS = 2000 };
 
 WeightSummary weights_summarise(Comm comm, const RowMatrix *rows, const double *weights,
                                 double bound) {
-    enum { SUM, SQUARES, AT_ZERO, AT_BOUND, TOTALS };
-    const double unit = weights_unit(comm, weights, rows->rows.count);
+    enum { AT_ZERO, AT_BOUND, TOTALS };
+    const WeightTotals all = weights_total(comm, rows->rows, weights);
     double totals[TOTALS] = {0}, min = INFINITY, max = 0;
     for (int64_t i = 0; i < rows->rows.count; i++) {
         const double weight = weights[i], own = row_weight(rows, i);
-        totals[SUM] += weight * unit;
-        totals[SQUARES] += square(weight * unit);
         totals[AT_ZERO] += weight <= 1e-6 * own;
         totals[AT_BOUND] += own > 0 && weight >= own * bound * (1 - 1e-6);
         min = weight < min ? weight : min;
@@ -27,8 +26,8 @@ WeightSummary weights_summarise(Comm comm, const RowMatrix *rows, const double *
     return (WeightSummary){
         .min = comm_min(comm, min),
         .max = comm_max(comm, max),
-        .mean = totals[SUM] / n / unit,
-        .effective_size = totals[SQUARES] > 0 ? square(totals[SUM]) / totals[SQUARES] : 0,
+        .mean = all.mean,
+        .effective_size = all.effective_rows,
         .share_at_zero = totals[AT_ZERO] / n,
         .share_at_bound = totals[AT_BOUND] / n,
     };

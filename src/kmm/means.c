@@ -3,6 +3,7 @@
 #include "kmm/means.h"
 
 #include "comm/panels.h"
+#include "stats/fixed_sum.h"
 
 #include <string.h>
 
@@ -124,14 +125,15 @@ Status weigh_shards(Task *task, Arena *arena) {
     double *weights = ARENA_ARRAY(arena, double, plan->shards);
     TRY(comm_agree(task->comm, arena_status(arena)));
     const Permutation order = shard_order(plan);
-    const double step = exp2(ilogb((double)own.total) - 61);
+    const double scale = fixed_scale(1, (double)own.total);
     for (int64_t i = 0; i < own.count; i++) {
         const int64_t place = permutation_position_of(&order, own.first + i);
-        steps[range_owner(own.total, place, plan->shards)] += llrint(task->test->weights[i] / step);
+        steps[range_owner(own.total, place, plan->shards)] +=
+            fixed_steps(task->test->weights[i], scale);
     }
     comm_reduce_all(task->comm, steps, plan->shards, MPI_INT64_T, MPI_SUM);
     for (int64_t shard = 0; shard < plan->shards; shard++)
-        weights[shard] = (double)steps[shard] * step;
+        weights[shard] = (double)steps[shard] / scale;
     task->shard_weights = weights;
     return STATUS_OK;
 }

@@ -1,5 +1,7 @@
 #include "report/residuals.h"
 
+#include "stats/moments.h"
+
 #include <math.h>
 
 Status residuals_begin(Comm comm, const EncodedPair *pair, const Distributions *distributions,
@@ -22,11 +24,11 @@ static double residual_of(const Target *target, double label, const double *pred
 
 Status residuals_add(Comm comm, const Model *model, const Examples *examples,
                      const RowMatrix *recorded, Series series, Residuals *residuals) {
-    enum { ROWS, SUM, SQUARES, MOMENTS };
     const RowMatrix *rows = &examples->matrix;
     const int width = target_prediction_width(&model->target);
     SCOPED_ARENA(scratch);
-    double *predictions, sums[MAX_SHOWN_COLUMNS][BIN_SLOTS][MOMENTS] = {0};
+    double *predictions;
+    MomentSums sums[MAX_SHOWN_COLUMNS][BIN_SLOTS] = {0};
     TRY(model_predict(&(Job){.comm = comm}, model, rows, &scratch, &predictions));
     int64_t labelled = 0;
     for (int64_t i = 0; i < rows->rows.count; i++) {
@@ -34,22 +36,18 @@ Status residuals_add(Comm comm, const Model *model, const Examples *examples,
             residual_of(&model->target, examples->targets[i], predictions + i * width);
         labelled += isfinite(residual) != 0;
         for (int c = 0; c < residuals->count && isfinite(residual); c++) {
-            double *bin =
-                sums[c][bins_find(&residuals->of[c].bins, recorded->values + i * rows->width)];
-            bin[ROWS]++;
-            bin[SUM] += residual;
-            bin[SQUARES] += square(residual);
+            const int bin = bins_find(&residuals->of[c].bins, recorded->values + i * rows->width);
+            moments_add(&sums[c][bin], residual, 1);
         }
     }
     residuals->rows[series] = comm_sum_i64(comm, labelled);
     comm_reduce_all(comm, sums, sizeof sums / sizeof(double), MPI_DOUBLE, MPI_SUM);
     for (int c = 0; c < residuals->count; c++) {
         for (int b = 0; b < BIN_SLOTS; b++) {
-            const double *bin = sums[c][b];
-            const double mean = bin[ROWS] >= MIN_ROWS_IN_BIN ? bin[SUM] / bin[ROWS] : NAN;
-            residuals->of[c].means[series][b] = mean;
+            const bool is_shown = sums[c][b].weight >= MIN_ROWS_IN_BIN;
+            residuals->of[c].means[series][b] = is_shown ? moments_mean(sums[c][b]) : NAN;
             residuals->of[c].deviations[series][b] =
-                sqrt(clip(bin[SQUARES] / bin[ROWS] - square(mean), 0, INFINITY));
+                is_shown ? sqrt(moments_variance(sums[c][b])) : NAN;
         }
     }
     return STATUS_OK;

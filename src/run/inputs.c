@@ -4,6 +4,7 @@
 #include "comm/matrix.h"
 #include "comm/memory.h"
 #include "run/row_weights.h"
+#include "stats/moments.h"
 #include "store/json.h"
 
 #include <string.h>

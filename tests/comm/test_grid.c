@@ -1,6 +1,6 @@
 #include "base/random.h"
-#include "comm/cholesky.h"
 #include "comm/grid.h"
+#include "solve/cholesky.h"
 #include "support/parallel.h"
 
 #include <math.h>

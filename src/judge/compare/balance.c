@@ -3,6 +3,7 @@
 #include "base/isa.h"
 #include "comm/rows.h"
 #include "judge/compare/sample.h"
+#include "stats/moments.h"
 
 enum { TILE_FLOATS = MATRIX_MAX_ROWS };
 
@@ -15,8 +16,7 @@ typedef struct {
     float *range;  // [−min by feature, max by feature], or NULL
 } Moments;
 
-static inline __attribute__((always_inline)) void add_rows(const Moments *moments, int64_t first,
-                                                           int64_t end) {
+ISA_BODY void add_rows(const Moments *moments, int64_t first, int64_t end) {
     const int width = moments->table->width;
     const float *restrict origin = moments->origin;
     double *restrict firsts = moments->sums, *restrict seconds = firsts + width;
@@ -41,19 +41,7 @@ static inline __attribute__((always_inline)) void add_rows(const Moments *moment
     }
 }
 
-static void add_rows_portable(const Moments *moments, int64_t first, int64_t end) {
-    add_rows(moments, first, end);
-}
-
-#if defined(__x86_64__)
-TARGET_AVX2 static void add_rows_avx2(const Moments *moments, int64_t first, int64_t end) {
-    add_rows(moments, first, end);
-}
-
-TARGET_AVX512 static void add_rows_avx512(const Moments *moments, int64_t first, int64_t end) {
-    add_rows(moments, first, end);
-}
-#endif
+ISA_VARIANTS(add_rows, (const Moments *moments, int64_t first, int64_t end), (moments, first, end))
 
 static Status moments_begin(Comm comm, const RowMatrix *table, const double *weights, Arena *arena,
                             Moments *moments) {
@@ -80,10 +68,10 @@ static void add_table(Comm comm, const Moments *moments, int count) {
 
 static MeanAndVariance moments_at(const Moments *moments, int feature) {
     const int width = moments->table->width;
-    const double mean = moments->sums[feature] / moments->sums[2 * width];
-    const double variance =
-        moments->sums[width + feature] / moments->sums[2 * width] - square(mean);
-    return (MeanAndVariance){moments->origin[feature] + mean, fmax(variance, 0)};
+    const MomentSums sums = {moments->sums[2 * width], moments->sums[feature],
+                             moments->sums[width + feature]};
+    return (MeanAndVariance){moments->origin[feature] + moments_mean(sums),
+                             fmax(moments_variance(sums), 0)};
 }
 
 // Takes out the missing cells, which all hold `fill`.

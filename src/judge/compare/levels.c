@@ -2,15 +2,13 @@
 #include "judge/compare/column.h"
 
 #include "base/top_items.h"
+#include "stats/fixed_sum.h"
 
-// In fixed point, so that the number of ranks does not show. They hold 2^31 rows of the largest
-// weight.
+// In fixed point, so that the number of ranks does not show.
 typedef struct {
     int64_t weights[SIDE_COUNT];
     int64_t train_rows; // of any weight
 } LevelTally;
-
-static const double WEIGHT_STEPS = 0x1p31;
 
 typedef struct {
     int count; // the last stands for the missing cells
@@ -26,23 +24,27 @@ static double share_of(const Levels *levels, int level, Side side) {
     return (double)levels->of[level].weights[side] / fmax(levels->totals[side], 1);
 }
 
+static double scale_of(Comm comm, RowRange rows, const double *weights) {
+    const double largest = comm_largest(comm, weights, rows.count);
+    return fixed_scale(largest > 0 ? largest : 1, (double)rows.total);
+}
+
 static void count_levels(Comm comm, const SampledColumn *column, const double *fitted,
                          Levels *levels) {
     const RowMatrix *train = column->sample->train.table, *test = column->sample->test.table;
     const double *weighted = fitted ? fitted : train->weights;
-    const double train_unit = weights_unit(comm, train->weights, train->rows.count),
-                 weighted_unit = weights_unit(comm, weighted, train->rows.count),
-                 test_unit = weights_unit(comm, test->weights, test->rows.count);
+    const double train_scale = scale_of(comm, train->rows, train->weights),
+                 weighted_scale = scale_of(comm, train->rows, weighted),
+                 test_scale = scale_of(comm, test->rows, test->weights);
     for (int64_t i = 0; i < train->rows.count; i++) {
         LevelTally *tally = &levels->of[level_of(levels, cell_at(&column->reader, train, i))];
-        tally->weights[SIDE_TRAIN] += (int64_t)(row_weight(train, i) * train_unit * WEIGHT_STEPS);
-        tally->weights[SIDE_WEIGHTED] +=
-            (int64_t)((weighted ? weighted[i] : 1) * weighted_unit * WEIGHT_STEPS);
+        tally->weights[SIDE_TRAIN] += fixed_steps(row_weight(train, i), train_scale);
+        tally->weights[SIDE_WEIGHTED] += fixed_steps(weighted ? weighted[i] : 1, weighted_scale);
         tally->train_rows += row_weight(train, i) > 0;
     }
     for (int64_t i = 0; i < test->rows.count; i++)
         levels->of[level_of(levels, cell_at(&column->reader, test, i))].weights[SIDE_TEST] +=
-            (int64_t)(row_weight(test, i) * test_unit * WEIGHT_STEPS);
+            fixed_steps(row_weight(test, i), test_scale);
     comm_reduce_all(comm, levels->of, (int64_t)levels->count * (SIDE_COUNT + 1), MPI_INT64_T,
                     MPI_SUM);
     for (int level = 0; level < levels->count; level++)

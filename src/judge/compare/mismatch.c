@@ -1,5 +1,7 @@
 #include "judge/compare/mismatch.h"
 
+#include "stats/moments.h"
+
 enum { BLOCK = 256 };
 
 // A sample of one table under one weighting, on every rank.
@@ -54,7 +56,7 @@ static WeightedPoints weigh_points(Comm comm, const RowSample *sample, const flo
         totals[WITH_TWINS] += rows.first + i < n_test ? weight : 0;
     }
     comm_reduce_all(comm, totals, TOTALS, MPI_DOUBLE, MPI_SUM);
-    side.own_share = totals[SQUARES] / square(totals[SUM]);
+    side.own_share = 1 / effective_size(totals[SUM], totals[SQUARES]);
     side.twin_share = totals[WITH_TWINS] / (totals[SUM] * (double)n_test);
     return side;
 }

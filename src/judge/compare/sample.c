@@ -6,11 +6,7 @@
 #include "base/order.h"
 #include "comm/rows.h"
 #include "comm/select.h"
-
-double weights_unit(Comm comm, const double *weights, int64_t count) {
-    const double largest = comm_largest(comm, weights, count);
-    return largest > 0 ? ldexp(1, -(int)clip(ilogb(largest), -1000, 1000)) : 1;
-}
+#include "stats/moments.h"
 
 // Uniform in (0, 1].
 static double luck_of(RandomKey key, int64_t row) {
@@ -37,7 +33,7 @@ static double normalise(float *weights, int count) {
     }
     for (int i = 0; i < count && sum > 0; i++)
         weights[i] = (float)(weights[i] / sum);
-    return squares > 0 ? square(sum) / squares : 1;
+    return squares > 0 ? effective_size(sum, squares) : 1;
 }
 
 // A row is drawn with probability min(1, size / threshold), and stands for its inverse.
@@ -51,34 +47,12 @@ static void finish(RowSample *sample) {
     sample->effective_weighted = normalise(sample->weighted, sample->count);
 }
 
-typedef struct {
-    double factor; // brings the weights to a mean of 1
-    double effective_rows;
-} WeightScale;
-
-// The results are rounded to float32, so that the order of the sums does not show.
-static WeightScale scale_of(Comm comm, RowRange rows, const double *weights) {
-    if (!weights)
-        return (WeightScale){1, (double)rows.total};
-    const double unit = weights_unit(comm, weights, rows.count);
-    double sums[2] = {0};
-    for (int64_t i = 0; i < rows.count; i++) {
-        sums[0] += weights[i] * unit;
-        sums[1] += square(weights[i] * unit);
-    }
-    comm_reduce_all(comm, sums, LENGTH_OF(sums), MPI_DOUBLE, MPI_SUM);
-    if (sums[1] == 0)
-        return (WeightScale){1, 1};
-    return (WeightScale){unit / (float)(sums[0] / (double)rows.total),
-                         (float)(square(sums[0]) / sums[1])};
-}
-
 Status sample_draw(Comm comm, const RowMatrix *table, const double *fitted, RandomKey key, int rows,
                    Arena *arena, RowSample *sample) {
     const RowRange own = table->rows;
-    const WeightScale plain = scale_of(comm, own, table->weights);
-    const WeightScale weighted = fitted ? scale_of(comm, own, fitted) : plain;
-    const double factor = weighted.factor;
+    const WeightTotals plain = weights_total(comm, own, table->weights);
+    const WeightTotals weighted = fitted ? weights_total(comm, own, fitted) : plain;
+    const double factor = weighted.mean > 0 ? 1 / fmax(weighted.mean, 0x1p-1020) : 1;
     const double threshold = own.total > rows ? 2 * (double)own.total / rows : 0;
     SCOPED_ARENA(scratch);
     bool *chosen = ARENA_ARRAY(&scratch, bool, own.count);
@@ -93,7 +67,7 @@ Status sample_draw(Comm comm, const RowMatrix *table, const double *fitted, Rand
     *sample = (RowSample){.table = table,
                           .count = (int)comm_sum_i64(comm, count),
                           .table_plain = plain.effective_rows,
-                          .table_weighted = weighted.effective_rows,
+                          .table_weighted = fmax(weighted.effective_rows, 1),
                           .threshold = threshold};
     TRY(allocate(comm, arena, sample));
     list_chosen(comm, own, chosen, sample->rows);

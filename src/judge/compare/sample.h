@@ -35,6 +35,3 @@ typedef struct {
 } PairSample;
 
 Status pair_narrow(Comm comm, const PairSample *wide, int rows, Arena *arena, PairSample *narrow);
-
-// Collective. A power of two that brings the largest weight near 1, so that squares stay finite.
-double weights_unit(Comm comm, const double *weights, int64_t count);

@@ -1,6 +1,6 @@
 #include "kmm/landmark/dual.h"
 
-#include "comm/cholesky.h"
+#include "solve/cholesky.h"
 
 #include <cblas.h>
 #include <string.h>

@@ -26,7 +26,7 @@ struct LandmarkPasses {
     double *partial; // laid out as RowSums.values
 };
 
-static inline __attribute__((always_inline)) void sum_tile(const LandmarkPasses *p, TileSums t) {
+ISA_BODY void sum_tile(const LandmarkPasses *p, TileSums t) {
     const int r = p->r;
     for (int64_t i = 0; i < t.count; i++) {
         const float *row = p->tile + i * landmark_tile_stride(r);
@@ -47,19 +47,7 @@ static inline __attribute__((always_inline)) void sum_tile(const LandmarkPasses 
     }
 }
 
-static void sum_tile_portable(const LandmarkPasses *p, TileSums t) {
-    sum_tile(p, t);
-}
-
-#if defined(__x86_64__)
-TARGET_AVX2 static void sum_tile_avx2(const LandmarkPasses *p, TileSums t) {
-    sum_tile(p, t);
-}
-
-TARGET_AVX512 static void sum_tile_avx512(const LandmarkPasses *p, TileSums t) {
-    sum_tile(p, t);
-}
-#endif
+ISA_VARIANTS(sum_tile, (const LandmarkPasses *p, TileSums t), (p, t))
 
 Status landmark_passes_create(const Task *task, const Landmarks *landmarks, Arena *arena,
                               LandmarkPasses **passes) {

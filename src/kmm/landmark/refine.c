@@ -4,7 +4,7 @@
 #include "kmm/landmark/dual.h"
 
 #include "base/random.h"
-#include "comm/cholesky.h"
+#include "solve/cholesky.h"
 
 #include <cblas.h>
 

@@ -2,8 +2,8 @@
 // method; on a large one, each pass over the rows gains about a digit.
 #include "kmm/learned/dual.h"
 
-#include "comm/cholesky.h"
-#include "kmm/learned/sums.h"
+#include "solve/cholesky.h"
+#include "stats/fixed_sum.h"
 
 #include <lapacke.h>
 
@@ -291,7 +291,7 @@ Status dual_solve(const DualProblem *problem, double *state, double *ratios, Dua
                  .trial = ARENA_ARRAY(&scratch, double, size),
                  .trial_gradient = ARENA_ARRAY(&scratch, double, size),
                  .raw = ARENA_ARRAY(&scratch, float, problem->design->raw_size),
-                 .sums = fixed_sums_alloc(&scratch, problem->design->raw_size + EXTRA_SUMS),
+                 .sums = fixed_sums_alloc(&scratch, problem->design->raw_size + EXTRA_SUMS, false),
                  .factor = arena_alloc(&scratch, order, order * sizeof(double)),
                  .diagonal = ARENA_ARRAY(&scratch, double, size),
                  .curvatures = ARENA_ARRAY(&scratch, double, problem->sample.count)};

@@ -4,6 +4,7 @@
 #include "comm/memory.h"
 #include "comm/rows.h"
 #include "mmd/landmarks.h"
+#include "stats/moments.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #include "kmm/learned/setup.h"
 
 #include "kmm/learned/reach.h"
-#include "kmm/learned/sums.h"
 #include "kmm/means.h"
+#include "stats/fixed_sum.h"
 
 // Adds the loaded tile's rows to the sums of their shards.
 static void add_by_shard(const Task *task, const Design *design, int64_t first, int count,
@@ -58,7 +58,7 @@ static double finish_targets(const KmmPlan *plan, const Design *design, const do
 Status find_targets(const Task *task, const LearnedSetup *setup, double *share_left_out) {
     const Design *design = &setup->design;
     SCOPED_ARENA(scratch);
-    FixedSums sums = fixed_sums_alloc(&scratch, task->plan->shards * design->raw_size);
+    FixedSums sums = fixed_sums_alloc(&scratch, task->plan->shards * design->raw_size, false);
     Reach reach;
     TRY(reach_find(task, setup, &scratch, &reach));
     const LearnedRows rows = learned_rows_of(task->test);

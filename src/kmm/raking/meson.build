@@ -1,1 +1,1 @@
-sources += files('moments.c', 'raking.c', 'tilt.c')
+sources += files('raking.c', 'tilt.c')

@@ -1,8 +1,8 @@
 #include "kmm/raking/raking.h"
 
 #include "comm/memory.h"
-#include "kmm/raking/moments.h"
 #include "kmm/raking/tilt.h"
+#include "stats/moments.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "kmm/raking/tilt.h"
 
-#include "comm/cholesky.h"
+#include "solve/cholesky.h"
 
 #include <cblas.h>
 #include <string.h>

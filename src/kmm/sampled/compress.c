@@ -7,6 +7,7 @@
 #include "kmm/sampled/sampled.h"
 
 #include "comm/memory.h"
+#include "stats/fixed_sum.h"
 
 #include <lapacke.h>
 
@@ -14,7 +15,7 @@
 
 // Probes are training rows whose exact means are found on the way, to measure the error.
 enum { MAX_PROBES = 256, PANEL_ROWS = 4096, PANELS_PER_ROUND = 16 };
-static const double SHRINKAGE = 1e-4, FIXED_POINT_UNIT = 0x1p-24;
+static const double SHRINKAGE = 1e-4, SUM_SCALE = 0x1p24;
 
 // All that a checkpoint holds, apart from the means themselves.
 typedef struct {
@@ -94,7 +95,7 @@ static Status add_round_of_panels(const Compression *c, RowRange shard) {
         memset(c->sums, 0, points.count * sizeof(double));
         kernel_sums(c->kernel, points, (Points){c->panel.values, count}, c->panel.weights, c->sums);
         for (int64_t l = 0; l < points.count; l++)
-            c->round_totals[l] += llrint(c->sums[l] / FIXED_POINT_UNIT);
+            c->round_totals[l] += fixed_steps(c->sums[l], SUM_SCALE);
         c->cursor->next_row =
             min_i64(shard.count, c->cursor->next_row + (int64_t)comm.size * PANEL_ROWS);
     }
@@ -105,7 +106,7 @@ static Status add_round_of_panels(const Compression *c, RowRange shard) {
 }
 
 static double exact_mean(const Compression *c, int point) {
-    return (double)c->totals[point] * FIXED_POINT_UNIT / shard_weight(c->task, c->cursor->shard);
+    return (double)c->totals[point] / SUM_SCALE / shard_weight(c->task, c->cursor->shard);
 }
 
 // On one rank, as a distributed factorisation would round differently on each number of ranks.
@@ -141,7 +142,7 @@ static void measure_error(const Compression *c) {
     const Points probes = {c->points + (int64_t)c->landmarks * c->task->plan->width, c->probes};
     memset(c->sums, 0, c->probes * sizeof(double));
     kernel_sums(c->kernel, probes, (Points){c->points, c->landmarks}, c->alpha, c->sums);
-    double typical = FIXED_POINT_UNIT;
+    double typical = 1 / SUM_SCALE;
     for (int i = 0; i < c->probes; i++)
         typical += exact_mean(c, c->landmarks + i) / c->probes;
     for (int i = 0; i < c->probes; i++) {

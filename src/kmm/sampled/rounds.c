@@ -4,6 +4,7 @@
 
 #include "comm/memory.h"
 #include "kmm/sampled/samples.h"
+#include "stats/fixed_sum.h"
 
 #include <string.h>
 
@@ -14,7 +15,7 @@ typedef struct {
     const Task *task;
     Samples samples;
     const UnitSolver *solver;
-    double fixed_point_unit;
+    double sum_scale;
     double *beta;
     // For the rows of this rank's samples in this round.
     int64_t *rows, *row_totals;
@@ -23,13 +24,12 @@ typedef struct {
     char *extras;
 } Rounds;
 
-// The finest power of two at which a row's sum cannot overflow.
-static double choose_fixed_point_unit(const KmmPlan *plan, bool is_weighted) {
+static double choose_sum_scale(const KmmPlan *plan, bool is_weighted) {
     const double max_sum = kmm_limits(plan, plan->sample_size).max_sum;
     const double largest = is_weighted ? max_sum : fmin(plan->bound, max_sum);
     const double mean_draws =
         (double)plan->samples * (double)plan->sample_size / (double)plan->n_train;
-    return exp2(ceil(log2(largest * (4 * mean_draws + 64))) - 62);
+    return fixed_scale(largest, 4 * mean_draws + 64);
 }
 
 static Status rounds_prepare(const Task *task, const UnitSolver *solver, Arena *arena,
@@ -43,7 +43,7 @@ static Status rounds_prepare(const Task *task, const UnitSolver *solver, Arena *
     *rounds = (Rounds){
         .task = task,
         .solver = solver,
-        .fixed_point_unit = choose_fixed_point_unit(plan, task->train->weights != NULL),
+        .sum_scale = choose_sum_scale(plan, task->train->weights != NULL),
         .beta = ARENA_ARRAY(arena, double, size),
         .rows = ARENA_ARRAY(arena, int64_t, max_rows),
         .row_totals = ARENA_ARRAY(arena, int64_t, max_rows * TOTALS_WIDTH),
@@ -74,10 +74,10 @@ static Status solve_unit(const Rounds *rounds, const Unit *unit, int64_t at, Tal
     TRY(rounds->solver->solve(rounds->solver->context, unit, rounds->beta, &outcome));
     tally_add(tally, outcome, size);
     const double factor =
-        shard_weight(rounds->task, unit->shard) / (double)plan->n_test / rounds->fixed_point_unit;
+        shard_weight(rounds->task, unit->shard) / (double)plan->n_test * rounds->sum_scale;
     for (int64_t i = 0; i < size; i++) {
         int64_t *totals = rounds->row_totals + (at + i) * TOTALS_WIDTH;
-        totals[WEIGHT_SUM] += llrint(rounds->beta[i] * factor);
+        totals[WEIGHT_SUM] += fixed_steps(rounds->beta[i], factor);
         totals[SHARD_ROWS] += shard_rows;
     }
     return STATUS_OK;
@@ -187,8 +187,7 @@ Status solve_in_rounds(const Task *task, const UnitSolver *solver, double *weigh
         const double occurrences = (double)row[SHARD_ROWS] / (double)plan->n_test;
         const double max = plan->bound * row_weight(task->train, i);
         weights[i] =
-            max > 0 ? fmin((double)row[WEIGHT_SUM] * rounds.fixed_point_unit / occurrences, max)
-                    : 0;
+            max > 0 ? fmin((double)row[WEIGHT_SUM] / rounds.sum_scale / occurrences, max) : 0;
     }
     tally_report(&tally, task->outcome);
     task->outcome->extra_samples = rounds.samples.extra_count;

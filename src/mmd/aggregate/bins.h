@@ -38,8 +38,3 @@ Status bin_tables(const Job *job, const Encoder *encoder, const Table *train, co
 
 // Local. The share of a number's present cells that lie below the middle of each bin.
 void middle_ranks(int bin_count, const double *rows_in_bins, double *ranks);
-
-// Local. Close to the normal quantile: Tukey's lambda of 0.14.
-static inline double normal_score(double rank) {
-    return 4.91 * (pow(rank, 0.14) - pow(1 - rank, 0.14));
-}

@@ -65,8 +65,7 @@ static inline __attribute__((always_inline)) void move_to_totals(uint8_t *recent
     memset(recent, 0, length);
 }
 
-static inline __attribute__((always_inline)) void
-add_rows(const CellCounter *counter, int first_cell, const uint8_t *cells, int rows) {
+ISA_BODY void add_rows(const CellCounter *counter, int first_cell, const uint8_t *cells, int rows) {
 
     const int lanes = lane_count(&counter->round), all_rows = observed_lane(&counter->round) + 1;
     const uint8_t *labels = counter->labels;
@@ -84,22 +83,8 @@ add_rows(const CellCounter *counter, int first_cell, const uint8_t *cells, int r
     }
 }
 
-static void add_rows_portable(const CellCounter *counter, int first_cell, const uint8_t *cells,
-                              int rows) {
-    add_rows(counter, first_cell, cells, rows);
-}
-
-#if defined(__x86_64__)
-TARGET_AVX2 static void add_rows_avx2(const CellCounter *counter, int first_cell,
-                                      const uint8_t *cells, int rows) {
-    add_rows(counter, first_cell, cells, rows);
-}
-
-TARGET_AVX512 static void add_rows_avx512(const CellCounter *counter, int first_cell,
-                                          const uint8_t *cells, int rows) {
-    add_rows(counter, first_cell, cells, rows);
-}
-#endif
+ISA_VARIANTS(add_rows, (const CellCounter *counter, int first_cell, const uint8_t *cells, int rows),
+             (counter, first_cell, cells, rows))
 
 void count_cells(Comm comm, const CellCounter *counter, const Term *terms, int term_count) {
     const int64_t own = own_rows(counter->tables);

@@ -9,6 +9,8 @@
 // comes from the permutations.
 #include "mmd/aggregate/evidence.h"
 
+#include "stats/distributions.h"
+
 // The prior expects a shift that can just be found: d²/V of about this much, and more in a table.
 static const double EXPECTED_CHI_SQUARE = 12;
 // Log odds beyond about 1 are unlikely, which keeps a cell of a few rows from seeming decisive.

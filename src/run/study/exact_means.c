@@ -1,7 +1,7 @@
 #include "run/study/exact_means.h"
 
-#include "kmm/raking/moments.h"
 #include "kmm/raking/raking.h"
+#include "stats/moments.h"
 
 #include <stdio.h>
 #include <string.h>

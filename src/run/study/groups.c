@@ -3,6 +3,7 @@
 #include "comm/matrix.h"
 #include "comm/memory.h"
 #include "comm/rows.h"
+#include "stats/moments.h"
 #include "table/cells/levels.h"
 
 #include <stdio.h>

@@ -1,9 +1,9 @@
 #include "run/study/margins.h"
 
 #include "comm/memory.h"
-#include "kmm/raking/moments.h"
 #include "kmm/raking/raking.h"
 #include "run/study/margin_shares.h"
+#include "stats/moments.h"
 
 #include <stdio.h>
 #include <string.h>

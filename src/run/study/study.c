@@ -7,6 +7,7 @@
 #include "kmm/learned/model.h"
 #include "kmm/raking/raking.h"
 #include "run/study/margins.h"
+#include "stats/moments.h"
 
 Status study_read(const KmmArguments *arguments, KmmResult *result, int64_t sizes[2]) {
     const StudyArguments *study = &arguments->study;

@@ -1,6 +1,7 @@
 #include "train/survey/codes.h"
 
 #include "comm/rows.h"
+#include "stats/moments.h"
 
 #include <math.h>
 #include <string.h>
@@ -85,7 +86,7 @@ static void add_roughness(const Group *groups, int count, double mean, double va
 static void measure_class(const Distinct *distinct, const float *values, const Sample *sample,
                           int class, Roughness *sums) {
     Group groups[MAX_CODES] = {0};
-    double rows = 0, sum = 0, squares = 0;
+    MomentSums all = {0};
     for (int i = 0; i < sample->rows; i++) {
         if (isnan(values[i]) || isnan(sample->targets[i]))
             continue;
@@ -93,9 +94,7 @@ static void measure_class(const Distinct *distinct, const float *values, const S
         Group *group = &groups[place_of(distinct, values[i])];
         group->rows++;
         group->mean += target;
-        rows++;
-        sum += target;
-        squares += square(target);
+        moments_add(&all, target, 1);
     }
     int count = 0;
     for (int k = 0; k < distinct->count; k++)
@@ -103,10 +102,10 @@ static void measure_class(const Distinct *distinct, const float *values, const S
             groups[count++] = (Group){.value = distinct->values[k],
                                       .rows = groups[k].rows,
                                       .mean = groups[k].mean / groups[k].rows};
-    const double variance = count > 0 ? squares / rows - square(sum / rows) : 0;
+    const double variance = count > 0 ? moments_variance(all) : 0;
     // A rare class has too few rows in a group for its share to be near normal.
     if (count > 3 && variance > 0.02)
-        add_roughness(groups, count, sum / rows, variance, sums);
+        add_roughness(groups, count, moments_mean(all), variance, sums);
 }
 
 static bool is_rough(const Target *target, const Distinct *distinct, const float *values,

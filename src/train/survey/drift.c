@@ -1,5 +1,7 @@
 #include "train/survey/drift.h"
 
+#include "stats/moments.h"
+
 #include <math.h>
 
 enum { PARTNERS = 3, MAX_EXAMINED = 64 };
@@ -45,7 +47,7 @@ static double weigh_bins(const BinnedPair *pair, int column, double weights[BIN_
     }
     for (int bin = 0; bin < BIN_COUNT; bin++)
         weights[bin] /= sum;
-    return square(sum) / squares;
+    return effective_size(sum, squares);
 }
 
 static Partner measure_partner(const BinnedPair *pair, int moved, const double *weights,

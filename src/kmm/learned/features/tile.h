@@ -4,6 +4,7 @@
 #pragma once
 
 #include "kmm/learned/features/kernel.h"
+#include "stats/fixed_sum.h"
 
 enum { TILE_ROWS = 256, MAX_NONZEROS = 4 };
 
@@ -41,11 +42,6 @@ void tile_add_scores(Tile *tile, const Term *term, const float *coefficients, fl
 
 // sums[k] += Σ_i fixed_point(weights[i] · feature k of row i)
 void tile_add_sums(Tile *tile, const Term *term, const double *weights, double *sums);
-
-// The nearest multiple of 2^-24. Sums of such numbers are exact, in any order, up to 2^29.
-static inline double fixed_point(double value) {
-    return (value + 0x1.8p28) - 0x1.8p28;
-}
 
 // values[i] ← exp(values[i]), to float32 accuracy, for values within ±87.
 void tile_exponentiate(const Tile *tile, float *values);

@@ -4,6 +4,7 @@
 
 #include "kmm/learned/selection/evidence.h"
 #include "kmm/learned/selection/learner.h"
+#include "stats/moments.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -123,22 +124,15 @@ static Status run_rounds(const Job *job, Learner *learner) {
     return refine_directions(learner);
 }
 
-static double effective_count(const double *weights, int64_t count) {
-    double sum = 0, squares = 0;
-    for (int64_t i = 0; i < count; i++) {
-        sum += weights[i];
-        squares += square(weights[i]);
-    }
-    return squares > 0 ? square(sum) / squares : 0;
-}
-
 // Scales one table's weights to sum to their effective number, which is the evidence that they
 // hold.
 static double weigh_side(const double *given, int64_t first, int64_t end, double *weights) {
-    double sum = 0;
-    for (int64_t i = first; i < end; i++)
+    double sum = 0, squares = 0;
+    for (int64_t i = first; i < end; i++) {
         sum += weights[i] = given ? given[i] : 1;
-    const double effective = effective_count(weights + first, end - first);
+        squares += square(weights[i]);
+    }
+    const double effective = effective_size(sum, squares);
     for (int64_t i = first; i < end; i++)
         weights[i] = sum > 0 ? weights[i] * effective / sum : 1;
     return fmax(effective, 1);
@@ -155,7 +149,7 @@ static void report_fit(Learner *learner, double train_rows, LogisticFit *fit) {
         squares += square(weight);
     }
     fit->term_count = learner->design.term_count;
-    fit->effective_share = squares > 0 ? square(sum) / squares / train_rows : 1;
+    fit->effective_share = squares > 0 ? effective_size(sum, squares) / train_rows : 1;
     memcpy(fit->theta, learner->theta, learner->design.size * sizeof(double));
     fit->theta[0] -= highest + log(fmax(sum, 1e-300) / train_rows);
 }

@@ -4,6 +4,7 @@
 
 #include "encode/encoder.h"
 #include "kmm/learned/features/design.h"
+#include "stats/distributions.h"
 
 enum {
     MAX_SCREENED = 64, // columns that are searched for terms of their own
@@ -102,9 +103,6 @@ bool variable_is_used(const KernelOutline *outline, int variable);
 
 // Keeps the most promising terms. `log_evidence` is a rough one.
 void propose(Learner *learner, Term term, double log_evidence);
-
-// The rough log evidence for `dof` independent features, from their χ².
-double chi_square_evidence(double chi_square, double dof);
 
 Term term_times(Term term, Factor factor);
 Term without_factor(const Term *term, int left_out);

@@ -56,10 +56,6 @@ static double cost_of_adding(const Learner *learner, const Term *term) {
     return cost;
 }
 
-double chi_square_evidence(double chi_square, double dof) {
-    return chi_square > dof && dof > 0 ? (chi_square - dof - dof * log(chi_square / dof)) / 2 : 0;
-}
-
 Term term_times(Term term, Factor factor) {
     Term product = {.kind = TERM_PRODUCT, .factor_count = term.factor_count + 1};
     for (int f = 0; f < product.factor_count; f++)

@@ -2,6 +2,7 @@
 #include "kmm/learned/selection/learner.h"
 
 #include "base/order.h"
+#include "stats/moments.h"
 
 #include <stdlib.h>
 
@@ -10,11 +11,6 @@ enum { QUANTILE_ROWS = 2048 };
 // The outermost knots, in normal scores. Curves are flat beyond them, where a few rows would set
 // large weights. A sum over many columns has no edge of its own, so its curves go further.
 static const double COLUMN_REACH = 2.3, MIX_REACH = 3.1;
-
-// Tukey's approximation of the normal quantile.
-static float normal_score(double p) {
-    return (float)(4.91 * (pow(p, 0.14) - pow(1 - p, 0.14)));
-}
 
 // Appends a value that is larger than all before it.
 static void append_rising(float *values, int *count, double value) {
@@ -33,15 +29,14 @@ static void place_knots(const double *sorted, int count, Variable *variable) {
     for (int k = 0; k < MAX_KNOTS && different > MAX_KNOTS; k++) {
         const double score = (variable->kind == VARIABLE_FEATURE ? COLUMN_REACH : MIX_REACH) *
                              (2.0 * k / (MAX_KNOTS - 1) - 1);
-        append_rising(variable->knots, &variable->size,
-                      sorted[(int)(count * erfc(-score / M_SQRT2) / 2)]);
+        append_rising(variable->knots, &variable->size, sorted[(int)(count * normal_cdf(score))]);
     }
     for (int k = 0, below = 0, through = 0; k < variable->size; k++) {
         while (below < count && sorted[below] < variable->knots[k])
             below++;
         while (through < count && sorted[through] <= variable->knots[k])
             through++;
-        variable->scores[k] = normal_score((below + through) / (2.0 * count));
+        variable->scores[k] = (float)normal_score((below + through) / (2.0 * count));
     }
 }
 
@@ -65,7 +60,7 @@ static uint8_t bin_of(const Bins *bins, float value) {
 static int survey_values(Learner *learner, int j, double sorted[QUANTILE_ROWS + 2],
                          Variable *variable) {
     const int64_t rows = learner->rows.count, stride = divide_up(rows, QUANTILE_ROWS);
-    double sum = 0, squares = 0;
+    MomentSums sums = {0};
     float low = INFINITY, high = -INFINITY;
     int found = 0;
     for (int64_t first = 0, count; first < rows; first += count) {
@@ -74,8 +69,7 @@ static int survey_values(Learner *learner, int j, double sorted[QUANTILE_ROWS + 
         for (int i = 0; i < count; i++) {
             low = values[i] < low ? values[i] : low;
             high = values[i] > high ? values[i] : high;
-            sum += values[i];
-            squares += square(values[i]);
+            moments_add(&sums, values[i], 1);
         }
         for (int64_t row = round_up(first, stride); row < first + count; row += stride)
             sorted[found++] = values[row - first];
@@ -83,8 +77,8 @@ static int survey_values(Learner *learner, int j, double sorted[QUANTILE_ROWS + 
     sorted[found++] = low;
     sorted[found++] = high;
     sort_values(sorted, found);
-    const double mean = sum / (double)rows, variance = squares / (double)rows - square(mean);
-    variable->mean = (float)mean;
+    const double variance = moments_variance(sums);
+    variable->mean = (float)moments_mean(sums);
     variable->scale = variance > 1e-30 ? (float)(1 / sqrt(variance)) : 0;
     return found;
 }

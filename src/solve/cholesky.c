@@ -1,4 +1,4 @@
-#include "comm/cholesky.h"
+#include "solve/cholesky.h"
 
 #include "comm/grid.h"
 

@@ -1,0 +1,1 @@
+sources += files('fixed_sum.c', 'moments.c')
