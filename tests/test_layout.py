@@ -10,7 +10,7 @@ import pytest
 from harness import BUILD, ROOT
 
 SOURCES = ROOT / "src"
-TOP_DOWN = """python cli api command report run judge estimate train model kmm mmd solve stats
+TOP_DOWN = """python cli api commands report judge estimate train model kmm mmd solve stats
     encode table text job store comm nn qp kernel base""".split()  # noqa: SIM905
 
 

@@ -58,7 +58,7 @@ Status ranks_agree_on_call(Comm comm, const char *function, const char *command)
 }
 
 Status ranks_agree_on_options(Comm comm, const Binding *binding, const Setting *settings) {
-    const OptionSet *set = &binding->set;
+    const OptionSet *set = &binding->runner.options;
     uint64_t hashes[MAX_OPTIONS] = {0};
     for (int i = 0; i < set->count; i++)
         hashes[i] = hash_value(&set->options[i]) +

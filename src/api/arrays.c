@@ -2,21 +2,8 @@
 #include "api/call.h"
 
 #include "comm/rows.h"
-#include "run/kmm.h"
-#include "run/mmd.h"
-
-#include <math.h>
-
-// Declare as `SCOPED(array_call_end) ArrayCall call = {...};`, with the two tables.
-typedef struct {
-    mmd_dist_table train, test;
-    Call call;
-    RowRange own_rows, even_rows; // of the training table
-} ArrayCall;
-
-static void array_call_end(ArrayCall *arrays) {
-    call_end(&arrays->call);
-}
+#include "commands/mmd/mmd.h"
+#include "commands/registry.h"
 
 static mmd_dist_table table_of(const double *values, int64_t rows, int columns) {
     return (mmd_dist_table){.array = {.element = {.kind = ELEMENT_FLOAT, .bytes = sizeof(double)},
@@ -39,93 +26,88 @@ static Status check_array(Comm comm, const mmd_dist_table *table, const char *na
                                                : REFUSE("the %s table has no rows", name);
 }
 
-static Status begin(MPI_Comm callers, const char *function, const mmd_dist_options *options,
-                    ArrayCall *arrays) {
-    Call *call = &arrays->call;
-    TRY(call_enter(callers, function, options, call));
-    const Comm comm = call->entry.comm;
-    if (call->options.api->command != &kmm_command)
+// `tables` are the training and the test table.
+static Status enter(MPI_Comm callers, const char *function, const Command *command,
+                    const mmd_dist_options *options, const mmd_dist_table tables[2], Call *call) {
+    TRY(call_enter(callers, function, command, options, call));
+    if (options && options->command != &kmm_command)
         return REFUSE("%s takes the options of kmm, from mmd_dist_options_create", function);
-    TRY(check_array(comm, &arrays->train, "training"));
-    TRY(check_array(comm, &arrays->test, "test"));
-    Setting *settings = call->options.settings;
-    settings[binding_find(&call->binding, "train")] =
-        (Setting){.text = "<train>", .table = &arrays->train};
-    settings[binding_find(&call->binding, "test")] =
-        (Setting){.text = "<test>", .table = &arrays->test};
-    TRY(call_begin(call));
-    if (call->binding.run.dry_run)
-        return REFUSE("a dry run gives only a summary, so it needs mmd_dist_run");
-    arrays->even_rows = range_of_rank(comm, comm_sum_i64(comm, arrays->train.rows));
-    arrays->own_rows = call_own_rows(call, arrays->even_rows);
+    TRY(check_array(call->entry.comm, &tables[0], "training"));
+    TRY(check_array(call->entry.comm, &tables[1], "test"));
+    *call_setting(call, "train") = (Setting){.text = "<train>", .table = &tables[0]};
+    *call_setting(call, "test") = (Setting){.text = "<test>", .table = &tables[1]};
     return STATUS_OK;
 }
 
-static Status weigh(ArrayCall *arrays, double *weights) {
-    const Comm comm = arrays->call.entry.comm;
-    Binding *binding = &arrays->call.binding;
-    KmmArguments *arguments = binding->arguments;
-    if (comm_any(comm, !weights && arrays->own_rows.count > 0))
+static Status deliver_weights(void *context) {
+    const Call *call = context;
+    const Runner *runner = &call->binding.runner;
+    if (runner->run.explains_failure)
+        return STATUS_OK;
+    const RowResults even = runner->command->rows(runner->state);
+    return rows_redistribute(call->entry.comm, sizeof(double), even.rows, even.values,
+                             call_own_rows(call, even.rows), call->result);
+}
+
+static Status run_kmm(MPI_Comm callers, const mmd_dist_options *options,
+                      const mmd_dist_table tables[2], double *weights) {
+    SCOPED(call_end) Call call = {0};
+    call.result = weights;
+    TRY(enter(callers, "mmd_dist_kmm", &kmm_command, options, tables, &call));
+    const Comm comm = call.entry.comm;
+    if (comm_any(comm, call_setting(&call, "dry-run")->text != NULL))
+        return REFUSE("a dry run gives only a summary, so it needs mmd_dist_run");
+    if (comm_any(comm, !weights && tables[0].rows > 0))
         return REFUSE("a rank passed training rows but no array for their weights");
-    arguments->skips_diagnosis =
-        !comm_any(comm, arrays->call.options.warning || binding->run.report);
-    TRY(run_kmm(&binding->run, arguments, binding->result));
-    TRY(rows_redistribute(comm, sizeof(double), arrays->even_rows,
-                          binding->api->rows(binding->result).values, arrays->own_rows, weights));
-    return command_write(&kmm_command, &binding->run, arguments, binding->result);
+    call.binding.runner.run.skips_verdict =
+        !comm_any(comm, call.options.warning || call_setting(&call, "report")->text ||
+                            call_setting(&call, "fail-on")->text);
+    return call_run(&call, deliver_weights);
 }
 
 mmd_dist_status mmd_dist_kmm(MPI_Comm comm, const mmd_dist_options *options, int columns,
                              const double *train, int64_t train_rows, const double *test,
                              int64_t test_rows, double *weights) {
-    SCOPED(array_call_end)
-    ArrayCall arrays = {.train = table_of(train, train_rows, columns),
-                        .test = table_of(test, test_rows, columns)};
-    const Status status = begin(comm, "mmd_dist_kmm", options, &arrays);
-    return (mmd_dist_status)(status == STATUS_OK ? weigh(&arrays, weights) : status);
+    const mmd_dist_table tables[] = {table_of(train, train_rows, columns),
+                                     table_of(test, test_rows, columns)};
+    return (mmd_dist_status)run_kmm(comm, options, tables, weights);
 }
 
-static Status take_weights(ArrayCall *arrays, const double *weights, Arena *arena,
-                           const double **own) {
-    const Comm comm = arrays->call.entry.comm;
-    bool is_valid = weights || arrays->own_rows.count == 0, has_weight = false;
-    for (int64_t i = 0; is_valid && i < arrays->own_rows.count; i++) {
-        is_valid = isfinite(weights[i]) && weights[i] >= 0;
-        has_weight |= weights[i] > 0;
-    }
-    if (comm_any(comm, !is_valid) || !comm_any(comm, has_weight))
-        return REFUSE("weights must be given on every rank, finite, not negative and not all 0");
-    double *moved = ARENA_ARRAY(arena, double, arrays->even_rows.count);
-    TRY(comm_agree(comm, arena_status(arena)));
-    *own = moved;
-    return rows_redistribute(comm, sizeof(double), arrays->own_rows, weights, arrays->even_rows,
-                             moved);
-}
-
-static Status compare(ArrayCall *arrays, const double *weights, MmdEstimate *estimate) {
-    const KmmArguments *given = arrays->call.binding.arguments;
-    MmdArguments arguments = {
-        .inputs = given->inputs, .sigma = given->sigma, .skips_diagnosis = true};
-    SCOPED_ARENA(scratch);
-    if (comm_any(arrays->call.entry.comm, weights != NULL))
-        TRY(take_weights(arrays, weights, &scratch, &arguments.own_weights));
-    SCOPED(mmd_result_release) MmdResult result = {0};
-    TRY(run_mmd(&arrays->call.binding.run, &arguments, &result));
-    *estimate = result.estimate;
+static Status deliver_estimate(void *context) {
+    const Call *call = context;
+    const MmdResult *result = call->binding.runner.state;
+    *(MmdEstimate *)call->result = result->estimate;
     return STATUS_OK;
+}
+
+// The third table has the weights, or no values.
+static Status run_mmd(MPI_Comm callers, const mmd_dist_options *options,
+                      const mmd_dist_table tables[3], MmdEstimate *estimate) {
+    // mmd has these names too, but here they were set for the run of kmm.
+    static const char *const of_kmm[] = {"landmarks", "report", "fail-on", "checkpoint",
+                                         "checkpoint-interval"};
+    SCOPED(call_end) Call call = {.result = estimate};
+    TRY(enter(callers, "mmd_dist_mmd", &mmd_command, options, tables, &call));
+    for (int i = 0; i < LENGTH_OF(of_kmm); i++)
+        *call_setting(&call, of_kmm[i]) = (Setting){0};
+    if (comm_any(call.entry.comm, tables[2].array.values != NULL)) {
+        if (comm_any(call.entry.comm, !tables[2].array.values && tables[2].rows > 0))
+            return REFUSE("weights must be given on every rank that has training rows, or on none");
+        *call_setting(&call, "weights") = (Setting){.text = "<weights>", .table = &tables[2]};
+    }
+    call.binding.runner.run.skips_verdict = true;
+    return call_run(&call, deliver_estimate);
 }
 
 mmd_dist_status mmd_dist_mmd(MPI_Comm comm, const mmd_dist_options *options, int columns,
                              const double *train, int64_t train_rows, const double *test,
                              int64_t test_rows, const double *weights, double *biased,
                              double *unbiased) {
-    SCOPED(array_call_end)
-    ArrayCall arrays = {.train = table_of(train, train_rows, columns),
-                        .test = table_of(test, test_rows, columns)};
+    const mmd_dist_table tables[] = {table_of(train, train_rows, columns),
+                                     table_of(test, test_rows, columns),
+                                     table_of(weights, train_rows, 1)};
     MmdEstimate estimate = {0};
-    Status status = begin(comm, "mmd_dist_mmd", options, &arrays);
-    if (status == STATUS_OK)
-        status = compare(&arrays, weights, &estimate);
+    const Status status = run_mmd(comm, options, tables, &estimate);
     if (status == STATUS_OK && biased)
         *biased = estimate.biased;
     if (status == STATUS_OK && unbiased)

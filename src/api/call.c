@@ -1,70 +1,70 @@
 #include "api/call.h"
 
-#include "command/path_checks.h"
 #include "store/h5_trial.h"
 
 static bool on_progress(void *context, const char *phase, double fraction) {
-    const mmd_dist_options *options = context;
+    const mmd_dist_options *options = &((Call *)context)->options;
     return options->progress && options->progress(options->context, phase, fraction) != 0;
 }
 
 static void on_warning(void *context, const char *message) {
-    const mmd_dist_options *options = context;
+    const mmd_dist_options *options = &((Call *)context)->options;
     if (options->warning)
         options->warning(options->context, message);
 }
 
-Status call_enter(MPI_Comm comm, const char *function, const mmd_dist_options *options,
-                  Call *call) {
+Status call_enter(MPI_Comm comm, const char *function, const Command *command,
+                  const mmd_dist_options *options, Call *call) {
     TRY(entry_begin(comm, &call->entry));
     const Comm own = call->entry.comm;
-    call->options = options ? *options : (mmd_dist_options){.api = api_command_find("kmm")};
-    TRY(ranks_agree_on_call(own, function, call->options.api->command->name));
-    return comm_agree(own, binding_create(call->options.api, own, &call->binding));
+    call->options = options ? *options : (mmd_dist_options){.command = command};
+    TRY(ranks_agree_on_call(own, function, options ? options->command->name : "kmm"));
+    TRY(comm_agree(own, binding_create(command, own, &call->binding)));
+    for (int i = 0; i < MAX_OPTIONS; i++) {
+        const Setting setting = call->options.settings[i];
+        if (setting.text && binding_find(&call->binding, setting.name) >= 0)
+            *call_setting(call, setting.name) = setting;
+    }
+    return STATUS_OK;
 }
 
 // Local. `line` becomes the command that stands for the call, in output files and on the page.
 static Status apply_settings(Call *call, const char **line) {
-    Binding *binding = &call->binding;
-    OptionSet *set = &binding->set;
+    Runner *runner = &call->binding.runner;
+    OptionSet *set = &runner->options;
     MemoryTable *table = call->tables;
-    const SavedModel *model = NULL;
-    *line = arena_printf(&set->arena, "mmd_dist %s", binding->api->command->name);
+    *line = arena_printf(&set->arena, "mmd_dist %s", runner->command->name);
     for (int i = 0; i < set->count; i++) {
-        const Setting *setting = &call->options.settings[i];
+        const Setting *setting = &call->settings[i];
         const Option *option = set->options[i].option;
         if (!setting->text && option->required && option->type != OPTION_OUTPUT)
-            return REFUSE("%s needs --%s", binding->api->command->name, option->name);
+            return REFUSE("%s needs --%s", runner->command->name, option->name);
         if (!setting->text)
             continue;
         TRY(options_give(set, &set->options[i], setting->text));
         if (setting->table)
             *table++ = (MemoryTable){setting->text, setting->table, table_from_handle};
         if (setting->model)
-            model = &setting->model->saved;
+            runner->run.model = &setting->model->saved;
         const bool is_flag = option->type == OPTION_FLAG;
         *line = arena_printf(&set->arena, "%s --%s%s%s", *line, option->name, is_flag ? "" : " ",
                              is_flag ? "" : setting->text);
     }
-    if (binding->api->prepare)
-        binding->api->prepare(binding->arguments, model);
     return arena_status(&set->arena);
 }
 
-Status call_begin(Call *call) {
+Status call_run(Call *call, Deliver deliver) {
     const Comm comm = call->entry.comm;
     Binding *binding = &call->binding;
     const char *line = NULL;
     TRY(comm_agree(comm, apply_settings(call, &line)));
-    TRY(ranks_agree_on_options(comm, binding, call->options.settings));
+    TRY(ranks_agree_on_options(comm, binding, call->settings));
     memory_tables_use(call->tables);
     h5_trials_enable(!binding->trusts_hdf5);
-    binding->run.wants_page = binding->keeps_report;
-    TRY(run_begin(
-        &binding->run,
-        (Listener){.progress = on_progress, .warning = on_warning, .context = &call->options},
-        line));
-    return check_output_paths(comm, &binding->set);
+    binding->runner.run.wants_page = binding->keeps_report;
+    binding->runner.run.returns_rows = true;
+    const Listener listener = {.progress = on_progress, .warning = on_warning, .context = call};
+    return runner_run(&binding->runner, listener, line, deliver);
 }
 
 void call_end(Call *call) {
@@ -76,7 +76,7 @@ RowRange call_own_rows(const Call *call, RowRange even) {
     const mmd_dist_table *table = NULL;
     for (int i = 0; i < 2 && !table; i++) {
         const int place = binding_find(&call->binding, i == 0 ? "train" : "data");
-        table = place < 0 ? NULL : call->options.settings[place].table;
+        table = place < 0 ? NULL : call->settings[place].table;
     }
     return table
                ? (RowRange){even.total, comm_sum_below(call->entry.comm, table->rows), table->rows}

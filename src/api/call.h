@@ -1,4 +1,4 @@
-// The start of every collective public call: from the caller's options to a Run that has begun.
+// Every collective public call: from the caller's options to the runner.
 #pragma once
 
 #include "api/entry.h"
@@ -8,17 +8,26 @@
 // Declare as `SCOPED(call_end) Call call = {0};`, and do not move it. Functions are collective.
 typedef struct {
     Entry entry;
-    mmd_dist_options options; // borrows the caller's texts
+    mmd_dist_options options; // a copy, which a callback cannot change
     Binding binding;
+    Setting settings[MAX_OPTIONS]; // in the order of the binding's set; the texts are borrowed
     MemoryTable tables[MAX_OPTIONS + 1];
+    void *result; // the public function's, for its Deliver to fill
 } Call;
 
-// Refuses ranks that are in different public functions, named by `function`. `options` may be
-// NULL, for kmm's defaults.
-Status call_enter(MPI_Comm comm, const char *function, const mmd_dist_options *options, Call *call);
+// Refuses ranks that are in different public functions, named by `function`. Takes those of the
+// options that `command` has; NULL stands for none.
+Status call_enter(MPI_Comm comm, const char *function, const Command *command,
+                  const mmd_dist_options *options, Call *call);
 
-// Applies call->options, and refuses ranks whose options differ.
-Status call_begin(Call *call);
+// Local. The setting of an option that the command has.
+static inline Setting *call_setting(Call *call, const char *name) {
+    return &call->settings[binding_find(&call->binding, name)];
+}
+
+// Applies the settings, refuses ranks whose settings differ, and runs the command. `deliver` gets
+// the call.
+Status call_run(Call *call, Deliver deliver);
 void call_end(Call *call);
 
 // The rows that this rank passed of the first table, or `even` if that is a file.

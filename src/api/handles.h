@@ -1,9 +1,9 @@
 // What the public handles hold.
 #pragma once
 
-#include "api/commands.h"
+#include "commands/runner.h"
+#include "commands/shared/saved_model.h"
 #include "mmd_dist/mmd_dist.h"
-#include "run/predict.h"
 #include "table/array/array.h"
 #include "table/arrow/arrow.h"
 
@@ -26,18 +26,18 @@ struct mmd_dist_model {
 };
 
 // Collective. The model that a run has trained, on every rank.
-Status model_of_result(const ApiCommand *api, const Run *run, const void *result,
-                       mmd_dist_model **made);
+Status model_of_result(const Runner *runner, mmd_dist_model **made);
 
 // An option's value as the caller gave it. A table or a model has the text <NAME>.
 typedef struct {
+    const char *name;
     char *text; // NULL when it is not set
     const mmd_dist_table *table;
     const mmd_dist_model *model;
 } Setting;
 
 struct mmd_dist_options {
-    const ApiCommand *api;
+    const Command *command;
     Setting settings[MAX_OPTIONS]; // in the order of a Binding's set
     char *help;
     mmd_dist_progress_callback progress;
@@ -45,18 +45,15 @@ struct mmd_dist_options {
     void *context;
 };
 
-// A command's arguments, with its options bound to them. Declare as
+// A Runner with the library's own options. Declare as
 // `SCOPED(binding_release) Binding binding = {0};`, and do not move it.
 typedef struct {
-    const ApiCommand *api;
-    Run run;
-    OptionSet set;
-    void *arguments, *result;
+    Runner runner;
     bool keeps_report, trusts_hdf5;
 } Binding;
 
 // Local. Starts from the command's defaults.
-Status binding_create(const ApiCommand *api, Comm comm, Binding *binding);
+Status binding_create(const Command *command, Comm comm, Binding *binding);
 void binding_release(Binding *binding);
 
 // Local. The option's place in the set, or -1.

@@ -1,4 +1,4 @@
 sources += files(
-  'agreement.c', 'arrays.c', 'call.c', 'commands.c', 'entry.c', 'model.c', 'options.c', 'result.c',
+  'agreement.c', 'arrays.c', 'call.c', 'entry.c', 'model.c', 'options.c', 'result.c',
   'tables.c',
 )

@@ -86,23 +86,22 @@ static Status model_create(mmd_dist_model **model) {
     return *model ? STATUS_OK : FAIL("out of memory for a model");
 }
 
-static Status save_and_read(const ApiCommand *api, const Run *run, const void *result,
-                            mmd_dist_model *model) {
+static Status save_and_read(const Runner *runner, mmd_dist_model *model) {
     SCOPED(scratch_remove) ScratchFile scratch = {0};
     TRY(scratch_create(&scratch));
-    TRY(api->save_model(run, result, scratch.path));
+    TRY(runner->command->save_model(comm_wrap(MPI_COMM_SELF), &runner->run, runner->state,
+                                    scratch.path));
     return read_model(scratch.path, model);
 }
 
-Status model_of_result(const ApiCommand *api, const Run *run, const void *result,
-                       mmd_dist_model **made) {
-    const Comm comm = run->job.comm;
+Status model_of_result(const Runner *runner, mmd_dist_model **made) {
+    const Comm comm = runner->run.job.comm;
     const Status created = model_create(made), agreed = comm_agree(comm, created);
     if (created != STATUS_OK || agreed != STATUS_OK)
         return agreed;
     mmd_dist_model *model = *made;
     h5_trials_enable(false);
-    TRY(comm_agree(comm, comm.rank == 0 ? save_and_read(api, run, result, model) : STATUS_OK));
+    TRY(comm_agree(comm, comm.rank == 0 ? save_and_read(runner, model) : STATUS_OK));
     comm_broadcast(comm, &model->size, sizeof model->size, 0);
     TRY(comm_agree(comm, comm.rank == 0 ? STATUS_OK : allocate_bytes(model->size, model)));
     comm_broadcast(comm, model->bytes, model->size, 0);

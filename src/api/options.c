@@ -1,5 +1,7 @@
 #include "api/handles.h"
 
+#include "commands/registry.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,16 +14,9 @@ static const Option library_options[] = {
              "caller"},
     {0}};
 
-Status binding_create(const ApiCommand *api, Comm comm, Binding *binding) {
-    const Command *command = api->command;
-    *binding = (Binding){.api = api, .run = run_create(comm)};
-    OptionSet *set = &binding->set;
-    binding->arguments = arena_alloc(&set->arena, 1, command->arguments_size);
-    binding->result = arena_alloc(&set->arena, 1, command->result_size);
-    TRY(arena_status(&set->arena));
-    if (command->set_defaults)
-        command->set_defaults(binding->arguments);
-    command_bind_options(command, &binding->run, binding->arguments, set);
+Status binding_create(const Command *command, Comm comm, Binding *binding) {
+    OptionSet *set = &binding->runner.options;
+    TRY(runner_create(command, comm, &binding->runner));
     if (command->page)
         options_bind(set, (OptionGroup){.title = "Library", .options = page_options}, binding);
     options_bind(set, (OptionGroup){.title = "Library", .options = library_options}, binding);
@@ -29,15 +24,12 @@ Status binding_create(const ApiCommand *api, Comm comm, Binding *binding) {
 }
 
 void binding_release(Binding *binding) {
-    if (binding->result)
-        binding->api->command->release(binding->result);
-    run_release(&binding->run);
-    arena_release(&binding->set.arena);
+    runner_release(&binding->runner);
 }
 
 int binding_find(const Binding *binding, const char *name) {
-    for (int i = 0; i < binding->set.count; i++)
-        if (strcmp(binding->set.options[i].option->name, name) == 0)
+    for (int i = 0; i < binding->runner.options.count; i++)
+        if (strcmp(binding->runner.options.options[i].option->name, name) == 0)
             return i;
     return -1;
 }
@@ -61,11 +53,11 @@ static const char *kind_name(OptionType type) {
 
 static Status describe(mmd_dist_options *options) {
     SCOPED(binding_release) Binding binding = {0};
-    TRY(binding_create(options->api, (Comm){0}, &binding));
+    TRY(binding_create(options->command, (Comm){0}, &binding));
     SCOPED_JSON *help = json_object();
     int failures = 0;
-    for (int i = 0; i < binding.set.count; i++) {
-        const Option *option = binding.set.options[i].option;
+    for (int i = 0; i < binding.runner.options.count; i++) {
+        const Option *option = binding.runner.options.options[i].option;
         failures |=
             json_object_set_new(help, option->name,
                                 json_pack("{s:s, s:s?, s:s?}", "kind", kind_name(option->type),
@@ -75,18 +67,26 @@ static Status describe(mmd_dist_options *options) {
     return options->help ? STATUS_OK : FAIL("out of memory for the options");
 }
 
+static Status refuse_command(const char *name) {
+    char list[256] = "";
+    for (const Command *const *command = commands; *command; command++)
+        if (!(*command)->is_program_only)
+            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", *list ? ", " : "",
+                     (*command)->name);
+    return REFUSE("there is no command '%s'; choose from %s", name, list);
+}
+
 static Status create(const char *command, mmd_dist_options **options) {
     if (!options)
         return REFUSE("mmd_dist_options_create needs somewhere to store the handle");
     *options = NULL;
-    const ApiCommand *api = command ? api_command_find(command) : NULL;
-    if (!api)
-        return REFUSE("there is no command '%s'; choose from kmm, mmd, train, predict and mask",
-                      command ? command : "");
+    const Command *found = command ? command_find(command) : NULL;
+    if (!found || found->is_program_only)
+        return refuse_command(command ? command : "");
     *options = calloc(1, sizeof **options);
     if (!*options)
         return FAIL("out of memory for the options");
-    (*options)->api = api;
+    (*options)->command = found;
     const Status status = describe(*options);
     if (status != STATUS_OK)
         mmd_dist_options_destroy(options);
@@ -116,10 +116,10 @@ const char *mmd_dist_options_help(const mmd_dist_options *options) {
 }
 
 static Status refuse_unknown(const Binding *binding, const char *name) {
-    const char *command = binding->api->command->name;
+    const char *command = binding->runner.command->name;
     Suggestion suggestion = {.typed = name};
-    for (int i = 0; i < binding->set.count; i++)
-        suggestion_offer(&suggestion, binding->set.options[i].option->name);
+    for (int i = 0; i < binding->runner.options.count; i++)
+        suggestion_offer(&suggestion, binding->runner.options.options[i].option->name);
     if (suggestion.nearest)
         return REFUSE("%s has no option '%s'; did you mean %s?", command, name, suggestion.nearest);
     return REFUSE("%s has no option '%s'", command, name);
@@ -130,21 +130,22 @@ static Status set(mmd_dist_options *options, const char *name, const char *text,
     if (!options || !name || !(text || setting.table || setting.model))
         return REFUSE("setting an option needs options, a name and a value");
     SCOPED(binding_release) Binding trial = {0};
-    TRY(binding_create(options->api, (Comm){0}, &trial));
+    TRY(binding_create(options->command, (Comm){0}, &trial));
     const int place = binding_find(&trial, name);
     if (place < 0)
         return refuse_unknown(&trial, name);
-    BoundOption *bound = &trial.set.options[place];
+    BoundOption *bound = &trial.runner.options.options[place];
     const OptionType type = bound->option->type;
     if (setting.table && (type != OPTION_INPUT || strcmp(name, "model") == 0))
         return REFUSE("--%s does not take a table", name);
     if (!text)
-        text = arena_printf(&trial.set.arena, "<%s>", name);
-    TRY(arena_status(&trial.set.arena));
+        text = arena_printf(&trial.runner.options.arena, "<%s>", name);
+    TRY(arena_status(&trial.runner.options.arena));
     const bool clears = type == OPTION_FLAG && strcmp(text, "false") == 0;
     if (type == OPTION_FLAG && !clears && strcmp(text, "true") != 0)
         return REFUSE("--%s is a flag, and takes true or false, not '%s'", name, text);
-    TRY(options_give(&trial.set, bound, text));
+    TRY(options_give(&trial.runner.options, bound, text));
+    setting.name = bound->option->name;
     setting.text = clears ? NULL : strdup(text);
     if (!clears && !setting.text)
         return FAIL("out of memory for the options");

@@ -3,6 +3,7 @@
 #include "api/call.h"
 
 #include "comm/rows.h"
+#include "commands/registry.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,22 +29,20 @@ static Status spread_text(Comm comm, char *text, Arena *arena, const char **copy
     return STATUS_OK;
 }
 
-static Status keep_summary(const Binding *binding, mmd_dist_result *result) {
-    const Comm comm = binding->run.job.comm;
-    SCOPED_JSON *summary =
-        comm.rank == 0 ? command_summary(binding->api->command, &binding->run, binding->result)
-                       : NULL;
+static Status keep_summary(const Runner *runner, mmd_dist_result *result) {
+    const Comm comm = runner->run.job.comm;
+    SCOPED_JSON *summary = comm.rank == 0 ? summary_to_json(runner) : NULL;
     return spread_text(comm, summary ? json_dumps(summary, JSON_INDENT(2)) : NULL, &result->arena,
                        &result->summary);
 }
 
 // As in the program, a page that cannot be made does not cost the result.
-static void keep_report(Binding *binding, mmd_dist_result *result) {
-    Run *run = &binding->run;
+static void keep_report(Runner *runner, mmd_dist_result *result) {
+    Run *run = &runner->run;
     const Listener callers = run->listener;
     char *text = NULL;
     run->listener = (Listener){0};
-    Status status = command_page(binding->api->command, run, binding->result, &text);
+    Status status = runner_page(runner, &text);
     run->listener = callers;
     if (status == STATUS_OK)
         status = spread_text(run->job.comm, text, &result->arena, &result->report);
@@ -69,36 +68,35 @@ static Status keep_rows(const Call *call, RowResults even, mmd_dist_result *resu
                              even.values ? (const void *)even.values : even.masks, rows, moved);
 }
 
-static Status fill(Call *call, mmd_dist_result *result) {
-    Binding *binding = &call->binding;
-    const ApiCommand *api = binding->api;
-    Run *run = &binding->run;
-    TRY(command_compute(api->command, run, binding->arguments, binding->result));
-    if (!run->dry_run) {
-        if (api->rows)
-            TRY(keep_rows(call, api->rows(binding->result), result));
-        TRY(command_write(api->command, run, binding->arguments, binding->result));
-        if (api->save_model)
-            TRY(model_of_result(api, run, binding->result, &result->model));
-    }
-    run_finish(run);
-    TRY(keep_summary(binding, result));
-    if (binding->keeps_report && !run->dry_run)
-        keep_report(binding, result);
-    return comm_agree(run->job.comm, run_require_verdict(run));
+static Status deliver(void *context) {
+    Call *call = context;
+    mmd_dist_result *result = call->result;
+    Runner *runner = &call->binding.runner;
+    const Command *command = runner->command;
+    if (runner->run.explains_failure)
+        return STATUS_OK;
+    TRY(keep_summary(runner, result));
+    if (runner->run.dry_run)
+        return STATUS_OK;
+    if (command->rows)
+        TRY(keep_rows(call, command->rows(runner->state), result));
+    if (command->save_model)
+        TRY(model_of_result(runner, &result->model));
+    if (call->binding.keeps_report)
+        keep_report(runner, result);
+    return STATUS_OK;
 }
 
 static Status run_command(MPI_Comm comm, const mmd_dist_options *options,
                           mmd_dist_result **result) {
     SCOPED(call_end) Call call = {0};
-    TRY(call_enter(comm, "mmd_dist_run", options, &call));
+    TRY(call_enter(comm, "mmd_dist_run", options ? options->command : commands[0], options, &call));
     if (comm_any(call.entry.comm, !options || !result) || !result)
         return REFUSE(
             "mmd_dist_run needs options, and somewhere to store the result, on every rank");
-    TRY(call_begin(&call));
-    *result = calloc(1, sizeof **result);
+    call.result = *result = calloc(1, sizeof **result);
     TRY(comm_agree(call.entry.comm, *result ? STATUS_OK : FAIL("out of memory for the result")));
-    return *result ? fill(&call, *result) : STATUS_FAILED;
+    return *result ? call_run(&call, deliver) : STATUS_FAILED;
 }
 
 mmd_dist_status mmd_dist_run(MPI_Comm comm, const mmd_dist_options *options,

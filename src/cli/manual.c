@@ -1,6 +1,7 @@
 // A build tool that prints the man page or the bash completion from the option tables. It never
 // starts MPI, so it runs on a build host where mpirun does not.
 #include "cli/session.h"
+#include "commands/registry.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -62,11 +63,11 @@ static void print_completion_command(const Command *command, const OptionSet *se
 }
 
 static void print_commands(void (*print)(const Command *, const OptionSet *)) {
-    for (const Subcommand *sub = subcommands; sub->command; sub++) {
+    for (const Command *const *command = commands; *command; command++) {
         SCOPED(session_end) Session session = {0};
-        if (session_create(sub->command, (Comm){0}, &session) != STATUS_OK)
+        if (session_create(*command, (Comm){0}, &session) != STATUS_OK)
             exit(1);
-        print(sub->command, &session.options);
+        print(*command, &session.runner.options);
     }
 }
 

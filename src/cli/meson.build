@@ -1,4 +1,2 @@
 cli_sources += files('options.c', 'progress.c', 'session.c')
-subdir('commands')
-subdir('print')
 subdir('process')

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/text.h"
+#include "commands/shared/summary.h"
 
 #include <popt.h>
 #include <stdlib.h>
@@ -91,33 +92,18 @@ Status options_check_required(const OptionSet *set, const char *command) {
 
 enum { HELP_INDENT = 28, HELP_WIDTH = 92 };
 
-static void print_wrapped(FILE *stream, int column, const char *text) {
-    if (column > HELP_INDENT - 2) {
-        fputc('\n', stream);
-        column = 0;
-    }
-    while (*text) {
-        const int length = (int)strcspn(text, " ");
-        if (column + 1 + length > HELP_WIDTH) {
-            fputc('\n', stream);
-            column = 0;
-        }
-        const int gap = column < HELP_INDENT ? HELP_INDENT - column : 1;
-        column += fprintf(stream, "%*s%.*s", gap, "", length, text);
-        text += length + strspn(text + length, " ");
-    }
-    fputc('\n', stream);
-}
-
-void options_print_help(const OptionSet *set, FILE *stream) {
+void options_print_help(const OptionSet *set) {
     for (int i = 0; i < set->count; i++) {
         const Option *option = set->options[i].option;
         if (i == 0 || strcmp(set->options[i].title, set->options[i - 1].title) != 0)
-            fprintf(stream, "\n%s:\n", set->options[i].title);
-        const int column = option->is_operand ? fprintf(stream, "  %s", option->value)
-                                              : fprintf(stream, "  --%s%s%s", option->name,
-                                                        option->value ? " " : "",
-                                                        option->value ? option->value : "");
-        print_wrapped(stream, column, option->help);
+            printf("\n%s:\n", set->options[i].title);
+        const int column = option->is_operand
+                               ? printf("  %s", option->value)
+                               : printf("  --%s%s%s", option->name, option->value ? " " : "",
+                                        option->value ? option->value : "");
+        const bool is_long = column > HELP_INDENT - 2;
+        if (is_long)
+            putchar('\n');
+        print_wrapped(is_long ? 0 : column, HELP_INDENT, HELP_WIDTH, option->help);
     }
 }

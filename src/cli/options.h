@@ -3,9 +3,7 @@
 
 #include "base/option_set.h"
 
-#include <stdio.h>
-
 // words[0] is the command's name.
 Status options_parse(OptionSet *set, int count, const char **words);
 Status options_check_required(const OptionSet *set, const char *command);
-void options_print_help(const OptionSet *set, FILE *stream);
+void options_print_help(const OptionSet *set);

@@ -2,6 +2,8 @@
 
 #include "cli/process/stop.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,28 +14,22 @@ static const Option general_options[] = {
     {0}};
 
 Status session_create(const Command *command, Comm comm, Session *session) {
-    *session = (Session){.command = command, .run = run_create(comm)};
-    OptionSet *options = &session->options;
-    session->arguments = arena_alloc(&options->arena, 1, command->arguments_size);
-    session->result = arena_alloc(&options->arena, 1, command->result_size);
-    TRY(arena_status(&options->arena));
-    if (command->set_defaults)
-        command->set_defaults(session->arguments);
-    command_bind_options(command, &session->run, session->arguments, options);
-    options_bind(options, (OptionGroup){.title = "General", .options = general_options}, session);
+    TRY(runner_create(command, comm, &session->runner));
+    options_bind(&session->runner.options,
+                 (OptionGroup){.title = "General", .options = general_options}, session);
     return STATUS_OK;
 }
 
 static bool on_progress(void *context, const char *phase, double fraction) {
     Session *session = context;
-    if (session->run.job.comm.rank == 0 && !session->quiet)
+    if (session->runner.run.job.comm.rank == 0 && !session->quiet)
         progress_show(&session->progress, phase, fraction);
     return stop_was_requested();
 }
 
 static void on_warning(void *context, const char *message) {
     Session *session = context;
-    if (session->run.job.comm.rank != 0)
+    if (session->runner.run.job.comm.rank != 0)
         return;
     progress_clear(&session->progress);
     fprintf(stderr, "mmd_dist: warning: %s\n", message);
@@ -41,11 +37,11 @@ static void on_warning(void *context, const char *message) {
 
 static void on_checkpoint_open(void *context, bool is_resuming) {
     Session *session = context;
-    const int rank = session->run.job.comm.rank;
+    const int rank = session->runner.run.job.comm.rank;
     stop_set_mode(STOP_AT_NEXT_STEP, rank);
     if (is_resuming && rank == 0 && !session->quiet) {
         progress_clear(&session->progress);
-        fprintf(stderr, "mmd_dist: resuming from %s\n", session->run.checkpoint);
+        fprintf(stderr, "mmd_dist: resuming from %s\n", session->runner.run.checkpoint);
     }
 }
 
@@ -72,24 +68,67 @@ static char *command_line(int word_count, const char **words) {
     return NULL;
 }
 
-Status session_begin(Session *session, int word_count, const char **words) {
-    Run *run = &session->run;
+Status flush_summary(void) {
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return STATUS_OK;
+    clearerr(stdout);
+    return FAIL("cannot write the summary: %s", strerror(errno));
+}
+
+static Status print_summary(const Session *session) {
+    if (!session->json) {
+        summary_print(&session->runner);
+        return flush_summary();
+    }
+    SCOPED_JSON *summary = summary_to_json(&session->runner);
+    if (!summary)
+        return FAIL("out of memory for the summary");
+    json_dumpf(summary, stdout, JSON_INDENT(2));
+    putchar('\n');
+    return flush_summary();
+}
+
+static bool writes_files(const Runner *runner) {
+    return !runner->run.dry_run && !runner->run.explains_failure &&
+           names_result_file(&runner->options);
+}
+
+static void end_work(Session *session) {
+    stop_set_mode(STOP_AT_NEXT_STEP, session->runner.run.job.comm.rank);
+    progress_clear(&session->progress);
+}
+
+// Exit code 1 promises that no result was written, so after a file, a lost summary is a warning.
+static Status deliver(void *context) {
+    Session *session = context;
+    end_work(session);
+    const Status status =
+        session->runner.run.job.comm.rank == 0 ? print_summary(session) : STATUS_OK;
+    if (status == STATUS_OK || !writes_files(&session->runner))
+        return status;
+    fprintf(stderr, "mmd_dist: warning: the result is complete, but mmd_dist %s\n",
+            error_message());
+    return STATUS_OK;
+}
+
+Status session_run(Session *session, int word_count, const char **words) {
+    Run *run = &session->runner.run;
+    const Comm comm = run->job.comm;
     const Listener listener = {.progress = on_progress, .warning = on_warning, .context = session};
-    session->progress = progress_start(run->job.comm.size);
+    session->progress = progress_start(comm.size);
     run->on_checkpoint_open = on_checkpoint_open;
-    if (!run->checkpoint)
-        stop_set_mode(STOP_BY_DYING, run->job.comm.rank);
+    stop_set_mode(run->checkpoint ? STOP_WITH_NOTHING_TO_SAVE : STOP_BY_DYING, comm.rank);
+    if (writes_files(&session->runner))
+        signal(SIGPIPE, SIG_IGN);
     char *line = command_line(word_count, words);
-    Status status = comm_agree(run->job.comm, line ? STATUS_OK : FAIL("out of memory at start-up"));
+    Status status = comm_agree(comm, line ? STATUS_OK : FAIL("out of memory at start-up"));
     if (status == STATUS_OK)
-        status = run_begin(run, listener, line);
+        status = runner_run(&session->runner, listener, line, deliver);
     free(line);
+    end_work(session);
     return status;
 }
 
 void session_end(Session *session) {
-    if (session->result && session->command->release)
-        session->command->release(session->result);
-    run_release(&session->run);
-    arena_release(&session->options.arena);
+    runner_release(&session->runner);
 }

@@ -1,7 +1,19 @@
 // The sections that only train and mask have. Each draws nothing when it has nothing to show.
 #pragma once
 
-#include "report/training_page.h"
+#include "report/gallery.h"
+#include "report/projection.h"
+#include "report/residuals.h"
+#include "train/trainer.h"
+
+// What they draw beyond the result itself. Parts that do not apply stay zeroed.
+typedef struct {
+    const char *corrected; // "masked", "weighted" or NULL
+    Distributions distributions;
+    Projection inputs, embedding;
+    Residuals residuals;
+    Gallery gallery;
+} TrainingViews;
 
 void section_losses(FILE *out, const TrainOutcome *outcome);
 void section_projections(FILE *out, const TrainingViews *views);

@@ -1,16 +1,8 @@
-// What all pages share: the style, the verdict and warnings above the plots, and the settings
-// below.
+// The tiles, sections and figures that a page is laid out in.
 #pragma once
 
+#include "base/text.h"
 #include "report/html.h"
-#include "run/run.h"
-
-void page_begin(FILE *out, const Run *run, const char *title);
-void page_end(FILE *out, const Run *run);
-
-// The two halves of page_begin, for a page that puts its answer between them.
-void page_header(FILE *out, const Run *run, const char *title);
-void page_verdict(FILE *out, const Run *run);
 
 // A row of headline figures.
 typedef struct {

@@ -1,1 +1,0 @@
-cli_sources += files('print.c', 'shifts.c', 'study.c')

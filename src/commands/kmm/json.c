@@ -1,0 +1,145 @@
+#include "commands/kmm/kmm.h"
+
+#include "commands/shared/summary.h"
+
+static json_t *solves_to_json(const KmmOutcome *outcome) {
+    return json_pack("{s:I, s:I, s:I, s:o, s:I, s:I}", "count", (json_int_t)outcome->solves,
+                     "unconverged", (json_int_t)outcome->unconverged, "steps",
+                     (json_int_t)outcome->steps, "residual", json_number(outcome->residual),
+                     "extra_samples", (json_int_t)outcome->extra_samples, "busy_ranks",
+                     (json_int_t)outcome->busy_ranks);
+}
+
+static json_t *terms_to_json(const LearnedTerms *terms, const Encoder *encoder) {
+    json_t *list = json_array();
+    for (const LearnedTerm *term = terms->terms; term < terms->terms + terms->count; term++) {
+        json_t *columns = json_array();
+        for (int c = 0; c < term->column_count; c++)
+            json_array_append_new(columns, json_text(encoder->sources[term->columns[c]].name));
+        json_array_append_new(list, json_pack("{s:o, s:s, s:o}", "columns", columns, "kind",
+                                              text_choice(EFFECT_NAMES, term->kind).text,
+                                              "strength", json_number(term->strength)));
+    }
+    return list;
+}
+
+// What only a run that compares two sets of rows has.
+static json_t *comparison_to_json(const KmmResult *result) {
+    const KmmPlan *plan = &result->weighing.plan;
+    const KmmOutcome *outcome = &result->fitted.outcome;
+    const Mismatch mismatch = result->diagnosis.mismatch;
+    json_t *facts =
+        json_pack("{s:I, s:o, s:o, s:o, s:{s:i, s:i}, s:o}", "n_test", (json_int_t)plan->n_test,
+                  "sigma", json_numbers(plan->bandwidths.sigma, plan->bandwidths.count),
+                  "mmd2_before", json_number(mismatch.before), "mmd2_after",
+                  json_number(mismatch.after), "mmd2_rows", "train", mismatch.train_rows, "test",
+                  mismatch.test_rows, "solves", solves_to_json(outcome));
+    add_shifts_to_json(&result->diagnosis, facts);
+    json_object_set_new(facts, "kernel",
+                        json_text(text_choice(KMM_KERNEL_NAMES, plan->kernel).text));
+    json_object_set_new(facts, "terms", terms_to_json(&outcome->terms, plan->encoder));
+    if (plan->kernel == KMM_LEARNED)
+        json_object_set_new(facts, "learned",
+                            json_pack("{s:o, s:o, s:o}", "n_eff", json_number(outcome->n_eff),
+                                      "test_share_left_out", json_number(outcome->share_left_out),
+                                      "kernel_strength", json_number(outcome->kernel_strength)));
+    if (plan->compress)
+        json_object_set_new(facts, "compression",
+                            json_pack("{s:f, s:f}", "rms_error", outcome->compression_rms_error,
+                                      "max_error", outcome->compression_worst_error));
+    if (plan->method == KMM_LANDMARK)
+        json_object_set_new(facts, "landmarks",
+                            json_pack("{s:i, s:f, s:f}", "count", outcome->landmarks,
+                                      "train_coverage", outcome->train_coverage, "test_coverage",
+                                      outcome->test_coverage));
+    return facts;
+}
+
+static json_t *estimates_to_json(const Estimates *estimates) {
+    json_t *list = json_array();
+    for (const Estimate *e = estimates->of; e && e < estimates->of + estimates->count; e++) {
+        json_t *object =
+            json_pack("{s:o, s:o, s:o}", "name", json_text(e->outcome->name), "column",
+                      json_text(e->outcome->column_name), "level", json_text(e->outcome->level));
+        set_number(object, "unweighted", e->unweighted);
+        set_number(object, "estimate", e->value);
+        set_number(object, "se", e->se);
+        set_number(object, "low", e->interval.low);
+        set_number(object, "high", e->interval.high);
+        set_number(object, "imbalance", e->imbalance);
+        set_number(object, "missing_share", e->missing_share);
+        if (estimates->are_effects) {
+            set_number(object, "treated", e->arm_means[TREATED]);
+            set_number(object, "control", e->arm_means[CONTROL]);
+        }
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static json_t *margins_to_json(const Margins *margins) {
+    json_t *list = json_array();
+    for (const Margin *margin = margins->of; margin && margin < margins->of + margins->count;
+         margin++) {
+        json_t *object = json_pack("{s:o, s:o}", "column", json_text(margin->column), "level",
+                                   json_text(margin->level));
+        set_number(object, "target", margin->target);
+        set_number(object, "unweighted", margin->unweighted);
+        set_number(object, "weighted", margin->weighted);
+        json_array_append_new(list, object);
+    }
+    return list;
+}
+
+static json_t *group_to_json(const Group *group) {
+    return json_pack("{s:o, s:I, s:o, s:b}", "level", json_text(group->level), "rows",
+                     (json_int_t)group->in_table.total, "ess", json_number(group->effective_rows),
+                     "is_weighted", group->weights != NULL);
+}
+
+static json_t *unmatched_to_json(const ExactMeans *means, const Encoder *encoder) {
+    json_t *list = json_array();
+    for (int s = 0; s < encoder->source_count; s++)
+        if (means->is_unmatched[s])
+            json_array_append_new(list, json_text(encoder->sources[s].name));
+    return list;
+}
+
+static void add_study(const KmmResult *result, json_t *facts) {
+    const Groups *groups = &result->groups;
+    json_object_set_new(facts, "estimates", estimates_to_json(&result->estimates));
+    if (result->margins.path)
+        json_object_set_new(facts, "margins", margins_to_json(&result->margins));
+    if (result->fitted.means.is_asked)
+        json_object_set_new(facts, "unmatched_columns",
+                            unmatched_to_json(&result->fitted.means, &result->inputs.encoder));
+    if (groups->column)
+        json_object_set_new(facts, "treatment",
+                            json_pack("{s:o, s:s, s:o, s:o}", "column", json_text(groups->column),
+                                      "estimand",
+                                      text_choice(ESTIMAND_NAMES, groups->estimand).text, "treated",
+                                      group_to_json(&groups->of[TREATED]), "control",
+                                      group_to_json(&groups->of[CONTROL])));
+}
+
+json_t *kmm_to_json(const Run *run, const void *state) {
+    if (run->dry_run)
+        return json_object();
+    const KmmResult *result = state;
+    const bool is_raking = result->margins.path,
+               has_converged = result->fitted.outcome.unconverged == 0;
+    const WeightSummary weights = result->diagnosis.weights;
+    json_t *facts = json_pack(
+        "{s:s, s:I, s:b, s:o, s:{s:o, s:o, s:o, s:f, s:f}}", "method",
+        is_raking ? "raking" : kmm_method_name(result->weighing.plan.method).text, "n_train",
+        (json_int_t)result->weighing.plan.n_train, "converged", has_converged, "ess",
+        json_number(weights.effective_size), "weights", "min", json_number(weights.min), "max",
+        json_number(weights.max), "mean", json_number(weights.mean), "share_at_zero",
+        weights.share_at_zero, "share_at_bound", weights.share_at_bound);
+    add_study(result, facts);
+    if (!is_raking)
+        json_object_update_new(facts, comparison_to_json(result));
+    if (has_converged)
+        json_object_set_new(facts, "out", json_text(result->arguments.out));
+    return facts;
+}

@@ -1,0 +1,102 @@
+#include "commands/kmm/margin_file.h"
+
+#include "base/text.h"
+#include "comm/rows.h"
+
+enum { MAX_LINES = 20000 };
+
+// Every rank gets all the cells of a column, with NULL for a missing one.
+static Status gather_texts(const Table *table, int column, Arena *arena, const char **texts) {
+    const int count = (int)table->rows.total;
+    Categories cells;
+    TRY(table_read_categories(table, column, arena, &cells));
+    int *codes = ARENA_ARRAY(arena, int, count);
+    TRY(comm_agree(table->comm, arena_status(arena)));
+    TRY(rows_gather_range(
+        table->comm,
+        (RowSource){.rows = table->rows, .row_bytes = sizeof(int), .data = cells.codes}, 0, count,
+        codes));
+    for (int i = 0; i < count; i++)
+        texts[i] = codes[i] < 0 ? NULL : cells.names[codes[i]];
+    return STATUS_OK;
+}
+
+static Status gather_lines(const Table *table, Arena *arena, MarginLine *lines) {
+    const int count = (int)table->rows.total, level = table_find(table, "level");
+    const int column = table_find(table, "column"), value = table_find(table, "value");
+    if (column < 0 || value < 0 || (level < 0 && table->column_count > 2))
+        return REFUSE("%s has no heading '%s'; a table of margins has the headings column, level "
+                      "and value, and lines such as sex,female,0.51 and age,,47.2",
+                      table->path,
+                      column < 0  ? "column"
+                      : value < 0 ? "value"
+                                  : "level");
+    if (count == 0 || table->rows.total > MAX_LINES)
+        return REFUSE("%s has %s margins, and --margins takes from 1 to %s", table->path,
+                      text_count(table->rows.total).text, text_count(MAX_LINES).text);
+    const char **columns = ARENA_ARRAY(arena, const char *, count);
+    const char **levels = ARENA_ARRAY(arena, const char *, count);
+    double *values = ARENA_ARRAY(arena, double, count), *own_values;
+    TRY(comm_agree(table->comm, arena_status(arena)));
+    TRY(gather_texts(table, column, arena, columns));
+    if (level >= 0)
+        TRY(gather_texts(table, level, arena, levels));
+    TRY(table_read_numbers(table, value, arena, &own_values));
+    TRY(rows_gather_range(
+        table->comm,
+        (RowSource){.rows = table->rows, .row_bytes = sizeof(double), .data = own_values}, 0, count,
+        values));
+    for (int i = 0; i < count; i++)
+        lines[i] = (MarginLine){columns[i], levels[i], values[i]};
+    return STATUS_OK;
+}
+
+static bool is_listed(const Table *train, int column, NameList list) {
+    for (int i = 0; i < list.count; i++)
+        if (table_find(train, list.names[i]) == column)
+            return true;
+    return false;
+}
+
+// A spreadsheet may name a column only on the first of its lines, and leave lines blank.
+static Status resolve_lines(const InputArguments *arguments, const Table *train, int count,
+                            MarginFile *file) {
+    const char *name = NULL;
+    for (int i = 0; i < count; i++) {
+        MarginLine line = file->lines[i];
+        name = line.column ? line.column : name;
+        if (!line.level && isnan(line.value))
+            continue;
+        if (!name || isnan(line.value))
+            return REFUSE("%s: row %d has no %s", file->path, i + 1, name ? "value" : "column");
+        if (line.level && line.value < 0)
+            return REFUSE("%s: row %d gives '%.60s' the negative count or share %g", file->path,
+                          i + 1, line.level, line.value);
+        int column;
+        TRY(table_require(train, name, "--margins", &column));
+        line.column = train->columns[column].name;
+        if (!is_listed(train, column, arguments->drop) &&
+            (arguments->columns.count == 0 || is_listed(train, column, arguments->columns)))
+            file->lines[file->count++] = line;
+    }
+    return file->count > 0
+               ? STATUS_OK
+               : REFUSE("no margin of %s is left; check its values, --columns and --drop",
+                        file->path);
+}
+
+Status margin_file_read(Job *job, const InputArguments *arguments, const char *path,
+                        const Table *train, Arena *arena, MarginFile *file) {
+    // The flags for the training table's layout, and its codes for missing, do not apply here.
+    const InputArguments reading = {.open_tables = arguments->open_tables,
+                                    .not_na = arguments->not_na,
+                                    .decimal = arguments->decimal};
+    SCOPED(table_close) Table table = {0};
+    TRY(inputs_open_table(job, &reading, path, &table));
+    *file =
+        (MarginFile){.path = path,
+                     .lines = ARENA_ARRAY(arena, MarginLine, min_i64(table.rows.total, MAX_LINES))};
+    TRY(comm_agree(job->comm, arena_status(arena)));
+    TRY(gather_lines(&table, arena, file->lines));
+    return resolve_lines(arguments, train, (int)table.rows.total, file);
+}

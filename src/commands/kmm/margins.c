@@ -1,0 +1,317 @@
+// --margins: raking the training rows to known shares and means. A margin is met among the rows
+// that have a value in its column.
+#include "commands/kmm/kmm.h"
+
+#include "comm/memory.h"
+#include "commands/kmm/margin_shares.h"
+#include "judge/study_verdict.h"
+#include "kmm/raking/raking.h"
+#include "stats/moments.h"
+
+#include <stdio.h>
+#include <string.h>
+
+// Margins that overlap, such as regions and their states, may disagree this much by rounding.
+static const double ROUNDING_GAP = 0.005;
+
+// The margins as features of the training rows.
+typedef struct {
+    Margins margins;
+    RowMatrix rows;           // a feature for each margin; NaN where the column is missing
+    double *targets;          // [rows.width]
+    double *offsets, *scales; // [rows.width] a margin's own unit is offset + scale × feature
+} MarginProblem;
+
+static bool has_name(NameList list, const char *name) {
+    for (int i = 0; i < list.count; i++)
+        if (list.names[i] == name)
+            return true;
+    return false;
+}
+
+// A column with levels in the file is a category, even if it holds numbers.
+static Status encode_columns(Job *job, InputArguments arguments, const MarginFile *file,
+                             Inputs *inputs) {
+    SCOPED_ARENA(scratch);
+    NameList all = {0, ARENA_ARRAY(&scratch, const char *, file->count)};
+    NameList categories = {0, ARENA_ARRAY(&scratch, const char *, file->count)};
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    for (const MarginLine *line = file->lines; line < file->lines + file->count; line++) {
+        const bool is_new = !has_name(all, line->column);
+        if (!is_new && !(line->level && has_name(categories, line->column)))
+            return REFUSE("%s gives '%s' a mean and another margin; keep its mean or its levels",
+                          file->path, line->column);
+        if (is_new)
+            all.names[all.count++] = line->column;
+        if (is_new && line->level)
+            categories.names[categories.count++] = line->column;
+    }
+    arguments.columns = all;
+    arguments.categorical = categories;
+    arguments.max_levels = TABLE_MAX_LEVELS;
+    TRY(inputs_encode(job, &arguments, ENCODE_FOR_KERNEL, inputs));
+    if (inputs->encoder.source_count < all.count)
+        return REFUSE("%s has a margin for the column in --target, --id or --train-weights, which "
+                      "is never a feature; take it out of one",
+                      file->path);
+    return STATUS_OK;
+}
+
+static const MarginLine *first_line(const MarginFile *file, const SourceColumn *source) {
+    const MarginLine *line = file->lines;
+    while (strcmp(line->column, source->name) != 0)
+        line++;
+    return line;
+}
+
+// A category's or a boolean's level, or the encoded number. NaN is missing.
+static double cell_of(const Inputs *inputs, const SourceColumn *source, int64_t row) {
+    const float *features = inputs->train_rows.values + row * inputs->train_rows.width;
+    const Feature *first = &inputs->encoder.features[source->first_feature];
+    if (source->indicator >= 0 && features[source->indicator] == 1)
+        return NAN;
+    const double value = features[source->first_feature];
+    if (source->type != COLUMN_TEXT)
+        return source->type == COLUMN_BOOLEAN ? rint(first->offset + first->scale * value) : value;
+    int code = 0;
+    while (code < source->feature_count && features[source->first_feature + code] == 0)
+        code++;
+    return code < source->feature_count ? (double)code : NAN;
+}
+
+static Status describe_category(Comm comm, Inputs *inputs, const SourceColumn *source,
+                                CategoryMargin *category) {
+    static const char *booleans[] = {"false", "true"};
+    const bool is_boolean = source->type == COLUMN_BOOLEAN;
+    const Names levels = is_boolean ? (Names){2, booleans} : source->levels;
+    double *held = ARENA_ARRAY(&inputs->arena, double, levels.count);
+    *category = (CategoryMargin){.column = source->name,
+                                 .levels = levels,
+                                 .is_boolean = is_boolean,
+                                 .held = held,
+                                 .shares = ARENA_ARRAY(&inputs->arena, double, levels.count)};
+    TRY(comm_agree(comm, arena_status(&inputs->arena)));
+    for (int64_t i = 0; i < inputs->train_rows.rows.count; i++) {
+        const double code = cell_of(inputs, source, i);
+        if (!isnan(code))
+            held[(int)code] += row_weight(&inputs->train_rows, i);
+    }
+    comm_reduce_all(comm, held, levels.count, MPI_DOUBLE, MPI_SUM);
+    return STATUS_OK;
+}
+
+// `code` is that of the margin's level, or -1 for a mean.
+static void add_margin(const Inputs *inputs, const SourceColumn *source, Margin margin, int code,
+                       MarginProblem *problem) {
+    const int k = problem->margins.count++;
+    const Feature *feature = &inputs->encoder.features[source->first_feature];
+    const bool is_scaled = code < 0 && source->type != COLUMN_BOOLEAN;
+    problem->margins.of[k] = margin;
+    problem->offsets[k] = is_scaled ? feature->offset : 0;
+    problem->scales[k] = is_scaled ? feature->scale : 1;
+    problem->targets[k] = (margin.target - problem->offsets[k]) / problem->scales[k];
+    for (int64_t i = 0; i < problem->rows.rows.count; i++) {
+        const double cell = cell_of(inputs, source, i);
+        problem->rows.values[i * problem->rows.width + k] =
+            (float)(code >= 0 && !isnan(cell) ? cell == code : cell);
+    }
+}
+
+static Status lay_out(Comm comm, const MarginFile *file, const CategoryMargin *categories,
+                      int width, Inputs *inputs, MarginProblem *problem) {
+    Arena *arena = &inputs->arena;
+    const RowRange rows = inputs->train_rows.rows;
+    TRY(memory_check(comm, (double)rows.count * width * sizeof(float),
+                     "holding the margins' rows"));
+    *problem =
+        (MarginProblem){.margins = {.path = file->path, .of = ARENA_ARRAY(arena, Margin, width)},
+                        .rows = row_matrix_alloc(arena, comm, rows.total, width),
+                        .targets = ARENA_ARRAY(arena, double, width),
+                        .offsets = ARENA_ARRAY(arena, double, width),
+                        .scales = ARENA_ARRAY(arena, double, width)};
+    TRY(comm_agree(comm, arena_status(arena)));
+    problem->rows.weights = inputs->train_rows.weights;
+    for (int s = 0; s < inputs->encoder.source_count; s++) {
+        const SourceColumn *source = &inputs->encoder.sources[s];
+        const MarginLine *line = first_line(file, source);
+        const CategoryMargin *category = line->level ? categories++ : NULL;
+        if (!category)
+            add_margin(inputs, source, (Margin){.column = source->name, .target = line->value}, -1,
+                       problem);
+        for (int code = 0; category && code < category->levels.count; code++) {
+            const Margin margin = {.column = source->name,
+                                   .level = category->levels.names[code],
+                                   .target = category->shares[code]};
+            if (!isnan(margin.target))
+                add_margin(inputs, source, margin, code, problem);
+        }
+    }
+    return STATUS_OK;
+}
+
+static void note_missing_cells(const Job *job, const Encoder *encoder) {
+    const SourceColumn *first = NULL;
+    int count = 0;
+    for (int s = 0; s < encoder->source_count; s++)
+        if (encoder->sources[s].indicator >= 0 && count++ == 0)
+            first = &encoder->sources[s];
+    if (first)
+        job_note(job,
+                 "column '%s'%s has missing cells, so its margin is met among the rows that have a "
+                 "value",
+                 first->name, count > 1 ? ", among others," : "");
+}
+
+// Reads the file, and encodes the columns of inputs->train that it names.
+static Status margins_load(Job *job, const InputArguments *arguments, const char *path,
+                           Inputs *inputs, MarginProblem *problem) {
+    MarginFile file;
+    TRY(margin_file_read(job, arguments, path, &inputs->train, &inputs->arena, &file));
+    TRY(encode_columns(job, *arguments, &file, inputs));
+    const Encoder *encoder = &inputs->encoder;
+    CategoryMargin *categories = ARENA_ARRAY(&inputs->arena, CategoryMargin, encoder->source_count);
+    TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
+    int count = 0;
+    for (int s = 0; s < encoder->source_count; s++) {
+        const SourceColumn *source = &encoder->sources[s];
+        if (first_line(&file, source)->level)
+            TRY(describe_category(job->comm, inputs, source, &categories[count++]));
+        else if (source->type == COLUMN_TEXT)
+            return REFUSE("%s gives '%s' a mean, as its line has no level, but that column holds "
+                          "text; name a level (see --not-na), or list the column's words in --na",
+                          path, source->name);
+    }
+    TRY(margin_shares_find(&file, categories, count));
+    int width = encoder->source_count - count;
+    for (const CategoryMargin *category = categories; category < categories + count; category++)
+        for (int code = 0; code < category->levels.count; code++)
+            width += !isnan(category->shares[code]);
+    note_missing_cells(job, encoder);
+    return lay_out(job->comm, &file, categories, width, inputs, problem);
+}
+
+static double in_own_unit(const MarginProblem *problem, int k, double feature) {
+    return problem->offsets[k] + problem->scales[k] * feature;
+}
+
+static Status check_reachable(const MarginProblem *problem, int k, FeatureMoments moments) {
+    const Margin *margin = &problem->margins.of[k];
+    const double target = problem->targets[k], slack = RAKED_GAP * fmax(moments.deviation, 1);
+    if (isnan(moments.mean))
+        return REFUSE("%s gives '%s' a mean, but no training row has a value there",
+                      problem->margins.path, margin->column);
+    if (target < moments.min - slack || target > moments.max + slack)
+        return REFUSE("%s gives '%s' the mean %g, but its training rows run from %g to %g, so no "
+                      "weights can reach that; check its unit, and that it is no total",
+                      problem->margins.path, margin->column, margin->target,
+                      in_own_unit(problem, k, moments.min), in_own_unit(problem, k, moments.max));
+    return STATUS_OK;
+}
+
+static Status refuse_conflict(const Margins *margins, double bound) {
+    enum { MAX_NAMED = 6 };
+    char list[MAX_NAMED * 72] = "";
+    const double largest = margins_furthest(margins)->gap;
+    const char *last = NULL;
+    for (int k = 0, named = 0; k < margins->count && named < MAX_NAMED; k++) {
+        if (margins->of[k].gap < largest / 5 || margins->of[k].column == last)
+            continue;
+        last = margins->of[k].column;
+        snprintf(list + strlen(list), sizeof list - strlen(list), "%s'%.64s'", named++ ? ", " : "",
+                 last);
+    }
+    return REFUSE("no weights within --bound %g meet the margins of %s in %s: they contradict each "
+                  "other or the training rows; correct them, merge levels, or give --min-ess to "
+                  "come as near as that allows",
+                  bound, list, margins->path);
+}
+
+// Fills this rank's weights and the margins' figures. Refuses margins that no weights can meet.
+static Status margins_rake(Job *job, const KmmOptions *options, MarginProblem *problem,
+                           double *weights) {
+    const RowMatrix *rows = &problem->rows;
+    Margins *margins = &problem->margins;
+    job_phase(job, "raking");
+    SCOPED_ARENA(scratch);
+    FeatureMoments *moments = ARENA_ARRAY(&scratch, FeatureMoments, rows->width);
+    RakingOutcome outcome = {.gaps = ARENA_ARRAY(&scratch, double, rows->width)};
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    TRY(feature_moments(job->comm, rows, rows->weights, moments));
+    for (int k = 0; k < rows->width; k++) {
+        TRY(check_reachable(problem, k, moments[k]));
+        margins->of[k].unweighted = in_own_unit(problem, k, moments[k].mean);
+        margins->of[k].deviation = problem->scales[k] * moments[k].deviation;
+    }
+    const Raking raking = {.rows = rows,
+                           .targets = problem->targets,
+                           .bound = options->bound,
+                           .min_effective_rows = options->min_ess * (double)rows->rows.total};
+    TRY(rake(job, &raking, weights, &outcome));
+    TRY(feature_moments(job->comm, rows, weights, moments));
+    for (int k = 0; k < rows->width; k++) {
+        margins->of[k].weighted = in_own_unit(problem, k, moments[k].mean);
+        margins->of[k].gap = fabs(outcome.gaps[k]) > RAKED_GAP ? fabs(outcome.gaps[k]) : 0;
+    }
+    margins->is_loosened = outcome.is_loosened;
+    const bool may_miss = options->min_ess > 0 || margins_furthest(margins)->gap <= ROUNDING_GAP;
+    return may_miss ? STATUS_OK : refuse_conflict(margins, options->bound);
+}
+
+static Status settle_margins(Run *run, const KmmArguments *arguments) {
+    json_t *settings = json_pack("{s:s, s:f, s:f}", "method", "raking", "bound",
+                                 arguments->kmm.bound, "min_ess", arguments->kmm.min_ess);
+    kmm_add_settings(arguments, settings);
+    return run_settle(run, settings, NULL);
+}
+
+// Eight steps are usual, each with a Hessian and a pass at about twenty operations a cell.
+static void forecast_margins(Run *run, const RowMatrix *rows) {
+    const double own_rows = (double)rows->rows.total / (double)run->planned_ranks;
+    const double operations = 8 * own_rows * (square(rows->width) + 100.0 * rows->width + 400);
+    const Phase phase = {.name = "raking", .seconds = operations * 5e-11};
+    run_forecast(run, raking_bytes(own_rows, rows->width), &phase, 1);
+}
+
+Status kmm_run_margins(Run *run, KmmResult *result) {
+    const KmmArguments *arguments = &result->arguments;
+    Job *job = &run->job;
+    Inputs *inputs = &result->inputs;
+    MarginProblem problem;
+    // Here an outcome may have a margin, so it is set aside only while the table is opened.
+    InputArguments named;
+    TRY(kmm_open(job, result, &named));
+    TRY(margins_load(job, &arguments->inputs, arguments->margins, inputs, &problem));
+    inputs->margins = arguments->margins;
+    TRY(settle_margins(run, arguments));
+    if (run->dry_run) {
+        forecast_margins(run, &problem.rows);
+        return STATUS_OK;
+    }
+    result->weights = result->fitted.values =
+        ARENA_ARRAY(&inputs->arena, double, problem.rows.rows.count);
+    TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
+    TRY(margins_rake(job, &arguments->kmm, &problem, result->weights));
+    result->margins = problem.margins;
+    result->judged = inputs_pair(inputs, NULL, run->seed);
+    result->weighing.plan =
+        (KmmPlan){.bound = arguments->kmm.bound, .n_train = inputs->train.rows.total};
+    result->diagnosis =
+        (Diagnosis){.train_rows = effective_rows(job->comm, &problem.rows),
+                    .weights = weights_summarise(job->comm, &problem.rows, result->weights,
+                                                 result->weighing.plan.bound)};
+    const Study study = {.outcomes = &result->outcomes,
+                         .arm_count = 1,
+                         .arms = {{.rows = &problem.rows,
+                                   .cells = result->outcomes.cells,
+                                   .weights = result->weights,
+                                   .sign = 1}},
+                         .known_means = problem.targets,
+                         .seed = run->seed};
+    if (result->outcomes.count > 0)
+        TRY(estimates_compute(job, &study, &inputs->arena, &result->estimates));
+    warn_about_estimates(job, &result->estimates);
+    run->verdict =
+        verdict_of_margins(&result->margins, &result->diagnosis, run_grave_warnings(run));
+    check_estimates(&result->estimates, false, &run->verdict);
+    return STATUS_OK;
+}

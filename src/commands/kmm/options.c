@@ -1,0 +1,139 @@
+#include "commands/kmm/options.h"
+
+#include "kmm/option_table.h"
+#include "mmd/sigma_option.h"
+
+#define AT(member) offsetof(KmmArguments, member)
+
+static const Option table_options[] = {
+    {"train", OPTION_INPUT, AT(inputs.train), "FILE", .help = "The table whose rows get weights"},
+    {"test", OPTION_INPUT, AT(inputs.test), "FILE", .help = "The table that they should resemble"},
+    {"data", OPTION_INPUT, AT(inputs.data), "FILE",
+     .help = "In place of both: one table with the two groups that --treatment tells apart"},
+    {0}};
+
+static const Option study_options[] = {
+    {"outcome", OPTION_NAMES, AT(outcomes), "A,B",
+     .help = "Estimate these columns' means, shares or effects, with 95% intervals. They are never "
+             "features, and the test table need not have them"},
+    {"margins", OPTION_INPUT, AT(margins), "FILE",
+     .help = "In place of --test: known counts, shares and means, under the headings column, level "
+             "and value"},
+    {"treatment", OPTION_TEXT, AT(treatment), "COLUMN",
+     .help = "The column of --data that tells the treated rows from the controls"},
+    {"treated", OPTION_TEXT, AT(treated), "LEVEL",
+     .help = "The treated level, unless it is 1 or true"},
+    {"estimand", OPTION_CHOICE, AT(estimand), ESTIMAND_NAMES,
+     .help = "The average effect on the treated (the default), on the controls, or on all rows"},
+    {0}};
+
+static const Option method_options[] = {
+    SIGMA_OPTION(AT(sigma), SIGMA_HELP),
+    {"balance", OPTION_CHOICE, AT(balance), BALANCE_NAMES,
+     .help = "means: also match every mean, level share and missing rate exactly"},
+    {0}};
+
+static const Option output_options[] = {
+    {"out", OPTION_OUTPUT, AT(out), "FILE.h5|.csv|.parquet",
+     .help =
+         "A weight for each training row, in input order. Without it, only the summary is printed"},
+    {"save-model", OPTION_OUTPUT, AT(model), "FILE.h5",
+     .help = "A model with which predict weighs new rows; for the default method, and landmark"},
+    {0}};
+
+const OptionGroup kmm_option_groups[] = {{"Tables", .options = table_options},
+                                         {"Tables", row_weight_options, .offset = AT(inputs)},
+                                         {"Surveys and treatments", .options = study_options},
+                                         {"Output", .options = output_options},
+                                         REPORT_GROUP("Output"),
+                                         {"Output", writing_options, .offset = AT(inputs)},
+                                         {"Method", kmm_option_table, .offset = AT(kmm)},
+                                         {"Method", .options = method_options},
+                                         {"Columns", column_options, .offset = AT(inputs)},
+                                         {"Reading text", reading_options, .offset = AT(inputs)},
+                                         {"Memory", memory_options, .offset = AT(inputs)},
+                                         {0}};
+
+void kmm_set_defaults(void *arguments) {
+    *(KmmArguments *)arguments =
+        (KmmArguments){.kmm = kmm_default_options(), .sigma.count = -1, .estimand = ESTIMAND_UNSET};
+}
+
+static Status check_tables(const KmmArguments *arguments) {
+    const InputArguments *in = &arguments->inputs;
+    const bool has_groups = in->data || arguments->treatment;
+    const struct {
+        bool is_wrong;
+        const char *message;
+    } checks[] = {
+        {has_groups && (in->train || in->test || arguments->margins),
+         "--data and --treatment take the place of --train, --test and --margins; keep one kind"},
+        {has_groups && !in->data, "--treatment needs --data FILE, the table with both groups"},
+        {has_groups && !arguments->treatment,
+         "--data needs --treatment COLUMN, which tells its two groups apart"},
+        {!has_groups && arguments->treated, "--treated needs --data FILE and --treatment COLUMN"},
+        {!has_groups && arguments->estimand != ESTIMAND_UNSET,
+         "--estimand needs --data FILE and --treatment COLUMN"},
+        {!has_groups && !in->train, "kmm needs --train FILE; see mmd_dist kmm --help"},
+        {!has_groups && !in->test && !arguments->margins,
+         "kmm needs --test FILE, or --margins FILE; see mmd_dist kmm --help"},
+        {in->test && arguments->margins, "--margins takes the place of --test; keep one"},
+        {in->memory && arguments->margins,
+         "--memory streams the tables from disk, which --margins cannot do; it holds only the "
+         "columns that have a margin, so leave out --memory"},
+        {!in->test && in->test_weights,
+         "--test-weights needs --test; the weights of the one table go in --train-weights"},
+    };
+    for (int i = 0; i < LENGTH_OF(checks); i++)
+        if (checks[i].is_wrong)
+            return REFUSE("%s", checks[i].message);
+    return STATUS_OK;
+}
+
+static Status check_margins(const KmmOptions *options, bool has_checkpoint) {
+    if (options->kernel != KMM_KERNEL_UNSET || kmm_kernel_of(options) != KMM_LEARNED ||
+        options->max_steps || !isnan(options->tolerance))
+        return REFUSE("--margins are met by raking, which has no kernel; of the method's options, "
+                      "keep only --bound and --min-ess");
+    if (has_checkpoint)
+        return REFUSE("--margins takes a few passes over the table, and saves no progress; drop "
+                      "--checkpoint");
+    return STATUS_OK;
+}
+
+Status kmm_resolve_options(const Run *run, KmmArguments *arguments) {
+    KmmOptions *options = &arguments->kmm;
+    options->bandwidths = bandwidths_from(&arguments->sigma);
+    options->has_sigma = arguments->sigma.count >= 0;
+    options->seed = run->seed;
+    TRY(check_tables(arguments));
+    if (arguments->inputs.data)
+        arguments->inputs.train = arguments->inputs.data;
+    const char *raking = arguments->margins                    ? "--margins"
+                         : arguments->balance == BALANCE_MEANS ? "--balance means"
+                                                               : NULL;
+    if (arguments->model && (raking || arguments->treatment))
+        return REFUSE(
+            "%s gives weights for these rows alone, and no model; drop it or --save-model",
+            raking ? raking : "--treatment");
+    if (raking && options->bound < 1)
+        return REFUSE("--bound %g is below 1, the mean weight, so no weights can meet it; raise it",
+                      options->bound);
+    return arguments->margins ? check_margins(options, run->checkpoint) : STATUS_OK;
+}
+
+void kmm_add_settings(const KmmArguments *arguments, json_t *settings) {
+    inputs_add_settings(&arguments->inputs, settings);
+    json_t *outcomes = arguments->outcomes.count > 0 ? json_array() : NULL;
+    for (int i = 0; i < arguments->outcomes.count; i++)
+        json_array_append_new(outcomes, json_text(arguments->outcomes.names[i]));
+    const Estimand estimand =
+        arguments->estimand == ESTIMAND_UNSET ? ESTIMAND_ATT : arguments->estimand;
+    json_object_update_new(
+        settings,
+        json_pack("{s:o*, s:o*, s:o*, s:s*, s:s*}", "outcome", outcomes, "treatment",
+                  arguments->treatment ? json_text(arguments->treatment) : NULL, "treated",
+                  arguments->treated ? json_text(arguments->treated) : NULL, "estimand",
+                  arguments->treatment ? text_choice(ESTIMAND_NAMES, estimand).text : NULL,
+                  "balance", arguments->balance == BALANCE_MEANS ? "means" : NULL));
+}

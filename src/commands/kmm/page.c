@@ -1,0 +1,228 @@
+#include "commands/kmm/kmm.h"
+
+#include "base/top_items.h"
+#include "commands/shared/page.h"
+#include "report/column_sections.h"
+#include "report/plots/plots.h"
+#include "report/term_sections.h"
+
+enum { MAX_SHOWN_ESTIMATES = 40 };
+
+// Outcomes have different units, so each row has a scale of its own.
+static void draw_interval(FILE *out, const Estimate *e, bool is_effect) {
+    Axis axis = axis_empty(AXIS_NUMBER, NULL);
+    const double ends[] = {e->unweighted, e->interval.low, e->interval.high,
+                           is_effect ? 0 : e->value};
+    for (int i = 0; i < LENGTH_OF(ends); i++)
+        axis_include(&axis, ends[i]);
+    if (!isfinite(e->se) || !(axis.low < axis.high))
+        return;
+    fputs(
+        "<svg height=\"18\" role=\"img\" aria-label=\"The interval beside the unweighted figure\">",
+        out);
+    draw_segment(out, "grid", (Point){0, 50}, (Point){100, 50});
+    if (is_effect)
+        draw_segment(out, "rule dashed", (Point){axis_place(&axis, 0), 0},
+                     (Point){axis_place(&axis, 0), 100});
+    draw_segment(out, "line s1", (Point){axis_place(&axis, e->interval.low), 50},
+                 (Point){axis_place(&axis, e->interval.high), 50});
+    draw_mark(out, SERIES_TRAIN, (Point){axis_place(&axis, e->unweighted), 50});
+    draw_mark(out, SERIES_CORRECTED, (Point){axis_place(&axis, e->value), 50});
+    fputs("</svg>", out);
+}
+
+static void put_estimate(FILE *out, const Estimate *e, bool is_effect) {
+    fprintf(out,
+            "<tr><th scope=\"row\"><bdi>%s</bdi></th><td><b>%s</b></td><td>%s to %s</td>"
+            "<td class=\"extra\">%s</td><td>%s</td><td class=\"extra bar\">",
+            html_name(e->outcome->name).text, estimate_text(e, e->value, is_effect).text,
+            estimate_text(e, e->interval.low, is_effect).text,
+            estimate_text(e, e->interval.high, is_effect).text, estimate_text(e, e->se, false).text,
+            estimate_text(e, e->unweighted, is_effect).text);
+    draw_interval(out, e, is_effect);
+    fputs("</td></tr>\n", out);
+}
+
+static void put_left_out(FILE *out, int shown, int count) {
+    if (shown < count)
+        fprintf(out, "<p class=\"aside\">And %s more, which <code>--json</code> lists.</p>",
+                text_count(count - shown).text);
+}
+
+static void section_estimates(FILE *out, const Estimates *estimates, const Groups *groups) {
+    const int shown = (int)min_i64(estimates->count, MAX_SHOWN_ESTIMATES);
+    if (shown == 0)
+        return;
+    if (estimates->are_effects)
+        section_begin(
+            out, "Effects",
+            "Each is the weighted mean of the treated rows less that of the controls: the "
+            "average effect on %s. The dot and its line are the estimate and its interval, "
+            "the circle is the unweighted difference, and the dashed line is 0.",
+            estimand_rows(groups->estimand));
+    else
+        section_begin(out, "Estimates",
+                      "Each is the weighted mean or share of the training rows. The dot and its "
+                      "line are the estimate and its interval, and the circle is the unweighted "
+                      "figure.");
+    figure_begin(out, NULL);
+    fputs("<table class=\"numbers\"><tr><th>Outcome</th><th>Estimate</th><th>95% interval</th>"
+          "<th class=\"extra\">Standard error</th><th>Unweighted</th><td class=\"extra "
+          "bar\"></td></tr>\n",
+          out);
+    for (int k = 0; k < shown; k++)
+        put_estimate(out, &estimates->of[k], estimates->are_effects);
+    fputs("</table>", out);
+    put_left_out(out, shown, estimates->count);
+    figure_end(out);
+    section_end(out);
+}
+
+static void plot_shares(FILE *out, const Margin *levels, int count) {
+    TopItems chosen = {.max = MAX_TOP_ITEMS};
+    for (int k = 0; k < count; k++)
+        top_items_offer(&chosen, k, fabs(levels[k].target - levels[k].unweighted));
+    DotRow rows[MAX_TOP_ITEMS];
+    for (int i = 0; i < chosen.count; i++) {
+        const Margin *margin = &levels[count > MAX_TOP_ITEMS ? chosen.items[i] : i];
+        rows[i] = (DotRow){.name = margin->level,
+                           .values = {margin->unweighted, margin->weighted, margin->target}};
+    }
+    figure_begin(out, levels->column);
+    plot_dots(out, &(DotPlot){.description = "Share of rows by level",
+                              .x = axis_empty(AXIS_PERCENT, NULL),
+                              .names = {{"train", "weighted", "target"}},
+                              .count = chosen.count,
+                              .rows = rows,
+                              .rule = NAN});
+    put_left_out(out, chosen.count, count);
+    figure_end(out);
+}
+
+static void put_means(FILE *out, const Margins *margins) {
+    int count = 0;
+    for (const Margin *m = margins->of; m && m < margins->of + margins->count; m++) {
+        if (m->level || count++ >= MAX_SHOWN_ESTIMATES)
+            continue;
+        if (count == 1) {
+            figure_begin(out, "Means");
+            fputs("<table class=\"numbers\"><tr><th>Column</th><th>Train</th><th>Weighted</th>"
+                  "<th>Target</th></tr>\n",
+                  out);
+        }
+        fprintf(out,
+                "<tr><th scope=\"row\"><bdi>%s</bdi></th><td>%s</td><td>%s</td><td>%s</td></tr>\n",
+                html_name(m->column).text, margin_text(m, m->unweighted).text,
+                margin_text(m, m->weighted).text, margin_text(m, m->target).text);
+    }
+    if (count == 0)
+        return;
+    fputs("</table>", out);
+    put_left_out(out, MAX_SHOWN_ESTIMATES, count);
+    figure_end(out);
+}
+
+static void section_margins(FILE *out, const Margins *margins) {
+    enum { MAX_PLOTS = 24 };
+    if (margins->count == 0)
+        return;
+    section_begin(out, "The margins",
+                  "A level’s share is met where the dot sits on the cross, and the circle shows "
+                  "where the training rows began.");
+    const Margin *const end = margins->of + margins->count;
+    int plots = 0;
+    for (const Margin *first = margins->of, *next = first; first < end; first = next) {
+        while (next < end && next->column == first->column)
+            next++;
+        if (first->level && plots++ < MAX_PLOTS)
+            plot_shares(out, first, (int)(next - first));
+    }
+    put_means(out, margins);
+    put_left_out(out, MAX_PLOTS, plots);
+    section_end(out);
+}
+
+static void tiles_of_groups(FILE *out, const Groups *groups) {
+    fputs("<dl class=\"tiles\">", out);
+    for (int g = TREATED; g >= CONTROL; g--) {
+        const Group *group = &groups->of[g];
+        fprintf(out,
+                "<div><dt>%s, with <bdi>%s</bdi> = <bdi>%s</bdi></dt><dd>%s</dd></div>"
+                "<div><dt>Effective %s</dt><dd>%s</dd></div>",
+                g == TREATED ? "Treated" : "Controls", html_name(groups->column).text,
+                html_name(group->level).text, text_count(group->in_table.total).text,
+                g == TREATED ? "treated rows" : "controls",
+                text_count(llrint(group->effective_rows)).text);
+    }
+    fputs("</dl>\n", out);
+}
+
+static void section_weights(FILE *out, const WeightHistogram *weights) {
+    section_begin(out, "The weights",
+                  "A weight of 1 leaves a row as it was; the further the line lies to the "
+                  "right of the bars, the more a few rows count.");
+    figure_begin(out, NULL);
+    Histogram histogram = {"Histogram of the weights",
+                           NULL,
+                           weights->axis,
+                           WEIGHT_BINS,
+                           {{NULL, "share of the total weight", "share of rows"}},
+                           {NULL, weights->of_weight, weights->of_rows},
+                           .has_legend = true};
+    histogram.x.title = "Weight, on a logarithmic scale";
+    plot_histogram(out, &histogram);
+    fputs("<p class=\"aside\">The first bar includes every smaller weight, and 0.</p>", out);
+    figure_end(out);
+    section_end(out);
+}
+
+static void put_tiles(FILE *out, const KmmResult *result) {
+    const WeightSummary weights = result->diagnosis.weights;
+    const Mismatch mismatch = result->diagnosis.mismatch;
+    const double left = mismatch.after / mismatch.before;
+    const Tile tiles[] = {{"Effective rows", text_count(llrint(weights.effective_size))},
+                          {"MMD² left", left < 10 ? text_percent(left) : (ShortText){""}},
+                          {"Largest weight", text_figure(weights.max)},
+                          {"Rows at weight 0", text_percent(weights.share_at_zero)}};
+    if (result->groups.column)
+        tiles_of_groups(out, &result->groups);
+    else
+        page_tiles(out, tiles, LENGTH_OF(tiles));
+}
+
+Status kmm_page(Run *run, const void *state, FILE *out) {
+    const KmmResult *result = state;
+    const Comm comm = run->job.comm;
+    const ColumnShifts *columns = &result->diagnosis.columns;
+    const EncodedPair pair = result->judged;
+    const WeightHistogram histogram =
+        groups_are_both_weighted(&result->groups)
+            ? weights_count(comm, result->weights, result->inputs.train.rows.count)
+            : weights_count(comm, result->fitted.values, pair.train->rows.count);
+    const WeightedRows weighted = {.rows = pair.train, .weights = result->fitted.values};
+    const LearnedTerms *terms = &result->fitted.outcome.terms;
+    Distributions distributions, leading;
+    if (!result->margins.path)
+        TRY(distributions_count(comm, &pair, columns, weighted, &distributions));
+    if (terms->count > 0)
+        TRY(distributions_of(comm, &pair, leading_columns(terms), weighted, &leading));
+    if (!out)
+        return STATUS_OK;
+
+    page_header(out, run, "Weights");
+    section_estimates(out, &result->estimates, &result->groups);
+    page_verdict(out, run);
+    put_tiles(out, result);
+    if (result->margins.path) {
+        section_margins(out, &result->margins);
+    } else {
+        section_terms(out, terms, pair.encoder, &leading);
+        section_distances(out, columns);
+        section_shifts(out, columns);
+        section_distributions(out, &distributions, "weighted");
+    }
+    section_weights(out, &histogram);
+    section_missing(out, columns, "weighted");
+    page_end(out, run);
+    return STATUS_OK;
+}

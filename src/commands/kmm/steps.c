@@ -1,0 +1,126 @@
+#include "commands/kmm/kmm.h"
+
+#include "comm/matrix.h"
+#include "commands/shared/streaming.h"
+#include "estimate/regressors.h"
+#include "judge/study_verdict.h"
+#include "judge/weight_verdict.h"
+#include "kmm/learned/model.h"
+#include "kmm/methods.h"
+#include "kmm/raking/raking.h"
+#include "stats/moments.h"
+
+Status kmm_open(Job *job, KmmResult *result, InputArguments *named) {
+    const KmmArguments *arguments = &result->arguments;
+    const NameList outcomes = arguments->outcomes, categorical = arguments->inputs.categorical;
+    Inputs *inputs = &result->inputs;
+    const char **aside = ARENA_ARRAY(&inputs->arena, const char *, outcomes.count + 1);
+    TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
+    for (int i = 0; i <= outcomes.count; i++)
+        aside[i] = i < outcomes.count ? outcomes.names[i] : arguments->treatment;
+    *named = arguments->inputs;
+    named->set_aside = (NameList){outcomes.count + (arguments->treatment != NULL), aside};
+    TRY(inputs_open(job, named, inputs));
+    if (outcomes.count == 0)
+        return STATUS_OK;
+    return outcomes_read(&inputs->train, (Names){outcomes.count, outcomes.names},
+                         (Names){categorical.count, categorical.names}, &inputs->arena,
+                         &result->outcomes);
+}
+
+// Once the encoder is fitted: what all the steps will need.
+static Workload workload_of(const Run *run, const KmmPlan *plan, const KmmResult *result) {
+    const Inputs *inputs = &result->inputs;
+    const Comm planned = {.size = (int)run->planned_ranks};
+    const bool matches_means = result->arguments.balance == BALANCE_MEANS;
+    const double n = (double)divide_up(inputs->train.rows.total, planned.size),
+                 t = (double)divide_up(inputs->test.rows.total, planned.size);
+    Workload workload = {.shapes = {encoder_shape(&inputs->encoder, &inputs->train),
+                                    encoder_shape(&inputs->encoder, &inputs->test)},
+                         // The weights, and a mark on the rows that the diagnosis samples.
+                         .row_bytes = 8 * n + fmax(matches_means ? 8 * n : n, t),
+                         .uses_blas = true};
+    RowMatrix sides[] = {workload.shapes[0], workload.shapes[0]};
+    sides[0].rows.total = plan->n_train, sides[1].rows.total = plan->n_test;
+    const EncodedPair pair = {.encoder = &inputs->encoder, .train = &sides[0], .test = &sides[1]};
+    const DiagnosisPlan judging = {.bandwidths = &plan->bandwidths, .is_quick = true};
+    workload.work_bytes =
+        fmax(fmax(kmm_bytes_needed(plan, planned), diagnosis_bytes(planned, &pair, judging)),
+             fmax(result->outcomes.count > 0 ? estimates_bytes(pair.train) : 0,
+                  matches_means ? raking_bytes(0, plan->width) : 0));
+    if (result->groups.column) {
+        // The groups have copies of all that a row has, and their weights are merged through more.
+        workload.row_bytes +=
+            8 * n * (2 + (inputs->weights[0].values != NULL) + result->outcomes.column_count);
+        workload.spooled_bytes = 2 * matrix_bytes(&sides[0], false);
+        workload.work_bytes += 4 * matrix_bytes(&sides[0], true);
+    }
+    return workload;
+}
+
+Status kmm_load(Run *run, const InputArguments *named, int64_t n_train, int64_t n_test,
+                KmmResult *result) {
+    Job *job = &run->job;
+    Inputs *inputs = &result->inputs;
+    // Planned without the width, so that a mistake is refused before the tables are encoded.
+    KmmPlan plan;
+    TRY(kmm_plan(&result->arguments.kmm, n_train, n_test, 0, &plan));
+    if (result->arguments.model && !kmm_gives_model(&plan))
+        return REFUSE("--save-model needs --method landmark, or the default method and kernel: "
+                      "only those can weigh rows that they never saw");
+    if (!weighting_method_find(plan.method, plan.kernel)->can_stream)
+        return streaming_forgo(job, named, "use the default method and kernel", inputs);
+    TRY(inputs_fit(job, named, ENCODE_FOR_KERNEL, inputs));
+    plan.width = inputs->encoder.feature_count;
+    TRY(streaming_choose(run, named, workload_of(run, &plan, result)));
+    return inputs_apply(job, inputs);
+}
+
+Status kmm_settle(Run *run, KmmResult *result) {
+    Inputs *inputs = &result->inputs;
+    inputs->may_hold_label &= result->outcomes.count == 0;
+    TRY(weigh_plan(&run->job, &result->arguments.kmm, inputs, &result->weighing));
+    result->weighing.matches_means = result->arguments.balance == BALANCE_MEANS;
+    result->judged = result->weighing.pair;
+    json_t *settings = kmm_plan_to_json(&result->weighing.plan);
+    kmm_add_settings(&result->arguments, settings);
+    return run_settle(run, settings,
+                      run_fingerprints(run, &inputs->train_rows, &inputs->test_rows));
+}
+
+Status kmm_estimate(Run *run, Arm first, Arm second, KmmResult *result) {
+    if (result->outcomes.count == 0)
+        return STATUS_OK;
+    Inputs *inputs = &result->inputs;
+    const WeightModel *model = &result->fitted.outcome.model;
+    SCOPED_ARENA(scratch);
+    LearnedKernel kernel;
+    if (model->type == &learned_model_type)
+        kernel = ((const LearnedModel *)model->parameters)->kernel;
+    else
+        TRY(regressors_gaussian_kernel(run->job.comm, &inputs->train_rows, &inputs->test_rows,
+                                       &result->weighing.plan.bandwidths, run->seed, &scratch,
+                                       &kernel));
+    const Study study = {.outcomes = &result->outcomes,
+                         .arm_count = 2,
+                         .arms = {first, second},
+                         .kernel = &kernel,
+                         .seed = run->seed};
+    return estimates_compute(&run->job, &study, &inputs->arena, &result->estimates);
+}
+
+void kmm_judge(Run *run, const KmmResult *result) {
+    const KmmPlan *plan = &result->weighing.plan;
+    const Weights *fitted = &result->fitted;
+    warn_about_weights(&run->job, plan, &fitted->outcome, &result->diagnosis, true);
+    exact_means_warn(&run->job, &result->inputs.encoder, &fitted->means);
+    warn_about_estimates(&run->job, &result->estimates);
+    run->verdict =
+        verdict_of_weights(plan, &fitted->outcome, &result->diagnosis, run_grave_warnings(run));
+}
+
+void kmm_judge_estimates(Run *run, const KmmResult *result) {
+    check_estimates(&result->estimates,
+                    !result->fitted.means.is_asked && run->verdict.grade != GRADE_POOR,
+                    &run->verdict);
+}

@@ -1,0 +1,81 @@
+#include "commands/kmm/weigh.h"
+
+#include "judge/outliers.h"
+#include "kmm/methods.h"
+#include "mmd/bandwidth.h"
+
+Status weigh_plan(Job *job, const KmmOptions *options, Inputs *tables, Weighing *weighing) {
+    RowMatrix *train = &tables->train_rows, *test = &tables->test_rows;
+    const Encoder *encoder = tables->encoder.feature_count > 0 ? &tables->encoder : NULL;
+    KmmPlan *plan = &weighing->plan;
+    job_phase(job, "bandwidth");
+    if (encoder)
+        TRY(warn_about_squashed_columns(job, encoder, train, test));
+    TRY(kmm_plan(options, train->rows.total, test->rows.total, train->width, plan));
+    plan->encoder = encoder;
+    float *centre = ARENA_ARRAY(&tables->arena, float, train->width);
+    TRY(comm_agree(job->comm, arena_status(&tables->arena)));
+    weighing->pair = inputs_pair(tables, centre, options->seed);
+    return bandwidth_settle(job, train, test, options->seed, &plan->bandwidths, centre);
+}
+
+Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, Weighing *reverse) {
+    const KmmPlan *plan = &weighing->plan;
+    *reverse = *weighing;
+    reverse->pair.train = weighing->pair.test;
+    reverse->pair.test = weighing->pair.train;
+    TRY(kmm_plan(options, plan->n_test, plan->n_train, plan->width, &reverse->plan));
+    reverse->plan.bandwidths = plan->bandwidths;
+    reverse->plan.encoder = plan->encoder;
+    return STATUS_OK;
+}
+
+static DiagnosisPlan diagnosis_plan(const KmmPlan *plan, const double *weights) {
+    return (DiagnosisPlan){.weights = weights,
+                           .bound = plan->bound,
+                           .bandwidths = &plan->bandwidths,
+                           .is_quick = plan->kernel == KMM_LEARNED};
+}
+
+Status weigh_forecast(Run *run, const Weighing *weighings, int count) {
+    const KmmPlan *plan = &weighings->plan;
+    const EncodedPair *pair = &weighings->pair;
+    const Comm planned = {.size = (int)run->planned_ranks};
+    Rates rates;
+    Phase phases[KMM_FORECAST_PHASES], more[KMM_FORECAST_PHASES];
+    TRY(kmm_calibrate(run->job.comm, plan, pair->train, pair->test, &rates));
+    kmm_forecast(plan, planned.size, &rates, phases);
+    double bytes = fmax(kmm_bytes_needed(plan, planned),
+                        diagnosis_bytes(planned, pair, diagnosis_plan(plan, NULL)));
+    for (int w = 1; w < count; w++) {
+        kmm_forecast(&weighings[w].plan, planned.size, &rates, more);
+        for (int i = 0; i < KMM_FORECAST_PHASES; i++)
+            phases[i].seconds += more[i].seconds;
+        bytes = fmax(bytes, kmm_bytes_needed(&weighings[w].plan, planned));
+    }
+    const double weights = 8 * (double)divide_up(plan->n_train, planned.size);
+    run_forecast(run, weights + bytes, phases, LENGTH_OF(phases));
+    return STATUS_OK;
+}
+
+void weights_release(Weights *weights) {
+    kmm_outcome_release(&weights->outcome);
+    arena_release(&weights->arena);
+}
+
+Status weigh(Job *job, const Weighing *weighing, Weights *weights) {
+    const EncodedPair *pair = &weighing->pair;
+    const KmmPlan *plan = &weighing->plan;
+    weights->values = ARENA_ARRAY(&weights->arena, double, pair->train->rows.count);
+    TRY(comm_agree(job->comm, arena_status(&weights->arena)));
+    TRY(kmm_solve(job, plan, pair->train, pair->test, weights->values, &weights->outcome));
+    if (!weighing->matches_means)
+        return STATUS_OK;
+    return exact_means_match(job, plan, pair, weights->values, &weights->arena, &weights->means);
+}
+
+Status weights_diagnose(Job *job, const KmmPlan *plan, const EncodedPair *pair,
+                        const double *weights, Arena *arena, Diagnosis *diagnosis) {
+    job_phase(job, "diagnostics");
+    return diagnosis_measure(job->comm, pair, diagnosis_plan(plan, weights), arena, diagnosis);
+}

@@ -1,0 +1,41 @@
+// Weights for the first of two encoded tables. Nothing here reads a file or sets a verdict, so kmm,
+// its treatments and train all call it. Functions are collective.
+#pragma once
+
+#include "commands/kmm/exact_means.h"
+#include "commands/shared/run.h"
+#include "judge/diagnostics.h"
+
+// Two tables, and the options with every choice made.
+typedef struct {
+    EncodedPair pair;
+    KmmPlan plan;
+    bool matches_means; // --balance means, for the caller to set
+} Weighing;
+
+// Apart from `weigh`, since a checkpoint and a dry run need the choices before the work. Rows that
+// are no encoding of a table, such as pixels, go with an empty encoder.
+Status weigh_plan(Job *job, const KmmOptions *options, Inputs *tables, Weighing *weighing);
+
+// The same tables the other way round, under the same bandwidths. Local.
+Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, Weighing *reverse);
+
+// Adds to a dry run's forecast these weighings of one pair of tables, and their diagnosis.
+Status weigh_forecast(Run *run, const Weighing *weighings, int count);
+
+// Declare as `SCOPED(weights_release) Weights weights = {0};`.
+typedef struct {
+    double *values; // for this rank's rows of the first table
+    KmmOutcome outcome;
+    ExactMeans means;
+    Arena arena;
+} Weights;
+
+void weights_release(Weights *weights);
+
+// A solve that stops short is no failure here; see kmm_require_convergence.
+Status weigh(Job *job, const Weighing *weighing, Weights *weights);
+
+// How well these weights for pair->train balance the pair. The arena owns the result's arrays.
+Status weights_diagnose(Job *job, const KmmPlan *plan, const EncodedPair *pair,
+                        const double *weights, Arena *arena, Diagnosis *diagnosis);

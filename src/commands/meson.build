@@ -1,0 +1,17 @@
+sources += files(
+  'path_checks.c', 'registry.c', 'runner.c', 'summary.c',
+  'shared/image_shape.c', 'shared/input_options.c', 'shared/inputs.c', 'shared/labels.c',
+  'shared/page.c', 'shared/print.c', 'shared/row_weights.c', 'shared/run.c',
+  'shared/saved_model.c', 'shared/shifts_json.c', 'shared/shifts_text.c', 'shared/streaming.c',
+  'kmm/command.c', 'kmm/exact_means.c', 'kmm/groups.c', 'kmm/json.c', 'kmm/margin_file.c',
+  'kmm/margin_shares.c', 'kmm/margins.c', 'kmm/options.c', 'kmm/page.c', 'kmm/steps.c',
+  'kmm/text.c', 'kmm/treatment.c', 'kmm/weigh.c',
+  'mmd/command.c', 'mmd/page.c', 'mmd/summary.c',
+  'train/command.c', 'train/hints.c', 'train/options.c', 'train/page.c', 'train/summary.c',
+  'train/training.c', 'train/verdict.c',
+  'predict/command.c',
+  'mask/command.c',
+  'inspect/command.c',
+  'convert/command.c',
+  'generate/command.c', 'generate/rows.c',
+)

@@ -1,0 +1,271 @@
+#include "commands/mmd/mmd.h"
+
+#include "comm/matrix.h"
+#include "comm/rows.h"
+#include "commands/shared/row_weights.h"
+#include "commands/shared/streaming.h"
+#include "judge/outliers.h"
+#include "judge/weight_verdict.h"
+#include "mmd/aggregate/aggregate.h"
+#include "mmd/aggregate/counts.h"
+#include "mmd/approximate.h"
+#include "mmd/bandwidth.h"
+#include "mmd/landmarks.h"
+#include "mmd/permutation.h"
+#include "mmd/sigma_option.h"
+
+enum { LONG_RUN_SECONDS = 600, LARGEST_EXACT_TEST = 100000, USUAL_LANDMARKS = 512 };
+
+#define AT(field) offsetof(MmdArguments, field)
+
+static const Option options[] = {
+    SIGMA_OPTION(AT(sigma), SIGMA_HELP),
+    {"weights", OPTION_INPUT, AT(weights), "FILE",
+     .help = "Weigh the training rows, as with the output of kmm"},
+    {"permutations", OPTION_INTEGER, AT(permutations), "N",
+     .help = "Test for a shift; 999 gives p to a resolution of 0.001", .max = 1e7},
+    {"landmarks", OPTION_INTEGER, AT(landmarks), "R",
+     .help = "Approximate from R landmark rows, in time linear in the rows; 512 suits most tables",
+     .min = 1, .max = MAX_LANDMARKS},
+    {"exact", OPTION_FLAG, AT(is_exact),
+     .help = "Sum over all pairs of rows even in a test of over 100,000 rows, which otherwise uses "
+             "512 landmarks"},
+    {0}};
+
+static const OptionGroup groups[] = {{"Tables", pair_options, .offset = AT(inputs)},
+                                     {"Tables", row_weight_options, .offset = AT(inputs)},
+                                     {"Statistic", .options = options},
+                                     REPORT_GROUP("Output"),
+                                     {"Columns", column_options, .offset = AT(inputs)},
+                                     {"Reading", reading_options, .offset = AT(inputs)},
+                                     {"Memory", memory_options, .offset = AT(inputs)},
+                                     {0}};
+
+// A test of large tables takes linear time, unless the exact one is asked for.
+static int64_t choose_landmarks(const Job *job, const MmdArguments *arguments,
+                                const Inputs *inputs) {
+    const bool is_large = inputs->train.rows.total + inputs->test.rows.total > LARGEST_EXACT_TEST;
+    if (arguments->landmarks || arguments->is_exact || !arguments->permutations || !is_large)
+        return arguments->landmarks;
+    job_note(job,
+             "the tables are large, so MMD² is approximated as with --landmarks %d; --exact sums "
+             "over all pairs of rows",
+             USUAL_LANDMARKS);
+    return USUAL_LANDMARKS;
+}
+
+static Workload workload_of(Comm comm, const Inputs *inputs, int64_t landmarks,
+                            int64_t permutations) {
+    const Encoder *encoder = &inputs->encoder;
+    const RowMatrix train = encoder_shape(encoder, &inputs->train),
+                    test = encoder_shape(encoder, &inputs->test);
+    const EncodedPair pair = {.encoder = encoder, .train = &train, .test = &test};
+    const DiagnosisPlan judging = {.bandwidths = &(Bandwidths){0}, .is_quick = true};
+    const double rows = (double)(train.rows.total + test.rows.total);
+    Workload workload = {.shapes = {train, test},
+                         .row_bytes = 4 * (double)max_i64(train.rows.count, test.rows.count),
+                         .work_bytes = fmax(landmarks_bytes((double)landmarks, rows, train.width),
+                                            diagnosis_bytes(comm, &pair, judging)),
+                         .uses_blas = true};
+    if (permutations == 0)
+        return workload;
+    // The column tests encode the tables again, and keep a bin for each cell and a round's labels.
+    const double labels = fmin((double)permutations, MAX_LANES) / LABELS_IN_BYTE + 1;
+    workload.spooled_bytes =
+        matrix_bytes(&train, false) + matrix_bytes(&test, false) +
+        (double)(train.rows.count + test.rows.count) * (encoder->source_count + labels);
+    workload.work_bytes +=
+        3 * matrix_bytes(&train, true) + 8192.0 * (double)landmarks + 100 * (double)permutations;
+    return workload;
+}
+
+static Status encode(Run *run, const MmdArguments *arguments, int64_t landmarks, Inputs *inputs) {
+    Job *job = &run->job;
+    if (landmarks == 0)
+        return streaming_forgo(job, &arguments->inputs, "give --landmarks 512", inputs);
+    TRY(inputs_fit(job, &arguments->inputs, ENCODE_FOR_KERNEL, inputs));
+    TRY(streaming_choose(run, &arguments->inputs,
+                         workload_of(job->comm, inputs, landmarks, arguments->permutations)));
+    return inputs_apply(job, inputs);
+}
+
+static Status load(Run *run, const MmdArguments *arguments, int64_t *landmarks, MmdResult *result) {
+    Job *job = &run->job;
+    Inputs *inputs = &result->inputs;
+    RowMatrix *train = &inputs->train_rows, *test = &inputs->test_rows;
+    TRY(inputs_open(job, &arguments->inputs, inputs));
+    const Table *smaller =
+        inputs->train.rows.total <= inputs->test.rows.total ? &inputs->train : &inputs->test;
+    if (smaller->rows.total == 1 && !run->skips_verdict)
+        return REFUSE("%s has one row, which says nothing of a distribution; give two or more",
+                      smaller->path);
+    if (arguments->weights)
+        TRY(weights_file_read(&arguments->inputs, "--weights", arguments->weights, &inputs->train,
+                              &inputs->arena, &result->weights));
+    *landmarks = choose_landmarks(job, arguments, inputs);
+    TRY(encode(run, arguments, *landmarks, inputs));
+    for (int side = 0; side < 2 && arguments->permutations; side++)
+        if (inputs->effective_rows[side] <
+            (1 - 1e-12) * (double)(side == 0 ? train : test)->rows.total)
+            return REFUSE("%s cannot go with --permutations: rows of unequal weight cannot be "
+                          "exchanged, so the p-value would be wrong. Leave one of them out",
+                          side == 0 ? "--train-weights" : "--test-weights");
+    result->centre = ARENA_ARRAY(&inputs->arena, float, train->width);
+    result->test.values = ARENA_ARRAY(&inputs->arena, double, arguments->permutations);
+    result->test.column_p = ARENA_ARRAY(&inputs->arena, double, inputs->encoder.source_count);
+    TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
+    result->tables = (TablePair){train, test, bandwidths_from(&arguments->sigma)};
+    TRY(warn_about_squashed_columns(job, &inputs->encoder, train, test));
+    return bandwidth_settle(job, train, test, run->seed, &result->tables.bandwidths,
+                            result->centre);
+}
+
+static Status settle(Run *run, const MmdArguments *arguments, int64_t landmarks,
+                     const MmdResult *result) {
+    const TablePair *tables = &result->tables;
+    json_t *settings = json_pack("{s:s, s:o, s:I, s:I, s:I}", "command", "mmd", "sigma",
+                                 json_numbers(tables->bandwidths.sigma, tables->bandwidths.count),
+                                 "permutations", (json_int_t)arguments->permutations, "landmarks",
+                                 (json_int_t)landmarks, "seed", (json_int_t)run->seed);
+    inputs_add_settings(&arguments->inputs, settings);
+    json_t *fingerprints = run_fingerprints(run, tables->train, tables->test);
+    if (run->checkpoint) {
+        const RowSource weights = {
+            .rows = tables->train->rows, .row_bytes = sizeof(double), .data = result->weights};
+        json_object_set_new(
+            fingerprints, "weights",
+            json_hex(result->weights ? rows_fingerprint(run->job.comm, weights) : 0));
+    }
+    run->inputs = &result->inputs;
+    return run_settle(run, settings, fingerprints);
+}
+
+static void warn_if_long(const Job *job, const TablePair *tables, int64_t permutations) {
+    const double flops_a_second = 8e10, flops_an_exponential = 30;
+    const double pairs = square((double)(tables->train->rows.total + tables->test->rows.total)) / 2;
+    const double kernel =
+        2.0 * tables->train->width + flops_an_exponential * tables->bandwidths.count;
+    const double flops = pairs * (permutations ? 2 * (kernel + (double)permutations) : kernel);
+    const double seconds = flops / flops_a_second / job->comm.size;
+    if (seconds > LONG_RUN_SECONDS)
+        job_note(job,
+                 "the exact sum over all pairs of rows will take roughly %s; --landmarks 512 gives "
+                 "an approximate answer in time linear in the rows",
+                 text_duration(seconds).text);
+}
+
+static Status test_by_columns(Run *run, MmdResult *result) {
+    const Inputs *inputs = &result->inputs;
+    PermutationTest *test = &result->test;
+    SCOPED_ARENA(scratch);
+    BinnedTables binned;
+    job_phase(&run->job, "column tests");
+    TRY(bin_tables(&run->job, &inputs->encoder, &inputs->train, &inputs->test, run->seed, &scratch,
+                   &binned));
+    const KernelPermutations kernel = {
+        .seed = run->seed,
+        .count = test->count,
+        .values = test->values,
+        .observed = result->estimate.biased,
+        .rounding = permutation_rounding(&result->tables, test->values, test->count)};
+    return aggregated_test(&run->job, &binned, &kernel, &test->p_combined, test->column_p);
+}
+
+// `approximation` is NULL for the exact sums.
+static Status measure(Run *run, const Approximation *approximation, MmdResult *result) {
+    Job *job = &run->job;
+    MmdEstimate *estimate = &result->estimate;
+    PermutationTest *test = &result->test;
+    SCOPED_STATE(state, job);
+    estimate->biased = NAN;
+    TRY(job_keep(job, "mmd/biased", VALUE_DOUBLE, 1, &estimate->biased));
+    TRY(job_keep(job, "mmd/unbiased", VALUE_DOUBLE, 1, &estimate->unbiased));
+    job_phase(job, "statistic");
+    if (isnan(estimate->biased))
+        TRY(approximation
+                ? approximate_mmd(job, approximation, result->weights, estimate)
+                : mmd_exact(job, (Stage){"mmd", 0, 1}, &result->tables, result->weights, estimate));
+    if (test->count == 0)
+        return STATUS_OK;
+    job_phase(job, "permutations");
+    TRY(job_keep(job, "mmd/p_value", VALUE_DOUBLE, 1, &test->p_value));
+    TRY(job_keep(job, "mmd/permuted", VALUE_DOUBLE, test->count, test->values));
+    if (isnan(test->p_value))
+        TRY(approximation
+                ? approximate_permute(job, approximation, run->seed, test->count, test->values)
+                : mmd_permute(job, &result->tables, run->seed, test->count, test->values));
+    test->p_value =
+        permutation_p_value(&result->tables, estimate->biased, test->values, test->count);
+    return test_by_columns(run, result);
+}
+
+static Status measure_from_landmarks(Run *run, int landmarks, MmdResult *result) {
+    Job *job = &run->job;
+    job_phase(job, "landmarks");
+    SCOPED_ARENA(arena);
+    Approximation approximation;
+    TRY(approximation_create(job->comm, &result->tables, landmarks, run->seed, &arena,
+                             &approximation));
+    result->landmarks = approximation.landmarks.count;
+    result->train_coverage = approximation.train_coverage;
+    result->test_coverage = approximation.test_coverage;
+    warn_about_test_coverage(job, fmin(result->train_coverage, result->test_coverage));
+    return measure(run, &approximation, result);
+}
+
+static Status judge(Run *run, MmdResult *result) {
+    const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
+    const DiagnosisPlan wanted = {.weights = result->weights,
+                                  .bound = INFINITY,
+                                  .bandwidths = &result->tables.bandwidths,
+                                  .is_quick = result->landmarks > 0};
+    job_phase(&run->job, "columns");
+    TRY(diagnosis_measure(run->job.comm, &pair, wanted, &result->inputs.arena, &result->diagnosis));
+    const GraveWarnings warnings = run_grave_warnings(run);
+    run->verdict = result->weights ? verdict_of_weights(NULL, NULL, &result->diagnosis, warnings)
+                                   : verdict_of_shift(result->estimate.biased, &result->test,
+                                                      &result->diagnosis, warnings);
+    return STATUS_OK;
+}
+
+static Status compute(Run *run, void *state) {
+    MmdResult *result = state;
+    const MmdArguments *arguments = &result->arguments;
+    if (arguments->is_exact && arguments->landmarks)
+        return REFUSE("--landmarks asks for an approximation, which --exact forbids; keep one");
+    if (arguments->weights && arguments->permutations)
+        return REFUSE("--weights cannot go with --permutations: weights that were fitted to these "
+                      "tables would make the p-value meaningless. Give one of them");
+    result->test =
+        (PermutationTest){.count = arguments->permutations, .p_value = NAN, .p_combined = NAN};
+    TRY(streaming_check(run, &arguments->inputs));
+    int64_t landmarks;
+    TRY(load(run, arguments, &landmarks, result));
+    TRY(settle(run, arguments, landmarks, result));
+    if (landmarks) {
+        TRY(measure_from_landmarks(run, (int)landmarks, result));
+    } else {
+        warn_if_long(&run->job, &result->tables, arguments->permutations);
+        TRY(measure(run, NULL, result));
+    }
+    return run->skips_verdict ? STATUS_OK : judge(run, result);
+}
+
+static void release(void *state) {
+    inputs_release(&((MmdResult *)state)->inputs);
+}
+
+const Command mmd_command = {
+    .name = "mmd",
+    .purpose = "Measure and test the shift between two tables",
+    .usage = "--train FILE --test FILE [OPTIONS]",
+    .example = "mpirun -n 4 mmd_dist mmd --train old.csv --test new.csv --permutations 999",
+    .groups = groups,
+    .takes = TAKES_SEED | TAKES_CHECKPOINT,
+    .size = sizeof(MmdResult),
+    .compute = compute,
+    .to_json = mmd_to_json,
+    .print = mmd_print,
+    .page = mmd_page,
+    .release = release,
+};

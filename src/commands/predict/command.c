@@ -1,0 +1,310 @@
+#include "commands/command.h"
+
+#include "comm/sort.h"
+#include "commands/shared/image_shape.h"
+#include "commands/shared/labels.h"
+#include "commands/shared/saved_model.h"
+#include "commands/shared/streaming.h"
+#include "commands/shared/summary.h"
+#include "judge/outliers.h"
+#include "kmm/learned/features/tile.h"
+#include "model/bounds.h"
+#include "table/weights_file.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    InputArguments inputs;
+    const char *model;
+    const char *out;
+} PredictArguments;
+
+typedef struct {
+    PredictArguments arguments;
+    bool wants_values; // otherwise the purpose is the metrics, and labels are needed
+    const SavedModel *saved;
+    SavedModel own;
+    NewData data;
+    double *values; // for each of this rank's rows, a weight or target_prediction_width numbers
+    WeightSummary weights;
+    Metrics metrics; // of no rows, if there are no labels
+} Prediction;
+
+#define AT(field) offsetof(PredictArguments, field)
+
+static const Option model_options[] = {
+    {"model", OPTION_INPUT, AT(model), "FILE",
+     .help = "A model from train, or from kmm --save-model", .required = true},
+    {"out", OPTION_OUTPUT, AT(out), "FILE.csv|.parquet|.h5",
+     .help = "One row for each row of the table: prediction, and for classes p_CLASS; or weight. "
+             "Without "
+             "it, only the summary is printed"},
+    {"target", OPTION_INPUT, AT(inputs.target), "COLUMN|FILE",
+     .help = "The labels for the metrics (default: the model's target, if the table has it)"},
+    {0}};
+
+static const OptionGroup groups[] = {
+    {.title = "Files", .options = model_options},
+    {.title = "Files", .options = data_options, .offset = AT(inputs)},
+    {.title = "Files", .options = writing_options, .offset = AT(inputs)},
+    {.title = "Reading", .options = reading_options, .offset = AT(inputs)},
+    {.title = "Memory", .options = memory_options, .offset = AT(inputs)},
+    {0}};
+
+static void release(void *state) {
+    Prediction *prediction = state;
+    new_data_release(&prediction->data);
+    saved_model_release(&prediction->own);
+}
+
+// A weight; or the predictions, and then the labels with the sort behind the AUC, or a class.
+static double bytes_for_each_row(const PredictArguments *arguments, const Prediction *prediction) {
+    const Target *target = &prediction->saved->network.model.target;
+    if (prediction->saved->gives_weights)
+        return 8;
+    const bool has_labels =
+        arguments->inputs.target || table_find(&prediction->data.table, target->name) >= 0;
+    const double scoring = target->classes.count == 2 ? 12 + 3 * sizeof(Tie) : 12;
+    return 8 * target_prediction_width(target) + (has_labels ? scoring : 8);
+}
+
+static Status load(Run *run, const PredictArguments *arguments, const Encoder *encoder,
+                   Prediction *prediction) {
+    NewData *data = &prediction->data;
+    TRY(new_data_open(&run->job, &arguments->inputs, encoder, data));
+    const Workload workload = {
+        .shapes = {encoder_shape(encoder, &data->table)},
+        .row_bytes = (double)data->table.rows.count * bytes_for_each_row(arguments, prediction),
+        .work_bytes = tile_bytes(encoder->feature_count) + kernel_bytes(encoder->feature_count),
+        .uses_blas = !prediction->saved->gives_weights};
+    TRY(streaming_choose(run, &arguments->inputs, workload));
+    job_phase(&run->job, "encode");
+    return encoder_apply_to_new_rows(&run->job, encoder, &data->table, &data->arena, &data->rows);
+}
+
+static Status predict_weights(Run *run, const PredictArguments *arguments, Prediction *prediction) {
+    Job *job = &run->job;
+    const StoredWeightModel *stored = &prediction->saved->weighting;
+    NewData *data = &prediction->data;
+    TRY(load(run, arguments, &stored->encoder, prediction));
+    TRY(run_settle(run, json_pack("{s:o}", "model", json_text(arguments->model)), NULL));
+    job_phase(job, "predict");
+    prediction->values = ARENA_ARRAY(&data->arena, double, data->table.rows.count);
+    TRY(comm_agree(job->comm, arena_status(&data->arena)));
+    TRY(warn_about_new_rows(job, &stored->encoder, data->table.path, &data->rows));
+    TRY(weight_model_apply(job, stored, &data->rows, prediction->values));
+    prediction->weights =
+        weights_summarise(job->comm, &data->rows, prediction->values, stored->model.bound);
+    return STATUS_OK;
+}
+
+static Status check_finite(const Table *table, const double *predictions, int width) {
+    for (int64_t at = 0; at < table->rows.count * width; at++)
+        if (!isfinite(predictions[at]))
+            return REFUSE("%s, row %" PRId64 ": its values lie so far outside the training table's "
+                          "that the prediction overflows; correct or remove the row",
+                          table->path, table->rows.first + at / width + 1);
+    return STATUS_OK;
+}
+
+static Status score_against(const Job *job, const Table *table, int column,
+                            Prediction *prediction) {
+    const Target *target = &prediction->saved->network.model.target;
+    Metrics *metrics = &prediction->metrics;
+    SCOPED_ARENA(scratch);
+    double *truth;
+    TRY(target_read_truth(target, table, column, &scratch, &truth));
+    TRY(metrics_measure(job->comm, target,
+                        (Predictions){table->rows.count, prediction->values, truth}, metrics));
+    if (metrics->unknown_class_rows > 0)
+        job_warn(job, "%s: rows of a class that the model never saw count as wrong: %s of them",
+                 table->path, text_count(metrics->unknown_class_rows).text);
+    return STATUS_OK;
+}
+
+// Labels that cannot be scored must not cost the predictions, unless scoring was the purpose.
+static Status score(Job *job, const PredictArguments *arguments, Prediction *prediction) {
+    const Table *table = &prediction->data.table;
+    const char *name = prediction->saved->network.model.target.name;
+    if (arguments->inputs.target) {
+        SCOPED(labels_release) Labels labels = {0};
+        TRY(labels_open(job, &arguments->inputs, table, &labels));
+        return score_against(job, labels.table, labels.column, prediction);
+    }
+    const int column = table_find(table, name);
+    if (column < 0)
+        return prediction->wants_values
+                   ? STATUS_OK
+                   : REFUSE("%s has no column '%s' to score; give --out FILE for the "
+                            "predictions, or --target if the labels are elsewhere",
+                            table->path, name);
+    const Status status = score_against(job, table, column, prediction);
+    if (status != STATUS_BAD_INPUT || !prediction->wants_values)
+        return status;
+    job_warn(job, "there are no metrics: %s", error_message());
+    return STATUS_OK;
+}
+
+static Status predict_target(Run *run, const PredictArguments *arguments, Prediction *prediction) {
+    Job *job = &run->job;
+    NewData *data = &prediction->data;
+    const Model *model = &prediction->saved->network.model;
+    const Status loaded = load(run, arguments, &prediction->saved->network.encoder, prediction);
+    // A wrong shape is the better explanation of a pixel that was not found.
+    TRY(image_shape_check_model(&data->table, model));
+    TRY(loaded);
+    TRY(run_settle(run,
+                   json_pack("{s:o, s:o, s:i}", "model", json_text(arguments->model), "target",
+                             json_text(model->target.name), "ensemble", model->members),
+                   NULL));
+    job_phase(job, "predict");
+    TRY(bounds_apply(job, &model->layout, model->bounds, data->table.path, &data->rows));
+    TRY(model_predict(job, model, &data->rows, &data->arena, &prediction->values));
+    TRY(comm_agree(job->comm, check_finite(&data->table, prediction->values,
+                                           target_prediction_width(&model->target))));
+    TRY(score(job, arguments, prediction));
+    if (!prediction->wants_values && prediction->metrics.rows == 0)
+        return REFUSE("no row of %s has a label to score; give --out FILE for the predictions",
+                      data->table.path);
+    return STATUS_OK;
+}
+
+static Status compute(Run *run, void *state) {
+    Prediction *prediction = state;
+    const PredictArguments *arguments = &prediction->arguments;
+    TRY(streaming_check(run, &arguments->inputs));
+    prediction->wants_values = arguments->out || run->returns_rows;
+    prediction->saved = run->model ? run->model : &prediction->own;
+    if (!run->model)
+        TRY(saved_model_load(run->job.comm, arguments->model, &prediction->own));
+    return prediction->saved->gives_weights ? predict_weights(run, arguments, prediction)
+                                            : predict_target(run, arguments, prediction);
+}
+
+static bool classes_are_integers(Names classes, int64_t *values) {
+    for (int k = 0; k < classes.count; k++) {
+        char again[24];
+        values[k] = strtoll(classes.names[k], NULL, 10);
+        snprintf(again, sizeof again, "%" PRId64, values[k]);
+        if (strcmp(again, classes.names[k]) != 0)
+            return false;
+    }
+    return true;
+}
+
+// The likeliest class, as an integer if every class is one, and then each class's probability.
+static Status class_columns(Arena *arena, Names classes, const double *predictions, int64_t rows,
+                            OutputColumn *columns, Cells *cells) {
+    int64_t *values = ARENA_ARRAY(arena, int64_t, classes.count);
+    int64_t *integers = ARENA_ARRAY(arena, int64_t, rows);
+    const char **texts = ARENA_ARRAY(arena, const char *, rows);
+    for (int k = 0; k < classes.count; k++) {
+        columns[1 + k] = (OutputColumn){.name = arena_printf(arena, "p_%s", classes.names[k]),
+                                        .type = CELL_DOUBLE};
+        cells[1 + k] = (Cells){predictions + k, classes.count};
+    }
+    TRY(arena_status(arena));
+    const bool is_integer = classes_are_integers(classes, values);
+    for (int64_t i = 0; i < rows; i++) {
+        const int best = likeliest_class(predictions + i * classes.count, classes.count);
+        integers[i] = values[best];
+        texts[i] = classes.names[best];
+    }
+    columns[0] =
+        (OutputColumn){.name = "prediction", .type = is_integer ? CELL_INTEGER : CELL_TEXT};
+    cells[0] = (Cells){.values = is_integer ? (const void *)integers : (const void *)texts};
+    return STATUS_OK;
+}
+
+static Status write_predictions(const Job *job, TablePlan file, const Prediction *prediction) {
+    const Target *target = &prediction->saved->network.model.target;
+    const NewData *data = &prediction->data;
+    const int first = data->id >= 0, count = first + 1 + target->classes.count;
+    SCOPED_ARENA(scratch);
+    OutputColumn *columns = ARENA_ARRAY(&scratch, OutputColumn, count);
+    Cells *cells = ARENA_ARRAY(&scratch, Cells, count);
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    columns[first] = (OutputColumn){.name = "prediction", .type = CELL_DOUBLE};
+    cells[first] = (Cells){.values = prediction->values};
+    if (target_has_classes(target))
+        TRY(comm_agree(job->comm,
+                       class_columns(&scratch, target->classes, prediction->values,
+                                     data->table.rows.count, columns + first, cells + first)));
+    file.format = PREDICTIONS_FORMAT;
+    file.total_rows = data->table.rows.total;
+    file.column_count = count;
+    file.columns = columns;
+    return table_write_with_id(job, &file, cells,
+                               (IdColumn){.table = &data->table, .column = data->id, .place = 0});
+}
+
+static Status write_rows(Run *run, const void *state) {
+    const Prediction *prediction = state;
+    const PredictArguments *arguments = &prediction->arguments;
+    if (!arguments->out)
+        return STATUS_OK;
+    job_phase(&run->job, "write");
+    const TablePlan file = run_output(run, arguments->out, &arguments->inputs);
+    const NewData *data = &prediction->data;
+    return prediction->saved->gives_weights
+               ? table_write_weights(&run->job, file, &data->table, data->id, prediction->values)
+               : write_predictions(&run->job, file, prediction);
+}
+
+static RowResults rows(const void *state) {
+    const Prediction *prediction = state;
+    const SavedModel *saved = prediction->saved;
+    const int width =
+        saved->gives_weights ? 1 : target_prediction_width(&saved->network.model.target);
+    return (RowResults){
+        .rows = prediction->data.table.rows, .width = width, .values = prediction->values};
+}
+
+static json_t *to_json(const Run *run, const void *state) {
+    (void)run;
+    const Prediction *prediction = state;
+    const WeightSummary *weights = &prediction->weights;
+    json_t *json =
+        json_pack("{s:o*, s:I, s:o*}", "out",
+                  prediction->arguments.out ? json_text(prediction->arguments.out) : NULL, "rows",
+                  (json_int_t)prediction->data.table.rows.total, "metrics",
+                  prediction->metrics.rows > 0 ? metrics_to_json(&prediction->metrics) : NULL);
+    if (prediction->saved->gives_weights)
+        json_object_update_new(json, json_pack("{s:o, s:o, s:o}", "ess",
+                                               json_number(weights->effective_size), "weight_mean",
+                                               json_number(weights->mean), "weight_max",
+                                               json_number(weights->max)));
+    return json;
+}
+
+static void print(const void *state) {
+    const Prediction *prediction = state;
+    const WeightSummary *weights = &prediction->weights;
+    const int64_t rows = prediction->data.table.rows.total;
+    print_metrics("Metrics", &prediction->metrics);
+    if (prediction->saved->gives_weights)
+        printf("Weights: mean %.4g, at most %.4g, effective sample size %s\n", weights->mean,
+               weights->max,
+               text_count(isfinite(weights->effective_size) ? llrint(weights->effective_size) : 0)
+                   .text);
+    if (prediction->arguments.out)
+        printf("Wrote %s row%s to %s\n", text_count(rows).text, rows == 1 ? "" : "s",
+               prediction->arguments.out);
+}
+
+const Command predict_command = {
+    .name = "predict",
+    .purpose = "Apply a saved model to a table",
+    .usage = "--model MODEL.h5 --data FILE [--out FILE] [OPTIONS]",
+    .example = "mmd_dist predict --model model.h5 --data b.csv --out predictions.csv",
+    .groups = groups,
+    .size = sizeof(Prediction),
+    .compute = compute,
+    .write = write_rows,
+    .to_json = to_json,
+    .print = print,
+    .rows = rows,
+    .release = release};

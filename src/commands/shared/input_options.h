@@ -1,0 +1,43 @@
+// The options by which commands name and read tables.
+#pragma once
+
+#include "base/option.h"
+#include "encode/encoder.h"
+
+// Zeroed, it holds the defaults.
+typedef struct {
+    const char *train, *test, *data;
+    const Table *const *open_tables; // ended by NULL; each stands in for the file of its `path`
+    const char *target, *id;
+    const char *train_weights, *test_weights; // a column or a file
+    NameList columns, drop, categorical;
+    NameList set_aside; // read, but never features
+    Scaling scale;
+    int64_t max_levels;
+
+    NameList na, not_na;
+    const char *delimiter, *skip_lines;
+    int64_t header_lines;
+    HeaderChoice header;
+    DecimalMark decimal;
+    DateOrder date_order;
+    const Reading *known; // a model's, which holds where none of these is given
+
+    const char *memory, *scratch; // see commands/shared/streaming.h
+
+    bool keep_formulas; // for TablePlan
+} InputArguments;
+
+// Each is bound at the offset of a command's InputArguments:
+//     {"Tables", pair_options, offsetof(Arguments, inputs)}
+extern const Option pair_options[];       // --train, --test
+extern const Option row_weight_options[]; // --train-weights, --test-weights
+extern const Option data_options[];       // --data, --id
+extern const Option column_options[];     // --target, --id, --columns, --drop, --scale...
+extern const Option reading_options[];    // --na, --delimiter and the rest of the dialect
+extern const Option writing_options[];    // --keep-formulas
+extern const Option memory_options[];     // --memory, --scratch
+
+// Local. Adds the resolved table options to the object for run_settle. Paths are left out,
+// so that a checkpoint outlives a move of its inputs.
+void inputs_add_settings(const InputArguments *arguments, json_t *settings);

@@ -1,0 +1,264 @@
+#include "commands/shared/inputs.h"
+
+#include "base/text.h"
+#include "comm/matrix.h"
+#include "comm/memory.h"
+#include "commands/shared/row_weights.h"
+#include "stats/moments.h"
+#include "store/json.h"
+
+#include <string.h>
+
+static Names names_of(NameList list) {
+    return (Names){list.count, list.names};
+}
+
+static Status parse_delimiter(const char *text, char *delimiter) {
+    static const char *const words[][2] = {{"tab", "\t"},  {"\\t", "\t"},      {"space", " "},
+                                           {"comma", ","}, {"semicolon", ";"}, {"pipe", "|"}};
+    for (int i = 0; i < LENGTH_OF(words); i++)
+        text = strcmp(text, words[i][0]) == 0 ? words[i][1] : text;
+    if (strlen(text) != 1 || strchr("\"\r\n", text[0]) || text[0] & 0x80)
+        return REFUSE("--delimiter needs one ASCII character other than a quote, or the word tab "
+                      "or space, not '%s'",
+                      text);
+    *delimiter = text[0];
+    return STATUS_OK;
+}
+
+static Status open_quietly(Job *job, const InputArguments *arguments, const char *path,
+                           Table *table) {
+    for (const Table *const *open = arguments->open_tables; open && *open; open++) {
+        if (strcmp((*open)->path, path) == 0) {
+            *table = **open;
+            table->is_borrowed = true;
+            return STATUS_OK;
+        }
+    }
+    ReadOptions options = {.header = arguments->header,
+                           .decimal = arguments->decimal,
+                           .date_order = arguments->date_order,
+                           .has_skip_lines = arguments->skip_lines != NULL,
+                           .header_lines = (int)arguments->header_lines,
+                           .known = arguments->known,
+                           .missing_words = names_of(arguments->na),
+                           .real_words = names_of(arguments->not_na)};
+    SCOPED_ARENA(scratch);
+    const char *named[] = {arguments->target, arguments->id, arguments->train_weights,
+                           arguments->test_weights};
+    const NameList aside = arguments->set_aside;
+    const int count = LENGTH_OF(named) + aside.count;
+    const char **others = ARENA_ARRAY(&scratch, const char *, count);
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    for (int i = 0; i < count; i++)
+        others[i] = i < aside.count ? aside.names[i] : named[i - aside.count];
+    options.use =
+        (ColumnUse){names_of(arguments->columns), names_of(arguments->drop), {count, others}};
+    if (options.header_lines > 0 && options.header == HEADER_NO)
+        return REFUSE("--header-lines says that there is a header, and --header no that there is "
+                      "none; give one of them");
+    if (arguments->delimiter)
+        TRY(parse_delimiter(arguments->delimiter, &options.delimiter));
+    if (arguments->skip_lines)
+        TRY(option_store(&(Option){.name = "skip-lines", .type = OPTION_INTEGER},
+                         arguments->skip_lines, &options.skip_lines, NULL));
+    job_phase(job, "read");
+    return table_open(job->comm, path, &options, table);
+}
+
+static void pass_on_remark(const Job *job, const Table *table) {
+    if (table->remark && !table->is_borrowed)
+        job_warn(job, "%s", table->remark);
+}
+
+Status inputs_open_table(Job *job, const InputArguments *arguments, const char *path,
+                         Table *table) {
+    TRY(open_quietly(job, arguments, path, table));
+    pass_on_remark(job, table);
+    return STATUS_OK;
+}
+
+static Status require_rows(const Table *table) {
+    return table->rows.total > 0
+               ? STATUS_OK
+               : REFUSE("%s has no rows; check the step that wrote it", table->path);
+}
+
+// --header-lines may be meant for one table alone, and must not cost the other its first rows.
+static Status keep_first_rows(Job *job, const InputArguments *arguments, const char *path,
+                              const Table *other, Table *table) {
+    const bool is_for_other = json_object_get(table->layout, "header_holds_data") &&
+                              json_object_get(other->layout, "delimiter") &&
+                              !json_object_get(other->layout, "header_holds_data");
+    if (arguments->header_lines < 2 || table->is_borrowed || !comm_any(job->comm, is_for_other))
+        return STATUS_OK;
+    InputArguments plain = *arguments;
+    plain.header_lines = 1;
+    table_close(table);
+    return open_quietly(job, &plain, path, table);
+}
+
+static Status open_pair(Job *job, const InputArguments *arguments, Table *train, Table *test) {
+    TRY(open_quietly(job, arguments, arguments->train, train));
+    TRY(open_quietly(job, arguments, arguments->test, test));
+    TRY(keep_first_rows(job, arguments, arguments->train, test, train));
+    TRY(keep_first_rows(job, arguments, arguments->test, train, test));
+    pass_on_remark(job, train);
+    pass_on_remark(job, test);
+    TRY(require_rows(train));
+    TRY(require_rows(test));
+    table_pair_levels(train, test);
+    return STATUS_OK;
+}
+
+static Status open_with_rows(Job *job, const InputArguments *arguments, const char *path,
+                             Table *table) {
+    TRY(inputs_open_table(job, arguments, path, table));
+    return require_rows(table);
+}
+
+Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
+    inputs->train_id = -1;
+    TRY(arguments->test ? open_pair(job, arguments, &inputs->train, &inputs->test)
+                        : open_with_rows(job, arguments, arguments->train, &inputs->train));
+    int target;
+    if (arguments->target)
+        TRY(table_require(&inputs->train, arguments->target, "--target", &target));
+    if (arguments->id)
+        TRY(table_require(&inputs->train, arguments->id, "--id", &inputs->train_id));
+    TRY(row_weights_load(arguments, "--train-weights", arguments->train_weights, &inputs->train,
+                         &inputs->arena, &inputs->weights[0]));
+    return row_weights_load(arguments, "--test-weights",
+                            arguments->test ? arguments->test_weights : NULL, &inputs->test,
+                            &inputs->arena, &inputs->weights[1]);
+}
+
+Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
+                  Inputs *inputs) {
+    const EncoderOptions options = {.purpose = purpose,
+                                    .scaling = arguments->scale,
+                                    .max_levels = (int)arguments->max_levels,
+                                    .columns = names_of(arguments->columns),
+                                    .drop = names_of(arguments->drop),
+                                    .categorical = names_of(arguments->categorical),
+                                    .set_aside = names_of(arguments->set_aside),
+                                    .target = arguments->target,
+                                    .id = arguments->id,
+                                    .weights = {inputs->weights[0], inputs->weights[1]}};
+    inputs->may_hold_label =
+        !options.target && options.columns.count == 0 && purpose != ENCODE_PIXELS;
+    job_phase(job, "read");
+    return encoder_fit(job, &inputs->train, arguments->test ? &inputs->test : NULL, &options,
+                       &inputs->encoder);
+}
+
+Status inputs_apply(Job *job, Inputs *inputs) {
+    job_phase(job, "encode");
+    TRY(encoder_apply(job, &inputs->encoder, &inputs->train, &inputs->arena, &inputs->train_rows));
+    if (inputs->test.path)
+        TRY(encoder_apply(job, &inputs->encoder, &inputs->test, &inputs->arena,
+                          &inputs->test_rows));
+    for (int side = 0; side < 2; side++) {
+        RowMatrix *matrix = side == 0 ? &inputs->train_rows : &inputs->test_rows;
+        matrix->weights = inputs->weights[side].values;
+        matrix->counted_rows = inputs->weights[side].counted_rows;
+        inputs->effective_rows[side] =
+            matrix->weights ? effective_rows(job->comm, matrix) : (double)matrix->rows.total;
+    }
+    return STATUS_OK;
+}
+
+static Status check_fits(const Job *job, const Inputs *inputs, int64_t width) {
+    const RowRange train = inputs->train.rows, test = inputs->test.rows;
+    char text[128];
+    snprintf(text, sizeof text, "holding %s rows of %s features",
+             text_count(train.total + test.total).text, text_count(width).text);
+    const Status status =
+        memory_check(job->comm, 4 * (double)(train.count + test.count) * (double)width, text);
+    if (status == STATUS_OK || !inputs->way_to_stream)
+        return status;
+    return FAIL("%s. To stream the tables from disk, %s", error_message(), inputs->way_to_stream);
+}
+
+Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
+                     Inputs *inputs) {
+    // A table that is far too large is refused before the pass that counts its features.
+    const int min_width = arguments->columns.count > 0 ? arguments->columns.count - 2
+                                                       : inputs->train.column_count - 3;
+    TRY(check_fits(job, inputs, max_i64(min_width - arguments->drop.count, 1)));
+    TRY(inputs_fit(job, arguments, purpose, inputs));
+    TRY(check_fits(job, inputs, inputs->encoder.feature_count));
+    return inputs_apply(job, inputs);
+}
+
+void inputs_release(Inputs *inputs) {
+    table_close(&inputs->train);
+    table_close(&inputs->test);
+    encoder_release(&inputs->encoder);
+    arena_release(&inputs->arena);
+}
+
+Status new_data_open(Job *job, const InputArguments *arguments, const Encoder *encoder,
+                     NewData *data) {
+    InputArguments as_in_training = *arguments;
+    as_in_training.known = &encoder->reading;
+    data->id = -1;
+    TRY(open_with_rows(job, &as_in_training, arguments->data, &data->table));
+    if (arguments->id)
+        TRY(table_require(&data->table, arguments->id, "--id", &data->id));
+    else if (encoder->reading.id)
+        data->id = table_find(&data->table, encoder->reading.id);
+    return STATUS_OK;
+}
+
+void new_data_release(NewData *data) {
+    table_close(&data->table);
+    arena_release(&data->arena);
+}
+
+EncodedPair inputs_pair(const Inputs *inputs, const float *centre, uint64_t seed) {
+    return (EncodedPair){.encoder = &inputs->encoder,
+                         .train = &inputs->train_rows,
+                         .test = &inputs->test_rows,
+                         .centre = centre,
+                         .seed = seed};
+}
+
+int inputs_categorical_columns(const Inputs *inputs) {
+    int count = 0;
+    for (int s = 0; s < inputs->encoder.source_count; s++)
+        count += inputs->encoder.sources[s].type == COLUMN_TEXT;
+    return count;
+}
+
+static json_t *describe_side(const Inputs *inputs, int side) {
+    const RowWeights *weights = &inputs->weights[side];
+    json_t *facts = table_describe(side == 0 ? &inputs->train : &inputs->test);
+    if (weights->values)
+        json_object_set_new(
+            facts, "weights",
+            json_pack("{s:o?, s:f, s:o?}", "column",
+                      weights->column ? json_text(weights->column) : NULL, "effective_rows",
+                      inputs->effective_rows[side], "counted_rows",
+                      weights->counted_rows ? json_integer(weights->counted_rows) : NULL));
+    return facts;
+}
+
+json_t *inputs_to_json(const Inputs *inputs) {
+    const Encoder *encoder = &inputs->encoder;
+    json_t *test_only = json_array();
+    for (int s = 0; s < encoder->source_count; s++) {
+        const SourceColumn *source = &encoder->sources[s];
+        if (source->test_only_levels > 0)
+            json_array_append_new(test_only,
+                                  json_pack("{s:s, s:i, s:f, s:s}", "column", source->name,
+                                            "levels", source->test_only_levels, "share_of_rows",
+                                            source->test_only_rate, "commonest",
+                                            source->test_only_example));
+    }
+    return json_pack("{s:o, s:o?, s:i, s:i, s:i, s:o}", "train", describe_side(inputs, 0), "test",
+                     inputs->test.path ? describe_side(inputs, 1) : NULL, "columns",
+                     encoder->source_count, "categorical_columns",
+                     inputs_categorical_columns(inputs), "features", encoder->feature_count,
+                     "test_only_levels", test_only);
+}

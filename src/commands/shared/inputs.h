@@ -1,0 +1,55 @@
+// The loading of tables that commands share.
+#pragma once
+
+#include "commands/shared/input_options.h"
+#include "judge/compare/pair.h"
+
+// Declare as `SCOPED(inputs_release) Inputs inputs = {0};`.
+typedef struct {
+    Table train, test;
+    bool has_groups;           // in place of a test table: `train` holds the rows of both matrices
+    const char *margins;       // in place of a test table: the file's name
+    int train_id;              // -1 without --id
+    bool may_hold_label;       // nothing that the user said keeps a label out of the features
+    RowWeights weights[2];     // of the training and the test rows; the matrices have them too
+    double effective_rows[2];  // under those weights
+    const char *way_to_stream; // advice for a job whose matrices do not fit, or NULL
+    Encoder encoder;
+    RowMatrix train_rows, test_rows;
+    Arena arena; // owns the matrices; callers may add to it
+} Inputs;
+
+// Collective. The first opens --train and --test, and refuses a table with no rows. The second fits
+// the encoder, checks that the matrices fit in memory and encodes both tables.
+Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs);
+Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
+                     Inputs *inputs);
+
+// Collective. The two halves of inputs_encode, for a job that checks the memory itself.
+Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
+                  Inputs *inputs);
+Status inputs_apply(Job *job, Inputs *inputs);
+
+void inputs_release(Inputs *inputs);
+
+// Collective. Every table is opened here, under the dialect flags, or is borrowed if it is among
+// the arguments' open tables.
+Status inputs_open_table(Job *job, const InputArguments *arguments, const char *path, Table *table);
+
+// Declare as `SCOPED(new_data_release) NewData data = {0};`.
+typedef struct {
+    Table table;
+    int id; // -1 without --id
+    RowMatrix rows;
+    Arena arena;
+} NewData;
+
+// Collective. Opens --data as a stored encoder's tables were read.
+Status new_data_open(Job *job, const InputArguments *arguments, const Encoder *encoder,
+                     NewData *data);
+void new_data_release(NewData *data);
+
+// Local.
+EncodedPair inputs_pair(const Inputs *inputs, const float *centre, uint64_t seed);
+int inputs_categorical_columns(const Inputs *inputs);
+json_t *inputs_to_json(const Inputs *inputs); // the caller owns the result

@@ -1,0 +1,87 @@
+// What every command shares: its job, its seed, its checkpoint, its warnings and its provenance.
+// Functions are collective unless they say otherwise.
+#pragma once
+
+#include "commands/shared/inputs.h"
+#include "judge/verdict.h"
+#include "store/json.h"
+#include "table/writer.h"
+
+// What a dry run gives in place of a result, for one of Run.planned_ranks ranks.
+typedef struct {
+    double seconds, bytes_per_rank, work_bytes;
+    double loading_bytes, held_bytes; // measured by run_settle: the peak so far, and what is left
+    int phase_count;
+    Phase phases[JOB_MAX_PHASES];
+} Forecast;
+
+// It must not move after run_begin.
+typedef struct {
+    Job job;
+
+    // Set before run_begin.
+    int64_t seed;
+    const char *checkpoint;
+    double checkpoint_interval; // NaN: the default
+    bool dry_run;
+    int64_t planned_ranks; // for a dry run; 0: those running
+    const char *report;    // where the runner puts the page, or NULL
+    int fail_on;           // a Grade less GRADE_CAUTION, or -1
+    bool wants_page;       // keep what a page needs; `report` implies it
+    bool returns_rows;     // the caller takes Command.rows, so no file need hold them
+    bool skips_verdict;    // the caller would see neither it nor a warning that comes of it
+    const struct SavedModel *model; // borrowed, in place of the file --model; or NULL
+    void (*on_checkpoint_open)(void *context, bool is_resuming); // may be NULL
+
+    Listener listener;            // the caller's
+    const Inputs *inputs;         // in the result, if the command reads a pair of tables
+    json_t *settings;             // every choice that decides the result
+    json_t *provenance;           // the command line and the settings, for output files
+    json_t *warnings;             // a list of texts, on rank 0
+    GraveWarnings grave_warnings; // those that are not notes
+    Verdict verdict;              // of no checks for a command that has none
+    bool is_resumed, is_report_written;
+    bool explains_failure; // the result is worth showing although the run failed
+    Forecast forecast;
+    double start, seconds, peak_bytes;
+    double earlier_peak_bytes; // of the process, before the run
+    double memory_limit;       // --memory, or 0
+} Run;
+
+extern const Option report_options[]; // --report, --fail-on
+
+// Local.
+Run run_create(Comm comm);
+void run_release(Run *run);
+
+// The listener hears each warning once. `command_line` may be NULL.
+Status run_begin(Run *run, Listener listener, const char *command_line);
+
+// Takes the resolved settings. With a checkpoint, opens it: these settings and `fingerprints` (of
+// the data) must match the saved ones. Steals both references; `fingerprints` may be NULL.
+Status run_settle(Run *run, json_t *settings, json_t *fingerprints);
+
+// The fingerprints of two encoded tables, or NULL when no checkpoint needs them.
+json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix *test);
+
+// Local. Adds a step of the job to a dry run's forecast, with its `phases`; `work_bytes` is the
+// most that a rank allocates for it at one time.
+void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_count);
+
+// Local. The start of the plan of an output table.
+static inline TablePlan run_output(const Run *run, const char *path, const InputArguments *inputs) {
+    return (TablePlan){
+        .path = path, .provenance = run->provenance, .keep_formulas = inputs->keep_formulas};
+}
+
+// Run.grave_warnings, with rank 0's count on every rank.
+GraveWarnings run_grave_warnings(const Run *run);
+
+// Local. STATUS_BAD_VERDICT if the verdict is as bad as --fail-on.
+Status run_require_verdict(const Run *run);
+
+// Local. The most that this rank has held during the run; 0 if the process has held more before.
+double run_own_peak_bytes(const Run *run);
+
+// Stops the clock, and measures the memory.
+void run_finish(Run *run);

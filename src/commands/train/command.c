@@ -1,0 +1,214 @@
+#include "commands/train/training.h"
+
+#include "commands/kmm/weigh.h"
+#include "judge/training.h"
+#include "judge/weight_verdict.h"
+#include "mmd/bandwidth.h"
+#include "train/footprint.h"
+#include "train/forecast.h"
+#include "train/trainer.h"
+
+#include <string.h>
+
+#define AT(field) offsetof(TrainingArguments, field)
+
+static const Option model_options[] = {
+    {"out", OPTION_OUTPUT, AT(out), "FILE.h5", .help = "The model file", .required = true},
+    {"method", OPTION_CHOICE, AT(method), METHOD_NAMES,
+     .help =
+         "auto (default) finds the kind of shift, chooses among the rest and says why; baseline "
+         "corrects nothing; weighted uses --weights, or computes KMM weights; repr, dan "
+         "and "
+         "jan match hidden layers; mask hides training cells; hybrid is mask and repr"},
+    {"kernel", OPTION_CHOICE, AT(kernel), KMM_KERNEL_NAMES,
+     .help = "Of the weights that --method weighted computes, as for kmm (default learned)"},
+    {"task", OPTION_CHOICE, AT(task), "regression|classification",
+     .help = "Default: classification for text, two values or a few whole numbers"},
+    {"log-target", OPTION_FLAG, AT(log_target),
+     .help = "Fit the logarithm of the target. Predictions are in its own units"},
+    {"hidden", OPTION_INTEGERS, AT(hidden), "N[,N...]",
+     .help = "Widths of the hidden layers (default 64,64,32, and wider for large tables)", .min = 1,
+     .max = 1 << 16},
+    {"learning-rate", OPTION_REAL, AT(options.rate), "RATE",
+     .help = "The highest rate; it decays to 0 (default 0.005; under auto, 0.01 for small tables)",
+     .min = ABOVE_ZERO},
+    {"lambda", OPTION_REAL, AT(options.lambda), "X",
+     .help = "The weight of the MMD term. By default it is 10, or 0 if the guard finds that "
+             "matching does "
+             "damage"},
+    {"no-guard", OPTION_FLAG, AT(options.skips_guard),
+     .help = "Train no model with lambda 0 to compare with"},
+    {"validation", OPTION_REAL, AT(options.validation), "SHARE",
+     .help =
+         "Training rows to hold out (default 0.25, and at most 20,000 rows; auto goes down to 0.1)",
+     .min = 0, .max = 0.9},
+    {"masker-steps", OPTION_INTEGER, AT(options.masker_steps), "N",
+     .help =
+         "Train the masker alone for N steps first, then freeze it (default 1500 with --arch cnn; "
+         "otherwise it learns beside the predictor)",
+     .min = 1, .max = 1e12},
+    {"ensemble", OPTION_INTEGER, AT(options.members), "N",
+     .help = "Train N models from different seeds, and average them (default 1; under auto, 8 "
+             "where that is cheap)",
+     .min = 1, .max = MAX_MEMBERS},
+    {0}};
+
+// Scaling each pixel by its own deviation would magnify the rare marks near the edges.
+static Status copy_pixels(Comm comm, const TrainingData *data, Inputs *copy) {
+    const RowMatrix *from[] = {&data->train.matrix, &data->test.matrix};
+    RowMatrix *to[] = {&copy->train_rows, &copy->test_rows};
+    for (int i = 0; i < LENGTH_OF(to); i++) {
+        *to[i] = row_matrix_alloc(&copy->arena, comm, from[i]->rows.total, from[i]->width);
+        TRY(comm_agree(comm, arena_status(&copy->arena)));
+        layout_expand(&data->layout, from[i]->values, from[i]->rows.count, (Mask){0},
+                      to[i]->values);
+    }
+    return STATUS_OK;
+}
+
+// KMM encodes the tables once more, in its own way, into `encoded`.
+static Status plan_weights(Job *job, const Training *training, Inputs *encoded,
+                           Weighing *weighing) {
+    const Inputs *inputs = &training->inputs;
+    KmmOptions options = kmm_default_options();
+    options.kernel = training->arguments.kernel;
+    options.seed = training->arguments.options.seed;
+    if (layout_is_image(&training->data.layout)) {
+        TRY(copy_pixels(job->comm, &training->data, encoded));
+    } else {
+        InputArguments named = training->arguments.inputs;
+        named.open_tables = (const Table *[]){&inputs->train, &inputs->test, NULL};
+        named.train = inputs->train.path;
+        named.test = inputs->test.path;
+        TRY(inputs_open(job, &named, encoded));
+        TRY(inputs_encode(job, &named, ENCODE_FOR_KERNEL, encoded));
+    }
+    return weigh_plan(job, &options, encoded, weighing);
+}
+
+static Status compute_weights(Job *job, const Training *training, double *values) {
+    SCOPED(inputs_release) Inputs encoded = {0};
+    SCOPED(weights_release) Weights weights = {0};
+    Weighing weighing = {0};
+    const KmmPlan *plan = &weighing.plan;
+    Diagnosis diagnosis;
+    TRY(plan_weights(job, training, &encoded, &weighing));
+    TRY(weigh(job, &weighing, &weights));
+    TRY(weights_diagnose(job, plan, &weighing.pair, weights.values, &encoded.arena, &diagnosis));
+    warn_about_weights(job, plan, &weights.outcome, &diagnosis, false);
+    memcpy(values, weights.values, encoded.train_rows.rows.count * sizeof *values);
+    return kmm_require_convergence(plan, &weights.outcome);
+}
+
+// The weights that `mmd_dist kmm` gives for these tables. Training's checkpoints keep them.
+static Status weigh_by_kmm(Run *run, Training *training) {
+    Job *job = &run->job;
+    const RowRange rows = training->inputs.train.rows;
+    Arena *arena = &training->inputs.arena;
+    double *weights = ARENA_ARRAY(arena, double, rows.count);
+    TRY(comm_agree(job->comm, arena_status(arena)));
+    const bool is_saved = checkpoint_will_restore(job->comm, &job->checkpoint, "train/weights");
+    if (!is_saved)
+        TRY(compute_weights(job, training, weights));
+    TRY(job_keep_rows(job, "train/weights", VALUE_DOUBLE, rows.total, 1, weights));
+    return training_data_weigh(job->comm, arena, weights, &training->data);
+}
+
+static Status forecast_kmm(Run *run, const Training *training) {
+    SCOPED(inputs_release) Inputs encoded = {0};
+    Weighing kmm = {0};
+    TRY(plan_weights(&run->job, training, &encoded, &kmm));
+    TRY(weigh_forecast(run, &kmm, 1));
+    const double rows = (double)(kmm.plan.n_train + kmm.plan.n_test);
+    const double tables = 4.0 * kmm.plan.width * rows / (double)run->planned_ranks;
+    run_forecast(run,
+                 tables + fmax(run->forecast.work_bytes, bandwidth_bytes(rows, kmm.plan.width)),
+                 NULL, 0);
+    return STATUS_OK;
+}
+
+static Status forecast(Run *run, const Training *training, bool needs_kmm) {
+    const TrainingData *data = &training->data;
+    const Comm planned = {.size = (int)run->planned_ranks};
+    Phase phases[TRAIN_FORECAST_PHASES];
+    int count;
+    if (needs_kmm)
+        TRY(forecast_kmm(run, training));
+    TRY(train_forecast(run->job.comm, &training->plan, data, planned.size, phases, &count));
+    const double previews = (double)training->previews.max_rows;
+    const double bytes =
+        fmax(plan_bytes(&training->plan, data, planned, previews),
+             training_judge_bytes(training, planned, needs_kmm || data->train.weights));
+    run_forecast(run, bytes, phases, count);
+    return STATUS_OK;
+}
+
+static Status compute(Run *run, void *state) {
+    Training *training = state;
+    const TrainingArguments *arguments = &training->arguments;
+    Job *job = &run->job;
+    const Target *target = &training->data.target;
+    if (!arguments->inputs.target)
+        return REFUSE(
+            "train needs --target COLUMN, the column to predict; see mmd_dist train --help");
+    TRY(training_load(run, training));
+    const bool needs_kmm = training_computes_weights(arguments);
+    TRY(training_settle(
+        run,
+        json_pack("{s:s, s:b, s:s*}", "task", target_task_name(target), "log_target",
+                  arguments->log_target, "kernel",
+                  needs_kmm && arguments->kernel != KMM_GAUSSIAN ? "learned" : NULL),
+        training));
+    if (run->dry_run)
+        return forecast(run, training, needs_kmm);
+    SCOPED_STATE(kept, job);
+    if (needs_kmm)
+        TRY(weigh_by_kmm(run, training));
+    TRY(train_model(job, &training->plan, &training->data, &training->inputs.arena,
+                    &training->model, &training->outcome, &training->previews));
+    warn_about_training(job, &training->plan, target, &training->outcome);
+    training_judge(run, training);
+    json_object_set_new(run->provenance, "lambda_used", json_number(training->outcome.lambda));
+    return STATUS_OK;
+}
+
+static Status save_model(Comm comm, const Run *run, const void *state, const char *path) {
+    const Training *training = state;
+    return model_save(comm, path, run->provenance, &training->model, &training->inputs.encoder);
+}
+
+static Status write_model(Run *run, const void *state) {
+    const char *out = ((const Training *)state)->arguments.out;
+    if (!out)
+        return STATUS_OK;
+    job_phase(&run->job, "write");
+    return save_model(run->job.comm, run, state, out);
+}
+
+static const OptionGroup groups[] = {
+    {.title = "Tables", .options = pair_options, .offset = AT(inputs)},
+    {.title = "Columns", .options = column_options, .offset = AT(inputs)},
+    {.title = "Model", .options = model_options},
+    REPORT_GROUP("Model"),
+    {.title = "Training", .options = schedule_options},
+    {.title = "Masks", .options = masker_options},
+    {.title = "Images", .options = image_options},
+    {.title = "Reading", .options = reading_options, .offset = AT(inputs)},
+    {0}};
+
+const Command train_command = {
+    .name = "train",
+    .purpose = "Train a model that holds up on the test table",
+    .usage = "--train FILE --test FILE --target COLUMN --out MODEL.h5 [OPTIONS]",
+    .example = "mpirun -n 4 mmd_dist train --train a.csv --test b.csv --target y --out model.h5",
+    .groups = groups,
+    .takes = TAKES_SEED | TAKES_CHECKPOINT | TAKES_DRY_RUN,
+    .set_defaults = training_set_defaults,
+    .size = sizeof(Training),
+    .compute = compute,
+    .write = write_model,
+    .to_json = train_to_json,
+    .print = train_print,
+    .save_model = save_model,
+    .page = training_page,
+    .release = training_release};

@@ -1,0 +1,159 @@
+#include "commands/train/training.h"
+
+#include "commands/shared/page.h"
+#include "report/column_sections.h"
+#include "report/model_sections.h"
+
+#include <math.h>
+
+static Status weigh(Comm comm, Arena *arena, const Examples *examples, WeightedRows *rows) {
+    const int64_t count = examples->matrix.rows.count;
+    double *weights = examples->weights ? ARENA_ARRAY(arena, double, count) : NULL;
+    TRY(comm_agree(comm, arena_status(arena)));
+    for (int64_t i = 0; weights && i < count; i++)
+        weights[i] = examples->weights[i];
+    *rows = (WeightedRows){&examples->matrix, weights};
+    return STATUS_OK;
+}
+
+static Status view_columns(Comm comm, const Training *training, const EncodedPair *pair,
+                           Arena *arena, TrainingViews *views) {
+    WeightedRows corrected;
+    TRY(weigh(comm, arena, &training->data.train, &corrected));
+    if (method_masks(training->plan.method)) {
+        views->corrected = "masked";
+        TRY(weigh(comm, arena, &training->previews.masked, &corrected));
+    } else if (corrected.weights) {
+        views->corrected = "weighted";
+    } else {
+        corrected.rows = NULL;
+    }
+    return distributions_count(comm, pair, &training->columns, corrected, &views->distributions);
+}
+
+// The only place where a training run reads test labels. Leaves `targets` NULL without them.
+static Status read_test_labels(const Job *job, const Training *training, Arena *arena,
+                               float **targets) {
+    const Table *table = &training->inputs.test;
+    const Target *target = &training->data.target;
+    const int column = labels_are_apart(&training->labels) ? -1 : table_find(table, target->name);
+    if (column < 0)
+        return STATUS_OK;
+    double *truth;
+    const Status status = target_read_truth(target, table, column, arena, &truth);
+    if (status == STATUS_BAD_INPUT) {
+        job_warn(job, "the report has no test residuals: %s", error_message());
+        return STATUS_OK;
+    }
+    TRY(status);
+    *targets = ARENA_ARRAY(arena, float, table->rows.count);
+    TRY(comm_agree(job->comm, arena_status(arena)));
+    for (int64_t i = 0; i < table->rows.count; i++)
+        (*targets)[i] =
+            (float)(target_has_classes(target) ? truth[i] : target_encode(target, truth[i]));
+    return STATUS_OK;
+}
+
+static Status view_residuals(Comm comm, const Training *training, const EncodedPair *pair,
+                             const Examples *test, TrainingViews *views) {
+    const Examples *held_out = &training->previews.held_out;
+    Residuals *residuals = &views->residuals;
+    TRY(residuals_begin(comm, pair, &views->distributions, residuals));
+    if (held_out->matrix.rows.total > 0)
+        TRY(residuals_add(comm, &training->model, held_out, &held_out->matrix, SERIES_TRAIN,
+                          residuals));
+    if (!test->targets)
+        return STATUS_OK;
+    SCOPED_ARENA(scratch);
+    Examples recorded;
+    TRY(training_sample_test(comm, training, &(Examples){.matrix = *pair->test}, &scratch,
+                             &recorded));
+    return residuals_add(comm, &training->model, test, &recorded.matrix, SERIES_TEST, residuals);
+}
+
+static Status gather(const Run *run, const Training *training, Arena *arena, TrainingViews *views) {
+    const Comm comm = run->job.comm;
+    const InputLayout *layout = &training->data.layout;
+    const Previews *previews = &training->previews;
+    const bool has_model = training_has_model(training);
+    if (!previews->is_whole)
+        return FAIL("out of memory for a sample of the rows");
+    Examples all_test = training->data.test, test;
+    if (has_model && !layout_is_image(layout))
+        TRY(read_test_labels(&run->job, training, arena, &all_test.targets));
+    TRY(training_sample_test(comm, training, &all_test, arena, &test));
+    const RowMatrix *masked = method_masks(training->plan.method) ? &previews->masked.matrix : NULL;
+    const RowMatrix *const samples[] = {&previews->plain.matrix, masked, &test.matrix};
+    const RowMatrix *const seen[] = {masked ? NULL : samples[SERIES_TRAIN], masked, &test.matrix};
+    TRY(projection_make(comm, layout, NULL, samples, &views->inputs));
+    if (has_model)
+        TRY(projection_make(comm, layout, &training->model, seen, &views->embedding));
+    if (layout_is_image(layout))
+        return gallery_make(comm, layout, samples, &views->gallery);
+
+    RowMatrix recorded;
+    TRY(training_unclipped_test(comm, training, arena, &recorded));
+    const EncodedPair pair = {.encoder = &training->inputs.encoder,
+                              .train = &training->data.train.matrix,
+                              .test = &recorded,
+                              .seed = run->seed};
+    TRY(view_columns(comm, training, &pair, arena, views));
+    return has_model ? view_residuals(comm, training, &pair, &test, views) : STATUS_OK;
+}
+
+static void put_metrics(FILE *out, const Metrics *metrics) {
+    static const char *const titles[METRIC_COUNT] = {
+        "Held-out RMSE",     NULL,           "Held-out MAE",     "Held-out R²",
+        "Held-out accuracy", "Held-out AUC", "Held-out log loss"};
+    Tile tiles[METRIC_COUNT + 1];
+    int count = 0;
+    for (Metric metric = 0; metric < METRIC_COUNT; metric++)
+        if (titles[metric] && isfinite(metrics->of[metric]))
+            tiles[count++] = (Tile){titles[metric], text_figure(metrics->of[metric])};
+    tiles[count++] = (Tile){"Held-out rows", text_figure((double)metrics->rows)};
+    if (metrics->rows > 0)
+        page_tiles(out, tiles, count);
+}
+
+static DotRow missing_rate_at(const void *rates, int column) {
+    const MissingRate *rate = (const MissingRate *)rates + column;
+    return (DotRow){.name = rate->column, .values = {rate->train, rate->masked, rate->test}};
+}
+
+static void draw(FILE *out, const Run *run, const Training *training, const TrainingViews *views) {
+    const TrainOutcome *outcome = &training->outcome;
+    const bool has_model = training_has_model(training),
+               has_images = layout_is_image(&training->data.layout);
+    char title[64];
+    snprintf(title, sizeof title, "Model, %s", method_name(training_method(training)).text);
+    page_begin(out, run, has_model ? title : "Masked copies");
+    if (training->plan.is_auto) {
+        fputs("<p>", out);
+        html_put(out, training_why(training).text, sizeof(Why));
+        fputs("</p>\n", out);
+    }
+    put_metrics(out, &outcome->validation.metrics);
+    if (has_images)
+        section_gallery(out, &views->gallery);
+    else if (method_masks(training->plan.method))
+        section_missing_rates(out, outcome->missing.of, outcome->missing.count, missing_rate_at,
+                              (SeriesNames){{"train", views->corrected, "test"}});
+    else
+        section_missing(out, &training->columns, views->corrected);
+    section_distributions(out, &views->distributions, views->corrected);
+    section_projections(out, views);
+    section_residuals(out, &views->residuals, &training->data.target);
+    section_losses(out, outcome);
+    page_end(out, run);
+}
+
+Status training_page(Run *run, const void *state, FILE *out) {
+    const Training *training = state;
+    SCOPED_ARENA(scratch);
+    TrainingViews *views = ARENA_ARRAY(&scratch, TrainingViews, 1);
+    TRY(comm_agree(run->job.comm, arena_status(&scratch)));
+    TRY(gather(run, training, &scratch, views));
+    if (out)
+        draw(out, run, training, views);
+    return STATUS_OK;
+}

@@ -1,0 +1,196 @@
+// train's state as text and as JSON, with the parts that mask shares.
+#include "commands/train/training.h"
+
+#include "base/top_items.h"
+#include "commands/shared/summary.h"
+#include "judge/training.h"
+
+#include <math.h>
+#include <string.h>
+
+void print_missing_rates(const Training *training) {
+    const MissingRates *rates = &training->outcome.missing;
+    if (rates->count == 0)
+        return;
+    if (layout_is_image(&training->data.layout)) {
+        printf("\nMissing pixels: train %.1f%%, masked %.1f%%, test %.1f%%\n",
+               100 * rates->overall.train, 100 * rates->overall.masked, 100 * rates->overall.test);
+        return;
+    }
+    TopItems widest = {.max = 10};
+    for (int i = 0; i < rates->count; i++)
+        top_items_offer(&widest, i, fabs(rates->of[i].test - rates->of[i].train));
+    printf("\nMissing cells\n");
+    print_label("column", "", "");
+    printf(" %8s %8s %8s\n", "train", "masked", "test");
+    for (int line = 0; line < widest.count; line++) {
+        const MissingRate *rate = &rates->of[widest.items[line]];
+        print_label(rate->column, "", "");
+        printf(" %7.1f%% %7.1f%% %7.1f%%\n", 100 * rate->train, 100 * rate->masked,
+               100 * rate->test);
+    }
+    if (rates->count > widest.count)
+        printf("  and %d more; --json lists them all\n", rates->count - widest.count);
+}
+
+static void print_matching(const Target *target, const MatchingOutcome *matching, double lambda) {
+    const GuardEvidence *evidence = &matching->evidence;
+    printf("Matching: lambda %g, ", lambda);
+    if (!matching->is_guarded) {
+        printf("with no guard\n");
+        return;
+    }
+    printf("%s\n  %svalidation loss %.4g without matching, %.4g with it\n",
+           matching->backed_off ? "which did damage, so the model is the one with lambda 0"
+           : matching->damage != DAMAGE_NONE ? "which seems to do damage"
+           : is_large_move(target, matching)
+               ? "which moved the predictions far; only test labels can show if that helps"
+               : "with no sign of damage",
+           target_has_classes(target) ? "" : "standardised ", evidence->reference_loss,
+           evidence->matched_loss);
+    const char *verb = matching->backed_off ? "would have moved" : "moved";
+    if (target_has_classes(target))
+        printf("  it %s %.1f%% of the test rows' mean probability between classes\n", verb,
+               100 * evidence->moved);
+    else
+        printf("  it %s the mean test prediction from %.4g to %.4g (%+.2f deviations)\n", verb,
+               matching->reference_mean[0], matching->mean[0], evidence->moved);
+}
+
+void train_print(const void *state) {
+    const Training *training = state;
+    const TrainPlan *plan = &training->plan;
+    const TrainOutcome *outcome = &training->outcome;
+    const Target *target = &training->data.target;
+    printf("\nModel: %s, %s of %s", method_name(training_method(training)).text,
+           target_task_name(target), target->name);
+    if (target_has_classes(target))
+        printf(" (%d classes)", target->classes.count);
+    if (plan->members > 1)
+        printf(", the average of %d", plan->members);
+    if (plan->is_auto || training->arguments.options.why) {
+        printf("\nWhy: ");
+        print_name(training_why(training).text, sizeof(Why));
+    }
+    printf("\nTraining: %s steps of %s rows", text_count(plan->steps).text,
+           text_count(plan->batch).text);
+    if (outcome->steps_kept < plan->steps)
+        printf("; later steps overfitted, so step %s is kept",
+               text_count(outcome->steps_kept).text);
+    putchar('\n');
+    print_metrics("Validation", &outcome->validation.metrics);
+    if (plan->lambda > 0)
+        print_matching(target, &outcome->matching, plan->lambda);
+    print_missing_rates(training);
+    printf("\nWrote %s\n", training->arguments.out);
+}
+
+static json_t *missing_rates_to_json(const MissingRates *rates) {
+    json_t *list = json_array();
+    for (const MissingRate *rate = rates->of; rate && rate < rates->of + rates->count; rate++)
+        json_array_append_new(list, json_pack("{s:o, s:f, s:f, s:f}", "column",
+                                              json_text(rate->column), "train", rate->train, "test",
+                                              rate->test, "masked", rate->masked));
+    return list;
+}
+
+static void add_last_point(LossCurve *curve, int64_t step, double loss) {
+    if (curve->count == 0)
+        *curve = (LossCurve){.count = 1, .steps = {step}, .losses = {loss}};
+}
+
+// Scripts may read any curve that the earlier defaults gave. A term that was not minimised is
+// measured once, and a model without matching is its own reference.
+static json_t *history_to_json(const TrainPlan *plan, const TrainOutcome *outcome) {
+    LossCurve curves[CURVE_COUNT];
+    memcpy(curves, outcome->curves, sizeof curves);
+    if (plan->is_auto || (plan->steps == 0 && plan->masker.kind == MASKER_PATTERN))
+        add_last_point(&curves[CURVE_MASKER], plan->steps, outcome->gaps.masked);
+    if (plan->is_auto && plan->lambda == 0) {
+        add_last_point(&curves[CURVE_MMD2], plan->steps, outcome->gaps.hidden);
+        curves[CURVE_REFERENCE_TASK] = curves[CURVE_TASK];
+        curves[CURVE_REFERENCE_VALIDATION] = curves[CURVE_VALIDATION];
+    }
+    return curves_to_json(curves);
+}
+
+json_t *training_to_json(const Run *run, const Training *training) {
+    const TrainOutcome *outcome = &training->outcome;
+    json_t *json =
+        json_pack("{s:I, s:I}", "n_train", (json_int_t)training->data.train.matrix.rows.total,
+                  "n_test", (json_int_t)training->data.test.matrix.rows.total);
+    if (!run->dry_run)
+        json_object_update_new(
+            json, json_pack("{s:o*, s:o, s:o}", "missing_rates",
+                            method_masks(training->plan.method) || training->plan.is_auto
+                                ? missing_rates_to_json(&outcome->missing)
+                                : NULL,
+                            "history", history_to_json(&training->plan, outcome), "out",
+                            json_text(training->arguments.out)));
+    return json;
+}
+
+// A number, or each class's probability.
+static json_t *mean_to_json(const Target *target, const double *mean) {
+    if (!target_has_classes(target))
+        return json_number(mean[0]);
+    json_t *shares = json_object();
+    for (int k = 0; k < target->classes.count; k++)
+        json_object_set_new(shares, target->classes.names[k], json_number(mean[k]));
+    return shares;
+}
+
+static json_t *matching_to_json(const Target *target, const MatchingOutcome *matching,
+                                double lambda) {
+    static const char *const damage_names[] = {"none", "loss", "gap", "move"};
+    const GuardEvidence *evidence = &matching->evidence;
+    json_t *json =
+        json_pack("{s:f, s:b, s:o}", "lambda_tried", lambda, "backed_off", matching->backed_off,
+                  "mean_prediction", mean_to_json(target, matching->mean));
+    if (!matching->is_guarded)
+        return json;
+    const double lost =
+        skill_lost(evidence->matched_loss, evidence->reference_loss, evidence->constant_loss);
+    json_object_set_new(json, "reference_mean_prediction",
+                        mean_to_json(target, matching->reference_mean));
+    set_number(json, "moved", evidence->moved);
+    json_object_set_new(json, "damage", json_string(damage_names[matching->damage]));
+    set_number(json, "validation_loss", evidence->matched_loss);
+    set_number(json, "reference_validation_loss", evidence->reference_loss);
+    set_number(json, "skill_lost", lost);
+    set_number(json, "gap", evidence->gap);
+    set_number(json, "reference_gap", evidence->reference_gap);
+    set_number(json, "familiar_share", evidence->familiar_share);
+    set_number(json, "familiar_move", evidence->familiar_move);
+    json_object_set_new(json, "large_move", json_boolean(is_large_move(target, matching)));
+    return json;
+}
+
+static json_t *score_to_json(const HeldOutScore *score) {
+    json_t *json = metrics_to_json(&score->metrics);
+    if (score->metrics.rows > 0) {
+        set_number(json, "loss", score->loss);
+        set_number(json, "constant_loss", score->constant_loss);
+    }
+    return json;
+}
+
+json_t *train_to_json(const Run *run, const void *state) {
+    const Training *training = state;
+    const TrainOutcome *outcome = &training->outcome;
+    const Target *target = &training->data.target;
+    json_t *json =
+        json_pack("{s:s, s:o, s:o, s:I}", "method", method_name(training_method(training)).text,
+                  "why", json_text(training_why(training).text), "target", target_to_json(target),
+                  "unlabelled_rows", (json_int_t)training->unlabelled_rows);
+    if (!run->dry_run && (training->plan.lambda > 0 || training->plan.is_auto))
+        json_object_set_new(json, "matching",
+                            matching_to_json(target, &outcome->matching, training->plan.lambda));
+    if (!run->dry_run)
+        json_object_update_new(json, json_pack("{s:f, s:I, s:o}", "lambda", outcome->lambda,
+                                               "steps_kept", (json_int_t)outcome->steps_kept,
+                                               "validation", score_to_json(&outcome->validation)));
+    if (json_object_update_new(json, training_to_json(run, training)) != 0)
+        json_release(&json);
+    return json;
+}

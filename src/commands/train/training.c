@@ -1,0 +1,210 @@
+#include "commands/train/training.h"
+
+#include "comm/rows.h"
+#include "commands/shared/image_shape.h"
+#include "commands/shared/row_weights.h"
+#include "judge/embedding.h"
+#include "mmd/bandwidth.h"
+#include "train/image/image.h"
+#include "train/trainer.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static Status find_group_column(const Training *training, const char *name, int *group_column) {
+    const Table *table = &training->inputs.train;
+    const Encoder *encoder = &training->inputs.encoder;
+    const RowMatrix *rows = &training->inputs.train_rows;
+    int column;
+    TRY(table_require(table, name, "--group-by", &column));
+    for (int c = 0; c < encoder->source_count; c++)
+        if (table_find(table, encoder->sources[c].name) == column)
+            *group_column = c;
+    if (*group_column == NO_GROUPS)
+        return REFUSE("--group-by %s is not among the features; it must be a categorical one",
+                      name);
+    const SourceColumn *source = &encoder->sources[*group_column];
+    bool has_amounts = false;
+    for (int64_t i = 0; i < rows->rows.count; i++) {
+        const float value = rows->values[i * rows->width + source->first_feature];
+        has_amounts |= value != 0 && value != 1;
+    }
+    if (comm_any(table->comm, has_amounts))
+        return REFUSE("--group-by %s holds numbers; if they are codes, add --categorical %s", name,
+                      name);
+    return STATUS_OK;
+}
+
+// An embedding has a fixed deviation, so its median distance is known beforehand.
+static Status use_median_bandwidths(Job *job, const TrainingData *data, TrainOptions *options) {
+    enum { SAMPLE_ROWS = 1024 };
+    SCOPED_ARENA(scratch);
+    const RandomKey key = random_key(options->seed, "median rows");
+    Examples train, test;
+    TRY(subset_copy(job->comm, &scratch, subset_of_all(&data->train, key), SAMPLE_ROWS, &train));
+    TRY(subset_copy(job->comm, &scratch, subset_of_all(&data->test, key), SAMPLE_ROWS, &test));
+    layout_blacken(train.matrix.values, train.matrix.rows.count * train.matrix.width);
+    layout_blacken(test.matrix.values, test.matrix.rows.count * test.matrix.width);
+    options->bandwidths = (Bandwidths){1, {EMBEDDING_DEVIATION}};
+    return bandwidth_settle(job, &train.matrix, &test.matrix, options->seed,
+                            &options->masker_bandwidths, NULL);
+}
+
+static Status open_tables(Job *job, InputArguments *named, Training *training) {
+    InputArguments unlabelled = *named;
+    unlabelled.target = NULL;
+    TRY(inputs_open(job, &unlabelled, &training->inputs));
+    if (named->target)
+        TRY(labels_open(job, named, &training->inputs.train, &training->labels));
+    if (labels_are_apart(&training->labels))
+        named->target = NULL;
+    return STATUS_OK;
+}
+
+static Status read_labels(const Job *job, Training *training) {
+    const TrainingArguments *arguments = &training->arguments;
+    const NameList *categorical = &arguments->inputs.categorical;
+    const Labels *labels = &training->labels;
+    TrainingData *data = &training->data;
+    TaskKind task = arguments->task + 1;
+    for (int i = 0; i < categorical->count && task == TASK_AUTO; i++)
+        if (table_find(labels->table, categorical->names[i]) == labels->column)
+            task = TASK_CLASSIFICATION;
+    TRY(target_fit(job, labels->table, labels->column, task, arguments->log_target,
+                   &training->arena, &data->target, &data->train.targets));
+    training->unlabelled_rows = training_data_unlabelled(job->comm, data);
+    if (training->unlabelled_rows > 0)
+        job_note(job, "training rows without a label are left out of the task loss: %s of %s",
+                 text_count(training->unlabelled_rows).text,
+                 text_count(data->train.matrix.rows.total).text);
+    return STATUS_OK;
+}
+
+// A first encoding shows which whole numbers are codes, and a second takes them as categories.
+static Status encode_codes(Job *job, Training *training) {
+    Inputs *inputs = &training->inputs;
+    TrainingData *data = &training->data;
+    data->layout = layout_of_encoder(&inputs->arena, &inputs->encoder);
+    data->test.matrix = inputs->test_rows;
+    TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
+    job_phase(job, "choose");
+    hints_note_skew(job, data);
+    TRY(hints_take_codes(job, training));
+    if (training->codes.count == 0)
+        return STATUS_OK;
+    const int features = inputs->encoder.feature_count;
+    encoder_release(&inputs->encoder);
+    arena_release(&inputs->arena);
+    TRY(inputs_encode(job, &training->arguments.inputs, ENCODE_FOR_MODEL, inputs));
+    training->arguments.options.code_features = inputs->encoder.feature_count - features;
+    return STATUS_OK;
+}
+
+static Status read_rows(Job *job, TrainingArguments *arguments, Training *training) {
+    Inputs *inputs = &training->inputs;
+    Shape image;
+    TRY(open_tables(job, &arguments->inputs, training));
+    TRY(image_shape_choose(arguments->image, inputs, &image));
+    const bool has_images = image.height > 0;
+    TRY(training_choose_architecture(arguments, has_images));
+    TRY(inputs_encode(job, &arguments->inputs, has_images ? ENCODE_PIXELS : ENCODE_FOR_MODEL,
+                      inputs));
+    if (has_images)
+        TRY(image_shape_check_features(image, inputs));
+    training->data.train.matrix = inputs->train_rows;
+    if (training_has_model(training))
+        TRY(read_labels(job, training));
+    if (arguments->options.method == METHOD_AUTO && !has_images)
+        TRY(encode_codes(job, training));
+    InputLayout layout = layout_of_encoder(&inputs->arena, &inputs->encoder);
+    if (has_images)
+        layout = image_layout(&inputs->arena, layout, image);
+    else
+        TRY(training_compare_tables(job, training));
+    const TrainingData labelled = training->data;
+    TRY(training_data_create(job, &inputs->arena, layout, inputs->train_rows, inputs->test_rows,
+                             &training->data));
+    training->data.target = labelled.target;
+    training->data.train.targets = labelled.train.targets;
+    return STATUS_OK;
+}
+
+Status training_load(Run *run, Training *training) {
+    Job *job = &run->job;
+    Inputs *inputs = &training->inputs;
+    Arena *arena = &inputs->arena;
+    TrainingArguments *arguments = &training->arguments;
+    arguments->options.seed = run->seed;
+    run->inputs = inputs;
+    TRY(training_resolve_options(arguments));
+    TRY(read_rows(job, arguments, training));
+    training->previews.max_rows = min_i64(previews_max_rows(&training->data.layout),
+                                          run->wants_page ? INT64_MAX : EMBEDDED_ROWS);
+    if (arguments->group_by)
+        TRY(find_group_column(training, arguments->group_by, &arguments->options.group_column));
+    if (arguments->sigma.count == 0)
+        TRY(use_median_bandwidths(job, &training->data, &arguments->options));
+    if (!arguments->weights)
+        return STATUS_OK;
+    SCOPED_ARENA(scratch);
+    double *weights;
+    TRY(weights_file_read(&arguments->inputs, "--weights", arguments->weights, &inputs->train,
+                          &scratch, &weights));
+    return training_data_weigh(job->comm, arena, weights, &training->data);
+}
+
+static json_t *fingerprint(Comm comm, RowRange rows, const float *values) {
+    return values
+               ? json_hex(rows_fingerprint(
+                     comm, (RowSource){.rows = rows, .row_bytes = sizeof *values, .data = values}))
+               : json_null();
+}
+
+Status training_settle(Run *run, json_t *settings, Training *training) {
+    const TrainingArguments *arguments = &training->arguments;
+    SCOPED_JSON *own_settings = settings;
+    Job *job = &run->job;
+    const TrainingData *data = &training->data;
+    TRY(plan_make(job, &arguments->options, data, &training->inputs.arena, &training->plan));
+    json_t *all = plan_to_json(&training->plan);
+    if (json_object_update(all, own_settings) != 0)
+        json_release(&all);
+    inputs_add_settings(&arguments->inputs, all);
+    if (arguments->group_by)
+        json_object_set_new(all, "group_by", json_text(arguments->group_by));
+    const Shape image = data->layout.image;
+    if (layout_is_image(&data->layout))
+        json_object_set_new(all, "image",
+                            json_pack("[i, i, i]", image.height, image.width, image.channels));
+    training->inputs.may_hold_label &= !training_has_model(training);
+    json_t *prints = run_fingerprints(run, &data->train.matrix, &data->test.matrix);
+    if (run->checkpoint) {
+        const RowRange rows = data->train.matrix.rows;
+        json_object_set_new(prints, "labels", fingerprint(job->comm, rows, data->train.targets));
+        json_object_set_new(prints, "weights", fingerprint(job->comm, rows, data->train.weights));
+    }
+    return run_settle(run, all, prints);
+}
+
+void training_release(void *state) {
+    Training *training = state;
+    inputs_release(&training->inputs);
+    labels_release(&training->labels);
+    previews_release(&training->previews);
+    arena_release(&training->arena);
+}
+
+Method training_method(const Training *training) {
+    const TrainPlan *plan = &training->plan;
+    if (!plan->is_auto || !training->outcome.matching.backed_off)
+        return plan->method;
+    return method_masks(plan->method) ? METHOD_MASK : METHOD_BASELINE;
+}
+
+Why training_why(const Training *training) {
+    const bool was_undone = training_method(training) != training->plan.method;
+    Why why;
+    snprintf(why.text, sizeof why.text, "%s%s", training->plan.choice.why,
+             was_undone ? " Matching did damage, though, so the model without it was kept." : "");
+    return why;
+}

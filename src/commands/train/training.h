@@ -1,0 +1,78 @@
+// What train and mask share. Functions that take a job, a run or a communicator are collective,
+// unless they say otherwise.
+#pragma once
+
+#include "commands/command.h"
+#include "commands/shared/labels.h"
+#include "commands/train/options.h"
+#include "judge/column_shifts.h"
+#include "model/model.h"
+
+typedef struct {
+    TrainingArguments arguments; // resolved; a --target that is a file is taken out of its inputs
+    Inputs inputs;               // its arena owns the arrays
+    Labels labels;
+    TrainingData data;
+    TrainPlan plan;
+    int64_t unlabelled_rows;
+    Model model; // zeroed for mask
+    TrainOutcome outcome;
+    Previews previews;
+    ColumnShifts columns; // none for images
+    NameList codes;       // that auto added to --categorical
+    Arena arena;          // for what outlasts an encoding of the tables
+} Training;
+
+void training_release(void *state);
+
+// Checks the options against each other, and reads both tables and any weights.
+Status training_load(Run *run, Training *training);
+
+// Makes the plan, and settles the run with it and with `settings`, which it steals.
+Status training_settle(Run *run, json_t *settings, Training *training);
+
+// Adds to --categorical the columns of whole numbers that act as codes, and counts them
+// in training->codes. The tables must then be encoded again.
+Status hints_take_codes(const Job *job, Training *training);
+
+// Names --log-target for a positive target with a long tail.
+void hints_note_skew(const Job *job, const TrainingData *data);
+
+// Fills training->columns. Call it before the test rows are clipped.
+Status training_compare_tables(Job *job, Training *training);
+
+// Sets the run's verdict.
+void training_judge(Run *run, Training *training);
+
+// Local. What that needs on a rank.
+double training_judge_bytes(const Training *training, Comm comm, bool is_weighted);
+
+// Training clips the test rows, which would hide the very shifts that matter most. This reads them
+// again.
+Status training_unclipped_test(Comm comm, const Training *training, Arena *arena, RowMatrix *rows);
+
+// The same rows of `all`, which are the test table's in some form, at every call.
+Status training_sample_test(Comm comm, const Training *training, const Examples *all, Arena *arena,
+                            Examples *sample);
+
+// The method of the model that is kept, and a sentence or two on why.
+Method training_method(const Training *training);
+
+typedef struct {
+    char text[WHY_SIZE + 128];
+} Why;
+
+Why training_why(const Training *training);
+
+static inline bool training_has_model(const Training *training) {
+    return !training->arguments.options.masker_only;
+}
+
+// Local. The keys that both commands have, and then all of train's.
+json_t *training_to_json(const Run *run, const Training *training);
+json_t *train_to_json(const Run *run, const void *state);
+
+void print_missing_rates(const Training *training);
+void train_print(const void *state);
+
+Status training_page(Run *run, const void *state, FILE *out);

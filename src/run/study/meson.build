@@ -1,2 +1,0 @@
-sources += files('arguments.c', 'exact_means.c', 'groups.c', 'margin_file.c', 'margin_shares.c', 'margins.c',
-  'study.c')
