@@ -20,14 +20,15 @@ typedef enum {
 } KmmMethod;
 
 #define KMM_SOLVER_NAMES "auto|iterative|ipm"
-typedef enum { SOLVER_UNSET = -1, SOLVER_AUTO, SOLVER_ITERATIVE, SOLVER_IPM } KmmSolver;
+typedef enum { SOLVER_AUTO, SOLVER_ITERATIVE, SOLVER_IPM } KmmSolver;
 
 #define KMM_PRESET_NAMES "default|paper"
-typedef enum { PRESET_UNSET = -1, PRESET_DEFAULT, PRESET_PAPER } KmmPreset;
+typedef enum { PRESET_DEFAULT, PRESET_PAPER } KmmPreset;
 
 #define KMM_COMPRESS_NAMES "auto|on|off"
-typedef enum { COMPRESS_UNSET = -1, COMPRESS_AUTO, COMPRESS_ON, COMPRESS_OFF } KmmCompression;
+typedef enum { COMPRESS_AUTO, COMPRESS_ON, COMPRESS_OFF } KmmCompression;
 
+// Unset, it is learned unless another option has a meaning only under the Gaussian.
 #define KMM_KERNEL_NAMES "gaussian|learned"
 typedef enum { KMM_KERNEL_UNSET = -1, KMM_GAUSSIAN, KMM_LEARNED } KmmKernel;
 
@@ -39,7 +40,6 @@ typedef struct {
     KmmPreset preset;
     KmmCompression compress;
     Bandwidths bandwidths; // none: the median rule
-    bool has_sigma;        // even if that only names the rule
     double ridge, bound, epsilon, tolerance, eta, min_ess;
     int64_t sample_size, samples, shards, landmarks, max_steps;
     uint64_t seed;
@@ -51,6 +51,7 @@ KmmOptions kmm_default_options(void);
 typedef struct {
     KmmMethod method;
     KmmKernel kernel;
+    const char *gaussian_reason; // the flag that implied it; NULL if it is learned or was named
     KmmSolver solver;
     KmmPreset preset;
     bool compress;
@@ -72,8 +73,8 @@ typedef struct {
 Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int width,
                 KmmPlan *plan);
 
-// Learned, unless a method or an option of the Gaussian problem is named.
-KmmKernel kmm_kernel_of(const KmmOptions *options);
+// Whether anything is asked of a kernel or its solver: anything but the bound and --min-ess.
+bool kmm_asks_for_kernel(const KmmOptions *options);
 
 // Whether kmm_solve will leave a model in its outcome.
 bool kmm_gives_model(const KmmPlan *plan);
@@ -86,7 +87,7 @@ static inline bool kmm_draws_samples(KmmMethod method) {
     return method == KMM_VFKMM || method == KMM_EVFKMM || method == KMM_ENS_TRAIN;
 }
 
-// The caller owns the result.
+// The caller owns the result. A setting that does not apply is null.
 json_t *kmm_plan_to_json(const KmmPlan *plan);
 
 // What kmm_solve needs on a rank, beyond the two matrices.

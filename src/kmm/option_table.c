@@ -7,11 +7,14 @@
 
 const Option kmm_option_table[] = {
     {"method", OPTION_CHOICE, AT(method), KMM_METHOD_NAMES,
-     .help = "auto (the default) is exact; under the Gaussian kernel, evfkmm above 20,000 training "
-             "rows"},
+     .help =
+         "auto (the default) is exact; it is evfkmm with an option of the samples, or under the "
+         "Gaussian kernel above 20,000 training rows"},
     {"kernel", OPTION_CHOICE, AT(kernel), KMM_KERNEL_NAMES,
-     .help = "learned (the default) is fitted to the two tables. Naming a method, or an option "
-             "from --ridge to --solver or --sigma, makes the default gaussian"},
+     .help =
+         "learned (the default) is fitted to the two tables. gaussian is implied by what only it "
+         "has: --sigma S, --ridge, --epsilon, --preset paper, --solver ipm, --compress on, "
+         "--landmarks, and the methods ens, ens-train and landmark"},
     {"bound", OPTION_REAL, AT(bound), "B", .help = "The largest weight (default 1000)", ABOVE_ZERO,
      1e15},
     {"min-ess", OPTION_REAL, AT(min_ess), "SHARE",
@@ -28,8 +31,8 @@ const Option kmm_option_table[] = {
          "paper: no ridge, epsilon = 1 - 1/sqrt(n), and test shards as large as the samples. Other "
          "options override it"},
     {"sample-size", OPTION_INTEGER, AT(sample_size), "M",
-     .help = "Rows in a sample (default: 6 for each feature, from 1600 to 4800; under the learned "
-             "kernel, half of the rows, from 1600 to 16384)",
+     .help = "Rows in a sample (default: half of the rows, from 1600 to 16384; under the Gaussian "
+             "kernel, 6 for each feature, from 1600 to 4800)",
      2, 1e6},
     {"samples", OPTION_INTEGER, AT(samples), "S", .help = "Bootstrap samples (default: from --eta)",
      1, 1e9},
@@ -43,9 +46,8 @@ const Option kmm_option_table[] = {
      .help = "For the method landmark (default 512), or for each compressed shard (default 2048)",
      1, MAX_LANDMARKS},
     {"compress", OPTION_CHOICE, AT(compress), KMM_COMPRESS_NAMES,
-     .help = "Project each test shard onto landmarks, for linear time. auto does so for evfkmm "
-             "above 1e11 "
-             "pairs of rows"},
+     .help = "Project each test shard onto landmarks, for linear time. auto does so for the "
+             "Gaussian evfkmm above 1e11 pairs of rows"},
     {"solver", OPTION_CHOICE, AT(solver), KMM_SOLVER_NAMES,
      .help = "ipm is the float64 interior-point reference, which stores the Gram matrix over all "
              "ranks"},

@@ -7,9 +7,6 @@ enum { LARGEST_AUTO_EXACT = 20000 };
 
 KmmOptions kmm_default_options(void) {
     return (KmmOptions){.kernel = KMM_KERNEL_UNSET,
-                        .solver = SOLVER_UNSET,
-                        .preset = PRESET_UNSET,
-                        .compress = COMPRESS_UNSET,
                         .ridge = NAN,
                         .bound = 1000,
                         .epsilon = NAN,
@@ -22,44 +19,44 @@ static bool asks_for_samples(const KmmOptions *options) {
            options->compress == COMPRESS_ON;
 }
 
-KmmKernel kmm_kernel_of(const KmmOptions *options) {
-    if (options->kernel != KMM_KERNEL_UNSET)
-        return options->kernel;
-    const bool is_gaussian =
-        options->method != KMM_AUTO || options->has_sigma || options->bandwidths.count > 0 ||
-        !isnan(options->ridge) || !isnan(options->epsilon) || options->preset != PRESET_UNSET ||
-        options->solver != SOLVER_UNSET || options->compress != COMPRESS_UNSET ||
-        options->landmarks || asks_for_samples(options);
-    return is_gaussian ? KMM_GAUSSIAN : KMM_LEARNED;
+// The first option that the learned kernel cannot follow, or NULL.
+static const char *gaussian_only_flag(const KmmOptions *options) {
+    return options->method == KMM_LANDMARK    ? "--method landmark"
+           : options->method == KMM_ENS       ? "--method ens"
+           : options->method == KMM_ENS_TRAIN ? "--method ens-train"
+           : options->preset == PRESET_PAPER  ? "--preset paper"
+           : options->solver == SOLVER_IPM    ? "--solver ipm"
+           : options->compress == COMPRESS_ON ? "--compress on"
+           : options->landmarks               ? "--landmarks"
+           : !isnan(options->ridge)           ? "--ridge"
+           : !isnan(options->epsilon)         ? "--epsilon"
+                                              : NULL;
+}
+
+// Beside --kernel learned, --sigma is no contradiction: it is that of the kernel's Gaussian term.
+static const char *flag_implying_gaussian(const KmmOptions *options) {
+    const char *flag = gaussian_only_flag(options);
+    return flag ? flag : options->bandwidths.count > 0 ? "--sigma" : NULL;
+}
+
+bool kmm_asks_for_kernel(const KmmOptions *options) {
+    return options->kernel != KMM_KERNEL_UNSET || options->method != KMM_AUTO ||
+           flag_implying_gaussian(options) || asks_for_samples(options) || options->max_steps ||
+           !isnan(options->tolerance);
 }
 
 bool kmm_gives_model(const KmmPlan *plan) {
     return weighting_method_find(plan->method, plan->kernel)->model != NULL;
 }
 
-static KmmOptions without_unset_choices(KmmOptions options) {
-    options.kernel = kmm_kernel_of(&options);
-    options.solver = options.solver == SOLVER_UNSET ? SOLVER_AUTO : options.solver;
-    options.preset = options.preset == PRESET_UNSET ? PRESET_DEFAULT : options.preset;
-    options.compress = options.compress == COMPRESS_UNSET ? COMPRESS_AUTO : options.compress;
-    return options;
-}
-
-static Status check_fits_learned_kernel(const KmmOptions *options, const WeightingMethod *method) {
-    if (!method)
-        return REFUSE("--method %s needs the Gaussian kernel; with --kernel learned, use exact, "
-                      "vfkmm or evfkmm",
-                      kmm_method_name(options->method).text);
-    const char *flag = !isnan(options->ridge)             ? "--ridge"
-                       : !isnan(options->epsilon)         ? "--epsilon"
-                       : options->preset == PRESET_PAPER  ? "--preset paper"
-                       : options->solver == SOLVER_IPM    ? "--solver ipm"
-                       : options->compress == COMPRESS_ON ? "--compress on"
-                       : options->landmarks               ? "--landmarks"
-                                                          : NULL;
-    return flag ? REFUSE("%s belongs to the Gaussian kernel; drop it, or use --kernel gaussian",
-                         flag)
-                : STATUS_OK;
+static Status check_kernel(const KmmOptions *options, const char *gaussian_reason) {
+    if (options->kernel == KMM_LEARNED && gaussian_only_flag(options))
+        return REFUSE("%s belongs to the Gaussian kernel; drop it, or use --kernel gaussian",
+                      gaussian_only_flag(options));
+    if (options->kernel == KMM_GAUSSIAN && options->min_ess > 0)
+        return REFUSE("--min-ess needs --kernel learned, and %s asks for the Gaussian; keep one",
+                      gaussian_reason ? gaussian_reason : "--kernel gaussian");
+    return STATUS_OK;
 }
 
 static KmmMethod choose_method(const KmmOptions *options, int64_t n_train) {
@@ -89,7 +86,7 @@ static Status check_accepted(const KmmOptions *options, const WeightingMethod *m
         {options->landmarks != 0, ACCEPTS_LANDMARKS | ACCEPTS_COMPRESSION, "--landmarks",
          "landmark, or a sampled one"},
         {options->solver == SOLVER_IPM, ACCEPTS_IPM, "--solver ipm", "exact or ens"},
-        {options->min_ess > 0, ACCEPTS_MIN_ESS, "--min-ess", "exact --kernel learned"},
+        {options->min_ess > 0, ACCEPTS_MIN_ESS, "--min-ess", "exact"},
     };
     for (int i = 0; i < LENGTH_OF(checks); i++)
         if (checks[i].is_given && !(method->accepts & checks[i].needs))
@@ -116,18 +113,23 @@ static Status check_sizes(const KmmOptions *options, int64_t n_train, int64_t n_
 
 Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int width,
                 KmmPlan *plan) {
-    const KmmOptions settled = without_unset_choices(*options);
+    KmmOptions settled = *options;
+    const char *gaussian_reason = NULL;
+    if (settled.kernel == KMM_KERNEL_UNSET) {
+        gaussian_reason = flag_implying_gaussian(options);
+        settled.kernel = gaussian_reason ? KMM_GAUSSIAN : KMM_LEARNED;
+    }
     options = &settled;
+    TRY(check_kernel(options, gaussian_reason));
     const WeightingMethod *method =
         weighting_method_find(choose_method(options, n_train), options->kernel);
-    if (options->kernel == KMM_LEARNED)
-        TRY(check_fits_learned_kernel(options, method));
     TRY(check_accepted(options, method));
     TRY(check_sizes(options, n_train, n_test));
     const bool is_paper = options->preset == PRESET_PAPER;
     *plan = (KmmPlan){
         .method = method->name,
         .kernel = method->kernel,
+        .gaussian_reason = gaussian_reason,
         .solver = options->solver == SOLVER_AUTO ? SOLVER_ITERATIVE : options->solver,
         .preset = options->preset,
         .bandwidths = options->bandwidths,
@@ -154,20 +156,37 @@ json_t *kmm_plan_to_json(const KmmPlan *plan) {
     const double size = (double)plan->sample_size;
     const KmmLimits limits = kmm_limits(plan, plan->sample_size);
     const double epsilon = isnan(plan->epsilon) ? limits.max_sum / size - 1 : plan->epsilon;
-    json_t *settings =
-        json_pack("{s:s, s:s, s:s, s:o, s:f, s:f, s:f, s:f, s:I, s:I, s:I, s:b, s:I, s:I, s:I}",
-                  "method", kmm_method_name(plan->method).text, "solver",
-                  text_choice(KMM_SOLVER_NAMES, plan->solver).text, "preset",
-                  text_choice(KMM_PRESET_NAMES, plan->preset).text, "sigma",
-                  json_numbers(plan->bandwidths.sigma, plan->bandwidths.count), "ridge",
-                  plan->ridge, "bound", plan->bound, "epsilon", epsilon, "tol",
-                  limits.tolerance / size, "sample_size", (json_int_t)plan->sample_size, "samples",
-                  (json_int_t)plan->samples, "shards", (json_int_t)plan->shards, "compress",
-                  plan->compress, "landmarks", (json_int_t)plan->landmarks, "max_steps",
-                  (json_int_t)plan->max_steps, "seed", (json_int_t)plan->seed);
-    // Settings that name no kernel, as in older files, are the Gaussian's.
-    if (plan->kernel == KMM_LEARNED)
-        json_object_update_new(
-            settings, json_pack("{s:s, s:f}", "kernel", "learned", "min_ess", plan->min_ess));
+    const unsigned accepts = weighting_method_find(plan->method, plan->kernel)->accepts;
+    const bool is_gaussian = plan->kernel == KMM_GAUSSIAN;
+    const struct {
+        const char *key;
+        bool applies;
+        json_t *value;
+    } rows[] = {
+        {"method", true, json_text(kmm_method_name(plan->method).text)},
+        {"kernel", true, json_text(text_choice(KMM_KERNEL_NAMES, plan->kernel).text)},
+        {"solver", accepts & ACCEPTS_IPM,
+         json_text(text_choice(KMM_SOLVER_NAMES, plan->solver).text)},
+        {"preset", is_gaussian, json_text(text_choice(KMM_PRESET_NAMES, plan->preset).text)},
+        {"sigma", true, json_numbers(plan->bandwidths.sigma, plan->bandwidths.count)},
+        {"ridge", is_gaussian, json_number(plan->ridge)},
+        {"bound", true, json_number(plan->bound)},
+        {"epsilon", is_gaussian, json_number(epsilon)},
+        {"min_ess", accepts & ACCEPTS_MIN_ESS, json_number(plan->min_ess)},
+        {"tol", true, json_number(limits.tolerance / size)},
+        {"sample_size", accepts & ACCEPTS_SAMPLE_SIZE, json_integer(plan->sample_size)},
+        {"samples", kmm_draws_samples(plan->method), json_integer(plan->samples)},
+        {"shards", accepts & ACCEPTS_SHARDS, json_integer(plan->shards)},
+        {"compress", accepts & ACCEPTS_COMPRESSION, json_boolean(plan->compress)},
+        {"landmarks", plan->landmarks > 0, json_integer(plan->landmarks)},
+        {"max_steps", plan->max_steps > 0, json_integer(plan->max_steps)},
+        {"seed", true, json_integer((json_int_t)plan->seed)},
+    };
+    json_t *settings = json_object();
+    for (int i = 0; i < LENGTH_OF(rows); i++) {
+        SCOPED_JSON *value = rows[i].value;
+        if (json_object_set(settings, rows[i].key, rows[i].applies ? value : json_null()) != 0)
+            json_release(&settings);
+    }
     return settings;
 }

@@ -21,6 +21,7 @@ static Status project(KmmMethod method, int64_t rows, int ranks) {
                     test = normal_rows(&arena, &random, 0.125);
     KmmOptions options = kmm_default_options();
     options.method = method;
+    options.kernel = method == KMM_AUTO ? KMM_LEARNED : KMM_GAUSSIAN;
     KmmPlan plan;
     TRY(kmm_plan(&options, rows, rows, WIDTH, &plan));
     plan.bandwidths = (Bandwidths){.count = 1, .sigma = {sqrt(WIDTH)}};

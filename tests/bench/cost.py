@@ -17,6 +17,10 @@ def generate(n_train, n_test, width):
     run("generate", "gaussian", "--out", ".", *shape, ranks=2)
 
 
+METHODS = ["auto", "exact --kernel gaussian", "evfkmm --kernel gaussian"]
+METHODS += ["evfkmm --compress on", "landmark"]
+
+
 def estimate(method):
     return summary("kmm", *TABLES, "--method", *method.split(), "--dry-run", ranks=2)["estimate"]
 
@@ -28,7 +32,7 @@ def total(result, counter):
 def check():
     generate(40000, 80000, 16)
     print_header("Method, on 2 ranks", "Kernel pairs", "Bytes", "Messages", "Seconds")
-    for method in ("auto", "exact", "evfkmm", "evfkmm --compress on", "landmark"):
+    for method in METHODS:
         predicted = estimate(method)
         counted = run_kmm("--method", *method.split(), ranks=2)[1]
         print_row(

@@ -40,8 +40,8 @@ with scratch_folder():
         [seconds_of(PROGRAM, "mmd --landmarks 512 --permutations 0") for _ in range(3)]
     )
     for method in ("landmark", "evfkmm"):
-        then = seconds_of(earlier, f"kmm --method {method} --out earlier.h5")
-        now = seconds_of(PROGRAM, f"kmm --method {method} --out now.h5")
+        then = seconds_of(earlier, f"kmm --kernel gaussian --method {method} --out earlier.h5")
+        now = seconds_of(PROGRAM, f"kmm --kernel gaussian --method {method} --out now.h5")
         old, new, truth = map(read_weights, ("earlier.h5", "now.h5", "truth.h5"))
         print_row(
             method,

@@ -19,7 +19,10 @@ from weights import standardise
 OURS = {
     "default": (),
     "evfkmm, learned": ("--method", "evfkmm", "--kernel", "learned"),
-    **{method: ("--method", method) for method in ("landmark", "evfkmm", "exact")},
+    **{
+        method: ("--kernel", "gaussian", "--method", method)
+        for method in ("landmark", "evfkmm", "exact")
+    },
 }
 PEERS = {
     "adapt": "adapt KMM",

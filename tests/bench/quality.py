@@ -12,7 +12,7 @@ parser.add_argument("--data", nargs="+", default=list(FOLDERS))
 parser.add_argument(
     "--methods",
     nargs="+",
-    default=["exact", "auto", "evfkmm", "landmark"],
+    default=["exact --kernel gaussian", "auto", "evfkmm --kernel gaussian", "landmark"],
     help="each may carry flags; the first is what the others are correlated with",
 )
 options = parser.parse_args()

@@ -25,7 +25,7 @@ with scratch_folder():
     )
     first = None
     for ranks in options.ranks:
-        weights, result = run_kmm("--method", "evfkmm", ranks=ranks)
+        weights, result = run_kmm("--kernel", "gaussian", "--method", "evfkmm", ranks=ranks)
         first = first or (weights.tobytes(), result["wall"])
         megabytes = result["peak_bytes_per_rank"] / 1e6
         print_row(

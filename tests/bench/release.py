@@ -36,10 +36,11 @@ IMAGES = "train --train images.npy --test images.npy --target labels.npy --out c
 WORKLOADS = {
     "kernel-16": f"mmd {pair('large')}",
     "kernel-212": f"mmd {pair('wide')}",
-    "kmm-exact": f"kmm {pair('medium')} --method exact --out w.h5",
+    "kmm-learned": f"kmm {pair('large')} --kernel learned --out w.h5",
+    "kmm-exact": f"kmm {pair('medium')} --kernel gaussian --method exact --out w.h5",
     "kmm-ipm": f"kmm {pair('small')} --method exact --solver ipm --out w.h5",
     **{
-        f"kmm-{method}": f"kmm {pair(folder)} --method {method} --out w.h5"
+        f"kmm-{method}": f"kmm {pair(folder)} --kernel gaussian --method {method} --out w.h5"
         for method, folder in {
             "ens": "medium",
             "ens-train": "large",
@@ -49,7 +50,7 @@ WORKLOADS = {
         }.items()
     },
     "kmm-compressed": f"kmm {pair('large')} --method evfkmm --compress on --landmarks 512",
-    "kmm-2-ranks": f"2 kmm {pair('large')} --method evfkmm --out w.csv",
+    "kmm-2-ranks": f"2 kmm {pair('large')} --kernel gaussian --method evfkmm --out w.csv",
     "mmd-permutations": f"mmd {pair('medium')} --permutations 199",
     "mmd-landmarks": f"mmd {pair('large')} --landmarks 512 --permutations 199",
     "train-baseline": f"{TRAIN} --method baseline --steps 5000",

@@ -29,7 +29,7 @@ def sampled_kkt_residual(split, weights, sigma, rows=1000):
 
 def exact(ranks):
     split = write_split("covertype", 100000, 76000)
-    weights, result = run_kmm("--method", "exact", ranks=ranks)
+    weights, result = run_kmm("--kernel", "gaussian", "--method", "exact", ranks=ranks)
     # The kernel means are plain kernel sums, so they give this run's time for a pair.
     one_pass = result["phases"]["kernel means"]["seconds"] * 100000 / 76000
     print_header(
@@ -54,7 +54,7 @@ def generated(ranks, width, sizes, methods):
         run("generate", "gaussian", "--out", ".", *shape, ranks=ranks)
         share = 4 * width * (n_train + n_test) / ranks / 1e6
         for method in methods(n_train):
-            weights, result = run_kmm("--method", method, ranks=ranks)
+            weights, result = run_kmm("--kernel", "gaussian", "--method", method, ranks=ranks)
             compression = result.get("compression")
             print_row(
                 f"{n_train:,} + {n_test:,}",

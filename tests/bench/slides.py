@@ -52,7 +52,7 @@ def generated_table():
 
 
 def flags_for(method, preset, sample_size, samples):
-    flags = ["--method", method, "--preset", preset]
+    flags = ["--kernel", "gaussian", "--method", method, "--preset", preset]
     if method != "exact" and (method, preset) != ("ens", "default"):
         flags += ["--sample-size", sample_size]
     if samples and method in ("vfkmm", "evfkmm"):

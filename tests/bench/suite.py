@@ -22,8 +22,8 @@ from weights import read_weights
 OURS = {
     "Default": (),
     "evfkmm, learned": ("--method", "evfkmm", "--kernel", "learned"),
-    "exact, Gaussian": ("--method", "exact"),
-    "evfkmm, Gaussian": ("--method", "evfkmm"),
+    "exact, Gaussian": ("--method", "exact", "--kernel", "gaussian"),
+    "evfkmm, Gaussian": ("--method", "evfkmm", "--kernel", "gaussian"),
 }
 OUTCOMES = [
     lambda a, b, c, d: a + np.tanh(b) + c**2 / 2,

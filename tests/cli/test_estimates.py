@@ -41,10 +41,10 @@ def weigh(*arguments, **options):
     return found, pd.read_csv("w.csv", float_precision="round_trip").weight.to_numpy()
 
 
-@pytest.mark.parametrize("method", ["auto", "exact", "evfkmm", "landmark"])
+@pytest.mark.parametrize("method", ["exact", "exact --kernel gaussian", "evfkmm", "landmark"])
 def test_estimates_are_the_plain_weighted_means(method):
     train, _ = write_pair()
-    found, weights = weigh(*PAIR, "--outcome", "y,answer", "--method", method)
+    found, weights = weigh(*PAIR, "--outcome", "y,answer", "--method", *method.split())
     columns = {"y": train.y, "answer=no": train.answer == "no", "answer=yes": train.answer == "yes"}
     assert [estimate["name"] for estimate in found["estimates"]] == list(columns)
     for estimate, values in zip(found["estimates"], columns.values(), strict=True):
@@ -158,8 +158,8 @@ def test_att_gives_the_weights_of_the_two_groups_as_tables():
     frame = write_study()
     frame[frame.t == 0].to_csv("train.csv", index=False)
     frame[frame.t == 1].to_csv("test.csv", index=False)
-    _, apart = weigh(*PAIR, "--drop", "t,y", "--method", "exact")
-    _, together = weigh(*STUDY, "--outcome", "y", "--method", "exact")
+    _, apart = weigh(*PAIR, "--drop", "t,y", "--kernel", "gaussian")
+    _, together = weigh(*STUDY, "--outcome", "y", "--kernel", "gaussian")
     assert together[frame.t == 0] == pytest.approx(apart, abs=2e-3)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from harness import run, summary
 from weights import (
+    GAUSSIAN,
     TABLES,
     gaussian,
     gram_and_kappa,
@@ -40,7 +41,7 @@ def test_the_papers_problem_has_cvxopts_objective(bound, duplicates, sigma):
 
 def test_gaussian_weights_and_their_summary_match_float64():
     train, test = shifted_tables()
-    weights, result = weigh(train, test, "--kernel", "gaussian")
+    weights, result = weigh(train, test, *GAUSSIAN)
     x, y = standardise(train, test)
     gram, kappa = gram_and_kappa(x, y, result["sigma"])
     assert weights == pytest.approx(
@@ -64,7 +65,7 @@ def test_gaussian_weights_and_their_summary_match_float64():
 
 def test_mmd_of_a_large_table_is_estimated_on_a_stated_sample():
     train, test = shifted_tables(6000, 7000)
-    _, result = weigh(train, test, "--method", "evfkmm")
+    _, result = weigh(train, test, *GAUSSIAN, "--method", "evfkmm")
     whole = summary("mmd", *TABLES, "--weights", "weights.h5")["mmd2"]
     assert result["mmd2_rows"] == {"train": 5000, "test": 5000}
     assert result["mmd2_after"] == pytest.approx(whole, abs=5e-4)
@@ -75,10 +76,10 @@ def test_mmd_of_a_large_table_is_estimated_on_a_stated_sample():
 def test_every_method_finds_the_true_weights_of_sorted_tables(method):
     train, test = shifted_tables(4000, 8000, width=2)
     train, test = train[train[:, 0].argsort()], test[test[:, 0].argsort()]
-    weights, result = weigh(train, test, "--method", method)
+    weights, result = weigh(train, test, *GAUSSIAN, "--method", method)
     truth = np.exp(0.5 * train.sum(1) - 0.25)
     assert ((weights - truth) ** 2).mean() < 0.25 * ((1 - truth) ** 2).mean()
-    assert result["settings"]["shards"] == (4 if method in ("ens", "evfkmm") else 1)
+    assert result["settings"]["shards"] == (4 if method in ("ens", "evfkmm") else None)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,7 @@ def test_every_method_finds_the_true_weights_of_sorted_tables(method):
 )
 def test_sampled_weights_have_the_same_bits_on_any_rank_count(flags):
     tables = shifted_tables(901, 9001)
-    flags = ("--sample-size", 200, "--method", *flags)
+    flags = (*GAUSSIAN, "--sample-size", 200, "--method", *flags)
     alone, _ = weigh(*tables, *flags)
     for ranks in (2, 7):
         assert weigh(*tables, *flags, ranks=ranks)[0].tobytes() == alone.tobytes()
@@ -94,7 +95,7 @@ def test_sampled_weights_have_the_same_bits_on_any_rank_count(flags):
 
 
 def test_all_ranks_solve_when_there_are_fewer_samples_than_ranks():
-    flags = ("--method", "evfkmm", "--samples", 1, "--shards", 4)
+    flags = (*GAUSSIAN, "--method", "evfkmm", "--samples", 1, "--shards", 4)
     _, result = weigh(*shifted_tables(), *flags, ranks=7)
     assert result["solves"]["count"] == 8
     assert result["solves"]["busy_ranks"] == 7
@@ -120,7 +121,7 @@ def test_the_preset_yields_to_other_options():
 
 def test_auto_samples_above_20000_rows_under_the_gaussian_kernel():
     tables = shifted_tables(20001, 100, width=1)
-    assert weigh(*tables, "--kernel", "gaussian")[1]["method"] == "evfkmm"
+    assert weigh(*tables, *GAUSSIAN)[1]["method"] == "evfkmm"
     assert weigh(*tables)[1]["method"] == "exact"
 
 
@@ -208,7 +209,7 @@ def test_the_interior_point_solver_agrees_with_cvxopt_and_the_iterative_one(rank
 
 def test_wide_tables_get_larger_samples():
     run("generate", "gaussian", "--out", ".", "--width", 400, "--test-rows", 100)
-    settings = summary("kmm", *TABLES, "--method", "evfkmm", "--dry-run")["settings"]
+    settings = summary("kmm", *TABLES, *GAUSSIAN, "--method", "evfkmm", "--dry-run")["settings"]
     assert (settings["sample_size"], settings["ridge"]) == (2400, pytest.approx(0.45))
 
 

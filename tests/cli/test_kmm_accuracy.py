@@ -7,7 +7,7 @@ from shift_suite import GENERATED_TABLES, RULES, TABLE_FLAGS, make_case
 from weights import read_weights
 
 ROWS = 5000
-# The NMSE that commit 02e0b6b gave, on each of GENERATED_TABLES. Lower it when the default improves.
+# The NMSE that commit 02e0b6b gave on each of GENERATED_TABLES. Lower it as the default improves.
 RELEASED = {
     "linear": [0.1094, 0.138],
     "step": [0.02655, 0.06863],

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 from harness import refusal, run, summary
-from weights import TABLES, shifted_tables, weigh
+from weights import GAUSSIAN, TABLES, shifted_tables, weigh
 
 
 @pytest.mark.parametrize("method", ["evfkmm", "evfkmm --landmarks 256", "ens-train"])
 def test_the_forecast_matches_the_counters_of_the_real_run(method):
-    flags = ("--sample-size", 400, "--method", *method.split())
+    flags = (*GAUSSIAN, "--sample-size", 400, "--method", *method.split())
     _, real = weigh(*shifted_tables(12000, 30000), *flags, ranks=2)
     dry = summary("kmm", *TABLES, *flags, "--dry-run", "--for-ranks", 2)
     assert dry["settings"] == real["settings"]

@@ -7,9 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from harness import refusal, run, summary
-from weights import TABLES, shifted_tables, weigh, write_matrix
+from weights import GAUSSIAN, TABLES, shifted_tables, weigh, write_matrix
 
-METHODS = ["exact", "evfkmm", "landmark"]
+METHODS = {
+    f"{kernel} {name}": ("--kernel", kernel, "--method", name)
+    for kernel, names in [("learned", "exact evfkmm"), ("gaussian", "exact evfkmm landmark")]
+    for name in names.split()
+}
 
 
 @pytest.fixture
@@ -23,9 +27,7 @@ def warnings_of(*arguments):
     return " ".join(weigh(*arguments)[1]["warnings"])
 
 
-@pytest.mark.parametrize(
-    "flags", [("--method", name) for name in METHODS] + [("--preset", "paper")]
-)
+@pytest.mark.parametrize("flags", [*METHODS.values(), ("--preset", "paper")])
 def test_duplicates_and_constant_columns_solve(flags):
     train, test = shifted_tables()
     train = train[np.arange(300) % 7]
@@ -36,14 +38,14 @@ def test_duplicates_and_constant_columns_solve(flags):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_tables_of_one_repeated_row_get_equal_weights(method):
-    weights, _ = weigh(np.ones((50, 2)), np.ones((60, 2)), "--method", method)
+    weights, _ = weigh(np.ones((50, 2)), np.ones((60, 2)), *METHODS[method])
     assert weights == pytest.approx(1, abs=1e-3)
 
 
 @pytest.mark.parametrize("rows", [300, 6000])
 def test_a_table_against_itself_gets_weights_of_one(rows):
     table = shifted_tables(rows)[0]
-    weights, result = weigh(table, table, "--method", "exact")
+    weights, result = weigh(table, table, *GAUSSIAN)
     assert weights == pytest.approx(1, abs=1e-3)
     assert 0 <= result["mmd2_before"] < 1e-7 and 0 <= result["mmd2_after"] < 1e-7
 
@@ -118,13 +120,15 @@ def test_a_tight_bound_shows_in_the_summary():
     assert all(column["weighted_shift"] < column["shift"] for column in result["columns"])
 
 
-@pytest.mark.parametrize("method, rows", [(name, 300) for name in METHODS] + [("exact", 3100)])
+@pytest.mark.parametrize(
+    "method, rows", [(name, 300) for name in METHODS] + [("gaussian exact", 3100)]
+)
 @pytest.mark.parametrize("limit", [("--max-steps", 1), ("--tol", 1e-30)])
 def test_a_solve_that_stops_short_fails_with_its_residual(method, rows, limit):
     train, test = shifted_tables(rows, shift=1)
     write_matrix("train.h5", train)
     write_matrix("test.h5", test)
-    result = run("kmm", *TABLES, "--out", "w.h5", "--method", method, *limit, "--json", code=1)
+    result = run("kmm", *TABLES, "--out", "w.h5", *METHODS[method], *limit, "--json", code=1)
     assert '"converged": false' in result.stdout
     assert "no convergence" in result.stderr and "residual" in result.stderr
     assert not Path("w.h5").exists()
@@ -158,7 +162,7 @@ def test_unusable_tables_are_refused(train, cause):
         (("--method", "ens", "--shards", 401), "400 test rows"),
         (("--method", "landmark", "--preset", "paper"), "--ridge above 0"),
         (("--method", "evfkmm", "--landmarks", 5, "--compress", "off"), "keep one"),
-        (("--save-model", "m.h5", "--method", "exact"), "--method landmark"),
+        (("--save-model", "m.h5", *GAUSSIAN), "--method landmark"),
         (("--out", "train.h5"), "would overwrite"),
         (("--out", "w.txt"), ".h5|.csv"),
         (("--out", "nowhere/w.h5"), "folder does not exist"),
@@ -181,7 +185,7 @@ def test_a_job_too_large_for_memory_says_what_it_needs():
     train, test = shifted_tables(1000000, 10, width=1)
     write_matrix("train.h5", train)
     write_matrix("test.h5", test)
-    for flags in [("--sample-size", 1000000), ("--solver", "ipm")]:
+    for flags in [(*GAUSSIAN, "--sample-size", 1000000), ("--solver", "ipm")]:
         message = refusal("kmm", *TABLES, *flags, code=1, ranks=2)
         assert "not enough memory" in message and " TB" in message
 
@@ -196,5 +200,5 @@ def test_help_is_printed_once():
 def test_fewer_rows_than_ranks():
     train, test = shifted_tables(3, 2)
     for method in METHODS:
-        assert weigh(train, test, "--method", method, ranks=5)[0].sum() == pytest.approx(3)
+        assert weigh(train, test, *METHODS[method], ranks=5)[0].sum() == pytest.approx(3)
     assert summary("kmm", *TABLES)["n_train"] == 3

@@ -9,7 +9,7 @@ from learned import LearnedModel
 from weights import TABLES, read_weights, shifted_tables, weigh
 
 PAIR = ("--train", "train.csv", "--test", "test.csv")
-EVFKMM = ("--method", "evfkmm", "--kernel", "learned")
+EVFKMM = ("--method", "evfkmm")
 
 
 def population(rows, seed=0):
@@ -165,11 +165,11 @@ def test_a_table_larger_than_the_sample_has_the_same_bits_on_any_ranks():
 def test_the_sampled_methods_gain_from_the_kernel(method):
     frame = population(9000)
     *_, truth = split(frame, (frame.a > 0.3) + np.tanh(frame.b) * np.tanh(frame.c))
-    learned, result = weigh_pair("--method", method, "--kernel", "learned")
-    assert result["solves"]["count"] > 8 and result["settings"]["shards"] == 1 + (
-        method == "evfkmm"
-    )
-    assert error(learned, truth) < error(weigh_pair("--method", method)[0], truth) / 3
+    learned, result = weigh_pair("--method", method)
+    assert result["solves"]["count"] > 8
+    assert result["settings"]["shards"] == (2 if method == "evfkmm" else None)
+    gaussian, _ = weigh_pair("--method", method, "--kernel", "gaussian")
+    assert error(learned, truth) < error(gaussian, truth) / 3
 
 
 def test_a_saved_model_weighs_rows_as_the_solve_did():
@@ -250,30 +250,10 @@ def test_hazardous_tables_end_with_finite_weights(name, flags):
 
 
 @pytest.mark.parametrize(
-    "flags",
-    [
-        ("--method", "exact"),
-        ("--sigma", "median"),
-        ("--ridge", 1),
-        ("--epsilon", 0),
-        ("--preset", "default"),
-        ("--solver", "auto"),
-        ("--compress", "auto"),
-    ],
-)
-def test_naming_the_gaussian_problem_gives_its_weights(flags):
-    tables = shifted_tables(100, 100)
-    weights, result = weigh(*tables, *flags)
-    assert result["kernel"] == "gaussian"
-    assert (weights == weigh(*tables, "--kernel", "gaussian")[0]).all()
-
-
-@pytest.mark.parametrize(
     "flags, advice",
     [
-        (("--kernel", "learned", "--ridge", 1), "--kernel gaussian"),
-        (("--kernel", "learned", "--method", "landmark"), "exact, vfkmm or evfkmm"),
-        (("--method", "exact", "--min-ess", 0.5), "--kernel learned"),
+        (("--ridge", 1, "--min-ess", 0.5), "needs --kernel learned, and --ridge asks"),
+        ((*EVFKMM, "--min-ess", 0.5), "--method exact"),
         (("--bound", 0.5), "--bound 0.5"),
         ((*EVFKMM, "--save-model", "m.h5"), "--save-model"),
     ],

@@ -19,7 +19,9 @@ def split_of(shared_data, name, **sizes):
 def test_evfkmm_beats_uniform_weights(shared_data, name, most):
     split = split_of(shared_data, name)
     split.write(".")
-    run("kmm", *TABLES, "--method", "evfkmm", "--out", "weights.h5", ranks=2)
+    run(
+        "kmm", *TABLES, "--kernel", "gaussian", "--method", "evfkmm", "--out", "weights.h5", ranks=2
+    )
     assert relative_nmse(read_weights(), split.weights) < most
 
 

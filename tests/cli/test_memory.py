@@ -28,7 +28,9 @@ def test_under_any_cap_there_is_a_result_or_one_message(inputs, monkeypatch, job
 
 def test_a_short_wide_table_reserves_no_more_than_was_foretold():
     """A round of small samples must not take room for a thousand of them."""
-    foretold, peak = foretold_and_peak("kmm", "--method", "exact", *write_tables(40, 8000))
+    foretold, peak = foretold_and_peak(
+        "kmm", "--kernel", "gaussian", "--method", "exact", *write_tables(40, 8000)
+    )
     assert foretold == pytest.approx(peak, rel=0.25)
     assert peak < 100
 
@@ -37,10 +39,11 @@ def test_a_short_wide_table_reserves_no_more_than_was_foretold():
     ("words", "rows", "columns", "ranks"),
     [
         ("kmm", 60, 4000, 1),
-        ("kmm --method evfkmm --samples 200", 60, 4000, 1),
+        ("kmm --method evfkmm --samples 20", 60, 4000, 1),
+        ("kmm --kernel gaussian --method evfkmm --samples 200", 60, 4000, 1),
         ("kmm --method evfkmm --compress on", 60, 4000, 2),
         ("kmm --method landmark --landmarks 8000", 60, 4000, 1),
-        ("kmm --method exact", 2500, 4, 1),
+        ("kmm --kernel gaussian --method exact", 2500, 4, 1),
         ("train --steps 2", 60, 4000, 1),
         ("train --steps 2 --method weighted", 2500, 4, 2),
     ],

@@ -296,7 +296,10 @@ def test_thousands_of_columns_make_a_small_page(command):
 
 @pytest.mark.parametrize(
     "command",
-    [["kmm", "--method", "evfkmm"], ["mask", "--masker", "sampled", "--out", "out.csv"]],
+    [
+        ["kmm", "--kernel", "gaussian", "--method", "evfkmm"],
+        ["mask", "--masker", "sampled", "--out", "out.csv"],
+    ],
 )
 def test_the_page_is_the_same_on_any_number_of_ranks(command):
     write_customers(rows=2500)

@@ -39,7 +39,7 @@ def weights_of(*arguments, **options):
     ("options", "rows", "tolerance"),
     [
         ("--method exact --sigma 2", (240, 170), 2e-3),
-        ("--method exact --bound 1.6 --scale minmax", (240, 170), 2e-3),
+        ("--kernel gaussian --method exact --bound 1.6 --scale minmax", (240, 170), 2e-3),
         ("--method exact --sigma 2 --ridge 20", (3100, 300), 1e-2),
         ("--method exact --solver ipm --bound 2.5 --epsilon 0.1", (120, 90), 1e-4),
         ("--method exact --solver ipm --preset paper --ridge 0.1", (120, 90), 1e-3),
@@ -94,7 +94,9 @@ def test_weighted_mmd_matches_float64():
         "ens --shards 3",
         "ens-train --sample-size 400",
         "vfkmm --sample-size 400",
+        "vfkmm --sample-size 400 --kernel gaussian",
         "evfkmm --sample-size 400 --shards 2",
+        "evfkmm --sample-size 400 --shards 2 --kernel gaussian",
         "evfkmm --sample-size 400 --shards 2 --landmarks 200",
     ],
 )
@@ -110,18 +112,18 @@ def test_every_method_reaches_the_weighted_test_table_on_any_ranks(options):
 
 def test_a_file_of_weights_on_any_scale_is_the_same_as_a_column():
     train, test = write_survey(300)
-    expected = weights_of(*PAIR, *BOTH, "--method", "exact")
+    expected = weights_of(*PAIR, *BOTH, "--kernel", "gaussian")
     for name, frame in (("train", train), ("test", test)):
         (frame.w * 2.0**-900).to_csv(f"{name}_w.csv", index=False)
     files = ["--train-weights", "train_w.csv", "--test-weights", "test_w.csv", "--drop", "w"]
-    assert weights_of(*PAIR, *files, "--method", "exact") == pytest.approx(expected, abs=5e-3)
+    assert weights_of(*PAIR, *files, "--kernel", "gaussian") == pytest.approx(expected, abs=5e-3)
 
 
 def test_shards_and_samples_without_any_weight_are_passed_over():
     for name, frame in zip(("train", "test"), write_survey(200), strict=True):
         frame.assign(w=frame.w * (frame.index < 6)).to_csv(f"{name}.csv", index=False)
-    for compress in ("on", "off"):
-        options = ["--sample-size", 10, "--shards", 20, "--compress", compress]
+    for way in [("--compress", "on"), ("--kernel", "gaussian"), ("--kernel", "learned")]:
+        options = ["--sample-size", 10, "--shards", 20, *way]
         found = weights_of(*PAIR, *BOTH, "--method", "evfkmm", *options)
         assert found[:6].sum() == pytest.approx(200)
 

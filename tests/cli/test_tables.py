@@ -242,7 +242,7 @@ def test_spelling_order_and_ranks_change_no_weight():
         columns=lambda name: f" {name.title().swapcase()} " if name.isascii() else name
     )
     messy.to_csv("c.csv.gz", sep="\t", decimal=",", na_rep="-999", date_format="%m/%d/%Y")
-    sampled = ("--method", "evfkmm", "--sample-size", 10)
+    sampled = ("--kernel", "gaussian", "--method", "evfkmm", "--sample-size", 10)
     np.testing.assert_array_equal(
         weights("a.csv", "b.csv", *sampled),
         weights("a.csv", "c.csv.gz", "--na", "-999", *sampled, ranks=3),

@@ -15,8 +15,9 @@ PAIR = "--train ../train{rows}.csv --test ../test{rows}.csv --target y"
 NEW = "../test{rows}.csv"
 # The command, the ending of what it writes or the keys of its summary, and the tolerance.
 RUNS = {
-    "evfkmm": (f"kmm {PAIR} --method evfkmm --sample-size 16", ".h5", 0),
-    "exact": (f"kmm {PAIR} --method exact", ".csv", 0),
+    "evfkmm": (f"kmm {PAIR} --kernel gaussian --method evfkmm --sample-size 16", ".h5", 0),
+    "learned evfkmm": (f"kmm {PAIR} --method evfkmm --sample-size 16", ".h5", 0),
+    "exact": (f"kmm {PAIR} --kernel gaussian --method exact", ".csv", 0),
     "ipm": (f"kmm {PAIR} --method exact --solver ipm", ".h5", 1e-4),
     "landmark": (f"kmm {PAIR} --method landmark --landmarks 8", ".h5", 1e-2),
     "mmd": (f"mmd {PAIR} --permutations 19", ["mmd2", "p_value"], 1e-6),
@@ -32,7 +33,7 @@ LARGE = 3100
 SAMPLES = f"kmm {PAIR} --method evfkmm --sample-size 64"
 LARGE_RUNS = {
     "learned": (f"kmm {PAIR}", ".h5", 0),
-    "blocks": (f"kmm {PAIR} --method exact --tol 1e-4", ".h5", 0),
+    "blocks": (f"kmm {PAIR} --kernel gaussian --method exact --tol 1e-4", ".h5", 0),
     "compressed": (f"{SAMPLES} --landmarks 64 --samples 100 --shards 2", ".h5", 0),
     "cholesky": (f"mmd {PAIR} --landmarks 1024 --permutations 0", ["mmd2"], 1e-6),
 }

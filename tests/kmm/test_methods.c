@@ -63,6 +63,7 @@ static double largest_difference(const double *a, const double *b, int64_t count
 static KmmOptions options_for(KmmMethod method) {
     KmmOptions options = kmm_default_options();
     options.method = method;
+    options.kernel = KMM_GAUSSIAN;
     options.sample_size = kmm_draws_samples(method) ? 70 : 0;
     options.shards = method == KMM_ENS || method == KMM_EVFKMM ? 3 : 0;
     return options;

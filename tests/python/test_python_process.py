@@ -136,7 +136,7 @@ def test_a_thousand_calls_leak_nothing(monkeypatch):
             mmd_dist.mask(train, test, masker="random", copies=1, keep_report=False)
             for _ in range(4):
                 model.predict(test)
-                mmd_dist.kmm(x, x + 1, method="exact", keep_report=False)
+                mmd_dist.kmm(x, x + 1, kernel="gaussian", keep_report=False)
                 mmd_dist.mmd(x, x + 1, keep_report=False)
                 with contextlib.suppress(mmd_dist.InputError):
                     mmd_dist.kmm(x, x, target="absent")

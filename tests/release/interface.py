@@ -22,14 +22,14 @@ TRAIN = "--steps 20 --out model.h5"
 SAMPLED = "--sample-size 60 --shards 2"
 
 WEIGHINGS = {
-    "exact": "--method exact",
+    "exact": "--kernel gaussian --method exact",
     "ipm": "--method exact --solver ipm",
     "bounded": "--method exact --ridge 0.1 --bound 2 --epsilon 0.1 --sigma 1,3 --scale minmax",
     "ens": "--method ens --shards 3",
     "ens-train": "--method ens-train --sample-size 60",
-    "vfkmm": "--method vfkmm --sample-size 60",
-    "evfkmm": f"--method evfkmm {SAMPLED}",
-    "seeded": f"--method evfkmm {SAMPLED} --samples 5 --seed 7",
+    "vfkmm": "--kernel gaussian --method vfkmm --sample-size 60",
+    "evfkmm": f"--kernel gaussian --method evfkmm {SAMPLED}",
+    "seeded": f"--kernel gaussian --method evfkmm {SAMPLED} --samples 5 --seed 7",
     "compressed": f"--method evfkmm {SAMPLED} --compress on --landmarks 20",
     "landmark": "--method landmark --landmarks 30",
 }

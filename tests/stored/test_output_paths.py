@@ -11,7 +11,7 @@ from harness import ONE_NODE, PROGRAM, ROOT, refusal, run, stop_at_step
 
 TRAIN, TEST = (ROOT / "tests" / "formats" / name for name in ("train.csv", "test.csv"))
 PAIR = ["--train", TRAIN, "--test", TEST, "--target", "y"]
-KMM = ["kmm", *PAIR, "--method", "exact"]
+KMM = ["kmm", *PAIR, "--kernel", "gaussian"]
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ from harness import ONE_NODE, WITH_FAULTS, run, stop_at_step, summary
 PAIR = "--train ../train.csv --test ../test.csv --id id --target y"
 # The results of these have the same bits on any number of ranks.
 COMMANDS = {
-    "weights.h5": f"kmm {PAIR} --method evfkmm --sample-size 200",
-    "weights.csv": f"kmm {PAIR} --method evfkmm --sample-size 200",
+    "weights.h5": f"kmm {PAIR} --kernel gaussian --method evfkmm --sample-size 200",
+    "weights.csv": f"kmm {PAIR} --kernel gaussian --method evfkmm --sample-size 200",
     "columns.h5": "convert ../train.csv",
     "matrix.h5": "convert ../long.npy",
     "spilled.csv": "convert ../long.npy",

@@ -11,7 +11,7 @@ JOBS = {
     "inspect": "inspect train.h5",
     "convert": "convert train.csv --out out.h5",
     "kmm": f"kmm {PAIR} --out out.h5 --report out.html",
-    "kmm exact": f"kmm {PAIR} --method exact --out out.csv --checkpoint saved",
+    "kmm exact": f"kmm {PAIR} --kernel gaussian --method exact --out out.csv --checkpoint saved",
     "kmm compressed": f"kmm {PAIR} --method evfkmm --sample-size 100 --landmarks 32 --out out.h5",
     "kmm landmark": f"kmm {PAIR} --method landmark --landmarks 32 --out out.h5",
     "kmm ipm": f"kmm {PAIR} --method exact --solver ipm --out out.h5",

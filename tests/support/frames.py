@@ -24,7 +24,18 @@ def customers(rows, seed=0):
 
 def weights(train, test, *options, ranks=1):
     """The method gives the same bits on any number of ranks."""
-    arguments = ("--train", train, "--test", test, "--method", "evfkmm", "--out", "w.h5")
+    arguments = (
+        "--train",
+        train,
+        "--test",
+        test,
+        "--kernel",
+        "gaussian",
+        "--method",
+        "evfkmm",
+        "--out",
+        "w.h5",
+    )
     run("kmm", *arguments, *options, ranks=ranks)
     with h5py.File("w.h5") as file:
         return file["weights"][:]

@@ -24,6 +24,7 @@ def weigh(train, test, *flags, **options):
 
 
 TABLES = ("--train", "train.h5", "--test", "test.h5")
+GAUSSIAN = ("--kernel", "gaussian")
 
 
 def shifted_tables(n_train=300, n_test=400, width=4, shift=0.5, seed=0):

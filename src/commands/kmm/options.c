@@ -91,8 +91,7 @@ static Status check_tables(const KmmArguments *arguments) {
 }
 
 static Status check_margins(const KmmOptions *options, bool has_checkpoint) {
-    if (options->kernel != KMM_KERNEL_UNSET || kmm_kernel_of(options) != KMM_LEARNED ||
-        options->max_steps || !isnan(options->tolerance))
+    if (kmm_asks_for_kernel(options))
         return REFUSE("--margins are met by raking, which has no kernel; of the method's options, "
                       "keep only --bound and --min-ess");
     if (has_checkpoint)
@@ -104,7 +103,6 @@ static Status check_margins(const KmmOptions *options, bool has_checkpoint) {
 Status kmm_resolve_options(const Run *run, KmmArguments *arguments) {
     KmmOptions *options = &arguments->kmm;
     options->bandwidths = bandwidths_from(&arguments->sigma);
-    options->has_sigma = arguments->sigma.count >= 0;
     options->seed = run->seed;
     TRY(check_tables(arguments));
     if (arguments->inputs.data)
