@@ -1,16 +1,14 @@
 #include "job/checkpoint.h"
 
-#include "job/settings.h"
 #include "store/checksum.h"
 #include "store/h5_writer.h"
 #include "store/json.h"
 
+#include <string.h>
 #include <unistd.h>
 
-static const FileFormat format = {"checkpoint", 1};
-
-// A key of the identity, which stays through later saves. Release 0.1 had other defaults.
-static const char BEGUN_BY_0_1[] = "begun by release 0.1";
+static const FileFormat format = {"checkpoint", 2};
+enum { FORMAT_OF_0_1 = 1 };
 
 Status checkpoint_refuse_damaged(const Checkpoint *checkpoint, const char *name) {
     return REFUSE("the checkpoint %s is damaged, in %s; delete it to start afresh",
@@ -22,45 +20,36 @@ static Status blame(const Checkpoint *checkpoint, const char *name, Status statu
     return status == STATUS_BAD_INPUT ? checkpoint_refuse_damaged(checkpoint, name) : status;
 }
 
-static Status mark_as_begun_by_0_1(json_t *settings) {
-    return json_object_set_new(settings, BEGUN_BY_0_1, json_true()) == 0
-               ? STATUS_OK
-               : FAIL("out of memory while opening the checkpoint");
-}
-
-static Status open_earlier(Checkpoint *checkpoint, json_t **settings) {
-    H5Reader *reader = &checkpoint->earlier;
-    TRY(h5_reader_open(checkpoint->path, format, reader));
-    TRY(blame(checkpoint, "identity", h5_get_json(reader, "identity", settings)));
-    if (!json_is_object(*settings))
-        return checkpoint_refuse_damaged(checkpoint, "identity");
-    if (h5_lacks(reader, "arrays"))
-        return mark_as_begun_by_0_1(*settings);
-    return blame(checkpoint, "arrays", h5_get_json(reader, "arrays", &checkpoint->listed));
-}
-
 static bool exists(Comm comm, const char *path) {
     return path && comm_any(comm, comm.rank == 0 && access(path, F_OK) == 0);
 }
 
-Status checkpoint_saved_settings(Comm comm, const char *path, json_t **settings) {
-    *settings = NULL;
-    if (!exists(comm, path))
-        return STATUS_OK;
-    SCOPED(checkpoint_close) Checkpoint checkpoint = {.path = path};
-    TRY(comm_agree(comm, comm.rank == 0 ? open_earlier(&checkpoint, settings) : STATUS_OK));
-    TRY(json_broadcast(comm, settings));
-    if (!json_object_get(*settings, BEGUN_BY_0_1))
-        json_release(settings);
-    return STATUS_OK;
+// A file that does not open is refused later, by checkpoint_open.
+bool checkpoint_is_of_0_1(Comm comm, const char *path) {
+    SCOPED(h5_reader_close) H5Reader reader = {0};
+    return exists(comm, path) &&
+           comm_any(comm, comm.rank == 0 && h5_reader_open(path, format, &reader) == STATUS_OK &&
+                              reader.version == FORMAT_OF_0_1);
 }
 
-static Status open_for_resuming(Checkpoint *checkpoint) {
+static Status open_for_resuming(Checkpoint *checkpoint, json_t *identity) {
+    H5Reader *reader = &checkpoint->earlier;
     SCOPED_JSON *saved = NULL;
-    TRY(open_earlier(checkpoint, &saved));
-    if (json_object_get(saved, BEGUN_BY_0_1))
-        TRY(mark_as_begun_by_0_1(checkpoint->identity));
-    return settings_require_same(checkpoint->path, saved, checkpoint->identity);
+    TRY(h5_reader_open(checkpoint->path, format, reader));
+    TRY(blame(checkpoint, "identity", h5_get_json(reader, "identity", &saved)));
+    if (!json_is_object(saved))
+        return checkpoint_refuse_damaged(checkpoint, "identity");
+    if (reader->version != FORMAT_OF_0_1 || !h5_lacks(reader, "arrays"))
+        TRY(blame(checkpoint, "arrays", h5_get_json(reader, "arrays", &checkpoint->listed)));
+    if (reader->version != FORMAT_OF_0_1)
+        return identity_require_same(checkpoint->path, saved, checkpoint->identity);
+    return identity_require_same_in_0_1(checkpoint->path, saved, !checkpoint->listed, identity,
+                                        &checkpoint->change);
+}
+
+static void stop_resuming(Checkpoint *checkpoint) {
+    h5_reader_close(&checkpoint->earlier);
+    checkpoint->is_resuming = false;
 }
 
 Status checkpoint_open(Comm comm, const char *path, json_t *identity, json_t *provenance,
@@ -68,14 +57,26 @@ Status checkpoint_open(Comm comm, const char *path, json_t *identity, json_t *pr
     *checkpoint = (Checkpoint){.path = path,
                                .identity = json_deep_copy(identity),
                                .provenance = json_incref(provenance),
-                               .restored = json_object()};
+                               .restored = json_object(),
+                               .state_version = 1};
     TRY(comm_agree(comm, checkpoint->identity && checkpoint->restored
                              ? STATUS_OK
                              : FAIL("out of memory while opening the checkpoint")));
+    json_object_del(checkpoint->identity, IDENTITY_IN_0_1);
     checkpoint->is_resuming = exists(comm, path);
     if (!checkpoint->is_resuming)
         return STATUS_OK;
-    return comm_agree(comm, comm.rank == 0 ? open_for_resuming(checkpoint) : STATUS_OK);
+    TRY(comm_agree(comm, comm.rank == 0 ? open_for_resuming(checkpoint, identity) : STATUS_OK));
+    comm_broadcast(comm, &checkpoint->change, sizeof checkpoint->change, 0);
+    if (checkpoint->change != SAME_METHOD)
+        stop_resuming(checkpoint);
+    return STATUS_OK;
+}
+
+void checkpoint_begin_state(Checkpoint *checkpoint, int version) {
+    arena_release(&checkpoint->fresh_values);
+    checkpoint->state_start = checkpoint->array_count;
+    checkpoint->state_version = version;
 }
 
 // An array that was saved and has gone missing must not pass for one that was never reached.
@@ -113,48 +114,104 @@ static Status restore_rows(Comm comm, Checkpoint *checkpoint, const KeptArray *a
                                            : STATUS_OK);
 }
 
+// On rank 0. The list has a checksum, so a dataset that contradicts it is damaged, not outdated.
+static bool is_outdated(const Checkpoint *checkpoint, const KeptArray *array) {
+    const json_t *entry = json_object_get(checkpoint->listed, array->name);
+    if (!json_is_object(entry)) // release 0.1 listed only names
+        return array->version != 1 ||
+               h5_has_other_shape(&checkpoint->earlier, array->name, array->shape);
+    const json_t *sizes = json_object_get(entry, "shape");
+    bool fits = json_number_at(entry, "version") == array->version &&
+                json_array_size(sizes) == (size_t)array->shape.rank;
+    for (int i = 0; i < array->shape.rank; i++)
+        fits &= json_integer_value(json_array_get(sizes, i)) == array->shape.sizes[i];
+    return !fits;
+}
+
+static json_t *list_entry(const KeptArray *array) {
+    json_t *sizes = json_array();
+    for (int i = 0; i < array->shape.rank; i++)
+        if (json_array_append_new(sizes, json_integer(array->shape.sizes[i])) != 0)
+            json_release(&sizes);
+    return json_pack("{s:i, s:o}", "version", array->version, "shape", sizes);
+}
+
+static size_t own_bytes(Comm comm, const KeptArray *array) {
+    return array->by_rows
+               ? range_of_rank(comm, array->shape.sizes[0]).count * array_row_bytes(array->shape)
+               : array_bytes(array->shape);
+}
+
+// Large arrays mostly start as zeros, which need no copy.
+static Status remember_fresh_values(Comm comm, Checkpoint *checkpoint, KeptArray *array) {
+    const size_t bytes = own_bytes(comm, array);
+    const char *values = array->values;
+    array->is_restored = true;
+    if (bytes > 0 && (values[0] != 0 || memcmp(values, values + 1, bytes - 1) != 0)) {
+        array->fresh_values = arena_alloc(&checkpoint->fresh_values, 1, bytes);
+        TRY(arena_status(&checkpoint->fresh_values));
+        memcpy(array->fresh_values, values, bytes);
+    }
+    return json_object_set_new(checkpoint->restored, array->name, json_true()) == 0
+               ? STATUS_OK
+               : FAIL("out of memory while reading the checkpoint");
+}
+
+// What is kept later may depend on this state, so nothing more is restored.
+static void give_up_state(Comm comm, Checkpoint *checkpoint) {
+    for (int i = checkpoint->state_start; i < checkpoint->array_count; i++) {
+        const KeptArray *array = &checkpoint->arrays[i];
+        const size_t bytes = array->is_restored ? own_bytes(comm, array) : 0;
+        if (array->fresh_values)
+            memcpy(array->values, array->fresh_values, bytes);
+        else if (bytes > 0)
+            memset(array->values, 0, bytes);
+    }
+    stop_resuming(checkpoint);
+}
+
 Status checkpoint_keep(Comm comm, Checkpoint *checkpoint, KeptArray array) {
     if (!checkpoint->path)
         return STATUS_OK;
     if (checkpoint->array_count == CHECKPOINT_MAX_ARRAYS)
         return FAIL("a checkpoint holds at most %d arrays", CHECKPOINT_MAX_ARRAYS);
-    checkpoint->arrays[checkpoint->array_count++] = array;
-    if (!checkpoint_will_restore(comm, checkpoint, array.name))
+    KeptArray *kept = &checkpoint->arrays[checkpoint->array_count++];
+    *kept = array;
+    kept->version = checkpoint->state_version;
+    if (!checkpoint_will_restore(comm, checkpoint, kept->name))
         return STATUS_OK;
-    TRY(comm_agree(comm, json_object_set_new(checkpoint->restored, array.name, json_true()) == 0
-                             ? STATUS_OK
-                             : FAIL("out of memory while reading the checkpoint")));
-    return blame(checkpoint, array.name,
-                 array.by_rows ? restore_rows(comm, checkpoint, &array)
-                               : restore_shared(comm, checkpoint, &array));
+    if (comm_any(comm, comm.rank == 0 && is_outdated(checkpoint, kept))) {
+        give_up_state(comm, checkpoint);
+        return STATUS_OK;
+    }
+    TRY(comm_agree(comm, remember_fresh_values(comm, checkpoint, kept)));
+    return blame(checkpoint, kept->name,
+                 kept->by_rows ? restore_rows(comm, checkpoint, kept)
+                               : restore_shared(comm, checkpoint, kept));
 }
 
-void checkpoint_forget(Checkpoint *checkpoint, int count) {
+void checkpoint_forget(Checkpoint *checkpoint, int count, int version) {
     checkpoint->array_count = count;
-}
-
-static void stop_resuming(Checkpoint *checkpoint) {
-    h5_reader_close(&checkpoint->earlier);
-    checkpoint->is_resuming = false;
+    checkpoint_begin_state(checkpoint, version);
 }
 
 Status checkpoint_save(Comm comm, Checkpoint *checkpoint) {
     stop_resuming(checkpoint);
     SCOPED(h5_writer_discard) H5Writer writer = {0};
-    SCOPED_JSON *names = json_object();
+    SCOPED_JSON *list = json_object();
     TRY(h5_writer_begin(comm, checkpoint->path, format, checkpoint->provenance, &writer));
     h5_put_json(&writer, "identity", checkpoint->identity);
     for (int i = 0; i < checkpoint->array_count; i++) {
         const KeptArray *array = &checkpoint->arrays[i];
-        if (json_object_set_new(names, array->name, json_true()) != 0)
-            json_release(&names);
+        if (json_object_set_new(list, array->name, list_entry(array)) != 0)
+            json_release(&list);
         if (array->by_rows)
             h5_put_rows(&writer, array->name, array->shape,
                         range_of_rank(comm, array->shape.sizes[0]), array->values);
         else
             h5_put_array(&writer, array->name, array->shape, array->values);
     }
-    h5_put_json(&writer, "arrays", names);
+    h5_put_json(&writer, "arrays", list);
     return h5_writer_commit(&writer);
 }
 
@@ -172,5 +229,6 @@ void checkpoint_close(Checkpoint *checkpoint) {
     json_decref(checkpoint->provenance);
     json_decref(checkpoint->listed);
     json_decref(checkpoint->restored);
+    arena_release(&checkpoint->fresh_values);
     *checkpoint = (Checkpoint){0};
 }

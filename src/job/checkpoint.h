@@ -2,7 +2,9 @@
 // number of ranks. Functions that return a Status are collective.
 #pragma once
 
+#include "base/arena.h"
 #include "comm/partition.h"
+#include "job/identity.h"
 #include "store/h5_reader.h"
 
 enum { CHECKPOINT_MAX_ARRAYS = 32 };
@@ -12,22 +14,30 @@ typedef struct {
     ArrayShape shape;
     bool by_rows; // each rank holds its range of the first dimension; otherwise all hold all
     void *values;
+    // Set by checkpoint_keep.
+    int version;
+    bool is_restored;
+    void *fresh_values; // those that restoring overwrote; NULL for zeros
 } KeptArray;
 
 // Zeroed, it saves and restores nothing.
 typedef struct {
     const char *path; // borrowed
     json_t *identity, *provenance;
-    bool is_resuming; // until the first save
-    H5Reader earlier; // open on rank 0, and on others once they have read rows of their own
-    json_t *listed;   // on rank 0, the names that `earlier` says it holds; NULL for release 0.1
-    json_t *restored; // names that `earlier` has already given back
+    bool is_resuming;    // until the first save, or the first state that does not fit
+    MethodChange change; // why a file that is there is not resumed
+    H5Reader earlier;    // open on rank 0, and on others once they have read rows of their own
+    json_t *listed;      // on rank 0, what `earlier` says it holds; NULL for 0.1's first builds
+    json_t *restored;    // names that `earlier` has already given back
     KeptArray arrays[CHECKPOINT_MAX_ARRAYS];
     int array_count;
+    // The state in hand: the last arrays, which are restored together or not at all.
+    int state_start, state_version;
+    Arena fresh_values;
 } Checkpoint;
 
-// `identity` holds all that decides the result: settings, and fingerprints of the data. A file
-// that is already at `path` is resumed, or refused by the keys that differ.
+// A file that is already at `path` is resumed, or refused by the keys of the identity that differ.
+// One whose command now means another method is neither, and sets `change`.
 Status checkpoint_open(Comm comm, const char *path, json_t *identity, json_t *provenance,
                        Checkpoint *checkpoint);
 
@@ -35,23 +45,25 @@ static inline bool checkpoint_is_resuming(const Checkpoint *checkpoint) {
     return checkpoint->is_resuming;
 }
 
-// The identity, which the caller owns, of a job that release 0.1 began, so that it can end under
-// that release's defaults. NULL if there is no path or no file, or if a later release began the
-// job.
-Status checkpoint_saved_settings(Comm comm, const char *path, json_t **settings);
+// Collective. Whether the identity needs the values under IDENTITY_IN_0_1. `path` may be NULL.
+bool checkpoint_is_of_0_1(Comm comm, const char *path);
 
-// Collective. Whether checkpoint_keep will overwrite an array of this name.
+// Local. The arrays that are kept from now on are a new state.
+void checkpoint_begin_state(Checkpoint *checkpoint, int version);
+
+// Collective. Whether checkpoint_keep will overwrite an array of this name, provided that it fits.
 bool checkpoint_will_restore(Comm comm, const Checkpoint *checkpoint, const char *name);
 
 // Includes an array in every later save. The first time that a name is kept, the array is
-// overwritten with its saved values, if there are any.
+// overwritten with its saved values, if there are any. If those have another version or shape, the
+// rest of the state in hand gets its fresh values back, and the checkpoint stops resuming.
 Status checkpoint_keep(Comm comm, Checkpoint *checkpoint, KeptArray array);
 
 // Local.
 Status checkpoint_refuse_damaged(const Checkpoint *checkpoint, const char *name);
 
-// Drops the arrays that were kept since array_count was `count`.
-void checkpoint_forget(Checkpoint *checkpoint, int count);
+// Drops the arrays that were kept since array_count was `count`, and begins a state.
+void checkpoint_forget(Checkpoint *checkpoint, int count, int version);
 
 Status checkpoint_save(Comm comm, Checkpoint *checkpoint);
 

@@ -28,6 +28,7 @@ void job_phase(Job *job, const char *name) {
     }
     job->at_phase_start = now;
     job->current = name ? find_or_add_phase(job, name) : NULL;
+    job_begin_state(job, 1);
 }
 
 __attribute__((format(printf, 3, 0))) static void
@@ -76,6 +77,7 @@ Status job_spool_status(const Job *job) {
 Status job_step(Job *job, double fraction) {
     enum { SAVE = 1, STOP = 2 };
     TRY(job_spool_status(job));
+    job_begin_state(job, job->checkpoint.state_version);
     const bool has_checkpoint = job->checkpoint.path != NULL;
     int wishes = listener_asks_to_stop(job, fraction) ? STOP : 0;
     if (has_checkpoint && clock_seconds() - job->last_save >= job->seconds_between_saves)
@@ -95,10 +97,31 @@ Status job_step(Job *job, double fraction) {
     return STATUS_STOPPED;
 }
 
+Status job_open_checkpoint(Job *job, const char *path, json_t *identity, json_t *provenance) {
+    TRY(checkpoint_open(job->comm, path, identity, provenance, &job->checkpoint));
+    if (job->checkpoint.change != SAME_METHOD)
+        job_note(job,
+                 "this job begins again, and its first save replaces the checkpoint %s, where "
+                 "release 0.1 %s",
+                 path, method_change_text(job->checkpoint.change));
+    return STATUS_OK;
+}
+
+void job_begin_state(Job *job, int version) {
+    checkpoint_begin_state(&job->checkpoint, version);
+}
+
 static Status keep(Job *job, const char *name, ArrayShape shape, bool by_rows, void *values) {
     KeptArray array = {.shape = shape, .by_rows = by_rows, .values = values};
     snprintf(array.name, sizeof array.name, "%s", name);
-    return checkpoint_keep(job->comm, &job->checkpoint, array);
+    const bool was_resuming = checkpoint_is_resuming(&job->checkpoint);
+    TRY(checkpoint_keep(job->comm, &job->checkpoint, array));
+    if (was_resuming && !checkpoint_is_resuming(&job->checkpoint))
+        job_note(job,
+                 "another release wrote the checkpoint %s, and its %s no longer fits, so the work "
+                 "is done again from that phase on",
+                 job->checkpoint.path, name);
+    return STATUS_OK;
 }
 
 Status job_keep(Job *job, const char *name, ValueType type, int64_t count, void *values) {
@@ -126,6 +149,12 @@ Status job_keep_rows(Job *job, const char *name, ValueType type, int64_t total, 
                 values);
 }
 
+StateScope state_scope_begin(Job *job) {
+    const StateScope scope = {job, job->checkpoint.array_count, job->checkpoint.state_version};
+    job_begin_state(job, scope.version);
+    return scope;
+}
+
 void state_scope_end(StateScope *scope) {
-    checkpoint_forget(&scope->job->checkpoint, scope->array_count);
+    checkpoint_forget(&scope->job->checkpoint, scope->array_count, scope->version);
 }

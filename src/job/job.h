@@ -12,6 +12,10 @@
 //     }
 //
 // State that a later phase needs is kept by the function that runs both phases.
+//
+// The arrays that are kept with no job_phase, SCOPED_STATE or job_step between them are one state.
+// If one was saved with another shape or version, all of them start fresh, and so does every later
+// state. So keep all of a state before acting on any of it.
 #pragma once
 
 #include "comm/spool.h"
@@ -69,6 +73,13 @@ Status job_step(Job *job, double fraction);
 // kept. job_step does it too.
 Status job_spool_status(const Job *job);
 
+// Collective. checkpoint_open, with a note if the job must begin again.
+Status job_open_checkpoint(Job *job, const char *path, json_t *identity, json_t *provenance);
+
+// Local. Begins a state, and sets the version of what is kept until the phase or the scope ends. A
+// phase starts at version 1. Raise it when saved values change their meaning but not their shape.
+void job_begin_state(Job *job, int version);
+
 // Collective; see checkpoint_keep. These values are the same on all ranks...
 Status job_keep(Job *job, const char *name, ValueType type, int64_t count, void *values);
 // (a cursor, which is refused unless it is from 0 to `max`; a count, which indexes nothing)
@@ -95,10 +106,11 @@ static inline bool cursor_is_sound(int64_t cursor, int64_t max) {
 // Arrays that are kept after SCOPED_STATE are forgotten when its scope ends.
 typedef struct {
     Job *job;
-    int array_count;
+    int array_count, version;
 } StateScope;
 
+StateScope state_scope_begin(Job *job);
 void state_scope_end(StateScope *scope);
 #define SCOPED_STATE(name, job)                                                                    \
     SCOPED(state_scope_end)                                                                        \
-    __attribute__((unused)) StateScope name = {job, (job)->checkpoint.array_count}
+    __attribute__((unused)) StateScope name = state_scope_begin(job)

@@ -130,6 +130,13 @@ static bool has_shape(hid_t space, ArrayShape shape) {
     return same;
 }
 
+bool h5_has_other_shape(const H5Reader *reader, const char *name, ArrayShape shape) {
+    SCOPED_H5_WATCH(reader->path);
+    SCOPED_H5 dataset = H5Dopen2(reader->file, name, H5P_DEFAULT);
+    SCOPED_H5 stored = H5Dget_space(dataset);
+    return stored >= 0 && !has_shape(stored, shape);
+}
+
 Status h5_get_rows(const H5Reader *reader, const char *name, ArrayShape shape, int64_t first,
                    int64_t count, void *values) {
     SCOPED_H5_WATCH(reader->path);

@@ -28,6 +28,9 @@ Status h5_check_version(hid_t file, const char *path, FileFormat format, int *ve
 // False also where damage hides the answer, so that reading it reports the damage.
 bool h5_lacks(const H5Reader *reader, const char *name);
 
+// False also for a dataset that does not open.
+bool h5_has_other_shape(const H5Reader *reader, const char *name, ArrayShape shape);
+
 // Refuses a dataset whose sizes are not those of `shape`, or that does not match its checksum.
 Status h5_get_array(const H5Reader *reader, const char *name, ArrayShape shape, void *values);
 

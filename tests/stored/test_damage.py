@@ -31,7 +31,7 @@ JOBS = {
     "learned": (f"{KMM} --kernel learned", 3),
     "ipm": (f"{KMM} --method exact --solver ipm", 3),
     "evfkmm": (f"{KMM} --method evfkmm --sample-size 40 --shards 2 --compress on --landmarks 8", 3),
-    "samples": (f"{KMM} --method evfkmm --sample-size 40 --shards 2", 3),
+    "samples": (f"{KMM} --kernel gaussian --method evfkmm --sample-size 40 --shards 2", 3),
     "landmark": (f"{KMM} --method landmark --landmarks 8", 4),
     "mmd": (f"mmd {PAIR} --permutations 9", 5),
     "mmd landmarks": (f"mmd {PAIR} --permutations 9 --landmarks 8", 3),
@@ -42,7 +42,7 @@ FILES = {
     "model": (f"train {PAIR} --method baseline --steps 8 --hidden 8 --out", PREDICT),
     "landmark model": (f"kmm {PAIR} --method landmark --landmarks 8 --save-model", PREDICT),
     "learned model": (f"kmm {PAIR} --kernel learned --save-model", PREDICT),
-    "weights": (f"kmm {PAIR} --method exact --out", f"mmd {PAIR} --weights"),
+    "weights": (f"kmm {PAIR} --kernel gaussian --method exact --out", f"mmd {PAIR} --weights"),
     "columns": (f"convert {TABLES}/train.csv --out", COPY),
     "matrix": ("convert numbers.csv --out", COPY),
     "predictions": (f"predict --data {OLD}/test.csv --model {OLD}/1/model.h5 --out", COPY),
@@ -246,16 +246,64 @@ def test_a_checkpoint_of_the_release_is_compared_both_ways_too():
     assert "weights" in refusal(*command, "--checkpoint", "file.h5", "--weights", "w.csv")
 
 
-def test_only_a_job_that_the_release_began_keeps_its_defaults():
-    command = f"kmm --train {OLD}/train.csv --test {OLD}/test.csv --target y".split()
-    command += ["--checkpoint", "file.h5"]
+def test_a_checkpoint_of_this_release_under_another_kernel_is_refused():
+    command = [*KMM.split(), "--checkpoint", "file.h5"]
     stop_at_step(1, *command, "--kernel", "gaussian")
     assert '"kernel"' in refusal(*command)
-    # Without this list, the file is what the release wrote. Saving it again must change nothing.
-    with h5py.File("file.h5", "r+") as file:
-        del file["arrays"]
-    stop_at_step(1, *command)
-    with h5py.File("file.h5") as file:
-        assert "arrays" in file
-    resumed = summary(*command, ranks=2)
-    assert resumed["resumed"] and resumed["kernel"] == "gaussian"
+
+
+def rewrite(file, name, values, **options):
+    del file[name]
+    dataset = file.create_dataset(name, data=values, **options)
+    dataset.attrs["crc32"] = zlib.crc32(dataset[()])
+
+
+def relist(file, name, **entry):
+    """As if a release with another version or shape of that array had written the checkpoint."""
+    listed = json.loads(file["arrays"][()])
+    listed[name] |= entry
+    rewrite(file, "arrays", json.dumps(listed), dtype=h5py.string_dtype())
+    if "shape" in entry:
+        rewrite(file, name, np.zeros(entry["shape"], file[name].dtype))
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize(
+    "name, dataset, entry",
+    [
+        ("learned", "learned/outline", {"version": 7}),
+        ("learned", "learned/landmarks", {"shape": [64]}),
+        ("learned", "learned/state", {"shape": [5]}),
+        ("samples", "samples/totals", {"shape": [120, 9]}),
+        ("landmark", "landmark/unclipped", {"version": 7}),
+        ("mmd", "permutations/values", {"shape": [3]}),
+        ("train", "train/history", {"shape": [3]}),
+    ],
+)
+def test_a_state_that_no_longer_fits_is_done_again(name, dataset, entry, ranks):
+    command = stored(name).reader
+    Path("file.h5").unlink(missing_ok=True)
+    unbroken = outcome(command, ranks)
+    with stored(name).edit() as file:
+        relist(file, dataset, **entry)
+    outdated = Path("file.h5").read_bytes()
+    [note] = [note for note in summary(*command, ranks=ranks)["warnings"] if "file.h5" in note]
+    assert f"{dataset} no longer fits" in note
+    Path("file.h5").write_bytes(outdated)
+    if name == "mmd":  # its first phase is kept, and was rounded on one rank
+        assert outcome(command, ranks)[1][2:] == unbroken[1][2:]
+    else:
+        assert outcome(command, ranks) == unbroken
+
+
+def test_the_phases_before_a_state_that_no_longer_fits_are_kept():
+    with stored("samples").edit() as file:
+        relist(file, "samples/totals", version=7)
+    phases = summary(*stored("samples").reader)["phases"]
+    assert phases["kernel means"]["kernel_pairs"] == 0 < phases["solve"]["kernel_pairs"]
+
+
+def test_an_array_of_another_shape_than_is_listed_is_damage():
+    with stored("learned").edit() as file:
+        rewrite(file, "learned/landmarks", np.zeros(64, np.float32))
+    assert "is damaged, in learned/landmarks" in refusal(*stored("learned").reader, ranks=2)

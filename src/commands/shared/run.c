@@ -91,7 +91,7 @@ Status run_settle(Run *run, json_t *settings, json_t *fingerprints) {
     }
     if (!run->checkpoint)
         return STATUS_OK;
-    TRY(checkpoint_open(job->comm, run->checkpoint, identity, run->provenance, &job->checkpoint));
+    TRY(job_open_checkpoint(job, run->checkpoint, identity, run->provenance));
     run->is_resumed = checkpoint_is_resuming(&job->checkpoint);
     if (run->on_checkpoint_open)
         run->on_checkpoint_open(run->listener.context, run->is_resumed);

@@ -1,0 +1,140 @@
+#include "job/identity.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { NAMES_SIZE = 512 };
+
+static bool is_empty(const json_t *value) {
+    return !value || json_is_null(value) || json_is_false(value) ||
+           (json_is_string(value) && json_string_length(value) == 0) ||
+           (json_is_array(value) && json_array_size(value) == 0);
+}
+
+static bool differs(const json_t *saved, const json_t *current) {
+    return !json_equal(saved, current) && !(is_empty(saved) && is_empty(current));
+}
+
+Status identity_require_same(const char *checkpoint_path, json_t *saved, json_t *current) {
+    SCOPED_JSON *all = json_copy(saved);
+    if (json_object_update(all, current) != 0)
+        return FAIL("out of memory while opening the checkpoint");
+    // All are named, because one cause can change several: other data gives another bandwidth.
+    char names[NAMES_SIZE];
+    int count = 0, used = 0;
+    const char *key;
+    json_t *value;
+    json_object_foreach(all, key, value) {
+        if (used < NAMES_SIZE &&
+            differs(json_object_get(saved, key), json_object_get(current, key)))
+            used += snprintf(names + used, NAMES_SIZE - used, "%s\"%s\"", count++ ? ", " : "", key);
+    }
+    if (count == 0)
+        return STATUS_OK;
+    return REFUSE("the checkpoint %s belongs to another job: its %s differ%s; repeat that job's "
+                  "command, or delete the checkpoint to start afresh",
+                  checkpoint_path, names, count == 1 ? "s" : "");
+}
+
+// Release 0.1 gave these a value even where they did not apply. Other keys decide whether they do.
+static const char *const INVENTED[] = {"solver",       "preset",       "ridge",
+                                       "epsilon",      "sample_size",  "samples",
+                                       "shards",       "sigma",        "guard",
+                                       "test_batch",   "masker",       "masker_hidden",
+                                       "masker_steps", "masker_batch", "masker_learning_rate",
+                                       "masker_sigma", "temperature",  NULL};
+
+// No method decides these.
+static const char *const OF_THE_TASK[] = {"training data", "test data", "labels",     "weights",
+                                          "command",       "seed",      "target",     "task",
+                                          "log_target",    "scale",     "max_levels", "bound",
+                                          "permutations",  "copies",    "outcome",    "treatment",
+                                          "treated",       "estimand",  "balance",    NULL};
+
+static bool is_among(const char *const *keys, const char *key) {
+    while (*keys && strcmp(*keys, key) != 0)
+        keys++;
+    return *keys != NULL;
+}
+
+static bool says(const json_t *identity, const char *key, const char *text) {
+    return strcmp(json_text_at(identity, key), text) == 0;
+}
+
+// Rewrites `saved` as this release would have written it.
+static bool migrate(json_t *saved, const json_t *current) {
+    const char *key;
+    json_t *value;
+    void *next;
+    json_object_foreach_safe(saved, next, key, value) {
+        const bool was_invented =
+            is_among(INVENTED, key) || (json_is_number(value) && json_number_value(value) == 0);
+        if (was_invented && is_empty(json_object_get(current, key)))
+            json_object_del(saved, key);
+    }
+    const bool lacks_kernel =
+        !json_object_get(saved, "kernel") && !is_empty(json_object_get(current, "kernel"));
+    return !lacks_kernel || json_object_set_new(saved, "kernel", json_string("gaussian")) == 0;
+}
+
+static MethodChange find_change(const json_t *saved, bool is_of_first_builds,
+                                const json_t *current) {
+    // Under the Gaussian, auto is evfkmm on a large table.
+    const bool is_same_method =
+        says(saved, "method", json_text_at(current, "method")) ||
+        (says(saved, "method", "evfkmm") && says(current, "method", "exact"));
+    if (is_same_method && says(saved, "kernel", "gaussian") && says(current, "kernel", "learned"))
+        return WAS_GAUSSIAN;
+    if (is_same_method && !says(saved, "chosen_method", json_text_at(current, "chosen_method")))
+        return WAS_CHOSEN_OTHERWISE;
+    if (!is_of_first_builds)
+        return SAME_METHOD;
+    if (says(saved, "method", "hybrid") && says(current, "method", "auto"))
+        return WAS_HYBRID;
+    if (is_same_method && says(saved, "masker", "learned") && says(current, "masker", "pattern"))
+        return WAS_LEARNED_MASKER;
+    const bool was_exact =
+        says(saved, "command", "mmd") && !(json_number_at(saved, "landmarks") > 0);
+    return was_exact && json_number_at(current, "landmarks") > 0 ? WAS_EXACT_TEST : SAME_METHOD;
+}
+
+static void drop_incomparable(json_t *identity, const json_t *in_0_1, MethodChange change) {
+    // auto may realign a column or take it as codes, which changes the features.
+    const bool has_other_features = change == WAS_HYBRID || change == WAS_CHOSEN_OTHERWISE;
+    const char *key;
+    json_t *value;
+    void *next;
+    json_object_foreach_safe(identity, next, key, value) {
+        const bool is_of_features =
+            strcmp(key, "training data") == 0 || strcmp(key, "test data") == 0;
+        if (json_is_null(json_object_get(in_0_1, key)) || (is_of_features && has_other_features) ||
+            (change != SAME_METHOD && !is_among(OF_THE_TASK, key)))
+            json_object_del(identity, key);
+    }
+}
+
+Status identity_require_same_in_0_1(const char *checkpoint_path, json_t *saved,
+                                    bool is_of_first_builds, json_t *current,
+                                    MethodChange *change) {
+    json_t *in_0_1 = json_object_get(current, IDENTITY_IN_0_1);
+    SCOPED_JSON *now = json_copy(current);
+    json_object_del(now, IDENTITY_IN_0_1);
+    if (!now || (in_0_1 && json_object_update(now, in_0_1) != 0) || !migrate(saved, now))
+        return FAIL("out of memory while opening the checkpoint");
+    // The last build marked the jobs that it took over from the first ones.
+    is_of_first_builds |= json_object_del(saved, "begun by release 0.1") == 0;
+    *change = find_change(saved, is_of_first_builds, now);
+    drop_incomparable(saved, in_0_1, *change);
+    drop_incomparable(now, in_0_1, *change);
+    return identity_require_same(checkpoint_path, saved, now);
+}
+
+const char *method_change_text(MethodChange change) {
+    static const char *const texts[] = {
+        [WAS_GAUSSIAN] = "used the Gaussian kernel; add --kernel gaussian to resume it",
+        [WAS_HYBRID] = "trained a hybrid model; add --method hybrid to resume it",
+        [WAS_LEARNED_MASKER] = "used the learned masker; add --masker learned to resume it",
+        [WAS_EXACT_TEST] = "summed over all pairs of rows; add --exact to resume it",
+        [WAS_CHOSEN_OTHERWISE] = "chose another method for these tables"};
+    return texts[change];
+}
