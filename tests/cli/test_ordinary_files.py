@@ -1,7 +1,6 @@
 """Files that are easily misread: the result is right, or a message gives advice that works."""
 
 import gzip
-import importlib.util
 import io
 import json
 import re
@@ -156,10 +155,10 @@ def test_other_formats_are_named_with_a_conversion(text, name, module):
     Path("it's $1").write_text(text)
     message = refusal("inspect", "it's $1")
     assert name in message
-    if importlib.util.find_spec(module):
-        command = message.split("convert it with: ")[1].replace("python3", "/usr/bin/python3", 1)
-        subprocess.run(command, shell=True, check=True)
-        assert summary("inspect", "table.csv")["table"]["rows"] == 2
+    pytest.importorskip(module)
+    command = message.split("convert it with: ")[1].replace("python3", "/usr/bin/python3", 1)
+    subprocess.run(command, shell=True, check=True)
+    assert summary("inspect", "table.csv")["table"]["rows"] == 2
 
 
 def test_binary_formats_are_named():

@@ -15,7 +15,7 @@ from harness import HAS_PARQUET, refusal, run, stop_at_step, summary
 TRAIN_ROWS, TEST_ROWS = 13_000, 900
 STREAMED = ("--memory", "64G")  # the sanitizers need much
 STUDY = ("--id", "id", "--outcome", "y", "--train-weights", "w", "--drop", "treated")
-FORMATS = ["csv", "h5", *(["parquet"] if HAS_PARQUET else [])]
+PARQUET = pytest.param("parquet", marks=pytest.mark.skipif(not HAS_PARQUET, reason="no libparquet"))
 without_sanitizers = pytest.mark.unsanitized("they reserve terabytes, and hold freed memory")
 
 
@@ -35,7 +35,7 @@ def tables(tmp_path_factory):
             "y": (x + random.normal(size=rows)).round(3),
         }
         pd.DataFrame(frame).to_csv(folder / f"{name}.csv", index=False)
-        for ending in FORMATS[1:]:
+        for ending in ["h5", "parquet"] if HAS_PARQUET else ["h5"]:
             run("convert", folder / f"{name}.csv", "--out", folder / f"{name}.{ending}")
     return lambda ending="h5": tuple(
         word for name in ("train", "test") for word in (f"--{name}", folder / f"{name}.{ending}")
@@ -61,7 +61,7 @@ in_memory = functools.cache(result_of)
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
-@pytest.mark.parametrize("ending", FORMATS)
+@pytest.mark.parametrize("ending", ["csv", "h5", PARQUET])
 def test_kmm_gives_the_same_bits(tables, ending, ranks):
     words = ("kmm", *STUDY, "--out", "out.csv")
     streamed = result_of(*words, *tables(ending), *STREAMED, "--scratch", ".", ranks=ranks)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from jobs import COMMANDS, JOBS, SAVE_OFTEN, WITH_FAULTS, errors_of, launch, numbers_in
+from jobs import COMMANDS, JOBS, SAVE_OFTEN, errors_of, launch, numbers_in
 from sandbox import require
 
 EARLIER = b"an earlier result"
@@ -95,10 +95,9 @@ def test_an_allocation_fails_on_one_rank(case_of, name):
     check_resumes(case)
 
 
+@pytest.mark.sanitized
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_the_sanitizer_would_report_a_leak_of_ours(case_of, ranks):
-    if b"__asan_init" not in WITH_FAULTS.read_bytes():
-        pytest.skip("needs the build of tests/ports/sanitize.sh")
     process = launch(case_of("kmm").arguments, ranks, f"{ranks - 1} step 1 leak")
     assert process.returncode != 0
     assert "LeakSanitizer" in process.stderr and "arena_alloc" in process.stderr

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from harness import HAS_PARQUET, ONE_NODE, ROOT
 from jobs import numbers_in
-from sandbox import require, skip
+from sandbox import require
 
 EXAMPLES = ROOT / "docs" / "examples"
 
@@ -38,7 +38,7 @@ def figures_in(text):
 def require_repository():
     require("git")
     if not (ROOT / ".git").exists():
-        skip("needs a git checkout")
+        pytest.skip("needs a git checkout")
 
 
 def main_job(case):
@@ -112,7 +112,7 @@ def through_parquet(run):
 
 def test_an_installed_copy_reads_parquet_wherever_it_is_moved(prefix):
     if not HAS_PARQUET:
-        skip("needs libparquet")
+        pytest.skip("needs libparquet")
     shutil.copytree(prefix, "moved", symlinks=True)
     through_parquet(lambda script: shell(f"PATH=$PWD/moved/bin:$PATH; {script}"))
 
@@ -141,7 +141,7 @@ def test_a_sites_own_libraries_come_before_the_systems():
         ("grid", "scalapack-openmpi"),
     ]:
         if subprocess.run(["pkg-config", "--exists", real]).returncode:
-            skip(f"needs {real}.pc")
+            pytest.skip(f"needs {real}.pc")
         fields = f"Name: {name}\nDescription:\nVersion: 1\nRequires: {real}\n"
         Path(f"site/site-{name}.pc").write_text(f"{fields}Cflags: -DSITE_{name}\n")
     Path("site/mpicc").write_text(

@@ -11,6 +11,9 @@ BUILD = Path(os.environ.get("MMD_DIST_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "src" / "mmd_dist"
 WITH_FAULTS = BUILD / "tests" / "mmd_dist_with_faults"
 HAS_PARQUET = (BUILD / "src/table/parquet/mmd_dist_parquet.so").exists()
+IS_SANITIZED = PROGRAM.exists() and b"__asan_init" in PROGRAM.read_bytes()
+# CI sets it, so that no test but those of the public data can go unrun there.
+SKIPS_NOTHING = bool(os.environ.get("MMD_DIST_SKIP_NOTHING"))
 DATA = Path(os.environ.get("MMD_DIST_DATA", ROOT.parent / "shared" / "data"))
 
 ONE_NODE = {
