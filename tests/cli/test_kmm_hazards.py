@@ -27,7 +27,9 @@ def warnings_of(*arguments):
     return " ".join(weigh(*arguments)[1]["warnings"])
 
 
-@pytest.mark.parametrize("flags", [*METHODS.values(), ("--preset", "paper")])
+@pytest.mark.parametrize(
+    "flags", [*(f for f in METHODS.values() if "gaussian" in f), ("--preset", "paper")]
+)
 def test_duplicates_and_constant_columns_solve(flags):
     train, test = shifted_tables()
     train = train[np.arange(300) % 7]

@@ -152,10 +152,67 @@ START_TEST(a_checkpoint_resumes_on_another_rank_count) {
 }
 END_TEST
 
+// Three states in turn: "first", then "second/a" and "second/b" of this version, then "third".
+static bool keep_states(const char *path, json_t *identity, int version, int64_t b_count,
+                        int64_t values[5]) {
+    Job job = {.comm = world()};
+    ck_assert_ok(job_open_checkpoint(&job, path, identity, NULL));
+    const bool is_new = !checkpoint_is_resuming(&job.checkpoint);
+    ck_assert_ok(job_keep_count(&job, "first", &values[0]));
+    job_begin_state(&job, version);
+    ck_assert_ok(job_keep_count(&job, "second/a", &values[1]));
+    ck_assert_ok(job_keep(&job, "second/b", VALUE_INT64, b_count, &values[2]));
+    job_phase(&job, "third");
+    ck_assert_ok(job_keep_count(&job, "third", &values[4]));
+    if (is_new)
+        ck_assert_ok(job_step(&job, 1));
+    checkpoint_close(&job.checkpoint);
+    return is_new;
+}
+
+START_TEST(a_state_of_another_version_or_shape_starts_fresh_with_those_after_it) {
+    const char *path = scratch_path("states.h5");
+    SCOPED_JSON *identity = json_object();
+    ck_assert(keep_states(path, identity, 2, 2, (int64_t[]){1, 2, 3, 4, 5}));
+    const struct {
+        int version, b_count;
+        int64_t expected[5];
+    } cases[] = {{2, 2, {1, 2, 3, 4, 5}}, {3, 2, {1, 9, 9, 9, 9}}, {2, 1, {1, 9, 9, 9, 9}}};
+    for (int i = 0; i < LENGTH_OF(cases); i++) {
+        int64_t values[5] = {9, 9, 9, 9, 9};
+        ck_assert(!keep_states(path, identity, cases[i].version, cases[i].b_count, values));
+        ck_assert_mem_eq(values, cases[i].expected, sizeof values);
+    }
+    ck_assert(!checkpoint_is_of_0_1(world(), path));
+}
+END_TEST
+
+static Status compare_with_0_1(const char *saved_text, const char *now_text, MethodChange *change) {
+    SCOPED_JSON *saved = json_loads(saved_text, 0, NULL);
+    SCOPED_JSON *now = json_loads(now_text, 0, NULL);
+    return identity_require_same_in_0_1("old.h5", saved, true, now, change);
+}
+
+START_TEST(an_old_identity_is_compared_as_its_release_would_have_written_it) {
+    const char *now = "{\"data\": \"new\", \"more\": \"new\", \"masker\": \"pattern\", "
+                      "\"" IDENTITY_IN_0_1 "\": {\"data\": \"old\", \"more\": null}}";
+    MethodChange change;
+    ck_assert_ok(compare_with_0_1("{\"data\": \"old\", \"masker\": \"pattern\"}", now, &change));
+    ck_assert_int_eq(change, SAME_METHOD);
+    ck_assert_ok(compare_with_0_1("{\"data\": \"old\", \"masker\": \"learned\"}", now, &change));
+    ck_assert_int_eq(change, WAS_LEARNED_MASKER);
+    ck_assert_int_eq(compare_with_0_1("{\"data\": \"new\", \"masker\": \"pattern\"}", now, &change),
+                     STATUS_BAD_INPUT);
+    ck_assert_ptr_nonnull(strstr(error_message(), "its \"data\" differs"));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, an_abandoned_file_leaves_the_earlier_one);
     tcase_add_test(tests, newer_and_foreign_files_are_refused);
     tcase_add_test(tests, of_two_jobs_that_write_one_file_the_later_wins_whole);
     tcase_add_loop_test(tests, scattered_writes_arrive_with_the_checksum_of_the_whole, 0, 4);
     tcase_add_test(tests, a_checkpoint_resumes_on_another_rank_count);
+    tcase_add_test(tests, a_state_of_another_version_or_shape_starts_fresh_with_those_after_it);
+    tcase_add_test(tests, an_old_identity_is_compared_as_its_release_would_have_written_it);
 }
