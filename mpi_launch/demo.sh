@@ -24,7 +24,7 @@ show_and_run() {
 show_and_run mmd_dist generate gaussian --train-rows 20000 --test-rows 20000 --format csv --out .
 weigh=(mpirun -n "$ranks" mmd_dist kmm --train train.csv --test test.csv)
 show_and_run "${weigh[@]}" --out weights.csv --report kmm.html
-show_and_run "${weigh[@]}" --out evfkmm.csv --method evfkmm --kernel learned
+show_and_run "${weigh[@]}" --out evfkmm.csv --method evfkmm
 
 # show_error TITLE FILE: fails unless the file's weights beat uniform ones.
 show_error() {

@@ -18,7 +18,7 @@ JOBS = {
     "compressed": f"{GAUSSIAN} evfkmm --compress on",
     "ipm": f"{GAUSSIAN} exact --solver ipm",
     **{m: f"train --steps 20 --method {m}" for m in ("auto", "baseline", "jan", "hybrid")},
-    "weighted": "train --steps 20 --method weighted",
+    "weighted": "train --steps 20 --method weighted --kernel gaussian",
 }
 # These take time or memory in the square of the rows.
 MAX_ROWS = dict.fromkeys(["exact", "ens", "ens-train", "vfkmm", "evfkmm"], 20_000) | {"ipm": 2000}

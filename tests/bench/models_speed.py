@@ -1,4 +1,4 @@
-"""The time of default train beside that of release 0.1, which was hybrid, and on two ranks.
+"""The time of default train on one rank and on two.
 Each is the best of the repeats: of the whole command, and in brackets without the start of MPI."""
 
 import argparse
@@ -16,8 +16,8 @@ from splits import print_header, print_row, timed
 SPLITS = ["bike-cnt-none", "bike-cnt-drift", "covertype-2-covariate", "nhanes-DirectChol-values"]
 
 
-def seconds(program: Path, tables: list[str], ranks: int = 1) -> np.ndarray:
-    words = [program, "train", *tables, "--json", "--quiet"]
+def seconds(tables: list[str], ranks: int = 1) -> np.ndarray:
+    words = [PROGRAM, "train", *tables, "--json", "--quiet"]
     launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
     quietly = {"env": os.environ | ONE_NODE, "stderr": subprocess.DEVNULL}
     output, wall = timed(subprocess.check_output, launcher + words, **quietly)
@@ -25,22 +25,17 @@ def seconds(program: Path, tables: list[str], ranks: int = 1) -> np.ndarray:
 
 
 def compare(title: str, tables: list[str], options: argparse.Namespace) -> None:
-    released = options.release / "src" / "mmd_dist"
-    rounds = [
-        [seconds(released, tables), seconds(PROGRAM, tables), seconds(PROGRAM, tables, ranks=2)]
-        for _ in range(options.repeats)
-    ]
-    hybrid, one, two = np.min(rounds, axis=0)
-    figures = (hybrid, one, one / hybrid, two, one / two)
+    rounds = [[seconds(tables), seconds(tables, ranks=2)] for _ in range(options.repeats)]
+    one, two = np.min(rounds, axis=0)
+    figures = (one, two, one / two)
     print_row(title, *(f"{whole:.2f} ({inner:.2f})" for whole, inner in figures))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("release", type=Path, help="the build folder of release 0.1")
     parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
-    print_header("Table", "Release 0.1, s", "`auto`, s", "Ratio", "Two ranks, s", "Speed-up")
+    print_header("Table", "`auto`, s", "Two ranks, s", "Speed-up")
     with tempfile.TemporaryDirectory() as folder:
         model = ["--out", Path(folder, "model.h5")]
         made = summary("generate", "missingness", "--out", folder)
