@@ -27,6 +27,7 @@ suites = [
   'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'comm/spool', 'kernel/kernel', 'kmm/ipm',
   'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
   'report/drawing', 'store/store', 'table/arrow', 'table/cells', 'table/csv', 'text/numbers', 'encode/encoder',
+  'solve/cholesky', 'solve/entropy', 'solve/lbfgs', 'solve/line_search',
   'stats/distributions', 'stats/fixed_sum', 'stats/moments',
   'train/gradients', 'train/training',
 ]

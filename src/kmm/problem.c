@@ -92,14 +92,14 @@ void scale_into_band(Comm comm, const KmmPlan *plan, const RowMatrix *train, dou
                           bound * row_weight(train, i));
 }
 
-void tally_add(Tally *tally, QpOutcome outcome, int64_t size) {
+void tally_add(SolveTally *tally, QpOutcome outcome, int64_t size) {
     tally->solves++;
     tally->unconverged += !outcome.converged;
     tally->steps += (double)outcome.steps;
     tally->residual = fmax(tally->residual, outcome.residual / (double)size);
 }
 
-void tally_merge(Comm comm, Tally own, Tally *total) {
+void tally_merge(Comm comm, SolveTally own, SolveTally *total) {
     double counts[] = {own.solves, own.unconverged, own.steps};
     comm_reduce_all(comm, counts, LENGTH_OF(counts), MPI_DOUBLE, MPI_SUM);
     total->solves += counts[0];
@@ -108,7 +108,7 @@ void tally_merge(Comm comm, Tally own, Tally *total) {
     total->residual = fmax(total->residual, comm_max(comm, own.residual));
 }
 
-void tally_report(const Tally *tally, KmmOutcome *outcome) {
+void tally_report(const SolveTally *tally, KmmOutcome *outcome) {
     outcome->solves = (int64_t)tally->solves;
     outcome->unconverged = (int64_t)tally->unconverged;
     outcome->steps = (int64_t)tally->steps;

@@ -23,8 +23,8 @@ void scale_into_band(Comm comm, const KmmPlan *plan, const RowMatrix *train, dou
 // Counts of solves. Ranks add theirs with tally_merge.
 typedef struct {
     double solves, unconverged, steps, residual;
-} Tally;
+} SolveTally;
 
-void tally_add(Tally *tally, QpOutcome outcome, int64_t size);
-void tally_merge(Comm comm, Tally own, Tally *total);
-void tally_report(const Tally *tally, KmmOutcome *outcome);
+void tally_add(SolveTally *tally, QpOutcome outcome, int64_t size);
+void tally_merge(Comm comm, SolveTally own, SolveTally *total);
+void tally_report(const SolveTally *tally, KmmOutcome *outcome);

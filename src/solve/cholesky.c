@@ -30,17 +30,36 @@ static Status factor_on_all_ranks(Comm comm, int order, double *matrix, bool *is
     return STATUS_OK;
 }
 
+// A row-major lower triangle is a column-major upper one.
+static bool factor_on_rank_0(Comm comm, int order, double *matrix) {
+    return !comm_any(comm, comm.rank == 0 && LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', order,
+                                                                 matrix, order) != 0);
+}
+
 Status cholesky_factor(Comm comm, int order, double *matrix, bool *is_definite) {
     if (comm.size > 1 && order >= CHOLESKY_MIN_DISTRIBUTED_ORDER)
         return factor_on_all_ranks(comm, order, matrix, is_definite);
-    // A row-major lower triangle is a column-major upper one.
-    const bool has_failed =
-        comm.rank == 0 && LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', order, matrix, order) != 0;
-    *is_definite = !comm_any(comm, has_failed);
+    *is_definite = factor_on_rank_0(comm, order, matrix);
     for (int64_t i = 0; i < order; i++)
         memset(matrix + i * order + i + 1, 0, (order - i - 1) * sizeof *matrix);
     comm_broadcast(comm, matrix, (int64_t)order * order * (int64_t)sizeof *matrix, 0);
     return STATUS_OK;
+}
+
+Status cholesky_factor_damped(Comm comm, DampedMatrix matrix, bool *is_definite) {
+    *is_definite = false;
+    for (int i = 0; matrix.least_damping * pow(100, i) < 0.5 && !*is_definite; i++) {
+        TRY(comm_agree(comm, matrix.fill(matrix.context, matrix.least_damping * pow(100, i))));
+        if (matrix.is_on_rank_0)
+            *is_definite = factor_on_rank_0(comm, matrix.order, matrix.values);
+        else
+            TRY(cholesky_factor(comm, matrix.order, matrix.values, is_definite));
+    }
+    return STATUS_OK;
+}
+
+bool cholesky_solve_system(int order, double *matrix, double *vector) {
+    return LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'U', order, 1, matrix, order, vector, order) == 0;
 }
 
 void cholesky_solve(int order, const double *factor, double *vector) {

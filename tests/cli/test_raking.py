@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from harness import refusal, run, summary
+from harness import refusal, run, stop_at_step, summary
 
 PAIR = ["--train", "train.csv", "--test", "test.csv"]
 MARGINS = ["--train", "train.csv", "--margins", "margins.csv"]
@@ -204,3 +205,44 @@ def test_min_ess_outranks_the_means():
     assert "age" in found["unmatched_columns"]
     assert any("gave way to --min-ess" in warning for warning in found["warnings"])
     assert gaps(train, test, weights).age < gaps(train, test, np.ones(len(train))).age
+
+
+@pytest.mark.parametrize("rows", [300, 2500])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        [*MARGINS, "--train-weights", "w", "--bound", 4],
+        [*MARGINS, "--min-ess", 0.85],
+        [*PAIR, "--balance", "means"],
+    ],
+)
+def test_raking_has_the_same_bits_on_any_ranks(flags, rows):
+    frame = sample(rows)
+    frame.loc[::7, "age"] = np.nan
+    write(frame, LINES + "age,,47\n")
+    sample(700, 1, 0.6).to_csv("test.csv", index=False)
+    alone, *shared = (weigh(*flags, ranks=ranks)[1] for ranks in (1, 2, 3))
+    assert alone.std() > 0.1 and all(np.array_equal(alone, other) for other in shared)
+
+
+def test_margins_that_leave_a_cell_no_weight_are_met():
+    frame = sample(3000)
+    frame["mother"] = ((frame.sex == "f") & (frame.w > 1)) * 1
+    _, weights = weigh_after(frame, LINES + "mother,1,0.52\n")
+    assert np.average(frame.mother, weights=weights) == pytest.approx(0.52, abs=1e-8)
+    assert weights[(frame.sex == "f") & (frame.mother == 0)].max() < 1e-6
+
+
+def test_raking_stops_when_asked_and_the_same_command_finishes():
+    write_pair()
+    command = ["kmm", *PAIR, "--balance", "means", "--out", "w.csv", "--checkpoint", "state.h5"]
+    solve_steps = summary("kmm", *PAIR)["solves"]["steps"]
+    _, unbroken = weigh(*PAIR, "--balance", "means")
+    Path("w.csv").unlink()
+    # Learning the kernel and finding its means take a step each.
+    stop_at_step(2 + solve_steps + 1, *command, "--checkpoint-interval", 0)
+    assert not Path("w.csv").exists()
+    with h5py.File("state.h5") as state:
+        assert state["learned/state"][0] == solve_steps
+    assert summary(*command)["resumed"]
+    assert np.array_equal(pd.read_csv("w.csv", float_precision="round_trip").weight, unbroken)

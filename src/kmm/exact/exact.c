@@ -25,7 +25,7 @@ static Status solve_whole_table(const Task *task, const double *means, double *w
 
     SCOPED_STATE(state, task->job);
     int64_t shard = 0;
-    Tally tally = {0};
+    SolveTally tally = {0};
     BlockSolver *blocks = NULL;
     SCOPED(ipm_release) IpmSolver ipm = {0};
     TRY(job_keep_cursor(task->job, "whole/shard", plan->shards - 1, &shard));

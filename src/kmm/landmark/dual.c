@@ -59,7 +59,8 @@ double dual_finish_gradient(Dual *dual) {
     return comm_max(dual->task->comm, sum);
 }
 
-static void fill_hessian(Dual *dual, double damping) {
+static Status fill_hessian(void *context, double damping) {
+    const Dual *dual = context;
     const int64_t size = dual->size, r = size - 1;
     const double *free_sums = dual->row_sums.values;
     double trace = 1;
@@ -76,17 +77,16 @@ static void fill_hessian(Dual *dual, double damping) {
     }
     for (int64_t i = 0; i < size; i++)
         dual->hessian[i * size + i] += damping * trace;
+    return STATUS_OK;
 }
 
-// Damping changes the steps but not the solution; it grows until it outweighs the sums' rounding.
 Status dual_factor_hessian(Dual *dual) {
     TRY(landmark_update_row_sums(dual->passes, dual->counters.steps, dual->unclipped,
                                  dual->row_sums));
-    bool is_definite = false;
-    for (int digits = 15; digits > 0 && !is_definite; digits -= 2) {
-        fill_hessian(dual, pow(10, -digits));
-        TRY(cholesky_factor(dual->task->comm, dual->size, dual->hessian, &is_definite));
-    }
+    const DampedMatrix hessian = {dual->size, dual->hessian, fill_hessian, dual,
+                                  .least_damping = 1e-15};
+    bool is_definite;
+    TRY(cholesky_factor_damped(dual->task->comm, hessian, &is_definite));
     return is_definite ? STATUS_OK : FAIL("the landmark solve broke down; raise --ridge");
 }
 

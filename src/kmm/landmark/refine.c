@@ -5,12 +5,10 @@
 
 #include "base/random.h"
 #include "solve/cholesky.h"
-
-#include <cblas.h>
+#include "solve/lbfgs.h"
 
 #include <string.h>
 
-enum { REMEMBERED_STEPS = 16 };
 static const double MAX_LENGTH = 4, SAMPLE_TOLERANCE = 1e-2;
 
 // A Hessian of all rows costs about as much as this many passes, for 512 landmarks.
@@ -18,36 +16,14 @@ static const double PASSES_IN_HESSIAN = 14;
 
 typedef struct {
     double *row_part, *full_step_part; // Σ β_i a_i
-    double *moves, *turns; // [REMEMBERED_STEPS][size] the changes of θ and of the gradient
-    int count;             // steps since they were last forgotten
+    double *previous_gradient;
+    Lbfgs lbfgs;
 } Memory;
 
-static double *slot(const Dual *dual, double *vectors, int step) {
-    return vectors + (int64_t)(step % REMEMBERED_STEPS) * dual->size;
-}
-
-// The two loops of L-BFGS. Returns the decrement.
-static double find_direction(Dual *dual, const double *factor, const Memory *memory) {
-    const int size = dual->size, first = (int)max_i64(0, memory->count - REMEMBERED_STEPS);
-    double *direction = dual->direction, parts[REMEMBERED_STEPS] = {0},
-           curvatures[REMEMBERED_STEPS] = {0};
-    for (int i = 0; i < size; i++)
-        direction[i] = -dual->gradient[i];
-    for (int k = memory->count - 1; k >= first; k--) {
-        const double *move = slot(dual, memory->moves, k), *turn = slot(dual, memory->turns, k);
-        const double curvature = cblas_ddot(size, move, 1, turn, 1);
-        curvatures[k - first] = curvature > 0 ? curvature : INFINITY;
-        parts[k - first] = cblas_ddot(size, move, 1, direction, 1) / curvatures[k - first];
-        cblas_daxpy(size, -parts[k - first], turn, 1, direction, 1);
-    }
-    cholesky_solve(size, factor, direction);
-    for (int k = first; k < memory->count; k++) {
-        const double part =
-            cblas_ddot(size, slot(dual, memory->turns, k), 1, direction, 1) / curvatures[k - first];
-        cblas_daxpy(size, parts[k - first] - part, slot(dual, memory->moves, k), 1, direction, 1);
-    }
-    comm_broadcast(dual->task->comm, direction, size * (int64_t)sizeof(double), 0);
-    return comm_max(dual->task->comm, -cblas_ddot(size, dual->gradient, 1, direction, 1));
+static void divide_by_hessian(const void *context, double *vector) {
+    const Dual *coarse = context;
+    cholesky_solve(coarse->size, coarse->hessian, vector);
+    comm_broadcast(coarse->task->comm, vector, coarse->size * (int64_t)sizeof(double), 0);
 }
 
 // Moves θ by `length` along the direction, whose full step has just been summed.
@@ -81,17 +57,17 @@ static double find_gradient(Dual *dual, const Memory *memory) {
 }
 
 static Status take_step(Dual *dual, Memory *memory, double decrement) {
-    double *moved = slot(dual, memory->moves, memory->count),
-           *turn = slot(dual, memory->turns, memory->count++);
     TRY(sum_full_step(dual, memory));
     const double length = dual_search_line(dual, decrement, MAX_LENGTH);
     move(dual, memory, length);
-    memcpy(turn, dual->gradient, dual->size * sizeof(double));
+    double *s = dual->direction, *y = memory->previous_gradient;
+    memcpy(y, dual->gradient, dual->size * sizeof(double));
     find_gradient(dual, memory);
     for (int i = 0; i < dual->size; i++) {
-        moved[i] = length * dual->direction[i];
-        turn[i] = dual->gradient[i] - turn[i];
+        s[i] *= length;
+        y[i] = dual->gradient[i] - y[i];
     }
+    lbfgs_remember(&memory->lbfgs, s, y);
     dual->counters.steps++;
     return STATUS_OK;
 }
@@ -110,28 +86,32 @@ Status dual_refine(Dual *dual, Dual *coarse, const double *start) {
     SCOPED_ARENA(scratch);
     Memory memory = {.row_part = ARENA_ARRAY(&scratch, double, size),
                      .full_step_part = ARENA_ARRAY(&scratch, double, size),
-                     .moves = ARENA_ARRAY(&scratch, double, (REMEMBERED_STEPS * size)),
-                     .turns = ARENA_ARRAY(&scratch, double, (REMEMBERED_STEPS * size))};
+                     .previous_gradient = ARENA_ARRAY(&scratch, double, size),
+                     .lbfgs = {.size = dual->size,
+                               .depth = LBFGS_MAX_DEPTH,
+                               .s = ARENA_ARRAY(&scratch, double, (LBFGS_MAX_DEPTH * size)),
+                               .y = ARENA_ARRAY(&scratch, double, (LBFGS_MAX_DEPTH * size))}};
     TRY(comm_agree(dual->task->comm, arena_status(&scratch)));
     for (int i = 0; i < size; i++)
         dual->direction[i] = start ? start[i] - dual->theta[i] : 0;
     TRY(sum_full_step(dual, &memory));
     move(dual, &memory, 1);
     dual->is_past_sample = true;
+    int steps = 0; // since L-BFGS last forgot them
     for (double residuals[4] = {0}; !dual->is_finished;) {
         coarse->counters.edge = dual->counters.edge;
         if (coarse != dual)
             TRY(landmark_products(coarse->passes, 0, dual->theta, coarse->unclipped));
         TRY(dual_factor_hessian(coarse));
         const double sum = find_gradient(dual, &memory);
-        const double decrement = find_direction(dual, coarse->hessian, &memory);
+        const double decrement = lbfgs_direction(&memory.lbfgs, dual->gradient, divide_by_hessian,
+                                                 coarse, dual->direction);
         if (!dual_assess(dual, decrement, sum)) {
-            memory.count = 0;
+            steps = memory.lbfgs.count = 0;
             continue;
         }
-
-        residuals[memory.count % 4] = dual->residual;
-        if (coarse != dual && is_slow(dual, residuals, memory.count + 1))
+        residuals[steps++ % 4] = dual->residual;
+        if (coarse != dual && is_slow(dual, residuals, steps))
             break;
         TRY(take_step(dual, &memory, decrement));
     }

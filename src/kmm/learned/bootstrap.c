@@ -1,6 +1,6 @@
 // vfkmm and evfkmm under the learned kernel: each rank solves bootstrap samples against test
 // shards.
-#include "kmm/learned/loosening.h"
+#include "kmm/learned/path.h"
 #include "kmm/sampled/rounds.h"
 #include "kmm/sampled/sampled.h"
 
@@ -25,20 +25,18 @@ static int64_t units_per_rank(const KmmPlan *plan) {
 }
 
 static Status solve_unit(void *context, const Unit *unit, double *weights, QpOutcome *outcome) {
-    LooseningSolver *solver = context;
+    PathSolver *solver = context;
     const Design *design = &solver->setup->design;
     const LearnedRows rows = learned_rows_of(&unit->sample);
-    DualProblem problem = {.comm = comm_wrap(MPI_COMM_SELF),
-                           .rows = rows,
-                           .total_weight = (double)rows.count,
-                           .sample = rows,
-                           .is_sample_whole = rows.count <= HESSIAN_ROWS,
-                           .target = solver->setup->targets + unit->shard * design->size};
-    problem.sample.count = min_i64(rows.count, HESSIAN_ROWS);
+    DesignRows of_unit = {design, rows, rows, .is_sample_whole = rows.count <= HESSIAN_ROWS};
+    of_unit.sample.count = min_i64(rows.count, HESSIAN_ROWS);
+    const EntropyProblem problem = {.comm = comm_wrap(MPI_COMM_SELF),
+                                    .total_weight = (double)rows.count,
+                                    .target = solver->setup->targets + unit->shard * design->size};
     if (unit->is_new_sample)
         tile_remember(design->tile, rows);
-    loosening_start(solver);
-    TRY(loosening_solve(solver, problem, weights, outcome));
+    path_start(solver);
+    TRY(path_solve(solver, of_unit, problem, weights, outcome));
     outcome->residual *= (double)rows.count; // the tally takes it per row
     return STATUS_OK;
 }
@@ -49,7 +47,7 @@ static Status solve(const Task *task, double *weights) {
     LearnedSetup setup;
     TRY(learned_setup(task, &scratch, &setup));
     job_phase(task->job, "solve");
-    LooseningSolver solver = loosening_solver(task->plan, &setup, &scratch);
+    PathSolver solver = path_solver(task->plan, &setup, &scratch);
     tile_reserve_memory(setup.design.tile, min_i64(task->plan->sample_size, MAX_SAMPLE_ROWS),
                         &scratch);
     TRY(comm_agree(task->comm, arena_status(&scratch)));

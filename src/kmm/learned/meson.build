@@ -1,5 +1,6 @@
 sources += files(
-  'bootstrap.c', 'dual.c', 'loosening.c', 'model.c', 'reach.c', 'setup.c', 'target.c', 'terms.c', 'whole.c',
+  'bootstrap.c', 'dual.c', 'model.c', 'path.c', 'setup.c', 'target.c', 'terms.c', 'trimming.c',
+  'whole.c',
 )
 subdir('features')
 subdir('selection')

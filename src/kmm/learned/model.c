@@ -180,9 +180,8 @@ static Status weigh(const Job *job, const void *parameters, const RowMatrix *mat
                                  outline->terms, outline->term_count, &design)));
     const LearnedRows rows = learned_rows_of(matrix);
     for (int64_t first = 0, count; first < rows.count; first += count) {
-        float scores[TILE_ROWS];
         count = tile_load(design.tile, rows, first);
-        dual_ratios(&design, model->coefficients, (int)count, MAX_RATIO, scores, weights + first);
+        dual_ratios(&design, model->coefficients, (int)count, MAX_RATIO, weights + first);
         if (first % (1 << 18) < count)
             job_progress(job, (double)first / (double)rows.count);
     }

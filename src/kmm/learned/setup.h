@@ -12,7 +12,7 @@ typedef struct {
     LearnedKernel kernel;
     LogisticFit *fit;
     Design design;
-    int dense_size;           // for DualProblem
+    int dense_size;           // for EntropyProblem
     LearnedRows hessian_rows; // on rank 0: some training rows
     double *start;            // [design.size] θ
     double *targets;          // [shards][design.size] μ

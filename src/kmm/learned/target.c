@@ -1,7 +1,7 @@
-// The means that the weights aim at: those of the test rows, as far as they are within reach.
+// The means that the weights aim at: those of the test rows, after trimming.
 #include "kmm/learned/setup.h"
 
-#include "kmm/learned/reach.h"
+#include "kmm/learned/trimming.h"
 #include "kmm/means.h"
 #include "stats/fixed_sum.h"
 
@@ -59,13 +59,13 @@ Status find_targets(const Task *task, const LearnedSetup *setup, double *share_l
     const Design *design = &setup->design;
     SCOPED_ARENA(scratch);
     FixedSums sums = fixed_sums_alloc(&scratch, task->plan->shards * design->raw_size, false);
-    Reach reach;
-    TRY(reach_find(task, setup, &scratch, &reach));
+    Trimming trimming;
+    TRY(trimming_find(task, setup, &scratch, &trimming));
     const LearnedRows rows = learned_rows_of(task->test);
     for (int64_t first = 0, count; first < rows.count; first += count) {
         count = tile_load(design->tile, rows, first);
         double parts[TILE_ROWS];
-        reach_parts(&reach, (int)count, parts);
+        trimming_parts(&trimming, (int)count, parts);
         for (int i = 0; i < count; i++)
             parts[i] *= row_weight(task->test, first + i);
         add_by_shard(task, design, first, (int)count, parts, sums.values);

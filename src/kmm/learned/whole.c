@@ -1,23 +1,22 @@
 // exact under the learned kernel: all ranks solve one problem on the whole tables.
-#include "kmm/learned/loosening.h"
 #include "kmm/learned/model.h"
+#include "kmm/learned/path.h"
 
-static Status solve_whole(const Task *task, LooseningSolver *solver, double *weights) {
+static Status solve_whole(const Task *task, PathSolver *solver, double *weights) {
     const LearnedSetup *setup = solver->setup;
-    loosening_start(solver);
+    path_start(solver);
     TRY(JOB_KEEP_STRUCT(task->job, "learned/search", VALUE_DOUBLE, &solver->search));
-    TRY(job_keep(task->job, "learned/state", VALUE_DOUBLE, dual_state_size(setup->design.size),
+    TRY(job_keep(task->job, "learned/state", VALUE_DOUBLE, entropy_state_size(setup->design.size),
                  solver->state));
-    const DualProblem rows = {.comm = task->comm,
-                              .job = task->job,
-                              .rows = learned_rows_of(task->train),
-                              .total_weight = (double)task->plan->n_train,
-                              .sample = setup->hessian_rows,
-                              .is_sample_whole = setup->hessian_rows.count == task->plan->n_train,
-                              .target = setup->targets};
+    const DesignRows rows = {&setup->design, learned_rows_of(task->train), setup->hessian_rows,
+                             .is_sample_whole = setup->hessian_rows.count == task->plan->n_train};
+    const EntropyProblem problem = {.comm = task->comm,
+                                    .job = task->job,
+                                    .total_weight = (double)task->plan->n_train,
+                                    .target = setup->targets};
     QpOutcome outcome;
-    TRY(loosening_solve(solver, rows, weights, &outcome));
-    Tally tally = {0};
+    TRY(path_solve(solver, rows, problem, weights, &outcome));
+    SolveTally tally = {0};
     tally_add(&tally, outcome, 1);
     tally_report(&tally, task->outcome);
     task->outcome->kernel_strength = exp(solver->search.log_strength);
@@ -31,7 +30,7 @@ static Status solve(const Task *task, double *weights) {
     TRY(learned_setup(task, &scratch, &setup));
     job_phase(task->job, "solve");
     KmmOutcome *outcome = task->outcome;
-    LooseningSolver solver = loosening_solver(task->plan, &setup, &scratch);
+    PathSolver solver = path_solver(task->plan, &setup, &scratch);
     LearnedModel *model = ARENA_ARRAY(&outcome->arena, LearnedModel, 1);
     float *raw = ARENA_ARRAY(&outcome->arena, float, setup.design.raw_size);
     tile_reserve_memory(setup.design.tile, min_i64(task->train->rows.count, MAX_SAMPLE_ROWS),
@@ -39,7 +38,7 @@ static Status solve(const Task *task, double *weights) {
     tile_remember(setup.design.tile, learned_rows_of(task->train));
     TRY(comm_agree(task->comm, arenas_status(&scratch, &outcome->arena)));
     TRY(solve_whole(task, &solver, weights));
-    design_raw_coefficients(&setup.design, dual_theta(solver.state), raw);
+    design_raw_coefficients(&setup.design, entropy_theta(solver.state), raw);
     *model = (LearnedModel){setup.kernel, setup.design.raw_size, raw};
     outcome->model = (WeightModel){&learned_model_type, model, task->plan->bound};
     scale_into_band(task->comm, task->plan, task->train, weights);

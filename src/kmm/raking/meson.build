@@ -1,1 +1,1 @@
-sources += files('raking.c', 'tilt.c')
+sources += files('features.c', 'raking.c')

@@ -24,7 +24,9 @@ typedef struct {
 // A gap that is no more than rounding.
 static const double RAKED_GAP = 1e-6;
 
-// Collective. Fills this rank's weights, which have a mean of 1. They may replace `start`.
+// Collective. Fills this rank's weights, which have a mean of 1. They may replace `start`,
+// and have the same bits on any number of ranks if it has. The job can be stopped after each step;
+// its checkpoint then stays as it was last saved.
 Status rake(const Job *job, const Raking *raking, double *weights, RakingOutcome *outcome);
 
 // What it needs on a rank that holds so many rows.

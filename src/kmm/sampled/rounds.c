@@ -67,7 +67,7 @@ static bool scale_to_mean_one(double *weights, int size) {
 }
 
 // The sample's rows start at `at` in this round's arrays.
-static Status solve_unit(const Rounds *rounds, const Unit *unit, int64_t at, Tally *tally) {
+static Status solve_unit(const Rounds *rounds, const Unit *unit, int64_t at, SolveTally *tally) {
     const KmmPlan *plan = rounds->task->plan;
     const int64_t size = unit->sample.rows.count, shard_rows = shard_at(plan, unit->shard).count;
     QpOutcome outcome;
@@ -84,7 +84,7 @@ static Status solve_unit(const Rounds *rounds, const Unit *unit, int64_t at, Tal
 }
 
 static Status solve_units(const Rounds *rounds, int64_t first_unit, int64_t end_unit,
-                          Tally *tally) {
+                          SolveTally *tally) {
     const RowMatrix *train = rounds->task->train;
     const int64_t shards = rounds->task->plan->shards;
     for (int64_t next = first_unit, at = 0; next < end_unit;) {
@@ -133,7 +133,7 @@ static Status fetch_samples(const Rounds *rounds, int count, Arena *arena, RowRo
 
 // This rank solves `count` units from `first_unit` on.
 static Status run_round(Rounds *rounds, int64_t first_unit, int64_t count, int64_t *totals,
-                        Tally *tally) {
+                        SolveTally *tally) {
     const Task *task = rounds->task;
     const int64_t shards = task->plan->shards, first_sample = first_unit / shards;
     const int64_t sample_count =
@@ -146,7 +146,7 @@ static Status run_round(Rounds *rounds, int64_t first_unit, int64_t count, int64
     RowRoute *route;
     TRY(fetch_samples(rounds, row_count, &scratch, &route));
 
-    Tally own = {0};
+    SolveTally own = {0};
     memset(rounds->row_totals, 0, sizeof(int64_t) * row_count * TOTALS_WIDTH);
     TRY(comm_agree(task->comm, solve_units(rounds, first_unit, first_unit + count, &own)));
     tally_merge(task->comm, own, tally);
@@ -164,7 +164,7 @@ Status solve_in_rounds(const Task *task, const UnitSolver *solver, double *weigh
 
     SCOPED_STATE(state, task->job);
     int64_t next = 0;
-    Tally tally = {0};
+    SolveTally tally = {0};
     const int64_t units = rounds.samples.count * plan->shards;
     TRY(job_keep_cursor(task->job, "samples/next", units, &next));
     TRY(JOB_KEEP_STRUCT(task->job, "samples/tally", VALUE_DOUBLE, &tally));

@@ -1,8 +1,8 @@
-// The closing step. The evidence drops a column that barely shifted, yet an outcome may depend on
-// it, so every column gets terms of a small fixed variance: its mean, its spread, and the Gaussian
-// kernel on all of them. Closing a share a of a chance gap removes 1 − (1 − a)² of that gap's part
-// in an estimate's variance, and adds a² / n_eff to the weights' mean squared error. A variance of
-// c / n_eff closes a = c / (1 + c) of a unit feature's gap, at any size.
+// The closing step. Relevance determination drops a column that barely shifted, yet an outcome may
+// depend on it, so every column gets terms of a small fixed variance: its mean, its spread, and the
+// Gaussian kernel on all of them. Closing a share a of a chance gap removes 1 − (1 − a)² of that
+// gap's part in an estimate's variance, and adds a² / n_eff to the weights' mean squared error. A
+// variance of c / n_eff closes a = c / (1 + c) of a unit feature's gap, at any size.
 #include "kmm/learned/selection/evidence.h"
 #include "kmm/learned/selection/learner.h"
 

@@ -1,6 +1,8 @@
 // Variables that are weighted sums of the numbers, for shifts that bend along no single column.
 #include "kmm/learned/selection/learner.h"
 
+#include "solve/cholesky.h"
+
 #include <cblas.h>
 #include <lapacke.h>
 
@@ -66,8 +68,7 @@ static bool regress(const Learner *learner, Numbers *n, const double *weights) {
     const int order = n->count + 1;
     cross_products(learner, n, weights, n->matrix);
     add_ridge(n, n->matrix);
-    return LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'U', order, 1, n->matrix, order, n->sums, order) ==
-           0;
+    return cholesky_solve_system(order, n->matrix, n->sums);
 }
 
 // As if every row's value of variable j were `change` higher.

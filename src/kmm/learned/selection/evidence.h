@@ -1,5 +1,6 @@
-// Choosing terms and their variances by the evidence, under a Gaussian approximation of the
-// likelihood: its log is −½ θᵀHθ + bᵀθ, and the prior of term g is θ_g ~ N(0, v_g I). Local.
+// Automatic relevance determination: choosing terms and their variances by the evidence, or
+// marginal likelihood, under Laplace's approximation. The log likelihood is −½ θᵀHθ + bᵀθ, and the
+// prior of term g is θ_g ~ N(0, v_g I). Local.
 #pragma once
 
 #include "kmm/learned/features/design.h"

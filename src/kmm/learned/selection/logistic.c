@@ -1,7 +1,10 @@
 // The logistic model whose evidence chooses the kernel: P(a row is a test row) = sigmoid(θ·φ(x)).
 #include "kmm/learned/selection/learner.h"
 
-#include <lapacke.h>
+#include "solve/cholesky.h"
+#include "solve/lbfgs.h"
+#include "solve/line_search.h"
+
 #include <string.h>
 
 enum { MAX_NEWTON_STEPS = 6, MAX_HALVINGS = 8 };
@@ -76,13 +79,21 @@ static double solve_for_step(const Learner *learner, double *hessian, double *gr
         }
     }
     memcpy(step, gradient, size * sizeof *step);
-    // A row-major lower triangle is a column-major upper one.
-    if (LAPACKE_dposv_work(LAPACK_COL_MAJOR, 'U', size, 1, hessian, size, step, size) != 0)
-        return 0;
-    double gain = 0;
-    for (int k = 0; k < size; k++)
-        gain += gradient[k] * step[k] / 2;
-    return gain;
+    return cholesky_solve_system(size, hessian, step) ? ordered_dot(size, gradient, step) / 2 : 0;
+}
+
+typedef struct {
+    Learner *learner;
+    double *step, length; // θ has gone so far along the step
+} Line;
+
+static Status evaluate_along(void *context, double length, LinePoint *point) {
+    Line *line = context;
+    for (int k = 0; k < line->learner->design.size; k++)
+        line->learner->theta[k] += (length - line->length) * line->step[k];
+    line->length = length;
+    point->slope = NAN;
+    return logistic_evaluate(line->learner, &point->objective);
 }
 
 Status logistic_fit(Learner *learner) {
@@ -92,20 +103,17 @@ Status logistic_fit(Learner *learner) {
     double *gradient = ARENA_ARRAY(&scratch, double, size),
            *step = ARENA_ARRAY(&scratch, double, size);
     TRY(arena_status(&scratch));
-    double loss, gain = INFINITY;
-    TRY(logistic_evaluate(learner, &loss));
+    double gain = INFINITY, length;
+    LinePoint point;
+    TRY(logistic_evaluate(learner, &point.objective));
     // Convergence is quadratic, so little is left after a step that gains little.
     for (int i = 0; i < MAX_NEWTON_STEPS && gain > 10; i++) {
         TRY(logistic_derivatives(learner, &learner->design, hessian, gradient));
         gain = solve_for_step(learner, hessian, gradient, step);
-        const double before = loss;
-        for (int halvings = 0; gain > 0.01 && halvings < MAX_HALVINGS; halvings++) {
-            for (int k = 0; k < size; k++)
-                learner->theta[k] += halvings == 0 ? step[k] : -ldexp(step[k], -halvings);
-            TRY(logistic_evaluate(learner, &loss));
-            if (loss <= before)
-                break;
-        }
+        point.slope = -2 * gain;
+        Line line = {learner, step, 0};
+        if (gain > 0.01)
+            TRY(line_search((LineSearch){evaluate_along, &line, MAX_HALVINGS, 0}, &point, &length));
     }
     return STATUS_OK;
 }

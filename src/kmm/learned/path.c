@@ -1,43 +1,42 @@
-#include "kmm/learned/loosening.h"
+#include "kmm/learned/path.h"
 
 #include <string.h>
 
-// Weights with fewer effective rows than this share of the logistic model's have piled up on the
-// edge of the training table, in pursuit of means that cannot be reached.
+// Weights with fewer effective rows than this share of the logistic model's have gathered on the
+// edge of the training table, in pursuit of means that no weights can match.
 static const double MIN_SHARE_OF_LOGISTIC = 0.25;
 
 // Logs of the factor on the kernel's variances.
-static const double STRIDE = 2, LOOSEST = -30, FINEST_BRACKET = 0.05;
+static const double STRIDE = 2, WEAKEST = -30, FINEST_BRACKET = 0.05;
 
 // Averaging smooths the samples' noise, so each is fitted as if it had this many times its rows.
 static const double SAMPLE_CREDIT = 2;
 
-LooseningSolver loosening_solver(const KmmPlan *plan, const LearnedSetup *setup, Arena *arena) {
-    return (LooseningSolver){.plan = plan,
-                             .setup = setup,
-                             .state =
-                                 ARENA_ARRAY(arena, double, dual_state_size(setup->design.size)),
-                             .precisions = ARENA_ARRAY(arena, double, setup->design.size)};
+PathSolver path_solver(const KmmPlan *plan, const LearnedSetup *setup, Arena *arena) {
+    return (PathSolver){.plan = plan,
+                        .setup = setup,
+                        .state = ARENA_ARRAY(arena, double, entropy_state_size(setup->design.size)),
+                        .precisions = ARENA_ARRAY(arena, double, setup->design.size)};
 }
 
-void loosening_start(LooseningSolver *solver) {
-    solver->search = (Loosening){.strongest_passed = LOOSEST, .weakest_failed = 1};
-    dual_restart(solver->state);
-    memcpy(dual_theta(solver->state), solver->setup->start,
+void path_start(PathSolver *solver) {
+    solver->search = (PathSearch){.strongest_passed = WEAKEST, .weakest_failed = 1};
+    entropy_restart(solver->state);
+    memcpy(entropy_theta(solver->state), solver->setup->start,
            solver->setup->design.size * sizeof(double));
 }
 
 // Strides down until a strength passes, and then bisects. Returns whether the search has ended.
-static bool adjust(Loosening *search, bool has_passed, bool is_near_enough) {
+static bool adjust(PathSearch *search, bool has_passed, bool is_near_enough) {
     const double tried = search->log_strength;
     *(has_passed ? &search->strongest_passed : &search->weakest_failed) = tried;
     const double low = search->strongest_passed, high = search->weakest_failed;
     if (has_passed ? tried == 0 || is_near_enough || high - low < FINEST_BRACKET
-                   : !(tried > LOOSEST))
+                   : !(tried > WEAKEST))
         return true;
     // A strength that passed and then fails, from another start, is given up.
-    search->strongest_passed = high <= low ? LOOSEST : low;
-    search->log_strength = search->strongest_passed == LOOSEST ? tried - STRIDE
+    search->strongest_passed = high <= low ? WEAKEST : low;
+    search->log_strength = search->strongest_passed == WEAKEST ? tried - STRIDE
                            : high - low < FINEST_BRACKET       ? low
                                                                : (low + high) / 2;
     return false;
@@ -50,12 +49,11 @@ static void set_precisions(const Design *design, double n_eff, double *precision
             precisions[design->layouts[g].first + k] = 1 / (n_eff * design->terms[g].variance);
 }
 
-Status loosening_solve(LooseningSolver *solver, DualProblem problem, double *weights,
-                       QpOutcome *outcome) {
+Status path_solve(PathSolver *solver, DesignRows rows, EntropyProblem problem, double *weights,
+                  QpOutcome *outcome) {
     const KmmPlan *plan = solver->plan;
     const LearnedSetup *setup = solver->setup;
-    Loosening *search = &solver->search;
-    problem.design = &setup->design;
+    PathSearch *search = &solver->search;
     problem.dense_size = setup->dense_size;
     problem.precisions = solver->precisions;
     problem.bound = fmin(plan->bound, MAX_RATIO);
@@ -67,22 +65,21 @@ Status loosening_solve(LooseningSolver *solver, DualProblem problem, double *wei
     const double wanted = fmax(asked, MIN_SHARE_OF_LOGISTIC * setup->effective_rows * part);
     for (;;) {
         const double tried = search->log_strength;
-        set_precisions(problem.design, n_eff * exp(tried), solver->precisions);
-        DualOutcome found;
-        TRY(dual_solve(&problem, solver->state, weights, &found));
-        search->earlier_steps += (double)found.solve.steps;
-        *outcome = (QpOutcome){found.solve.converged, found.solve.residual,
-                               (int64_t)search->earlier_steps};
+        set_precisions(rows.design, n_eff * exp(tried), solver->precisions);
+        EntropyOutcome found;
+        TRY(dual_solve(rows, problem, solver->state, weights, &found));
+        search->earlier_steps += (double)found.steps;
+        *outcome = (QpOutcome){found.converged, found.residual, (int64_t)search->earlier_steps};
         const bool has_passed = outcome->converged && found.effective_rows >= wanted;
         if ((!outcome->converged && plan->has_own_limits) ||
             adjust(search, has_passed, asked < wanted || found.effective_rows < 1.02 * wanted))
             break;
-        dual_restart(solver->state);
-        for (int k = 0; k < problem.design->size; k++)
-            dual_theta(solver->state)[k] *=
+        entropy_restart(solver->state);
+        for (int k = 0; k < rows.design->size; k++)
+            entropy_theta(solver->state)[k] *=
                 outcome->converged ? exp(fmin(search->log_strength - tried, 0)) : 0;
     }
-    for (int64_t i = 0; i < problem.rows.count && problem.rows.weights; i++)
-        weights[i] *= problem.rows.weights[i];
+    for (int64_t i = 0; i < rows.rows.count && rows.rows.weights; i++)
+        weights[i] *= rows.rows.weights[i];
     return STATUS_OK;
 }
