@@ -7,9 +7,10 @@
 #include "stats/moments.h"
 
 #include <cblas.h>
+#include <string.h>
 
 // The regression is fitted on at most this many rows of an arm, and then applied to all.
-enum { MAX_SAMPLE_ROWS = 8192, MAX_SAMPLE_VALUES = 1 << 24 };
+enum { MAX_SAMPLE_ROWS = 8192, MAX_SAMPLE_VALUES = 1 << 24, BLOCK_ROWS = 256 };
 
 // A squared residual is divided by this power of 1 − leverage. 1 is unbiased only for equal
 // weights, and 2, the jackknife, is too cautious.
@@ -36,7 +37,7 @@ typedef struct {
     double *coefficients[2]; // [regressors.count + 1][count], for an arm with fitted weights
     double *target_fits;     // [count] the target's mean of the signed fits
     Errors *errors;          // [count]
-    double *block, *fits[2]; // [TILE_ROWS][regressors.count], [TILE_ROWS][count]
+    double *block, *fits[2]; // [BLOCK_ROWS][regressors.count], [BLOCK_ROWS][count]
 } Work;
 
 static const double *weights_of(const Arm *arm) {
@@ -87,12 +88,13 @@ static void predict(const Work *work, int a, int rows) {
 // Some rows of an arm, all with weight.
 typedef struct {
     int count;
+    int64_t width, code_width;
     float *features, *codes;
     double *weights, *cells;
 } SampledRows;
 
-static void drop_weightless(const RowMatrix *matrix, int64_t cell_width, SampledRows *rows) {
-    const int64_t width = matrix->width, code_width = matrix->code_width;
+static void drop_weightless(int64_t cell_width, SampledRows *rows) {
+    const int64_t width = rows->width, code_width = rows->code_width;
     int kept = 0;
     for (int i = 0; i < rows->count; i++) {
         if (rows->weights[i] == 0)
@@ -109,7 +111,7 @@ static void drop_weightless(const RowMatrix *matrix, int64_t cell_width, Sampled
 
 static int sample_rows(const RowMatrix *matrix) {
     return (int)min_i64(min_i64(matrix->rows.total, MAX_SAMPLE_ROWS),
-                        max_i64(MAX_SAMPLE_VALUES / matrix->width, TILE_ROWS));
+                        max_i64(MAX_SAMPLE_VALUES / matrix->width, BLOCK_ROWS));
 }
 
 // The sample twice while it is gathered, and its regressors as they are and rotated.
@@ -136,8 +138,9 @@ static Status gather_rows(const Work *work, const Arm *arm, Arena *arena, Sample
     for (int s = 0; s < LENGTH_OF(sources); s++)
         if (sources[s].row_bytes > 0)
             TRY(rows_gather_sample(comm, sources[s], key, count, arrays[s]));
-    *rows = (SampledRows){count, arrays[0], arrays[1], arrays[2], arrays[3]};
-    drop_weightless(matrix, cell_width, rows);
+    *rows = (SampledRows){count,     matrix->width, matrix->code_width, arrays[0],
+                          arrays[1], arrays[2],     arrays[3]};
+    drop_weightless(cell_width, rows);
     return STATUS_OK;
 }
 
@@ -145,11 +148,12 @@ static Status gather_rows(const Work *work, const Arm *arm, Arena *arena, Sample
 // residuals as they are, and this adds the rest for those that were fitted.
 static void correct_for_leverage(const Work *work, int a, const SampledRows *sampled,
                                  const double *leverages) {
-    const LearnedRows rows = {
-        .count = sampled->count, .features = sampled->features, .codes = sampled->codes};
-    for (int64_t first = 0, count; first < rows.count; first += count) {
-        count = regressors_load(&work->regressors, rows, first, work->block);
-        predict(work, a, (int)count);
+    for (int64_t first = 0; first < sampled->count; first += BLOCK_ROWS) {
+        const int count = (int)min_i64(BLOCK_ROWS, sampled->count - first);
+        const RowBlock rows = {count, sampled->features + first * sampled->width,
+                               sampled->codes + first * sampled->code_width};
+        regressors_load(&work->regressors, rows, work->block);
+        predict(work, a, count);
         for (int64_t i = first; i < first + count; i++) {
             for (int k = 0; k < work->count; k++) {
                 const double residual = response(work, a, sampled->cells, i, k) -
@@ -167,15 +171,13 @@ static void correct_for_leverage(const Work *work, int a, const SampledRows *sam
 
 static Status regress(const Work *work, int a, const SampledRows *sampled) {
     const int64_t size = work->regressors.count, count = work->count;
-    const LearnedRows rows = {
-        .count = sampled->count, .features = sampled->features, .codes = sampled->codes};
+    const RowBlock rows = {sampled->count, sampled->features, sampled->codes};
     SCOPED_ARENA(scratch);
     double *regressors = arena_alloc(&scratch, rows.count, size * sizeof(double));
     double *responses = arena_alloc(&scratch, rows.count, count * sizeof(double));
     double *leverages = arena_alloc(&scratch, rows.count, count * sizeof(double));
     TRY(arena_status(&scratch));
-    for (int64_t first = 0; first < rows.count;)
-        first += regressors_load(&work->regressors, rows, first, regressors + first * size);
+    regressors_load(&work->regressors, rows, regressors);
     for (int64_t j = 0; j < rows.count * count; j++)
         responses[j] = response(work, a, sampled->cells, j / count, (int)(j % count));
     const RegressionSample sample = {.rows = sampled->count,
@@ -235,16 +237,20 @@ static void pass_over_rows(const Work *work, Pass pass) {
     for (int a = 0; a < study->arm_count; a++) {
         if (pass == PASS_TARGET && study->arms[a].target_share == 0)
             continue;
-        const LearnedRows rows = learned_rows_of(study->arms[a].rows);
-        for (int64_t first = 0, count; first < rows.count; first += count) {
-            count = regressors_load(&work->regressors, rows, first, work->block);
+        const RowMatrix *matrix = study->arms[a].rows;
+        for (int64_t first = 0; first < matrix->rows.count; first += BLOCK_ROWS) {
+            const int count = (int)min_i64(BLOCK_ROWS, matrix->rows.count - first);
+            const RowBlock rows = {count, matrix_rows(matrix, first, count),
+                                   matrix->code_width > 0 ? matrix_codes(matrix, first, count)
+                                                          : NULL};
+            regressors_load(&work->regressors, rows, work->block);
             for (int b = 0; b < study->arm_count; b++)
                 if (study->arms[b].weights)
-                    predict(work, b, (int)count);
+                    predict(work, b, count);
             for (int64_t i = 0; i < count; i++)
                 add_row(work, pass, a, first + i, i);
             if (first % (1 << 18) < count)
-                job_progress(work->job, (double)first / (double)rows.count);
+                job_progress(work->job, (double)first / (double)matrix->rows.count);
         }
     }
 }
@@ -305,7 +311,7 @@ static Status create_regressors(Work *work, Arena *arena) {
             means[k] += arm->target_share * moments[k].mean;
     }
     return regressors_create(comm, fitted, study->known_means ? study->known_means : means,
-                             study->kernel, arena, &work->regressors);
+                             study->basis, arena, &work->regressors);
 }
 
 static Status prepare(Work *work, Arena *arena) {
@@ -313,13 +319,13 @@ static Status prepare(Work *work, Arena *arena) {
     const size_t row_bytes = work->count * sizeof(double);
     TRY(comm_agree(work->job->comm, memory_reserve_blas()));
     TRY(create_regressors(work, arena));
-    work->block = arena_alloc(arena, TILE_ROWS, work->regressors.count * sizeof(double));
+    work->block = arena_alloc(arena, BLOCK_ROWS, work->regressors.count * sizeof(double));
     work->target_fits = ARENA_ARRAY(arena, double, work->count);
     work->errors = ARENA_ARRAY(arena, Errors, work->count);
     for (int a = 0; a < study->arm_count; a++) {
         work->means[a] = ARENA_ARRAY(arena, ArmMean, work->count);
         work->coefficients[a] = arena_alloc(arena, work->regressors.count + 1, row_bytes);
-        work->fits[a] = arena_alloc(arena, TILE_ROWS, row_bytes);
+        work->fits[a] = arena_alloc(arena, BLOCK_ROWS, row_bytes);
     }
     return comm_agree(work->job->comm, arena_status(arena));
 }

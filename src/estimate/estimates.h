@@ -11,7 +11,7 @@
 #include "estimate/interval.h"
 #include "estimate/outcomes.h"
 #include "job/job.h"
-#include "kmm/learned/features/kernel.h"
+#include "kmm/basis.h"
 
 // A table, or one group of a table.
 typedef struct {
@@ -26,8 +26,8 @@ typedef struct {
     const Outcomes *outcomes;
     int arm_count;
     Arm arms[2];
-    const double *known_means;   // [width] the target, if no arm is part of it
-    const LearnedKernel *kernel; // may be NULL
+    const double *known_means; // [width] the target, if no arm is part of it
+    Basis basis;               // what the weights balance, beside the features' means
     uint64_t seed;
 } Study;
 

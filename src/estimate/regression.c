@@ -19,9 +19,9 @@ typedef struct {
     double *rotated;          // [rows][size]
     double *paths;            // [size][RIDGES] the rotated coefficients under each ridge
     double *fits, *leverages; // [rows][RIDGES]
-} Basis;
+} Eigenbasis;
 
-static Status decompose(const RegressionSample *sample, const Basis *basis) {
+static Status decompose(const RegressionSample *sample, const Eigenbasis *basis) {
     const int64_t rows = basis->rows, size = basis->size;
     double total = 0, *x = sample->regressors;
     for (int64_t i = 0; i < rows; i++)
@@ -52,7 +52,7 @@ static Status decompose(const RegressionSample *sample, const Basis *basis) {
 }
 
 // fits = rows × paths, for paths[k][r] = numerators[k] / (eigenvalue k + ridge r); NULL is 1.
-static void apply_paths(const Basis *basis, const double *rows, const double *numerators,
+static void apply_paths(const Eigenbasis *basis, const double *rows, const double *numerators,
                         double *fits) {
     for (int64_t k = 0; k < basis->size; k++)
         for (int r = 0; r < RIDGES; r++)
@@ -63,7 +63,7 @@ static void apply_paths(const Basis *basis, const double *rows, const double *nu
                     rows, basis->size, basis->paths, RIDGES, 0, fits, RIDGES);
 }
 
-static void find_leverages(const Basis *basis, double *squares) {
+static void find_leverages(const Eigenbasis *basis, double *squares) {
     for (int64_t j = 0; j < (int64_t)basis->rows * basis->size; j++)
         squares[j] = square(basis->rotated[j]);
     apply_paths(basis, squares, NULL, basis->leverages);
@@ -72,7 +72,7 @@ static void find_leverages(const Basis *basis, double *squares) {
 }
 
 // A smaller ridge must be better by more than rounding, which differs between ranks and machines.
-static int best_ridge(const Basis *basis, const double *centred) {
+static int best_ridge(const Eigenbasis *basis, const double *centred) {
     double errors[RIDGES] = {0};
     for (int64_t i = 0; i < basis->rows; i++)
         for (int r = 0; r < RIDGES; r++)
@@ -85,8 +85,8 @@ static int best_ridge(const Basis *basis, const double *centred) {
 }
 
 // The three arrays have the stride of the responses. `work` is [rows + size].
-static void fit_response(const Basis *basis, int64_t stride, const double *response, double *work,
-                         double *coefficients, double *leverages) {
+static void fit_response(const Eigenbasis *basis, int64_t stride, const double *response,
+                         double *work, double *coefficients, double *leverages) {
     const int64_t rows = basis->rows, size = basis->size;
     double mean = 0, *centred = work, *products = work + rows;
     for (int64_t i = 0; i < rows; i++)
@@ -115,16 +115,16 @@ static void fit_response(const Basis *basis, int64_t stride, const double *respo
 Status regression_fit(const RegressionSample *sample, double *coefficients, double *leverages) {
     const int rows = sample->rows, size = sample->regressor_count;
     SCOPED_ARENA(scratch);
-    const Basis basis = {.rows = rows,
-                         .size = size,
-                         .shares = ARENA_ARRAY(&scratch, double, rows),
-                         .means = ARENA_ARRAY(&scratch, double, size),
-                         .vectors = arena_alloc(&scratch, size, size * sizeof(double)),
-                         .values = ARENA_ARRAY(&scratch, double, size),
-                         .rotated = arena_alloc(&scratch, rows, size * sizeof(double)),
-                         .paths = arena_alloc(&scratch, size, RIDGES * sizeof(double)),
-                         .fits = arena_alloc(&scratch, rows, RIDGES * sizeof(double)),
-                         .leverages = arena_alloc(&scratch, rows, RIDGES * sizeof(double))};
+    const Eigenbasis basis = {.rows = rows,
+                              .size = size,
+                              .shares = ARENA_ARRAY(&scratch, double, rows),
+                              .means = ARENA_ARRAY(&scratch, double, size),
+                              .vectors = arena_alloc(&scratch, size, size * sizeof(double)),
+                              .values = ARENA_ARRAY(&scratch, double, size),
+                              .rotated = arena_alloc(&scratch, rows, size * sizeof(double)),
+                              .paths = arena_alloc(&scratch, size, RIDGES * sizeof(double)),
+                              .fits = arena_alloc(&scratch, rows, RIDGES * sizeof(double)),
+                              .leverages = arena_alloc(&scratch, rows, RIDGES * sizeof(double))};
     double *work = ARENA_ARRAY(&scratch, double, rows + size);
     TRY(arena_status(&scratch));
     TRY(decompose(sample, &basis));

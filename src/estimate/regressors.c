@@ -1,19 +1,14 @@
 #include "estimate/regressors.h"
 
-#include "mmd/landmarks.h"
 #include "stats/moments.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 // What is left out stays in the residuals, which widens the intervals.
-enum { MAX_PLAIN = 600, MAX_FROM_KERNEL = 400 };
+enum { MAX_PLAIN = 600 };
 
-// A term's prior variance, as a multiple of a plain feature's, is kept within these.
+// A basis feature's prior variance, as a multiple of a plain feature's, is kept within these.
 static const double MIN_VARIANCE = 0.01, MAX_VARIANCE = 25;
-
-// The Gaussian features' variances add up to less than 1.
-static const float GAUSSIAN_VARIANCE = 5;
 
 static int most_shifted_first(const void *a, const void *b, void *shifts) {
     const int first = *(const int *)a, second = *(const int *)b;
@@ -51,82 +46,37 @@ static Status choose_plain(Comm comm, const RowMatrix *rows, const double *targe
     return STATUS_OK;
 }
 
-// The kernel's own plain features are clipped copies of those above.
-static Status add_kernel(const LearnedKernel *kernel, Arena *arena, Regressors *regressors) {
-    const KernelOutline *outline = kernel->outline;
-    Term *terms = ARENA_ARRAY(arena, Term, outline->term_count);
-    Tile *tile = tile_create(arena, kernel);
-    TRY(arena_status(arena));
-    double plain_variance = 1;
-    int count = 0, room = MAX_FROM_KERNEL;
-    for (const Term *term = outline->terms; term < outline->terms + outline->term_count; term++) {
-        const int size = term_size(kernel, term);
-        if (term->kind == TERM_PLAIN) {
-            plain_variance = term->variance;
-        } else if (size <= room) {
-            terms[count++] = *term;
-            room -= size;
-        }
-    }
-    Design *design = &regressors->design;
-    TRY(design_create(arena, kernel, tile, terms, count, design));
-    for (int g = 0; g < count; g++)
-        for (int k = 0; k < design->layouts[g].size; k++)
-            regressors->scales[regressors->count++] =
-                sqrt(clip(terms[g].variance / plain_variance, MIN_VARIANCE, MAX_VARIANCE));
-    regressors->block = arena_alloc(arena, TILE_ROWS, design->size * sizeof(float));
-    return arena_status(arena);
-}
-
-Status regressors_create(Comm comm, const RowMatrix *rows, const double *target_means,
-                         const LearnedKernel *kernel, Arena *arena, Regressors *regressors) {
+Status regressors_create(Comm comm, const RowMatrix *rows, const double *target_means, Basis basis,
+                         Arena *arena, Regressors *regressors) {
     *regressors = (Regressors){.features = ARENA_ARRAY(arena, int, rows->width),
                                .origins = ARENA_ARRAY(arena, double, MAX_PLAIN),
-                               .scales = ARENA_ARRAY(arena, double, MAX_PLAIN + MAX_FROM_KERNEL),
-                               .width = rows->width};
+                               .scales = ARENA_ARRAY(arena, double, MAX_PLAIN + MAX_BASIS_SIZE),
+                               .width = rows->width,
+                               .basis = basis};
     TRY(comm_agree(comm, arena_status(arena)));
     TRY(choose_plain(comm, rows, target_means, regressors));
-    return kernel ? comm_agree(comm, add_kernel(kernel, arena, regressors)) : STATUS_OK;
+    for (int k = 0; k < basis.size; k++)
+        regressors->scales[regressors->count++] =
+            sqrt(clip(basis.variances[k], MIN_VARIANCE, MAX_VARIANCE));
+    return STATUS_OK;
 }
 
 int regressors_max_count(int width) {
-    return (int)min_i64(width, MAX_PLAIN) + MAX_FROM_KERNEL;
+    return (int)min_i64(width, MAX_PLAIN) + MAX_BASIS_SIZE;
 }
 
-int regressors_load(const Regressors *regressors, LearnedRows rows, int64_t first, double *out) {
-    const Design *design = &regressors->design;
+void regressors_load(const Regressors *regressors, RowBlock rows, double *out) {
+    const Basis *basis = &regressors->basis;
     const int plain_count = regressors->plain_count;
-    const int count = design->tile ? tile_load(design->tile, rows, first)
-                                   : (int)min_i64(TILE_ROWS, rows.count - first);
-    if (design->tile)
-        design_features(design, count, regressors->block, design->size);
-    const float *row = learned_features(rows, regressors->width, first, count);
-    for (int64_t i = 0; i < count; i++, row += regressors->width, out += regressors->count) {
+    if (basis->size > 0)
+        basis->evaluate(basis->context, rows, out + plain_count, regressors->count);
+    const float *row = rows.values;
+    for (int i = 0; i < rows.count; i++, row += regressors->width, out += regressors->count) {
         for (int j = 0; j < plain_count; j++) {
             const double value = row[regressors->features[j]] - regressors->origins[j];
             out[j] = isnan(value) ? 0 : regressors->scales[j] * value;
         }
-        // The design's first feature is the constant.
         for (int j = plain_count; j < regressors->count; j++)
-            out[j] =
-                regressors->scales[j] * regressors->block[i * design->size + 1 + j - plain_count];
+            out[j] *= regressors->scales[j];
     }
-    return count;
-}
-
-Status regressors_gaussian_kernel(Comm comm, const RowMatrix *train, const RowMatrix *test,
-                                  const Bandwidths *bandwidths, uint64_t seed, Arena *arena,
-                                  LearnedKernel *kernel) {
-    *kernel = learned_kernel_alloc(arena, train->width, train->code_width, bandwidths);
-    TRY(comm_agree(comm, arena_status(arena)));
-    SCOPED_ARENA(scratch);
-    Landmarks landmarks;
-    TRY(landmarks_choose(comm, train, test, bandwidths, LEARNED_LANDMARKS, seed, &scratch,
-                         &landmarks));
-    memcpy(kernel->landmarks, landmarks.points, sizeof(float) * landmarks.count * train->width);
-    KernelOutline *outline = kernel->outline;
-    outline->landmark_count = landmarks.count;
-    outline->terms[outline->term_count++] =
-        (Term){.kind = TERM_GAUSSIAN, .variance = GAUSSIAN_VARIANCE};
-    return STATUS_OK;
 }

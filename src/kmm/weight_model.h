@@ -2,7 +2,7 @@
 #pragma once
 
 #include "encode/encoder.h"
-#include "kernel/kernel.h"
+#include "kmm/basis.h"
 #include "store/h5_reader.h"
 #include "store/h5_writer.h"
 
@@ -16,6 +16,8 @@ typedef struct {
                   const void **parameters);
     // The rows are encoded and centred. The weights are clipped afterwards.
     Status (*weigh)(const Job *job, const void *parameters, const RowMatrix *rows, double *weights);
+    // Optional. What the weights balance. The arena owns the result, which borrows the parameters.
+    Status (*basis)(const void *parameters, Arena *arena, Basis *basis);
 } WeightModelType;
 
 typedef struct {

@@ -2,10 +2,8 @@
 
 #include "comm/matrix.h"
 #include "commands/shared/streaming.h"
-#include "estimate/regressors.h"
 #include "judge/study_verdict.h"
 #include "judge/weight_verdict.h"
-#include "kmm/learned/model.h"
 #include "kmm/methods.h"
 #include "kmm/raking/raking.h"
 #include "stats/moments.h"
@@ -94,17 +92,16 @@ Status kmm_estimate(Run *run, Arm first, Arm second, KmmResult *result) {
     Inputs *inputs = &result->inputs;
     const WeightModel *model = &result->fitted.outcome.model;
     SCOPED_ARENA(scratch);
-    LearnedKernel kernel;
-    if (model->type == &learned_model_type)
-        kernel = ((const LearnedModel *)model->parameters)->kernel;
+    Basis basis;
+    if (model->type && model->type->basis)
+        TRY(comm_agree(run->job.comm, model->type->basis(model->parameters, &scratch, &basis)));
     else
-        TRY(regressors_gaussian_kernel(run->job.comm, &inputs->train_rows, &inputs->test_rows,
-                                       &result->weighing.plan.bandwidths, run->seed, &scratch,
-                                       &kernel));
+        TRY(gaussian_basis(run->job.comm, &inputs->train_rows, &inputs->test_rows,
+                           &result->weighing.plan.bandwidths, run->seed, &scratch, &basis));
     const Study study = {.outcomes = &result->outcomes,
                          .arm_count = 2,
                          .arms = {first, second},
-                         .kernel = &kernel,
+                         .basis = basis,
                          .seed = run->seed};
     return estimates_compute(&run->job, &study, &inputs->arena, &result->estimates);
 }

@@ -64,11 +64,10 @@ static Status weigh(const Job *job, const void *parameters, const RowMatrix *row
     kernel_pack(kernel, (Points){model->points, model->count}, &packed);
     const int64_t count = rows->rows.count;
     for (int64_t first = 0; first < count; first += MATRIX_MAX_ROWS) {
-        const int64_t taken = min_i64(MATRIX_MAX_ROWS, count - first);
-        const Points some = {matrix_rows(rows, first, taken), taken};
-        landmark_multiply(kernel, &packed, model->width, some, model->coefficients, model->offset,
-                          tile, weights + first);
-        job_progress(job, (double)(first + some.count) / (double)count);
+        const int64_t end = min_i64(first + MATRIX_MAX_ROWS, count);
+        landmark_multiply(kernel, &packed, rows, first, end, model->coefficients, model->offset,
+                          tile, weights);
+        job_progress(job, (double)end / (double)count);
     }
     return STATUS_OK;
 }

@@ -85,7 +85,7 @@ static void add_test_rows(void *context, int64_t first, int64_t count, double *s
     LandmarkPasses *p = context;
     for (int64_t i = 0; i < count; i++)
         p->weights[i] = row_weight(p->task->test, first + i);
-    sum_rows(p, p->task->test->values + first * p->width, (TileSums){.count = count, .sum = sum});
+    sum_rows(p, matrix_rows(p->task->test, first, count), (TileSums){.count = count, .sum = sum});
 }
 
 Status landmark_sum_test_rows(LandmarkPasses *p, int64_t *next_slice, double *sum) {
@@ -126,7 +126,7 @@ static void move_rows(LandmarkPasses *p, int64_t first, int64_t end, const doubl
         const uint8_t now = row_side(unclipped[i], p->task->plan->bound);
         if (now != counted[i] && (joined ? now : counted[i]) == side) {
             p->weights[count] = row_weight(p->task->train, i);
-            memcpy(p->rows + (int64_t)count++ * p->width, p->task->train->values + i * p->width,
+            memcpy(p->rows + (int64_t)count++ * p->width, matrix_rows(p->task->train, i, 1),
                    p->width * sizeof(float));
         }
         if (count == LANDMARK_TILE_ROWS || (i == end - 1 && count > 0)) {
@@ -190,12 +190,13 @@ static double dot(const float *values, const double *coefficients, int64_t count
     return total;
 }
 
-void landmark_multiply(Kernel *kernel, const PackedPoints *landmarks, int width, Points rows,
-                       const double *coefficients, double offset, float *tile, double *products) {
+void landmark_multiply(Kernel *kernel, const PackedPoints *landmarks, const RowMatrix *matrix,
+                       int64_t first, int64_t end, const double *coefficients, double offset,
+                       float *tile, double *products) {
     const int64_t r = landmarks->count;
-    for (int64_t first = 0; first < rows.count; first += LANDMARK_TILE_ROWS) {
-        const Points some = {rows.values + first * width,
-                             min_i64(LANDMARK_TILE_ROWS, rows.count - first)};
+    for (; first < end; first += LANDMARK_TILE_ROWS) {
+        const int64_t count = min_i64(LANDMARK_TILE_ROWS, end - first);
+        const Points some = {matrix_rows(matrix, first, count), count};
         kernel_matrix_packed(kernel, some, landmarks, tile, landmark_tile_stride(r));
         for (int64_t i = 0; i < some.count; i++)
             products[first + i] = offset + dot(tile + i * landmark_tile_stride(r), coefficients, r);
@@ -209,9 +210,8 @@ Status landmark_products(LandmarkPasses *p, int64_t steps, const double *directi
         sweep_slices((double)train->rows.total / p->task->comm.size * kernel_flops(p));
     for (int64_t slice = 0; slice < slices; slice++) {
         const RowRange part = range_of_part(train->rows.count, slice, slices);
-        const Points rows = {train->values + part.first * p->width, part.count};
-        landmark_multiply(p->kernel, &p->packed, p->width, rows, direction, direction[p->r],
-                          p->tile, products + part.first);
+        landmark_multiply(p->kernel, &p->packed, train, part.first, part.first + part.count,
+                          direction, direction[p->r], p->tile, products);
         TRY(step(p, (double)steps, (double)(slice + 1) / (double)slices));
     }
     return STATUS_OK;
@@ -234,7 +234,7 @@ Status landmark_full_step(LandmarkPasses *p, int64_t steps, const double *direct
                                    .sum = p->partial};
             for (int64_t i = 0; i < sums.count; i++)
                 p->weights[i] = row_weight(train, first + i);
-            sum_rows(p, train->values + first * p->width, sums);
+            sum_rows(p, matrix_rows(train, first, sums.count), sums);
             // Sums of one tile at a time lose fewer digits.
             for (int l = 0; l <= p->r; l++)
                 sum[l] += p->partial[l], p->partial[l] = 0;
@@ -250,7 +250,7 @@ void landmark_add_rows(LandmarkPasses *p, const double *factors, double *sum) {
     for (int64_t i = 0, count = 0; i < train->rows.count; i++) {
         if (factors[i] != 0) {
             p->weights[count] = factors[i];
-            memcpy(p->rows + count++ * p->width, train->values + i * p->width,
+            memcpy(p->rows + count++ * p->width, matrix_rows(train, i, 1),
                    p->width * sizeof(float));
         }
         if (count == LANDMARK_TILE_ROWS || (i == train->rows.count - 1 && count > 0)) {

@@ -59,7 +59,9 @@ static inline int64_t landmark_tile_stride(int64_t r) {
     return round_up(r, 16) | 16;
 }
 
-// Local. landmark_products for any rows; `tile` has room for LANDMARK_TILE_ROWS strides.
+// Local. landmark_products for the rows from `first` to `end`; `tile` has room for
+// LANDMARK_TILE_ROWS strides.
 enum { LANDMARK_TILE_ROWS = 256 };
-void landmark_multiply(Kernel *kernel, const PackedPoints *landmarks, int width, Points rows,
-                       const double *coefficients, double offset, float *tile, double *products);
+void landmark_multiply(Kernel *kernel, const PackedPoints *landmarks, const RowMatrix *matrix,
+                       int64_t first, int64_t end, const double *coefficients, double offset,
+                       float *tile, double *products);

@@ -145,7 +145,7 @@ static Status draw_sample(const Task *task, double wanted, Arena *arena, RowMatr
     for (int64_t i = 0, at = 0; at < count; i++) {
         if (!is_drawn(train, i, wanted, key))
             continue;
-        memcpy(sample->values + at * train->width, train->values + i * train->width,
+        memcpy(sample->values + at * train->width, matrix_rows(train, i, 1),
                train->width * sizeof(float));
         sum += weights[at++] = row_weight(train, i) / chance_of(train, i, wanted);
     }

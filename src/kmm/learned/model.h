@@ -11,3 +11,5 @@ typedef struct {
 } LearnedModel;
 
 extern const WeightModelType learned_model_type;
+
+Status learned_basis(const void *model, Arena *arena, Basis *basis); // basis.c
