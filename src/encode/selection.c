@@ -10,9 +10,9 @@ enum { LISTED = 1, LEFT_OUT = 2, CATEGORICAL = 4, MATCHED = 8 };
 typedef struct {
     const Table *table; // may be NULL
     unsigned char *marks;
-} Side;
+} MarkedTable;
 
-static bool mark(Side side, const char *name, unsigned char marks) {
+static bool mark(MarkedTable side, const char *name, unsigned char marks) {
     const int column = side.table && name ? table_find(side.table, name) : -1;
     if (column >= 0)
         side.marks[column] |= marks;
@@ -20,7 +20,8 @@ static bool mark(Side side, const char *name, unsigned char marks) {
 }
 
 // Each name must be in at least one table.
-static Status mark_all(const Side sides[2], Names names, const char *flag, unsigned char marks) {
+static Status mark_all(const MarkedTable sides[2], Names names, const char *flag,
+                       unsigned char marks) {
     for (int i = 0; i < names.count; i++) {
         const bool in_train = mark(sides[0], names.names[i], marks);
         const bool in_test = mark(sides[1], names.names[i], marks);
@@ -31,13 +32,13 @@ static Status mark_all(const Side sides[2], Names names, const char *flag, unsig
     return STATUS_OK;
 }
 
-static bool is_feature(Side side, int c, const EncoderOptions *options) {
+static bool is_feature(MarkedTable side, int c, const EncoderOptions *options) {
     if (side.marks[c] & LEFT_OUT)
         return false;
     return options->columns.count > 0 ? side.marks[c] & LISTED : !side.table->columns[c].is_index;
 }
 
-static Status refuse_unmatched(Side side, Side other, const EncoderOptions *options) {
+static Status refuse_unmatched(MarkedTable side, MarkedTable other, const EncoderOptions *options) {
     enum { MAX_NAMED = 8 };
     char list[MAX_NAMED * 72] = "";
     Suggestion suggestion = {0};
@@ -73,7 +74,7 @@ static Status refuse_unmatched(Side side, Side other, const EncoderOptions *opti
                       : "");
 }
 
-static Status check_matches(const Side sides[2], const EncoderOptions *options, int shared) {
+static Status check_matches(const MarkedTable sides[2], const EncoderOptions *options, int shared) {
     const Table *train = sides[0].table, *test = sides[1].table;
     if (test && shared == 0 && train->has_names != test->has_names)
         return REFUSE("%s and %s share no columns: only %s has a header, and columns are matched "
@@ -134,7 +135,7 @@ static Status choose_type(const Job *job, const Table *const tables[2], bool is_
     return check_same_unit(tables[1], columns[1], source->type, tables[0]->path);
 }
 
-static void match(const Side sides[2], const EncoderOptions *options, Selection *selection) {
+static void match(const MarkedTable sides[2], const EncoderOptions *options, Selection *selection) {
     const Table *train = sides[0].table, *test = sides[1].table;
     for (int c = 0; c < train->column_count; c++) {
         const char *name = train->columns[c].name;
@@ -150,8 +151,8 @@ static void match(const Side sides[2], const EncoderOptions *options, Selection 
 
 Status select_columns(const Job *job, const Table *train, const Table *test,
                       const EncoderOptions *options, Arena *arena, Selection *selection) {
-    const Side sides[] = {{train, arena_alloc(arena, train->column_count, 1)},
-                          {test, arena_alloc(arena, test ? test->column_count : 0, 1)}};
+    const MarkedTable sides[] = {{train, arena_alloc(arena, train->column_count, 1)},
+                                 {test, arena_alloc(arena, test ? test->column_count : 0, 1)}};
     *selection = (Selection){0, ARENA_ARRAY(arena, Selected, train->column_count)};
     TRY(arena_status(arena));
     TRY(mark_all(sides, options->columns, "--columns", LISTED));

@@ -61,11 +61,11 @@ bool columns_differ(const ColumnShifts *columns) {
 
 typedef struct {
     char text[96];
-} Tally;
+} CountText;
 
 // "2 of 30", or "2 of 30 after weighting, and 9 before".
-static Tally tally_of(const ColumnShifts *columns, int (*count)(const ColumnShifts *, bool)) {
-    Tally tally;
+static CountText tally_of(const ColumnShifts *columns, int (*count)(const ColumnShifts *, bool)) {
+    CountText tally;
     const int length =
         snprintf(tally.text, sizeof tally.text, "%s of %s", text_count(count(columns, true)).text,
                  text_count(columns->count).text);

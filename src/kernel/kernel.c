@@ -53,8 +53,8 @@ static Mixture mixture_of(Bandwidths left) {
     Mixture mixture = {0};
     while (left.count > 0) {
         const double sigma = take_bandwidth(&left, 0), slope = fmin(1 / square(sigma), FLT_MAX / 8);
-        mixture.terms[mixture.count++] =
-            (Term){(float)(M_LOG2E * slope), (float)slope, take_bandwidth(&left, sigma / 2) > 0};
+        mixture.terms[mixture.count++] = (Exponential){(float)(M_LOG2E * slope), (float)slope,
+                                                       take_bandwidth(&left, sigma / 2) > 0};
     }
     return mixture;
 }

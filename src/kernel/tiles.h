@@ -14,11 +14,11 @@ typedef struct {
     float scale; // log2(e) / σ²
     float slope; // 1 / σ²
     bool has_half;
-} Term;
+} Exponential;
 
 typedef struct {
     int count;
-    Term terms[MAX_BANDWIDTHS];
+    Exponential terms[MAX_BANDWIDTHS];
 } Mixture;
 
 typedef struct {

@@ -74,7 +74,7 @@ typedef struct {
 INLINE Gaussians mixture_at(const Mixture *mixture, const Lanes *h) {
     Gaussians sum;
     EACH_VECTOR(v) sum.value.v[v] = sum.slope.v[v] = splat(0);
-    for (const Term *term = mixture->terms; term < mixture->terms + mixture->count; term++) {
+    for (const Exponential *term = mixture->terms; term < mixture->terms + mixture->count; term++) {
         const Vector half = splat(term->has_half), slope = splat(term->slope);
         EACH_VECTOR(v) {
             const Vector k = exp2_of(h->v[v] * term->scale), fourth = (k * k) * (k * k);

@@ -57,9 +57,9 @@ typedef struct {
     double weight;
     double own_pairs;      // the weight of the pairs that its mean counts
     double left_out_share; // the weight of the pairs that it leaves out, over own_pairs
-} Side;
+} BatchSide;
 
-static Side gather_side(MmdLoss *loss, MmdSide input, int64_t first) {
+static BatchSide gather_side(MmdLoss *loss, MmdSide input, int64_t first) {
     const int width = loss->options.width;
     float *weights = loss->weights + first;
     gather(loss, input.total, width, input.values, loss->values + first * width);
@@ -75,11 +75,11 @@ static Side gather_side(MmdLoss *loss, MmdSide input, int64_t first) {
     const bool has_pairs = square(sum) - squares > 1e-6 * square(sum);
     const double left_out = loss->options.unbiased && has_pairs ? squares : 0;
     const double own_pairs = square(sum) - left_out;
-    return (Side){.first = first,
-                  .count = input.total,
-                  .weight = sum,
-                  .own_pairs = own_pairs,
-                  .left_out_share = left_out / own_pairs};
+    return (BatchSide){.first = first,
+                       .count = input.total,
+                       .weight = sum,
+                       .own_pairs = own_pairs,
+                       .left_out_share = left_out / own_pairs};
 }
 
 // Distances do not change, and the tiles keep more digits. False when a value is not finite.
@@ -101,7 +101,7 @@ static bool centre_batch(MmdLoss *loss, int64_t rows) {
 
 // Σ over this rank's rows i of the side, and all rows j, of c_ij k(z_i, z_j), where MMD² is the sum
 // of that over both sides and all ranks. As c is symmetric, the gradient is twice that of one sum.
-static double own_rows_term(MmdLoss *loss, Side side, Side other, float *gradient) {
+static double own_rows_term(MmdLoss *loss, BatchSide side, BatchSide other, float *gradient) {
     const int width = loss->options.width, split = loss->options.split;
     for (int64_t j = side.first; j < side.first + side.count; j++)
         loss->coefficients[j] = (float)(loss->weights[j] * side.weight / side.own_pairs);
@@ -136,7 +136,7 @@ static void fill_gradient(const MmdLoss *loss, MmdSide side, double value) {
 }
 
 double mmd_loss_evaluate(MmdLoss *loss, MmdSide x, MmdSide y) {
-    const Side x_side = gather_side(loss, x, 0), y_side = gather_side(loss, y, x.total);
+    const BatchSide x_side = gather_side(loss, x, 0), y_side = gather_side(loss, y, x.total);
     const bool is_empty = x_side.weight == 0 || y_side.weight == 0;
     if (is_empty || !centre_batch(loss, x.total + y.total)) {
         const double value = is_empty ? 0 : NAN;

@@ -23,17 +23,17 @@ typedef struct {
     int embedding_count, width;
     float *points, *point_gradient; // [rows][width]
     MmdLoss *loss;
-} Term;
+} MatchedEmbeddings;
 
 struct Matching {
     Comm comm;
     double deviation;
-    Term terms[2];
+    MatchedEmbeddings terms[2];
     int term_count;
 };
 
 static void add_embedding(Arena *arena, const NetworkSpec *spec, int layer, int64_t rows,
-                          Term *term) {
+                          MatchedEmbeddings *term) {
     const int width = (int)network_spec_width(spec, layer);
     term->embeddings[term->embedding_count++] =
         (Embedding){.layer = layer,
@@ -57,7 +57,7 @@ Status matching_create(Comm comm, Arena *arena, const MatchingPlan *plan, const 
     add_embedding(arena, spec, plan->layers[0], rows, &made->terms[0]);
     if (plan->kind != MATCH_LAST_LAYER)
         add_embedding(arena, spec, plan->layers[1], rows, &made->terms[made->term_count - 1]);
-    for (Term *term = made->terms; term < made->terms + made->term_count; term++) {
+    for (MatchedEmbeddings *term = made->terms; term < made->terms + made->term_count; term++) {
         term->points = ARENA_ARRAY(arena, float, rows * term->width);
         term->point_gradient = ARENA_ARRAY(arena, float, rows * term->width);
         const MmdLossOptions options = {.bandwidths = plan->bandwidths,
@@ -97,7 +97,8 @@ static void measure(const Matching *matching, Embedding *embedding, const float 
 }
 
 // u = scale · (z − centre)
-static void place(Term *term, const Embedding *embedding, const float *outputs, int64_t rows) {
+static void place(MatchedEmbeddings *term, const Embedding *embedding, const float *outputs,
+                  int64_t rows) {
     const float scale = embedding->scale;
     for (int64_t i = 0; i < rows; i++) {
         float *point = term->points + i * term->width + embedding->first_column;
@@ -109,7 +110,7 @@ static void place(Term *term, const Embedding *embedding, const float *outputs, 
 
 // With g = ∂MMD²/∂u, ∂MMD²/∂z = scale · (g − u Σ g·u / (rows · deviation²)). The centre adds
 // nothing, because moving every point alike leaves MMD² as it is.
-static void pull_back(const Matching *matching, const Term *term, Embedding *embedding,
+static void pull_back(const Matching *matching, const MatchedEmbeddings *term, Embedding *embedding,
                       RowRange rows, double lambda) {
     const float *u = term->points + embedding->first_column;
     const float *g = term->point_gradient + embedding->first_column;
@@ -138,7 +139,8 @@ double matching_evaluate(Matching *matching, const Pass *pass, const Batch *trai
     const RowRange rows = {.total = train->rows.total + test->rows.total,
                            .count = train->rows.count + test->rows.count};
     double mmd2 = 0;
-    for (Term *term = matching->terms; term < matching->terms + matching->term_count; term++) {
+    for (MatchedEmbeddings *term = matching->terms; term < matching->terms + matching->term_count;
+         term++) {
         Embedding *const end = term->embeddings + term->embedding_count;
         for (Embedding *embedding = term->embeddings; embedding < end; embedding++) {
             measure(matching, embedding, pass_output(pass, embedding->layer), rows);

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     const BinnedTables *tables;
     int64_t permutations;
-    Term *terms;
+    TestedColumns *terms;
     int term_count;
     double *statistics[STATISTICS]; // under each permutation, then as observed
     double *column_factors;         // as observed
@@ -47,7 +47,7 @@ static void list_terms(Aggregate *a, int *order) {
     int varied = 0, numbers = 0;
     for (int c = 0; c < tables->column_count; c++) {
         a->terms[a->term_count++] =
-            (Term){.order = 1, .columns = {c}, .cell_count = tables->columns[c].count};
+            (TestedColumns){.order = 1, .columns = {c}, .cell_count = tables->columns[c].count};
         if (tables->columns[c].entropy > MIN_ENTROPY)
             order[varied++] = c;
     }
@@ -57,21 +57,22 @@ static void list_terms(Aggregate *a, int *order) {
              MAX_PAIRS);
     for (int j = 1; j < varied && j * (j + 1.0) / 2 <= max_pairs; j++)
         for (int i = 0; i < j; i++)
-            a->terms[a->term_count++] =
-                (Term){.order = 2, .columns = {order[i], order[j]}, .cell_count = GROUPS * GROUPS};
+            a->terms[a->term_count++] = (TestedColumns){
+                .order = 2, .columns = {order[i], order[j]}, .cell_count = GROUPS * GROUPS};
     for (int i = 0; i < varied; i++)
         if (tables->columns[order[i]].is_number)
             order[numbers++] = order[i];
     for (int k = 2; k < numbers && (k - 1.0) * k * (k + 1) / 6 <= max_pairs / 2; k++)
         for (int j = 1; j < k; j++)
             for (int i = 0; i < j; i++)
-                a->terms[a->term_count++] =
-                    (Term){.order = 3, .columns = {order[i], order[j], order[k]}, .cell_count = 2};
+                a->terms[a->term_count++] = (TestedColumns){
+                    .order = 3, .columns = {order[i], order[j], order[k]}, .cell_count = 2};
 }
 
 // ANY_ statistics add up Bayes factors. MANY_COLUMNS is the log of that for a shift in each column
 // with a small probability.
-static void add_factor(const Aggregate *a, const Term *term, int64_t labelling, double factor) {
+static void add_factor(const Aggregate *a, const TestedColumns *term, int64_t labelling,
+                       double factor) {
     double *const *s = a->statistics;
     if (term->order > 1) {
         s[term->order == 2 ? ANY_PAIR : ANY_TRIPLE][labelling] += factor;
@@ -88,13 +89,14 @@ static void add_factor(const Aggregate *a, const Term *term, int64_t labelling, 
 // Takes the next terms that fit in one pass over the rows.
 static void add_batch(Comm comm, const Aggregate *a, const CellCounter *counter, Cursor *cursor) {
     const Relabelling *round = &counter->round;
-    const Term *first = a->terms + cursor->terms, *end = first;
+    const TestedColumns *first = a->terms + cursor->terms, *end = first;
     for (int cells = 0;
          end < a->terms + a->term_count && cells + end->cell_count <= MAX_BATCH_CELLS; end++)
         cells += end->cell_count;
     count_cells(comm, counter, first, (int)(end - first));
     const double *counts = counter->counts;
-    for (const Term *term = first; term < end; counts += term++->cell_count * lane_count(round)) {
+    for (const TestedColumns *term = first; term < end;
+         counts += term++->cell_count * lane_count(round)) {
         double factors[MAX_LANES];
         term_evidence(a->tables, round, term, counts, factors);
         for (int p = 0; p < round->count; p++)
@@ -167,7 +169,7 @@ Status aggregated_test(Job *job, const BinnedTables *tables, const KernelPermuta
     SCOPED_ARENA(scratch);
     Aggregate a = {.tables = tables,
                    .permutations = kernel->count,
-                   .terms = ARENA_ARRAY(&scratch, Term, columns + 2 * MAX_PAIRS),
+                   .terms = ARENA_ARRAY(&scratch, TestedColumns, columns + 2 * MAX_PAIRS),
                    .column_factors = ARENA_ARRAY(&scratch, double, columns)};
     double *statistics = ARENA_ARRAY(&scratch, double, (kernel->count + 1) * STATISTICS);
     int *order = ARENA_ARRAY(&scratch, int, columns);

@@ -43,8 +43,8 @@ static void spread_labels(const CellCounter *counter, int64_t first, int rows) {
     }
 }
 
-static void find_cells(const BinnedTables *tables, const Term *term, int64_t first, int rows,
-                       uint8_t *cells) {
+static void find_cells(const BinnedTables *tables, const TestedColumns *term, int64_t first,
+                       int rows, uint8_t *cells) {
     const uint8_t *tile = spool_read(tables->tiles, first / TILE_ROWS, 1);
     memset(cells, 0, rows);
     for (int k = 0; k < term->order; k++) {
@@ -86,7 +86,8 @@ ISA_BODY void add_rows(const CellCounter *counter, int first_cell, const uint8_t
 ISA_VARIANTS(add_rows, (const CellCounter *counter, int first_cell, const uint8_t *cells, int rows),
              (counter, first_cell, cells, rows))
 
-void count_cells(Comm comm, const CellCounter *counter, const Term *terms, int term_count) {
+void count_cells(Comm comm, const CellCounter *counter, const TestedColumns *terms,
+                 int term_count) {
     const int64_t own = own_rows(counter->tables);
     int64_t length = 0;
     for (int t = 0; t < term_count; t++)

@@ -9,7 +9,7 @@
 typedef struct {
     int order, columns[3];
     int cell_count;
-} Term;
+} TestedColumns;
 
 // A lane is one labelling of the rows. A round's permutations come first, then the tables as they
 // are, then a lane in which every row is a training row.
@@ -38,4 +38,4 @@ CellCounter cell_counter_alloc(SpoolFile *file, Arena *arena, const BinnedTables
 void cell_counter_start_round(CellCounter *counter, Relabelling round);
 
 // Collective. Fills counter->counts with the terms' cells, one term after another.
-void count_cells(Comm comm, const CellCounter *counter, const Term *terms, int term_count);
+void count_cells(Comm comm, const CellCounter *counter, const TestedColumns *terms, int term_count);

@@ -161,7 +161,7 @@ static void mix_pair(Mixture *m, const ColumnBins *first, const ColumnBins *seco
     add_table(m, 0.4, NULL);
 }
 
-void term_evidence(const BinnedTables *tables, const Relabelling *round, const Term *term,
+void term_evidence(const BinnedTables *tables, const Relabelling *round, const TestedColumns *term,
                    const double *counts, double *factors) {
     const double total = (double)(round->n_train + round->n_test),
                  share = (double)round->n_train / total;

@@ -8,7 +8,7 @@ enum { MIN_LEAF_ROWS = 5 };
 
 typedef struct {
     int rows, missing;
-} Tally;
+} MissingCount;
 
 typedef struct {
     double gain; // in log likelihood, beyond its price
@@ -24,20 +24,21 @@ typedef struct {
     const double *n_log_n; // for every count
 } Grower;
 
-static double log_likelihood(const Grower *grower, Tally tally) {
+static double log_likelihood(const Grower *grower, MissingCount tally) {
     return grower->n_log_n[tally.missing] + grower->n_log_n[tally.rows - tally.missing] -
            grower->n_log_n[tally.rows];
 }
 
 // Tries each way to cut a list of bins in two.
-static void try_cuts(const Grower *grower, const Tally *tallies, const int *order, int count,
-                     Tally all, Split priced, Split *best) {
-    Tally left = {0};
+static void try_cuts(const Grower *grower, const MissingCount *tallies, const int *order, int count,
+                     MissingCount all, Split priced, Split *best) {
+    MissingCount left = {0};
     for (int k = 0; k + 1 < count; k++) {
         left.rows += tallies[order[k]].rows;
         left.missing += tallies[order[k]].missing;
         priced.left_bins |= 1U << order[k];
-        const Tally right = {.rows = all.rows - left.rows, .missing = all.missing - left.missing};
+        const MissingCount right = {.rows = all.rows - left.rows,
+                                    .missing = all.missing - left.missing};
         if (left.rows < MIN_LEAF_ROWS || right.rows < MIN_LEAF_ROWS)
             continue;
         const double gain = priced.gain + log_likelihood(grower, left) +
@@ -47,7 +48,7 @@ static void try_cuts(const Grower *grower, const Tally *tallies, const int *orde
     }
 }
 
-static int order_by_rate(const Tally *tallies, int *order) {
+static int order_by_rate(const MissingCount *tallies, int *order) {
     int count = 0;
     for (int bin = 0; bin < BIN_COUNT; bin++) {
         if (tallies[bin].rows == 0)
@@ -62,10 +63,11 @@ static int order_by_rate(const Tally *tallies, int *order) {
     return count;
 }
 
-static void try_column(const Grower *grower, int column, const int *rows, Tally all, Split *best) {
+static void try_column(const Grower *grower, int column, const int *rows, MissingCount all,
+                       Split *best) {
     const BinnedPair *pair = grower->pair;
     const uint8_t *bins = binned_column(pair->test, column);
-    Tally tallies[BIN_COUNT] = {0};
+    MissingCount tallies[BIN_COUNT] = {0};
     for (int i = 0; i < all.missing; i++)
         tallies[bins[rows[i]]].missing++;
     for (int i = all.missing; i < all.rows; i++)
@@ -105,7 +107,8 @@ static Split examine(const Grower *grower, int *rows, int count, PatternNode *no
     const BinnedPair *pair = grower->pair;
     const int column = grower->patterns->columns[grower->turn], reach = grower->patterns->reach;
     const uint8_t *own = binned_column(pair->test, column);
-    const Tally all = {.rows = count, .missing = move_to_front(own, 1U << HOLE_BIN, rows, count)};
+    const MissingCount all = {.rows = count,
+                              .missing = move_to_front(own, 1U << HOLE_BIN, rows, count)};
     *node = (PatternNode){.rows = all.rows, .missing = all.missing};
     Split best = {0};
     const int end = (int)min_i64(column + reach + 1, pair->column_count);
