@@ -15,7 +15,7 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 
 static uint64_t hash_value(const BoundOption *bound) {
     const NumberList *numbers = bound->target;
-    const NameList *names = bound->target;
+    const Names *names = bound->target;
     uint64_t hash = 0;
     switch (bound->option->type) {
     case OPTION_FLAG:
@@ -57,8 +57,7 @@ Status ranks_agree_on_call(Comm comm, const char *function, const char *command)
                         "library's version; all must make the same call");
 }
 
-Status ranks_agree_on_options(Comm comm, const Binding *binding, const Setting *settings) {
-    const OptionSet *set = &binding->runner.options;
+Status ranks_agree_on_options(Comm comm, const OptionSet *set, const Setting *settings) {
     uint64_t hashes[MAX_OPTIONS] = {0};
     for (int i = 0; i < set->count; i++)
         hashes[i] = hash_value(&set->options[i]) +

@@ -13,17 +13,12 @@ static mmd_dist_table table_of(const double *values, int64_t rows, int columns) 
                             .rows = rows};
 }
 
-static Status check_array(Comm comm, const mmd_dist_table *table, const char *name) {
-    const double columns = (double)table->array.sizes[1];
-    if (comm_max(comm, columns) != comm_min(comm, columns) || columns < 1)
-        return REFUSE("the number of columns must be at least 1, and the same on every rank");
-    TRY(comm_agree(comm, table->rows < 0
-                             ? REFUSE("rank %d passed a negative number of rows", comm.rank)
-                         : table->rows > 0 && !table->array.values
-                             ? REFUSE("rank %d passed rows but no array", comm.rank)
-                             : STATUS_OK));
-    return comm_sum_i64(comm, table->rows) > 0 ? STATUS_OK
-                                               : REFUSE("the %s table has no rows", name);
+static Status check_array(Comm comm, const mmd_dist_table *table) {
+    return table->array.sizes[1] < 1 ? REFUSE("the number of columns must be at least 1")
+           : table->rows < 0         ? REFUSE("rank %d passed a negative number of rows", comm.rank)
+           : table->rows > 0 && !table->array.values
+               ? REFUSE("rank %d passed rows but no array", comm.rank)
+               : STATUS_OK;
 }
 
 // `tables` are the training and the test table.
@@ -32,8 +27,8 @@ static Status enter(MPI_Comm callers, const char *function, const Command *comma
     TRY(call_enter(callers, function, command, options, call));
     if (options && options->command != &kmm_command)
         return REFUSE("%s takes the options of kmm, from mmd_dist_options_create", function);
-    TRY(check_array(call->entry.comm, &tables[0], "training"));
-    TRY(check_array(call->entry.comm, &tables[1], "test"));
+    for (int i = 0; i < 2; i++)
+        TRY(comm_agree(call->entry.comm, check_array(call->entry.comm, &tables[i])));
     *call_setting(call, "train") = (Setting){.text = "<train>", .table = &tables[0]};
     *call_setting(call, "test") = (Setting){.text = "<test>", .table = &tables[1]};
     return STATUS_OK;
@@ -41,7 +36,7 @@ static Status enter(MPI_Comm callers, const char *function, const Command *comma
 
 static Status deliver_weights(void *context) {
     const Call *call = context;
-    const Runner *runner = &call->binding.runner;
+    const Runner *runner = &call->runner;
     if (runner->run.explains_failure)
         return STATUS_OK;
     const RowResults even = runner->command->rows(runner->state);
@@ -59,7 +54,7 @@ static Status run_kmm(MPI_Comm callers, const mmd_dist_options *options,
         return REFUSE("a dry run gives only a summary, so it needs mmd_dist_run");
     if (comm_any(comm, !weights && tables[0].rows > 0))
         return REFUSE("a rank passed training rows but no array for their weights");
-    call.binding.runner.run.skips_verdict =
+    call.runner.run.skips_verdict =
         !comm_any(comm, call.options.warning || call_setting(&call, "report")->text ||
                             call_setting(&call, "fail-on")->text);
     return call_run(&call, deliver_weights);
@@ -75,7 +70,7 @@ mmd_dist_status mmd_dist_kmm(MPI_Comm comm, const mmd_dist_options *options, int
 
 static Status deliver_estimate(void *context) {
     const Call *call = context;
-    const MmdResult *result = call->binding.runner.state;
+    const MmdResult *result = call->runner.state;
     *(MmdEstimate *)call->result = result->estimate;
     return STATUS_OK;
 }
@@ -95,7 +90,7 @@ static Status run_mmd(MPI_Comm callers, const mmd_dist_options *options,
             return REFUSE("weights must be given on every rank that has training rows, or on none");
         *call_setting(&call, "weights") = (Setting){.text = "<weights>", .table = &tables[2]};
     }
-    call.binding.runner.run.skips_verdict = true;
+    call.runner.run.skips_verdict = true;
     return call_run(&call, deliver_estimate);
 }
 

@@ -19,10 +19,10 @@ Status call_enter(MPI_Comm comm, const char *function, const Command *command,
     const Comm own = call->entry.comm;
     call->options = options ? *options : (mmd_dist_options){.command = command};
     TRY(ranks_agree_on_call(own, function, options ? options->command->name : "kmm"));
-    TRY(comm_agree(own, binding_create(command, own, &call->binding)));
+    TRY(comm_agree(own, library_runner_create(command, own, &call->runner)));
     for (int i = 0; i < MAX_OPTIONS; i++) {
         const Setting setting = call->options.settings[i];
-        if (setting.text && binding_find(&call->binding, setting.name) >= 0)
+        if (setting.text && options_find(&call->runner.options, setting.name) >= 0)
             *call_setting(call, setting.name) = setting;
     }
     return STATUS_OK;
@@ -30,7 +30,7 @@ Status call_enter(MPI_Comm comm, const char *function, const Command *command,
 
 // Local. `line` becomes the command that stands for the call, in output files and on the page.
 static Status apply_settings(Call *call, const char **line) {
-    Runner *runner = &call->binding.runner;
+    Runner *runner = &call->runner;
     OptionSet *set = &runner->options;
     MemoryTable *table = call->tables;
     *line = arena_printf(&set->arena, "mmd_dist %s", runner->command->name);
@@ -55,27 +55,26 @@ static Status apply_settings(Call *call, const char **line) {
 
 Status call_run(Call *call, Deliver deliver) {
     const Comm comm = call->entry.comm;
-    Binding *binding = &call->binding;
+    Runner *runner = &call->runner;
     const char *line = NULL;
     TRY(comm_agree(comm, apply_settings(call, &line)));
-    TRY(ranks_agree_on_options(comm, binding, call->settings));
+    TRY(ranks_agree_on_options(comm, &runner->options, call->settings));
     memory_tables_use(call->tables);
-    h5_trials_enable(!binding->trusts_hdf5);
-    binding->runner.run.wants_page = binding->keeps_report;
-    binding->runner.run.returns_rows = true;
+    h5_trials_enable(!runner->run.trusts_hdf5);
+    runner->run.returns_rows = true;
     const Listener listener = {.progress = on_progress, .warning = on_warning, .context = call};
-    return runner_run(&binding->runner, listener, line, deliver);
+    return runner_run(runner, listener, line, deliver);
 }
 
 void call_end(Call *call) {
-    binding_release(&call->binding);
+    runner_release(&call->runner);
     entry_end(&call->entry);
 }
 
 RowRange call_own_rows(const Call *call, RowRange even) {
     const mmd_dist_table *table = NULL;
     for (int i = 0; i < 2 && !table; i++) {
-        const int place = binding_find(&call->binding, i == 0 ? "train" : "data");
+        const int place = options_find(&call->runner.options, i == 0 ? "train" : "data");
         table = place < 0 ? NULL : call->settings[place].table;
     }
     return table

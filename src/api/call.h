@@ -9,8 +9,8 @@
 typedef struct {
     Entry entry;
     mmd_dist_options options; // a copy, which a callback cannot change
-    Binding binding;
-    Setting settings[MAX_OPTIONS]; // in the order of the binding's set; the texts are borrowed
+    Runner runner;
+    Setting settings[MAX_OPTIONS]; // in the order of the runner's options; the texts are borrowed
     MemoryTable tables[MAX_OPTIONS + 1];
     void *result; // the public function's, for its Deliver to fill
 } Call;
@@ -22,7 +22,7 @@ Status call_enter(MPI_Comm comm, const char *function, const Command *command,
 
 // Local. The setting of an option that the command has.
 static inline Setting *call_setting(Call *call, const char *name) {
-    return &call->settings[binding_find(&call->binding, name)];
+    return &call->settings[options_find(&call->runner.options, name)];
 }
 
 // Applies the settings, refuses ranks whose settings differ, and runs the command. `deliver` gets
@@ -35,4 +35,4 @@ RowRange call_own_rows(const Call *call, RowRange even);
 
 // In agreement.c. Values are compared as parsed, so "1.0" is "1", and a default may be spelled out.
 Status ranks_agree_on_call(Comm comm, const char *function, const char *command);
-Status ranks_agree_on_options(Comm comm, const Binding *binding, const Setting *settings);
+Status ranks_agree_on_options(Comm comm, const OptionSet *set, const Setting *settings);

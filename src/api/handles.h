@@ -38,23 +38,12 @@ typedef struct {
 
 struct mmd_dist_options {
     const Command *command;
-    Setting settings[MAX_OPTIONS]; // in the order of a Binding's set
+    Setting settings[MAX_OPTIONS]; // in the order of a runner's options
     char *help;
     mmd_dist_progress_callback progress;
     mmd_dist_warning_callback warning;
     void *context;
 };
 
-// A Runner with the library's own options. Declare as
-// `SCOPED(binding_release) Binding binding = {0};`, and do not move it.
-typedef struct {
-    Runner runner;
-    bool keeps_report, trusts_hdf5;
-} Binding;
-
-// Local. Starts from the command's defaults.
-Status binding_create(const Command *command, Comm comm, Binding *binding);
-void binding_release(Binding *binding);
-
-// Local. The option's place in the set, or -1.
-int binding_find(const Binding *binding, const char *name);
+// Local. runner_create, with the library's own options too.
+Status library_runner_create(const Command *command, Comm comm, Runner *runner);

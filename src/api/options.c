@@ -5,33 +5,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const Option page_options[] = {{"keep-report", OPTION_FLAG, offsetof(Binding, keeps_report),
+static const Option page_options[] = {{"keep-report", OPTION_FLAG, offsetof(Run, keeps_page),
                                        .help = "Keep the page of --report in the result"},
                                       {0}};
 static const Option library_options[] = {
-    {"trust-hdf5", OPTION_FLAG, offsetof(Binding, trusts_hdf5),
+    {"trust-hdf5", OPTION_FLAG, offsetof(Run, trusts_hdf5),
      .help = "Do not first read HDF5 files in a child process. A damaged one may then crash the "
              "caller"},
     {0}};
 
-Status binding_create(const Command *command, Comm comm, Binding *binding) {
-    OptionSet *set = &binding->runner.options;
-    TRY(runner_create(command, comm, &binding->runner));
+Status library_runner_create(const Command *command, Comm comm, Runner *runner) {
+    OptionSet *set = &runner->options;
+    TRY(runner_create(command, comm, runner));
     if (command->page)
-        options_bind(set, (OptionGroup){.title = "Library", .options = page_options}, binding);
-    options_bind(set, (OptionGroup){.title = "Library", .options = library_options}, binding);
+        options_bind(set, (OptionGroup){.title = "Library", .options = page_options}, &runner->run);
+    options_bind(set, (OptionGroup){.title = "Library", .options = library_options}, &runner->run);
     return STATUS_OK;
-}
-
-void binding_release(Binding *binding) {
-    runner_release(&binding->runner);
-}
-
-int binding_find(const Binding *binding, const char *name) {
-    for (int i = 0; i < binding->runner.options.count; i++)
-        if (strcmp(binding->runner.options.options[i].option->name, name) == 0)
-            return i;
-    return -1;
 }
 
 static const char *kind_name(OptionType type) {
@@ -52,12 +41,12 @@ static const char *kind_name(OptionType type) {
 }
 
 static Status describe(mmd_dist_options *options) {
-    SCOPED(binding_release) Binding binding = {0};
-    TRY(binding_create(options->command, (Comm){0}, &binding));
+    SCOPED(runner_release) Runner runner = {0};
+    TRY(library_runner_create(options->command, (Comm){0}, &runner));
     SCOPED_JSON *help = json_object();
     int failures = 0;
-    for (int i = 0; i < binding.runner.options.count; i++) {
-        const Option *option = binding.runner.options.options[i].option;
+    for (int i = 0; i < runner.options.count; i++) {
+        const Option *option = runner.options.options[i].option;
         failures |=
             json_object_set_new(help, option->name,
                                 json_pack("{s:s, s:s?, s:s?}", "kind", kind_name(option->type),
@@ -115,36 +104,30 @@ const char *mmd_dist_options_help(const mmd_dist_options *options) {
     return options ? options->help : NULL;
 }
 
-static Status refuse_unknown(const Binding *binding, const char *name) {
-    const char *command = binding->runner.command->name;
-    Suggestion suggestion = {.typed = name};
-    for (int i = 0; i < binding->runner.options.count; i++)
-        suggestion_offer(&suggestion, binding->runner.options.options[i].option->name);
-    if (suggestion.nearest)
-        return REFUSE("%s has no option '%s'; did you mean %s?", command, name, suggestion.nearest);
-    return REFUSE("%s has no option '%s'", command, name);
-}
-
 // The value is tried on arguments of its own, so a refused one leaves the options as they were.
 static Status set(mmd_dist_options *options, const char *name, const char *text, Setting setting) {
     if (!options || !name || !(text || setting.table || setting.model))
         return REFUSE("setting an option needs options, a name and a value");
-    SCOPED(binding_release) Binding trial = {0};
-    TRY(binding_create(options->command, (Comm){0}, &trial));
-    const int place = binding_find(&trial, name);
+    SCOPED(runner_release) Runner trial = {0};
+    TRY(library_runner_create(options->command, (Comm){0}, &trial));
+    const int place = options_find(&trial.options, name);
+    const char *command = options->command->name;
+    const char *nearest = place < 0 ? options_nearest(&trial.options, name) : NULL;
+    if (nearest)
+        return REFUSE("%s has no option '%s'; did you mean %s?", command, name, nearest);
     if (place < 0)
-        return refuse_unknown(&trial, name);
-    BoundOption *bound = &trial.runner.options.options[place];
+        return REFUSE("%s has no option '%s'", command, name);
+    BoundOption *bound = &trial.options.options[place];
     const OptionType type = bound->option->type;
     if (setting.table && (type != OPTION_INPUT || strcmp(name, "model") == 0))
         return REFUSE("--%s does not take a table", name);
     if (!text)
-        text = arena_printf(&trial.runner.options.arena, "<%s>", name);
-    TRY(arena_status(&trial.runner.options.arena));
+        text = arena_printf(&trial.options.arena, "<%s>", name);
+    TRY(arena_status(&trial.options.arena));
     const bool clears = type == OPTION_FLAG && strcmp(text, "false") == 0;
     if (type == OPTION_FLAG && !clears && strcmp(text, "true") != 0)
         return REFUSE("--%s is a flag, and takes true or false, not '%s'", name, text);
-    TRY(options_give(&trial.runner.options, bound, text));
+    TRY(options_give(&trial.options, bound, text));
     setting.name = bound->option->name;
     setting.text = clears ? NULL : strdup(text);
     if (!clears && !setting.text)

@@ -71,7 +71,7 @@ static Status keep_rows(const Call *call, RowResults even, mmd_dist_result *resu
 static Status deliver(void *context) {
     Call *call = context;
     mmd_dist_result *result = call->result;
-    Runner *runner = &call->binding.runner;
+    Runner *runner = &call->runner;
     const Command *command = runner->command;
     if (runner->run.explains_failure)
         return STATUS_OK;
@@ -82,7 +82,7 @@ static Status deliver(void *context) {
         TRY(keep_rows(call, command->rows(runner->state), result));
     if (command->save_model)
         TRY(model_of_result(runner, &result->model));
-    if (call->binding.keeps_report)
+    if (call->runner.run.keeps_page)
         keep_report(runner, result);
     return STATUS_OK;
 }

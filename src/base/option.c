@@ -52,7 +52,7 @@ static Status parse_integer(const Option *option, const char *text, int64_t *int
 }
 
 // Adds the pieces of `text` to a list. A backslash protects a separator.
-static Status split(const char *text, char separator, Arena *arena, NameList *list) {
+static Status split(const char *text, char separator, Arena *arena, Names *list) {
     const int64_t length = (int64_t)strlen(text);
     const char **names = ARENA_ARRAY(arena, const char *, list->count + length + 1);
     char *piece = ARENA_ARRAY(arena, char, length + 1);
@@ -74,7 +74,7 @@ static Status split(const char *text, char separator, Arena *arena, NameList *li
 
 static Status parse_numbers(const Option *option, const char *text, Arena *arena,
                             NumberList *list) {
-    NameList pieces = {0};
+    Names pieces = {0};
     if (!option->keyword || strcmp(text, option->keyword) != 0)
         TRY(split(text, ',', arena, &pieces));
     if (pieces.count > LONGEST_NUMBER_OPTION)
@@ -90,7 +90,7 @@ static Status parse_numbers(const Option *option, const char *text, Arena *arena
 }
 
 static Status parse_choice(const Option *option, const char *text, Arena *arena, int *index) {
-    NameList words = {0};
+    Names words = {0};
     TRY(split(option->value, '|', arena, &words));
     Suggestion suggestion = {.typed = text};
     for (int i = 0; i < words.count; i++) {
@@ -110,7 +110,7 @@ static Status check_ending(const Option *option, const char *path, Arena *arena)
     const char *endings = strchr(option->value, '.');
     if (!endings)
         return STATUS_OK;
-    NameList list = {0};
+    Names list = {0};
     TRY(split(endings, '|', arena, &list));
     for (int i = 0; i < list.count; i++)
         if (text_ends_with(path, list.names[i]) ||

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/text.h"
 
 #include <stdbool.h>
 
@@ -12,11 +13,6 @@ typedef struct {
     int count;
     double values[LONGEST_NUMBER_OPTION];
 } NumberList;
-
-typedef struct {
-    int count;
-    const char **names;
-} NameList;
 
 // The C type that each stores into.
 typedef enum {
@@ -29,7 +25,7 @@ typedef enum {
     OPTION_OUTPUT,   // const char *: a file, with one of the endings in `value`: "FILE.h5|.csv"
     OPTION_REALS,    // NumberList; the word `keyword` gives an empty one
     OPTION_INTEGERS, // NumberList
-    OPTION_NAMES,    // NameList, split at commas (\, is a comma); repeating the option adds to it
+    OPTION_NAMES,    // Names, split at commas (\, is a comma); repeating the option adds to it
 } OptionType;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): tables fill the first four by position

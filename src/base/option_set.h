@@ -30,3 +30,7 @@ void options_bind(OptionSet *set, OptionGroup group, void *target);
 
 // Copies the text. Refuses a second value for an option that takes one.
 Status options_give(OptionSet *set, BoundOption *bound, const char *text);
+
+// The option's place in the set, or -1; and the name that a mistyped one likely meant, or NULL.
+int options_find(const OptionSet *set, const char *name);
+const char *options_nearest(const OptionSet *set, const char *typed);

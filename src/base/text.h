@@ -4,6 +4,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+typedef struct {
+    int count;
+    const char **names;
+} Names;
+
 // Returned by value, so that `text_count(n).text` can be a printf argument.
 typedef struct {
     char text[32];

@@ -1,17 +1,17 @@
 #include "base/isa.h"
 #include "base/text.h"
-#include "cli/options.h"
 #include "cli/process/blas_threads.h"
 #include "cli/process/crash_guard.h"
 #include "cli/process/launcher.h"
 #include "cli/process/stop.h"
-#include "cli/process/streams.h"
 #include "cli/session.h"
 #include "commands/registry.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static void print_overview(void) {
     printf("mmd_dist corrects the shift between a training table and the table a model will be "
@@ -19,28 +19,6 @@ static void print_overview(void) {
     for (const Command *const *command = commands; *command; command++)
         printf("  %-9s %s\n", (*command)->name, (*command)->purpose);
     printf("\nSee mmd_dist COMMAND --help, or mmd_dist --version.\n");
-}
-
-static void print_help(const Command *command, const OptionSet *options) {
-    printf("%s.\n\nUsage: mmd_dist %s %s\n", command->purpose, command->name, command->usage);
-    options_print_help(options);
-    printf("\nExample:\n  %s\n", command->example);
-}
-
-static Status run_command(const Command *command, Comm comm, int count, const char **words) {
-    SCOPED(session_end) Session session = {0};
-    OptionSet *options = &session.runner.options;
-    TRY(comm_agree(comm, session_create(command, comm, &session)));
-    TRY(comm_agree(comm, options_parse(options, count, words)));
-    if (session.help) {
-        if (comm.rank == 0)
-            print_help(command, options);
-        return STATUS_OK;
-    }
-    TRY(options_check_required(options, command->name));
-    TRY(comm_agree(comm, isa_check_environment()));
-    TRY(launcher_check_ranks(comm.size));
-    return session_run(&session, count, words);
 }
 
 static bool is_one_of(const char *word, const char *a, const char *b) {
@@ -66,7 +44,7 @@ static Status dispatch(Comm comm, int count, const char **words) {
     Suggestion suggestion = {.typed = words[0]};
     for (const Command *const *command = commands; *command; command++) {
         if (strcmp(words[0], (*command)->name) == 0)
-            return run_command(*command, comm, count, words);
+            return session_run(*command, comm, count, words);
         suggestion_offer(&suggestion, (*command)->name);
     }
     if (suggestion.nearest)
@@ -74,8 +52,16 @@ static Status dispatch(Comm comm, int count, const char **words) {
     return REFUSE("there is no command '%s'; see mmd_dist --help", words[0]);
 }
 
+// A file that got the descriptor of a closed stream would receive what is printed. Writes to such a
+// stream still fail.
+static void hold_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY);
+}
+
 int main(int argc, char **argv) {
-    streams_hold_closed_places();
+    hold_closed_streams();
     blas_use_one_thread();
     // A file-size limit then fails one write, with a message, rather than killing the rank.
     signal(SIGXFSZ, SIG_IGN);

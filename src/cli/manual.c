@@ -1,6 +1,6 @@
 // A build tool that prints the man page or the bash completion from the option tables. It never
 // starts MPI, so it runs on a build host where mpirun does not.
-#include "cli/session.h"
+#include "cli/options.h"
 #include "commands/registry.h"
 
 #include <stdlib.h>
@@ -64,10 +64,10 @@ static void print_completion_command(const Command *command, const OptionSet *se
 
 static void print_commands(void (*print)(const Command *, const OptionSet *)) {
     for (const Command *const *command = commands; *command; command++) {
-        SCOPED(session_end) Session session = {0};
-        if (session_create(*command, (Comm){0}, &session) != STATUS_OK)
+        SCOPED(runner_release) Runner runner = {0};
+        if (options_create(*command, (Comm){0}, &(ProgramOptions){0}, &runner) != STATUS_OK)
             exit(1);
-        print(*command, &session.runner.options);
+        print(*command, &runner.options);
     }
 }
 

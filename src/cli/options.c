@@ -8,6 +8,18 @@
 #include <string.h>
 #include <unistd.h>
 
+Status options_create(const Command *command, Comm comm, ProgramOptions *own, Runner *runner) {
+    static const Option general[] = {
+        {"json", OPTION_FLAG, offsetof(ProgramOptions, json),
+         .help = "Print the summary as one JSON object"},
+        {"quiet", OPTION_FLAG, offsetof(ProgramOptions, quiet), .help = "Show no progress"},
+        {"help", OPTION_FLAG, offsetof(ProgramOptions, help), .help = "Show this help"},
+        {0}};
+    TRY(runner_create(command, comm, runner));
+    options_bind(&runner->options, (OptionGroup){.title = "General", .options = general}, own);
+    return STATUS_OK;
+}
+
 static Status give_operand(OptionSet *set, const char *command, const char *text) {
     for (int i = 0; i < set->count; i++)
         if (set->options[i].option->is_operand && !set->options[i].given)
@@ -29,12 +41,9 @@ static Status refuse_unknown(const OptionSet *set, const char *command, const ch
     char name[64];
     const char *start = word + strspn(word, "-");
     snprintf(name, sizeof name, "%.*s", (int)strcspn(start, "="), start);
-    Suggestion suggestion = {.typed = name};
-    for (int i = 0; i < set->count; i++)
-        if (!set->options[i].option->is_operand)
-            suggestion_offer(&suggestion, set->options[i].option->name);
-    if (suggestion.nearest)
-        return REFUSE("%s has no option %s; did you mean --%s?", command, word, suggestion.nearest);
+    const char *nearest = options_nearest(set, name);
+    if (nearest)
+        return REFUSE("%s has no option %s; did you mean --%s?", command, word, nearest);
     return REFUSE("%s has no option %s; see mmd_dist %s --help", command, word, command);
 }
 
@@ -92,7 +101,8 @@ Status options_check_required(const OptionSet *set, const char *command) {
 
 enum { HELP_INDENT = 28, HELP_WIDTH = 92 };
 
-void options_print_help(const OptionSet *set) {
+void options_print_help(const Command *command, const OptionSet *set) {
+    printf("%s.\n\nUsage: mmd_dist %s %s\n", command->purpose, command->name, command->usage);
     for (int i = 0; i < set->count; i++) {
         const Option *option = set->options[i].option;
         if (i == 0 || strcmp(set->options[i].title, set->options[i - 1].title) != 0)
@@ -106,4 +116,5 @@ void options_print_help(const OptionSet *set) {
             putchar('\n');
         print_wrapped(is_long ? 0 : column, HELP_INDENT, HELP_WIDTH, option->help);
     }
+    printf("\nExample:\n  %s\n", command->example);
 }

@@ -1,28 +1,25 @@
 #include "cli/session.h"
 
+#include "base/isa.h"
+#include "cli/options.h"
+#include "cli/process/launcher.h"
 #include "cli/process/stop.h"
+#include "cli/progress.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const Option general_options[] = {
-    {"json", OPTION_FLAG, offsetof(Session, json), .help = "Print the summary as one JSON object"},
-    {"quiet", OPTION_FLAG, offsetof(Session, quiet), .help = "Show no progress"},
-    {"help", OPTION_FLAG, offsetof(Session, help), .help = "Show this help"},
-    {0}};
-
-Status session_create(const Command *command, Comm comm, Session *session) {
-    TRY(runner_create(command, comm, &session->runner));
-    options_bind(&session->runner.options,
-                 (OptionGroup){.title = "General", .options = general_options}, session);
-    return STATUS_OK;
-}
+typedef struct {
+    Runner runner;
+    ProgramOptions asked;
+    Progress progress;
+} Session;
 
 static bool on_progress(void *context, const char *phase, double fraction) {
     Session *session = context;
-    if (session->runner.run.job.comm.rank == 0 && !session->quiet)
+    if (session->runner.run.job.comm.rank == 0 && !session->asked.quiet)
         progress_show(&session->progress, phase, fraction);
     return stop_was_requested();
 }
@@ -39,7 +36,7 @@ static void on_checkpoint_open(void *context, bool is_resuming) {
     Session *session = context;
     const int rank = session->runner.run.job.comm.rank;
     stop_set_mode(STOP_AT_NEXT_STEP, rank);
-    if (is_resuming && rank == 0 && !session->quiet) {
+    if (is_resuming && rank == 0 && !session->asked.quiet) {
         progress_clear(&session->progress);
         fprintf(stderr, "mmd_dist: resuming from %s\n", session->runner.run.checkpoint);
     }
@@ -76,7 +73,7 @@ Status flush_summary(void) {
 }
 
 static Status print_summary(const Session *session) {
-    if (!session->json) {
+    if (!session->asked.json) {
         summary_print(&session->runner);
         return flush_summary();
     }
@@ -111,7 +108,7 @@ static Status deliver(void *context) {
     return STATUS_OK;
 }
 
-Status session_run(Session *session, int word_count, const char **words) {
+static Status run_parsed(Session *session, int word_count, const char **words) {
     Run *run = &session->runner.run;
     const Comm comm = run->job.comm;
     const Listener listener = {.progress = on_progress, .warning = on_warning, .context = session};
@@ -129,6 +126,22 @@ Status session_run(Session *session, int word_count, const char **words) {
     return status;
 }
 
-void session_end(Session *session) {
+static void session_end(Session *session) {
     runner_release(&session->runner);
+}
+
+Status session_run(const Command *command, Comm comm, int count, const char **words) {
+    SCOPED(session_end) Session session = {0};
+    OptionSet *options = &session.runner.options;
+    TRY(comm_agree(comm, options_create(command, comm, &session.asked, &session.runner)));
+    TRY(comm_agree(comm, options_parse(options, count, words)));
+    if (session.asked.help) {
+        if (comm.rank == 0)
+            options_print_help(command, options);
+        return STATUS_OK;
+    }
+    TRY(options_check_required(options, command->name));
+    TRY(comm_agree(comm, isa_check_environment()));
+    TRY(launcher_check_ranks(comm.size));
+    return run_parsed(&session, count, words);
 }

@@ -13,8 +13,7 @@ static char **copy_list(char *const *texts) {
 
 // MPI_Init reads the given environment and adds to it. The process then gets its own back: with
 // MPI's additions, an mpirun that it starts would take itself for a part of this job.
-PyObject *start_mpi(PyObject *module, PyObject *environment) {
-    (void)module;
+PyObject *start_mpi(PyObject *Py_UNUSED(module), PyObject *environment) {
     // These are never freed, since anybody may have kept a pointer from getenv.
     static char **own, **given;
     const Py_ssize_t count = PyList_Size(environment);
@@ -35,8 +34,7 @@ PyObject *start_mpi(PyObject *module, PyObject *environment) {
     Py_RETURN_NONE;
 }
 
-PyObject *finish_mpi(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+PyObject *finish_mpi(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
     int has_ended;
     MPI_Finalized(&has_ended);
     if (!has_ended)
@@ -44,15 +42,13 @@ PyObject *finish_mpi(PyObject *module, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
-PyObject *is_mpi_started(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+PyObject *is_mpi_started(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
     int is_started;
     MPI_Initialized(&is_started);
     return PyBool_FromLong(is_started);
 }
 
-PyObject *describe_mpi(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+PyObject *describe_mpi(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
     char text[MPI_MAX_LIBRARY_VERSION_STRING] = "";
     int length;
     MPI_Get_library_version(text, &length);

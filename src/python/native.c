@@ -29,8 +29,7 @@ static PyObject *wrap_model(mmd_dist_model *model) {
     return capsule;
 }
 
-static PyObject *options_create(PyObject *module, PyObject *arguments) {
-    (void)module;
+static PyObject *options_create(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *command;
     mmd_dist_options *options;
     if (!PyArg_ParseTuple(arguments, "s", &command))
@@ -46,8 +45,7 @@ static PyObject *options_create(PyObject *module, PyObject *arguments) {
     return Py_BuildValue("Ns", capsule, mmd_dist_options_help(options));
 }
 
-static PyObject *options_set(PyObject *module, PyObject *arguments) {
-    (void)module;
+static PyObject *options_set(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *capsule, *value;
     const char *name;
     if (!PyArg_ParseTuple(arguments, "OsO", &capsule, &name, &value))
@@ -115,8 +113,7 @@ static PyObject *unpack_result(mmd_dist_result *result, mmd_dist_status status) 
                          text_object(status == MMD_DIST_OK ? NULL : mmd_dist_error_message()));
 }
 
-static PyObject *run(PyObject *module, PyObject *arguments) {
-    (void)module;
+static PyObject *run(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *capsule, *fortran_comm;
     Caller caller = {0};
     if (!PyArg_ParseTuple(arguments, "OOOO", &capsule, &fortran_comm, &caller.progress,
@@ -140,8 +137,7 @@ static PyObject *run(PyObject *module, PyObject *arguments) {
     return unpacked;
 }
 
-static PyObject *load_model(PyObject *module, PyObject *arguments) {
-    (void)module;
+static PyObject *load_model(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *path;
     mmd_dist_model *model;
     if (!PyArg_ParseTuple(arguments, "y", &path))
@@ -152,8 +148,7 @@ static PyObject *load_model(PyObject *module, PyObject *arguments) {
     return status == MMD_DIST_OK ? wrap_model(model) : raise_status(status);
 }
 
-static PyObject *model_from_bytes(PyObject *module, PyObject *arguments) {
-    (void)module;
+static PyObject *model_from_bytes(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *bytes;
     Py_ssize_t size;
     mmd_dist_model *model;
@@ -163,8 +158,7 @@ static PyObject *model_from_bytes(PyObject *module, PyObject *arguments) {
     return status == MMD_DIST_OK ? wrap_model(model) : raise_status(status);
 }
 
-static PyObject *save_model(PyObject *module, PyObject *arguments) {
-    (void)module;
+static PyObject *save_model(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *capsule;
     const char *path;
     if (!PyArg_ParseTuple(arguments, "Oy", &capsule, &path))
@@ -173,22 +167,19 @@ static PyObject *save_model(PyObject *module, PyObject *arguments) {
     return model ? none_or_raise(mmd_dist_model_save(model, path)) : NULL;
 }
 
-static PyObject *model_bytes(PyObject *module, PyObject *capsule) {
-    (void)module;
+static PyObject *model_bytes(PyObject *Py_UNUSED(module), PyObject *capsule) {
     const mmd_dist_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
     int64_t size;
     const char *bytes = mmd_dist_model_bytes(model, &size);
     return model ? PyBytes_FromStringAndSize(bytes, size) : NULL;
 }
 
-static PyObject *model_target(PyObject *module, PyObject *capsule) {
-    (void)module;
+static PyObject *model_target(PyObject *Py_UNUSED(module), PyObject *capsule) {
     const mmd_dist_model *model = PyCapsule_GetPointer(capsule, MODEL_CAPSULE);
     return model ? text_object(mmd_dist_model_target(model)) : NULL;
 }
 
-static PyObject *version(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
+static PyObject *version(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
     return text_object(mmd_dist_version());
 }
 

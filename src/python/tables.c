@@ -22,8 +22,7 @@ static PyObject *wrap(mmd_dist_status status, mmd_dist_table *table, PyObject *m
     return capsule;
 }
 
-PyObject *array_table(PyObject *module, PyObject *arguments) {
-    (void)module;
+PyObject *array_table(PyObject *Py_UNUSED(module), PyObject *arguments) {
     int type;
     PyObject *array;
     if (!PyArg_ParseTuple(arguments, "iO", &type, &array))
@@ -42,8 +41,7 @@ PyObject *array_table(PyObject *module, PyObject *arguments) {
 }
 
 // The producer may run a query on threads that need the interpreter.
-PyObject *stream_table(PyObject *module, PyObject *capsule) {
-    (void)module;
+PyObject *stream_table(PyObject *Py_UNUSED(module), PyObject *capsule) {
     struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
     if (!stream)
         return NULL;
@@ -154,8 +152,7 @@ static Node *make_node(PyObject *column, PyObject *memory) {
     return add_children(children, memory, node) == 0 ? node : NULL;
 }
 
-PyObject *columns_table(PyObject *module, PyObject *column) {
-    (void)module;
+PyObject *columns_table(PyObject *Py_UNUSED(module), PyObject *column) {
     PyObject *memory = Py_BuildValue("[O]", column);
     Node *root = memory ? make_node(column, memory) : NULL;
     if (!root) {

@@ -3,6 +3,7 @@
 // at a time. Functions that return a Status are collective unless they say otherwise.
 #pragma once
 
+#include "base/text.h"
 #include "comm/partition.h"
 
 #include <jansson.h>
@@ -18,11 +19,6 @@ enum {
 #define TABLE_FORMAT ((FileFormat){"table", 1})
 #define WEIGHTS_FORMAT ((FileFormat){"weights", 1})
 #define PREDICTIONS_FORMAT ((FileFormat){"predictions", 1})
-
-typedef struct {
-    int count;
-    const char **names;
-} Names;
 
 typedef enum { HEADER_AUTO, HEADER_YES, HEADER_NO } HeaderChoice;
 typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;

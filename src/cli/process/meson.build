@@ -1,3 +1,3 @@
 cli_sources += files(
-  'blas_threads.c', 'crash_guard.c', 'launcher.c', 'scalapack_block.c', 'stop.c', 'streams.c',
+  'blas_threads.c', 'crash_guard.c', 'launcher.c', 'scalapack_block.c', 'stop.c',
 )

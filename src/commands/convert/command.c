@@ -9,14 +9,19 @@
 typedef struct {
     InputArguments inputs;
     const char *out;
-} Arguments;
+
+    Table table;
+    Scan scan;
+    TablePlan plan;
+    Cells *cells;
+    float *narrowed; // the chunk as float32, when the matrix is
+    Arena arena;
+} Conversion;
+
+#define AT(field) offsetof(Conversion, field)
 
 static const Option options[] = {
-    {"data", OPTION_INPUT, offsetof(Arguments, inputs.data), "FILE",
-     .help = "Delimited text, Parquet, HDF5 (FILE or FILE:/dataset), .npy or IDX, or a folder or "
-             "quoted glob of them",
-     .required = true, .is_operand = true},
-    {"out", OPTION_OUTPUT, offsetof(Arguments, out), "FILE.h5|.csv|.parquet",
+    {"out", OPTION_OUTPUT, AT(out), "FILE.h5|.csv|.parquet",
      .help = "HDF5 loads fastest; CSV is written in the plainest dialect", .required = true},
     {0}};
 
@@ -37,16 +42,6 @@ static Status find_whether_floats_serve(const Table *table, bool *floats_serve) 
     *floats_serve = !comm_any(table->comm, !fits);
     return scan_status(&scan);
 }
-
-typedef struct {
-    Arguments arguments;
-    Table table;
-    Scan scan;
-    TablePlan plan;
-    Cells *cells;
-    float *narrowed; // the chunk as float32, when the matrix is
-    Arena arena;
-} Conversion;
 
 static void release(void *state) {
     Conversion *c = state;
@@ -101,8 +96,7 @@ static Status copy_rows(const Job *job, Conversion *c) {
 
 static Status compute(Run *run, void *state) {
     Conversion *c = state;
-    const Arguments *arguments = &c->arguments;
-    TRY(inputs_open_table(&run->job, &arguments->inputs, arguments->inputs.data, &c->table));
+    TRY(inputs_open_table(&run->job, &c->inputs, c->inputs.data, &c->table));
     for (int k = 0; k < c->table.column_count; k++) {
         const Column *column = &c->table.columns[k];
         if (column->is_nested)
@@ -113,9 +107,9 @@ static Status compute(Run *run, void *state) {
             job_warn(&run->job, "kept as text: %s", column->problem);
     }
     json_t *settings = json_object();
-    inputs_add_settings(&arguments->inputs, settings);
+    inputs_add_settings(&c->inputs, settings);
     TRY(run_settle(run, settings, NULL));
-    c->plan = run_output(run, arguments->out, &arguments->inputs);
+    c->plan = run_output(run, c->out, &c->inputs);
     TRY(plan_conversion(c));
     job_phase(&run->job, "write");
     return copy_rows(&run->job, c);
@@ -151,9 +145,10 @@ const Command convert_command = {
     .example = "mpirun -n 8 mmd_dist convert export.csv --out table.h5",
     .groups =
         (const OptionGroup[]){
+            {"Tables", operand_options, .offset = AT(inputs)},
             {.title = "Tables", .options = options},
-            {.title = "Reading", .options = reading_options, .offset = offsetof(Arguments, inputs)},
-            {.title = "Writing", .options = writing_options, .offset = offsetof(Arguments, inputs)},
+            {.title = "Reading", .options = reading_options, .offset = AT(inputs)},
+            {.title = "Writing", .options = writing_options, .offset = AT(inputs)},
             {0}},
     .is_program_only = true,
     .size = sizeof(Conversion),

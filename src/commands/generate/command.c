@@ -15,9 +15,9 @@ typedef enum { KIND_GAUSSIAN, KIND_MISSINGNESS } Kind;
 typedef enum { FORMAT_H5, FORMAT_CSV, FORMAT_PARQUET } Format;
 typedef enum { PART_TRAIN = SIDE_TRAIN, PART_TEST = SIDE_TEST, PART_TRUTH, PART_COUNT } Part;
 
-static const char *const kind_names[] = {"gaussian", "missingness"};
+#define KIND_NAMES "gaussian|missingness"
+#define FORMAT_NAMES "h5|csv|parquet"
 static const char *const part_names[] = {"train", "test", "truth"};
-static const char *const endings[] = {"h5", "csv", "parquet"};
 
 typedef struct {
     Kind kind;
@@ -28,26 +28,28 @@ typedef struct {
     bool with_target;
 } Arguments;
 
+#define AT(field) offsetof(Arguments, field)
+
 static const Option options[] = {
-    {"kind", OPTION_CHOICE, offsetof(Arguments, kind), "gaussian|missingness",
+    {"kind", OPTION_CHOICE, AT(kind), KIND_NAMES,
      .help = "gaussian: a shift with known weights. missingness: a feature that goes missing and "
              "drifts",
      .required = true, .is_operand = true},
-    {"out", OPTION_TEXT, offsetof(Arguments, out), "DIR",
+    {"out", OPTION_TEXT, AT(out), "DIR",
      .help = "The folder for the train, test and truth files; made if absent", .required = true},
-    {"format", OPTION_CHOICE, offsetof(Arguments, format), "h5|csv|parquet",
+    {"format", OPTION_CHOICE, AT(format), FORMAT_NAMES,
      .help = "The files' format (default h5, in float32)"},
-    {"train-rows", OPTION_INTEGER, offsetof(Arguments, rows[SIDE_TRAIN]), "N",
-     .help = "Default 5000", .min = 1, .max = 1e12},
-    {"test-rows", OPTION_INTEGER, offsetof(Arguments, rows[SIDE_TEST]), "N", .help = "Default 5000",
-     .min = 1, .max = 1e12},
-    {"width", OPTION_INTEGER, offsetof(Arguments, width), "N",
+    {"train-rows", OPTION_INTEGER, AT(rows[SIDE_TRAIN]), "N", .help = "Default 5000", .min = 1,
+     .max = 1e12},
+    {"test-rows", OPTION_INTEGER, AT(rows[SIDE_TEST]), "N", .help = "Default 5000", .min = 1,
+     .max = 1e12},
+    {"width", OPTION_INTEGER, AT(width), "N",
      .help = "Feature columns (default 8 for gaussian, 2 for missingness)", .min = 1,
      .max = TABLE_MAX_COLUMNS - 1},
-    {"shift", OPTION_REAL, offsetof(Arguments, shift), "S",
+    {"shift", OPTION_REAL, AT(shift), "S",
      .help = "gaussian: the distance between the means, in standard deviations (default 1)",
      .max = 10},
-    {"with-target", OPTION_FLAG, offsetof(Arguments, with_target), NULL,
+    {"with-target", OPTION_FLAG, AT(with_target), NULL,
      .help = "gaussian: add a column y, on which weighting improves a linear model"},
     {0}};
 
@@ -141,14 +143,14 @@ static Status plan_files(const Run *run, const Arguments *arguments, Generation 
     for (Part part = 0; part < PART_COUNT; part++) {
         const bool is_truth = part == PART_TRUTH;
         const Side truth_side = arguments->kind == KIND_GAUSSIAN ? SIDE_TRAIN : SIDE_TEST;
-        plans[part] =
-            (TablePlan){.path = arena_printf(arena, "%s%s%s.%s", arguments->out, slash,
-                                             part_names[part], endings[arguments->format]),
-                        .provenance = run->provenance,
-                        .total_rows = arguments->rows[is_truth ? truth_side : (Side)part],
-                        .column_count = is_truth ? 1 : count,
-                        .columns = is_truth ? &truths[arguments->kind] : columns,
-                        .as_matrix = !is_truth};
+        plans[part] = (TablePlan){
+            .path = arena_printf(arena, "%s%s%s.%s", arguments->out, slash, part_names[part],
+                                 text_choice(FORMAT_NAMES, arguments->format).text),
+            .provenance = run->provenance,
+            .total_rows = arguments->rows[is_truth ? truth_side : (Side)part],
+            .column_count = is_truth ? 1 : count,
+            .columns = is_truth ? &truths[arguments->kind] : columns,
+            .as_matrix = !is_truth};
     }
     TRY(comm_agree(comm, arena_status(arena)));
     TRY(comm_agree(comm, comm.rank == 0 ? make_folder(folder) : STATUS_OK));
@@ -170,8 +172,9 @@ static Status settle(Run *run, Arguments *arguments) {
     if (isnan(arguments->shift))
         arguments->shift = 1;
     arguments->with_target |= !is_gaussian;
-    json_t *settings = json_pack("{s:s, s:I, s:I}", "kind", kind_names[arguments->kind], "width",
-                                 (json_int_t)arguments->width, "seed", (json_int_t)run->seed);
+    json_t *settings =
+        json_pack("{s:s, s:I, s:I}", "kind", text_choice(KIND_NAMES, arguments->kind).text, "width",
+                  (json_int_t)arguments->width, "seed", (json_int_t)run->seed);
     if (is_gaussian)
         json_object_set_new(settings, "shift", json_real(arguments->shift));
     return run_settle(run, settings, NULL);

@@ -12,11 +12,7 @@
 
 enum { LEVELS_IN_JSON = 20, LEVELS_IN_TEXT = 4, WIDEST_NAME = 32 };
 
-static const Option options[] = {{"data", OPTION_INPUT, offsetof(InputArguments, data), "FILE",
-                                  .help = "Delimited text, Parquet, HDF5 (FILE or FILE:/dataset), "
-                                          ".npy or IDX, or a folder or quoted glob of them",
-                                  .required = true, .is_operand = true},
-                                 {"categorical", OPTION_NAMES,
+static const Option options[] = {{"categorical", OPTION_NAMES,
                                   offsetof(InputArguments, categorical), "A,B",
                                   .help = "Show these columns as categories"},
                                  {0}};
@@ -252,7 +248,8 @@ const Command inspect_command = {
     .purpose = "Show how a table is read: its dialect, rows and columns",
     .usage = "FILE [OPTIONS]",
     .example = "mmd_dist inspect patients.csv.gz --na Unknown",
-    .groups = (const OptionGroup[]){{.title = "Table", .options = options},
+    .groups = (const OptionGroup[]){{.title = "Table", .options = operand_options},
+                                    {.title = "Table", .options = options},
                                     {.title = "Reading", .options = reading_options},
                                     {0}},
     .is_program_only = true,

@@ -37,7 +37,9 @@ static json_t *comparison_to_json(const KmmResult *result) {
     add_shifts_to_json(&result->diagnosis, facts);
     json_object_set_new(facts, "kernel",
                         json_text(text_choice(KMM_KERNEL_NAMES, plan->kernel).text));
-    json_object_set_new(facts, "terms", terms_to_json(&outcome->terms, plan->encoder));
+    json_object_set_new(facts, "terms",
+                        plan->kernel == KMM_LEARNED ? terms_to_json(&outcome->terms, plan->encoder)
+                                                    : json_null());
     if (plan->kernel == KMM_LEARNED)
         json_object_set_new(facts, "learned",
                             json_pack("{s:o, s:o, s:o}", "n_eff", json_number(outcome->n_eff),

@@ -51,7 +51,7 @@ static Status gather_lines(const Table *table, Arena *arena, MarginLine *lines) 
     return STATUS_OK;
 }
 
-static bool is_listed(const Table *train, int column, NameList list) {
+static bool is_listed(const Table *train, int column, Names list) {
     for (int i = 0; i < list.count; i++)
         if (table_find(train, list.names[i]) == column)
             return true;
@@ -88,9 +88,7 @@ static Status resolve_lines(const InputArguments *arguments, const Table *train,
 Status margin_file_read(Job *job, const InputArguments *arguments, const char *path,
                         const Table *train, Arena *arena, MarginFile *file) {
     // The flags for the training table's layout, and its codes for missing, do not apply here.
-    const InputArguments reading = {.open_tables = arguments->open_tables,
-                                    .not_na = arguments->not_na,
-                                    .decimal = arguments->decimal};
+    const InputArguments reading = {.not_na = arguments->not_na, .decimal = arguments->decimal};
     SCOPED(table_close) Table table = {0};
     TRY(inputs_open_table(job, &reading, path, &table));
     *file =

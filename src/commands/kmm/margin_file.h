@@ -18,3 +18,19 @@ typedef struct {
 // Collective. Lines about a column that --columns or --drop leaves out are passed over.
 Status margin_file_read(Job *job, const InputArguments *arguments, const char *path,
                         const Table *train, Arena *arena, MarginFile *file);
+
+// From the counts, percentages or shares that a file lists for a category to a share for each of
+// its levels.
+typedef struct {
+    const char *column;
+    Names levels;       // of the training table
+    bool is_boolean;    // so they are false and true
+    const double *held; // [levels.count] the weight of the training rows that have each
+    double *shares;     // [levels.count] NaN for a level that the file does not list
+    double total;       // what the listed values are parts of; 0 until that is known
+} CategoryMargin;
+
+// Local. Fills the shares of every category. Those of the listed levels add up to 1, or to less
+// where the training table has other levels. Refuses margins that contradict each other or the
+// table.
+Status margin_shares_find(const MarginFile *file, CategoryMargin *categories, int count);

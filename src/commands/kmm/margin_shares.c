@@ -1,4 +1,4 @@
-#include "commands/kmm/margin_shares.h"
+#include "commands/kmm/margin_file.h"
 
 #include "base/text.h"
 

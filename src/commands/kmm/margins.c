@@ -3,7 +3,7 @@
 #include "commands/kmm/kmm.h"
 
 #include "comm/memory.h"
-#include "commands/kmm/margin_shares.h"
+#include "commands/kmm/margin_file.h"
 #include "judge/study_verdict.h"
 #include "kmm/raking/raking.h"
 #include "stats/moments.h"
@@ -22,7 +22,7 @@ typedef struct {
     double *offsets, *scales; // [rows.width] a margin's own unit is offset + scale × feature
 } MarginProblem;
 
-static bool has_name(NameList list, const char *name) {
+static bool has_name(Names list, const char *name) {
     for (int i = 0; i < list.count; i++)
         if (list.names[i] == name)
             return true;
@@ -33,8 +33,8 @@ static bool has_name(NameList list, const char *name) {
 static Status encode_columns(Job *job, InputArguments arguments, const MarginFile *file,
                              Inputs *inputs) {
     SCOPED_ARENA(scratch);
-    NameList all = {0, ARENA_ARRAY(&scratch, const char *, file->count)};
-    NameList categories = {0, ARENA_ARRAY(&scratch, const char *, file->count)};
+    Names all = {0, ARENA_ARRAY(&scratch, const char *, file->count)};
+    Names categories = {0, ARENA_ARRAY(&scratch, const char *, file->count)};
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     for (const MarginLine *line = file->lines; line < file->lines + file->count; line++) {
         const bool is_new = !has_name(all, line->column);

@@ -122,16 +122,8 @@ Status kmm_resolve_options(const Run *run, KmmArguments *arguments) {
 
 void kmm_add_settings(const KmmArguments *arguments, json_t *settings) {
     inputs_add_settings(&arguments->inputs, settings);
-    json_t *outcomes = arguments->outcomes.count > 0 ? json_array() : NULL;
-    for (int i = 0; i < arguments->outcomes.count; i++)
-        json_array_append_new(outcomes, json_text(arguments->outcomes.names[i]));
-    const Estimand estimand =
-        arguments->estimand == ESTIMAND_UNSET ? ESTIMAND_ATT : arguments->estimand;
-    json_object_update_new(
-        settings,
-        json_pack("{s:o*, s:o*, s:o*, s:s*, s:s*}", "outcome", outcomes, "treatment",
-                  arguments->treatment ? json_text(arguments->treatment) : NULL, "treated",
-                  arguments->treated ? json_text(arguments->treated) : NULL, "estimand",
-                  arguments->treatment ? text_choice(ESTIMAND_NAMES, estimand).text : NULL,
-                  "balance", arguments->balance == BALANCE_MEANS ? "means" : NULL));
+    options_add_settings(study_options, arguments, settings);
+    options_add_settings(method_options, arguments, settings);
+    if (arguments->treatment && arguments->estimand <= ESTIMAND_ATT)
+        json_object_set_new(settings, "estimand", json_string("att"));
 }

@@ -21,7 +21,7 @@ typedef struct {
     InputArguments inputs;
     KmmOptions kmm;
     NumberList sigma;
-    NameList outcomes;
+    Names outcomes;
     const char *margins;
     const char *treatment, *treated;
     Estimand estimand;

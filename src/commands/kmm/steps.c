@@ -10,19 +10,18 @@
 
 Status kmm_open(Job *job, KmmResult *result, InputArguments *named) {
     const KmmArguments *arguments = &result->arguments;
-    const NameList outcomes = arguments->outcomes, categorical = arguments->inputs.categorical;
+    const Names outcomes = arguments->outcomes;
     Inputs *inputs = &result->inputs;
     const char **aside = ARENA_ARRAY(&inputs->arena, const char *, outcomes.count + 1);
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
     for (int i = 0; i <= outcomes.count; i++)
         aside[i] = i < outcomes.count ? outcomes.names[i] : arguments->treatment;
     *named = arguments->inputs;
-    named->set_aside = (NameList){outcomes.count + (arguments->treatment != NULL), aside};
+    named->set_aside = (Names){outcomes.count + (arguments->treatment != NULL), aside};
     TRY(inputs_open(job, named, inputs));
     if (outcomes.count == 0)
         return STATUS_OK;
-    return outcomes_read(&inputs->train, (Names){outcomes.count, outcomes.names},
-                         (Names){categorical.count, categorical.names}, &inputs->arena,
+    return outcomes_read(&inputs->train, outcomes, arguments->inputs.categorical, &inputs->arena,
                          &result->outcomes);
 }
 

@@ -34,7 +34,7 @@ static Status compute(Run *run, void *state) {
                         training));
     TRY(write_masked_copies(&run->job, &training->plan, &training->data, &training->inputs.train,
                             &copies, &training->inputs.arena, &training->outcome,
-                            run->wants_page ? &training->previews : NULL));
+                            run->report || run->keeps_page ? &training->previews : NULL));
     training_judge(run, training);
     return STATUS_OK;
 }

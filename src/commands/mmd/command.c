@@ -100,8 +100,8 @@ static Status load(Run *run, const MmdArguments *arguments, int64_t *landmarks, 
         return REFUSE("%s has one row, which says nothing of a distribution; give two or more",
                       smaller->path);
     if (arguments->weights)
-        TRY(weights_file_read(&arguments->inputs, "--weights", arguments->weights, &inputs->train,
-                              &inputs->arena, &result->weights));
+        TRY(weights_file_read("--weights", arguments->weights, &inputs->train, &inputs->arena,
+                              &result->weights));
     *landmarks = choose_landmarks(job, arguments, inputs);
     TRY(encode(run, arguments, *landmarks, inputs));
     for (int side = 0; side < 2 && arguments->permutations; side++)

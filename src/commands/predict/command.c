@@ -20,26 +20,26 @@ typedef struct {
     InputArguments inputs;
     const char *model;
     const char *out;
-} PredictArguments;
 
-typedef struct {
-    PredictArguments arguments;
     bool wants_values; // otherwise the purpose is the metrics, and labels are needed
     const SavedModel *saved;
     SavedModel own;
-    NewData data;
+    Table table;
+    int id; // a column of it, or -1
+    RowMatrix rows;
     double *values; // for each of this rank's rows, a weight or target_prediction_width numbers
     WeightSummary weights;
     Metrics metrics; // of no rows, if there are no labels
+    Arena arena;
 } Prediction;
 
-#define AT(field) offsetof(PredictArguments, field)
+#define AT(field) offsetof(Prediction, field)
 
 static const Option model_options[] = {
     {"model", OPTION_INPUT, AT(model), "FILE",
      .help = "A model from train, or from kmm --save-model", .required = true},
     {"out", OPTION_OUTPUT, AT(out), "FILE.csv|.parquet|.h5",
-     .help = "One row for each row of the table: prediction, and for classes p_CLASS; or weight. "
+     .help = "One row for each row of the table: p, and for classes p_CLASS; or weight. "
              "Without "
              "it, only the summary is printed"},
     {"target", OPTION_INPUT, AT(inputs.target), "COLUMN|FILE",
@@ -55,49 +55,51 @@ static const OptionGroup groups[] = {
     {0}};
 
 static void release(void *state) {
-    Prediction *prediction = state;
-    new_data_release(&prediction->data);
-    saved_model_release(&prediction->own);
+    Prediction *p = state;
+    table_close(&p->table);
+    arena_release(&p->arena);
+    saved_model_release(&p->own);
 }
 
 // A weight; or the predictions, and then the labels with the sort behind the AUC, or a class.
-static double bytes_for_each_row(const PredictArguments *arguments, const Prediction *prediction) {
-    const Target *target = &prediction->saved->network.model.target;
-    if (prediction->saved->gives_weights)
+static double bytes_for_each_row(const Prediction *p) {
+    const Target *target = &p->saved->network.model.target;
+    if (p->saved->gives_weights)
         return 8;
-    const bool has_labels =
-        arguments->inputs.target || table_find(&prediction->data.table, target->name) >= 0;
+    const bool has_labels = p->inputs.target || table_find(&p->table, target->name) >= 0;
     const double scoring = target->classes.count == 2 ? 12 + 3 * sizeof(Tie) : 12;
     return 8 * target_prediction_width(target) + (has_labels ? scoring : 8);
 }
 
-static Status load(Run *run, const PredictArguments *arguments, const Encoder *encoder,
-                   Prediction *prediction) {
-    NewData *data = &prediction->data;
-    TRY(new_data_open(&run->job, &arguments->inputs, encoder, data));
-    const Workload workload = {
-        .shapes = {encoder_shape(encoder, &data->table)},
-        .row_bytes = (double)data->table.rows.count * bytes_for_each_row(arguments, prediction),
-        .work_bytes = tile_bytes(encoder->feature_count) + kernel_bytes(encoder->feature_count),
-        .uses_blas = !prediction->saved->gives_weights};
-    TRY(streaming_choose(run, &arguments->inputs, workload));
+static Status load(Run *run, const Encoder *encoder, Prediction *p) {
+    InputArguments as_in_training = p->inputs;
+    as_in_training.known = &encoder->reading;
+    Table *table = &p->table;
+    TRY(inputs_open_rows(&run->job, &as_in_training, p->inputs.data, table));
+    p->id = encoder->reading.id ? table_find(table, encoder->reading.id) : -1;
+    if (p->inputs.id)
+        TRY(table_require(table, p->inputs.id, "--id", &p->id));
+    const Workload workload = {.shapes = {encoder_shape(encoder, &p->table)},
+                               .row_bytes = (double)p->table.rows.count * bytes_for_each_row(p),
+                               .work_bytes = tile_bytes(encoder->feature_count) +
+                                             kernel_bytes(encoder->feature_count),
+                               .uses_blas = !p->saved->gives_weights};
+    TRY(streaming_choose(run, &p->inputs, workload));
     job_phase(&run->job, "encode");
-    return encoder_apply_to_new_rows(&run->job, encoder, &data->table, &data->arena, &data->rows);
+    return encoder_apply_to_new_rows(&run->job, encoder, &p->table, &p->arena, &p->rows);
 }
 
-static Status predict_weights(Run *run, const PredictArguments *arguments, Prediction *prediction) {
+static Status predict_weights(Run *run, Prediction *p) {
     Job *job = &run->job;
-    const StoredWeightModel *stored = &prediction->saved->weighting;
-    NewData *data = &prediction->data;
-    TRY(load(run, arguments, &stored->encoder, prediction));
-    TRY(run_settle(run, json_pack("{s:o}", "model", json_text(arguments->model)), NULL));
+    const StoredWeightModel *stored = &p->saved->weighting;
+    TRY(load(run, &stored->encoder, p));
+    TRY(run_settle(run, json_pack("{s:o}", "model", json_text(p->model)), NULL));
     job_phase(job, "predict");
-    prediction->values = ARENA_ARRAY(&data->arena, double, data->table.rows.count);
-    TRY(comm_agree(job->comm, arena_status(&data->arena)));
-    TRY(warn_about_new_rows(job, &stored->encoder, data->table.path, &data->rows));
-    TRY(weight_model_apply(job, stored, &data->rows, prediction->values));
-    prediction->weights =
-        weights_summarise(job->comm, &data->rows, prediction->values, stored->model.bound);
+    p->values = ARENA_ARRAY(&p->arena, double, p->table.rows.count);
+    TRY(comm_agree(job->comm, arena_status(&p->arena)));
+    TRY(warn_about_new_rows(job, &stored->encoder, p->table.path, &p->rows));
+    TRY(weight_model_apply(job, stored, &p->rows, p->values));
+    p->weights = weights_summarise(job->comm, &p->rows, p->values, stored->model.bound);
     return STATUS_OK;
 }
 
@@ -110,15 +112,14 @@ static Status check_finite(const Table *table, const double *predictions, int wi
     return STATUS_OK;
 }
 
-static Status score_against(const Job *job, const Table *table, int column,
-                            Prediction *prediction) {
-    const Target *target = &prediction->saved->network.model.target;
-    Metrics *metrics = &prediction->metrics;
+static Status score_against(const Job *job, const Table *table, int column, Prediction *p) {
+    const Target *target = &p->saved->network.model.target;
+    Metrics *metrics = &p->metrics;
     SCOPED_ARENA(scratch);
     double *truth;
     TRY(target_read_truth(target, table, column, &scratch, &truth));
-    TRY(metrics_measure(job->comm, target,
-                        (Predictions){table->rows.count, prediction->values, truth}, metrics));
+    TRY(metrics_measure(job->comm, target, (Predictions){table->rows.count, p->values, truth},
+                        metrics));
     if (metrics->unknown_class_rows > 0)
         job_warn(job, "%s: rows of a class that the model never saw count as wrong: %s of them",
                  table->path, text_count(metrics->unknown_class_rows).text);
@@ -126,62 +127,58 @@ static Status score_against(const Job *job, const Table *table, int column,
 }
 
 // Labels that cannot be scored must not cost the predictions, unless scoring was the purpose.
-static Status score(Job *job, const PredictArguments *arguments, Prediction *prediction) {
-    const Table *table = &prediction->data.table;
-    const char *name = prediction->saved->network.model.target.name;
-    if (arguments->inputs.target) {
+static Status score(Job *job, Prediction *p) {
+    const Table *table = &p->table;
+    const char *name = p->saved->network.model.target.name;
+    if (p->inputs.target) {
         SCOPED(labels_release) Labels labels = {0};
-        TRY(labels_open(job, &arguments->inputs, table, &labels));
-        return score_against(job, labels.table, labels.column, prediction);
+        TRY(labels_open(job, &p->inputs, table, &labels));
+        return score_against(job, labels.table, labels.column, p);
     }
     const int column = table_find(table, name);
     if (column < 0)
-        return prediction->wants_values
-                   ? STATUS_OK
-                   : REFUSE("%s has no column '%s' to score; give --out FILE for the "
-                            "predictions, or --target if the labels are elsewhere",
-                            table->path, name);
-    const Status status = score_against(job, table, column, prediction);
-    if (status != STATUS_BAD_INPUT || !prediction->wants_values)
+        return p->wants_values ? STATUS_OK
+                               : REFUSE("%s has no column '%s' to score; give --out FILE for the "
+                                        "predictions, or --target if the labels are elsewhere",
+                                        table->path, name);
+    const Status status = score_against(job, table, column, p);
+    if (status != STATUS_BAD_INPUT || !p->wants_values)
         return status;
     job_warn(job, "there are no metrics: %s", error_message());
     return STATUS_OK;
 }
 
-static Status predict_target(Run *run, const PredictArguments *arguments, Prediction *prediction) {
+static Status predict_target(Run *run, Prediction *p) {
     Job *job = &run->job;
-    NewData *data = &prediction->data;
-    const Model *model = &prediction->saved->network.model;
-    const Status loaded = load(run, arguments, &prediction->saved->network.encoder, prediction);
+    const Model *model = &p->saved->network.model;
+    const Status loaded = load(run, &p->saved->network.encoder, p);
     // A wrong shape is the better explanation of a pixel that was not found.
-    TRY(image_shape_check_model(&data->table, model));
+    TRY(image_shape_check_model(&p->table, model));
     TRY(loaded);
     TRY(run_settle(run,
-                   json_pack("{s:o, s:o, s:i}", "model", json_text(arguments->model), "target",
+                   json_pack("{s:o, s:o, s:i}", "model", json_text(p->model), "target",
                              json_text(model->target.name), "ensemble", model->members),
                    NULL));
     job_phase(job, "predict");
-    TRY(bounds_apply(job, &model->layout, model->bounds, data->table.path, &data->rows));
-    TRY(model_predict(job, model, &data->rows, &data->arena, &prediction->values));
-    TRY(comm_agree(job->comm, check_finite(&data->table, prediction->values,
-                                           target_prediction_width(&model->target))));
-    TRY(score(job, arguments, prediction));
-    if (!prediction->wants_values && prediction->metrics.rows == 0)
+    TRY(bounds_apply(job, &model->layout, model->bounds, p->table.path, &p->rows));
+    TRY(model_predict(job, model, &p->rows, &p->arena, &p->values));
+    TRY(comm_agree(job->comm,
+                   check_finite(&p->table, p->values, target_prediction_width(&model->target))));
+    TRY(score(job, p));
+    if (!p->wants_values && p->metrics.rows == 0)
         return REFUSE("no row of %s has a label to score; give --out FILE for the predictions",
-                      data->table.path);
+                      p->table.path);
     return STATUS_OK;
 }
 
 static Status compute(Run *run, void *state) {
-    Prediction *prediction = state;
-    const PredictArguments *arguments = &prediction->arguments;
-    TRY(streaming_check(run, &arguments->inputs));
-    prediction->wants_values = arguments->out || run->returns_rows;
-    prediction->saved = run->model ? run->model : &prediction->own;
+    Prediction *p = state;
+    TRY(streaming_check(run, &p->inputs));
+    p->wants_values = p->out || run->returns_rows;
+    p->saved = run->model ? run->model : &p->own;
     if (!run->model)
-        TRY(saved_model_load(run->job.comm, arguments->model, &prediction->own));
-    return prediction->saved->gives_weights ? predict_weights(run, arguments, prediction)
-                                            : predict_target(run, arguments, prediction);
+        TRY(saved_model_load(run->job.comm, p->model, &p->own));
+    return p->saved->gives_weights ? predict_weights(run, p) : predict_target(run, p);
 }
 
 static bool classes_are_integers(Names classes, int64_t *values) {
@@ -219,60 +216,54 @@ static Status class_columns(Arena *arena, Names classes, const double *predictio
     return STATUS_OK;
 }
 
-static Status write_predictions(const Job *job, TablePlan file, const Prediction *prediction) {
-    const Target *target = &prediction->saved->network.model.target;
-    const NewData *data = &prediction->data;
-    const int first = data->id >= 0, count = first + 1 + target->classes.count;
+static Status write_predictions(const Job *job, TablePlan file, const Prediction *p) {
+    const Target *target = &p->saved->network.model.target;
+    const int first = p->id >= 0, count = first + 1 + target->classes.count;
     SCOPED_ARENA(scratch);
     OutputColumn *columns = ARENA_ARRAY(&scratch, OutputColumn, count);
     Cells *cells = ARENA_ARRAY(&scratch, Cells, count);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     columns[first] = (OutputColumn){.name = "prediction", .type = CELL_DOUBLE};
-    cells[first] = (Cells){.values = prediction->values};
+    cells[first] = (Cells){.values = p->values};
     if (target_has_classes(target))
         TRY(comm_agree(job->comm,
-                       class_columns(&scratch, target->classes, prediction->values,
-                                     data->table.rows.count, columns + first, cells + first)));
+                       class_columns(&scratch, target->classes, p->values, p->table.rows.count,
+                                     columns + first, cells + first)));
     file.format = PREDICTIONS_FORMAT;
-    file.total_rows = data->table.rows.total;
+    file.total_rows = p->table.rows.total;
     file.column_count = count;
     file.columns = columns;
     return table_write_with_id(job, &file, cells,
-                               (IdColumn){.table = &data->table, .column = data->id, .place = 0});
+                               (IdColumn){.table = &p->table, .column = p->id, .place = 0});
 }
 
 static Status write_rows(Run *run, const void *state) {
-    const Prediction *prediction = state;
-    const PredictArguments *arguments = &prediction->arguments;
-    if (!arguments->out)
+    const Prediction *p = state;
+    if (!p->out)
         return STATUS_OK;
     job_phase(&run->job, "write");
-    const TablePlan file = run_output(run, arguments->out, &arguments->inputs);
-    const NewData *data = &prediction->data;
-    return prediction->saved->gives_weights
-               ? table_write_weights(&run->job, file, &data->table, data->id, prediction->values)
-               : write_predictions(&run->job, file, prediction);
+    const TablePlan file = run_output(run, p->out, &p->inputs);
+    return p->saved->gives_weights
+               ? table_write_weights(&run->job, file, &p->table, p->id, p->values)
+               : write_predictions(&run->job, file, p);
 }
 
 static RowResults rows(const void *state) {
-    const Prediction *prediction = state;
-    const SavedModel *saved = prediction->saved;
+    const Prediction *p = state;
+    const SavedModel *saved = p->saved;
     const int width =
         saved->gives_weights ? 1 : target_prediction_width(&saved->network.model.target);
-    return (RowResults){
-        .rows = prediction->data.table.rows, .width = width, .values = prediction->values};
+    return (RowResults){.rows = p->table.rows, .width = width, .values = p->values};
 }
 
 static json_t *to_json(const Run *run, const void *state) {
     (void)run;
-    const Prediction *prediction = state;
-    const WeightSummary *weights = &prediction->weights;
-    json_t *json =
-        json_pack("{s:o*, s:I, s:o*}", "out",
-                  prediction->arguments.out ? json_text(prediction->arguments.out) : NULL, "rows",
-                  (json_int_t)prediction->data.table.rows.total, "metrics",
-                  prediction->metrics.rows > 0 ? metrics_to_json(&prediction->metrics) : NULL);
-    if (prediction->saved->gives_weights)
+    const Prediction *p = state;
+    const WeightSummary *weights = &p->weights;
+    json_t *json = json_pack("{s:o*, s:I, s:o*}", "out", p->out ? json_text(p->out) : NULL, "rows",
+                             (json_int_t)p->table.rows.total, "metrics",
+                             p->metrics.rows > 0 ? metrics_to_json(&p->metrics) : NULL);
+    if (p->saved->gives_weights)
         json_object_update_new(json, json_pack("{s:o, s:o, s:o}", "ess",
                                                json_number(weights->effective_size), "weight_mean",
                                                json_number(weights->mean), "weight_max",
@@ -281,18 +272,17 @@ static json_t *to_json(const Run *run, const void *state) {
 }
 
 static void print(const void *state) {
-    const Prediction *prediction = state;
-    const WeightSummary *weights = &prediction->weights;
-    const int64_t rows = prediction->data.table.rows.total;
-    print_metrics("Metrics", &prediction->metrics);
-    if (prediction->saved->gives_weights)
+    const Prediction *p = state;
+    const WeightSummary *weights = &p->weights;
+    const int64_t rows = p->table.rows.total;
+    print_metrics("Metrics", &p->metrics);
+    if (p->saved->gives_weights)
         printf("Weights: mean %.4g, at most %.4g, effective sample size %s\n", weights->mean,
                weights->max,
                text_count(isfinite(weights->effective_size) ? llrint(weights->effective_size) : 0)
                    .text);
-    if (prediction->arguments.out)
-        printf("Wrote %s row%s to %s\n", text_count(rows).text, rows == 1 ? "" : "s",
-               prediction->arguments.out);
+    if (p->out)
+        printf("Wrote %s row%s to %s\n", text_count(rows).text, rows == 1 ? "" : "s", p->out);
 }
 
 const Command predict_command = {

@@ -3,10 +3,11 @@
 #include "store/json.h"
 
 #define AT(member) offsetof(InputArguments, member)
+#define OTHER_FORMATS                                                                              \
+    "Parquet, HDF5 (FILE or FILE:/dataset), .npy or IDX, or a folder or quoted glob of them"
 
 const Option pair_options[] = {{"train", OPTION_INPUT, AT(train), "FILE",
-                                "The training table: delimited text, Parquet, HDF5 (FILE or "
-                                "FILE:/dataset), .npy or IDX, or a folder or quoted glob of them",
+                                "The training table: delimited text, " OTHER_FORMATS,
                                 .required = true},
                                {"test", OPTION_INPUT, AT(test), "FILE",
                                 "The table that the model will be used on", .required = true},
@@ -22,13 +23,16 @@ const Option row_weight_options[] = {
     {0}};
 
 const Option data_options[] = {
-    {"data", OPTION_INPUT, AT(data), "FILE",
-     "The table: delimited text, Parquet, HDF5 (FILE or FILE:/dataset), .npy or IDX, or a folder "
-     "or quoted glob of them",
+    {"data", OPTION_INPUT, AT(data), "FILE", "The table: delimited text, " OTHER_FORMATS,
      .required = true},
     {"id", OPTION_TEXT, AT(id), "COLUMN",
      .help = "Copied beside each output row (default: the model's, if it is there)"},
     {0}};
+
+const Option operand_options[] = {{"data", OPTION_INPUT, AT(data), "FILE",
+                                   "Delimited text, " OTHER_FORMATS, .required = true,
+                                   .is_operand = true},
+                                  {0}};
 
 const Option column_options[] = {
     {"target", OPTION_INPUT, AT(target), "COLUMN",
@@ -77,39 +81,36 @@ const Option memory_options[] = {
      .help = "Where streamed tables are kept, best on each node's own disk (default: $TMPDIR)"},
     {0}};
 
-static void add_text(json_t *settings, const char *key, const char *text) {
-    if (text)
-        json_object_set_new(settings, key, json_text(text));
-}
-
-static void add_names(json_t *settings, const char *key, NameList list) {
-    if (list.count == 0)
-        return;
-    json_t *names = json_array();
-    for (int i = 0; i < list.count; i++)
-        json_array_append_new(names, json_text(list.names[i]));
-    json_object_set_new(settings, key, names);
+void options_add_settings(const Option *options, const void *arguments, json_t *settings) {
+    for (const Option *option = options; option->name; option++) {
+        const void *field = (const char *)arguments + option->offset;
+        const Names *list = field;
+        json_t *value = NULL;
+        if (option->type == OPTION_NAMES && list->count > 0) {
+            value = json_array();
+            for (int i = 0; i < list->count; i++)
+                json_array_append_new(value, json_text(list->names[i]));
+        } else if (option->type == OPTION_CHOICE && *(const int *)field > 0) {
+            value = json_string(text_choice(option->value, *(const int *)field).text);
+        } else if (option->type == OPTION_INTEGER && *(const int64_t *)field > 0) {
+            value = json_integer(*(const int64_t *)field);
+        } else if (option->type == OPTION_TEXT && *(const char *const *)field) {
+            value = json_text(*(const char *const *)field);
+        }
+        ShortText key = {0};
+        for (int i = 0; option->name[i]; i++)
+            key.text[i] = (char)(option->name[i] == '-' ? '_' : option->name[i]);
+        if (value)
+            json_object_set_new(settings, key.text, value);
+    }
 }
 
 void inputs_add_settings(const InputArguments *arguments, json_t *settings) {
-    if (arguments->train) {
-        add_text(settings, "scale", scaling_name(arguments->scale));
-        json_object_set_new(
-            settings, "max_levels",
-            json_integer(arguments->max_levels ? arguments->max_levels : ENCODER_DEFAULT_LEVELS));
-    }
-    add_text(settings, "target", arguments->target);
-    add_text(settings, "id", arguments->id);
-    add_names(settings, "columns", arguments->columns);
-    add_names(settings, "drop", arguments->drop);
-    add_names(settings, "categorical", arguments->categorical);
-    add_names(settings, "na", arguments->na);
-    add_names(settings, "not_na", arguments->not_na);
-    add_text(settings, "delimiter", arguments->delimiter);
-    add_text(settings, "skip_lines", arguments->skip_lines);
-    if (arguments->header_lines > 0)
-        json_object_set_new(settings, "header_lines", json_integer(arguments->header_lines));
-    add_text(settings, "header", (const char *[]){NULL, "yes", "no"}[arguments->header]);
-    add_text(settings, "decimal", (const char *[]){NULL, "point", "comma"}[arguments->decimal]);
-    add_text(settings, "date_order", (const char *[]){NULL, "dmy", "mdy"}[arguments->date_order]);
+    if (arguments->train)
+        json_object_update_new(settings,
+                               json_pack("{s:s, s:i, s:o*}", "scale", "standard", "max_levels",
+                                         ENCODER_DEFAULT_LEVELS, "target",
+                                         arguments->target ? json_text(arguments->target) : NULL));
+    options_add_settings(column_options, arguments, settings);
+    options_add_settings(reading_options, arguments, settings);
 }

@@ -7,15 +7,14 @@
 // Zeroed, it holds the defaults.
 typedef struct {
     const char *train, *test, *data;
-    const Table *const *open_tables; // ended by NULL; each stands in for the file of its `path`
     const char *target, *id;
     const char *train_weights, *test_weights; // a column or a file
-    NameList columns, drop, categorical;
-    NameList set_aside; // read, but never features
+    Names columns, drop, categorical;
+    Names set_aside; // read, but never features
     Scaling scale;
     int64_t max_levels;
 
-    NameList na, not_na;
+    Names na, not_na;
     const char *delimiter, *skip_lines;
     int64_t header_lines;
     HeaderChoice header;
@@ -33,11 +32,14 @@ typedef struct {
 extern const Option pair_options[];       // --train, --test
 extern const Option row_weight_options[]; // --train-weights, --test-weights
 extern const Option data_options[];       // --data, --id
+extern const Option operand_options[];    // FILE, as `data`
 extern const Option column_options[];     // --target, --id, --columns, --drop, --scale...
 extern const Option reading_options[];    // --na, --delimiter and the rest of the dialect
 extern const Option writing_options[];    // --keep-formulas
 extern const Option memory_options[];     // --memory, --scratch
 
-// Local. Adds the resolved table options to the object for run_settle. Paths are left out,
-// so that a checkpoint outlives a move of its inputs.
+// Both are local, and add to the object for run_settle. The first takes a table's lists, choices,
+// whole numbers and texts, unless they are empty or 0. Paths are left out, so that a checkpoint
+// outlives a move of its inputs.
+void options_add_settings(const Option *options, const void *arguments, json_t *settings);
 void inputs_add_settings(const InputArguments *arguments, json_t *settings);

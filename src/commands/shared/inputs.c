@@ -9,10 +9,6 @@
 
 #include <string.h>
 
-static Names names_of(NameList list) {
-    return (Names){list.count, list.names};
-}
-
 static Status parse_delimiter(const char *text, char *delimiter) {
     static const char *const words[][2] = {{"tab", "\t"},  {"\\t", "\t"},      {"space", " "},
                                            {"comma", ","}, {"semicolon", ";"}, {"pipe", "|"}};
@@ -28,32 +24,24 @@ static Status parse_delimiter(const char *text, char *delimiter) {
 
 static Status open_quietly(Job *job, const InputArguments *arguments, const char *path,
                            Table *table) {
-    for (const Table *const *open = arguments->open_tables; open && *open; open++) {
-        if (strcmp((*open)->path, path) == 0) {
-            *table = **open;
-            table->is_borrowed = true;
-            return STATUS_OK;
-        }
-    }
     ReadOptions options = {.header = arguments->header,
                            .decimal = arguments->decimal,
                            .date_order = arguments->date_order,
                            .has_skip_lines = arguments->skip_lines != NULL,
                            .header_lines = (int)arguments->header_lines,
                            .known = arguments->known,
-                           .missing_words = names_of(arguments->na),
-                           .real_words = names_of(arguments->not_na)};
+                           .missing_words = arguments->na,
+                           .real_words = arguments->not_na};
     SCOPED_ARENA(scratch);
     const char *named[] = {arguments->target, arguments->id, arguments->train_weights,
                            arguments->test_weights};
-    const NameList aside = arguments->set_aside;
+    const Names aside = arguments->set_aside;
     const int count = LENGTH_OF(named) + aside.count;
     const char **others = ARENA_ARRAY(&scratch, const char *, count);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     for (int i = 0; i < count; i++)
         others[i] = i < aside.count ? aside.names[i] : named[i - aside.count];
-    options.use =
-        (ColumnUse){names_of(arguments->columns), names_of(arguments->drop), {count, others}};
+    options.use = (ColumnUse){arguments->columns, arguments->drop, {count, others}};
     if (options.header_lines > 0 && options.header == HEADER_NO)
         return REFUSE("--header-lines says that there is a header, and --header no that there is "
                       "none; give one of them");
@@ -67,7 +55,7 @@ static Status open_quietly(Job *job, const InputArguments *arguments, const char
 }
 
 static void pass_on_remark(const Job *job, const Table *table) {
-    if (table->remark && !table->is_borrowed)
+    if (table->remark)
         job_warn(job, "%s", table->remark);
 }
 
@@ -90,7 +78,7 @@ static Status keep_first_rows(Job *job, const InputArguments *arguments, const c
     const bool is_for_other = json_object_get(table->layout, "header_holds_data") &&
                               json_object_get(other->layout, "delimiter") &&
                               !json_object_get(other->layout, "header_holds_data");
-    if (arguments->header_lines < 2 || table->is_borrowed || !comm_any(job->comm, is_for_other))
+    if (arguments->header_lines < 2 || !comm_any(job->comm, is_for_other))
         return STATUS_OK;
     InputArguments plain = *arguments;
     plain.header_lines = 1;
@@ -111,8 +99,7 @@ static Status open_pair(Job *job, const InputArguments *arguments, Table *train,
     return STATUS_OK;
 }
 
-static Status open_with_rows(Job *job, const InputArguments *arguments, const char *path,
-                             Table *table) {
+Status inputs_open_rows(Job *job, const InputArguments *arguments, const char *path, Table *table) {
     TRY(inputs_open_table(job, arguments, path, table));
     return require_rows(table);
 }
@@ -120,17 +107,16 @@ static Status open_with_rows(Job *job, const InputArguments *arguments, const ch
 Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
     inputs->train_id = -1;
     TRY(arguments->test ? open_pair(job, arguments, &inputs->train, &inputs->test)
-                        : open_with_rows(job, arguments, arguments->train, &inputs->train));
+                        : inputs_open_rows(job, arguments, arguments->train, &inputs->train));
     int target;
     if (arguments->target)
         TRY(table_require(&inputs->train, arguments->target, "--target", &target));
     if (arguments->id)
         TRY(table_require(&inputs->train, arguments->id, "--id", &inputs->train_id));
-    TRY(row_weights_load(arguments, "--train-weights", arguments->train_weights, &inputs->train,
+    TRY(row_weights_load("--train-weights", arguments->train_weights, &inputs->train,
                          &inputs->arena, &inputs->weights[0]));
-    return row_weights_load(arguments, "--test-weights",
-                            arguments->test ? arguments->test_weights : NULL, &inputs->test,
-                            &inputs->arena, &inputs->weights[1]);
+    return row_weights_load("--test-weights", arguments->test ? arguments->test_weights : NULL,
+                            &inputs->test, &inputs->arena, &inputs->weights[1]);
 }
 
 Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purpose,
@@ -138,10 +124,10 @@ Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purp
     const EncoderOptions options = {.purpose = purpose,
                                     .scaling = arguments->scale,
                                     .max_levels = (int)arguments->max_levels,
-                                    .columns = names_of(arguments->columns),
-                                    .drop = names_of(arguments->drop),
-                                    .categorical = names_of(arguments->categorical),
-                                    .set_aside = names_of(arguments->set_aside),
+                                    .columns = arguments->columns,
+                                    .drop = arguments->drop,
+                                    .categorical = arguments->categorical,
+                                    .set_aside = arguments->set_aside,
                                     .target = arguments->target,
                                     .id = arguments->id,
                                     .weights = {inputs->weights[0], inputs->weights[1]}};
@@ -196,24 +182,6 @@ void inputs_release(Inputs *inputs) {
     table_close(&inputs->test);
     encoder_release(&inputs->encoder);
     arena_release(&inputs->arena);
-}
-
-Status new_data_open(Job *job, const InputArguments *arguments, const Encoder *encoder,
-                     NewData *data) {
-    InputArguments as_in_training = *arguments;
-    as_in_training.known = &encoder->reading;
-    data->id = -1;
-    TRY(open_with_rows(job, &as_in_training, arguments->data, &data->table));
-    if (arguments->id)
-        TRY(table_require(&data->table, arguments->id, "--id", &data->id));
-    else if (encoder->reading.id)
-        data->id = table_find(&data->table, encoder->reading.id);
-    return STATUS_OK;
-}
-
-void new_data_release(NewData *data) {
-    table_close(&data->table);
-    arena_release(&data->arena);
 }
 
 EncodedPair inputs_pair(const Inputs *inputs, const float *centre, uint64_t seed) {

@@ -32,22 +32,10 @@ Status inputs_apply(Job *job, Inputs *inputs);
 
 void inputs_release(Inputs *inputs);
 
-// Collective. Every table is opened here, under the dialect flags, or is borrowed if it is among
-// the arguments' open tables.
+// Collective. Every table is opened here, under the dialect flags. The second refuses one with no
+// rows.
 Status inputs_open_table(Job *job, const InputArguments *arguments, const char *path, Table *table);
-
-// Declare as `SCOPED(new_data_release) NewData data = {0};`.
-typedef struct {
-    Table table;
-    int id; // -1 without --id
-    RowMatrix rows;
-    Arena arena;
-} NewData;
-
-// Collective. Opens --data as a stored encoder's tables were read.
-Status new_data_open(Job *job, const InputArguments *arguments, const Encoder *encoder,
-                     NewData *data);
-void new_data_release(NewData *data);
+Status inputs_open_rows(Job *job, const InputArguments *arguments, const char *path, Table *table);
 
 // Local.
 EncodedPair inputs_pair(const Inputs *inputs, const float *centre, uint64_t seed);

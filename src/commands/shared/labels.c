@@ -42,8 +42,7 @@ Status labels_open(Job *job, const InputArguments *arguments, const Table *rows,
     }
     // The dialect flags describe the main tables, which have more columns.
     const ReadOptions *read = &rows->rules->options; // a model's words are among them
-    const InputArguments words = {.na = {read->missing_words.count, read->missing_words.names},
-                                  .not_na = {read->real_words.count, read->real_words.names}};
+    const InputArguments words = {.na = read->missing_words, .not_na = read->real_words};
     Table *file = &labels->file;
     labels->table = file;
     TRY(inputs_open_table(job, &words, name, file));

@@ -6,35 +6,26 @@
 
 #include <unistd.h>
 
-static const Table *find_open_table(const InputArguments *arguments, const char *path) {
-    for (const Table *const *open = arguments->open_tables; open && *open; open++)
-        if (strcmp((*open)->path, path) == 0)
-            return *open;
-    return NULL;
-}
-
 // The options for reading the tables do not apply: weights are usually a file of ours.
-Status weights_file_read(const InputArguments *arguments, const char *flag, const char *path,
-                         const Table *rows, Arena *arena, double **weights) {
-    SCOPED(table_close) Table opened = {0};
-    const Table *file = find_open_table(arguments, path);
-    if (!file)
-        TRY(table_open(rows->comm, path, &(ReadOptions){.usual_dataset = "weights"}, &opened));
-    return table_weights_in_file(file ? file : &opened, flag, rows, arena, weights);
+Status weights_file_read(const char *flag, const char *path, const Table *rows, Arena *arena,
+                         double **weights) {
+    SCOPED(table_close) Table file = {0};
+    TRY(table_open(rows->comm, path, &(ReadOptions){.usual_dataset = "weights"}, &file));
+    return table_weights_in_file(&file, flag, rows, arena, weights);
 }
 
-Status row_weights_load(const InputArguments *arguments, const char *flag, const char *name,
-                        const Table *rows, Arena *arena, RowWeights *weights) {
+Status row_weights_load(const char *flag, const char *name, const Table *rows, Arena *arena,
+                        RowWeights *weights) {
     if (!name)
         return STATUS_OK;
     int column = table_find(rows, name);
     // A mistyped column gets the message that suggests the nearest name.
-    if (column < 0 && !strpbrk(name, "./*") && !find_open_table(arguments, name) &&
-        !memory_table_find(name) && !comm_any(rows->comm, access(name, F_OK) == 0))
+    if (column < 0 && !strpbrk(name, "./*") && !memory_table_find(name) &&
+        !comm_any(rows->comm, access(name, F_OK) == 0))
         TRY(table_require(rows, name, flag, &column));
     double *values;
     TRY(column >= 0 ? table_weights_in_column(rows, column, arena, &values)
-                    : weights_file_read(arguments, flag, name, rows, arena, &values));
+                    : weights_file_read(flag, name, rows, arena, &values));
     bool differs_from_one = false;
     for (int64_t i = 0; i < rows->rows.count; i++)
         differs_from_one |= values[i] != 1;

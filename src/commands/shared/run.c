@@ -71,7 +71,6 @@ Status run_begin(Run *run, Listener listener, const char *command_line) {
         isnan(run->checkpoint_interval) ? DEFAULT_CHECKPOINT_SECONDS : run->checkpoint_interval;
     if (run->planned_ranks == 0)
         run->planned_ranks = job->comm.size;
-    run->wants_page |= run->report != NULL;
     run->warnings = json_array();
     run->provenance = json_pack("{s:o}", "command_line", json_text(command_line));
     const bool is_whole = run->warnings && run->provenance;

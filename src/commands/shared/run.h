@@ -24,12 +24,12 @@ typedef struct {
     const char *checkpoint;
     double checkpoint_interval; // NaN: the default
     bool dry_run;
-    int64_t planned_ranks; // for a dry run; 0: those running
-    const char *report;    // where the runner puts the page, or NULL
-    int fail_on;           // a Grade less GRADE_CAUTION, or -1
-    bool wants_page;       // keep what a page needs; `report` implies it
-    bool returns_rows;     // the caller takes Command.rows, so no file need hold them
-    bool skips_verdict;    // the caller would see neither it nor a warning that comes of it
+    int64_t planned_ranks;        // for a dry run; 0: those running
+    const char *report;           // where the runner puts the page, or NULL
+    int fail_on;                  // a Grade less GRADE_CAUTION, or -1
+    bool keeps_page, trusts_hdf5; // the library's own options
+    bool returns_rows;            // the caller takes Command.rows, so no file need hold them
+    bool skips_verdict;           // the caller would see neither it nor a warning that comes of it
     const struct SavedModel *model; // borrowed, in place of the file --model; or NULL
     void (*on_checkpoint_open)(void *context, bool is_resuming); // may be NULL
 

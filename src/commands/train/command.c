@@ -76,12 +76,10 @@ static Status plan_weights(Job *job, const Training *training, Inputs *encoded,
     if (layout_is_image(&training->data.layout)) {
         TRY(copy_pixels(job->comm, &training->data, encoded));
     } else {
-        InputArguments named = training->arguments.inputs;
-        named.open_tables = (const Table *[]){&inputs->train, &inputs->test, NULL};
-        named.train = inputs->train.path;
-        named.test = inputs->test.path;
-        TRY(inputs_open(job, &named, encoded));
-        TRY(inputs_encode(job, &named, ENCODE_FOR_KERNEL, encoded));
+        encoded->train = inputs->train;
+        encoded->test = inputs->test;
+        encoded->train.is_borrowed = encoded->test.is_borrowed = true;
+        TRY(inputs_encode(job, &training->arguments.inputs, ENCODE_FOR_KERNEL, encoded));
     }
     return weigh_plan(job, &options, encoded, weighing);
 }

@@ -10,22 +10,22 @@ static const double min_skewness = 1, min_ratio = 20;
 
 Status hints_take_codes(const Job *job, Training *training) {
     const Encoder *encoder = &training->inputs.encoder;
-    NameList *categorical = &training->arguments.inputs.categorical;
+    Names *categorical = &training->arguments.inputs.categorical;
     Arena *arena = &training->arena;
     bool *is_code = ARENA_ARRAY(arena, bool, encoder->source_count);
     const char **names =
         ARENA_ARRAY(arena, const char *, categorical->count + encoder->source_count);
     TRY(comm_agree(job->comm, arena_status(arena)));
     TRY(find_codes(job->comm, encoder, &training->data, training->arguments.options.seed, is_code));
-    NameList *codes = &training->codes;
-    *codes = (NameList){.names = names + categorical->count};
+    Names *codes = &training->codes;
+    *codes = (Names){.names = names + categorical->count};
     for (int i = 0; i < categorical->count; i++)
         names[i] = categorical->names[i];
     for (int c = 0; c < encoder->source_count; c++)
         if (is_code[c])
             codes->names[codes->count++] = arena_printf(arena, "%s", encoder->sources[c].name);
     TRY(comm_agree(job->comm, arena_status(arena)));
-    *categorical = (NameList){.count = categorical->count + codes->count, .names = names};
+    *categorical = (Names){.count = categorical->count + codes->count, .names = names};
     for (int i = 0; i < codes->count; i++)
         job_note(job,
                  "column '%s' holds whole numbers between which the target jumps, so they are "

@@ -6,7 +6,6 @@
 #include "judge/training.h"
 
 #include <math.h>
-#include <string.h>
 
 void print_missing_rates(const Training *training) {
     const MissingRates *rates = &training->outcome.missing;
@@ -85,48 +84,40 @@ void train_print(const void *state) {
     printf("\nWrote %s\n", training->arguments.out);
 }
 
-static json_t *missing_rates_to_json(const MissingRates *rates) {
+static json_t *missing_rates_to_json(const MissingRates *rates, bool masks) {
     json_t *list = json_array();
     for (const MissingRate *rate = rates->of; rate && rate < rates->of + rates->count; rate++)
-        json_array_append_new(list, json_pack("{s:o, s:f, s:f, s:f}", "column",
-                                              json_text(rate->column), "train", rate->train, "test",
-                                              rate->test, "masked", rate->masked));
+        json_array_append_new(list,
+                              json_pack("{s:o, s:f, s:f, s:o}", "column", json_text(rate->column),
+                                        "train", rate->train, "test", rate->test, "masked",
+                                        json_number(masks ? rate->masked : NAN)));
     return list;
 }
 
-static void add_last_point(LossCurve *curve, int64_t step, double loss) {
-    if (curve->count == 0)
-        *curve = (LossCurve){.count = 1, .steps = {step}, .losses = {loss}};
-}
-
-// Scripts may read any curve that the earlier defaults gave. A term that was not minimised is
-// measured once, and a model without matching is its own reference.
-static json_t *history_to_json(const TrainPlan *plan, const TrainOutcome *outcome) {
-    LossCurve curves[CURVE_COUNT];
-    memcpy(curves, outcome->curves, sizeof curves);
-    if (plan->is_auto || (plan->steps == 0 && plan->masker.kind == MASKER_PATTERN))
-        add_last_point(&curves[CURVE_MASKER], plan->steps, outcome->gaps.masked);
-    if (plan->is_auto && plan->lambda == 0) {
-        add_last_point(&curves[CURVE_MMD2], plan->steps, outcome->gaps.hidden);
-        curves[CURVE_REFERENCE_TASK] = curves[CURVE_TASK];
-        curves[CURVE_REFERENCE_VALIDATION] = curves[CURVE_VALIDATION];
-    }
-    return curves_to_json(curves);
+// A curve that was never drawn is null.
+static json_t *history_to_json(const TrainOutcome *outcome) {
+    static const char *const optional[] = {"mmd2", "masker_mmd2", "reference_task",
+                                           "reference_validation"};
+    json_t *history = curves_to_json(outcome->curves);
+    for (int i = 0; i < LENGTH_OF(optional); i++)
+        if (!json_object_get(history, optional[i]))
+            json_object_set_new(history, optional[i], json_null());
+    return history;
 }
 
 json_t *training_to_json(const Run *run, const Training *training) {
     const TrainOutcome *outcome = &training->outcome;
+    const bool masks = method_masks(training->plan.method);
     json_t *json =
         json_pack("{s:I, s:I}", "n_train", (json_int_t)training->data.train.matrix.rows.total,
                   "n_test", (json_int_t)training->data.test.matrix.rows.total);
     if (!run->dry_run)
-        json_object_update_new(
-            json, json_pack("{s:o*, s:o, s:o}", "missing_rates",
-                            method_masks(training->plan.method) || training->plan.is_auto
-                                ? missing_rates_to_json(&outcome->missing)
-                                : NULL,
-                            "history", history_to_json(&training->plan, outcome), "out",
-                            json_text(training->arguments.out)));
+        json_object_update_new(json, json_pack("{s:o*, s:o, s:o}", "missing_rates",
+                                               masks || training->plan.is_auto
+                                                   ? missing_rates_to_json(&outcome->missing, masks)
+                                                   : NULL,
+                                               "history", history_to_json(outcome), "out",
+                                               json_text(training->arguments.out)));
     return json;
 }
 
@@ -185,7 +176,9 @@ json_t *train_to_json(const Run *run, const void *state) {
                   "unlabelled_rows", (json_int_t)training->unlabelled_rows);
     if (!run->dry_run && (training->plan.lambda > 0 || training->plan.is_auto))
         json_object_set_new(json, "matching",
-                            matching_to_json(target, &outcome->matching, training->plan.lambda));
+                            training->plan.lambda > 0 ? matching_to_json(target, &outcome->matching,
+                                                                         training->plan.lambda)
+                                                      : json_null());
     if (!run->dry_run)
         json_object_update_new(json, json_pack("{s:f, s:I, s:o}", "lambda", outcome->lambda,
                                                "steps_kept", (json_int_t)outcome->steps_kept,

@@ -63,7 +63,7 @@ static Status open_tables(Job *job, InputArguments *named, Training *training) {
 
 static Status read_labels(const Job *job, Training *training) {
     const TrainingArguments *arguments = &training->arguments;
-    const NameList *categorical = &arguments->inputs.categorical;
+    const Names *categorical = &arguments->inputs.categorical;
     const Labels *labels = &training->labels;
     TrainingData *data = &training->data;
     TaskKind task = arguments->task + 1;
@@ -138,8 +138,9 @@ Status training_load(Run *run, Training *training) {
     run->inputs = inputs;
     TRY(training_resolve_options(arguments));
     TRY(read_rows(job, arguments, training));
-    training->previews.max_rows = min_i64(previews_max_rows(&training->data.layout),
-                                          run->wants_page ? INT64_MAX : EMBEDDED_ROWS);
+    training->previews.max_rows =
+        min_i64(previews_max_rows(&training->data.layout),
+                run->report || run->keeps_page ? INT64_MAX : EMBEDDED_ROWS);
     if (arguments->group_by)
         TRY(find_group_column(training, arguments->group_by, &arguments->options.group_column));
     if (arguments->sigma.count == 0)
@@ -148,8 +149,7 @@ Status training_load(Run *run, Training *training) {
         return STATUS_OK;
     SCOPED_ARENA(scratch);
     double *weights;
-    TRY(weights_file_read(&arguments->inputs, "--weights", arguments->weights, &inputs->train,
-                          &scratch, &weights));
+    TRY(weights_file_read("--weights", arguments->weights, &inputs->train, &scratch, &weights));
     return training_data_weigh(job->comm, arena, weights, &training->data);
 }
 

@@ -19,7 +19,7 @@ typedef struct {
     TrainOutcome outcome;
     Previews previews;
     ColumnShifts columns; // none for images
-    NameList codes;       // that auto added to --categorical
+    Names codes;          // that auto added to --categorical
     Arena arena;          // for what outlasts an encoding of the tables
 } Training;
 
