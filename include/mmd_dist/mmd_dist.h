@@ -153,7 +153,8 @@ MMD_DIST_API void mmd_dist_model_destroy(mmd_dist_model **model);
 
 /* ---- Short cuts for two row-major arrays of doubles. `options` are those of "kmm", or NULL. */
 
-/* Collective. Stores a weight for each of this rank's `train_rows` training rows. */
+/* Collective. Stores a weight for each of this rank's `train_rows` training rows, also when
+ * the status is MMD_DIST_BAD_VERDICT. */
 MMD_DIST_API mmd_dist_status mmd_dist_kmm(MPI_Comm comm, const mmd_dist_options *options,
                                           int columns, const double *train, int64_t train_rows,
                                           const double *test, int64_t test_rows, double *weights);

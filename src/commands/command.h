@@ -2,7 +2,6 @@
 // as JSON, as text and as a page.
 #pragma once
 
-#include "base/option_set.h"
 #include "commands/shared/run.h"
 
 #include <stdio.h>

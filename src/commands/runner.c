@@ -29,6 +29,7 @@ Status runner_create(const Command *command, Comm comm, Runner *runner) {
     static const Option *const shared[] = {seed_options, checkpoint_options, dry_run_options};
     *runner = (Runner){.command = command, .run = run_create(comm)};
     OptionSet *set = &runner->options;
+    runner->run.options = set;
     runner->state = arena_alloc(&set->arena, 1, command->size);
     TRY(arena_status(&set->arena));
     if (command->set_defaults)

@@ -3,8 +3,6 @@
 
 #include "commands/shared/summary.h"
 
-#include <string.h>
-
 enum { LINE_WIDTH = 96 };
 
 static void print_table(const char *title, const Table *table) {
@@ -69,10 +67,7 @@ static void print_forecast(const Run *run) {
     const char *name;
     json_t *value;
     json_object_foreach(run->settings, name, value) {
-        const bool is_unset = json_integer_value(value) == 0 &&
-                              (strcmp(name, "max_steps") == 0 || strcmp(name, "landmarks") == 0);
-        if (is_unset || json_is_null(value) ||
-            (json_is_array(value) && json_array_size(value) == 0))
+        if (json_is_null(value) || (json_is_array(value) && json_array_size(value) == 0))
             continue;
         printf("  %-22s ", name);
         if (json_is_string(value))

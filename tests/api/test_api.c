@@ -2,7 +2,10 @@
 #include "support/parallel.h"
 #include "support/reference.h"
 
+#include <dirent.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { WIDTH = 2, N = 90, M = 60 };
 
@@ -127,8 +130,100 @@ START_TEST(the_callback_hears_when_weights_cannot_help) {
 }
 END_TEST
 
+START_TEST(fail_on_rejects_the_weights_after_storing_them) {
+    Tables t = make_tables();
+    double plain[N], judged[N] = {0};
+    mmd_dist_options *options = NULL;
+    ck_assert_int_eq(mmd_dist_options_create(&options), MMD_DIST_OK);
+    ck_assert_int_eq(mmd_dist_options_set(options, "fail-on", "poor"), MMD_DIST_OK);
+    const double *x = t.x + t.first * WIDTH;
+    ck_assert_int_eq(mmd_dist_kmm(MPI_COMM_WORLD, options, WIDTH, x, t.count, x, t.count, judged),
+                     MMD_DIST_OK);
+    for (int i = 0; i < M * WIDTH; i++)
+        t.y[i] += 3;
+    ck_assert_int_eq(
+        mmd_dist_kmm(MPI_COMM_WORLD, NULL, WIDTH, x, t.count, t.y, t.test_count, plain),
+        MMD_DIST_OK);
+    ck_assert_int_eq(
+        mmd_dist_kmm(MPI_COMM_WORLD, options, WIDTH, x, t.count, t.y, t.test_count, judged),
+        MMD_DIST_BAD_VERDICT);
+    ck_assert_ptr_nonnull(strstr(mmd_dist_error_message(), "the verdict is poor"));
+    ck_assert_mem_eq(judged, plain, t.count * sizeof(double));
+    mmd_dist_options_destroy(&options);
+}
+END_TEST
+
+// The scratch file has no name, so it is found among this process's open files.
+static void empty_scratch_file(void) {
+    DIR *files = opendir("/proc/self/fd");
+    ck_assert_ptr_nonnull(files);
+    for (const struct dirent *entry; (entry = readdir(files));) {
+        char path[4096] = "";
+        if (readlinkat(dirfd(files), entry->d_name, path, sizeof path - 1) > 0 &&
+            strstr(path, "/.mmd_dist-"))
+            ck_assert_int_eq(ftruncate((int)strtol(entry->d_name, NULL, 10), 0), 0);
+    }
+    closedir(files);
+}
+
+static int lose_rows_at_zero(void *steps_left, const char *phase, double fraction) {
+    (void)phase, (void)fraction;
+    if (--*(int *)steps_left == 0 && world().rank == world().size - 1)
+        empty_scratch_file();
+    return 0;
+}
+
+static void note_nothing(void *context, const char *message) {
+    (void)context, (void)message;
+}
+
+// The solver checks the scratch file at each of its steps, so the rows are lost after the last.
+START_TEST(rows_lost_from_the_scratch_file_fail_the_call_on_all_ranks) {
+    enum { ROWS = 40000 };
+    static double x[ROWS * WIDTH], weights[ROWS];
+    const Tables t = make_tables();
+    Random random = random_stream(random_key(0, "streamed"), world().rank);
+    for (int i = 0; i < ROWS * WIDTH; i++)
+        x[i] = random_normal(&random);
+    mmd_dist_options *options = NULL;
+    ck_assert_int_eq(mmd_dist_options_create(&options), MMD_DIST_OK);
+    ck_assert_int_eq(mmd_dist_options_set(options, "memory", "8G"), MMD_DIST_OK);
+    ck_assert_int_eq(mmd_dist_options_set(options, "scratch", scratch_path(".")), MMD_DIST_OK);
+    int steps_left = 0;
+    mmd_dist_options_set_callbacks(options, lose_rows_at_zero, note_nothing, &steps_left);
+    ck_assert_int_eq(
+        mmd_dist_kmm(MPI_COMM_WORLD, options, WIDTH, x, ROWS, t.y, t.test_count, weights),
+        MMD_DIST_OK);
+    steps_left = -steps_left;
+    ck_assert_int_eq(
+        mmd_dist_kmm(MPI_COMM_WORLD, options, WIDTH, x, ROWS, t.y, t.test_count, weights),
+        MMD_DIST_FAILED);
+    ck_assert_ptr_nonnull(strstr(mmd_dist_error_message(), "scratch"));
+    mmd_dist_options_destroy(&options);
+}
+END_TEST
+
+START_TEST(mmd_refuses_weights_that_are_negative_or_all_zero_or_absent) {
+    const Tables t = make_tables();
+    double weights[N] = {0};
+    for (int attempt = 0; attempt < 2; attempt++) {
+        ck_assert_int_eq(
+            mmd_dist_mmd(MPI_COMM_WORLD, NULL, WIDTH, t.x, N, t.y, M, weights, NULL, NULL),
+            MMD_DIST_BAD_INPUT);
+        weights[0] = 2, weights[1] = -1;
+    }
+    weights[1] = 1;
+    ck_assert_int_eq(mmd_dist_mmd(MPI_COMM_WORLD, NULL, WIDTH, t.x, N, t.y, M,
+                                  world().rank == 0 ? weights : NULL, NULL, NULL),
+                     world().size > 1 ? MMD_DIST_BAD_INPUT : MMD_DIST_OK);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, any_layout_gives_the_weights_and_mmd_of_one_process);
     tcase_add_test(tests, the_callback_hears_when_weights_cannot_help);
     tcase_add_test(tests, all_ranks_hear_of_a_mistake_or_a_stop);
+    tcase_add_test(tests, fail_on_rejects_the_weights_after_storing_them);
+    tcase_add_test(tests, rows_lost_from_the_scratch_file_fail_the_call_on_all_ranks);
+    tcase_add_test(tests, mmd_refuses_weights_that_are_negative_or_all_zero_or_absent);
 }

@@ -146,6 +146,14 @@ def test_an_option_of_the_earlier_default_still_gives_hybrid(flags):
     assert "without --method" in implied["why"]
 
 
+def test_what_auto_did_not_use_is_null():
+    write(table(200, 0), table(200, 1))
+    trained = train(*QUICK)
+    assert trained["method"] == "baseline" and trained["matching"] is None
+    drawn = {name for name, curve in trained["history"].items() if curve is not None}
+    assert drawn == {"task", "validation"} and "reference_task" in trained["history"]
+
+
 def test_a_named_masker_is_used():
     write(table(200, 0), with_holes(table(200, 1)))
     for masker in ("random", "sampled", "learned"):

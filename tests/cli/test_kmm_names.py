@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import refusal, stop_at_step, summary
+from harness import refusal, run, stop_at_step, summary
 from weights import GAUSSIAN, TABLES, shifted_tables, weigh
 
 LEARNED = {
@@ -43,6 +43,7 @@ def test_a_method_that_has_a_learned_form_uses_it(flags):
     _, result = weigh(*PAIR, *flags.split())
     assert (result["kernel"], result["method"]) == ("learned", LEARNED[flags])
     assert result["terms"] and result["settings"]["kernel"] == "learned"
+    assert result["kernel_implied_by"] is None
 
 
 @pytest.mark.parametrize("flags", IMPLY_GAUSSIAN)
@@ -50,7 +51,22 @@ def test_a_setting_that_only_the_gaussian_has_implies_it(flags):
     weights, result = weigh(*PAIR, *flags.split())
     assert (result["kernel"], result["method"]) == ("gaussian", IMPLY_GAUSSIAN[flags])
     assert result["settings"]["kernel"] == "gaussian"
-    assert weights.tobytes() == weigh(*PAIR, *flags.split(), *GAUSSIAN)[0].tobytes()
+    assert result["kernel_implied_by"].split()[0] == flags.split()[0] and result["terms"] is None
+    named_weights, named = weigh(*PAIR, *flags.split(), *GAUSSIAN)
+    assert weights.tobytes() == named_weights.tobytes() and named["kernel_implied_by"] is None
+
+
+@pytest.mark.parametrize(
+    "flags, line",
+    [
+        ("", "Method: exact, learned kernel\n"),
+        ("--kernel gaussian", "Method: exact, Gaussian kernel, ridge"),
+        ("--ridge 2", "Method: exact, Gaussian kernel (implied by --ridge), ridge 2"),
+    ],
+)
+def test_the_text_names_the_kernel_and_what_implied_it(flags, line):
+    weigh(*PAIR)
+    assert line in run("kmm", *TABLES, *flags.split()).stdout
 
 
 @pytest.mark.parametrize("flags", ONLY_GAUSSIAN)

@@ -37,6 +37,7 @@ static json_t *comparison_to_json(const KmmResult *result) {
     add_shifts_to_json(&result->diagnosis, facts);
     json_object_set_new(facts, "kernel",
                         json_text(text_choice(KMM_KERNEL_NAMES, plan->kernel).text));
+    json_object_set_new(facts, "kernel_implied_by", json_text(plan->gaussian_reason));
     json_object_set_new(facts, "terms",
                         plan->kernel == KMM_LEARNED ? terms_to_json(&outcome->terms, plan->encoder)
                                                     : json_null());

@@ -10,7 +10,10 @@ static void print_method(const KmmPlan *plan, const KmmOutcome *outcome) {
     if (plan->kernel == KMM_LEARNED) {
         printf("learned kernel");
     } else {
-        printf("ridge %g, ", plan->ridge);
+        printf("Gaussian kernel");
+        if (plan->gaussian_reason)
+            printf(" (implied by %s)", plan->gaussian_reason);
+        printf(", ridge %g, ", plan->ridge);
         print_sigma(&plan->bandwidths);
     }
     if (plan->samples > 1 || outcome->extra_samples > 0)

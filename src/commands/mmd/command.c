@@ -42,16 +42,15 @@ static const OptionGroup groups[] = {{"Tables", pair_options, .offset = AT(input
                                      {0}};
 
 // A test of large tables takes linear time, unless the exact one is asked for.
-static int64_t choose_landmarks(const Job *job, const MmdArguments *arguments,
-                                const Inputs *inputs) {
+static void choose_landmarks(const Job *job, MmdArguments *arguments, const Inputs *inputs) {
     const bool is_large = inputs->train.rows.total + inputs->test.rows.total > LARGEST_EXACT_TEST;
     if (arguments->landmarks || arguments->is_exact || !arguments->permutations || !is_large)
-        return arguments->landmarks;
+        return;
     job_note(job,
              "the tables are large, so MMD² is approximated as with --landmarks %d; --exact sums "
              "over all pairs of rows",
              USUAL_LANDMARKS);
-    return USUAL_LANDMARKS;
+    arguments->landmarks = USUAL_LANDMARKS;
 }
 
 static Workload workload_of(Comm comm, const Inputs *inputs, int64_t landmarks,
@@ -79,17 +78,18 @@ static Workload workload_of(Comm comm, const Inputs *inputs, int64_t landmarks,
     return workload;
 }
 
-static Status encode(Run *run, const MmdArguments *arguments, int64_t landmarks, Inputs *inputs) {
+static Status encode(Run *run, const MmdArguments *arguments, Inputs *inputs) {
     Job *job = &run->job;
-    if (landmarks == 0)
+    if (arguments->landmarks == 0)
         return streaming_forgo(job, &arguments->inputs, "give --landmarks 512", inputs);
     TRY(inputs_fit(job, &arguments->inputs, ENCODE_FOR_KERNEL, inputs));
-    TRY(streaming_choose(run, &arguments->inputs,
-                         workload_of(job->comm, inputs, landmarks, arguments->permutations)));
+    TRY(streaming_choose(
+        run, &arguments->inputs,
+        workload_of(job->comm, inputs, arguments->landmarks, arguments->permutations)));
     return inputs_apply(job, inputs);
 }
 
-static Status load(Run *run, const MmdArguments *arguments, int64_t *landmarks, MmdResult *result) {
+static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
     Job *job = &run->job;
     Inputs *inputs = &result->inputs;
     RowMatrix *train = &inputs->train_rows, *test = &inputs->test_rows;
@@ -102,8 +102,8 @@ static Status load(Run *run, const MmdArguments *arguments, int64_t *landmarks, 
     if (arguments->weights)
         TRY(weights_file_read("--weights", arguments->weights, &inputs->train, &inputs->arena,
                               &result->weights));
-    *landmarks = choose_landmarks(job, arguments, inputs);
-    TRY(encode(run, arguments, *landmarks, inputs));
+    choose_landmarks(job, arguments, inputs);
+    TRY(encode(run, arguments, inputs));
     for (int side = 0; side < 2 && arguments->permutations; side++)
         if (inputs->effective_rows[side] <
             (1 - 1e-12) * (double)(side == 0 ? train : test)->rows.total)
@@ -120,13 +120,12 @@ static Status load(Run *run, const MmdArguments *arguments, int64_t *landmarks, 
                             result->centre);
 }
 
-static Status settle(Run *run, const MmdArguments *arguments, int64_t landmarks,
-                     const MmdResult *result) {
+static Status settle(Run *run, const MmdArguments *arguments, const MmdResult *result) {
     const TablePair *tables = &result->tables;
     json_t *settings = json_pack("{s:s, s:o, s:I, s:I, s:I}", "command", "mmd", "sigma",
                                  json_numbers(tables->bandwidths.sigma, tables->bandwidths.count),
                                  "permutations", (json_int_t)arguments->permutations, "landmarks",
-                                 (json_int_t)landmarks, "seed", (json_int_t)run->seed);
+                                 (json_int_t)arguments->landmarks, "seed", (json_int_t)run->seed);
     inputs_add_settings(&arguments->inputs, settings);
     json_t *fingerprints = run_fingerprints(run, tables->train, tables->test);
     if (run->checkpoint) {
@@ -230,7 +229,7 @@ static Status judge(Run *run, MmdResult *result) {
 
 static Status compute(Run *run, void *state) {
     MmdResult *result = state;
-    const MmdArguments *arguments = &result->arguments;
+    MmdArguments *arguments = &result->arguments;
     if (arguments->is_exact && arguments->landmarks)
         return REFUSE("--landmarks asks for an approximation, which --exact forbids; keep one");
     if (arguments->weights && arguments->permutations)
@@ -239,11 +238,10 @@ static Status compute(Run *run, void *state) {
     result->test =
         (PermutationTest){.count = arguments->permutations, .p_value = NAN, .p_combined = NAN};
     TRY(streaming_check(run, &arguments->inputs));
-    int64_t landmarks;
-    TRY(load(run, arguments, &landmarks, result));
-    TRY(settle(run, arguments, landmarks, result));
-    if (landmarks) {
-        TRY(measure_from_landmarks(run, (int)landmarks, result));
+    TRY(load(run, arguments, result));
+    TRY(settle(run, arguments, result));
+    if (arguments->landmarks) {
+        TRY(measure_from_landmarks(run, (int)arguments->landmarks, result));
     } else {
         warn_if_long(&run->job, &result->tables, arguments->permutations);
         TRY(measure(run, NULL, result));

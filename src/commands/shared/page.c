@@ -107,7 +107,7 @@ static void put_scalar(FILE *out, const json_t *value) {
     else if (json_is_real(value))
         fprintf(out, "%.6g", json_real_value(value));
     else
-        fputs(json_is_true(value) ? "yes" : json_is_false(value) ? "no" : "automatic", out);
+        fputs(json_is_true(value) ? "yes" : "no", out);
 }
 
 static void put_setting(FILE *out, const char *key, const json_t *value) {
@@ -129,7 +129,8 @@ void page_end(FILE *out, const Run *run) {
     json_t *value;
     fputs("<section class=\"settings\"><h2>Settings</h2><dl>\n", out);
     json_object_foreach(run->settings, key, value) {
-        put_setting(out, key, value);
+        if (!json_is_null(value))
+            put_setting(out, key, value);
     }
     fputs("</dl><pre>", out);
     html_put(out, json_text_at(run->provenance, "command_line"), LONGEST_COMMAND);

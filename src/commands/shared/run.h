@@ -2,6 +2,7 @@
 // Functions are collective unless they say otherwise.
 #pragma once
 
+#include "base/option_set.h"
 #include "commands/shared/inputs.h"
 #include "judge/verdict.h"
 #include "store/json.h"
@@ -20,6 +21,7 @@ typedef struct {
     Job job;
 
     // Set before run_begin.
+    const OptionSet *options; // which tells those that were given
     int64_t seed;
     const char *checkpoint;
     double checkpoint_interval; // NaN: the default

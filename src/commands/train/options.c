@@ -71,78 +71,69 @@ void training_set_defaults(void *arguments) {
                                                           .task = TASK_AUTO - 1};
 }
 
-static Status refuse_if_set(bool is_set, const char *name, const char *reason) {
-    return is_set ? REFUSE("--%s has no effect %s; leave it out", name, reason) : STATUS_OK;
+// Lists of options, which NULL ends.
+#define NAMED(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define OF_LEARNED_MASKER                                                                          \
+    "masker-hidden", "masker-learning-rate", "masker-sigma", "temperature", "masker-steps"
+#define OF_SCHEDULE "weights", "steps", "epochs", "batch", "optimiser", "sigma"
+
+static const char *first_given(const OptionSet *set, const char *const *names) {
+    for (; *names; names++) {
+        const int place = options_find(set, *names);
+        if (place >= 0 && set->options[place].given)
+            break;
+    }
+    return *names;
 }
 
-static Status refuse_learned_masker_options(const TrainingArguments *arguments,
-                                            const char *reason) {
-    TRY(refuse_if_set(arguments->masker_hidden.count > 0, "masker-hidden", reason));
-    TRY(refuse_if_set(arguments->options.masker_rate > 0, "masker-learning-rate", reason));
-    TRY(refuse_if_set(arguments->masker_sigma.count > 0, "masker-sigma", reason));
-    TRY(refuse_if_set(arguments->temperature.count > 0, "temperature", reason));
-    return refuse_if_set(arguments->options.masker_steps > 0, "masker-steps", reason);
-}
-
-static Status refuse_schedule(const TrainingArguments *arguments, const char *reason) {
-    TRY(refuse_if_set(arguments->weights, "weights", reason));
-    TRY(refuse_if_set(arguments->options.steps > 0, "steps", reason));
-    TRY(refuse_if_set(arguments->options.epochs > 0, "epochs", reason));
-    TRY(refuse_if_set(arguments->options.batch > 0, "batch", reason));
-    TRY(refuse_if_set(arguments->options.optimiser != NOT_GIVEN, "optimiser", reason));
-    return refuse_if_set(arguments->sigma.count != NOT_GIVEN, "sigma", reason);
+static Status refuse_given(const OptionSet *set, const char *const *names, const char *reason) {
+    const char *name = first_given(set, names);
+    return name ? REFUSE("--%s has no effect %s; leave it out", name, reason) : STATUS_OK;
 }
 
 // An option of the paper's matching or of its masker asks for them, as it always has.
-static void choose_defaults(TrainingArguments *arguments) {
+static void choose_defaults(const OptionSet *set, TrainingArguments *arguments) {
     TrainOptions *options = &arguments->options;
-    const bool tunes_masker = refuse_learned_masker_options(arguments, "") != STATUS_OK;
-    const bool tunes_matching =
-        options->lambda != NOT_GIVEN || options->skips_guard || arguments->sigma.count != NOT_GIVEN;
+    const bool tunes_masker = first_given(set, NAMED(OF_LEARNED_MASKER));
+    const bool tunes_matching = first_given(set, NAMED("lambda", "no-guard", "sigma"));
     options->method = arguments->method == NOT_GIVEN ? METHOD_AUTO : arguments->method;
     if (arguments->method == NOT_GIVEN && (tunes_masker || tunes_matching)) {
         options->method = METHOD_HYBRID;
         options->why = "Options of its matching or its learned masker were given without --method.";
     }
     const bool trains_masker =
-        tunes_masker || (options->masker_only && refuse_schedule(arguments, "") != STATUS_OK);
+        tunes_masker || (options->masker_only && first_given(set, NAMED(OF_SCHEDULE)));
     const bool is_free = options->masker_only || options->method == METHOD_AUTO;
     if (options->masker == NOT_GIVEN && is_free && trains_masker)
         options->masker = MASKER_LEARNED;
 }
 
-static Status check_method(const TrainingArguments *arguments) {
-    static const char unless_matching[] = "unless --method is repr, dan, jan or hybrid";
-    static const char unless_masking[] = "unless --method is auto, mask or hybrid";
-    const TrainOptions *options = &arguments->options;
-    TRY(refuse_if_set(arguments->kernel != KMM_KERNEL_UNSET &&
-                          !training_computes_weights(arguments),
-                      "kernel", "unless --method weighted computes the weights"));
-    if (!method_matches(options->method)) {
-        TRY(refuse_if_set(options->lambda != NOT_GIVEN, "lambda", unless_matching));
-        TRY(refuse_if_set(options->skips_guard, "no-guard", unless_matching));
-    }
-    if (method_masks(options->method) || options->method == METHOD_AUTO)
+static Status check_method(const OptionSet *set, const TrainingArguments *arguments) {
+    const Method method = arguments->options.method;
+    if (!training_computes_weights(arguments))
+        TRY(refuse_given(set, NAMED("kernel"), "unless --method weighted computes the weights"));
+    if (!method_matches(method))
+        TRY(refuse_given(set, NAMED("lambda", "no-guard"),
+                         "unless --method is repr, dan, jan or hybrid"));
+    if (method_masks(method) || method == METHOD_AUTO)
         return STATUS_OK;
-    TRY(refuse_if_set(options->masker != NOT_GIVEN, "masker", unless_masking));
-    TRY(refuse_if_set(arguments->group_by, "group-by", unless_masking));
-    TRY(refuse_learned_masker_options(arguments, unless_masking));
-    return refuse_if_set(arguments->erase_area.count > 0, "erase-area", unless_masking);
+    return refuse_given(set, NAMED("masker", "group-by", OF_LEARNED_MASKER, "erase-area"),
+                        "unless --method is auto, mask or hybrid");
 }
 
-static Status check_masker(const TrainingArguments *arguments, MaskerKind masker) {
-    static const char unless_learned[] = "unless the masker is learned";
+static Status check_masker(const OptionSet *set, const TrainingArguments *arguments) {
+    const MaskerKind masker = masker_of(&arguments->options, false);
     const NumberList *area = &arguments->erase_area;
     if (masker != MASKER_LEARNED && arguments->options.masker_only)
-        TRY(refuse_schedule(arguments, unless_learned));
+        TRY(refuse_given(set, NAMED(OF_SCHEDULE), "unless the masker is learned"));
     if (arguments->temperature.count > 2)
         return REFUSE("--temperature takes one value, or a first and a last one");
     if (masker != MASKER_LEARNED)
-        TRY(refuse_learned_masker_options(arguments, unless_learned));
+        TRY(refuse_given(set, NAMED(OF_LEARNED_MASKER), "unless the masker is learned"));
     if (masker != MASKER_SAMPLED)
-        TRY(refuse_if_set(arguments->group_by, "group-by", "without --masker sampled"));
+        TRY(refuse_given(set, NAMED("group-by"), "without --masker sampled"));
     if (masker != MASKER_ERASE)
-        TRY(refuse_if_set(area->count > 0, "erase-area", "without --masker erase"));
+        TRY(refuse_given(set, NAMED("erase-area"), "without --masker erase"));
     if (area->count > 2 || (area->count == 2 && area->values[0] > area->values[1]))
         return REFUSE("--erase-area takes one share, or the least and then the largest");
     return STATUS_OK;
@@ -155,12 +146,12 @@ static Widths widths_from(const NumberList *list) {
     return widths;
 }
 
-Status training_resolve_options(TrainingArguments *arguments) {
+Status training_resolve_options(const OptionSet *set, TrainingArguments *arguments) {
     TrainOptions *options = &arguments->options;
     const NumberList *temperature = &arguments->temperature, *area = &arguments->erase_area;
-    choose_defaults(arguments);
-    TRY(check_method(arguments));
-    TRY(check_masker(arguments, masker_of(options, false)));
+    choose_defaults(set, arguments);
+    TRY(check_method(set, arguments));
+    TRY(check_masker(set, arguments));
     if (options->steps > 0 && options->epochs > 0)
         return REFUSE("--steps and --epochs both set the length of training; keep one");
     options->hidden = widths_from(&arguments->hidden);
@@ -175,16 +166,18 @@ Status training_resolve_options(TrainingArguments *arguments) {
     return STATUS_OK;
 }
 
-Status training_choose_architecture(TrainingArguments *arguments, bool has_images) {
-    static const char with_cnn[] = "with --arch cnn, the default for images";
+Status training_choose_architecture(const OptionSet *set, TrainingArguments *arguments,
+                                    bool has_images) {
     TrainOptions *options = &arguments->options;
     const bool is_cnn = arguments->arch == NOT_GIVEN ? has_images : arguments->arch == ARCH_CNN;
     options->arch = is_cnn ? ARCH_CNN : ARCH_MLP;
     if (!has_images && (is_cnn || options->masker == MASKER_ERASE))
         return REFUSE("%s needs images: give arrays of 3 or 4 dimensions, or add --image HxW",
                       is_cnn ? "--arch cnn" : "--masker erase");
-    TRY(refuse_if_set(has_images && arguments->group_by, "group-by", "on images"));
-    TRY(refuse_if_set(has_images && arguments->inputs.max_levels > 0, "max-levels", "on images"));
-    TRY(refuse_if_set(is_cnn && arguments->hidden.count > 0, "hidden", with_cnn));
-    return refuse_if_set(is_cnn && arguments->masker_hidden.count > 0, "masker-hidden", with_cnn);
+    if (has_images)
+        TRY(refuse_given(set, NAMED("group-by", "max-levels"), "on images"));
+    if (is_cnn)
+        TRY(refuse_given(set, NAMED("hidden", "masker-hidden"),
+                         "with --arch cnn, the default for images"));
+    return STATUS_OK;
 }

@@ -1,6 +1,7 @@
 // The options of train and mask, and the rules between them.
 #pragma once
 
+#include "base/option_set.h"
 #include "commands/shared/input_options.h"
 #include "kmm/kmm.h"
 #include "train/copies.h"
@@ -28,5 +29,6 @@ static inline bool training_computes_weights(const TrainingArguments *arguments)
 
 // Both are local, and refuse an option that would have no effect. The second is for when the
 // tables are open.
-Status training_resolve_options(TrainingArguments *arguments);
-Status training_choose_architecture(TrainingArguments *arguments, bool has_images);
+Status training_resolve_options(const OptionSet *set, TrainingArguments *arguments);
+Status training_choose_architecture(const OptionSet *set, TrainingArguments *arguments,
+                                    bool has_images);

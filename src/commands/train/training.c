@@ -100,13 +100,14 @@ static Status encode_codes(Job *job, Training *training) {
     return STATUS_OK;
 }
 
-static Status read_rows(Job *job, TrainingArguments *arguments, Training *training) {
+static Status read_rows(Run *run, TrainingArguments *arguments, Training *training) {
+    Job *job = &run->job;
     Inputs *inputs = &training->inputs;
     Shape image;
     TRY(open_tables(job, &arguments->inputs, training));
     TRY(image_shape_choose(arguments->image, inputs, &image));
     const bool has_images = image.height > 0;
-    TRY(training_choose_architecture(arguments, has_images));
+    TRY(training_choose_architecture(run->options, arguments, has_images));
     TRY(inputs_encode(job, &arguments->inputs, has_images ? ENCODE_PIXELS : ENCODE_FOR_MODEL,
                       inputs));
     if (has_images)
@@ -136,8 +137,8 @@ Status training_load(Run *run, Training *training) {
     TrainingArguments *arguments = &training->arguments;
     arguments->options.seed = run->seed;
     run->inputs = inputs;
-    TRY(training_resolve_options(arguments));
-    TRY(read_rows(job, arguments, training));
+    TRY(training_resolve_options(run->options, arguments));
+    TRY(read_rows(run, arguments, training));
     training->previews.max_rows =
         min_i64(previews_max_rows(&training->data.layout),
                 run->report || run->keeps_page ? INT64_MAX : EMBEDDED_ROWS);
