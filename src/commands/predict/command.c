@@ -39,9 +39,8 @@ static const Option model_options[] = {
     {"model", OPTION_INPUT, AT(model), "FILE",
      .help = "A model from train, or from kmm --save-model", .required = true},
     {"out", OPTION_OUTPUT, AT(out), "FILE.csv|.parquet|.h5",
-     .help = "One row for each row of the table: p, and for classes p_CLASS; or weight. "
-             "Without "
-             "it, only the summary is printed"},
+     .help = "One row for each row of the table: prediction, and for classes p_CLASS; or weight. "
+             "Without it, only the summary is printed"},
     {"target", OPTION_INPUT, AT(inputs.target), "COLUMN|FILE",
      .help = "The labels for the metrics (default: the model's target, if the table has it)"},
     {0}};

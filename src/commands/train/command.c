@@ -151,12 +151,12 @@ static Status compute(Run *run, void *state) {
             "train needs --target COLUMN, the column to predict; see mmd_dist train --help");
     TRY(training_load(run, training));
     const bool needs_kmm = training_computes_weights(arguments);
-    TRY(training_settle(
-        run,
-        json_pack("{s:s, s:b, s:s*}", "task", target_task_name(target), "log_target",
-                  arguments->log_target, "kernel",
-                  needs_kmm && arguments->kernel != KMM_GAUSSIAN ? "learned" : NULL),
-        training));
+    const char *kernel = arguments->kernel == KMM_GAUSSIAN ? "gaussian" : "learned";
+    TRY(training_settle(run,
+                        json_pack("{s:s, s:b, s:s*}", "task", target_task_name(target),
+                                  "log_target", arguments->log_target, "kernel",
+                                  needs_kmm ? kernel : NULL),
+                        training));
     if (run->dry_run)
         return forecast(run, training, needs_kmm);
     SCOPED_STATE(kept, job);

@@ -1,4 +1,4 @@
-// train's state as text and as JSON, with the parts that mask shares.
+// train's result as text and as JSON, with the parts that mask shares.
 #include "commands/train/training.h"
 
 #include "base/top_items.h"
