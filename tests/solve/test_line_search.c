@@ -20,7 +20,7 @@ static Status evaluate(void *context, double length, LinePoint *point) {
 static double search(Parabola *parabola) {
     LinePoint point;
     double length;
-    evaluate(parabola, 0, &point);
+    ck_assert_ok(evaluate(parabola, 0, &point));
     parabola->trials = 0;
     ck_assert_ok(line_search((LineSearch){evaluate, parabola, 10, 1e-4}, &point, &length));
     return length;
