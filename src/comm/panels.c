@@ -33,8 +33,7 @@ void panel_gather_begin(PanelGather *gather, const RowFetch *arrays, int array_c
     for (const RowFetch *a = arrays; a < arrays + array_count; packed += a++->source.row_bytes)
         for (int i = 0; i < count && a->source.row_bytes > 0; i++)
             if (range_holds(own, rows[i]))
-                memcpy(packed + gather->slots[i] * stride,
-                       source_row(a->source, rows[i] - own.first), a->source.row_bytes);
+                source_copy_row(a->source, rows[i] - own.first, packed + gather->slots[i] * stride);
     if (comm.size == 1)
         return;
     MPI_Datatype type = row_type(stride);

@@ -35,11 +35,12 @@ static inline bool range_holds(RowRange range, int64_t row) {
 
 // This rank's block, under range_of_rank, of a float32 matrix whose rows may have weights. These
 // have a mean of 1 over the table, so a weighted mean is Σ row_weight · value / rows.total either
-// way. An arena owns the arrays. When a job streams, the values and codes are NULL and lie in
-// spools, so code that such a job can reach takes them from matrix_rows and matrix_codes.
+// way. An arena owns the arrays. In a view, and when a job streams, the values are NULL and lie in
+// a spool, so a table's rows are always taken from matrix_rows.
 typedef struct {
     RowRange rows;
     int width;
+    int coded_count;       // the last features, which are the codes of categories
     float *values;         // [rows.count][width]
     const double *weights; // [rows.count]; NULL for equal ones
     int64_t counted_rows;  // their sum as given, if they were whole numbers; else 0
@@ -66,11 +67,6 @@ static inline const float *matrix_codes(const RowMatrix *matrix, int64_t first, 
 static inline float *matrix_edit_rows(RowMatrix *matrix, int64_t first, int64_t count) {
     return matrix->value_spool ? spool_edit(matrix->value_spool, first, count)
                                : matrix->values + first * matrix->width;
-}
-
-static inline float *matrix_edit_codes(RowMatrix *matrix, int64_t first, int64_t count) {
-    return matrix->code_spool ? spool_edit(matrix->code_spool, first, count)
-                              : matrix->codes + first * matrix->code_width;
 }
 
 static inline double row_weight(const RowMatrix *matrix, int64_t own_row) {

@@ -85,14 +85,14 @@ static void expect_listed(RowSource source, const int64_t *rows, int64_t count) 
 static void copy_listed(RowSource source, const int64_t *rows, int64_t count, size_t stride,
                         void *out) {
     enum { ROWS_AHEAD = 16 };
-    const char *data = source.data;
     expect_listed(source, rows, count);
     for (int64_t i = 0; i < count && source.row_bytes > 0; i++) {
-        if (data && i + ROWS_AHEAD < count)
-            __builtin_prefetch(data +
-                               (rows[i + ROWS_AHEAD] - source.rows.first) * source.row_bytes);
-        memcpy((char *)out + i * stride, source_row(source, rows[i] - source.rows.first),
-               source.row_bytes);
+        const int64_t coming = rows[min_i64(i + ROWS_AHEAD, count - 1)] - source.rows.first;
+        if (source.spool)
+            spool_prefetch(source.spool, coming);
+        else
+            __builtin_prefetch((const char *)source.data + coming * source.row_bytes);
+        source_copy_row(source, rows[i] - source.rows.first, (char *)out + i * stride);
     }
 }
 
@@ -198,15 +198,6 @@ Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, 
     for (int i = 0; i < count; i++)
         copy_row(source.row_bytes, out, i, by_owner, slots[i]);
     return STATUS_OK;
-}
-
-Status rows_gather_sample(Comm comm, RowSource source, RandomKey key, int count, void *out) {
-    SCOPED_ARENA(scratch);
-    int64_t *rows = ARENA_ARRAY(&scratch, int64_t, count);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    const Permutation order = permutation_make(key, source.rows.total);
-    permutation_list(&order, 0, count, rows);
-    return rows_gather(comm, source, rows, count, out);
 }
 
 static RowRange overlap(RowRange a, RowRange b) {

@@ -5,6 +5,7 @@
 #include "comm/partition.h"
 
 #include <stddef.h>
+#include <string.h>
 
 // This rank's block, under range_of_rank, of an array with rows of any one size.
 typedef struct {
@@ -18,6 +19,14 @@ typedef struct {
 static inline const void *source_row(RowSource source, int64_t own_row) {
     return source.spool ? spool_read(source.spool, own_row, 1)
                         : (const char *)source.data + own_row * source.row_bytes;
+}
+
+// Local.
+static inline void source_copy_row(RowSource source, int64_t own_row, void *out) {
+    if (source.spool)
+        spool_copy_row(source.spool, own_row, out);
+    else
+        memcpy(out, source_row(source, own_row), source.row_bytes);
 }
 
 static inline RowSource row_source_of(const RowMatrix *matrix) {
@@ -57,9 +66,6 @@ Status rows_fetch_together(Comm comm, const RowFetch *arrays, int array_count, c
 
 // Every rank asks for the same list.
 Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, void *out);
-
-// Every rank gets the same `count` different rows, chosen at random by the key.
-Status rows_gather_sample(Comm comm, RowSource source, RandomKey key, int count, void *out);
 
 // Every rank gets global rows [first, first + count).
 Status rows_gather_range(Comm comm, RowSource source, int64_t first, int count, void *out);

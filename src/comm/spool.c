@@ -30,8 +30,8 @@ struct Spool {
     int64_t written_rows; // the file has none from here on
     char *window;
     int64_t first, count; // the rows in it
-    bool is_edited, is_centred;
-    float *centre;
+    bool is_edited;
+    SpoolSource source; // of a view
 };
 
 static int open_nameless(const char *folder) {
@@ -110,23 +110,32 @@ static void reserve(SpoolFile *file, int64_t bytes) {
     file->bytes += bytes;
 }
 
-Spool *spool_create(SpoolFile *file, Arena *arena, SpoolShape shape) {
+static Spool *allocate(Arena *arena, SpoolShape shape, int64_t capacity) {
     Spool *spool = ARENA_ARRAY(arena, Spool, 1);
-    const int64_t capacity = file ? window_rows(shape) : shape.rows;
     char *window = arena_alloc(arena, capacity, shape.row_bytes);
-    float *centre = arena_alloc(arena, file != NULL, shape.row_bytes);
-    if (!spool || !window || !centre)
+    if (!spool || !window)
         return NULL;
-    *spool = (Spool){.file = file,
-                     .offset = spool_file_bytes(file),
-                     .rows = shape.rows,
-                     .row_bytes = shape.row_bytes,
-                     .capacity = capacity,
-                     .window = window,
-                     .centre = centre,
-                     .count = file ? 0 : shape.rows};
-    if (file)
+    *spool = (Spool){
+        .rows = shape.rows, .row_bytes = shape.row_bytes, .capacity = capacity, .window = window};
+    return spool;
+}
+
+Spool *spool_create(SpoolFile *file, Arena *arena, SpoolShape shape) {
+    Spool *spool = allocate(arena, shape, file ? window_rows(shape) : shape.rows);
+    if (spool && file) {
+        spool->file = file;
+        spool->offset = file->bytes;
         reserve(file, shape.rows * shape.row_bytes);
+    } else if (spool) {
+        spool->count = shape.rows;
+    }
+    return spool;
+}
+
+Spool *spool_view(Arena *arena, SpoolShape shape, SpoolSource source) {
+    Spool *spool = allocate(arena, shape, window_rows(shape));
+    if (spool)
+        spool->source = source;
     return spool;
 }
 
@@ -156,13 +165,16 @@ static void save_window(Spool *spool) {
     spool->is_edited = false;
 }
 
-static void centre_window(const Spool *spool) {
-    const int64_t width = spool->row_bytes / (int64_t)sizeof(float);
-    const float *restrict centre = spool->centre;
-    float *restrict row = (void *)spool->window;
-    for (int64_t i = 0; i < spool->count; i++, row += width)
-        for (int64_t k = 0; k < width; k++)
-            row[k] -= centre[k];
+// NOLINTBEGIN(misc-no-recursion): a view may lie on another
+static void map_rows(const Spool *spool, int64_t first, int64_t count, char *out) {
+    const SpoolSource *source = &spool->source;
+    const int64_t piece = source->spool ? source->spool->capacity : count;
+    for (int64_t done = 0; done < count; done += piece) {
+        const int64_t rows = min_i64(piece, count - done);
+        const void *in = source->spool ? spool_read(source->spool, first + done, rows)
+                                       : (const char *)source->data + first * source->row_bytes;
+        source->map(source->context, in, rows, out + done * spool->row_bytes);
+    }
 }
 
 // A caller that goes on from where the window was is given more rows than it asked for, in whole
@@ -173,14 +185,16 @@ static void move_window(Spool *spool, int64_t first, int64_t count) {
         count *= max_i64(stride_rows(spool->row_bytes) / count, 1);
     spool->first = first;
     spool->count = min_i64(count, spool->rows - first);
+    if (spool->source.map) {
+        map_rows(spool, first, spool->count, spool->window);
+        return;
+    }
     const int64_t known =
         transfer(spool, min_i64(spool->count, spool->written_rows - first), false);
     memset(spool->window + known, 0, spool->count * spool->row_bytes - known);
-    if (spool->is_centred)
-        centre_window(spool);
 }
 
-static char *reach(Spool *spool, int64_t first, int64_t count) {
+static char *window_at(Spool *spool, int64_t first, int64_t count) {
     if (count == 0)
         return spool->window;
     if (first < spool->first || first + count > spool->first + spool->count) {
@@ -191,25 +205,34 @@ static char *reach(Spool *spool, int64_t first, int64_t count) {
 }
 
 const void *spool_read(Spool *spool, int64_t first, int64_t count) {
-    return reach(spool, first, count);
+    return window_at(spool, first, count);
 }
+// NOLINTEND(misc-no-recursion)
 
 void *spool_edit(Spool *spool, int64_t first, int64_t count) {
-    assert(!spool->is_centred);
-    void *rows = reach(spool, first, count);
+    assert(!spool->source.map);
+    void *rows = window_at(spool, first, count);
     spool->is_edited = true;
     return rows;
 }
 
-void spool_subtract(Spool *spool, const float *centre) {
-    assert(spool->file && !spool->is_centred);
-    save_window(spool);
-    memcpy(spool->centre, centre, spool->row_bytes);
-    spool->is_centred = true;
-    centre_window(spool);
+void spool_copy_row(Spool *spool, int64_t row, void *out) {
+    if (spool->source.map)
+        map_rows(spool, row, 1, out);
+    else
+        memcpy(out, window_at(spool, row, 1), spool->row_bytes);
+}
+
+void spool_prefetch(const Spool *spool, int64_t row) {
+    while (spool->source.spool)
+        spool = spool->source.spool;
+    if (spool->source.data)
+        __builtin_prefetch((const char *)spool->source.data + row * spool->source.row_bytes);
 }
 
 void spool_expect(const Spool *spool, int64_t row) {
+    while (spool->source.spool)
+        spool = spool->source.spool;
     if (spool->file && spool->row_bytes > 0)
         posix_fadvise(spool->file->descriptor, spool->offset + row * spool->row_bytes,
                       spool->row_bytes, POSIX_FADV_WILLNEED);

@@ -1,6 +1,7 @@
 // Arrays of rows that lie on disk and are reached through a small window, for tables that do not
-// fit in memory. They are read and written, not mapped: a mapping would count against a limit on
-// address space, and its pages against the resident memory that schedulers watch.
+// fit in memory, or that are computed from other rows. They are read and written, not mapped: a
+// mapping would count against a limit on address space, and its pages against the resident memory
+// that schedulers watch.
 //
 // Functions are local. A failure is remembered, and the rows are zeros from then on.
 #pragma once
@@ -36,9 +37,26 @@ double spool_bytes(SpoolShape shape);
 const void *spool_read(Spool *spool, int64_t first, int64_t count);
 void *spool_edit(Spool *spool, int64_t first, int64_t count);
 
-// For rows of floats in a file: takes this from each as it is read, which saves writing them all
-// again. It can be done once, and no edit may follow.
-void spool_subtract(Spool *spool, const float *centre);
+// Makes `count` rows of a view from as many rows of its source.
+typedef void RowMap(const void *context, const void *in, int64_t count, void *out);
+
+typedef struct {
+    const void *data;
+    Spool *spool; // in place of the data
+    int64_t row_bytes;
+    RowMap *map;
+    const void *context;
+} SpoolSource;
+
+// A spool that cannot be edited, whose rows are made from the source's as they are asked for.
+// Check arena_status afterwards.
+Spool *spool_view(Arena *arena, SpoolShape shape, SpoolSource source);
+
+// One row, for a caller who skips about.
+void spool_copy_row(Spool *spool, int64_t row, void *out);
+
+// Brings a row that is in memory towards the cache.
+void spool_prefetch(const Spool *spool, int64_t row);
 
 // Says that a row will soon be read, so that the disk can fetch many scattered ones at once.
 void spool_expect(const Spool *spool, int64_t row);

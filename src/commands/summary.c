@@ -34,8 +34,8 @@ static void print_inputs(const Inputs *inputs) {
         return;
     }
     printf("%-9s %s from %s column%s (%d categorical)%s\n",
-           "Features:", text_count(inputs->encoder.feature_count).text, text_count(columns).text,
-           columns == 1 ? "" : "s", inputs_categorical_columns(inputs),
+           "Features:", text_count(encoder_level_features(&inputs->encoder)).text,
+           text_count(columns).text, columns == 1 ? "" : "s", inputs->encoder.category_count,
            inputs->may_hold_label ? "; if one is the label, name it in --target" : "");
 }
 

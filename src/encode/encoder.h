@@ -1,8 +1,8 @@
-// From a table's columns to a float32 matrix. The result is the same, bit for bit, on any number
-// of ranks. Functions that take a Table are collective.
+// What is known of a table's typed columns, and how they become a method's features. It is the
+// same, bit for bit, on any number of ranks. Functions that take a Table are collective.
 #pragma once
 
-#include "job/job.h"
+#include "encode/number_scale.h"
 #include "table/reading.h"
 
 enum { ENCODER_DEFAULT_LEVELS = 100, ENCODER_MAX_FEATURES = 1000000 };
@@ -15,7 +15,7 @@ typedef enum {
     // and every column has an indicator.
     ENCODE_FOR_MODEL,
     // One offset and scale for all columns, taking the training values into [0, 1]. There are no
-    // indicators: a missing pixel stays NaN.
+    // indicators: a missing pixel is black.
     ENCODE_PIXELS,
 } EncoderPurpose;
 
@@ -39,9 +39,15 @@ typedef struct {
     RowWeights weights[2];   // of the training and the test rows, for the numbers' scaling
 } EncoderOptions;
 
-typedef enum { FEATURE_NUMBER, FEATURE_LEVEL, FEATURE_RARE_LEVELS, FEATURE_MISSING } FeatureKind;
+typedef enum {
+    FEATURE_NUMBER,
+    FEATURE_LEVEL,
+    FEATURE_RARE_LEVELS,
+    FEATURE_MISSING,
+    FEATURE_CODE
+} FeatureKind;
 
-// A column of the matrix: original = offset + scale × encoded.
+// A column of the dense rows.
 typedef struct {
     const char *name; // "age", "city=Oslo", "city=(rare)", "age (missing)"
     FeatureKind kind;
@@ -56,15 +62,46 @@ typedef struct {
     const char *name;
     ColumnType type; // COLUMN_TEXT for categories of any kind
     int first_feature, feature_count;
-    int indicator;      // the feature that is 1 where it is missing, or -1
-    double min, max;    // of a number, over the tables that were fitted; NaN if unknown
+    int indicator;   // the feature that is 1 where it is missing, or -1
+    double min, max; // of a number, over the tables that were fitted; NaN if unknown
+
+    // A number, and what stands in its feature where it is missing. The second pair is --scale to
+    // the letter, for the Gaussian methods, and differs only where the first has fences.
+    NumberScale number, literal;
+    float fill, literal_fill;
+
     Names levels, rare; // a feature each, and those that share the last one
+    // For a kernel, a category of many levels is instead one feature, its feature_level. Kernels
+    // only ask whether two are equal, which gives the distance that indicators would.
+    bool is_coded;
 
     // Found by encoder_fit, and not stored.
+    bool has_missing; // in a table that a kernel was fitted to
+    Names unseen;     // by a model: the levels that only the test table has
     int test_only_levels;
     double test_only_rate; // the share of test rows that have them
     const char *test_only_example;
 } SourceColumn;
+
+static inline int known_levels(const SourceColumn *source) {
+    return source->levels.count + source->rare.count;
+}
+
+// The codes that a frame's cells may hold.
+static inline int level_count(const SourceColumn *source) {
+    return known_levels(source) + source->unseen.count;
+}
+
+static inline const char *level_of_code(const SourceColumn *source, int code) {
+    return code < source->levels.count   ? source->levels.names[code]
+           : code < known_levels(source) ? source->rare.names[code - source->levels.count]
+                                         : source->unseen.names[code - known_levels(source)];
+}
+
+// A cell's level as the features have it: the rare ones are one, and missing or unseen is -1.
+static inline int feature_level(const SourceColumn *source, float cell) {
+    return cell < (float)known_levels(source) ? (int)min_i64((int)cell, source->levels.count) : -1;
+}
 
 // Declare as `SCOPED(encoder_release) Encoder encoder = {0};`.
 typedef struct {
@@ -72,8 +109,10 @@ typedef struct {
     Scaling scaling;
     int source_count;
     SourceColumn *sources; // in the training table's order
-    // Features [0, value_count) are the sources' values, in order; the indicators follow, in order.
-    int feature_count, value_count;
+    int category_count;
+    // Features [0, value_count) are the sources' values, in order. The indicators follow, and the
+    // coded categories come last.
+    int feature_count, value_count, coded_count;
     Feature *features;
     Reading reading; // of the sources and the target, for opening a table of new rows
     Arena arena;
@@ -84,17 +123,19 @@ typedef struct {
 Status encoder_fit(const Job *job, const Table *train, const Table *test,
                    const EncoderOptions *options, Encoder *encoder);
 
-// Local. The rows and widths of a table's matrix, without its arrays.
-RowMatrix encoder_shape(const Encoder *encoder, const Table *table);
+// The same, with a second encoder of the same columns, for a kernel, from the one reading.
+Status encoder_fit_both(const Job *job, const Table *train, const Table *test,
+                        const EncoderOptions *options, Encoder *encoder, Encoder *for_kernel);
 
-// Finds the sources by name, ignoring other columns. The matrix is allocated in `arena`, and in the
-// job's spool file if it has one.
-Status encoder_apply(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
-                     RowMatrix *matrix);
+// Local. Whether any number has wild values, so that its cells are not as --scale defines them.
+bool encoder_has_fences(const Encoder *encoder);
 
-// The same for a table that encoder_fit never saw. Warns about unseen levels and empty columns.
-Status encoder_apply_to_new_rows(const Job *job, const Encoder *encoder, const Table *table,
-                                 Arena *arena, RowMatrix *matrix);
+// Local. The features, with a coded category counted as the indicators that it stands for.
+int encoder_level_features(const Encoder *encoder);
+
+// Local. The encoder with --scale to the letter and an indicator for every level: no fences, and no
+// coded categories. It borrows the names.
+Status encoder_literal(const Encoder *encoder, Encoder *plain);
 
 // Local. NULL when memory runs out. The caller owns the result.
 json_t *encoder_to_json(const Encoder *encoder);
@@ -103,5 +144,3 @@ json_t *encoder_to_json(const Encoder *encoder);
 Status encoder_from_json(const json_t *json, const char *path, Encoder *encoder);
 
 void encoder_release(Encoder *encoder);
-
-const char *scaling_name(Scaling scaling);

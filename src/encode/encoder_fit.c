@@ -14,6 +14,9 @@
 
 enum { TRAIN, TEST, MAX_LEVELS_COMPARED = 10000 };
 
+// For a kernel, categories of few levels have indicators, and so do others while there is room.
+enum { FEW_LEVELS = 8, MANY_LEVELS = 64, ROOM_FOR_INDICATORS = 384 };
+
 typedef struct {
     const Job *job;
     const EncoderOptions *options;
@@ -71,9 +74,9 @@ static Moments moments_of(const Fit *fit, int side, int s) {
 
 static void choose_indicator(const Fit *fit, int64_t present, SourceColumn *source) {
     const EncoderPurpose purpose = fit->options->purpose;
-    const bool has_holes = present < rows_of(fit, TRAIN) + rows_of(fit, TEST);
-    source->indicator =
-        purpose == ENCODE_FOR_MODEL || (purpose == ENCODE_FOR_KERNEL && has_holes) ? 0 : -1;
+    source->has_missing =
+        purpose == ENCODE_FOR_KERNEL && present < rows_of(fit, TRAIN) + rows_of(fit, TEST);
+    source->indicator = purpose == ENCODE_FOR_MODEL || source->has_missing ? 0 : -1;
 }
 
 static void warn_of_id(const Job *job, const char *name) {
@@ -165,11 +168,16 @@ static void find_test_only(const Fit *fit, const LevelSet *train, const LevelSet
                            Arena *arena, SourceColumn *source) {
     const Level *commonest = NULL;
     int64_t rows = 0;
+    Names *unseen = &source->unseen;
+    if (fit->options->purpose == ENCODE_FOR_MODEL)
+        unseen->names = ARENA_ARRAY(arena, const char *, test->count);
     for (int i = 0; i < test->count; i++) {
         const Level *level = &test->levels[i];
         if (levels_find(train, level->name) >= 0)
             continue;
         source->test_only_levels++;
+        if (unseen->names)
+            unseen->names[unseen->count++] = arena_printf(arena, "%s", level->name.text);
         rows += level->count;
         commonest = !commonest || level->count > commonest->count ? level : commonest;
     }
@@ -205,6 +213,19 @@ static Status fit_category(const Fit *fit, int s, Arena *arena, SourceColumn *so
     return choose_levels(fit, set, arena, source);
 }
 
+static void choose_coded(Encoder *encoder) {
+    int indicators[MANY_LEVELS] = {0}, most = FEW_LEVELS;
+    SourceColumn *const end = encoder->sources + encoder->source_count;
+    for (const SourceColumn *source = encoder->sources; source < end; source++)
+        if (source->levels.count < MANY_LEVELS && source->rare.count == 0)
+            indicators[source->levels.count] += source->levels.count;
+    for (int levels = 1, used = 0; levels < MANY_LEVELS; levels++)
+        if ((used += indicators[levels]) <= ROOM_FOR_INDICATORS && levels > most)
+            most = levels;
+    for (SourceColumn *source = encoder->sources; source < end; source++)
+        source->is_coded = source->levels.count > most || source->rare.count > 0;
+}
+
 // Zero where the mean is near it; otherwise the mean with few digits, so that subtracting it
 // leaves whole numbers whole.
 static double round_centre(Moments m, double deviation) {
@@ -214,24 +235,25 @@ static double round_centre(Moments m, double deviation) {
     return round(m.mean / step) * step;
 }
 
-static void scale_number(Moments m, const EncoderOptions *options, Feature *feature) {
+static NumberScale scale_of(Moments m, const EncoderOptions *options) {
     if (m.count == 0)
-        return;
+        return number_scale_plain(0, 1);
     const bool for_kernel = options->purpose == ENCODE_FOR_KERNEL;
     const double range = m.high - m.low, variance = m.squares / (double)m.count;
     const double deviation = variance > 0 ? sqrt(variance) : range;
-    if (options->scaling == SCALE_NONE) {
-        feature->offset = !for_kernel ? 0 : range > 0 ? round_centre(m, deviation) : m.low;
-    } else if (!m.has_third_value) {
-        feature->offset = m.low;
-        feature->scale = range;
-    } else {
-        feature->offset = options->scaling == SCALE_STANDARD || for_kernel ? m.mean : m.low;
-        feature->scale = options->scaling == SCALE_STANDARD ? deviation : range;
-    }
-    feature->scale = feature->scale >= DBL_MIN ? feature->scale : 1;
-    if (for_kernel)
-        feature->fill = (float)((m.mean - feature->offset) / feature->scale);
+    if (options->scaling == SCALE_NONE)
+        return number_scale_plain(!for_kernel ? 0
+                                  : range > 0 ? round_centre(m, deviation)
+                                              : m.low,
+                                  1);
+    const bool is_standard = m.has_third_value && options->scaling == SCALE_STANDARD;
+    const double scale = is_standard ? deviation : range;
+    return number_scale_plain(is_standard || (m.has_third_value && for_kernel) ? m.mean : m.low,
+                              scale >= DBL_MIN ? scale : 1);
+}
+
+static float fill_of(Moments m, NumberScale scale, EncoderPurpose purpose) {
+    return purpose == ENCODE_FOR_KERNEL ? (float)((m.mean - scale.centre) / scale.scale) : 0;
 }
 
 // Each table holds a constant, and one is the other as float32, or as float32's nine digits.
@@ -245,31 +267,49 @@ static bool differ_by_rounding(Moments a, Moments b) {
            fmin(fabs(a.low - narrow), fabs(b.low - narrow)) <= 5e-9 * fabs(narrow);
 }
 
+static void fence_wild_values(const Fit *fit, int sides, int slot, Moments all,
+                              SourceColumn *source) {
+    double sample[2 * PROFILE_MAX_SAMPLE_ROWS];
+    int count = 0;
+    for (const Profile *p = fit->profiles; p < fit->profiles + sides; p++)
+        for (int64_t i = 0; i < p->sample_rows; i++)
+            count += !isnan(sample[count] = p->sample[(int64_t)slot * p->sample_rows + i]);
+    Bulk bulk;
+    if (!find_bulk(all, sample, count, &bulk))
+        return;
+    source->number = scale_of(bulk.moments, fit->options);
+    source->fill = fill_of(bulk.moments, source->number, fit->options->purpose);
+    number_scale_fence(&source->number, &bulk);
+}
+
 static Status scale_numbers(const Fit *fit, Encoder *encoder) {
-    Feature *const end = encoder->features + encoder->value_count;
+    const bool pools = encoder->purpose == ENCODE_FOR_KERNEL && fit->tables[TEST];
     double darkest = 0, brightest = 0;
-    for (Feature *feature = encoder->features; feature < end; feature++) {
-        if (feature->kind != FEATURE_NUMBER)
+    for (int s = 0; s < encoder->source_count; s++) {
+        SourceColumn *source = &encoder->sources[s];
+        if (source->type == COLUMN_TEXT)
             continue;
-        const int slot = fit->slots[feature->source];
-        const bool pools = encoder->purpose == ENCODE_FOR_KERNEL && fit->tables[TEST];
-        const Moments train = fit->for_scaling[TRAIN][slot],
-                      test = pools ? fit->for_scaling[TEST][slot] : (Moments){0};
+        const Moments train = fit->for_scaling[TRAIN][fit->slots[s]],
+                      test = pools ? fit->for_scaling[TEST][fit->slots[s]] : (Moments){0};
         const Moments m = moments_pool(train, test);
         if (!isfinite(m.squares))
             return REFUSE("column '%s' reaches %g, which is too large to compute with; list that "
                           "value in --na if it means missing, or rescale the column",
-                          feature->name, -m.low > m.high ? m.low : m.high);
-        scale_number(m, fit->options, feature);
+                          source->name, -m.low > m.high ? m.low : m.high);
+        source->literal = scale_of(m, fit->options);
+        source->literal_fill = fill_of(m, source->literal, encoder->purpose);
         if (differ_by_rounding(train, test))
-            feature->scale = fabs(m.mean), feature->fill = 0;
+            source->literal.scale = fabs(m.mean), source->literal_fill = 0;
+        source->number = source->literal, source->fill = source->literal_fill;
+        if (encoder->purpose != ENCODE_PIXELS && encoder->scaling != SCALE_NONE)
+            fence_wild_values(fit, 1 + pools, fit->slots[s], m, source);
         darkest = fmin(darkest, m.low), brightest = fmax(brightest, m.high);
     }
     const bool rescales = encoder->scaling != SCALE_NONE && brightest - darkest >= DBL_MIN;
-    for (Feature *f = encoder->features; f < end && encoder->purpose == ENCODE_PIXELS; f++) {
-        f->offset = rescales ? darkest : 0;
-        f->scale = rescales ? brightest - darkest : 1;
-        f->fill = NAN;
+    for (int s = 0; s < encoder->source_count && encoder->purpose == ENCODE_PIXELS; s++) {
+        SourceColumn *pixel = &encoder->sources[s];
+        pixel->number = pixel->literal =
+            rescales ? number_scale_plain(darkest, brightest - darkest) : number_scale_plain(0, 1);
     }
     return STATUS_OK;
 }
@@ -308,10 +348,13 @@ static void keep_levels_real(Encoder *encoder) {
         return;
     for (; words.count < given.count; words.count++)
         words.names[words.count] = given.names[words.count];
-    for (const Feature *f = encoder->features; f < encoder->features + encoder->value_count; f++)
-        if (f->level && usual_missing_word(span_of(f->level)) >= 0 &&
-            !is_listed(words, span_of(f->level)))
-            words.names[words.count++] = f->level;
+    for (int s = 0; s < encoder->source_count; s++) {
+        const Names levels = encoder->sources[s].levels;
+        for (int i = 0; i < levels.count; i++)
+            if (usual_missing_word(span_of(levels.names[i])) >= 0 &&
+                !is_listed(words, span_of(levels.names[i])))
+                words.names[words.count++] = levels.names[i];
+    }
     encoder->reading.real_words = words;
 }
 
@@ -352,19 +395,32 @@ static Status build(const Fit *fit, Encoder *encoder) {
         else
             fit_number(fit, s, source);
     }
-    TRY(encoder_lay_out(encoder));
+    if (encoder->purpose == ENCODE_FOR_KERNEL)
+        choose_coded(encoder);
     TRY(record_reading(fit, encoder));
     warn_of_test_only_levels(fit->job, encoder);
-    return scale_numbers(fit, encoder);
+    TRY(scale_numbers(fit, encoder));
+    return encoder_lay_out(encoder);
 }
 
 Status encoder_fit(const Job *job, const Table *train, const Table *test,
                    const EncoderOptions *options, Encoder *encoder) {
+    return encoder_fit_both(job, train, test, options, encoder, NULL);
+}
+
+Status encoder_fit_both(const Job *job, const Table *train, const Table *test,
+                        const EncoderOptions *options, Encoder *encoder, Encoder *for_kernel) {
     SCOPED(fit_release) Fit fit = {.job = job, .options = options, .tables = {train, test}};
     TRY(comm_agree(job->comm,
                    select_columns(job, train, test, options, &fit.arena, &fit.selection)));
     TRY(profile_side(&fit, TRAIN));
     if (test)
         TRY(profile_side(&fit, TEST));
-    return comm_agree(job->comm, build(&fit, encoder));
+    TRY(comm_agree(job->comm, build(&fit, encoder)));
+    if (!for_kernel)
+        return STATUS_OK;
+    EncoderOptions of_kernel = *options;
+    of_kernel.purpose = ENCODE_FOR_KERNEL;
+    fit.options = &of_kernel;
+    return comm_agree(job->comm, build(&fit, for_kernel));
 }

@@ -10,15 +10,12 @@
 #include <math.h>
 #include <string.h>
 
-enum { ENCODER_VERSION = 1 };
+// Version 2 added "coded" and "fenced".
+enum { ENCODER_VERSION = 2 };
 
 static const char *const purpose_names[] = {"kernel", "model", "pixels"};
 static const char *const scaling_names[] = {"standard", "minmax", "none"};
 static const char *const type_names[] = {"number", "boolean", "time", "category"};
-
-const char *scaling_name(Scaling scaling) {
-    return scaling_names[scaling];
-}
 
 // Takes over both references, and gives NULL if either is NULL or memory runs out.
 static json_t *append(json_t *list, json_t *item) {
@@ -36,14 +33,22 @@ static json_t *names_to_json(Names names) {
 
 static json_t *source_to_json(const Encoder *encoder, const SourceColumn *source) {
     if (source->type == COLUMN_TEXT)
-        return json_pack("{s:s, s:s, s:b, s:o, s:o}", "name", source->name, "type",
-                         type_names[source->type], "indicator", source->indicator >= 0, "levels",
-                         names_to_json(source->levels), "rare_levels", names_to_json(source->rare));
-    const Feature *feature = &encoder->features[source->first_feature];
-    json_t *json =
-        json_pack("{s:s, s:s, s:b, s:f, s:f, s:o}", "name", source->name, "type",
-                  type_names[source->type], "indicator", source->indicator >= 0, "offset",
-                  feature->offset, "scale", feature->scale, "fill", json_number(feature->fill));
+        return json_pack("{s:s, s:s, s:b, s:b, s:o, s:o}", "name", source->name, "type",
+                         type_names[source->type], "indicator", source->indicator >= 0, "coded",
+                         source->is_coded, "levels", names_to_json(source->levels), "rare_levels",
+                         names_to_json(source->rare));
+    const NumberScale *number = &source->number;
+    json_t *json = json_pack("{s:s, s:s, s:b, s:f, s:f, s:o}", "name", source->name, "type",
+                             type_names[source->type], "indicator", source->indicator >= 0,
+                             "offset", source->literal.centre, "scale", source->literal.scale,
+                             "fill", json_number(source->literal_fill));
+    if (has_fences(number) &&
+        json_object_set_new(json, "fenced",
+                            json_pack("{s:f, s:f, s:f, s:f, s:f, s:f}", "offset", number->centre,
+                                      "scale", number->scale, "fill", source->fill, "low",
+                                      number->low, "high", number->high, "knee", number->knee)) !=
+            0)
+        json_release(&json);
     // A network keeps bounds of its own.
     if (encoder->purpose == ENCODE_FOR_KERNEL &&
         json_object_update_new(json, json_pack("{s:o, s:o}", "min", json_number(source->min), "max",
@@ -91,6 +96,28 @@ static bool names_from_json(const json_t *list, LevelSet *seen, Arena *arena, Na
     return names->names != NULL;
 }
 
+static bool scale_from_json(const json_t *json, EncoderPurpose purpose, NumberScale *scale,
+                            float *fill) {
+    *scale = number_scale_plain(json_number_at(json, "offset"), json_number_at(json, "scale"));
+    const double stored = json_number_at(json, "fill");
+    *fill = purpose == ENCODE_PIXELS ? 0 : fabs(stored) <= FLT_MAX ? (float)stored : NAN;
+    return isfinite(scale->centre) && scale->scale >= DBL_MIN && !isnan(*fill);
+}
+
+static bool number_from_json(const json_t *json, EncoderPurpose purpose, SourceColumn *source) {
+    const json_t *fenced = json_object_get(json, "fenced");
+    NumberScale *number = &source->number;
+    if (!scale_from_json(json, purpose, &source->literal, &source->literal_fill) ||
+        !scale_from_json(fenced ? fenced : json, purpose, number, &source->fill))
+        return false;
+    if (fenced) {
+        number->low = json_number_at(fenced, "low");
+        number->high = json_number_at(fenced, "high");
+        number->knee = json_number_at(fenced, "knee");
+    }
+    return number->low < number->high && number->knee > 0;
+}
+
 static bool source_from_json(const json_t *json, LevelSet *names, Encoder *encoder,
                              SourceColumn *source) {
     const int type = position_of(json, "type", type_names, LENGTH_OF(type_names));
@@ -105,9 +132,10 @@ static bool source_from_json(const json_t *json, LevelSet *names, Encoder *encod
         (encoder->purpose == ENCODE_PIXELS && (source->indicator == 0 || type == COLUMN_TEXT)))
         return false;
     if (type != COLUMN_TEXT)
-        return isfinite(json_number_at(json, "offset")) &&
-               json_number_at(json, "scale") >= DBL_MIN &&
-               (encoder->purpose == ENCODE_PIXELS || fabs(json_number_at(json, "fill")) <= FLT_MAX);
+        return number_from_json(json, encoder->purpose, source);
+    source->is_coded = json_is_true(json_object_get(json, "coded"));
+    if (source->is_coded && encoder->purpose != ENCODE_FOR_KERNEL)
+        return false;
     SCOPED(levels_release) LevelSet seen = {0};
     return names_from_json(json_object_get(json, "levels"), &seen, &encoder->arena,
                            &source->levels) &&
@@ -115,7 +143,7 @@ static bool source_from_json(const json_t *json, LevelSet *names, Encoder *encod
                            &source->rare);
 }
 
-// Models of release 0.1.0 do not record how their table was read, but a level that is neither a
+// The first models do not record how their table was read, but a level that is neither a
 // plain number nor a time shows that its column was text.
 static Status infer_reading(Encoder *encoder) {
     Reading *reading = &encoder->reading;
@@ -163,14 +191,6 @@ Status encoder_from_json(const json_t *json, const char *path, Encoder *encoder)
         return REFUSE("%s is damaged: column %d of its encoder is not valid", path, s + 1);
     }
     TRY(encoder_lay_out(encoder));
-    for (Feature *f = encoder->features; f < encoder->features + encoder->value_count; f++) {
-        const json_t *column = json_array_get(columns, f->source);
-        if (f->kind != FEATURE_NUMBER)
-            continue;
-        f->offset = json_number_at(column, "offset");
-        f->scale = json_number_at(column, "scale");
-        f->fill = purpose == ENCODE_PIXELS ? NAN : (float)json_number_at(column, "fill");
-    }
     const json_t *reading = json_object_get(json, "reading");
     if (!reading)
         return infer_reading(encoder);

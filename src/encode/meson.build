@@ -1,4 +1,4 @@
 sources += files(
-  'encoder_apply.c', 'encoder_fit.c', 'encoder_json.c', 'encoder_layout.c', 'profile.c',
-  'row_ids.c', 'selection.c', 'weighted_moments.c',
+  'encoder_fit.c', 'encoder_json.c', 'encoder_layout.c', 'frame.c', 'number_scale.c', 'profile.c',
+  'row_ids.c', 'selection.c', 'views.c', 'weighted_moments.c',
 )

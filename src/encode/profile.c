@@ -8,6 +8,7 @@
 #include <math.h>
 
 enum { LANES = 8 };
+enum { SAMPLE_CELLS = 1 << 17, MIN_SAMPLE_ROWS = 32 };
 
 // The running sums of eight neighbouring columns. Flags are doubles so that they share the lanes.
 typedef struct {
@@ -15,8 +16,7 @@ typedef struct {
     double low[LANES], high[LANES], rises[LANES], third[LANES], fraction[LANES];
 } Strip;
 
-static inline __attribute__((always_inline)) void add_rows(Strip *strip, const double *cells,
-                                                           int rows, int width) {
+ISA_BODY void add_rows(Strip *strip, const double *cells, int rows, int width) {
     Strip s = *strip;
     for (int row = 0; row < rows; row++, cells += width) {
 #pragma omp simd
@@ -39,25 +39,10 @@ static inline __attribute__((always_inline)) void add_rows(Strip *strip, const d
     *strip = s;
 }
 
+ISA_VARIANTS(add_rows, (Strip * strip, const double *cells, int rows, int width),
+             (strip, cells, rows, width))
+
 typedef void AddRows(Strip *strip, const double *cells, int rows, int width);
-
-static void add_rows_portable(Strip *strip, const double *cells, int rows, int width) {
-    add_rows(strip, cells, rows, width);
-}
-
-#if defined(__x86_64__)
-TARGET_AVX2 static void add_rows_avx2(Strip *strip, const double *cells, int rows, int width) {
-    add_rows(strip, cells, rows, width);
-}
-
-TARGET_AVX512 static void add_rows_avx512(Strip *strip, const double *cells, int rows, int width) {
-    add_rows(strip, cells, rows, width);
-}
-
-static AddRows *const variants[ISA_COUNT] = {add_rows_portable, add_rows_avx2, add_rows_avx512};
-#else
-static AddRows *const variants[ISA_COUNT] = {add_rows_portable};
-#endif
 
 typedef struct {
     double count, mean, squares;
@@ -214,6 +199,19 @@ static void count_levels(const Scan *scan, Profile *profile) {
     }
 }
 
+// One row of each of so many equal stretches, at a place that follows no period of the table.
+static void sample_chunk(const Scan *scan, Profile *profile) {
+    const int64_t total = scan->table->rows.total, rows = profile->sample_rows;
+    const int64_t width = scan->as_numbers.count, end = scan->first + scan->count;
+    for (int64_t i = range_owner(total, scan->first, rows); i <= range_owner(total, end - 1, rows);
+         i++) {
+        const RowRange stretch = range_of_part(total, i, rows);
+        const int64_t row = stretch.first + (int64_t)(mix_bits(i) % stretch.count);
+        for (int64_t c = 0; c < width && row >= scan->first && row < end; c++)
+            profile->sample[c * rows + i] = scan->numbers[(row - scan->first) * width + c];
+    }
+}
+
 Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
     const Comm comm = scan->table->comm;
     SCOPED_ARENA(scratch);
@@ -223,16 +221,23 @@ Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
     profile->numbers = ARENA_ARRAY(&profile->arena, Moments, scan->as_numbers.count);
     profile->texts = ARENA_ARRAY(&profile->arena, LevelSet, scan->as_texts.count);
     profile->text_cells = ARENA_ARRAY(&profile->arena, int64_t, scan->as_texts.count);
+    profile->sample_rows =
+        (int)fmin((double)scan->table->rows.total, clip(SAMPLE_CELLS / fmax(tally.width, 1),
+                                                        MIN_SAMPLE_ROWS, PROFILE_MAX_SAMPLE_ROWS));
+    const int64_t sampled = (int64_t)profile->sample_rows * tally.width;
+    profile->sample = ARENA_ARRAY(&profile->arena, double, sampled);
     TRY(comm_agree(comm, arenas_status(&scratch, &profile->arena)));
     profile->text_count = scan->as_texts.count;
-    AddRows *add = variants[isa_chosen()];
+    AddRows *add = ISA_VARIANT(isa_chosen(), add_rows);
     while (scan_next(scan)) {
         tally_chunk(&tally, scan, add);
         count_levels(scan, profile);
+        sample_chunk(scan, profile);
         if (scan->status == STATUS_OK)
             scan->status = job_poll(job, (double)(scan->first - start) / (double)rows);
     }
     TRY(scan_status(scan));
+    comm_reduce_all(comm, profile->sample, sampled, MPI_DOUBLE, MPI_SUM);
     pool_ranges(comm, &tally, profile->numbers);
     pool_counts(comm, &tally, scan->table->rows.total, profile->numbers);
     pool_sums(comm, &tally, profile->numbers);

@@ -16,12 +16,16 @@ typedef struct {
 
 Moments moments_pool(Moments a, Moments b);
 
+enum { PROFILE_MAX_SAMPLE_ROWS = 1024 };
+
 // Declare as `SCOPED(profile_release) Profile profile = {0};`.
 typedef struct {
     Moments *numbers;    // [as_numbers.count]
     LevelSet *texts;     // [as_texts.count]
     int64_t *text_cells; // [as_texts.count] those that are not missing
     int text_count;
+    int sample_rows; // spread evenly over the table
+    double *sample;  // [as_numbers.count][sample_rows]; NaN is missing
     Arena arena;
 } Profile;
 

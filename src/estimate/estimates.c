@@ -1,10 +1,10 @@
 #include "estimate/estimates.h"
 
 #include "comm/memory.h"
-#include "comm/rows.h"
 #include "estimate/regression.h"
 #include "estimate/regressors.h"
 #include "stats/moments.h"
+#include "stats/sample.h"
 
 #include <cblas.h>
 #include <string.h>
@@ -116,7 +116,7 @@ static int sample_rows(const RowMatrix *matrix) {
 
 // The sample twice while it is gathered, and its regressors as they are and rotated.
 double estimates_bytes(const RowMatrix *rows) {
-    const double size = regressors_max_count(rows->width);
+    const double size = regressors_max_count(rows);
     return sample_rows(rows) * (8.0 * rows->width + 16 * size) + 24 * square(size);
 }
 
@@ -137,7 +137,7 @@ static Status gather_rows(const Work *work, const Arm *arm, Arena *arena, Sample
     const RandomKey key = random_key(work->study->seed, "outcome regression");
     for (int s = 0; s < LENGTH_OF(sources); s++)
         if (sources[s].row_bytes > 0)
-            TRY(rows_gather_sample(comm, sources[s], key, count, arrays[s]));
+            TRY(uniform_sample(comm, sources[s], key, count, arrays[s]));
     *rows = (SampledRows){count,     matrix->width, matrix->code_width, arrays[0],
                           arrays[1], arrays[2],     arrays[3]};
     drop_weightless(cell_width, rows);
@@ -295,30 +295,11 @@ static Estimate estimate_of(const Work *work, int k, bool is_effect) {
     return estimate;
 }
 
-static Status create_regressors(Work *work, Arena *arena) {
-    const Study *study = work->study;
-    const Comm comm = work->job->comm;
-    const RowMatrix *fitted = study->arms[!study->arms[0].weights].rows;
-    SCOPED_ARENA(scratch);
-    FeatureMoments *moments = ARENA_ARRAY(&scratch, FeatureMoments, fitted->width);
-    double *means = ARENA_ARRAY(&scratch, double, fitted->width);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    for (const Arm *arm = study->arms; arm < study->arms + study->arm_count; arm++) {
-        if (arm->target_share == 0)
-            continue;
-        TRY(feature_moments(comm, arm->rows, arm->rows->weights, moments));
-        for (int k = 0; k < fitted->width; k++)
-            means[k] += arm->target_share * moments[k].mean;
-    }
-    return regressors_create(comm, fitted, study->known_means ? study->known_means : means,
-                             study->basis, arena, &work->regressors);
-}
-
 static Status prepare(Work *work, Arena *arena) {
     const Study *study = work->study;
     const size_t row_bytes = work->count * sizeof(double);
     TRY(comm_agree(work->job->comm, memory_reserve_blas()));
-    TRY(create_regressors(work, arena));
+    TRY(regressors_create(work->job->comm, study, arena, &work->regressors));
     work->block = arena_alloc(arena, BLOCK_ROWS, work->regressors.count * sizeof(double));
     work->target_fits = ARENA_ARRAY(arena, double, work->count);
     work->errors = ARENA_ARRAY(arena, Errors, work->count);

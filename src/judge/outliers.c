@@ -2,7 +2,7 @@
 
 #include "base/order.h"
 #include "base/text.h"
-#include "comm/matrix.h"
+#include "stats/sample.h"
 
 enum { SAMPLE_ROWS = 256, MAX_CODES = 3 };
 
@@ -12,14 +12,12 @@ typedef struct {
     double values[SAMPLE_ROWS];
 } Cells;
 
-static void read_cells(const Encoder *encoder, const SourceColumn *source, const float *rows,
-                       int count, Cells *cells) {
-    const Feature *feature = &encoder->features[source->first_feature];
+static void read_cells(const Encoder *encoder, int column, const float *rows, int count,
+                       Cells *cells) {
     cells->count = 0;
-    for (const float *row = rows; count-- > 0; row += encoder->feature_count)
-        if (source->indicator < 0 || row[source->indicator] == 0)
-            cells->values[cells->count++] =
-                feature->offset + feature->scale * row[source->first_feature];
+    for (const float *cell = rows + column; count-- > 0; cell += encoder->source_count)
+        if (!isnan(*cell))
+            cells->values[cells->count++] = number_of_cell(&encoder->sources[column].number, *cell);
 }
 
 // 99, -999, 9999.9, 99998 and their like.
@@ -95,8 +93,10 @@ static void tell_of(const Job *job, Extreme extreme, bool is_repeated) {
     (looks_like_code(extreme.value) ? job_warn : job_note)(job, "%s", text);
 }
 
-Status warn_about_squashed_columns(const Job *job, const Encoder *encoder, const RowMatrix *train,
-                                   const RowMatrix *test) {
+Status warn_about_squashed_columns(const Job *job, const Frame *train_frame,
+                                   const Frame *test_frame, bool is_literal) {
+    const Encoder *encoder = train_frame->encoder;
+    const RowMatrix *train = &train_frame->cells, *test = &test_frame->cells;
     const int count = (int)min_i64(SAMPLE_ROWS, train->rows.total + test->rows.total);
     SCOPED_ARENA(scratch);
     float *rows = ARENA_ARRAY(&scratch, float, ((int64_t)count * train->width));
@@ -113,13 +113,14 @@ Status warn_about_squashed_columns(const Job *job, const Encoder *encoder, const
         if (source->type == COLUMN_TEXT || (float)source->min == (float)source->max)
             continue;
         Cells cells;
-        read_cells(encoder, source, rows, count, &cells);
+        read_cells(encoder, (int)(source - encoder->sources), rows, count, &cells);
         const double ends[] = {source->min, source->max};
         for (int i = 0; i < LENGTH_OF(ends) && source->type == COLUMN_NUMBER; i++)
             if ((!repeated.source || looks_like_code(ends[i]) > looks_like_code(repeated.value)) &&
                 stands_off(source, cells, ends[i]))
                 repeated = (Extreme){.source = source, .value = ends[i]};
-        const double range = central_range(&cells) / encoder->features[source->first_feature].scale;
+        const double range =
+            central_range(&cells) / (is_literal ? source->literal : source->number).scale;
         if (range < squashed.central_range && source != repeated.source) {
             const double middle = select_value(cells.values, cells.count, cells.count / 2);
             squashed = (Extreme){source, ends[middle - ends[0] < ends[1] - middle], range};
@@ -132,20 +133,20 @@ Status warn_about_squashed_columns(const Job *job, const Encoder *encoder, const
     return STATUS_OK;
 }
 
-// As encoded. An encoder that was stored without its ranges still implies some: at most 1% of the
+// As cells. An encoder that was stored without its ranges still implies some: at most 1% of the
 // rows are 10 deviations out.
 static void find_usual_range(const Encoder *encoder, const SourceColumn *source, double range[2]) {
-    const Feature *feature = &encoder->features[source->first_feature];
     const double room = 0.25 * (source->max - source->min) + 0x1p-22 * fabs(source->max);
     const double implied = encoder->scaling == SCALE_STANDARD ? 10
                            : encoder->scaling == SCALE_MINMAX ? 1.25
                                                               : INFINITY;
-    range[0] = isnan(room) ? -implied : (source->min - room - feature->offset) / feature->scale;
-    range[1] = isnan(room) ? implied : (source->max + room - feature->offset) / feature->scale;
+    range[0] = isnan(room) ? -implied : cell_of_number(&source->number, source->min - room);
+    range[1] = isnan(room) ? implied : cell_of_number(&source->number, source->max + room);
 }
 
-Status warn_about_new_rows(const Job *job, const Encoder *encoder, const char *path,
-                           const RowMatrix *rows) {
+Status warn_about_new_rows(const Job *job, const Frame *frame, const char *path) {
+    const Encoder *encoder = frame->encoder;
+    const RowMatrix *rows = &frame->cells;
     const int count = encoder->source_count;
     const double notable = 0.02 * (double)rows->rows.total;
     SCOPED_ARENA(scratch);
@@ -157,13 +158,9 @@ Status warn_about_new_rows(const Job *job, const Encoder *encoder, const char *p
             find_usual_range(encoder, &encoder->sources[s], ranges[s]);
     for (int64_t i = 0; i < rows->rows.count; i++) {
         const float *row = matrix_rows(rows, i, 1);
-        for (int s = 0; s < count; s++) {
-            const SourceColumn *source = &encoder->sources[s];
-            if (source->type == COLUMN_TEXT)
-                continue;
-            const float cell = row[source->first_feature];
-            outside[s] += cell < ranges[s][0] || cell > ranges[s][1];
-        }
+        for (int s = 0; s < count; s++)
+            if (encoder->sources[s].type != COLUMN_TEXT)
+                outside[s] += row[s] < ranges[s][0] || row[s] > ranges[s][1];
     }
     comm_reduce_all(job->comm, outside, count, MPI_INT64_T, MPI_SUM);
     int worst = 0, columns = 0;

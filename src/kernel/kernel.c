@@ -22,7 +22,7 @@ static const double FAR_EXPONENT = 3;
 struct Kernel {
     const Tiles *tiles;
     Mixture mixture;
-    int width;
+    int width, numbers;
     float min_near_offset;
     StripRow *strip_rows, *far_rows;
     PackedPoints packed;
@@ -81,6 +81,7 @@ Kernel *kernel_create_for_isa(Arena *arena, const Bandwidths *bandwidths, int wi
         .tiles = ISA_VARIANT(isa, tiles),
         .mixture = mixture_of(*bandwidths),
         .width = width,
+        .numbers = width - bandwidths->coded_count,
         .min_near_offset = (float)-fmin(FAR_EXPONENT * square(narrowest), 1e30),
         .strip_rows = ARENA_ARRAY(arena, StripRow, LONGEST_STRIP + 2 * TILE_ROWS),
         .far_rows = ARENA_ARRAY(arena, StripRow, LONGEST_STRIP),
@@ -133,7 +134,8 @@ void kernel_pack(const Kernel *kernel, Points y, PackedPoints *packed) {
                 for (int64_t column = start; column < min_i64(start + 16, width); column++)
                     panel[column * lanes + lane] = points.values[lane * width + column];
         for (int64_t lane = 0; lane < points.count; lane++)
-            panel[(int64_t)width * lanes + lane] = offset_of(points.values + lane * width, width);
+            panel[(int64_t)width * lanes + lane] =
+                offset_of(points.values + lane * width, kernel->numbers);
     }
 }
 
@@ -145,11 +147,11 @@ static void pad(Strip *strip) {
 }
 
 static Strip make_strip(Kernel *kernel, Points points, const float *weights) {
-    Strip strip = {.rows = kernel->strip_rows, .width = kernel->width};
+    Strip strip = {.rows = kernel->strip_rows, .width = kernel->width, .numbers = kernel->numbers};
     int far_count = 0;
     for (int i = 0; i < points.count; i++) {
         const float *x = points.values + (int64_t)i * kernel->width;
-        const StripRow row = {x, offset_of(x, kernel->width), weights ? weights[i] : 1, i};
+        const StripRow row = {x, offset_of(x, kernel->numbers), weights ? weights[i] : 1, i};
         if (row.offset >= kernel->min_near_offset)
             strip.rows[strip.count++] = row;
         else

@@ -32,7 +32,8 @@ typedef struct {
 // far rows, which use differences. Both runs are padded to TILE_ROWS with copies of weight 0.
 typedef struct {
     StripRow *rows;
-    int near_count, count, width;
+    int near_count, count;
+    int width, numbers; // the coordinates after the numbers are codes
 } Strip;
 
 // A panel is [width + 1][lanes]: the coordinates, then −½‖x‖².

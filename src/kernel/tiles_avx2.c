@@ -26,5 +26,9 @@ TARGET static inline Vector zero_if_below(Vector value, Vector limit) {
     return _mm256_and_ps(_mm256_cmp_ps(value, limit, _CMP_GE_OQ), value);
 }
 
+TARGET static inline Vector less_one_if_unequal(Vector value, Vector a, Vector b) {
+    return value - _mm256_and_ps(_mm256_cmp_ps(a, b, _CMP_NEQ_OQ), _mm256_set1_ps(1));
+}
+
 #include "kernel/tiles_body.h"
 #endif

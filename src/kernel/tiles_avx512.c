@@ -22,5 +22,10 @@ TARGET static inline Vector zero_if_below(Vector value, Vector limit) {
     return _mm512_maskz_mov_ps(_mm512_cmp_ps_mask(value, limit, _CMP_GE_OQ), value);
 }
 
+TARGET static inline Vector less_one_if_unequal(Vector value, Vector a, Vector b) {
+    return _mm512_mask_sub_ps(value, _mm512_cmp_ps_mask(a, b, _CMP_NEQ_OQ), value,
+                              _mm512_set1_ps(1));
+}
+
 #include "kernel/tiles_body.h"
 #endif

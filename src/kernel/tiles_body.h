@@ -1,6 +1,6 @@
 // The tiles, written once. The including file supplies the instruction set: Vector, VECTOR_LANES,
 // PANEL_VECTORS, TARGET, TILES_NAME, and the functions multiply_add, minimum, maximum,
-// nearest_integer, times_power_of_two and zero_if_below.
+// nearest_integer, times_power_of_two, zero_if_below and less_one_if_unequal.
 
 enum {
     LANES = VECTOR_LANES * PANEL_VECTORS,
@@ -32,9 +32,10 @@ INLINE Vector exp2_of(Vector t) {
     return times_power_of_two(multiply_add(p, f, splat(1)), whole);
 }
 
-INLINE void near_tile(const Lanes *panel, const StripRow *rows, int width, Lanes h[TILE_ROWS]) {
-    EACH_ROW(r) EACH_VECTOR(v) h[r].v[v] = panel[width].v[v] + rows[r].offset;
-    for (int64_t column = 0; column < width; column++) {
+INLINE void near_tile(const Lanes *panel, const Strip *strip, int row, Lanes h[TILE_ROWS]) {
+    const StripRow *rows = strip->rows + row;
+    EACH_ROW(r) EACH_VECTOR(v) h[r].v[v] = panel[strip->width].v[v] + rows[r].offset;
+    for (int64_t column = 0; column < strip->numbers; column++) {
         EACH_ROW(r) {
             const Vector x = splat(rows[r].values[column]);
             EACH_VECTOR(v) h[r].v[v] = multiply_add(x, panel[column].v[v], h[r].v[v]);
@@ -58,12 +59,22 @@ INLINE void far_tile(const Lanes *panel, const StripRow *rows, int first, int en
     EACH_ROW(r) EACH_VECTOR(v) h[r].v[v] *= -0.5F;
 }
 
+INLINE void add_codes(const Lanes *panel, const Strip *strip, int row, Lanes h[TILE_ROWS]) {
+    for (int64_t column = strip->numbers; column < strip->width; column++) {
+        EACH_ROW(r) {
+            const Vector x = splat(strip->rows[row + r].values[column]);
+            EACH_VECTOR(v) h[r].v[v] = less_one_if_unequal(h[r].v[v], x, panel[column].v[v]);
+        }
+    }
+}
+
 // h = −½‖x − y‖² for the strip's rows from `row` on.
 INLINE void distance_tile(const Lanes *panel, const Strip *strip, int row, Lanes h[TILE_ROWS]) {
     if (row < strip->near_count)
-        near_tile(panel, strip->rows + row, strip->width, h);
+        near_tile(panel, strip, row, h);
     else
-        far_tile(panel, strip->rows + row, 0, strip->width, h);
+        far_tile(panel, strip->rows + row, 0, strip->numbers, h);
+    add_codes(panel, strip, row, h);
 }
 
 typedef struct {
@@ -186,7 +197,8 @@ TARGET static void tile_distances(const float *panel, int used, const Strip *str
                                   int64_t stride) {
     for (int row = 0; row < strip->count; row += TILE_ROWS) {
         Lanes h[TILE_ROWS];
-        far_tile((const Lanes *)panel, strip->rows + row, 0, strip->width, h);
+        far_tile((const Lanes *)panel, strip->rows + row, 0, strip->numbers, h);
+        add_codes((const Lanes *)panel, strip, row, h);
         EACH_ROW(r) {
             EACH_VECTOR(v) h[r].v[v] *= -2;
             store(h[r], 0, used, out + strip->rows[row + r].index * stride);

@@ -43,4 +43,8 @@ static inline Vector zero_if_below(Vector value, Vector limit) {
     return (Vector)((value >= limit) & (Mask)value);
 }
 
+static inline Vector less_one_if_unequal(Vector value, Vector a, Vector b) {
+    return value - (Vector)((a != b) & (Mask)(Vector){1, 1, 1, 1});
+}
+
 #include "kernel/tiles_body.h"

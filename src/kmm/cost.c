@@ -4,6 +4,7 @@
 #include "base/order.h"
 #include "comm/memory.h"
 #include "kmm/exact/blocks.h"
+#include "stats/sample.h"
 
 #include <cblas.h>
 #include <string.h>
@@ -37,8 +38,8 @@ Status kmm_calibrate(Comm comm, const KmmPlan *plan, const RowMatrix *train, con
     double *matrices = ARENA_ARRAY(&scratch, double, 2 * DENSE_ORDER * DENSE_ORDER);
     TRY(comm_agree(comm, arena_status(&scratch)));
     const RandomKey key = random_key(plan->seed, "calibration");
-    TRY(rows_gather_sample(comm, row_source_of(train), key, size, x));
-    TRY(rows_gather_sample(comm, row_source_of(test), random_subkey(key, 1), targets, y));
+    TRY(uniform_sample(comm, row_source_of(train), key, size, x));
+    TRY(uniform_sample(comm, row_source_of(test), random_subkey(key, 1), targets, y));
 
     const Points points = {x, size};
     double pairs[TRIALS], solves[TRIALS];

@@ -61,12 +61,11 @@ static void add_panel(const Pass *pass, int64_t shard, int count, double *means)
     const double weight = shard_weight(pass->task, shard);
     narrow_weights(&pass->panel, count);
     for (int64_t first = 0; first < train->rows.count && weight > 0; first += pass->piece_rows) {
-        const Points own = {.values = train->values + first * train->width,
-                            .count = min_i64(pass->piece_rows, train->rows.count - first)};
-        memset(pass->sums, 0, own.count * sizeof(double));
-        kernel_sums(pass->kernel, own, (Points){pass->panel.values, count}, pass->panel.weights,
-                    pass->sums);
-        for (int64_t i = 0; i < own.count; i++)
+        const int64_t rows = min_i64(pass->piece_rows, train->rows.count - first);
+        memset(pass->sums, 0, rows * sizeof(double));
+        own_kernel_sums(pass->kernel, train, first, rows, (Points){pass->panel.values, count},
+                        pass->panel.weights, pass->sums);
+        for (int64_t i = 0; i < rows; i++)
             means[(first + i) * shards + shard] += pass->sums[i] / weight;
         panel_gather_advance(pass->gather);
     }

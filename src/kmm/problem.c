@@ -15,6 +15,16 @@ KmmLimits kmm_limits(const KmmPlan *plan, int64_t size) {
     };
 }
 
+void own_kernel_sums(Kernel *kernel, const RowMatrix *matrix, int64_t first, int64_t count,
+                     Points y, const float *weights, double *sums) {
+    enum { PIECE_ROWS = 1024 };
+    for (int64_t done = 0; done < count && y.count > 0; done += PIECE_ROWS) {
+        const int64_t rows = min_i64(PIECE_ROWS, count - done);
+        kernel_sums(kernel, (Points){matrix_rows(matrix, first + done, rows), rows}, y, weights,
+                    sums + done);
+    }
+}
+
 QpProblem kmm_problem(const KmmPlan *plan, int size, const double *kappa) {
     const KmmLimits limits = kmm_limits(plan, size);
     return (QpProblem){.size = size,

@@ -4,9 +4,9 @@
 #include "kmm/methods.h"
 #include "qp/qp.h"
 
-static inline Points own_points(const RowMatrix *matrix) {
-    return (Points){matrix->values, matrix->rows.count};
-}
+// kernel_sums for `count` of this rank's rows, from `first` on.
+void own_kernel_sums(Kernel *kernel, const RowMatrix *matrix, int64_t first, int64_t count,
+                     Points y, const float *weights, double *sums);
 
 QpProblem kmm_problem(const KmmPlan *plan, int size, const double *kappa);
 

@@ -1,6 +1,5 @@
 #include "kmm/methods.h"
 
-#include "comm/matrix.h"
 #include "store/json.h"
 
 Status weight_model_write(Comm comm, const char *path, const json_t *provenance,
@@ -56,7 +55,8 @@ static Status read_model(const H5Reader *reader, StoredWeightModel *stored) {
                      stored->centre));
     if (!all_finite(stored->centre, width))
         return REFUSE("%s is damaged: a value is not finite", path);
-    return model->type->get(reader, description, width, &stored->arena, &model->parameters);
+    return model->type->get(reader, description, &stored->encoder, &stored->arena,
+                            &model->parameters);
 }
 
 Status weight_model_load(Comm comm, const char *path, StoredWeightModel *stored) {
@@ -73,11 +73,15 @@ void stored_weight_model_release(StoredWeightModel *stored) {
     arena_release(&stored->arena);
 }
 
-Status weight_model_apply(const Job *job, const StoredWeightModel *stored, RowMatrix *rows,
+Status weight_model_apply(const Job *job, const StoredWeightModel *stored, const Frame *frame,
                           double *weights) {
-    subtract_centre(rows, stored->centre);
-    TRY(stored->model.type->weigh(job, stored->model.parameters, rows, weights));
-    for (int64_t i = 0; i < rows->rows.count; i++)
+    SCOPED_ARENA(scratch);
+    const FeatureView view = {.is_literal = stored->model.type->is_literal,
+                              .centre = stored->centre};
+    const RowMatrix rows = frame_features(frame, view, &scratch);
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    TRY(stored->model.type->weigh(job, stored->model.parameters, &rows, weights));
+    for (int64_t i = 0; i < rows.rows.count; i++)
         weights[i] = clip(weights[i], 0, stored->model.bound);
     return STATUS_OK;
 }

@@ -1,7 +1,7 @@
 // A solution that weighs rows that it never saw, and its file. Each kind has a format of its own.
 #pragma once
 
-#include "encode/encoder.h"
+#include "encode/views.h"
 #include "kmm/basis.h"
 #include "store/h5_reader.h"
 #include "store/h5_writer.h"
@@ -9,11 +9,12 @@
 // The functions are local, except `weigh`. `parameters` is the kind's own struct.
 typedef struct {
     FileFormat format;
+    bool is_literal; // see FeatureView
     // Stores the arrays, and returns the other parameters, or NULL when memory runs out.
     json_t *(*put)(H5Writer *writer, const void *parameters);
     // Refuses what `put` could not have written.
-    Status (*get)(const H5Reader *reader, const json_t *description, int width, Arena *arena,
-                  const void **parameters);
+    Status (*get)(const H5Reader *reader, const json_t *description, const Encoder *encoder,
+                  Arena *arena, const void **parameters);
     // The rows are encoded and centred. The weights are clipped afterwards.
     Status (*weigh)(const Job *job, const void *parameters, const RowMatrix *rows, double *weights);
     // Optional. What the weights balance. The arena owns the result, which borrows the parameters.
@@ -56,6 +57,6 @@ const WeightModelType *weight_model_type_of(Comm comm, const char *path);
 Status weight_model_load(Comm comm, const char *path, StoredWeightModel *stored); // collective
 void stored_weight_model_release(StoredWeightModel *stored);
 
-// Collective. Weighs this rank's encoded rows, which it centres in place.
-Status weight_model_apply(const Job *job, const StoredWeightModel *stored, RowMatrix *rows,
+// Collective. Weighs this rank's rows of a frame that the stored encoder read.
+Status weight_model_apply(const Job *job, const StoredWeightModel *stored, const Frame *frame,
                           double *weights);

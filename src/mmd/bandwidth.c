@@ -1,7 +1,7 @@
 #include "mmd/bandwidth.h"
 
 #include "base/order.h"
-#include "comm/matrix.h"
+#include "stats/sample.h"
 
 #include <math.h>
 
@@ -10,10 +10,11 @@ enum { SUBSAMPLE_ROWS = 512 };
 
 // The squared distances between rows that differ. `columns` is [width][count], and `distances`
 // starts as zeros.
-static int nonzero_distances(const double *columns, int count, int width, double *distances) {
+static int nonzero_distances(const double *columns, int count, int width, int numbers,
+                             double *distances) {
     enum { CACHED_COLUMNS = 64 };
-    for (int64_t first = 0; first < width; first += CACHED_COLUMNS) {
-        const double *end = columns + min_i64(first + CACHED_COLUMNS, width) * count;
+    for (int64_t first = 0; first < numbers; first += CACHED_COLUMNS) {
+        const double *end = columns + min_i64(first + CACHED_COLUMNS, numbers) * count;
         for (int i = 1; i < count; i++) {
             double *restrict to_earlier = distances + i * (i - 1) / 2;
             for (const double *column = columns + first * count; column < end; column += count)
@@ -21,6 +22,11 @@ static int nonzero_distances(const double *columns, int count, int width, double
                     to_earlier[j] += square(column[i] - column[j]);
         }
     }
+    for (int i = 1; i < count; i++)
+        for (int64_t k = numbers; k < width; k++)
+            for (int j = 0; j < i; j++)
+                distances[i * (i - 1) / 2 + j] +=
+                    columns[k * count + i] != columns[k * count + j] ? 2 : 0;
     int found = 0;
     for (int pair = 0; pair < count * (count - 1) / 2; pair++)
         if (distances[pair] > 0)
@@ -60,7 +66,7 @@ static Status choose(const Job *job, double *distances, int count, Bandwidths *b
         return REFUSE("rows are typically %.3g apart, which float32 kernels cannot resolve; use "
                       "--scale standard",
                       sigma * M_SQRT2);
-    *bandwidths = (Bandwidths){1, {sigma}};
+    bandwidths->sigma[bandwidths->count++] = sigma;
     return STATUS_OK;
 }
 
@@ -68,7 +74,7 @@ double bandwidth_bytes(double rows, int width) {
     return (sizeof(float) + sizeof(double)) * fmin(SUBSAMPLE_ROWS, rows) * width;
 }
 
-Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t seed,
+Status bandwidth_settle(Job *job, const RowMatrix *train, const RowMatrix *test, uint64_t seed,
                         Bandwidths *bandwidths, float *centre) {
     const int count =
         (int)min_i64(SUBSAMPLE_ROWS, represented_rows(train) + represented_rows(test));
@@ -77,17 +83,16 @@ Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t se
     float *rows = ARENA_ARRAY(&scratch, float, (count * width));
     double *columns = ARENA_ARRAY(&scratch, double, (count * width));
     double *distances = ARENA_ARRAY(&scratch, double, (count * count / 2));
-    float *medians = centre ? centre : ARENA_ARRAY(&scratch, float, width);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     TRY(pooled_sample(job->comm, train, test, random_key(seed, "bandwidth"), count, rows));
     for (int i = 0; i < count; i++)
         for (int64_t column = 0; column < width; column++)
             columns[column * count + i] = rows[i * width + column];
 
-    const int pairs = nonzero_distances(columns, count, train->width, distances);
-    for (int64_t column = 0; column < width; column++)
-        medians[column] = (float)select_value(columns + column * count, count, count / 2);
-    subtract_centre(train, medians);
-    subtract_centre(test, medians);
+    const int numbers = train->width - train->coded_count;
+    const int pairs = nonzero_distances(columns, count, train->width, numbers, distances);
+    for (int64_t column = 0; column < numbers && centre; column++)
+        centre[column] = (float)select_value(columns + column * count, count, count / 2);
+    bandwidths->coded_count = train->coded_count;
     return choose(job, distances, pairs, bandwidths);
 }

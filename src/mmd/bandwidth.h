@@ -6,11 +6,10 @@
 
 // Collective, and the same on any number of ranks. Looks at a seeded subsample of both tables
 // pooled, drawn by the rows' weights, and:
-// - moves both tables so that its column medians are 0, where the kernel tiles are fastest, and
-//   stores those medians in `centre` ([width]; may be NULL);
+// - stores its column medians in `centre` ([width]; may be NULL);
 // - if `bandwidths` is empty, sets 2σ² to the median of its non-zero squared distances;
 // - warns when the kernel is nearly 0 or nearly 1 for all its pairs.
-Status bandwidth_settle(Job *job, RowMatrix *train, RowMatrix *test, uint64_t seed,
+Status bandwidth_settle(Job *job, const RowMatrix *train, const RowMatrix *test, uint64_t seed,
                         Bandwidths *bandwidths, float *centre);
 
 // What it needs on a rank, for `rows` rows in both tables.

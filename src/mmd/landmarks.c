@@ -1,8 +1,8 @@
 #include "mmd/landmarks.h"
 
-#include "comm/matrix.h"
 #include "comm/memory.h"
 #include "solve/cholesky.h"
+#include "stats/sample.h"
 
 #include <cblas.h>
 #include <math.h>

@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-Neighbours neighbours_create(Arena *arena, int width, int64_t max_pairs) {
-    return (Neighbours){kernel_create(arena, &(Bandwidths){1, {1}}, width),
+Neighbours neighbours_create(Arena *arena, const RowMatrix *table, int64_t max_pairs) {
+    const Bandwidths any = {.count = 1, .sigma = {1}, .coded_count = table->coded_count};
+    return (Neighbours){kernel_create(arena, &any, table->width),
                         ARENA_ARRAY(arena, float, max_pairs)};
 }
 

@@ -1,6 +1,7 @@
 // How far rows are from their nearest neighbours, by brute force, for samples of a few thousand.
 #pragma once
 
+#include "comm/partition.h"
 #include "kernel/kernel.h"
 
 typedef struct {
@@ -8,8 +9,9 @@ typedef struct {
     float *distances;
 } Neighbours;
 
-// For at most `max_pairs` pairs at a time. Check arena_status afterwards.
-Neighbours neighbours_create(Arena *arena, int width, int64_t max_pairs);
+// For rows like those of `table`, and at most `max_pairs` pairs at a time. Check arena_status
+// afterwards.
+Neighbours neighbours_create(Arena *arena, const RowMatrix *table, int64_t max_pairs);
 
 // Lowers each nearest[i] to the squared distance from x_i to its nearest row of y. When x and y are
 // one array, a row is not its own neighbour.

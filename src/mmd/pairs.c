@@ -49,12 +49,11 @@ static Buffer buffer_alloc(Arena *arena, const Walk *walk, int64_t rows) {
 static Piece take(const Source *source, int64_t row, int64_t count, int step, Buffer buffer) {
     const size_t row_bytes = source->values.row_bytes, tag_bytes = source->tags.row_bytes;
     const int64_t start = row - source->values.rows.first;
-    const char *values = (const char *)source->values.data + start * row_bytes;
     const char *tags = (const char *)source->tags.data + start * tag_bytes;
-    if (step == 1)
-        return (Piece){{(const float *)values, count}, tags};
+    if (step == 1 && source->values.data)
+        return (Piece){{source_row(source->values, start), count}, tags};
     for (int64_t i = 0; i < count; i++) {
-        memcpy((char *)buffer.values + i * row_bytes, values + i * step * row_bytes, row_bytes);
+        source_copy_row(source->values, start + i * step, (char *)buffer.values + i * row_bytes);
         memcpy(buffer.tags + i * tag_bytes, tags + i * step * tag_bytes, tag_bytes);
     }
     return (Piece){{buffer.values, count}, buffer.tags};
@@ -116,6 +115,7 @@ static void meet_panels(const Walk *walk, PairKind kind, int64_t first, int64_t 
     const RowFetch arrays[2] = {{.source = panel.values, .out = walk->panel.values},
                                 {.source = panel.tags, .out = walk->panel.tags}};
     panel.values.data = walk->panel.values;
+    panel.values.spool = NULL;
     panel.tags.data = walk->panel.tags;
     send_panel(walk, arrays, rows_of_panel(walk, kind, first));
     for (int64_t index = first; index < end; index++) {

@@ -55,10 +55,12 @@ Mass mmd_side_weights(Comm comm, const RowMatrix *side, const double *fitted, fl
 static bool hold_the_same_rows(Comm comm, const TablePair *tables, const float *train_weights,
                                const float *test_weights) {
     const RowMatrix *train = tables->train, *test = tables->test;
-    const size_t bytes = sizeof(float) * train->rows.count;
-    return train->rows.total == test->rows.total &&
-           !comm_any(comm, memcmp(train->values, test->values, bytes * train->width) != 0 ||
-                               memcmp(train_weights, test_weights, bytes) != 0);
+    bool differ = train->rows.total != test->rows.total;
+    for (int64_t i = 0; i < train->rows.count && !differ; i++)
+        differ = train_weights[i] != test_weights[i] ||
+                 memcmp(matrix_rows(train, i, 1), matrix_rows(test, i, 1),
+                        sizeof(float) * train->width) != 0;
+    return !comm_any(comm, differ);
 }
 
 MmdEstimate mmd_from_sums(const double sums[PAIR_KINDS], const double diagonals[2],

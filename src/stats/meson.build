@@ -1,1 +1,1 @@
-sources += files('fixed_sum.c', 'moments.c')
+sources += files('bins.c', 'fixed_sum.c', 'moments.c', 'sample.c')

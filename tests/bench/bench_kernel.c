@@ -27,7 +27,8 @@ static double sums_rate(Kernel *kernel, int width, const float *x, const float *
 static void measure(int width, const float *x, const float *y, float *product, double *sums) {
     SCOPED_ARENA(arena);
     const double s = sqrt(width);
-    const Bandwidths one = {1, {s}}, six = {6, {s, 2 * s, 4 * s, 8 * s, 16 * s, 32 * s}};
+    const Bandwidths one = {.count = 1, .sigma = {s}},
+                     six = {.count = 6, .sigma = {s, 2 * s, 4 * s, 8 * s, 16 * s, 32 * s}};
     enum { SAME_SHAPE, SQUARE, ONE, SIX, AVX2, PORTABLE, SIDES };
     Kernel *kernels[SIDES] = {
         [ONE] = kernel_create(&arena, &one, width),

@@ -1,7 +1,7 @@
 // Loads and encodes one table as kmm does, and prints the seconds and the peak bytes of a rank.
 #include "base/clock.h"
 #include "comm/memory.h"
-#include "encode/encoder.h"
+#include "encode/frame.h"
 
 #include <stdio.h>
 
@@ -9,11 +9,11 @@ static Status load(const Job *job, const char *path) {
     SCOPED(table_close) Table table = {0};
     SCOPED(encoder_release) Encoder encoder = {0};
     SCOPED_ARENA(arena);
-    RowMatrix matrix;
+    Frame frame;
     const double start = clock_seconds();
     TRY(table_open(job->comm, path, NULL, &table));
     TRY(encoder_fit(job, &table, NULL, &(EncoderOptions){.purpose = ENCODE_FOR_KERNEL}, &encoder));
-    TRY(encoder_apply(job, &encoder, &table, &arena, &matrix));
+    TRY(frame_read(job, &encoder, &table, &arena, &frame));
     const double seconds = clock_seconds() - start, peak = comm_max(job->comm, memory_peak_bytes());
     if (job->comm.rank == 0)
         printf("%g %g\n", seconds, peak);

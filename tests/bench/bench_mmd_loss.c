@@ -15,7 +15,8 @@ static int compare(const void *a, const void *b) {
 static Status measure(void) {
     SCOPED_ARENA(arena);
     Random random = random_stream(random_key(0, "benchmark"), 0);
-    const MmdLossOptions options = {{6, {1, 2, 4, 8, 16, 32}}, WIDTH, .unbiased = true, ROWS, ROWS};
+    const MmdLossOptions options = {
+        {.count = 6, .sigma = {1, 2, 4, 8, 16, 32}}, WIDTH, .unbiased = true, ROWS, ROWS};
     const int64_t values = (int64_t)ROWS * WIDTH;
     MmdSide sides[2];
     for (int i = 0; i < 2; i++)

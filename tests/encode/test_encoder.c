@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "comm/rows.h"
-#include "encode/encoder.h"
+#include "encode/views.h"
 #include "store/json.h"
 #include "table/writer.h"
 
@@ -30,7 +30,8 @@ static double cell(int64_t row, int column) {
 typedef struct {
     Table table;
     Encoder encoder;
-    RowMatrix matrix;
+    Frame frame;
+    RowMatrix matrix; // its features, as --scale defines them
     Arena arena;
 } Encoded;
 
@@ -51,14 +52,21 @@ static void open_array(Comm comm, Encoded *encoded) {
     ck_assert_ok(table_from_array(comm, "array", values, count, WIDTH, &encoded->table));
 }
 
+static void read_frame(Encoded *e) {
+    ck_assert_ok(
+        frame_read(&(Job){.comm = e->table.comm}, &e->encoder, &e->table, &e->arena, &e->frame));
+    e->matrix = frame_features(&e->frame, (FeatureView){.is_literal = true}, &e->arena);
+}
+
 static void encode(EncoderOptions options, Encoded *e) {
     const Job job = {.comm = e->table.comm};
     ck_assert_ok(encoder_fit(&job, &e->table, NULL, &options, &e->encoder));
-    ck_assert_ok(encoder_apply(&job, &e->encoder, &e->table, &e->arena, &e->matrix));
+    read_frame(e);
 }
 
 static uint64_t fingerprint(const Encoded *encoded) {
-    return rows_fingerprint(encoded->table.comm, row_source_of(&encoded->matrix));
+    return rows_fingerprint(encoded->table.comm, row_source_of(&encoded->matrix)) +
+           rows_fingerprint(encoded->table.comm, row_source_of(&encoded->frame.cells));
 }
 
 START_TEST(standard_scaling_matches_long_double) {
@@ -80,8 +88,10 @@ START_TEST(standard_scaling_matches_long_double) {
                                     : c == CONSTANT || isnan(x)
                                         ? 0
                                         : (double)((x - sum / count) / sqrtl(squares / count));
-            const float *row = e.matrix.values + i * e.matrix.width;
-            if (!(fabs(row[c] - expected) < 3e-7 * (1 + fabs(expected))) ||
+            const float *row = matrix_rows(&e.matrix, i, 1);
+            // A cell beyond the fence comes back through a logarithm.
+            if (!(fabs(row[c] - expected) <
+                  (x == 7e8 && c == HEAVY ? 1e-5 : 3e-7) * (1 + fabs(expected))) ||
                 (c == WITH_HOLES && row[WIDTH] != (isnan(x) ? 1 : 0)))
                 ck_abort_msg("column %d has %g for %g", c, row[c], expected);
         }
@@ -104,8 +114,7 @@ START_TEST(ranks_and_storage_change_no_bit) {
 
     encoder_release(&shared.encoder);
     ck_assert_ok(encoder_from_json(json, "model", &shared.encoder));
-    ck_assert_ok(encoder_apply(&(Job){.comm = world()}, &shared.encoder, &shared.table,
-                               &shared.arena, &shared.matrix));
+    read_frame(&shared);
     ck_assert_uint_eq(fingerprint(&shared), fingerprint(&alone));
 }
 
@@ -114,10 +123,10 @@ START_TEST(unscaled_integers_stay_exact) {
     open_array(world(), &e);
     encode((EncoderOptions){.purpose = ENCODE_FOR_KERNEL, .scaling = SCALE_NONE}, &e);
     for (int64_t i = 0; i < e.matrix.rows.count; i += 7) {
-        const float *row = e.matrix.values + i * e.matrix.width;
-        ck_assert(row[HEAVY] + e.encoder.features[HEAVY].offset ==
+        const float *row = matrix_rows(&e.matrix, i, 1);
+        ck_assert(row[HEAVY] + e.encoder.sources[HEAVY].number.centre ==
                   cell(e.matrix.rows.first + i, HEAVY));
-        ck_assert_double_eq_tol(row[2] + e.encoder.features[2].offset,
+        ck_assert_double_eq_tol(row[2] + e.encoder.sources[2].number.centre,
                                 cell(e.matrix.rows.first + i, 2), 1e-6);
     }
 }
@@ -128,8 +137,9 @@ START_TEST(pixels_share_a_scale_and_keep_their_holes) {
     ck_assert_ok(table_from_array(comm_wrap(MPI_COMM_SELF), "pixels", pixels, 2, 2, &e.table));
     encode((EncoderOptions){.purpose = ENCODE_PIXELS}, &e);
     ck_assert_int_eq(e.matrix.width, 2);
-    const float *out = e.matrix.values;
+    const float *out = matrix_rows(&e.frame.cells, 0, 2);
     ck_assert(out[0] == 0 && out[1] == 0.2F && isnan(out[2]) && out[3] == 1);
+    ck_assert(matrix_rows(&e.matrix, 1, 1)[0] == 0);
 }
 
 START_TEST(written_tables_encode_the_same) {
@@ -166,6 +176,11 @@ START_TEST(a_damaged_encoder_is_refused) {
         "0}",
         "{\"name\":\"a\",\"type\":\"category\",\"indicator\":true,\"levels\":[\"x\"],\"rare_"
         "levels\":[\"x\"]}",
+        "{\"name\":\"a\",\"type\":\"category\",\"indicator\":true,\"coded\":true,\"levels\":[],"
+        "\"rare_levels\":[]}",
+        "{\"name\":\"a\",\"type\":\"number\",\"indicator\":true,\"offset\":0,\"scale\":1,\"fill\":"
+        "0,"
+        "\"fenced\":{\"offset\":0,\"scale\":1,\"fill\":0,\"low\":1,\"high\":-1,\"knee\":1}}",
         "{\"name\":7,\"type\":\"category\",\"indicator\":true,\"levels\":[],\"rare_levels\":[]}"};
     SCOPED_JSON *text = json_sprintf(
         "{\"version\":1,\"purpose\":\"model\",\"scale\":\"none\",\"columns\":[%s]}", columns[_i]);
@@ -181,5 +196,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, unscaled_integers_stay_exact);
     tcase_add_test(tests, pixels_share_a_scale_and_keep_their_holes);
     tcase_add_loop_test(tests, written_tables_encode_the_same, 0, 3);
-    tcase_add_loop_test(tests, a_damaged_encoder_is_refused, 0, 5);
+    tcase_add_loop_test(tests, a_damaged_encoder_is_refused, 0, 7);
 }

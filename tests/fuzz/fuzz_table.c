@@ -1,6 +1,6 @@
 // Gives any bytes to the table readers that are ours: text, gzip, .npy and IDX. Beyond what the
 // sanitizers find, a file that opens must read to its end, and survive a copy through our CSV.
-#include "encode/encoder.h"
+#include "encode/frame.h"
 #include "table/cells/cell.h"
 #include "table/writer.h"
 #include "text/span.h"
@@ -42,26 +42,26 @@ static void encode_again(const Job *job, const Table *table, const Encoder *enco
     json_t *json = encoder_to_json(encoder);
     require(encoder_from_json(json, path, &loaded) == STATUS_OK);
     json_decref(json);
-    RowMatrix found;
+    Frame found;
     if (table_open(job->comm, path, &(ReadOptions){.known = &loaded.reading}, &again) ==
             STATUS_OK &&
-        encoder_apply_to_new_rows(job, &loaded, &again, &arena, &found) == STATUS_OK &&
-        !again.remark && !table->remark)
-        require(found.rows.total == table->rows.total &&
-                memcmp(found.values, expected->values,
-                       sizeof(float) * found.rows.total * found.width) == 0);
+        frame_read_new(job, &loaded, &again, &arena, &found) == STATUS_OK && !again.remark &&
+        !table->remark)
+        require(found.cells.rows.total == table->rows.total &&
+                memcmp(found.cells.values, expected->values,
+                       sizeof(float) * table->rows.total * found.cells.width) == 0);
 }
 
 static void encode(const Job *job, const Table *table, EncoderPurpose purpose) {
     SCOPED(encoder_release) Encoder encoder = {0};
     SCOPED_ARENA(arena);
-    RowMatrix matrix;
+    Frame frame;
     Status status = encoder_fit(job, table, table, &(EncoderOptions){.purpose = purpose}, &encoder);
     if (status == STATUS_OK)
-        status = encoder_apply(job, &encoder, table, &arena, &matrix);
+        status = frame_read(job, &encoder, table, &arena, &frame);
     if (status == STATUS_OK && purpose == ENCODE_FOR_MODEL &&
         table->rules->options.header_lines == 0)
-        encode_again(job, table, &encoder, &matrix);
+        encode_again(job, table, &encoder, &frame.cells);
     // That refusal would mean that the two passes read a cell differently.
     Span message = span_of(error_message());
     const bool has_changed = span_take(&message, path) && span_take(&message, " changed while");

@@ -22,10 +22,10 @@ static Case make_case(int seed) {
     Random random = random_stream(random_key(seed, "kernel case"), 0);
     Case c = {.width = widths[random_below(&random, LENGTH_OF(widths))]};
     const double s = sqrt(c.width);
-    const Bandwidths choices[] = {{1, {s}},
-                                  {2, {s, s / 2}},
-                                  {6, {s / 2, s, 2 * s, 4 * s, 8 * s, 16 * s}},
-                                  {3, {s, 3 * s, s}}};
+    const Bandwidths choices[] = {{.count = 1, .sigma = {s}},
+                                  {.count = 2, .sigma = {s, s / 2}},
+                                  {.count = 6, .sigma = {s / 2, s, 2 * s, 4 * s, 8 * s, 16 * s}},
+                                  {.count = 3, .sigma = {s, 3 * s, s}}};
     c.bandwidths = choices[seed % 4];
     const int64_t n = 1 + random_below(&random, 150);
     const int64_t m = seed == 0 ? 4200 : 1 + random_below(&random, 150);
@@ -140,7 +140,7 @@ START_TEST(gram_matches_float64_and_counts_its_pairs) {
     SCOPED_ARENA(arena);
     enum { WIDTH = 2100 }; // bands of 64 columns
     const int count = (int[]){1, 64, 65, 263}[_i], stride = count + 1;
-    const Bandwidths bandwidths = {1, {50}};
+    const Bandwidths bandwidths = {.count = 1, .sigma = {50}};
     Random random = random_stream(random_key(_i, "gram"), 0);
     const float *x = normal_values(&arena, &random, (int64_t)count * WIDTH, 0);
     float *out = ARENA_ARRAY(&arena, float, ((int64_t)count * stride));
@@ -199,15 +199,67 @@ START_TEST(extreme_values_give_zero_or_one) {
     EACH_ISA(isa) {
         double sums[5] = {0};
         const Points x = {points, 5};
-        kernel_sums(kernel_create_for_isa(&arena, &(Bandwidths){1, {MIN_SIGMA}}, 1, isa), x, x,
-                    NULL, sums);
+        kernel_sums(
+            kernel_create_for_isa(&arena, &(Bandwidths){.count = 1, .sigma = {MIN_SIGMA}}, 1, isa),
+            x, x, NULL, sums);
         for (int i = 0; i < 5; i++)
             ck_assert_double_eq(sums[i], 1);
     }
 }
 END_TEST
 
+enum { CODED = 3, LEVELS = 4 };
+
+// Gives each point some codes, and gives its twin an indicator for each level in their place.
+static Points with_categories(Case *c, Points points, Points *twins) {
+    const int64_t width = c->width + CODED, twin_width = c->width + CODED * LEVELS;
+    float *coded = ARENA_ARRAY(&c->arena, float, (points.count * width));
+    float *spread = ARENA_ARRAY(&c->arena, float, (points.count * twin_width));
+    for (int64_t i = 0; i < points.count; i++) {
+        memcpy(coded + i * width, points.values + i * c->width, c->width * sizeof(float));
+        memcpy(spread + i * twin_width, points.values + i * c->width, c->width * sizeof(float));
+        for (int64_t k = 0; k < CODED; k++) {
+            const int level = (int)(mix_bits(i * CODED + k) % LEVELS);
+            coded[i * width + c->width + k] = (float)(1000 * level - 1);
+            spread[i * twin_width + c->width + k * LEVELS + level] = 1;
+        }
+    }
+    *twins = (Points){spread, points.count};
+    return (Points){coded, points.count};
+}
+
+START_TEST(codes_are_as_far_apart_as_indicators) {
+    SCOPED(release_case) Case c = make_case(_i + 1);
+    Points twin_x, twin_y;
+    const Points x = with_categories(&c, c.x, &twin_x), y = with_categories(&c, c.y, &twin_y);
+    const int64_t twin_width = c.width + CODED * LEVELS;
+    Bandwidths coded = c.bandwidths;
+    coded.coded_count = CODED;
+    float *values = ARENA_ARRAY(&c.arena, float, (x.count * y.count));
+    EACH_ISA(isa) {
+        Kernel *kernel = kernel_create_for_isa(&c.arena, &coded, c.width + CODED, isa);
+        double *sums = ARENA_ARRAY(&c.arena, double, x.count);
+        kernel_sums(kernel, x, y, NULL, sums);
+        kernel_matrix(kernel, x, y, values, y.count);
+        for (int64_t i = 0; i < x.count; i++) {
+            double sum = 0;
+            for (int64_t j = 0; j < y.count; j++) {
+                const double k = reference_kernel(&c.bandwidths, twin_x.values + i * twin_width,
+                                                  twin_y.values + j * twin_width, (int)twin_width);
+                if (!(fabs(values[i * y.count + j] - k) < 1e-5))
+                    ck_abort_msg("%g for %g", values[i * y.count + j], k);
+                sum += k;
+            }
+            ck_assert_double_eq_tol(sums[i], sum, 5e-6 * sum + 1e-30);
+        }
+        kernel_distances(kernel, x, y, values);
+        ck_assert_float_eq(values[0], 0);
+    }
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, codes_are_as_far_apart_as_indicators, 0, 12);
     tcase_add_loop_test(tests, sums_match_float64, 0, 36);
     tcase_add_loop_test(tests, distances_match_float64_and_are_zero_for_equal_rows, 0, 18);
     tcase_add_loop_test(tests, a_rows_sum_ignores_its_neighbours, 0, 12);

@@ -23,7 +23,7 @@ static Case make_case(Arena *arena, int seed) {
     Random random = random_stream(random_key(0, "ipm"), seed);
     Case c = {.n = (int)PICK(&random, 2, 5, 30, 61, 90), .width = (int)PICK(&random, 1, 3, 8)};
     const int n = c.n, width = c.width, distinct = (int)PICK(&random, n, n, 0.5 * n, 1);
-    c.bandwidths = (Bandwidths){1 + seed % 2, {PICK(&random, 0.3, 1.5, 10), 3}};
+    c.bandwidths = (Bandwidths){.count = 1 + seed % 2, .sigma = {PICK(&random, 0.3, 1.5, 10), 3}};
     c.rows = normal_values(arena, &random, n * width, 0);
     for (int i = distinct * width; i < n * width; i++)
         c.rows[i] = c.rows[i - distinct * width];
@@ -144,7 +144,7 @@ START_TEST(a_solve_resumes_after_every_step) {
 START_TEST(rows_far_from_the_centre_keep_their_distances) {
     float rows[] = {3e7F, 0.1F, 3e7F, 1.2F};
     const RowMatrix train = own_rows_of(rows, 2, 2);
-    const Bandwidths bandwidths = {1, {1}};
+    const Bandwidths bandwidths = {.count = 1, .sigma = {1}};
     SCOPED(ipm_release) IpmSolver solver = {0};
     ck_assert_ok(ipm_create(&(Job){.comm = world()}, &train, &bandwidths, &solver));
     double column[2];
@@ -155,7 +155,8 @@ START_TEST(rows_far_from_the_centre_keep_their_distances) {
 START_TEST(a_table_too_large_for_memory_is_refused_first) {
     const RowMatrix train = {.rows = range_of_rank(world(), 5000000), .width = 4};
     SCOPED(ipm_release) IpmSolver solver = {0};
-    ck_assert_int_eq(ipm_create(&(Job){.comm = world()}, &train, &(Bandwidths){1, {1}}, &solver),
+    ck_assert_int_eq(ipm_create(&(Job){.comm = world()}, &train,
+                                &(Bandwidths){.count = 1, .sigma = {1}}, &solver),
                      STATUS_FAILED);
     ck_assert(strstr(error_message(), "not enough memory") && strstr(error_message(), "iterative"));
 }

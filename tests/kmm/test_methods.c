@@ -26,7 +26,7 @@ static Case make_case(int seed, int64_t n, int64_t m, KmmOptions options) {
     c.y = normal_values(&c.arena, &random, m * WIDTH, 0.5);
     for (int64_t i = 1; i < n; i += 4)
         memcpy(c.x + i * WIDTH, c.x, WIDTH * sizeof(float));
-    options.bandwidths = (Bandwidths){1, {1.5}};
+    options.bandwidths = (Bandwidths){.count = 1, .sigma = {1.5}};
     options.seed = seed;
     ck_assert_ok(kmm_plan(&options, n, m, WIDTH, &c.plan));
     return c;

@@ -62,7 +62,7 @@ START_TEST(loss_and_gradient_match_float64) {
     Random random = random_stream(random_key(_i, "loss"), 0);
     const bool weighted = _i & 4;
     const MmdLossOptions options = {
-        {6, {1, 2, 4, 8, 16, 32}}, WIDTH, _i & 1 ? 2 : 0, _i & 2, 23, 17};
+        {.count = 6, .sigma = {1, 2, 4, 8, 16, 32}}, WIDTH, _i & 1 ? 2 : 0, _i & 2, 23, 17};
     const Batch x = make_batch(&arena, &random, 23, 5, weighted);
     const Batch y = make_batch(&arena, &random, _i & 8 ? 2 : 17, 5.5, false);
     MmdLoss *loss = NULL;

@@ -22,7 +22,7 @@ static void make_case(Arena *arena, Random *random, int n, int m, double shift, 
                    .pooled = pooled,
                    .train = own_rows_of(pooled, n, width),
                    .test = own_rows_of(pooled + n * width, m, width)};
-    made->tables = (TablePair){&made->train, &made->test, {1 + n % 2, {1.5, 4}}};
+    made->tables = (TablePair){&made->train, &made->test, {.count = 1 + n % 2, .sigma = {1.5, 4}}};
 }
 
 // cᵀKc, and the same with each table's own pairs averaged without the diagonal.
@@ -165,7 +165,7 @@ START_TEST(ties_count_as_reaching_the_observed_value) {
               .pooled = pooled,
               .train = own_rows_of(pooled, 4, 1),
               .test = own_rows_of(pooled + 4, 4, 1)};
-    c.tables = (TablePair){&c.train, &c.test, {1, {0.7}}};
+    c.tables = (TablePair){&c.train, &c.test, {.count = 1, .sigma = {0.7}}};
     ck_assert_double_eq_tol(p_value_of(&c, 8 * _i, 0, 2000), 34.0 / 70, 0.035);
 }
 

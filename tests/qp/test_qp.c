@@ -17,7 +17,7 @@ static Case *make_case(Arena *arena, int seed) {
                         bands[] = {0, 0.01, 0.9};
     Random random = random_stream(random_key(seed, "qp case"), 0);
     const int n = 1 + (int)random_below(&random, seed % 5 ? MAX : 4);
-    const Bandwidths bandwidths = {1, {exp(random_normal(&random))}};
+    const Bandwidths bandwidths = {.count = 1, .sigma = {exp(random_normal(&random))}};
     float *x = normal_values(arena, &random, n * WIDTH, 0);
     const float *y = normal_values(arena, &random, TEST_ROWS * WIDTH, 2 * random_uniform(&random));
     for (int i = 1; i < n && seed % 2; i += 2)

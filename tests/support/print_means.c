@@ -1,8 +1,7 @@
 // print_means TRAIN TEST standard|none: σ, then each training row's kernel mean, as kmm computes
 // them from the files.
-#include "encode/encoder.h"
 #include "kmm/means.h"
-#include "mmd/bandwidth.h"
+#include "mmd/encoded_pair.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -13,19 +12,23 @@ static Status print_means(const char *train_path, const char *test_path, Scaling
     SCOPED(table_close) Table train_table = {0};
     SCOPED(table_close) Table test_table = {0};
     SCOPED(encoder_release) Encoder encoder = {0};
-    RowMatrix train, test;
+    Frame train, test;
     TRY(table_open(job.comm, train_path, NULL, &train_table));
     TRY(table_open(job.comm, test_path, NULL, &test_table));
     TRY(encoder_fit(&job, &train_table, &test_table,
                     &(EncoderOptions){.purpose = ENCODE_FOR_KERNEL, .scaling = scaling}, &encoder));
-    TRY(encoder_apply(&job, &encoder, &train_table, &arena, &train));
-    TRY(encoder_apply(&job, &encoder, &test_table, &arena, &test));
-    KmmPlan plan = {
-        .shards = 1, .n_train = train.rows.total, .n_test = test.rows.total, .width = train.width};
-    TRY(bandwidth_settle(&job, &train, &test, 0, &plan.bandwidths, NULL));
+    TRY(frame_read(&job, &encoder, &train_table, &arena, &train));
+    TRY(frame_read(&job, &encoder, &test_table, &arena, &test));
+    KmmPlan plan = {.shards = 1,
+                    .n_train = train_table.rows.total,
+                    .n_test = test_table.rows.total,
+                    .width = encoder.feature_count};
+    EncodedPair pair;
+    TRY(encoded_pair_create(&job, &train, &test, true, 0, &plan.bandwidths, &arena, &pair));
     double *means = ARENA_ARRAY(&arena, double, plan.n_train);
     TRY(exact_shard_means(
-        &(Task){.job = &job, .comm = job.comm, .plan = &plan, .train = &train, .test = &test},
+        &(Task){
+            .job = &job, .comm = job.comm, .plan = &plan, .train = pair.train, .test = pair.test},
         &arena, means));
     printf("%.17g\n", plan.bandwidths.sigma[0]);
     for (int64_t i = 0; i < plan.n_train; i++)

@@ -16,11 +16,12 @@ static Status run_two_tables(Run *run, KmmResult *result) {
     result->weights = result->fitted.values;
     if (run->skips_verdict)
         return STATUS_OK;
-    const Arm train = {.rows = &inputs->train_rows,
+    const Arm train = {.rows = result->weighing.pair.train,
                        .cells = result->outcomes.cells,
                        .weights = result->weights,
                        .sign = 1};
-    TRY(kmm_estimate(run, train, (Arm){.rows = &inputs->test_rows, .target_share = 1}, result));
+    TRY(kmm_estimate(run, train, (Arm){.rows = result->weighing.pair.test, .target_share = 1},
+                     result));
     TRY(weights_diagnose(job, &result->weighing.plan, &result->judged, result->weights,
                          &inputs->arena, &result->diagnosis));
     kmm_judge(run, result);

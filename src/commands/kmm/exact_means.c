@@ -1,5 +1,6 @@
 #include "commands/kmm/exact_means.h"
 
+#include "comm/memory.h"
 #include "kmm/raking/raking.h"
 #include "stats/moments.h"
 
@@ -8,53 +9,60 @@
 
 // A level that no training row has cannot be matched. Its share goes to the other levels, in
 // proportion, since theirs could not be matched either while they added up to less than 1.
-static bool share_out_absent_levels(const EncodedPair *pair, const SourceColumn *source,
-                                    const FeatureMoments *train, double *targets) {
+static bool share_out_absent_levels(const SourceColumn *source, const FeatureMoments *train,
+                                    double *targets) {
     double absent = 0;
     for (int pass = 0; pass < 2; pass++) {
         for (int j = source->indicator < 0 ? 0 : -1; j < source->feature_count; j++) {
             const int k = j < 0 ? source->indicator : source->first_feature + j;
-            const double centre = pair->centre ? pair->centre[k] : 0, share = targets[k] + centre;
-            const bool is_absent = train[k].max + centre < 0.5;
+            const double share = targets[k];
+            const bool is_absent = train[k].max < 0.5;
             if (pass == 0)
                 absent += is_absent ? share : 0;
             else if (absent > 0 && absent < 1 - RAKED_GAP)
-                targets[k] = (is_absent ? 0 : share / (1 - absent)) - centre;
+                targets[k] = is_absent ? 0 : share / (1 - absent);
         }
     }
     return absent > 0;
 }
 
-static Status find_targets(Comm comm, const EncodedPair *pair, double *targets,
-                           bool *is_unmatched) {
-    const Encoder *encoder = pair->encoder;
+static Status find_targets(Comm comm, const Encoder *encoder, const RowMatrix *train,
+                           const RowMatrix *test, double *targets, bool *is_unmatched) {
     SCOPED_ARENA(scratch);
-    FeatureMoments *moments = ARENA_ARRAY(&scratch, FeatureMoments, pair->train->width);
+    FeatureMoments *moments = ARENA_ARRAY(&scratch, FeatureMoments, train->width);
     TRY(comm_agree(comm, arena_status(&scratch)));
-    TRY(feature_moments(comm, pair->test, pair->test->weights, moments));
-    for (int k = 0; k < pair->train->width; k++)
+    TRY(feature_moments(comm, test, test->weights, moments));
+    for (int k = 0; k < train->width; k++)
         targets[k] = moments[k].mean;
-    TRY(feature_moments(comm, pair->train, pair->train->weights, moments));
+    TRY(feature_moments(comm, train, train->weights, moments));
     for (int s = 0; s < encoder->source_count; s++)
         if (encoder->sources[s].type == COLUMN_TEXT)
-            is_unmatched[s] |=
-                share_out_absent_levels(pair, &encoder->sources[s], moments, targets);
+            is_unmatched[s] |= share_out_absent_levels(&encoder->sources[s], moments, targets);
     return STATUS_OK;
 }
 
 Status exact_means_match(Job *job, const KmmPlan *plan, const EncodedPair *pair, double *weights,
                          Arena *arena, ExactMeans *means) {
-    const Encoder *encoder = pair->encoder;
+    // Every level has a share to match, and a mean is that of the values as they are.
+    SCOPED(encoder_release) Encoder literal = {0};
+    const Encoder *encoder = &literal;
+    TRY(comm_agree(job->comm, encoder_literal(pair->encoder, &literal)));
+    TRY(memory_check(job->comm, raking_bytes(0, encoder->feature_count), "--balance means"));
     job_phase(job, "raking");
     SCOPED_ARENA(scratch);
-    double *targets = ARENA_ARRAY(&scratch, double, pair->train->width);
-    RakingOutcome outcome = {.gaps = ARENA_ARRAY(&scratch, double, pair->train->width)};
+    RowMatrix sides[2];
+    for (int side = 0; side < 2; side++) {
+        const Frame frame = frame_recode(pair->frames[side], encoder, &scratch);
+        sides[side] = frame_features(&frame, (FeatureView){0}, &scratch);
+    }
+    double *targets = ARENA_ARRAY(&scratch, double, encoder->feature_count);
+    RakingOutcome outcome = {.gaps = ARENA_ARRAY(&scratch, double, encoder->feature_count)};
     if (!means->is_asked)
         *means = (ExactMeans){.is_asked = true,
                               .is_unmatched = ARENA_ARRAY(arena, bool, encoder->source_count)};
     TRY(comm_agree(job->comm, arenas_status(&scratch, arena)));
-    TRY(find_targets(job->comm, pair, targets, means->is_unmatched));
-    const Raking raking = {.rows = pair->train,
+    TRY(find_targets(job->comm, encoder, &sides[0], &sides[1], targets, means->is_unmatched));
+    const Raking raking = {.rows = &sides[0],
                            .targets = targets,
                            .start = weights,
                            .bound = plan->bound,

@@ -154,7 +154,7 @@ static Status take_group(const Job *job, const RowMatrix *whole, RowSource cells
     Group *group = &groups->of[g];
     RowMatrix *rows = group->rows;
     const RowRange own = range_of_rank(job->comm, group->in_table.total);
-    *rows = (RowMatrix){.rows = own, .width = whole->width, .code_width = whole->code_width};
+    *rows = (RowMatrix){.rows = own, .width = whole->width};
     matrix_allocate(job->spool_file, arena, rows);
     double *weights = whole->weights ? ARENA_ARRAY(arena, double, own.count) : NULL;
     double *own_cells = cells.data ? arena_alloc(arena, own.count, cells.row_bytes) : NULL;
@@ -162,8 +162,6 @@ static Status take_group(const Job *job, const RowMatrix *whole, RowSource cells
     group->cells = own_cells;
     TRY(take_rows(job, groups, g, row_source_of(whole),
                   (RowTarget){.rows = own, .data = rows->values, .spool = rows->value_spool}));
-    TRY(take_rows(job, groups, g, row_codes_of(whole),
-                  (RowTarget){.rows = own, .data = rows->codes, .spool = rows->code_spool}));
     TRY(take_rows(job, groups, g, cells, (RowTarget){.rows = own, .data = own_cells}));
     if (weights)
         TRY(take_rows(job, groups, g, row_weights_of(whole),
@@ -171,14 +169,18 @@ static Status take_group(const Job *job, const RowMatrix *whole, RowSource cells
     return weigh_group(job->comm, whole, groups->column, weights, group);
 }
 
-Status groups_split(const Job *job, RowMatrix whole, const double *cells, int cell_width,
-                    Arena *arena, Groups *groups) {
+Status groups_split(const Job *job, const Outcomes *all, Inputs *inputs, Groups *groups) {
+    const RowMatrix whole = inputs->frames[0].cells;
+    inputs->has_groups = true;
+    inputs->frames[1] = inputs->frames[0];
     TRY(memory_check(job->comm, 2 * matrix_bytes(&whole, job->spool_file != NULL),
                      "setting the two groups apart"));
     const RowSource outcomes = {
-        .rows = whole.rows, .row_bytes = cell_width * sizeof(double), .data = cells};
-    for (int g = CONTROL; g <= TREATED; g++)
-        TRY(take_group(job, &whole, outcomes, arena, groups, g));
+        .rows = whole.rows, .row_bytes = all->column_count * sizeof(double), .data = all->cells};
+    for (int g = CONTROL; g <= TREATED; g++) {
+        groups->of[g].rows = &inputs->frames[g != groups_first_weighted(groups)].cells;
+        TRY(take_group(job, &whole, outcomes, &inputs->arena, groups, g));
+    }
     return job_spool_status(job);
 }
 

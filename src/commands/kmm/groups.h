@@ -3,6 +3,8 @@
 #pragma once
 
 #include "commands/kmm/options.h"
+#include "commands/shared/inputs.h"
+#include "estimate/outcomes.h"
 
 enum { CONTROL, TREATED };
 
@@ -36,9 +38,9 @@ static inline bool groups_are_both_weighted(const Groups *groups) {
 // Refuses a treatment with missing cells, or with other than two levels.
 Status groups_read(const Table *table, const KmmArguments *study, Arena *arena, Groups *groups);
 
-// Fills the matrices that the groups' `rows` point to, and their cells.
-Status groups_split(const Job *job, RowMatrix whole, const double *cells, int cell_width,
-                    Arena *arena, Groups *groups);
+// Collective. Replaces the inputs' frame of the whole table by one for each group, the one that is
+// weighted first, and shares out the outcomes likewise.
+Status groups_split(const Job *job, const Outcomes *all, Inputs *inputs, Groups *groups);
 
 // Local. For ate, once each group has weights that make it resemble the other: a group stands for
 // itself and for the other, in the proportion in which the table holds them.

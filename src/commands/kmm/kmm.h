@@ -19,7 +19,9 @@ typedef struct {
     Outcomes outcomes;
     Estimates estimates;
     Groups groups;
-    RowMatrix weighted_treated; // judged.test, when both groups are weighted
+    // The second table of `judged`, when both groups are weighted.
+    Frame treated_frame;
+    RowMatrix treated_features;
     Margins margins;
 } KmmResult;
 

@@ -2,6 +2,7 @@
 // that have a value in its column.
 #include "commands/kmm/kmm.h"
 
+#include "comm/matrix.h"
 #include "comm/memory.h"
 #include "commands/kmm/margin_file.h"
 #include "judge/study_verdict.h"
@@ -14,10 +15,17 @@
 // Margins that overlap, such as regions and their states, may disagree this much by rounding.
 static const double ROUNDING_GAP = 0.005;
 
+// Where a margin is read from. `code` is that of its level, or -1 for a mean.
+typedef struct {
+    int column, code;
+} MarginSource;
+
 // The margins as features of the training rows.
 typedef struct {
     Margins margins;
-    RowMatrix rows;           // a feature for each margin; NaN where the column is missing
+    RowMatrix rows; // a feature for each margin; NaN where the column is missing
+    const Encoder *encoder;
+    MarginSource *sources;    // [rows.width]
     double *targets;          // [rows.width]
     double *offsets, *scales; // [rows.width] a margin's own unit is offset + scale × feature
 } MarginProblem;
@@ -64,19 +72,14 @@ static const MarginLine *first_line(const MarginFile *file, const SourceColumn *
     return line;
 }
 
-// A category's or a boolean's level, or the encoded number. NaN is missing.
-static double cell_of(const Inputs *inputs, const SourceColumn *source, int64_t row) {
-    const float *features = inputs->train_rows.values + row * inputs->train_rows.width;
-    const Feature *first = &inputs->encoder.features[source->first_feature];
-    if (source->indicator >= 0 && features[source->indicator] == 1)
-        return NAN;
-    const double value = features[source->first_feature];
-    if (source->type != COLUMN_TEXT)
-        return source->type == COLUMN_BOOLEAN ? rint(first->offset + first->scale * value) : value;
-    int code = 0;
-    while (code < source->feature_count && features[source->first_feature + code] == 0)
-        code++;
-    return code < source->feature_count ? (double)code : NAN;
+// A category's or a boolean's level, or the number as --scale defines it. NaN is missing.
+static double margin_cell(const SourceColumn *source, float cell) {
+    if (source->type == COLUMN_TEXT)
+        return cell;
+    const double value = number_of_cell(&source->number, cell);
+    return source->type == COLUMN_BOOLEAN
+               ? rint(value)
+               : (value - source->literal.centre) / source->literal.scale;
 }
 
 static Status describe_category(Comm comm, Inputs *inputs, const SourceColumn *source,
@@ -91,46 +94,54 @@ static Status describe_category(Comm comm, Inputs *inputs, const SourceColumn *s
                                  .held = held,
                                  .shares = ARENA_ARRAY(&inputs->arena, double, levels.count)};
     TRY(comm_agree(comm, arena_status(&inputs->arena)));
-    for (int64_t i = 0; i < inputs->train_rows.rows.count; i++) {
-        const double code = cell_of(inputs, source, i);
+    const RowMatrix *cells = &inputs->frames[0].cells;
+    for (int64_t i = 0; i < cells->rows.count; i++) {
+        const double code =
+            margin_cell(source, matrix_rows(cells, i, 1)[source - inputs->encoder.sources]);
         if (!isnan(code))
-            held[(int)code] += row_weight(&inputs->train_rows, i);
+            held[(int)code] += row_weight(cells, i);
     }
     comm_reduce_all(comm, held, levels.count, MPI_DOUBLE, MPI_SUM);
     return STATUS_OK;
 }
 
-// `code` is that of the margin's level, or -1 for a mean.
+static void map_margins(const void *context, const void *in, int64_t count, void *out) {
+    const MarginProblem *problem = context;
+    const float *cells = in;
+    float *feature = out;
+    for (int64_t i = 0; i < count; i++, cells += problem->encoder->source_count) {
+        for (const MarginSource *s = problem->sources; s < problem->sources + problem->rows.width;
+             s++) {
+            const double cell =
+                margin_cell(&problem->encoder->sources[s->column], cells[s->column]);
+            *feature++ = (float)(s->code >= 0 && !isnan(cell) ? cell == s->code : cell);
+        }
+    }
+}
+
 static void add_margin(const Inputs *inputs, const SourceColumn *source, Margin margin, int code,
                        MarginProblem *problem) {
     const int k = problem->margins.count++;
-    const Feature *feature = &inputs->encoder.features[source->first_feature];
     const bool is_scaled = code < 0 && source->type != COLUMN_BOOLEAN;
     problem->margins.of[k] = margin;
-    problem->offsets[k] = is_scaled ? feature->offset : 0;
-    problem->scales[k] = is_scaled ? feature->scale : 1;
+    problem->offsets[k] = is_scaled ? source->literal.centre : 0;
+    problem->scales[k] = is_scaled ? source->literal.scale : 1;
     problem->targets[k] = (margin.target - problem->offsets[k]) / problem->scales[k];
-    for (int64_t i = 0; i < problem->rows.rows.count; i++) {
-        const double cell = cell_of(inputs, source, i);
-        problem->rows.values[i * problem->rows.width + k] =
-            (float)(code >= 0 && !isnan(cell) ? cell == code : cell);
-    }
+    problem->sources[k] = (MarginSource){(int)(source - inputs->encoder.sources), code};
 }
 
 static Status lay_out(Comm comm, const MarginFile *file, const CategoryMargin *categories,
                       int width, Inputs *inputs, MarginProblem *problem) {
     Arena *arena = &inputs->arena;
-    const RowRange rows = inputs->train_rows.rows;
-    TRY(memory_check(comm, (double)rows.count * width * sizeof(float),
-                     "holding the margins' rows"));
-    *problem =
-        (MarginProblem){.margins = {.path = file->path, .of = ARENA_ARRAY(arena, Margin, width)},
-                        .rows = row_matrix_alloc(arena, comm, rows.total, width),
-                        .targets = ARENA_ARRAY(arena, double, width),
-                        .offsets = ARENA_ARRAY(arena, double, width),
-                        .scales = ARENA_ARRAY(arena, double, width)};
+    *problem = (MarginProblem){
+        .margins = {.path = file->path, .of = ARENA_ARRAY(arena, Margin, width)},
+        .rows = matrix_view(&inputs->frames[0].cells, width, map_margins, problem, arena),
+        .encoder = &inputs->encoder,
+        .sources = ARENA_ARRAY(arena, MarginSource, width),
+        .targets = ARENA_ARRAY(arena, double, width),
+        .offsets = ARENA_ARRAY(arena, double, width),
+        .scales = ARENA_ARRAY(arena, double, width)};
     TRY(comm_agree(comm, arena_status(arena)));
-    problem->rows.weights = inputs->train_rows.weights;
     for (int s = 0; s < inputs->encoder.source_count; s++) {
         const SourceColumn *source = &inputs->encoder.sources[s];
         const MarginLine *line = first_line(file, source);
@@ -153,7 +164,7 @@ static void note_missing_cells(const Job *job, const Encoder *encoder) {
     const SourceColumn *first = NULL;
     int count = 0;
     for (int s = 0; s < encoder->source_count; s++)
-        if (encoder->sources[s].indicator >= 0 && count++ == 0)
+        if (encoder->sources[s].has_missing && count++ == 0)
             first = &encoder->sources[s];
     if (first)
         job_note(job,
@@ -292,7 +303,7 @@ Status kmm_run_margins(Run *run, KmmResult *result) {
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
     TRY(margins_rake(job, &arguments->kmm, &problem, result->weights));
     result->margins = problem.margins;
-    result->judged = inputs_pair(inputs, NULL, run->seed);
+    result->judged = (EncodedPair){.encoder = &inputs->encoder, .train = &inputs->frames[0].cells};
     result->weighing.plan =
         (KmmPlan){.bound = arguments->kmm.bound, .n_train = inputs->train.rows.total};
     result->diagnosis =

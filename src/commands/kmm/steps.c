@@ -1,6 +1,7 @@
 #include "commands/kmm/kmm.h"
 
 #include "comm/matrix.h"
+#include "commands/shared/fingerprints.h"
 #include "commands/shared/streaming.h"
 #include "judge/study_verdict.h"
 #include "judge/weight_verdict.h"
@@ -32,25 +33,26 @@ static Workload workload_of(const Run *run, const KmmPlan *plan, const KmmResult
     const bool matches_means = result->arguments.balance == BALANCE_MEANS;
     const double n = (double)divide_up(inputs->train.rows.total, planned.size),
                  t = (double)divide_up(inputs->test.rows.total, planned.size);
-    Workload workload = {.shapes = {encoder_shape(&inputs->encoder, &inputs->train),
-                                    encoder_shape(&inputs->encoder, &inputs->test)},
+    Workload workload = {.shapes = {frame_shape(&inputs->encoder, &inputs->train),
+                                    frame_shape(&inputs->encoder, &inputs->test)},
                          // The weights, and a mark on the rows that the diagnosis samples.
                          .row_bytes = 8 * n + fmax(matches_means ? 8 * n : n, t),
                          .uses_blas = true};
-    RowMatrix sides[] = {workload.shapes[0], workload.shapes[0]};
+    const RowMatrix features = features_shape(&inputs->encoder, inputs->train.rows);
+    RowMatrix sides[] = {features, features};
     sides[0].rows.total = plan->n_train, sides[1].rows.total = plan->n_test;
     const EncodedPair pair = {.encoder = &inputs->encoder, .train = &sides[0], .test = &sides[1]};
     const DiagnosisPlan judging = {.bandwidths = &plan->bandwidths, .is_quick = true};
     workload.work_bytes =
         fmax(fmax(kmm_bytes_needed(plan, planned), diagnosis_bytes(planned, &pair, judging)),
              fmax(result->outcomes.count > 0 ? estimates_bytes(pair.train) : 0,
-                  matches_means ? raking_bytes(0, plan->width) : 0));
+                  matches_means ? raking_bytes(0, encoder_level_features(&inputs->encoder)) : 0));
     if (result->groups.column) {
         // The groups have copies of all that a row has, and their weights are merged through more.
         workload.row_bytes +=
             8 * n * (2 + (inputs->weights[0].values != NULL) + result->outcomes.column_count);
-        workload.spooled_bytes = 2 * matrix_bytes(&sides[0], false);
-        workload.work_bytes += 4 * matrix_bytes(&sides[0], true);
+        workload.spooled_bytes = 2 * matrix_bytes(&workload.shapes[0], false);
+        workload.work_bytes += 4 * matrix_bytes(&workload.shapes[0], true);
     }
     return workload;
 }
@@ -73,16 +75,29 @@ Status kmm_load(Run *run, const InputArguments *named, int64_t n_train, int64_t 
     return inputs_apply(job, inputs);
 }
 
+static Status add_fingerprints_of_0_1(Run *run, const KmmResult *result, json_t *fingerprints) {
+    SCOPED(inputs_release) Inputs old = {0};
+    Groups groups = result->groups;
+    TRY(inputs_read_as_in_0_1(&run->job, &result->inputs, &old));
+    if (groups.column)
+        TRY(groups_split(&run->job, &result->outcomes, &old, &groups));
+    return fingerprints_add_those_of_0_1(run, &old, result->arguments.kmm.bandwidths, fingerprints);
+}
+
 Status kmm_settle(Run *run, KmmResult *result) {
     Inputs *inputs = &result->inputs;
     inputs->may_hold_label &= result->outcomes.count == 0;
-    TRY(weigh_plan(&run->job, &result->arguments.kmm, inputs, &result->weighing));
+    TRY(weigh_plan(&run->job, &result->arguments.kmm, &inputs->frames[0], &inputs->frames[1],
+                   &inputs->arena, &result->weighing));
     result->weighing.matches_means = result->arguments.balance == BALANCE_MEANS;
     result->judged = result->weighing.pair;
+    SCOPED_JSON *fingerprints =
+        run_fingerprints(run, &inputs->frames[0].cells, &inputs->frames[1].cells);
+    if (checkpoint_is_of_0_1(run->job.comm, run->checkpoint))
+        TRY(add_fingerprints_of_0_1(run, result, fingerprints));
     json_t *settings = kmm_plan_to_json(&result->weighing.plan);
     kmm_add_settings(&result->arguments, settings);
-    return run_settle(run, settings,
-                      run_fingerprints(run, &inputs->train_rows, &inputs->test_rows));
+    return run_settle(run, settings, json_incref(fingerprints));
 }
 
 Status kmm_estimate(Run *run, Arm first, Arm second, KmmResult *result) {
@@ -95,7 +110,7 @@ Status kmm_estimate(Run *run, Arm first, Arm second, KmmResult *result) {
     if (model->type && model->type->basis)
         TRY(comm_agree(run->job.comm, model->type->basis(model->parameters, &scratch, &basis)));
     else
-        TRY(gaussian_basis(run->job.comm, &inputs->train_rows, &inputs->test_rows,
+        TRY(gaussian_basis(run->job.comm, result->weighing.pair.train, result->weighing.pair.test,
                            &result->weighing.plan.bandwidths, run->seed, &scratch, &basis));
     const Study study = {.outcomes = &result->outcomes,
                          .arm_count = 2,

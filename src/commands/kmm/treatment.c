@@ -10,13 +10,9 @@ static Status load_groups(Run *run, KmmResult *result) {
     TRY(kmm_open(&run->job, result, &named));
     TRY(groups_read(&inputs->train, &result->arguments, &inputs->arena, groups));
     const int weighted = groups_first_weighted(groups);
-    Group *first = &groups->of[weighted], *second = &groups->of[!weighted];
-    TRY(kmm_load(run, &named, first->in_table.total, second->in_table.total, result));
-    inputs->has_groups = true;
-    first->rows = &inputs->train_rows;
-    second->rows = &inputs->test_rows;
-    return groups_split(&run->job, inputs->train_rows, result->outcomes.cells,
-                        result->outcomes.column_count, &inputs->arena, groups);
+    TRY(kmm_load(run, &named, groups->of[weighted].in_table.total,
+                 groups->of[!weighted].in_table.total, result));
+    return groups_split(&run->job, &result->outcomes, inputs, groups);
 }
 
 // Weighs the treated rows to resemble the controls. A checkpoint keeps the result while the second
@@ -54,9 +50,11 @@ static Status weigh_both_groups(Job *job, const Weighing *reverse, KmmResult *re
     return STATUS_OK;
 }
 
-static Arm arm_of(const Groups *groups, int g) {
+static Arm arm_of(const KmmResult *result, int g) {
+    const Groups *groups = &result->groups;
+    const EncodedPair *pair = &result->weighing.pair;
     const Group *group = &groups->of[g];
-    return (Arm){.rows = group->rows,
+    return (Arm){.rows = g == groups_first_weighted(groups) ? pair->train : pair->test,
                  .cells = group->cells,
                  .weights = group->weights,
                  .sign = g == TREATED ? 1 : -1,
@@ -72,9 +70,11 @@ static Status judge_groups(Run *run, const Weighing *reverse, KmmResult *result)
     const bool are_controls_first = groups_first_weighted(&result->groups) == CONTROL;
     Diagnosis *diagnosis = &result->diagnosis, of_treated;
     if (reverse) {
-        result->weighted_treated = *treated->rows;
-        result->weighted_treated.weights = treated->weights;
-        result->judged.test = &result->weighted_treated;
+        result->treated_frame = *result->judged.frames[1];
+        result->treated_features = *result->judged.test;
+        result->treated_frame.cells.weights = result->treated_features.weights = treated->weights;
+        result->judged.frames[1] = &result->treated_frame;
+        result->judged.test = &result->treated_features;
     }
     TRY(weights_diagnose(job, plan, &result->judged, result->fitted.values, arena, diagnosis));
     diagnosis->columns.train_name = are_controls_first ? "control" : "treated";
@@ -107,6 +107,6 @@ Status kmm_run_treatment(Run *run, KmmResult *result) {
                 : weigh(job, &result->weighing, &result->fitted));
     groups->of[groups_first_weighted(groups)].weights = result->fitted.values;
     TRY(groups_merge_weights(job->comm, groups, result->weights));
-    TRY(kmm_estimate(run, arm_of(groups, CONTROL), arm_of(groups, TREATED), result));
+    TRY(kmm_estimate(run, arm_of(result, CONTROL), arm_of(result, TREATED), result));
     return judge_groups(run, reverse, result);
 }

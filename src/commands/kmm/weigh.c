@@ -2,26 +2,27 @@
 
 #include "judge/outliers.h"
 #include "kmm/methods.h"
-#include "mmd/bandwidth.h"
 
-Status weigh_plan(Job *job, const KmmOptions *options, Inputs *tables, Weighing *weighing) {
-    RowMatrix *train = &tables->train_rows, *test = &tables->test_rows;
-    const Encoder *encoder = tables->encoder.feature_count > 0 ? &tables->encoder : NULL;
+Status weigh_plan(Job *job, const KmmOptions *options, const Frame *train, const Frame *test,
+                  Arena *arena, Weighing *weighing) {
+    const Encoder *encoder = train->encoder;
     KmmPlan *plan = &weighing->plan;
     job_phase(job, "bandwidth");
-    if (encoder)
-        TRY(warn_about_squashed_columns(job, encoder, train, test));
-    TRY(kmm_plan(options, train->rows.total, test->rows.total, train->width, plan));
+    TRY(kmm_plan(options, train->cells.rows.total, test->cells.rows.total, encoder->feature_count,
+                 plan));
     plan->encoder = encoder;
-    float *centre = ARENA_ARRAY(&tables->arena, float, train->width);
-    TRY(comm_agree(job->comm, arena_status(&tables->arena)));
-    weighing->pair = inputs_pair(tables, centre, options->seed);
-    return bandwidth_settle(job, train, test, options->seed, &plan->bandwidths, centre);
+    const bool is_literal = plan->kernel == KMM_GAUSSIAN;
+    if (encoder->purpose != ENCODE_PIXELS)
+        TRY(warn_about_squashed_columns(job, train, test, is_literal));
+    return encoded_pair_create(job, train, test, is_literal, options->seed, &plan->bandwidths,
+                               arena, &weighing->pair);
 }
 
 Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, Weighing *reverse) {
     const KmmPlan *plan = &weighing->plan;
     *reverse = *weighing;
+    reverse->pair.frames[0] = weighing->pair.frames[1];
+    reverse->pair.frames[1] = weighing->pair.frames[0];
     reverse->pair.train = weighing->pair.test;
     reverse->pair.test = weighing->pair.train;
     TRY(kmm_plan(options, plan->n_test, plan->n_train, plan->width, &reverse->plan));

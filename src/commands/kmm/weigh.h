@@ -13,9 +13,10 @@ typedef struct {
     bool matches_means; // --balance means, for the caller to set
 } Weighing;
 
-// Apart from `weigh`, since a checkpoint and a dry run need the choices before the work. Rows that
-// are no encoding of a table, such as pixels, go with an empty encoder.
-Status weigh_plan(Job *job, const KmmOptions *options, Inputs *tables, Weighing *weighing);
+// Apart from `weigh`, since a checkpoint and a dry run need the choices before the work. It borrows
+// the frames, which share an encoder for a kernel or for pixels. The arena owns their views.
+Status weigh_plan(Job *job, const KmmOptions *options, const Frame *train, const Frame *test,
+                  Arena *arena, Weighing *weighing);
 
 // The same tables the other way round, under the same bandwidths. Local.
 Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, Weighing *reverse);

@@ -2,6 +2,7 @@
 
 #include "comm/matrix.h"
 #include "comm/rows.h"
+#include "commands/shared/fingerprints.h"
 #include "commands/shared/row_weights.h"
 #include "commands/shared/streaming.h"
 #include "judge/outliers.h"
@@ -9,7 +10,6 @@
 #include "mmd/aggregate/aggregate.h"
 #include "mmd/aggregate/counts.h"
 #include "mmd/approximate.h"
-#include "mmd/bandwidth.h"
 #include "mmd/landmarks.h"
 #include "mmd/permutation.h"
 #include "mmd/sigma_option.h"
@@ -56,25 +56,25 @@ static void choose_landmarks(const Job *job, MmdArguments *arguments, const Inpu
 static Workload workload_of(Comm comm, const Inputs *inputs, int64_t landmarks,
                             int64_t permutations) {
     const Encoder *encoder = &inputs->encoder;
-    const RowMatrix train = encoder_shape(encoder, &inputs->train),
-                    test = encoder_shape(encoder, &inputs->test);
+    const RowMatrix train = features_shape(encoder, inputs->train.rows),
+                    test = features_shape(encoder, inputs->test.rows);
     const EncodedPair pair = {.encoder = encoder, .train = &train, .test = &test};
     const DiagnosisPlan judging = {.bandwidths = &(Bandwidths){0}, .is_quick = true};
     const double rows = (double)(train.rows.total + test.rows.total);
-    Workload workload = {.shapes = {train, test},
-                         .row_bytes = 4 * (double)max_i64(train.rows.count, test.rows.count),
-                         .work_bytes = fmax(landmarks_bytes((double)landmarks, rows, train.width),
-                                            diagnosis_bytes(comm, &pair, judging)),
-                         .uses_blas = true};
+    Workload workload = {
+        .shapes = {frame_shape(encoder, &inputs->train), frame_shape(encoder, &inputs->test)},
+        .row_bytes = 4 * (double)max_i64(train.rows.count, test.rows.count),
+        .work_bytes = fmax(landmarks_bytes((double)landmarks, rows, train.width),
+                           diagnosis_bytes(comm, &pair, judging)),
+        .uses_blas = true};
     if (permutations == 0)
         return workload;
-    // The column tests encode the tables again, and keep a bin for each cell and a round's labels.
+    // The column tests keep a bin for each cell and a round's labels.
     const double labels = fmin((double)permutations, MAX_LANES) / LABELS_IN_BYTE + 1;
     workload.spooled_bytes =
-        matrix_bytes(&train, false) + matrix_bytes(&test, false) +
         (double)(train.rows.count + test.rows.count) * (encoder->source_count + labels);
     workload.work_bytes +=
-        3 * matrix_bytes(&train, true) + 8192.0 * (double)landmarks + 100 * (double)permutations;
+        matrix_bytes(&train, true) + 8192.0 * (double)landmarks + 100 * (double)permutations;
     return workload;
 }
 
@@ -92,7 +92,7 @@ static Status encode(Run *run, const MmdArguments *arguments, Inputs *inputs) {
 static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
     Job *job = &run->job;
     Inputs *inputs = &result->inputs;
-    RowMatrix *train = &inputs->train_rows, *test = &inputs->test_rows;
+    const Frame *train = &inputs->frames[0], *test = &inputs->frames[1];
     TRY(inputs_open(job, &arguments->inputs, inputs));
     const Table *smaller =
         inputs->train.rows.total <= inputs->test.rows.total ? &inputs->train : &inputs->test;
@@ -106,28 +106,36 @@ static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
     TRY(encode(run, arguments, inputs));
     for (int side = 0; side < 2 && arguments->permutations; side++)
         if (inputs->effective_rows[side] <
-            (1 - 1e-12) * (double)(side == 0 ? train : test)->rows.total)
+            (1 - 1e-12) * (double)inputs->frames[side].cells.rows.total)
             return REFUSE("%s cannot go with --permutations: rows of unequal weight cannot be "
                           "exchanged, so the p-value would be wrong. Leave one of them out",
                           side == 0 ? "--train-weights" : "--test-weights");
-    result->centre = ARENA_ARRAY(&inputs->arena, float, train->width);
     result->test.values = ARENA_ARRAY(&inputs->arena, double, arguments->permutations);
     result->test.column_p = ARENA_ARRAY(&inputs->arena, double, inputs->encoder.source_count);
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
-    result->tables = (TablePair){train, test, bandwidths_from(&arguments->sigma)};
-    TRY(warn_about_squashed_columns(job, &inputs->encoder, train, test));
-    return bandwidth_settle(job, train, test, run->seed, &result->tables.bandwidths,
-                            result->centre);
+    Bandwidths bandwidths = bandwidths_from(&arguments->sigma);
+    TRY(warn_about_squashed_columns(job, train, test, true));
+    TRY(encoded_pair_create(job, train, test, true, run->seed, &bandwidths, &inputs->arena,
+                            &result->pair));
+    result->tables = (TablePair){result->pair.train, result->pair.test, bandwidths};
+    return STATUS_OK;
 }
 
 static Status settle(Run *run, const MmdArguments *arguments, const MmdResult *result) {
     const TablePair *tables = &result->tables;
+    const Frame *frames = result->inputs.frames;
+    SCOPED_JSON *fingerprints = run_fingerprints(run, &frames[0].cells, &frames[1].cells);
+    if (checkpoint_is_of_0_1(run->job.comm, run->checkpoint)) {
+        SCOPED(inputs_release) Inputs old = {0};
+        TRY(inputs_read_as_in_0_1(&run->job, &result->inputs, &old));
+        TRY(fingerprints_add_those_of_0_1(run, &old, bandwidths_from(&arguments->sigma),
+                                          fingerprints));
+    }
     json_t *settings = json_pack("{s:s, s:o, s:I, s:I, s:I}", "command", "mmd", "sigma",
                                  json_numbers(tables->bandwidths.sigma, tables->bandwidths.count),
                                  "permutations", (json_int_t)arguments->permutations, "landmarks",
                                  (json_int_t)arguments->landmarks, "seed", (json_int_t)run->seed);
     inputs_add_settings(&arguments->inputs, settings);
-    json_t *fingerprints = run_fingerprints(run, tables->train, tables->test);
     if (run->checkpoint) {
         const RowSource weights = {
             .rows = tables->train->rows, .row_bytes = sizeof(double), .data = result->weights};
@@ -136,7 +144,7 @@ static Status settle(Run *run, const MmdArguments *arguments, const MmdResult *r
             json_hex(result->weights ? rows_fingerprint(run->job.comm, weights) : 0));
     }
     run->inputs = &result->inputs;
-    return run_settle(run, settings, fingerprints);
+    return run_settle(run, settings, json_incref(fingerprints));
 }
 
 static void warn_if_long(const Job *job, const TablePair *tables, int64_t permutations) {
@@ -154,13 +162,11 @@ static void warn_if_long(const Job *job, const TablePair *tables, int64_t permut
 }
 
 static Status test_by_columns(Run *run, MmdResult *result) {
-    const Inputs *inputs = &result->inputs;
     PermutationTest *test = &result->test;
     SCOPED_ARENA(scratch);
     BinnedTables binned;
     job_phase(&run->job, "column tests");
-    TRY(bin_tables(&run->job, &inputs->encoder, &inputs->train, &inputs->test, run->seed, &scratch,
-                   &binned));
+    TRY(bin_tables(&run->job, &result->pair, &scratch, &binned));
     const KernelPermutations kernel = {
         .seed = run->seed,
         .count = test->count,
@@ -213,13 +219,13 @@ static Status measure_from_landmarks(Run *run, int landmarks, MmdResult *result)
 }
 
 static Status judge(Run *run, MmdResult *result) {
-    const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
     const DiagnosisPlan wanted = {.weights = result->weights,
                                   .bound = INFINITY,
                                   .bandwidths = &result->tables.bandwidths,
                                   .is_quick = result->landmarks > 0};
     job_phase(&run->job, "columns");
-    TRY(diagnosis_measure(run->job.comm, &pair, wanted, &result->inputs.arena, &result->diagnosis));
+    TRY(diagnosis_measure(run->job.comm, &result->pair, wanted, &result->inputs.arena,
+                          &result->diagnosis));
     const GraveWarnings warnings = run_grave_warnings(run);
     run->verdict = result->weights ? verdict_of_weights(NULL, NULL, &result->diagnosis, warnings)
                                    : verdict_of_shift(result->estimate.biased, &result->test,

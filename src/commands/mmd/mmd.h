@@ -17,7 +17,7 @@ typedef struct {
     MmdArguments arguments;
     Inputs inputs; // its arena owns the arrays
     TablePair tables;
-    float *centre;   // what bandwidth_settle took from the matrices
+    EncodedPair pair;
     double *weights; // or NULL
     int landmarks;   // 0 when the sums are exact
     double train_coverage, test_coverage;

@@ -46,7 +46,7 @@ static void section_permutations(FILE *out, const PermutationTest *test, double 
 
 Status mmd_page(Run *run, const void *state, FILE *out) {
     const MmdResult *result = state;
-    const EncodedPair pair = inputs_pair(&result->inputs, result->centre, run->seed);
+    const EncodedPair pair = result->pair;
     const WeightedRows weighted = {result->weights ? pair.train : NULL, result->weights};
     Distributions distributions;
     TRY(distributions_count(run->job.comm, &pair, &result->diagnosis.columns, weighted,

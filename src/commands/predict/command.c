@@ -26,6 +26,7 @@ typedef struct {
     SavedModel own;
     Table table;
     int id; // a column of it, or -1
+    Frame frame;
     RowMatrix rows;
     double *values; // for each of this rank's rows, a weight or target_prediction_width numbers
     WeightSummary weights;
@@ -78,14 +79,14 @@ static Status load(Run *run, const Encoder *encoder, Prediction *p) {
     p->id = encoder->reading.id ? table_find(table, encoder->reading.id) : -1;
     if (p->inputs.id)
         TRY(table_require(table, p->inputs.id, "--id", &p->id));
-    const Workload workload = {.shapes = {encoder_shape(encoder, &p->table)},
+    const Workload workload = {.shapes = {frame_shape(encoder, &p->table)},
                                .row_bytes = (double)p->table.rows.count * bytes_for_each_row(p),
                                .work_bytes = tile_bytes(encoder->feature_count) +
                                              kernel_bytes(encoder->feature_count),
                                .uses_blas = !p->saved->gives_weights};
     TRY(streaming_choose(run, &p->inputs, workload));
     job_phase(&run->job, "encode");
-    return encoder_apply_to_new_rows(&run->job, encoder, &p->table, &p->arena, &p->rows);
+    return frame_read_new(&run->job, encoder, &p->table, &p->arena, &p->frame);
 }
 
 static Status predict_weights(Run *run, Prediction *p) {
@@ -96,9 +97,9 @@ static Status predict_weights(Run *run, Prediction *p) {
     job_phase(job, "predict");
     p->values = ARENA_ARRAY(&p->arena, double, p->table.rows.count);
     TRY(comm_agree(job->comm, arena_status(&p->arena)));
-    TRY(warn_about_new_rows(job, &stored->encoder, p->table.path, &p->rows));
-    TRY(weight_model_apply(job, stored, &p->rows, p->values));
-    p->weights = weights_summarise(job->comm, &p->rows, p->values, stored->model.bound);
+    TRY(warn_about_new_rows(job, &p->frame, p->table.path));
+    TRY(weight_model_apply(job, stored, &p->frame, p->values));
+    p->weights = weights_summarise(job->comm, &p->frame.cells, p->values, stored->model.bound);
     return STATUS_OK;
 }
 
@@ -159,6 +160,7 @@ static Status predict_target(Run *run, Prediction *p) {
                              json_text(model->target.name), "ensemble", model->members),
                    NULL));
     job_phase(job, "predict");
+    TRY(frame_copy_features(job->comm, &p->frame, &p->arena, &p->rows));
     TRY(bounds_apply(job, &model->layout, model->bounds, p->table.path, &p->rows));
     TRY(model_predict(job, model, &p->rows, &p->arena, &p->values));
     TRY(comm_agree(job->comm,

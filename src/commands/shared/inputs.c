@@ -140,16 +140,17 @@ Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purp
 
 Status inputs_apply(Job *job, Inputs *inputs) {
     job_phase(job, "encode");
-    TRY(encoder_apply(job, &inputs->encoder, &inputs->train, &inputs->arena, &inputs->train_rows));
-    if (inputs->test.path)
-        TRY(encoder_apply(job, &inputs->encoder, &inputs->test, &inputs->arena,
-                          &inputs->test_rows));
-    for (int side = 0; side < 2; side++) {
-        RowMatrix *matrix = side == 0 ? &inputs->train_rows : &inputs->test_rows;
+    for (int side = 0; side < 1 + (inputs->test.path != NULL); side++) {
+        TRY(frame_read(job, &inputs->encoder, side == 0 ? &inputs->train : &inputs->test,
+                       &inputs->arena, &inputs->frames[side]));
+        RowMatrix *matrix = &inputs->frames[side].cells;
         matrix->weights = inputs->weights[side].values;
         matrix->counted_rows = inputs->weights[side].counted_rows;
         inputs->effective_rows[side] =
             matrix->weights ? effective_rows(job->comm, matrix) : (double)matrix->rows.total;
+        if (inputs->encoder.purpose != ENCODE_FOR_KERNEL)
+            TRY(frame_copy_features(job->comm, &inputs->frames[side], &inputs->arena,
+                                    side ? &inputs->test_rows : &inputs->train_rows));
     }
     return STATUS_OK;
 }
@@ -157,7 +158,7 @@ Status inputs_apply(Job *job, Inputs *inputs) {
 static Status check_fits(const Job *job, const Inputs *inputs, int64_t width) {
     const RowRange train = inputs->train.rows, test = inputs->test.rows;
     char text[128];
-    snprintf(text, sizeof text, "holding %s rows of %s features",
+    snprintf(text, sizeof text, "holding %s rows of %s columns",
              text_count(train.total + test.total).text, text_count(width).text);
     const Status status =
         memory_check(job->comm, 4 * (double)(train.count + test.count) * (double)width, text);
@@ -173,7 +174,7 @@ Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose p
                                                        : inputs->train.column_count - 3;
     TRY(check_fits(job, inputs, max_i64(min_width - arguments->drop.count, 1)));
     TRY(inputs_fit(job, arguments, purpose, inputs));
-    TRY(check_fits(job, inputs, inputs->encoder.feature_count));
+    TRY(check_fits(job, inputs, inputs->encoder.source_count));
     return inputs_apply(job, inputs);
 }
 
@@ -182,21 +183,6 @@ void inputs_release(Inputs *inputs) {
     table_close(&inputs->test);
     encoder_release(&inputs->encoder);
     arena_release(&inputs->arena);
-}
-
-EncodedPair inputs_pair(const Inputs *inputs, const float *centre, uint64_t seed) {
-    return (EncodedPair){.encoder = &inputs->encoder,
-                         .train = &inputs->train_rows,
-                         .test = &inputs->test_rows,
-                         .centre = centre,
-                         .seed = seed};
-}
-
-int inputs_categorical_columns(const Inputs *inputs) {
-    int count = 0;
-    for (int s = 0; s < inputs->encoder.source_count; s++)
-        count += inputs->encoder.sources[s].type == COLUMN_TEXT;
-    return count;
 }
 
 static json_t *describe_side(const Inputs *inputs, int side) {
@@ -226,7 +212,6 @@ json_t *inputs_to_json(const Inputs *inputs) {
     }
     return json_pack("{s:o, s:o?, s:i, s:i, s:i, s:o}", "train", describe_side(inputs, 0), "test",
                      inputs->test.path ? describe_side(inputs, 1) : NULL, "columns",
-                     encoder->source_count, "categorical_columns",
-                     inputs_categorical_columns(inputs), "features", encoder->feature_count,
-                     "test_only_levels", test_only);
+                     encoder->source_count, "categorical_columns", encoder->category_count,
+                     "features", encoder_level_features(encoder), "test_only_levels", test_only);
 }

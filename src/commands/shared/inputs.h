@@ -15,6 +15,7 @@ typedef struct {
     double effective_rows[2];  // under those weights
     const char *way_to_stream; // advice for a job whose matrices do not fit, or NULL
     Encoder encoder;
+    Frame frames[2]; // of the training and the test rows
     RowMatrix train_rows, test_rows;
     Arena arena; // owns the matrices; callers may add to it
 } Inputs;
@@ -38,6 +39,4 @@ Status inputs_open_table(Job *job, const InputArguments *arguments, const char *
 Status inputs_open_rows(Job *job, const InputArguments *arguments, const char *path, Table *table);
 
 // Local.
-EncodedPair inputs_pair(const Inputs *inputs, const float *centre, uint64_t seed);
-int inputs_categorical_columns(const Inputs *inputs);
 json_t *inputs_to_json(const Inputs *inputs); // the caller owns the result

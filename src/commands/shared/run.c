@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "comm/memory.h"
-#include "comm/rows.h"
 
 #include <math.h>
 #include <string.h>
@@ -97,27 +96,10 @@ Status run_settle(Run *run, json_t *settings, json_t *fingerprints) {
     return STATUS_OK;
 }
 
-static uint64_t fingerprint_of(Comm comm, const RowMatrix *matrix) {
-    const uint64_t of_values = rows_fingerprint(comm, row_source_of(matrix));
-    return matrix->weights
-               ? of_values ^
-                     mix_bits(rows_fingerprint(comm, row_weights_of(matrix)) + matrix->counted_rows)
-               : of_values;
-}
-
-json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix *test) {
-    if (!run->checkpoint)
-        return NULL;
-    const uint64_t of_train = fingerprint_of(run->job.comm, train);
-    const uint64_t of_test = fingerprint_of(run->job.comm, test);
-    return json_pack("{s:o, s:o}", "training data", json_hex(of_train), "test data",
-                     json_hex(of_test));
-}
-
 // The dry run has really loaded the tables, so that much is measured. Only a rank's part of their
 // rows is changed to the planned one.
 static double forecast_bytes(const Run *run, double work_bytes) {
-    const RowMatrix *train = &run->inputs->train_rows, *test = &run->inputs->test_rows;
+    const RowMatrix *train = &run->inputs->frames[0].cells, *test = &run->inputs->frames[1].cells;
     const double held_width = run->job.spool_file ? 0 : train->width;
     const double tables = 4 * held_width * (double)(train->rows.total + test->rows.total);
     const int ranks = run->job.comm.size;

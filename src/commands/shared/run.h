@@ -63,9 +63,6 @@ Status run_begin(Run *run, Listener listener, const char *command_line);
 // the data) must match the saved ones. Steals both references; `fingerprints` may be NULL.
 Status run_settle(Run *run, json_t *settings, json_t *fingerprints);
 
-// The fingerprints of two encoded tables, or NULL when no checkpoint needs them.
-json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix *test);
-
 // Local. Adds a step of the job to a dry run's forecast, with its `phases`; `work_bytes` is the
 // most that a rank allocates for it at one time.
 void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_count);

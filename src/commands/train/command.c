@@ -53,19 +53,6 @@ static const Option model_options[] = {
      .min = 1, .max = MAX_MEMBERS},
     {0}};
 
-// Scaling each pixel by its own deviation would magnify the rare marks near the edges.
-static Status copy_pixels(Comm comm, const TrainingData *data, Inputs *copy) {
-    const RowMatrix *from[] = {&data->train.matrix, &data->test.matrix};
-    RowMatrix *to[] = {&copy->train_rows, &copy->test_rows};
-    for (int i = 0; i < LENGTH_OF(to); i++) {
-        *to[i] = row_matrix_alloc(&copy->arena, comm, from[i]->rows.total, from[i]->width);
-        TRY(comm_agree(comm, arena_status(&copy->arena)));
-        layout_expand(&data->layout, from[i]->values, from[i]->rows.count, (Mask){0},
-                      to[i]->values);
-    }
-    return STATUS_OK;
-}
-
 // KMM encodes the tables once more, in its own way, into `encoded`.
 static Status plan_weights(Job *job, const Training *training, Inputs *encoded,
                            Weighing *weighing) {
@@ -73,15 +60,16 @@ static Status plan_weights(Job *job, const Training *training, Inputs *encoded,
     KmmOptions options = kmm_default_options();
     options.kernel = training->arguments.kernel;
     options.seed = training->arguments.options.seed;
-    if (layout_is_image(&training->data.layout)) {
-        TRY(copy_pixels(job->comm, &training->data, encoded));
-    } else {
-        encoded->train = inputs->train;
-        encoded->test = inputs->test;
-        encoded->train.is_borrowed = encoded->test.is_borrowed = true;
-        TRY(inputs_encode(job, &training->arguments.inputs, ENCODE_FOR_KERNEL, encoded));
-    }
-    return weigh_plan(job, &options, encoded, weighing);
+    // Scaling each pixel by its own deviation would magnify the rare marks near the edges.
+    if (layout_is_image(&training->data.layout))
+        return weigh_plan(job, &options, &inputs->frames[0], &inputs->frames[1], &encoded->arena,
+                          weighing);
+    encoded->train = inputs->train;
+    encoded->test = inputs->test;
+    encoded->train.is_borrowed = encoded->test.is_borrowed = true;
+    TRY(inputs_encode(job, &training->arguments.inputs, ENCODE_FOR_KERNEL, encoded));
+    return weigh_plan(job, &options, &encoded->frames[0], &encoded->frames[1], &encoded->arena,
+                      weighing);
 }
 
 static Status compute_weights(Job *job, const Training *training, double *values) {
@@ -94,7 +82,7 @@ static Status compute_weights(Job *job, const Training *training, double *values
     TRY(weigh(job, &weighing, &weights));
     TRY(weights_diagnose(job, plan, &weighing.pair, weights.values, &encoded.arena, &diagnosis));
     warn_about_weights(job, plan, &weights.outcome, &diagnosis, false);
-    memcpy(values, weights.values, encoded.train_rows.rows.count * sizeof *values);
+    memcpy(values, weights.values, training->inputs.train.rows.count * sizeof *values);
     return kmm_require_convergence(plan, &weights.outcome);
 }
 

@@ -1,6 +1,7 @@
 #include "commands/train/training.h"
 
 #include "comm/rows.h"
+#include "commands/shared/fingerprints.h"
 #include "commands/shared/image_shape.h"
 #include "commands/shared/row_weights.h"
 #include "judge/embedding.h"
@@ -45,7 +46,7 @@ static Status use_median_bandwidths(Job *job, const TrainingData *data, TrainOpt
     TRY(subset_copy(job->comm, &scratch, subset_of_all(&data->test, key), SAMPLE_ROWS, &test));
     layout_blacken(train.matrix.values, train.matrix.rows.count * train.matrix.width);
     layout_blacken(test.matrix.values, test.matrix.rows.count * test.matrix.width);
-    options->bandwidths = (Bandwidths){1, {EMBEDDING_DEVIATION}};
+    options->bandwidths = (Bandwidths){.count = 1, .sigma = {EMBEDDING_DEVIATION}};
     return bandwidth_settle(job, &train.matrix, &test.matrix, options->seed,
                             &options->masker_bandwidths, NULL);
 }

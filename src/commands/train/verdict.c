@@ -10,7 +10,7 @@ Status training_unclipped_test(Comm comm, const Training *training, Arena *arena
     const RowMatrix *clipped = &inputs->test_rows;
     TRY(memory_check(comm, (double)clipped->rows.count * clipped->width * sizeof(float),
                      "a second copy of the test table"));
-    return encoder_apply(&(Job){.comm = comm}, &inputs->encoder, &inputs->test, arena, rows);
+    return frame_copy_features(comm, &inputs->frames[1], arena, rows);
 }
 
 Status training_sample_test(Comm comm, const Training *training, const Examples *all, Arena *arena,
@@ -20,8 +20,17 @@ Status training_sample_test(Comm comm, const Training *training, const Examples 
                        training->previews.max_rows, sample);
 }
 
+static EncodedPair training_pair(const Training *training) {
+    const Inputs *inputs = &training->inputs;
+    return (EncodedPair){.encoder = &inputs->encoder,
+                         .frames = {&inputs->frames[0], &inputs->frames[1]},
+                         .train = &inputs->train_rows,
+                         .test = &inputs->test_rows,
+                         .seed = training->arguments.options.seed};
+}
+
 static Status compare(Comm comm, const RowMatrix *test, const double *weights, Training *training) {
-    EncodedPair pair = inputs_pair(&training->inputs, NULL, training->arguments.options.seed);
+    EncodedPair pair = training_pair(training);
     pair.test = test;
     Diagnosis diagnosis;
     TRY(diagnosis_measure(comm, &pair, (DiagnosisPlan){.weights = weights}, &training->inputs.arena,
@@ -84,7 +93,7 @@ void training_judge(Run *run, Training *training) {
 }
 
 double training_judge_bytes(const Training *training, Comm comm, bool is_weighted) {
-    const EncodedPair pair = inputs_pair(&training->inputs, NULL, 0);
+    const EncodedPair pair = training_pair(training);
     const double row = 4.0 * pair.test->width / comm.size,
                  max_rows = (double)training->previews.max_rows;
     const double previews = fmin(max_rows, (double)pair.train->rows.total) * 2 +

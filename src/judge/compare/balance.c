@@ -14,9 +14,9 @@ typedef struct {
     float *origin; // one of the table's rows, so that a constant has a variance of exactly 0
     double *sums;  // [Σw·x by feature, Σw·x² by feature, Σw], with x measured from the origin
     float *range;  // [−min by feature, max by feature], or NULL
-} Moments;
+} SideSums;
 
-ISA_BODY void add_rows(const Moments *moments, int64_t first, int64_t end) {
+ISA_BODY void add_rows(const SideSums *moments, int64_t first, int64_t end) {
     const int width = moments->table->width;
     const float *restrict origin = moments->origin;
     double *restrict firsts = moments->sums, *restrict seconds = firsts + width;
@@ -41,22 +41,22 @@ ISA_BODY void add_rows(const Moments *moments, int64_t first, int64_t end) {
     }
 }
 
-ISA_VARIANTS(add_rows, (const Moments *moments, int64_t first, int64_t end), (moments, first, end))
+ISA_VARIANTS(add_rows, (const SideSums *moments, int64_t first, int64_t end), (moments, first, end))
 
 static Status moments_begin(Comm comm, const RowMatrix *table, const double *weights, Arena *arena,
-                            Moments *moments) {
-    *moments = (Moments){.table = table,
-                         .weights = weights,
-                         .unit = weights_unit(comm, weights, table->rows.count),
-                         .origin = ARENA_ARRAY(arena, float, table->width),
-                         .sums = ARENA_ARRAY(arena, double, 2 * table->width + 1)};
+                            SideSums *moments) {
+    *moments = (SideSums){.table = table,
+                          .weights = weights,
+                          .unit = weights_unit(comm, weights, table->rows.count),
+                          .origin = ARENA_ARRAY(arena, float, table->width),
+                          .sums = ARENA_ARRAY(arena, double, 2 * table->width + 1)};
     TRY(comm_agree(comm, arena_status(arena)));
     return rows_gather_range(comm, row_source_of(table), 0, 1, moments->origin);
 }
 
 // All are of one table, and take each tile of it in turn while it is in the cache.
-static void add_table(Comm comm, const Moments *moments, int count) {
-    void (*const add)(const Moments *, int64_t, int64_t) = ISA_VARIANT(isa_chosen(), add_rows);
+static void add_table(Comm comm, const SideSums *moments, int count) {
+    void (*const add)(const SideSums *, int64_t, int64_t) = ISA_VARIANT(isa_chosen(), add_rows);
     const RowMatrix *table = moments->table;
     const int64_t tile = divide_up(TILE_FLOATS, table->width);
     for (int64_t first = 0; first < table->rows.count; first += tile)
@@ -66,7 +66,7 @@ static void add_table(Comm comm, const Moments *moments, int count) {
         comm_reduce_all(comm, moments[i].sums, 2 * table->width + 1, MPI_DOUBLE, MPI_SUM);
 }
 
-static MeanAndVariance moments_at(const Moments *moments, int feature) {
+static MeanAndVariance moments_at(const SideSums *moments, int feature) {
     const int width = moments->table->width;
     const MomentSums sums = {moments->sums[2 * width], moments->sums[feature],
                              moments->sums[width + feature]};
@@ -84,7 +84,7 @@ static MeanAndVariance of_present_cells(MeanAndVariance all, double fill, double
     return (MeanAndVariance){fill + mean, fmax(variance, 0)};
 }
 
-static MeanAndVariance in_own_units(const EncodedPair *pair, const Moments *moments, int index) {
+static MeanAndVariance in_own_units(const EncodedPair *pair, const SideSums *moments, int index) {
     const Feature *feature = &pair->encoder->features[index];
     const int indicator = pair->encoder->sources[feature->source].indicator;
     const float moved = pair->centre ? pair->centre[index] : 0;
@@ -110,7 +110,7 @@ Status balance_measure(Comm comm, const EncodedPair *pair, const double *fitted,
     const int width = pair->train->width;
     SCOPED_ARENA(scratch);
     float *range = ARENA_ARRAY(&scratch, float, 2 * (int64_t)width);
-    Moments sides[SIDE_COUNT];
+    SideSums sides[SIDE_COUNT];
     TRY(moments_begin(comm, pair->train, pair->train->weights, &scratch, &sides[SIDE_TRAIN]));
     TRY(moments_begin(comm, pair->train, fitted, &scratch, &sides[SIDE_WEIGHTED]));
     TRY(moments_begin(comm, pair->test, pair->test->weights, &scratch, &sides[SIDE_TEST]));

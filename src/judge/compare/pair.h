@@ -1,14 +1,7 @@
 // Two encoded tables, and their cells read back by source column.
 #pragma once
 
-#include "encode/encoder.h"
-
-typedef struct {
-    const Encoder *encoder;
-    const RowMatrix *train, *test; // each with its own weights, if it has any
-    const float *centre;           // what bandwidth_settle has subtracted from the rows, or NULL
-    uint64_t seed;
-} EncodedPair;
+#include "mmd/encoded_pair.h"
 
 // Where one column is in the rows of a pair.
 typedef struct {

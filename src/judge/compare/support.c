@@ -85,8 +85,7 @@ static Status measure_remote(Comm comm, double min_reach, const PairSample *wide
     const RowMatrix *train = wide->train.table;
     const int count = (int)min_i64(SAMPLE_ROWS, min_i64(wide->train.count, wide->test.count));
     SCOPED_ARENA(scratch);
-    const Neighbours neighbours =
-        neighbours_create(&scratch, train->width, (int64_t)count * SAMPLE_ROWS);
+    const Neighbours neighbours = neighbours_create(&scratch, train, (int64_t)count * SAMPLE_ROWS);
     float *rows = ARENA_ARRAY(&scratch, float, ((int64_t)MAX_CHECKED * train->width)), *x, *y;
     PairSample sample;
     TRY(pair_narrow(comm, wide, count, &scratch, &sample));

@@ -98,8 +98,8 @@ static void add_to_product(BlockSolver *s, int count, const Variable *before) {
         s->changes[moved++] = (float)change;
         s->measures.squared_changes += before ? square(change) : 0;
     }
-    kernel_sums(s->kernel, own_points(s->task->train), (Points){s->values, moved}, s->changes,
-                s->product);
+    own_kernel_sums(s->kernel, s->task->train, 0, s->own.count, (Points){s->values, moved},
+                    s->changes, s->product);
 }
 
 static Status add_next_panel(BlockSolver *s) {

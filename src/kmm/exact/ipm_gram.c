@@ -43,7 +43,8 @@ static Status fetch_axis(Comm comm, const RowMatrix *train, Axis axis, Arena *ar
     for (int64_t i = 0; i < axis.count; i++)
         for (int64_t cell = i * width; cell < (i + 1) * width; cell++) {
             rows->values[cell] = narrow[cell];
-            rows->squared_norms[i] += square(narrow[cell]);
+            rows->squared_norms[i] +=
+                cell < (i + 1) * width - train->coded_count ? square(narrow[cell]) : 0;
         }
     return STATUS_OK;
 }
@@ -58,6 +59,7 @@ static double squared_distance(const double *x, const double *y, int64_t width) 
 // Turns cells [first, end) of a column from dot products with row j of `y` into kernel values.
 static void finish_column(const Bandwidths *bandwidths, int64_t width, AxisRows x, AxisRows y,
                           int j, int first, int end, double *cells) {
+    const int64_t numbers = width - bandwidths->coded_count;
     double slopes[MAX_BANDWIDTHS], steepest = 0;
     for (int s = 0; s < bandwidths->count; s++) {
         slopes[s] = 1 / (2 * square(bandwidths->sigma[s]));
@@ -68,7 +70,9 @@ static void finish_column(const Bandwidths *bandwidths, int64_t width, AxisRows 
         double distance = norms - 2 * cells[i];
         // Close rows that are far from the centre have lost their digits in that difference.
         if (norms > 100 * (distance + 1 / steepest) || distance < 0)
-            distance = squared_distance(x.values + i * width, y.values + j * width, width);
+            distance = squared_distance(x.values + i * width, y.values + j * width, numbers);
+        for (int64_t k = numbers; k < width; k++)
+            distance += x.values[i * width + k] != y.values[j * width + k] ? 2 : 0;
         cells[i] = 0;
         // Values under e^-100 are left out, so that no product in the factor is denormal.
         for (int s = 0; s < bandwidths->count; s++)
@@ -88,9 +92,9 @@ static Status fill_gram(Job *job, const RowMatrix *train, const Bandwidths *band
         const int count = (int)min_i64(block, grid->columns.count - start);
         const int first = axis_count_below(grid->rows, axis_global(grid->columns, start));
         double *cells = solver->gram + (int64_t)start * grid->stride;
-        cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, end - first, count, width, 1,
-                    x.values + (int64_t)first * width, width, y.values + (int64_t)start * width,
-                    width, 0, cells + first, grid->stride);
+        cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, end - first, count,
+                    width - train->coded_count, 1, x.values + (int64_t)first * width, width,
+                    y.values + (int64_t)start * width, width, 0, cells + first, grid->stride);
         for (int j = 0; j < count; j++)
             finish_column(bandwidths, width, x, y, start + j, first, end,
                           cells + (int64_t)j * grid->stride);

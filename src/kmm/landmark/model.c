@@ -30,15 +30,16 @@ static bool read_description(const json_t *description, LandmarkModel *model) {
     return is_valid;
 }
 
-static Status get(const H5Reader *reader, const json_t *description, int width, Arena *arena,
-                  const void **parameters) {
+static Status get(const H5Reader *reader, const json_t *description, const Encoder *encoder,
+                  Arena *arena, const void **parameters) {
     LandmarkModel *model = ARENA_ARRAY(arena, LandmarkModel, 1);
     TRY(arena_status(arena));
     *parameters = model;
     if (!read_description(description, model))
         return REFUSE("%s is damaged: its description is not that of a landmark model",
                       reader->path);
-    model->width = width;
+    const int width = model->width = encoder->feature_count;
+    model->bandwidths.coded_count = encoder->coded_count;
     model->points = ARENA_ARRAY(arena, float, model->count *(int64_t)width);
     model->coefficients = ARENA_ARRAY(arena, double, model->count);
     TRY(arena_status(arena));
@@ -73,4 +74,4 @@ static Status weigh(const Job *job, const void *parameters, const RowMatrix *row
 }
 
 const WeightModelType landmark_model_type = {
-    .format = {"landmark model", 1}, .put = put, .get = get, .weigh = weigh};
+    .format = {"landmark model", 1}, .is_literal = true, .put = put, .get = get, .weigh = weigh};

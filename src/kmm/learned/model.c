@@ -139,14 +139,14 @@ static void outline_from_json(const json_t *description, KernelOutline *outline)
         outline->terms[g] = term_from_json(json_array_get(terms, g));
 }
 
-static Status get(const H5Reader *reader, const json_t *description, int width, Arena *arena,
-                  const void **parameters) {
-    Bandwidths bandwidths = {0};
+static Status get(const H5Reader *reader, const json_t *description, const Encoder *encoder,
+                  Arena *arena, const void **parameters) {
+    Bandwidths bandwidths = {.coded_count = encoder->coded_count};
     const bool has_bandwidths =
         bandwidths_from_json(json_object_get(description, "sigma"), &bandwidths);
     LearnedModel *model = ARENA_ARRAY(arena, LearnedModel, 1);
-    const LearnedKernel kernel =
-        learned_kernel_alloc(arena, width, integer_at(description, "categories"), &bandwidths);
+    const LearnedKernel kernel = learned_kernel_alloc(
+        arena, encoder->feature_count, integer_at(description, "categories"), &bandwidths);
     TRY(arena_status(arena));
     outline_from_json(description, kernel.outline);
     if (!has_bandwidths || !learned_kernel_is_valid(&kernel))

@@ -1,10 +1,9 @@
 #include "kmm/learned/setup.h"
 
-#include "comm/matrix.h"
 #include "comm/memory.h"
-#include "comm/rows.h"
 #include "mmd/landmarks.h"
 #include "stats/moments.h"
+#include "stats/sample.h"
 
 #include <string.h>
 
@@ -47,15 +46,14 @@ typedef struct {
 
 static Status gather_table(Comm comm, const RowMatrix *table, RandomKey key, int64_t at, int count,
                            SampleArrays out) {
-    TRY(rows_gather_sample(comm, row_source_of(table), key, count,
-                           out.features + at * table->width));
+    TRY(uniform_sample(comm, row_source_of(table), key, count, out.features + at * table->width));
     if (table->code_width > 0)
-        TRY(rows_gather_sample(comm, row_codes_of(table), key, count,
-                               out.codes + at * table->code_width));
+        TRY(uniform_sample(comm, row_codes_of(table), key, count,
+                           out.codes + at * table->code_width));
     for (int i = 0; i < count; i++)
         out.weights[at + i] = 1;
     return comm_any(comm, table->weights)
-               ? rows_gather_sample(comm, row_weights_of(table), key, count, out.weights + at)
+               ? uniform_sample(comm, row_weights_of(table), key, count, out.weights + at)
                : STATUS_OK;
 }
 
@@ -168,6 +166,8 @@ Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup) {
     TRY(comm_agree(comm, memory_reserve_blas()));
     KernelSample sample;
     TRY(gather_sample(task, arena, &sample));
+    // Release 0.1 learned from features that had no fences.
+    job_begin_state(job, plan->encoder && encoder_has_fences(plan->encoder) ? 2 : 1);
     TRY(keep_kernel(job, setup));
     if (setup->fit->effective_share == 0) {
         TRY(learn(task, &sample, setup));

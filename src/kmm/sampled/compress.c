@@ -8,6 +8,7 @@
 
 #include "comm/memory.h"
 #include "stats/fixed_sum.h"
+#include "stats/sample.h"
 
 #include <lapacke.h>
 
@@ -69,9 +70,8 @@ static Status prepare(const Task *task, Arena *kept, Arena *scratch, Compression
             cursor_is_sound(c->cursor->next_landmark, landmarks)));
     TRY(JOB_KEEP_STRUCT(task->job, "compress/errors", VALUE_DOUBLE, c->errors));
     TRY(job_keep(task->job, "compress/totals", VALUE_INT64, points, c->totals));
-    return rows_gather_sample(task->comm, row_source_of(task->train),
-                              random_key(plan->seed, "probes"), probes,
-                              c->points + landmarks * width);
+    return uniform_sample(task->comm, row_source_of(task->train), random_key(plan->seed, "probes"),
+                          probes, c->points + landmarks * width);
 }
 
 static Status step(const Compression *c, RowRange shard) {
@@ -155,12 +155,12 @@ static void measure_error(const Compression *c) {
 static void add_landmarks_to_means(const Compression *c, double *means) {
     enum { LANDMARKS_PER_STEP = 1024 };
     const KmmPlan *plan = c->task->plan;
-    const Points own = own_points(c->task->train);
+    const RowRange own = c->task->train->rows;
     const int64_t first = c->cursor->next_landmark;
     const Points some = {c->points + first * plan->width,
                          min_i64(LANDMARKS_PER_STEP, c->landmarks - first)};
     memset(c->sums, 0, own.count * sizeof(double));
-    kernel_sums(c->kernel, own, some, c->alpha + first, c->sums);
+    own_kernel_sums(c->kernel, c->task->train, 0, own.count, some, c->alpha + first, c->sums);
     for (int64_t i = 0; i < own.count; i++)
         means[i * plan->shards + c->cursor->shard] += c->sums[i];
     c->cursor->next_landmark += some.count;

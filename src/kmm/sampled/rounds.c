@@ -114,10 +114,7 @@ static Status solve_units(const Rounds *rounds, int64_t first_unit, int64_t end_
 static Status fetch_samples(const Rounds *rounds, int count, Arena *arena, RowRoute **route) {
     const RowMatrix *train = rounds->task->train;
     const RowFetch arrays[] = {{.source = row_source_of(train), .out = rounds->values},
-                               {.source = {.rows = train->rows,
-                                           .row_bytes = train->code_width * sizeof(float),
-                                           .data = train->codes},
-                                .out = rounds->codes},
+                               {.source = row_codes_of(train), .out = rounds->codes},
                                {.source = {.rows = train->rows,
                                            .row_bytes = train->weights ? sizeof(double) : 0,
                                            .data = train->weights},

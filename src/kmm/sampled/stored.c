@@ -31,8 +31,8 @@ static Status solve_unit(void *context, const Unit *unit, double *beta, QpOutcom
     if (unit->is_new_sample) {
         int64_t stride = 0;
         float *gram = qp_gram(s->qp, size, &stride);
-        kernel_gram_with_sums(s->kernel, own_points(&unit->sample), gram, stride,
-                              unit->sample.weights ? NULL : qp_row_sums(s->qp, size));
+        kernel_gram_with_sums(s->kernel, (Points){unit->sample.values, unit->sample.rows.count},
+                              gram, stride, unit->sample.weights ? NULL : qp_row_sums(s->qp, size));
     }
     const double *means = unit->extras;
     for (int i = 0; i < size; i++) {

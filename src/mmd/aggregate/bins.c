@@ -1,94 +1,63 @@
 #include "mmd/aggregate/bins.h"
 
 #include "base/order.h"
-#include "comm/matrix.h"
 #include "comm/memory.h"
+#include "stats/bins.h"
+#include "stats/sample.h"
 
 enum { SAMPLE_ROWS = 4096, MAX_CUTS = 63 };
 
-// An encoder that rounds each number to float32 and keeps missing ones NaN. Scaling by a power of
-// two brings any number into range without changing its digits.
-static Encoder unscaled(const Encoder *encoder, Feature *features) {
-    const int headroom = encoder->scaling == SCALE_NONE ? 0 : 20;
-    for (int f = 0; f < encoder->feature_count; f++) {
-        Feature *feature = &features[f];
-        *feature = encoder->features[f];
-        if (feature->kind != FEATURE_NUMBER)
-            continue;
-        feature->scale =
-            exp2(fmax(logb(fmax(fabs(feature->offset), feature->scale)) - headroom, -1000));
-        feature->offset = 0;
-        feature->fill = NAN;
-    }
-    Encoder copy = *encoder;
-    copy.features = features;
-    return copy;
-}
-
 // At quantiles that lie closer in the tails. A cut goes just below its value, clear of copies that
 // were rounded to six digits, and a value that is met twice gets one just above it as well.
-static int choose_cuts(double *values, int count, double cuts[MAX_CUTS]) {
-    sort_values(values, count);
-    int found = 0;
+static BinMapper cut_numbers(const NumberScale *scale, double *cells, int count) {
+    BinMapper mapper = bins_without_edges(false, MISSING_BIN - 1);
+    sort_values(cells, count);
     for (int k = 1; k <= MAX_CUTS && count > 0; k++) {
-        const double value = values[(int)(count * (1 - cos(M_PI * k / (MAX_CUTS + 1))) / 2)];
-        const double margin = fmin(1e-5 * fabs(value), 1e-3 * (values[count - 1] - values[0]));
-        const double last = found > 0 ? cuts[found - 1] : -INFINITY;
-        const double cut =
-            value - margin > last ? value - margin : nextafter(value + margin, INFINITY);
-        if (cut > last)
-            cuts[found++] = cut;
+        const double cell = cells[(int)(count * (1 - cos(M_PI * k / (MAX_CUTS + 1))) / 2)];
+        const double margin = fmin(1e-5 * fabs(number_of_cell(scale, cell)) / scale->scale,
+                                   1e-3 * (cells[count - 1] - cells[0]));
+        const int earlier = mapper.edge_count;
+        bins_add_edge(&mapper, fmin(cell - margin, nextafterf((float)cell, -INFINITY)));
+        if (mapper.edge_count == earlier)
+            bins_add_edge(&mapper, cell + margin);
     }
-    return found;
+    return mapper;
 }
 
-static uint8_t bin_of_number(float value, const double cuts[MAX_CUTS]) {
-    int below = 0;
-    for (int step = (MAX_CUTS + 1) / 2; step > 0; step /= 2)
-        below += cuts[below + step - 1] <= value ? step : 0;
-    return isnan(value) ? MISSING_BIN : (uint8_t)(1 + below);
-}
-
-// Levels past the last bin share those from the first on.
-static uint8_t bin_of_level(const float *features, int count) {
-    for (int f = 0; f < count; f++)
-        if (features[f] != 0)
-            return (uint8_t)(1 + f % (MAX_BINS - 1));
-    return MISSING_BIN;
-}
-
-static void cut_column(const SourceColumn *source, const float *sample, int sample_rows,
-                       int64_t width, ColumnBins *column, double cuts[MAX_CUTS]) {
-    double values[SAMPLE_ROWS];
+// `counts` has room for the source's levels.
+static BinMapper cut_column(const SourceColumn *source, const float *cells, int rows,
+                            int64_t stride, double *counts, ColumnBins *column) {
+    double present[SAMPLE_ROWS];
+    int count = 0;
+    for (int i = 0; i < rows; i++)
+        count += !isnan(present[count] = cells[i * stride]);
     column->is_number = source->type != COLUMN_TEXT;
-    int present = 0;
-    for (int i = 0; i < sample_rows && column->is_number; i++) {
-        values[present] = sample[i * width + source->first_feature];
-        present += !isnan(values[present]);
-    }
-    for (int k = 0; k < MAX_CUTS; k++)
-        cuts[k] = INFINITY;
-    column->count = column->is_number ? 2 + choose_cuts(values, present, cuts)
-                                      : (int)min_i64(1 + source->feature_count, MAX_BINS);
+    // A level that the sample lacks still gets a bin, if there is room.
+    for (int level = 0; level < source->levels.count; level++)
+        counts[level] = 0.5;
+    for (int i = 0; i < count && !column->is_number; i++)
+        counts[feature_level(source, (float)present[i])]++;
+    const BinMapper mapper = column->is_number ? cut_numbers(&source->number, present, count)
+                                               : bins_of_commonest(counts, source->levels.count,
+                                                                   MAX_BINS - 2, MISSING_BIN - 1);
+    column->count =
+        1 + mapper.edge_count + (column->is_number || mapper.edge_count < known_levels(source));
+    return mapper;
 }
 
 // Fills the tiles, and counts the rows in each bin of each column.
-static void bin_rows(const Encoder *encoder, const RowMatrix sides[2], const double *cuts,
-                     Spool *tiles, double *rows_in_bins) {
+static void bin_rows(const RowMatrix sides[2], const BinMapper *mappers, Spool *tiles,
+                     double *rows_in_bins) {
     const int64_t train_rows = sides[0].rows.count, own = train_rows + sides[1].rows.count;
     for (int64_t row = 0; row < own; row++) {
-        const float *values = row < train_rows ? matrix_rows(&sides[0], row, 1)
-                                               : matrix_rows(&sides[1], row - train_rows, 1);
+        const float *cells = row < train_rows ? matrix_rows(&sides[0], row, 1)
+                                              : matrix_rows(&sides[1], row - train_rows, 1);
         const int64_t in_tile = row % BIN_TILE_ROWS,
                       tile_rows = min_i64(BIN_TILE_ROWS, own - (row - in_tile));
         uint8_t *tile = spool_edit(tiles, row / BIN_TILE_ROWS, 1);
-        for (int64_t c = 0; c < encoder->source_count; c++) {
-            const SourceColumn *source = &encoder->sources[c];
-            const float *features = values + source->first_feature;
-            const uint8_t bin = source->type != COLUMN_TEXT
-                                    ? bin_of_number(*features, cuts + c * MAX_CUTS)
-                                    : bin_of_level(features, source->feature_count);
-            tile[c * tile_rows + in_tile] = bin;
+        for (int64_t c = 0; c < sides->width; c++) {
+            const int bin = 1 + bin_of(&mappers[c], cells[c]);
+            tile[c * tile_rows + in_tile] = (uint8_t)bin;
             rows_in_bins[c * MAX_BINS + bin]++;
         }
     }
@@ -138,39 +107,35 @@ static void group_bins(const double *rows, double total, ColumnBins *column) {
     }
 }
 
-Status bin_tables(const Job *job, const Encoder *encoder, const Table *train, const Table *test,
-                  uint64_t seed, Arena *arena, BinnedTables *binned) {
-    const int64_t own = train->rows.count + test->rows.count,
-                  total = train->rows.total + test->rows.total;
-    const int64_t columns = encoder->source_count, width = encoder->feature_count;
+Status bin_tables(const Job *job, const EncodedPair *pair, Arena *arena, BinnedTables *binned) {
+    const Encoder *encoder = pair->encoder;
+    const RowMatrix sides[] = {pair->frames[0]->cells, pair->frames[1]->cells};
+    const int64_t own = sides[0].rows.count + sides[1].rows.count,
+                  total = sides[0].rows.total + sides[1].rows.total;
+    const int64_t columns = encoder->source_count;
     const int sample_rows = (int)min_i64(SAMPLE_ROWS, total);
-    const int64_t held_rows = sample_rows + (job->spool_file ? 0 : own);
     const SpoolShape tiles = {.rows = divide_up(own, BIN_TILE_ROWS),
                               .row_bytes = columns * min_i64(own, BIN_TILE_ROWS),
                               .max_count = 1};
-    TRY(memory_check(job->comm, (double)held_rows * (double)(4 * width + columns),
+    TRY(memory_check(job->comm, (double)(columns * (4 * sample_rows + (job->spool_file ? 0 : own))),
                      "--permutations"));
     SCOPED_ARENA(scratch);
-    Feature *features = ARENA_ARRAY(&scratch, Feature, width);
-    float *sample = ARENA_ARRAY(&scratch, float, (sample_rows * width));
+    float *sample = ARENA_ARRAY(&scratch, float, (sample_rows * columns));
     double *rows = ARENA_ARRAY(&scratch, double, (columns * MAX_BINS));
-    double *cuts = ARENA_ARRAY(&scratch, double, (columns * MAX_CUTS));
-    *binned = (BinnedTables){.train = train->rows,
-                             .test = test->rows,
+    double *counts = ARENA_ARRAY(&scratch, double, encoder_level_features(encoder) + 1);
+    BinMapper *mappers = ARENA_ARRAY(&scratch, BinMapper, columns);
+    *binned = (BinnedTables){.train = sides[0].rows,
+                             .test = sides[1].rows,
                              .column_count = (int)columns,
                              .columns = ARENA_ARRAY(arena, ColumnBins, columns),
                              .tiles = spool_create(job->spool_file, arena, tiles)};
     TRY(comm_agree(job->comm, arenas_status(&scratch, arena)));
-    const Encoder plain = unscaled(encoder, features);
-    RowMatrix sides[2];
-    TRY(encoder_apply(job, &plain, train, &scratch, &sides[0]));
-    TRY(encoder_apply(job, &plain, test, &scratch, &sides[1]));
-    TRY(pooled_sample(job->comm, &sides[0], &sides[1], random_key(seed, "bins"), sample_rows,
+    TRY(pooled_sample(job->comm, &sides[0], &sides[1], random_key(pair->seed, "bins"), sample_rows,
                       sample));
     for (int64_t c = 0; c < columns; c++)
-        cut_column(&encoder->sources[c], sample, sample_rows, width, &binned->columns[c],
-                   cuts + c * MAX_CUTS);
-    bin_rows(encoder, sides, cuts, binned->tiles, rows);
+        mappers[c] = cut_column(&encoder->sources[c], sample + c, sample_rows, columns, counts,
+                                &binned->columns[c]);
+    bin_rows(sides, mappers, binned->tiles, rows);
     comm_reduce_all(job->comm, rows, columns * MAX_BINS, MPI_DOUBLE, MPI_SUM);
     for (int64_t c = 0; c < columns; c++)
         group_bins(rows + c * MAX_BINS, (double)total, &binned->columns[c]);

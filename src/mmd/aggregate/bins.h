@@ -2,7 +2,7 @@
 // never look at which table a row is in, so neither outliers nor scaling affect a test on them.
 #pragma once
 
-#include "encode/encoder.h"
+#include "mmd/encoded_pair.h"
 
 // Bin 0 is for missing cells. A number's other bins are in order.
 enum { MAX_BINS = 128, MISSING_BIN = 0 };
@@ -31,10 +31,9 @@ typedef struct {
     Spool *tiles;
 } BinnedTables;
 
-// Collective. Reads both tables again, since a far outlier costs the encoded values their digits.
-// Numbers that differ only as float32 and float64 do share a bin. The arena owns the arrays.
-Status bin_tables(const Job *job, const Encoder *encoder, const Table *train, const Table *test,
-                  uint64_t seed, Arena *arena, BinnedTables *binned);
+// Collective. Numbers that differ only as float32 and float64 share a bin. The arena owns the
+// arrays.
+Status bin_tables(const Job *job, const EncodedPair *pair, Arena *arena, BinnedTables *binned);
 
 // Local. The share of a number's present cells that lie below the middle of each bin.
 void middle_ranks(int bin_count, const double *rows_in_bins, double *ranks);

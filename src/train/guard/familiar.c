@@ -13,8 +13,7 @@ static Status nearest_distances(Comm comm, const RowMatrix *queries, const RowMa
                                 double *distances) {
     const Points own = {queries->values, queries->rows.count};
     SCOPED_ARENA(scratch);
-    const Neighbours neighbours =
-        neighbours_create(&scratch, queries->width, own.count * CHUNK_ROWS);
+    const Neighbours neighbours = neighbours_create(&scratch, queries, own.count * CHUNK_ROWS);
     float *chunk = ARENA_ARRAY(&scratch, float, (int64_t)CHUNK_ROWS * queries->width);
     TRY(comm_agree(comm, arena_status(&scratch)));
     for (int64_t i = 0; i < own.count; i++)

@@ -4,7 +4,7 @@
 #include "train/image/image.h"
 
 #include "base/order.h"
-#include "comm/rows.h"
+#include "stats/sample.h"
 
 #include <math.h>
 
@@ -27,7 +27,7 @@ static Status take_sample(Comm comm, Arena *arena, const RowMatrix *matrix, Rand
     const int64_t cells = (int64_t)count * matrix->width;
     *sample = (ImageSet){count, ARENA_ARRAY(arena, float, cells)};
     TRY(comm_agree(comm, arena_status(arena)));
-    TRY(rows_gather_sample(comm, row_source_of(matrix), key, count, sample->values));
+    TRY(uniform_sample(comm, row_source_of(matrix), key, count, sample->values));
     layout_blacken(sample->values, cells);
     return STATUS_OK;
 }
@@ -77,7 +77,7 @@ Status image_bandwidths(Comm comm, const TrainingData *data, uint64_t seed,
     const double widest = typical_gap(train, test, width) / farthest_felt;
     const double narrowest =
         fmax(typical_gap(test, test, width) / neighbour_distance, ldexp(widest, 1 - MAX_OCTAVES));
-    *bandwidths = (Bandwidths){1, {narrowest > 0 ? narrowest : 1}};
+    *bandwidths = (Bandwidths){.count = 1, .sigma = {narrowest > 0 ? narrowest : 1}};
     for (; bandwidths->sigma[bandwidths->count - 1] < widest; bandwidths->count++)
         bandwidths->sigma[bandwidths->count] = ldexp(narrowest, bandwidths->count);
     return STATUS_OK;

@@ -77,11 +77,9 @@ static Status close_categories(Learner *learner, const Encoder *encoder, double 
     for (int s = 0, code_column = 0; encoder && s < encoder->source_count; s++) {
         const SourceColumn *source = &encoder->sources[s];
         code_column += source->type == COLUMN_TEXT;
-        if (!has_own_levels_term(source))
+        if (!source->is_coded)
             continue;
         const int j = variable_of_category(outline, category_variable(source, code_column - 1));
-        for (int k = 0; j < 0 && k < source->feature_count; k++)
-            kernel_vector(learner->kernel, VECTOR_PLAIN_SIZE)[source->first_feature + k] = 1;
         if (j < 0)
             continue;
         Term levels = term_times((Term){0}, (Factor){.variable = j, .shape = SHAPE_LEVELS});

@@ -90,7 +90,7 @@ static Extension best_cut(const Learner *learner, int j, const Sums *bins, Sums 
         best = found > best_chi_square ? b : best;
         best_chi_square = found > best_chi_square ? found : best_chi_square;
     }
-    return (Extension){{j, has_levels ? SHAPE_IS : SHAPE_ABOVE, table->tops[best]},
+    return (Extension){{j, has_levels ? SHAPE_IS : SHAPE_ABOVE, table->mapper.edges[best]},
                        chi_square_evidence(best_chi_square, 1)};
 }
 
@@ -235,7 +235,8 @@ static void propose_variants(Learner *learner, int g, int f, Parent *parent) {
                          : factor.shape == SHAPE_SCORE ? table->score
                                                        : table->sigmoid;
     for (int b = 0; b < table->count; b++) {
-        const bool is_inside = (table->tops[b] > factor.parameter) == (factor.shape == SHAPE_ABOVE);
+        const bool is_inside =
+            (table->mapper.edges[b] > factor.parameter) == (factor.shape == SHAPE_ABOVE);
         bins[b].score += effect * bins[b].information *
                          (is_indicator(factor.shape) ? (float)is_inside : shape[b]);
         total = plus(total, bins[b]);

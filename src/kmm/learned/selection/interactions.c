@@ -2,6 +2,8 @@
 // three, and whole surfaces over two.
 #include "kmm/learned/selection/learner.h"
 
+#include "stats/cross_table.h"
+
 #include <cblas.h>
 
 enum {
@@ -123,14 +125,10 @@ static void fill_groups(const Learner *learner, int j, uint8_t *groups) {
 }
 
 // From the χ² of a table of two variables' groups, less those of its margins.
-static double surface_evidence(const Learner *learner, const uint8_t *across, const uint8_t *down) {
+static double surface_evidence(CrossedRows rows) {
     enum { MARGIN = MAX_GROUPS };
     double cells[MAX_GROUPS + 1][MAX_GROUPS + 1][2] = {0}, chi_square = 0, dof = 0;
-    for (int64_t i = 0; i < learner->rows.count; i++) {
-        double *cell = cells[across[i]][down[i]];
-        cell[0] += learner->residuals[i];
-        cell[1] += learner->curvatures[i];
-    }
+    cross_tabulate(rows, MAX_GROUPS + 1, 2, (double *)cells);
     for (int a = 0; a <= MARGIN; a++) {
         for (int b = 0; b <= MARGIN; b++) {
             const double *cell = cells[a][b], sign = (a == MARGIN) == (b == MARGIN) ? 1 : -1;
@@ -167,11 +165,15 @@ static Status propose_surfaces(Learner *learner) {
     const int64_t rows = learner->rows.count;
     SCOPED_ARENA(scratch);
     uint8_t *groups = arena_alloc(&scratch, count, rows);
+    double *slopes = ARENA_ARRAY(&scratch, double, 2 * rows);
     TRY(arena_status(&scratch));
+    for (int64_t i = 0; i < rows; i++)
+        slopes[2 * i] = learner->residuals[i], slopes[2 * i + 1] = learner->curvatures[i];
     for (int b = 0; b < count; b++) {
         fill_groups(learner, list.variables[b], groups + b * rows);
         for (int a = 0; a < b; a++) {
-            const double evidence = surface_evidence(learner, groups + a * rows, groups + b * rows);
+            const double evidence =
+                surface_evidence((CrossedRows){groups + a * rows, groups + b * rows, rows, slopes});
             if (evidence > 1)
                 propose_surface(learner, list.variables[a], list.variables[b], evidence);
         }

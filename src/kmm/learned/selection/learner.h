@@ -4,12 +4,13 @@
 
 #include "encode/encoder.h"
 #include "kmm/learned/features/design.h"
+#include "stats/bins.h"
 #include "stats/distributions.h"
 
 enum {
     MAX_SCREENED = 64, // columns that are searched for terms of their own
     MAX_SEARCHED = MAX_SCREENED + MAX_MIXES,
-    FINE_BINS = 256,
+    FINE_BINS = MAX_BIN_EDGES,
     MAX_DENSE_LEVELS = 64, // a category with more is fitted last, a level at a time
     MAX_PROPOSALS = 96,
 };
@@ -21,7 +22,7 @@ enum {
 // A variable's values in the sample, cut into bins for quick searches.
 typedef struct {
     int count;
-    float tops[FINE_BINS]; // a number's bin ends here; a category's holds this level
+    BinMapper mapper; // a number's last edge is its largest value
     float linear[FINE_BINS], score[FINE_BINS], sigmoid[FINE_BINS]; // each shape's mean in the bin
 } Bins;
 
@@ -74,10 +75,6 @@ bool fit_variable(Learner *learner, int variable);
 void bin_variable(Learner *learner, int j);
 
 Variable category_variable(const SourceColumn *source, int code_column);
-
-static inline bool has_own_levels_term(const SourceColumn *source) {
-    return source->rare.count > 0 || source->levels.count >= MAX_DENSE_LEVELS;
-}
 
 // logistic.c
 

@@ -40,22 +40,6 @@ static void place_knots(const double *sorted, int count, Variable *variable) {
     }
 }
 
-static void place_bins(const double *sorted, int count, Bins *bins) {
-    *bins = (Bins){0};
-    append_rising(bins->tops, &bins->count, sorted[0]);
-    for (int b = 1; b < FINE_BINS; b++)
-        append_rising(bins->tops, &bins->count, sorted[(int64_t)(count - 1) * b / (FINE_BINS - 1)]);
-    for (int b = bins->count; b < FINE_BINS; b++)
-        bins->tops[b] = INFINITY;
-}
-
-static uint8_t bin_of(const Bins *bins, float value) {
-    int below = 0;
-    for (int step = bins->count > 2 ? FINE_BINS / 2 : 1; step > 0; step /= 2)
-        below += bins->tops[below + step - 1] < value ? step : 0;
-    return (uint8_t)below;
-}
-
 // Every so many rows, with the extremes of all, so that a rare value is not missed.
 static int survey_values(Learner *learner, int j, double sorted[QUANTILE_ROWS + 2],
                          Variable *variable) {
@@ -83,18 +67,19 @@ static int survey_values(Learner *learner, int j, double sorted[QUANTILE_ROWS + 
     return found;
 }
 
-static void fill_number_bins(Learner *learner, int j) {
+static void fill_number_bins(Learner *learner, int j, const double *sorted, int sorted_count) {
     Bins *bins = &learner->bins[j];
+    *bins = (Bins){.mapper = bins_at_quantiles(sorted, sorted_count, FINE_BINS, 0)};
+    bins->count = bins->mapper.edge_count;
     const FactorShape shapes[] = {SHAPE_LINEAR, SHAPE_SCORE, SHAPE_SIGMOID};
     float *const means[] = {bins->linear, bins->score, bins->sigmoid}, rows[FINE_BINS] = {0};
     for (int64_t first = 0, count; first < learner->rows.count; first += count) {
         count = tile_load(learner->tile, learner->rows, first);
         const float *values = tile_values(learner->tile, j);
         uint8_t *row_bins = bins_of(learner, j) + first;
-        for (int i = 0; i < count; i++) {
-            row_bins[i] = bin_of(bins, values[i]);
+        bin_cells(&bins->mapper, values, 1, count, row_bins);
+        for (int i = 0; i < count; i++)
             rows[row_bins[i]]++;
-        }
         for (int s = 0; s < LENGTH_OF(shapes); s++) {
             const Term term = term_times((Term){0}, (Factor){.variable = j, .shape = shapes[s]});
             const float *shaped = tile_product(learner->tile, &term)->value[0];
@@ -110,14 +95,14 @@ static void fill_number_bins(Learner *learner, int j) {
 // The commonest levels come first, and the last bin takes any that are left over.
 static void fill_category_bins(Learner *learner, int j) {
     Bins *bins = &learner->bins[j];
-    *bins = (Bins){.count = (int)min_i64(learner->kernel->outline->variables[j].size, FINE_BINS)};
-    for (int b = 0; b < bins->count; b++)
-        bins->tops[b] = (float)b;
+    *bins = (Bins){.count = (int)min_i64(learner->kernel->outline->variables[j].size, FINE_BINS),
+                   .mapper = bins_without_edges(true, 0)};
+    for (int level = 0; level < bins->count && level < FINE_BINS - 1; level++)
+        bins_add_edge(&bins->mapper, level);
     for (int64_t first = 0, count; first < learner->rows.count; first += count) {
         count = tile_load(learner->tile, learner->rows, first);
-        const float *codes = tile_values(learner->tile, j);
-        for (int i = 0; i < count; i++)
-            bins_of(learner, j)[first + i] = (uint8_t)fminf(codes[i], FINE_BINS - 1);
+        bin_cells(&bins->mapper, tile_values(learner->tile, j), 1, count,
+                  bins_of(learner, j) + first);
     }
 }
 
@@ -136,22 +121,19 @@ bool fit_variable(Learner *learner, int j) {
     }
     if (variable->size < 2)
         return false;
-    place_bins(sorted, count, &learner->bins[j]);
-    fill_number_bins(learner, j);
+    fill_number_bins(learner, j, sorted, count);
     return true;
 }
 
 void bin_variable(Learner *learner, int j) {
     double sorted[QUANTILE_ROWS + 2];
     Variable unused;
-    place_bins(sorted, survey_values(learner, j, sorted, &unused), &learner->bins[j]);
-    fill_number_bins(learner, j);
+    fill_number_bins(learner, j, sorted, survey_values(learner, j, sorted, &unused));
 }
 
 Variable category_variable(const SourceColumn *source, int code_column) {
-    return (Variable){.kind = VARIABLE_CATEGORY,
-                      .index = code_column,
-                      .size = source->levels.count + source->rare.count + 1};
+    return (Variable){
+        .kind = VARIABLE_CATEGORY, .index = code_column, .size = known_levels(source) + 1};
 }
 
 // Of one feature in the sample.
@@ -194,9 +176,10 @@ static void set_scales(Learner *learner, const Encoder *encoder, const FeatureSu
         const bool is_level = source && source->type == COLUMN_TEXT;
         kernel_vector(kernel, VECTOR_MEAN)[k] = (float)mean;
         kernel_vector(kernel, VECTOR_SCALE)[k] = deviation > 1e-15 ? (float)(1 / deviation) : 1;
-        kernel_vector(kernel, VECTOR_PLAIN_SIZE)[k] =
-            is_level && has_own_levels_term(source) ? 0
-                                                    : range > 0 || !learner->has_all_training_rows;
+        // A code is no amount, so the terms on all features pass it over.
+        if (is_level && source->is_coded)
+            continue;
+        kernel_vector(kernel, VECTOR_PLAIN_SIZE)[k] = range > 0 || !learner->has_all_training_rows;
         kernel_vector(kernel, VECTOR_BUMP_SIZE)[k] = s->has_third_value ? 4 : 0;
         kernel_vector(kernel, VECTOR_MIXES)[k] =
             range > 1e-15 && !is_level ? (float)(1 / square(range)) : 0;
@@ -239,9 +222,30 @@ static int most_shifted_first(const void *left, const void *right) {
     return gap != 0 ? (gap > 0 ? 1 : -1) : a->position - b->position;
 }
 
-// A category's features, its indicator among them, make one candidate. Returns their number.
-static int list_candidates(const Learner *learner, const Encoder *encoder,
-                           const FeatureSurvey *surveys, int *of_source, Candidate *candidates) {
+// As its indicators would have added up, had it any.
+static Status screen_levels(const Learner *learner, const SourceColumn *source, double information,
+                            Candidate *candidate) {
+    const LearnedRows *rows = &learner->rows;
+    SCOPED_ARENA(scratch);
+    double(*sums)[2] = arena_alloc(&scratch, source->levels.count + 2, sizeof *sums);
+    TRY(arena_status(&scratch));
+    for (int64_t i = 0; i < rows->count; i++) {
+        double *sum =
+            sums[1 + (int)rows->features[i * learner->kernel->width + source->first_feature]];
+        sum[0] += learner->residuals[i], sum[1]++;
+    }
+    for (int level = 0; level < source->levels.count + 2; level++) {
+        const double share = sums[level][1] / (double)rows->count;
+        candidate->chi_square +=
+            square(sums[level][0]) / (information * share * (1 - share) + 1e-3);
+        candidate->dof += share > 0;
+    }
+    return STATUS_OK;
+}
+
+// A category's features, its indicator among them, make one candidate.
+static Status list_candidates(Learner *learner, const Encoder *encoder,
+                              const FeatureSurvey *surveys, int *of_source, Candidate *candidates) {
     int count = 0;
     for (int s = 0; encoder && s < encoder->source_count; s++) {
         of_source[s] = encoder->sources[s].type == COLUMN_TEXT ? count : -1;
@@ -258,6 +262,11 @@ static int list_candidates(const Learner *learner, const Encoder *encoder,
         if (surveys[k].low == surveys[k].high)
             continue;
         int at = encoder ? of_source[encoder->features[k].source] : -1;
+        if (encoder && encoder->features[k].kind == FEATURE_CODE) {
+            TRY(screen_levels(learner, &encoder->sources[encoder->features[k].source], information,
+                              &candidates[at]));
+            continue;
+        }
         if (at < 0) {
             at = count++;
             candidates[at] =
@@ -269,7 +278,8 @@ static int list_candidates(const Learner *learner, const Encoder *encoder,
                 (information * feature_variance(&surveys[k], kind, (double)learner->rows.count) +
                  1e-3);
     }
-    return count;
+    learner->column_count = count;
+    return STATUS_OK;
 }
 
 static void add_variable(Learner *learner, Variable variable) {
@@ -292,9 +302,9 @@ Status choose_variables(Learner *learner, const Encoder *encoder) {
     survey_gaps(learner, surveys);
     for (int k = 0; k < width; k++)
         learner->spreads[k] = (float)feature_variance(&surveys[k], 0, (double)learner->rows.count);
-    const int count = list_candidates(learner, encoder, surveys, of_source, candidates);
+    TRY(list_candidates(learner, encoder, surveys, of_source, candidates));
+    const int count = learner->column_count;
     qsort(candidates, count, sizeof *candidates, most_shifted_first);
-    learner->column_count = count;
     for (int c = 0; c < count && outline->variable_count < MAX_SCREENED; c++)
         add_variable(learner, candidates[c].variable);
     // With the columns scaled by their ranges, as suits pixels, and by their deviations.

@@ -1,3 +1,5 @@
+#include "encode/frame.h"
+
 #include "base/text.h"
 #include "comm/matrix.h"
 #include "encode/selection.h"
@@ -8,13 +10,10 @@
 
 #include <math.h>
 
-// Squared distances must still fit in a float32.
-#define LARGEST_FEATURE 1e16
-
-// Numbers that are neighbours both in the chunk and in the matrix.
+// Numbers that are neighbours both in the chunk and in the frame.
 typedef struct {
-    int slot, feature, length;
-} Run;
+    int slot, column, length;
+} CellRun;
 
 // A source column's cells that carry no value for the encoder.
 typedef struct {
@@ -25,10 +24,11 @@ typedef struct {
 typedef struct {
     const Encoder *encoder;
     int number_count, text_count, run_count;
-    int *number_columns, *text_columns, *number_sources, *text_sources;
-    double *offsets, *factors, *fills; // [number_count]
-    Run *runs;
-    LevelSet *levels; // [text_count]; a level's count is its feature
+    int *number_columns, *text_columns, *text_sources;
+    double *centres, *factors; // [number_count]
+    float *lows, *highs;       // [number_count] cells between these need no more care
+    CellRun *runs;
+    LevelSet *levels; // [text_count], in the order of their codes
     Blanks *blanks;   // [source_count]
     Arena arena;
 } Plan;
@@ -44,28 +44,25 @@ static Status plan_category(Plan *plan, int s, int column) {
     plan->text_columns[plan->text_count] = column;
     plan->text_sources[plan->text_count] = s;
     LevelSet *set = &plan->levels[plan->text_count++];
-    for (int i = 0; i < source->levels.count; i++)
-        levels_add(set, span_of(source->levels.names[i]), source->first_feature + i);
-    for (int i = 0; i < source->rare.count; i++)
-        levels_add(set, span_of(source->rare.names[i]),
-                   source->first_feature + source->levels.count);
+    for (int code = 0; code < level_count(source); code++)
+        levels_add(set, span_of(level_of_code(source, code)), 1);
     return set->is_out_of_memory ? FAIL("out of memory for the levels of column '%s'", source->name)
                                  : STATUS_OK;
 }
 
 static void plan_number(Plan *plan, int s, int column) {
-    const int slot = plan->number_count++, place = plan->encoder->sources[s].first_feature;
-    const Feature *feature = &plan->encoder->features[place];
+    const int slot = plan->number_count++;
+    const NumberScale *number = &plan->encoder->sources[s].number;
     plan->number_columns[slot] = column;
-    plan->number_sources[slot] = s;
-    plan->offsets[slot] = feature->offset;
-    plan->factors[slot] = 1 / feature->scale;
-    plan->fills[slot] = feature->fill;
+    plan->centres[slot] = number->centre;
+    plan->factors[slot] = 1 / number->scale;
+    plan->lows[slot] = (float)fmax(number->low, -LARGEST_FEATURE);
+    plan->highs[slot] = (float)fmin(number->high, LARGEST_FEATURE);
     const int last = plan->run_count - 1;
-    if (last >= 0 && plan->runs[last].feature + plan->runs[last].length == place)
+    if (last >= 0 && plan->runs[last].column + plan->runs[last].length == s)
         plan->runs[last].length++;
     else
-        plan->runs[plan->run_count++] = (Run){slot, place, 1};
+        plan->runs[plan->run_count++] = (CellRun){slot, s, 1};
 }
 
 static Status plan_make(const Table *table, Plan *plan) {
@@ -73,12 +70,12 @@ static Status plan_make(const Table *table, Plan *plan) {
     Arena *arena = &plan->arena;
     plan->number_columns = ARENA_ARRAY(arena, int, count);
     plan->text_columns = ARENA_ARRAY(arena, int, count);
-    plan->number_sources = ARENA_ARRAY(arena, int, count);
     plan->text_sources = ARENA_ARRAY(arena, int, count);
-    plan->offsets = ARENA_ARRAY(arena, double, count);
+    plan->centres = ARENA_ARRAY(arena, double, count);
     plan->factors = ARENA_ARRAY(arena, double, count);
-    plan->fills = ARENA_ARRAY(arena, double, count);
-    plan->runs = ARENA_ARRAY(arena, Run, count);
+    plan->lows = ARENA_ARRAY(arena, float, count);
+    plan->highs = ARENA_ARRAY(arena, float, count);
+    plan->runs = ARENA_ARRAY(arena, CellRun, count);
     plan->levels = ARENA_ARRAY(arena, LevelSet, count);
     plan->blanks = ARENA_ARRAY(arena, Blanks, count);
     bool *is_used = ARENA_ARRAY(arena, bool, table->column_count);
@@ -101,114 +98,99 @@ static Status plan_make(const Table *table, Plan *plan) {
     return STATUS_OK;
 }
 
-static Status refuse_large(const Plan *plan, const Scan *scan, int row) {
-    const double *cells = scan->numbers + row * plan->number_count;
-    int slot = 0;
-    while (!(fabs((cells[slot] - plan->offsets[slot]) * plan->factors[slot]) > LARGEST_FEATURE))
-        slot++;
+static Status refuse_large(const Plan *plan, const Scan *scan, int row, int slot) {
     return REFUSE("%s, column '%s': row %s holds %g, which is too large to compute with%s; correct "
                   "it, or list it in --na if it means missing",
                   scan->table->path, scan->table->columns[plan->number_columns[slot]].name,
-                  table_name_row(scan->table, scan->first + row).text, cells[slot],
+                  table_name_row(scan->table, scan->first + row).text,
+                  scan->numbers[row * plan->number_count + slot],
                   plan->encoder->scaling == SCALE_NONE ? " under --scale none" : "");
 }
 
-// Returns how many cells are missing or too large, which are the ones that need more care.
-static double encode_run(const Plan *plan, Run run, const double *row, float *features) {
-    const double *cells = row + run.slot, *offsets = plan->offsets + run.slot;
+// Returns whether any cell is missing or far out, and so needs more care.
+static bool read_run(const Plan *plan, CellRun run, const double *row, float *cells) {
+    const double *values = row + run.slot, *centres = plan->centres + run.slot;
     const double *factors = plan->factors + run.slot;
-    float *out = features + run.feature, unusual = 0;
-#pragma omp simd reduction(+ : unusual)
+    const float *lows = plan->lows + run.slot, *highs = plan->highs + run.slot;
+    float *out = cells + run.column;
+    int unusual = 0;
+#pragma omp simd reduction(| : unusual)
     for (int k = 0; k < run.length; k++) {
-        out[k] = (float)((cells[k] - offsets[k]) * factors[k]);
-        unusual += fabsf(out[k]) < (float)(LARGEST_FEATURE / 2) ? 0.0F : 1.0F;
+        out[k] = (float)((values[k] - centres[k]) * factors[k]);
+        unusual |= !((out[k] > lows[k]) & (out[k] < highs[k]));
     }
     return unusual;
 }
 
-static Status encode_numbers(const Plan *plan, const Scan *scan, int row, float *features) {
-    const double *cells = scan->numbers + row * plan->number_count;
-    for (const Run *run = plan->runs; run < plan->runs + plan->run_count; run++) {
-        if (encode_run(plan, *run, cells, features) == 0)
+static Status read_numbers(const Plan *plan, const Scan *scan, int row, float *cells) {
+    const double *values = scan->numbers + row * plan->number_count;
+    for (const CellRun *run = plan->runs; run < plan->runs + plan->run_count; run++) {
+        if (!read_run(plan, *run, values, cells))
             continue;
-        for (int slot = run->slot; slot < run->slot + run->length; slot++) {
-            if (fabs((cells[slot] - plan->offsets[slot]) * plan->factors[slot]) > LARGEST_FEATURE)
-                return refuse_large(plan, scan, row);
-            if (!isnan(cells[slot]))
-                continue;
-            const SourceColumn *source = &plan->encoder->sources[plan->number_sources[slot]];
-            plan->blanks[plan->number_sources[slot]].missing++;
-            features[source->first_feature] = (float)plan->fills[slot];
-            if (source->indicator >= 0)
-                features[source->indicator] = 1;
+        for (int slot = run->slot, s = run->column; slot < run->slot + run->length; slot++, s++) {
+            plan->blanks[s].missing += isnan(values[slot]) != 0;
+            if (cells[s] <= plan->lows[slot] || cells[s] >= plan->highs[slot])
+                cells[s] = cell_of_number(&plan->encoder->sources[s].number, values[slot]);
+            if (fabsf(cells[s]) > LARGEST_FEATURE)
+                return refuse_large(plan, scan, row, slot);
         }
     }
     return STATUS_OK;
 }
 
-static void encode_categories(const Plan *plan, const char *const *cells, float *features,
-                              float *codes) {
+static void read_categories(const Plan *plan, const char *const *texts, float *cells) {
     for (int slot = 0; slot < plan->text_count; slot++) {
-        const LevelSet *set = &plan->levels[slot];
-        const int level = cells[slot] ? levels_find(set, level_name(cells[slot])) : -1;
-        const int64_t feature = level >= 0
-                                    ? set->levels[level].count
-                                    : plan->encoder->sources[plan->text_sources[slot]].indicator;
-        if (feature >= 0)
-            features[feature] = 1;
-        if (codes)
-            codes[slot] = (float)level;
-        Blanks *blanks = &plan->blanks[plan->text_sources[slot]];
-        if (!cells[slot])
-            blanks->missing++;
-        else if (level < 0 && blanks->unseen++ == 0)
-            blanks->first_unseen = excerpt_of(span_of(cells[slot]));
+        const int s = plan->text_sources[slot];
+        const int code =
+            texts[slot] ? levels_find(&plan->levels[slot], level_name(texts[slot])) : -1;
+        cells[s] = code < 0 ? NAN : (float)code;
+        if (!texts[slot])
+            plan->blanks[s].missing++;
+        else if (code < 0 && plan->blanks[s].unseen++ == 0)
+            plan->blanks[s].first_unseen = excerpt_of(span_of(texts[slot]));
     }
 }
 
-static Status encode_chunk(const Plan *plan, const Scan *scan, RowMatrix *matrix) {
-    const int64_t first = scan->first - matrix->rows.first;
-    float *features = matrix_edit_rows(matrix, first, scan->count);
-    float *codes = matrix->code_width ? matrix_edit_codes(matrix, first, scan->count) : NULL;
-    for (int row = 0; row < scan->count; row++, features += matrix->width) {
-        TRY(encode_numbers(plan, scan, row, features));
-        encode_categories(plan, scan->texts + row * plan->text_count, features,
-                          codes ? codes + row * matrix->code_width : NULL);
+static Status read_chunk(const Plan *plan, const Scan *scan, RowMatrix *matrix) {
+    float *cells = matrix_edit_rows(matrix, scan->first - matrix->rows.first, scan->count);
+    for (int row = 0; row < scan->count; row++, cells += matrix->width) {
+        TRY(read_numbers(plan, scan, row, cells));
+        read_categories(plan, scan->texts + row * plan->text_count, cells);
     }
     return STATUS_OK;
 }
 
-RowMatrix encoder_shape(const Encoder *encoder, const Table *table) {
-    RowMatrix shape = {.rows = table->rows, .width = encoder->feature_count};
-    for (int s = 0; s < encoder->source_count && encoder->purpose == ENCODE_FOR_KERNEL; s++)
-        shape.code_width += encoder->sources[s].type == COLUMN_TEXT;
-    return shape;
+RowMatrix frame_shape(const Encoder *encoder, const Table *table) {
+    return (RowMatrix){.rows = table->rows, .width = encoder->source_count};
 }
 
-static Status apply(const Job *job, Plan *plan, const Table *table, Arena *arena,
-                    RowMatrix *matrix) {
+static Status read_table(const Job *job, Plan *plan, const Table *table, Arena *arena,
+                         Frame *frame) {
     SCOPED(scan_end) Scan scan = {0};
     TRY(comm_agree(job->comm, plan_make(table, plan)));
     TRY(scan_begin(table, (ColumnList){plan->number_count, plan->number_columns},
                    (ColumnList){plan->text_count, plan->text_columns}, &scan));
-    *matrix = encoder_shape(plan->encoder, table);
-    matrix_allocate(job->spool_file, arena, matrix);
+    *frame = (Frame){.encoder = plan->encoder, .cells = frame_shape(plan->encoder, table)};
+    matrix_allocate(job->spool_file, arena, &frame->cells);
     TRY(comm_agree(job->comm, arena_status(arena)));
     TRY(job_spool_status(job));
     while (scan_next(&scan)) {
-        scan.status = encode_chunk(plan, &scan, matrix);
+        scan.status = read_chunk(plan, &scan, &frame->cells);
         if (scan.status == STATUS_OK)
             scan.status =
                 job_poll(job, (double)(scan.first - table->rows.first) / (double)table->rows.count);
     }
     TRY(scan_status(&scan));
+    for (int s = 0; s < plan->encoder->source_count; s++)
+        frame->has_missing |= plan->blanks[s].missing + plan->blanks[s].unseen > 0;
+    frame->has_missing = comm_any(job->comm, frame->has_missing);
     return job_spool_status(job);
 }
 
-Status encoder_apply(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
-                     RowMatrix *matrix) {
+Status frame_read(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
+                  Frame *frame) {
     SCOPED(plan_release) Plan plan = {.encoder = encoder};
-    return apply(job, &plan, table, arena, matrix);
+    return read_table(job, &plan, table, arena, frame);
 }
 
 static void warn_about_unseen_levels(const Job *job, const Plan *plan, const Table *table,
@@ -248,12 +230,12 @@ static void warn_about_empty_columns(const Job *job, const Encoder *encoder, con
                  table->path, encoder->sources[first].name, empty > 1 ? ", among others," : "");
 }
 
-Status encoder_apply_to_new_rows(const Job *job, const Encoder *encoder, const Table *table,
-                                 Arena *arena, RowMatrix *matrix) {
+Status frame_read_new(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
+                      Frame *frame) {
     SCOPED(plan_release) Plan plan = {.encoder = encoder};
     const int64_t count = encoder->source_count;
     int64_t *missing = ARENA_ARRAY(&plan.arena, int64_t, 2 * count);
-    TRY(apply(job, &plan, table, arena, matrix));
+    TRY(read_table(job, &plan, table, arena, frame));
     int64_t *unseen = missing + count;
     for (int s = 0; s < count; s++)
         missing[s] = plan.blanks[s].missing, unseen[s] = plan.blanks[s].unseen;

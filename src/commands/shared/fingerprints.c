@@ -1,0 +1,42 @@
+#include "commands/shared/fingerprints.h"
+
+#include "comm/rows.h"
+#include "mmd/encoded_pair.h"
+
+static uint64_t fingerprint_of(Comm comm, const RowMatrix *matrix) {
+    const uint64_t of_values = rows_fingerprint(comm, row_source_of(matrix));
+    return matrix->weights
+               ? of_values ^
+                     mix_bits(rows_fingerprint(comm, row_weights_of(matrix)) + matrix->counted_rows)
+               : of_values;
+}
+
+json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix *test) {
+    if (!run->checkpoint)
+        return NULL;
+    const uint64_t of_train = fingerprint_of(run->job.comm, train);
+    const uint64_t of_test = fingerprint_of(run->job.comm, test);
+    return json_pack("{s:o, s:o}", "training data", json_hex(of_train), "test data",
+                     json_hex(of_test));
+}
+
+Status inputs_read_as_in_0_1(Job *job, const Inputs *inputs, Inputs *old) {
+    *old = (Inputs){.train = inputs->train,
+                    .test = inputs->test,
+                    .weights = {inputs->weights[0], inputs->weights[1]}};
+    old->train.is_borrowed = old->test.is_borrowed = true;
+    TRY(comm_agree(job->comm, encoder_literal(&inputs->encoder, &old->encoder)));
+    return inputs_apply(job, old);
+}
+
+Status fingerprints_add_those_of_0_1(const Run *run, const Inputs *old, Bandwidths given,
+                                     json_t *fingerprints) {
+    SCOPED_ARENA(scratch);
+    EncodedPair pair;
+    TRY(encoded_pair_create(&(Job){.comm = run->job.comm}, &old->frames[0], &old->frames[1], true,
+                            run->seed, &given, &scratch, &pair));
+    json_t *in_0_1 = run_fingerprints(run, pair.train, pair.test);
+    json_object_set_new(in_0_1, "sigma", json_numbers(given.sigma, given.count));
+    json_object_set_new(fingerprints, IDENTITY_IN_0_1, in_0_1);
+    return STATUS_OK;
+}

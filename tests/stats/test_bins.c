@@ -1,0 +1,64 @@
+#include "support/suite.h"
+
+#include "base/random.h"
+#include "stats/bins.h"
+
+START_TEST(a_numbers_bin_counts_the_edges_below_it) {
+    BinMapper mapper = bins_without_edges(false, 999);
+    for (int edges = 0; edges <= MAX_BIN_EDGES + 1; bins_add_edge(&mapper, edges++)) {
+        const int kept = edges < MAX_BIN_EDGES ? edges : MAX_BIN_EDGES;
+        if (edges > 0)
+            bins_add_edge(&mapper, kept - 1);
+        ck_assert_int_eq(mapper.edge_count, kept);
+        for (int half = -1; half <= 2 * edges + 2; half++) {
+            int below = 0;
+            for (int k = 0; k < kept; k++)
+                below += 2 * k < half;
+            if (bin_of(&mapper, (float)half / 2) != below)
+                ck_abort_msg("%g among %d edges", half / 2.0, kept);
+        }
+        ck_assert_int_eq(bin_of(&mapper, NAN), 999);
+    }
+}
+
+START_TEST(quantile_bins_hold_equal_shares_and_ties_share_one) {
+    enum { COUNT = 1001, EDGES = 11 };
+    double sorted[COUNT];
+    float cells[2 * COUNT];
+    uint8_t bins[COUNT];
+    int rows[EDGES + 1] = {0};
+    for (int64_t i = 0; i < COUNT; i++)
+        sorted[i] = cells[2 * i] = i <= 300 ? 0 : expf((float)i / 50);
+    const BinMapper mapper = bins_at_quantiles(sorted, COUNT, EDGES, EDGES);
+    bin_cells(&mapper, cells, 2, COUNT, bins);
+    for (int i = 0; i < COUNT; i++)
+        rows[bins[i]]++;
+    ck_assert_int_eq(mapper.edge_count, 8);
+    for (int bin = 0; bin <= EDGES; bin++)
+        ck_assert_int_eq(rows[bin], bin == 0 ? 301 : bin < 8 ? 100 : 0);
+}
+
+START_TEST(the_commonest_levels_have_a_bin_each) {
+    enum { LEVELS = 40 };
+    Random random = random_stream(random_key(_i, "levels"), 0);
+    const int most = (int)random_below(&random, LEVELS + 5);
+    double counts[LEVELS];
+    for (int level = 0; level < LEVELS; level++)
+        counts[level] = (double)random_below(&random, 1 + _i % 7);
+    const BinMapper mapper = bins_of_commonest(counts, LEVELS, most, 255);
+    for (int level = 0, next = 0; level < LEVELS; level++) {
+        int rank = 0;
+        for (int other = 0; other < LEVELS; other++)
+            rank +=
+                counts[other] > counts[level] || (counts[other] == counts[level] && other < level);
+        const int expected = rank < most && counts[level] > 0 ? next++ : mapper.edge_count;
+        ck_assert_int_eq(bin_of(&mapper, (float)level), expected);
+    }
+    ck_assert_int_eq(bin_of(&mapper, NAN), 255);
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_numbers_bin_counts_the_edges_below_it);
+    tcase_add_test(tests, quantile_bins_hold_equal_shares_and_ties_share_one);
+    tcase_add_loop_test(tests, the_commonest_levels_have_a_bin_each, 0, 50);
+}
