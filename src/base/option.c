@@ -1,20 +1,11 @@
 #include "base/option.h"
 
-#include "base/text.h"
+#include "base/c_locale.h"
 
 #include <errno.h>
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-// With a decimal point, whatever locale a caller of the library has set.
-static double read_number(const char *text, char **end) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-    const double number = strtod_l(text, end, plain);
-    freelocale(plain);
-    return number;
-}
 
 static Status check_range(const Option *option, const char *text, double number) {
     if (option->min == ABOVE_ZERO && number < option->min)
@@ -28,7 +19,7 @@ static Status check_range(const Option *option, const char *text, double number)
 
 static Status parse_real(const Option *option, const char *text, double *number) {
     char *end = NULL;
-    *number = read_number(text, &end);
+    *number = strtod(text, &end);
     if (end == text || *end || !isfinite(*number))
         return REFUSE("--%s needs a number%s%s, not '%s'", option->name,
                       option->keyword ? " or " : "", option->keyword ? option->keyword : "", text);
@@ -42,7 +33,7 @@ static Status parse_integer(const Option *option, const char *text, int64_t *int
     *integer = strtoll(text, &end, 10);
     if (end != text && !*end && errno == 0)
         return check_range(option, text, (double)*integer);
-    const double number = read_number(text, &end);
+    const double number = strtod(text, &end);
     if (end == text || *end || number != floor(number))
         return REFUSE("--%s needs a whole number, not '%s'", option->name, text);
     if (fabs(number) > 0x1p53)
@@ -121,6 +112,7 @@ static Status check_ending(const Option *option, const char *path, Arena *arena)
 }
 
 Status option_store(const Option *option, const char *text, void *target, Arena *arena) {
+    SCOPED_C_LOCALE;
     switch (option->type) {
     case OPTION_FLAG:
         *(bool *)target = true;

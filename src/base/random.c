@@ -108,8 +108,7 @@ enum { BATCH = 256 };
 
 // One walk is a chain of multiplications and a branch that cannot be predicted. Many walks in step
 // fill the vectors, and those still outside the range are kept together without a branch.
-static inline __attribute__((always_inline)) void walk_batch(Permutation permutation, int left,
-                                                             int64_t *values) {
+ISA_BODY void walk_batch(Permutation permutation, int left, int64_t *values) {
     int64_t walking[BATCH];
     int places[BATCH];
     for (int i = 0; i < left; i++)
@@ -128,25 +127,15 @@ static inline __attribute__((always_inline)) void walk_batch(Permutation permuta
     }
 }
 
-typedef void WalkBatch(const Permutation *permutation, int count, int64_t *values);
-
-static void walk_portable(const Permutation *permutation, int count, int64_t *values) {
-    walk_batch(*permutation, count, values);
-}
-
-// Narrower vectors cannot multiply 64-bit numbers.
-#ifdef TARGET_AVX512
-TARGET_AVX512 static void walk_avx512(const Permutation *permutation, int count, int64_t *values) {
-    walk_batch(*permutation, count, values);
-}
-#else
-#define walk_avx512 walk_portable
-#endif
+ISA_VARIANTS(walk_batch, (const Permutation *permutation, int count, int64_t *values),
+             (*permutation, count, values))
 
 void permutation_apply(const Permutation *permutation, int64_t count, int64_t *positions) {
-    WalkBatch *walk = isa_chosen() == ISA_AVX512 ? walk_avx512 : walk_portable;
+    // Narrower vectors cannot multiply 64-bit numbers.
+    const Isa isa = isa_chosen() == ISA_AVX512 ? ISA_AVX512 : ISA_PORTABLE;
     for (int64_t first = 0; first < count; first += BATCH)
-        walk(permutation, (int)min_i64(BATCH, count - first), positions + first);
+        ISA_VARIANT(isa, walk_batch)
+        (permutation, (int)min_i64(BATCH, count - first), positions + first);
 }
 
 void permutation_list(const Permutation *permutation, int64_t first, int64_t count,

@@ -6,11 +6,9 @@
 #include <math.h>
 #include <string.h>
 
-#define INLINE static inline __attribute__((always_inline))
-
 // Denormal numbers are many times slower on some CPUs, so values that would lead to them are
 // dropped. NaN is kept.
-INLINE float drop_below(float value, float min) {
+ISA_BODY float drop_below(float value, float min) {
     return fabsf(value) < min ? 0 : value;
 }
 
@@ -24,7 +22,8 @@ INLINE float drop_below(float value, float min) {
             STEP(at, (int)((width)-at) % LANES, __VA_ARGS__);                                      \
     } while (0)
 
-INLINE void activate_block(int64_t at, int lanes, float *values, const float *biases, float floor) {
+ISA_BODY void activate_block(int64_t at, int lanes, float *values, const float *biases,
+                             float floor) {
 #pragma omp simd
     for (int j = 0; j < lanes; j++) {
         const float value = values[at + j] + biases[at + j];
@@ -32,32 +31,33 @@ INLINE void activate_block(int64_t at, int lanes, float *values, const float *bi
     }
 }
 
-INLINE void activate(float *values, int64_t count, int64_t width, const float *biases, bool relu) {
+ISA_BODY void activate(float *values, int64_t count, int64_t width, const float *biases,
+                       bool relu) {
     const float floor = relu ? 0 : -INFINITY;
     for (int64_t i = 0; i < count; i++)
         IN_BLOCKS(width, activate_block, values + i * width, biases, floor);
 }
 
-INLINE void add_block(int64_t at, int lanes, const float *terms, float *sums) {
+ISA_BODY void add_block(int64_t at, int lanes, const float *terms, float *sums) {
 #pragma omp simd
     for (int j = 0; j < lanes; j++)
         sums[at + j] += terms[at + j];
 }
 
-INLINE void add(const float *terms, int64_t count, float *sums) {
+ISA_BODY void add(const float *terms, int64_t count, float *sums) {
     IN_BLOCKS(count, add_block, terms, sums);
 }
 
-INLINE void sum_columns_block(int64_t at, int lanes, const float *rows, int64_t count,
-                              int64_t width, float *sums) {
+ISA_BODY void sum_columns_block(int64_t at, int lanes, const float *rows, int64_t count,
+                                int64_t width, float *sums) {
     float part[LANES] = {0};
     for (int64_t i = 0; i < count; i++)
         add_block(0, lanes, rows + i * width + at, part);
     add_block(0, lanes, part, sums + at);
 }
 
-INLINE void deactivate(const float *gradient, const float *output, int64_t count, int64_t width,
-                       float *delta, float *sums) {
+ISA_BODY void deactivate(const float *gradient, const float *output, int64_t count, int64_t width,
+                         float *delta, float *sums) {
     // Rows are summed while they are still in the first-level cache.
     const int64_t band = divide_up(2048, width);
     memset(sums, 0, width * sizeof *sums);
@@ -79,7 +79,7 @@ INLINE void deactivate(const float *gradient, const float *output, int64_t count
 }
 
 // Each copy may overrun into the next run, which is written after it.
-INLINE void unfold_by(int lanes, Windows w, const float *image, float *patches) {
+ISA_BODY void unfold_by(int lanes, Windows w, const float *image, float *patches) {
     for (int y = 0; y < w.lines; y++)
         for (int x = 0; x < w.columns; x++) {
             const float *from = image + y * w.line_step + x * w.column_step;
@@ -92,7 +92,7 @@ INLINE void unfold_by(int lanes, Windows w, const float *image, float *patches) 
         }
 }
 
-INLINE void unfold(const Windows *windows, const float *image, float *patches) {
+ISA_BODY void unfold(const Windows *windows, const float *image, float *patches) {
     if (windows->run <= 4)
         unfold_by(4, *windows, image, patches);
     else
@@ -100,7 +100,7 @@ INLINE void unfold(const Windows *windows, const float *image, float *patches) {
 }
 
 // Neighbouring windows overlap, so the innermost loop crosses them: no addition waits for the last.
-INLINE void fold_block(int64_t at, int lanes, Windows w, const float *patches, float *line) {
+ISA_BODY void fold_block(int64_t at, int lanes, Windows w, const float *patches, float *line) {
     const int64_t patch = (int64_t)w.window * w.run;
     if (lanes == LANES)
         for (int x = 0; x < w.columns; x++)
@@ -111,7 +111,7 @@ INLINE void fold_block(int64_t at, int lanes, Windows w, const float *patches, f
                 line[x * w.column_step + j] += patches[x * patch + j];
 }
 
-INLINE void fold(const Windows *windows, const float *patches, float *image) {
+ISA_BODY void fold(const Windows *windows, const float *patches, float *image) {
     const Windows w = *windows;
     for (int64_t y = 0; y < w.lines; y++)
         for (int k = 0; k < w.window; k++)
@@ -123,22 +123,24 @@ INLINE void fold(const Windows *windows, const float *patches, float *image) {
 typedef struct {
     int lines, columns;
     int64_t first, line_step, column_step;
-} Cell;
+} PoolWindow;
 
-INLINE Cell cell_at(Shape shape, int window, int y, int x) {
+ISA_BODY PoolWindow pool_window_at(Shape shape, int window, int y, int x) {
     const int64_t line = (int64_t)shape.width * shape.channels;
-    return (Cell){(int)min_i64(window, shape.height - y), (int)min_i64(window, shape.width - x),
-                  y * line + (int64_t)x * shape.channels, line, shape.channels};
+    return (PoolWindow){(int)min_i64(window, shape.height - y),
+                        (int)min_i64(window, shape.width - x),
+                        y * line + (int64_t)x * shape.channels, line, shape.channels};
 }
 
-INLINE void pool_block(int64_t at, int lanes, Cell cell, const float *image, float *maxima) {
+ISA_BODY void pool_block(int64_t at, int lanes, PoolWindow part, const float *image,
+                         float *maxima) {
     float max[LANES];
     for (int j = 0; j < LANES; j++)
         max[j] = -INFINITY;
-    for (int y = 0; y < cell.lines; y++)
-        for (int x = 0; x < cell.columns; x++) {
+    for (int y = 0; y < part.lines; y++)
+        for (int x = 0; x < part.columns; x++) {
             const float *pixel =
-                image + cell.first + y * cell.line_step + x * cell.column_step + at;
+                image + part.first + y * part.line_step + x * part.column_step + at;
 #pragma omp simd
             for (int j = 0; j < lanes; j++)
                 max[j] = (pixel[j] > max[j]) | isnan(pixel[j]) ? pixel[j] : max[j];
@@ -146,19 +148,20 @@ INLINE void pool_block(int64_t at, int lanes, Cell cell, const float *image, flo
     memcpy(maxima + at, max, lanes * sizeof *max);
 }
 
-INLINE void pool(Shape shape, int window, const float *image, float *maxima) {
+ISA_BODY void pool(Shape shape, int window, const float *image, float *maxima) {
     for (int y = 0; y < shape.height; y += window)
         for (int x = 0; x < shape.width; x += window, maxima += shape.channels)
-            IN_BLOCKS(shape.channels, pool_block, cell_at(shape, window, y, x), image, maxima);
+            IN_BLOCKS(shape.channels, pool_block, pool_window_at(shape, window, y, x), image,
+                      maxima);
 }
 
-INLINE void unpool_block(int64_t at, int lanes, Cell cell, const float *image, const float *maxima,
-                         const float *gradient, float *image_gradient) {
+ISA_BODY void unpool_block(int64_t at, int lanes, PoolWindow part, const float *image,
+                           const float *maxima, const float *gradient, float *image_gradient) {
     float unclaimed[LANES];
     memcpy(unclaimed, gradient + at, lanes * sizeof *unclaimed);
-    for (int y = 0; y < cell.lines; y++)
-        for (int x = 0; x < cell.columns; x++) {
-            const int64_t pixel = cell.first + y * cell.line_step + x * cell.column_step + at;
+    for (int y = 0; y < part.lines; y++)
+        for (int x = 0; x < part.columns; x++) {
+            const int64_t pixel = part.first + y * part.line_step + x * part.column_step + at;
 #pragma omp simd
             for (int j = 0; j < lanes; j++) {
                 const float offered = unclaimed[j];
@@ -169,17 +172,17 @@ INLINE void unpool_block(int64_t at, int lanes, Cell cell, const float *image, c
         }
 }
 
-INLINE void unpool(Shape shape, int window, const float *image, const float *maxima,
-                   const float *gradient, float *image_gradient) {
+ISA_BODY void unpool(Shape shape, int window, const float *image, const float *maxima,
+                     const float *gradient, float *image_gradient) {
     int64_t done = 0;
     for (int y = 0; y < shape.height; y += window)
         for (int x = 0; x < shape.width; x += window, done += shape.channels)
-            IN_BLOCKS(shape.channels, unpool_block, cell_at(shape, window, y, x), image,
+            IN_BLOCKS(shape.channels, unpool_block, pool_window_at(shape, window, y, x), image,
                       maxima + done, gradient + done, image_gradient);
 }
 
-INLINE void update_by(bool has_mean, Update u, int64_t count, const float *gradient,
-                      float *parameters) {
+ISA_BODY void update_by(bool has_mean, Update u, int64_t count, const float *gradient,
+                        float *parameters) {
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) {
         const float g = drop_below(gradient[i], 1e-15F);
@@ -195,53 +198,27 @@ INLINE void update_by(bool has_mean, Update u, int64_t count, const float *gradi
     }
 }
 
-INLINE void update(Update u, int64_t count, const float *gradient, float *parameters) {
+ISA_BODY void update(Update u, int64_t count, const float *gradient, float *parameters) {
     if (u.mean)
         update_by(true, u, count, gradient, parameters);
     else
         update_by(false, u, count, gradient, parameters);
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): TARGET is an attribute.
-#define DEFINE_LOOPS(isa, TARGET)                                                                  \
-    TARGET static void activate_##isa(float *v, int64_t n, int64_t w, const float *b, bool r) {    \
-        activate(v, n, w, b, r);                                                                   \
-    }                                                                                              \
-    TARGET static void deactivate_##isa(const float *g, const float *o, int64_t n, int64_t w,      \
-                                        float *d, float *s) {                                      \
-        deactivate(g, o, n, w, d, s);                                                              \
-    }                                                                                              \
-    TARGET static void add_##isa(const float *t, int64_t n, float *s) {                            \
-        add(t, n, s);                                                                              \
-    }                                                                                              \
-    TARGET static void unfold_##isa(const Windows *w, const float *i, float *p) {                  \
-        unfold(w, i, p);                                                                           \
-    }                                                                                              \
-    TARGET static void fold_##isa(const Windows *w, const float *p, float *i) {                    \
-        fold(w, p, i);                                                                             \
-    }                                                                                              \
-    TARGET static void pool_##isa(Shape s, int w, const float *i, float *m) {                      \
-        pool(s, w, i, m);                                                                          \
-    }                                                                                              \
-    TARGET static void unpool_##isa(Shape s, int w, const float *i, const float *m,                \
-                                    const float *g, float *d) {                                    \
-        unpool(s, w, i, m, g, d);                                                                  \
-    }                                                                                              \
-    TARGET static void update_##isa(Update u, int64_t n, const float *g, float *p) {               \
-        update(u, n, g, p);                                                                        \
-    }                                                                                              \
-    static const Loops loops_##isa = {                                                             \
-        activate_##isa, deactivate_##isa, add_##isa,    unfold_##isa,                              \
-        fold_##isa,     pool_##isa,       unpool_##isa, update_##isa};
-// NOLINTEND(bugprone-macro-parentheses)
+ISA_VARIANTS(activate, (float *v, int64_t n, int64_t w, const float *b, bool r), (v, n, w, b, r))
+ISA_VARIANTS(deactivate, (const float *g, const float *o, int64_t n, int64_t w, float *d, float *s),
+             (g, o, n, w, d, s))
+ISA_VARIANTS(add, (const float *t, int64_t n, float *s), (t, n, s))
+ISA_VARIANTS(unfold, (const Windows *w, const float *i, float *p), (w, i, p))
+ISA_VARIANTS(fold, (const Windows *w, const float *p, float *i), (w, p, i))
+ISA_VARIANTS(pool, (Shape s, int w, const float *i, float *m), (s, w, i, m))
+ISA_VARIANTS(unpool, (Shape s, int w, const float *i, const float *m, const float *g, float *d),
+             (s, w, i, m, g, d))
+ISA_VARIANTS(update, (Update u, int64_t n, const float *g, float *p), (u, n, g, p))
 
-DEFINE_LOOPS(portable, )
-#ifdef TARGET_AVX512
-DEFINE_LOOPS(avx2, TARGET_AVX2)
-DEFINE_LOOPS(avx512, TARGET_AVX512)
-#endif
-
-const Loops *loops_chosen(void) {
+Loops loops_chosen(void) {
     const Isa isa = isa_chosen();
-    return ISA_VARIANT(isa, loops);
+    return (Loops){ISA_VARIANT(isa, activate), ISA_VARIANT(isa, deactivate), ISA_VARIANT(isa, add),
+                   ISA_VARIANT(isa, unfold),   ISA_VARIANT(isa, fold),       ISA_VARIANT(isa, pool),
+                   ISA_VARIANT(isa, unpool),   ISA_VARIANT(isa, update)};
 }

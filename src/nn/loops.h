@@ -41,4 +41,4 @@ typedef struct {
     void (*update)(Update update, int64_t count, const float *gradient, float *parameters);
 } Loops;
 
-const Loops *loops_chosen(void);
+Loops loops_chosen(void);

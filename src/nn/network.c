@@ -7,7 +7,7 @@
 #include <string.h>
 
 struct Pass {
-    const Loops *loops;
+    Loops loops;
     int64_t rows;
     const float *input;
     float *outputs[MAX_LAYERS];
@@ -76,7 +76,7 @@ const float *pass_output(const Pass *pass, int layer) {
 
 static LayerCall call_of(const Network *network, const Pass *pass, int l) {
     return (LayerCall){.layer = layer_of(&network->spec, l),
-                       .loops = pass->loops,
+                       .loops = &pass->loops,
                        .rows = pass->rows,
                        .weights = network->parameters + network->weights_at[l],
                        .biases = network->parameters + network->biases_at[l],
@@ -124,7 +124,7 @@ void network_backward(const Network *network, Pass *pass, const OutputGradients 
         const LayerCall call = call_of(network, pass, l);
         float *delta = pass->deltas[l % 2];
         if (l < top && outside->at[l])
-            pass->loops->add(outside->at[l], pass->rows * network_spec_width(spec, l), delta);
+            pass->loops.add(outside->at[l], pass->rows * network_spec_width(spec, l), delta);
         const LayerGradients gradients = {
             .output = deactivate(&call, l == top ? outside->at[l] : delta, delta,
                                  gradient + network->biases_at[l]),

@@ -27,5 +27,5 @@ void optimiser_step(Optimiser *optimiser, int64_t step, double rate, const float
         update.rate = (float)(rate / (1 - pow(update.mean_decay, (double)step + 1)));
         update.scale = (float)(1 / sqrt(1 - pow(update.decay, (double)step + 1)));
     }
-    loops_chosen()->update(update, optimiser->parameter_count, gradient, parameters);
+    loops_chosen().update(update, optimiser->parameter_count, gradient, parameters);
 }

@@ -3,6 +3,7 @@
 #include "qp/qp.h"
 
 #include "base/denormals.h"
+#include "base/isa.h"
 #include "base/numbers.h"
 #include "qp/scans.h"
 
@@ -18,7 +19,7 @@ typedef struct {
     int size;
     bool is_rough;
     double *beta, *product;
-} Known;
+} CachedProduct;
 
 // Variable `size` is the slack, max_sum − Σβ; its row and column of K are 0.
 struct QpSolver {
@@ -28,7 +29,7 @@ struct QpSolver {
     double *beta, *gradient;
     QpProblem problem;
     // Solves on one K often share their start, or start where the last one ended.
-    Known at_start, at_end;
+    CachedProduct at_start, at_end;
 };
 
 static int64_t stride_for(int64_t size) {
@@ -39,7 +40,8 @@ double qp_bytes(double capacity) {
     return (4 * capacity + 96) * (capacity + SCAN_PADDING);
 }
 
-QpSolver *qp_create_for_isa(Arena *arena, int capacity, Isa isa) {
+QpSolver *qp_create(Arena *arena, int capacity) {
+    const Isa isa = isa_chosen();
     const int64_t stride = stride_for(capacity);
     const QpSolver made = {
         .scans = ISA_VARIANT(isa, scans),
@@ -61,10 +63,6 @@ QpSolver *qp_create_for_isa(Arena *arena, int capacity, Isa isa) {
     return solver;
 }
 
-QpSolver *qp_create(Arena *arena, int capacity) {
-    return qp_create_for_isa(arena, capacity, isa_chosen());
-}
-
 static float *gram_row(const QpSolver *solver, int i) {
     return solver->gram + (int64_t)i * solver->state.count;
 }
@@ -79,10 +77,10 @@ float *qp_gram(QpSolver *solver, int size, int64_t *stride) {
     return solver->gram;
 }
 
-static void multiply(const QpSolver *solver, int size, const double *beta, Known *known) {
-    known->size = size, known->is_rough = false;
-    memcpy(known->beta, beta, size * sizeof *beta);
-    memset(known->product, 0, size * sizeof *beta);
+static void multiply(const QpSolver *solver, int size, const double *beta, CachedProduct *cached) {
+    cached->size = size, cached->is_rough = false;
+    memcpy(cached->beta, beta, size * sizeof *beta);
+    memset(cached->product, 0, size * sizeof *beta);
     for (int i = 0; i < size;) {
         const float *zeros = gram_row(solver, size), *rows[4] = {zeros, zeros, zeros, zeros};
         double factors[4] = {0};
@@ -92,16 +90,16 @@ static void multiply(const QpSolver *solver, int size, const double *beta, Known
                 factors[found++] = beta[i];
             }
         }
-        solver->scans->add_four_rows(size, factors, rows, known->product);
+        solver->scans->add_four_rows(size, factors, rows, cached->product);
     }
 }
 
-static bool is_for(const Known *known, int size, const double *beta) {
-    return known->size == size && memcmp(beta, known->beta, size * sizeof *beta) == 0;
+static bool is_for(const CachedProduct *cached, int size, const double *beta) {
+    return cached->size == size && memcmp(beta, cached->beta, size * sizeof *beta) == 0;
 }
 
-static const Known *find_product(QpSolver *solver, int size, const double *beta,
-                                 bool may_be_rough) {
+static const CachedProduct *find_product(QpSolver *solver, int size, const double *beta,
+                                         bool may_be_rough) {
     if (is_for(&solver->at_start, size, beta) && (may_be_rough || !solver->at_start.is_rough))
         return &solver->at_start;
     if (is_for(&solver->at_end, size, beta))
@@ -115,11 +113,11 @@ void qp_multiply(QpSolver *solver, int size, const double *beta, double *product
 }
 
 double *qp_row_sums(QpSolver *solver, int size) {
-    Known *known = &solver->at_start;
-    known->size = size, known->is_rough = true;
+    CachedProduct *cached = &solver->at_start;
+    cached->size = size, cached->is_rough = true;
     for (int i = 0; i < size; i++)
-        known->beta[i] = 1, known->product[i] = 0;
-    return known->product;
+        cached->beta[i] = 1, cached->product[i] = 0;
+    return cached->product;
 }
 
 static double base_of(const QpProblem *problem, int i) {
@@ -216,7 +214,7 @@ static const float *fetch_row(const QpSolver *solver, int i) {
 static int64_t descend(QpSolver *solver, double target, int64_t max_steps) {
     const Scans *scans = solver->scans;
     const ScanState *state = &solver->state;
-    Choice riser = scans->move_and_find_riser(state, 0, solver->gram, solver->gram);
+    Extremum riser = scans->move_and_find_riser(state, 0, solver->gram, solver->gram);
     int64_t steps = 0;
     for (; steps < max_steps && isfinite(riser.value); steps++) {
         const float *row = fetch_row(solver, riser.index);
@@ -242,10 +240,10 @@ QpOutcome qp_solve(QpSolver *solver, const QpProblem *problem, double *beta) {
     SCOPED_FLUSH_DENORMALS;
     solver->problem = *problem;
     start(solver, beta);
-    const Known *known = find_product(solver, problem->size, beta, true);
-    memcpy(solver->gradient, known->product, problem->size * sizeof *beta);
+    const CachedProduct *cached = find_product(solver, problem->size, beta, true);
+    memcpy(solver->gradient, cached->product, problem->size * sizeof *beta);
     QpOutcome outcome = {.residual = finish_gradient(solver)};
-    if (known->is_rough && outcome.residual <= problem->tolerance)
+    if (cached->is_rough && outcome.residual <= problem->tolerance)
         outcome.residual = check_solution(solver);
     for (int stalls = 0; outcome.residual > problem->tolerance && stalls < 3 &&
                          outcome.steps < problem->max_steps;) {

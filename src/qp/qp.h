@@ -11,7 +11,6 @@
 #pragma once
 
 #include "base/arena.h"
-#include "base/isa.h"
 
 #include <stdbool.h>
 
@@ -40,7 +39,6 @@ typedef struct QpSolver QpSolver;
 
 // The arena owns the result; check arena_status afterwards.
 QpSolver *qp_create(Arena *arena, int capacity);
-QpSolver *qp_create_for_isa(Arena *arena, int capacity, Isa isa);
 double qp_bytes(double capacity);
 
 // Where the caller writes K: entry (i, j) is at i * stride + j. It serves any number of solves.

@@ -17,12 +17,12 @@ typedef struct {
 typedef struct {
     int index;
     float value;
-} Choice;
+} Extremum;
 
 typedef struct {
     // gradient += step · (a − b). Returns the smallest gradient among variables that can rise.
-    Choice (*move_and_find_riser)(const ScanState *state, float step, const float *a,
-                                  const float *b);
+    Extremum (*move_and_find_riser)(const ScanState *state, float step, const float *a,
+                                    const float *b);
     // Among variables whose gradient is above `threshold`, the one whose fall gains about most
     // against the riser, which has that Gram row and half curvature. −1 if there is none.
     int (*find_faller)(const ScanState *state, float threshold, const float *row, float curvature);

@@ -30,7 +30,7 @@ INLINE void offer(RunningMax *running, Vector value, int start) {
     running->value = maximum(value, running->value);
 }
 
-INLINE Choice argmax(const RunningMax maxima[2]) {
+INLINE Extremum argmax(const RunningMax maxima[2]) {
     const Vector both = maximum(maxima[0].value, maxima[1].value);
     float best = -INFINITY;
 #pragma omp simd reduction(max : best)
@@ -46,7 +46,7 @@ INLINE Choice argmax(const RunningMax maxima[2]) {
             index = candidate < index ? candidate : index;
         }
     }
-    return (Choice){index, best};
+    return (Extremum){index, best};
 }
 
 // Two running maxima take turns, so that neither waits for its own last comparison.
@@ -54,8 +54,8 @@ INLINE Choice argmax(const RunningMax maxima[2]) {
     for (int pair = 0; pair < (count); pair += 2 * VECTOR_LANES)                                   \
     _Pragma("GCC unroll 2") for (int half = 0, i = pair; half < 2; half++, i += VECTOR_LANES)
 
-TARGET static Choice move_and_find_riser(const ScanState *scan, float step, const float *a,
-                                         const float *b) {
+TARGET static Extremum move_and_find_riser(const ScanState *scan, float step, const float *a,
+                                           const float *b) {
     const ScanState state = *scan;
     RunningMax maxima[2] = {{.value = splat(-INFINITY)}, {.value = splat(-INFINITY)}};
     EACH_VECTOR(state.count) {
@@ -63,8 +63,8 @@ TARGET static Choice move_and_find_riser(const ScanState *scan, float step, cons
         AT(state.gradient, i) = gradient;
         offer(&maxima[half], AT(state.rise_penalty, i) - gradient, i);
     }
-    const Choice best = argmax(maxima);
-    return (Choice){best.index, -best.value};
+    const Extremum best = argmax(maxima);
+    return (Extremum){best.index, -best.value};
 }
 
 // 2^-63 / √x to within 6%, and exactly 0 at +∞. A division would take longer than all the rest.

@@ -1,7 +1,9 @@
 // Random problems, with duplicate rows, tight bounds and every kind of band.
+#include "base/isa.h"
 #include "support/kkt.h"
 #include "support/reference.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { MAX = 160, WIDTH = 3, TEST_ROWS = 50 };
@@ -76,8 +78,10 @@ START_TEST(neither_history_nor_instruction_set_changes_a_bit) {
     const Case *c = make_case(&arena, _i), *earlier = make_case(&arena, _i + 1001);
     double expected[MAX], beta[MAX];
     solve(qp_create(&arena, MAX), c, expected);
-    for (Isa isa = ISA_PORTABLE; isa <= isa_chosen(); isa++) {
-        QpSolver *solver = qp_create_for_isa(&arena, MAX, isa);
+    const Isa best = isa_chosen();
+    for (Isa isa = ISA_PORTABLE; isa <= best; isa++) {
+        setenv("MMD_DIST_ISA", isa_name(isa), true);
+        QpSolver *solver = qp_create(&arena, MAX);
         solve(solver, earlier, beta);
         solve(solver, c, beta);
         ck_assert_mem_eq(beta, expected, c->problem.size * sizeof(double));

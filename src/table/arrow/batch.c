@@ -148,9 +148,8 @@ static Status read_as_text(Stretch s, Scan *scan, int column) {
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define TYPE(kind, bytes) ((kind)*16 + (bytes))
-#define INLINE static inline __attribute__((always_inline))
 
-INLINE double from_bits(uint64_t bits) {
+ISA_BODY double from_bits(uint64_t bits) {
     double value;
     memcpy(&value, &bits, sizeof value);
     return value;
@@ -158,7 +157,7 @@ INLINE double from_bits(uint64_t bits) {
 
 // Only AVX-512 has vectors for this cast. Each half becomes the fraction of a double, which is
 // exact, and so the sum is rounded once.
-INLINE void widen_int64(const char *values, int count, double *restrict out) {
+ISA_BODY void widen_int64(const char *values, int count, double *restrict out) {
     typedef uint64_t __attribute__((aligned(1), may_alias)) Unaligned;
 #pragma omp simd
     for (int i = 0; i < count; i++) {
@@ -169,7 +168,7 @@ INLINE void widen_int64(const char *values, int count, double *restrict out) {
 }
 
 // False for a type that needs more than a cast.
-INLINE bool widen(Stretch s, double *restrict out) {
+ISA_BODY bool widen(Stretch s, double *restrict out) {
     const ArrowType *type = s.type;
     if (type->storage != STORED_FIXED || type->code_bytes || type->run_end_bytes || type->bytes > 8)
         return false;
@@ -208,7 +207,7 @@ INLINE bool widen(Stretch s, double *restrict out) {
     return true;
 }
 
-INLINE void blank_nulls(Stretch s, double *out) {
+ISA_BODY void blank_nulls(Stretch s, double *out) {
     const int64_t start = s.array->offset + s.start;
     const uint8_t *validity = s.array->null_count != 0 ? s.array->buffers[0] : NULL;
     if (!validity)
@@ -234,7 +233,8 @@ static Status convert_cells(Stretch s, const Scan *scan, int column, double *out
 
 typedef double Four __attribute__((vector_size(32), aligned(8), may_alias));
 
-INLINE void turn_tile(double tile[][TILE_ROWS], int rows, int columns, int64_t width, double *out) {
+ISA_BODY void turn_tile(double tile[][TILE_ROWS], int rows, int columns, int64_t width,
+                        double *out) {
     int row = 0;
     for (; columns == TILE_COLUMNS && row + 4 <= rows; row += 4, out += 4 * width) {
         const Four a = *(Four *)&tile[0][row], b = *(Four *)&tile[1][row];
@@ -251,7 +251,7 @@ INLINE void turn_tile(double tile[][TILE_ROWS], int rows, int columns, int64_t w
             out[k] = tile[k][row];
 }
 
-INLINE Status read_numbers(const ArrowBatch *batch, Scan *scan, int first, int end) {
+ISA_BODY Status read_numbers(const ArrowBatch *batch, Scan *scan, int first, int end) {
     const int width = scan->as_numbers.count;
     _Alignas(64) double tile[TILE_COLUMNS][TILE_ROWS];
     for (int row = first; row < end; row += TILE_ROWS) {
@@ -272,27 +272,20 @@ INLINE Status read_numbers(const ArrowBatch *batch, Scan *scan, int first, int e
     return STATUS_OK;
 }
 
-static Status read_numbers_portable(const ArrowBatch *batch, Scan *scan, int first, int end) {
-    return read_numbers(batch, scan, first, end);
+ISA_BODY void try_numbers(const ArrowBatch *batch, Scan *scan, int first, int end, Status *status) {
+    *status = read_numbers(batch, scan, first, end);
 }
 
-#if defined(__x86_64__)
-TARGET_AVX2 static Status read_numbers_avx2(const ArrowBatch *batch, Scan *scan, int first,
-                                            int end) {
-    return read_numbers(batch, scan, first, end);
-}
-
-TARGET_AVX512 static Status read_numbers_avx512(const ArrowBatch *batch, Scan *scan, int first,
-                                                int end) {
-    return read_numbers(batch, scan, first, end);
-}
-#endif
+ISA_VARIANTS(try_numbers, (const ArrowBatch *batch, Scan *scan, int first, int end, Status *status),
+             (batch, scan, first, end, status))
 
 Status arrow_read_batch(const ArrowBatch *batch, Scan *scan) {
     const int first = (int)max_i64(batch->first - scan->first, 0);
     const int end = (int)min_i64(batch->first + batch->count - scan->first, scan->count);
     const Isa isa = isa_chosen();
-    TRY(ISA_VARIANT(isa, read_numbers)(batch, scan, first, end));
+    Status status;
+    ISA_VARIANT(isa, try_numbers)(batch, scan, first, end, &status);
+    TRY(status);
     for (int slot = 0; slot < scan->as_numbers.count; slot++) {
         const int column = scan->as_numbers.columns[slot];
         if (batch->types[column].kind >= ARROW_TEXT)
