@@ -39,24 +39,29 @@ hid_t h5_unlocked_access(void) {
     return access;
 }
 
-hid_t h5_text_type(void) {
+hid_t h5_value_type(ArrayShape shape) {
+    const hid_t numbers[] = {H5T_NATIVE_DOUBLE, H5T_NATIVE_FLOAT, H5T_NATIVE_INT64,
+                             H5T_NATIVE_INT32, H5T_NATIVE_UINT8};
+    if (shape.type != VALUE_TEXT)
+        return H5Tcopy(numbers[shape.type]);
     const hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_size(type, shape.text_bytes > 0 ? (size_t)shape.text_bytes : H5T_VARIABLE);
+    H5Tset_strpad(type, shape.text_bytes > 0 ? H5T_STR_NULLPAD : H5T_STR_NULLTERM);
     H5Tset_cset(type, H5T_CSET_UTF8);
     return type;
 }
 
-hid_t h5_value_type(ArrayShape shape) {
-    const hid_t numbers[] = {H5T_NATIVE_DOUBLE, H5T_NATIVE_FLOAT, H5T_NATIVE_INT64,
-                             H5T_NATIVE_INT32, H5T_NATIVE_UINT8};
-    if (shape.text_bytes == 0)
-        return shape.type == VALUE_TEXT ? h5_text_type() : H5Tcopy(numbers[shape.type]);
-    // A type of variable length stays one when it is given a size.
-    const hid_t type = H5Tcopy(H5T_C_S1);
-    H5Tset_size(type, shape.text_bytes);
-    H5Tset_strpad(type, H5T_STR_NULLPAD);
-    H5Tset_cset(type, H5T_CSET_UTF8);
-    return type;
+const char *h5_read_slab(hid_t dataset, hid_t type, int axis, int64_t first, int64_t count,
+                         void *values) {
+    SCOPED_H5 stored = H5Dget_space(dataset);
+    hsize_t start[H5S_MAX_RANK] = {0}, sizes[H5S_MAX_RANK];
+    const int rank = H5Sget_simple_extent_dims(stored, sizes, NULL);
+    start[axis] = first;
+    sizes[axis] = count;
+    SCOPED_H5 wanted = H5Screate_simple(rank, sizes, NULL);
+    if (rank > 0 && H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, sizes, NULL) < 0)
+        return h5_reason();
+    return H5Dread(dataset, type, wanted, stored, H5P_DEFAULT, values) < 0 ? h5_reason() : NULL;
 }
 
 bool h5_read_attribute(hid_t object, const char *name, hid_t type, void *value) {

@@ -20,11 +20,13 @@ const char *h5_reason(void);
 // A property list for the default driver with file locks off: many cluster file systems lack them.
 hid_t h5_unlocked_access(void);
 
-// A variable-length UTF-8 string type, which the caller closes.
-hid_t h5_text_type(void);
-
 // The type of an array's elements, which the caller closes.
 hid_t h5_value_type(ArrayShape shape);
+
+// Reads indices [first, first + count) of one axis, and the whole of the others. Returns NULL, or
+// the reason why it failed.
+const char *h5_read_slab(hid_t dataset, hid_t type, int axis, int64_t first, int64_t count,
+                         void *values);
 
 // False unless the attribute exists and holds one value.
 bool h5_read_attribute(hid_t object, const char *name, hid_t type, void *value);

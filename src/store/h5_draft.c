@@ -28,21 +28,11 @@ bool h5_draft_may_grow_to(uint64_t bytes) {
     return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes + ROOM_FOR_METADATA <= limit.rlim_cur;
 }
 
-bool h5_draft_leave_gap(H5Draft *draft, int64_t offset, int64_t bytes) {
-    ByteRange *gaps = realloc(draft->gaps, (draft->gap_count + 1) * sizeof *gaps);
-    if (!gaps)
-        return false;
-    draft->gaps = gaps;
-    draft->gaps[draft->gap_count++] = (ByteRange){offset, offset + bytes};
-    return true;
-}
-
 static void copy_range(const H5Draft *draft, ByteRange range, Output *output) {
     char piece[PIECE_BYTES];
     for (int64_t at = range.start; at < range.end && output->error_number == 0; at += PIECE_BYTES) {
         const int64_t bytes = min_i64(PIECE_BYTES, range.end - at);
-        if (pread(draft->descriptor, piece, bytes, at) != bytes)
-            output->error_number = EIO;
+        output->error_number = read_fully(draft->descriptor, at, piece, bytes);
         output_write_at(output, at, piece, bytes);
     }
 }
@@ -52,13 +42,12 @@ static int compare_starts(const void *a, const void *b) {
     return (first->start > second->start) - (first->start < second->start);
 }
 
-void h5_draft_copy(H5Draft *draft, Output *output) {
-    if (draft->gaps)
-        qsort(draft->gaps, draft->gap_count, sizeof *draft->gaps, compare_starts);
+void h5_draft_copy(const H5Draft *draft, ByteRange *gaps, int64_t gap_count, Output *output) {
+    qsort(gaps, gap_count, sizeof *gaps, compare_starts);
     int64_t start = 0;
-    for (int64_t i = 0; draft->gaps && i < draft->gap_count; i++) {
-        copy_range(draft, (ByteRange){start, draft->gaps[i].start}, output);
-        start = draft->gaps[i].end;
+    for (int64_t i = 0; i < gap_count; i++) {
+        copy_range(draft, (ByteRange){start, gaps[i].start}, output);
+        start = gaps[i].end;
     }
     copy_range(draft, (ByteRange){start, lseek(draft->descriptor, 0, SEEK_END)}, output);
 }
@@ -66,6 +55,5 @@ void h5_draft_copy(H5Draft *draft, Output *output) {
 void h5_draft_release(H5Draft *draft) {
     if (draft->is_open)
         close(draft->descriptor);
-    free(draft->gaps);
     *draft = (H5Draft){0};
 }

@@ -14,8 +14,6 @@ typedef struct {
 typedef struct {
     bool is_open;
     int descriptor;
-    ByteRange *gaps;
-    int64_t gap_count;
 } H5Draft;
 
 // Takes over a file that has just been created. Returns 0 or an errno.
@@ -24,10 +22,7 @@ int h5_draft_begin(hid_t file, H5Draft *draft);
 // The process's limit on file size also holds for files in memory.
 bool h5_draft_may_grow_to(uint64_t bytes);
 
-// False when out of memory.
-bool h5_draft_leave_gap(H5Draft *draft, int64_t offset, int64_t bytes);
-
-// Call it after closing the file. The output remembers a failure.
-void h5_draft_copy(H5Draft *draft, Output *output);
+// Call it after closing the file. Sorts the gaps. The output remembers a failure.
+void h5_draft_copy(const H5Draft *draft, ByteRange *gaps, int64_t gap_count, Output *output);
 
 void h5_draft_release(H5Draft *draft);

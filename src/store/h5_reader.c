@@ -1,10 +1,11 @@
 #include "store/h5_reader.h"
 
-#include "base/arena.h"
+#include "store/broadcast.h"
 #include "store/checksum.h"
 #include "store/h5_strings.h"
 #include "store/h5_trial.h"
 #include "store/h5_watch.h"
+#include "store/output.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -13,7 +14,7 @@
 #include <unistd.h>
 
 Status h5_check_version(hid_t file, const char *path, FileFormat format, int *version) {
-    SCOPED_H5 type = h5_text_type();
+    SCOPED_H5 type = h5_value_type((ArrayShape){.type = VALUE_TEXT});
     char expected[64], *found = NULL;
     snprintf(expected, sizeof expected, "mmd_dist %s", format.name);
     *version = 0;
@@ -68,10 +69,9 @@ static Status read_whole(const H5Reader *reader, Arena *arena, char **image, int
     *bytes = file.st_size;
     *image = ARENA_ARRAY(arena, char, *bytes);
     TRY(arena_status(arena));
-    for (int64_t done = 0, size; done < *bytes; done += size)
-        if ((size = pread(*descriptor, *image + done, *bytes - done, done)) <= 0)
-            return FAIL("cannot read %s: %s", reader->path, strerror(size == 0 ? EIO : errno));
-    return STATUS_OK;
+    const int error_number = read_fully(*descriptor, 0, *image, *bytes);
+    return error_number == 0 ? STATUS_OK
+                             : FAIL("cannot read %s: %s", reader->path, strerror(error_number));
 }
 
 static Status open_image(H5Reader *reader, char *image, int64_t bytes) {
@@ -97,11 +97,7 @@ Status h5_reader_share(Comm comm, const char *path, FileFormat format, H5Reader 
     TRY(comm_agree(comm,
                    comm.rank == 0 ? read_whole(reader, &scratch, &image, &bytes) : STATUS_OK));
     comm_broadcast(comm, &reader->version, sizeof reader->version, 0);
-    comm_broadcast(comm, &bytes, sizeof bytes, 0);
-    if (comm.rank > 0)
-        image = ARENA_ARRAY(&scratch, char, bytes);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    comm_broadcast(comm, image, bytes, 0);
+    TRY(broadcast_bytes(comm, 0, &scratch, &image, &bytes));
     return comm_agree(comm, comm.rank > 0 ? open_image(reader, image, bytes) : STATUS_OK);
 }
 
@@ -144,17 +140,12 @@ Status h5_get_rows(const H5Reader *reader, const char *name, ArrayShape shape, i
     SCOPED_H5 stored = H5Dget_space(dataset);
     if (stored < 0 || !has_shape(stored, shape))
         return REFUSE("%s is damaged: %s is missing or has the wrong size", reader->path, name);
-    const hsize_t start[4] = {first},
-                  sizes[4] = {count, shape.sizes[1], shape.sizes[2], shape.sizes[3]};
-    SCOPED_H5 wanted = H5Screate_simple(shape.rank, sizes, NULL);
-    if (H5Sget_simple_extent_npoints(wanted) == 0)
+    if (array_row_bytes(shape) == 0 || (shape.rank > 0 && count == 0))
         return STATUS_OK;
-    if (shape.rank > 0)
-        H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, sizes, NULL);
     SCOPED_H5 type = h5_value_type(shape);
-    if (H5Dread(dataset, type, wanted, stored, H5P_DEFAULT, values) < 0)
-        return REFUSE("%s is damaged: cannot read %s: %s", reader->path, name, h5_reason());
-    return STATUS_OK;
+    const char *failure = h5_read_slab(dataset, type, 0, first, count, values);
+    return failure ? REFUSE("%s is damaged: cannot read %s: %s", reader->path, name, failure)
+                   : STATUS_OK;
 }
 
 Status h5_verify(const H5Reader *reader, const char *name, uint32_t checksum) {

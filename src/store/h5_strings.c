@@ -16,17 +16,17 @@ typedef struct {
     uint16_t index; // 0 for the free space at the end, whose size includes this header
     uint8_t unused[6];
     uint64_t size;
-} Header;
+} HeapHeader;
 
-static bool read_header(int descriptor, uint64_t at, Header *header) {
+static bool read_header(int descriptor, uint64_t at, HeapHeader *header) {
     if (pread(descriptor, header, sizeof *header, (off_t)at) != sizeof *header)
         return false;
-    *header = (Header){.index = le16toh(header->index), .size = le64toh(header->size)};
+    *header = (HeapHeader){.index = le16toh(header->index), .size = le64toh(header->size)};
     return true;
 }
 
 static bool is_well_formed(int descriptor, uint64_t start, uint64_t file_size) {
-    Header heap, object = {0};
+    HeapHeader heap, object = {0};
     if (!read_header(descriptor, start, &heap) || heap.size > file_size - start ||
         heap.size < 2 * sizeof heap)
         return false;

@@ -63,14 +63,12 @@ static herr_t try_attribute(hid_t object, const char *name, const H5A_info_t *in
 
 static void try_rows(hid_t dataset, hid_t type, hsize_t first, hsize_t count) {
     SCOPED_H5 space = H5Dget_space(dataset);
-    hsize_t start[H5S_MAX_RANK] = {first}, sizes[H5S_MAX_RANK];
+    hsize_t sizes[H5S_MAX_RANK];
     const int rank = H5Sget_simple_extent_dims(space, sizes, NULL);
     sizes[0] = count;
-    if (rank > 0)
-        H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, sizes, NULL);
     SCOPED_H5 wanted = H5Screate_simple(rank, sizes, NULL);
     void *values = buffer_for(type, wanted);
-    if (values && H5Dread(dataset, type, wanted, space, H5P_DEFAULT, values) >= 0)
+    if (values && !h5_read_slab(dataset, type, 0, (int64_t)first, (int64_t)count, values))
         H5Dvlen_reclaim(type, wanted, H5P_DEFAULT, values);
     free(values);
 }

@@ -10,7 +10,8 @@ static bool is_building(const H5Writer *writer) {
     return writer->file > 0 && writer->failure[0] == '\0' && writer->output.error_number == 0;
 }
 
-void h5_writer_check(H5Writer *writer, int64_t result) {
+// Remembers a negative result.
+static void check(H5Writer *writer, int64_t result) {
     if (result < 0 && writer->failure[0] == '\0')
         snprintf(writer->failure, sizeof writer->failure, "%.250s", h5_reason());
 }
@@ -49,7 +50,7 @@ static hid_t create_dataset(H5Writer *writer, const char *name, ArrayShape shape
     // By default no fill value is written, except the empty references that text needs.
     H5Pset_alloc_time(layout, H5D_ALLOC_TIME_EARLY);
     const hid_t dataset = H5Dcreate2(writer->file, name, type, space, link, layout, H5P_DEFAULT);
-    h5_writer_check(writer, dataset);
+    check(writer, dataset);
     return dataset;
 }
 
@@ -59,14 +60,9 @@ void h5_put_array(H5Writer *writer, const char *name, ArrayShape shape, const vo
     SCOPED_H5 dataset = create_dataset(writer, name, shape);
     SCOPED_H5 type = h5_value_type(shape);
     if (dataset > 0 && array_bytes(shape) > 0)
-        h5_writer_check(writer, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+        check(writer, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
     if (is_building(writer))
         h5_put_checksum(writer, name, VALUES_CHECKSUM, checksum_of_array(shape, values));
-}
-
-void h5_put_texts(H5Writer *writer, const char *name, const char *const *texts, int64_t count) {
-    h5_put_array(writer, name, (ArrayShape){.type = VALUE_TEXT, .rank = 1, .sizes = {count}},
-                 texts);
 }
 
 static char *dump_json(H5Writer *writer, const json_t *value) {
@@ -84,19 +80,20 @@ void h5_put_json(H5Writer *writer, const char *name, const json_t *value) {
     free(text);
 }
 
-static void put_attribute(H5Writer *writer, hid_t object, const char *name, ArrayShape shape,
-                          const void *values) {
+void h5_put_attribute(H5Writer *writer, const char *object, const char *name, ArrayShape shape,
+                      const void *values) {
+    if (!is_building(writer))
+        return;
     SCOPED_H5 space = make_space(shape);
     SCOPED_H5 type = h5_value_type(shape);
-    SCOPED_H5 attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    h5_writer_check(writer, attribute < 0 ? -1 : H5Awrite(attribute, type, values));
+    SCOPED_H5 holder = H5Oopen(writer->file, object, H5P_DEFAULT);
+    SCOPED_H5 attribute = H5Acreate2(holder, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
+    check(writer, attribute < 0 ? -1 : H5Awrite(attribute, type, values));
 }
 
 void h5_put_checksum(H5Writer *writer, const char *dataset, const char *attribute, uint32_t value) {
-    if (!is_building(writer))
-        return;
-    SCOPED_H5 holder = H5Oopen(writer->file, dataset, H5P_DEFAULT);
-    put_attribute(writer, holder, attribute, (ArrayShape){.type = VALUE_INT64}, &(int64_t){value});
+    h5_put_attribute(writer, dataset, attribute, (ArrayShape){.type = VALUE_INT64},
+                     &(int64_t){value});
 }
 
 enum { LONGEST_NUMBER_LIST = 256 };
@@ -112,20 +109,20 @@ static int number_list(const json_t *value, double numbers[LONGEST_NUMBER_LIST])
     return (int)length;
 }
 
-static void put_json_attribute(H5Writer *writer, hid_t object, const char *name,
+static void put_json_attribute(H5Writer *writer, const char *object, const char *name,
                                const json_t *value) {
     double numbers[LONGEST_NUMBER_LIST] = {json_number_value(value)};
     const int length = number_list(value, numbers);
     if (json_is_integer(value) || json_is_boolean(value)) {
         const int64_t integer = json_is_true(value) ? 1 : json_integer_value(value);
-        put_attribute(writer, object, name, (ArrayShape){.type = VALUE_INT64}, &integer);
+        h5_put_attribute(writer, object, name, (ArrayShape){.type = VALUE_INT64}, &integer);
     } else if (json_is_real(value) || length > 0) {
         const ArrayShape shape = {.type = VALUE_DOUBLE, .rank = length > 0, .sizes = {length}};
-        put_attribute(writer, object, name, shape, numbers);
+        h5_put_attribute(writer, object, name, shape, numbers);
     } else if (!json_is_null(value)) {
         char *dumped = json_is_string(value) ? NULL : dump_json(writer, value);
         const char *text = dumped ? dumped : json_string_value(value);
-        put_attribute(writer, object, name, (ArrayShape){.type = VALUE_TEXT}, &text);
+        h5_put_attribute(writer, object, name, (ArrayShape){.type = VALUE_TEXT}, &text);
         free(dumped);
     }
 }
@@ -133,12 +130,10 @@ static void put_json_attribute(H5Writer *writer, hid_t object, const char *name,
 void h5_put_attributes(H5Writer *writer, const char *object, const json_t *attributes) {
     if (!is_building(writer))
         return;
-    SCOPED_H5 holder = H5Oopen(writer->file, object, H5P_DEFAULT);
-    h5_writer_check(writer, holder);
     const char *name;
     json_t *value;
     json_object_foreach((json_t *)attributes, name, value) {
-        put_json_attribute(writer, holder, name, value);
+        put_json_attribute(writer, object, name, value);
     }
 }
 
@@ -146,11 +141,8 @@ H5Array *h5_reserve(H5Writer *writer, const char *name, ArrayShape shape) {
     int64_t offset = -1;
     if (is_building(writer)) {
         SCOPED_H5 dataset = create_dataset(writer, name, shape);
-        const int64_t bytes = dataset > 0 ? (int64_t)H5Dget_storage_size(dataset) : 0;
         if (dataset > 0)
-            offset = bytes == 0 ? 0 : (int64_t)H5Dget_offset(dataset);
-        if (bytes > 0 && !h5_draft_leave_gap(&writer->draft, offset, bytes))
-            writer->output.error_number = ENOMEM;
+            offset = array_bytes(shape) == 0 ? 0 : (int64_t)H5Dget_offset(dataset);
     }
     comm_broadcast(writer->output.comm, &offset, sizeof offset, 0);
     if (offset < 0 && writer->output.error_number == 0)
@@ -213,7 +205,7 @@ static void create_file(H5Writer *writer, FileFormat format, const json_t *prove
     SCOPED_H5 creation = H5Pcreate(H5P_FILE_CREATE);
     H5Pset_obj_track_times(creation, 0);
     writer->file = H5Fcreate(writer->output.temporary, H5F_ACC_TRUNC, creation, access);
-    h5_writer_check(writer, writer->file);
+    check(writer, writer->file);
     if (writer->file > 0)
         writer->output.error_number = h5_draft_begin(writer->file, &writer->draft);
     json_t *stamp =
@@ -239,11 +231,15 @@ Status h5_writer_begin(Comm comm, const char *path, FileFormat format, const jso
 
 Status h5_writer_commit(H5Writer *writer) {
     TRY(writer_status(writer));
+    ByteRange *gaps = ARENA_ARRAY(&writer->arena, ByteRange, writer->array_count), *gap = gaps;
     TRY(put_checksums_of_parts(writer));
-    if (is_building(writer)) {
-        h5_writer_check(writer, H5Fclose(writer->file));
+    if (gaps && is_building(writer)) {
+        for (const H5Array *array = writer->last_array; array; array = array->previous)
+            if (array->bytes > 0)
+                *gap++ = (ByteRange){array->offset, array->offset + array->bytes};
+        check(writer, H5Fclose(writer->file));
         writer->file = 0;
-        h5_draft_copy(&writer->draft, &writer->output);
+        h5_draft_copy(&writer->draft, gaps, gap - gaps, &writer->output);
     }
     h5_draft_release(&writer->draft);
     TRY(writer_status(writer));

@@ -38,8 +38,9 @@ Status h5_writer_begin(Comm comm, const char *path, FileFormat format, const jso
 
 // These store rank 0's values, and do nothing on other ranks.
 void h5_put_array(H5Writer *writer, const char *name, ArrayShape shape, const void *values);
-void h5_put_texts(H5Writer *writer, const char *name, const char *const *texts, int64_t count);
 void h5_put_json(H5Writer *writer, const char *name, const json_t *value); // as one string
+void h5_put_attribute(H5Writer *writer, const char *object, const char *name, ArrayShape shape,
+                      const void *values);
 // Numbers, strings, booleans and lists of numbers keep their type; the rest becomes JSON text.
 void h5_put_attributes(H5Writer *writer, const char *object, const json_t *attributes);
 
@@ -56,9 +57,6 @@ void h5_write_part(H5Writer *writer, H5Array *array, int64_t start, const void *
 // Collective. Each rank passes its own `rows` of an array whose first size is rows.total.
 void h5_put_rows(H5Writer *writer, const char *name, ArrayShape shape, RowRange rows,
                  const void *values);
-
-// On rank 0, for code that calls HDF5 on writer->file itself: remembers a negative result.
-void h5_writer_check(H5Writer *writer, int64_t result);
 
 // Collective.
 Status h5_writer_commit(H5Writer *writer);

@@ -1,25 +1,9 @@
 #include "store/json.h"
 
-#include "base/arena.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-Status json_broadcast(Comm comm, json_t **value) {
-    size_t size = comm.rank == 0 ? json_dumpb(*value, NULL, 0, JSON_COMPACT) : 0;
-    comm_broadcast(comm, &size, sizeof size, 0);
-    SCOPED_ARENA(scratch);
-    char *text = ARENA_ARRAY(&scratch, char, (int64_t)size);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    if (comm.rank == 0)
-        json_dumpb(*value, text, size, JSON_COMPACT);
-    comm_broadcast(comm, text, (int64_t)size, 0);
-    if (comm.rank > 0)
-        *value = json_loadb(text, size, 0, NULL);
-    return comm_agree(comm, *value ? STATUS_OK : FAIL("out of memory for JSON"));
-}
 
 json_t *json_number(double value) {
     return isfinite(value) ? json_real(value) : json_null();

@@ -14,9 +14,6 @@ static inline void json_release(json_t **value) {
 }
 #define SCOPED_JSON SCOPED(json_release) json_t
 
-// Collective. Gives the other ranks, whose values are NULL, copies of rank 0's object.
-Status json_broadcast(Comm comm, json_t **value);
-
 // JSON has no NaN or infinity: they become null.
 json_t *json_number(double value);
 json_t *json_numbers(const double *values, int64_t count);

@@ -2,12 +2,13 @@
 // where its bytes go. The others learn that at the end of the part, and until then spill theirs.
 #pragma once
 
-#include "store/spill.h"
+#include "store/output.h"
 
 // Starts zeroed. output_commit(&file) completes it.
 typedef struct {
     Output file;
-    Spill spill;
+    bool has_spill;
+    int spill;                   // its descriptor
     int64_t part_start, written; // by this rank, in this part
 } OrderedOutput;
 

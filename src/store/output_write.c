@@ -33,6 +33,17 @@ int write_fully(int descriptor, int64_t offset, const void *data, int64_t bytes)
     return 0;
 }
 
+int read_fully(int descriptor, int64_t offset, void *data, int64_t bytes) {
+    for (int64_t done = 0; done < bytes;) {
+        const ssize_t size = pread(descriptor, (char *)data + done, bytes - done, offset + done);
+        if (size > 0)
+            done += size;
+        else if (size == 0 || errno != EINTR)
+            return size == 0 ? EIO : errno;
+    }
+    return 0;
+}
+
 static void write_now(Output *output, int64_t offset, const void *data, int64_t bytes) {
     if (output->error_number == 0)
         output->error_number = write_fully(output->descriptor, offset, data, bytes);

@@ -84,7 +84,7 @@ static Status find_types(Table *table, ColumnList list, Arena *scratch) {
             add_column(&scan, slot, &evidence[slot], &known.sets[slot]);
     TRY(scan_status(&scan));
     evidence_pool(table->comm, evidence, list.count, 0);
-    decide_column_types(table, evidence, list.columns, list.count, true);
+    decide_column_types(table, evidence, list.columns, list.count);
     return comm_agree(table->comm, arena_status(&table->arena));
 }
 

@@ -1,5 +1,8 @@
 #include "table/pieces.h"
 
+#include "store/broadcast.h"
+#include "store/json.h"
+
 #include <stdlib.h>
 
 static char *describe_model(const Table *model) {
@@ -9,21 +12,21 @@ static char *describe_model(const Table *model) {
                               json_pack("[s, b, s?]", model->columns[c].name,
                                         model->columns[c].is_index, model->columns[c].subheading));
     const ImageShape image = model->image;
-    json_t *description =
-        json_pack("[o, O, b, b, [i, i, i]]", columns, model->layout, model->has_names,
-                  model->rules->has_no_missing_words, image.height, image.width, image.channels);
+    SCOPED_JSON *description =
+        json_pack("[o, O, b, b, i, [i, i, i]]", columns, model->layout, model->has_names,
+                  model->rules->has_no_missing_words, model->rules->delimiter, image.height,
+                  image.width, image.channels);
     const bool is_whole = description && (int)json_array_size(columns) == model->column_count;
-    char *text = is_whole ? json_dumps(description, JSON_COMPACT) : NULL;
-    json_decref(description);
-    return text;
+    return is_whole ? json_dumps(description, JSON_COMPACT) : NULL;
 }
 
 static Status follow_model(Table *table, json_t *description, int spare) {
     json_t *columns, *layout;
-    int has_names, has_no_missing_words;
+    int has_names, has_no_missing_words, delimiter;
     ImageShape *image = &table->image;
-    if (json_unpack(description, "[o, o, b, b, [i, i, i]]", &columns, &layout, &has_names,
-                    &has_no_missing_words, &image->height, &image->width, &image->channels) != 0)
+    if (json_unpack(description, "[o, o, b, b, i, [i, i, i]]", &columns, &layout, &has_names,
+                    &has_no_missing_words, &delimiter, &image->height, &image->width,
+                    &image->channels) != 0)
         return FAIL("out of memory opening %s", table->path);
     TRY(table_make_columns(table, (int64_t)json_array_size(columns) + spare));
     table->column_count -= spare;
@@ -37,6 +40,7 @@ static Status follow_model(Table *table, json_t *description, int spare) {
     }
     table->has_names = has_names;
     table->rules->has_no_missing_words = has_no_missing_words;
+    table->rules->delimiter = (char)delimiter;
     json_object_update(table->layout, layout);
     return arena_status(&table->arena);
 }
@@ -44,18 +48,13 @@ static Status follow_model(Table *table, json_t *description, int spare) {
 Status pieces_copy_columns(Table *table, const Table *model, int root, int spare) {
     const Comm comm = table->comm;
     SCOPED_ARENA(scratch);
-    char *own = comm.rank == root ? describe_model(model) : NULL;
-    const int64_t size = comm_sum_i64(comm, own ? (int64_t)strlen(own) : 0);
-    char *text = ARENA_ARRAY(&scratch, char, size + 1);
-    if (own && text)
-        memcpy(text, own, size + 1);
+    char *own = comm.rank == root ? describe_model(model) : NULL, *text = own;
+    int64_t size = own ? (int64_t)strlen(own) : 0;
+    const Status status = broadcast_bytes(comm, root, &scratch, &text, &size);
+    SCOPED_JSON *description = json_loads(text, 0, NULL);
     free(own);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    comm_broadcast(comm, text, size, root);
-    json_t *description = json_loads(text, 0, NULL);
-    const Status status = follow_model(table, description, spare);
-    json_decref(description);
-    return comm_agree(comm, status);
+    TRY(status);
+    return comm_agree(comm, follow_model(table, description, spare));
 }
 
 static Status refuse_difference(const Table *table, const Table *piece, const char *model_name,

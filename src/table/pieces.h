@@ -3,8 +3,8 @@
 
 #include "table/reader.h"
 
-// Collective. Gives the table the names, image shape and layout of `model`, which only `root` has,
-// and room for `spare` more columns. The caller then settles the names.
+// Collective. Gives the table the names, image shape, rules and layout of `model`, which only
+// `root` has, and room for `spare` more columns. The caller then settles the names.
 Status pieces_copy_columns(Table *table, const Table *model, int root, int spare);
 
 // Local. Finds each of the table's first `count` columns in the piece, and refuses a piece that has

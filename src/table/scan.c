@@ -1,6 +1,7 @@
 #include "table/reader.h"
 
 #include "base/text.h"
+#include "table/stream.h"
 #include "text/number_text.h"
 #include "text/time_text.h"
 #include "text/unicode.h"
@@ -131,8 +132,7 @@ Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
     double value = NAN;
     if ((number_slot >= 0 || is_rewritten) &&
         !cell_number(table->rules, described, trimmed, &value))
-        return REFUSE("%s changed while it was being read; run again once it is complete",
-                      table->path);
+        return refuse_changed(table->path);
     if (number_slot >= 0)
         scan->numbers[row * scan->as_numbers.count + number_slot] = value;
     if (text_slot < 0)

@@ -22,12 +22,12 @@ typedef struct {
     bool is_between_members;
     char carry[2];
     int carried;
-} Point;
+} ResumePoint;
 
 struct Decoder {
     int64_t file_size;
     iconv_t converter; // from UTF-16, or NULL
-    Point at, points[MAX_POINTS];
+    ResumePoint at, points[MAX_POINTS];
     int point_count, piece_size; // the piece ends at at.offset
     unsigned char input[PIECE_BYTES];
     char units[2 + PIECE_BYTES], piece[2 * PIECE_BYTES];
@@ -51,14 +51,14 @@ static Status read_file(const Stream *stream, int64_t offset, int64_t count, voi
     return STATUS_OK;
 }
 
-static void point_release(Point *point) {
+static void point_release(ResumePoint *point) {
     if (point->inflater)
         inflateEnd(point->inflater);
     free(point->inflater);
     point->inflater = NULL;
 }
 
-static Status point_copy(const Stream *stream, const Point *from, Point *to) {
+static Status point_copy(const Stream *stream, const ResumePoint *from, ResumePoint *to) {
     point_release(to);
     *to = *from;
     if (!from->inflater)
@@ -85,7 +85,7 @@ static Status refill_input(const Stream *stream) {
 
 // Fills `out` unless the data end. Members may follow each other, and zeros may follow them.
 static Status inflate_piece(const Stream *stream, void *out, int *size) {
-    Point *at = &stream->decoder->at;
+    ResumePoint *at = &stream->decoder->at;
     z_stream *z = at->inflater;
     z->next_out = out;
     z->avail_out = PIECE_BYTES;
@@ -218,7 +218,7 @@ Status stream_decode_text(Stream *stream) {
 
 static Status seek(const Stream *stream, int64_t offset) {
     Decoder *d = stream->decoder;
-    const Point *nearest = &d->points[d->point_count - 1];
+    const ResumePoint *nearest = &d->points[d->point_count - 1];
     while (nearest->offset > offset)
         nearest--;
     if (offset < d->at.offset - d->piece_size || nearest->offset > d->at.offset) {
@@ -228,8 +228,7 @@ static Status seek(const Stream *stream, int64_t offset) {
     while (d->at.offset <= offset) {
         TRY(decode_piece(stream));
         if (d->piece_size == 0)
-            return REFUSE("%s changed while it was being read; run again once it is complete",
-                          stream->path);
+            return refuse_changed(stream->path);
     }
     return STATUS_OK;
 }

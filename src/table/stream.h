@@ -28,3 +28,7 @@ Status stream_decode_text(Stream *stream);
 Status stream_read(Stream *stream, int64_t offset, int64_t count, void *out);
 
 void stream_close(Stream **stream);
+
+static inline Status refuse_changed(const char *path) {
+    return REFUSE("%s changed while it was being read; run again once it is complete", path);
+}

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "table/cells/levels.h"
-#include "table/csv/read_back.h"
 
 // The first whose ending the path has writes it.
 static const WriterFormat *const formats[] = {&csv_writer, &parquet_writer, &hdf5_writer};
@@ -66,8 +65,6 @@ void table_writer_begin_part(TableWriter *writer, int64_t rows_on_this_rank) {
 }
 
 void table_writer_add(TableWriter *writer, int64_t count, const Cells *cells) {
-    if (writer->format == &csv_writer)
-        read_back_note(writer, count, cells);
     writer->format->add(writer, count, cells);
     writer->next_row += count;
 }
@@ -100,10 +97,7 @@ Status table_writer_end_part(TableWriter *writer) {
 
 Status table_writer_commit(TableWriter *writer) {
     TRY(check_row_count(writer, writer->rows_in_parts == writer->plan.total_rows));
-    TRY(writer->format->commit(writer));
-    if (writer->format == &csv_writer)
-        read_back_warn(writer);
-    return STATUS_OK;
+    return writer->format->commit(writer);
 }
 
 void table_writer_discard(TableWriter *writer) {
@@ -111,41 +105,4 @@ void table_writer_discard(TableWriter *writer) {
         writer->format->discard(writer->state);
     arena_release(&writer->arena);
     writer->state = NULL;
-}
-
-static int longest_text(const OutputColumn *column, Cells cells, int64_t count) {
-    int64_t longest = 0;
-    for (int64_t row = 0; row < count; row++) {
-        const char *text = *(const char *const *)cell_at(column, cells, row);
-        longest = max_i64(longest, text ? (int64_t)strlen(text) : 0);
-    }
-    return (int)longest;
-}
-
-Status table_writer_begin_whole(const Job *job, const TablePlan *plan, const Cells *cells,
-                                TableWriter *writer) {
-    SCOPED_ARENA(scratch);
-    const int64_t count = range_of_rank(job->comm, plan->total_rows).count;
-    OutputColumn *columns = ARENA_ARRAY(&scratch, OutputColumn, plan->column_count);
-    TRY(comm_agree(job->comm, arena_status(&scratch)));
-    for (int c = 0; c < plan->column_count; c++) {
-        columns[c] = plan->columns[c];
-        if (columns[c].type == CELL_TEXT)
-            columns[c].longest = (int)comm_max(
-                job->comm,
-                cells[c].values ? longest_text(&columns[c], cells[c], count) : columns[c].longest);
-    }
-    TablePlan measured = *plan;
-    measured.columns = columns;
-    TRY(table_writer_begin(job, &measured, writer));
-    table_writer_begin_part(writer, count);
-    return STATUS_OK;
-}
-
-Status table_write(const Job *job, const TablePlan *plan, const Cells *cells) {
-    SCOPED(table_writer_discard) TableWriter writer = {0};
-    TRY(table_writer_begin_whole(job, plan, cells, &writer));
-    table_writer_add(&writer, range_of_rank(job->comm, plan->total_rows).count, cells);
-    TRY(table_writer_end_part(&writer));
-    return table_writer_commit(&writer);
 }

@@ -27,7 +27,7 @@ typedef struct {
     const char *name;
     CellType type;
     const char *dataset;  // its name in HDF5, if that differs: "weights" for the column "weight"
-    int longest;          // bytes of the longest text; table_write finds it by itself
+    int longest;          // bytes of the longest text; table_write_with_id finds it by itself
     const Column *source; // that it is a copy of, or NULL
 } OutputColumn;
 
@@ -64,7 +64,6 @@ typedef struct {
     char *buffer;
     Cells *cells;
     int64_t buffer_bytes, next_row, part_end, rows_in_parts;
-    unsigned missing_words; // a bit for each of the usual ones that was written as text
     Arena arena;
 } TableWriter;
 
@@ -81,9 +80,6 @@ Status table_writer_end_part(TableWriter *writer);
 Status table_writer_commit(TableWriter *writer);
 void table_writer_discard(TableWriter *writer); // local
 
-// All of the above, for columns that hold this rank's range_of_rank of plan->total_rows.
-Status table_write(const Job *job, const TablePlan *plan, const Cells *cells);
-
 // Local. For copying a table through scan_begin_all: fills table->column_count entries of each
 // array. The cells point at the scan's chunk, so they serve for every chunk.
 void table_columns_of_scan(const Scan *scan, OutputColumn *columns, Cells *cells);
@@ -95,6 +91,7 @@ typedef struct {
     int place;
 } IdColumn;
 
-// As table_write, where the id's own column and cells are left zeroed. It is written as integers or
-// numbers where that changes nothing, and otherwise as text.
+// Writes a whole table, whose columns hold this rank's range_of_rank of plan->total_rows. The id's
+// own column and cells are left zeroed. It is written as integers or numbers where that changes
+// nothing, and otherwise as text.
 Status table_write_with_id(const Job *job, const TablePlan *plan, const Cells *cells, IdColumn id);

@@ -69,7 +69,7 @@ static Status visit_ids(IdCopy *copy, VisitIds *visit) {
     return scan_status(&scan);
 }
 
-static void survey_ids(IdCopy *copy, int64_t first, int count, const char **texts) {
+static void infer_id_type(IdCopy *copy, int64_t first, int count, const char **texts) {
     // Any integer of so few digits is the same as a number.
     enum { EXACT_DIGITS = 15 };
     (void)first;
@@ -102,9 +102,30 @@ static void write_ids(IdCopy *copy, int64_t first, int count, const char **texts
     table_writer_add(copy->writer, count, copy->chunk);
 }
 
+static int longest_text(const OutputColumn *column, Cells cells, int64_t count) {
+    int64_t longest = 0;
+    for (int64_t row = 0; row < count; row++) {
+        const char *text = *(const char *const *)cell_at(column, cells, row);
+        longest = max_i64(longest, text ? (int64_t)strlen(text) : 0);
+    }
+    return (int)longest;
+}
+
+static Status describe_ids(const Job *job, IdCopy *copy, Arena *arena, OutputColumn *column) {
+    const IdColumn id = copy->id;
+    if (!job->spool_file)
+        TRY(table_read_texts(id.table, id.column, arena, &copy->kept));
+    TRY(visit_ids(copy, infer_id_type));
+    *column = (OutputColumn){.name = id.table->columns[id.column].name,
+                             .type = !comm_any(job->comm, !copy->are_integers)  ? CELL_INTEGER
+                                     : !comm_any(job->comm, !copy->are_numbers) ? CELL_DOUBLE
+                                                                                : CELL_TEXT,
+                             .longest = copy->longest};
+    return STATUS_OK;
+}
+
 Status table_write_with_id(const Job *job, const TablePlan *plan, const Cells *cells, IdColumn id) {
-    if (id.column < 0)
-        return table_write(job, plan, cells);
+    const int64_t count = range_of_rank(job->comm, plan->total_rows).count;
     SCOPED_ARENA(scratch);
     SCOPED(table_writer_discard) TableWriter writer = {0};
     OutputColumn *columns = ARENA_ARRAY(&scratch, OutputColumn, plan->column_count);
@@ -115,20 +136,22 @@ Status table_write_with_id(const Job *job, const TablePlan *plan, const Cells *c
                    .cells = cells,
                    .chunk = ARENA_ARRAY(&scratch, Cells, plan->column_count)};
     TRY(comm_agree(job->comm, arena_status(&scratch)));
-    if (!job->spool_file)
-        TRY(table_read_texts(id.table, id.column, &scratch, &copy.kept));
-    TRY(visit_ids(&copy, survey_ids));
     memcpy(columns, plan->columns, plan->column_count * sizeof *columns);
-    columns[id.place] =
-        (OutputColumn){.name = id.table->columns[id.column].name,
-                       .type = !comm_any(job->comm, !copy.are_integers)  ? CELL_INTEGER
-                               : !comm_any(job->comm, !copy.are_numbers) ? CELL_DOUBLE
-                                                                         : CELL_TEXT,
-                       .longest = copy.longest};
-    TablePlan whole = *plan;
-    whole.columns = columns;
-    TRY(table_writer_begin_whole(job, &whole, cells, &writer));
-    TRY(visit_ids(&copy, write_ids));
+    if (id.column >= 0)
+        TRY(describe_ids(job, &copy, &scratch, &columns[id.place]));
+    for (int c = 0; c < plan->column_count; c++)
+        if (columns[c].type == CELL_TEXT)
+            columns[c].longest = (int)comm_max(
+                job->comm,
+                cells[c].values ? longest_text(&columns[c], cells[c], count) : columns[c].longest);
+    TablePlan measured = *plan;
+    measured.columns = columns;
+    TRY(table_writer_begin(job, &measured, &writer));
+    table_writer_begin_part(&writer, count);
+    if (id.column >= 0)
+        TRY(visit_ids(&copy, write_ids));
+    else
+        table_writer_add(&writer, count, cells);
     TRY(table_writer_end_part(&writer));
     return table_writer_commit(&writer);
 }

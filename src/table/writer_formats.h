@@ -18,10 +18,6 @@ static inline int64_t stored_size(const OutputColumn *column) {
                                         : 8;
 }
 
-// The first steps of table_write. A text column without cells has its `longest` on this rank.
-Status table_writer_begin_whole(const Job *job, const TablePlan *plan, const Cells *cells,
-                                TableWriter *writer);
-
 // To add one, define it in the format's folder, declare it here and give it a row in writer.c.
 struct WriterFormat {
     const char *ending;                   // of the paths that get it

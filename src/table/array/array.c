@@ -24,14 +24,11 @@ static Status load_rows(BinaryTable *binary, Slab *slab) {
 }
 
 static Status describe(Table *table, int64_t total, ArrayData data) {
-    static const TableReader reader = {.read_chunk = binary_read_chunk};
     data.sizes[0] = total;
     TRY(table_shape_as_array(table, data.dimensions, data.sizes));
-    TRY(binary_begin(table, &reader, sizeof(ArrayTable), load_rows, 1));
-    binary_lay_out_matrix(table, data.element, false);
-    for (int c = 0; c < table->column_count; c++)
-        ((BinaryTable *)table->state)->fields[c].is_boolean = data.is_boolean;
-    json_object_set_new(table->layout, "format", json_string("array"));
+    TRY(binary_begin_one_slab(table, sizeof(ArrayTable), load_rows, "array"));
+    binary_lay_out_matrix(table, (Field){.element = data.element, .is_boolean = data.is_boolean},
+                          false);
     return table_settle_names(table);
 }
 

@@ -11,26 +11,30 @@
 // A slab fits the second-level cache, but the slabs of many datasets may add up to more.
 enum { SLAB_BYTES = 1 << 19, ALL_SLABS_BYTES = 1 << 24 };
 
-Status binary_begin(Table *table, const TableReader *reader, size_t state_size, LoadRows *load,
-                    int slab_count) {
-    BinaryTable *binary = arena_alloc(&table->arena, 1, state_size);
-    Field *fields = ARENA_ARRAY(&table->arena, Field, table->column_count);
-    Slab *slabs = ARENA_ARRAY(&table->arena, Slab, slab_count);
-    TRY(arena_status(&table->arena));
-    *binary = (BinaryTable){
-        .table = table, .load = load, .fields = fields, .slabs = slabs, .slab_count = slab_count};
-    table->reader = reader;
-    table->state = binary;
-    return STATUS_OK;
+Status binary_begin(Table *table, BinaryTable *binary, LoadRows *load, int slab_count) {
+    *binary = (BinaryTable){.table = table,
+                            .load = load,
+                            .fields = ARENA_ARRAY(&table->arena, Field, table->column_count),
+                            .slabs = ARENA_ARRAY(&table->arena, Slab, slab_count),
+                            .slab_count = slab_count};
+    return arena_status(&table->arena);
 }
 
-void binary_lay_out_matrix(Table *table, Element element, bool by_columns) {
+Status binary_begin_one_slab(Table *table, size_t state_size, LoadRows *load, const char *format) {
+    static const TableReader reader = {.read_chunk = binary_read_chunk};
+    table->reader = &reader;
+    table->state = arena_alloc(&table->arena, 1, state_size);
+    TRY(arena_status(&table->arena));
+    json_object_set_new(table->layout, "format", json_string(format));
+    return binary_begin(table, table->state, load, 1);
+}
+
+void binary_lay_out_matrix(Table *table, Field first, bool by_columns) {
     BinaryTable *binary = table->state;
-    binary->slabs[0] =
-        (Slab){.row_bytes = table->column_count * (int64_t)element.bytes, .by_columns = by_columns};
-    for (int c = 0; c < table->column_count; c++)
-        binary->fields[c] =
-            (Field){.slab = 0, .offset = c * (int64_t)element.bytes, .element = element};
+    binary->slabs[0] = (Slab){.row_bytes = table->column_count * (int64_t)first.element.bytes,
+                              .by_columns = by_columns};
+    for (int c = 0; c < table->column_count; c++, first.offset += first.element.bytes)
+        binary->fields[c] = first;
 }
 
 static uint64_t read_bits(const char *at, Element element) {
@@ -240,7 +244,8 @@ static bool may_lose_digits(const Field *field) {
 }
 
 // Gathers evidence on the text fields, in their order, and marks integers that doubles would round.
-static Status survey_rows(BinaryTable *binary, RowRange rows, Evidence *evidence, char *is_long) {
+static Status infer_from_rows(BinaryTable *binary, RowRange rows, Evidence *evidence,
+                              char *is_long) {
     const Table *table = binary->table;
     for (int c = 0; c < table->column_count; c++) {
         const Field *field = &binary->fields[c];
@@ -266,19 +271,19 @@ Status binary_finish(Table *table) {
     SCOPED_ARENA(scratch);
     TRY(comm_agree(table->comm, allocate_slabs(table, binary)));
     int *texts = ARENA_ARRAY(&scratch, int, table->column_count), text_count = 0;
-    bool needs_survey = false;
+    bool needs_pass = false;
     for (int c = 0; c < table->column_count && texts; c++) {
         if (is_stored_as_text(&binary->fields[c]))
             texts[text_count++] = c;
-        needs_survey |= text_count > 0 || may_lose_digits(&binary->fields[c]);
+        needs_pass |= text_count > 0 || may_lose_digits(&binary->fields[c]);
     }
     Evidence *evidence = ARENA_ARRAY(&scratch, Evidence, text_count);
     char *is_long = ARENA_ARRAY(&scratch, char, table->column_count);
     Status status = arena_status(&scratch);
     const int64_t end = table->rows.first + table->rows.count, step = binary->slabs[0].capacity;
-    for (int64_t at = table->rows.first; at < end && needs_survey && status == STATUS_OK;
-         at += step)
-        status = survey_rows(binary, (RowRange){0, at, min_i64(step, end - at)}, evidence, is_long);
+    for (int64_t at = table->rows.first; at < end && needs_pass && status == STATUS_OK; at += step)
+        status =
+            infer_from_rows(binary, (RowRange){0, at, min_i64(step, end - at)}, evidence, is_long);
     TRY(comm_agree(table->comm, status));
     comm_reduce_all(table->comm, is_long, table->column_count, MPI_SIGNED_CHAR, MPI_MAX);
     for (int c = 0; c < table->column_count; c++) {
@@ -294,6 +299,6 @@ Status binary_finish(Table *table) {
         column->longest = field->is_boolean ? (int)strlen("false") : NUMBER_TEXT_SIZE;
     }
     evidence_pool(table->comm, evidence, text_count, 0);
-    decide_column_types(table, evidence, texts, text_count, true);
+    decide_column_types(table, evidence, texts, text_count);
     return comm_agree(table->comm, arena_status(&table->arena));
 }

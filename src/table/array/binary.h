@@ -52,12 +52,14 @@ struct BinaryTable {
     char *text; // room for any one cell
 };
 
-// Local. For a table that has its columns: makes its state, zeroed, of the format's own size.
-Status binary_begin(Table *table, const TableReader *reader, size_t state_size, LoadRows *load,
-                    int slab_count);
+// Local. For a table that has its columns: makes room for its fields and slabs.
+Status binary_begin(Table *table, BinaryTable *binary, LoadRows *load, int slab_count);
 
-// Local. Makes all columns fields of the first slab.
-void binary_lay_out_matrix(Table *table, Element element, bool by_columns);
+// Local. The same, and makes the table's reader and its state, zeroed, of the format's own size.
+Status binary_begin_one_slab(Table *table, size_t state_size, LoadRows *load, const char *format);
+
+// Local. Makes all columns neighbours of the first, and like it.
+void binary_lay_out_matrix(Table *table, Field first, bool by_columns);
 
 // Collective, once the fields and slabs are described. Finds the columns' types.
 Status binary_finish(Table *table);

@@ -26,7 +26,7 @@ static Status read_header(Table *table, Stream *stream) {
     TRY(raw_array_begin(table, length, "idx"));
     Element element = types[type];
     element.is_swapped = element.bytes > 1 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__;
-    binary_lay_out_matrix(table, element, false);
+    binary_lay_out_matrix(table, (Field){.element = element}, false);
     return raw_array_check_size(table);
 }
 

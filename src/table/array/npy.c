@@ -16,9 +16,9 @@ typedef struct {
     bool is_fortran;
     int rank;
     int64_t sizes[5];
-} Header;
+} NpyHeader;
 
-static bool take(Header *header, const char *word) {
+static bool take(NpyHeader *header, const char *word) {
     header->at += strspn(header->at, " \n");
     const bool is_there = strncmp(header->at, word, strlen(word)) == 0;
     header->at += is_there ? strlen(word) : 0;
@@ -26,7 +26,7 @@ static bool take(Header *header, const char *word) {
 }
 
 // Terminates the string in place. A backslash protects the next character.
-static char *take_string(Header *header) {
+static char *take_string(NpyHeader *header) {
     if (!take(header, "'") && !take(header, "\""))
         return NULL;
     char *text = header->at, *out = text;
@@ -41,7 +41,7 @@ static char *take_string(Header *header) {
     return text;
 }
 
-static bool take_types(Header *header) {
+static bool take_types(NpyHeader *header) {
     if (!take(header, "["))
         return (header->types[0] = take_string(header)) != NULL;
     for (header->member_count = 0; !take(header, "]"); take(header, ",")) {
@@ -53,7 +53,7 @@ static bool take_types(Header *header) {
     return header->member_count > 0;
 }
 
-static bool take_shape(Header *header) {
+static bool take_shape(NpyHeader *header) {
     if (!take(header, "("))
         return false;
     for (header->rank = 0; !take(header, ")"); take(header, ",")) {
@@ -67,7 +67,7 @@ static bool take_shape(Header *header) {
 }
 
 // NumPy sorts the three keys, but other writers need not.
-static bool parse_header(Header *header) {
+static bool parse_header(NpyHeader *header) {
     bool has_types = false, has_order = false, has_shape = false;
     if (!take(header, "{"))
         return false;
@@ -132,11 +132,11 @@ static Status refuse_type(const Table *table, const char *type) {
                   table->path, type);
 }
 
-static bool is_padding(const Header *header, int member) {
+static bool is_padding(const NpyHeader *header, int member) {
     return !header->names[member][0] && strncmp(header->types[member], "|V", 2) == 0;
 }
 
-static Status describe_records(const Header *header, int64_t data_offset) {
+static Status describe_records(const NpyHeader *header, int64_t data_offset) {
     Table *table = header->table;
     if (header->rank != 1)
         return REFUSE("%s is a record array of %d dimensions; save array.ravel()", table->path,
@@ -162,7 +162,7 @@ static Status describe_records(const Header *header, int64_t data_offset) {
     return STATUS_OK;
 }
 
-static Status describe_array(const Header *header, int64_t data_offset) {
+static Status describe_array(const NpyHeader *header, int64_t data_offset) {
     Table *table = header->table;
     Field field = {0};
     if (!parse_type(header->types[0], &field) || header->types[0][1] == 'V')
@@ -174,12 +174,7 @@ static Status describe_array(const Header *header, int64_t data_offset) {
                       table->path);
     TRY(table_shape_as_array(table, header->rank, header->sizes));
     TRY(raw_array_begin(table, data_offset, "npy"));
-    binary_lay_out_matrix(table, field.element, header->is_fortran);
-    BinaryTable *binary = table->state;
-    for (int c = 0; c < table->column_count; c++) {
-        binary->fields[c].is_boolean = field.is_boolean;
-        binary->fields[c].ticks_a_second = field.ticks_a_second;
-    }
+    binary_lay_out_matrix(table, field, header->is_fortran);
     return STATUS_OK;
 }
 
@@ -196,9 +191,9 @@ static Status read_header(Table *table, Stream *stream) {
         return REFUSE("%s is a .npy file that is damaged or cut short; copy or save it again",
                       table->path);
     // A member takes more than four bytes of the header.
-    Header header = {table, ARENA_ARRAY(&scratch, char, length + 1),
-                     .names = ARENA_ARRAY(&scratch, char *, length / 4 + 1),
-                     .types = ARENA_ARRAY(&scratch, char *, length / 4 + 1)};
+    NpyHeader header = {table, ARENA_ARRAY(&scratch, char, length + 1),
+                        .names = ARENA_ARRAY(&scratch, char *, length / 4 + 1),
+                        .types = ARENA_ARRAY(&scratch, char *, length / 4 + 1)};
     TRY(arena_status(&scratch));
     TRY(stream_read(stream, offset, length, header.at));
     if (!parse_header(&header))

@@ -21,10 +21,8 @@ static Status load_rows(BinaryTable *binary, Slab *slab) {
 }
 
 Status raw_array_begin(Table *table, int64_t data_offset, const char *format) {
-    static const TableReader reader = {.read_chunk = binary_read_chunk};
-    TRY(binary_begin(table, &reader, sizeof(RawArray), load_rows, 1));
+    TRY(binary_begin_one_slab(table, sizeof(RawArray), load_rows, format));
     ((RawArray *)table->state)->data_offset = data_offset;
-    json_object_set_new(table->layout, "format", json_string(format));
     return STATUS_OK;
 }
 

@@ -49,29 +49,25 @@ Status arrow_data_take(struct ArrowArrayStream *stream, const char *name, ArrowD
 // What this rank holds, as a table of its own that is never scanned.
 typedef struct {
     const ArrowData *data;
-    Table table;
+    Table *table;
     struct ArrowSchema *only_schema, **schemas; // by field
     int *fields;                                // by column of `table`
     int64_t rows;
-} Own;
-
-static void own_release(Own *own) {
-    table_close(&own->table);
-}
+} OwnFrame;
 
 static bool is_struct(const ArrowData *data) {
     return strcmp(data->schema.format, "+s") == 0;
 }
 
-static Status describe_own(const Table *whole, Own *own) {
+static Status describe_own(const Table *whole, OwnFrame *own) {
     const struct ArrowSchema *schema = &own->data->schema;
-    TRY(table_begin(whole->comm, whole->path, NULL, &own->table));
+    TRY(table_begin(whole->comm, whole->path, NULL, own->table));
     if (!schema->format)
         return REFUSE("%s has no Arrow schema", whole->path);
     own->only_schema = (struct ArrowSchema *)schema;
     own->schemas = is_struct(own->data) ? schema->children : &own->only_schema;
-    json_object_set_new(own->table.layout, "format", json_string("arrow"));
-    return arrow_make_columns(&own->table, own->schemas,
+    json_object_set_new(own->table->layout, "format", json_string("arrow"));
+    return arrow_make_columns(own->table, own->schemas,
                               is_struct(own->data) ? schema->n_children : 1,
                               arrow_metadata(schema, "pandas"), &own->fields);
 }
@@ -126,14 +122,14 @@ static bool has_a_value(BatchList held, int column) {
     return false;
 }
 
-static Status take_own(Table *table, Own *own, int root, int64_t first, BatchList *held,
+static Status take_own(Table *table, OwnFrame *own, int root, int64_t first, BatchList *held,
                        ColumnTraits *traits) {
     int *fields = ARENA_ARRAY(&table->arena, int, table->column_count);
     ArrowType *types = ARENA_ARRAY(&table->arena, ArrowType, table->column_count);
-    own->table.path = arena_printf(&table->arena, "rank %d's frame", table->comm.rank);
+    own->table->path = arena_printf(&table->arena, "rank %d's frame", table->comm.rank);
     const char *model = arena_printf(&table->arena, "rank %d's", root);
     TRY(arena_status(&table->arena));
-    TRY(pieces_match(table, table->column_count, &own->table, model, fields));
+    TRY(pieces_match(table, table->column_count, own->table, model, fields));
     for (int c = 0; c < table->column_count; c++) {
         fields[c] = fields[c] < 0 ? -1 : own->fields[fields[c]];
         if (fields[c] >= 0)
@@ -169,7 +165,8 @@ static Status read_chunk(void *state, Scan *scan) {
 Status table_from_arrow(Comm comm, const char *name, const ArrowData *data,
                         const ReadOptions *options, Table *table) {
     static const TableReader reader = {.read_chunk = read_chunk, .settle = pending_settle};
-    SCOPED(own_release) Own own = {.data = data};
+    SCOPED(table_close) Table frame = {0};
+    OwnFrame own = {.data = data, .table = &frame};
     for (int64_t i = 0; i < data->batch_count; i++)
         own.rows += max_i64(data->batches[i].length, 0);
     const RowRange holds = {comm_sum_i64(comm, own.rows), comm_sum_below(comm, own.rows), own.rows};
@@ -177,7 +174,7 @@ Status table_from_arrow(Comm comm, const char *name, const ArrowData *data,
     const bool takes_part = own.rows > 0 || comm.rank == root;
     TRY(comm_agree(comm, table_begin(comm, name, options, table)));
     TRY(comm_agree(comm, takes_part ? describe_own(table, &own) : STATUS_OK));
-    TRY(pieces_copy_columns(table, &own.table, root, 0));
+    TRY(pieces_copy_columns(table, &frame, root, 0));
     TRY(comm_agree(comm, table_settle_names(table)));
 
     SCOPED_ARENA(scratch);

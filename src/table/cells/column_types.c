@@ -36,7 +36,6 @@ typedef struct {
     Column *column;
     const Evidence *evidence;
     unsigned kinds_elsewhere;
-    bool point_is_usual;
 } Typing;
 
 // "row 3 holds 'Oslo'", for the first cell of these kinds.
@@ -96,8 +95,9 @@ static void decide_numbers(const Typing *t) {
     const int64_t *counts = t->evidence->counts;
     int comma = choose(t, (int)t->table->rules->options.decimal - 1, KIND_POINT, KIND_COMMA);
     t->column->style.is_settled = comma >= 0 || counts[KIND_UNSURE_POINT] > 0;
+    // Semicolons are the mark of countries that write 1.234 for a thousand and more.
     if (comma < 0 && counts[KIND_UNSURE_COMMA] == 0 &&
-        (t->point_is_usual || counts[KIND_UNSURE_POINT] == 0))
+        (t->table->rules->delimiter != ';' || counts[KIND_UNSURE_POINT] == 0))
         comma = 0;
     Column *column = t->column;
     column->type = COLUMN_NUMBER;
@@ -195,13 +195,11 @@ static void decide(const Typing *t) {
         column->first_word = first_of(t, numbers < present ? EVERYTHING & ~NUMBERS : EVERYTHING);
 }
 
-void decide_column_types(Table *table, const Evidence *evidence, const int *columns, int count,
-                         bool point_is_usual) {
+void decide_column_types(Table *table, const Evidence *evidence, const int *columns, int count) {
     const unsigned kinds =
         kinds_in_file(evidence, count, NUMBERS) | kinds_in_file(evidence, count, TIMES);
     for (int i = 0; i < count; i++)
-        decide(&(Typing){table, &table->columns[columns ? columns[i] : i], &evidence[i], kinds,
-                         point_is_usual});
+        decide(&(Typing){table, &table->columns[columns ? columns[i] : i], &evidence[i], kinds});
     // The table that a part belongs to decides again, from the evidence of all of them.
     Evidence *kept =
         table->rules->options.part ? ARENA_ARRAY(&table->arena, Evidence, count) : NULL;

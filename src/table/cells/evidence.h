@@ -32,6 +32,5 @@ void evidence_append(Evidence *evidence, const Evidence *later, int64_t first_ro
 void evidence_pool(Comm comm, Evidence *evidence, int count, int64_t first_row);
 
 // Local; check the table's arena afterwards. Decides the listed columns (all, for NULL) from pooled
-// evidence. With `point_is_usual`, a column of 1.234 and the like is not ambiguous.
-void decide_column_types(Table *table, const Evidence *evidence, const int *columns, int count,
-                         bool point_is_usual);
+// evidence.
+void decide_column_types(Table *table, const Evidence *evidence, const int *columns, int count);

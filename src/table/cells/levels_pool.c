@@ -1,5 +1,7 @@
 #include "table/cells/levels.h"
 
+#include "store/broadcast.h"
+
 // A level as it travels, followed by its name.
 typedef struct {
     int set, length;
@@ -94,13 +96,11 @@ static Status merge_neighbours(Comm comm, LevelSet *sets, int count, int distanc
 // The other ranks keep their sets, into which callers may point, and only forget the counts.
 static Status spread_union(Comm comm, LevelSet *sets, int count) {
     int64_t size = comm.rank == 0 ? pack(sets, count, NULL) : 0;
-    comm_broadcast(comm, &size, sizeof size, 0);
     SCOPED_ARENA(scratch);
     char *parcel = ARENA_ARRAY(&scratch, char, size);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    if (comm.rank == 0)
+    if (parcel && comm.rank == 0)
         pack(sets, count, parcel);
-    comm_broadcast(comm, parcel, size, 0);
+    TRY(broadcast_bytes(comm, 0, &scratch, &parcel, &size));
     if (comm.rank == 0)
         return STATUS_OK;
     for (int s = 0; s < count; s++)

@@ -34,9 +34,9 @@ typedef struct {
     int64_t *marks, mark_capacity;
     Evidence *evidence;
     Arena arena;
-} Range;
+} TextRange;
 
-static void range_release(Range *range) {
+static void range_release(TextRange *range) {
     free(range->marks);
     arena_release(&range->arena);
 }
@@ -59,7 +59,7 @@ static Status check_width(TextTable *text, bool has_header) {
     return STATUS_OK;
 }
 
-static Status leave_mark(Range *range, const Records *records) {
+static Status leave_mark(TextRange *range, const Records *records) {
     const int64_t count = range->rows / ROWS_BETWEEN_MARKS;
     if (count == range->mark_capacity) {
         int64_t *marks = realloc(range->marks, (2 * count + 16) * sizeof *marks);
@@ -71,7 +71,7 @@ static Status leave_mark(Range *range, const Records *records) {
     return STATUS_OK;
 }
 
-static Status survey_range(const Table *table, Range *range) {
+static Status index_range(const Table *table, TextRange *range) {
     TextTable *text = table->state;
     Records *records = &text->records;
     memset(range->evidence, 0, table->column_count * sizeof *range->evidence);
@@ -103,7 +103,7 @@ static Status survey_range(const Table *table, Range *range) {
 }
 
 // Takes the first line that starts in the rank's bytes for the start of a row.
-static Status guess_start(const Table *table, Range *range) {
+static Status guess_start(const Table *table, TextRange *range) {
     TextTable *text = table->state;
     const int64_t data = text->dialect.data_offset;
     const RowRange bytes = range_of_rank(table->comm, table->stream->size - data);
@@ -119,19 +119,17 @@ static Status guess_start(const Table *table, Range *range) {
 // A guess that fell inside quotes shows when the rank before ends elsewhere, and that range is
 // read again. Rank 0 is right from the start, so each round settles at least one more rank, and the
 // lowest rank with a fault has met a real one.
-static Status survey_ranges(const Table *table, Range *range) {
+static Status index_ranges(const Table *table, TextRange *range) {
     const Comm comm = table->comm;
     TRY(comm_agree(comm, guess_start(table, range)));
     Status status = STATUS_OK;
     for (bool is_stale = true; comm_any(comm, is_stale);) {
         if (is_stale)
-            status = survey_range(table, range);
+            status = index_range(table, range);
         int64_t start = -1;
-        MPI_Sendrecv(&range->end, 1, MPI_INT64_T,
-                     comm.rank + 1 < comm.size ? comm.rank + 1 : MPI_PROC_NULL, 0, &start, 1,
-                     MPI_INT64_T, comm.rank > 0 ? comm.rank - 1 : MPI_PROC_NULL, 0, comm.mpi,
-                     MPI_STATUS_IGNORE);
-        comm_count_message(comm, sizeof start);
+        comm_send_and_receive(comm, &range->end, comm.rank + 1 < comm.size ? sizeof start : 0,
+                              comm.rank + 1, &start, comm.rank > 0 ? sizeof start : 0,
+                              comm.rank - 1);
         is_stale = start >= 0 && start != range->start;
         range->start = is_stale ? start : range->start;
     }
@@ -140,7 +138,7 @@ static Status survey_ranges(const Table *table, Range *range) {
     return comm_agree(comm, status);
 }
 
-static Status find_homes(Table *table, Range *range, int64_t first_row) {
+static Status find_homes(Table *table, TextRange *range, int64_t first_row) {
     const Comm comm = table->comm;
     Mark *homes = ARENA_ARRAY(&range->arena, Mark, comm.size);
     TRY(comm_agree(comm, arena_status(&range->arena)));
@@ -223,8 +221,7 @@ static Status next_row(const Table *table, TextTable *text) {
     while (records->count > 0 &&
            (records_is_blank(records) || dialect_is_header(&text->dialect, records)));
     if (records->count < text->dialect.fewest_fields)
-        return REFUSE("%s changed while it was being read; run again once it is complete",
-                      table->path);
+        return refuse_changed(table->path);
     return STATUS_OK;
 }
 
@@ -290,7 +287,7 @@ static Status begin(Table *table, Stream *stream) {
 }
 
 // Only the rank that met the last row looks.
-static bool ends_with_totals(const Table *table, const Range *range, int64_t first_row) {
+static bool ends_with_totals(const Table *table, const TextRange *range, int64_t first_row) {
     static const char *const words[] = {"total", "totals", "grand total", "sum", "summe", "gesamt"};
     Records *records = &((TextTable *)table->state)->records;
     records_seek(records, range->last_row_offset);
@@ -332,7 +329,7 @@ static void remark_on_guesses(Table *table, int64_t empty_rows, int64_t headers)
                      headers > 1 ? "are" : "is");
 }
 
-static void describe(Table *table, const Range *range) {
+static void describe(Table *table, const TextRange *range) {
     const int64_t empty_rows = comm_sum_i64(table->comm, range->empty_rows);
     const TextTable *text = table->state;
     const Separator separator = text->dialect.separator;
@@ -364,7 +361,7 @@ static Status reopen_part(Table *table, int64_t rows) {
     table->rows = range_of_rank(table->comm, rows);
     text->home.offset = text->dialect.data_offset;
     TRY(drop_void_columns(table, none));
-    describe(table, &(Range){.evidence = none});
+    describe(table, &(TextRange){.evidence = none});
     return arena_status(&table->arena);
 }
 
@@ -374,16 +371,14 @@ static Status open_text(Table *table, const TableSource *source) {
     const PartFacts *part = table->rules->options.part;
     if (part && part->rows > 0)
         return reopen_part(table, part->rows);
-    SCOPED(range_release) Range range = {0};
-    TRY(survey_ranges(table, &range));
+    SCOPED(range_release) TextRange range = {0};
+    TRY(index_ranges(table, &range));
     const int64_t first_row = comm_sum_below(comm, range.rows);
     table->rows = range_of_rank(comm, comm_sum_i64(comm, range.rows));
     TRY(find_homes(table, &range, first_row));
     evidence_pool(comm, range.evidence, table->column_count, first_row);
     TRY(comm_agree(comm, drop_void_columns(table, range.evidence)));
-    // Semicolons are the mark of countries that write 1.234 for a thousand and more.
-    const bool point_is_usual = ((TextTable *)table->state)->dialect.separator.delimiter != ';';
-    decide_column_types(table, range.evidence, NULL, table->column_count, point_is_usual);
+    decide_column_types(table, range.evidence, NULL, table->column_count);
     describe(table, &range);
     if (ends_with_totals(table, &range, first_row))
         table_remark(

@@ -106,10 +106,10 @@ static HeaderChoice judge_counting(const Body *body, int i) {
 typedef struct {
     int count, years, above_fractions;
     bool is_whole, is_monotonic, is_even; // even: its steps are equal
-} Series;
+} NumberSeries;
 
-static Series series_of(const Body *body, const PreviewRow *row) {
-    Series series = {.is_whole = true, .is_monotonic = true, .is_even = true};
+static NumberSeries series_of(const Body *body, const PreviewRow *row) {
+    NumberSeries series = {.is_whole = true, .is_monotonic = true, .is_even = true};
     double value, last = 0, step = 0;
     for (int k = 0; k < row->count && k < body->preview->width; k++) {
         if (!body->is_typed[k] || !number_parse(row->cells[k], &value))
@@ -130,11 +130,11 @@ static Series series_of(const Body *body, const PreviewRow *row) {
 static HeaderChoice judge_numbers(const Body *body, int i) {
     const PreviewRow *row = &body->preview->rows[i];
     const HeaderChoice counting = judge_counting(body, i);
-    const Series series = series_of(body, row);
+    const NumberSeries series = series_of(body, row);
     if (counting != HEADER_NO || i + 1 == body->preview->count || series.count == 0 ||
         series.count != heading_of(body, row).values || !series.is_whole || !series.is_monotonic)
         return counting;
-    const Series below = series_of(body, row + 1);
+    const NumberSeries below = series_of(body, row + 1);
     const bool is_above_fractions = series.above_fractions == series.count;
     if (series.years < series.count || below.years == series.count)
         return series.count > 3 && series.is_even && is_above_fractions && !below.is_even
@@ -238,7 +238,7 @@ static bool starts_with_labels(const Preview *preview, int first) {
     return true;
 }
 
-// Whether the last rows hold no level that is theirs alone, so that a new one would be a surprise.
+// Whether the last rows hold no level that is theirs alone, so that a new one would stand out.
 static bool has_few_levels(const Preview *preview, int k) {
     enum { ROWS_ASKED = 20 };
     for (int i = preview->count - 1; i >= preview->count - ROWS_ASKED; i--)

@@ -1,1 +1,1 @@
-sources += files('csv.c', 'dialect.c', 'header.c', 'read_back.c', 'records.c', 'preview.c', 'write.c')
+sources += files('csv.c', 'dialect.c', 'header.c', 'records.c', 'preview.c', 'write.c')

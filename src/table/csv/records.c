@@ -18,7 +18,7 @@ typedef enum {
     SPLIT_MORE_TEXT,
     SPLIT_ZERO_BYTE,
     SPLIT_STRAY_QUOTE
-} Split;
+} SplitOutcome;
 
 static bool is_line_end(char letter) {
     return letter == '\n' || letter == '\r';
@@ -103,7 +103,7 @@ static inline void classify(const char *group, char delimiter, uint32_t *delimit
 }
 
 // For a line without quotes.
-static Split split_quickly(Records *r, const char **end) {
+static SplitOutcome split_quickly(Records *r, const char **end) {
     const char *field = r->buffer + r->position;
     Span *next = r->fields;
     for (const char *group = field;; group += GROUP_BYTES) {
@@ -148,7 +148,7 @@ static const char *find_closing(const char *at, const char *limit, char escape, 
 }
 
 // `*at` is the opening quote. It moves to the field's end, or stays if the field is malformed.
-static Split take_quoted(Records *r, const char **at) {
+static SplitOutcome take_quoted(Records *r, const char **at) {
     const char *text = *at + 1, *limit = r->buffer + r->size, *closing = limit;
     for (const char *escape = "\"\\"; *escape; escape++) {
         const char *candidate = find_closing(text, limit, *escape, &r->escapes[r->count]);
@@ -171,7 +171,7 @@ static Split take_quoted(Records *r, const char **at) {
     return has_lines ? SPLIT_STRAY_QUOTE : SPLIT_DONE;
 }
 
-static Split split_carefully(Records *r, const char **end) {
+static SplitOutcome split_carefully(Records *r, const char **end) {
     const Separator separator = r->separator;
     const char *const start = r->buffer + r->position, *at = start;
     for (r->count = 0;; at++) {
@@ -183,7 +183,7 @@ static Split split_carefully(Records *r, const char **end) {
             return SPLIT_MORE_FIELDS;
         const char *field = at = skip_padding(separator, at);
         const int count = r->count;
-        const Split split = *at == '"' ? take_quoted(r, &at) : SPLIT_DONE;
+        const SplitOutcome split = *at == '"' ? take_quoted(r, &at) : SPLIT_DONE;
         if (split != SPLIT_DONE)
             return split;
         while (!ends_field(separator, *at))
@@ -238,7 +238,7 @@ static Status add_text(Records *r) {
         TABLE_LONGEST_LINE >> 20);
 }
 
-static Status recover(Records *r, Split split) {
+static Status recover(Records *r, SplitOutcome split) {
     if (split == SPLIT_ZERO_BYTE)
         return RECORD_FAULT(r, "it holds a zero byte, so the file is damaged or is not a table; "
                                "mmd_dist reads delimited text, Parquet, HDF5, .npy and IDX");
@@ -259,7 +259,7 @@ Status records_next(Records *r) {
     for (;;) {
         const char *end = NULL;
         r->quoted_count = r->malformed_count = 0;
-        Split split = is_simple ? split_quickly(r, &end) : SPLIT_CAREFULLY;
+        SplitOutcome split = is_simple ? split_quickly(r, &end) : SPLIT_CAREFULLY;
         if (split == SPLIT_CAREFULLY)
             split = split_carefully(r, &end);
         if (split == SPLIT_DONE && end == r->buffer + r->size && !holds_the_end(r))

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "store/ordered_output.h"
+#include "table/csv/dialect.h"
 #include "table/formats.h"
 #include "text/number_text.h"
 
@@ -10,6 +11,7 @@
 typedef struct {
     OrderedOutput output;
     int64_t used, guarded_cells;
+    unsigned missing_words; // a bit for each of the usual ones that was written as text
 } CsvWriter;
 
 static void flush(TableWriter *writer) {
@@ -60,6 +62,12 @@ static void put_text(TableWriter *writer, const char *text, bool starts_file) {
         put(writer, '"');
 }
 
+static void put_text_cell(TableWriter *writer, const char *text) {
+    const int word = usual_missing_word(span_trim(span_of(text)));
+    ((CsvWriter *)writer->state)->missing_words |= word < 0 ? 0 : 1U << word;
+    put_text(writer, text, false);
+}
+
 static void put_cell(TableWriter *writer, CellType type, const void *cell) {
     CsvWriter *csv = writer->state;
     if (csv->used + NUMBER_TEXT_SIZE > writer->buffer_bytes)
@@ -72,7 +80,7 @@ static void put_cell(TableWriter *writer, CellType type, const void *cell) {
     else if (type == CELL_INTEGER)
         csv->used += number_format_integer(*(const int64_t *)cell, out);
     else if (type == CELL_TEXT && *(const char *const *)cell)
-        put_text(writer, *(const char *const *)cell, false);
+        put_text_cell(writer, *(const char *const *)cell);
 }
 
 static void csv_add(TableWriter *writer, int64_t count, const Cells *cells) {
@@ -114,6 +122,37 @@ static Status csv_begin(TableWriter *writer) {
     return csv_end_part(writer);
 }
 
+static bool is_dialect_found(const TablePlan *plan, Comm comm) {
+    SCOPED(table_close) Table table = {0};
+    Dialect dialect;
+    return table_begin(comm, plan->path, NULL, &table) == STATUS_OK &&
+           stream_open(plan->path, 0, &table.stream) == STATUS_OK &&
+           dialect_detect(&table, table.stream, &dialect) == STATUS_OK && table.has_names &&
+           dialect.title_lines == 0 && dialect.field_count == plan->column_count &&
+           (dialect.separator.delimiter == ',' || plan->column_count == 1);
+}
+
+// Names the flags without which the file would not be read back as the same table.
+static void warn_of_needed_flags(const TableWriter *writer, unsigned words) {
+    const Comm comm = writer->job->comm;
+    comm_reduce_all(comm, &words, 1, MPI_UNSIGNED, MPI_BOR);
+    char list[128] = "";
+    for (int i = 0; usual_missing_words[i]; i++)
+        if (words >> i & 1)
+            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", list[0] ? "," : "",
+                     usual_missing_words[i]);
+    if (words)
+        job_warn(writer->job,
+                 "%s holds text that in CSV usually means missing; read it with --not-na '%s', or "
+                 "write .h5, which needs no flag",
+                 writer->plan.path, list);
+    if (comm_any(comm, comm.rank == 0 && !is_dialect_found(&writer->plan, comm)))
+        job_warn(writer->job,
+                 "%s has a header that is hard to tell from its rows; read it with --skip-lines 0 "
+                 "--header-lines 1 --delimiter comma, or write .h5, which needs no flag",
+                 writer->plan.path);
+}
+
 static Status csv_commit(TableWriter *writer) {
     CsvWriter *csv = writer->state;
     const int64_t guarded = comm_sum_i64(writer->job->comm, csv->guarded_cells);
@@ -123,7 +162,9 @@ static Status csv_commit(TableWriter *writer) {
                  "apostrophe; --keep-formulas turns this off",
                  writer->plan.path, text_count(guarded).text, guarded > 1 ? "s" : "",
                  guarded > 1 ? "" : "s");
-    return output_commit(&csv->output.file);
+    TRY(output_commit(&csv->output.file));
+    warn_of_needed_flags(writer, csv->missing_words);
+    return STATUS_OK;
 }
 
 static void csv_discard(void *state) {

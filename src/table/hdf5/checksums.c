@@ -1,4 +1,6 @@
-#include "table/hdf5/checksums.h"
+// The checksums of the tables that we write. HDF5 guards a file's structure but not its strings, so
+// each dataset has a second one, of the file's format and the names of its columns.
+#include "table/hdf5/reader.h"
 
 #include "store/checksum.h"
 
@@ -32,24 +34,21 @@ static bool has_checksum(const Dataset *dataset) {
 // What this rank's rows contribute.
 static Status sum_own_rows(const H5Table *h5, const Dataset *dataset, uint32_t *checksum) {
     const RowRange own = range_of_rank(h5->table->comm, dataset->sizes[0]);
-    hsize_t start[4] = {0}, sizes[4] = {1};
     int64_t row_bytes = (int64_t)H5Tget_size(dataset->memory_type);
     for (int i = 1; i < dataset->rank; i++)
-        row_bytes *= (int64_t)(sizes[i] = dataset->sizes[i]);
+        row_bytes *= dataset->sizes[i];
     const int64_t step = min_i64(PIECE_BYTES / max_i64(row_bytes, 1) + 1, own.count);
     SCOPED_ARENA(scratch);
     char *piece = arena_alloc(&scratch, step, row_bytes);
     TRY(arena_status(&scratch));
-    SCOPED_H5 stored = H5Dget_space(dataset->id);
     for (int64_t done = 0; done < own.count; done += step) {
-        start[0] = own.first + done;
-        sizes[0] = min_i64(step, own.count - done);
-        SCOPED_H5 wanted = H5Screate_simple(dataset->rank, sizes, NULL);
-        H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, sizes, NULL);
-        if (H5Dread(dataset->id, dataset->memory_type, wanted, stored, H5P_DEFAULT, piece) < 0)
+        const int64_t count = min_i64(step, own.count - done);
+        const char *failure =
+            h5_read_slab(dataset->id, dataset->memory_type, 0, own.first + done, count, piece);
+        if (failure)
             return REFUSE("%s is damaged: cannot read '%s' (%s); copy or save it again",
-                          h5->file_path, dataset->name, h5_reason());
-        *checksum = checksum_add(*checksum, piece, (int64_t)sizes[0] * row_bytes);
+                          h5->file_path, dataset->name, failure);
+        *checksum = checksum_add(*checksum, piece, count * row_bytes);
     }
     *checksum = checksum_within_whole(*checksum, (own.total - own.first - own.count) * row_bytes);
     return STATUS_OK;

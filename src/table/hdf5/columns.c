@@ -198,7 +198,8 @@ static Status put_in_order(Table *table, BinaryTable *binary, double *positions)
     return STATUS_OK;
 }
 
-Status hdf5_describe_columns(H5Table *h5, BinaryTable *binary) {
+Status hdf5_describe_columns(H5Table *h5) {
+    BinaryTable *binary = &h5->binary;
     for (int s = 0; s < h5->dataset_count; s++) {
         const Dataset *d = &h5->datasets[s];
         const int64_t size = (int64_t)(H5Tget_size(d->memory_type) & 0xffffffff);
@@ -217,6 +218,6 @@ Status hdf5_describe_columns(H5Table *h5, BinaryTable *binary) {
     else if (h5->layout == LAYOUT_BLOCKS)
         TRY(blocks_describe(h5, positions));
     else
-        TRY(pandas_describe(h5, binary->fields, positions));
+        TRY(pandas_describe(h5, positions));
     return put_in_order(h5->table, binary, positions);
 }

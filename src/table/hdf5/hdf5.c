@@ -1,62 +1,48 @@
 #include "table/formats.h"
 
+#include "store/broadcast.h"
 #include "store/h5_reader.h"
 #include "store/h5_strings.h"
 #include "store/h5_trial.h"
 #include "store/json.h"
-#include "table/hdf5/checksums.h"
+#include "table/hdf5/reader.h"
 
 enum { FIRST_USER_BLOCK = 512, LAST_USER_BLOCK = 1 << 20 };
 
-typedef struct {
-    BinaryTable binary;
-    H5Table h5;
-} H5State;
-
 static void free_strings(Dataset *dataset, const Slab *slab) {
-    if (dataset->loaded_elements == 0 || !dataset->holds_pointers)
+    if (dataset->loaded_bytes == 0 || !dataset->holds_pointers)
         return;
-    SCOPED_H5 space = H5Screate_simple(1, (hsize_t[]){dataset->loaded_elements}, NULL);
+    const hsize_t elements = dataset->loaded_bytes / H5Tget_size(dataset->memory_type);
+    SCOPED_H5 space = H5Screate_simple(1, &elements, NULL);
     H5Dvlen_reclaim(dataset->memory_type, space, H5P_DEFAULT, slab->data);
     memset(slab->data, 0, slab->capacity * slab->row_bytes);
-    dataset->loaded_elements = 0;
+    dataset->loaded_bytes = 0;
 }
 
 static Status load_rows(BinaryTable *binary, Slab *slab) {
-    Dataset *dataset = &((H5State *)binary)->h5.datasets[slab - binary->slabs];
+    Dataset *dataset = &((H5Table *)binary)->datasets[slab - binary->slabs];
     free_strings(dataset, slab);
-    hsize_t start[4] = {0}, sizes[4] = {0};
-    for (int i = 0; i < dataset->rank; i++)
-        sizes[i] = i == dataset->row_axis ? slab->count : dataset->sizes[i];
-    start[dataset->row_axis] = slab->first;
-    SCOPED_H5 stored = H5Dget_space(dataset->id);
-    SCOPED_H5 wanted = H5Screate_simple(dataset->rank, sizes, NULL);
-    dataset->loaded_elements = H5Sget_simple_extent_npoints(wanted);
+    dataset->loaded_bytes = slab->count * slab->row_bytes;
     h5_watch.string_reads += dataset->holds_pointers;
-    const bool is_read =
-        H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, sizes, NULL) >= 0 &&
-        H5Dread(dataset->id, dataset->memory_type, wanted, stored, H5P_DEFAULT, slab->data) >= 0;
+    const char *failure = h5_read_slab(dataset->id, dataset->memory_type, dataset->row_axis,
+                                       slab->first, slab->count, slab->data);
     h5_watch.string_reads += dataset->holds_pointers;
-    if (!is_read)
+    if (failure)
         return REFUSE("%s is damaged: cannot read '%s' (%s); copy or save it again",
-                      binary->table->path, dataset->name, h5_reason());
+                      binary->table->path, dataset->name, failure);
     return STATUS_OK;
 }
 
-static void h5_table_close(H5Table *h5) {
+static void close_file(void *state) {
+    H5Table *h5 = state;
     for (int i = 0; i < h5->dataset_count; i++) {
+        if (h5->binary.slabs)
+            free_strings(&h5->datasets[i], &h5->binary.slabs[i]);
         h5_close(&h5->datasets[i].memory_type);
         h5_close(&h5->datasets[i].id);
     }
     h5_close(&h5->group);
     h5_close(&h5->file);
-}
-
-static void close_state(void *context) {
-    H5State *state = context;
-    for (int i = 0; i < state->h5.dataset_count; i++)
-        free_strings(&state->h5.datasets[i], &state->binary.slabs[i]);
-    h5_table_close(&state->h5);
 }
 
 // The signature may follow a block of the user's own, as MATLAB's does.
@@ -106,21 +92,17 @@ static Status find_table(H5Table *h5, const char *name) {
     return hdf5_count_columns(h5);
 }
 
-static Status describe(H5Table *found, const char *name) {
-    static const TableReader reader = {.read_chunk = binary_read_chunk, .close = close_state};
+static Status describe(H5Table *h5, const char *name) {
     static const char *const layouts[] = {"one dataset", "a dataset for each column",
                                           "pandas, fixed", "pandas, table", "blocks of columns"};
-    Table *table = found->table;
-    TRY(open_file(found));
-    TRY(find_table(found, name));
-    TRY(binary_begin(table, &reader, sizeof(H5State), load_rows, found->dataset_count));
-    H5State *state = table->state;
-    state->h5 = *found;
-    *found = (H5Table){0};
-    TRY(hdf5_describe_columns(&state->h5, &state->binary));
-    json_object_update_new(table->layout, json_pack("{s:s, s:o, s:s}", "format", "hdf5", "dataset",
-                                                    json_text(state->h5.where), "layout",
-                                                    layouts[state->h5.layout]));
+    Table *table = h5->table;
+    TRY(open_file(h5));
+    TRY(find_table(h5, name));
+    TRY(binary_begin(table, &h5->binary, load_rows, h5->dataset_count));
+    TRY(hdf5_describe_columns(h5));
+    json_object_update_new(table->layout,
+                           json_pack("{s:s, s:o, s:s}", "format", "hdf5", "dataset",
+                                     json_text(h5->where), "layout", layouts[h5->layout]));
     return table_settle_names(table);
 }
 
@@ -132,33 +114,32 @@ static bool probe(const TableSource *source) {
 
 // Rank 0 has looked further than the others.
 static Status share_remark(Table *table) {
-    int64_t size = table->remark ? (int64_t)strlen(table->remark) + 1 : 0;
-    comm_broadcast(table->comm, &size, sizeof size, 0);
-    if (size == 0)
-        return STATUS_OK;
-    char *remark = ARENA_ARRAY(&table->arena, char, size);
-    TRY(comm_agree(table->comm, arena_status(&table->arena)));
-    if (table->comm.rank == 0 && table->remark)
-        memcpy(remark, table->remark, size);
-    comm_broadcast(table->comm, remark, size, 0);
-    table->remark = remark;
+    char *remark = (char *)table->remark;
+    int64_t size = remark ? (int64_t)strlen(remark) : 0;
+    TRY(broadcast_bytes(table->comm, 0, &table->arena, &remark, &size));
+    table->remark = size > 0 ? remark : table->remark;
     return STATUS_OK;
 }
 
 static Status open_hdf5(Table *table, const TableSource *source) {
+    static const TableReader reader = {.read_chunk = binary_read_chunk, .close = close_file};
     SCOPED_H5_WATCH(table->path);
     h5_silence();
-    SCOPED(h5_table_close) H5Table h5 = {.table = table, .file_path = source->path};
+    H5Table *h5 = ARENA_ARRAY(&table->arena, H5Table, 1);
+    TRY(comm_agree(table->comm, arena_status(&table->arena)));
+    *h5 = (H5Table){.table = table, .file_path = source->path};
+    table->reader = &reader, table->state = h5;
     TRY(comm_agree(table->comm,
                    table->comm.rank == 0 ? h5_trial(source->path, source->dataset) : STATUS_OK));
-    TRY(comm_agree(table->comm, describe(&h5, source->dataset)));
+    const Status described = describe(h5, source->dataset);
+    if (described != STATUS_OK)
+        close_file(h5); // while it is watched, since it may be damaged
+    TRY(comm_agree(table->comm, described));
     TRY(share_remark(table));
-    TRY(hdf5_verify(&((H5State *)table->state)->h5));
+    TRY(hdf5_verify(h5));
     TRY(binary_finish(table));
     // Our own files are written whole or not at all.
-    return table->rules->has_no_missing_words
-               ? STATUS_OK
-               : hdf5_look_for_zero_rows(&((H5State *)table->state)->h5, table->state);
+    return table->rules->has_no_missing_words ? STATUS_OK : hdf5_look_for_zero_rows(h5);
 }
 
 const TableFormat hdf5_format = {.probe = probe, .open = open_hdf5, .has_datasets = true};

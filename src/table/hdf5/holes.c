@@ -237,7 +237,8 @@ static Status find_zero_rows(BinaryTable *binary, Slab *slab, bool only_ends, in
 
 // Space that was set aside and never filled cannot be told from zeros that were written, so a
 // stretch of such rows among others gets a warning.
-Status hdf5_look_for_zero_rows(const H5Table *h5, BinaryTable *binary) {
+Status hdf5_look_for_zero_rows(H5Table *h5) {
+    BinaryTable *binary = &h5->binary;
     Table *table = h5->table;
     struct {
         int64_t dataset, row;

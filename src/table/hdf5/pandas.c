@@ -155,7 +155,8 @@ static Status describe_table(H5Table *h5, Field *fields) {
     return column == h5->table->column_count ? STATUS_OK : refuse_frame(h5, "is damaged");
 }
 
-Status pandas_describe(H5Table *h5, Field *fields, double *positions) {
+Status pandas_describe(H5Table *h5, double *positions) {
+    Field *fields = h5->binary.fields;
     Table *table = h5->table;
     const bool is_fixed = h5->layout == LAYOUT_PANDAS_FIXED;
     TRY(is_fixed ? describe_fixed(h5, fields) : describe_table(h5, fields));

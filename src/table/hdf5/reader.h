@@ -13,7 +13,7 @@ typedef struct {
     int64_t sizes[4];
     int first_column, width;
     bool holds_pointers; // its slab has strings that HDF5 allocated
-    int64_t loaded_elements;
+    int64_t loaded_bytes;
 } Dataset;
 
 typedef enum {
@@ -25,6 +25,7 @@ typedef enum {
 } H5Layout;
 
 typedef struct {
+    BinaryTable binary; // with a slab for each dataset
     Table *table;
     hid_t file, group; // the group holds the datasets
     const char *file_path;
@@ -53,7 +54,14 @@ Status hdf5_cannot_open(const H5Table *h5, const char *name);
 Status hdf5_check_written(H5Table *h5, const Dataset *dataset);
 
 // Collective, for a table that is ready to be read.
-Status hdf5_look_for_zero_rows(const H5Table *h5, BinaryTable *binary);
+Status hdf5_look_for_zero_rows(H5Table *h5);
+
+// Collective. Refuses a table of ours whose datasets do not match the checksums that they carry.
+Status hdf5_verify(const H5Table *h5);
+
+// This checksum starts with the format's name, and continues with each column's.
+#define NAMES_CHECKSUM "names_crc32"
+uint32_t checksum_add_name(uint32_t checksum, const char *name);
 
 // Refuses h5->group if it is a sparse matrix, or holds one as AnnData's X, or is a Loom file.
 Status anndata_check(const H5Table *h5);
@@ -63,12 +71,12 @@ Names anndata_names(const H5Table *h5);
 
 // The first fills each dataset's width; the second, the fields and the names.
 Status hdf5_count_columns(H5Table *h5);
-Status hdf5_describe_columns(H5Table *h5, BinaryTable *binary);
+Status hdf5_describe_columns(H5Table *h5);
 
 Status pandas_find(H5Table *h5, const char *kind);
 
 // Names the columns, finds their times and categories, and gives each its place in the frame.
-Status pandas_describe(H5Table *h5, Field *fields, double *positions);
+Status pandas_describe(H5Table *h5, double *positions);
 
 // The same for the layout in which we write very wide tables. Readers of version 1 would take its
 // two lists for the columns.

@@ -1,7 +1,7 @@
 #include "table/writer_formats.h"
 
 #include "store/json.h"
-#include "table/hdf5/checksums.h"
+#include "table/hdf5/reader.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -49,19 +49,15 @@ static void put_names_checksum(const TablePlan *plan, H5Writer *h5, const char *
 }
 
 static void put_column_names(TableWriter *writer, H5Writer *h5) {
-    const hsize_t count = writer->plan.column_count;
+    const int count = writer->plan.column_count;
+    const ArrayShape shape = {.type = VALUE_TEXT, .rank = 1, .sizes = {count}};
     const char **names = (const char **)writer->buffer;
-    for (hsize_t c = 0; c < count; c++)
+    for (int c = 0; c < count; c++)
         names[c] = writer->plan.columns[c].name;
-    if (count > MAX_NAMES_IN_ATTRIBUTE || !writer->plan.as_matrix) {
-        h5_put_texts(h5, "columns", names, (int64_t)count);
-    } else if (h5->file > 0) {
-        SCOPED_H5 type = h5_text_type();
-        SCOPED_H5 space = H5Screate_simple(1, &count, NULL);
-        SCOPED_H5 attribute = H5Acreate_by_name(h5->file, "data", "columns", type, space,
-                                                H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-        h5_writer_check(h5, attribute < 0 ? -1 : H5Awrite(attribute, type, names));
-    }
+    if (count > MAX_NAMES_IN_ATTRIBUTE || !writer->plan.as_matrix)
+        h5_put_array(h5, "columns", shape, names);
+    else
+        h5_put_attribute(h5, "data", "columns", shape, names);
 }
 
 static void reserve_matrix(TableWriter *writer, H5TableWriter *h5) {

@@ -95,7 +95,7 @@ template <typename... Arguments, void (*work)(Arguments...)> struct Guard<work> 
 };
 
 // Counts the rows, which the footer states three times over, and finds the empty columns.
-void outline_groups(ParquetDecoder &decoder) {
+void count_groups(ParquetDecoder &decoder) {
     const auto file = decoder.reader->parquet_reader()->metadata();
     const auto &fields = decoder.reader->manifest().schema_fields;
     for (const auto &field : fields)
@@ -160,7 +160,7 @@ bool is_coded_text(const parquet::FileMetaData &file, int column) {
     return true;
 }
 
-void open_file(int descriptor, ParquetDecoder **opened, ParquetOutline *outline) {
+void open_file(int descriptor, ParquetDecoder **opened, ParquetFooter *described) {
     ParquetDecoder &decoder = *(*opened = new ParquetDecoder);
     // Without a buffered stream, a whole column of a row group would be held.
     parquet::ReaderProperties pages;
@@ -178,12 +178,12 @@ void open_file(int descriptor, ParquetDecoder **opened, ParquetOutline *outline)
     for (int column = 0; column < footer->num_columns(); column++)
         arrays.set_read_dictionary(column, is_coded_text(*footer, column));
     PARQUET_ASSIGN_OR_THROW(decoder.reader, builder.properties(arrays)->Build());
-    outline_groups(decoder);
+    count_groups(decoder);
     PARQUET_THROW_NOT_OK(arrow::ExportSchema(*annotated_schema(*decoder.reader), &decoder.schema));
-    *outline = {.schema = &decoder.schema,
-                .is_empty = decoder.is_empty.data(),
-                .group_count = static_cast<int>(decoder.group_starts.size()) - 1,
-                .group_starts = decoder.group_starts.data()};
+    *described = {.schema = &decoder.schema,
+                  .is_empty = decoder.is_empty.data(),
+                  .group_count = static_cast<int>(decoder.group_starts.size()) - 1,
+                  .group_starts = decoder.group_starts.data()};
 }
 
 // Batches need a page and a dictionary of every column at once. In a short and wide row group those

@@ -19,7 +19,7 @@ typedef struct {
     const char *is_empty; // by field: the statistics count only nulls
     int group_count;
     const int64_t *group_starts; // the first row of each row group, and then the number of rows
-} ParquetOutline;
+} ParquetFooter;
 
 // In memory, the first three are doubles, for which NaN is missing. A time is in seconds.
 typedef enum {
@@ -48,7 +48,7 @@ typedef struct {
 typedef struct {
     const char *version; // of the mmd_dist that it was built with
 
-    bool (*open)(int descriptor, ParquetDecoder **, ParquetOutline *, ParquetError *);
+    bool (*open)(int descriptor, ParquetDecoder **, ParquetFooter *, ParquetError *);
     // Starts on one row group. The fields are flat and rise, and are a batch's children.
     bool (*start)(ParquetDecoder *, int group, const int *fields, int count, ParquetError *);
     // Fails after the group's last row. The caller releases the batch.

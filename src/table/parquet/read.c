@@ -13,7 +13,7 @@ typedef struct {
     const Table *table;
     const ParquetModule *module;
     ParquetDecoder *decoder;
-    ParquetOutline outline;
+    ParquetFooter footer;
     int *file_fields;          // by column
     int *wanted, wanted_count; // the file's fields that this scan decodes, rising
     int *children;             // by column: its place among those
@@ -71,7 +71,7 @@ static void choose_fields(ParquetTable *p, const Scan *scan) {
 
 // A row group can be decoded only from its start.
 static Status decode_to(ParquetTable *p, int64_t row) {
-    const int64_t *starts = p->outline.group_starts;
+    const int64_t *starts = p->footer.group_starts;
     ArrowBatch *batch = &p->batch;
     ParquetError error;
     if (p->group < 0 || row < batch->first || row >= starts[p->group + 1]) {
@@ -140,7 +140,7 @@ static Status check_own_format(Table *table, const struct ArrowSchema *schema) {
 }
 
 static Status describe(Table *table, ParquetTable *p, Arena *scratch, ColumnTraits **traits) {
-    const struct ArrowSchema *schema = p->outline.schema;
+    const struct ArrowSchema *schema = p->footer.schema;
     TRY(check_own_format(table, schema));
     TRY(arrow_make_columns(table, schema->children, schema->n_children,
                            arrow_metadata(schema, "pandas"), &p->file_fields));
@@ -154,12 +154,12 @@ static Status describe(Table *table, ParquetTable *p, Arena *scratch, ColumnTrai
         Column column = {0};
         types[c] = arrow_type_of(schema->children[p->file_fields[c]]);
         arrow_describe_column(&types[c], &column);
-        column.is_empty |= p->outline.is_empty[p->file_fields[c]] != 0;
+        column.is_empty |= p->footer.is_empty[p->file_fields[c]] != 0;
         traits_add(&(*traits)[c], &column);
     }
-    table->rows = range_of_rank(table->comm, p->outline.group_starts[p->outline.group_count]);
+    table->rows = range_of_rank(table->comm, p->footer.group_starts[p->footer.group_count]);
     json_object_update_new(table->layout, json_pack("{s:s, s:i}", "format", "parquet", "row_groups",
-                                                    p->outline.group_count));
+                                                    p->footer.group_count));
     return STATUS_OK;
 }
 
@@ -174,7 +174,7 @@ static Status read_footer(Table *table, const Stream *stream) {
     table->reader = &reader, table->state = p;
     TRY(parquet_load(table->path, &p->module));
     ParquetError error;
-    return p->module->open(stream->descriptor, &p->decoder, &p->outline, &error)
+    return p->module->open(stream->descriptor, &p->decoder, &p->footer, &error)
                ? STATUS_OK
                : refuse_file(table, &error);
 }

@@ -1,7 +1,9 @@
 #include "table/parts/listing.h"
 
 #include "base/numbers.h"
+#include "store/broadcast.h"
 #include "store/paths.h"
+#include "table/stream.h"
 
 #include <errno.h>
 #include <fnmatch.h>
@@ -78,7 +80,7 @@ static bool matches(const char *pattern, const char *path, bool is_folder) {
 typedef struct {
     int64_t bytes, modified;
     int name_start, path_size;
-} Entry;
+} PackedFile;
 
 static int64_t modified_at(const struct stat *file) {
     return (int64_t)((uint64_t)file->st_mtim.tv_sec * 1000000000 + file->st_mtim.tv_nsec);
@@ -106,10 +108,10 @@ static Status visit(FTS *tree, FTSENT *entry, int name_start, const char *patter
                       strerror(kind == FTS_SLNONE ? ENOENT : entry->fts_errno));
     if (is_folder)
         return STATUS_OK;
-    const Entry header = {.bytes = kind == FTS_F ? entry->fts_statp->st_size : 1,
-                          .modified = modified_at(entry->fts_statp),
-                          .name_start = name_start,
-                          .path_size = entry->fts_pathlen + 1};
+    const PackedFile header = {.bytes = kind == FTS_F ? entry->fts_statp->st_size : 1,
+                               .modified = modified_at(entry->fts_statp),
+                               .name_start = name_start,
+                               .path_size = entry->fts_pathlen + 1};
     const bool is_written = fwrite(&header, sizeof header, 1, out) == 1 &&
                             fwrite(entry->fts_path, header.path_size, 1, out) == 1;
     return is_written ? STATUS_OK : FAIL("out of memory listing %s", entry->fts_path);
@@ -119,20 +121,13 @@ static int compare_names(const FTSENT **a, const FTSENT **b) {
     return strverscmp((*a)->fts_name, (*b)->fts_name);
 }
 
-typedef struct {
-    char *data;
-    size_t size;
-} Entries;
-
-static void entries_release(Entries *entries) {
-    free(entries->data);
-}
-
-static Status walk(const char *path, Entries *entries) {
+static Status walk(const char *path, Arena *arena, char **entries, int64_t *size) {
     char folder[PATH_MAX];
     const char *pattern = split_glob(path, folder);
     const int length = (int)strlen(folder), name_start = length + (folder[length - 1] != '/');
-    FILE *out = open_memstream(&entries->data, &entries->size);
+    char *written = NULL;
+    size_t bytes = 0;
+    FILE *out = open_memstream(&written, &bytes);
     FTS *tree = fts_open((char *[]){folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
     Status status = STATUS_OK;
     FTSENT *entry = NULL;
@@ -145,23 +140,25 @@ static Status walk(const char *path, Entries *entries) {
         fts_close(tree);
     if (out)
         fclose(out);
-    if (status == STATUS_OK && entries->size == 0)
+    *size = (int64_t)bytes;
+    *entries = ARENA_ARRAY(arena, char, *size);
+    if (written && *entries)
+        memcpy(*entries, written, bytes);
+    free(written);
+    if (status == STATUS_OK && bytes == 0)
         return *pattern ? REFUSE("no file matches %s", path)
                         : REFUSE("%s is a folder without part files", path);
     return status;
 }
 
 Status listing_make(Comm comm, const char *path, Arena *arena, Listing *listing) {
-    SCOPED(entries_release) Entries entries = {0};
-    TRY(comm_agree(comm, comm.rank == 0 ? walk(path, &entries) : STATUS_OK));
-    const int64_t size = comm_sum_i64(comm, (int64_t)entries.size);
-    char *data = ARENA_ARRAY(arena, char, size);
-    *listing = (Listing){0, ARENA_ARRAY(arena, PartFile, size / sizeof(Entry))};
+    char *data = NULL;
+    int64_t size = 0;
+    TRY(comm_agree(comm, comm.rank == 0 ? walk(path, arena, &data, &size) : STATUS_OK));
+    TRY(broadcast_bytes(comm, 0, arena, &data, &size));
+    *listing = (Listing){0, ARENA_ARRAY(arena, PartFile, size / sizeof(PackedFile))};
     TRY(comm_agree(comm, arena_status(arena)));
-    if (entries.data)
-        memcpy(data, entries.data, size);
-    comm_broadcast(comm, data, size, 0);
-    Entry entry;
+    PackedFile entry;
     for (int64_t at = 0; at < size; at += sizeof entry + entry.path_size) {
         memcpy(&entry, data + at, sizeof entry);
         const char *file = data + at + sizeof entry;
@@ -179,7 +176,7 @@ Status listing_check(const PartFile *file) {
     if (stat(file->path, &now) != 0 || !S_ISREG(now.st_mode) ||
         (now.st_size == file->bytes && modified_at(&now) == file->modified))
         return STATUS_OK;
-    return REFUSE("%s changed while it was being read; run again once it is complete", file->path);
+    return refuse_changed(file->path);
 }
 
 // Whether `path` lies below the folder, through any links, at a place that the pattern matches.

@@ -17,39 +17,35 @@ typedef struct {
     ColumnTraits *traits;
     Evidence *evidence;
     char remark[ERROR_MESSAGE_SIZE]; // the first that a part made
-    Arena arena;
-} Survey;
-
-static void survey_release(Survey *survey) {
-    arena_release(&survey->arena);
-}
+    Arena *scratch;
+} PartsSummary;
 
 // Consecutive parts of about equal bytes, so that a rank later scans mostly the parts it opened.
-static void share_out(Comm comm, const Listing *listing, Survey *survey) {
+static void share_out(Comm comm, const Listing *listing, PartsSummary *summary) {
     double total = 0, before = 0;
     for (int64_t p = 0; p < listing->count; p++)
         total += (double)listing->files[p].bytes + OPENING_BYTES;
     for (int64_t p = 0; p < listing->count; p++) {
         const double cost = (double)listing->files[p].bytes + OPENING_BYTES;
         const int owner = (int)((before + cost / 2) / total * comm.size);
-        survey->first += owner < comm.rank;
-        survey->end += owner <= comm.rank;
+        summary->first += owner < comm.rank;
+        summary->end += owner <= comm.rank;
         before += cost;
     }
 }
 
 // The model is the first part, unless that has too few rows to show a header and the types; then it
 // is the largest. Meanwhile the other ranks open their own first parts.
-static Status open_model(Parts *parts, const Survey *survey, OpenPart **model) {
+static Status open_model(Parts *parts, const PartsSummary *summary, OpenPart **model) {
     const Comm comm = parts->table->comm;
     const PartFile *files = parts->listing.files;
-    const bool is_open = survey->first < survey->end && files[survey->first].bytes > 0 &&
-                         parts_open_alone(parts, survey->first, model) == STATUS_OK;
-    if (comm_any(comm, is_open && survey->first == 0 && (*model)->table.rows.total > 1))
+    const bool is_open = summary->first < summary->end && files[summary->first].bytes > 0 &&
+                         parts_open_alone(parts, summary->first, model) == STATUS_OK;
+    if (comm_any(comm, is_open && summary->first == 0 && (*model)->table.rows.total > 1))
         return STATUS_OK;
     for (int64_t p = 0; p < parts->listing.count; p++)
         parts->model = files[p].bytes > files[parts->model].bytes ? p : parts->model;
-    const bool is_own = parts->model >= survey->first && parts->model < survey->end;
+    const bool is_own = parts->model >= summary->first && parts->model < summary->end;
     return comm_agree(comm, is_own ? parts_open_alone(parts, parts->model, model) : STATUS_OK);
 }
 
@@ -76,8 +72,8 @@ static int count_hive_folders(const PartFile *file) {
     return count;
 }
 
-static Status survey_folders(const Parts *parts, const PartFile *file, int64_t rows,
-                             Survey *survey) {
+static Status summarise_folders(const Parts *parts, const PartFile *file, int64_t rows,
+                                PartsSummary *summary) {
     const Table *table = parts->table;
     const PartFile *model = &parts->listing.files[parts->model];
     bool is_alike = count_hive_folders(file) == count_hive_folders(model);
@@ -89,8 +85,8 @@ static Status survey_folders(const Parts *parts, const PartFile *file, int64_t r
             evidence_add(&evidence, table->rules, 0, span_of(folder.value));
         for (int kind = 0; kind < KIND_MISSING; kind++)
             evidence.counts[kind] *= rows;
-        evidence_append(&survey->evidence[c], &evidence, survey->rows);
-        survey->traits[c].has_evidence = true;
+        evidence_append(&summary->evidence[c], &evidence, summary->rows);
+        summary->traits[c].has_evidence = true;
     }
     return is_alike ? STATUS_OK
                     : REFUSE("%s: %s is not under the same key=value folders as %s; move it, or "
@@ -109,11 +105,11 @@ static bool is_empty(const PartFile *file) {
     return holds_nothing;
 }
 
-static Status survey_part(Parts *parts, int64_t number, Survey *survey) {
+static Status summarise_part(Parts *parts, int64_t number, PartsSummary *summary) {
     const PartFile *file = &parts->listing.files[number];
     // Spark leaves such files for empty partitions of text. In other formats they are cut short.
     if (is_empty(file))
-        return json_object_get(parts->table->layout, "delimiter")
+        return parts->table->rules->delimiter
                    ? STATUS_OK
                    : REFUSE("%s is empty; copy or save it again, or remove it", file->path);
     OpenPart *part;
@@ -125,38 +121,38 @@ static Status survey_part(Parts *parts, int64_t number, Survey *survey) {
     for (int c = 0; c < parts->stored_count; c++) {
         const Column *column = part->columns[c] >= 0 ? &own->columns[part->columns[c]] : NULL;
         if (column)
-            traits_add(&survey->traits[c], column);
+            traits_add(&summary->traits[c], column);
         if (column && column->evidence)
-            evidence_append(&survey->evidence[c], column->evidence, survey->rows);
+            evidence_append(&summary->evidence[c], column->evidence, summary->rows);
     }
-    TRY(survey_folders(parts, file, own->rows.total, survey));
-    if (own->remark && !survey->remark[0])
-        snprintf(survey->remark, sizeof survey->remark, "%s", own->remark);
-    survey->rows += parts->surveys[number].rows = own->rows.total;
-    parts->surveys[number].bytes = own->stream->is_utf16 ? 0 : own->stream->size;
-    survey->empty_rows += json_integer_value(json_object_get(own->layout, "empty_rows"));
+    TRY(summarise_folders(parts, file, own->rows.total, summary));
+    if (own->remark && !summary->remark[0])
+        snprintf(summary->remark, sizeof summary->remark, "%s", own->remark);
+    summary->rows += parts->metadata[number].rows = own->rows.total;
+    parts->metadata[number].bytes = own->stream->is_utf16 ? 0 : own->stream->size;
+    summary->empty_rows += json_integer_value(json_object_get(own->layout, "empty_rows"));
     return STATUS_OK;
 }
 
-static Status survey_parts(Parts *parts, Survey *survey) {
+static Status summarise_parts(Parts *parts, PartsSummary *summary) {
     TRY(add_hive_columns(parts));
-    survey->traits = ARENA_ARRAY(&survey->arena, ColumnTraits, parts->table->column_count);
-    survey->evidence = ARENA_ARRAY(&survey->arena, Evidence, parts->table->column_count);
-    TRY(arena_status(&survey->arena));
-    for (int64_t p = survey->first; p < survey->end; p++)
-        TRY(survey_part(parts, p, survey));
+    summary->traits = ARENA_ARRAY(summary->scratch, ColumnTraits, parts->table->column_count);
+    summary->evidence = ARENA_ARRAY(summary->scratch, Evidence, parts->table->column_count);
+    TRY(arena_status(summary->scratch));
+    for (int64_t p = summary->first; p < summary->end; p++)
+        TRY(summarise_part(parts, p, summary));
     return STATUS_OK;
 }
 
 static Status count_rows(Parts *parts) {
     Table *table = parts->table;
     const int64_t count = parts->listing.count;
-    comm_reduce_all(table->comm, parts->surveys, count * sizeof(PartSurvey) / sizeof(int64_t),
+    comm_reduce_all(table->comm, parts->metadata, count * sizeof(PartMetadata) / sizeof(int64_t),
                     MPI_INT64_T, MPI_SUM);
     parts->starts = ARENA_ARRAY(&table->arena, int64_t, count + 1);
     TRY(comm_agree(table->comm, arena_status(&table->arena)));
     for (int64_t p = 0; p < count; p++)
-        parts->starts[p + 1] = parts->starts[p] + parts->surveys[p].rows;
+        parts->starts[p + 1] = parts->starts[p] + parts->metadata[p].rows;
     table->rows = range_of_rank(table->comm, parts->starts[count]);
     return STATUS_OK;
 }
@@ -177,36 +173,34 @@ static void set_void_columns_aside(const Parts *parts, const Evidence *evidence)
     }
 }
 
-static Status decide_types(Parts *parts, Survey *survey) {
+static Status decide_types(Parts *parts, PartsSummary *summary) {
     Table *table = parts->table;
-    int *columns = ARENA_ARRAY(&survey->arena, int, table->column_count), count = 0;
-    TRY(comm_agree(table->comm, arena_status(&survey->arena)));
-    traits_pool(table, survey->traits);
-    evidence_pool(table->comm, survey->evidence, table->column_count,
-                  comm_sum_below(table->comm, survey->rows));
-    const char *delimiter = json_string_value(json_object_get(table->layout, "delimiter"));
-    table->rules->delimiter = !delimiter ? '\0' : delimiter[0] ? delimiter[0] : '\n';
-    if (delimiter)
-        set_void_columns_aside(parts, survey->evidence);
+    int *columns = ARENA_ARRAY(summary->scratch, int, table->column_count), count = 0;
+    TRY(comm_agree(table->comm, arena_status(summary->scratch)));
+    traits_pool(table, summary->traits);
+    evidence_pool(table->comm, summary->evidence, table->column_count,
+                  comm_sum_below(table->comm, summary->rows));
+    if (table->rules->delimiter)
+        set_void_columns_aside(parts, summary->evidence);
     for (int c = 0; c < table->column_count; c++) {
-        if (survey->traits[c].has_evidence) {
-            survey->evidence[count] = survey->evidence[c];
+        if (summary->traits[c].has_evidence) {
+            summary->evidence[count] = summary->evidence[c];
             columns[count++] = c;
         }
     }
-    decide_column_types(table, survey->evidence, columns, count, !delimiter || delimiter[0] != ';');
+    decide_column_types(table, summary->evidence, columns, count);
     return comm_agree(table->comm, arena_status(&table->arena));
 }
 
-static void describe(Parts *parts, Survey *survey) {
+static void describe(Parts *parts, PartsSummary *summary) {
     Table *table = parts->table;
     const Comm comm = table->comm;
-    const int root = (int)comm_min(comm, survey->remark[0] ? comm.rank : comm.size);
+    const int root = (int)comm_min(comm, summary->remark[0] ? comm.rank : comm.size);
     if (root < comm.size) {
-        comm_broadcast(comm, survey->remark, sizeof survey->remark, root);
-        table->remark = arena_printf(&table->arena, "%s", survey->remark);
+        comm_broadcast(comm, summary->remark, sizeof summary->remark, root);
+        table->remark = arena_printf(&table->arena, "%s", summary->remark);
     }
-    const int64_t empty_rows = comm_sum_i64(comm, survey->empty_rows);
+    const int64_t empty_rows = comm_sum_i64(comm, summary->empty_rows);
     if (json_object_get(table->layout, "empty_rows"))
         json_object_set_new(table->layout, "empty_rows", json_integer(empty_rows));
     json_object_del(table->layout, "row_groups");
@@ -238,20 +232,21 @@ static Status open_table(Table *table, const TableSource *source) {
     TRY(listing_make(comm, path, &table->arena, &parts->listing));
     if (parts->listing.count == 1 && count_hive_folders(parts->listing.files) == 0)
         return open_lone_part(parts);
-    parts->surveys = ARENA_ARRAY(&table->arena, PartSurvey, parts->listing.count);
+    parts->metadata = ARENA_ARRAY(&table->arena, PartMetadata, parts->listing.count);
     TRY(comm_agree(comm, arena_status(&table->arena)));
 
-    SCOPED(survey_release) Survey survey = {0};
-    share_out(comm, &parts->listing, &survey);
+    SCOPED_ARENA(scratch);
+    PartsSummary summary = {.scratch = &scratch};
+    share_out(comm, &parts->listing, &summary);
     OpenPart *model = &parts->open[0];
-    TRY(open_model(parts, &survey, &model));
-    const int root = (int)comm_sum_i64(comm, survey.end <= parts->model);
+    TRY(open_model(parts, &summary, &model));
+    const int root = (int)comm_sum_i64(comm, summary.end <= parts->model);
     TRY(pieces_copy_columns(table, &model->table, root,
                             count_hive_folders(&parts->listing.files[parts->model])));
-    TRY(comm_agree(comm, survey_parts(parts, &survey)));
+    TRY(comm_agree(comm, summarise_parts(parts, &summary)));
     TRY(count_rows(parts));
-    TRY(decide_types(parts, &survey));
-    describe(parts, &survey);
+    TRY(decide_types(parts, &summary));
+    describe(parts, &summary);
     return pending_settle_used(table);
 }
 

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     int64_t rows, bytes;   // as in PartFacts
     int64_t follows_model; // it is read with the model's delimiter and header
-} PartSurvey;
+} PartMetadata;
 
 typedef struct {
     Table *table;
@@ -30,7 +30,7 @@ typedef struct {
     const char *dataset; // of each part, or NULL
     int64_t model;       // the part whose columns the others must have
     int stored_count;    // of columns that are in the files; those of Hive folders follow them
-    PartSurvey *surveys;
+    PartMetadata *metadata;
     int64_t *starts; // each part's first row, and then the total; NULL until all are counted
     OpenPart open[OPEN_PARTS];
     OpenPart *scanned; // the part that `scan` is in, or NULL

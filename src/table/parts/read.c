@@ -2,6 +2,7 @@
 #include "table/parts/parts.h"
 
 #include "base/text.h"
+#include "table/csv/records.h"
 #include "table/pieces.h"
 
 static void close_part(Parts *parts, OpenPart *part) {
@@ -23,13 +24,13 @@ static Status open_file(Parts *parts, int64_t number, bool follows_model, OpenPa
     close_part(parts, part);
     part->number = number;
     part->facts =
-        (PartFacts){.rows = parts->surveys[number].rows, .bytes = parts->surveys[number].bytes};
+        (PartFacts){.rows = parts->metadata[number].rows, .bytes = parts->metadata[number].bytes};
     ReadOptions options = whole->rules->options;
     options.use = (ColumnUse){0};
     options.part = &part->facts;
     if (follows_model) {
-        const char *delimiter = json_string_value(json_object_get(whole->layout, "delimiter"));
-        options.delimiter = delimiter ? delimiter[0] : '\0';
+        options.delimiter =
+            whole->rules->delimiter == NO_DELIMITER ? '\0' : whole->rules->delimiter;
         options.header = whole->has_names ? HEADER_YES : HEADER_NO;
     }
     char path[2 * PATH_MAX];
@@ -57,7 +58,7 @@ Status parts_open_alone(Parts *parts, int64_t number, OpenPart **part) {
     *part = place_of(parts, number);
     if ((*part)->table.path && (*part)->number == number)
         return STATUS_OK;
-    return open_file(parts, number, parts->surveys[number].follows_model, *part);
+    return open_file(parts, number, parts->metadata[number].follows_model, *part);
 }
 
 static Status match(const Parts *parts, OpenPart *part) {
@@ -76,7 +77,7 @@ static Status match(const Parts *parts, OpenPart *part) {
     int *columns = ARENA_ARRAY(&own->arena, int, parts->stored_count);
     TRY(arena_status(&own->arena));
     // Writers give a part without rows any columns.
-    if (own->rows.total > 0 || json_object_get(own->layout, "delimiter"))
+    if (own->rows.total > 0 || own->rules->delimiter)
         TRY(pieces_match(whole, parts->stored_count, own, model, columns));
     part->columns = columns;
     return STATUS_OK;
@@ -86,14 +87,13 @@ Status parts_open(Parts *parts, int64_t number, OpenPart **part) {
     Status status = parts_open_alone(parts, number, part);
     if (status == STATUS_OK && !(*part)->columns)
         status = match(parts, *part);
-    if (status != STATUS_BAD_INPUT || parts->starts ||
-        !json_object_get(parts->table->layout, "delimiter"))
+    if (status != STATUS_BAD_INPUT || parts->starts || !parts->table->rules->delimiter)
         return status;
     // A few lines of text may not show their dialect. If the model's is no better, the first
     // message is the clearer one.
     char message[ERROR_MESSAGE_SIZE];
     snprintf(message, sizeof message, "%s", error_message());
-    parts->surveys[number].follows_model = true;
+    parts->metadata[number].follows_model = true;
     status = open_file(parts, number, true, *part);
     if (status == STATUS_OK)
         status = match(parts, *part);
@@ -139,9 +139,8 @@ static Status enter_part(Parts *parts, int64_t number, const Scan *outer) {
     parts->scanned = NULL;
     OpenPart *part;
     TRY(parts_open(parts, number, &part));
-    if (part->table.rows.total != parts->surveys[number].rows)
-        return REFUSE("%s changed while it was being read; run again once it is complete",
-                      part->table.path);
+    if (part->table.rows.total != parts->metadata[number].rows)
+        return refuse_changed(part->table.path);
     SCOPED_ARENA(scratch);
     int *numbers = ARENA_ARRAY(&scratch, int, outer->as_numbers.count);
     int *texts = ARENA_ARRAY(&scratch, int, outer->as_texts.count);
