@@ -13,7 +13,7 @@ enum { CHUNK_CELLS = 1 << 18, DEFAULT_GAUSSIAN_WIDTH = 8, MIN_MISSINGNESS_WIDTH 
 
 typedef enum { KIND_GAUSSIAN, KIND_MISSINGNESS } Kind;
 typedef enum { FORMAT_H5, FORMAT_CSV, FORMAT_PARQUET } Format;
-typedef enum { PART_TRAIN = SIDE_TRAIN, PART_TEST = SIDE_TEST, PART_TRUTH, PART_COUNT } Part;
+typedef enum { PART_TRAIN = DOMAIN_TRAIN, PART_TEST = DOMAIN_TEST, PART_TRUTH, PART_COUNT } Part;
 
 #define KIND_NAMES "gaussian|missingness"
 #define FORMAT_NAMES "h5|csv|parquet"
@@ -39,9 +39,9 @@ static const Option options[] = {
      .help = "The folder for the train, test and truth files; made if absent", .required = true},
     {"format", OPTION_CHOICE, AT(format), FORMAT_NAMES,
      .help = "The files' format (default h5, in float32)"},
-    {"train-rows", OPTION_INTEGER, AT(rows[SIDE_TRAIN]), "N", .help = "Default 5000", .min = 1,
+    {"train-rows", OPTION_INTEGER, AT(rows[DOMAIN_TRAIN]), "N", .help = "Default 5000", .min = 1,
      .max = 1e12},
-    {"test-rows", OPTION_INTEGER, AT(rows[SIDE_TEST]), "N", .help = "Default 5000", .min = 1,
+    {"test-rows", OPTION_INTEGER, AT(rows[DOMAIN_TEST]), "N", .help = "Default 5000", .min = 1,
      .max = 1e12},
     {"width", OPTION_INTEGER, AT(width), "N",
      .help = "Feature columns (default 8 for gaussian, 2 for missingness)", .min = 1,
@@ -73,7 +73,7 @@ static void make_rows(Generation *generation, Part part, RowRange rows, void *ch
     double *truth = chunk, target = 0;
     for (int64_t i = 0, row = rows.first; i < rows.count; i++, row++) {
         if (part != PART_TRUTH) {
-            (is_gaussian ? gaussian_row : missingness_row)(recipe, (Side)part, row,
+            (is_gaussian ? gaussian_row : missingness_row)(recipe, (Domain)part, row,
                                                            (float *)chunk + i * columns);
         } else if (is_gaussian) {
             truth[i] = gaussian_weight(recipe, row);
@@ -142,12 +142,12 @@ static Status plan_files(const Run *run, const Arguments *arguments, Generation 
     const char *slash = text_ends_with(arguments->out, "/") ? "" : "/";
     for (Part part = 0; part < PART_COUNT; part++) {
         const bool is_truth = part == PART_TRUTH;
-        const Side truth_side = arguments->kind == KIND_GAUSSIAN ? SIDE_TRAIN : SIDE_TEST;
+        const Domain truth_domain = arguments->kind == KIND_GAUSSIAN ? DOMAIN_TRAIN : DOMAIN_TEST;
         plans[part] = (TablePlan){
             .path = arena_printf(arena, "%s%s%s.%s", arguments->out, slash, part_names[part],
                                  text_choice(FORMAT_NAMES, arguments->format).text),
             .provenance = run->provenance,
-            .total_rows = arguments->rows[is_truth ? truth_side : (Side)part],
+            .total_rows = arguments->rows[is_truth ? truth_domain : (Domain)part],
             .column_count = is_truth ? 1 : count,
             .columns = is_truth ? &truths[arguments->kind] : columns,
             .as_matrix = !is_truth};
@@ -163,8 +163,6 @@ static Status settle(Run *run, Arguments *arguments) {
     const bool is_gaussian = arguments->kind == KIND_GAUSSIAN;
     if (arguments->width == 0)
         arguments->width = is_gaussian ? DEFAULT_GAUSSIAN_WIDTH : MIN_MISSINGNESS_WIDTH;
-    if (arguments->out[0] == '\0')
-        return REFUSE("--out is empty; name a folder");
     if (!is_gaussian && arguments->width < MIN_MISSINGNESS_WIDTH)
         return REFUSE("missingness data has two features or more; raise --width");
     if (!is_gaussian && !isnan(arguments->shift))
@@ -186,17 +184,17 @@ static Status compute(Run *run, void *state) {
     const int64_t *rows = arguments->rows;
     TRY(settle(run, arguments));
     generation->recipe = recipe_make(run->seed, (int)arguments->width, arguments->with_target,
-                                     arguments->shift, rows[SIDE_TRAIN]);
+                                     arguments->shift, rows[DOMAIN_TRAIN]);
     TRY(plan_files(run, arguments, generation));
     for (Part part = 0; part < PART_COUNT; part++)
         TRY(write_part(&run->job, generation, part));
     if (arguments->kind == KIND_GAUSSIAN) {
         generation->expected_ess =
-            gaussian_effective_fraction(&generation->recipe) * (double)rows[SIDE_TRAIN];
+            gaussian_effective_fraction(&generation->recipe) * (double)rows[DOMAIN_TRAIN];
     } else {
         comm_sum_exact(run->job.comm, &generation->golden_squared_error, 1);
         generation->golden_mse =
-            exact_sum_value(&generation->golden_squared_error) / (double)rows[SIDE_TEST];
+            exact_sum_value(&generation->golden_squared_error) / (double)rows[DOMAIN_TEST];
     }
     return STATUS_OK;
 }

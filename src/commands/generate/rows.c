@@ -48,9 +48,9 @@ static double test_deviation(const Recipe *recipe) {
     return 1 / (1 + recipe->shift / 4);
 }
 
-void gaussian_row(const Recipe *recipe, Side side, int64_t row, float *cells) {
-    fill_normal(recipe->features[side], row, recipe->width, cells);
-    for (int k = 0; k < shifted_columns(recipe) && side == SIDE_TEST; k++)
+void gaussian_row(const Recipe *recipe, Domain domain, int64_t row, float *cells) {
+    fill_normal(recipe->features[domain], row, recipe->width, cells);
+    for (int k = 0; k < shifted_columns(recipe) && domain == DOMAIN_TEST; k++)
         cells[k] =
             (float)(recipe->shift * direction(recipe, k) + test_deviation(recipe) * cells[k]);
     if (!recipe->has_target)
@@ -60,13 +60,13 @@ void gaussian_row(const Recipe *recipe, Side side, int64_t row, float *cells) {
     for (int k = 0; k < shifted_columns(recipe); k++)
         along += direction(recipe, k) * cells[k];
     float noise;
-    fill_normal(recipe->noise[side], row, 1, &noise);
+    fill_normal(recipe->noise[domain], row, 1, &noise);
     cells[recipe->width] = (float)(square(along) + 0.3 * noise);
 }
 
 double gaussian_weight(const Recipe *recipe, int64_t row) {
     float cells[MAX_SHIFTED_COLUMNS] = {0};
-    fill_normal(recipe->features[SIDE_TRAIN], row, shifted_columns(recipe), cells);
+    fill_normal(recipe->features[DOMAIN_TRAIN], row, shifted_columns(recipe), cells);
     const double deviation = test_deviation(recipe);
     double exponent = 0, scale = 1;
     for (int k = 0; k < shifted_columns(recipe); k++) {
@@ -83,7 +83,7 @@ double gaussian_effective_fraction(const Recipe *recipe) {
            exp(-square(recipe->shift) / (2 - variance));
 }
 
-static const double CURVATURE = 0.015, MIN_TARGET = -15, SHIFTED_REACH = 3.5;
+static const double CURVATURE = 0.015, MIN_TARGET = -15, SHIFTED_HALF_WIDTH = 3.5;
 
 typedef struct {
     int64_t source; // the training row that it repeats
@@ -91,32 +91,32 @@ typedef struct {
     bool is_shifted;
 } MissingnessRow;
 
-static MissingnessRow draw_row(const Recipe *recipe, Side side, int64_t row) {
+static MissingnessRow draw_row(const Recipe *recipe, Domain domain, int64_t row) {
     Random resampling = random_stream(recipe->resampling, row);
     MissingnessRow drawn = {
-        .source = side == SIDE_TEST ? random_below(&resampling, recipe->train_rows) : row};
-    Random random = random_stream(recipe->noise[SIDE_TRAIN], drawn.source);
+        .source = domain == DOMAIN_TEST ? random_below(&resampling, recipe->train_rows) : row};
+    Random random = random_stream(recipe->noise[DOMAIN_TRAIN], drawn.source);
     const double z = 10 * random_uniform(&random) - 5, sign = random_word(&random) & 1 ? 1 : -1;
     drawn.y = (float)(3 * z);
     drawn.x1 = (float)(z + 0.1 * random_normal(&random));
     drawn.x2 =
         (float)(sign * sqrt((3 * z - MIN_TARGET) / CURVATURE) + 0.5 * random_normal(&random));
-    drawn.is_shifted = side == SIDE_TEST && fabsf(drawn.x1) <= SHIFTED_REACH;
+    drawn.is_shifted = domain == DOMAIN_TEST && fabsf(drawn.x1) <= SHIFTED_HALF_WIDTH;
     if (drawn.is_shifted)
         drawn.x1 = drawn.x1 <= 0 ? NAN : drawn.x1 - (float)(1 + 0.1 * random_normal(&resampling));
     return drawn;
 }
 
-void missingness_row(const Recipe *recipe, Side side, int64_t row, float *cells) {
-    const MissingnessRow drawn = draw_row(recipe, side, row);
+void missingness_row(const Recipe *recipe, Domain domain, int64_t row, float *cells) {
+    const MissingnessRow drawn = draw_row(recipe, domain, row);
     cells[0] = drawn.x1;
     cells[1] = drawn.x2;
-    fill_normal(recipe->features[SIDE_TRAIN], drawn.source, recipe->width - 2, cells + 2);
+    fill_normal(recipe->features[DOMAIN_TRAIN], drawn.source, recipe->width - 2, cells + 2);
     cells[recipe->width] = drawn.y;
 }
 
 double missingness_golden(const Recipe *recipe, int64_t row, double *target) {
-    const MissingnessRow drawn = draw_row(recipe, SIDE_TEST, row);
+    const MissingnessRow drawn = draw_row(recipe, DOMAIN_TEST, row);
     *target = drawn.y;
     return drawn.is_shifted ? CURVATURE * square(drawn.x2) + MIN_TARGET : 3.0 * drawn.x1;
 }
