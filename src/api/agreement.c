@@ -1,12 +1,12 @@
 // Ranks that disagree would wait for each other in different collectives, or mix their sums.
 #include "api/call.h"
 
+#include "table/cells/levels.h"
+
 #include <string.h>
 
 static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size) {
-    for (size_t i = 0; i < size; i++)
-        hash = mix_bits(hash + 1 + ((const unsigned char *)bytes)[i]);
-    return hash;
+    return mix_bits(hash + 1 + span_hash((Span){bytes, (int)size}));
 }
 
 static uint64_t hash_text(uint64_t hash, const char *text) {

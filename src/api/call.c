@@ -42,8 +42,10 @@ static Status apply_settings(Call *call, const char **line) {
         if (!setting->text)
             continue;
         TRY(options_give(set, &set->options[i], setting->text));
-        if (setting->table)
-            *table++ = (MemoryTable){setting->text, setting->table, table_from_handle};
+        const mmd_dist_table *held = setting->table;
+        if (held)
+            *table++ =
+                (MemoryTable){setting->text, held->is_arrow ? &held->arrow : NULL, &held->array};
         if (setting->model)
             runner->run.model = &setting->model->saved;
         const bool is_flag = option->type == OPTION_FLAG;

@@ -14,10 +14,6 @@ struct mmd_dist_table {
     int64_t rows; // on this rank
 };
 
-// Collective. A MemoryTable's `open`, for a source that is an mmd_dist_table.
-Status table_from_handle(Comm comm, const char *name, const void *handle,
-                         const ReadOptions *options, Table *table);
-
 struct mmd_dist_model {
     SavedModel saved;
     char *bytes, *target;

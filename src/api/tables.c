@@ -2,13 +2,6 @@
 
 #include <stdlib.h>
 
-Status table_from_handle(Comm comm, const char *name, const void *handle,
-                         const ReadOptions *options, Table *table) {
-    const mmd_dist_table *held = handle;
-    return held->is_arrow ? table_from_arrow(comm, name, &held->arrow, options, table)
-                          : table_from_typed_array(comm, name, &held->array, options, table);
-}
-
 static Status hand_over(Status status, mmd_dist_table made, mmd_dist_table **table) {
     if (!table)
         status = REFUSE("a new table needs somewhere to store its handle");

@@ -135,7 +135,7 @@ void permutation_apply(const Permutation *permutation, int64_t count, int64_t *p
     const Isa isa = isa_chosen() == ISA_AVX512 ? ISA_AVX512 : ISA_PORTABLE;
     for (int64_t first = 0; first < count; first += BATCH)
         ISA_VARIANT(isa, walk_batch)
-        (permutation, (int)min_i64(BATCH, count - first), positions + first);
+    (permutation, (int)min_i64(BATCH, count - first), positions + first);
 }
 
 void permutation_list(const Permutation *permutation, int64_t first, int64_t count,

@@ -1,13 +1,13 @@
 // Tables that a caller holds in memory. Each answers to a name, wherever table_open takes a path.
 #pragma once
 
-#include "table/table.h"
+#include "table/array/array.h"
+#include "table/arrow/arrow.h"
 
 typedef struct {
-    const char *name; // NULL ends a list
-    const void *source;
-    Status (*open)(Comm comm, const char *name, const void *source, const ReadOptions *options,
-                   Table *table);
+    const char *name;       // NULL ends a list
+    const ArrowData *arrow; // or else the array
+    const ArrayData *array;
 } MemoryTable;
 
 // Local. For this thread, until the next call. Borrows the list, which may be NULL.

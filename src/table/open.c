@@ -1,4 +1,4 @@
-// Tells a file's format from its content.
+// Opens a table in memory by its name, and a file in the format that its content shows.
 #include "table/formats.h"
 #include "table/memory.h"
 
@@ -10,6 +10,19 @@ static const TableFormat *const formats[] = {&parts_format, &parquet_format, &hd
                                              &text_format};
 
 enum { PROBE_BYTES = 512 };
+
+static _Thread_local const MemoryTable *in_use;
+
+void memory_tables_use(const MemoryTable *tables) {
+    in_use = tables;
+}
+
+const MemoryTable *memory_table_find(const char *name) {
+    for (const MemoryTable *table = in_use; table && table->name; table++)
+        if (strcmp(table->name, name) == 0)
+            return table;
+    return NULL;
+}
 
 // Cuts file.h5:/dataset at the first colon that ends an existing file's name.
 static const char *split_dataset(char *path) {
@@ -55,7 +68,8 @@ static Status detect(Table *table, TableSource *source, int *row) {
 Status table_open(Comm comm, const char *path, const ReadOptions *options, Table *table) {
     const MemoryTable *held = memory_table_find(path);
     if (held)
-        return held->open(comm, path, held->source, options, table);
+        return held->arrow ? table_from_arrow(comm, path, held->arrow, options, table)
+                           : table_from_typed_array(comm, path, held->array, options, table);
     TableSource source = {0};
     int row = 0;
     TRY(comm_agree(comm, table_begin(comm, path, options, table)));

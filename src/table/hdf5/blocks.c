@@ -11,9 +11,8 @@ static Status refuse_damaged(const H5Table *h5) {
 }
 
 bool blocks_are_there(const H5Table *h5) {
-    return H5Aexists(h5->group, "format_version") > 0 &&
-           H5Lexists(h5->group, "column_blocks", H5P_DEFAULT) > 0 &&
-           H5Lexists(h5->group, "blocks/0", H5P_DEFAULT) > 0;
+    return H5Aexists(h5->group, "format_version") > 0 && has_link(h5->group, "column_blocks") &&
+           has_link(h5->group, "blocks/0");
 }
 
 Status blocks_find(H5Table *h5) {

@@ -154,7 +154,7 @@ static Status name_matrix(H5Table *h5) {
         return REFUSE(
             "%s: the attribute 'columns' has %d names for %d columns; correct or delete it",
             table->path, names.count, table->column_count);
-    if (names.count == 0 && H5Lexists(h5->group, "columns", H5P_DEFAULT) > 0)
+    if (names.count == 0 && has_link(h5->group, "columns"))
         names = dataset_names(h5->group, "columns", NULL, &table->arena);
     if (names.count == 0 && (names = anndata_names(h5)).count > 0 &&
         names.count != table->column_count)

@@ -126,9 +126,7 @@ static Status search(H5Table *h5) {
             return blocks_find(h5);
         TRY(anndata_check(h5));
         // Old AnnData files keep `obs` and `var` as records beside the matrix.
-        if (H5Lexists(h5->group, "X", H5P_DEFAULT) > 0 &&
-            H5Lexists(h5->group, "obs", H5P_DEFAULT) > 0 &&
-            H5Lexists(h5->group, "var", H5P_DEFAULT) > 0)
+        if (has_link(h5->group, "X") && has_link(h5->group, "obs") && has_link(h5->group, "var"))
             return use_datasets(h5, LAYOUT_ARRAY, (Names){1, (const char *[]){"X"}});
         Members members = {0};
         TRY(list_members(h5, &members));
@@ -183,7 +181,7 @@ Status hdf5_find(H5Table *h5, const char *name) {
     char *rest = arena_printf(&h5->table->arena, "%s", name ? name : "");
     TRY(arena_status(&h5->table->arena));
     for (const char *step; (step = strtok_r(rest, "/", &rest));) {
-        if (H5Lexists(h5->group, step, H5P_DEFAULT) <= 0)
+        if (!has_link(h5->group, step))
             return refuse_absent(h5, step);
         SCOPED_H5 object = H5Oopen(h5->group, step, H5P_DEFAULT);
         if (object < 0)

@@ -81,12 +81,12 @@ static Status find_table(H5Table *h5, const char *name) {
     int version;
     TRY(h5_check_version(h5->file, h5->file_path, WEIGHTS_FORMAT, &version));
     TRY(h5_check_version(h5->file, h5->file_path, PREDICTIONS_FORMAT, &version));
-    const bool has_blocks = H5Lexists(h5->file, "column_blocks", H5P_DEFAULT) > 0;
+    const bool has_blocks = has_link(h5->file, "column_blocks");
     TRY(h5_check_version(h5->file, h5->file_path, has_blocks ? BLOCKS_FORMAT : TABLE_FORMAT,
                          &version));
     rules->has_no_missing_words = version > 0;
     const char *usual = rules->options.usual_dataset;
-    if (!name && usual && H5Lexists(h5->file, usual, H5P_DEFAULT) > 0)
+    if (!name && usual && has_link(h5->file, usual))
         name = usual;
     TRY(hdf5_find(h5, name));
     return hdf5_count_columns(h5);

@@ -42,8 +42,7 @@ Status pandas_find(H5Table *h5, const char *kind) {
         h5->layout = LAYOUT_ARRAY;
         return add_block(h5, "values");
     }
-    if (H5Lexists(h5->group, "axis0", H5P_DEFAULT) <= 0 ||
-        H5Lexists(h5->group, "axis1", H5P_DEFAULT) <= 0)
+    if (!has_link(h5->group, "axis0") || !has_link(h5->group, "axis1"))
         return refuse_frame(h5, "has labels of several levels, or is damaged");
     TRY(add_block(h5, "axis1"));
     for (int b = 0; b < blocks; b++) {

@@ -36,6 +36,10 @@ typedef struct {
     bool has_holes; // they are read as missing, and that has been said
 } H5Table;
 
+static inline bool has_link(hid_t group, const char *path) {
+    return H5Lexists(group, path, H5P_DEFAULT) > 0;
+}
+
 // The strings or numbers of an attribute, or of a dataset. The count is 0 when there are none.
 Names attribute_names(hid_t object, const char *attribute, Arena *arena);
 Names dataset_names(hid_t group, const char *dataset, const char *member, Arena *arena);

@@ -14,7 +14,7 @@ typedef struct {
     const ParquetModule *module;
     ParquetDecoder *decoder;
     ParquetFooter footer;
-    int *file_fields;          // by column
+    int *columns;              // by field of the file
     int *wanted, wanted_count; // the file's fields that this scan decodes, rising
     int *children;             // by column: its place among those
     int group;                 // that is being decoded, or -1
@@ -50,22 +50,15 @@ static void leave_group(ParquetTable *p) {
     p->group = -1;
 }
 
-static int compare_fields(const void *a, const void *b) {
-    return *(const int *)a - *(const int *)b;
-}
-
 static void choose_fields(ParquetTable *p, const Scan *scan) {
-    const int count = p->table->column_count;
     p->wanted_count = 0;
-    for (int c = 0; c < count; c++)
-        if ((scan->number_slots[c] >= 0 || scan->text_slots[c] >= 0) &&
-            p->batch.types[c].storage != STORED_NOWHERE)
-            p->wanted[p->wanted_count++] = p->file_fields[c];
-    qsort(p->wanted, p->wanted_count, sizeof(int), compare_fields);
-    for (int c = 0; c < count; c++) {
-        const int *found =
-            bsearch(&p->file_fields[c], p->wanted, p->wanted_count, sizeof(int), compare_fields);
-        p->children[c] = found ? (int)(found - p->wanted) : -1;
+    for (int field = 0; field < p->table->column_count; field++) {
+        const int c = p->columns[field];
+        const bool is_wanted = (scan->number_slots[c] >= 0 || scan->text_slots[c] >= 0) &&
+                               p->batch.types[c].storage != STORED_NOWHERE;
+        p->children[c] = is_wanted ? p->wanted_count : -1;
+        if (is_wanted)
+            p->wanted[p->wanted_count++] = field;
     }
 }
 
@@ -141,10 +134,12 @@ static Status check_own_format(Table *table, const struct ArrowSchema *schema) {
 
 static Status describe(Table *table, ParquetTable *p, Arena *scratch, ColumnTraits **traits) {
     const struct ArrowSchema *schema = p->footer.schema;
+    int *fields = NULL;
     TRY(check_own_format(table, schema));
     TRY(arrow_make_columns(table, schema->children, schema->n_children,
-                           arrow_metadata(schema, "pandas"), &p->file_fields));
+                           arrow_metadata(schema, "pandas"), &fields));
     ArrowType *types = ARENA_ARRAY(&table->arena, ArrowType, table->column_count);
+    p->columns = ARENA_ARRAY(&table->arena, int, table->column_count);
     p->wanted = ARENA_ARRAY(&table->arena, int, table->column_count);
     p->children = ARENA_ARRAY(&table->arena, int, table->column_count);
     *traits = ARENA_ARRAY(scratch, ColumnTraits, table->column_count);
@@ -152,9 +147,10 @@ static Status describe(Table *table, ParquetTable *p, Arena *scratch, ColumnTrai
     p->batch = (ArrowBatch){.fields = p->children, .types = types};
     for (int c = 0; c < table->column_count; c++) {
         Column column = {0};
-        types[c] = arrow_type_of(schema->children[p->file_fields[c]]);
+        p->columns[fields[c]] = c;
+        types[c] = arrow_type_of(schema->children[fields[c]]);
         arrow_describe_column(&types[c], &column);
-        column.is_empty |= p->footer.is_empty[p->file_fields[c]] != 0;
+        column.is_empty |= p->footer.is_empty[fields[c]] != 0;
         traits_add(&(*traits)[c], &column);
     }
     table->rows = range_of_rank(table->comm, p->footer.group_starts[p->footer.group_count]);
