@@ -7,6 +7,9 @@
 // Under this key an identity may hold what release 0.1 would have written in place of some of its
 // values, such as fingerprints that were computed in another way. A null there is not compared.
 #define IDENTITY_IN_0_1 "in release 0.1"
+// True among those if a network's inputs now have fences, so that its saved state fits them no
+// more.
+#define IDENTITY_IS_FENCED "fenced"
 
 // Refuses, naming every key that differs or that only one side has. A key that is absent equals
 // null, false, "" and [], so a new setting must have one of those where it changes nothing.
@@ -20,6 +23,7 @@ typedef enum {
     WAS_LEARNED_MASKER,
     WAS_EXACT_TEST,
     WAS_CHOSEN_OTHERWISE,
+    WAS_UNFENCED,
 } MethodChange;
 
 // The same check for an identity of release 0.1, which it alters. If the method has changed, only

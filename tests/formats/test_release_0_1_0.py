@@ -109,8 +109,17 @@ def test_a_stopped_default_kmm_finishes(ranks):
 
 @ON_RANKS
 def test_a_stopped_default_train_finishes_with_as_good_a_model(ranks):
-    finish("train", "train", "--hidden", 8, "--out", "model.h5", ranks=ranks)
+    """The wild cell is in x3, which is noise. The release lost that column to it and gained by the
+    loss, so the model to equal is that of the table without the cell."""
+    result = finish("train", "train", "--hidden", 8, "--out", "model.h5", ranks=ranks)
+    [note] = [note for note in result["warnings"] if "checkpoint.h5" in note]
+    assert not result["resumed"] and "begins again" in note and "wild values" in note
+    finished = predict("model.h5", "extreme_test.csv")
+    run("train", *EXTREME, "--hidden", 8, "--out", "unbroken.h5")
+    assert np.array_equal(finished, predict("unbroken.h5", "extreme_test.csv"))
+    pd.read_csv(STORED / "extreme_train.csv").replace(1e12, 0).to_csv("tame.csv", index=False)
+    run("train", "--train", "tame.csv", *EXTREME[2:], "--hidden", 8, "--out", "tame.h5")
     truth = pd.read_csv(STORED / "extreme_test.csv").y
-    then = np.mean((FINISHED["train"] - truth) ** 2)
-    assert then < truth.var() / 3
-    assert np.mean((predict("model.h5", "extreme_test.csv") - truth) ** 2) < 1.1 * then
+    tame = np.mean((predict("tame.h5", "extreme_test.csv") - truth) ** 2)
+    assert np.mean((finished - truth) ** 2) < 1.1 * tame
+    assert np.mean((finished - FINISHED["train"]) ** 2) < truth.var() / 50

@@ -184,6 +184,9 @@ Status training_settle(Run *run, json_t *settings, Training *training) {
         const RowRange rows = data->train.matrix.rows;
         json_object_set_new(prints, "labels", fingerprint(job->comm, rows, data->train.targets));
         json_object_set_new(prints, "weights", fingerprint(job->comm, rows, data->train.weights));
+        json_object_set_new(
+            prints, IDENTITY_IN_0_1,
+            json_pack("{s:b}", IDENTITY_IS_FENCED, encoder_has_fences(&training->inputs.encoder)));
     }
     return run_settle(run, all, prints);
 }
