@@ -3,12 +3,6 @@
 #include "comm/memory.h"
 #include "stats/moments.h"
 
-// Rows of each table behind the columns' distributions: fewer where there are many columns.
-enum { SAMPLED_CELLS = 1 << 20, MIN_SAMPLE_ROWS = 6000, MAX_SAMPLE_ROWS = 32768 };
-
-// Tables of up to MISMATCH_ROWS rows always get the exact MMD².
-enum { MISMATCH_ROWS = 5000, QUICK_MISMATCH_ROWS = 2000 };
-
 WeightSummary weights_summarise(Comm comm, const RowMatrix *rows, const double *weights,
                                 double bound) {
     enum { AT_ZERO, AT_BOUND, TOTALS };
@@ -48,24 +42,26 @@ Status diagnosis_measure(Comm comm, const EncodedPair *pair, DiagnosisPlan plan,
     const RandomKey key = random_key(pair->seed, "mismatch");
     SCOPED_ARENA(scratch);
     PairSample sample;
-    TRY(sample_draw(comm, pair->train, plan.weights, key, rows, &scratch, &sample.train));
-    TRY(sample_draw(comm, pair->test, NULL, key, rows, &scratch, &sample.test));
-    bool *is_unsupported = ARENA_ARRAY(&scratch, bool, sample.train.count + sample.test.count);
+    TRY(priority_sample(comm, &pair->frames[0]->cells, plan.weights, key, rows, &scratch,
+                        &sample.train));
+    TRY(priority_sample(comm, &pair->frames[1]->cells, NULL, key, rows, &scratch, &sample.test));
+    bool *is_unsupported = ARENA_ARRAY(&scratch, bool, pair_rows(&sample));
     TRY(comm_agree(comm, arena_status(&scratch)));
     *diagnosis =
         (Diagnosis){.train_rows = sample.train.table_plain, .test_rows = sample.test.table_plain};
     if (columns > 0)
-        TRY(column_shifts_measure(comm, pair, plan.weights, &sample, is_unsupported, arena,
+        TRY(column_shifts_measure(comm, pair->frames, plan.weights, &sample, is_unsupported, arena,
                                   &diagnosis->columns));
     if (columns > 0 && plan.bandwidths)
-        TRY(support_measure(comm, plan.bandwidths, &sample, &diagnosis->columns, is_unsupported,
-                            &diagnosis->support));
+        TRY(support_measure(comm, pair, plan.bandwidths, &sample, &diagnosis->columns,
+                            is_unsupported, &diagnosis->support));
     if (plan.weights)
-        diagnosis->weights = weights_summarise(comm, pair->train, plan.weights, plan.bound);
+        diagnosis->weights =
+            weights_summarise(comm, &pair->frames[0]->cells, plan.weights, plan.bound);
     if (!plan.weights || !plan.bandwidths)
         return STATUS_OK;
-    return mismatch_measure(comm, plan.bandwidths, &sample, plan.weights, mismatch_rows(pair, plan),
-                            &diagnosis->mismatch);
+    return mismatch_measure(comm, pair, plan.bandwidths, &sample, plan.weights,
+                            mismatch_rows(pair, plan), &diagnosis->mismatch);
 }
 
 double diagnosis_bytes(Comm comm, const EncodedPair *pair, DiagnosisPlan plan) {
@@ -74,7 +70,7 @@ double diagnosis_bytes(Comm comm, const EncodedPair *pair, DiagnosisPlan plan) {
     const int columns = pair->encoder->source_count, width = pair->train->width;
     const double sampled = fmin(n, sample_rows(columns)) + fmin(t, sample_rows(columns));
     const double shifts = BYTES_PER_SAMPLED_ROW * sampled + (double)columns * sizeof(ColumnShift) +
-                          (double)width * sizeof(Balance);
+                          balance_bytes(pair->encoder);
     if (!plan.bandwidths)
         return shifts;
     const double x = 4.0 * width * fmin(n, mismatch_rows(pair, plan)),

@@ -32,7 +32,7 @@ typedef struct {
     ColumnShifts columns;
 } Diagnosis;
 
-// Collective. The arena owns the result's arrays.
+// Collective. The arena owns the result's arrays. Without bandwidths, the pair needs no views.
 Status diagnosis_measure(Comm comm, const EncodedPair *pair, DiagnosisPlan plan, Arena *arena,
                          Diagnosis *diagnosis);
 

@@ -48,9 +48,8 @@ void check_estimates(const Estimates *estimates, bool may_balance_means, Verdict
             may_balance_means ? ", and " CODE("--balance means") " may narrow it" : "");
 }
 
-void diagnosis_take_unweighted(const Diagnosis *reverse, const Encoder *encoder,
-                               Diagnosis *diagnosis) {
-    column_shifts_take_unweighted(&reverse->columns, encoder, &diagnosis->columns);
+void diagnosis_take_unweighted(const Diagnosis *reverse, Diagnosis *diagnosis) {
+    column_shifts_take_unweighted(&reverse->columns, &diagnosis->columns);
     diagnosis->mismatch.before = reverse->mismatch.before;
     diagnosis->mismatch.chance_before = reverse->mismatch.chance_before;
 }

@@ -13,8 +13,7 @@ void check_estimates(const Estimates *estimates, bool may_balance_means, Verdict
 // Under ate, the diagnosis weighs the controls against the treated rows as they are weighted.
 // `reverse` weighs the treated rows against the controls as they were. The first takes its
 // distances before weighting from the second.
-void diagnosis_take_unweighted(const Diagnosis *reverse, const Encoder *encoder,
-                               Diagnosis *diagnosis);
+void diagnosis_take_unweighted(const Diagnosis *reverse, Diagnosis *diagnosis);
 
 // Says which group plays which table, and words the headline for groups. `reverse` may be NULL.
 void check_groups(bool weighs_controls, const Diagnosis *reverse, Verdict *verdict);

@@ -1,7 +1,7 @@
 // A source column's cells, read back from encoded rows in the column's own units, and put in bins.
 #pragma once
 
-#include "judge/compare/pair.h"
+#include "mmd/encoded_pair.h"
 #include "report/plots/axis.h"
 
 enum { MAX_BINS = 32, MAX_SHOWN_LEVELS = 12 };

@@ -165,7 +165,7 @@ static SeriesNames series_names(const ColumnShifts *columns, const char *correct
 
 static DotRow rates_of_column(const void *list, int column) {
     const ColumnShifts *columns = list;
-    const Balance *rates = columns->of[column].missing;
+    const Balance *rates = columns->of[column].balance.missing;
     if (!rates)
         return (DotRow){0};
     return (DotRow){.name = columns->of[column].source->name,

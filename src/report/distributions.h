@@ -4,7 +4,6 @@
 
 #include "judge/column_shifts.h"
 #include "report/bins.h"
-#include "report/plots/series.h"
 
 enum { MAX_SHOWN_COLUMNS = 6, WEIGHT_BINS = 30 };
 

@@ -1,5 +1,7 @@
 #include "stats/bins.h"
 
+#include "base/order.h"
+
 BinMapper bins_without_edges(bool is_category, int missing_bin) {
     BinMapper mapper = {.is_category = is_category, .missing_bin = missing_bin};
     for (int k = 0; k < MAX_BIN_EDGES; k++)
@@ -20,6 +22,17 @@ BinMapper bins_at_quantiles(const double *sorted, int count, int edge_count, int
     BinMapper mapper = bins_without_edges(false, missing_bin);
     for (int64_t k = 0; k < edge_count && count > 0; k++)
         bins_add_edge(&mapper, sorted[k * (count - 1) / (edge_count - 1)]);
+    return mapper;
+}
+
+BinMapper bins_of_levels(const int *levels, int count, int missing_bin) {
+    double sorted[MAX_BIN_EDGES];
+    for (int k = 0; k < count; k++)
+        sorted[k] = levels[k];
+    sort_values(sorted, count);
+    BinMapper mapper = bins_without_edges(true, missing_bin);
+    for (int k = 0; k < count; k++)
+        bins_add_edge(&mapper, sorted[k]);
     return mapper;
 }
 

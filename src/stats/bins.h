@@ -26,6 +26,9 @@ void bins_add_edge(BinMapper *mapper, double edge);
 // Up to `edge_count` edges, at evenly spaced ranks from the least value to the largest.
 BinMapper bins_at_quantiles(const double *sorted, int count, int edge_count, int missing_bin);
 
+// A bin for each of up to MAX_BIN_EDGES levels, which may come in any order.
+BinMapper bins_of_levels(const int *levels, int count, int missing_bin);
+
 // A bin for each of the `max_levels` commonest levels that occur. Ties go to the lower code.
 BinMapper bins_of_commonest(const double *counts, int level_count, int max_levels, int missing_bin);
 

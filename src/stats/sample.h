@@ -1,4 +1,4 @@
-// Uniform samples of a table's rows, which are the same on any number of ranks.
+// Samples of a table's rows, which are the same on any number of ranks.
 #pragma once
 
 #include "comm/rows.h"
@@ -13,3 +13,31 @@ Status weighted_sample(Comm comm, const RowMatrix *matrix, RandomKey key, int co
 // The same from both tables pooled.
 Status pooled_sample(Comm comm, const RowMatrix *train, const RowMatrix *test, RandomKey key,
                      int count, float *rows);
+
+// Rows drawn by priority, on every rank, that stand for a table both under its own weights and
+// under fitted ones. A uniform sample would miss the few rows that hold most of the weight.
+typedef struct {
+    int count;
+    bool is_whole; // every row that has any weight is in it
+    int64_t *rows; // global, in order
+    // The share of the table that each row stands for, under its own weight and its fitted one.
+    float *plain, *weighted;
+    double effective_plain, effective_weighted; // (Σw)² / Σw² of those
+    double table_plain, table_weighted;         // the same over all rows of the table
+
+    int *places; // after priority_narrow: where each row is in the wider sample
+    double *sizes, *priorities, threshold;
+} PrioritySample;
+
+// Collective. Draws about `rows` rows, or all if there are no more. `fitted` are the weights of
+// this rank's rows, of any scale; NULL stands for the table's own.
+Status priority_sample(Comm comm, const RowMatrix *table, const double *fitted, RandomKey key,
+                       int rows, Arena *arena, PrioritySample *sample);
+
+// Collective. A sample of the same kind, from at most `rows` of these.
+Status priority_narrow(Comm comm, const PrioritySample *wide, int rows, Arena *arena,
+                       PrioritySample *narrow);
+
+// Collective. The sampled rows of the table or of a view of it, on every rank.
+Status priority_gather(Comm comm, const PrioritySample *sample, const RowMatrix *table,
+                       Arena *arena, float **values);

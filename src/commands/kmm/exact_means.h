@@ -1,8 +1,8 @@
 // --balance means: a last step that rakes any method's weights to the test rows' means.
 #pragma once
 
-#include "judge/compare/pair.h"
 #include "kmm/kmm.h"
+#include "mmd/encoded_pair.h"
 
 // Starts zeroed, and gathers the findings of each call.
 typedef struct {

@@ -81,7 +81,7 @@ static Status judge_groups(Run *run, const Weighing *reverse, KmmResult *result)
     diagnosis->columns.test_name = are_controls_first ? "treated" : "control";
     if (reverse) {
         TRY(weights_diagnose(job, plan, &reverse->pair, treated->weights, arena, &of_treated));
-        diagnosis_take_unweighted(&of_treated, &result->inputs.encoder, diagnosis);
+        diagnosis_take_unweighted(&of_treated, diagnosis);
     }
     kmm_judge(run, result);
     check_groups(are_controls_first, reverse ? &of_treated : NULL, &run->verdict);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/shared/input_options.h"
-#include "judge/compare/pair.h"
+#include "mmd/encoded_pair.h"
 
 // Declare as `SCOPED(inputs_release) Inputs inputs = {0};`.
 typedef struct {

@@ -3,9 +3,8 @@
 #include "judge/column_checks.h"
 #include "store/json.h"
 
-static json_t *balance_to_json(const Balance *balance, const char *level,
-                               const ColumnShifts *columns) {
-    json_t *part = json_pack("{s:o*}", "level", level ? json_text(level) : NULL);
+static json_t *balance_to_json(const Balance *balance, const ColumnShifts *columns) {
+    json_t *part = json_pack("{s:o*}", "level", balance->level ? json_text(balance->level) : NULL);
     set_number(part, "train", balance->train.mean);
     set_number(part, "test", balance->test_before.mean);
     set_number(part, "train_deviation", sqrt(balance->train.variance));
@@ -41,10 +40,9 @@ static json_t *column_to_json(const ColumnShift *column, const ColumnShifts *col
         json_object_set_new(object, "least_balanced", json_text(column->least_balanced));
     }
     if (column->value)
-        json_object_set_new(object, "value",
-                            balance_to_json(column->value, column->level, columns));
-    if (column->missing)
-        json_object_set_new(object, "missing", balance_to_json(column->missing, NULL, columns));
+        json_object_set_new(object, "value", balance_to_json(column->value, columns));
+    if (column->balance.missing)
+        json_object_set_new(object, "missing", balance_to_json(column->balance.missing, columns));
     return object;
 }
 

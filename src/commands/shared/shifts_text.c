@@ -65,16 +65,17 @@ static void print_distance(Gaps distance, bool is_weighted) {
 }
 
 static void print_column(const ColumnShift *column, const ColumnShifts *columns) {
-    const char *name = column->source->name, *level = column->level;
+    const char *name = column->source->name;
     if (column->value) {
+        const char *level = column->value->level;
         const bool is_time = column->source->type == COLUMN_TIME;
         print_label(name, level ? "=" : "", level ? level : "");
         print_balance(column->value, columns, level ? AS_SHARE : is_time ? AS_TIME : AS_NUMBER);
         print_distance(column->distance, columns->is_weighted);
     }
-    if (column->missing) {
+    if (column->balance.missing) {
         print_label(column->value ? "" : name, "  missing", "");
-        print_balance(column->missing, columns, AS_SHARE);
+        print_balance(column->balance.missing, columns, AS_SHARE);
         putchar('\n');
     }
 }

@@ -1,90 +1,74 @@
 #include "judge/compare/interactions.h"
 
 #include "base/top_items.h"
+#include "stats/cross_table.h"
 
-enum { SAMPLE_ROWS = 4096, MAX_TRIPLED_COLUMNS = 18, RAKING_ROUNDS = 8 };
-enum { CELLS = COARSE_BINS * COARSE_BINS, PLAIN = 0, FITTED = 2 };
+enum { CELLS = COARSE_BINS * COARSE_BINS, RAKING_ROUNDS = 8 };
 
-// A column that nearly always falls in one bin has next to no rows to show an interaction with.
-static const double MIN_VARIETY = 0.03;
-
-static int rows_of(const PairSearch *search) {
-    return search->sample.train.count + search->sample.test.count;
-}
+// Where a weight and its square are among a row's.
+enum { PLAIN = 0, FITTED = 2, TEST_SUMS = 2, TRAIN_SUMS = 4 };
 
 Status pair_search_begin(Comm comm, const PairSample *wide, Arena *arena, PairSearch *search) {
     *search = (PairSearch){0};
-    TRY(pair_narrow(comm, wide, SAMPLE_ROWS, arena, &search->sample));
-    const int rows = rows_of(search);
+    TRY(pair_narrow(comm, wide, PAIRED_ROWS, arena, &search->sample));
+    const int rows = pair_rows(&search->sample);
     for (int c = 0; c < MAX_PAIRED_COLUMNS; c++) {
         search->columns[c].bins = ARENA_ARRAY(arena, uint8_t, rows);
         search->columns[c].halves = ARENA_ARRAY(arena, uint8_t, rows);
     }
-    search->joined = ARENA_ARRAY(arena, uint8_t, rows);
-    search->weights = arena_alloc(arena, rows, sizeof *search->weights);
+    search->spare = ARENA_ARRAY(arena, uint8_t, rows);
+    double *next = search->weights = ARENA_ARRAY(arena, double, (TRAIN_SUMS * rows));
     TRY(comm_agree(comm, arena_status(arena)));
-    const RowSample *train = &search->sample.train, *test = &search->sample.test;
-    for (int i = 0; i < rows; i++) {
-        const RowSample *side = i < train->count ? train : test;
-        const int k = i < train->count ? i : i - train->count;
-        const float own = side->plain[k], fitted = side->weighted[k];
-        memcpy(search->weights[i], (float[]){own, own * own, fitted, fitted * fitted},
-               sizeof *search->weights);
+    const PrioritySample *train = &search->sample.train, *test = &search->sample.test;
+    for (int i = 0; i < train->count; i++, next += TRAIN_SUMS) {
+        next[PLAIN + 1] = square(next[PLAIN] = train->plain[i]);
+        next[FITTED + 1] = square(next[FITTED] = train->weighted[i]);
     }
+    for (int i = 0; i < test->count; i++, next += TEST_SUMS)
+        next[PLAIN + 1] = square(next[PLAIN] = test->plain[i]);
     return STATUS_OK;
 }
 
-static uint8_t bin_of(const PairSearch *search, const SampledColumn *column, int row) {
-    const RowSample *train = &search->sample.train;
-    return row < train->count ? column->bins[train->places[row]]
-                              : column->bins[column->sample->train.count +
-                                             search->sample.test.places[row - train->count]];
-}
-
-void pair_search_offer(PairSearch *search, const SampledColumn *column, double distance) {
-    const int rows = rows_of(search);
+void pair_search_offer(PairSearch *search, const SampledColumn *column, const CoarseBins *bins,
+                       double distance) {
+    const int rows = pair_rows(&search->sample);
     int counts[COARSE_BINS] = {0}, commonest = 0, lower = 0;
-    for (int i = 0; i < rows; i++)
-        counts[bin_of(search, column, i)]++;
+    for (int i = 0; i < rows; i++) {
+        const float cell = column->cells[wide_place(column->sample, &search->sample, i)];
+        counts[search->spare[i] = (uint8_t)bin_of(&bins->mapper, cell)]++;
+    }
     for (int bin = 0; bin < COARSE_BINS; bin++) {
         commonest = counts[bin] > commonest ? counts[bin] : commonest;
-        lower += bin < UPPER_BINS ? counts[bin] : 0;
+        lower += bins->is_lower[bin] ? counts[bin] : 0;
     }
     const double variety = 1 - commonest / (double)rows, interest = distance + variety / 4;
     int slot = search->count;
     for (int c = 0; c < search->count && search->count == MAX_PAIRED_COLUMNS; c++)
         slot = c == 0 || search->columns[c].interest < search->columns[slot].interest ? c : slot;
-    if (variety < MIN_VARIETY || interest <= search->columns[slot].interest)
+    PairedColumn *kept = &search->columns[slot];
+    if (variety < MIN_VARIETY || interest <= kept->interest)
         return;
     search->count += slot == search->count;
-    search->columns[slot].source = column->reader.source;
-    search->columns[slot].interest = interest;
-    search->columns[slot].evenness = (double)min_i64(lower, rows - lower) / rows;
-    for (int i = 0; i < rows; i++) {
-        search->columns[slot].bins[i] = bin_of(search, column, i);
-        search->columns[slot].halves[i] = search->columns[slot].bins[i] >= UPPER_BINS;
-    }
+    kept->source = column->source;
+    kept->interest = interest;
+    kept->evenness = (double)min_i64(lower, rows - lower) / rows;
+    for (int i = 0; i < rows; i++)
+        kept->halves[i] = !bins->is_lower[kept->bins[i] = search->spare[i]];
 }
 
-typedef float Sums __attribute__((vector_size(4 * sizeof(float))));
-
 typedef struct {
-    Sums train[CELLS], test[CELLS];
+    double train[CELLS][TRAIN_SUMS], test[CELLS][TEST_SUMS];
     int height, width; // the bins in use are fewer than these
 } CrossTable;
 
-static void add_rows(const PairSearch *search, const uint8_t *down, const uint8_t *across,
-                     int first, int end, Sums *cells) {
-    const Sums *weights = (const Sums *)search->weights;
-    for (int i = first; i < end; i++)
-        cells[down[i] * COARSE_BINS + across[i]] += weights[i];
-}
-
-static void cross_tabulate(const PairSearch *search, const uint8_t *down, const uint8_t *across,
-                           CrossTable *table) {
+static void fill_table(const PairSearch *search, const uint8_t *down, const uint8_t *across,
+                       CrossTable *table) {
+    const int n = search->sample.train.count, m = search->sample.test.count;
     *table = (CrossTable){0};
-    add_rows(search, down, across, 0, search->sample.train.count, table->train);
-    add_rows(search, down, across, search->sample.train.count, rows_of(search), table->test);
+    cross_tabulate((CrossedRows){down, across, n, search->weights}, COARSE_BINS, TRAIN_SUMS,
+                   (double *)table->train);
+    cross_tabulate((CrossedRows){down + n, across + n, m, search->weights + TRAIN_SUMS * n},
+                   COARSE_BINS, TEST_SUMS, (double *)table->test);
     for (int cell = 0; cell < CELLS; cell++) {
         if (table->train[cell][PLAIN] + table->test[cell][PLAIN] > 0) {
             table->height = cell / COARSE_BINS + 1;
@@ -124,23 +108,23 @@ static void leave_out_unsupported(const double *p, double *q) {
         q[cell] = lines[cell / COARSE_BINS] > 0 && columns[cell % COARSE_BINS] > 0 ? q[cell] : 0;
 }
 
-// Pearson's χ² says how far the distance is beyond chance. `side` is PLAIN or FITTED.
-static Gap distance_of(const PairSearch *search, const CrossTable *table, int side,
-                       double surprise) {
-    const RowSample *train = &search->sample.train;
+// Pearson's χ² says how far the distance is beyond chance. `weighting` is PLAIN or FITTED.
+static Gap distance_of(const PairSearch *search, const CrossTable *table, int weighting,
+                       double alpha) {
+    const PrioritySample *train = &search->sample.train;
     const double usual_weight =
-        1 / (side == PLAIN ? train->effective_plain : train->effective_weighted);
+        1 / (weighting == PLAIN ? train->effective_plain : train->effective_weighted);
     const double test_weight = 1 / search->sample.test.effective_plain;
     double p[CELLS], q[CELLS], factors[2][COARSE_BINS] = {{0}};
     for (int cell = 0; cell < CELLS; cell++) {
-        p[cell] = table->train[cell][side];
+        p[cell] = table->train[cell][weighting];
         q[cell] = table->test[cell][PLAIN];
     }
     leave_out_unsupported(p, q);
     rake(table, p, q, factors);
-    double gaps = 0, chi2 = 0, freedom = 1;
+    double gaps = 0, chi2 = 0, dof = 1;
     for (int bin = 0; bin < COARSE_BINS; bin++)
-        freedom -= (factors[0][bin] > 0) + (bin < table->width && factors[1][bin] > 0);
+        dof -= (factors[0][bin] > 0) + (bin < table->width && factors[1][bin] > 0);
     for (int cell = 0; cell < CELLS; cell++) {
         const double factor = factors[0][cell / COARSE_BINS] * factors[1][cell % COARSE_BINS];
         const double raked = factor * p[cell];
@@ -148,15 +132,15 @@ static Gap distance_of(const PairSearch *search, const CrossTable *table, int si
             continue;
         // A share that is made of rows of weight a has the variance share × a.
         const double a =
-            factor * (p[cell] > 0 ? table->train[cell][side + 1] / p[cell] : usual_weight);
+            factor * (p[cell] > 0 ? table->train[cell][weighting + 1] / p[cell] : usual_weight);
         const double b = q[cell] > 0 ? table->test[cell][PLAIN + 1] / q[cell] : test_weight;
         gaps += fabs(raked - q[cell]);
         chi2 += square(raked - q[cell]) / (raked * b + q[cell] * a + 1e-300);
-        freedom++;
+        dof++;
     }
     // The bound of Laurent and Massart on the upper tail of χ².
-    freedom = fmax(freedom, 1);
-    const double critical = freedom + 2 * sqrt(freedom * surprise) + 2 * surprise;
+    dof = fmax(dof, 1);
+    const double critical = dof + 2 * sqrt(-dof * log(alpha)) - 2 * log(alpha);
     return chi2 > 1e-9 ? (Gap){gaps / 2, gaps / 2 * sqrt(critical / chi2)} : (Gap){0, 1};
 }
 
@@ -180,19 +164,19 @@ static void keep(Interactions *kept, Interaction found) {
 }
 
 static Gaps compare(const PairSearch *search, const uint8_t *down, const uint8_t *across,
-                    double surprise) {
+                    double alpha) {
     CrossTable table;
-    cross_tabulate(search, down, across, &table);
-    return (Gaps){distance_of(search, &table, PLAIN, surprise),
-                  distance_of(search, &table, FITTED, surprise)};
+    fill_table(search, down, across, &table);
+    return (Gaps){distance_of(search, &table, PLAIN, alpha),
+                  distance_of(search, &table, FITTED, alpha)};
 }
 
 // The one that is furthest beyond chance, and the one that the weights leave furthest.
 typedef struct {
     Interaction first, left;
-} Worst;
+} WorstInteractions;
 
-static void note_worst(Worst *worst, Interaction found) {
+static void note_worst(WorstInteractions *worst, Interaction found) {
     if (worst->first.count == 0 || excess_of(&found) > excess_of(&worst->first))
         worst->first = found;
     if (worst->left.count == 0 || excess_left(&found) > excess_left(&worst->left))
@@ -200,27 +184,24 @@ static void note_worst(Worst *worst, Interaction found) {
 }
 
 // The halves of two columns, against those of a third.
-static Worst search_triples(const PairSearch *search, double surprise) {
+static WorstInteractions search_triples(const PairSearch *search, double alpha) {
     TopItems even = {.max = MAX_TRIPLED_COLUMNS};
     for (int c = 0; c < search->count; c++)
         top_items_offer(&even, c, search->columns[c].evenness);
-    Worst worst = {0};
+    WorstInteractions worst = {0};
     for (int i = 0; i < even.count; i++) {
         for (int j = i + 1; j + 1 < even.count; j++) {
-            const int a = even.items[i], b = even.items[j];
-            const uint8_t *restrict first = search->columns[a].halves, *restrict second =
-                                                                           search->columns[b]
-                                                                               .halves;
-            uint8_t *restrict joined = search->joined;
-            for (int row = 0, rows = rows_of(search); row < rows; row++)
+            const PairedColumn *a = &search->columns[even.items[i]],
+                               *b = &search->columns[even.items[j]];
+            const uint8_t *restrict first = a->halves, *restrict second = b->halves;
+            uint8_t *restrict joined = search->spare;
+            for (int row = 0, rows = pair_rows(&search->sample); row < rows; row++)
                 joined[row] = (uint8_t)(2 * first[row] + second[row]);
-            for (const int *c = even.items + j + 1; c < even.items + even.count; c++)
-                note_worst(
-                    &worst,
-                    (Interaction){3,
-                                  {search->columns[a].source, search->columns[b].source,
-                                   search->columns[*c].source},
-                                  compare(search, joined, search->columns[*c].halves, surprise)});
+            for (int k = j + 1; k < even.count; k++) {
+                const PairedColumn *c = &search->columns[even.items[k]];
+                const Gaps gaps = compare(search, joined, c->halves, alpha);
+                note_worst(&worst, (Interaction){3, {a->source, b->source, c->source}, gaps});
+            }
         }
     }
     return worst;
@@ -233,21 +214,21 @@ static bool adds_to(double of_triple, double of_pair) {
 
 Interactions pair_search_finish(PairSearch *search) {
     const double tripled = fmin(search->count, MAX_TRIPLED_COLUMNS);
-    const double surprise =
-        log(1 + square(search->count) / 2 + tripled * square(tripled) / 6) + log(10);
+    const double alpha =
+        INTERACTIONS_ALPHA / (1 + square(search->count) / 2 + tripled * square(tripled) / 6);
     Interactions kept = {.columns_compared = search->count};
-    Worst pairs = {0};
+    WorstInteractions pairs = {0};
     for (int a = 0; a < search->count; a++) {
         for (int b = a + 1; b < search->count; b++) {
             const Interaction found = {
                 2,
                 {search->columns[a].source, search->columns[b].source},
-                compare(search, search->columns[a].bins, search->columns[b].bins, surprise)};
+                compare(search, search->columns[a].bins, search->columns[b].bins, alpha)};
             keep(&kept, found);
             note_worst(&pairs, found);
         }
     }
-    const Worst triples = search_triples(search, surprise);
+    const WorstInteractions triples = search_triples(search, alpha);
     if (triples.first.count > 0 && adds_to(excess_of(&triples.first), excess_of(&pairs.first)))
         keep(&kept, triples.first);
     // What the weights leave must be on the list, however small it is beside what they corrected.

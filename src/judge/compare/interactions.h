@@ -3,7 +3,7 @@
 
 #include "judge/compare/column.h"
 
-enum { MAX_INTERACTIONS = 5, MAX_INTERACTING = 3, MAX_PAIRED_COLUMNS = 48 };
+enum { MAX_INTERACTIONS = 5, MAX_INTERACTING = 3 };
 
 // The total variation between the tables' coarse cross-tabulations, once the training table's has
 // been raked to the test table's margins. Three columns are each cut in two.
@@ -19,23 +19,26 @@ typedef struct {
     Interaction of[MAX_INTERACTIONS];
 } Interactions;
 
+typedef struct {
+    const SourceColumn *source;
+    double interest, evenness;
+    uint8_t *bins, *halves;
+} PairedColumn;
+
 // The binned columns that are worth pairing.
 typedef struct {
     PairSample sample;
     int count;
-    struct {
-        const SourceColumn *source;
-        double interest, evenness;
-        uint8_t *bins, *halves;
-    } columns[MAX_PAIRED_COLUMNS];
-    uint8_t *joined;     // the halves of two columns
-    float (*weights)[4]; // w and w², as the row's own and as fitted
+    PairedColumn columns[MAX_PAIRED_COLUMNS];
+    uint8_t *spare;  // the bins of a column on offer, or the halves of two
+    double *weights; // for each row, w and w²: its own, and for a training row then as fitted
 } PairSearch;
 
 // Collective.
 Status pair_search_begin(Comm comm, const PairSample *wide, Arena *arena, PairSearch *search);
 
 // Local. Where there are too many columns, it keeps those that vary and have shifted most.
-void pair_search_offer(PairSearch *search, const SampledColumn *column, double distance);
+void pair_search_offer(PairSearch *search, const SampledColumn *column, const CoarseBins *bins,
+                       double distance);
 
 Interactions pair_search_finish(PairSearch *search);

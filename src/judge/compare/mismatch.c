@@ -38,14 +38,14 @@ static double mean_within(Comm comm, Kernel *kernel, int width, double at_zero,
 }
 
 // `sampled` are the sample's weights, and `all` those of this rank's rows, or NULL for equal ones.
-static WeightedPoints weigh_points(Comm comm, const RowSample *sample, const float *values,
-                                   const float *sampled, const double *all, int64_t n_test) {
+static WeightedPoints weigh_points(Comm comm, RowRange rows, const PrioritySample *sample,
+                                   const float *values, const float *sampled, const double *all,
+                                   int64_t n_test) {
     WeightedPoints side = {.points = {values, sample->count}, .weights = sampled};
     for (int i = 0; i < sample->count; i++) {
         side.sum += sampled[i];
         side.squares += square(sampled[i]);
     }
-    const RowRange rows = sample->table->rows;
     const double unit = weights_unit(comm, all, rows.count);
     enum { SUM, SQUARES, WITH_TWINS, TOTALS };
     double totals[TOTALS] = {0};
@@ -68,10 +68,9 @@ typedef struct {
     RowRange own;
 } SumsAcross;
 
-static void sum_across(Kernel *kernel, const PairSample *sample, Points x, Points y,
+static void sum_across(Kernel *kernel, int width, const PairSample *sample, Points x, Points y,
                        SumsAcross sums) {
-    const RowSample *train = &sample->train, *test = &sample->test;
-    const int width = train->table->width;
+    const PrioritySample *train = &sample->train, *test = &sample->test;
     const RowRange own = sums.own;
     kernel_sums(kernel, block_of(x, width, own.first, own.count), y, test->plain,
                 sums.all + own.first);
@@ -107,9 +106,10 @@ static double mean_between(Comm comm, const WeightedPoints *train, const Weighte
                : others;
 }
 
-Status mismatch_measure(Comm comm, const Bandwidths *bandwidths, const PairSample *sample,
-                        const double *fitted, int rows, Mismatch *mismatch) {
-    const RowMatrix *train = sample->train.table, *test = sample->test.table;
+Status mismatch_measure(Comm comm, const EncodedPair *pair, const Bandwidths *bandwidths,
+                        const PairSample *sample, const double *fitted, int rows,
+                        Mismatch *mismatch) {
+    const RowMatrix *train = pair->train, *test = pair->test;
     const int width = train->width;
     const int64_t n_test = test->rows.total;
     SCOPED_ARENA(scratch);
@@ -120,16 +120,16 @@ Status mismatch_measure(Comm comm, const Bandwidths *bandwidths, const PairSampl
     PairSample drawn;
     float *x, *y;
     TRY(pair_narrow(comm, sample, rows, &scratch, &drawn));
-    TRY(sample_gather(comm, &drawn.train, &scratch, &x));
-    TRY(sample_gather(comm, &drawn.test, &scratch, &y));
+    TRY(priority_gather(comm, &drawn.train, train, &scratch, &x));
+    TRY(priority_gather(comm, &drawn.test, test, &scratch, &y));
 
     const WeightedPoints sides[] = {
-        weigh_points(comm, &drawn.train, x, drawn.train.plain, train->weights, n_test),
-        weigh_points(comm, &drawn.train, x, drawn.train.weighted, fitted, n_test)};
+        weigh_points(comm, train->rows, &drawn.train, x, drawn.train.plain, train->weights, n_test),
+        weigh_points(comm, train->rows, &drawn.train, x, drawn.train.weighted, fitted, n_test)};
     const WeightedPoints target =
-        weigh_points(comm, &drawn.test, y, drawn.test.plain, test->weights, n_test);
+        weigh_points(comm, test->rows, &drawn.test, y, drawn.test.plain, test->weights, n_test);
     across.own = range_of_rank(comm, drawn.train.count);
-    sum_across(kernel, &drawn, sides[0].points, target.points, across);
+    sum_across(kernel, width, &drawn, sides[0].points, target.points, across);
     const double at_zero = bandwidths->count;
     const double within_test = mean_within(comm, kernel, width, at_zero, &target);
     double values[LENGTH_OF(sides)];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "judge/compare/sample.h"
-#include "kernel/kernel.h"
+#include "mmd/encoded_pair.h"
 
 // Where a table is represented by fewer rows than it has, the values are estimates.
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     bool is_estimate;
 } Mismatch;
 
-// Collective. Takes at most `rows` rows of each sample. `fitted` is as for sample_draw.
-Status mismatch_measure(Comm comm, const Bandwidths *bandwidths, const PairSample *sample,
-                        const double *fitted, int rows, Mismatch *mismatch);
+// Collective. Takes at most `rows` rows of each sample. `fitted` is as for priority_sample.
+Status mismatch_measure(Comm comm, const EncodedPair *pair, const Bandwidths *bandwidths,
+                        const PairSample *sample, const double *fitted, int rows,
+                        Mismatch *mismatch);

@@ -3,47 +3,43 @@
 #include "base/order.h"
 #include "mmd/neighbours.h"
 
-enum { SAMPLE_ROWS = 512, MAX_CHECKED = 32 };
-
-// Without a shift, under 1% of the test rows are remote.
-static const double REMOTE_BY_CHANCE = 0.02;
-
 // Test rows that are remote from a sample of the training table.
 typedef struct {
     int count;
-    int rows[SAMPLE_ROWS];
-    double reach[SAMPLE_ROWS]; // the squared distance within which a training row would be near
+    int rows[NEIGHBOUR_ROWS];
+    double
+        radius[NEIGHBOUR_ROWS]; // squared: the distance within which a training row would be near
 } Suspects;
 
 // A test row is remote when it is further from the training rows than 99% of those are from each
 // other, and twice as far as from the other test rows.
-static void find_suspects(Neighbours neighbours, double min_reach, Points train, Points test,
+static void find_suspects(Neighbours neighbours, double min_radius, Points train, Points test,
                           Suspects *suspects) {
-    double among_train[SAMPLE_ROWS], among_test[SAMPLE_ROWS], to_train[SAMPLE_ROWS];
-    for (int i = 0; i < SAMPLE_ROWS; i++)
+    double among_train[NEIGHBOUR_ROWS], among_test[NEIGHBOUR_ROWS], to_train[NEIGHBOUR_ROWS];
+    for (int i = 0; i < NEIGHBOUR_ROWS; i++)
         among_train[i] = among_test[i] = to_train[i] = INFINITY;
     neighbours_find(neighbours, train, train, among_train);
     neighbours_find(neighbours, test, test, among_test);
     neighbours_find(neighbours, test, train, to_train);
     const int count = (int)train.count;
-    const double unusual = fmax(select_value(among_train, count, count * 99 / 100), min_reach);
+    const double unusual = fmax(select_value(among_train, count, count * 99 / 100), min_radius);
     for (int i = 0; i < test.count; i++) {
-        const double reach = fmax(unusual, 4 * among_test[i]);
-        if (to_train[i] > reach) {
+        const double radius = fmax(unusual, 4 * among_test[i]);
+        if (to_train[i] > radius) {
             suspects->rows[suspects->count] = i;
-            suspects->reach[suspects->count++] = reach;
+            suspects->radius[suspects->count++] = radius;
         }
     }
 }
 
 static bool has_row_within(const RowMatrix *train, int64_t first, int count, const float *distances,
-                           double reach) {
+                           double radius) {
     float nearest = INFINITY;
 #pragma omp simd reduction(min : nearest)
     for (int j = 0; j < count; j++)
         nearest = distances[j] < nearest ? distances[j] : nearest;
-    for (int j = 0; j < count && nearest <= reach; j++)
-        if (distances[j] <= reach && row_weight(train, first + j) > 0)
+    for (int j = 0; j < count && nearest <= radius; j++)
+        if (distances[j] <= radius && row_weight(train, first + j) > 0)
             return true;
     return false;
 }
@@ -53,19 +49,19 @@ static bool has_row_within(const RowMatrix *train, int64_t first, int count, con
 static double confirmed_share(Comm comm, Neighbours neighbours, const RowMatrix *train,
                               const float *test, const Suspects *suspects, float *rows) {
     const int64_t width = train->width;
-    const int checked = (int)min_i64(suspects->count, MAX_CHECKED);
-    int open[MAX_CHECKED], open_count = checked, is_cleared[SAMPLE_ROWS] = {0};
+    const int checked = (int)min_i64(suspects->count, CONFIRMED_ROWS);
+    int open[CONFIRMED_ROWS], open_count = checked, is_cleared[NEIGHBOUR_ROWS] = {0};
     for (int k = 0; k < checked; k++) {
         open[k] = k * suspects->count / checked;
         memcpy(rows + k * width, test + suspects->rows[open[k]] * width, width * sizeof *rows);
     }
-    for (int64_t first = 0; first < train->rows.count && open_count > 0; first += SAMPLE_ROWS) {
-        const int count = (int)min_i64(SAMPLE_ROWS, train->rows.count - first);
+    for (int64_t first = 0; first < train->rows.count && open_count > 0; first += NEIGHBOUR_ROWS) {
+        const int count = (int)min_i64(NEIGHBOUR_ROWS, train->rows.count - first);
         kernel_distances(neighbours.kernel, (Points){rows, open_count},
                          (Points){matrix_rows(train, first, count), count}, neighbours.distances);
         for (int k = open_count - 1; k >= 0; k--) {
             if (!has_row_within(train, first, count, neighbours.distances + k * count,
-                                suspects->reach[open[k]]))
+                                suspects->radius[open[k]]))
                 continue;
             is_cleared[open[k]] = true;
             open[k] = open[--open_count];
@@ -80,19 +76,21 @@ static double confirmed_share(Comm comm, Neighbours neighbours, const RowMatrix 
 }
 
 // Also gives the share that is remote although no column is to blame.
-static Status measure_remote(Comm comm, double min_reach, const PairSample *wide,
-                             const bool *is_unsupported, double *remote, double *only_remote) {
-    const RowMatrix *train = wide->train.table;
-    const int count = (int)min_i64(SAMPLE_ROWS, min_i64(wide->train.count, wide->test.count));
+static Status measure_remote(Comm comm, const EncodedPair *pair, double min_radius,
+                             const PairSample *wide, const bool *is_unsupported, double *remote,
+                             double *only_remote) {
+    const RowMatrix *train = pair->train;
+    const int count = (int)min_i64(NEIGHBOUR_ROWS, min_i64(wide->train.count, wide->test.count));
     SCOPED_ARENA(scratch);
-    const Neighbours neighbours = neighbours_create(&scratch, train, (int64_t)count * SAMPLE_ROWS);
-    float *rows = ARENA_ARRAY(&scratch, float, ((int64_t)MAX_CHECKED * train->width)), *x, *y;
+    const Neighbours neighbours =
+        neighbours_create(&scratch, train, (int64_t)count * NEIGHBOUR_ROWS);
+    float *rows = ARENA_ARRAY(&scratch, float, ((int64_t)CONFIRMED_ROWS * train->width)), *x, *y;
     PairSample sample;
     TRY(pair_narrow(comm, wide, count, &scratch, &sample));
-    TRY(sample_gather(comm, &sample.train, &scratch, &x));
-    TRY(sample_gather(comm, &sample.test, &scratch, &y));
+    TRY(priority_gather(comm, &sample.train, train, &scratch, &x));
+    TRY(priority_gather(comm, &sample.test, pair->test, &scratch, &y));
     Suspects suspects = {0};
-    find_suspects(neighbours, min_reach, (Points){x, sample.train.count},
+    find_suspects(neighbours, min_radius, (Points){x, sample.train.count},
                   (Points){y, sample.test.count}, &suspects);
     // Ranks on different CPUs could round their way to different lists.
     comm_broadcast(comm, &suspects, sizeof suspects, 0);
@@ -106,13 +104,13 @@ static Status measure_remote(Comm comm, double min_reach, const PairSample *wide
 }
 
 // The squared distance that the kernel hardly notices, or that rounding could account for.
-static double find_min_reach(const Bandwidths *bandwidths, const ColumnShifts *columns) {
-    double reach = 0;
+static double find_min_radius(const Bandwidths *bandwidths, const ColumnShifts *columns) {
+    double radius = 0;
     for (int i = 0; i < bandwidths->count; i++)
-        reach = fmax(reach, 2e-4 * square(bandwidths->sigma[i]));
+        radius = fmax(radius, 2e-4 * square(bandwidths->sigma[i]));
     for (int i = 0; i < columns->count; i++)
-        reach += square(columns->of[i].unsupported.rounding);
-    return reach;
+        radius += square(columns->of[i].unsupported.rounding);
+    return radius;
 }
 
 // Returns the share that the worst sign of the worst column accounts for.
@@ -135,14 +133,15 @@ static double blame_column(const ColumnShifts *columns, Support *support) {
     return worst;
 }
 
-Status support_measure(Comm comm, const Bandwidths *bandwidths, const PairSample *sample,
-                       const ColumnShifts *columns, const bool *is_unsupported, Support *support) {
+Status support_measure(Comm comm, const EncodedPair *pair, const Bandwidths *bandwidths,
+                       const PairSample *sample, const ColumnShifts *columns,
+                       const bool *is_unsupported, Support *support) {
     *support = (Support){0};
     const double worst_column = blame_column(columns, support);
     double by_columns = 0, only_remote = 0;
     for (int i = 0; i < sample->test.count; i++)
         by_columns += is_unsupported[sample->train.count + i] ? sample->test.plain[i] : 0;
-    TRY(measure_remote(comm, find_min_reach(bandwidths, columns), sample, is_unsupported,
+    TRY(measure_remote(comm, pair, find_min_radius(bandwidths, columns), sample, is_unsupported,
                        &support->share_remote, &only_remote));
     if (only_remote > worst_column)
         support->column = NULL;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "judge/column_shifts.h"
-#include "kernel/kernel.h"
+#include "mmd/encoded_pair.h"
 
 // Shares of the test table.
 typedef struct {
@@ -13,6 +13,8 @@ typedef struct {
     Sign sign;
 } Support;
 
-// Collective. `is_unsupported` is as column_shifts_measure has filled it.
-Status support_measure(Comm comm, const Bandwidths *bandwidths, const PairSample *sample,
-                       const ColumnShifts *columns, const bool *is_unsupported, Support *support);
+// Collective. Rows are remote as the kernel sees them. `is_unsupported` is as column_shifts_measure
+// has filled it.
+Status support_measure(Comm comm, const EncodedPair *pair, const Bandwidths *bandwidths,
+                       const PairSample *sample, const ColumnShifts *columns,
+                       const bool *is_unsupported, Support *support);

@@ -2,9 +2,14 @@
 // any width while its text and marks stay the same size.
 #pragma once
 
+#include "judge/series.h"
 #include "report/html.h"
 #include "report/plots/axis.h"
-#include "report/plots/series.h"
+
+// What a plot calls each series. It leaves out one that is NULL.
+typedef struct {
+    const char *of[SERIES_COUNT];
+} SeriesNames;
 
 // Characters of tick labels that fit along the narrowest plot.
 enum { PLOT_ROOM = 38 };

@@ -57,8 +57,8 @@ Status patterns_fit(Comm comm, const TrainingData *data, uint64_t seed, BinnedPa
 }
 
 static int bin_in_row(const Masker *masker, const float *row, int column) {
-    return bin_of(&masker->plan->patterns.binnings[column],
-                  column_value(&masker->data->layout, row, column));
+    return binning_find(&masker->plan->patterns.binnings[column],
+                        column_value(&masker->data->layout, row, column));
 }
 
 // Most nodes only ask whether a cell is missing.

@@ -22,7 +22,7 @@ float column_value(const InputLayout *layout, const float *row, int column) {
     return (float)level;
 }
 
-int bin_of(const Binning *binning, float value) {
+int binning_find(const Binning *binning, float value) {
     if (isnan(value))
         return HOLE_BIN;
     int bin = 0;
@@ -111,7 +111,7 @@ static Status bin_rows(Comm comm, const InputLayout *layout, const Binning *binn
     TRY(comm_agree(comm, arena_status(arena)));
     for (int64_t i = 0; i < sample->rows.count; i++)
         for (int c = 0; c < layout->column_count; c++)
-            binned_column(*binned, c)[sample->rows.first + i] = (uint8_t)bin_of(
+            binned_column(*binned, c)[sample->rows.first + i] = (uint8_t)binning_find(
                 &binnings[c], column_value(layout, sample->values + i * layout->width, c));
     comm_reduce_all(comm, binned->bins, count, MPI_UINT8_T, MPI_BOR);
     return STATUS_OK;

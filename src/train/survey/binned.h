@@ -32,7 +32,7 @@ static inline uint8_t *binned_column(BinnedRows rows, int column) {
 // The encoded number or the level's place in a stored row, or NaN for a missing cell.
 float column_value(const InputLayout *layout, const float *row, int column);
 
-int bin_of(const Binning *binning, float value);
+int binning_find(const Binning *binning, float value);
 
 // The rows of a sample, which are fewer for a wide table.
 int surveyed_rows(const InputLayout *layout, int64_t rows);
