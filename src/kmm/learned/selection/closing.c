@@ -6,6 +6,8 @@
 #include "kmm/learned/selection/evidence.h"
 #include "kmm/learned/selection/learner.h"
 
+#include <float.h>
+
 // Each kind's c. The Gaussian term's features have small variances, so its c is large.
 static const double MEANS_STRENGTH = 6, SPREADS_STRENGTH = 1, GAUSSIAN_STRENGTH = 30;
 
@@ -13,6 +15,11 @@ static const double MEANS_STRENGTH = 6, SPREADS_STRENGTH = 1, GAUSSIAN_STRENGTH 
 static const double MEANS_BUDGET = 25, SPREADS_BUDGET = 6;
 
 static const double MAX_TIGHTENING = 16;
+
+// Plain features scale an indicator by 2.
+static const double INDICATOR_VARIANCE = 4;
+
+enum { TERMS_ON_ALL_FEATURES = 3 };
 
 static void add_variance(KernelOutline *outline, Term term, double variance) {
     int g = find_term(outline->terms, outline->term_count, &term);
@@ -26,22 +33,27 @@ static void add_variance(KernelOutline *outline, Term term, double variance) {
 }
 
 // The c, up to `wanted`, at which Σ a² over features of these variances stays within the budget.
-static double affordable(double wanted, double budget, const float *sizes, const float *variances,
-                         int count) {
+static double affordable(double wanted, double budget, const double *variances, int count) {
     for (double c = wanted;; c *= 0.8) {
         double cost = 0;
-        for (int k = 0; k < count; k++) {
-            const double strength =
-                c * (variances ? square(sizes[k]) * variances[k] : sizes[k] > 0);
-            cost += square(strength / (1 + strength));
-        }
+        for (int k = 0; k < count; k++)
+            cost += square(c * variances[k] / (1 + c * variances[k]));
         if (cost <= budget)
             return c;
     }
 }
 
-// A category of many levels is left out of the selection. Its levels are fitted to the residuals.
-static Status fit_levels(const Learner *learner, Term *term) {
+static double total_information(const Learner *learner) {
+    double information = 0;
+    for (int64_t i = 0; i < learner->rows.count; i++)
+        information += learner->curvatures[i];
+    return information;
+}
+
+// The selection passes over a category of many levels, so its levels are fitted to the residuals.
+// Among `rivals` such categories, chance favours some. Gives the variance that each level's
+// indicator would have as a plain feature.
+static Status fit_levels(const Learner *learner, int rivals, Term *term, double *variances) {
     const int size = term_width(learner->kernel, term);
     SCOPED_ARENA(scratch);
     double *scores = ARENA_ARRAY(&scratch, double, size),
@@ -53,41 +65,44 @@ static Status fit_levels(const Learner *learner, Term *term) {
         tile_add_sums(learner->tile, term, learner->curvatures + first, information);
     }
     const BestVariance best = best_variance(information, scores, size);
-    if (best.log_evidence > 1) {
+    if (size > MAX_DENSE_LEVELS && best.log_evidence > 1 + log(rivals)) {
         term->variance = term->fitted_variance = (float)best.variance;
         term->evidence = (float)best.log_evidence;
     }
+    const double total = total_information(learner) + DBL_MIN;
+    for (int k = 0; k < size; k++)
+        variances[k] = INDICATOR_VARIANCE * information[k] / total * (1 - information[k] / total);
     return STATUS_OK;
 }
 
-// -1 when there is no room for it.
-static int variable_of_category(KernelOutline *outline, Variable category) {
+static int find_category(const KernelOutline *outline, int code_column) {
     for (int j = 0; j < outline->variable_count; j++)
         if (outline->variables[j].kind == VARIABLE_CATEGORY &&
-            outline->variables[j].index == category.index)
+            outline->variables[j].index == code_column)
             return j;
-    if (outline->variable_count == MAX_VARIABLES || outline->term_count == MAX_TERMS)
-        return -1;
-    outline->variables[outline->variable_count] = category;
-    return outline->variable_count++;
+    return -1;
 }
 
-static Status close_categories(Learner *learner, const Encoder *encoder, double variance) {
-    KernelOutline *outline = learner->kernel->outline;
-    for (int s = 0, code_column = 0; encoder && s < encoder->source_count; s++) {
-        const SourceColumn *source = &encoder->sources[s];
-        code_column += source->type == COLUMN_TEXT;
-        if (!source->is_coded)
-            continue;
-        const int j = variable_of_category(outline, category_variable(source, code_column - 1));
-        if (j < 0)
-            continue;
-        Term levels = term_times((Term){0}, (Factor){.variable = j, .shape = SHAPE_LEVELS});
-        TRY(fit_levels(learner, &levels));
-        // Plain features scale an indicator by 2.
-        add_variance(outline, levels, 4 * variance);
+// A term for each coded category while there is room. Those that passed the screening go first,
+// since they differ most between the tables.
+static int list_categories(KernelOutline *outline, const Encoder *encoder, Term terms[MAX_TERMS]) {
+    const int screened = outline->variable_count,
+              room = MAX_TERMS - TERMS_ON_ALL_FEATURES - outline->term_count;
+    int count = 0;
+    for (int is_second = 0; encoder && is_second < 2; is_second++) {
+        for (int s = 0, code_column = -1; s < encoder->source_count && count < room; s++) {
+            const SourceColumn *source = &encoder->sources[s];
+            code_column += source->type == COLUMN_TEXT;
+            int j = source->is_coded ? find_category(outline, code_column) : -1;
+            if (is_second && source->is_coded && j < 0 && outline->variable_count < MAX_VARIABLES)
+                outline->variables[j = outline->variable_count++] =
+                    category_variable(source, code_column);
+            if (j >= (is_second ? screened : 0))
+                terms[count++] =
+                    term_times((Term){0}, (Factor){.variable = j, .shape = SHAPE_LEVELS});
+        }
     }
-    return STATUS_OK;
+    return count;
 }
 
 // Shrinking each level's effect leaves every group of shifted levels short, and those errors add up
@@ -95,9 +110,7 @@ static Status close_categories(Learner *learner, const Encoder *encoder, double 
 // where that adds little to the weights' own error.
 static void tighten_levels(const Learner *learner) {
     KernelOutline *outline = learner->kernel->outline;
-    double information = 0;
-    for (int64_t i = 0; i < learner->rows.count; i++)
-        information += learner->curvatures[i];
+    const double information = total_information(learner);
     for (Term *term = outline->terms; term < outline->terms + outline->term_count; term++) {
         if (term->evidence <= 0 || term->factor_count != 1 ||
             term->factors[0].shape != SHAPE_LEVELS)
@@ -110,17 +123,32 @@ static void tighten_levels(const Learner *learner) {
 Status close_gaps(Learner *learner, const Encoder *encoder, double n_eff) {
     const LearnedKernel *kernel = learner->kernel;
     KernelOutline *outline = kernel->outline;
-    const double means =
-        affordable(MEANS_STRENGTH, MEANS_BUDGET, kernel_vector(kernel, VECTOR_PLAIN_SIZE),
-                   learner->spreads, kernel->width);
-    const double spreads = affordable(SPREADS_STRENGTH, SPREADS_BUDGET,
-                                      kernel_vector(kernel, VECTOR_BUMP_SIZE), NULL, kernel->width);
+    Term categories[MAX_TERMS];
+    const int category_count = list_categories(outline, encoder, categories);
+    int count = kernel->width;
+    for (int g = 0; g < category_count; g++)
+        count += term_width(kernel, &categories[g]);
+    SCOPED_ARENA(scratch);
+    double *of_means = ARENA_ARRAY(&scratch, double, count),
+           *of_spreads = ARENA_ARRAY(&scratch, double, kernel->width);
+    TRY(arena_status(&scratch));
+    for (int k = 0; k < kernel->width; k++) {
+        of_means[k] = square(kernel_vector(kernel, VECTOR_PLAIN_SIZE)[k]) * learner->spreads[k];
+        of_spreads[k] = kernel_vector(kernel, VECTOR_BUMP_SIZE)[k] > 0;
+    }
+    for (int g = 0, at = kernel->width; g < category_count; g++) {
+        TRY(fit_levels(learner, category_count, &categories[g], of_means + at));
+        at += term_width(kernel, &categories[g]);
+    }
+    const double means = affordable(MEANS_STRENGTH, MEANS_BUDGET, of_means, count),
+                 spreads = affordable(SPREADS_STRENGTH, SPREADS_BUDGET, of_spreads, kernel->width);
     // Beyond the sample's size, chance gaps are too small to be worth the Gaussian term's time.
     if (learner->has_all_training_rows)
         add_variance(outline, (Term){.kind = TERM_GAUSSIAN}, GAUSSIAN_STRENGTH / n_eff);
     add_variance(outline, (Term){.kind = TERM_PLAIN}, means / n_eff);
     add_variance(outline, (Term){.kind = TERM_BUMPS}, spreads / n_eff);
-    TRY(close_categories(learner, encoder, means / n_eff));
+    for (int g = 0; g < category_count; g++)
+        add_variance(outline, categories[g], INDICATOR_VARIANCE * means / n_eff);
     tighten_levels(learner);
     return STATUS_OK;
 }
