@@ -1,117 +1,155 @@
 #include "encode/views.h"
 
+#include "base/isa.h"
 #include "comm/matrix.h"
 #include "table/cells/levels.h"
 
-// Numbers that are neighbours both in the frame and among the features.
+typedef enum { RUN_NUMBERS, RUN_UNFENCED, RUN_INDICATORS, RUN_CODES } RunKind;
+
+// Neighbouring columns that are expanded alike, so that one loop serves them.
 typedef struct {
-    int column, feature, length;
-} NumberRun;
+    RunKind kind;
+    int column, length;
+} Run;
 
 struct Expansion {
     const Encoder *encoder;
     bool is_literal, may_miss, is_sparse;
     float *centre, *blank; // [feature_count]; the second is a row of zeros, less the centre
-    int run_count, other_count;
-    NumberRun *runs;
-    int *others; // the categories, and the numbers whose cells are not their features
+    // [source_count] Of each column's SourceColumn, which is too large to visit for every cell.
+    int *first_feature, *indicator;
+    float *known_levels, *rare_level;
+    int run_count;
+    Run *runs;
+    RowMap *map; // the variant of map_features for this CPU
 };
 
-static bool is_unfenced(const SourceColumn *source, bool is_literal) {
-    return is_literal && source->type != COLUMN_TEXT && has_fences(&source->number);
+ISA_BODY void set_feature(const Expansion *e, int feature, float value, float *row) {
+    if (feature >= 0)
+        row[feature] = value - e->centre[feature];
+}
+
+// As feature_level.
+ISA_BODY float level_of(const Expansion *e, int column, float cell) {
+    const float rare = e->rare_level[column];
+    return cell < e->known_levels[column] ? (cell < rare ? cell : rare) : -1;
+}
+
+static void fill_missing(const Expansion *e, Run run, const float *cells, float *row) {
+    for (int c = run.column; c < run.column + run.length; c++) {
+        if (!isnan(cells[c]))
+            continue;
+        const SourceColumn *source = &e->encoder->sources[c];
+        set_feature(e, source->first_feature, e->is_literal ? source->literal_fill : source->fill,
+                    row);
+        set_feature(e, source->indicator, 1, row);
+    }
+}
+
+static float literal_number(const SourceColumn *source, float cell) {
+    const double value = number_of_cell(&source->number, cell) - source->literal.centre;
+    return (float)clip(value / source->literal.scale, -LARGEST_FEATURE, LARGEST_FEATURE);
+}
+
+ISA_BODY void expand_run(const Expansion *e, Run run, const float *cells, float *row) {
+    const int first = e->first_feature[run.column];
+    const float *restrict in = cells + run.column, *restrict centre = e->centre + first;
+    float *restrict out = row + first;
+    int missing = 0;
+    if (run.kind == RUN_NUMBERS) {
+        for (int k = 0; k < run.length; k++)
+            out[k] = in[k] - centre[k];
+        for (int k = 0; k < run.length && e->may_miss; k++)
+            missing |= isnan(in[k]);
+    } else if (run.kind == RUN_CODES) {
+#pragma omp simd
+        for (int k = 0; k < run.length; k++)
+            out[k] = level_of(e, run.column + k, in[k]) - centre[k];
+    } else if (run.kind == RUN_INDICATORS) {
+        for (int c = run.column; c < run.column + run.length; c++) {
+            const int level = (int)level_of(e, c, cells[c]);
+            set_feature(e, level < 0 ? e->indicator[c] : e->first_feature[c] + level, 1, row);
+        }
+    } else {
+        for (int k = 0; k < run.length; k++) {
+            out[k] = literal_number(&e->encoder->sources[run.column + k], in[k]) - centre[k];
+            missing |= isnan(in[k]);
+        }
+    }
+    if (missing)
+        fill_missing(e, run, cells, row);
+}
+
+ISA_BODY void map_features(const void *expansion, const void *in, int64_t count, void *out) {
+    const Expansion *e = expansion;
+    const int columns = e->encoder->source_count, width = e->encoder->feature_count;
+    for (int64_t i = 0; i < count; i++) {
+        float *row = (float *)out + i * width;
+        if (e->is_sparse)
+            memcpy(row, e->blank, width * sizeof(float));
+        for (int r = 0; r < e->run_count; r++)
+            expand_run(e, e->runs[r], (const float *)in + i * columns, row);
+    }
+}
+ISA_VARIANTS(map_features, (const void *e, const void *in, int64_t count, void *out),
+             (e, in, count, out))
+
+static RunKind run_kind(const SourceColumn *source, bool is_literal) {
+    if (source->type == COLUMN_TEXT)
+        return source->is_coded ? RUN_CODES : RUN_INDICATORS;
+    return is_literal && has_fences(&source->number) ? RUN_UNFENCED : RUN_NUMBERS;
 }
 
 Expansion *expansion_create(const Encoder *encoder, FeatureView view, Arena *arena) {
-    const int width = encoder->feature_count;
+    const int width = encoder->feature_count, columns = encoder->source_count;
     Expansion *e = ARENA_ARRAY(arena, Expansion, 1);
     const Expansion made = {.encoder = encoder,
                             .is_literal = view.is_literal,
                             .may_miss = true,
                             .centre = ARENA_ARRAY(arena, float, width),
                             .blank = ARENA_ARRAY(arena, float, width),
-                            .runs = ARENA_ARRAY(arena, NumberRun, encoder->source_count),
-                            .others = ARENA_ARRAY(arena, int, encoder->source_count)};
+                            .first_feature = ARENA_ARRAY(arena, int, columns),
+                            .indicator = ARENA_ARRAY(arena, int, columns),
+                            .known_levels = ARENA_ARRAY(arena, float, columns),
+                            .rare_level = ARENA_ARRAY(arena, float, columns),
+                            .runs = ARENA_ARRAY(arena, Run, columns),
+                            .map = ISA_VARIANT(isa_chosen(), map_features)};
     if (arena_status(arena) != STATUS_OK)
         return NULL;
     *e = made;
     for (int k = 0; k < width && view.centre; k++)
         e->centre[k] = view.centre[k], e->blank[k] = 0 - view.centre[k];
-    for (int c = 0; c < encoder->source_count; c++) {
+    for (int c = 0; c < columns; c++) {
         const SourceColumn *source = &encoder->sources[c];
-        NumberRun *last = e->run_count > 0 ? &e->runs[e->run_count - 1] : NULL;
-        e->is_sparse |= source->type == COLUMN_TEXT || source->indicator >= 0;
-        if (source->type == COLUMN_TEXT || is_unfenced(source, view.is_literal))
-            e->others[e->other_count++] = c;
-        else if (last && last->column + last->length == c)
-            last->length++;
-        else
-            e->runs[e->run_count++] = (NumberRun){c, source->first_feature, 1};
+        const RunKind kind = run_kind(source, view.is_literal);
+        e->first_feature[c] = source->first_feature, e->indicator[c] = source->indicator;
+        e->known_levels[c] = (float)known_levels(source);
+        e->rare_level[c] = (float)source->levels.count;
+        e->is_sparse |= kind == RUN_INDICATORS || source->indicator >= 0;
+        if (c == 0 || e->runs[e->run_count - 1].kind != kind)
+            e->runs[e->run_count++] = (Run){kind, c, 0};
+        e->runs[e->run_count - 1].length++;
     }
     return e;
 }
 
-static void set_feature(const Expansion *e, int feature, float value, float *row) {
-    if (feature >= 0)
-        row[feature] = value - e->centre[feature];
-}
-
-static void expand_cell(const Expansion *e, const SourceColumn *source, float cell, float *row) {
-    if (source->type == COLUMN_TEXT) {
-        const int level = feature_level(source, cell);
-        if (source->is_coded)
-            set_feature(e, source->first_feature, (float)level, row);
-        else
-            set_feature(e, level < 0 ? source->indicator : source->first_feature + level, 1, row);
-    } else if (isnan(cell)) {
-        set_feature(e, source->first_feature, e->is_literal ? source->literal_fill : source->fill,
-                    row);
-        set_feature(e, source->indicator, 1, row);
-    } else {
-        const double value = number_of_cell(&source->number, cell) - source->literal.centre;
-        set_feature(e, source->first_feature,
-                    (float)clip(value / source->literal.scale, -LARGEST_FEATURE, LARGEST_FEATURE),
-                    row);
-    }
-}
-
-static void expand_run(const Expansion *e, NumberRun run, const float *cells, float *row) {
-    const float *restrict in = cells + run.column, *restrict centre = e->centre + run.feature;
-    float *restrict out = row + run.feature;
-    int missing = 0;
-    for (int k = 0; k < run.length; k++) {
-        out[k] = in[k] - centre[k];
-        missing |= isnan(in[k]);
-    }
-    for (int k = 0; missing && e->may_miss && k < run.length; k++)
-        if (isnan(in[k]))
-            expand_cell(e, &e->encoder->sources[run.column + k], NAN, row);
-}
-
 void expand_rows(const Expansion *e, const float *cells, int64_t count, float *features) {
-    const int columns = e->encoder->source_count, width = e->encoder->feature_count;
-    for (int64_t i = 0; i < count; i++, cells += columns, features += width) {
-        if (e->is_sparse)
-            memcpy(features, e->blank, width * sizeof(float));
-        for (int r = 0; r < e->run_count; r++)
-            expand_run(e, e->runs[r], cells, features);
-        for (const int *c = e->others; c < e->others + e->other_count; c++)
-            expand_cell(e, &e->encoder->sources[*c], cells[*c], features);
-    }
-}
-
-static void map_features(const void *expansion, const void *cells, int64_t count, void *out) {
-    expand_rows(expansion, cells, count, out);
+    e->map(e, cells, count, features);
 }
 
 static void map_codes(const void *expansion, const void *in, int64_t count, void *out) {
     const Expansion *e = expansion;
     const float *cells = in;
-    float *code = out;
+    float *codes = out;
     for (int64_t i = 0; i < count; i++, cells += e->encoder->source_count) {
-        for (const int *c = e->others; c < e->others + e->other_count; c++) {
-            const SourceColumn *source = &e->encoder->sources[*c];
-            if (source->type == COLUMN_TEXT)
-                *code++ = cells[*c] < (float)known_levels(source) ? cells[*c] : -1;
+        for (const Run *run = e->runs; run < e->runs + e->run_count; run++) {
+            if (run->kind != RUN_INDICATORS && run->kind != RUN_CODES)
+                continue;
+            const float *cell = cells + run->column, *known = e->known_levels + run->column;
+#pragma omp simd
+            for (int k = 0; k < run->length; k++)
+                codes[k] = cell[k] < known[k] ? cell[k] : -1;
+            codes += run->length;
         }
     }
 }
@@ -122,9 +160,10 @@ RowMatrix frame_features(const Frame *frame, FeatureView view, Arena *arena) {
     if (!e)
         return frame->cells;
     e->may_miss = frame->has_missing;
-    if (!view.centre && !e->is_sparse && !e->may_miss && e->other_count == 0)
+    if (!view.centre && !e->is_sparse && !e->may_miss && e->run_count == 1 &&
+        e->runs[0].kind == RUN_NUMBERS)
         return frame->cells;
-    RowMatrix features = matrix_view(&frame->cells, encoder->feature_count, map_features, e, arena);
+    RowMatrix features = matrix_view(&frame->cells, encoder->feature_count, e->map, e, arena);
     features.coded_count = encoder->coded_count;
     features.code_width = encoder->purpose == ENCODE_FOR_KERNEL ? encoder->category_count : 0;
     if (features.code_width > 0)
