@@ -22,7 +22,7 @@ static Grade check_margins(const Margins *margins, Verdict *verdict) {
                            margins->count > 1 ? text_count(margins->count).text : "");
     return verdict_add(verdict, grade_at_most(furthest->gap, MET_GAP, TOLERABLE_GAP), "Margins",
                        "%s The furthest is that of %s, off by %s deviations.",
-                       margins->is_loosened
+                       margins->is_regularised
                            ? "They gave way to " CODE("--min-ess") "."
                            : "No weights can meet them all, so these come as near as they can.",
                        verdict_name(furthest->column).text, text_figure(furthest->gap).text);

@@ -16,7 +16,7 @@ typedef struct {
     const char *path; // NULL without --margins
     int count;
     Margin *of;
-    bool is_loosened; // for --min-ess
+    bool is_regularised; // for --min-ess
 } Margins;
 
 // How far the training rows were from it, in deviations.

@@ -113,7 +113,7 @@ typedef struct {
     LearnedTerms terms;
     double n_eff;           // by which the learned kernel weighs the mismatch against the entropy
     double share_left_out;  // of the test rows, from the learned kernel's target
-    double kernel_strength; // below 1 where that kernel was loosened to keep effective rows
+    double kernel_strength; // below 1 where that kernel was regularised to keep effective rows
     WeightModel model;      // zeroed unless the method can weigh new rows
     Arena arena;
 } KmmOutcome;

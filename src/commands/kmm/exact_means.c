@@ -69,7 +69,7 @@ Status exact_means_match(Job *job, const KmmPlan *plan, const EncodedPair *pair,
                            .min_effective_rows = plan->min_ess * (double)plan->n_train,
                            .frees_conflicts = true};
     TRY(rake(job, &raking, weights, &outcome));
-    means->is_loosened |= outcome.is_loosened;
+    means->is_regularised |= outcome.is_regularised;
     for (int k = 0; k < encoder->feature_count; k++)
         means->is_unmatched[encoder->features[k].source] |= fabs(outcome.gaps[k]) > RAKED_GAP;
     return STATUS_OK;
@@ -88,7 +88,7 @@ void exact_means_warn(const Job *job, const Encoder *encoder, const ExactMeans *
     if (count > MAX_NAMED)
         snprintf(list + strlen(list), sizeof list - strlen(list), " and %d more",
                  count - MAX_NAMED);
-    if (count > 0 && means->is_loosened)
+    if (count > 0 && means->is_regularised)
         job_warn(job,
                  "--balance means gave way to --min-ess, so these columns are not matched exactly: "
                  "%s; lower --min-ess to come closer",

@@ -7,8 +7,8 @@
 // Starts zeroed, and gathers the findings of each call.
 typedef struct {
     bool is_asked;
-    bool is_loosened;   // for --min-ess
-    bool *is_unmatched; // [encoder->source_count]
+    bool is_regularised; // for --min-ess
+    bool *is_unmatched;  // [encoder->source_count]
 } ExactMeans;
 
 // Collective. Replaces this rank's weights for pair->train. The arena owns `is_unmatched`.

@@ -263,7 +263,7 @@ static Status margins_rake(Job *job, const KmmOptions *options, MarginProblem *p
         margins->of[k].weighted = in_own_unit(problem, k, moments[k].mean);
         margins->of[k].gap = fabs(outcome.gaps[k]) > RAKED_GAP ? fabs(outcome.gaps[k]) : 0;
     }
-    margins->is_loosened = outcome.is_loosened;
+    margins->is_regularised = outcome.is_regularised;
     const bool may_miss = options->min_ess > 0 || margins_furthest(margins)->gap <= ROUNDING_GAP;
     return may_miss ? STATUS_OK : refuse_conflict(margins, options->bound);
 }

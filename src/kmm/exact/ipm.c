@@ -215,12 +215,12 @@ static void find_direction(const Ipm *ipm, Iterate direction) {
 }
 
 // Up to 1, the longest step that leaves no gap or dual negative.
-static double reach_of(const Ipm *ipm, Iterate direction) {
-    double reach = 1;
+static double max_step(const Ipm *ipm, Iterate direction) {
+    double step = 1;
     for (int i = 0; i < 2 * ipm->constraints; i++)
-        if (ipm->point.gaps[i] + reach * direction.gaps[i] < 0)
-            reach = -ipm->point.gaps[i] / direction.gaps[i];
-    return comm_min(ipm->solver->grid.comm, reach);
+        if (ipm->point.gaps[i] + step * direction.gaps[i] < 0)
+            step = -ipm->point.gaps[i] / direction.gaps[i];
+    return comm_min(ipm->solver->grid.comm, step);
 }
 
 static double product_after(const Ipm *ipm, double step, int c) {
@@ -236,23 +236,23 @@ static double mean_product_after(const Ipm *ipm, double step) {
 }
 
 // Pulls toward the target the products that would block a longer step, while that helps. A
-// corrector costs one solve, which is little beside the factorisation. Returns the reach.
+// corrector costs one solve, which is little beside the factorisation. Returns the step length.
 static double add_correctors(Ipm *ipm, double target) {
-    double reach = reach_of(ipm, ipm->direction);
-    for (int corrector = 0; corrector < MAX_CORRECTORS && reach < 0.9; corrector++) {
+    double step = max_step(ipm, ipm->direction);
+    for (int corrector = 0; corrector < MAX_CORRECTORS && step < 0.9; corrector++) {
         for (int c = 0; c < ipm->constraints; c++) {
-            const double product = product_after(ipm, fmin(reach + 0.3, 1), c);
+            const double product = product_after(ipm, fmin(step + 0.3, 1), c);
             ipm->changes[c] +=
                 fmax(clip(product, target / 10, target * 10) - product, -target * 10);
         }
         find_direction(ipm, ipm->trial);
-        const double trial_reach = reach_of(ipm, ipm->trial);
-        if (trial_reach < reach + 0.01)
+        const double trial_step = max_step(ipm, ipm->trial);
+        if (trial_step < step + 0.01)
             break;
         memcpy(ipm->direction.gaps, ipm->trial.gaps, iterate_length(ipm) * sizeof(double));
-        reach = trial_reach;
+        step = trial_step;
     }
-    return reach;
+    return step;
 }
 
 // False when rounding has left nothing to gain.
@@ -269,7 +269,7 @@ static bool take_step(Ipm *ipm) {
     for (int c = 0; c < ipm->constraints; c++)
         ipm->changes[c] = -product_after(ipm, 0, c);
     find_direction(ipm, ipm->direction);
-    const double predicted = mean_product_after(ipm, reach_of(ipm, ipm->direction));
+    const double predicted = mean_product_after(ipm, max_step(ipm, ipm->direction));
     const double target = mean_product * pow(clip(predicted / mean_product, 0.01, 1), 3);
     for (int c = 0; c < ipm->constraints; c++)
         ipm->changes[c] += target - ipm->direction.gaps[c] * ipm->direction.duals[c];

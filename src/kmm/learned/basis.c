@@ -29,14 +29,14 @@ static void evaluate(const void *context, RowBlock given, double *out, int64_t s
 // The kernel's plain features are left out, being clipped copies of a row's values.
 Status learned_basis(const void *model, Arena *arena, Basis *basis) {
     const LearnedKernel *kernel = &((const LearnedModel *)model)->kernel;
-    const KernelOutline *outline = kernel->outline;
+    const KernelSpec *spec = kernel->spec;
     DesignBasis *context = ARENA_ARRAY(arena, DesignBasis, 1);
-    Term *terms = ARENA_ARRAY(arena, Term, outline->term_count);
+    Term *terms = ARENA_ARRAY(arena, Term, spec->term_count);
     double *variances = ARENA_ARRAY(arena, double, MAX_BASIS_SIZE), plain_variance = 1;
     Tile *tile = tile_create(arena, kernel);
     TRY(arena_status(arena));
     int count = 0, room = MAX_BASIS_SIZE;
-    for (const Term *term = outline->terms; term < outline->terms + outline->term_count; term++) {
+    for (const Term *term = spec->terms; term < spec->terms + spec->term_count; term++) {
         const int size = term_size(kernel, term);
         if (term->kind == TERM_PLAIN) {
             plain_variance = term->variance;
@@ -65,8 +65,8 @@ Status gaussian_basis(Comm comm, const RowMatrix *train, const RowMatrix *test,
     TRY(landmarks_choose(comm, train, test, bandwidths, LEARNED_LANDMARKS, seed, &scratch,
                          &landmarks));
     memcpy(kernel.landmarks, landmarks.points, sizeof(float) * landmarks.count * train->width);
-    kernel.outline->landmark_count = landmarks.count;
-    kernel.outline->terms[kernel.outline->term_count++] =
+    kernel.spec->landmark_count = landmarks.count;
+    kernel.spec->terms[kernel.spec->term_count++] =
         (Term){.kind = TERM_GAUSSIAN, .variance = GAUSSIAN_VARIANCE};
     model->kernel = kernel;
     return comm_agree(comm, learned_basis(model, arena, basis));

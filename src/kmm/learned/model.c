@@ -52,7 +52,7 @@ static void list_arrays(const LearnedModel *model, StoredArray arrays[ARRAYS]) {
         kernel->vectors};
     arrays[1] = (StoredArray){
         "landmarks",
-        {.type = VALUE_FLOAT, .rank = 2, .sizes = {kernel->outline->landmark_count, kernel->width}},
+        {.type = VALUE_FLOAT, .rank = 2, .sizes = {kernel->spec->landmark_count, kernel->width}},
         kernel->landmarks};
     arrays[2] = (StoredArray){"coefficients",
                               {.type = VALUE_FLOAT, .rank = 1, .sizes = {model->count}},
@@ -62,21 +62,21 @@ static void list_arrays(const LearnedModel *model, StoredArray arrays[ARRAYS]) {
 static json_t *put(H5Writer *writer, const void *parameters) {
     const LearnedModel *model = parameters;
     const LearnedKernel *kernel = &model->kernel;
-    const KernelOutline *outline = kernel->outline;
+    const KernelSpec *spec = kernel->spec;
     StoredArray arrays[ARRAYS];
     list_arrays(model, arrays);
     for (int a = 0; a < ARRAYS; a++)
         h5_put_array(writer, arrays[a].name, arrays[a].shape, arrays[a].values);
     json_t *variables = json_array(), *terms = json_array();
-    for (int j = 0; j < outline->variable_count; j++)
-        json_array_append_new(variables, variable_to_json(&outline->variables[j]));
-    for (int g = 0; g < outline->term_count; g++)
-        json_array_append_new(terms, term_to_json(&outline->terms[g]));
+    for (int j = 0; j < spec->variable_count; j++)
+        json_array_append_new(variables, variable_to_json(&spec->variables[j]));
+    for (int g = 0; g < spec->term_count; g++)
+        json_array_append_new(terms, term_to_json(&spec->terms[g]));
     return json_pack("{s:o, s:i, s:i, s:i, s:f, s:o, s:o}", "sigma",
                      json_numbers(kernel->bandwidths.sigma, kernel->bandwidths.count), "landmarks",
-                     outline->landmark_count, "mixes", outline->mix_count, "categories",
-                     kernel->code_width, "plain_limit", outline->plain_limit, "variables",
-                     variables, "terms", terms);
+                     spec->landmark_count, "mixes", spec->mix_count, "categories",
+                     kernel->code_width, "plain_limit", spec->plain_limit, "variables", variables,
+                     "terms", terms);
 }
 
 // What is absent or out of range becomes -1 or NaN, which learned_kernel_is_valid refuses.
@@ -125,18 +125,18 @@ static Term term_from_json(const json_t *json) {
     return term;
 }
 
-static void outline_from_json(const json_t *description, KernelOutline *outline) {
+static void outline_from_json(const json_t *description, KernelSpec *spec) {
     const json_t *variables = json_object_get(description, "variables"),
                  *terms = json_object_get(description, "terms");
-    outline->variable_count = (int)json_array_size(variables);
-    outline->term_count = (int)json_array_size(terms);
-    outline->mix_count = integer_at(description, "mixes");
-    outline->landmark_count = integer_at(description, "landmarks");
-    outline->plain_limit = float_of(json_object_get(description, "plain_limit"));
-    for (int j = 0; j < outline->variable_count && j < MAX_VARIABLES; j++)
-        outline->variables[j] = variable_from_json(json_array_get(variables, j));
-    for (int g = 0; g < outline->term_count && g < MAX_TERMS; g++)
-        outline->terms[g] = term_from_json(json_array_get(terms, g));
+    spec->variable_count = (int)json_array_size(variables);
+    spec->term_count = (int)json_array_size(terms);
+    spec->mix_count = integer_at(description, "mixes");
+    spec->landmark_count = integer_at(description, "landmarks");
+    spec->plain_limit = float_of(json_object_get(description, "plain_limit"));
+    for (int j = 0; j < spec->variable_count && j < MAX_VARIABLES; j++)
+        spec->variables[j] = variable_from_json(json_array_get(variables, j));
+    for (int g = 0; g < spec->term_count && g < MAX_TERMS; g++)
+        spec->terms[g] = term_from_json(json_array_get(terms, g));
 }
 
 static Status get(const H5Reader *reader, const json_t *description, const Encoder *encoder,
@@ -148,14 +148,14 @@ static Status get(const H5Reader *reader, const json_t *description, const Encod
     const LearnedKernel kernel = learned_kernel_alloc(
         arena, encoder->feature_count, integer_at(description, "categories"), &bandwidths);
     TRY(arena_status(arena));
-    outline_from_json(description, kernel.outline);
+    outline_from_json(description, kernel.spec);
     if (!has_bandwidths || !learned_kernel_is_valid(&kernel))
         return REFUSE("%s is damaged: its description is not that of a learned model",
                       reader->path);
     *model = (LearnedModel){.kernel = kernel, .count = 1};
     *parameters = model;
-    for (int g = 0; g < kernel.outline->term_count; g++)
-        model->count += term_width(&kernel, &kernel.outline->terms[g]);
+    for (int g = 0; g < kernel.spec->term_count; g++)
+        model->count += term_width(&kernel, &kernel.spec->terms[g]);
     model->coefficients = ARENA_ARRAY(arena, float, model->count);
     TRY(arena_status(arena));
     StoredArray arrays[ARRAYS];
@@ -170,14 +170,14 @@ static Status get(const H5Reader *reader, const json_t *description, const Encod
 static Status weigh(const Job *job, const void *parameters, const RowMatrix *matrix,
                     double *weights) {
     const LearnedModel *model = parameters;
-    const KernelOutline *outline = model->kernel.outline;
+    const KernelSpec *spec = model->kernel.spec;
     if (matrix->code_width != model->kernel.code_width)
         return REFUSE("the model is damaged: its kernel and its columns disagree");
     SCOPED_ARENA(scratch);
     Design design;
     TRY(comm_agree(job->comm,
                    design_create(&scratch, &model->kernel, tile_create(&scratch, &model->kernel),
-                                 outline->terms, outline->term_count, &design)));
+                                 spec->terms, spec->term_count, &design)));
     const LearnedRows rows = learned_rows_of(matrix);
     for (int64_t first = 0, count; first < rows.count; first += count) {
         count = tile_load(design.tile, rows, first);

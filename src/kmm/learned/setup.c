@@ -91,11 +91,11 @@ static Status learn(const Task *task, const KernelSample *sample, LearnedSetup *
     Landmarks landmarks;
     TRY(landmarks_choose(comm, task->train, task->test, &task->plan->bandwidths, LEARNED_LANDMARKS,
                          task->plan->seed, &scratch, &landmarks));
-    kernel->outline->landmark_count = landmarks.count;
+    kernel->spec->landmark_count = landmarks.count;
     memcpy(kernel->landmarks, landmarks.points, sizeof(float) * landmarks.count * kernel->width);
     TRY(comm_agree(comm, comm.rank == 0 ? learn_kernel(task->job, sample, kernel, setup->fit)
                                         : STATUS_OK));
-    comm_broadcast(comm, kernel->outline, sizeof *kernel->outline, 0);
+    comm_broadcast(comm, kernel->spec, sizeof *kernel->spec, 0);
     comm_broadcast(comm, kernel->vectors, vector_values(kernel) * (int64_t)sizeof(float), 0);
     comm_broadcast(comm, setup->fit, sizeof *setup->fit, 0);
     return STATUS_OK;
@@ -103,8 +103,7 @@ static Status learn(const Task *task, const KernelSample *sample, LearnedSetup *
 
 static Status keep_kernel(Job *job, LearnedSetup *setup) {
     LearnedKernel *kernel = &setup->kernel;
-    TRY(job_keep(job, "learned/outline", VALUE_INT32, sizeof *kernel->outline / 4,
-                 kernel->outline));
+    TRY(job_keep(job, "learned/outline", VALUE_INT32, sizeof *kernel->spec / 4, kernel->spec));
     TRY(job_keep(job, "learned/vectors", VALUE_FLOAT, vector_values(kernel), kernel->vectors));
     TRY(job_keep(job, "learned/landmarks", VALUE_FLOAT, (int64_t)LEARNED_LANDMARKS * kernel->width,
                  kernel->landmarks));
@@ -132,17 +131,15 @@ static int choose_dense_size(const LearnedSetup *setup) {
 }
 
 static Status lay_out(const Task *task, Arena *arena, LearnedSetup *setup) {
-    const KernelOutline *outline = setup->kernel.outline;
+    const KernelSpec *spec = setup->kernel.spec;
     const LogisticFit *fit = setup->fit;
     if (!learned_kernel_is_valid(&setup->kernel) ||
-        !(fit->term_count >= 0 && fit->term_count <= outline->term_count &&
-          fit->effective_share > 0))
+        !(fit->term_count >= 0 && fit->term_count <= spec->term_count && fit->effective_share > 0))
         return task->job->checkpoint.path
                    ? REFUSE("%s is damaged: its kernel is out of range", task->job->checkpoint.path)
                    : FAIL("learning the kernel broke down; try --kernel gaussian");
     Tile *tile = tile_create(arena, &setup->kernel);
-    TRY(design_create(arena, &setup->kernel, tile, outline->terms, outline->term_count,
-                      &setup->design));
+    TRY(design_create(arena, &setup->kernel, tile, spec->terms, spec->term_count, &setup->design));
     setup->dense_size = choose_dense_size(setup);
     setup->start = ARENA_ARRAY(arena, double, setup->design.size);
     setup->targets = arena_alloc(arena, task->plan->shards, setup->design.size * sizeof(double));
@@ -229,7 +226,7 @@ PhaseCost learned_setup_work(CostTerms s) {
     const double rows = sampled_rows(s.plan), raw_features = 2.0 * s.plan->width + 500;
     const double learning =
         4 * (rows * square(250) * s.rates->dense_flop + 25 * learned_pass_seconds(s, rows));
-    return (PhaseCost){.bytes = rows * s.b + 16 * s.k * raw_features + sizeof(KernelOutline) +
+    return (PhaseCost){.bytes = rows * s.b + 16 * s.k * raw_features + sizeof(KernelSpec) +
                                 sizeof(LogisticFit),
                        .messages = 40,
                        .exchanges = 4,

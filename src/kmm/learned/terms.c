@@ -40,7 +40,7 @@ static int category_source(const Encoder *encoder, int code_column) {
 
 static EffectKind add_factor(LearnedTerm *term, const LearnedKernel *kernel, const Encoder *encoder,
                              Factor factor) {
-    const Variable *variable = &kernel->outline->variables[factor.variable];
+    const Variable *variable = &kernel->spec->variables[factor.variable];
     switch (variable->kind) {
     case VARIABLE_DISTANCE:
         return EFFECT_DISTANCE;

@@ -66,9 +66,9 @@ Status trimming_find(const Task *task, const LearnedSetup *setup, Arena *arena,
     return STATUS_OK;
 }
 
-static bool is_discrete(const KernelOutline *outline, const Term *term) {
+static bool is_discrete(const KernelSpec *spec, const Term *term) {
     for (int f = 0; f < term->factor_count; f++) {
-        const Variable *variable = &outline->variables[term->factors[f].variable];
+        const Variable *variable = &spec->variables[term->factors[f].variable];
         if (variable->kind != VARIABLE_CATEGORY && variable->size > 2)
             return false;
     }
@@ -79,7 +79,7 @@ static bool is_discrete(const KernelOutline *outline, const Term *term) {
 static void find_discrete_scores(const Trimming *trimming, float *scores) {
     const Design *design = &trimming->logistic;
     for (int g = 0; g < design->term_count; g++)
-        if (is_discrete(design->kernel->outline, &design->terms[g]))
+        if (is_discrete(design->kernel->spec, &design->terms[g]))
             tile_add_scores(design->tile, &design->terms[g],
                             trimming->raw + design->layouts[g].first_raw, scores);
 }

@@ -105,7 +105,7 @@ static Status bisect(Raker *raker, Attempt attempt, double passing, double faili
 }
 
 static Status keep_effective_rows(const Raking *raking, const FeatureMoments *moments, Raker *raker,
-                                  bool *is_loosened) {
+                                  bool *is_regularised) {
     const double wanted = raking->min_effective_rows;
     if (raker->effective_rows >= wanted)
         return STATUS_OK;
@@ -114,7 +114,7 @@ static Status keep_effective_rows(const Raking *raking, const FeatureMoments *mo
         TRY(try_start_power(raker, 0, &has_solution));
     if (has_solution && raker->effective_rows >= wanted)
         return bisect(raker, try_start_power, 0, 1, wanted);
-    *is_loosened = true;
+    *is_regularised = true;
     choose_features(&raker->features, moments);
     return bisect(raker, try_log_ridge, log(LARGE_RIDGE), log(SMALL_RIDGE), wanted);
 }
@@ -186,7 +186,7 @@ Status rake(const Job *job, const Raking *raking, double *weights, RakingOutcome
     TRY(feature_moments(comm, rows, rows->weights, moments));
     choose_features(&raker.features, moments);
     TRY(meet_targets(&raker, raking->frees_conflicts));
-    TRY(keep_effective_rows(raking, moments, &raker, &outcome->is_loosened));
+    TRY(keep_effective_rows(raking, moments, &raker, &outcome->is_regularised));
     for (int64_t i = 0; i < rows->rows.count; i++)
         weights[i] *= row_weight(rows, i);
     return measure_gaps(comm, raking, weights, moments, outcome->gaps);

@@ -17,8 +17,8 @@ typedef struct {
 } Raking;
 
 typedef struct {
-    double *gaps;     // [width], from the caller: each mean less its target, in deviations
-    bool is_loosened; // the targets were given up for effective rows
+    double *gaps;        // [width], from the caller: each mean less its target, in deviations
+    bool is_regularised; // the targets were given up for effective rows
 } RakingOutcome;
 
 // A gap that is no more than rounding.

@@ -49,7 +49,7 @@ static void factor_roots(const LearnedKernel *kernel, const Term *term, FactorRo
     roots[0] = roots[1] = (FactorRoot){.raw_size = 1, .size = 1};
     for (int f = 0, found = 0; f < term->factor_count; f++) {
         const Factor factor = term->factors[f];
-        const Variable *variable = &kernel->outline->variables[factor.variable];
+        const Variable *variable = &kernel->spec->variables[factor.variable];
         if (!has_many_features(factor.shape))
             continue;
         FactorRoot *root = &roots[found++];
@@ -70,7 +70,7 @@ static const float *feature_sizes(const LearnedKernel *kernel, TermKind kind) {
 
 int term_size(const LearnedKernel *kernel, const Term *term) {
     if (term->kind == TERM_GAUSSIAN)
-        return kernel->outline->landmark_count;
+        return kernel->spec->landmark_count;
     if (term->kind == TERM_PRODUCT) {
         FactorRoot roots[2];
         factor_roots(kernel, term, roots);

@@ -9,7 +9,7 @@ LearnedKernel learned_kernel_alloc(Arena *arena, int width, int code_width,
     return (LearnedKernel){.width = width,
                            .code_width = code_width,
                            .bandwidths = *bandwidths,
-                           .outline = ARENA_ARRAY(arena, KernelOutline, 1),
+                           .spec = ARENA_ARRAY(arena, KernelSpec, 1),
                            .vectors = ARENA_ARRAY(arena, float, vector_values),
                            .landmarks = ARENA_ARRAY(arena, float, landmark_values)};
 }
@@ -23,7 +23,7 @@ static bool variable_is_valid(const LearnedKernel *kernel, const Variable *varia
         return is_below(variable->index, kernel->code_width) &&
                is_below(variable->size - 1, TABLE_MAX_LEVELS + 1);
     const int sources =
-        variable->kind == VARIABLE_FEATURE ? kernel->width : kernel->outline->mix_count;
+        variable->kind == VARIABLE_FEATURE ? kernel->width : kernel->spec->mix_count;
     bool is_valid =
         is_below(variable->kind, VARIABLE_KINDS) && is_below(variable->index, sources) &&
         is_below(variable->size - 2, MAX_KNOTS - 1) && isfinite(variable->mean + variable->scale) &&
@@ -33,18 +33,18 @@ static bool variable_is_valid(const LearnedKernel *kernel, const Variable *varia
     return is_valid;
 }
 
-static bool term_is_valid(const KernelOutline *outline, const Term *term) {
+static bool term_is_valid(const KernelSpec *spec, const Term *term) {
     if (!is_below(term->kind, TERM_KINDS) || !is_below(term->factor_count, MAX_FACTORS + 1) ||
-        !(term->variance > 0) || (term->kind == TERM_GAUSSIAN && outline->landmark_count == 0))
+        !(term->variance > 0) || (term->kind == TERM_GAUSSIAN && spec->landmark_count == 0))
         return false;
     int many = 0;
     double width = 1;
     for (const Factor *factor = term->factors; factor < term->factors + term->factor_count;
          factor++) {
-        if (!is_below(factor->variable, outline->variable_count) ||
+        if (!is_below(factor->variable, spec->variable_count) ||
             !is_below(factor->shape, SHAPE_COUNT) || !isfinite(factor->parameter))
             return false;
-        const Variable *variable = &outline->variables[factor->variable];
+        const Variable *variable = &spec->variables[factor->variable];
         const bool needs_codes = factor->shape == SHAPE_LEVELS || factor->shape == SHAPE_IS ||
                                  factor->shape == SHAPE_IS_NOT;
         if (needs_codes != (variable->kind == VARIABLE_CATEGORY))
@@ -56,29 +56,27 @@ static bool term_is_valid(const KernelOutline *outline, const Term *term) {
 }
 
 bool learned_kernel_is_valid(const LearnedKernel *kernel) {
-    const KernelOutline *outline = kernel->outline;
-    bool is_valid = is_below(outline->variable_count, MAX_VARIABLES + 1) &&
-                    is_below(outline->term_count, MAX_TERMS + 1) &&
-                    is_below(outline->mix_count, MAX_MIXES + 1) &&
-                    is_below(outline->landmark_count, LEARNED_LANDMARKS + 1) &&
-                    outline->plain_limit > 0 &&
-                    all_finite(kernel->vectors, (int64_t)VECTOR_COUNT * padded(kernel->width)) &&
-                    all_finite(kernel->landmarks, (int64_t)outline->landmark_count * kernel->width);
-    for (int j = 0; is_valid && j < outline->variable_count; j++)
-        is_valid = variable_is_valid(kernel, &outline->variables[j]);
-    for (int g = 0; is_valid && g < outline->term_count; g++)
-        is_valid = term_is_valid(outline, &outline->terms[g]);
+    const KernelSpec *spec = kernel->spec;
+    bool is_valid =
+        is_below(spec->variable_count, MAX_VARIABLES + 1) &&
+        is_below(spec->term_count, MAX_TERMS + 1) && is_below(spec->mix_count, MAX_MIXES + 1) &&
+        is_below(spec->landmark_count, LEARNED_LANDMARKS + 1) && spec->plain_limit > 0 &&
+        all_finite(kernel->vectors, (int64_t)VECTOR_COUNT * padded(kernel->width)) &&
+        all_finite(kernel->landmarks, (int64_t)spec->landmark_count * kernel->width);
+    for (int j = 0; is_valid && j < spec->variable_count; j++)
+        is_valid = variable_is_valid(kernel, &spec->variables[j]);
+    for (int g = 0; is_valid && g < spec->term_count; g++)
+        is_valid = term_is_valid(spec, &spec->terms[g]);
     return is_valid;
 }
 
 int term_width(const LearnedKernel *kernel, const Term *term) {
     if (term->kind != TERM_PRODUCT)
-        return padded(term->kind == TERM_GAUSSIAN ? kernel->outline->landmark_count
-                                                  : kernel->width);
+        return padded(term->kind == TERM_GAUSSIAN ? kernel->spec->landmark_count : kernel->width);
     int width = 1;
     for (int f = 0; f < term->factor_count; f++)
         if (has_many_features(term->factors[f].shape))
-            width *= kernel->outline->variables[term->factors[f].variable].size;
+            width *= kernel->spec->variables[term->factors[f].variable].size;
     return width;
 }
 

@@ -98,7 +98,7 @@ typedef struct {
     float plain_limit; // where plain features are clipped
     Variable variables[MAX_VARIABLES];
     Term terms[MAX_TERMS];
-} KernelOutline;
+} KernelSpec;
 
 // Rows of LearnedKernel.vectors, each with a value for every feature.
 enum {
@@ -113,7 +113,7 @@ enum {
 typedef struct {
     int width, code_width;
     Bandwidths bandwidths;
-    KernelOutline *outline;
+    KernelSpec *spec;
     float *vectors;   // [VECTOR_COUNT][padded width]
     float *landmarks; // [LEARNED_LANDMARKS][width]
 } LearnedKernel;

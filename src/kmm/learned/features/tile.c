@@ -58,7 +58,7 @@ static inline const float *plain_block(Tile *tile) {
     const int width = tile->kernel->width, stride = padded(width);
     const float *mean = kernel_vector(tile->kernel, VECTOR_MEAN);
     const float *scale = kernel_vector(tile->kernel, VECTOR_SCALE);
-    const float limit = tile->kernel->outline->plain_limit;
+    const float limit = tile->kernel->spec->plain_limit;
     for (int64_t i = 0; i < tile->count && !tile->has_block[TERM_PLAIN]; i++) {
         const float *row = tile->features + i * width;
         float *out = tile->blocks[TERM_PLAIN] + i * stride;
@@ -72,7 +72,7 @@ static inline const float *plain_block(Tile *tile) {
 
 static inline const float *gaussian_block(Tile *tile) {
     const LearnedKernel *kernel = tile->kernel;
-    const int count = kernel->outline->landmark_count;
+    const int count = kernel->spec->landmark_count;
     const int64_t first = tile->first_remembered, end = first + tile->count;
     const bool is_kept = first >= 0 && first <= tile->known_count && end <= tile->remembered_count;
     float *block = is_kept ? tile->remembered + first * padded(count) : tile->blocks[TERM_GAUSSIAN];
@@ -121,7 +121,7 @@ static inline float squared_distance(const float *row, const float *mean, const 
 
 static inline const float *values_of(Tile *tile, int j) {
     const LearnedKernel *kernel = tile->kernel;
-    const Variable *variable = &kernel->outline->variables[j];
+    const Variable *variable = &kernel->spec->variables[j];
     const int64_t width = kernel->width, stride = padded(kernel->width);
     float *values = tile->cells[j].values;
     if (tile->has_values[j])
@@ -153,7 +153,7 @@ static inline const float *values_of(Tile *tile, int j) {
 
 // Counting the knots below a value is quicker in vectors than searching for it.
 static inline const VariableCells *binned(Tile *tile, int j) {
-    const Variable *variable = &tile->kernel->outline->variables[j];
+    const Variable *variable = &tile->kernel->spec->variables[j];
     enum { HELD_VECTORS = 4 };
     VariableCells *cells = &tile->cells[j];
     if (tile->has_bins[j])
@@ -178,7 +178,7 @@ static inline const VariableCells *binned(Tile *tile, int j) {
 }
 
 static inline void multiply_by_scores(Tile *tile, Factor factor, float *product) {
-    const Variable *variable = &tile->kernel->outline->variables[factor.variable];
+    const Variable *variable = &tile->kernel->spec->variables[factor.variable];
     const VariableCells *cells = binned(tile, factor.variable);
     const bool is_sigmoid = factor.shape == SHAPE_SIGMOID;
 #pragma omp simd
@@ -191,7 +191,7 @@ static inline void multiply_by_scores(Tile *tile, Factor factor, float *product)
 }
 
 static inline void multiply_by_feature(Tile *tile, Factor factor, float *product) {
-    const Variable *variable = &tile->kernel->outline->variables[factor.variable];
+    const Variable *variable = &tile->kernel->spec->variables[factor.variable];
     const float *values = values_of(tile, factor.variable);
     const float mean = variable->mean, scale = variable->scale, parameter = factor.parameter;
     const float if_so = factor.shape == SHAPE_ABOVE || factor.shape == SHAPE_IS;
@@ -216,7 +216,7 @@ static inline void multiply_by_feature(Tile *tile, Factor factor, float *product
 
 // The tensor product with a factor of many features. A curve splits each non-zero in two.
 static inline void multiply_by_basis(Tile *tile, Factor factor, Nonzeros *product) {
-    const int size = tile->kernel->outline->variables[factor.variable].size;
+    const int size = tile->kernel->spec->variables[factor.variable].size;
     const int count = tile->count, before = product->count;
     for (int z = 0; z < before; z++) {
         int32_t *index = product->index[z];

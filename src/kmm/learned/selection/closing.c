@@ -21,15 +21,15 @@ static const double INDICATOR_VARIANCE = 4;
 
 enum { TERMS_ON_ALL_FEATURES = 3 };
 
-static void add_variance(KernelOutline *outline, Term term, double variance) {
-    int g = find_term(outline->terms, outline->term_count, &term);
-    if (variance == 0 || (g < 0 && outline->term_count == MAX_TERMS))
+static void add_variance(KernelSpec *spec, Term term, double variance) {
+    int g = find_term(spec->terms, spec->term_count, &term);
+    if (variance == 0 || (g < 0 && spec->term_count == MAX_TERMS))
         return;
     if (g < 0) {
-        g = outline->term_count++;
-        outline->terms[g] = term;
+        g = spec->term_count++;
+        spec->terms[g] = term;
     }
-    outline->terms[g].variance += (float)variance;
+    spec->terms[g].variance += (float)variance;
 }
 
 // The c, up to `wanted`, at which Σ a² over features of these variances stays within the budget.
@@ -75,27 +75,26 @@ static Status fit_levels(const Learner *learner, int rivals, Term *term, double 
     return STATUS_OK;
 }
 
-static int find_category(const KernelOutline *outline, int code_column) {
-    for (int j = 0; j < outline->variable_count; j++)
-        if (outline->variables[j].kind == VARIABLE_CATEGORY &&
-            outline->variables[j].index == code_column)
+static int find_category(const KernelSpec *spec, int code_column) {
+    for (int j = 0; j < spec->variable_count; j++)
+        if (spec->variables[j].kind == VARIABLE_CATEGORY && spec->variables[j].index == code_column)
             return j;
     return -1;
 }
 
 // A term for each coded category while there is room. Those that passed the screening go first,
 // since they differ most between the tables.
-static int list_categories(KernelOutline *outline, const Encoder *encoder, Term terms[MAX_TERMS]) {
-    const int screened = outline->variable_count,
-              room = MAX_TERMS - TERMS_ON_ALL_FEATURES - outline->term_count;
+static int list_categories(KernelSpec *spec, const Encoder *encoder, Term terms[MAX_TERMS]) {
+    const int screened = spec->variable_count,
+              room = MAX_TERMS - TERMS_ON_ALL_FEATURES - spec->term_count;
     int count = 0;
     for (int is_second = 0; encoder && is_second < 2; is_second++) {
         for (int s = 0, code_column = -1; s < encoder->source_count && count < room; s++) {
             const SourceColumn *source = &encoder->sources[s];
             code_column += source->type == COLUMN_TEXT;
-            int j = source->is_coded ? find_category(outline, code_column) : -1;
-            if (is_second && source->is_coded && j < 0 && outline->variable_count < MAX_VARIABLES)
-                outline->variables[j = outline->variable_count++] =
+            int j = source->is_coded ? find_category(spec, code_column) : -1;
+            if (is_second && source->is_coded && j < 0 && spec->variable_count < MAX_VARIABLES)
+                spec->variables[j = spec->variable_count++] =
                     category_variable(source, code_column);
             if (j >= (is_second ? screened : 0))
                 terms[count++] =
@@ -109,9 +108,9 @@ static int list_categories(KernelOutline *outline, const Encoder *encoder, Term 
 // in an estimate. So levels are matched nearly exactly once the signal in each exceeds its noise,
 // where that adds little to the weights' own error.
 static void tighten_levels(const Learner *learner) {
-    KernelOutline *outline = learner->kernel->outline;
+    KernelSpec *spec = learner->kernel->spec;
     const double information = total_information(learner);
-    for (Term *term = outline->terms; term < outline->terms + outline->term_count; term++) {
+    for (Term *term = spec->terms; term < spec->terms + spec->term_count; term++) {
         if (term->evidence <= 0 || term->factor_count != 1 ||
             term->factors[0].shape != SHAPE_LEVELS)
             continue;
@@ -122,9 +121,9 @@ static void tighten_levels(const Learner *learner) {
 
 Status close_gaps(Learner *learner, const Encoder *encoder, double n_eff) {
     const LearnedKernel *kernel = learner->kernel;
-    KernelOutline *outline = kernel->outline;
+    KernelSpec *spec = kernel->spec;
     Term categories[MAX_TERMS];
-    const int category_count = list_categories(outline, encoder, categories);
+    const int category_count = list_categories(spec, encoder, categories);
     int count = kernel->width;
     for (int g = 0; g < category_count; g++)
         count += term_width(kernel, &categories[g]);
@@ -144,11 +143,11 @@ Status close_gaps(Learner *learner, const Encoder *encoder, double n_eff) {
                  spreads = affordable(SPREADS_STRENGTH, SPREADS_BUDGET, of_spreads, kernel->width);
     // Beyond the sample's size, chance gaps are too small to be worth the Gaussian term's time.
     if (learner->has_all_training_rows)
-        add_variance(outline, (Term){.kind = TERM_GAUSSIAN}, GAUSSIAN_STRENGTH / n_eff);
-    add_variance(outline, (Term){.kind = TERM_PLAIN}, means / n_eff);
-    add_variance(outline, (Term){.kind = TERM_BUMPS}, spreads / n_eff);
+        add_variance(spec, (Term){.kind = TERM_GAUSSIAN}, GAUSSIAN_STRENGTH / n_eff);
+    add_variance(spec, (Term){.kind = TERM_PLAIN}, means / n_eff);
+    add_variance(spec, (Term){.kind = TERM_BUMPS}, spreads / n_eff);
     for (int g = 0; g < category_count; g++)
-        add_variance(outline, categories[g], INDICATOR_VARIANCE * means / n_eff);
+        add_variance(spec, categories[g], INDICATOR_VARIANCE * means / n_eff);
     tighten_levels(learner);
     return STATUS_OK;
 }

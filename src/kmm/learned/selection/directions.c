@@ -26,7 +26,7 @@ static Status list_numbers(const Learner *learner, Arena *arena, Numbers **numbe
     n->weights = ARENA_ARRAY(arena, double, learner->rows.count);
     n->responses = ARENA_ARRAY(arena, double, learner->rows.count);
     for (int j = 0; j < learner->searched; j++) {
-        const Variable *variable = &learner->kernel->outline->variables[j];
+        const Variable *variable = &learner->kernel->spec->variables[j];
         if (variable->kind == VARIABLE_FEATURE && variable->size > 2)
             n->features[n->count++] = variable->index;
     }
@@ -72,12 +72,12 @@ static bool regress(const Learner *learner, Numbers *n, const double *weights) {
 }
 
 // As if every row's value of variable j were `change` higher.
-static void displace(KernelOutline *outline, int j, float change) {
-    Variable *variable = &outline->variables[j];
+static void displace(KernelSpec *spec, int j, float change) {
+    Variable *variable = &spec->variables[j];
     variable->mean -= change;
     for (int k = 0; k < variable->size; k++)
         variable->knots[k] -= change;
-    for (Term *term = outline->terms; term < outline->terms + outline->term_count; term++)
+    for (Term *term = spec->terms; term < spec->terms + spec->term_count; term++)
         for (Factor *f = term->factors; f < term->factors + term->factor_count; f++)
             if (f->variable == j && (f->shape == SHAPE_ABOVE || f->shape == SHAPE_NOT_ABOVE))
                 f->parameter -= change;
@@ -85,12 +85,11 @@ static void displace(KernelOutline *outline, int j, float change) {
 
 // slopes[i] = the derivative of row i's log odds in variable j, over a span that smooths steps.
 static Status find_slopes(Learner *learner, int j, double *slopes) {
-    KernelOutline *outline = learner->kernel->outline;
-    const float change = 0.2F / outline->variables[j].scale,
-                moves[] = {change, -2 * change, change};
+    KernelSpec *spec = learner->kernel->spec;
+    const float change = 0.2F / spec->variables[j].scale, moves[] = {change, -2 * change, change};
     for (int m = 0; m < LENGTH_OF(moves); m++) {
         double loss;
-        displace(outline, j, moves[m]);
+        displace(spec, j, moves[m]);
         TRY(logistic_evaluate(learner, &loss));
         for (int64_t i = 0; i < learner->rows.count && m < 2; i++)
             slopes[i] =
@@ -101,7 +100,7 @@ static Status find_slopes(Learner *learner, int j, double *slopes) {
 
 // A Gauss–Newton step on the direction, with the terms on it held fixed.
 static Status refine(Learner *learner, Numbers *n, int j) {
-    const Variable *variable = &learner->kernel->outline->variables[j];
+    const Variable *variable = &learner->kernel->spec->variables[j];
     TRY(find_slopes(learner, j, n->responses));
     for (int64_t i = 0; i < learner->rows.count; i++) {
         n->weights[i] = learner->curvatures[i] * square(n->responses[i]);
@@ -117,40 +116,40 @@ static Status refine(Learner *learner, Numbers *n, int j) {
 }
 
 Status refine_directions(Learner *learner) {
-    const KernelOutline *outline = learner->kernel->outline;
+    const KernelSpec *spec = learner->kernel->spec;
     SCOPED_ARENA(scratch);
     Numbers *numbers;
     TRY(list_numbers(learner, &scratch, &numbers));
     for (int j = 0; j < learner->searched; j++)
-        if (outline->variables[j].kind == VARIABLE_DIRECTION && variable_is_used(outline, j))
+        if (spec->variables[j].kind == VARIABLE_DIRECTION && variable_is_used(spec, j))
             TRY(refine(learner, numbers, j));
     return STATUS_OK;
 }
 
 // Takes the place of the first unused direction after variable *j, or a new place.
 static void set_direction(Learner *learner, const Numbers *n, const double *direction, int *j) {
-    KernelOutline *outline = learner->kernel->outline;
+    KernelSpec *spec = learner->kernel->spec;
     double norm = 0;
     for (int a = 0; a < n->count; a++)
         norm += square(direction[a]);
     do
         ++*j;
     while (*j < learner->searched &&
-           (outline->variables[*j].kind != VARIABLE_DIRECTION || variable_is_used(outline, *j)));
+           (spec->variables[*j].kind != VARIABLE_DIRECTION || variable_is_used(spec, *j)));
     const bool is_new = *j >= learner->searched;
     *j = is_new ? learner->searched : *j;
-    if (!(norm > 1e-12 && norm < 1e30) || (is_new && outline->mix_count == MAX_MIXES))
+    if (!(norm > 1e-12 && norm < 1e30) || (is_new && spec->mix_count == MAX_MIXES))
         return;
-    const Variable before = outline->variables[*j];
-    const int mix = is_new ? outline->mix_count++ : before.index;
+    const Variable before = spec->variables[*j];
+    const int mix = is_new ? spec->mix_count++ : before.index;
     for (int a = 0; a < n->count; a++)
         kernel_vector(learner->kernel, VECTOR_MIXES + mix)[n->features[a]] =
             (float)(direction[a] / sqrt(norm));
-    outline->variables[*j] = (Variable){.kind = VARIABLE_DIRECTION, .index = mix};
+    spec->variables[*j] = (Variable){.kind = VARIABLE_DIRECTION, .index = mix};
     if (!fit_variable(learner, *j))
-        outline->variables[*j] = before;
+        spec->variables[*j] = before;
     else if (is_new)
-        outline->variable_count = ++learner->searched;
+        spec->variable_count = ++learner->searched;
 }
 
 // The direction in which the log odds rise, and the two along which the residuals bend most (Li's

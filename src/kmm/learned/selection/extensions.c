@@ -150,7 +150,7 @@ static void propose_main_effects(Learner *learner, const Parent *constant, int j
         return;
     // Another shape may suit a column better than those in use, though it could add nothing to
     // them.
-    const double head_start = variable_is_used(learner->kernel->outline, j) ? HEAD_START : 0;
+    const double head_start = variable_is_used(learner->kernel->spec, j) ? HEAD_START : 0;
     if (is_category(learner, j)) {
         if (table->count <= MAX_DENSE_LEVELS)
             propose(learner, term_times(one, (Factor){.variable = j, .shape = SHAPE_LEVELS}),
@@ -260,8 +260,8 @@ static void add_parent(Parents *parents, Term term) {
 }
 
 // The terms are in order of their evidence.
-static void list_parents(const KernelOutline *outline, Parents *parents) {
-    for (const Term *term = outline->terms; term < outline->terms + outline->term_count; term++) {
+static void list_parents(const KernelSpec *spec, Parents *parents) {
+    for (const Term *term = spec->terms; term < spec->terms + spec->term_count; term++) {
         add_parent(parents, *term);
         for (int f = 0; f < term->factor_count; f++) {
             add_parent(parents, without_factor(term, f));
@@ -281,7 +281,7 @@ Status propose_extensions(Learner *learner) {
     for (int j = 0; j < learner->searched; j++)
         propose_main_effects(learner, &parent, j);
     Parents parents = {0};
-    list_parents(learner->kernel->outline, &parents);
+    list_parents(learner->kernel->spec, &parents);
     for (int p = 0; p < parents.count; p++) {
         evaluate_parent(learner, parents.terms[p], &parent);
         propose_children(learner, &parent);

@@ -22,15 +22,15 @@ typedef struct {
 
 // Those in use come first, then those of more than two values, each in the order of the screening.
 static VariableList list_variables(const Learner *learner, bool with_categories) {
-    const KernelOutline *outline = learner->kernel->outline;
+    const KernelSpec *spec = learner->kernel->spec;
     VariableList list = {0};
     for (int rank = 0; rank < 3; rank++) {
         for (int j = 0; j < learner->searched; j++) {
             const int bins = learner->bins[j].count;
-            const bool is_used = variable_is_used(outline, j);
+            const bool is_used = variable_is_used(spec, j);
             const bool is_fit = is_category(learner, j)
                                     ? with_categories && bins <= MAX_GROUPS
-                                    : is_used || outline->variables[j].kind == VARIABLE_FEATURE;
+                                    : is_used || spec->variables[j].kind == VARIABLE_FEATURE;
             if (is_fit && rank == (is_used ? 0 : bins > 2 ? 1 : 2))
                 list.variables[list.count++] = j;
         }
@@ -179,8 +179,8 @@ static Status propose_surfaces(Learner *learner) {
         }
     }
     // A surface may do the work of several terms on its two variables.
-    const KernelOutline *outline = learner->kernel->outline;
-    for (const Term *term = outline->terms; term < outline->terms + outline->term_count; term++)
+    const KernelSpec *spec = learner->kernel->spec;
+    for (const Term *term = spec->terms; term < spec->terms + spec->term_count; term++)
         if (term->factor_count == 2 && term->factors[0].variable != term->factors[1].variable)
             propose_surface(learner, term->factors[0].variable, term->factors[1].variable,
                             fmin(term->evidence, 10));

@@ -40,11 +40,11 @@ static void add_to_pool(const Learner *learner, Pool *pool, Term term, int max_s
 
 // The terms on all columns are costly, so they are tried once the sparse ones have had their turn.
 static void fill_pool(const Learner *learner, int round, Pool *pool) {
-    const KernelOutline *outline = learner->kernel->outline;
-    *pool = (Pool){.count = outline->term_count, .size = learner->design.size};
-    memcpy(pool->terms, outline->terms, sizeof pool->terms);
+    const KernelSpec *spec = learner->kernel->spec;
+    *pool = (Pool){.count = spec->term_count, .size = learner->design.size};
+    memcpy(pool->terms, spec->terms, sizeof pool->terms);
     // A product may be no better than its parts.
-    for (const Term *term = outline->terms; term < outline->terms + outline->term_count; term++)
+    for (const Term *term = spec->terms; term < spec->terms + spec->term_count; term++)
         for (int f = 0; f < term->factor_count && term->factor_count > 1; f++)
             add_to_pool(learner, pool, without_factor(term, f), pool->size + MAX_KNOTS);
     for (int p = 0; p < learner->proposal_count; p++)
@@ -66,15 +66,15 @@ static int most_evident_first(const void *left, const void *right, void *terms) 
 
 // The pool's terms that have a variance become the model.
 static Status adopt(Learner *learner, Pool *pool, const Design *design, const double *theta) {
-    KernelOutline *outline = learner->kernel->outline;
+    KernelSpec *spec = learner->kernel->spec;
     int order[MAX_TERMS], count = 0;
     for (int g = 0; g < pool->count; g++)
         if (pool->terms[g].variance > 0)
             order[count++] = g;
     qsort_r(order, count, sizeof *order, most_evident_first, pool->terms);
-    outline->term_count = count;
+    spec->term_count = count;
     for (int g = 0; g < count; g++)
-        outline->terms[g] = pool->terms[order[g]];
+        spec->terms[g] = pool->terms[order[g]];
     TRY(logistic_lay_out(learner));
     learner->theta[0] = theta[0];
     for (int g = 0; g < count; g++)
@@ -189,7 +189,7 @@ Status learn_kernel(const Job *job, const KernelSample *sample, LearnedKernel *k
     TRY(arena_status(arena));
     const double train_rows = weigh_side(sample->rows.weights, 0, sample->train_count, weights);
     const double test_rows = weigh_side(sample->rows.weights, sample->train_count, rows, weights);
-    kernel->outline->plain_limit = PLAIN_LIMIT;
+    kernel->spec->plain_limit = PLAIN_LIMIT;
     TRY(logistic_lay_out(&learner));
     learner.theta[0] = log(test_rows / train_rows);
     double loss;

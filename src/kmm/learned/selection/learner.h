@@ -59,7 +59,7 @@ static inline uint8_t *bins_of(const Learner *learner, int variable) {
 }
 
 static inline bool is_category(const Learner *learner, int variable) {
-    return learner->kernel->outline->variables[variable].kind == VARIABLE_CATEGORY;
+    return learner->kernel->spec->variables[variable].kind == VARIABLE_CATEGORY;
 }
 
 // variables.c
@@ -96,7 +96,7 @@ Status logistic_fit(Learner *learner);
 // See Costs.
 double variable_cost(const Learner *learner, int j);
 double term_cost(const Learner *learner, const Term *term);
-bool variable_is_used(const KernelOutline *outline, int variable);
+bool variable_is_used(const KernelSpec *spec, int variable);
 
 // Keeps the most promising terms. `log_evidence` is a rough one.
 void propose(Learner *learner, Term term, double log_evidence);

@@ -13,10 +13,10 @@ enum { MAX_NEWTON_STEPS = 6, MAX_HALVINGS = 8 };
 static const double HESSIAN_JITTER = 3e-6;
 
 Status logistic_lay_out(Learner *learner) {
-    const KernelOutline *outline = learner->kernel->outline;
+    const KernelSpec *spec = learner->kernel->spec;
     arena_release(&learner->model_arena);
-    TRY(design_create(&learner->model_arena, learner->kernel, learner->tile, outline->terms,
-                      outline->term_count, &learner->design));
+    TRY(design_create(&learner->model_arena, learner->kernel, learner->tile, spec->terms,
+                      spec->term_count, &learner->design));
     learner->theta = ARENA_ARRAY(&learner->model_arena, double, learner->design.size);
     return arena_status(&learner->model_arena);
 }

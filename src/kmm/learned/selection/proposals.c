@@ -14,16 +14,16 @@ static const double BASE_COST = 0.5, BEND_COST = 1, FACTOR_COST = 0.7;
 // A direction was fitted to these very rows, which by chance alone gains ½ for each column in it.
 static const double DIRECTION_COST_PER_COLUMN = 1.5;
 
-bool variable_is_used(const KernelOutline *outline, int variable) {
-    for (int g = 0; g < outline->term_count; g++)
-        if (term_uses(&outline->terms[g], variable))
+bool variable_is_used(const KernelSpec *spec, int variable) {
+    for (int g = 0; g < spec->term_count; g++)
+        if (term_uses(&spec->terms[g], variable))
             return true;
     return false;
 }
 
 double variable_cost(const Learner *learner, int j) {
     const LearnedKernel *kernel = learner->kernel;
-    const Variable *variable = &kernel->outline->variables[j];
+    const Variable *variable = &kernel->spec->variables[j];
     if (variable->kind != VARIABLE_DIRECTION)
         return COST_PER_CHOICE * log(fmax(learner->column_count / KNOWN_VARIABLES, 1));
     int columns = 0;
@@ -41,7 +41,7 @@ double term_cost(const Learner *learner, const Term *term) {
         if (factor.shape == SHAPE_ABOVE || factor.shape == SHAPE_NOT_ABOVE)
             choices *= fmin(learner->bins[factor.variable].count - 1, DISTINCT_CUTS);
         else if (factor.shape == SHAPE_IS || factor.shape == SHAPE_IS_NOT)
-            choices *= learner->kernel->outline->variables[factor.variable].size - 1;
+            choices *= learner->kernel->spec->variables[factor.variable].size - 1;
         else if (factor.shape != SHAPE_LINEAR && term->factor_count == 1)
             cost += factor.shape == SHAPE_LEVELS ? 0 : BEND_COST;
     }
@@ -51,7 +51,7 @@ double term_cost(const Learner *learner, const Term *term) {
 static double cost_of_adding(const Learner *learner, const Term *term) {
     double cost = term_cost(learner, term);
     for (int f = 0; f < term->factor_count; f++)
-        if (!variable_is_used(learner->kernel->outline, term->factors[f].variable))
+        if (!variable_is_used(learner->kernel->spec, term->factors[f].variable))
             cost += variable_cost(learner, term->factors[f].variable);
     return cost;
 }
@@ -76,12 +76,12 @@ void propose(Learner *learner, Term term, double log_evidence) {
     const double min_evidence = 0.7, counted_cost = 0.5;
     if (!(log_evidence > min_evidence))
         return;
-    const KernelOutline *outline = learner->kernel->outline;
+    const KernelSpec *spec = learner->kernel->spec;
     const double merit = log_evidence - counted_cost * cost_of_adding(learner, &term);
     Proposal *proposals = learner->proposals;
     int at = learner->proposal_count;
     if (merit < 0 || (at == MAX_PROPOSALS && merit <= proposals[at - 1].merit) ||
-        find_term(outline->terms, outline->term_count, &term) >= 0)
+        find_term(spec->terms, spec->term_count, &term) >= 0)
         return;
     for (int p = 0; p < learner->proposal_count; p++)
         at = find_term(&proposals[p].term, 1, &term) == 0 ? p : at;

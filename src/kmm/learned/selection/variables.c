@@ -10,7 +10,7 @@ enum { QUANTILE_ROWS = 2048 };
 
 // The outermost knots, in normal scores. Curves are flat beyond them, where a few rows would set
 // large weights. A sum over many columns has no edge of its own, so its curves go further.
-static const double COLUMN_REACH = 2.3, MIX_REACH = 3.1;
+static const double COLUMN_LAST_KNOT = 2.3, MIX_LAST_KNOT = 3.1;
 
 // Appends a value that is larger than all before it.
 static void append_rising(float *values, int *count, double value) {
@@ -27,8 +27,9 @@ static void place_knots(const double *sorted, int count, Variable *variable) {
     for (int i = 0; i < count && different <= MAX_KNOTS; i++)
         append_rising(variable->knots, &variable->size, sorted[i]);
     for (int k = 0; k < MAX_KNOTS && different > MAX_KNOTS; k++) {
-        const double score = (variable->kind == VARIABLE_FEATURE ? COLUMN_REACH : MIX_REACH) *
-                             (2.0 * k / (MAX_KNOTS - 1) - 1);
+        const double score =
+            (variable->kind == VARIABLE_FEATURE ? COLUMN_LAST_KNOT : MIX_LAST_KNOT) *
+            (2.0 * k / (MAX_KNOTS - 1) - 1);
         append_rising(variable->knots, &variable->size, sorted[(int)(count * normal_cdf(score))]);
     }
     for (int k = 0, below = 0, through = 0; k < variable->size; k++) {
@@ -41,7 +42,7 @@ static void place_knots(const double *sorted, int count, Variable *variable) {
 }
 
 // Every so many rows, with the extremes of all, so that a rare value is not missed.
-static int survey_values(Learner *learner, int j, double sorted[QUANTILE_ROWS + 2],
+static int sample_values(Learner *learner, int j, double sorted[QUANTILE_ROWS + 2],
                          Variable *variable) {
     const int64_t rows = learner->rows.count, stride = divide_up(rows, QUANTILE_ROWS);
     MomentSums sums = {0};
@@ -95,7 +96,7 @@ static void fill_number_bins(Learner *learner, int j, const double *sorted, int 
 // The commonest levels come first, and the last bin takes any that are left over.
 static void fill_category_bins(Learner *learner, int j) {
     Bins *bins = &learner->bins[j];
-    *bins = (Bins){.count = (int)min_i64(learner->kernel->outline->variables[j].size, FINE_BINS),
+    *bins = (Bins){.count = (int)min_i64(learner->kernel->spec->variables[j].size, FINE_BINS),
                    .mapper = bins_without_edges(true, 0)};
     for (int level = 0; level < bins->count && level < FINE_BINS - 1; level++)
         bins_add_edge(&bins->mapper, level);
@@ -107,13 +108,13 @@ static void fill_category_bins(Learner *learner, int j) {
 }
 
 bool fit_variable(Learner *learner, int j) {
-    Variable *variable = &learner->kernel->outline->variables[j];
+    Variable *variable = &learner->kernel->spec->variables[j];
     if (variable->kind == VARIABLE_CATEGORY) {
         fill_category_bins(learner, j);
         return true;
     }
     double sorted[QUANTILE_ROWS + 2];
-    const int count = survey_values(learner, j, sorted, variable);
+    const int count = sample_values(learner, j, sorted, variable);
     place_knots(sorted, count, variable);
     if (variable->size < 2 && sorted[count - 1] > sorted[0]) {
         const double ends[] = {sorted[0], sorted[count - 1]};
@@ -128,7 +129,7 @@ bool fit_variable(Learner *learner, int j) {
 void bin_variable(Learner *learner, int j) {
     double sorted[QUANTILE_ROWS + 2];
     Variable unused;
-    fill_number_bins(learner, j, sorted, survey_values(learner, j, sorted, &unused));
+    fill_number_bins(learner, j, sorted, sample_values(learner, j, sorted, &unused));
 }
 
 Variable category_variable(const SourceColumn *source, int code_column) {
@@ -142,16 +143,16 @@ typedef struct {
     float low, high;
     bool has_third_value;
     double gaps[2], sums[2], squares_clipped[2]; // of its plain feature and its bump
-} FeatureSurvey;
+} FeatureSummary;
 
-static void survey_features(const Learner *learner, FeatureSurvey *surveys) {
+static void summarise_features(const Learner *learner, FeatureSummary *summaries) {
     const int64_t width = learner->kernel->width;
     const float *row = learner->rows.features;
     for (int k = 0; k < width; k++)
-        surveys[k].low = surveys[k].high = row[k];
+        summaries[k].low = summaries[k].high = row[k];
     for (int64_t i = 0; i < learner->rows.count; i++, row += width) {
         for (int k = 0; k < width; k++) {
-            FeatureSurvey *s = &surveys[k];
+            FeatureSummary *s = &summaries[k];
             s->has_third_value |= (s->low < s->high) & (row[k] != s->low) & (row[k] != s->high);
             s->low = row[k] < s->low ? row[k] : s->low;
             s->high = row[k] > s->high ? row[k] : s->high;
@@ -163,11 +164,11 @@ static void survey_features(const Learner *learner, FeatureSurvey *surveys) {
 
 // A number gets a deviation of 1, and a feature of two values has that when they are equally
 // common.
-static void set_scales(Learner *learner, const Encoder *encoder, const FeatureSurvey *surveys) {
+static void set_scales(Learner *learner, const Encoder *encoder, const FeatureSummary *summaries) {
     const LearnedKernel *kernel = learner->kernel;
     const double rows = (double)learner->rows.count;
     for (int k = 0; k < kernel->width; k++) {
-        const FeatureSurvey *s = &surveys[k];
+        const FeatureSummary *s = &summaries[k];
         const double mean = s->sum / rows, range = (double)s->high - s->low;
         const double deviation =
             s->has_third_value ? sqrt(fmax(s->squares / rows - square(mean), 0)) : range / 2;
@@ -188,7 +189,7 @@ static void set_scales(Learner *learner, const Encoder *encoder, const FeatureSu
     }
 }
 
-static void survey_gaps(Learner *learner, FeatureSurvey *surveys) {
+static void summarise_gaps(Learner *learner, FeatureSummary *summaries) {
     const int width = learner->kernel->width;
     for (int64_t first = 0, count; first < learner->rows.count; first += count) {
         count = tile_load(learner->tile, learner->rows, first);
@@ -196,16 +197,16 @@ static void survey_gaps(Learner *learner, FeatureSurvey *surveys) {
             const float *row = tile_block(learner->tile, kind ? TERM_BUMPS : TERM_PLAIN);
             for (int i = 0; i < count; i++, row += padded(width)) {
                 for (int k = 0; k < width; k++) {
-                    surveys[k].gaps[kind] += learner->residuals[first + i] * row[k];
-                    surveys[k].sums[kind] += row[k];
-                    surveys[k].squares_clipped[kind] += square(row[k]);
+                    summaries[k].gaps[kind] += learner->residuals[first + i] * row[k];
+                    summaries[k].sums[kind] += row[k];
+                    summaries[k].squares_clipped[kind] += square(row[k]);
                 }
             }
         }
     }
 }
 
-static double feature_variance(const FeatureSurvey *s, int kind, double rows) {
+static double feature_variance(const FeatureSummary *s, int kind, double rows) {
     return fmax(s->squares_clipped[kind] / rows - square(s->sums[kind] / rows), 0);
 }
 
@@ -245,7 +246,8 @@ static Status screen_levels(const Learner *learner, const SourceColumn *source, 
 
 // A category's features, its indicator among them, make one candidate.
 static Status list_candidates(Learner *learner, const Encoder *encoder,
-                              const FeatureSurvey *surveys, int *of_source, Candidate *candidates) {
+                              const FeatureSummary *summaries, int *of_source,
+                              Candidate *candidates) {
     int count = 0;
     for (int s = 0; encoder && s < encoder->source_count; s++) {
         of_source[s] = encoder->sources[s].type == COLUMN_TEXT ? count : -1;
@@ -259,7 +261,7 @@ static Status list_candidates(Learner *learner, const Encoder *encoder,
     for (int64_t i = 0; i < learner->rows.count; i++)
         information += learner->curvatures[i];
     for (int k = 0; k < learner->kernel->width; k++) {
-        if (surveys[k].low == surveys[k].high)
+        if (summaries[k].low == summaries[k].high)
             continue;
         int at = encoder ? of_source[encoder->features[k].source] : -1;
         if (encoder && encoder->features[k].kind == FEATURE_CODE) {
@@ -272,10 +274,10 @@ static Status list_candidates(Learner *learner, const Encoder *encoder,
             candidates[at] =
                 (Candidate){.variable = {.kind = VARIABLE_FEATURE, .index = k}, .position = at};
         }
-        for (int kind = 0; kind <= surveys[k].has_third_value; kind++, candidates[at].dof++)
+        for (int kind = 0; kind <= summaries[k].has_third_value; kind++, candidates[at].dof++)
             candidates[at].chi_square +=
-                square(surveys[k].gaps[kind]) /
-                (information * feature_variance(&surveys[k], kind, (double)learner->rows.count) +
+                square(summaries[k].gaps[kind]) /
+                (information * feature_variance(&summaries[k], kind, (double)learner->rows.count) +
                  1e-3);
     }
     learner->column_count = count;
@@ -283,32 +285,33 @@ static Status list_candidates(Learner *learner, const Encoder *encoder,
 }
 
 static void add_variable(Learner *learner, Variable variable) {
-    KernelOutline *outline = learner->kernel->outline;
-    outline->variables[outline->variable_count] = variable;
-    outline->variable_count += fit_variable(learner, outline->variable_count);
-    learner->searched = outline->variable_count;
+    KernelSpec *spec = learner->kernel->spec;
+    spec->variables[spec->variable_count] = variable;
+    spec->variable_count += fit_variable(learner, spec->variable_count);
+    learner->searched = spec->variable_count;
 }
 
 Status choose_variables(Learner *learner, const Encoder *encoder) {
-    KernelOutline *outline = learner->kernel->outline;
+    KernelSpec *spec = learner->kernel->spec;
     const int width = learner->kernel->width;
     SCOPED_ARENA(scratch);
-    FeatureSurvey *surveys = ARENA_ARRAY(&scratch, FeatureSurvey, width);
+    FeatureSummary *summaries = ARENA_ARRAY(&scratch, FeatureSummary, width);
     Candidate *candidates = ARENA_ARRAY(&scratch, Candidate, width + learner->kernel->code_width);
     int *of_source = ARENA_ARRAY(&scratch, int, encoder ? encoder->source_count : 0);
     TRY(arena_status(&scratch));
-    survey_features(learner, surveys);
-    set_scales(learner, encoder, surveys);
-    survey_gaps(learner, surveys);
+    summarise_features(learner, summaries);
+    set_scales(learner, encoder, summaries);
+    summarise_gaps(learner, summaries);
     for (int k = 0; k < width; k++)
-        learner->spreads[k] = (float)feature_variance(&surveys[k], 0, (double)learner->rows.count);
-    TRY(list_candidates(learner, encoder, surveys, of_source, candidates));
+        learner->spreads[k] =
+            (float)feature_variance(&summaries[k], 0, (double)learner->rows.count);
+    TRY(list_candidates(learner, encoder, summaries, of_source, candidates));
     const int count = learner->column_count;
     qsort(candidates, count, sizeof *candidates, most_shifted_first);
-    for (int c = 0; c < count && outline->variable_count < MAX_SCREENED; c++)
+    for (int c = 0; c < count && spec->variable_count < MAX_SCREENED; c++)
         add_variable(learner, candidates[c].variable);
     // With the columns scaled by their ranges, as suits pixels, and by their deviations.
-    outline->mix_count = 2;
+    spec->mix_count = 2;
     for (int mix = 0; mix < 2 && count > 2; mix++)
         add_variable(learner, (Variable){.kind = VARIABLE_DISTANCE, .index = mix});
     return STATUS_OK;
