@@ -1,5 +1,6 @@
 // What the parts of the kernel's learning share. It all happens on one rank, on a bounded sample of
 // both tables, by fitting a logistic model that tells the training rows from the test rows.
+// The constants that head these files were tuned on the shift suite (docs/benchmarks/weights.md).
 #pragma once
 
 #include "encode/encoder.h"
