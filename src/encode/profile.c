@@ -55,10 +55,10 @@ typedef struct {
     BlockMoments *blocks; // [block_count][width]
     ExactSum *sums;       // [width]
     double *pooled;       // [3][width]
-} Tally;
+} ColumnSums;
 
-static void start_block(Tally *tally) {
-    for (Strip *s = tally->strips; s < tally->strips + tally->strip_count; s++) {
+static void start_block(ColumnSums *totals) {
+    for (Strip *s = totals->strips; s < totals->strips + totals->strip_count; s++) {
         for (int k = 0; k < LANES; k++) {
             s->pivot[k] = s->previous[k] = NAN;
             s->count[k] = s->sum[k] = s->squares[k] = 0;
@@ -66,23 +66,23 @@ static void start_block(Tally *tally) {
     }
 }
 
-static Tally tally_make(Arena *arena, int width, int64_t rows) {
-    Tally tally = {.width = width, .strip_count = (int)divide_up(width, LANES)};
-    tally.strips = ARENA_ARRAY(arena, Strip, tally.strip_count);
-    tally.blocks = ARENA_ARRAY(arena, BlockMoments, divide_up(rows, SCAN_BLOCK_ROWS) * width);
-    tally.sums = ARENA_ARRAY(arena, ExactSum, width);
-    tally.pooled = ARENA_ARRAY(arena, double, 3 * width);
-    for (int c = 0; c < tally.strip_count * LANES && tally.strips; c++) {
-        tally.strips[c / LANES].low[c % LANES] = INFINITY;
-        tally.strips[c / LANES].high[c % LANES] = -INFINITY;
+static ColumnSums column_sums_create(Arena *arena, int width, int64_t rows) {
+    ColumnSums totals = {.width = width, .strip_count = (int)divide_up(width, LANES)};
+    totals.strips = ARENA_ARRAY(arena, Strip, totals.strip_count);
+    totals.blocks = ARENA_ARRAY(arena, BlockMoments, divide_up(rows, SCAN_BLOCK_ROWS) * width);
+    totals.sums = ARENA_ARRAY(arena, ExactSum, width);
+    totals.pooled = ARENA_ARRAY(arena, double, 3 * width);
+    for (int c = 0; c < totals.strip_count * LANES && totals.strips; c++) {
+        totals.strips[c / LANES].low[c % LANES] = INFINITY;
+        totals.strips[c / LANES].high[c % LANES] = -INFINITY;
     }
-    return tally;
+    return totals;
 }
 
-static void end_block(Tally *tally) {
-    BlockMoments *block = &tally->blocks[tally->block_count++ * tally->width];
-    for (int c = 0; c < tally->width; c++) {
-        const Strip *s = &tally->strips[c / LANES];
+static void end_block(ColumnSums *totals) {
+    BlockMoments *block = &totals->blocks[totals->block_count++ * totals->width];
+    for (int c = 0; c < totals->width; c++) {
+        const Strip *s = &totals->strips[c / LANES];
         const int k = c % LANES;
         const double shift = s->sum[k] / s->count[k];
         if (s->count[k] > 0)
@@ -91,25 +91,25 @@ static void end_block(Tally *tally) {
     }
 }
 
-static void tally_chunk(Tally *tally, const Scan *scan, AddRows *add) {
+static void add_chunk(ColumnSums *totals, const Scan *scan, AddRows *add) {
     const int64_t end = scan->first + scan->count;
     if (scan->first % SCAN_BLOCK_ROWS == 0)
-        start_block(tally);
-    for (int s = 0; s < tally->strip_count; s++)
-        add(&tally->strips[s], scan->numbers + s * LANES, scan->count, tally->width);
+        start_block(totals);
+    for (int s = 0; s < totals->strip_count; s++)
+        add(&totals->strips[s], scan->numbers + s * LANES, scan->count, totals->width);
     if (end % SCAN_BLOCK_ROWS == 0 || end == scan->end)
-        end_block(tally);
+        end_block(totals);
 }
 
-static void pool_ranges(Comm comm, const Tally *tally, Moments *moments) {
-    const int width = tally->width;
-    double *lows = tally->pooled, *highs = lows + width, *fractions = highs + width;
+static void pool_ranges(Comm comm, const ColumnSums *totals, Moments *moments) {
+    const int width = totals->width;
+    double *lows = totals->pooled, *highs = lows + width, *fractions = highs + width;
     for (int c = 0; c < width; c++) {
-        const Strip *s = &tally->strips[c / LANES];
+        const Strip *s = &totals->strips[c / LANES];
         lows[c] = -s->low[c % LANES], highs[c] = s->high[c % LANES];
         fractions[c] = s->fraction[c % LANES];
     }
-    comm_reduce_all(comm, tally->pooled, 3 * (int64_t)width, MPI_DOUBLE, MPI_MAX);
+    comm_reduce_all(comm, totals->pooled, 3 * (int64_t)width, MPI_DOUBLE, MPI_MAX);
     // Adding zero hides which sign of zero a rank met first.
     for (int c = 0; c < width; c++)
         moments[c] = (Moments){
@@ -120,20 +120,20 @@ static bool is_inside(double value, const Moments *moments) {
     return value > moments->low && value < moments->high;
 }
 
-static void pool_counts(Comm comm, const Tally *tally, int64_t rows, Moments *moments) {
-    const int width = tally->width;
-    double *counts = tally->pooled, *rises = counts + width, *thirds = rises + width;
+static void pool_counts(Comm comm, const ColumnSums *totals, int64_t rows, Moments *moments) {
+    const int width = totals->width;
+    double *counts = totals->pooled, *rises = counts + width, *thirds = rises + width;
     for (int c = 0; c < width; c++) {
-        const Strip *s = &tally->strips[c / LANES];
+        const Strip *s = &totals->strips[c / LANES];
         const int k = c % LANES;
         counts[c] = 0, rises[c] = s->rises[k];
         thirds[c] =
             s->third[k] + is_inside(s->low[k], &moments[c]) + is_inside(s->high[k], &moments[c]);
     }
-    for (int64_t b = 0; b < tally->block_count; b++)
+    for (int64_t b = 0; b < totals->block_count; b++)
         for (int c = 0; c < width; c++)
-            counts[c] += tally->blocks[b * width + c].count;
-    comm_reduce_all(comm, tally->pooled, 3 * (int64_t)width, MPI_DOUBLE, MPI_SUM);
+            counts[c] += totals->blocks[b * width + c].count;
+    comm_reduce_all(comm, totals->pooled, 3 * (int64_t)width, MPI_DOUBLE, MPI_SUM);
     const int64_t steps = max_i64(rows - divide_up(rows, SCAN_BLOCK_ROWS), 1);
     for (int c = 0; c < width; c++) {
         moments[c].count = (int64_t)counts[c];
@@ -147,29 +147,29 @@ static bool overflows(const Moments *moments) {
 }
 
 // Over all blocks of all ranks: their totals, or their squares about the column's mean.
-static void sum_blocks(Comm comm, const Tally *tally, const Moments *moments, bool squares) {
-    memset(tally->sums, 0, tally->width * sizeof *tally->sums);
-    for (int c = 0; c < tally->width; c++) {
-        for (int64_t b = 0; b < tally->block_count && !overflows(&moments[c]); b++) {
-            const BlockMoments block = tally->blocks[b * tally->width + c];
-            exact_sum_add(&tally->sums[c],
+static void sum_blocks(Comm comm, const ColumnSums *totals, const Moments *moments, bool squares) {
+    memset(totals->sums, 0, totals->width * sizeof *totals->sums);
+    for (int c = 0; c < totals->width; c++) {
+        for (int64_t b = 0; b < totals->block_count && !overflows(&moments[c]); b++) {
+            const BlockMoments block = totals->blocks[b * totals->width + c];
+            exact_sum_add(&totals->sums[c],
                           squares
                               ? block.squares + block.count * square(block.mean - moments[c].mean)
                               : block.count * block.mean);
         }
     }
-    comm_sum_exact(comm, tally->sums, tally->width);
+    comm_sum_exact(comm, totals->sums, totals->width);
 }
 
-static void pool_sums(Comm comm, const Tally *tally, Moments *moments) {
-    sum_blocks(comm, tally, moments, false);
-    for (int c = 0; c < tally->width; c++)
+static void pool_sums(Comm comm, const ColumnSums *totals, Moments *moments) {
+    sum_blocks(comm, totals, moments, false);
+    for (int c = 0; c < totals->width; c++)
         if (moments[c].count > 0)
-            moments[c].mean = clip(exact_sum_value(&tally->sums[c]) / (double)moments[c].count,
+            moments[c].mean = clip(exact_sum_value(&totals->sums[c]) / (double)moments[c].count,
                                    moments[c].low, moments[c].high);
-    sum_blocks(comm, tally, moments, true);
-    for (int c = 0; c < tally->width; c++)
-        moments[c].squares = overflows(&moments[c]) ? INFINITY : exact_sum_value(&tally->sums[c]);
+    sum_blocks(comm, totals, moments, true);
+    for (int c = 0; c < totals->width; c++)
+        moments[c].squares = overflows(&moments[c]) ? INFINITY : exact_sum_value(&totals->sums[c]);
 }
 
 Moments moments_pool(Moments a, Moments b) {
@@ -217,20 +217,20 @@ Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
     SCOPED_ARENA(scratch);
     scan_align_to_blocks(scan);
     const int64_t start = scan->first, rows = scan->end - start;
-    Tally tally = tally_make(&scratch, scan->as_numbers.count, rows);
+    ColumnSums totals = column_sums_create(&scratch, scan->as_numbers.count, rows);
     profile->numbers = ARENA_ARRAY(&profile->arena, Moments, scan->as_numbers.count);
     profile->texts = ARENA_ARRAY(&profile->arena, LevelSet, scan->as_texts.count);
     profile->text_cells = ARENA_ARRAY(&profile->arena, int64_t, scan->as_texts.count);
     profile->sample_rows =
-        (int)fmin((double)scan->table->rows.total, clip(SAMPLE_CELLS / fmax(tally.width, 1),
+        (int)fmin((double)scan->table->rows.total, clip(SAMPLE_CELLS / fmax(totals.width, 1),
                                                         MIN_SAMPLE_ROWS, PROFILE_MAX_SAMPLE_ROWS));
-    const int64_t sampled = (int64_t)profile->sample_rows * tally.width;
+    const int64_t sampled = (int64_t)profile->sample_rows * totals.width;
     profile->sample = ARENA_ARRAY(&profile->arena, double, sampled);
     TRY(comm_agree(comm, arenas_status(&scratch, &profile->arena)));
     profile->text_count = scan->as_texts.count;
     AddRows *add = ISA_VARIANT(isa_chosen(), add_rows);
     while (scan_next(scan)) {
-        tally_chunk(&tally, scan, add);
+        add_chunk(&totals, scan, add);
         count_levels(scan, profile);
         sample_chunk(scan, profile);
         if (scan->status == STATUS_OK)
@@ -238,9 +238,9 @@ Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
     }
     TRY(scan_status(scan));
     comm_reduce_all(comm, profile->sample, sampled, MPI_DOUBLE, MPI_SUM);
-    pool_ranges(comm, &tally, profile->numbers);
-    pool_counts(comm, &tally, scan->table->rows.total, profile->numbers);
-    pool_sums(comm, &tally, profile->numbers);
+    pool_ranges(comm, &totals, profile->numbers);
+    pool_counts(comm, &totals, scan->table->rows.total, profile->numbers);
+    pool_sums(comm, &totals, profile->numbers);
     comm_reduce_all(comm, profile->text_cells, profile->text_count, MPI_INT64_T, MPI_SUM);
     return levels_pool(comm, profile->texts, profile->text_count);
 }
