@@ -19,6 +19,7 @@ struct mmd_dist_model {
     char *bytes, *target;
     int64_t size;
     uint64_t fingerprint; // of the bytes
+    Arena arena;          // owns them
 };
 
 // Collective. The model that a run has trained, on every rank.

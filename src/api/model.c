@@ -35,20 +35,15 @@ static void scratch_remove(ScratchFile *scratch) {
     }
 }
 
-static Status allocate_bytes(int64_t size, mmd_dist_model *model) {
-    model->size = size;
-    model->bytes = malloc(size + 1);
-    return model->bytes ? STATUS_OK : FAIL("out of memory for a model");
-}
-
 static Status read_bytes(const char *path, mmd_dist_model *model) {
     FILE *file = fopen(path, "rbe");
     if (!file)
         return REFUSE("cannot read %s: %s", path, strerror(errno));
     struct stat facts;
-    Status status = allocate_bytes(fstat(fileno(file), &facts) == 0 ? facts.st_size : 0, model);
-    if (status == STATUS_OK &&
-        (int64_t)fread(model->bytes, 1, model->size + 1, file) != model->size)
+    model->size = fstat(fileno(file), &facts) == 0 ? facts.st_size : 0;
+    model->bytes = ARENA_ARRAY(&model->arena, char, model->size + 1);
+    Status status = arena_status(&model->arena);
+    if (model->bytes && (int64_t)fread(model->bytes, 1, model->size + 1, file) != model->size)
         status = REFUSE("%s changed while it was read; load it again", path);
     fclose(file);
     return status;
@@ -102,9 +97,7 @@ Status model_of_result(const Runner *runner, mmd_dist_model **made) {
     mmd_dist_model *model = *made;
     h5_trials_enable(false);
     TRY(comm_agree(comm, comm.rank == 0 ? save_and_read(runner, model) : STATUS_OK));
-    comm_broadcast(comm, &model->size, sizeof model->size, 0);
-    TRY(comm_agree(comm, comm.rank == 0 ? STATUS_OK : allocate_bytes(model->size, model)));
-    comm_broadcast(comm, model->bytes, model->size, 0);
+    TRY(comm_broadcast_bytes(comm, 0, &model->arena, &model->bytes, &model->size));
     return comm_agree(comm, comm.rank == 0 ? STATUS_OK : read_own_bytes(model));
 }
 
@@ -120,7 +113,9 @@ static Status load(const char *path, const void *bytes, int64_t size, mmd_dist_m
     TRY(model_create(model));
     if (path)
         return read_model(path, *model);
-    TRY(allocate_bytes(size, *model));
+    (*model)->size = size;
+    (*model)->bytes = ARENA_ARRAY(&(*model)->arena, char, size);
+    TRY(arena_status(&(*model)->arena));
     memcpy((*model)->bytes, bytes, size);
     return read_own_bytes(*model);
 }
@@ -165,7 +160,7 @@ const char *mmd_dist_model_target(const mmd_dist_model *model) {
 void mmd_dist_model_destroy(mmd_dist_model **model) {
     if (model && *model) {
         saved_model_release(&(*model)->saved);
-        free((*model)->bytes);
+        arena_release(&(*model)->arena);
         free((*model)->target);
         free(*model);
         *model = NULL;

@@ -56,12 +56,16 @@ static Status describe(mmd_dist_options *options) {
     return options->help ? STATUS_OK : FAIL("out of memory for the options");
 }
 
-static Status refuse_command(const char *name) {
+static Status find_command(const char *name, const Command **found) {
     char list[256] = "";
-    for (const Command *const *command = commands; *command; command++)
-        if (!(*command)->is_program_only)
-            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", *list ? ", " : "",
-                     (*command)->name);
+    for (const Command *const *command = commands; (*found = *command); command++) {
+        if ((*found)->is_program_only)
+            continue;
+        if (strcmp((*found)->name, name) == 0)
+            return STATUS_OK;
+        snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", *list ? ", " : "",
+                 (*found)->name);
+    }
     return REFUSE("there is no command '%s'; choose from %s", name, list);
 }
 
@@ -69,9 +73,8 @@ static Status create(const char *command, mmd_dist_options **options) {
     if (!options)
         return REFUSE("mmd_dist_options_create needs somewhere to store the handle");
     *options = NULL;
-    const Command *found = command ? command_find(command) : NULL;
-    if (!found || found->is_program_only)
-        return refuse_command(command ? command : "");
+    const Command *found;
+    TRY(find_command(command ? command : "", &found));
     *options = calloc(1, sizeof **options);
     if (!*options)
         return FAIL("out of memory for the options");

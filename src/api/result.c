@@ -9,24 +9,19 @@
 #include <string.h>
 
 struct mmd_dist_result {
-    const char *summary, *report;
+    char *summary, *report;
     RowResults own;
     mmd_dist_model *model;
     Arena arena;
 };
 
 // Gives every rank a copy of rank 0's text, which it frees. NULL there is a lack of memory.
-static Status spread_text(Comm comm, char *text, Arena *arena, const char **copy) {
-    int64_t size = text ? (int64_t)strlen(text) + 1 : 0;
-    comm_broadcast(comm, &size, sizeof size, 0);
-    char *bytes = ARENA_ARRAY(arena, char, size);
-    if (bytes && text)
-        memcpy(bytes, text, size);
+static Status spread_text(Comm comm, char *text, Arena *arena, char **copy) {
+    int64_t size = text ? (int64_t)strlen(text) : 0;
+    *copy = text ? arena_printf(arena, "%s", text) : NULL;
     free(text);
-    TRY(comm_agree(comm, size > 0 ? arena_status(arena) : FAIL("out of memory for the result")));
-    comm_broadcast(comm, bytes, size, 0);
-    *copy = bytes;
-    return STATUS_OK;
+    TRY(comm_broadcast_bytes(comm, 0, arena, copy, &size));
+    return size > 0 ? STATUS_OK : FAIL("out of memory for the result");
 }
 
 static Status keep_summary(const Runner *runner, mmd_dist_result *result) {
@@ -39,17 +34,19 @@ static Status keep_summary(const Runner *runner, mmd_dist_result *result) {
 // As in the program, a page that cannot be made does not cost the result.
 static void keep_report(Runner *runner, mmd_dist_result *result) {
     Run *run = &runner->run;
-    const Listener callers = run->listener;
+    const Listener callers = run->job.listener;
     char *text = NULL;
-    run->listener = (Listener){0};
+    run->job.listener = (Listener){.warnings = run->warnings};
     Status status = runner_page(runner, &text);
-    run->listener = callers;
+    run->job.listener = callers;
     if (status == STATUS_OK)
         status = spread_text(run->job.comm, text, &result->arena, &result->report);
     else
         free(text);
-    if (status != STATUS_OK)
-        job_warn(&run->job, "the result is complete, but has no report: %s", error_message());
+    if (status == STATUS_OK)
+        return;
+    result->report = NULL;
+    job_warn(&run->job, "the result is complete, but has no report: %s", error_message());
 }
 
 static Status keep_rows(const Call *call, RowResults even, mmd_dist_result *result) {

@@ -1,6 +1,5 @@
 #include "cli/options.h"
 
-#include "base/text.h"
 #include "commands/shared/summary.h"
 
 #include <popt.h>

@@ -25,11 +25,6 @@ void progress_clear(Progress *progress) {
     progress->has_open_line = false;
 }
 
-static void hint_at_other_cores(Progress *progress) {
-    progress->owes_hint = false;
-    fprintf(stderr, "mmd_dist: this job uses one core; to use them all, put mpirun before it\n");
-}
-
 void progress_show(Progress *progress, const char *phase, double fraction) {
     const double now = clock_seconds();
     // The rate is measured from the first report, which on a resumed job is not at 0.
@@ -44,8 +39,10 @@ void progress_show(Progress *progress, const char *phase, double fraction) {
     const double spent = now - progress->phase_start;
     const double left = spent * (1 - fraction) / (fraction - progress->phase_start_fraction);
     progress_clear(progress);
-    if (progress->owes_hint && now - progress->start + left > SECONDS_THAT_ARE_LONG)
-        hint_at_other_cores(progress);
+    if (progress->owes_hint && now - progress->start + left > SECONDS_THAT_ARE_LONG) {
+        progress->owes_hint = false;
+        fputs("mmd_dist: this job uses one core; to use them all, put mpirun before it\n", stderr);
+    }
     fprintf(stderr, "mmd_dist: %s %3.0f%%, about %s left%s", phase, 100 * fraction,
             text_duration(left).text, progress->is_terminal ? "" : "\n");
     progress->has_open_line = progress->is_terminal;

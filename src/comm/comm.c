@@ -68,6 +68,15 @@ void comm_broadcast(Comm comm, void *data, int64_t bytes, int root) {
     }
 }
 
+Status comm_broadcast_bytes(Comm comm, int root, Arena *arena, char **data, int64_t *size) {
+    comm_broadcast(comm, size, sizeof *size, root);
+    if (comm.rank != root)
+        *data = ARENA_ARRAY(arena, char, *size + 1);
+    TRY(comm_agree(comm, arena_status(arena)));
+    comm_broadcast(comm, *data, *size, root);
+    return STATUS_OK;
+}
+
 void comm_send_and_receive(Comm comm, const void *sent, int64_t sent_bytes, int destination,
                            void *received, int64_t received_bytes, int origin) {
     for (int64_t done = 0; done < max_i64(sent_bytes, received_bytes); done += COMM_PIECE_BYTES) {

@@ -2,7 +2,7 @@
 // one that holds no rows. Counts are 64-bit: long messages are split.
 #pragma once
 
-#include "base/error.h"
+#include "base/arena.h"
 #include "base/exact_sum.h"
 
 #include <mpi.h>
@@ -25,6 +25,10 @@ Status comm_agree(Comm comm, Status status);
 void comm_reduce_all(Comm comm, void *values, int64_t count, MPI_Datatype type, MPI_Op operation);
 void comm_broadcast(Comm comm, void *data, int64_t bytes, int root);
 void comm_sum_exact(Comm comm, ExactSum *sums, int64_t count);
+
+// Shares bytes of which only `root` knows the size. The other ranks get that size, and
+// a copy in the arena that is followed by a zero.
+Status comm_broadcast_bytes(Comm comm, int root, Arena *arena, char **data, int64_t *size);
 
 // Both ends of each message must know its size.
 void comm_send_and_receive(Comm comm, const void *sent, int64_t sent_bytes, int destination,

@@ -10,6 +10,7 @@
 enum { TAKES_SEED = 1, TAKES_CHECKPOINT = 2, TAKES_DRY_RUN = 4 };
 
 // --report and --fail-on, for a place of the command's choice in its list of groups.
+extern const Option report_options[];
 #define REPORT_GROUP(heading)                                                                      \
     { .title = (heading), .options = report_options, .fills_run = true }
 

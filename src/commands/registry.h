@@ -8,6 +8,3 @@ extern const Command kmm_command, mmd_command, train_command, predict_command, m
 
 // In the order of the help. NULL ends the list.
 extern const Command *const commands[];
-
-// NULL when there is none.
-const Command *command_find(const char *name);

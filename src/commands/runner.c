@@ -1,10 +1,20 @@
 #include "commands/runner.h"
 
+#include "base/clock.h"
+#include "comm/memory.h"
 #include "store/output.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+static const double DEFAULT_CHECKPOINT_SECONDS = 300;
+
+const Option report_options[] = {
+    {"report", OPTION_OUTPUT, offsetof(Run, report), "FILE.html",
+     .help = "A self-contained page with a verdict and plots"},
+    {"fail-on", OPTION_CHOICE, offsetof(Run, fail_on), "caution|poor",
+     .help = "Exit with 3 at that verdict or a worse one, after writing the outputs"},
+    {0}};
 static const Option seed_options[] = {{"seed", OPTION_INTEGER, offsetof(Run, seed), "N",
                                        .help = "The same seed gives the same result (default 0)"},
                                       {0}};
@@ -27,7 +37,8 @@ static const Option dry_run_options[] = {
 Status runner_create(const Command *command, Comm comm, Runner *runner) {
     // In the order of the bits of `takes`.
     static const Option *const shared[] = {seed_options, checkpoint_options, dry_run_options};
-    *runner = (Runner){.command = command, .run = run_create(comm)};
+    *runner = (Runner){.command = command,
+                       .run = {.job.comm = comm, .checkpoint_interval = NAN, .fail_on = -1}};
     OptionSet *set = &runner->options;
     runner->run.options = set;
     runner->state = arena_alloc(&set->arena, 1, command->size);
@@ -46,7 +57,13 @@ Status runner_create(const Command *command, Comm comm, Runner *runner) {
 void runner_release(Runner *runner) {
     if (runner->state)
         runner->command->release(runner->state);
-    run_release(&runner->run);
+    Run *run = &runner->run;
+    checkpoint_close(&run->job.checkpoint);
+    spool_file_close(&run->job.spool_file);
+    json_release(&run->provenance);
+    json_release(&run->settings);
+    json_release(&run->warnings);
+    json_release(&run->grave_warnings);
     arena_release(&runner->options.arena);
 }
 
@@ -96,10 +113,51 @@ static Status write_outputs(Runner *runner) {
     return STATUS_OK;
 }
 
+static Status begin(Run *run, Listener listener, const char *command_line) {
+    Job *job = &run->job;
+    if (run->planned_ranks > 0 && !run->dry_run)
+        return REFUSE("--for-ranks needs --dry-run; mpirun -n sets the ranks of a real job");
+    if (!run->checkpoint && !isnan(run->checkpoint_interval))
+        return REFUSE("--checkpoint-interval needs --checkpoint FILE, the place to save");
+    run->earlier_peak_bytes = memory_peak_bytes();
+    run->start = job->last_save = clock_seconds();
+    job->seconds_between_saves =
+        isnan(run->checkpoint_interval) ? DEFAULT_CHECKPOINT_SECONDS : run->checkpoint_interval;
+    if (run->planned_ranks == 0)
+        run->planned_ranks = job->comm.size;
+    job->listener = listener;
+    job->listener.warnings = run->warnings = json_array();
+    job->listener.grave_warnings = run->grave_warnings = json_array();
+    run->provenance = json_pack("{s:o}", "command_line", json_text(command_line));
+    const bool is_whole = run->warnings && run->grave_warnings && run->provenance;
+    return comm_agree(job->comm, is_whole ? STATUS_OK : FAIL("out of memory at start-up"));
+}
+
+static void finish(Run *run) {
+    job_phase(&run->job, NULL);
+    const double held =
+        run->memory_limit > 0 ? comm_max(run->job.comm, run_own_peak_bytes(run)) : 0;
+    if (held > run->memory_limit)
+        job_note(&run->job, "a rank held %s at its peak, which is more than --memory",
+                 text_bytes(held).text);
+    run->peak_bytes = comm_max(run->job.comm, memory_peak_bytes());
+    run->seconds = clock_seconds() - run->start;
+}
+
+static Status require_verdict(const Run *run) {
+    const Verdict *verdict = &run->verdict;
+    if (run->fail_on < 0 || (int)verdict->grade < GRADE_CAUTION + run->fail_on)
+        return STATUS_OK;
+    error_format("the verdict is %s, which --fail-on %s turns into exit code %d. %s",
+                 grade_name(verdict->grade).text, grade_name(GRADE_CAUTION + run->fail_on).text,
+                 STATUS_BAD_VERDICT, verdict->headline);
+    return STATUS_BAD_VERDICT;
+}
+
 Status runner_run(Runner *runner, Listener listener, const char *command_line, Deliver deliver) {
     Run *run = &runner->run;
     const Comm comm = run->job.comm;
-    TRY(run_begin(run, listener, command_line));
+    TRY(begin(run, listener, command_line));
     TRY(check_output_paths(comm, &runner->options));
     const Status status = runner->command->compute(run, runner->state);
     // Rows that were lost explain whatever else went wrong.
@@ -108,7 +166,7 @@ Status runner_run(Runner *runner, Listener listener, const char *command_line, D
         return status;
     if (status == STATUS_OK && !run->dry_run)
         TRY(write_outputs(runner));
-    run_finish(run);
+    finish(run);
     TRY(comm_agree(comm, deliver(listener.context)));
-    return status == STATUS_OK ? comm_agree(comm, run_require_verdict(run)) : status;
+    return status == STATUS_OK ? comm_agree(comm, require_verdict(run)) : status;
 }

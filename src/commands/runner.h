@@ -20,7 +20,8 @@ void runner_release(Runner *runner);
 typedef Status (*Deliver)(void *context);
 
 // Collective. Checks the output paths, computes, writes the files and delivers the result. Only
-// then is a verdict as bad as --fail-on returned as STATUS_BAD_VERDICT.
+// then is a verdict as bad as --fail-on returned as STATUS_BAD_VERDICT. The listener hears each
+// warning once.
 Status runner_run(Runner *runner, Listener listener, const char *command_line, Deliver deliver);
 
 // Collective. The page, on rank 0, which must free it. It leaves out times and ranks, so that it is

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "comm/matrix.h"
 #include "encode/selection.h"
-#include "job/poll.h"
+#include "job/job.h"
 #include "table/cells/levels.h"
 #include "table/scan.h"
 #include "text/unicode.h"

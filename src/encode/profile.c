@@ -3,7 +3,6 @@
 #include "encode/profile.h"
 
 #include "base/isa.h"
-#include "job/poll.h"
 
 #include <math.h>
 

@@ -3,6 +3,7 @@
 #include "comm/memory.h"
 #include "estimate/regression.h"
 #include "estimate/regressors.h"
+#include "stats/distributions.h"
 #include "stats/moments.h"
 #include "stats/sample.h"
 
@@ -265,6 +266,25 @@ static void sum_errors(const Work *work) {
     pass_over_rows(work, PASS_ERRORS);
     comm_reduce_all(comm, work->errors, work->count * (int64_t)(sizeof(Errors) / sizeof(double)),
                     MPI_DOUBLE, MPI_SUM);
+}
+
+// 95%, from a standard error with so many degrees of freedom.
+static Interval interval_of_mean(double mean, double se, double dof) {
+    const double half_width = student_t_975(dof) * se;
+    return (Interval){mean - half_width, mean + half_width};
+}
+
+// Wilson's, which stays within [0, 1], for the rows that would give that standard error. A share of
+// 0 or 1 has none, and takes `effective_rows`.
+static Interval interval_of_share(double share, double se, double dof, double effective_rows) {
+    if (isnan(se))
+        return (Interval){NAN, NAN};
+    const double variance = share * (1 - share);
+    const double pull =
+        square(student_t_975(dof)) * (variance > 0 ? square(se) / variance : 1 / effective_rows);
+    const double middle = (share + pull / 2) / (1 + pull);
+    const double half_width = sqrt(pull * (variance + pull / 4)) / (1 + pull);
+    return (Interval){clip(middle - half_width, 0, share), clip(middle + half_width, share, 1)};
 }
 
 static Estimate estimate_of(const Work *work, int k, bool is_effect) {

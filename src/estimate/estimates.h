@@ -8,7 +8,6 @@
 #pragma once
 
 #include "base/text.h"
-#include "estimate/interval.h"
 #include "estimate/outcomes.h"
 #include "job/job.h"
 #include "kmm/basis.h"
@@ -30,6 +29,10 @@ typedef struct {
     Basis basis;               // what the weights balance, beside the features' means
     uint64_t seed;
 } Study;
+
+typedef struct {
+    double low, high;
+} Interval;
 
 typedef struct {
     const Outcome *outcome;

@@ -54,17 +54,10 @@ static Status read_levels(const Table *table, int column, int slot, Arena *arena
     return comm_agree(table->comm, arena_status(arena));
 }
 
-static bool is_listed(const Table *table, int column, Names names) {
-    for (int i = 0; i < names.count; i++)
-        if (table_find(table, names.names[i]) == column)
-            return true;
-    return false;
-}
-
 static Status read_column(const Table *table, int column, int slot, Names categorical, Arena *arena,
                           Outcomes *outcomes) {
     const Column *described = &table->columns[column];
-    const bool is_listed_as_category = is_listed(table, column, categorical);
+    const bool is_listed_as_category = table_column_is_among(table, column, categorical);
     const int earlier = outcomes->count;
     if (described->problem && !is_listed_as_category)
         return REFUSE("%s", described->problem);
@@ -89,7 +82,7 @@ Status outcomes_read(const Table *table, Names names, Names categorical, Arena *
     for (int slot = 0; slot < names.count; slot++) {
         int column;
         TRY(table_require(table, names.names[slot], "--outcome", &column));
-        if (is_listed(table, column, (Names){slot, names.names}))
+        if (table_column_is_among(table, column, (Names){slot, names.names}))
             return REFUSE("--outcome names '%s' twice", table->columns[column].name);
         TRY(read_column(table, column, slot, categorical, arena, outcomes));
     }

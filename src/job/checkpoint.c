@@ -73,12 +73,6 @@ Status checkpoint_open(Comm comm, const char *path, json_t *identity, json_t *pr
     return STATUS_OK;
 }
 
-void checkpoint_begin_state(Checkpoint *checkpoint, int version) {
-    arena_release(&checkpoint->fresh_values);
-    checkpoint->state_start = checkpoint->array_count;
-    checkpoint->state_version = version;
-}
-
 // An array that was saved and has gone missing must not pass for one that was never reached.
 static bool was_saved(const Checkpoint *checkpoint, const char *name) {
     return json_object_get(checkpoint->listed, name) || !h5_lacks(&checkpoint->earlier, name);
@@ -188,11 +182,6 @@ Status checkpoint_keep(Comm comm, Checkpoint *checkpoint, KeptArray array) {
     return blame(checkpoint, kept->name,
                  kept->by_rows ? restore_rows(comm, checkpoint, kept)
                                : restore_shared(comm, checkpoint, kept));
-}
-
-void checkpoint_forget(Checkpoint *checkpoint, int count, int version) {
-    checkpoint->array_count = count;
-    checkpoint_begin_state(checkpoint, version);
 }
 
 Status checkpoint_save(Comm comm, Checkpoint *checkpoint) {

@@ -41,15 +41,8 @@ typedef struct {
 Status checkpoint_open(Comm comm, const char *path, json_t *identity, json_t *provenance,
                        Checkpoint *checkpoint);
 
-static inline bool checkpoint_is_resuming(const Checkpoint *checkpoint) {
-    return checkpoint->is_resuming;
-}
-
 // Collective. Whether the identity needs the values under IDENTITY_IN_0_1. `path` may be NULL.
 bool checkpoint_is_of_0_1(Comm comm, const char *path);
-
-// Local. The arrays that are kept from now on are a new state.
-void checkpoint_begin_state(Checkpoint *checkpoint, int version);
 
 // Collective. Whether checkpoint_keep will overwrite an array of this name, provided that it fits.
 bool checkpoint_will_restore(Comm comm, const Checkpoint *checkpoint, const char *name);
@@ -61,9 +54,6 @@ Status checkpoint_keep(Comm comm, Checkpoint *checkpoint, KeptArray array);
 
 // Local.
 Status checkpoint_refuse_damaged(const Checkpoint *checkpoint, const char *name);
-
-// Drops the arrays that were kept since array_count was `count`, and begins a state.
-void checkpoint_forget(Checkpoint *checkpoint, int count, int version);
 
 Status checkpoint_save(Comm comm, Checkpoint *checkpoint);
 

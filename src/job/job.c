@@ -1,7 +1,6 @@
 #include "job/job.h"
 
 #include "base/clock.h"
-#include "job/poll.h"
 #include "kernel/kernel.h"
 
 #include <stdarg.h>
@@ -31,26 +30,33 @@ void job_phase(Job *job, const char *name) {
     job_begin_state(job, 1);
 }
 
-__attribute__((format(printf, 3, 0))) static void
-tell(void (*hear)(void *, const char *), void *context, const char *format, va_list arguments) {
+// A job that encodes its tables twice would otherwise say everything about them twice.
+__attribute__((format(printf, 3, 0))) static void tell(const Listener *listener, bool is_grave,
+                                                       const char *format, va_list arguments) {
     char message[ERROR_MESSAGE_SIZE];
     vsnprintf(message, sizeof message, format, arguments);
-    if (hear)
-        hear(context, message);
+    SCOPED_JSON *text = json_text(message);
+    for (size_t i = 0; i < json_array_size(listener->warnings); i++)
+        if (json_equal(text, json_array_get(listener->warnings, i)))
+            return;
+    json_array_append(listener->warnings, text);
+    if (is_grave)
+        json_array_append(listener->grave_warnings, text);
+    if (listener->warning)
+        listener->warning(listener->context, message);
 }
 
 void job_warn(const Job *job, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    tell(job->listener.warning, job->listener.context, format, arguments);
+    tell(&job->listener, true, format, arguments);
     va_end(arguments);
 }
 
 void job_note(const Job *job, const char *format, ...) {
-    const Listener *listener = &job->listener;
     va_list arguments;
     va_start(arguments, format);
-    tell(listener->note ? listener->note : listener->warning, listener->context, format, arguments);
+    tell(&job->listener, false, format, arguments);
     va_end(arguments);
 }
 
@@ -97,26 +103,18 @@ Status job_step(Job *job, double fraction) {
     return STATUS_STOPPED;
 }
 
-Status job_open_checkpoint(Job *job, const char *path, json_t *identity, json_t *provenance) {
-    TRY(checkpoint_open(job->comm, path, identity, provenance, &job->checkpoint));
-    if (job->checkpoint.change != SAME_METHOD)
-        job_note(job,
-                 "this job begins again, and its first save replaces the checkpoint %s, where "
-                 "release 0.1 %s",
-                 path, method_change_text(job->checkpoint.change));
-    return STATUS_OK;
-}
-
 void job_begin_state(Job *job, int version) {
-    checkpoint_begin_state(&job->checkpoint, version);
+    arena_release(&job->checkpoint.fresh_values);
+    job->checkpoint.state_start = job->checkpoint.array_count;
+    job->checkpoint.state_version = version;
 }
 
 static Status keep(Job *job, const char *name, ArrayShape shape, bool by_rows, void *values) {
     KeptArray array = {.shape = shape, .by_rows = by_rows, .values = values};
     snprintf(array.name, sizeof array.name, "%s", name);
-    const bool was_resuming = checkpoint_is_resuming(&job->checkpoint);
+    const bool was_resuming = job->checkpoint.is_resuming;
     TRY(checkpoint_keep(job->comm, &job->checkpoint, array));
-    if (was_resuming && !checkpoint_is_resuming(&job->checkpoint))
+    if (was_resuming && !job->checkpoint.is_resuming)
         job_note(job,
                  "another release wrote the checkpoint %s, and its %s no longer fits, so the work "
                  "is done again from that phase on",
@@ -156,5 +154,6 @@ StateScope state_scope_begin(Job *job) {
 }
 
 void state_scope_end(StateScope *scope) {
-    checkpoint_forget(&scope->job->checkpoint, scope->array_count, scope->version);
+    scope->job->checkpoint.array_count = scope->array_count;
+    job_begin_state(scope->job, scope->version);
 }

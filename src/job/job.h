@@ -27,7 +27,8 @@ typedef struct {
     bool (*progress)(void *context, const char *phase, double fraction);
     void (*warning)(void *context, const char *message);
     void *context;
-    void (*note)(void *context, const char *message); // without it, notes are warnings
+    // Borrowed lists, or NULL: of the warnings so far, and of those among them that are not notes.
+    json_t *warnings, *grave_warnings;
 } Listener;
 
 enum { JOB_MAX_PHASES = 24 };
@@ -65,6 +66,11 @@ void job_note(const Job *job, const char *format, ...) PRINTF_LIKE(2);
 // Local. Reports progress where the job cannot stop.
 void job_progress(const Job *job, double fraction);
 
+// Local. Reports progress within a pass that keeps no state. Returns STATUS_STOPPED, for the caller
+// to agree on, if the listener asks to stop once the pass is under way. A job with a checkpoint
+// goes on to its next step.
+Status job_poll(const Job *job, double fraction);
+
 // Collective. Reports progress at a point where the kept state is consistent. Saves it when that
 // is due, and returns STATUS_STOPPED when any rank's listener asks to stop.
 Status job_step(Job *job, double fraction);
@@ -72,9 +78,6 @@ Status job_step(Job *job, double fraction);
 // Collective. Fails if any rank has lost rows that it streams, so that nothing computed since is
 // kept. job_step does it too.
 Status job_spool_status(const Job *job);
-
-// Collective. checkpoint_open, with a note if the job must begin again.
-Status job_open_checkpoint(Job *job, const char *path, json_t *identity, json_t *provenance);
 
 // Local. Begins a state, and sets the version of what is kept until the phase or the scope ends. A
 // phase starts at version 1. Raise it when saved values change their meaning but not their shape.

@@ -1,7 +1,7 @@
 #include "model/model.h"
 
 #include "comm/memory.h"
-#include "job/poll.h"
+#include "job/job.h"
 #include "nn/network.h"
 
 enum { CHUNK_BYTES = 1 << 22, MIN_CHUNK_ROWS = 16, MAX_CHUNK_ROWS = 512 };

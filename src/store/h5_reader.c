@@ -1,6 +1,5 @@
 #include "store/h5_reader.h"
 
-#include "store/broadcast.h"
 #include "store/checksum.h"
 #include "store/h5_strings.h"
 #include "store/h5_trial.h"
@@ -97,7 +96,7 @@ Status h5_reader_share(Comm comm, const char *path, FileFormat format, H5Reader 
     TRY(comm_agree(comm,
                    comm.rank == 0 ? read_whole(reader, &scratch, &image, &bytes) : STATUS_OK));
     comm_broadcast(comm, &reader->version, sizeof reader->version, 0);
-    TRY(broadcast_bytes(comm, 0, &scratch, &image, &bytes));
+    TRY(comm_broadcast_bytes(comm, 0, &scratch, &image, &bytes));
     return comm_agree(comm, comm.rank > 0 ? open_image(reader, image, bytes) : STATUS_OK);
 }
 

@@ -8,8 +8,8 @@
 #include <stdatomic.h>
 
 typedef struct {
-    // Told the path before a file's structure is read, and NULL afterwards. May be NULL.
-    void (*watcher)(const char *path);
+    // Called before a file's structure is read, and afterwards. Both may be NULL.
+    void (*begin)(const char *path), (*end)(void);
     atomic_uint string_reads; // odd during a call that reads variable-length strings
 } H5Watch;
 

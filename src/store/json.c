@@ -31,6 +31,14 @@ json_t *json_text(const char *text) {
     return value;
 }
 
+json_t *json_texts(Names texts) {
+    json_t *list = json_array();
+    for (int i = 0; i < texts.count; i++)
+        if (json_array_append_new(list, json_text(texts.names[i])) != 0)
+            json_release(&list);
+    return list;
+}
+
 json_t *json_hex(uint64_t bits) {
     return json_sprintf("%016" PRIx64, bits);
 }

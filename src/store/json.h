@@ -20,6 +20,7 @@ json_t *json_numbers(const double *values, int64_t count);
 
 // Bytes that are not UTF-8, as in some file names, become '?'. NULL becomes null.
 json_t *json_text(const char *text);
+json_t *json_texts(Names texts);
 
 // A 64-bit fingerprint, which a JSON number could not hold.
 json_t *json_hex(uint64_t bits);

@@ -109,6 +109,13 @@ int table_find(const Table *table, const char *name) {
     return find_trimmed(table, trimmed);
 }
 
+bool table_column_is_among(const Table *table, int column, Names names) {
+    for (int i = 0; i < names.count; i++)
+        if (table_find(table, names.names[i]) == column)
+            return true;
+    return false;
+}
+
 Status table_require(const Table *table, const char *name, const char *flag, int *column) {
     *column = table_find(table, name);
     if (*column >= 0)

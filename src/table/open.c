@@ -69,7 +69,7 @@ Status table_open(Comm comm, const char *path, const ReadOptions *options, Table
     const MemoryTable *held = memory_table_find(path);
     if (held)
         return held->arrow ? table_from_arrow(comm, path, held->arrow, options, table)
-                           : table_from_typed_array(comm, path, held->array, options, table);
+                           : table_from_array(comm, path, held->array, options, table);
     TableSource source = {0};
     int row = 0;
     TRY(comm_agree(comm, table_begin(comm, path, options, table)));

@@ -1,6 +1,5 @@
 #include "table/pieces.h"
 
-#include "store/broadcast.h"
 #include "store/json.h"
 
 #include <stdlib.h>
@@ -50,7 +49,7 @@ Status pieces_copy_columns(Table *table, const Table *model, int root, int spare
     SCOPED_ARENA(scratch);
     char *own = comm.rank == root ? describe_model(model) : NULL, *text = own;
     int64_t size = own ? (int64_t)strlen(own) : 0;
-    const Status status = broadcast_bytes(comm, root, &scratch, &text, &size);
+    const Status status = comm_broadcast_bytes(comm, root, &scratch, &text, &size);
     SCOPED_JSON *description = json_loads(text, 0, NULL);
     free(own);
     TRY(status);

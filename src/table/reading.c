@@ -59,7 +59,7 @@ Status reading_record(const Table *table, const int *columns, int count, Arena *
                          .has_names = table->has_names,
                          .delimiter = table->rules->delimiter,
                          .is_delimiter_given = options->delimiter != '\0',
-                         .header_lines = options->header_lines,
+                         .header_lines = (int)options->header_lines,
                          .missing_words = copy_words(arena, options->missing_words),
                          .real_words = copy_words(arena, options->real_words)};
     for (int i = 0; i < count && reading->columns; i++) {
@@ -86,14 +86,6 @@ void table_pair_levels(Table *train, Table *test) {
     }
 }
 
-static json_t *words_to_json(Names words) {
-    json_t *list = json_array();
-    for (int i = 0; i < words.count; i++)
-        if (json_array_append_new(list, json_text(words.names[i])) != 0)
-            json_release(&list);
-    return list;
-}
-
 // What is false or unknown is left out, since most columns are plain numbers.
 static json_t *column_to_json(const KnownColumn *column) {
     const CellStyle style = column->style;
@@ -115,8 +107,8 @@ json_t *reading_to_json(const Reading *reading) {
     return json_pack("{s:b, s:s#, s:b, s:i, s:o, s:o, s:s*, s:o}", "header", reading->has_names,
                      "delimiter", &reading->delimiter, reading->delimiter != '\0',
                      "delimiter_given", reading->is_delimiter_given, "header_lines",
-                     reading->header_lines, "na", words_to_json(reading->missing_words), "not_na",
-                     words_to_json(reading->real_words), "id", reading->id, "columns", columns);
+                     reading->header_lines, "na", json_texts(reading->missing_words), "not_na",
+                     json_texts(reading->real_words), "id", reading->id, "columns", columns);
 }
 
 static bool words_from_json(const json_t *list, Arena *arena, Names *words) {

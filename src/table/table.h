@@ -49,7 +49,7 @@ typedef struct {
     DateOrder date_order;
     bool has_skip_lines;
     int64_t skip_lines;
-    int header_lines;                // the first names the columns
+    int64_t header_lines;            // the first names the columns
     const Reading *known;            // of the table that a model was made from, or NULL
     Names missing_words, real_words; // added to, and taken from, the words that mean missing
     const char *usual_dataset;       // of an HDF5 file: read if it is there and the path names none
@@ -127,11 +127,6 @@ typedef struct Table {
 // `path` may be file.h5:/dataset. `options` may be NULL. A 1-D array is a one-column table.
 Status table_open(Comm comm, const char *path, const ReadOptions *options, Table *table);
 
-// Borrows this rank's `count` rows of a row-major array; ranks hold consecutive rows, any number
-// each. NaN is missing. `name` stands for the path in messages.
-Status table_from_array(Comm comm, const char *name, const double *values, int64_t count, int width,
-                        Table *table);
-
 void table_close(Table *table);
 
 // Whether its files were written to or replaced since it was opened.
@@ -143,6 +138,7 @@ void table_pair_levels(Table *train, Table *test);
 // Local. Ignores letter case and surrounding spaces, unless only case tells two columns apart.
 // -1 when there is none.
 int table_find(const Table *table, const char *name);
+bool table_column_is_among(const Table *table, int column, Names names);
 
 // Local, with the same result on all ranks. Refuses with the nearest name; `flag` is "--target".
 Status table_require(const Table *table, const char *name, const char *flag, int *column);

@@ -95,21 +95,24 @@ static Status check_ids_in_hdf5(const char *path, const Table *rows) {
                                                                : STATUS_OK;
 }
 
-Status table_weights_in_file(const Table *file, const char *flag, const Table *rows, Arena *arena,
-                             double **weights) {
-    int column = file->column_count == 1 ? 0 : table_find(file, "weights");
-    if (column < 0 || table_find(file, "weight") >= 0)
-        TRY(table_require(file, "weight", flag, &column));
-    if (file->rows.total != rows->rows.total)
+// The options for reading the tables do not apply: weights are usually a file of ours.
+Status weights_file_read(const char *flag, const char *path, const Table *rows, Arena *arena,
+                         double **weights) {
+    SCOPED(table_close) Table file = {0};
+    TRY(table_open(rows->comm, path, &(ReadOptions){.usual_dataset = "weights"}, &file));
+    int column = file.column_count == 1 ? 0 : table_find(&file, "weights");
+    if (column < 0 || table_find(&file, "weight") >= 0)
+        TRY(table_require(&file, "weight", flag, &column));
+    if (file.rows.total != rows->rows.total)
         return REFUSE("%s has %s weights, but the %s table has %s rows; give the weights "
                       "that were computed for this table",
-                      file->path, text_count(file->rows.total).text,
+                      file.path, text_count(file.rows.total).text,
                       strcmp(flag, "--test-weights") == 0 ? "test" : "training",
                       text_count(rows->rows.total).text);
-    TRY(file->column_count == 1 && json_object_get(file->layout, "dataset")
-            ? check_ids_in_hdf5(file->path, rows)
-            : check_ids(file, column, rows));
-    return read_checked(file, column, file->path, arena, weights);
+    TRY(file.column_count == 1 && json_object_get(file.layout, "dataset")
+            ? check_ids_in_hdf5(file.path, rows)
+            : check_ids(&file, column, rows));
+    return read_checked(&file, column, file.path, arena, weights);
 }
 
 Status table_write_weights(const Job *job, TablePlan file, const Table *table, int id,

@@ -6,8 +6,8 @@
 // These give this rank's weights: finite, not negative and not all zero.
 Status table_weights_in_column(const Table *table, int column, Arena *arena, double **weights);
 // Ids that were written beside the weights must be those of `rows`. `flag` is for messages.
-Status table_weights_in_file(const Table *file, const char *flag, const Table *rows, Arena *arena,
-                             double **weights);
+Status weights_file_read(const char *flag, const char *path, const Table *rows, Arena *arena,
+                         double **weights);
 
 // `file` gives the path, the provenance and keep_formulas. Column `id` of the table is written
 // beside the weights, unless it is -1.

@@ -4,6 +4,7 @@
 #include "comm/rows.h"
 #include "encode/views.h"
 #include "store/json.h"
+#include "table/array/array.h"
 #include "table/writer.h"
 
 #include <math.h>
@@ -42,6 +43,14 @@ static void encoded_release(Encoded *encoded) {
 }
 
 // The last rank holds most rows and the second none, so that they must move.
+static void open_doubles(Comm comm, const double *values, int64_t count, int width, Table *table) {
+    const ArrayData data = {.element = {.kind = ELEMENT_FLOAT, .bytes = sizeof(double)},
+                            .dimensions = 2,
+                            .sizes = {count, width},
+                            .values = values};
+    ck_assert_ok(table_from_array(comm, "array", &data, NULL, table));
+}
+
 static void open_array(Comm comm, Encoded *encoded) {
     const int64_t count =
         comm.rank == comm.size - 1 ? ROWS - (comm.size > 1) * 100 : !comm.rank * 100;
@@ -49,7 +58,7 @@ static void open_array(Comm comm, Encoded *encoded) {
     double *values = ARENA_ARRAY(&encoded->arena, double, (count * WIDTH));
     for (int64_t i = 0; i < count * WIDTH; i++)
         values[i] = cell(first + i / WIDTH, (int)(i % WIDTH));
-    ck_assert_ok(table_from_array(comm, "array", values, count, WIDTH, &encoded->table));
+    open_doubles(comm, values, count, WIDTH, &encoded->table);
 }
 
 static void read_frame(Encoded *e) {
@@ -134,7 +143,7 @@ START_TEST(unscaled_integers_stay_exact) {
 START_TEST(pixels_share_a_scale_and_keep_their_holes) {
     const double pixels[] = {0, 51, NAN, 255};
     SCOPED(encoded_release) Encoded e = {0};
-    ck_assert_ok(table_from_array(comm_wrap(MPI_COMM_SELF), "pixels", pixels, 2, 2, &e.table));
+    open_doubles(comm_wrap(MPI_COMM_SELF), pixels, 2, 2, &e.table);
     encode((EncoderOptions){.purpose = ENCODE_PIXELS}, &e);
     ck_assert_int_eq(e.matrix.width, 2);
     const float *out = matrix_rows(&e.frame.cells, 0, 2);

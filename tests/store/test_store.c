@@ -156,8 +156,8 @@ END_TEST
 static bool keep_states(const char *path, json_t *identity, int version, int64_t b_count,
                         int64_t values[5]) {
     Job job = {.comm = world()};
-    ck_assert_ok(job_open_checkpoint(&job, path, identity, NULL));
-    const bool is_new = !checkpoint_is_resuming(&job.checkpoint);
+    ck_assert_ok(checkpoint_open(job.comm, path, identity, NULL, &job.checkpoint));
+    const bool is_new = !job.checkpoint.is_resuming;
     ck_assert_ok(job_keep_count(&job, "first", &values[0]));
     job_begin_state(&job, version);
     ck_assert_ok(job_keep_count(&job, "second/a", &values[1]));

@@ -49,11 +49,8 @@ static void end(void) {
         sigaction(signals[i], &earlier[i], NULL);
 }
 
-static void watch(const char *path) {
-    path ? begin(path) : end();
-}
-
 void crash_guard_install(int rank) {
     seconds_to_wait = rank == 0 ? 0 : SECONDS_A_TICK;
-    h5_watch.watcher = watch;
+    h5_watch.begin = begin;
+    h5_watch.end = end;
 }

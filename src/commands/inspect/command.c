@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "encode/profile.h"
 #include "encode/row_ids.h"
-#include "text/number_text.h"
 #include "text/time_text.h"
 #include "text/unicode.h"
 

@@ -6,7 +6,6 @@
 #include "stats/moments.h"
 #include "table/cells/levels.h"
 
-#include <stdio.h>
 #include <strings.h>
 
 // As text, True and TRUE would be two levels.
@@ -79,10 +78,8 @@ Status groups_read(const Table *table, const KmmArguments *study, Arena *arena, 
     int column, treated;
     TRY(table_require(table, study->treatment, "--treatment", &column));
     const char *name = table->columns[column].name;
-    for (int i = 0; i < study->outcomes.count; i++)
-        if (table_find(table, study->outcomes.names[i]) == column)
-            return REFUSE("'%s' is both the treatment and an outcome; take it out of --outcome",
-                          name);
+    if (table_column_is_among(table, column, study->outcomes))
+        return REFUSE("'%s' is both the treatment and an outcome; take it out of --outcome", name);
     const bool is_boolean = table->columns[column].type == COLUMN_BOOLEAN;
     Categories levels;
     TRY((is_boolean ? read_booleans : table_read_categories)(table, column, arena, &levels));

@@ -51,13 +51,6 @@ static Status gather_lines(const Table *table, Arena *arena, MarginLine *lines) 
     return STATUS_OK;
 }
 
-static bool is_listed(const Table *train, int column, Names list) {
-    for (int i = 0; i < list.count; i++)
-        if (table_find(train, list.names[i]) == column)
-            return true;
-    return false;
-}
-
 // A spreadsheet may name a column only on the first of its lines, and leave lines blank.
 static Status resolve_lines(const InputArguments *arguments, const Table *train, int count,
                             MarginFile *file) {
@@ -75,8 +68,9 @@ static Status resolve_lines(const InputArguments *arguments, const Table *train,
         int column;
         TRY(table_require(train, name, "--margins", &column));
         line.column = train->columns[column].name;
-        if (!is_listed(train, column, arguments->drop) &&
-            (arguments->columns.count == 0 || is_listed(train, column, arguments->columns)))
+        if (!table_column_is_among(train, column, arguments->drop) &&
+            (arguments->columns.count == 0 ||
+             table_column_is_among(train, column, arguments->columns)))
             file->lines[file->count++] = line;
     }
     return file->count > 0
@@ -88,7 +82,8 @@ static Status resolve_lines(const InputArguments *arguments, const Table *train,
 Status margin_file_read(Job *job, const InputArguments *arguments, const char *path,
                         const Table *train, Arena *arena, MarginFile *file) {
     // The flags for the training table's layout, and its codes for missing, do not apply here.
-    const InputArguments reading = {.not_na = arguments->not_na, .decimal = arguments->decimal};
+    const InputArguments reading = {.reading = {.real_words = arguments->reading.real_words,
+                                                .decimal = arguments->reading.decimal}};
     SCOPED(table_close) Table table = {0};
     TRY(inputs_open_table(job, &reading, path, &table));
     *file =

@@ -3,7 +3,6 @@
 #include "commands/kmm/kmm.h"
 
 #include "comm/matrix.h"
-#include "comm/memory.h"
 #include "commands/kmm/margin_file.h"
 #include "judge/study_verdict.h"
 #include "kmm/raking/raking.h"

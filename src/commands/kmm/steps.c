@@ -7,7 +7,6 @@
 #include "judge/weight_verdict.h"
 #include "kmm/methods.h"
 #include "kmm/raking/raking.h"
-#include "stats/moments.h"
 
 Status kmm_open(Job *job, KmmResult *result, InputArguments *named) {
     const KmmArguments *arguments = &result->arguments;

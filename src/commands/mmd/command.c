@@ -3,7 +3,6 @@
 #include "comm/matrix.h"
 #include "comm/rows.h"
 #include "commands/shared/fingerprints.h"
-#include "commands/shared/row_weights.h"
 #include "commands/shared/streaming.h"
 #include "judge/outliers.h"
 #include "judge/weight_verdict.h"
@@ -13,6 +12,7 @@
 #include "mmd/landmarks.h"
 #include "mmd/permutation.h"
 #include "mmd/sigma_option.h"
+#include "table/weights_file.h"
 
 enum { LONG_RUN_SECONDS = 600, LARGEST_EXACT_TEST = 100000, USUAL_LANDMARKS = 512 };
 

@@ -73,7 +73,7 @@ static double bytes_for_each_row(const Prediction *p) {
 
 static Status load(Run *run, const Encoder *encoder, Prediction *p) {
     InputArguments as_in_training = p->inputs;
-    as_in_training.known = &encoder->reading;
+    as_in_training.reading.known = &encoder->reading;
     Table *table = &p->table;
     TRY(inputs_open_rows(&run->job, &as_in_training, p->inputs.data, table));
     p->id = encoder->reading.id ? table_find(table, encoder->reading.id) : -1;

@@ -50,21 +50,21 @@ const Option column_options[] = {
     {0}};
 
 const Option reading_options[] = {
-    {"na", OPTION_NAMES, AT(na), "A,B",
+    {"na", OPTION_NAMES, AT(reading.missing_words), "A,B",
      .help = "Words or numbers that mean missing, besides empty, NA, NaN, NULL, ? and #N/A"},
-    {"not-na", OPTION_NAMES, AT(not_na), "A,B",
+    {"not-na", OPTION_NAMES, AT(reading.real_words), "A,B",
      .help = "Which of those usual words are real values"},
     {"delimiter", OPTION_TEXT, AT(delimiter), "CHAR",
      .help = "What separates fields: one character, tab or space (default: detected)"},
-    {"header", OPTION_CHOICE, AT(header), "auto|yes|no",
+    {"header", OPTION_CHOICE, AT(reading.header), "auto|yes|no",
      .help = "Whether the first row names the columns"},
-    {"header-lines", OPTION_INTEGER, AT(header_lines), "N",
+    {"header-lines", OPTION_INTEGER, AT(reading.header_lines), "N",
      "Lines in the header, of which the first names the columns (default 1)", .min = 1,
      .max = TABLE_MAX_HEADER_LINES},
     {"skip-lines", OPTION_TEXT, AT(skip_lines), "N",
      .help = "Lines above the header or the first row (default: detected)"},
-    {"decimal", OPTION_CHOICE, AT(decimal), "auto|point|comma", .help = "The decimal mark"},
-    {"date-order", OPTION_CHOICE, AT(date_order), "auto|dmy|mdy",
+    {"decimal", OPTION_CHOICE, AT(reading.decimal), "auto|point|comma", .help = "The decimal mark"},
+    {"date-order", OPTION_CHOICE, AT(reading.date_order), "auto|dmy|mdy",
      .help = "Whether 01/02/2024 starts with the day or the month"},
     {0}};
 
@@ -86,17 +86,14 @@ void options_add_settings(const Option *options, const void *arguments, json_t *
         const void *field = (const char *)arguments + option->offset;
         const Names *list = field;
         json_t *value = NULL;
-        if (option->type == OPTION_NAMES && list->count > 0) {
-            value = json_array();
-            for (int i = 0; i < list->count; i++)
-                json_array_append_new(value, json_text(list->names[i]));
-        } else if (option->type == OPTION_CHOICE && *(const int *)field > 0) {
+        if (option->type == OPTION_NAMES && list->count > 0)
+            value = json_texts(*list);
+        else if (option->type == OPTION_CHOICE && *(const int *)field > 0)
             value = json_string(text_choice(option->value, *(const int *)field).text);
-        } else if (option->type == OPTION_INTEGER && *(const int64_t *)field > 0) {
+        else if (option->type == OPTION_INTEGER && *(const int64_t *)field > 0)
             value = json_integer(*(const int64_t *)field);
-        } else if (option->type == OPTION_TEXT && *(const char *const *)field) {
+        else if (option->type == OPTION_TEXT && *(const char *const *)field)
             value = json_text(*(const char *const *)field);
-        }
         ShortText key = {0};
         for (int i = 0; option->name[i]; i++)
             key.text[i] = (char)(option->name[i] == '-' ? '_' : option->name[i]);

@@ -14,13 +14,8 @@ typedef struct {
     Scaling scale;
     int64_t max_levels;
 
-    Names na, not_na;
+    ReadOptions reading; // opening a table fills in the use, and what these two say
     const char *delimiter, *skip_lines;
-    int64_t header_lines;
-    HeaderChoice header;
-    DecimalMark decimal;
-    DateOrder date_order;
-    const Reading *known; // a model's, which holds where none of these is given
 
     const char *memory, *scratch; // see commands/shared/streaming.h
 

@@ -3,11 +3,13 @@
 #include "base/text.h"
 #include "comm/matrix.h"
 #include "comm/memory.h"
-#include "commands/shared/row_weights.h"
 #include "stats/moments.h"
 #include "store/json.h"
+#include "table/memory.h"
+#include "table/weights_file.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static Status parse_delimiter(const char *text, char *delimiter) {
     static const char *const words[][2] = {{"tab", "\t"},  {"\\t", "\t"},      {"space", " "},
@@ -24,14 +26,8 @@ static Status parse_delimiter(const char *text, char *delimiter) {
 
 static Status open_quietly(Job *job, const InputArguments *arguments, const char *path,
                            Table *table) {
-    ReadOptions options = {.header = arguments->header,
-                           .decimal = arguments->decimal,
-                           .date_order = arguments->date_order,
-                           .has_skip_lines = arguments->skip_lines != NULL,
-                           .header_lines = (int)arguments->header_lines,
-                           .known = arguments->known,
-                           .missing_words = arguments->na,
-                           .real_words = arguments->not_na};
+    ReadOptions options = arguments->reading;
+    options.has_skip_lines = arguments->skip_lines != NULL;
     SCOPED_ARENA(scratch);
     const char *named[] = {arguments->target, arguments->id, arguments->train_weights,
                            arguments->test_weights};
@@ -78,10 +74,10 @@ static Status keep_first_rows(Job *job, const InputArguments *arguments, const c
     const bool is_for_other = json_object_get(table->layout, "header_holds_data") &&
                               json_object_get(other->layout, "delimiter") &&
                               !json_object_get(other->layout, "header_holds_data");
-    if (arguments->header_lines < 2 || !comm_any(job->comm, is_for_other))
+    if (arguments->reading.header_lines < 2 || !comm_any(job->comm, is_for_other))
         return STATUS_OK;
     InputArguments plain = *arguments;
-    plain.header_lines = 1;
+    plain.reading.header_lines = 1;
     table_close(table);
     return open_quietly(job, &plain, path, table);
 }
@@ -104,6 +100,30 @@ Status inputs_open_rows(Job *job, const InputArguments *arguments, const char *p
     return require_rows(table);
 }
 
+// From the column of `rows` with this name or, failing that, the file. NULL gives equal weights.
+static Status load_row_weights(const char *flag, const char *name, const Table *rows, Arena *arena,
+                               RowWeights *weights) {
+    if (!name)
+        return STATUS_OK;
+    int column = table_find(rows, name);
+    // A mistyped column gets the message that suggests the nearest name.
+    if (column < 0 && !strpbrk(name, "./*") && !memory_table_find(name) &&
+        !comm_any(rows->comm, access(name, F_OK) == 0))
+        TRY(table_require(rows, name, flag, &column));
+    double *values;
+    TRY(column >= 0 ? table_weights_in_column(rows, column, arena, &values)
+                    : weights_file_read(flag, name, rows, arena, &values));
+    bool differs_from_one = false;
+    for (int64_t i = 0; i < rows->rows.count; i++)
+        differs_from_one |= values[i] != 1;
+    *weights = (RowWeights){.column = column >= 0 ? name : NULL};
+    if (comm_any(rows->comm, differs_from_one)) {
+        weights->counted_rows = weights_normalise(rows->comm, rows->rows, values);
+        weights->values = values;
+    }
+    return STATUS_OK;
+}
+
 Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
     inputs->train_id = -1;
     TRY(arguments->test ? open_pair(job, arguments, &inputs->train, &inputs->test)
@@ -113,9 +133,9 @@ Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
         TRY(table_require(&inputs->train, arguments->target, "--target", &target));
     if (arguments->id)
         TRY(table_require(&inputs->train, arguments->id, "--id", &inputs->train_id));
-    TRY(row_weights_load("--train-weights", arguments->train_weights, &inputs->train,
+    TRY(load_row_weights("--train-weights", arguments->train_weights, &inputs->train,
                          &inputs->arena, &inputs->weights[0]));
-    return row_weights_load("--test-weights", arguments->test ? arguments->test_weights : NULL,
+    return load_row_weights("--test-weights", arguments->test ? arguments->test_weights : NULL,
                             &inputs->test, &inputs->arena, &inputs->weights[1]);
 }
 

@@ -1,7 +1,6 @@
 #include "commands/shared/labels.h"
 
 #include "base/text.h"
-#include "table/cells/cell.h"
 #include "table/memory.h"
 
 #include <string.h>
@@ -42,7 +41,8 @@ Status labels_open(Job *job, const InputArguments *arguments, const Table *rows,
     }
     // The dialect flags describe the main tables, which have more columns.
     const ReadOptions *read = &rows->rules->options; // a model's words are among them
-    const InputArguments words = {.na = read->missing_words, .not_na = read->real_words};
+    const InputArguments words = {
+        .reading = {.missing_words = read->missing_words, .real_words = read->real_words}};
     Table *file = &labels->file;
     labels->table = file;
     TRY(inputs_open_table(job, &words, name, file));

@@ -16,11 +16,10 @@ typedef struct {
     Phase phases[JOB_MAX_PHASES];
 } Forecast;
 
-// It must not move after run_begin.
 typedef struct {
     Job job;
 
-    // Set before run_begin.
+    // Set before runner_run.
     const OptionSet *options; // which tells those that were given
     int64_t seed;
     const char *checkpoint;
@@ -35,13 +34,12 @@ typedef struct {
     const struct SavedModel *model; // borrowed, in place of the file --model; or NULL
     void (*on_checkpoint_open)(void *context, bool is_resuming); // may be NULL
 
-    Listener listener;            // the caller's
-    const Inputs *inputs;         // in the result, if the command reads a pair of tables
-    json_t *settings;             // every choice that decides the result
-    json_t *provenance;           // the command line and the settings, for output files
-    json_t *warnings;             // a list of texts, on rank 0
-    GraveWarnings grave_warnings; // those that are not notes
-    Verdict verdict;              // of no checks for a command that has none
+    const Inputs *inputs;   // in the result, if the command reads a pair of tables
+    json_t *settings;       // every choice that decides the result
+    json_t *provenance;     // the command line and the settings, for output files
+    json_t *warnings;       // a list of texts, on rank 0
+    json_t *grave_warnings; // those that are not notes
+    Verdict verdict;        // of no checks for a command that has none
     bool is_resumed, is_report_written;
     bool explains_failure; // the result is worth showing although the run failed
     Forecast forecast;
@@ -49,15 +47,6 @@ typedef struct {
     double earlier_peak_bytes; // of the process, before the run
     double memory_limit;       // --memory, or 0
 } Run;
-
-extern const Option report_options[]; // --report, --fail-on
-
-// Local.
-Run run_create(Comm comm);
-void run_release(Run *run);
-
-// The listener hears each warning once. `command_line` may be NULL.
-Status run_begin(Run *run, Listener listener, const char *command_line);
 
 // Takes the resolved settings. With a checkpoint, opens it: these settings and `fingerprints` (of
 // the data) must match the saved ones. Steals both references; `fingerprints` may be NULL.
@@ -76,11 +65,5 @@ static inline TablePlan run_output(const Run *run, const char *path, const Input
 // Run.grave_warnings, with rank 0's count on every rank.
 GraveWarnings run_grave_warnings(const Run *run);
 
-// Local. STATUS_BAD_VERDICT if the verdict is as bad as --fail-on.
-Status run_require_verdict(const Run *run);
-
 // Local. The most that this rank has held during the run; 0 if the process has held more before.
 double run_own_peak_bytes(const Run *run);
-
-// Stops the clock, and measures the memory.
-void run_finish(Run *run);

@@ -3,9 +3,9 @@
 #include "comm/rows.h"
 #include "commands/shared/fingerprints.h"
 #include "commands/shared/image_shape.h"
-#include "commands/shared/row_weights.h"
 #include "judge/embedding.h"
 #include "mmd/bandwidth.h"
+#include "table/weights_file.h"
 #include "train/image/image.h"
 #include "train/trainer.h"
 

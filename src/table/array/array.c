@@ -42,8 +42,8 @@ static bool ranks_agree(Comm comm, const ArrayData *data) {
     return !comm_any(comm, memcmp(own, largest, sizeof own) != 0 || data->sizes[0] < 0);
 }
 
-Status table_from_typed_array(Comm comm, const char *name, const ArrayData *data,
-                              const ReadOptions *options, Table *table) {
+Status table_from_array(Comm comm, const char *name, const ArrayData *data,
+                        const ReadOptions *options, Table *table) {
     const int64_t count = data->sizes[0];
     const RowRange held = {comm_sum_i64(comm, count), comm_sum_below(comm, count), count};
     TRY(comm_agree(comm, table_begin(comm, name, options, table)));
@@ -68,13 +68,4 @@ Status table_from_typed_array(Comm comm, const char *name, const ArrayData *data
         array->values[p] = copy;
     }
     return binary_finish(table);
-}
-
-Status table_from_array(Comm comm, const char *name, const double *values, int64_t count, int width,
-                        Table *table) {
-    const ArrayData data = {.element = {.kind = ELEMENT_FLOAT, .bytes = sizeof(double)},
-                            .dimensions = 2,
-                            .sizes = {count, width},
-                            .values = values};
-    return table_from_typed_array(comm, name, &data, NULL, table);
 }

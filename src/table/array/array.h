@@ -13,5 +13,5 @@ typedef struct {
 } ArrayData;
 
 // Collective. Borrows the values. `name` stands for the path in messages; `options` may be NULL.
-Status table_from_typed_array(Comm comm, const char *name, const ArrayData *data,
-                              const ReadOptions *options, Table *table);
+Status table_from_array(Comm comm, const char *name, const ArrayData *data,
+                        const ReadOptions *options, Table *table);

@@ -1,7 +1,6 @@
 // From the evidence to each column's type.
 #include "table/cells/evidence.h"
 
-#include "base/text.h"
 #include "table/reading.h"
 #include "text/number_text.h"
 

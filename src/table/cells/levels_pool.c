@@ -1,7 +1,5 @@
 #include "table/cells/levels.h"
 
-#include "store/broadcast.h"
-
 // A level as it travels, followed by its name.
 typedef struct {
     int set, length;
@@ -100,7 +98,7 @@ static Status spread_union(Comm comm, LevelSet *sets, int count) {
     char *parcel = ARENA_ARRAY(&scratch, char, size);
     if (parcel && comm.rank == 0)
         pack(sets, count, parcel);
-    TRY(broadcast_bytes(comm, 0, &scratch, &parcel, &size));
+    TRY(comm_broadcast_bytes(comm, 0, &scratch, &parcel, &size));
     if (comm.rank == 0)
         return STATUS_OK;
     for (int s = 0; s < count; s++)

@@ -353,10 +353,10 @@ Status header_find(const Preview *preview, const ReadOptions *options, Header *h
     *header = (Header){.lines = 1};
     while (!options->has_skip_lines && is_title(&body, header->row))
         header->row++;
-    header->row = step_back_to_names(&body, header->row, options->header_lines);
+    header->row = step_back_to_names(&body, header->row, (int)options->header_lines);
     const bool is_known = find_known_header(preview, options, header);
     if (options->header_lines > 0)
-        header->has_names = HEADER_YES, header->lines = options->header_lines;
+        header->has_names = HEADER_YES, header->lines = (int)options->header_lines;
     else if (!is_known)
         header->has_names = options->header ? options->header : judge_header(&body, header->row);
     if (header->has_names != HEADER_YES)

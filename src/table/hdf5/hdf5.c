@@ -1,6 +1,5 @@
 #include "table/formats.h"
 
-#include "store/broadcast.h"
 #include "store/h5_reader.h"
 #include "store/h5_strings.h"
 #include "store/h5_trial.h"
@@ -116,7 +115,7 @@ static bool probe(const TableSource *source) {
 static Status share_remark(Table *table) {
     char *remark = (char *)table->remark;
     int64_t size = remark ? (int64_t)strlen(remark) : 0;
-    TRY(broadcast_bytes(table->comm, 0, &table->arena, &remark, &size));
+    TRY(comm_broadcast_bytes(table->comm, 0, &table->arena, &remark, &size));
     table->remark = size > 0 ? remark : table->remark;
     return STATUS_OK;
 }

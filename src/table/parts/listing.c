@@ -1,7 +1,6 @@
 #include "table/parts/listing.h"
 
 #include "base/numbers.h"
-#include "store/broadcast.h"
 #include "store/paths.h"
 #include "table/stream.h"
 
@@ -155,7 +154,7 @@ Status listing_make(Comm comm, const char *path, Arena *arena, Listing *listing)
     char *data = NULL;
     int64_t size = 0;
     TRY(comm_agree(comm, comm.rank == 0 ? walk(path, arena, &data, &size) : STATUS_OK));
-    TRY(broadcast_bytes(comm, 0, arena, &data, &size));
+    TRY(comm_broadcast_bytes(comm, 0, arena, &data, &size));
     *listing = (Listing){0, ARENA_ARRAY(arena, PartFile, size / sizeof(PackedFile))};
     TRY(comm_agree(comm, arena_status(arena)));
     PackedFile entry;

@@ -1,7 +1,6 @@
 // Every part is opened once, by one rank, to count its rows and to see what its columns hold.
 #include "table/formats.h"
 
-#include "base/text.h"
 #include "table/cells/evidence.h"
 #include "table/parts/parts.h"
 #include "table/pieces.h"
