@@ -58,12 +58,14 @@ def test_the_solution_meets_its_optimality_conditions_in_float64(bound, has_row_
     own, theirs, flags = np.ones(len(train)), np.ones(len(test)), ()
     if has_row_weights:
         own, theirs = (np.random.default_rng(2).uniform(0.2, 3, len(t)) for t in (train, test))
+        train = train.assign(skewed=train.skewed.mask(train.index % 200 == 0, 1e20))
         train.assign(w=own).to_csv("train.csv", index=False)
         test.assign(w=theirs).to_csv("test.csv", index=False)
         flags = ("--train-weights", "w", "--test-weights", "w")
     weights, result = weigh_pair("--bound", bound, "--tol", 1e-5, "--save-model", "m.h5", *flags)
     assert result["learned"]["test_share_left_out"] < 1e-6
     model = LearnedModel("m.h5")
+    assert any("fenced" in column for column in model.columns) == has_row_weights
     assert {"curve", "levels"} <= {f["shape"] for term in model.terms for f in term["factors"]}
     (x, theta, variances), (y, _, _) = model.features(train), model.features(test)
     ratios = np.minimum(np.exp(model.coefficients[0] + x @ theta), bound)

@@ -19,22 +19,25 @@ class LearnedModel:
             :, : len(self.centre)
         ]
         self.terms = self.description["terms"]
+        self.columns = self.description["encoder"]["columns"]
 
     def encode(self, frame):
         """The centred features, rounded as the program holds them, and the categories' codes."""
-        values, indicators, codes = [], [], []
-        for column in self.description["encoder"]["columns"]:
+        values, indicators, coded, codes = [], [], [], []
+        for column in self.columns:
             cells = frame[column["name"]]
             if column["type"] == "category":
                 levels = column["levels"] + column["rare_levels"]
                 code = pd.Categorical(cells, levels).codes
                 codes.append(np.where(code < 0, len(levels), code))
+                if column["coded"]:
+                    coded.append(np.minimum(code, len(column["levels"])))
+                    continue
                 values += [code == level for level in range(len(column["levels"]))]
-                values += [code >= len(column["levels"])] if column["rare_levels"] else []
             else:
-                values.append(((cells - column["offset"]) / column["scale"]).fillna(column["fill"]))
+                values.append(scaled(cells, column.get("fenced", column)))
             indicators += [cells.isna()] if column["indicator"] else []
-        rows = np.column_stack(values + indicators).astype("f4") - self.centre.astype("f4")
+        rows = np.column_stack(values + indicators + coded).astype("f4") - self.centre.astype("f4")
         return rows.astype(float), codes
 
     def plain(self, rows):
@@ -42,7 +45,9 @@ class LearnedModel:
         return ((rows - self.mean) * self.scale).clip(-limit, limit)
 
     def gaussian(self, rows):
-        distances = ((rows[:, None] - self.landmarks) ** 2).sum(2)
+        first_code = rows.shape[1] - sum(c.get("coded", 0) for c in self.columns)
+        gaps = rows[:, None] - self.landmarks
+        distances = (gaps[..., :first_code] ** 2).sum(2) + 2 * (gaps[..., first_code:] != 0).sum(2)
         return sum(np.exp(-distances / (2 * sigma**2)) for sigma in self.description["sigma"])
 
     def values(self, variable, rows, codes):
@@ -108,6 +113,14 @@ class LearnedModel:
             first += width if term["kind"] == "product" else -(-width // 8) * 8
         assert first == len(self.coefficients)
         return np.hstack(features), np.concatenate(theta), np.array(variances)
+
+
+def scaled(cells, scale):
+    z = (cells - scale["offset"]) / scale["scale"]
+    if "knee" in scale:
+        inside = z.clip(scale["low"], scale["high"])
+        z = inside + np.sign(z - inside) * scale["knee"] * np.log1p(abs(z - inside) / scale["knee"])
+    return z.fillna(scale["fill"])
 
 
 def curve_root(scores, length):

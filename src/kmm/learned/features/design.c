@@ -125,9 +125,12 @@ static Status gaussian_root(Arena *arena, const LearnedKernel *kernel, TermLayou
         double inverse[LEARNED_LANDMARKS] = {0};
         for (int64_t j = 0; j <= i; j++) {
             double distance = 0, value = i == j ? LANDMARK_JITTER : 0;
-            for (int64_t k = 0; k < width; k++)
+            for (int64_t k = 0; k < width; k++) {
+                const float gap =
+                    kernel->landmarks[i * width + k] - kernel->landmarks[j * width + k];
                 distance +=
-                    square(kernel->landmarks[i * width + k] - kernel->landmarks[j * width + k]);
+                    k < width - kernel->bandwidths.coded_count ? square(gap) : 2 * (gap != 0);
+            }
             for (int s = 0; s < kernel->bandwidths.count; s++)
                 value += exp(-distance / (2 * square(kernel->bandwidths.sigma[s])));
             for (int64_t k = 0; k < j; k++)
