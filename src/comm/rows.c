@@ -192,8 +192,8 @@ Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, 
     expect_listed(source, rows, count);
     for (int i = 0; i < count; i++)
         if (range_holds(source.rows, rows[i]))
-            copy_row(source.row_bytes, by_owner, slots[i],
-                     source_row(source, rows[i] - source.rows.first), 0);
+            source_copy_row(source, rows[i] - source.rows.first,
+                            (char *)by_owner + slots[i] * source.row_bytes);
     gather_in_place(comm, source.row_bytes, &runs, by_owner);
     for (int i = 0; i < count; i++)
         copy_row(source.row_bytes, out, i, by_owner, slots[i]);

@@ -228,14 +228,3 @@ Frame frame_recode(const Frame *frame, const Encoder *encoder, Arena *arena) {
                        matrix_view(&frame->cells, frame->cells.width, map_recoded, recoding, arena),
                    .has_missing = frame->has_missing};
 }
-
-Status frame_copy_features(Comm comm, const Frame *frame, Arena *arena, RowMatrix *copy) {
-    const RowMatrix view = frame->encoder->purpose == ENCODE_PIXELS
-                               ? frame->cells
-                               : frame_features(frame, (FeatureView){0}, arena);
-    *copy = row_matrix_alloc(arena, comm, view.rows.total, view.width);
-    TRY(comm_agree(comm, arena_status(arena)));
-    for (int64_t i = 0; i < view.rows.count; i++)
-        memcpy(copy->values + i * view.width, matrix_rows(&view, i, 1), view.width * sizeof(float));
-    return STATUS_OK;
-}

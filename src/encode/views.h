@@ -24,6 +24,3 @@ Frame frame_recode(const Frame *frame, const Encoder *encoder, Arena *arena);
 
 // The rows and widths of frame_features, for forecasts.
 RowMatrix features_shape(const Encoder *encoder, RowRange rows);
-
-// Collective. All of this rank's features, in memory. Missing pixels stay NaN.
-Status frame_copy_features(Comm comm, const Frame *frame, Arena *arena, RowMatrix *copy);

@@ -37,12 +37,25 @@ Status identity_require_same(const char *checkpoint_path, json_t *saved, json_t 
 }
 
 // Release 0.1 gave these a value even where they did not apply. Other keys decide whether they do.
-static const char *const INVENTED[] = {"solver",       "preset",       "ridge",
-                                       "epsilon",      "sample_size",  "samples",
-                                       "shards",       "sigma",        "guard",
-                                       "test_batch",   "masker",       "masker_hidden",
-                                       "masker_steps", "masker_batch", "masker_learning_rate",
-                                       "masker_sigma", "temperature",  NULL};
+static const char *const INVENTED[] = {"solver",
+                                       "preset",
+                                       "ridge",
+                                       "epsilon",
+                                       "sample_size",
+                                       "samples",
+                                       "shards",
+                                       "sigma",
+                                       "guard",
+                                       "test_batch",
+                                       "masker",
+                                       "masker_hidden",
+                                       "masker_steps",
+                                       "masker_batch",
+                                       "masker_learning_rate",
+                                       "masker_sigma",
+                                       "temperature",
+                                       "optimiser",
+                                       NULL};
 
 // No method decides these.
 static const char *const OF_THE_TASK[] = {"training data", "test data", "labels",     "weights",

@@ -7,63 +7,59 @@
 
 static const double margin = 0.5, notable_share = 0.01;
 
-Status bounds_fit(Comm comm, Arena *arena, const InputLayout *layout, const RowMatrix *train,
-                  float **bounds) {
-    const int width = layout->width;
+static void set_range(InputLayout *layout, int feature, double min, double max) {
+    const double room = layout_is_image(layout) ? INFINITY : margin * (max - min);
+    layout->bounds[feature] = (float)fmax(min - room, -FLT_MAX);
+    layout->bounds[layout->width + feature] = (float)fmin(max + room, FLT_MAX);
+}
+
+Status bounds_fit(Comm comm, const RowMatrix *train, const double *missing, InputLayout *layout) {
+    SCOPED_ARENA(scratch);
     // A value's range holds 0, which stands for a missing cell.
-    float *min = *bounds = ARENA_ARRAY(arena, float, 2 * (int64_t)width);
-    TRY(comm_agree(comm, arena_status(arena)));
-    float *max = min + width;
-    // Any column may be missing, and one that training never filled stays so.
-    for (int c = 0; c < layout->column_count; c++)
-        if (layout->columns[c].indicator != NO_INDICATOR)
-            min[layout->columns[c].indicator] = max[layout->columns[c].indicator] = 1;
+    float *min = ARENA_ARRAY(&scratch, float, train->width);
+    float *max = ARENA_ARRAY(&scratch, float, train->width);
+    TRY(comm_agree(comm, arena_status(&scratch)));
     if (!layout_is_image(layout))
         widen_to_columns(comm, train, min, max);
-    for (int k = 0; k < width; k++) {
-        const double room = layout_is_image(layout) ? INFINITY : margin * ((double)max[k] - min[k]);
-        min[k] = (float)fmax(min[k] - room, -FLT_MAX);
-        max[k] = (float)fmin(max[k] + room, FLT_MAX);
+    for (int c = 0; c < layout->column_count; c++) {
+        const InputColumn *column = &layout->columns[c];
+        for (int k = 0; k < column->feature_count; k++)
+            set_range(layout, column->first_feature + k, min[c],
+                      column_is_category(column) ? 1 : max[c]);
+        // Any column may be missing, and one that training never filled stays so.
+        if (column->indicator != NO_INDICATOR)
+            set_range(layout, column->indicator, missing[c] == 1, 1);
     }
     return STATUS_OK;
 }
 
-static void warn_about_clipping(const Job *job, const InputLayout *layout, const char *table,
-                                const int64_t *clipped, double rows) {
-    int notable = 0;
-    const InputColumn *worst = layout->columns;
-    for (const InputColumn *column = worst; column < layout->columns + layout->column_count;
-         column++) {
-        notable += (double)clipped[column->first_feature] > notable_share * rows;
-        if (clipped[column->first_feature] > clipped[worst->first_feature])
-            worst = column;
+Status bounds_check(const Job *job, const InputLayout *layout, const char *table,
+                    const RowMatrix *cells) {
+    const float *min = layout->bounds, *max = min + layout->width;
+    SCOPED_ARENA(scratch);
+    int64_t *clipped = ARENA_ARRAY(&scratch, int64_t, layout->column_count);
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    for (int64_t i = 0; i < cells->rows.count && layout->encoder->purpose != ENCODE_PIXELS; i++) {
+        const float *row = matrix_rows(cells, i, 1);
+        for (int c = 0; c < layout->column_count; c++) {
+            const int k = layout->columns[c].first_feature;
+            clipped[c] +=
+                !column_is_category(&layout->columns[c]) && (row[c] < min[k] || row[c] > max[k]);
+        }
+    }
+    comm_reduce_all(job->comm, clipped, layout->column_count, MPI_INT64_T, MPI_SUM);
+    const double rows = (double)cells->rows.total;
+    int notable = 0, worst = 0;
+    for (int c = 0; c < layout->column_count; c++) {
+        notable += (double)clipped[c] > notable_share * rows;
+        worst = clipped[c] > clipped[worst] ? c : worst;
     }
     if (notable > 0)
         job_warn(
             job,
             "%s: column '%s'%s lies far outside its training range in %.0f%% of the rows, where "
             "it is clipped; if it means something else there, train with --drop",
-            table, worst->name, notable > 1 ? ", among others," : "",
-            100 * (double)clipped[worst->first_feature] / rows);
-}
-
-Status bounds_apply(const Job *job, const InputLayout *layout, const float *bounds,
-                    const char *table, RowMatrix *rows) {
-    const int width = layout->width;
-    const float *min = bounds, *max = bounds + width;
-    SCOPED_ARENA(scratch);
-    int64_t *clipped = ARENA_ARRAY(&scratch, int64_t, width);
-    TRY(comm_agree(job->comm, arena_status(&scratch)));
-    for (int64_t i = 0; i < rows->rows.count; i++) {
-        const float *row = matrix_rows(rows, i, 1);
-        for (int k = 0; k < width; k++) {
-            if (row[k] < min[k] || row[k] > max[k]) {
-                matrix_edit_rows(rows, i, 1)[k] = row[k] < min[k] ? min[k] : max[k];
-                clipped[k]++;
-            }
-        }
-    }
-    comm_reduce_all(job->comm, clipped, width, MPI_INT64_T, MPI_SUM);
-    warn_about_clipping(job, layout, table, clipped, (double)rows->rows.total);
+            table, layout->columns[worst].name, notable > 1 ? ", among others," : "",
+            100 * (double)clipped[worst] / rows);
     return STATUS_OK;
 }

@@ -5,11 +5,10 @@
 #include "job/job.h"
 #include "model/layout.h"
 
-// Collective. Gives [2][layout->width] values, the least and then the largest: each feature's
-// training range, widened by half its length at both ends. Pixels have no limits.
-Status bounds_fit(Comm comm, Arena *arena, const InputLayout *layout, const RowMatrix *train,
-                  float **bounds);
+// Collective. Sets layout->bounds to each feature's training range, widened by half its length at
+// both ends. Pixels have no limits. `missing` has the columns' rates in `train`.
+Status bounds_fit(Comm comm, const RowMatrix *train, const double *missing, InputLayout *layout);
 
-// Collective. Clips the rows in place, and warns about a column in which that is common.
-Status bounds_apply(const Job *job, const InputLayout *layout, const float *bounds,
-                    const char *table, RowMatrix *rows);
+// Collective. Warns about a column whose cells often lie beyond its bounds.
+Status bounds_check(const Job *job, const InputLayout *layout, const char *table,
+                    const RowMatrix *cells);

@@ -1,7 +1,7 @@
-// How a table's source columns map to the numbers that a network sees, and how to hide them.
+// How a frame's rows become the inputs of a network, and how columns are hidden in either form.
 #pragma once
 
-#include "encode/encoder.h"
+#include "encode/views.h"
 #include "nn/spec.h"
 
 enum { NO_INDICATOR = -1 };
@@ -11,18 +11,19 @@ typedef struct {
     const char *name;
     int first_feature, feature_count;
     int indicator;
+    int first_cell;
+    float unseen_code; // a category's first that counts as missing; infinite for a number
 } InputColumn;
 
 typedef struct {
-    int width; // of a stored row, and of a network's input
-    // Stored rows mark a missing column by NaN features, which networks see as 0, and there are no
-    // indicators. Otherwise its features are 0 already and its indicator is 1.
-    bool missing_is_nan;
+    const Encoder *encoder;
+    const Expansion *expansion;
+    int row_cells; // of a frame's row
+    int width;     // of a network's input
     int column_count;
     InputColumn *columns;
-    // Both are zero unless the columns are an image's pixels.
-    Shape image;
-    const InputColumn *channels; // [width]: the source column of each value
+    float *bounds; // [2][width], the least and then the largest inputs; see bounds.h
+    Shape image;   // zero unless the columns are an image's pixels
 } InputLayout;
 
 // How far each of some columns is hidden in each row, from 0 to 1. Zeroed, it hides nothing.
@@ -36,29 +37,49 @@ static inline bool layout_is_image(const InputLayout *layout) {
     return layout->image.height > 0;
 }
 
-// Local. One column for each of the encoder's sources. Check arena_status afterwards.
-InputLayout layout_of_encoder(Arena *arena, const Encoder *encoder);
+// The cells of one column.
+static inline int layout_channels(const InputLayout *layout) {
+    return layout_is_image(layout) ? layout->image.channels : 1;
+}
 
-// Sets NaN to 0.
-void layout_blacken(float *values, int64_t count);
+// Local. One column for each of the encoder's sources, or if `image` is not zero, for each pixel.
+// The caller fills in the bounds. It borrows the encoder. Check arena_status afterwards.
+InputLayout layout_create(Arena *arena, const Encoder *encoder, Shape image);
 
-static inline bool layout_is_missing(const InputLayout *layout, const float *row, int column) {
+static inline bool column_is_category(const InputColumn *column) {
+    return isfinite(column->unseen_code);
+}
+
+static inline bool layout_is_missing(const InputLayout *layout, const float *cells, int column) {
     const InputColumn *place = &layout->columns[column];
-    return layout->missing_is_nan ? isnan(row[place->first_feature]) : row[place->indicator] != 0;
+    return !(cells[place->first_cell] < place->unseen_code);
+}
+
+// A cell as a network sees it: a number within its bounds, the place of a level's feature, or NaN.
+static inline float layout_value(const InputLayout *layout, const float *cells, int column) {
+    const InputColumn *place = &layout->columns[column];
+    const float cell = cells[place->first_cell], *least = layout->bounds + place->first_feature;
+    if (layout_is_missing(layout, cells, column))
+        return NAN;
+    return (float)(column_is_category(place) ? clip(cell, 0, place->feature_count - 1)
+                                             : clip(cell, least[0], least[layout->width]));
 }
 
 // Collective. The share of rows in which each column is missing.
-void layout_missing_rates(Comm comm, const InputLayout *layout, const RowMatrix *table,
+void layout_missing_rates(Comm comm, const InputLayout *layout, const RowMatrix *cells,
                           double *rates);
 
-// Hides one column of one input row.
-void layout_hide(const InputColumn *column, float amount, float *row);
+// Turns rows of cells into inputs that lie within the bounds, and masks them. With b the mask and I
+// the indicator, features become (1 − b) x and the indicator b + (1 − b) I.
+void layout_expand(const InputLayout *layout, const float *cells, int64_t count, Mask mask,
+                   float *inputs);
 
-// Turns stored rows into inputs. With b the mask and I the indicator, features become (1 − b) x and
-// the indicator b + (1 − b) I. `out` may be `rows`.
-void layout_expand(const InputLayout *layout, const float *rows, int64_t count, Mask mask,
-                   float *out);
+// Local. The unmasked inputs, as a view that borrows the layout. Check arena_status afterwards.
+RowMatrix layout_inputs(const InputLayout *layout, const RowMatrix *cells, Arena *arena);
 
-// From ∂loss/∂(inputs) to ∂loss/∂(mask values).
-void layout_mask_gradient(const InputLayout *layout, const float *rows, int64_t count, Mask mask,
+// Hides one column in one row of inputs.
+void layout_hide(const InputColumn *column, float amount, float *inputs);
+
+// From ∂loss/∂(masked inputs) to ∂loss/∂(mask values). `inputs` are the unmasked ones.
+void layout_mask_gradient(const InputLayout *layout, const float *inputs, int64_t count, Mask mask,
                           const float *input_gradient, float *mask_gradient);

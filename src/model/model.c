@@ -51,7 +51,7 @@ Status model_predict(const Job *job, const Model *model, const RowMatrix *rows, 
     SCOPED_ARENA(scratch);
     Workspace work = {.network = network_create(&scratch, &model->spec),
                       .pass = pass_create(&scratch, &model->spec, chunk),
-                      .inputs = ARENA_ARRAY(&scratch, float, chunk * rows->width),
+                      .inputs = ARENA_ARRAY(&scratch, float, chunk * model->layout.width),
                       .outputs = ARENA_ARRAY(&scratch, float, (chunk * width))};
     *predictions = ARENA_ARRAY(arena, double, (count * width));
     TRY(comm_agree(job->comm, arenas_status(arena, &scratch)));

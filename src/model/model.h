@@ -12,19 +12,17 @@ typedef struct {
     NetworkSpec spec;
     int members;
     float *parameters; // [members][network_spec_parameters]
-    float *bounds;     // for bounds_apply, which new rows go through first
 } Model;
 
-// Collective. Gives this rank's rows [target_prediction_width] numbers each, in the arena. The
-// members' class probabilities are averaged, or their outputs before these are decoded.
+// Collective. Gives this rank's rows of cells [target_prediction_width] numbers each, in the arena.
+// The members' class probabilities are averaged, or their outputs before these are decoded.
 Status model_predict(const Job *job, const Model *model, const RowMatrix *rows, Arena *arena,
                      double **predictions);
 
 extern const FileFormat model_format;
 
 // Collective.
-Status model_save(Comm comm, const char *path, const json_t *provenance, const Model *model,
-                  const Encoder *encoder);
+Status model_save(Comm comm, const char *path, const json_t *provenance, const Model *model);
 
 // Declare as `SCOPED(stored_model_release) StoredModel stored = {0};`.
 typedef struct {

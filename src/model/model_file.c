@@ -25,21 +25,20 @@ static ArrayShape parameters_shape(const Model *model) {
                         .sizes = {model->members, network_spec_parameters(&model->spec)}};
 }
 
-Status model_save(Comm comm, const char *path, const json_t *provenance, const Model *model,
-                  const Encoder *encoder) {
+Status model_save(Comm comm, const char *path, const json_t *provenance, const Model *model) {
     const Shape input = model->spec.input;
     SCOPED_JSON *description =
         json_pack("{s:o, s:[i, i, i], s:i, s:i}", "target", target_to_json(&model->target), "input",
                   input.height, input.width, input.channels, "layers", model->spec.layer_count,
                   "members", model->members);
-    SCOPED_JSON *encoding = encoder_to_json(encoder);
+    SCOPED_JSON *encoding = encoder_to_json(model->layout.encoder);
     TRY(comm_agree(comm,
                    description && encoding ? STATUS_OK : FAIL("out of memory for the model file")));
     SCOPED(h5_writer_discard) H5Writer writer = {0};
     TRY(h5_writer_begin(comm, path, model_format, provenance, &writer));
     h5_put_json(&writer, "description", description);
     h5_put_json(&writer, "encoder", encoding);
-    h5_put_array(&writer, "bounds", bounds_shape(model), model->bounds);
+    h5_put_array(&writer, "bounds", bounds_shape(model), model->layout.bounds);
     h5_put_array(&writer, "layers", layers_shape(model), model->spec.layers);
     h5_put_array(&writer, "parameters", parameters_shape(model), model->parameters);
     return h5_writer_commit(&writer);
@@ -83,13 +82,11 @@ static Status read_network(const H5Reader *reader, Arena *arena, Model *model) {
     return STATUS_OK;
 }
 
-static Status read_bounds(const H5Reader *reader, Arena *arena, Model *model) {
+static Status read_bounds(const H5Reader *reader, Model *model) {
     const int width = model->layout.width;
-    model->bounds = ARENA_ARRAY(arena, float, 2 * (int64_t)width);
-    TRY(arena_status(arena));
-    TRY(h5_get_array(reader, "bounds", bounds_shape(model), model->bounds));
+    TRY(h5_get_array(reader, "bounds", bounds_shape(model), model->layout.bounds));
     for (int k = 0; k < width; k++)
-        if (!(model->bounds[k] <= model->bounds[width + k]))
+        if (!(model->layout.bounds[k] <= model->layout.bounds[width + k]))
             return refuse_damaged(reader, "an input's bounds are not in order");
     return STATUS_OK;
 }
@@ -98,9 +95,10 @@ static Status read_model(const H5Reader *reader, StoredModel *stored) {
     SCOPED_JSON *encoding = NULL;
     TRY(h5_get_json(reader, "encoder", &encoding));
     TRY(encoder_from_json(encoding, reader->path, &stored->encoder));
-    stored->model.layout = layout_of_encoder(&stored->arena, &stored->encoder);
+    stored->model.layout = layout_create(&stored->arena, &stored->encoder, (Shape){0});
+    TRY(arena_status(&stored->arena));
     TRY(read_description(reader, &stored->arena, &stored->model));
-    TRY(read_bounds(reader, &stored->arena, &stored->model));
+    TRY(read_bounds(reader, &stored->model));
     return read_network(reader, &stored->arena, &stored->model);
 }
 

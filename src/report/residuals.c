@@ -36,7 +36,7 @@ Status residuals_add(Comm comm, const Model *model, const Examples *examples,
             residual_of(&model->target, examples->targets[i], predictions + i * width);
         labelled += isfinite(residual) != 0;
         for (int c = 0; c < residuals->count && isfinite(residual); c++) {
-            const int bin = bins_find(&residuals->of[c].bins, recorded->values + i * rows->width);
+            const int bin = bins_find(&residuals->of[c].bins, matrix_rows(recorded, i, 1));
             moments_add(&sums[c][bin], residual, 1);
         }
     }

@@ -25,6 +25,6 @@ Status residuals_begin(Comm comm, const EncodedPair *pair, const Distributions *
                        Residuals *residuals);
 
 // The examples' targets are as target_fit gives them, or UNKNOWN_CLASS. `recorded` holds the same
-// rows before they were clipped for the model, and decides their bins.
+// rows as the table has them, and decides their bins.
 Status residuals_add(Comm comm, const Model *model, const Examples *examples,
                      const RowMatrix *recorded, Series series, Residuals *residuals);

@@ -40,9 +40,8 @@ static Status create_copier(Arena *arena, const Masker *masker, const Table *tab
                             Copier *copier) {
     const MaskerPlan *plan = masker->plan;
     const InputLayout *layout = &masker->data->layout;
-    const InputColumn *sources = layout_is_image(layout) ? layout->channels : layout->columns;
-    const int last = table->column_count,
-              channels = layout_is_image(layout) ? layout->image.channels : 1;
+    const SourceColumn *sources = layout->encoder->sources;
+    const int last = table->column_count, channels = layout_channels(layout);
     *copier = (Copier){.plan = plan,
                        .channels = channels,
                        .table_columns = ARENA_ARRAY(arena, int, (plan->column_count * channels)),
@@ -129,8 +128,6 @@ Status write_masked_copies(Job *job, const TrainPlan *plan, const TrainingData *
     TRY(loop_run(&loop, 0));
     *outcome = (TrainOutcome){0};
     history_curves(&loop.history, 0, plan->masker.steps, outcome->curves);
-    if (plan->masker.kind == MASKER_PATTERN)
-        TRY(gaps_measure(plan, &loop.masker, NULL, &outcome->gaps));
     job_phase(job, "write");
     TRY(write_copies(&loop, table, copies, arena, outcome));
     previews_take(&loop, previews);

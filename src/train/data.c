@@ -5,19 +5,17 @@
 
 #include <math.h>
 
-Status training_data_create(const Job *job, Arena *arena, InputLayout layout, RowMatrix train,
-                            RowMatrix test, TrainingData *data) {
-    const Comm comm = job->comm;
-    *data = (TrainingData){.layout = layout,
-                           .train = {.matrix = train},
-                           .test = {.matrix = test},
-                           .train_missing = ARENA_ARRAY(arena, double, layout.column_count),
-                           .test_missing = ARENA_ARRAY(arena, double, layout.column_count)};
+Status training_data_create(Comm comm, Arena *arena, const Frame frames[2], Shape image,
+                            TrainingData *data) {
+    data->layout = layout_create(arena, frames[0].encoder, image);
+    data->train.matrix = data->recorded = frames[0].cells;
+    data->test.matrix = frames[1].cells;
+    data->train_missing = ARENA_ARRAY(arena, double, data->layout.column_count);
+    data->test_missing = ARENA_ARRAY(arena, double, data->layout.column_count);
     TRY(comm_agree(comm, arena_status(arena)));
-    layout_missing_rates(comm, &layout, &train, data->train_missing);
-    layout_missing_rates(comm, &layout, &test, data->test_missing);
-    TRY(bounds_fit(comm, arena, &layout, &train, &data->bounds));
-    return bounds_apply(job, &layout, data->bounds, "the test table", &test);
+    layout_missing_rates(comm, &data->layout, &data->train.matrix, data->train_missing);
+    layout_missing_rates(comm, &data->layout, &data->test.matrix, data->test_missing);
+    return bounds_fit(comm, &data->train.matrix, data->train_missing, &data->layout);
 }
 
 Status training_data_weigh(Comm comm, Arena *arena, const double *weights, TrainingData *data) {

@@ -5,18 +5,22 @@
 #include "model/target.h"
 #include "train/feed.h"
 
+typedef struct Realignment Realignment; // see detect/align.h
+
+// The tables' rows are cells, which layout_expand turns into inputs a batch at a time.
 typedef struct {
     InputLayout layout;
     Examples train, test;
+    RowMatrix recorded; // the training frame's cells, of which train.matrix is a view...
+    const Realignment *realignment;       // ...unless this is NULL
     Target target;                        // zeroed when only a masker is trained
     double *train_missing, *test_missing; // [layout.column_count] rates
-    float *bounds;                        // see bounds_fit
 } TrainingData;
 
-// Collective. Borrows the matrices, and clips the test rows to the bounds. The caller then adds any
-// targets and weights.
-Status training_data_create(const Job *job, Arena *arena, InputLayout layout, RowMatrix train,
-                            RowMatrix test, TrainingData *data);
+// Collective. Borrows two frames that are in memory, and sets all but the target, the rows' targets
+// and their weights. `image` is zero for tables.
+Status training_data_create(Comm comm, Arena *arena, const Frame frames[2], Shape image,
+                            TrainingData *data);
 
 // Collective. Takes this rank's share of non-negative weights of any scale, not all zero.
 Status training_data_weigh(Comm comm, Arena *arena, const double *weights, TrainingData *data);

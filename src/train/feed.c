@@ -4,6 +4,14 @@
 
 enum { PREFETCH_FLOATS = 1 << 16, MAX_PREFETCHED_BATCHES = 32, NO_BATCH = -1 };
 
+const double *examples_wide_weights(const Examples *examples, Arena *arena) {
+    const int64_t count = examples->matrix.rows.count;
+    double *weights = examples->weights ? ARENA_ARRAY(arena, double, count) : NULL;
+    for (int64_t i = 0; weights && i < count; i++)
+        weights[i] = examples->weights[i];
+    return weights;
+}
+
 int64_t examples_chunk_count(Comm comm, const Examples *examples, int64_t size) {
     return divide_up(divide_up(examples->matrix.rows.total, comm.size), size);
 }
@@ -11,8 +19,9 @@ int64_t examples_chunk_count(Comm comm, const Examples *examples, int64_t size) 
 Batch examples_chunk(const Examples *examples, int64_t number, int64_t size) {
     const RowRange rows = examples->matrix.rows;
     const int64_t start = min_i64(number * size, rows.count);
-    return (Batch){.rows = {rows.total, rows.first + start, min_i64(size, rows.count - start)},
-                   .values = examples->matrix.values + start * examples->matrix.width,
+    const int64_t count = min_i64(size, rows.count - start);
+    return (Batch){.rows = {rows.total, rows.first + start, count},
+                   .values = matrix_rows(&examples->matrix, start, count),
                    .targets = examples->targets ? examples->targets + start : NULL,
                    .weights = examples->weights ? examples->weights + start : NULL};
 }

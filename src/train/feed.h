@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "comm/partition.h"
 
-// A table with, for each of this rank's rows, a target (NaN for none) and a weight.
+// A table's cells with, for each of this rank's rows, a target (NaN for none) and a weight.
 typedef struct {
     RowMatrix matrix;
     float *targets, *weights; // either may be NULL
@@ -14,6 +14,9 @@ typedef struct {
 static inline double examples_weight(const Examples *examples, int64_t row) {
     return examples->weights ? examples->weights[row] : 1;
 }
+
+// The weights as doubles in the arena, or NULL if there are none. Check arena_status afterwards.
+const double *examples_wide_weights(const Examples *examples, Arena *arena);
 
 // This rank's part of rows.total rows.
 typedef struct {

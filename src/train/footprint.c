@@ -54,17 +54,17 @@ static double copied_bytes(Comm comm, double row, double rows, double last) {
 }
 
 static double assessment_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm) {
-    const double row = 4.0 * data->layout.width;
+    const double row = 4.0 * data->layout.row_cells, input = 4.0 * data->layout.width;
     const double test = fmin((double)data->test.matrix.rows.total, MAX_GUARD_ROWS);
     const double train = fmin((double)plan->fitted_rows, MAX_GUARD_ROWS);
-    const bool is_assessed = plan->lambda > 0 || plan->is_auto;
+    const bool is_assessed = plan->lambda > 0;
     // model_predict takes up to 512 rows at a time.
     const double predicting =
-        row *
+        input *
         fmin(512, (is_assessed ? fmax(train, test) : (double)plan->validation_rows) / comm.size);
     if (!is_assessed)
         return predicting;
-    if (plan->guard == GUARD_OFF && !plan->is_auto)
+    if (plan->guard == GUARD_OFF)
         return predicting + copied_bytes(comm, row, test, test);
     // Whether the guard looks for familiar rows depends on what it finds, so half is counted.
     return predicting +
@@ -73,16 +73,16 @@ static double assessment_bytes(const TrainPlan *plan, const TrainingData *data, 
 
 // A rank's members, their loop and its rows, all whole.
 static double spread_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm) {
-    const double row = 4.0 * data->layout.width;
-    const double test = row * (double)plan_copied_test_rows(plan, data);
+    const double row = 4.0 * data->layout.row_cells + 8;
+    const int64_t train = comm.size > 1 || data->realignment ? data->train.matrix.rows.total : 0;
     const double members = (double)divide_up(plan->members, comm.size) * plan_predictor_count(plan);
     return (members + 1) * learner_bytes(&plan->predictor) +
-           (comm.size > 1 ? plan_copied_bytes(plan, data) : test) +
-           2 * row * (double)(plan->validation_rows + plan->batch + plan->test_batch);
+           row * (double)(train + plan_copied_test_rows(plan, data) + 2 * plan->validation_rows) +
+           8.0 * data->layout.width * (double)(plan->batch + plan->test_batch);
 }
 
 double plan_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm, double preview_rows) {
-    const double row = 4.0 * data->layout.width, held_out = (double)plan->validation_rows;
+    const double row = 4.0 * data->layout.row_cells, held_out = (double)plan->validation_rows;
     const double batches = (double)max_i64(plan->batch + plan->test_batch,
                                            plan->masker.solo_batch + plan->masker.solo_test_batch);
     const double stepping = copied_bytes(comm, row, batches, batches / 2);
@@ -97,7 +97,7 @@ double plan_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm, do
     const double passing =
         fmax(fmax(plan->is_spread ? spread_bytes(plan, data, comm) : stepping, previews),
              assessment_bytes(plan, data, comm));
-    return masking + predictor_bytes(plan, comm, row) +
+    return masking + predictor_bytes(plan, comm, 4.0 * data->layout.width) +
            copied_bytes(comm, row, held_out + looked_at, 0) +
            fmax(passing, copied_bytes(comm, row, 0, held_out));
 }

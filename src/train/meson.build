@@ -1,8 +1,8 @@
 sources += files(
-  'copies.c', 'data.c', 'feed.c', 'footprint.c', 'forecast.c', 'gaps.c', 'history.c', 'learner.c', 'loop.c', 'matching.c',
+  'copies.c', 'data.c', 'feed.c', 'footprint.c', 'forecast.c', 'history.c', 'learner.c', 'loop.c', 'matching.c',
   'objective.c', 'plan.c', 'plan_json.c', 'previews.c', 'spread.c', 'trainer.c',
 )
 subdir('guard')
 subdir('image')
 subdir('mask')
-subdir('survey')
+subdir('detect')

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "model/metrics.h"
-#include "train/gaps.h"
 #include "train/guard/guard.h"
 #include "train/history.h"
 #include "train/mask/masker.h"
@@ -19,7 +18,6 @@ typedef struct {
     Damage damage;
     GuardEvidence evidence;
     const double *reference_mean;
-
 } MatchingOutcome;
 
 typedef struct {
@@ -28,7 +26,6 @@ typedef struct {
     HeldOutScore validation;
     MatchingOutcome matching;
     MissingRates missing;
-    BatchGaps gaps; // under auto, and under the pattern masker
-    bool *masks;    // of copies that go to no file: [this rank's rows][copies][the table's columns]
+    bool *masks; // of copies that go to no file: [this rank's rows][copies][the table's columns]
     LossCurve curves[CURVE_COUNT];
 } TrainOutcome;

@@ -114,18 +114,14 @@ int64_t plan_copied_test_rows(const TrainPlan *plan, const TrainingData *data) {
     return min_i64(data->test.matrix.rows.total, reads_them ? MAX_TEST_ROWS : plan->test_batch);
 }
 
-double plan_copied_bytes(const TrainPlan *plan, const TrainingData *data) {
-    const int64_t rows = data->train.matrix.rows.total + plan_copied_test_rows(plan, data);
-    return (double)rows * (data->layout.width + 2) * sizeof(float);
-}
-
 // A batch of this size gives several ranks too little work between their messages. Members then
 // cost the ranks nothing but a copy of the table.
 static void choose_members(const TrainOptions *options, const TrainingData *data, TrainPlan *plan) {
-    enum { MEMBERS = 8, MATCHED_MEMBERS = 2, MAX_BATCH = 512, MAX_COPIED_BYTES = 1 << 27 };
+    enum { MEMBERS = 8, MATCHED_MEMBERS = 2, MAX_BATCH = 512, MAX_INPUTS = 1 << 25 };
+    const int64_t rows = data->train.matrix.rows.total + plan_copied_test_rows(plan, data);
     const bool can_spread = plan->is_auto && plan->arch == ARCH_MLP &&
                             !masker_learns(&plan->masker) && plan->batch <= MAX_BATCH &&
-                            plan_copied_bytes(plan, data) <= MAX_COPIED_BYTES;
+                            rows * (data->layout.width + 2) <= MAX_INPUTS;
     int usual = !can_spread ? 1 : plan->lambda > 0 ? MATCHED_MEMBERS : MEMBERS;
     // Columns that were taken for codes must not multiply the time.
     const NetworkSpec *spec = &plan->predictor.spec;
@@ -217,8 +213,8 @@ static Status check_plan(const Job *job, const TrainPlan *plan) {
 }
 
 // Fits the pattern masker where it is wanted, and settles the method.
-static Status survey(Job *job, const TrainOptions *options, const TrainingData *data, Arena *arena,
-                     TrainPlan *plan) {
+static Status choose_method(Job *job, const TrainOptions *options, TrainingData *data, Arena *arena,
+                            TrainPlan *plan) {
     const bool has_images = layout_is_image(&data->layout),
                must_mask = options->masker != NOT_GIVEN;
     Patterns *patterns = &plan->masker.patterns;
@@ -234,9 +230,9 @@ static Status survey(Job *job, const TrainOptions *options, const TrainingData *
                  options->why ? options->why : "--method names it.");
         return STATUS_OK;
     }
-    TRY(has_images
-            ? choose_for_images(job->comm, data, must_mask, choice)
-            : choose_for_tables(job->comm, data, plan->seed, &pair, patterns, must_mask, choice));
+    TRY(has_images ? choose_for_images(job->comm, data, must_mask, choice)
+                   : choose_for_tables(job->comm, arena, data, plan->seed, &pair, patterns,
+                                       must_mask, choice));
     if (choice->aligned_count > 0) {
         TRY(binned_pair_draw(job->comm, data, plan->seed, arena, &pair));
         TRY(patterns_fit(job->comm, data, plan->seed, &pair, arena, patterns));
@@ -246,7 +242,7 @@ static Status survey(Job *job, const TrainOptions *options, const TrainingData *
     return STATUS_OK;
 }
 
-Status plan_make(Job *job, const TrainOptions *options, const TrainingData *data, Arena *arena,
+Status plan_make(Job *job, const TrainOptions *options, TrainingData *data, Arena *arena,
                  TrainPlan *plan) {
     *plan = (TrainPlan){
         .method = options->method,
@@ -259,7 +255,7 @@ Status plan_make(Job *job, const TrainOptions *options, const TrainingData *data
                    .erased_area = {options->erased_area[0], options->erased_area[1]}},
         .arch = options->arch};
     TRY(comm_agree(job->comm, arena_status(arena)));
-    TRY(survey(job, options, data, arena, plan));
+    TRY(choose_method(job, options, data, arena, plan));
     choose_hidden_columns(data, plan);
     set_mlp_defaults(options, data, plan);
     if (plan->arch == ARCH_CNN)

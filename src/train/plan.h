@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/text.h"
+#include "train/detect/choice.h"
 #include "train/mask/masker.h"
 #include "train/matching.h"
-#include "train/survey/choice.h"
 
 typedef enum {
     METHOD_AUTO, // a plan has the method that it chose instead
@@ -101,14 +101,13 @@ static inline ShortText method_name(Method method) {
 // The options' masker, or else the best for these rows, or the paper's under a method of the paper.
 MaskerKind masker_of(const TrainOptions *options, bool has_images);
 
-// Collective. The arena owns the masker's arrays. Under auto, it may rewrite drifted columns of the
-// training rows.
-Status plan_make(Job *job, const TrainOptions *options, const TrainingData *data, Arena *arena,
+// Collective. The arena owns the masker's arrays. Under auto, it may make the training rows
+// a view with their drifted columns realigned.
+Status plan_make(Job *job, const TrainOptions *options, TrainingData *data, Arena *arena,
                  TrainPlan *plan);
 
-// What a rank copies when the members are spread: the training table, and some test rows.
+// When the members are spread, a rank copies the training table and this many test rows.
 int64_t plan_copied_test_rows(const TrainPlan *plan, const TrainingData *data);
-double plan_copied_bytes(const TrainPlan *plan, const TrainingData *data);
 
-// The settings that the plan uses. The caller owns the result.
+// The settings of the plan, with null for those that it does not use. The caller owns the result.
 json_t *plan_to_json(const TrainPlan *plan);

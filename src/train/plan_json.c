@@ -45,26 +45,36 @@ static json_t *learned_masker_settings(const TrainPlan *plan) {
                      masker->last_temperature, "masker_sigma", sigmas(&masker->bandwidths));
 }
 
+// Takes over `group`. Returns nonzero if memory runs out.
+static int add_group(json_t *settings, bool applies, json_t *group) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(group, key, value) {
+        if (!applies)
+            json_object_set_new(group, key, json_null());
+    }
+    return json_object_update_missing_new(settings, group);
+}
+
 json_t *plan_to_json(const TrainPlan *plan) {
+    const MaskerPlan *masker = &plan->masker;
+    const bool masks = method_masks(plan->method);
     json_t *settings = plan->steps > 0 ? predictor_settings(plan) : json_object();
-    int failures = json_object_set_new(settings, "seed", json_integer((json_int_t)plan->seed));
-    failures |= json_object_set_new(settings, "arch", choice(ARCH_NAMES, plan->arch));
-    // Scripts may read any key that the earlier defaults gave, which matched and learned masks.
-    const bool replaces_learned = plan->is_auto || plan->masker.kind == MASKER_PATTERN;
-    if (plan->is_auto)
-        failures |= json_object_update_new(
-            settings, json_pack("{s:s, s:f}", "chosen_method", method_name(plan->method).text,
+    int failures = add_group(settings, true,
+                             json_pack("{s:I, s:o}", "seed", (json_int_t)plan->seed, "arch",
+                                       choice(ARCH_NAMES, plan->arch)));
+    if (plan->steps > 0) {
+        failures |=
+            add_group(settings, plan->is_auto,
+                      json_pack("{s:s, s:f}", "chosen_method", method_name(plan->method).text,
                                 "weight_decay", plan->predictor.weight_decay));
-    if (plan->matching.kind != MATCH_NOTHING || plan->is_auto)
-        failures |= json_object_update_new(settings, matching_settings(plan));
-    if (method_masks(plan->method) || plan->is_auto)
-        failures |=
-            json_object_set_new(settings, "masker", choice(MASKER_NAMES, plan->masker.kind));
-    if (plan->masker.kind == MASKER_ERASE)
-        failures |=
-            json_object_set_new(settings, "erase_area", json_numbers(plan->masker.erased_area, 2));
-    if (masker_learns(&plan->masker) || replaces_learned)
-        failures |= json_object_update_missing_new(settings, learned_masker_settings(plan));
+        failures |= add_group(settings, plan->lambda > 0, matching_settings(plan));
+    }
+    failures |= add_group(settings, masks,
+                          json_pack("{s:o}", "masker", choice(MASKER_NAMES, masker->kind)));
+    failures |= add_group(settings, masker->kind == MASKER_ERASE,
+                          json_pack("{s:o}", "erase_area", json_numbers(masker->erased_area, 2)));
+    failures |= add_group(settings, masker_learns(masker), learned_masker_settings(plan));
     if (failures)
         json_release(&settings);
     return settings;

@@ -3,7 +3,7 @@
 
 #include "train/loop.h"
 
-// Declare as `SCOPED(previews_release) Previews previews = {0};`. Rows are in their stored form.
+// Declare as `SCOPED(previews_release) Previews previews = {0};`. Rows are as they were recorded.
 typedef struct {
     int64_t max_rows; // set beforehand; a larger sample begins with the rows of a smaller one
     bool is_whole;

@@ -40,7 +40,8 @@ static Status copy_tables(Comm comm, const TrainPlan *plan, const TrainingData *
     team->data = *data;
     permutation_list(&test.shuffle, 0, test_rows, rows);
     TRY(examples_copy(comm, arena, &data->test, rows, test_rows, &team->data.test));
-    if (comm.size == 1)
+    // A copy also spares each batch the realignment.
+    if (comm.size == 1 && !data->realignment)
         return STATUS_OK;
     for (int64_t i = 0; i < train_rows; i++)
         rows[i] = i;

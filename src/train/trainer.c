@@ -38,15 +38,12 @@ static Status conclude(Loop *loop, const Ensemble *ensembles, Arena *arena, Mode
                        TrainOutcome *outcome) {
     const TrainPlan *plan = loop->plan;
     const Validation *validation = &loop->validation;
-    // Where auto does not match, the model is its own reference.
-    const bool is_own_reference = plan->is_auto && plan->lambda == 0;
-    const Ensemble *reference = &ensembles[is_own_reference ? ASKED_FOR : REFERENCE];
-    const bool has_reference = plan->guard != GUARD_OFF || is_own_reference;
+    const Ensemble *reference = &ensembles[REFERENCE];
     const ModelPair models = {.matched = &ensembles[ASKED_FOR].model,
-                              .reference = has_reference ? &reference->model : NULL,
+                              .reference = plan->guard != GUARD_OFF ? &reference->model : NULL,
                               .matched_loss = ensembles[ASKED_FOR].totals.loss / plan->members,
                               .reference_loss = reference->totals.loss / plan->members};
-    if (plan->lambda > 0 || is_own_reference)
+    if (plan->lambda > 0)
         TRY(assess_matching(loop->job, plan, validation, models, arena, &outcome->matching));
     const Ensemble *chosen = &ensembles[outcome->matching.backed_off ? REFERENCE : ASKED_FOR];
     *model = chosen->model;
@@ -55,8 +52,6 @@ static Status conclude(Loop *loop, const Ensemble *ensembles, Arena *arena, Mode
     history_curves(&loop->history, plan->steps, plan->masker.steps, outcome->curves);
     TRY(assess_validation(loop->job, model, validation, chosen->totals.loss / plan->members,
                           &outcome->validation));
-    if (plan->is_auto)
-        TRY(gaps_measure(plan, &loop->masker, model, &outcome->gaps));
     if (!method_masks(plan->method) && !plan->is_auto)
         return STATUS_OK;
     const Examples *rows = &validation->all.examples;
@@ -87,8 +82,7 @@ Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Ar
                     .spec = *spec,
                     .members = plan->members,
                     .parameters =
-                        ARENA_ARRAY(arena, float, (plan->members * network_spec_parameters(spec))),
-                    .bounds = data->bounds};
+                        ARENA_ARRAY(arena, float, (plan->members * network_spec_parameters(spec)))};
     TRY(comm_agree(job->comm, arena_status(arena)));
     TRY(plan->is_spread ? spread_train(job, plan, data, ensembles, &loop.history)
                         : train_members(&loop, candidates, ensembles));

@@ -19,7 +19,7 @@ typedef struct {
 static Evaluation *evaluate(Comm comm, Arena *arena, Method method, int classes, int64_t train_rows,
                             int64_t test_rows) {
     Evaluation *result = ARENA_ARRAY(arena, Evaluation, 1);
-    const TrainingData *data = &result->data;
+    TrainingData *data = &result->data;
     const TrainPlan *plan = &result->plan;
     const TrainOptions options = toy_options(method);
     result->data = toy_data(comm, arena, train_rows, test_rows, classes);
@@ -63,11 +63,19 @@ typedef struct {
 
 static Matrix inputs_of(const TrainingData *data) {
     Matrix inputs = {.width = TOY_WIDTH};
-    for (int i = 0; i < ROWS; i++)
-        for (int k = 0; k < TOY_WIDTH; k++)
-            inputs.at[i][k] = i < TRAIN_ROWS
-                                  ? data->train.matrix.values[i * TOY_WIDTH + k]
-                                  : data->test.matrix.values[(i - TRAIN_ROWS) * TOY_WIDTH + k];
+    const float *bounds = data->layout.bounds;
+    for (int64_t i = 0; i < ROWS; i++) {
+        const float *cells = i < TRAIN_ROWS ? matrix_rows(&data->train.matrix, i, 1)
+                                            : matrix_rows(&data->test.matrix, i - TRAIN_ROWS, 1);
+        for (int c = 0; c < TOY_COLUMNS; c++) {
+            if (isnan(cells[c]))
+                inputs.at[i][5 + c] = 1;
+            else if (c < 2)
+                inputs.at[i][c] = clip(cells[c], bounds[c], bounds[TOY_WIDTH + c]);
+            else
+                inputs.at[i][2 + (int)cells[c]] = 1;
+        }
+    }
     return inputs;
 }
 

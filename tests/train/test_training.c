@@ -1,4 +1,5 @@
 // Batches, masks, the guard's rule, and stopping and resuming.
+#include "model/bounds.h"
 #include "store/json.h"
 #include "toy.h"
 #include "train/guard/guard.h"
@@ -40,14 +41,19 @@ START_TEST(epochs_cover_the_subset_alike_on_any_ranks) {
 END_TEST
 
 START_TEST(nan_cells_are_black_and_cannot_be_hidden_further) {
-    InputColumn columns[] = {{"p", 0, 2, NO_INDICATOR}, {"q", 2, 2, NO_INDICATOR}};
-    const InputLayout layout = {
-        .width = 4, .missing_is_nan = true, .column_count = 2, .columns = columns};
+    SourceColumn pixels[4];
+    for (int k = 0; k < 4; k++)
+        pixels[k] = (SourceColumn){"pixel", .indicator = -1, .number = number_scale_plain(0, 1)};
+    SCOPED(encoder_release) Encoder encoder = {ENCODE_PIXELS, .source_count = 4, .sources = pixels};
+    ck_assert_ok(encoder_lay_out(&encoder));
+    InputLayout layout = layout_create(&encoder.arena, &encoder, (Shape){1, 2, 2});
+    ck_assert_ok(bounds_fit(world(), &(RowMatrix){.width = 4}, NULL, &layout));
     const float rows[] = {1, 2, NAN, NAN, NAN, NAN, 4, 8}, amounts[] = {0.25F, 0.5F, 0.25F, 0.5F};
     const Mask mask = {2, (const int[]){0, 1}, amounts};
-    float inputs[8], slopes[4];
+    float plain[8], inputs[8], slopes[4];
+    layout_expand(&layout, rows, 2, (Mask){0}, plain);
     layout_expand(&layout, rows, 2, mask, inputs);
-    layout_mask_gradient(&layout, rows, 2, mask, (const float[]){1, 1, 1, 1, 1, 1, 1, 1}, slopes);
+    layout_mask_gradient(&layout, plain, 2, mask, (const float[]){1, 1, 1, 1, 1, 1, 1, 1}, slopes);
     ck_assert_mem_eq(inputs, ((const float[]){0.75F, 1.5F, 0, 0, 0, 0, 2, 4}), sizeof inputs);
     ck_assert_mem_eq(slopes, ((const float[]){-3, 0, 0, -12}), sizeof slopes);
 }
@@ -111,7 +117,7 @@ static Trained train_toy(Comm comm, Arena *arena, MaskerKind masker, const char 
     options.members = 2;
     Trained trained = {0};
     for (int calls = 0;; trained.stops++) {
-        const TrainingData data = toy_data(comm, arena, 90, 70, 0);
+        TrainingData data = toy_data(comm, arena, 90, 70, 0);
         TrainPlan plan = toy_plan(comm, arena, &options, &data);
         if (masker == MASKER_LEARNED) {
             plan.masker.solo_steps = 5;

@@ -27,7 +27,6 @@ typedef struct {
     Table table;
     int id; // a column of it, or -1
     Frame frame;
-    RowMatrix rows;
     double *values; // for each of this rank's rows, a weight or target_prediction_width numbers
     WeightSummary weights;
     Metrics metrics; // of no rows, if there are no labels
@@ -160,9 +159,8 @@ static Status predict_target(Run *run, Prediction *p) {
                              json_text(model->target.name), "ensemble", model->members),
                    NULL));
     job_phase(job, "predict");
-    TRY(frame_copy_features(job->comm, &p->frame, &p->arena, &p->rows));
-    TRY(bounds_apply(job, &model->layout, model->bounds, p->table.path, &p->rows));
-    TRY(model_predict(job, model, &p->rows, &p->arena, &p->values));
+    TRY(bounds_check(job, &model->layout, p->table.path, &p->frame.cells));
+    TRY(model_predict(job, model, &p->frame.cells, &p->arena, &p->values));
     TRY(comm_agree(job->comm,
                    check_finite(&p->table, p->values, target_prediction_width(&model->target))));
     TRY(score(job, p));

@@ -90,7 +90,7 @@ Status image_shape_check_model(const Table *table, const Model *model) {
         return REFUSE("%s holds images of %s, but the model was trained on %s; bring them to that "
                       "shape",
                       table->path, text_shape(own).text, text_shape(input).text);
-    if (model->layout.missing_is_nan && own.height > 0 &&
+    if (model->layout.encoder->purpose == ENCODE_PIXELS && own.height > 0 &&
         table->column_count != model->layout.width)
         return REFUSE("%s holds images of %s values, but the model was trained on %s; bring them "
                       "to its shape",

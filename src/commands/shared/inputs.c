@@ -154,8 +154,8 @@ Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purp
     inputs->may_hold_label =
         !options.target && options.columns.count == 0 && purpose != ENCODE_PIXELS;
     job_phase(job, "read");
-    return encoder_fit(job, &inputs->train, arguments->test ? &inputs->test : NULL, &options,
-                       &inputs->encoder);
+    return encoder_fit_both(job, &inputs->train, arguments->test ? &inputs->test : NULL, &options,
+                            &inputs->encoder, inputs->for_kernel);
 }
 
 Status inputs_apply(Job *job, Inputs *inputs) {
@@ -168,9 +168,6 @@ Status inputs_apply(Job *job, Inputs *inputs) {
         matrix->counted_rows = inputs->weights[side].counted_rows;
         inputs->effective_rows[side] =
             matrix->weights ? effective_rows(job->comm, matrix) : (double)matrix->rows.total;
-        if (inputs->encoder.purpose != ENCODE_FOR_KERNEL)
-            TRY(frame_copy_features(job->comm, &inputs->frames[side], &inputs->arena,
-                                    side ? &inputs->test_rows : &inputs->train_rows));
     }
     return STATUS_OK;
 }

@@ -15,9 +15,9 @@ typedef struct {
     double effective_rows[2];  // under those weights
     const char *way_to_stream; // advice for a job whose matrices do not fit, or NULL
     Encoder encoder;
-    Frame frames[2]; // of the training and the test rows
-    RowMatrix train_rows, test_rows;
-    Arena arena; // owns the matrices; callers may add to it
+    Encoder *for_kernel; // the caller's, or NULL; see encoder_fit_both
+    Frame frames[2];     // of the training and the test rows
+    Arena arena;         // owns the matrices; callers may add to it
 } Inputs;
 
 // Collective. The first opens --train and --test, and refuses a table with no rows. The second fits

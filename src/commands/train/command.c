@@ -1,5 +1,6 @@
 #include "commands/train/training.h"
 
+#include "comm/rows.h"
 #include "commands/kmm/weigh.h"
 #include "judge/training.h"
 #include "judge/weight_verdict.h"
@@ -53,34 +54,42 @@ static const Option model_options[] = {
      .min = 1, .max = MAX_MEMBERS},
     {0}};
 
-// KMM encodes the tables once more, in its own way, into `encoded`.
-static Status plan_weights(Job *job, const Training *training, Inputs *encoded,
+// KMM scales both tables together. It passes over them many times, so their cells are kept.
+static Status recode_for_kernel(Comm comm, const Encoder *encoder, Arena *arena, Frame *frame) {
+    *frame = frame_recode(frame, encoder, arena);
+    const RowMatrix view = frame->cells;
+    frame->cells = row_matrix_alloc(arena, comm, view.rows.total, view.width);
+    TRY(comm_agree(comm, arena_status(arena)));
+    for (int64_t i = 0; i < view.rows.count; i++)
+        source_copy_row(row_source_of(&view), i, frame->cells.values + i * view.width);
+    return STATUS_OK;
+}
+
+static Status plan_weights(Job *job, const Training *training, Frame frames[2], Arena *arena,
                            Weighing *weighing) {
     const Inputs *inputs = &training->inputs;
     KmmOptions options = kmm_default_options();
     options.kernel = training->arguments.kernel;
     options.seed = training->arguments.options.seed;
-    // Scaling each pixel by its own deviation would magnify the rare marks near the edges.
-    if (layout_is_image(&training->data.layout))
-        return weigh_plan(job, &options, &inputs->frames[0], &inputs->frames[1], &encoded->arena,
-                          weighing);
-    encoded->train = inputs->train;
-    encoded->test = inputs->test;
-    encoded->train.is_borrowed = encoded->test.is_borrowed = true;
-    TRY(inputs_encode(job, &training->arguments.inputs, ENCODE_FOR_KERNEL, encoded));
-    return weigh_plan(job, &options, &encoded->frames[0], &encoded->frames[1], &encoded->arena,
-                      weighing);
+    for (int side = 0; side < 2; side++) {
+        frames[side] = inputs->frames[side];
+        // Scaling each pixel by its own deviation would magnify the rare marks near the edges.
+        if (!layout_is_image(&training->data.layout))
+            TRY(recode_for_kernel(job->comm, &training->for_kernel, arena, &frames[side]));
+    }
+    return weigh_plan(job, &options, &frames[0], &frames[1], arena, weighing);
 }
 
 static Status compute_weights(Job *job, const Training *training, double *values) {
-    SCOPED(inputs_release) Inputs encoded = {0};
+    SCOPED_ARENA(scratch);
     SCOPED(weights_release) Weights weights = {0};
+    Frame frames[2];
     Weighing weighing = {0};
     const KmmPlan *plan = &weighing.plan;
     Diagnosis diagnosis;
-    TRY(plan_weights(job, training, &encoded, &weighing));
+    TRY(plan_weights(job, training, frames, &scratch, &weighing));
     TRY(weigh(job, &weighing, &weights));
-    TRY(weights_diagnose(job, plan, &weighing.pair, weights.values, &encoded.arena, &diagnosis));
+    TRY(weights_diagnose(job, plan, &weighing.pair, weights.values, &scratch, &diagnosis));
     warn_about_weights(job, plan, &weights.outcome, &diagnosis, false);
     memcpy(values, weights.values, training->inputs.train.rows.count * sizeof *values);
     return kmm_require_convergence(plan, &weights.outcome);
@@ -101,12 +110,13 @@ static Status weigh_by_kmm(Run *run, Training *training) {
 }
 
 static Status forecast_kmm(Run *run, const Training *training) {
-    SCOPED(inputs_release) Inputs encoded = {0};
+    SCOPED_ARENA(scratch);
+    Frame frames[2];
     Weighing kmm = {0};
-    TRY(plan_weights(&run->job, training, &encoded, &kmm));
+    TRY(plan_weights(&run->job, training, frames, &scratch, &kmm));
     TRY(weigh_forecast(run, &kmm, 1));
     const double rows = (double)(kmm.plan.n_train + kmm.plan.n_test);
-    const double tables = 4.0 * kmm.plan.width * rows / (double)run->planned_ranks;
+    const double tables = 4.0 * frames->cells.width * rows / (double)run->planned_ranks;
     run_forecast(run,
                  tables + fmax(run->forecast.work_bytes, bandwidth_bytes(rows, kmm.plan.width)),
                  NULL, 0);
@@ -160,7 +170,7 @@ static Status compute(Run *run, void *state) {
 
 static Status save_model(Comm comm, const Run *run, const void *state, const char *path) {
     const Training *training = state;
-    return model_save(comm, path, run->provenance, &training->model, &training->inputs.encoder);
+    return model_save(comm, path, run->provenance, &training->model);
 }
 
 static Status write_model(Run *run, const void *state) {

@@ -3,31 +3,24 @@
 #include "commands/shared/page.h"
 #include "report/column_sections.h"
 #include "report/model_sections.h"
+#include "train/detect/align.h"
 
 #include <math.h>
 
-static Status weigh(Comm comm, Arena *arena, const Examples *examples, WeightedRows *rows) {
-    const int64_t count = examples->matrix.rows.count;
-    double *weights = examples->weights ? ARENA_ARRAY(arena, double, count) : NULL;
-    TRY(comm_agree(comm, arena_status(arena)));
-    for (int64_t i = 0; weights && i < count; i++)
-        weights[i] = examples->weights[i];
-    *rows = (WeightedRows){&examples->matrix, weights};
-    return STATUS_OK;
+static RowMatrix features_of(const Training *training, const RowMatrix *cells, Arena *arena) {
+    const Frame frame = {&training->inputs.encoder, *cells, .has_missing = true};
+    return frame_features(&frame, (FeatureView){0}, arena);
 }
 
 static Status view_columns(Comm comm, const Training *training, const EncodedPair *pair,
                            Arena *arena, TrainingViews *views) {
-    WeightedRows corrected;
-    TRY(weigh(comm, arena, &training->data.train, &corrected));
-    if (method_masks(training->plan.method)) {
-        views->corrected = "masked";
-        TRY(weigh(comm, arena, &training->previews.masked, &corrected));
-    } else if (corrected.weights) {
-        views->corrected = "weighted";
-    } else {
-        corrected.rows = NULL;
-    }
+    const bool masks = method_masks(training->plan.method);
+    const Examples *train = masks ? &training->previews.masked : &training->data.train;
+    const RowMatrix masked = features_of(training, &training->previews.masked.matrix, arena);
+    const double *weights = examples_wide_weights(train, arena);
+    TRY(comm_agree(comm, arena_status(arena)));
+    views->corrected = masks ? "masked" : weights ? "weighted" : NULL;
+    const WeightedRows corrected = {masks ? &masked : weights ? pair->train : NULL, weights};
     return distributions_count(comm, pair, &training->columns, corrected, &views->distributions);
 }
 
@@ -56,19 +49,20 @@ static Status read_test_labels(const Job *job, const Training *training, Arena *
 
 static Status view_residuals(Comm comm, const Training *training, const EncodedPair *pair,
                              const Examples *test, TrainingViews *views) {
-    const Examples *held_out = &training->previews.held_out;
+    const RowMatrix *held_out = &training->previews.held_out.matrix;
     Residuals *residuals = &views->residuals;
-    TRY(residuals_begin(comm, pair, &views->distributions, residuals));
-    if (held_out->matrix.rows.total > 0)
-        TRY(residuals_add(comm, &training->model, held_out, &held_out->matrix, SERIES_TRAIN,
-                          residuals));
-    if (!test->targets)
-        return STATUS_OK;
     SCOPED_ARENA(scratch);
-    Examples recorded;
-    TRY(training_sample_test(comm, training, &(Examples){.matrix = *pair->test}, &scratch,
-                             &recorded));
-    return residuals_add(comm, &training->model, test, &recorded.matrix, SERIES_TEST, residuals);
+    const Examples seen = {.matrix = realigned(&training->data, held_out, &scratch),
+                           .targets = training->previews.held_out.targets};
+    const RowMatrix recorded[] = {features_of(training, held_out, &scratch),
+                                  features_of(training, &test->matrix, &scratch)};
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    TRY(residuals_begin(comm, pair, &views->distributions, residuals));
+    if (held_out->rows.total > 0)
+        TRY(residuals_add(comm, &training->model, &seen, &recorded[0], SERIES_TRAIN, residuals));
+    return test->targets
+               ? residuals_add(comm, &training->model, test, &recorded[1], SERIES_TEST, residuals)
+               : STATUS_OK;
 }
 
 static Status gather(const Run *run, const Training *training, Arena *arena, TrainingViews *views) {
@@ -84,19 +78,17 @@ static Status gather(const Run *run, const Training *training, Arena *arena, Tra
     TRY(training_sample_test(comm, training, &all_test, arena, &test));
     const RowMatrix *masked = method_masks(training->plan.method) ? &previews->masked.matrix : NULL;
     const RowMatrix *const samples[] = {&previews->plain.matrix, masked, &test.matrix};
-    const RowMatrix *const seen[] = {masked ? NULL : samples[SERIES_TRAIN], masked, &test.matrix};
+    const RowMatrix fitted =
+        realigned(&training->data, masked ? masked : samples[SERIES_TRAIN], arena);
+    const RowMatrix *const seen[] = {masked ? NULL : &fitted, masked ? &fitted : NULL,
+                                     &test.matrix};
+    const EncodedPair pair = training_pair(training, arena);
+    TRY(comm_agree(comm, arena_status(arena)));
     TRY(projection_make(comm, layout, NULL, samples, &views->inputs));
     if (has_model)
         TRY(projection_make(comm, layout, &training->model, seen, &views->embedding));
     if (layout_is_image(layout))
         return gallery_make(comm, layout, samples, &views->gallery);
-
-    RowMatrix recorded;
-    TRY(training_unclipped_test(comm, training, arena, &recorded));
-    const EncodedPair pair = {.encoder = &training->inputs.encoder,
-                              .train = &training->data.train.matrix,
-                              .test = &recorded,
-                              .seed = run->seed};
     TRY(view_columns(comm, training, &pair, arena, views));
     return has_model ? view_residuals(comm, training, &pair, &test, views) : STATUS_OK;
 }

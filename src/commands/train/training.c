@@ -5,8 +5,8 @@
 #include "commands/shared/image_shape.h"
 #include "judge/embedding.h"
 #include "mmd/bandwidth.h"
+#include "model/bounds.h"
 #include "table/weights_file.h"
-#include "train/image/image.h"
 #include "train/trainer.h"
 
 #include <stdio.h>
@@ -15,7 +15,7 @@
 static Status find_group_column(const Training *training, const char *name, int *group_column) {
     const Table *table = &training->inputs.train;
     const Encoder *encoder = &training->inputs.encoder;
-    const RowMatrix *rows = &training->inputs.train_rows;
+    const RowMatrix *rows = &training->data.recorded;
     int column;
     TRY(table_require(table, name, "--group-by", &column));
     for (int c = 0; c < encoder->source_count; c++)
@@ -24,11 +24,11 @@ static Status find_group_column(const Training *training, const char *name, int 
     if (*group_column == NO_GROUPS)
         return REFUSE("--group-by %s is not among the features; it must be a categorical one",
                       name);
-    const SourceColumn *source = &encoder->sources[*group_column];
+    const bool is_number = encoder->sources[*group_column].type != COLUMN_TEXT;
     bool has_amounts = false;
-    for (int64_t i = 0; i < rows->rows.count; i++) {
-        const float value = rows->values[i * rows->width + source->first_feature];
-        has_amounts |= value != 0 && value != 1;
+    for (int64_t i = 0; i < rows->rows.count && is_number; i++) {
+        const float cell = matrix_rows(rows, i, 1)[*group_column];
+        has_amounts |= !isnan(cell) && cell != 0 && cell != 1;
     }
     if (comm_any(table->comm, has_amounts))
         return REFUSE("--group-by %s holds numbers; if they are codes, add --categorical %s", name,
@@ -44,11 +44,12 @@ static Status use_median_bandwidths(Job *job, const TrainingData *data, TrainOpt
     Examples train, test;
     TRY(subset_copy(job->comm, &scratch, subset_of_all(&data->train, key), SAMPLE_ROWS, &train));
     TRY(subset_copy(job->comm, &scratch, subset_of_all(&data->test, key), SAMPLE_ROWS, &test));
-    layout_blacken(train.matrix.values, train.matrix.rows.count * train.matrix.width);
-    layout_blacken(test.matrix.values, test.matrix.rows.count * test.matrix.width);
+    const RowMatrix inputs[] = {layout_inputs(&data->layout, &train.matrix, &scratch),
+                                layout_inputs(&data->layout, &test.matrix, &scratch)};
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
     options->bandwidths = (Bandwidths){.count = 1, .sigma = {EMBEDDING_DEVIATION}};
-    return bandwidth_settle(job, &train.matrix, &test.matrix, options->seed,
-                            &options->masker_bandwidths, NULL);
+    return bandwidth_settle(job, &inputs[0], &inputs[1], options->seed, &options->masker_bandwidths,
+                            NULL);
 }
 
 static Status open_tables(Job *job, InputArguments *named, Training *training) {
@@ -81,54 +82,52 @@ static Status read_labels(const Job *job, Training *training) {
     return STATUS_OK;
 }
 
-// A first encoding shows which whole numbers are codes, and a second takes them as categories.
-static Status encode_codes(Job *job, Training *training) {
+static Status read_frames(Job *job, Shape image, Training *training) {
     Inputs *inputs = &training->inputs;
-    TrainingData *data = &training->data;
-    data->layout = layout_of_encoder(&inputs->arena, &inputs->encoder);
-    data->test.matrix = inputs->test_rows;
-    TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
+    const bool has_images = image.height > 0;
+    if (training_computes_weights(&training->arguments) && !has_images)
+        inputs->for_kernel = &training->for_kernel;
+    TRY(inputs_encode(job, &training->arguments.inputs,
+                      has_images ? ENCODE_PIXELS : ENCODE_FOR_MODEL, inputs));
+    if (has_images)
+        TRY(image_shape_check_features(image, inputs));
+    return training_data_create(job->comm, &inputs->arena, inputs->frames, image, &training->data);
+}
+
+// A level is known by its text, which a frame of numbers lacks. So where some of them prove to be
+// codes, the frames are dropped and read again.
+static Status take_hints(Job *job, Training *training) {
+    Inputs *inputs = &training->inputs;
     job_phase(job, "choose");
-    hints_note_skew(job, data);
+    hints_note_skew(job, &training->data);
     TRY(hints_take_codes(job, training));
     if (training->codes.count == 0)
         return STATUS_OK;
     const int features = inputs->encoder.feature_count;
     encoder_release(&inputs->encoder);
     arena_release(&inputs->arena);
-    TRY(inputs_encode(job, &training->arguments.inputs, ENCODE_FOR_MODEL, inputs));
+    TRY(read_frames(job, (Shape){0}, training));
     training->arguments.options.code_features = inputs->encoder.feature_count - features;
     return STATUS_OK;
 }
 
 static Status read_rows(Run *run, TrainingArguments *arguments, Training *training) {
     Job *job = &run->job;
-    Inputs *inputs = &training->inputs;
+    const TrainingData *data = &training->data;
     Shape image;
     TRY(open_tables(job, &arguments->inputs, training));
-    TRY(image_shape_choose(arguments->image, inputs, &image));
-    const bool has_images = image.height > 0;
-    TRY(training_choose_architecture(run->options, arguments, has_images));
-    TRY(inputs_encode(job, &arguments->inputs, has_images ? ENCODE_PIXELS : ENCODE_FOR_MODEL,
-                      inputs));
-    if (has_images)
-        TRY(image_shape_check_features(image, inputs));
-    training->data.train.matrix = inputs->train_rows;
+    TRY(image_shape_choose(arguments->image, &training->inputs, &image));
+    TRY(training_choose_architecture(run->options, arguments, image.height > 0));
+    TRY(read_frames(job, image, training));
     if (training_has_model(training))
         TRY(read_labels(job, training));
-    if (arguments->options.method == METHOD_AUTO && !has_images)
-        TRY(encode_codes(job, training));
-    InputLayout layout = layout_of_encoder(&inputs->arena, &inputs->encoder);
-    if (has_images)
-        layout = image_layout(&inputs->arena, layout, image);
-    else
-        TRY(training_compare_tables(job, training));
-    const TrainingData labelled = training->data;
-    TRY(training_data_create(job, &inputs->arena, layout, inputs->train_rows, inputs->test_rows,
-                             &training->data));
-    training->data.target = labelled.target;
-    training->data.train.targets = labelled.train.targets;
-    return STATUS_OK;
+    if (layout_is_image(&data->layout))
+        return STATUS_OK;
+    if (arguments->options.method == METHOD_AUTO)
+        TRY(take_hints(job, training));
+    job_phase(job, "columns");
+    TRY(training_compare_tables(job->comm, training));
+    return bounds_check(job, &data->layout, "the test table", &data->test.matrix);
 }
 
 Status training_load(Run *run, Training *training) {
@@ -162,13 +161,27 @@ static json_t *fingerprint(Comm comm, RowRange rows, const float *values) {
                : json_null();
 }
 
+// Release 0.1 knew the tables by the networks' inputs, with missing pixels still NaN.
+static Status add_fingerprints_of_0_1(const Run *run, const TrainingData *data, json_t *prints) {
+    const InputLayout *layout = &data->layout;
+    SCOPED_ARENA(scratch);
+    const RowMatrix train = layout_inputs(layout, &data->train.matrix, &scratch),
+                    test = layout_inputs(layout, &data->test.matrix, &scratch);
+    TRY(comm_agree(run->job.comm, arena_status(&scratch)));
+    json_t *in_0_1 = layout_is_image(layout) ? json_object() : run_fingerprints(run, &train, &test);
+    json_object_set_new(in_0_1, IDENTITY_IS_FENCED,
+                        json_boolean(encoder_has_fences(layout->encoder)));
+    json_object_set_new(prints, IDENTITY_IN_0_1, in_0_1);
+    return STATUS_OK;
+}
+
 Status training_settle(Run *run, json_t *settings, Training *training) {
     const TrainingArguments *arguments = &training->arguments;
     SCOPED_JSON *own_settings = settings;
     Job *job = &run->job;
-    const TrainingData *data = &training->data;
+    TrainingData *data = &training->data;
     TRY(plan_make(job, &arguments->options, data, &training->inputs.arena, &training->plan));
-    json_t *all = plan_to_json(&training->plan);
+    SCOPED_JSON *all = plan_to_json(&training->plan);
     if (json_object_update(all, own_settings) != 0)
         json_release(&all);
     inputs_add_settings(&arguments->inputs, all);
@@ -179,21 +192,21 @@ Status training_settle(Run *run, json_t *settings, Training *training) {
         json_object_set_new(all, "image",
                             json_pack("[i, i, i]", image.height, image.width, image.channels));
     training->inputs.may_hold_label &= !training_has_model(training);
-    json_t *prints = run_fingerprints(run, &data->train.matrix, &data->test.matrix);
+    SCOPED_JSON *prints = run_fingerprints(run, &data->recorded, &data->test.matrix);
     if (run->checkpoint) {
         const RowRange rows = data->train.matrix.rows;
         json_object_set_new(prints, "labels", fingerprint(job->comm, rows, data->train.targets));
         json_object_set_new(prints, "weights", fingerprint(job->comm, rows, data->train.weights));
-        json_object_set_new(
-            prints, IDENTITY_IN_0_1,
-            json_pack("{s:b}", IDENTITY_IS_FENCED, encoder_has_fences(&training->inputs.encoder)));
     }
-    return run_settle(run, all, prints);
+    if (checkpoint_is_of_0_1(job->comm, run->checkpoint))
+        TRY(add_fingerprints_of_0_1(run, data, prints));
+    return run_settle(run, json_incref(all), json_incref(prints));
 }
 
 void training_release(void *state) {
     Training *training = state;
     inputs_release(&training->inputs);
+    encoder_release(&training->for_kernel);
     labels_release(&training->labels);
     previews_release(&training->previews);
     arena_release(&training->arena);

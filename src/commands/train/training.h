@@ -11,6 +11,7 @@
 typedef struct {
     TrainingArguments arguments; // resolved; a --target that is a file is taken out of its inputs
     Inputs inputs;               // its arena owns the arrays
+    Encoder for_kernel;          // only where train computes weights
     Labels labels;
     TrainingData data;
     TrainPlan plan;
@@ -38,8 +39,11 @@ Status hints_take_codes(const Job *job, Training *training);
 // Names --log-target for a positive target with a long tail.
 void hints_note_skew(const Job *job, const TrainingData *data);
 
-// Fills training->columns. Call it before the test rows are clipped.
-Status training_compare_tables(Job *job, Training *training);
+// Local. Both frames, and views of their features in the arena. Check arena_status afterwards.
+EncodedPair training_pair(const Training *training, Arena *arena);
+
+// Fills training->columns, under the training rows' weights if they have any by now.
+Status training_compare_tables(Comm comm, Training *training);
 
 // Sets the run's verdict.
 void training_judge(Run *run, Training *training);
@@ -47,11 +51,7 @@ void training_judge(Run *run, Training *training);
 // Local. What that needs on a rank.
 double training_judge_bytes(const Training *training, Comm comm, bool is_weighted);
 
-// Training clips the test rows, which would hide the very shifts that matter most. This reads them
-// again.
-Status training_unclipped_test(Comm comm, const Training *training, Arena *arena, RowMatrix *rows);
-
-// The same rows of `all`, which are the test table's in some form, at every call.
+// The same rows of `all`, which are the test table's, at every call.
 Status training_sample_test(Comm comm, const Training *training, const Examples *all, Arena *arena,
                             Examples *sample);
 

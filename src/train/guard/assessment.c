@@ -23,21 +23,6 @@ Status assess_validation(const Job *job, const Model *model, const Validation *v
                            &score->metrics);
 }
 
-// Training rows as the predictor saw them.
-static Status sample_masked_rows(Arena *arena, const Validation *validation, Examples *sample) {
-    Masker *masker = validation->masker;
-    const InputLayout *layout = &validation->data->layout;
-    TRY(subset_copy(masker->comm, arena, validation->fitted, MAX_GUARD_ROWS, sample));
-    const int64_t size = validation->chunk_rows;
-    for (int64_t number = 0; number < examples_chunk_count(masker->comm, sample, size); number++) {
-        const Batch chunk = examples_chunk(sample, number, size);
-        Mask mask;
-        TRY(masker_draw(masker, validation->key, &chunk, &mask));
-        layout_expand(layout, chunk.values, chunk.rows.count, mask, (float *)chunk.values);
-    }
-    return STATUS_OK;
-}
-
 // Both models' predictions for the same rows.
 typedef struct {
     PredictionHistogram matched, reference;
@@ -46,10 +31,6 @@ typedef struct {
 static Status measure_both(const Job *job, ModelPair models, const Examples *rows, Arena *arena,
                            HistogramPair *histograms) {
     TRY(histogram_of_predictions(job, models.matched, rows, arena, &histograms->matched));
-    if (models.reference == models.matched) {
-        histograms->reference = histograms->matched;
-        return STATUS_OK;
-    }
     return models.reference ? histogram_of_predictions(job, models.reference, rows, arena,
                                                        &histograms->reference)
                             : STATUS_OK;
@@ -62,7 +43,9 @@ static Status gather_evidence(const Job *job, const Validation *validation, Mode
     SCOPED_ARENA(scratch);
     Examples train, familiar;
     HistogramPair on_train, on_familiar;
-    TRY(sample_masked_rows(&scratch, validation, &train));
+    // Training rows as the predictor saw them.
+    TRY(subset_copy(job->comm, &scratch, validation->fitted, MAX_GUARD_ROWS, &train));
+    TRY(masker_blank(validation->masker, validation->key, &train, train.matrix.values));
     TRY(measure_both(job, models, &train, &scratch, &on_train));
     const double distance = histogram_distance(target, &on_test->reference, &on_test->matched);
     *evidence = (GuardEvidence){
@@ -78,10 +61,10 @@ static Status gather_evidence(const Job *job, const Validation *validation, Mode
         .moved = target_has_classes(target)
                      ? distance
                      : on_test->matched.encoded_mean - on_test->reference.encoded_mean};
-    if (!guard_needs_familiar_rows(distance) && models.reference != models.matched)
+    if (!guard_needs_familiar_rows(distance))
         return STATUS_OK;
-    TRY(familiar_rows(job->comm, &scratch, &train, test, validation->key, &familiar,
-                      &evidence->familiar_share));
+    TRY(familiar_rows(job->comm, &scratch, &validation->data->layout, &train, test, validation->key,
+                      &familiar, &evidence->familiar_share));
     if (evidence->familiar_share == 0)
         return STATUS_OK;
     TRY(measure_both(job, models, &familiar, &scratch, &on_familiar));
@@ -99,15 +82,13 @@ Status assess_matching(const Job *job, const TrainPlan *plan, const Validation *
     TRY(subset_copy(job->comm, &scratch,
                     subset_of_all(&data->test, random_key(plan->seed, "assessed rows")),
                     MAX_GUARD_ROWS, &test));
-    layout_expand(&data->layout, test.matrix.values, test.matrix.rows.count, (Mask){0},
-                  test.matrix.values);
     TRY(measure_both(job, models, &test, arena, &on_test));
     *matching = (MatchingOutcome){.is_guarded = models.reference, .mean = on_test.matched.means};
     if (!matching->is_guarded)
         return STATUS_OK;
     TRY(gather_evidence(job, validation, models, &test, &on_test, &matching->evidence));
     matching->reference_mean = on_test.reference.means;
-    matching->damage = plan->lambda > 0 ? guard_judge(&matching->evidence) : DAMAGE_NONE;
+    matching->damage = guard_judge(&matching->evidence);
     matching->backed_off = matching->damage != DAMAGE_NONE && plan->guard == GUARD_DECIDES;
     return STATUS_OK;
 }

@@ -9,25 +9,29 @@
 enum { QUERIES = 1024, NEIGHBOURS = 4096, CHUNK_ROWS = 256 };
 
 // For this rank's queries.
-static Status nearest_distances(Comm comm, const RowMatrix *queries, const RowMatrix *others,
-                                double *distances) {
-    const Points own = {queries->values, queries->rows.count};
+static Status nearest_distances(Comm comm, const InputLayout *layout, const RowMatrix *query_cells,
+                                const RowMatrix *others, double *distances) {
     SCOPED_ARENA(scratch);
-    const Neighbours neighbours = neighbours_create(&scratch, queries, own.count * CHUNK_ROWS);
-    float *chunk = ARENA_ARRAY(&scratch, float, (int64_t)CHUNK_ROWS * queries->width);
+    const RowMatrix queries = layout_inputs(layout, query_cells, &scratch);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    const Points own = {matrix_rows(&queries, 0, queries.rows.count), queries.rows.count};
+    const Neighbours neighbours = neighbours_create(&scratch, &queries, own.count * CHUNK_ROWS);
+    float *chunk = ARENA_ARRAY(&scratch, float, (int64_t)CHUNK_ROWS *queries.width);
+    float *cells = ARENA_ARRAY(&scratch, float, (int64_t)CHUNK_ROWS * others->width);
     TRY(comm_agree(comm, arena_status(&scratch)));
     for (int64_t i = 0; i < own.count; i++)
         distances[i] = INFINITY;
     for (int64_t first = 0; first < others->rows.total; first += CHUNK_ROWS) {
         const int count = (int)min_i64(CHUNK_ROWS, others->rows.total - first);
-        TRY(rows_gather_range(comm, row_source_of(others), first, count, chunk));
+        TRY(rows_gather_range(comm, row_source_of(others), first, count, cells));
+        layout_expand(layout, cells, count, (Mask){0}, chunk);
         neighbours_find(neighbours, own, (Points){chunk, count}, distances);
     }
     return STATUS_OK;
 }
 
-Status familiar_rows(Comm comm, Arena *arena, const Examples *train, const Examples *test,
-                     RandomKey key, Examples *sample, double *share) {
+Status familiar_rows(Comm comm, Arena *arena, const InputLayout *layout, const Examples *train,
+                     const Examples *test, RandomKey key, Examples *sample, double *share) {
     SCOPED_ARENA(scratch);
     Subset rest = subset_of_all(train, key);
     Examples queries, neighbours;
@@ -37,7 +41,8 @@ Status familiar_rows(Comm comm, Arena *arena, const Examples *train, const Examp
     rest.count -= asked.total;
     TRY(subset_copy(comm, &scratch, rest, NEIGHBOURS, &neighbours));
     double distances[QUERIES] = {0};
-    TRY(nearest_distances(comm, &queries.matrix, &neighbours.matrix, distances + asked.first));
+    TRY(nearest_distances(comm, layout, &queries.matrix, &neighbours.matrix,
+                          distances + asked.first));
     comm_reduce_all(comm, distances, asked.total, MPI_DOUBLE, MPI_SUM);
     const double usual = select_value(distances, (int)asked.total, (int)asked.total * 95 / 100);
 
@@ -45,7 +50,7 @@ Status familiar_rows(Comm comm, Arena *arena, const Examples *train, const Examp
     const RowRange rows = sample->matrix.rows;
     sample->weights = ARENA_ARRAY(arena, float, rows.count);
     TRY(comm_agree(comm, arena_status(arena)));
-    TRY(nearest_distances(comm, &sample->matrix, &neighbours.matrix, distances));
+    TRY(nearest_distances(comm, layout, &sample->matrix, &neighbours.matrix, distances));
     int64_t familiar = 0;
     for (int64_t i = 0; i < rows.count; i++) {
         sample->weights[i] = distances[i] <= usual;

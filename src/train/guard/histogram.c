@@ -1,8 +1,8 @@
 #include "train/guard/histogram.h"
 
-#include <math.h>
+#include "stats/moments.h"
 
-// The bins reach 4 deviations either way.
+// The bins span 4 deviations either way.
 static const double bin_width = 8.0 / (PREDICTION_BINS - 1);
 
 // Shared between the two nearest bins, which keeps the mean.
@@ -31,7 +31,7 @@ Status histogram_of_predictions(const Job *job, const Model *model, const Exampl
         sums[1] += square(examples_weight(rows, i));
     }
     comm_reduce_all(comm, sums, 2, MPI_DOUBLE, MPI_SUM);
-    histogram->rows = square(sums[0]) / sums[1];
+    histogram->rows = effective_size(sums[0], sums[1]);
     for (int64_t i = 0; i < count; i++) {
         const double weight = examples_weight(rows, i) / sums[0];
         for (int k = 0; k < width; k++)

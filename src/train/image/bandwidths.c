@@ -28,7 +28,8 @@ static Status take_sample(Comm comm, Arena *arena, const RowMatrix *matrix, Rand
     *sample = (ImageSet){count, ARENA_ARRAY(arena, float, cells)};
     TRY(comm_agree(comm, arena_status(arena)));
     TRY(uniform_sample(comm, row_source_of(matrix), key, count, sample->values));
-    layout_blacken(sample->values, cells);
+    for (int64_t at = 0; at < cells; at++)
+        sample->values[at] = isnan(sample->values[at]) ? 0 : sample->values[at];
     return STATUS_OK;
 }
 

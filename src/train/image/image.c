@@ -2,22 +2,6 @@
 
 #include <math.h>
 
-InputLayout image_layout(Arena *arena, InputLayout values, Shape image) {
-    InputLayout layout = values;
-    layout.image = image;
-    layout.channels = values.columns;
-    layout.column_count = image.height * image.width;
-    layout.columns = ARENA_ARRAY(arena, InputColumn, layout.column_count);
-    for (int p = 0; p < layout.column_count && layout.columns && values.columns; p++) {
-        const int first = p * image.channels;
-        layout.columns[p] = (InputColumn){.name = values.columns[first].name,
-                                          .first_feature = first,
-                                          .feature_count = image.channels,
-                                          .indicator = NO_INDICATOR};
-    }
-    return layout;
-}
-
 static bool test_has_missing_pixels(const TrainingData *data) {
     for (int p = 0; p < data->layout.column_count; p++)
         if (data->test_missing[p] > 0)

@@ -3,10 +3,6 @@
 
 #include "train/plan.h"
 
-// Local. Turns a layout with a column for each value into one with a column for each pixel, so
-// that a pixel's channels are hidden together. Check arena_status afterwards.
-InputLayout image_layout(Arena *arena, InputLayout values, Shape image);
-
 // Two convolutions with pooling, then a dense layer.
 NetworkSpec image_predictor_spec(Shape image, int outputs);
 

@@ -100,7 +100,7 @@ static void set_goal(const Masker *masker, RandomKey key, const Batch *test) {
         Random random = random_stream(random_subkey(key, 0), test->rows.first + i);
         for (const int *c = learned->fuller; c < learned->fuller + learned->fuller_count; c++)
             if (random_word(&random) <
-                0x1p32 * rate_to_reach(data->test_missing[*c], data->train_missing[*c]))
+                0x1p32 * hiding_rate(data->test_missing[*c], data->train_missing[*c]))
                 layout_hide(&layout->columns[*c], 1, learned->goal + i * layout->width);
     }
 }
@@ -136,7 +136,7 @@ double masker_gradient(Masker *masker, RandomKey key, double temperature, const 
                                     .gradient = learned->point_gradient},
                           (MmdSide){.total = test->rows.total, .values = learned->goal});
 
-    layout_mask_gradient(layout, train->values, rows, relaxed, learned->point_gradient,
+    layout_mask_gradient(layout, learned->inputs, rows, relaxed, learned->point_gradient,
                          learned->gradient);
     for (int64_t at = 0; at < cells; at++)
         learned->gradient[at] *= sharpness * learned->relaxed[at] * (1 - learned->relaxed[at]);

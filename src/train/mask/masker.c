@@ -44,7 +44,7 @@ Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, boo
         Mask mask;
         TRY(masker_draw(masker, key, &chunk, &mask));
         for (int64_t i = 0; i < chunk.rows.count; i++) {
-            const float *row = chunk.values + i * layout->width;
+            const float *row = chunk.values + i * layout->row_cells;
             for (int c = 0; c < layout->column_count; c++)
                 counts[c] += layout_is_missing(layout, row, c);
             for (int h = 0; h < mask.column_count; h++) {
@@ -55,6 +55,21 @@ Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, boo
                     *hidden++ = hides;
             }
         }
+    }
+    return STATUS_OK;
+}
+
+Status masker_blank(Masker *masker, RandomKey key, const Examples *sample, float *cells) {
+    const InputLayout *layout = &masker->data->layout;
+    const int64_t size = min_i64(masker->max_drawn, MATRIX_MAX_ROWS);
+    for (int64_t number = 0; number < examples_chunk_count(masker->comm, sample, size); number++) {
+        const Batch chunk = examples_chunk(sample, number, size);
+        Mask mask;
+        TRY(masker_draw(masker, key, &chunk, &mask));
+        for (int64_t i = 0; i < chunk.rows.count; i++, cells += layout->row_cells)
+            for (int h = 0; h < mask.column_count; h++, mask.values++)
+                for (int k = 0; k < layout_channels(layout) && *mask.values != 0; k++)
+                    cells[layout->columns[mask.columns[h]].first_cell + k] = NAN;
     }
     return STATUS_OK;
 }

@@ -75,6 +75,10 @@ Status masker_draw(Masker *masker, RandomKey key, const Batch *batch, Mask *mask
 Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, bool *hidden,
                     double *counts);
 
+// Collective. Masks this rank's rows of a sample, by making cells missing in `cells`: the same
+// rows, which may be the sample's own.
+Status masker_blank(Masker *masker, RandomKey key, const Examples *sample, float *cells);
+
 typedef struct {
     const char *column;
     double train, masked, test;
@@ -91,12 +95,12 @@ Status masker_missing_rates(const Masker *masker, double *counts, int64_t rows, 
                             MissingRates *rates);
 
 // The rate at which to hide known cells, to take a column from one missing rate to another.
-static inline double rate_to_reach(double had, double wanted) {
+static inline double hiding_rate(double had, double wanted) {
     return wanted > had ? (wanted - had) / (1 - had) : 0;
 }
 
 static inline double masker_needed_rate(const TrainingData *data, int column) {
-    return rate_to_reach(data->train_missing[column], data->test_missing[column]);
+    return hiding_rate(data->train_missing[column], data->test_missing[column]);
 }
 
 static inline bool masker_learns(const MaskerPlan *plan) {

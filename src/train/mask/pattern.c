@@ -9,14 +9,13 @@ static const double min_evidence = 3;
 
 // By all trees together, for one level and on either side.
 static const double max_cells_read = 0x1p27;
-enum { MIN_REACH = 8 };
+enum { MIN_RADIUS = 8 };
 
 static bool is_lacked_more(const TrainingData *data, int column) {
     const double n = (double)data->train.matrix.rows.total;
     const double t = (double)data->test.matrix.rows.total;
     const double had = data->train_missing[column], wanted = data->test_missing[column];
-    const double both = (n * had + t * wanted) / (n + t);
-    return wanted - had > min_evidence * sqrt(both * (1 - both) * (1 / n + 1 / t));
+    return wanted - had > min_evidence * proportion_gap_error(had, n, wanted, t);
 }
 
 // The fuller a column is, the more it can tell the later ones.
@@ -39,13 +38,13 @@ Status patterns_fit(Comm comm, const TrainingData *data, uint64_t seed, BinnedPa
                     Arena *arena, Patterns *patterns) {
     *patterns = (Patterns){.columns = ARENA_ARRAY(arena, int, pair->column_count),
                            .turns = ARENA_ARRAY(arena, int, pair->column_count),
-                           .binnings = pair->binnings};
+                           .mappers = pair->mappers};
     TRY(comm_agree(comm, arena_status(arena)));
     take_turns(data, patterns);
     if (patterns->count == 0)
         return STATUS_OK;
     const double cells = (double)patterns->count * (pair->test.rows + 8 * BIN_COUNT);
-    patterns->reach = (int)clip(max_cells_read / cells, MIN_REACH, pair->column_count);
+    patterns->radius = (int)clip(max_cells_read / cells, MIN_RADIUS, pair->column_count);
     patterns->trees = ARENA_ARRAY(arena, PatternTree, patterns->count);
     patterns->rates = ARENA_ARRAY(arena, PatternRates, patterns->count);
     TRY(comm_agree(comm, arena_status(arena)));
@@ -57,19 +56,19 @@ Status patterns_fit(Comm comm, const TrainingData *data, uint64_t seed, BinnedPa
 }
 
 static int bin_in_row(const Masker *masker, const float *row, int column) {
-    return binning_find(&masker->plan->patterns.binnings[column],
-                        column_value(&masker->data->layout, row, column));
+    return bin_of(&masker->plan->patterns.mappers[column],
+                  layout_value(&masker->data->layout, row, column));
 }
 
 // Most nodes only ask whether a cell is missing.
 static int child_in_row(const Masker *masker, const PatternNode *node, const float *row,
                         const float *hidden) {
     const int turn = masker->plan->patterns.turns[node->column];
-    const bool is_hole = (turn >= 0 && hidden[turn] != 0) |
-                         layout_is_missing(&masker->data->layout, row, node->column);
-    if (node->left_bins == 1U << HOLE_BIN)
-        return node->left + !is_hole;
-    return pattern_child(node, is_hole ? HOLE_BIN : bin_in_row(masker, row, node->column));
+    const bool is_missing = (turn >= 0 && hidden[turn] != 0) |
+                            layout_is_missing(&masker->data->layout, row, node->column);
+    if (node->left_bins == 1U << MISSING_BIN)
+        return node->left + !is_missing;
+    return pattern_child(node, is_missing ? MISSING_BIN : bin_in_row(masker, row, node->column));
 }
 
 static void draw_row(const Masker *masker, const float *row, uint64_t noise, float *hidden) {
@@ -90,7 +89,7 @@ static void draw_row(const Masker *masker, const float *row, uint64_t noise, flo
 static Status draw(Masker *masker, RandomKey key, const Batch *batch) {
     for (int64_t i = 0; i < batch->rows.count; i++) {
         const uint64_t noise = mix_bits(key.bits + mix_bits(batch->rows.first + i));
-        draw_row(masker, batch->values + i * masker->data->layout.width, noise,
+        draw_row(masker, batch->values + i * masker->data->layout.row_cells, noise,
                  masker->hidden + i * masker->plan->column_count);
     }
     return STATUS_OK;

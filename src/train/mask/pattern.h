@@ -10,7 +10,7 @@
 // of being hidden are also tilted by the value.
 #pragma once
 
-#include "train/survey/binned.h"
+#include "train/detect/binned.h"
 
 enum { MAX_PATTERN_NODES = 63, NO_TILT = -1 };
 
@@ -37,14 +37,14 @@ typedef struct {
     int count;
     int *columns; // those that may be hidden, in turn
     int *turns;   // of every column; -1 for one that is never hidden
-    int reach;    // a column looks at those this near to it, which bounds the time on a wide table
-    const Binning *binnings;
+    int radius;   // a column looks at those this near to it, which bounds the time on a wide table
+    const BinMapper *mappers;
     PatternTree *trees;
     PatternRates *rates;
 } Patterns;
 
 // Collective, and the same on any number of ranks. Leaves pair->train masked. The result borrows
-// the pair's binnings, and the arena owns the rest.
+// the pair's mappers, and the arena owns the rest.
 Status patterns_fit(Comm comm, const TrainingData *data, uint64_t seed, BinnedPair *pair,
                     Arena *arena, Patterns *patterns);
 

@@ -2,10 +2,12 @@
 // each leaf, and where it is called for, the same values among the cells that are left.
 #include "train/mask/pattern.h"
 
-#include <math.h>
+#include "stats/moments.h"
+
 #include <stdlib.h>
 
-enum { NODES = MAX_PATTERN_NODES, TILT_ROUNDS = 60 };
+// In place of its leaf, a row in which the turn's column is missing has NO_LEAF.
+enum { NODES = MAX_PATTERN_NODES, NO_LEAF = NODES, TILT_ROUNDS = 60 };
 
 // Large enough to hide every cell, and finite.
 static const float certain_odds = 1e20F;
@@ -25,13 +27,13 @@ typedef struct {
     BinnedPair *pair;
     int column;
     const PatternNode *nodes;
-    uint8_t train_leaves[MAX_SURVEYED_ROWS], test_leaves[MAX_SURVEYED_ROWS];
+    uint8_t train_leaves[MAX_SAMPLED_ROWS], test_leaves[MAX_SAMPLED_ROWS];
     double kept[NODES]; // the share of a leaf's present cells that should stay
 } Turn;
 
 // By leaf and by another column's bin, the rows in which the turn's column is present.
 typedef struct {
-    BinCounts train[NODES];
+    BinCounts train[NODES + 1];
     BinCounts wanted; // how the rows that keep their cell should fall into the bins
     BinCounts seen;   // the same, scaled to the test rows behind it
 } Crossing;
@@ -46,50 +48,44 @@ static void find_leaves(const PatternNode *nodes, BinnedRows rows, uint8_t *leav
 }
 
 static void fit_leaves(Turn *turn, PatternRates *rates) {
-    const uint8_t *own = binned_column(turn->pair->train, turn->column);
-    double rows[NODES] = {0}, missing[NODES] = {0};
-    for (int i = 0; i < turn->pair->train.rows; i++) {
-        rows[turn->train_leaves[i]]++;
-        missing[turn->train_leaves[i]] += own[i] == HOLE_BIN;
-    }
+    const BinnedRows train = turn->pair->train;
+    BinCounts own[NODES] = {0};
+    count_pairs(train, turn->train_leaves, turn->column, own);
     for (int leaf = 0; leaf < NODES; leaf++) {
         const PatternNode *node = &turn->nodes[leaf];
+        const double missing = own[leaf].of[MISSING_BIN], rows = all_rows(&own[leaf]);
         turn->kept[leaf] = 1;
-        if (node->rows == 0 || rows[leaf] == 0)
+        if (node->rows == 0 || rows == 0)
             continue;
-        const double had = missing[leaf] / rows[leaf], wanted = (double)node->missing / node->rows;
-        const double both = (missing[leaf] + node->missing) / (rows[leaf] + node->rows);
-        const double error = sqrt(both * (1 - both) * (1 / rows[leaf] + 1.0 / node->rows));
-        if (wanted - had > min_evidence * error)
+        const double had = missing / rows, wanted = (double)node->missing / node->rows;
+        if (wanted - had > min_evidence * proportion_gap_error(had, rows, wanted, node->rows))
             turn->kept[leaf] = (1 - wanted) / (1 - had);
         rates->leaf_odds[leaf] =
             turn->kept[leaf] > 0 ? (float)(1 / turn->kept[leaf] - 1) : certain_odds;
     }
 }
 
+static void keep_present(BinnedRows rows, int column, uint8_t *leaves) {
+    for (int i = 0; i < rows.rows; i++)
+        leaves[i] = binned_column(rows, column)[i] == MISSING_BIN ? NO_LEAF : leaves[i];
+}
+
 static void cross(const Turn *turn, int column, Crossing *crossing) {
-    const BinnedRows train = turn->pair->train, test = turn->pair->test;
-    const uint8_t *own_train = binned_column(train, turn->column);
-    const uint8_t *own_test = binned_column(test, turn->column);
-    double staying[NODES] = {0}, sum = 0, squares = 0;
+    BinCounts test[NODES + 1] = {0};
+    double sum = 0, squares = 0;
     *crossing = (Crossing){0};
-    for (int i = 0; i < train.rows; i++) {
-        if (own_train[i] == HOLE_BIN)
-            continue;
-        crossing->train[turn->train_leaves[i]].of[binned_column(train, column)[i]]++;
-        staying[turn->train_leaves[i]] += turn->kept[turn->train_leaves[i]];
-    }
-    for (int i = 0; i < test.rows; i++) {
-        if (own_test[i] == HOLE_BIN)
-            continue;
-        const PatternNode *leaf = &turn->nodes[turn->test_leaves[i]];
-        const double weight = staying[turn->test_leaves[i]] / (leaf->rows - leaf->missing);
-        crossing->wanted.of[binned_column(test, column)[i]] += weight;
-        sum += weight;
-        squares += square(weight);
+    count_pairs(turn->pair->train, turn->train_leaves, column, crossing->train);
+    count_pairs(turn->pair->test, turn->test_leaves, column, test);
+    for (int leaf = 0; leaf < NODES; leaf++) {
+        const double rows = all_rows(&test[leaf]);
+        const double weight = turn->kept[leaf] * all_rows(&crossing->train[leaf]) / fmax(rows, 1);
+        for (int bin = 0; bin < BIN_COUNT; bin++)
+            crossing->wanted.of[bin] += weight * test[leaf].of[bin];
+        sum += rows * weight;
+        squares += rows * square(weight);
     }
     for (int bin = 0; bin < BIN_COUNT && sum > 0; bin++)
-        crossing->seen.of[bin] = crossing->wanted.of[bin] * sum / squares;
+        crossing->seen.of[bin] = crossing->wanted.of[bin] / sum * effective_size(sum, squares);
 }
 
 static BinCounts expect_kept(const Crossing *crossing, const PatternRates *rates) {
@@ -113,17 +109,16 @@ static void tilt(const Turn *turn, const Crossing *crossing, PatternRates *rates
     const BinCounts all = expect_kept(crossing, &(PatternRates){0});
     for (int round = 0; round < TILT_ROUNDS; round++) {
         const BinCounts kept = expect_kept(crossing, rates);
-        for (int bin = 0; bin < HOLE_BIN; bin++)
+        for (int bin = 0; bin < MISSING_BIN; bin++)
             rates->bin_odds[bin] =
                 (float)clip(rates->bin_odds[bin] *
                                 correction(all.of[bin], kept.of[bin], crossing->wanted.of[bin]),
                             1e-4, 1e4);
         for (int leaf = 0; leaf < NODES; leaf++) {
-            double rows = 0, left = 0;
-            for (int bin = 0; bin < BIN_COUNT; bin++) {
-                rows += crossing->train[leaf].of[bin];
+            const double rows = all_rows(&crossing->train[leaf]);
+            double left = 0;
+            for (int bin = 0; bin < BIN_COUNT; bin++)
                 left += crossing->train[leaf].of[bin] * (1 - pattern_chance(rates, leaf, bin));
-            }
             rates->leaf_odds[leaf] *= correction(rows, left, turn->kept[leaf] * rows);
         }
     }
@@ -135,8 +130,8 @@ static bool goes_missing_with(const Turn *turn, int column) {
     const uint8_t *own = binned_column(test, turn->column), *other = binned_column(test, column);
     int both = 0, only_own = 0;
     for (int i = 0; i < test.rows; i++) {
-        both += (own[i] == HOLE_BIN) & (other[i] == HOLE_BIN);
-        only_own += (own[i] == HOLE_BIN) & (other[i] != HOLE_BIN);
+        both += (own[i] == MISSING_BIN) & (other[i] == MISSING_BIN);
+        only_own += (own[i] == MISSING_BIN) & (other[i] != MISSING_BIN);
     }
     return only_own <= both / 20;
 }
@@ -148,7 +143,7 @@ static void try_tilts(const Turn *turn, const Patterns *patterns, double min_dis
     double distance = min_distance;
     for (int later = patterns->turns[turn->column]; later < patterns->count; later++) {
         const int column = patterns->columns[later];
-        if (abs(column - turn->column) > patterns->reach || !goes_missing_with(turn, column))
+        if (abs(column - turn->column) > patterns->radius || !goes_missing_with(turn, column))
             continue;
         cross(turn, column, &crossing);
         const BinCounts kept = expect_kept(&crossing, rates);
@@ -172,20 +167,18 @@ static void hide(const Turn *turn, RandomKey key, PatternRates *rates) {
         rates->tilting_column == NO_TILT ? own : binned_column(train, rates->tilting_column);
     Random random = random_stream(key, turn->column);
     for (int i = 0; i < train.rows; i++) {
-        if (own[i] == HOLE_BIN)
+        if (own[i] == MISSING_BIN)
             continue;
         const double chance = pattern_chance(rates, turn->train_leaves[i], tilting[i]);
         rates->hidden_share += chance / train.rows;
-        own[i] = random_word(&random) < 0x1p32 * chance ? HOLE_BIN : own[i];
+        own[i] = random_word(&random) < 0x1p32 * chance ? MISSING_BIN : own[i];
     }
 }
 
 static double largest_distance_of_the_rest(const BinnedPair *pair, const Patterns *patterns) {
     double largest = 0;
-    for (int c = 0; c < pair->column_count; c++) {
-        const BinCounts train = binned_counts(pair->train, c), test = binned_counts(pair->test, c);
-        largest = patterns->turns[c] < 0 ? fmax(largest, bins_distance(&train, &test)) : largest;
-    }
+    for (int c = 0; c < pair->column_count; c++)
+        largest = patterns->turns[c] < 0 ? fmax(largest, column_distance(pair, c)) : largest;
     return largest;
 }
 
@@ -202,6 +195,8 @@ void pattern_rates_fit(BinnedPair *pair, RandomKey key, Patterns *patterns) {
         find_leaves(turn.nodes, pair->train, turn.train_leaves);
         find_leaves(turn.nodes, pair->test, turn.test_leaves);
         fit_leaves(&turn, rates);
+        keep_present(pair->train, turn.column, turn.train_leaves);
+        keep_present(pair->test, turn.column, turn.test_leaves);
         bool has_choice = false;
         for (int leaf = 0; leaf < NODES; leaf++)
             has_choice |= turn.kept[leaf] > 0 && turn.kept[leaf] < 1;

@@ -76,7 +76,7 @@ static void try_column(const Grower *grower, int column, const int *rows, Missin
         tallies[bin].rows += tallies[bin].missing;
     const double price = log(pair->column_count) + 5;
     int order[BIN_COUNT + 1];
-    if (!pair->binnings[column].is_ordered) {
+    if (pair->mappers[column].is_category) {
         const int count = order_by_rate(tallies, order);
         try_cuts(grower, tallies, order, count, all,
                  (Split){.gain = -price - 0.5 * count, .column = column}, best);
@@ -84,8 +84,8 @@ static void try_column(const Grower *grower, int column, const int *rows, Missin
     }
     // Missing cells may go to either side.
     for (int k = 0; k <= BIN_COUNT; k++)
-        order[k] = (k + HOLE_BIN) % BIN_COUNT;
-    for (int start = tallies[HOLE_BIN].rows == 0; start < 2; start++)
+        order[k] = (k + MISSING_BIN) % BIN_COUNT;
+    for (int start = tallies[MISSING_BIN].rows == 0; start < 2; start++)
         try_cuts(grower, tallies, order + start, BIN_COUNT, all,
                  (Split){.gain = -price - 2, .column = column}, best);
 }
@@ -105,14 +105,14 @@ static int move_to_front(const uint8_t *column, uint32_t bins, int *rows, int co
 
 static Split examine(const Grower *grower, int *rows, int count, PatternNode *node) {
     const BinnedPair *pair = grower->pair;
-    const int column = grower->patterns->columns[grower->turn], reach = grower->patterns->reach;
+    const int column = grower->patterns->columns[grower->turn], radius = grower->patterns->radius;
     const uint8_t *own = binned_column(pair->test, column);
     const MissingCount all = {.rows = count,
-                              .missing = move_to_front(own, 1U << HOLE_BIN, rows, count)};
+                              .missing = move_to_front(own, 1U << MISSING_BIN, rows, count)};
     *node = (PatternNode){.rows = all.rows, .missing = all.missing};
     Split best = {0};
-    const int end = (int)min_i64(column + reach + 1, pair->column_count);
-    for (int c = (int)max_i64(column - reach, 0);
+    const int end = (int)min_i64(column + radius + 1, pair->column_count);
+    for (int c = (int)max_i64(column - radius, 0);
          c < end && 0 < all.missing && all.missing < all.rows; c++)
         if (grower->patterns->turns[c] < grower->turn)
             try_column(grower, c, rows, all, &best);

@@ -15,17 +15,14 @@ typedef struct {
     int64_t *places, *drawn;
 } Donors;
 
-// The level of a one-hot column or the 0 or 1 of a two-valued one, after a group for missing cells.
+// The level of a category or the 0 or 1 of a two-valued one, after a group for missing cells.
 static int group_of(const Masker *masker, const float *row) {
     const InputLayout *layout = &masker->data->layout;
     const int column = masker->plan->group_column;
     if (column == NO_GROUPS || layout_is_missing(layout, row, column))
         return 0;
-    const InputColumn *place = &layout->columns[column];
-    int level = 0;
-    while (level < place->feature_count && row[place->first_feature + level] == 0)
-        level++;
-    return 1 + level;
+    const float value = layout_value(layout, row, column);
+    return 1 + (column_is_category(&layout->columns[column]) ? (int)value : value == 0);
 }
 
 static Status sort_by_group(const Masker *masker, Donors *donors) {
@@ -70,14 +67,13 @@ static Status prepare(Masker *masker, Arena *arena) {
 
 static Status draw(Masker *masker, RandomKey key, const Batch *batch) {
     const MaskerPlan *plan = masker->plan;
-    const InputLayout *layout = &masker->data->layout;
     const RowMatrix *test = &masker->data->test.matrix;
     const Donors *donors = masker->state;
     const int count = (int)batch->rows.count;
     for (int64_t i = 0; i < count; i++) {
         Random random = random_stream(key, batch->rows.first + i);
         const int64_t *start =
-            donors->group_starts + group_of(masker, batch->values + i * layout->width);
+            donors->group_starts + group_of(masker, batch->values + i * test->width);
         donors->places[i] = start[1] > start[0]
                                 ? start[0] + random_below(&random, start[1] - start[0])
                                 : random_below(&random, test->rows.total);

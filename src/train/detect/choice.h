@@ -15,8 +15,9 @@ typedef struct {
 
 // Collective. `pair` and `patterns` are as patterns_fit has left them. `must_mask` is for a masker
 // that the user named. Where it chooses to match, it also aligns the drifted columns.
-Status choose_for_tables(Comm comm, const TrainingData *data, uint64_t seed, const BinnedPair *pair,
-                         const Patterns *patterns, bool must_mask, Choice *choice);
+Status choose_for_tables(Comm comm, Arena *arena, TrainingData *data, uint64_t seed,
+                         const BinnedPair *pair, const Patterns *patterns, bool must_mask,
+                         Choice *choice);
 
 // Collective.
 Status choose_for_images(Comm comm, const TrainingData *data, bool must_mask, Choice *choice);

@@ -1,8 +1,8 @@
-#include "train/survey/choice.h"
+#include "train/detect/choice.h"
 
 #include "base/text.h"
-#include "train/survey/align.h"
-#include "train/survey/drift.h"
+#include "train/detect/align.h"
+#include "train/detect/drift.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -13,8 +13,9 @@ static const double min_hidden_share = 0.005;
 // Of the test rows; see Drift.
 static const double min_off_share = 0.3;
 
-// Of an image's pixels.
-static const double min_occluded_share = 0.01;
+// Of an image's pixels, each of which must be blank more often by so many standard errors. Of what
+// they lose, others may gain this share.
+static const double min_occluded_share = 0.01, min_evidence = 3, max_gained_share = 0.25;
 
 typedef struct {
     char text[WHY_SIZE / 2 - 40];
@@ -85,8 +86,9 @@ static bool choose_matching(const InputLayout *layout, Drift drift, Clause *clau
     return matches;
 }
 
-Status choose_for_tables(Comm comm, const TrainingData *data, uint64_t seed, const BinnedPair *pair,
-                         const Patterns *patterns, bool must_mask, Choice *choice) {
+Status choose_for_tables(Comm comm, Arena *arena, TrainingData *data, uint64_t seed,
+                         const BinnedPair *pair, const Patterns *patterns, bool must_mask,
+                         Choice *choice) {
     SCOPED_ARENA(scratch);
     bool *has_moved = ARENA_ARRAY(&scratch, bool, pair->column_count);
     TRY(comm_agree(comm, arena_status(&scratch)));
@@ -98,7 +100,7 @@ Status choose_for_tables(Comm comm, const TrainingData *data, uint64_t seed, con
                        .matches = choose_matching(&data->layout, drift, &matching)};
     choice->leaves_shift = drift.moved_count > 0 && !choice->matches;
     if (choice->matches)
-        TRY(align_columns(comm, data, seed, pair, has_moved, &choice->aligned_count));
+        TRY(align_columns(comm, seed, pair, has_moved, arena, data, &choice->aligned_count));
     choice->is_all_aligned = choice->matches && choice->aligned_count == drift.moved_count;
     snprintf(choice->why, sizeof choice->why, "%s, and %s%s.", masking.text, matching.text,
              choice->aligned_count > 0 ? "; the model expects the test table's readings there"
@@ -134,12 +136,13 @@ Status choose_for_images(Comm comm, const TrainingData *data, bool must_mask, Ch
     count_blanks(comm, layout, &data->test.matrix, test);
     double lost = 0, gained = 0, marked = 0;
     for (int p = 0; p < layout->column_count; p++) {
-        const double both = (train[p] + test[p]) / (n + t), gap = test[p] / t - train[p] / n;
-        const bool is_real = fabs(gap) > 3 * sqrt(both * (1 - both) * (1 / n + 1 / t));
+        const double gap = test[p] / t - train[p] / n;
+        const bool is_real =
+            fabs(gap) > min_evidence * proportion_gap_error(train[p] / n, n, test[p] / t, t);
         *(gap > 0 ? &lost : &gained) += is_real ? fabs(gap) : 0;
         marked += 1 - train[p] / n;
     }
-    const bool is_occluded = lost > min_occluded_share * marked && gained < lost / 4;
+    const bool is_occluded = lost > min_occluded_share * marked && gained < max_gained_share * lost;
     *choice = (Choice){.masks = is_occluded || must_mask};
     if (is_occluded)
         snprintf(choice->why, sizeof choice->why,

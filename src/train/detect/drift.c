@@ -1,4 +1,4 @@
-#include "train/survey/drift.h"
+#include "train/detect/drift.h"
 
 #include "stats/moments.h"
 
@@ -15,6 +15,8 @@ static const double min_evidence = 5, max_followed = 0.3;
 // Test rows lie off the training rows where these would need a larger weight.
 static const double max_weight = 20;
 
+static const int few_rows = 2000;
+
 typedef struct {
     int column;
     // Under the chi-squared metric: the square of the move that the column would make if the test
@@ -29,16 +31,16 @@ static double weigh_bins(const BinnedPair *pair, int column, double weights[BIN_
     const BinCounts train = binned_counts(pair->train, column);
     const BinCounts test = binned_counts(pair->test, column);
     const double ratio =
-        (pair->train.rows - train.of[HOLE_BIN]) / (pair->test.rows - test.of[HOLE_BIN]);
-    double sum = train.of[HOLE_BIN], squares = sum;
-    weights[HOLE_BIN] = 1;
+        (pair->train.rows - train.of[MISSING_BIN]) / (pair->test.rows - test.of[MISSING_BIN]);
+    double sum = train.of[MISSING_BIN], squares = sum;
+    weights[MISSING_BIN] = 1;
     // A bin with few training rows, as at the ends, shares its weight with its neighbours.
-    for (int bin = 0; bin < HOLE_BIN; bin++) {
+    for (int bin = 0; bin < MISSING_BIN; bin++) {
         double have = 0, want = 0;
-        for (int reach = 0; reach < HOLE_BIN && (reach < 2 || have < MIN_ROWS); reach++) {
-            for (int near = bin - reach; near <= bin + reach; near += reach ? 2 * reach : 1) {
-                have += near >= 0 && near < HOLE_BIN ? train.of[near] : 0;
-                want += near >= 0 && near < HOLE_BIN ? test.of[near] : 0;
+        for (int radius = 0; radius < MISSING_BIN && (radius < 2 || have < MIN_ROWS); radius++) {
+            for (int near = bin - radius; near <= bin + radius; near += radius ? 2 * radius : 1) {
+                have += near >= 0 && near < MISSING_BIN ? train.of[near] : 0;
+                want += near >= 0 && near < MISSING_BIN ? test.of[near] : 0;
             }
         }
         weights[bin] = ratio * want / have;
@@ -95,32 +97,33 @@ static bool has_left_partners(const BinnedPair *pair, const bool *has_moved, int
            shared < max_followed * expected;
 }
 
+// The rows that have both columns.
 typedef struct {
     double of[BIN_COUNT][BIN_COUNT], rows;
-} Grid;
+} JointCounts;
 
-static Grid count_pairs(const BinnedPair *pair, BinnedRows rows, const int columns[2]) {
+static JointCounts count_jointly(const BinnedPair *pair, BinnedRows rows, const int columns[2]) {
     // A small sample gets wider bins, so that few cells are empty by chance.
-    const int merged = pair->train.rows < 2000 ? 2 : 1;
-    const int widths[] = {pair->binnings[columns[0]].is_ordered ? merged : 1,
-                          pair->binnings[columns[1]].is_ordered ? merged : 1};
-    const uint8_t *first = binned_column(rows, columns[0]),
-                  *second = binned_column(rows, columns[1]);
-    Grid grid = {0};
-    for (int i = 0; i < rows.rows; i++) {
-        if (first[i] != HOLE_BIN && second[i] != HOLE_BIN) {
-            grid.of[first[i] / widths[0]][second[i] / widths[1]]++;
-            grid.rows++;
+    const int merged = pair->train.rows < few_rows ? 2 : 1;
+    const int height = pair->mappers[columns[0]].is_category ? 1 : merged;
+    const int width = pair->mappers[columns[1]].is_category ? 1 : merged;
+    BinCounts table[BIN_COUNT] = {0};
+    count_pairs(rows, binned_column(rows, columns[0]), columns[1], table);
+    JointCounts joint = {0};
+    for (int a = 0; a < MISSING_BIN; a++) {
+        for (int b = 0; b < MISSING_BIN; b++) {
+            joint.of[a / height][b / width] += table[a].of[b];
+            joint.rows += table[a].of[b];
         }
     }
-    return grid;
+    return joint;
 }
 
 // Of the test rows that have both columns. Training rows that are alone in their cell show how
 // many would land in an empty one by chance.
 static double share_off(const BinnedPair *pair, const int columns[2]) {
-    const Grid train = count_pairs(pair, pair->train, columns);
-    const Grid test = count_pairs(pair, pair->test, columns);
+    const JointCounts train = count_jointly(pair, pair->train, columns);
+    const JointCounts test = count_jointly(pair, pair->test, columns);
     double share = 0;
     for (int a = 0; a < BIN_COUNT && train.rows > 0 && test.rows > 0; a++) {
         for (int b = 0; b < BIN_COUNT; b++) {
@@ -136,8 +139,7 @@ Drift drift_find(const BinnedPair *pair, bool *has_moved) {
     Drift drift = {0};
     double largest = 0;
     for (int c = 0; c < pair->column_count; c++) {
-        const BinCounts train = binned_counts(pair->train, c), test = binned_counts(pair->test, c);
-        const double distance = bins_distance(&train, &test);
+        const double distance = column_distance(pair, c);
         has_moved[c] = distance > min_distance;
         drift.moved_count += has_moved[c];
         drift.furthest = distance > largest ? c : drift.furthest;

@@ -4,7 +4,7 @@
 // have moved along. If only the column's readings changed, they stay where they were.
 #pragma once
 
-#include "train/survey/binned.h"
+#include "train/detect/binned.h"
 
 typedef struct {
     int moved_count;  // columns whose values differ clearly
