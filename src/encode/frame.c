@@ -164,33 +164,52 @@ RowMatrix frame_shape(const Encoder *encoder, const Table *table) {
     return (RowMatrix){.rows = table->rows, .width = encoder->source_count};
 }
 
-static Status read_table(const Job *job, Plan *plan, const Table *table, Arena *arena,
-                         Frame *frame) {
-    SCOPED(scan_end) Scan scan = {0};
+static Status begin_frame(const Job *job, Plan *plan, const Table *table, Arena *arena,
+                          Frame *frame) {
     TRY(comm_agree(job->comm, plan_make(table, plan)));
-    TRY(scan_begin(table, (ColumnList){plan->number_count, plan->number_columns},
-                   (ColumnList){plan->text_count, plan->text_columns}, &scan));
     *frame = (Frame){.encoder = plan->encoder, .cells = frame_shape(plan->encoder, table)};
     matrix_allocate(job->spool_file, arena, &frame->cells);
     TRY(comm_agree(job->comm, arena_status(arena)));
-    TRY(job_spool_status(job));
+    return job_spool_status(job);
+}
+
+// Fills one frame, or two of the same columns.
+static Status read_table(const Job *job, const Plan *const plans[2], const Table *table,
+                         Frame *const frames[2]) {
+    SCOPED(scan_end) Scan scan = {0};
+    TRY(scan_begin(table, (ColumnList){plans[0]->number_count, plans[0]->number_columns},
+                   (ColumnList){plans[0]->text_count, plans[0]->text_columns}, &scan));
     while (scan_next(&scan)) {
-        scan.status = read_chunk(plan, &scan, &frame->cells);
+        for (int f = 0; f < 2 && frames[f] && scan.status == STATUS_OK; f++)
+            scan.status = read_chunk(plans[f], &scan, &frames[f]->cells);
         if (scan.status == STATUS_OK)
             scan.status =
                 job_poll(job, (double)(scan.first - table->rows.first) / (double)table->rows.count);
     }
     TRY(scan_status(&scan));
-    for (int s = 0; s < plan->encoder->source_count; s++)
-        frame->has_missing |= plan->blanks[s].missing + plan->blanks[s].unseen > 0;
-    frame->has_missing = comm_any(job->comm, frame->has_missing);
+    for (int f = 0; f < 2 && frames[f]; f++) {
+        int64_t blanks = 0;
+        for (int s = 0; s < plans[f]->encoder->source_count; s++)
+            blanks += plans[f]->blanks[s].missing + plans[f]->blanks[s].unseen;
+        frames[f]->has_missing = comm_any(job->comm, blanks > 0);
+    }
     return job_spool_status(job);
 }
 
 Status frame_read(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
                   Frame *frame) {
+    return frame_read_both(job, encoder, table, arena, frame, (SecondFrame){0});
+}
+
+Status frame_read_both(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
+                       Frame *frame, SecondFrame second) {
     SCOPED(plan_release) Plan plan = {.encoder = encoder};
-    return read_table(job, &plan, table, arena, frame);
+    SCOPED(plan_release) Plan other = {.encoder = second.encoder};
+    TRY(begin_frame(job, &plan, table, arena, frame));
+    if (second.frame)
+        TRY(begin_frame(job, &other, table, second.arena, second.frame));
+    return read_table(job, (const Plan *[]){&plan, &other}, table,
+                      (Frame *[]){frame, second.frame});
 }
 
 static void warn_about_unseen_levels(const Job *job, const Plan *plan, const Table *table,
@@ -235,7 +254,8 @@ Status frame_read_new(const Job *job, const Encoder *encoder, const Table *table
     SCOPED(plan_release) Plan plan = {.encoder = encoder};
     const int64_t count = encoder->source_count;
     int64_t *missing = ARENA_ARRAY(&plan.arena, int64_t, 2 * count);
-    TRY(read_table(job, &plan, table, arena, frame));
+    TRY(begin_frame(job, &plan, table, arena, frame));
+    TRY(read_table(job, (const Plan *[]){&plan, NULL}, table, (Frame *[]){frame, NULL}));
     int64_t *unseen = missing + count;
     for (int s = 0; s < count; s++)
         missing[s] = plan.blanks[s].missing, unseen[s] = plan.blanks[s].unseen;

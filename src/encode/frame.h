@@ -24,6 +24,18 @@ RowMatrix frame_shape(const Encoder *encoder, const Table *table);
 Status frame_read(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
                   Frame *frame);
 
-// The same for a table that encoder_fit never saw. Warns about unseen levels and empty columns.
+// The same, and in the one pass a frame under the other encoder of encoder_fit_both. It has the
+// bits that frame_read would give it, which frame_recode cannot promise. Zeroed, there is none.
+typedef struct {
+    const Encoder *encoder;
+    Arena *arena;
+    Frame *frame;
+} SecondFrame;
+
+Status frame_read_both(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
+                       Frame *frame, SecondFrame second);
+
+// As frame_read, for a table that encoder_fit never saw. Warns about unseen levels and empty
+// columns.
 Status frame_read_new(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
                       Frame *frame);

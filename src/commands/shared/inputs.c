@@ -155,14 +155,19 @@ Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purp
         !options.target && options.columns.count == 0 && purpose != ENCODE_PIXELS;
     job_phase(job, "read");
     return encoder_fit_both(job, &inputs->train, arguments->test ? &inputs->test : NULL, &options,
-                            &inputs->encoder, inputs->for_kernel);
+                            &inputs->encoder,
+                            inputs->for_kernel ? &inputs->for_kernel->encoder : NULL);
 }
 
 Status inputs_apply(Job *job, Inputs *inputs) {
     job_phase(job, "encode");
     for (int side = 0; side < 1 + (inputs->test.path != NULL); side++) {
-        TRY(frame_read(job, &inputs->encoder, side == 0 ? &inputs->train : &inputs->test,
-                       &inputs->arena, &inputs->frames[side]));
+        Inputs *other = inputs->for_kernel;
+        const SecondFrame second =
+            other ? (SecondFrame){&other->encoder, &other->arena, &other->frames[side]}
+                  : (SecondFrame){0};
+        TRY(frame_read_both(job, &inputs->encoder, side == 0 ? &inputs->train : &inputs->test,
+                            &inputs->arena, &inputs->frames[side], second));
         RowMatrix *matrix = &inputs->frames[side].cells;
         matrix->weights = inputs->weights[side].values;
         matrix->counted_rows = inputs->weights[side].counted_rows;
@@ -177,8 +182,9 @@ static Status check_fits(const Job *job, const Inputs *inputs, int64_t width) {
     char text[128];
     snprintf(text, sizeof text, "holding %s rows of %s columns",
              text_count(train.total + test.total).text, text_count(width).text);
-    const Status status =
-        memory_check(job->comm, 4 * (double)(train.count + test.count) * (double)width, text);
+    const double cell_bytes = inputs->for_kernel ? 8 : 4;
+    const Status status = memory_check(
+        job->comm, cell_bytes * (double)(train.count + test.count) * (double)width, text);
     if (status == STATUS_OK || !inputs->way_to_stream)
         return status;
     return FAIL("%s. To stream the tables from disk, %s", error_message(), inputs->way_to_stream);

@@ -5,7 +5,7 @@
 #include "mmd/encoded_pair.h"
 
 // Declare as `SCOPED(inputs_release) Inputs inputs = {0};`.
-typedef struct {
+typedef struct Inputs {
     Table train, test;
     bool has_groups;           // in place of a test table: `train` holds the rows of both matrices
     const char *margins;       // in place of a test table: the file's name
@@ -15,9 +15,9 @@ typedef struct {
     double effective_rows[2];  // under those weights
     const char *way_to_stream; // advice for a job whose matrices do not fit, or NULL
     Encoder encoder;
-    Encoder *for_kernel; // the caller's, or NULL; see encoder_fit_both
-    Frame frames[2];     // of the training and the test rows
-    Arena arena;         // owns the matrices; callers may add to it
+    Frame frames[2];           // of the training and the test rows
+    struct Inputs *for_kernel; // if set, it gets a kernel's encoder and frames from the same passes
+    Arena arena;               // owns the matrices; callers may add to it
 } Inputs;
 
 // Collective. The first opens --train and --test, and refuses a table with no rows. The second fits

@@ -1,6 +1,5 @@
 #include "commands/train/training.h"
 
-#include "comm/rows.h"
 #include "commands/kmm/weigh.h"
 #include "judge/training.h"
 #include "judge/weight_verdict.h"
@@ -54,40 +53,23 @@ static const Option model_options[] = {
      .min = 1, .max = MAX_MEMBERS},
     {0}};
 
-// KMM scales both tables together. It passes over them many times, so their cells are kept.
-static Status recode_for_kernel(Comm comm, const Encoder *encoder, Arena *arena, Frame *frame) {
-    *frame = frame_recode(frame, encoder, arena);
-    const RowMatrix view = frame->cells;
-    frame->cells = row_matrix_alloc(arena, comm, view.rows.total, view.width);
-    TRY(comm_agree(comm, arena_status(arena)));
-    for (int64_t i = 0; i < view.rows.count; i++)
-        source_copy_row(row_source_of(&view), i, frame->cells.values + i * view.width);
-    return STATUS_OK;
-}
-
-static Status plan_weights(Job *job, const Training *training, Frame frames[2], Arena *arena,
-                           Weighing *weighing) {
+static Status plan_weights(Job *job, const Training *training, Arena *arena, Weighing *weighing) {
     const Inputs *inputs = &training->inputs;
+    // Pixels keep their one scale. Their own deviations would magnify rare marks near the edges.
+    const Frame *frames = inputs->for_kernel ? inputs->for_kernel->frames : inputs->frames;
     KmmOptions options = kmm_default_options();
     options.kernel = training->arguments.kernel;
     options.seed = training->arguments.options.seed;
-    for (int side = 0; side < 2; side++) {
-        frames[side] = inputs->frames[side];
-        // Scaling each pixel by its own deviation would magnify the rare marks near the edges.
-        if (!layout_is_image(&training->data.layout))
-            TRY(recode_for_kernel(job->comm, &training->for_kernel, arena, &frames[side]));
-    }
     return weigh_plan(job, &options, &frames[0], &frames[1], arena, weighing);
 }
 
 static Status compute_weights(Job *job, const Training *training, double *values) {
     SCOPED_ARENA(scratch);
     SCOPED(weights_release) Weights weights = {0};
-    Frame frames[2];
     Weighing weighing = {0};
     const KmmPlan *plan = &weighing.plan;
     Diagnosis diagnosis;
-    TRY(plan_weights(job, training, frames, &scratch, &weighing));
+    TRY(plan_weights(job, training, &scratch, &weighing));
     TRY(weigh(job, &weighing, &weights));
     TRY(weights_diagnose(job, plan, &weighing.pair, weights.values, &scratch, &diagnosis));
     warn_about_weights(job, plan, &weights.outcome, &diagnosis, false);
@@ -105,18 +87,20 @@ static Status weigh_by_kmm(Run *run, Training *training) {
     const bool is_saved = checkpoint_will_restore(job->comm, &job->checkpoint, "train/weights");
     if (!is_saved)
         TRY(compute_weights(job, training, weights));
+    inputs_release(&training->for_kernel);
     TRY(job_keep_rows(job, "train/weights", VALUE_DOUBLE, rows.total, 1, weights));
     return training_data_weigh(job->comm, arena, weights, &training->data);
 }
 
 static Status forecast_kmm(Run *run, const Training *training) {
     SCOPED_ARENA(scratch);
-    Frame frames[2];
     Weighing kmm = {0};
-    TRY(plan_weights(&run->job, training, frames, &scratch, &kmm));
+    TRY(plan_weights(&run->job, training, &scratch, &kmm));
     TRY(weigh_forecast(run, &kmm, 1));
     const double rows = (double)(kmm.plan.n_train + kmm.plan.n_test);
-    const double tables = 4.0 * frames->cells.width * rows / (double)run->planned_ranks;
+    // The frames for the kernel are held already, in the shares of this job's ranks.
+    const double tables = 4.0 * training->for_kernel.encoder.source_count * rows *
+                          (1 / (double)run->planned_ranks - 1.0 / run->job.comm.size);
     run_forecast(run,
                  tables + fmax(run->forecast.work_bytes, bandwidth_bytes(rows, kmm.plan.width)),
                  NULL, 0);

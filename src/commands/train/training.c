@@ -206,7 +206,7 @@ Status training_settle(Run *run, json_t *settings, Training *training) {
 void training_release(void *state) {
     Training *training = state;
     inputs_release(&training->inputs);
-    encoder_release(&training->for_kernel);
+    inputs_release(&training->for_kernel);
     labels_release(&training->labels);
     previews_release(&training->previews);
     arena_release(&training->arena);

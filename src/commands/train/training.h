@@ -11,7 +11,7 @@
 typedef struct {
     TrainingArguments arguments; // resolved; a --target that is a file is taken out of its inputs
     Inputs inputs;               // its arena owns the arrays
-    Encoder for_kernel;          // only where train computes weights
+    Inputs for_kernel;           // until train has computed weights from them
     Labels labels;
     TrainingData data;
     TrainPlan plan;
