@@ -16,7 +16,7 @@ static void fold(const float *row, int width, int dimensions, double *point) {
 typedef struct {
     const InputLayout *layout;
     Network network;
-    Pass *pass; // NULL for the inputs themselves
+    NetworkPass *pass; // NULL for the inputs themselves
     int layer, width;
     float *inputs;
 } Viewer;

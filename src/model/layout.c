@@ -1,5 +1,6 @@
 #include "model/layout.h"
 
+#include "base/isa.h"
 #include "comm/matrix.h"
 
 InputLayout layout_create(Arena *arena, const Encoder *encoder, Shape image) {
@@ -45,17 +46,24 @@ void layout_hide(const InputColumn *column, float amount, float *inputs) {
         inputs[column->indicator] = amount + (1 - amount) * inputs[column->indicator];
 }
 
-void layout_expand(const InputLayout *layout, const float *cells, int64_t count, Mask mask,
-                   float *inputs) {
-    const int width = layout->width;
-    const float *min = layout->bounds, *max = min + width;
-    expand_rows(layout->expansion, cells, count, inputs);
+ISA_BODY void clip_rows(const float *bounds, int width, int64_t count, float *inputs) {
+    const float *min = bounds, *max = bounds + width;
     for (int64_t i = 0; i < count; i++, inputs += width) {
 #pragma omp simd
         for (int k = 0; k < width; k++) {
             const float raised = inputs[k] < min[k] ? min[k] : inputs[k];
             inputs[k] = raised > max[k] ? max[k] : raised;
         }
+    }
+}
+ISA_VARIANTS(clip_rows, (const float *bounds, int width, int64_t count, float *inputs),
+             (bounds, width, count, inputs))
+
+void layout_expand(const InputLayout *layout, const float *cells, int64_t count, Mask mask,
+                   float *inputs) {
+    expand_rows(layout->expansion, cells, count, inputs);
+    ISA_VARIANT(isa_chosen(), clip_rows)(layout->bounds, layout->width, count, inputs);
+    for (int64_t i = 0; i < count; i++, inputs += layout->width) {
         for (int h = 0; h < mask.column_count; h++) {
             const float amount = mask.values[i * mask.column_count + h];
             if (amount != 0)

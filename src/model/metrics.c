@@ -101,20 +101,14 @@ Status metrics_measure(Comm comm, const Target *target, Predictions given, Metri
 }
 
 json_t *metrics_to_json(const Metrics *metrics) {
-    const double *of = metrics->of;
+    static const char *const names[METRIC_COUNT] = {"rmse",     "mse", "mae",     "r2",
+                                                    "accuracy", "auc", "log_loss"};
     json_t *json = json_pack("{s:I}", "rows", (json_int_t)metrics->rows);
-    if (metrics->rows > 0 && metrics->classes == 0)
-        json_object_update_new(
-            json, json_pack("{s:o, s:o, s:o, s:o}", "mse", json_number(of[METRIC_MSE]), "rmse",
-                            json_number(of[METRIC_RMSE]), "mae", json_number(of[METRIC_MAE]), "r2",
-                            json_number(of[METRIC_R2])));
-    if (metrics->rows == 0 || metrics->classes == 0)
-        return json;
-    json_object_set_new(json, "accuracy", json_number(of[METRIC_ACCURACY]));
-    json_object_set_new(json, "log_loss", json_number(of[METRIC_LOG_LOSS]));
+    for (Metric metric = 0; metric < METRIC_COUNT && metrics->rows > 0; metric++)
+        if (metric == METRIC_AUC ? metrics->classes == 2
+                                 : (metric >= METRIC_ACCURACY) == (metrics->classes > 0))
+            json_object_set_new(json, names[metric], json_number(metrics->of[metric]));
     if (metrics->unknown_class_rows > 0)
         json_object_set_new(json, "unknown_class_rows", json_integer(metrics->unknown_class_rows));
-    if (metrics->classes == 2)
-        json_object_set_new(json, "auc", json_number(of[METRIC_AUC]));
     return json;
 }

@@ -8,7 +8,7 @@ enum { CHUNK_BYTES = 1 << 22, MIN_CHUNK_ROWS = 16, MAX_CHUNK_ROWS = 512 };
 
 typedef struct {
     Network network;
-    Pass *pass;
+    NetworkPass *pass;
     float *inputs, *outputs;
 } Workspace;
 

@@ -13,17 +13,17 @@ enum { MAX_CLASS_RANGE = 20, MIN_ROWS_PER_CLASS = 10 };
 typedef struct {
     int64_t labelled;
     double min, max;
-} Extent;
+} LabelRange;
 
-static Extent extent_of(const Table *table, const double *values) {
-    Extent extent = {0, INFINITY, -INFINITY};
+static LabelRange extent_of(const Table *table, const double *values) {
+    LabelRange extent = {0, INFINITY, -INFINITY};
     for (int64_t i = 0; i < table->rows.count; i++) {
         extent.labelled += !isnan(values[i]);
         extent.min = fmin(extent.min, values[i]);
         extent.max = fmax(extent.max, values[i]);
     }
-    return (Extent){comm_sum_i64(table->comm, extent.labelled), comm_min(table->comm, extent.min),
-                    comm_max(table->comm, extent.max)};
+    return (LabelRange){comm_sum_i64(table->comm, extent.labelled),
+                        comm_min(table->comm, extent.min), comm_max(table->comm, extent.max)};
 }
 
 static Status refuse_empty(const Table *table, const Target *target) {
@@ -34,7 +34,7 @@ static Status refuse_empty(const Table *table, const Target *target) {
 
 static TaskKind guess_task(const Job *job, const Table *table, const Target *target,
                            const double *values) {
-    const Extent extent = extent_of(table, values);
+    const LabelRange extent = extent_of(table, values);
     bool has_fraction = false, has_third_value = false;
     for (int64_t i = 0; i < table->rows.count; i++) {
         has_fraction |= !isnan(values[i]) && values[i] != floor(values[i]);
@@ -67,7 +67,7 @@ static Status take_logarithms(const Table *table, const Target *target, double *
 static Status fit_numbers(const Table *table, double *values, Target *target, float *targets) {
     if (target->is_logged)
         TRY(comm_agree(table->comm, take_logarithms(table, target, values)));
-    const Extent extent = extent_of(table, values);
+    const LabelRange extent = extent_of(table, values);
     if (extent.labelled == 0)
         return refuse_empty(table, target);
     // Moments are taken over [−1, 1], where no square overflows.

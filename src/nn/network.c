@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-struct Pass {
+struct NetworkPass {
     Loops loops;
     int64_t rows;
     const float *input;
@@ -47,8 +47,8 @@ static int64_t widest_output(const NetworkSpec *spec) {
     return widest;
 }
 
-Pass *pass_create(Arena *arena, const NetworkSpec *spec, int64_t max_rows) {
-    Pass *pass = ARENA_ARRAY(arena, Pass, 1);
+NetworkPass *pass_create(Arena *arena, const NetworkSpec *spec, int64_t max_rows) {
+    NetworkPass *pass = ARENA_ARRAY(arena, NetworkPass, 1);
     if (!pass)
         return NULL;
     int64_t scratch = 0;
@@ -70,11 +70,11 @@ int64_t pass_bytes_per_row(const NetworkSpec *spec) {
     return floats * (int64_t)sizeof(float);
 }
 
-const float *pass_output(const Pass *pass, int layer) {
+const float *pass_output(const NetworkPass *pass, int layer) {
     return layer < 0 ? pass->input : pass->outputs[layer];
 }
 
-static LayerCall call_of(const Network *network, const Pass *pass, int l) {
+static LayerCall call_of(const Network *network, const NetworkPass *pass, int l) {
     return (LayerCall){.layer = layer_of(&network->spec, l),
                        .loops = &pass->loops,
                        .rows = pass->rows,
@@ -85,7 +85,8 @@ static LayerCall call_of(const Network *network, const Pass *pass, int l) {
                        .scratch = pass->scratch};
 }
 
-const float *network_forward(const Network *network, Pass *pass, const float *input, int64_t rows) {
+const float *network_forward(const Network *network, NetworkPass *pass, const float *input,
+                             int64_t rows) {
     pass->input = input;
     pass->rows = rows;
     for (int l = 0; rows > 0 && l < network->spec.layer_count; l++) {
@@ -108,7 +109,7 @@ static const float *deactivate(const LayerCall *call, const float *arriving, flo
     return delta;
 }
 
-void network_backward(const Network *network, Pass *pass, const OutputGradients *outside,
+void network_backward(const Network *network, NetworkPass *pass, const OutputGradients *outside,
                       float *gradient, float *input_gradient) {
     const NetworkSpec *spec = &network->spec;
     int top = pass->rows > 0 ? spec->layer_count - 1 : -1;

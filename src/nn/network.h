@@ -20,20 +20,21 @@ Network network_create(Arena *arena, const NetworkSpec *spec);
 void network_initialise(Network *network, RandomKey key, double gain);
 
 // The activations and scratch space of one batch. It serves any network of the same description.
-typedef struct Pass Pass;
+typedef struct NetworkPass NetworkPass;
 
 // The arena owns the result; check arena_status afterwards. max_rows may be 0.
-Pass *pass_create(Arena *arena, const NetworkSpec *spec, int64_t max_rows);
+NetworkPass *pass_create(Arena *arena, const NetworkSpec *spec, int64_t max_rows);
 
 // What pass_create allocates for each row, for sizing batches.
 int64_t pass_bytes_per_row(const NetworkSpec *spec);
 
 // input is [rows][input width], and must stay unchanged until the backward call. Returns the last
 // layer's output, [rows][its width].
-const float *network_forward(const Network *network, Pass *pass, const float *input, int64_t rows);
+const float *network_forward(const Network *network, NetworkPass *pass, const float *input,
+                             int64_t rows);
 
 // A layer's output in the last forward call, after its ReLU: [rows][network_spec_width].
-const float *pass_output(const Pass *pass, int layer);
+const float *pass_output(const NetworkPass *pass, int layer);
 
 // at[l] is ∂loss/∂(layer l's output) through the terms that read that output directly, as
 // [rows][width], or NULL for none. The task loss gives the last layer's, and MMD a hidden one's.
@@ -43,5 +44,5 @@ typedef struct {
 
 // Overwrites `gradient`, laid out like the parameters, with the sum over the rows of the last
 // forward call: zeros for no rows. input_gradient is [rows][input width], or NULL to skip it.
-void network_backward(const Network *network, Pass *pass, const OutputGradients *outside,
+void network_backward(const Network *network, NetworkPass *pass, const OutputGradients *outside,
                       float *gradient, float *input_gradient);

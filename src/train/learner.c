@@ -7,22 +7,22 @@
 // Both optimisers take their largest steps first, before they know the gradient's size.
 static const double rising_share = 0.02;
 
-Learner learner_create(Arena *arena, const LearnerPlan *plan) {
+NetworkLearner learner_create(Arena *arena, const LearnerPlan *plan) {
     const int64_t count = network_spec_parameters(&plan->spec);
-    Learner learner = {.plan = plan,
-                       .network = network_create(arena, &plan->spec),
-                       .optimiser = optimiser_create(arena, plan->optimiser, count),
-                       .gradient = ARENA_ARRAY(arena, float, count + 1)};
+    NetworkLearner learner = {.plan = plan,
+                              .network = network_create(arena, &plan->spec),
+                              .optimiser = optimiser_create(arena, plan->optimiser, count),
+                              .gradient = ARENA_ARRAY(arena, float, count + 1)};
     learner.optimiser.weight_decay = plan->weight_decay;
     return learner;
 }
 
-void learner_restart(Learner *learner, RandomKey key) {
+void learner_restart(NetworkLearner *learner, RandomKey key) {
     network_initialise(&learner->network, key, learner->plan->gain);
     memset(learner->optimiser.state, 0, learner->optimiser.state_count * sizeof(float));
 }
 
-Status learner_keep(Job *job, const char *name, Learner *learner) {
+Status learner_keep(Job *job, const char *name, NetworkLearner *learner) {
     char path[64];
     snprintf(path, sizeof path, "%s/parameters", name);
     TRY(job_keep(job, path, VALUE_FLOAT, learner->network.parameter_count,
@@ -32,8 +32,8 @@ Status learner_keep(Job *job, const char *name, Learner *learner) {
                     learner->optimiser.state);
 }
 
-double learner_backward(Comm comm, Learner *learner, Pass *pass, const OutputGradients *gradients,
-                        double loss) {
+double learner_backward(Comm comm, NetworkLearner *learner, NetworkPass *pass,
+                        const OutputGradients *gradients, double loss) {
     const int64_t count = learner->network.parameter_count;
     network_backward(&learner->network, pass, gradients, learner->gradient, NULL);
     learner->gradient[count] = (float)loss;
@@ -41,7 +41,7 @@ double learner_backward(Comm comm, Learner *learner, Pass *pass, const OutputGra
     return learner->gradient[count];
 }
 
-void learner_update(Learner *learner, int64_t step, int64_t steps) {
+void learner_update(NetworkLearner *learner, int64_t step, int64_t steps) {
     const double rise = fmin(1, (double)(step + 1) / (rising_share * (double)steps));
     const double fall = (1 + cos(M_PI * (double)step / (double)steps)) / 2;
     optimiser_step(&learner->optimiser, step, learner->plan->rate * rise * fall, learner->gradient,

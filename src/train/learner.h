@@ -17,20 +17,20 @@ typedef struct {
     Network network;
     Optimiser optimiser;
     float *gradient; // laid out like the parameters, with one more place for a loss to ride in
-} Learner;
+} NetworkLearner;
 
 // The arena owns the buffers; check arena_status afterwards.
-Learner learner_create(Arena *arena, const LearnerPlan *plan);
+NetworkLearner learner_create(Arena *arena, const LearnerPlan *plan);
 
 // New weights, and an optimiser that remembers nothing.
-void learner_restart(Learner *learner, RandomKey key);
+void learner_restart(NetworkLearner *learner, RandomKey key);
 
 // Collective.
-Status learner_keep(Job *job, const char *name, Learner *learner);
+Status learner_keep(Job *job, const char *name, NetworkLearner *learner);
 
 // Collective. Backpropagates, and sums the gradient and `loss` over the ranks in one message.
-double learner_backward(Comm comm, Learner *learner, Pass *pass, const OutputGradients *gradients,
-                        double loss);
+double learner_backward(Comm comm, NetworkLearner *learner, NetworkPass *pass,
+                        const OutputGradients *gradients, double loss);
 
 // Applies the gradient, at a rate that rises briefly and then falls to zero along a cosine.
-void learner_update(Learner *learner, int64_t step, int64_t steps);
+void learner_update(NetworkLearner *learner, int64_t step, int64_t steps);

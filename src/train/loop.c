@@ -14,7 +14,7 @@
 // one is not as well matched, which the task loss cannot show.
 static const double max_overfitting = 0.02;
 
-static Status keep_candidate(Job *job, const char *name, Candidate *candidate) {
+static Status keep_candidate(Job *job, const char *name, CandidateNetwork *candidate) {
     char path[64];
     TRY(learner_keep(job, name, &candidate->learner));
     snprintf(path, sizeof path, "%s/best_parameters", name);
@@ -34,9 +34,10 @@ static Status create_predictors(Loop *loop, Arena *arena) {
     TRY(validation_create(comm, arena, plan, data, &loop->masker, &loop->validation));
     loop->candidate_count = plan_predictor_count(plan);
     for (int i = 0; i < loop->candidate_count; i++)
-        loop->candidates[i] = (Candidate){.learner = learner_create(arena, &plan->predictor),
-                                          .lambda = i == ASKED_FOR ? plan->lambda : 0,
-                                          .best = network_create(arena, &plan->predictor.spec)};
+        loop->candidates[i] =
+            (CandidateNetwork){.learner = learner_create(arena, &plan->predictor),
+                               .lambda = i == ASKED_FOR ? plan->lambda : 0,
+                               .best = network_create(arena, &plan->predictor.spec)};
     loop->objective = (Objective){.comm = comm,
                                   .layout = &data->layout,
                                   .loss = target_loss(&data->target),
@@ -92,7 +93,7 @@ static Status report_divergence(const Loop *loop, int64_t step) {
 static Status step_predictors(Loop *loop, int64_t step) {
     const int64_t steps = loop->plan->steps;
     for (int i = 0; i < loop->candidate_count; i++) {
-        Candidate *candidate = &loop->candidates[i];
+        CandidateNetwork *candidate = &loop->candidates[i];
         const Losses losses =
             objective_gradient(&loop->objective, &candidate->learner, candidate->lambda);
         if (!isfinite(losses.task + losses.mmd2))
@@ -114,7 +115,7 @@ static Status look_at_validation(Loop *loop, int64_t step) {
     TRY(validation_losses(&loop->validation, &loop->validation.sample, networks,
                           loop->candidate_count, losses));
     for (int i = 0; i < loop->candidate_count; i++) {
-        Candidate *candidate = &loop->candidates[i];
+        CandidateNetwork *candidate = &loop->candidates[i];
         history_add(&loop->history, i == ASKED_FOR ? CURVE_VALIDATION : CURVE_REFERENCE_VALIDATION,
                     step, loop->plan->steps, losses[i]);
         if (losses[i] < candidate->best_loss) {
@@ -208,7 +209,7 @@ Status loop_finish(Loop *loop, int64_t member, Ensemble *ensembles, MemberTotals
     Network networks[MAX_CANDIDATES * STATES] = {0};
     double losses[MAX_CANDIDATES * STATES];
     for (int i = 0; i < candidates; i++) {
-        const Candidate *candidate = &loop->candidates[i];
+        const CandidateNetwork *candidate = &loop->candidates[i];
         networks[i * STATES + LAST] = candidate->learner.network;
         networks[i * STATES + BEST] =
             candidate->best_step > 0 ? candidate->best : candidate->learner.network;

@@ -13,13 +13,13 @@
 enum { ASKED_FOR, REFERENCE, MAX_CANDIDATES };
 
 typedef struct {
-    Learner learner;
+    NetworkLearner learner;
     double lambda;
     // Its parameters when its loss on the validation sample was lowest.
     Network best;
     double best_loss;
     int64_t best_step;
-} Candidate;
+} CandidateNetwork;
 
 typedef struct {
     Job *job;
@@ -29,7 +29,7 @@ typedef struct {
     Validation validation;
     Objective objective;
     int candidate_count; // 0 when there is only a masker
-    Candidate candidates[MAX_CANDIDATES];
+    CandidateNetwork candidates[MAX_CANDIDATES];
     int64_t step; // within the run, counting the masker's solo steps
     History history;
 } Loop;

@@ -15,11 +15,11 @@ typedef struct {
     float *centre;   // [width]
     float *gradient; // [rows][width]
     float scale;
-} Embedding;
+} MatchedLayer;
 
 // One MMD², over one embedding or two side by side.
 typedef struct {
-    Embedding embeddings[2];
+    MatchedLayer embeddings[2];
     int embedding_count, width;
     float *points, *point_gradient; // [rows][width]
     MmdLoss *loss;
@@ -36,12 +36,12 @@ static void add_embedding(Arena *arena, const NetworkSpec *spec, int layer, int6
                           MatchedEmbeddings *term) {
     const int width = (int)network_spec_width(spec, layer);
     term->embeddings[term->embedding_count++] =
-        (Embedding){.layer = layer,
-                    .first_column = term->width,
-                    .width = width,
-                    .sums = ARENA_ARRAY(arena, double, width + 1),
-                    .centre = ARENA_ARRAY(arena, float, width),
-                    .gradient = ARENA_ARRAY(arena, float, (rows * width))};
+        (MatchedLayer){.layer = layer,
+                       .first_column = term->width,
+                       .width = width,
+                       .sums = ARENA_ARRAY(arena, double, width + 1),
+                       .centre = ARENA_ARRAY(arena, float, width),
+                       .gradient = ARENA_ARRAY(arena, float, (rows * width))};
     term->width += width;
 }
 
@@ -73,7 +73,7 @@ Status matching_create(Comm comm, Arena *arena, const MatchingPlan *plan, const 
 }
 
 // Sets the centre and the scale from the whole batch.
-static void measure(const Matching *matching, Embedding *embedding, const float *outputs,
+static void measure(const Matching *matching, MatchedLayer *embedding, const float *outputs,
                     RowRange rows) {
     const int width = embedding->width;
     double *sums = embedding->sums, squares = 0;
@@ -97,7 +97,7 @@ static void measure(const Matching *matching, Embedding *embedding, const float 
 }
 
 // u = scale · (z − centre)
-static void place(MatchedEmbeddings *term, const Embedding *embedding, const float *outputs,
+static void place(MatchedEmbeddings *term, const MatchedLayer *embedding, const float *outputs,
                   int64_t rows) {
     const float scale = embedding->scale;
     for (int64_t i = 0; i < rows; i++) {
@@ -110,8 +110,8 @@ static void place(MatchedEmbeddings *term, const Embedding *embedding, const flo
 
 // With g = ∂MMD²/∂u, ∂MMD²/∂z = scale · (g − u Σ g·u / (rows · deviation²)). The centre adds
 // nothing, because moving every point alike leaves MMD² as it is.
-static void pull_back(const Matching *matching, const MatchedEmbeddings *term, Embedding *embedding,
-                      RowRange rows, double lambda) {
+static void pull_back(const Matching *matching, const MatchedEmbeddings *term,
+                      MatchedLayer *embedding, RowRange rows, double lambda) {
     const float *u = term->points + embedding->first_column;
     const float *g = term->point_gradient + embedding->first_column;
     const int64_t stride = term->width;
@@ -134,15 +134,15 @@ static void pull_back(const Matching *matching, const MatchedEmbeddings *term, E
     }
 }
 
-double matching_evaluate(Matching *matching, const Pass *pass, const Batch *train,
+double matching_evaluate(Matching *matching, const NetworkPass *pass, const Batch *train,
                          const Batch *test, double lambda, OutputGradients *gradients) {
     const RowRange rows = {.total = train->rows.total + test->rows.total,
                            .count = train->rows.count + test->rows.count};
     double mmd2 = 0;
     for (MatchedEmbeddings *term = matching->terms; term < matching->terms + matching->term_count;
          term++) {
-        Embedding *const end = term->embeddings + term->embedding_count;
-        for (Embedding *embedding = term->embeddings; embedding < end; embedding++) {
+        MatchedLayer *const end = term->embeddings + term->embedding_count;
+        for (MatchedLayer *embedding = term->embeddings; embedding < end; embedding++) {
             measure(matching, embedding, pass_output(pass, embedding->layer), rows);
             place(term, embedding, pass_output(pass, embedding->layer), rows.count);
         }
@@ -156,7 +156,7 @@ double matching_evaluate(Matching *matching, const Pass *pass, const Batch *trai
                                             .values = term->points + test_at,
                                             .weights = NULL,
                                             .gradient = term->point_gradient + test_at});
-        for (Embedding *embedding = term->embeddings; embedding < end; embedding++) {
+        for (MatchedLayer *embedding = term->embeddings; embedding < end; embedding++) {
             pull_back(matching, term, embedding, rows, lambda);
             gradients->at[embedding->layer] = embedding->gradient;
         }

@@ -38,5 +38,5 @@ Status matching_create(Comm comm, Arena *arena, const MatchingPlan *plan, const 
 
 // Collective. `pass` holds this rank's training rows followed by its test rows. Returns MMD², and
 // points the matched layers' `gradients` at the derivative of lambda · MMD².
-double matching_evaluate(Matching *matching, const Pass *pass, const Batch *train,
+double matching_evaluate(Matching *matching, const NetworkPass *pass, const Batch *train,
                          const Batch *test, double lambda, OutputGradients *gradients);

@@ -27,7 +27,7 @@ void objective_set_batch(Objective *objective, const Batch *train, Mask mask, co
                       objective->inputs + train->rows.count * layout->width);
 }
 
-Losses objective_gradient(Objective *objective, Learner *predictor, double lambda) {
+Losses objective_gradient(Objective *objective, NetworkLearner *predictor, double lambda) {
     const Batch *train = &objective->train, *test = &objective->test;
     const NetworkSpec *spec = &predictor->network.spec;
     const int last = spec->layer_count - 1;

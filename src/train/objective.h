@@ -19,7 +19,7 @@ typedef struct {
     // by it rather than by each batch's own sum keeps the gradient unbiased under uneven weights.
     double mean_weight;
     Matching *matching; // NULL when the method has no MMD term
-    Pass *pass;
+    NetworkPass *pass;
     float *inputs, *output_gradient; // training rows, then test rows
     Batch train, test;
 } Objective;
@@ -32,4 +32,4 @@ Status objective_allocate(Arena *arena, const NetworkSpec *spec, const MatchingP
 void objective_set_batch(Objective *objective, const Batch *train, Mask mask, const Batch *test);
 
 // Collective. Leaves the whole batch's gradient in the predictor. With λ = 0, MMD² is not computed.
-Losses objective_gradient(Objective *objective, Learner *predictor, double lambda);
+Losses objective_gradient(Objective *objective, NetworkLearner *predictor, double lambda);

@@ -15,14 +15,14 @@ typedef struct {
     struct {
         double loss, step;
     } best[MAX_CANDIDATES];
-} Progress;
+} MemberProgress;
 
 // This rank's members, which take turns in one loop.
 typedef struct {
     RowRange members;
     int64_t state_size;
     float *states; // [members.count][state_size]
-    Progress *progress;
+    MemberProgress *progress;
     TrainingData data;
     Job job; // of this rank alone
     Loop loop;
@@ -56,10 +56,10 @@ static float *move_floats(float *kept, float *live, int64_t count, bool restores
 // Between the loop and a member's place.
 static void move_state(Team *team, int64_t own, bool restores) {
     Loop *loop = &team->loop;
-    Progress *progress = &team->progress[own];
+    MemberProgress *progress = &team->progress[own];
     float *kept = team->states + own * team->state_size;
     for (int i = 0; i < loop->candidate_count; i++) {
-        Candidate *candidate = &loop->candidates[i];
+        CandidateNetwork *candidate = &loop->candidates[i];
         const Optimiser *optimiser = &candidate->learner.optimiser;
         const int64_t count = optimiser->parameter_count;
         kept = move_floats(kept, candidate->learner.network.parameters, count, restores);
@@ -90,7 +90,7 @@ static Status take_turns(Team *team, int64_t first, int64_t end) {
 }
 
 // Whether the held-out loss has long been rising. An earlier step would be kept in any case.
-static bool has_overfitted(const Team *team, const Progress *progress, int64_t step) {
+static bool has_overfitted(const Team *team, const MemberProgress *progress, int64_t step) {
     const int point = history_point(step, team->loop.plan->steps) - 1;
     if (point < 0 || progress->history.counts[CURVE_VALIDATION][point] == 0)
         return false;
@@ -120,7 +120,7 @@ static Status train_in_turns(Job *job, const TrainPlan *plan, Team *team) {
     TRY(job_keep_rows(job, "train/states", VALUE_FLOAT, plan->members, team->state_size,
                       team->states));
     TRY(job_keep_rows(job, "train/progress", VALUE_DOUBLE, plan->members,
-                      sizeof(Progress) / sizeof(double), team->progress));
+                      sizeof(MemberProgress) / sizeof(double), team->progress));
     while (step < plan->steps && !is_hopeless(job->comm, plan, team, step)) {
         const int64_t end = min_i64(step + turn_steps, plan->steps);
         TRY(comm_agree(job->comm, take_turns(team, step, end)));
@@ -146,12 +146,12 @@ static Status collect(Comm comm, const TrainPlan *plan, Team *team, Ensemble *en
     const int64_t count = (int64_t)plan->members * MAX_CANDIDATES;
     SCOPED_ARENA(scratch);
     MemberTotals *totals = ARENA_ARRAY(&scratch, MemberTotals, count);
-    Progress *progress = ARENA_ARRAY(&scratch, Progress, plan->members);
+    MemberProgress *progress = ARENA_ARRAY(&scratch, MemberProgress, plan->members);
     TRY(comm_agree(comm, arena_status(&scratch)));
     TRY(comm_agree(comm, finish_members(team, ensembles, totals)));
     comm_reduce_all(comm, totals, count * (int64_t)sizeof *totals, MPI_UINT8_T, MPI_BOR);
     const RowSource own = {
-        .rows = team->members, .row_bytes = sizeof(Progress), .data = team->progress};
+        .rows = team->members, .row_bytes = sizeof(MemberProgress), .data = team->progress};
     TRY(rows_gather_range(comm, own, 0, plan->members, progress));
     for (int member = 0; member < plan->members; member++)
         history_merge(history, &progress[member].history);
@@ -177,7 +177,7 @@ Status spread_train(Job *job, const TrainPlan *plan, const TrainingData *data, E
                  .job = {.comm = comm_wrap(MPI_COMM_SELF)}};
     job_phase(job, "train");
     team.states = ARENA_ARRAY(&scratch, float, team.members.count *team.state_size);
-    team.progress = ARENA_ARRAY(&scratch, Progress, team.members.count);
+    team.progress = ARENA_ARRAY(&scratch, MemberProgress, team.members.count);
     TRY(comm_agree(comm, arena_status(&scratch)));
     TRY(copy_tables(comm, plan, data, &scratch, &team));
     TRY(comm_agree(comm, team.members.count > 0

@@ -1,5 +1,6 @@
 """train --method auto: what it chooses, and its ensemble."""
 
+import json
 import shutil
 
 import h5py
@@ -152,6 +153,46 @@ def test_what_auto_did_not_use_is_null():
     assert trained["method"] == "baseline" and trained["matching"] is None
     drawn = {name for name, curve in trained["history"].items() if curve is not None}
     assert drawn == {"task", "validation"} and "reference_task" in trained["history"]
+    unused = ["lambda", "sigma", "guard", "masker", "masker_hidden", "temperature"]
+    assert [trained["settings"][key] for key in unused] == [None] * len(unused)
+
+
+def test_one_wild_training_cell_costs_next_to_nothing():
+    clean, wild = table(2000, 0), table(2000, 0)
+    wild.loc[7, "c"] = 1e20
+    errors = []
+    for training in (clean, wild):
+        write(training, table(2000, 1))
+        train("--hidden", "16,16")
+        errors.append(error())
+    assert errors[1] < 1.03 * errors[0] < 0.35
+    with h5py.File("model.h5") as file:
+        encoder = json.loads(file["encoder"][()])
+    assert encoder["version"] == 2
+    assert [column["name"] for column in encoder["columns"] if "fenced" in column] == ["c"]
+
+
+def test_a_saved_model_with_fences_predicts_as_it_did_in_training():
+    training, test = table(500, 0), table(300, 1)
+    training.loc[7, "c"], test.loc[3, "c"], test.loc[4, "c"] = 1e20, 1e6, -40
+    write(training, test)
+    trained = train(*QUICK, "--method", "repr", "--no-guard")
+    run("predict", "--model", "model.h5", "--data", "test.csv", "--out", "new.csv", ranks=2)
+    mean = pd.read_csv("new.csv").prediction.mean()
+    assert mean == pytest.approx(trained["matching"]["mean_prediction"], abs=1e-6)
+
+
+@pytest.mark.parametrize("flags", [[], ["--method", "weighted"]])
+def test_categories_of_many_levels_are_learned(flags):
+    effects = np.random.default_rng(2).normal(size=80)
+    tables = []
+    for seed, shares in enumerate([np.full(80, 1 / 80), np.repeat([0.005, 0.02], 40)]):
+        shop, lane = np.random.default_rng(seed + 3).choice(80, (2, 4000), p=shares)
+        rows = table(4000, seed).assign(shop=[f"s{k}" for k in shop], lane=[f"l{k}" for k in lane])
+        tables.append(rows.assign(y=rows.y + effects[shop]))
+    write(*tables)
+    train(*flags, "--hidden", 8, ranks=2)
+    assert error() < 0.4 < effects.std() / 2
 
 
 def test_a_named_masker_is_used():

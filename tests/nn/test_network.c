@@ -144,7 +144,7 @@ static void check_network(const NetworkSpec *spec, int rows, unsigned fed, Rando
         if (fed >> l & 1)
             r.outside.at[l] = random_floats(&arena, random, rows * network_spec_width(spec, l));
     }
-    Pass *pass = pass_create(&arena, spec, rows);
+    NetworkPass *pass = pass_create(&arena, spec, rows);
     float *gradient = random_floats(&arena, random, count);
     float *input_gradient = random_floats(&arena, random, inputs);
     float *without_input = random_floats(&arena, random, count);
@@ -248,7 +248,7 @@ START_TEST(equal_maxima_share_one_gradient_and_nan_is_passed_on) {
     SCOPED_ARENA(arena);
     const NetworkSpec spec = {{2, 4, 1}, 1, {{LAYER_MAX_POOL, 0, 2, 2, {1, 2, 1}}}};
     const Network network = network_create(&arena, &spec);
-    Pass *pass = pass_create(&arena, &spec, 1);
+    NetworkPass *pass = pass_create(&arena, &spec, 1);
     const float input[] = {0, 7, 1, NAN, 7, 7, 2, 3}, outside[] = {5, 1};
     float gradient[8];
     const float *output = network_forward(&network, pass, input, 1);

@@ -27,7 +27,7 @@ static Evaluation *evaluate(Comm comm, Arena *arena, Method method, int classes,
     result->plan.predictor.gain = result->plan.masker.learner.gain = 2;
     const Batch train = examples_chunk(&data->train, 0, train_rows);
     const Batch test = examples_chunk(&data->test, 0, test_rows);
-    Learner learner;
+    NetworkLearner learner;
     if (method == METHOD_MASK) {
         Masker masker;
         Mask mask;

@@ -10,9 +10,6 @@
 // Of the training rows, in the column that loses most.
 static const double min_hidden_share = 0.005;
 
-// Of the test rows; see Drift.
-static const double min_off_share = 0.3;
-
 // Of an image's pixels, each of which must be blank more often by so many standard errors. Of what
 // they lose, others may gain this share.
 static const double min_occluded_share = 0.01, min_evidence = 3, max_gained_share = 0.25;
@@ -61,11 +58,10 @@ static bool choose_masks(const InputLayout *layout, const Patterns *patterns, bo
     return count > 0 || must_mask;
 }
 
-static bool choose_matching(const InputLayout *layout, Drift drift, Clause *clause) {
-    const bool matches = drift.moved_alone && drift.off_share >= min_off_share;
+static void explain_matching(const InputLayout *layout, Drift drift, Clause *clause) {
     const Subject moved =
         name_columns(layout, drift.moved_alone ? drift.column : drift.furthest, drift.moved_count);
-    if (matches)
+    if (drift.needs_matching)
         snprintf(clause->text, sizeof clause->text,
                  "it matches, because %s drifted while related columns stayed, which puts %s of "
                  "the test values off the training rows",
@@ -83,7 +79,6 @@ static bool choose_matching(const InputLayout *layout, Drift drift, Clause *clau
     else
         snprintf(clause->text, sizeof clause->text,
                  "it does not match, because no column's values have clearly moved");
-    return matches;
 }
 
 Status choose_for_tables(Comm comm, Arena *arena, TrainingData *data, uint64_t seed,
@@ -97,7 +92,8 @@ Status choose_for_tables(Comm comm, Arena *arena, TrainingData *data, uint64_t s
     comm_broadcast(comm, has_moved, pair->column_count, 0);
     Clause masking, matching;
     *choice = (Choice){.masks = choose_masks(&data->layout, patterns, must_mask, &masking),
-                       .matches = choose_matching(&data->layout, drift, &matching)};
+                       .matches = drift.needs_matching};
+    explain_matching(&data->layout, drift, &matching);
     choice->leaves_shift = drift.moved_count > 0 && !choice->matches;
     if (choice->matches)
         TRY(align_columns(comm, seed, pair, has_moved, arena, data, &choice->aligned_count));

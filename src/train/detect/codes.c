@@ -3,6 +3,7 @@
 #include "stats/moments.h"
 #include "stats/sample.h"
 
+// These constants were set on the tuning half of the benchmark of auto (docs/benchmarks/models.md).
 enum { MAX_CODES = 100, MIN_CODE_ROWS = 10, MAX_COMPARED_CLASSES = 8 };
 
 // The jumps' variance as a share of that between the values, which is 1 for shuffled values.

@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-enum { PARTNERS = 3, MAX_EXAMINED = 64 };
+// These constants were set on the tuning half of the benchmark of auto (docs/benchmarks/models.md).
+enum { PARTNERS = 3, MAX_EXAMINED = 64, MIN_WEIGHED_ROWS = 20 };
 
 // See bins_distance.
 static const double min_distance = 0.15;
@@ -12,9 +13,10 @@ static const double min_distance = 0.15;
 // In standard errors, how far the partners should have moved; and the share of that which they may.
 static const double min_evidence = 5, max_followed = 0.3;
 
-// Test rows lie off the training rows where these would need a larger weight.
-static const double max_weight = 20;
+// Test rows lie off the training rows where these would need a larger weight. So many must.
+static const double max_weight = 20, min_off_share = 0.3;
 
+// A smaller sample gets wider bins, so that few cells are empty by chance.
 static const int few_rows = 2000;
 
 typedef struct {
@@ -27,7 +29,6 @@ typedef struct {
 // Weights that give the training rows the test rows' values in one column. Returns their
 // effective number of rows.
 static double weigh_bins(const BinnedPair *pair, int column, double weights[BIN_COUNT]) {
-    enum { MIN_ROWS = 20 };
     const BinCounts train = binned_counts(pair->train, column);
     const BinCounts test = binned_counts(pair->test, column);
     const double ratio =
@@ -37,7 +38,8 @@ static double weigh_bins(const BinnedPair *pair, int column, double weights[BIN_
     // A bin with few training rows, as at the ends, shares its weight with its neighbours.
     for (int bin = 0; bin < MISSING_BIN; bin++) {
         double have = 0, want = 0;
-        for (int radius = 0; radius < MISSING_BIN && (radius < 2 || have < MIN_ROWS); radius++) {
+        for (int radius = 0; radius < MISSING_BIN && (radius < 2 || have < MIN_WEIGHED_ROWS);
+             radius++) {
             for (int near = bin - radius; near <= bin + radius; near += radius ? 2 * radius : 1) {
                 have += near >= 0 && near < MISSING_BIN ? train.of[near] : 0;
                 want += near >= 0 && near < MISSING_BIN ? test.of[near] : 0;
@@ -103,7 +105,6 @@ typedef struct {
 } JointCounts;
 
 static JointCounts count_jointly(const BinnedPair *pair, BinnedRows rows, const int columns[2]) {
-    // A small sample gets wider bins, so that few cells are empty by chance.
     const int merged = pair->train.rows < few_rows ? 2 : 1;
     const int height = pair->mappers[columns[0]].is_category ? 1 : merged;
     const int width = pair->mappers[columns[1]].is_category ? 1 : merged;
@@ -156,10 +157,10 @@ Drift drift_find(const BinnedPair *pair, bool *has_moved) {
             const double share = share_off(pair, (int[]){c, partners[k].column});
             if (share > drift.off_share) {
                 drift.column = c;
-                drift.partner = partners[k].column;
                 drift.off_share = share;
             }
         }
     }
+    drift.needs_matching = drift.moved_alone && drift.off_share >= min_off_share;
     return drift;
 }

@@ -11,8 +11,8 @@ typedef struct {
     int furthest;     // of those
     bool moved_alone; // each of them has left its related columns behind
     int column;       // then: the one in which most test rows lie off the training rows,
-    int partner;      // the related column against which they do,
     double off_share; // and their share, which no weights could stand in for
+    bool needs_matching;
 } Drift;
 
 // Local. `has_moved` is room for a flag for each column.

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+// These limits were set on the synthetic, Bike Sharing and NHANES runs that
+// docs/benchmarks/models.md lists under the paper's Table 1.
+
 // A ratio of losses is blind where most of the loss is noise, and the skill lost is blind where
 // there is almost none. So each has its limit.
 static const double max_skill_lost = 0.06, max_loss_ratio = 2.5;

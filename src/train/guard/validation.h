@@ -20,7 +20,7 @@ typedef struct {
     Masker *masker;
     RandomKey key;
     int64_t chunk_rows;
-    Pass *pass;
+    NetworkPass *pass;
     float *inputs;
 } Validation;
 

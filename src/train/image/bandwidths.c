@@ -74,7 +74,7 @@ Status image_bandwidths(Comm comm, const TrainingData *data, uint64_t seed,
     hide_half(train, data->layout.image, random_subkey(key, 2));
 
     // Wider kernels blur what the narrowest one sees, so there are only as many as it takes to
-    // reach the images that the masker starts from.
+    // feel the images that the masker starts from.
     const double widest = typical_gap(train, test, width) / farthest_felt;
     const double narrowest =
         fmax(typical_gap(test, test, width) / neighbour_distance, ldexp(widest, 1 - MAX_OCTAVES));

@@ -6,8 +6,8 @@
 #include <math.h>
 
 typedef struct {
-    Learner learner;
-    Pass *pass;
+    NetworkLearner learner;
+    NetworkPass *pass;
     MmdLoss *loss;
     float *offsets;                        // [columns] added to the network's logits
     float *inputs;                         // [rows][width]
@@ -85,7 +85,7 @@ static Status draw(Masker *masker, RandomKey key, const Batch *batch) {
 
 const MaskerType learned_masker = {prepare, draw};
 
-Learner *masker_learner(const Masker *masker) {
+NetworkLearner *masker_learner(const Masker *masker) {
     return &((Learned *)masker->state)->learner;
 }
 

@@ -3,7 +3,7 @@
 
 #include "train/mask/masker.h"
 
-Learner *masker_learner(const Masker *masker);
+NetworkLearner *masker_learner(const Masker *masker);
 
 // MMD² between the test rows and the training rows under the relaxed mask
 // b = sigmoid((logit + logistic noise) / temperature). Leaves its gradient in the learner, and in

@@ -1,21 +1,13 @@
 #include "train/mask/pattern.h"
 
 #include "train/mask/masker.h"
-
-#include <math.h>
-
-// In standard errors of the gap between the tables' missing rates.
-static const double min_evidence = 3;
-
-// By all trees together, for one level and on either side.
-static const double max_cells_read = 0x1p27;
-enum { MIN_RADIUS = 8 };
+#include "train/mask/pattern_tuning.h"
 
 static bool is_lacked_more(const TrainingData *data, int column) {
     const double n = (double)data->train.matrix.rows.total;
     const double t = (double)data->test.matrix.rows.total;
     const double had = data->train_missing[column], wanted = data->test_missing[column];
-    return wanted - had > min_evidence * proportion_gap_error(had, n, wanted, t);
+    return wanted - had > min_column_evidence * proportion_gap_error(had, n, wanted, t);
 }
 
 // The fuller a column is, the more it can tell the later ones.

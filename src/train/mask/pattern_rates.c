@@ -3,24 +3,15 @@
 #include "train/mask/pattern.h"
 
 #include "stats/moments.h"
+#include "train/mask/pattern_tuning.h"
 
 #include <stdlib.h>
 
 // In place of its leaf, a row in which the turn's column is missing has NO_LEAF.
-enum { NODES = MAX_PATTERN_NODES, NO_LEAF = NODES, TILT_ROUNDS = 60 };
+enum { NODES = MAX_PATTERN_NODES, NO_LEAF = NODES };
 
 // Large enough to hide every cell, and finite.
 static const float certain_odds = 1e20F;
-
-// A leaf hides nothing unless the test rate is higher by this many standard errors.
-static const double min_evidence = 2;
-
-// Values that differ by less are left alone. So are those of which the columns that are never
-// hidden show this share, for then the rows themselves have changed.
-static const double min_tilted_distance = 0.1, max_shared_distance = 0.25;
-
-// A tilt is dropped if it leaves this share of the distance, as when the values have drifted.
-static const double max_distance_left = 0.4;
 
 // One column's turn.
 typedef struct {
@@ -58,7 +49,7 @@ static void fit_leaves(Turn *turn, PatternRates *rates) {
         if (node->rows == 0 || rows == 0)
             continue;
         const double had = missing / rows, wanted = (double)node->missing / node->rows;
-        if (wanted - had > min_evidence * proportion_gap_error(had, rows, wanted, node->rows))
+        if (wanted - had > min_leaf_evidence * proportion_gap_error(had, rows, wanted, node->rows))
             turn->kept[leaf] = (1 - wanted) / (1 - had);
         rates->leaf_odds[leaf] =
             turn->kept[leaf] > 0 ? (float)(1 / turn->kept[leaf] - 1) : certain_odds;

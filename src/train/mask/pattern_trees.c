@@ -2,9 +2,7 @@
 // those that have it. A split must beat what the best of so many candidates gains by chance.
 #include "train/mask/pattern.h"
 
-#include <math.h>
-
-enum { MIN_LEAF_ROWS = 5 };
+#include "train/mask/pattern_tuning.h"
 
 typedef struct {
     int rows, missing;
@@ -74,12 +72,12 @@ static void try_column(const Grower *grower, int column, const int *rows, Missin
         tallies[bins[rows[i]]].rows++;
     for (int bin = 0; bin < BIN_COUNT; bin++)
         tallies[bin].rows += tallies[bin].missing;
-    const double price = log(pair->column_count) + 5;
+    const double price = log(pair->column_count) + split_price;
     int order[BIN_COUNT + 1];
     if (pair->mappers[column].is_category) {
         const int count = order_by_rate(tallies, order);
         try_cuts(grower, tallies, order, count, all,
-                 (Split){.gain = -price - 0.5 * count, .column = column}, best);
+                 (Split){.gain = -price - level_price * count, .column = column}, best);
         return;
     }
     // Missing cells may go to either side.
@@ -87,7 +85,7 @@ static void try_column(const Grower *grower, int column, const int *rows, Missin
         order[k] = (k + MISSING_BIN) % BIN_COUNT;
     for (int start = tallies[MISSING_BIN].rows == 0; start < 2; start++)
         try_cuts(grower, tallies, order + start, BIN_COUNT, all,
-                 (Split){.gain = -price - 2, .column = column}, best);
+                 (Split){.gain = -price - cut_price, .column = column}, best);
 }
 
 // Moves the rows whose bin is among `bins` to the front, and counts them.
