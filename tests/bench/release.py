@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from categories import PAIR, categories, write
 from harness import ONE_NODE, PROGRAM
 
 SLOWEST_RATIO = 1.05
@@ -18,6 +19,7 @@ TABLES = {
     "small": "gaussian --train-rows 1500 --test-rows 1500 --width 16",
     "medium": "gaussian --train-rows 6000 --test-rows 6000 --width 16",
     "large": "gaussian --train-rows 24000 --test-rows 24000 --width 16",
+    "huge": "gaussian --train-rows 1000000 --test-rows 1000000 --width 16",
     "wide": "gaussian --train-rows 6000 --test-rows 6000 --width 212",
     "gaps": "missingness --train-rows 5000 --test-rows 5000 --width 8",
     "long": "gaussian --train-rows 300000 --test-rows 10 --width 16",
@@ -37,6 +39,12 @@ WORKLOADS = {
     "kernel-16": f"mmd {pair('large')}",
     "kernel-212": f"mmd {pair('wide')}",
     "kmm-learned": f"kmm {pair('large')} --kernel learned --out w.h5",
+    "kmm-long": f"kmm {pair('huge')} --out w.h5",
+    "kmm-streamed": f"kmm {pair('huge')} --memory 1G --out w.h5",
+    "kmm-wide": f"kmm {pair('wide')} --out w.h5",
+    "kmm-categories": f"kmm {' '.join(PAIR)} --out w.h5",
+    "kmm-estimate": f"kmm {pair('gaps')} --outcome y --report page.html",
+    "kmm-raking": f"kmm {pair('large')} --balance means --out w.h5",
     "kmm-exact": f"kmm {pair('medium')} --kernel gaussian --method exact --out w.h5",
     "kmm-ipm": f"kmm {pair('small')} --method exact --solver ipm --out w.h5",
     **{
@@ -53,6 +61,8 @@ WORKLOADS = {
     "kmm-2-ranks": f"2 kmm {pair('large')} --kernel gaussian --method evfkmm --out w.csv",
     "mmd-permutations": f"mmd {pair('medium')} --permutations 199",
     "mmd-landmarks": f"mmd {pair('large')} --landmarks 512 --permutations 199",
+    "train-auto": TRAIN,
+    "train-categories": f"train {' '.join(PAIR)} --target x --steps 2000 --out model.h5",
     "train-baseline": f"{TRAIN} --method baseline --steps 5000",
     "train-hybrid": f"{TRAIN} --method hybrid --steps 500",
     "mask": f"mask {pair('gaps')} --target y --masker learned --steps 1000 --out masked.csv",
@@ -84,6 +94,7 @@ def make_inputs(program, lines):
     for folder, words in TABLES.items():
         if any(f" {folder}/" in line for line in lines):
             seconds_of(program, f"generate {words} --out {folder}")
+    write(*categories(50_000, 20, 5, shifted=0)[:2])
     random = np.random.default_rng(0)
     np.save("images.npy", random.integers(256, size=(4000, 28, 28), dtype=np.uint8))
     np.save("labels.npy", random.integers(10, size=4000))
