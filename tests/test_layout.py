@@ -50,3 +50,18 @@ def test_no_calls_go_round_in_a_circle_between_files():
         graphlib.TopologicalSorter(calls).prepare()
     except graphlib.CycleError as error:
         pytest.fail(" calls ".join(reversed(error.args[1])))
+
+
+def test_pages_only_draw():
+    """Nothing in report/ calls MPI, a function that takes a communicator, or a reader of rows."""
+    sources = list(symbols_by_source())
+    text = "".join(path.read_text() for path in SOURCES.rglob("*.h"))
+    collective = set(re.findall(r"(\w+)\((?:Comm|(?:const )?Job) ", text))
+    of_comm = {name for source, names, _ in sources if source.startswith("comm/") for name in names}
+    assert "distributions_count" in collective and "spool_read" in of_comm
+    needs = [(s, name) for s, _, needed in sources if s.startswith("report/") for name in needed]
+    assert len(needs) > 100
+    barred = collective | of_comm
+    assert not [need for need in needs if need[1] in barred or "mpi_" in need[1].lower()]
+    for path in (SOURCES / "report").rglob("*.[ch]"):
+        assert not re.search(r"\b(Comm|RowMatrix|Frame|EncodedPair)\b", path.read_text()), path

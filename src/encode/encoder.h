@@ -53,8 +53,6 @@ typedef struct {
     FeatureKind kind;
     int source;
     const char *level; // for FEATURE_LEVEL
-    double offset, scale;
-    float fill; // what a missing cell is encoded as
 } Feature;
 
 // A column of the table.

@@ -12,28 +12,22 @@ static void name_features(Encoder *encoder, int s) {
     Arena *arena = &encoder->arena;
     Feature *feature = &encoder->features[source->first_feature];
     if (source->type != COLUMN_TEXT)
-        *feature = (Feature){source->name,
-                             FEATURE_NUMBER,
-                             s,
-                             .offset = source->number.centre,
-                             .scale = source->number.scale,
-                             .fill = source->fill};
+        *feature = (Feature){source->name, FEATURE_NUMBER, s, NULL};
     if (source->is_coded) {
-        *feature = (Feature){source->name, FEATURE_CODE, s, .scale = 1};
+        *feature = (Feature){source->name, FEATURE_CODE, s, NULL};
         return;
     }
     for (int i = 0; i < source->levels.count; i++) {
         const char *level = source->levels.names[i];
-        *feature++ = (Feature){arena_printf(arena, "%s=%s", source->name, level), FEATURE_LEVEL, s,
-                               level, .scale = 1};
+        *feature++ =
+            (Feature){arena_printf(arena, "%s=%s", source->name, level), FEATURE_LEVEL, s, level};
     }
     if (source->rare.count > 0)
-        *feature = (Feature){arena_printf(arena, "%s=(rare)", source->name), FEATURE_RARE_LEVELS, s,
-                             .scale = 1};
+        *feature =
+            (Feature){arena_printf(arena, "%s=(rare)", source->name), FEATURE_RARE_LEVELS, s, NULL};
     if (source->indicator >= 0)
         encoder->features[source->indicator] =
-            (Feature){arena_printf(arena, "%s (missing)", source->name), FEATURE_MISSING, s,
-                      .scale = 1, .fill = 1};
+            (Feature){arena_printf(arena, "%s (missing)", source->name), FEATURE_MISSING, s, NULL};
 }
 
 Status encoder_lay_out(Encoder *encoder) {

@@ -1,14 +1,8 @@
 #include "judge/column_checks.h"
 
+#include "judge/thresholds.h"
+
 #include <stdio.h>
-
-// The usual limits on a standardised mean difference in matching studies.
-static const double BALANCED_SHIFT = 0.1, TOLERABLE_SHIFT = 0.25;
-
-// A normal column whose mean is off by those has about these distances. So does a pair.
-static const double BALANCED_DISTANCE = 0.05, TOLERABLE_DISTANCE = 0.12;
-
-static const double BALANCED_DEVIATION_RATIO = 1.25;
 
 double shift_limit(const ColumnShifts *columns) {
     return fmax(BALANCED_SHIFT, columns->chance_shift);
@@ -64,15 +58,15 @@ typedef struct {
 } CountText;
 
 // "2 of 30", or "2 of 30 after weighting, and 9 before".
-static CountText tally_of(const ColumnShifts *columns, int (*count)(const ColumnShifts *, bool)) {
-    CountText tally;
+static CountText count_text(const ColumnShifts *columns, int (*count)(const ColumnShifts *, bool)) {
+    CountText counted;
     const int length =
-        snprintf(tally.text, sizeof tally.text, "%s of %s", text_count(count(columns, true)).text,
-                 text_count(columns->count).text);
+        snprintf(counted.text, sizeof counted.text, "%s of %s",
+                 text_count(count(columns, true)).text, text_count(columns->count).text);
     if (columns->is_weighted)
-        snprintf(tally.text + length, sizeof tally.text - length, " after weighting, and %s before",
-                 text_count(count(columns, false)).text);
-    return tally;
+        snprintf(counted.text + length, sizeof counted.text - length,
+                 " after weighting, and %s before", text_count(count(columns, false)).text);
+    return counted;
 }
 
 Grade check_means(const ColumnShifts *columns, Grade worst, Verdict *verdict) {
@@ -100,8 +94,9 @@ Grade check_means(const ColumnShifts *columns, Grade worst, Verdict *verdict) {
         verdict, grade_capped(grade, worst), is_weighted ? "Balance" : "Columns",
         "Columns whose mean is shifted by more than %.2f deviations: %s. The largest shift%s is "
         "%.2f, in %s%s.%s",
-        limit, tally_of(columns, columns_over_limit).text, is_weighted ? " left" : "", found.shift,
-        verdict_name(is_weighted ? found.feature : largest->source->name).text, discount, remark);
+        limit, count_text(columns, columns_over_limit).text, is_weighted ? " left" : "",
+        found.shift, verdict_name(is_weighted ? found.feature : largest->source->name).text,
+        discount, remark);
     return grade;
 }
 
@@ -127,7 +122,7 @@ Grade check_distributions(const ColumnShifts *columns, Grade worst, Verdict *ver
         verdict, grade_capped(grade, worst), "Distributions",
         "Columns that differ as a whole distribution: %s. The worst%s is %s, at a distance of "
         "%.2f, where up to %.2f passes.%s",
-        tally_of(columns, distant_columns).text, columns->is_weighted ? " left" : "",
+        count_text(columns, distant_columns).text, columns->is_weighted ? " left" : "",
         verdict_name(furthest->source->name).text, gap.size, distance_limit(gap), spread);
     return grade;
 }

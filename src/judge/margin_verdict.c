@@ -1,11 +1,9 @@
 #include "judge/margin_verdict.h"
 
+#include "judge/thresholds.h"
 #include "judge/weight_verdict.h"
 
 #include <stdio.h>
-
-// In deviations. Margins have no sampling noise, so the first limit is that of their rounding.
-static const double MET_GAP = 0.01, TOLERABLE_GAP = 0.25;
 
 const Margin *margins_furthest(const Margins *margins) {
     const Margin *furthest = margins->of;

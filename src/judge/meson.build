@@ -3,3 +3,4 @@ sources += files(
   'outliers.c', 'study_verdict.c', 'table_verdicts.c', 'training.c', 'verdict.c', 'weight_verdict.c',
 )
 subdir('compare')
+subdir('figures')

@@ -70,27 +70,36 @@ static double central_range(Cells *cells) {
 
 typedef struct {
     const SourceColumn *source;
-    double value, central_range; // the range is as encoded
+    double value, central_range; // the range is under --scale to the letter
 } Extreme;
 
 // The checks of whole distributions see past extreme values, so only a likely code calls for
 // action.
-static void tell_of(const Job *job, Extreme extreme, bool is_repeated) {
-    char text[ERROR_MESSAGE_SIZE];
+static void tell_of(const Job *job, Extreme extreme, bool is_repeated, bool is_literal) {
+    void (*const tell)(const Job *, const char *, ...) =
+        looks_like_code(extreme.value) ? job_warn : job_note;
+    const char *name = extreme.source->name;
+    const bool sets_scale = is_literal || !has_fences(&extreme.source->number);
     if (is_repeated)
-        snprintf(text, sizeof text,
-                 "column '%.200s' often holds %.10g, far from all its other values. If that stands "
-                 "for a "
-                 "missing cell, give --na=%.10g; as a number, it sets the column's mean and scale",
-                 extreme.source->name, extreme.value, extreme.value);
+        tell(job,
+             "column '%.200s' often holds %.10g, far from all its other values. If that stands for "
+             "a "
+             "missing cell, give --na=%.10g; as a number, it sets the column's mean%s",
+             name, extreme.value, extreme.value, sets_scale ? " and scale" : "");
+    else if (sets_scale)
+        tell(job,
+             "a few extreme values set the scale of '%.200s', such as %.10g, so its mean and MMD² "
+             "hide "
+             "a shift in its other values. If they stand for missing cells, name them with --na; "
+             "otherwise clip the column or take its logarithm",
+             name, extreme.value);
     else
-        snprintf(text, sizeof text,
-                 "a few extreme values set the scale of '%.200s', such as %.10g, so its mean and "
-                 "MMD² hide a "
-                 "shift in its other values. If they stand for missing cells, name them with --na; "
-                 "otherwise clip the column or take its logarithm",
-                 extreme.source->name, extreme.value);
-    (looks_like_code(extreme.value) ? job_warn : job_note)(job, "%s", text);
+        tell(job,
+             "a few extreme values in '%.200s', such as %.10g, are drawn in towards the rest, so "
+             "the "
+             "weights do not match its plain mean. If they stand for missing cells, name them with "
+             "--na",
+             name, extreme.value);
 }
 
 Status warn_about_squashed_columns(const Job *job, const Frame *train_frame,
@@ -119,17 +128,16 @@ Status warn_about_squashed_columns(const Job *job, const Frame *train_frame,
             if ((!repeated.source || looks_like_code(ends[i]) > looks_like_code(repeated.value)) &&
                 stands_off(source, cells, ends[i]))
                 repeated = (Extreme){.source = source, .value = ends[i]};
-        const double range =
-            central_range(&cells) / (is_literal ? source->literal : source->number).scale;
+        const double range = central_range(&cells) / source->literal.scale;
         if (range < squashed.central_range && source != repeated.source) {
             const double middle = select_value(cells.values, cells.count, cells.count / 2);
             squashed = (Extreme){source, ends[middle - ends[0] < ends[1] - middle], range};
         }
     }
     if (repeated.source)
-        tell_of(job, repeated, true);
+        tell_of(job, repeated, true, is_literal);
     if (squashed.source)
-        tell_of(job, squashed, false);
+        tell_of(job, squashed, false, is_literal);
     return STATUS_OK;
 }
 

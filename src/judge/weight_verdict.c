@@ -1,16 +1,9 @@
 #include "judge/weight_verdict.h"
 
 #include "judge/column_checks.h"
+#include "judge/thresholds.h"
 
 #include <stdio.h>
-
-// Shares of MMD² that the weights may leave.
-static const double LITTLE_LEFT = 0.2, TOLERABLE_LEFT = 0.5;
-
-// Effective rows, as shares of the training table's, and as counts.
-static const double AMPLE_SHARE = 0.2, SCANT_SHARE = 0.05, FEW_ROWS = 50, MANY_ROWS = 1000;
-
-static const double MAX_SHARE_AT_BOUND = 0.01, MIN_COVERAGE = 0.5, MAX_COMPRESSION_ERROR = 0.01;
 
 // Without a shift, about 2/n of the test rows fall outside the range of n training rows, and the
 // worst of many columns has several times that.

@@ -1,32 +1,23 @@
-// A source column's cells, read back from encoded rows in the column's own units, and put in bins.
+// Plots of figures that were counted in a column's bins.
 #pragma once
 
-#include "mmd/encoded_pair.h"
-#include "report/plots/axis.h"
+#include "judge/figures/shown_bins.h"
+#include "report/plots/plots.h"
 
-enum { MAX_BINS = 32, MAX_SHOWN_LEVELS = 12 };
-enum { BIN_OTHER = MAX_BINS, BIN_MISSING, BIN_SLOTS };
-
-// Equal intervals, or one bin each for a few levels or values. It borrows the pair's encoder and
-// centre.
 typedef struct {
-    const SourceColumn *source;
-    const Feature *features;
-    const float *centre;
-    bool is_discrete;
-    int count;
-    double low, step;
-    double values[MAX_SHOWN_LEVELS]; // a category's value is the number of its level
-} Bins;
+    const ShownBins *bins;
+    const char *description;
+    Axis axis; // of the figures, and empty
+    SeriesNames names;
+    const double *values[SERIES_COUNT];  // [BIN_SLOTS]; NaN draws nothing
+    const double *spreads[SERIES_COUNT]; // the same, or NULL
+    double rule;
+} BinnedPlot;
 
-// Collective, and the same on any number of ranks. Chooses at most `max` intervals from a sample
-// of both tables, leaving far-out values to BIN_OTHER.
-Status bins_choose(Comm comm, const EncodedPair *pair, int source, int max, Bins *bins);
+// Whether any series that has a name has a figure there.
+bool plot_has_bin(const BinnedPlot *plot, int bin);
 
-// The bin of an encoded row, or BIN_OTHER or BIN_MISSING.
-int bins_find(const Bins *bins, const float *row);
+// A row for each level or value, or a mark in each interval.
+void plot_bins(FILE *out, const BinnedPlot *plot);
 
-Axis bins_axis(const Bins *bins);
-
-// Not escaped. `room` holds the text of a number.
-const char *bins_name(const Bins *bins, int bin, ShortText *room);
+Axis bins_axis(const ShownBins *bins);

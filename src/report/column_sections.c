@@ -2,6 +2,7 @@
 
 #include "base/top_items.h"
 #include "judge/column_checks.h"
+#include "report/bins.h"
 #include "text/unicode.h"
 
 #include <math.h>
@@ -178,40 +179,31 @@ void section_missing(FILE *out, const ColumnShifts *columns, const char *correct
                           series_names(columns, corrected));
 }
 
-static bool is_occupied(const Distribution *distribution, int bin) {
+static double largest_share(const Distribution *distribution, int bin) {
+    double largest = 0;
     for (Series series = 0; series < SERIES_COUNT; series++)
-        if (distribution->shares[series][bin] > 0)
-            return true;
-    return false;
+        largest = fmax(largest, distribution->shares[series][bin]);
+    return largest;
 }
 
 static void draw_levels(FILE *out, const Distribution *distribution, SeriesNames names) {
-    DotRow rows[MAX_SHOWN_LEVELS + 2];
-    ShortText numbers[MAX_SHOWN_LEVELS + 2];
-    int count = 0;
-    for (int bin = 0; bin < BIN_SLOTS; bin++) {
-        if (!is_occupied(distribution, bin))
-            continue;
-        rows[count] = (DotRow){.name = bins_name(&distribution->bins, bin, &numbers[count])};
-        for (Series series = 0; series < SERIES_COUNT; series++)
-            rows[count].values[series] = distribution->shares[series][bin];
-        count++;
-    }
-    plot_dots(out, &(DotPlot){.description = "Share of rows by value",
-                              .x = axis_empty(AXIS_PERCENT, NULL),
-                              .names = names,
-                              .count = count,
-                              .rows = rows,
-                              .rule = NAN});
+    double shares[SERIES_COUNT][BIN_SLOTS];
+    for (Series series = 0; series < SERIES_COUNT; series++)
+        for (int bin = 0; bin < BIN_SLOTS; bin++)
+            shares[series][bin] =
+                largest_share(distribution, bin) > 0 ? distribution->shares[series][bin] : NAN;
+    plot_bins(out, &(BinnedPlot){.bins = &distribution->bins,
+                                 .description = "Share of rows by value",
+                                 .axis = axis_empty(AXIS_PERCENT, NULL),
+                                 .names = names,
+                                 .values = {shares[0], shares[1], shares[2]},
+                                 .rule = NAN});
 }
 
 static void put_shares(FILE *out, const char *title, const Distribution *distribution,
                        SeriesNames names, int bin) {
-    double largest = 0;
-    for (Series series = 0; series < SERIES_COUNT; series++)
-        largest = fmax(largest, distribution->shares[series][bin]);
     // The sample that chose the bins misses a few rows of any column.
-    if (largest <= (bin == BIN_OTHER ? 0.005 : 0))
+    if (largest_share(distribution, bin) <= (bin == BIN_OTHER ? 0.005 : 0))
         return;
     fprintf(out, "<p class=\"aside\">%s:", title);
     for (Series series = 0; series < SERIES_COUNT; series++)
@@ -222,7 +214,7 @@ static void put_shares(FILE *out, const char *title, const Distribution *distrib
 }
 
 static void draw_intervals(FILE *out, const Distribution *distribution, SeriesNames names) {
-    const Bins *bins = &distribution->bins;
+    const ShownBins *bins = &distribution->bins;
     Histogram histogram = {"Share of rows by value", NULL, bins_axis(bins), bins->count, names,
                            .has_legend = true};
     for (Series series = 0; series < SERIES_COUNT; series++)
@@ -234,20 +226,21 @@ static void draw_intervals(FILE *out, const Distribution *distribution, SeriesNa
     put_shares(out, "Off the axis", distribution, names, BIN_OTHER);
 }
 
-void section_distributions(FILE *out, const Distributions *distributions, const char *corrected) {
-    if (distributions->count == 0)
+void section_distributions(FILE *out, const ColumnShifts *columns,
+                           const Distributions *distributions, const char *corrected) {
+    if (distributions->shifted_count == 0)
         return;
-    const SeriesNames names = series_names(distributions->columns, corrected);
+    const SeriesNames names = series_names(columns, corrected);
     section_begin(out, "The most shifted columns",
                   "Each plot shows the share of rows at each value, in the column’s own units; %s "
                   "follows the %s rows.",
                   corrected ? "the correction works where the solid line or dot"
                             : "the tables are alike where the dashed line or circle",
                   names.of[SERIES_TEST]);
-    for (int c = 0; c < distributions->count; c++) {
+    for (int c = 0; c < distributions->shifted_count; c++) {
         const Distribution *distribution = &distributions->of[c];
         figure_begin(out, distribution->bins.source->name);
-        if (distribution->bins.is_discrete)
+        if (bins_are_discrete(&distribution->bins))
             draw_levels(out, distribution, names);
         else
             draw_intervals(out, distribution, names);

@@ -2,7 +2,7 @@
 // their correction: "weighted", "masked", or NULL when there is none.
 #pragma once
 
-#include "report/distributions.h"
+#include "judge/figures/distributions.h"
 #include "report/page.h"
 #include "report/plots/plots.h"
 
@@ -17,4 +17,5 @@ void section_missing(FILE *out, const ColumnShifts *columns, const char *correct
 void section_missing_rates(FILE *out, const void *list, int count,
                            DotRow (*rates_at)(const void *list, int column), SeriesNames names);
 
-void section_distributions(FILE *out, const Distributions *distributions, const char *corrected);
+void section_distributions(FILE *out, const ColumnShifts *columns,
+                           const Distributions *distributions, const char *corrected);

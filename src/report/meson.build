@@ -1,6 +1,5 @@
 sources += files(
-  'bins.c', 'column_sections.c', 'distributions.c', 'gallery.c', 'html.c', 'model_sections.c',
-  'page.c', 'projection.c', 'residuals.c',
+  'bins.c', 'column_sections.c', 'gallery_section.c', 'html.c', 'model_sections.c', 'page.c',
   'term_sections.c',
 )
 subdir('plots')

@@ -1,6 +1,7 @@
 #include "report/model_sections.h"
 
 #include "base/top_items.h"
+#include "report/bins.h"
 #include "report/page.h"
 
 #include <math.h>
@@ -61,15 +62,13 @@ void section_losses(FILE *out, const TrainOutcome *outcome) {
 }
 
 // Leaves out the furthest 1% at each end, which could squeeze the rest into a dot.
-static Axis fit_cloud(const Projection *projection, bool is_vertical, const char *title) {
+static Axis fit_cloud(const Projection *projection, int component, const char *title) {
     Axis axis = axis_empty(AXIS_NUMBER, title);
     for (Series series = 0; series < SERIES_COUNT; series++) {
         for (int sign = -1; sign <= 1 && projection->counts[series] > 0; sign += 2) {
             TopItems furthest = {.max = 1 + projection->counts[series] / 100};
-            for (int i = 0; i < projection->counts[series]; i++) {
-                const Point point = projection->points[series][i];
-                top_items_offer(&furthest, i, sign * (is_vertical ? point.y : point.x));
-            }
+            for (int i = 0; i < projection->counts[series]; i++)
+                top_items_offer(&furthest, i, sign * projection->points[series][i][component]);
             axis_include(&axis, sign * (double)furthest.scores[furthest.count - 1]);
         }
     }
@@ -80,19 +79,23 @@ static Axis fit_cloud(const Projection *projection, bool is_vertical, const char
 static void draw_clouds(FILE *out, const char *title, const Projection *projection, Series beside) {
     if (projection->counts[beside] == 0)
         return;
+    Point points[SERIES_COUNT][EMBEDDED_ROWS];
     PointSets clouds = {.description = title, .names.of[SERIES_TEST] = "test"};
     clouds.names.of[beside] = beside == SERIES_TRAIN ? "train" : "masked";
     for (Series series = 0; series < SERIES_COUNT; series++) {
         clouds.counts[series] = projection->counts[series];
-        clouds.points[series] = projection->points[series];
+        clouds.points[series] = points[series];
+        for (int i = 0; i < clouds.counts[series]; i++)
+            points[series][i] =
+                (Point){projection->points[series][i][0], projection->points[series][i][1]};
     }
     char titles[2][96];
     for (int axis = 0; axis < 2; axis++)
         snprintf(titles[axis], sizeof titles[axis], "Component %d, %s of the variance", axis + 1,
                  text_percent(projection->explained[axis]).text);
     figure_begin(out, title);
-    plot_scatter(out, &clouds, fit_cloud(projection, false, titles[0]),
-                 fit_cloud(projection, true, titles[1]));
+    plot_scatter(out, &clouds, fit_cloud(projection, 0, titles[0]),
+                 fit_cloud(projection, 1, titles[1]));
     figure_end(out);
 }
 
@@ -107,49 +110,19 @@ void section_projections(FILE *out, const TrainingViews *views) {
     section_end(out);
 }
 
-static bool has_mean(const ColumnResiduals *column, SeriesNames names, int bin) {
-    for (Series series = 0; series < SERIES_COUNT; series++)
-        if (names.of[series] && isfinite(column->means[series][bin]))
-            return true;
-    return false;
-}
-
-static void draw_level_residuals(FILE *out, const ColumnResiduals *column, SeriesNames names) {
-    DotRow rows[MAX_SHOWN_LEVELS + 2];
-    ShortText numbers[MAX_SHOWN_LEVELS + 2];
-    int count = 0;
-    for (int bin = 0; bin < BIN_SLOTS; bin++) {
-        if (!has_mean(column, names, bin))
-            continue;
-        rows[count] = (DotRow){.name = bins_name(&column->bins, bin, &numbers[count])};
-        for (Series series = 0; series < SERIES_COUNT; series++) {
-            rows[count].values[series] = column->means[series][bin];
-            rows[count].spreads[series] = column->deviations[series][bin];
-        }
-        count++;
-    }
-    plot_dots(out, &(DotPlot){.description = "Residuals by value",
-                              .x = axis_empty(AXIS_NUMBER, "Residual"),
-                              .names = names,
-                              .count = count,
-                              .rows = rows,
-                              .rule = 0});
-}
-
-static void draw_interval_residuals(FILE *out, const ColumnResiduals *column, SeriesNames names) {
-    RangePlot plot = {.description = "Residuals by value",
-                      .y_title = NULL,
-                      .x = bins_axis(&column->bins),
-                      .count = column->bins.count,
-                      .names = names};
-    for (Series series = 0; series < SERIES_COUNT; series++) {
-        plot.means[series] = column->means[series];
-        plot.spreads[series] = column->deviations[series];
-    }
-    plot_ranges(out, &plot);
-    for (int bin = BIN_OTHER; bin <= BIN_MISSING; bin++) {
+static void draw_residuals(FILE *out, const ColumnResiduals *column, SeriesNames names) {
+    const bool is_discrete = bins_are_discrete(&column->bins);
+    const BinnedPlot plot = {
+        .bins = &column->bins,
+        .description = "Residuals by value",
+        .axis = axis_empty(AXIS_NUMBER, is_discrete ? "Residual" : NULL),
+        .names = names,
+        .values = {column->means[0], column->means[1], column->means[2]},
+        .spreads = {column->deviations[0], column->deviations[1], column->deviations[2]}};
+    plot_bins(out, &plot);
+    for (int bin = BIN_OTHER; bin <= BIN_MISSING && !is_discrete; bin++) {
         const char *lead = bin == BIN_OTHER ? "Off the axis:" : "Where missing:";
-        if (!has_mean(column, names, bin))
+        if (!plot_has_bin(&plot, bin))
             continue;
         fputs("<p class=\"aside\">", out);
         for (Series series = 0; series < SERIES_COUNT; series++) {
@@ -182,39 +155,7 @@ void section_residuals(FILE *out, const Residuals *residuals, const Target *targ
     for (const ColumnResiduals *column = residuals->of; column < residuals->of + residuals->count;
          column++) {
         figure_begin(out, column->bins.source->name);
-        if (column->bins.is_discrete)
-            draw_level_residuals(out, column, names);
-        else
-            draw_interval_residuals(out, column, names);
-        figure_end(out);
-    }
-    section_end(out);
-}
-
-void section_gallery(FILE *out, const Gallery *gallery) {
-    static const char *const titles[] = {"Train", "Masked", "Test"};
-    section_begin(out, "Images",
-                  "Blue pixels are missing or hidden, and the network sees them as black; %s",
-                  gallery->counts[SERIES_CORRECTED] > 0
-                      ? "masked images should be covered as the test images are."
-                      : "test images should look like training images.");
-    for (Series series = 0; series < SERIES_COUNT; series++) {
-        if (gallery->counts[series] == 0)
-            continue;
-        figure_begin(out, titles[series]);
-        fputs("<div class=\"pictures\">", out);
-        for (int i = 0; i < gallery->counts[series]; i++)
-            plot_picture(out, &gallery->images[series][i], titles[series]);
-        fputs("</div>", out);
-        if (gallery->missing_rates[series] > 0) {
-            fputs("<div class=\"map\">", out);
-            plot_picture(out, &gallery->missing_maps[series], "Missing rate by pixel");
-            fprintf(out,
-                    "<p class=\"aside\"><b>%s of pixels are missing.</b> The map shows where; its "
-                    "darkest blue is %s.</p></div>",
-                    text_percent(gallery->missing_rates[series]).text,
-                    text_percent(gallery->darkest_rate).text);
-        }
+        draw_residuals(out, column, names);
         figure_end(out);
     }
     section_end(out);

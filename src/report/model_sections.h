@@ -1,10 +1,12 @@
 // The sections that only train and mask have. Each draws nothing when it has nothing to show.
 #pragma once
 
-#include "report/gallery.h"
-#include "report/projection.h"
-#include "report/residuals.h"
+#include "judge/figures/gallery.h"
+#include "judge/figures/projection.h"
+#include "judge/figures/residuals.h"
 #include "train/trainer.h"
+
+#include <stdio.h>
 
 // What they draw beyond the result itself. Parts that do not apply stay zeroed.
 typedef struct {

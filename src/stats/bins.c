@@ -1,5 +1,6 @@
 #include "stats/bins.h"
 
+#include "base/numbers.h"
 #include "base/order.h"
 
 BinMapper bins_without_edges(bool is_category, int missing_bin) {
@@ -66,4 +67,22 @@ void bin_cells(const BinMapper *mapper, const float *cells, int64_t stride, int6
                uint8_t *bins) {
     for (int64_t i = 0; i < count; i++)
         bins[i] = (uint8_t)bin_of(mapper, cells[i * stride]);
+}
+
+static double decimal_step(double at_least) {
+    const double power = pow(10, floor(log10(at_least))), ratio = at_least / power * (1 - 1e-9);
+    return power * (ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10);
+}
+
+double round_step(bool is_time, double at_least) {
+    enum { MINUTE = 60, HOUR = 3600, DAY = 86400 };
+    static const int units[] = {15,       30,      MINUTE,   2 * MINUTE, 5 * MINUTE, 15 * MINUTE,
+                                HOUR / 2, HOUR,    2 * HOUR, 3 * HOUR,   6 * HOUR,   12 * HOUR,
+                                DAY,      2 * DAY, 7 * DAY,  14 * DAY,   28 * DAY};
+    if (!is_time || at_least <= 10)
+        return decimal_step(at_least);
+    for (int i = 0; i < LENGTH_OF(units); i++)
+        if (units[i] >= at_least)
+            return units[i];
+    return DAY * decimal_step(at_least / DAY);
 }

@@ -45,3 +45,7 @@ static inline int bin_of(const BinMapper *mapper, float cell) {
 // bins[i] is the bin of cells[i × stride], for a mapper whose bins fit in a byte.
 void bin_cells(const BinMapper *mapper, const float *cells, int64_t stride, int64_t count,
                uint8_t *bins);
+
+// For equal bins and for ticks. Rounds up to 1, 2 or 5 times a power of ten, or for seconds to one
+// of the usual units of time.
+double round_step(bool is_time, double at_least);

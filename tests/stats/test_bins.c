@@ -1,5 +1,6 @@
 #include "support/suite.h"
 
+#include "base/numbers.h"
 #include "base/random.h"
 #include "stats/bins.h"
 
@@ -57,7 +58,27 @@ START_TEST(the_commonest_levels_have_a_bin_each) {
     ck_assert_int_eq(bin_of(&mapper, NAN), 255);
 }
 
+START_TEST(listed_levels_have_bins_in_the_order_of_their_codes) {
+    const BinMapper mapper = bins_of_levels((int[]){70, 3, 12}, 3, 9);
+    const float cells[] = {3, 12, 70, 0, 13, 71, NAN};
+    const int expected[] = {0, 1, 2, 3, 3, 3, 9};
+    for (int i = 0; i < LENGTH_OF(cells); i++)
+        ck_assert_int_eq(bin_of(&mapper, cells[i]), expected[i]);
+}
+
+START_TEST(steps_are_rounded_up_to_decimals_or_units_of_time) {
+    const double wanted[] = {0.011, 0.2, 3, 50.5, 4000, 86400 * 30.0};
+    const double decimal[] = {0.02, 0.2, 5, 100, 5000, 5e6};
+    const double seconds[] = {0.02, 0.2, 5, 60, 7200, 86400 * 50.0};
+    for (int i = 0; i < LENGTH_OF(wanted); i++) {
+        ck_assert_double_eq_tol(round_step(false, wanted[i]) / decimal[i], 1, 1e-12);
+        ck_assert_double_eq_tol(round_step(true, wanted[i]) / seconds[i], 1, 1e-12);
+    }
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, listed_levels_have_bins_in_the_order_of_their_codes);
+    tcase_add_test(tests, steps_are_rounded_up_to_decimals_or_units_of_time);
     tcase_add_test(tests, a_numbers_bin_counts_the_edges_below_it);
     tcase_add_test(tests, quantile_bins_hold_equal_shares_and_ties_share_one);
     tcase_add_loop_test(tests, the_commonest_levels_have_a_bin_each, 0, 50);

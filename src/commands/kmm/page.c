@@ -162,14 +162,14 @@ static void section_weights(FILE *out, const WeightHistogram *weights) {
                   "A weight of 1 leaves a row as it was; the further the line lies to the "
                   "right of the bars, the more a few rows count.");
     figure_begin(out, NULL);
+    const Axis axis = {AXIS_LOG, weights->low, weights->high, "Weight, on a logarithmic scale"};
     Histogram histogram = {"Histogram of the weights",
                            NULL,
-                           weights->axis,
+                           axis,
                            WEIGHT_BINS,
                            {{NULL, "share of the total weight", "share of rows"}},
                            {NULL, weights->of_weight, weights->of_rows},
                            .has_legend = true};
-    histogram.x.title = "Weight, on a logarithmic scale";
     plot_histogram(out, &histogram);
     fputs("<p class=\"aside\">The first bar includes every smaller weight, and 0.</p>", out);
     figure_end(out);
@@ -199,13 +199,11 @@ Status kmm_page(Run *run, const void *state, FILE *out) {
         groups_are_both_weighted(&result->groups)
             ? weights_count(comm, result->weights, result->inputs.train.rows.count)
             : weights_count(comm, result->fitted.values, pair.train->rows.count);
-    const WeightedRows weighted = {.rows = pair.train, .weights = result->fitted.values};
     const LearnedTerms *terms = &result->fitted.outcome.terms;
-    Distributions distributions, leading;
+    Distributions distributions;
     if (!result->margins.path)
-        TRY(distributions_count(comm, &pair, columns, weighted, &distributions));
-    if (terms->count > 0)
-        TRY(distributions_of(comm, &pair, leading_columns(terms), weighted, &leading));
+        TRY(distributions_count(comm, pair.frames, result->fitted.values, columns, terms, run->seed,
+                                &distributions));
     if (!out)
         return STATUS_OK;
 
@@ -216,10 +214,10 @@ Status kmm_page(Run *run, const void *state, FILE *out) {
     if (result->margins.path) {
         section_margins(out, &result->margins);
     } else {
-        section_terms(out, terms, pair.encoder, &leading);
+        section_terms(out, terms, pair.encoder, &distributions);
         section_distances(out, columns);
         section_shifts(out, columns);
-        section_distributions(out, &distributions, "weighted");
+        section_distributions(out, columns, &distributions, "weighted");
     }
     section_weights(out, &histogram);
     section_missing(out, columns, "weighted");

@@ -46,11 +46,10 @@ static void section_permutations(FILE *out, const PermutationTest *test, double 
 
 Status mmd_page(Run *run, const void *state, FILE *out) {
     const MmdResult *result = state;
-    const EncodedPair pair = result->pair;
-    const WeightedRows weighted = {result->weights ? pair.train : NULL, result->weights};
+    const ColumnShifts *columns = &result->diagnosis.columns;
     Distributions distributions;
-    TRY(distributions_count(run->job.comm, &pair, &result->diagnosis.columns, weighted,
-                            &distributions));
+    TRY(distributions_count(run->job.comm, result->pair.frames, result->weights, columns, NULL,
+                            run->seed, &distributions));
     if (!out)
         return STATUS_OK;
 
@@ -66,10 +65,10 @@ Status mmd_page(Run *run, const void *state, FILE *out) {
         {"Landmarks’ coverage", is_approximate ? text_percent(covered) : (ShortText){""}}};
     page_tiles(out, tiles, LENGTH_OF(tiles));
     section_permutations(out, &result->test, mmd2);
-    section_distances(out, &result->diagnosis.columns);
-    section_shifts(out, &result->diagnosis.columns);
-    section_missing(out, &result->diagnosis.columns, corrected);
-    section_distributions(out, &distributions, corrected);
+    section_distances(out, columns);
+    section_shifts(out, columns);
+    section_missing(out, columns, corrected);
+    section_distributions(out, columns, &distributions, corrected);
     page_end(out, run);
     return STATUS_OK;
 }

@@ -7,21 +7,21 @@
 
 #include <math.h>
 
-static RowMatrix features_of(const Training *training, const RowMatrix *cells, Arena *arena) {
-    const Frame frame = {&training->inputs.encoder, *cells, .has_missing = true};
-    return frame_features(&frame, (FeatureView){0}, arena);
-}
-
-static Status view_columns(Comm comm, const Training *training, const EncodedPair *pair,
-                           Arena *arena, TrainingViews *views) {
+static Status view_columns(const Run *run, const Training *training, Arena *arena,
+                           TrainingViews *views) {
+    const Comm comm = run->job.comm;
+    const Frame *frames = training->inputs.frames;
+    const Examples *masked = &training->previews.masked;
     const bool masks = method_masks(training->plan.method);
-    const Examples *train = masks ? &training->previews.masked : &training->data.train;
-    const RowMatrix masked = features_of(training, &training->previews.masked.matrix, arena);
-    const double *weights = examples_wide_weights(train, arena);
+    const double *weights = masks ? NULL : examples_wide_weights(&training->data.train, arena);
     TRY(comm_agree(comm, arena_status(arena)));
     views->corrected = masks ? "masked" : weights ? "weighted" : NULL;
-    const WeightedRows corrected = {masks ? &masked : weights ? pair->train : NULL, weights};
-    return distributions_count(comm, pair, &training->columns, corrected, &views->distributions);
+    TRY(distributions_count(comm, (const Frame *[]){&frames[0], &frames[1]}, weights,
+                            &training->columns, NULL, run->seed, &views->distributions));
+    if (masks)
+        distributions_take_masked(comm, frames->encoder, &masked->matrix, masked->weights,
+                                  &views->distributions);
+    return STATUS_OK;
 }
 
 // The only place where a training run reads test labels. Leaves `targets` NULL without them.
@@ -47,22 +47,22 @@ static Status read_test_labels(const Job *job, const Training *training, Arena *
     return STATUS_OK;
 }
 
-static Status view_residuals(Comm comm, const Training *training, const EncodedPair *pair,
-                             const Examples *test, TrainingViews *views) {
+static Status view_residuals(Comm comm, const Training *training, const Examples *test,
+                             TrainingViews *views) {
     const RowMatrix *held_out = &training->previews.held_out.matrix;
+    const Encoder *encoder = &training->inputs.encoder;
     Residuals *residuals = &views->residuals;
     SCOPED_ARENA(scratch);
     const Examples seen = {.matrix = realigned(&training->data, held_out, &scratch),
                            .targets = training->previews.held_out.targets};
-    const RowMatrix recorded[] = {features_of(training, held_out, &scratch),
-                                  features_of(training, &test->matrix, &scratch)};
     TRY(comm_agree(comm, arena_status(&scratch)));
-    TRY(residuals_begin(comm, pair, &views->distributions, residuals));
+    residuals_begin(&views->distributions, residuals);
     if (held_out->rows.total > 0)
-        TRY(residuals_add(comm, &training->model, &seen, &recorded[0], SERIES_TRAIN, residuals));
-    return test->targets
-               ? residuals_add(comm, &training->model, test, &recorded[1], SERIES_TEST, residuals)
-               : STATUS_OK;
+        TRY(residuals_add(comm, &training->model, &seen, encoder, held_out, SERIES_TRAIN,
+                          residuals));
+    return test->targets ? residuals_add(comm, &training->model, test, encoder, &test->matrix,
+                                         SERIES_TEST, residuals)
+                         : STATUS_OK;
 }
 
 static Status gather(const Run *run, const Training *training, Arena *arena, TrainingViews *views) {
@@ -82,15 +82,14 @@ static Status gather(const Run *run, const Training *training, Arena *arena, Tra
         realigned(&training->data, masked ? masked : samples[SERIES_TRAIN], arena);
     const RowMatrix *const seen[] = {masked ? NULL : &fitted, masked ? &fitted : NULL,
                                      &test.matrix};
-    const EncodedPair pair = training_pair(training, arena);
     TRY(comm_agree(comm, arena_status(arena)));
     TRY(projection_make(comm, layout, NULL, samples, &views->inputs));
     if (has_model)
         TRY(projection_make(comm, layout, &training->model, seen, &views->embedding));
     if (layout_is_image(layout))
-        return gallery_make(comm, layout, samples, &views->gallery);
-    TRY(view_columns(comm, training, &pair, arena, views));
-    return has_model ? view_residuals(comm, training, &pair, &test, views) : STATUS_OK;
+        return gallery_gather(comm, layout, samples, arena, &views->gallery);
+    TRY(view_columns(run, training, arena, views));
+    return has_model ? view_residuals(comm, training, &test, views) : STATUS_OK;
 }
 
 static void put_metrics(FILE *out, const Metrics *metrics) {
@@ -132,7 +131,7 @@ static void draw(FILE *out, const Run *run, const Training *training, const Trai
                               (SeriesNames){{"train", views->corrected, "test"}});
     else
         section_missing(out, &training->columns, views->corrected);
-    section_distributions(out, &views->distributions, views->corrected);
+    section_distributions(out, &training->columns, &views->distributions, views->corrected);
     section_projections(out, views);
     section_residuals(out, &views->residuals, &training->data.target);
     section_losses(out, outcome);

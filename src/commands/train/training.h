@@ -39,9 +39,6 @@ Status hints_take_codes(const Job *job, Training *training);
 // Names --log-target for a positive target with a long tail.
 void hints_note_skew(const Job *job, const TrainingData *data);
 
-// Local. Both frames, and views of their features in the arena. Check arena_status afterwards.
-EncodedPair training_pair(const Training *training, Arena *arena);
-
 // Fills training->columns, under the training rows' weights if they have any by now.
 Status training_compare_tables(Comm comm, Training *training);
 

@@ -12,22 +12,13 @@ Status training_sample_test(Comm comm, const Training *training, const Examples 
                        training->previews.max_rows, sample);
 }
 
-EncodedPair training_pair(const Training *training, Arena *arena) {
-    const Frame *frames = training->inputs.frames;
-    RowMatrix *views = ARENA_ARRAY(arena, RowMatrix, 2);
-    for (int side = 0; side < 2 && views; side++)
-        views[side] = frame_features(&frames[side], (FeatureView){0}, arena);
-    return (EncodedPair){.encoder = frames->encoder,
-                         .frames = {&frames[0], &frames[1]},
-                         .train = views,
-                         .test = views ? views + 1 : NULL,
-                         .seed = training->arguments.options.seed};
-}
-
 Status training_compare_tables(Comm comm, Training *training) {
     const Examples *train = &training->data.train;
     SCOPED_ARENA(scratch);
-    const EncodedPair pair = training_pair(training, &scratch);
+    const Frame *frames = training->inputs.frames;
+    const EncodedPair pair = {.encoder = frames->encoder,
+                              .frames = {&frames[0], &frames[1]},
+                              .seed = training->arguments.options.seed};
     const double *weights = examples_wide_weights(train, &scratch);
     TRY(comm_agree(comm, arena_status(&scratch)));
     Diagnosis diagnosis;

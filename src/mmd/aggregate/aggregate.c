@@ -3,27 +3,16 @@
 #include "base/order.h"
 #include "mmd/aggregate/combine.h"
 #include "mmd/aggregate/evidence.h"
+#include "mmd/aggregate/tuning.h"
 
 #include <stdlib.h>
-
-// The statistics of a labelling. All but the last are combined, in these shares.
-enum { ALL_COLUMNS, ANY_COLUMN, MANY_COLUMNS, ANY_PAIR, ANY_TRIPLE, BEST_COLUMN, STATISTICS };
-static const double SHARES[BEST_COLUMN] = {[ALL_COLUMNS] = 0.25,
-                                           [ANY_COLUMN] = 0.35,
-                                           [MANY_COLUMNS] = 0.15,
-                                           [ANY_PAIR] = 0.17,
-                                           [ANY_TRIPLE] = 0.08};
 
 // Bayes factors are float32.
 static const double FACTOR_ROUNDING = 1e-6;
 
-// Pairs and triples are formed among the columns that vary most. A small table affords more.
-enum { MIN_PAIRS = 500, MAX_PAIRS = 5000, ROWS_TIMES_PAIRS = 10000000 };
-static const double MIN_ENTROPY = 0.2; // that of a column with 5% of its rows apart
-
 typedef struct {
     int64_t permutations, terms; // done; the terms are those of the next round
-} Cursor;
+} AggregateCursor;
 
 typedef struct {
     const BinnedTables *tables;
@@ -87,7 +76,8 @@ static void add_factor(const Aggregate *a, const TestedColumns *term, int64_t la
 }
 
 // Takes the next terms that fit in one pass over the rows.
-static void add_batch(Comm comm, const Aggregate *a, const CellCounter *counter, Cursor *cursor) {
+static void add_batch(Comm comm, const Aggregate *a, const CellCounter *counter,
+                      AggregateCursor *cursor) {
     const Relabelling *round = &counter->round;
     const TestedColumns *first = a->terms + cursor->terms, *end = first;
     for (int cells = 0;
@@ -116,7 +106,7 @@ static Status find_statistics(Job *job, const Aggregate *a, uint64_t seed) {
     CellCounter counter = cell_counter_alloc(job->spool_file, &scratch, a->tables, &round);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     SCOPED_STATE(state, job);
-    Cursor cursor = {0};
+    AggregateCursor cursor = {0};
     TRY(JOB_KEEP_STRUCT(job, "aggregate/cursor", VALUE_INT64, &cursor));
     TRY(job_keep(job, "aggregate/statistics", VALUE_DOUBLE, STATISTICS * (a->permutations + 1),
                  a->statistics[0]));
@@ -136,7 +126,7 @@ static Status find_statistics(Job *job, const Aggregate *a, uint64_t seed) {
                 (double)round.first + round.count * (double)cursor.terms / a->term_count;
             TRY(job_step(job, done / (double)a->permutations));
         }
-        cursor = (Cursor){.permutations = round.first + round.count};
+        cursor = (AggregateCursor){.permutations = round.first + round.count};
     }
     return STATUS_OK;
 }
@@ -158,8 +148,8 @@ static Status find_p_values(const Aggregate *a, const KernelPermutations *kernel
     }
     sort_values(values[BEST_COLUMN], count + 1);
     for (int c = 0; c < a->tables->column_count; c++)
-        column_p[c] = share_reaching(values[BEST_COLUMN], count + 1,
-                                     a->column_factors[c] * (1 - FACTOR_ROUNDING));
+        column_p[c] = upper_tail(values[BEST_COLUMN], count + 1,
+                                 a->column_factors[c] * (1 - FACTOR_ROUNDING));
     return combine_statistics(statistics, BEST_COLUMN, count, p_combined);
 }
 

@@ -8,14 +8,16 @@
 enum { SAMPLE_ROWS = 4096, MAX_CUTS = 63 };
 
 // At quantiles that lie closer in the tails. A cut goes just below its value, clear of copies that
-// were rounded to six digits, and a value that is met twice gets one just above it as well.
+// were rounded to six digits or float32, and a value that is met twice gets one just above it as
+// well.
 static BinMapper cut_numbers(const NumberScale *scale, double *cells, int count) {
     BinMapper mapper = bins_without_edges(false, MISSING_BIN - 1);
     sort_values(cells, count);
     for (int k = 1; k <= MAX_CUTS && count > 0; k++) {
         const double cell = cells[(int)(count * (1 - cos(M_PI * k / (MAX_CUTS + 1))) / 2)];
-        const double margin = fmin(1e-5 * fabs(number_of_cell(scale, cell)) / scale->scale,
-                                   1e-3 * (cells[count - 1] - cells[0]));
+        const double size = fabs(number_of_cell(scale, cell)) / scale->scale;
+        const double margin =
+            fmin(1e-5 * size, fmax(1e-3 * (cells[count - 1] - cells[0]), 0x1p-23 * size));
         const int earlier = mapper.edge_count;
         bins_add_edge(&mapper, fmin(cell - margin, nextafterf((float)cell, -INFINITY)));
         if (mapper.edge_count == earlier)

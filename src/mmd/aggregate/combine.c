@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-double share_reaching(const double *sorted, int64_t count, double value) {
+double upper_tail(const double *sorted, int64_t count, double value) {
     int64_t below = 0;
     for (int64_t end = count; below < end;) {
         const int64_t middle = (below + end) / 2;
@@ -39,14 +39,14 @@ Status combine_statistics(const Statistic *statistics, int count, int64_t permut
     for (const Statistic *s = statistics; s < statistics + count; s++) {
         sort_values(memcpy(sorted, s->values, labellings * sizeof *sorted), labellings);
         for (int64_t i = 0; i < labellings; i++) {
-            const double reached = s->values[i] - s->rounding;
-            const bool leads = reached > sorted[labellings - 2];
+            const double value = s->values[i] - s->rounding;
+            const bool leads = value > sorted[labellings - 2];
             combined[i] += s->share / (leads ? p_of_largest(sorted, labellings, s->rounding)
-                                             : share_reaching(sorted, labellings, reached));
+                                             : upper_tail(sorted, labellings, value));
         }
     }
     const double observed = combined[permutations];
     sort_values(combined, labellings);
-    *p_value = share_reaching(combined, labellings, observed * (1 - 1e-12));
+    *p_value = upper_tail(combined, labellings, observed * (1 - 1e-12));
     return STATUS_OK;
 }

@@ -17,4 +17,4 @@ Status combine_statistics(const Statistic *statistics, int count, int64_t permut
                           double *p_value);
 
 // Local. The share of sorted values that are at least `value`.
-double share_reaching(const double *sorted, int64_t count, double value);
+double upper_tail(const double *sorted, int64_t count, double value);

@@ -9,16 +9,11 @@
 // comes from the permutations.
 #include "mmd/aggregate/evidence.h"
 
+#include "mmd/aggregate/tuning.h"
 #include "stats/distributions.h"
 
-// The prior expects a shift that can just be found: d²/V of about this much, and more in a table.
-static const double EXPECTED_CHI_SQUARE = 12;
-// Log odds beyond about 1 are unlikely, which keeps a cell of a few rows from seeming decisive.
-static const double MIN_PRECISION = 0.75;
 // No permutation comes near this, and sums of factors stay finite.
 static const double MAX_LOG_FACTOR = 80;
-
-enum { SMOOTH_GROUPS = 10 };
 
 typedef struct {
     int cells, lanes, labellings;
@@ -94,7 +89,7 @@ static void add_table(Mixture *m, double prior, const int *groups) {
         typical += variance * rows / m->total;
         rows = 0;
     }
-    // The tables' sizes are fixed, which takes one group's freedom.
+    // The tables' sizes are fixed, which takes away one degree of freedom.
     add_factors(m, prior, exponents, penalty - log1p(typical / precision) / 2);
 }
 
@@ -138,18 +133,19 @@ static void mix_number(Mixture *m) {
         groups[c] = (int)(ranks[c] * SMOOTH_GROUPS);
     }
     trend[MISSING_BIN] = 0, spread[MISSING_BIN] = mean_spread;
-    add_trend(m, 0.3, trend);
-    add_trend(m, 0.15, spread);
-    add_steps(m, 0.4);
-    add_table(m, 0.12, groups);
-    add_table(m, 0.03, NULL);
-    add_lone_cell(m, 0.2, m->counts, m->rows[MISSING_BIN]);
+    add_trend(m, NUMBER_PRIOR.trend, trend);
+    add_trend(m, NUMBER_PRIOR.spread, spread);
+    add_steps(m, NUMBER_PRIOR.steps);
+    add_table(m, NUMBER_PRIOR.smooth_table, groups);
+    add_table(m, NUMBER_PRIOR.table, NULL);
+    add_lone_cell(m, NUMBER_PRIOR.missing, m->counts, m->rows[MISSING_BIN]);
 }
 
 static void mix_category(Mixture *m) {
-    add_table(m, 0.6, NULL);
+    add_table(m, CATEGORY_PRIOR.table, NULL);
     for (int c = 0; c < m->cells; c++)
-        add_lone_cell(m, 0.4 * m->rows[c] / m->total, m->counts + c * m->lanes, m->rows[c]);
+        add_lone_cell(m, CATEGORY_PRIOR.one_level * m->rows[c] / m->total, m->counts + c * m->lanes,
+                      m->rows[c]);
 }
 
 static void mix_pair(Mixture *m, const ColumnBins *first, const ColumnBins *second) {
@@ -157,8 +153,8 @@ static void mix_pair(Mixture *m, const ColumnBins *first, const ColumnBins *seco
     double products[MAX_BINS] = {0};
     for (int c = 0; c < m->cells; c++)
         products[c] = 4 * first->group_scores[c / GROUPS] * second->group_scores[c % GROUPS];
-    add_trend(m, 0.6, products);
-    add_table(m, 0.4, NULL);
+    add_trend(m, PAIR_PRIOR.product, products);
+    add_table(m, PAIR_PRIOR.table, NULL);
 }
 
 void term_evidence(const BinnedTables *tables, const Relabelling *round, const TestedColumns *term,

@@ -1,6 +1,7 @@
 #include "report/plots/axis.h"
 
 #include "base/numbers.h"
+#include "stats/bins.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -40,23 +41,6 @@ double axis_place(const Axis *axis, double value) {
                                 ? log(value / axis->low) / log(axis->high / axis->low)
                                 : (value - axis->low) / (axis->high - axis->low);
     return fraction > 0 ? 100 * fmin(fraction, 1) : 0;
-}
-
-static double decimal_step(double at_least) {
-    const double power = pow(10, floor(log10(at_least))), ratio = at_least / power * (1 - 1e-9);
-    return power * (ratio <= 1 ? 1 : ratio <= 2 ? 2 : ratio <= 5 ? 5 : 10);
-}
-
-double round_step(AxisKind kind, double at_least) {
-    static const int units[] = {15,       30,      MINUTE,   2 * MINUTE, 5 * MINUTE, 15 * MINUTE,
-                                HOUR / 2, HOUR,    2 * HOUR, 3 * HOUR,   6 * HOUR,   12 * HOUR,
-                                DAY,      2 * DAY, 7 * DAY,  14 * DAY,   28 * DAY};
-    if (kind != AXIS_TIME || at_least <= 10)
-        return decimal_step(at_least);
-    for (int i = 0; i < LENGTH_OF(units); i++)
-        if (units[i] >= at_least)
-            return units[i];
-    return DAY * decimal_step(at_least / DAY);
 }
 
 static ShortText time_label(const Axis *axis, double value, double step) {
@@ -111,7 +95,7 @@ static void add_tick(Ticks *ticks, const Axis *axis, double value, double step) 
 }
 
 static Ticks even_ticks(const Axis *axis, int gaps) {
-    const double step = round_step(axis->kind, (axis->high - axis->low) / gaps);
+    const double step = round_step(axis->kind == AXIS_TIME, (axis->high - axis->low) / gaps);
     const double first = ceil(axis->low / step - 1e-9), last = floor(axis->high / step + 1e-9);
     Ticks ticks = {0};
     for (int i = 0; i <= gaps && first + i <= last; i++)

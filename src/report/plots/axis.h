@@ -24,9 +24,6 @@ void axis_pad(Axis *axis);
 // From 0 at the low end to 100 at the high one. Values beyond them are put at the ends.
 double axis_place(const Axis *axis, double value);
 
-// Rounds up to 1, 2 or 5 times a power of ten, or to one of the usual units of time.
-double round_step(AxisKind kind, double at_least);
-
 enum { MAX_TICKS = 7 };
 
 typedef struct {

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "judge/embedding.h"
-#include "report/plots/canvas.h"
+#include "judge/series.h"
 
 typedef struct {
     int counts[SERIES_COUNT];
-    Point points[SERIES_COUNT][EMBEDDED_ROWS];
+    double points[SERIES_COUNT][EMBEDDED_ROWS][2];
     double explained[2]; // shares of the variance
 } Projection;
 

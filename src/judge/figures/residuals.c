@@ -1,17 +1,13 @@
-#include "report/residuals.h"
+#include "judge/figures/residuals.h"
 
 #include "stats/moments.h"
 
 #include <math.h>
 
-Status residuals_begin(Comm comm, const EncodedPair *pair, const Distributions *distributions,
-                       Residuals *residuals) {
-    *residuals = (Residuals){.count = distributions->count};
-    for (int c = 0; c < residuals->count; c++) {
-        const int source = (int)(distributions->of[c].bins.source - pair->encoder->sources);
-        TRY(bins_choose(comm, pair, source, MAX_RESIDUAL_BINS, &residuals->of[c].bins));
-    }
-    return STATUS_OK;
+void residuals_begin(const Distributions *distributions, Residuals *residuals) {
+    *residuals = (Residuals){.count = distributions->shifted_count};
+    for (int c = 0; c < residuals->count; c++)
+        residuals->of[c].bins = bins_halve(distributions->of[c].bins);
 }
 
 static double residual_of(const Target *target, double label, const double *prediction) {
@@ -23,7 +19,8 @@ static double residual_of(const Target *target, double label, const double *pred
 }
 
 Status residuals_add(Comm comm, const Model *model, const Examples *examples,
-                     const RowMatrix *recorded, Series series, Residuals *residuals) {
+                     const Encoder *encoder, const RowMatrix *recorded, Series series,
+                     Residuals *residuals) {
     const RowMatrix *rows = &examples->matrix;
     const int width = target_prediction_width(&model->target);
     SCOPED_ARENA(scratch);
@@ -36,8 +33,9 @@ Status residuals_add(Comm comm, const Model *model, const Examples *examples,
             residual_of(&model->target, examples->targets[i], predictions + i * width);
         labelled += isfinite(residual) != 0;
         for (int c = 0; c < residuals->count && isfinite(residual); c++) {
-            const int bin = bins_find(&residuals->of[c].bins, matrix_rows(recorded, i, 1));
-            moments_add(&sums[c][bin], residual, 1);
+            const ShownBins *bins = &residuals->of[c].bins;
+            const float cell = matrix_rows(recorded, i, 1)[bins->source - encoder->sources];
+            moments_add(&sums[c][shown_bin(bins, cell)], residual, 1);
         }
     }
     residuals->rows[series] = comm_sum_i64(comm, labelled);

@@ -1,4 +1,4 @@
-#include "report/projection.h"
+#include "judge/figures/projection.h"
 
 #include "comm/memory.h"
 
@@ -50,8 +50,8 @@ static Status project(const Cloud *cloud, Projection *projection) {
     const double *point = cloud->values;
     for (Series series = 0; series < SERIES_COUNT; series++)
         for (int i = 0; i < projection->counts[series]; i++, point += d)
-            projection->points[series][i] = (Point){along(vectors + (d - 1) * d, point, d),
-                                                    along(vectors + (d - 2) * d, point, d)};
+            for (int axis = 0; axis < 2; axis++)
+                projection->points[series][i][axis] = along(vectors + (d - 1 - axis) * d, point, d);
     return STATUS_OK;
 }
 

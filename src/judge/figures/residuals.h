@@ -1,16 +1,16 @@
 // A model's errors across the range of a column.
 #pragma once
 
+#include "judge/figures/distributions.h"
 #include "model/model.h"
-#include "report/distributions.h"
 #include "train/feed.h"
 
-enum { MAX_RESIDUAL_BINS = 16, MIN_ROWS_IN_BIN = 5 };
+enum { MIN_ROWS_IN_BIN = 5 };
 
 // A residual is the label minus the prediction, or for classes 1 minus the label's probability.
 // A bin of too few rows has NaN.
 typedef struct {
-    Bins bins;
+    ShownBins bins;
     double means[SERIES_COUNT][BIN_SLOTS], deviations[SERIES_COUNT][BIN_SLOTS];
 } ColumnResiduals;
 
@@ -20,11 +20,11 @@ typedef struct {
     ColumnResiduals of[MAX_SHOWN_COLUMNS];
 } Residuals;
 
-// Both are collective. The columns are those of the distributions.
-Status residuals_begin(Comm comm, const EncodedPair *pair, const Distributions *distributions,
-                       Residuals *residuals);
+// Local. The columns are the most shifted ones, in up to half as many intervals.
+void residuals_begin(const Distributions *distributions, Residuals *residuals);
 
-// The examples' targets are as target_fit gives them, or UNKNOWN_CLASS. `recorded` holds the same
-// rows as the table has them, and decides their bins.
+// Collective. The examples' targets are as target_fit gives them, or UNKNOWN_CLASS. `recorded`
+// holds the same rows as a frame of `encoder` has them, and decides their bins.
 Status residuals_add(Comm comm, const Model *model, const Examples *examples,
-                     const RowMatrix *recorded, Series series, Residuals *residuals);
+                     const Encoder *encoder, const RowMatrix *recorded, Series series,
+                     Residuals *residuals);
