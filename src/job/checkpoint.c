@@ -102,7 +102,10 @@ static Status restore_rows(Comm comm, Checkpoint *checkpoint, const KeptArray *a
     const RowRange rows = range_of_rank(comm, array->shape.sizes[0]);
     const bool reads = comm.rank == 0 || rows.count > 0;
     TRY(comm_agree(comm, reads ? read_rows(checkpoint, array, rows) : STATUS_OK));
-    uint32_t checksum = checksum_of_rows(rows, array_row_bytes(array->shape), array->values);
+    const int64_t row_bytes = array_row_bytes(array->shape);
+    uint32_t checksum =
+        checksum_within_whole(checksum_add(0, array->values, rows.count * row_bytes),
+                              (rows.total - rows.first - rows.count) * row_bytes);
     checksums_join(comm, &checksum, 1);
     return comm_agree(comm, comm.rank == 0 ? h5_verify(&checkpoint->earlier, array->name, checksum)
                                            : STATUS_OK);

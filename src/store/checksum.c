@@ -26,11 +26,6 @@ uint32_t checksum_within_whole(uint32_t checksum, int64_t bytes_after) {
     return (uint32_t)crc32_combine(checksum, 0, bytes_after);
 }
 
-uint32_t checksum_of_rows(RowRange rows, int64_t row_bytes, const void *values) {
-    return checksum_within_whole(checksum_add(0, values, rows.count * row_bytes),
-                                 (rows.total - rows.first - rows.count) * row_bytes);
-}
-
 void checksums_join(Comm comm, uint32_t *checksums, int64_t count) {
     comm_reduce_all(comm, checksums, count, MPI_UINT32_T, MPI_BXOR);
 }

@@ -19,9 +19,6 @@ uint32_t checksum_of_array(ArrayShape shape, const void *values);
 // `bytes_after` later.
 uint32_t checksum_within_whole(uint32_t checksum, int64_t bytes_after);
 
-// The same for these rows of an array.
-uint32_t checksum_of_rows(RowRange rows, int64_t row_bytes, const void *values);
-
 // Collective. Joins the ranks' contributions to each of several wholes.
 void checksums_join(Comm comm, uint32_t *checksums, int64_t count);
 

@@ -4,7 +4,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <search.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -81,7 +83,8 @@ Status output_commit(Output *output) {
 }
 
 void output_discard(Output *output) {
-    output_drop_fragments(output);
+    tdestroy(output->fragments, free);
+    output->fragments = NULL;
     if (output->is_open)
         close(output->descriptor);
     if (output->must_remove)

@@ -40,6 +40,5 @@ Status output_check_writable(Comm comm, const char *path);
 
 // For the rest of store/. The first is collective, and the last two return 0 or an errno.
 void output_write_fragments(Output *output);
-void output_drop_fragments(Output *output);
 int write_fully(int descriptor, int64_t offset, const void *data, int64_t bytes);
 int read_fully(int descriptor, int64_t offset, void *data, int64_t bytes);

@@ -130,8 +130,3 @@ void output_write_fragments(Output *output) {
         comm_count_message(comm, header.bytes);
     }
 }
-
-void output_drop_fragments(Output *output) {
-    while (output->fragments)
-        free(take_fragment(output, output->fragments));
-}

@@ -195,3 +195,17 @@ def test_a_thousand_parts_need_few_open_files():
     limit = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))  # noqa: E731
     run("convert", "a", "--out", "a.csv", preexec_fn=limit)
     assert pd.read_csv("a.csv")["x"].tolist() == np.arange(1000).repeat(2).tolist()
+
+
+@pytest.mark.parametrize("source", ["a/1.npy", "a", "b/1.h5", "b"])
+def test_integers_that_a_double_would_round_keep_their_digits(source):
+    parts = [np.array([1, 2, 3]), np.array([4, 2**60 + 1, 6], ">i8")]
+    Path("a").mkdir()
+    Path("b").mkdir()
+    for k, values in enumerate(parts):
+        np.save(f"a/{k}.npy", values)
+        with h5py.File(f"b/{k}.h5", "w") as file:
+            file["id"] = values
+    run("convert", source, "--out", "out.csv", ranks=2)
+    expected = parts[1] if "." in source else np.concatenate(parts)
+    assert Path("out.csv").read_text().split()[1:] == [str(value) for value in expected]

@@ -6,19 +6,13 @@ from typing import Any
 class Error(Exception):
     """The base of this package's exceptions."""
 
-    __module__ = "mmd_dist"
-
 
 class InputError(Error, ValueError):
     """An argument or a table must change. The program exits with 2."""
 
-    __module__ = "mmd_dist"
-
 
 class RunError(Error, RuntimeError):
     """The run failed, as by a lack of memory or of convergence. The program exits with 1."""
-
-    __module__ = "mmd_dist"
 
 
 class VerdictError(Error):
@@ -28,17 +22,17 @@ class VerdictError(Error):
         result: What the call would have returned.
     """
 
-    __module__ = "mmd_dist"
     result: Any = None
 
 
 class Stopped(Error):
     """Another rank was interrupted."""
 
-    __module__ = "mmd_dist"
-
 
 class ShiftWarning(UserWarning):
     """What the program prints as a warning, and lists in the summary."""
 
-    __module__ = "mmd_dist"
+
+# Tracebacks and pickles then name them as users import them.
+for _public in (Error, InputError, RunError, VerdictError, Stopped, ShiftWarning):
+    _public.__module__ = "mmd_dist"

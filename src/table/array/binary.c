@@ -21,7 +21,7 @@ Status binary_begin(Table *table, BinaryTable *binary, LoadRows *load, int slab_
 }
 
 Status binary_begin_one_slab(Table *table, size_t state_size, LoadRows *load, const char *format) {
-    static const TableReader reader = {.read_chunk = binary_read_chunk};
+    static const TableReader reader = {.read_chunk = binary_read_chunk, .settle = pending_settle};
     table->reader = &reader;
     table->state = arena_alloc(&table->arena, 1, state_size);
     TRY(arena_status(&table->arena));
@@ -238,30 +238,20 @@ static Status allocate_slabs(Table *table, BinaryTable *binary) {
     return arena_status(&table->arena);
 }
 
-static bool may_lose_digits(const Field *field) {
-    return !is_stored_as_text(field) && field->element.kind != ELEMENT_FLOAT &&
-           field->element.bytes == 8 && field->ticks_a_second == 0;
-}
-
-// Gathers evidence on the text fields, in their order, and marks integers that doubles would round.
-static Status infer_from_rows(BinaryTable *binary, RowRange rows, Evidence *evidence,
-                              char *is_long) {
+// From the slabs, since through a scan it takes a quarter longer.
+static Status gather_evidence(BinaryTable *binary, ColumnList texts, Evidence *evidence) {
     const Table *table = binary->table;
-    for (int c = 0; c < table->column_count; c++) {
-        const Field *field = &binary->fields[c];
-        if (!is_stored_as_text(field) && !may_lose_digits(field))
-            continue;
-        Place place;
-        TRY(locate(binary, field, rows, rows.first + rows.count, &place));
-        for (int64_t row = 0; row < rows.count; row++, place.first += place.stride) {
-            if (is_stored_as_text(field))
-                evidence_add(evidence, table->rules, rows.first + row,
-                             read_text(binary, place.first, field));
-            else if (field->element.is_swapped || fabs(READ_AS(int64_t, place.first)) >= 0x1p53 ||
-                     field->element.kind == ELEMENT_UNSIGNED)
-                is_long[c] = is_long[c] || fabs(read_number(place.first, field)) >= 0x1p53 ? 1 : 0;
+    const int64_t end = table->rows.first + table->rows.count, step = binary->slabs[0].capacity;
+    for (int64_t first = table->rows.first; first < end && texts.count > 0; first += step) {
+        const RowRange rows = {0, first, min_i64(step, end - first)};
+        for (int i = 0; i < texts.count; i++) {
+            const Field *field = &binary->fields[texts.columns[i]];
+            Place place;
+            TRY(locate(binary, field, rows, end, &place));
+            for (int64_t row = 0; row < rows.count; row++)
+                evidence_add(&evidence[i], table->rules, first + row,
+                             read_text(binary, place.first + row * place.stride, field));
         }
-        evidence += is_stored_as_text(field);
     }
     return STATUS_OK;
 }
@@ -269,36 +259,28 @@ static Status infer_from_rows(BinaryTable *binary, RowRange rows, Evidence *evid
 Status binary_finish(Table *table) {
     BinaryTable *binary = table->state;
     SCOPED_ARENA(scratch);
-    TRY(comm_agree(table->comm, allocate_slabs(table, binary)));
-    int *texts = ARENA_ARRAY(&scratch, int, table->column_count), text_count = 0;
-    bool needs_pass = false;
+    int *texts = ARENA_ARRAY(&scratch, int, table->column_count), count = 0;
     for (int c = 0; c < table->column_count && texts; c++) {
-        if (is_stored_as_text(&binary->fields[c]))
-            texts[text_count++] = c;
-        needs_pass |= text_count > 0 || may_lose_digits(&binary->fields[c]);
-    }
-    Evidence *evidence = ARENA_ARRAY(&scratch, Evidence, text_count);
-    char *is_long = ARENA_ARRAY(&scratch, char, table->column_count);
-    Status status = arena_status(&scratch);
-    const int64_t end = table->rows.first + table->rows.count, step = binary->slabs[0].capacity;
-    for (int64_t at = table->rows.first; at < end && needs_pass && status == STATUS_OK; at += step)
-        status =
-            infer_from_rows(binary, (RowRange){0, at, min_i64(step, end - at)}, evidence, is_long);
-    TRY(comm_agree(table->comm, status));
-    comm_reduce_all(table->comm, is_long, table->column_count, MPI_SIGNED_CHAR, MPI_MAX);
-    for (int c = 0; c < table->column_count; c++) {
         const Field *field = &binary->fields[c];
+        const bool is_float = field->element.kind == ELEMENT_FLOAT;
         Column *column = &table->columns[c];
         column->type = field->is_boolean           ? COLUMN_BOOLEAN
                        : field->ticks_a_second > 0 ? COLUMN_TIME
                                                    : COLUMN_NUMBER;
-        column->needs_text = column->type != COLUMN_NUMBER || is_long[c];
-        column->fits_float = field->element.bytes <= (field->element.kind == ELEMENT_FLOAT ? 4 : 2);
-        column->is_half =
-            field->was_half || (field->element.kind == ELEMENT_FLOAT && field->element.bytes == 2);
+        column->needs_text = column->type != COLUMN_NUMBER;
+        column->fits_float = field->element.bytes <= (is_float ? 4 : 2);
+        column->is_half = field->was_half || (is_float && field->element.bytes == 2);
         column->longest = field->is_boolean ? (int)strlen("false") : NUMBER_TEXT_SIZE;
+        if (is_stored_as_text(field))
+            texts[count++] = c;
+        else if (column->type == COLUMN_NUMBER && !is_float && field->element.bytes == 8)
+            column->pending = PENDING_DIGITS;
     }
-    evidence_pool(table->comm, evidence, text_count, 0);
-    decide_column_types(table, evidence, texts, text_count);
+    Evidence *evidence = ARENA_ARRAY(&scratch, Evidence, count);
+    TRY(comm_agree(table->comm,
+                   evidence && texts ? allocate_slabs(table, binary) : arena_status(&scratch)));
+    TRY(comm_agree(table->comm, gather_evidence(binary, (ColumnList){count, texts}, evidence)));
+    evidence_pool(table->comm, evidence, count, 0);
+    decide_column_types(table, evidence, texts, count);
     return comm_agree(table->comm, arena_status(&table->arena));
 }

@@ -121,7 +121,8 @@ static Status share_remark(Table *table) {
 }
 
 static Status open_hdf5(Table *table, const TableSource *source) {
-    static const TableReader reader = {.read_chunk = binary_read_chunk, .close = close_file};
+    static const TableReader reader = {
+        .read_chunk = binary_read_chunk, .close = close_file, .settle = pending_settle};
     SCOPED_H5_WATCH(table->path);
     h5_silence();
     H5Table *h5 = ARENA_ARRAY(&table->arena, H5Table, 1);
