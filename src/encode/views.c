@@ -10,7 +10,7 @@ typedef enum { RUN_NUMBERS, RUN_UNFENCED, RUN_INDICATORS, RUN_CODES } RunKind;
 typedef struct {
     RunKind kind;
     int column, length;
-} Run;
+} ColumnRun;
 
 struct Expansion {
     const Encoder *encoder;
@@ -20,7 +20,7 @@ struct Expansion {
     int *first_feature, *indicator;
     float *known_levels, *rare_level;
     int run_count;
-    Run *runs;
+    ColumnRun *runs;
     RowMap *map; // the variant of map_features for this CPU
 };
 
@@ -35,7 +35,7 @@ ISA_BODY float level_of(const Expansion *e, int column, float cell) {
     return cell < e->known_levels[column] ? (cell < rare ? cell : rare) : -1;
 }
 
-static void fill_missing(const Expansion *e, Run run, const float *cells, float *row) {
+static void fill_missing(const Expansion *e, ColumnRun run, const float *cells, float *row) {
     for (int c = run.column; c < run.column + run.length; c++) {
         if (!isnan(cells[c]))
             continue;
@@ -51,7 +51,7 @@ static float literal_number(const SourceColumn *source, float cell) {
     return (float)clip(value / source->literal.scale, -LARGEST_FEATURE, LARGEST_FEATURE);
 }
 
-ISA_BODY void expand_run(const Expansion *e, Run run, const float *cells, float *row) {
+ISA_BODY void expand_run(const Expansion *e, ColumnRun run, const float *cells, float *row) {
     const int first = e->first_feature[run.column];
     const float *restrict in = cells + run.column, *restrict centre = e->centre + first;
     float *restrict out = row + first;
@@ -112,7 +112,7 @@ Expansion *expansion_create(const Encoder *encoder, FeatureView view, Arena *are
                             .indicator = ARENA_ARRAY(arena, int, columns),
                             .known_levels = ARENA_ARRAY(arena, float, columns),
                             .rare_level = ARENA_ARRAY(arena, float, columns),
-                            .runs = ARENA_ARRAY(arena, Run, columns),
+                            .runs = ARENA_ARRAY(arena, ColumnRun, columns),
                             .map = ISA_VARIANT(isa_chosen(), map_features)};
     if (arena_status(arena) != STATUS_OK)
         return NULL;
@@ -127,7 +127,7 @@ Expansion *expansion_create(const Encoder *encoder, FeatureView view, Arena *are
         e->rare_level[c] = (float)source->levels.count;
         e->is_sparse |= kind == RUN_INDICATORS || source->indicator >= 0;
         if (c == 0 || e->runs[e->run_count - 1].kind != kind)
-            e->runs[e->run_count++] = (Run){kind, c, 0};
+            e->runs[e->run_count++] = (ColumnRun){kind, c, 0};
         e->runs[e->run_count - 1].length++;
     }
     return e;
@@ -142,7 +142,7 @@ static void map_codes(const void *expansion, const void *in, int64_t count, void
     const float *cells = in;
     float *codes = out;
     for (int64_t i = 0; i < count; i++, cells += e->encoder->source_count) {
-        for (const Run *run = e->runs; run < e->runs + e->run_count; run++) {
+        for (const ColumnRun *run = e->runs; run < e->runs + e->run_count; run++) {
             if (run->kind != RUN_INDICATORS && run->kind != RUN_CODES)
                 continue;
             const float *cell = cells + run->column, *known = e->known_levels + run->column;

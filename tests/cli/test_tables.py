@@ -341,10 +341,8 @@ def test_too_many_levels_are_refused():
 
 def test_a_job_that_cannot_fit_says_its_size():
     np.save("a.npy", np.arange(1_000_000) % 100_000)
-    options = ("--categorical", "0", "--max-levels", 100_000)
-    # The Gaussian kernel cannot read from disk, where a large one would otherwise take the rows.
-    options += ("--kernel", "gaussian")
-    assert "needs 800 GB" in kmm_refusal("a.npy", "a.npy", *options, code=1)
+    # Two float64 matrices of a million rows and columns.
+    assert "needs 16 TB" in kmm_refusal("a.npy", "a.npy", "--solver", "ipm", code=1)
 
 
 def whole_file(kind):
