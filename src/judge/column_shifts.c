@@ -25,7 +25,8 @@ static void take_balance(const Balance *balance, double present, ColumnShift *co
     judge_balance(balance, present, true, &column->judged_after);
     const double shift = fabs(balance_shift(balance, false));
     const double left = fabs(balance_shift(balance, true));
-    if (balance != column->balance.missing && (shift > column->shift || !column->value))
+    if (balance != column->balance.missing &&
+        ((float)shift > (float)column->shift || !column->value))
         column->value = balance;
     if ((float)left > (float)column->weighted_shift)
         column->least_balanced = balance->name;

@@ -5,118 +5,128 @@
 #include "stats/fixed_sum.h"
 #include "stats/moments.h"
 
-enum { TILE_CELLS = MATRIX_MAX_ROWS };
+// A tile is taken a column at a time, so that the loops vectorise however narrow the table is.
+enum { TILE_ROWS = 256, CELLS_IN_LINE = 16 };
 
-// What is the same for every table: which columns need more than the moments of their cells.
 typedef struct {
-    const Encoder *encoder;
-    int category_count, fenced_count, *categories, *fenced;
-    int64_t *level_starts; // [source_count + 1]
-    float *origins;        // cells within the columns' ranges, so that variances keep their digits
-} Columns;
+    MomentSums cells;  // about the column's origin
+    MomentSums values; // only with fences: in its own units, about its centre
+    double missing;
+} NumberSums;
 
 // Over one table under one set of weights.
 typedef struct {
-    const Columns *columns;
     const Frame *frame;
     const double *weights; // NULL for equal ones
     double unit;
-    double *sums;       // [Σw·x by column, Σw·x² by column, Σw of its missing cells, Σw]
-    float *range;       // [−min by column, max by column]
-    MomentSums *values; // of the fenced columns, in their own units about their centres
-    LevelSum *levels;
+    NumberSums *numbers; // [columns]
+    double (*ranges)[2]; // [columns] −min and max
+    LevelSum *levels;    // the categories', one after another
+    double tile_weights[TILE_ROWS];
+    int64_t tile_steps[TILE_ROWS];
 } TableSums;
 
 static int64_t level_slots(const SourceColumn *source) {
     return source->type == COLUMN_TEXT ? known_levels(source) + 1 : 0;
 }
 
-static Status list_columns(const Encoder *encoder, Arena *arena, Columns *columns) {
-    const int count = encoder->source_count;
-    *columns = (Columns){.encoder = encoder,
-                         .categories = ARENA_ARRAY(arena, int, count),
-                         .fenced = ARENA_ARRAY(arena, int, count),
-                         .level_starts = ARENA_ARRAY(arena, int64_t, count + 1),
-                         .origins = ARENA_ARRAY(arena, float, count)};
-    TRY(arena_status(arena));
-    for (int c = 0; c < count; c++) {
-        const SourceColumn *source = &encoder->sources[c];
-        columns->level_starts[c + 1] = columns->level_starts[c] + level_slots(source);
-        if (source->type == COLUMN_TEXT)
-            columns->categories[columns->category_count++] = c;
-        else if (has_fences(&source->number))
-            columns->fenced[columns->fenced_count++] = c;
-        else
-            columns->origins[c] = cell_of_number(
-                &source->number, clip(source->number.centre, source->min, source->max));
-    }
-    return STATUS_OK;
+static int64_t all_level_slots(const Encoder *encoder) {
+    int64_t slots = 0;
+    for (int c = 0; c < encoder->source_count; c++)
+        slots += level_slots(&encoder->sources[c]);
+    return slots;
 }
 
-ISA_BODY void add_rows(const TableSums *table, int64_t first, int64_t end) {
-    const Columns *columns = table->columns;
-    const SourceColumn *sources = columns->encoder->sources;
-    const int width = table->frame->cells.width;
-    const double steps = fixed_scale(2, (double)table->frame->cells.rows.total);
-    const float *restrict origins = columns->origins;
-    const float *restrict row = matrix_rows(&table->frame->cells, first, end - first);
-    double *restrict firsts = table->sums, *restrict seconds = firsts + width;
-    double *restrict missing = seconds + width;
-    float *restrict range = table->range;
-    for (int64_t i = first; i < end; i++, row += width) {
-        const double weight = table->weights ? table->weights[i] * table->unit : 1;
-        if (weight == 0)
-            continue;
-        missing[width] += weight;
-#pragma omp simd
-        for (int k = 0; k < width; k++) {
-            const float cell = row[k], origin = origins[k];
-            const double x = (double)(isnan(cell) ? origin : cell) - origin;
-            firsts[k] += weight * x;
-            seconds[k] += weight * x * x;
-            range[k] = -cell > range[k] ? -cell : range[k];
-            range[width + k] = cell > range[width + k] ? cell : range[width + k];
-        }
-        if (table->frame->has_missing) {
-#pragma omp simd
-            for (int k = 0; k < width; k++)
-                missing[k] += isnan(row[k]) ? weight : 0;
-        }
-        for (int k = 0; k < columns->category_count; k++) {
-            const int c = columns->categories[k], known = known_levels(&sources[c]);
-            LevelSum *level = table->levels + columns->level_starts[c] +
-                              (row[c] < (float)known ? (int)row[c] : known);
-            level->weight += (int64_t)(weight * steps);
-            level->rows++;
-        }
-        for (int k = 0; k < columns->fenced_count; k++) {
-            const int c = columns->fenced[k];
-            const NumberScale *scale = &sources[c].number;
-            if (!isnan(row[c]))
-                moments_add(&table->values[c], number_of_cell(scale, row[c]) - scale->centre,
-                            weight);
-        }
+// A cell within the column's range, about which its variance keeps its digits.
+static double origin_of(const SourceColumn *source) {
+    const NumberScale *scale = &source->number;
+    return (clip(scale->centre, source->min, source->max) - scale->centre) / scale->scale;
+}
+
+ISA_BODY void add_numbers(TableSums *table, int c, const double *cells, int count) {
+    const SourceColumn *source = &table->frame->encoder->sources[c];
+    const double origin = origin_of(source), *weights = table->tile_weights;
+    NumberSums *sums = &table->numbers[c];
+    double present = 0, missing = 0, sum = 0, squares = 0;
+    double min = -table->ranges[c][0], max = table->ranges[c][1];
+#pragma omp simd reduction(+ : present, missing, sum, squares) reduction(min : min) reduction(max : max)
+    for (int i = 0; i < count; i++) {
+        const double cell = cells[i], offset = cell - origin, any_weight = weights[i];
+        const double weight = isnan(cell) ? 0 : any_weight, x = isnan(cell) ? 0 : offset;
+        const double low = weight > 0 ? cell : INFINITY, high = weight > 0 ? cell : -INFINITY;
+        present += weight;
+        missing += any_weight - weight;
+        sum += weight * x;
+        squares += weight * x * x;
+        min = low < min ? low : min;
+        max = high > max ? high : max;
+    }
+    table->ranges[c][0] = -min, table->ranges[c][1] = max;
+    sums->cells = (MomentSums){sums->cells.weight + present, sums->cells.sum + sum,
+                               sums->cells.squares + squares};
+    sums->missing += missing;
+    for (int i = 0; has_fences(&source->number) && i < count; i++)
+        if (!isnan(cells[i]))
+            moments_add(&sums->values,
+                        number_of_cell(&source->number, cells[i]) - source->number.centre,
+                        weights[i]);
+}
+
+ISA_VARIANTS(add_numbers, (TableSums * table, int c, const double *cells, int count),
+             (table, c, cells, count))
+
+static void add_levels(const TableSums *table, int known, const double *cells, int count,
+                       LevelSum *levels) {
+    for (int i = 0; i < count; i++) {
+        LevelSum *level = &levels[cells[i] < known ? (int)cells[i] : known];
+        level->weight += table->tile_steps[i];
+        level->rows += table->tile_weights[i] > 0;
     }
 }
 
-ISA_VARIANTS(add_rows, (const TableSums *table, int64_t first, int64_t end), (table, first, end))
+static void add_tile(Isa isa, TableSums *tables, int table_count, int64_t first, int count) {
+    const RowMatrix *matrix = &tables->frame->cells;
+    const double steps = fixed_scale(2, (double)matrix->rows.total);
+    for (TableSums *table = tables; table < tables + table_count; table++) {
+        for (int i = 0; i < count; i++)
+            table->tile_weights[i] = table->weights ? table->weights[first + i] * table->unit : 1;
+        for (int i = 0; i < count && table->frame->encoder->category_count > 0; i++)
+            table->tile_steps[i] = fixed_steps(table->tile_weights[i], steps);
+    }
+    const float *rows = matrix_rows(matrix, first, count);
+    const bool has_next = matrix->values && first + 2 * TILE_ROWS <= matrix->rows.count;
+    const SourceColumn *source = tables->frame->encoder->sources;
+    for (int64_t c = 0, slot = 0; c < matrix->width; c++, slot += level_slots(source++)) {
+        // The processor does not foresee the next tile from reads that go down columns.
+        for (int i = 0; has_next && i < TILE_ROWS; i += CELLS_IN_LINE)
+            __builtin_prefetch(rows + (matrix->width + c) * TILE_ROWS + i);
+        double cells[TILE_ROWS];
+        for (int64_t i = 0; i < count; i++)
+            cells[i] = rows[i * matrix->width + c];
+        for (TableSums *table = tables; table < tables + table_count; table++) {
+            if (source->type == COLUMN_TEXT)
+                add_levels(table, known_levels(source), cells, count, table->levels + slot);
+            else
+                ISA_VARIANT(isa, add_numbers)(table, (int)c, cells, count);
+        }
+    }
+}
 
-// All are of one table, and take each tile of it in turn while it is in the cache.
-static void add_table(Comm comm, const TableSums *tables, int count) {
-    void (*const add)(const TableSums *, int64_t, int64_t) = ISA_VARIANT(isa_chosen(), add_rows);
+// All are of one frame, which is read once.
+static void add_table(Comm comm, TableSums *tables, int count) {
     const int64_t width = tables->frame->cells.width, rows = tables->frame->cells.rows.count;
-    for (const TableSums *table = tables; table < tables + count; table++)
-        for (int64_t k = 0; k < 2 * width; k++)
-            table->range[k] = -INFINITY;
-    for (int64_t first = 0, tile = divide_up(TILE_CELLS, width); first < rows; first += tile)
-        for (const TableSums *table = tables; table < tables + count; table++)
-            add(table, first, min_i64(first + tile, rows));
-    for (const TableSums *table = tables; table < tables + count; table++) {
-        comm_reduce_all(comm, table->sums, 3 * width + 1, MPI_DOUBLE, MPI_SUM);
-        comm_reduce_all(comm, table->range, 2 * width, MPI_FLOAT, MPI_MAX);
-        comm_reduce_all(comm, table->values, 3 * width, MPI_DOUBLE, MPI_SUM);
-        comm_reduce_all(comm, table->levels, 2 * table->columns->level_starts[width], MPI_INT64_T,
-                        MPI_SUM);
+    for (TableSums *table = tables; table < tables + count; table++)
+        for (int64_t c = 0; c < width; c++)
+            table->ranges[c][0] = table->ranges[c][1] = -INFINITY;
+    const Isa isa = isa_chosen();
+    for (int64_t first = 0; first < rows; first += TILE_ROWS)
+        add_tile(isa, tables, count, first, (int)min_i64(TILE_ROWS, rows - first));
+    for (TableSums *table = tables; table < tables + count; table++) {
+        comm_reduce_all(comm, table->numbers, width * sizeof(NumberSums) / sizeof(double),
+                        MPI_DOUBLE, MPI_SUM);
+        comm_reduce_all(comm, table->ranges, 2 * width, MPI_DOUBLE, MPI_MAX);
+        comm_reduce_all(comm, table->levels, 2 * all_level_slots(table->frame->encoder),
+                        MPI_INT64_T, MPI_SUM);
     }
 }
 
@@ -137,10 +147,9 @@ static MeanAndVariance *of_series(Balance *balance, Series series) {
 }
 
 // This and the next return the missing rate.
-static double take_levels(const TableSums *table, int c, Series series, ColumnBalance *column) {
-    const SourceColumn *source = &table->columns->encoder->sources[c];
-    const LevelSum *levels = column->levels[series] =
-        table->levels + table->columns->level_starts[c];
+static double take_levels(const SourceColumn *source, const LevelSum *levels, Series series,
+                          ColumnBalance *column) {
+    column->levels[series] = levels;
     const int known = known_levels(source);
     const double present = weight_of_levels(levels, 0, known),
                  missing = (double)levels[known].weight;
@@ -151,25 +160,24 @@ static double take_levels(const TableSums *table, int c, Series series, ColumnBa
 }
 
 static double take_number(const TableSums *table, int c, MeanAndVariance *found) {
-    const NumberScale *scale = &table->columns->encoder->sources[c].number;
-    const int width = table->frame->cells.width;
-    const double min = -table->range[c], max = table->range[width + c];
-    const double all = table->sums[3 * width], missing = table->sums[2 * width + c];
-    const MomentSums cells = {all - missing, table->sums[c], table->sums[width + c]};
-    if (min > max || !(cells.weight > 0)) {
+    const SourceColumn *source = &table->frame->encoder->sources[c];
+    const NumberScale *scale = &source->number;
+    const NumberSums sums = table->numbers[c];
+    const double min = -table->ranges[c][0], max = table->ranges[c][1];
+    if (min > max) {
         *found = of_share(NAN);
         return 1;
     }
     // The range makes a constant's figures exact.
-    const double mean = clip(table->columns->origins[c] + moments_mean(cells), min, max),
-                 variance = fmin(moments_variance(cells), square(max - min));
+    const double mean = clip(origin_of(source) + moments_mean(sums.cells), min, max),
+                 variance = fmin(moments_variance(sums.cells), square(max - min));
     *found = (MeanAndVariance){number_of_cell(scale, mean), square(scale->scale) * variance, mean,
                                variance};
     if (has_fences(scale) && min < max) {
-        found->mean = scale->centre + moments_mean(table->values[c]);
-        found->variance = moments_variance(table->values[c]);
+        found->mean = scale->centre + moments_mean(sums.values);
+        found->variance = moments_variance(sums.values);
     }
-    return missing / all;
+    return sums.missing / (sums.cells.weight + sums.missing);
 }
 
 static void finish_balance(const SourceColumn *source, Balance *balance) {
@@ -204,19 +212,20 @@ static int name_balances(const SourceColumn *source, Balance *balances, Arena *a
     return count + 1;
 }
 
-static void take_column(const TableSums *tables, int c, ColumnBalance *column) {
-    const SourceColumn *source = &tables->columns->encoder->sources[c];
+static void take_column(const TableSums *tables, int c, int64_t slot, ColumnBalance *column) {
+    const SourceColumn *source = &tables->frame->encoder->sources[c];
     for (Series series = 0; series < SERIES_COUNT; series++) {
-        const double missing = source->type == COLUMN_TEXT
-                                   ? take_levels(&tables[series], c, series, column)
-                                   : take_number(&tables[series], c, of_series(column->of, series));
+        const double missing =
+            source->type == COLUMN_TEXT
+                ? take_levels(source, tables[series].levels + slot, series, column)
+                : take_number(&tables[series], c, of_series(column->of, series));
         if (column->missing)
             *of_series(column->missing, series) = of_share(missing);
     }
     for (int k = 0; k < column->count + (column->missing != NULL); k++)
         finish_balance(source, &column->of[k]);
-    column->train_min = -tables[SERIES_TRAIN].range[c];
-    column->train_max = tables[SERIES_TRAIN].range[tables->frame->cells.width + c];
+    column->train_min = -tables[SERIES_TRAIN].ranges[c][0];
+    column->train_max = tables[SERIES_TRAIN].ranges[c][1];
 }
 
 Status balance_measure(Comm comm, const Frame *const frames[2], const double *fitted, Arena *arena,
@@ -224,21 +233,17 @@ Status balance_measure(Comm comm, const Frame *const frames[2], const double *fi
     const Encoder *encoder = frames[0]->encoder;
     const int64_t width = encoder->source_count;
     SCOPED_ARENA(scratch);
-    Columns listed;
-    TRY(comm_agree(comm, list_columns(encoder, &scratch, &listed)));
     TableSums tables[SERIES_COUNT];
     for (Series series = 0; series < SERIES_COUNT; series++) {
         const Frame *frame = frames[series == SERIES_TEST];
         const double *weights = series == SERIES_CORRECTED ? fitted : frame->cells.weights;
         tables[series] =
-            (TableSums){.columns = &listed,
-                        .frame = frame,
+            (TableSums){.frame = frame,
                         .weights = weights,
                         .unit = weights_unit(comm, weights, frame->cells.rows.count),
-                        .sums = ARENA_ARRAY(&scratch, double, 3 * width + 1),
-                        .range = ARENA_ARRAY(&scratch, float, 2 * width),
-                        .values = ARENA_ARRAY(&scratch, MomentSums, width),
-                        .levels = ARENA_ARRAY(arena, LevelSum, listed.level_starts[width])};
+                        .numbers = ARENA_ARRAY(&scratch, NumberSums, width),
+                        .ranges = arena_alloc(&scratch, width, sizeof *tables->ranges),
+                        .levels = ARENA_ARRAY(arena, LevelSum, all_level_slots(encoder))};
     }
     Balance *balances = ARENA_ARRAY(arena, Balance, encoder_level_features(encoder));
     for (int c = 0; c < width && balances; c++)
@@ -248,17 +253,16 @@ Status balance_measure(Comm comm, const Frame *const frames[2], const double *fi
     add_table(comm, &tables[SERIES_TEST], 1);
     if (!fitted)
         tables[SERIES_CORRECTED] = tables[SERIES_TRAIN];
-    for (int c = 0; c < width; c++)
-        take_column(tables, c, &columns[c]);
+    for (int64_t c = 0, slot = 0; c < width; slot += level_slots(&encoder->sources[c++]))
+        take_column(tables, (int)c, slot, &columns[c]);
     return STATUS_OK;
 }
 
 double balance_bytes(const Encoder *encoder) {
     enum { NAME_BYTES = 64 };
-    double bytes = (double)encoder_level_features(encoder) * (sizeof(Balance) + NAME_BYTES);
-    for (int c = 0; c < encoder->source_count; c++)
-        bytes += (double)level_slots(&encoder->sources[c]) * SERIES_COUNT * sizeof(LevelSum);
-    return bytes;
+    return (double)encoder_level_features(encoder) * (sizeof(Balance) + NAME_BYTES) +
+           (double)all_level_slots(encoder) * SERIES_COUNT * sizeof(LevelSum) +
+           (double)encoder->source_count * SERIES_COUNT * (sizeof(NumberSums) + 2 * sizeof(double));
 }
 
 double balance_deviation(const Balance *balance) {

@@ -29,7 +29,7 @@ typedef struct {
     int count;
     Balance *of;      // a number's one, or one for each level and then one for the rare ones
     Balance *missing; // follows those; NULL for a column that is complete
-    float train_min, train_max;           // a number's cells, over the training rows of any weight
+    double train_min, train_max;          // a number's cells, over the training rows of any weight
     const LevelSum *levels[SERIES_COUNT]; // a category's known levels, and then its missing cells
 } ColumnBalance;
 

@@ -7,10 +7,14 @@ Status pair_narrow(Comm comm, const PairSample *wide, int rows, Arena *arena, Pa
 
 static void copy_own_cells(const Frame *frame, const PrioritySample *sample, const int *columns,
                            int count, int64_t stride, float *cells) {
+    enum { AHEAD = 16 };
     const RowRange own = frame->cells.rows;
     for (int i = 0; i < sample->count; i++) {
         if (!range_holds(own, sample->rows[i]))
             continue;
+        const int64_t later = sample->rows[min_i64(i + AHEAD, sample->count - 1)];
+        if (frame->cells.values && range_holds(own, later) && count > 0)
+            __builtin_prefetch(matrix_rows(&frame->cells, later - own.first, 1) + *columns);
         const float *row = matrix_rows(&frame->cells, sample->rows[i] - own.first, 1);
         // Adding zero gives −0 the sign that a sum over several ranks would.
         for (int c = 0; c < count; c++)
