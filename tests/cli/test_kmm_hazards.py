@@ -102,7 +102,9 @@ def test_the_support_warning_counts_whole_columns_and_stands_alone(change, expec
 def test_an_outlier_that_hides_a_shift_gets_a_warning(scale):
     train, test = shifted_tables()
     train[7, 2] = 99999
-    assert "extreme values set the scale of '2'" in warnings_of(train, test, "--scale", scale)
+    assert "in '2', such as 99999, are drawn in" in warnings_of(train, test, "--scale", scale)
+    gaussian = warnings_of(train, test, "--scale", scale, "--kernel", "gaussian")
+    assert "extreme values set the scale of '2'" in gaussian
     assert "extreme values" in run("mmd", *TABLES, "--scale", scale).stderr
 
 
