@@ -214,6 +214,21 @@ def test_masked_rows_are_drawn_and_the_projection_is_the_principal_one():
     assert drawn[:280] == pytest.approx(np.sort(np.abs(u[:, 0] * s[0]))[:280], abs=0.02)
 
 
+def test_a_realigned_column_is_drawn_as_it_was_recorded():
+    random = np.random.default_rng(0)
+    z = random.normal(size=(3000, 1))
+    rows = pd.DataFrame(z + random.normal(0, 0.15, (3000, 3)), columns=["a", "b", "y"])
+    train, test = write(rows[:1500], rows[1500:].assign(a=rows.a + 2))
+    flags = ["--steps", 20, "--hidden", "8,8", "--out", "model.h5"]
+    result, page = report("train", *flags)
+    assert "expects the test table's readings" in result["why"]
+    figure = page.section("The most shifted columns").figure("a")
+    for series, table in [(TRAIN, train), (TEST, test)]:
+        places, shares = figure.steps(series)
+        counts, _ = np.histogram(table.a, figure.scale("x")(places))
+        assert shares == pytest.approx(counts / len(table), abs=0.01)
+
+
 def decode_png(image):
     data = base64.b64decode(image.attributes["src"].split(",")[1], validate=True)
     at, chunks = 8, {}

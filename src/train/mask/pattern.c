@@ -52,37 +52,41 @@ static int bin_in_row(const Masker *masker, const float *row, int column) {
                   layout_value(&masker->data->layout, row, column));
 }
 
-// Most nodes only ask whether a cell is missing.
+// A number's left bins are its lowest, so one comparison serves in place of a search.
 static int child_in_row(const Masker *masker, const PatternNode *node, const float *row,
                         const float *hidden) {
-    const int turn = masker->plan->patterns.turns[node->column];
-    const bool is_missing = (turn >= 0 && hidden[turn] != 0) |
-                            layout_is_missing(&masker->data->layout, row, node->column);
-    if (node->left_bins == 1U << MISSING_BIN)
-        return node->left + !is_missing;
-    return pattern_child(node, is_missing ? MISSING_BIN : bin_in_row(masker, row, node->column));
+    const Patterns *patterns = &masker->plan->patterns;
+    const InputColumn *column = &masker->data->layout.columns[node->column];
+    const float cell = row[column->first_cell], *edges = patterns->mappers[node->column].edges;
+    const int turn = patterns->turns[node->column];
+    const bool is_missing = (turn >= 0 && hidden[turn] != 0) | (isnan(cell) != 0);
+    if (column_is_category(column))
+        return pattern_child(node,
+                             is_missing ? MISSING_BIN : bin_in_row(masker, row, node->column));
+    const int left_count = __builtin_ctz(~node->left_bins);
+    const bool is_left = left_count > 0 && cell <= edges[left_count - 1];
+    const bool missing_is_left = node->left_bins >> MISSING_BIN;
+    return node->left + !((is_missing & missing_is_left) | (!is_missing & is_left));
 }
 
-static void draw_row(const Masker *masker, const float *row, uint64_t noise, float *hidden) {
+// Rows are the inner loop, since a row's turns wait on each other.
+static Status draw(Masker *masker, RandomKey key, const Batch *batch) {
     const Patterns *patterns = &masker->plan->patterns;
     for (int h = 0; h < patterns->count; h++) {
         const PatternNode *nodes = patterns->trees[h].nodes;
         const PatternRates *rates = &patterns->rates[h];
-        int at = 0;
-        while (nodes[at].left && rates->hidden_share > 0)
-            at = child_in_row(masker, &nodes[at], row, hidden);
-        const int bin =
-            rates->tilting_column == NO_TILT ? 0 : bin_in_row(masker, row, rates->tilting_column);
-        const double uniform = 0x1p-32 * (uint32_t)mix_bits(noise + h);
-        hidden[h] = uniform < pattern_chance(rates, at, bin);
-    }
-}
-
-static Status draw(Masker *masker, RandomKey key, const Batch *batch) {
-    for (int64_t i = 0; i < batch->rows.count; i++) {
-        const uint64_t noise = mix_bits(key.bits + mix_bits(batch->rows.first + i));
-        draw_row(masker, batch->values + i * masker->data->layout.row_cells, noise,
-                 masker->hidden + i * masker->plan->column_count);
+        for (int64_t i = 0; i < batch->rows.count; i++) {
+            const float *row = batch->values + i * masker->data->layout.row_cells;
+            float *hidden = masker->hidden + i * patterns->count;
+            int at = 0;
+            while (nodes[at].left && rates->hidden_share > 0)
+                at = child_in_row(masker, &nodes[at], row, hidden);
+            const int bin = rates->tilting_column == NO_TILT
+                                ? 0
+                                : bin_in_row(masker, row, rates->tilting_column);
+            const uint64_t noise = mix_bits(key.bits + mix_bits(batch->rows.first + i));
+            hidden[h] = 0x1p-32 * (uint32_t)mix_bits(noise + h) < pattern_chance(rates, at, bin);
+        }
     }
     return STATUS_OK;
 }
