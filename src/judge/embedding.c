@@ -41,8 +41,7 @@ static void add_sample(const Viewer *viewer, const RowMatrix *sample, int count,
     for (int64_t first = 0; first < own; first += CHUNK_ROWS) {
         const int64_t rows = min_i64(CHUNK_ROWS, own - first);
         const float *seen = viewer->inputs;
-        layout_expand(viewer->layout, matrix_rows(sample, first, rows), rows, (Mask){0},
-                      viewer->inputs);
+        layout_expand(viewer->layout, matrix_rows(sample, first, rows), rows, viewer->inputs);
         if (viewer->pass) {
             network_forward(&viewer->network, viewer->pass, viewer->inputs, rows);
             seen = pass_output(viewer->pass, viewer->layer);

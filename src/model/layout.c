@@ -59,10 +59,14 @@ ISA_BODY void clip_rows(const float *bounds, int width, int64_t count, float *in
 ISA_VARIANTS(clip_rows, (const float *bounds, int width, int64_t count, float *inputs),
              (bounds, width, count, inputs))
 
-void layout_expand(const InputLayout *layout, const float *cells, int64_t count, Mask mask,
-                   float *inputs) {
+void layout_expand(const InputLayout *layout, const float *cells, int64_t count, float *inputs) {
     expand_rows(layout->expansion, cells, count, inputs);
     ISA_VARIANT(isa_chosen(), clip_rows)(layout->bounds, layout->width, count, inputs);
+}
+
+void layout_expand_masked(const InputLayout *layout, const float *cells, int64_t count, Mask mask,
+                          float *inputs) {
+    expand_rows(layout->expansion, cells, count, inputs);
     for (int64_t i = 0; i < count; i++, inputs += layout->width) {
         for (int h = 0; h < mask.column_count; h++) {
             const float amount = mask.values[i * mask.column_count + h];
@@ -73,7 +77,7 @@ void layout_expand(const InputLayout *layout, const float *cells, int64_t count,
 }
 
 static void map_inputs(const void *layout, const void *cells, int64_t count, void *inputs) {
-    layout_expand(layout, cells, count, (Mask){0}, inputs);
+    layout_expand(layout, cells, count, inputs);
 }
 
 RowMatrix layout_inputs(const InputLayout *layout, const RowMatrix *cells, Arena *arena) {

@@ -69,12 +69,15 @@ static inline float layout_value(const InputLayout *layout, const float *cells, 
 void layout_missing_rates(Comm comm, const InputLayout *layout, const RowMatrix *cells,
                           double *rates);
 
-// Turns rows of cells into inputs that lie within the bounds, and masks them. With b the mask and I
-// the indicator, features become (1 − b) x and the indicator b + (1 − b) I.
-void layout_expand(const InputLayout *layout, const float *cells, int64_t count, Mask mask,
-                   float *inputs);
+// Turns rows of cells into inputs that lie within the bounds.
+void layout_expand(const InputLayout *layout, const float *cells, int64_t count, float *inputs);
 
-// Local. The unmasked inputs, as a view that borrows the layout. Check arena_status afterwards.
+// The same for training rows, which need no clipping, and masks them. With b the mask and I the
+// indicator, features become (1 − b) x and the indicator b + (1 − b) I.
+void layout_expand_masked(const InputLayout *layout, const float *cells, int64_t count, Mask mask,
+                          float *inputs);
+
+// Local. layout_expand as a view that borrows the layout. Check arena_status afterwards.
 RowMatrix layout_inputs(const InputLayout *layout, const RowMatrix *cells, Arena *arena);
 
 // Hides one column in one row of inputs.

@@ -16,7 +16,7 @@ static void predict_chunk(const Model *model, Workspace *work, const float *rows
                           double *predictions) {
     const Target *target = &model->target;
     const int outputs = target_output_width(target), width = target_prediction_width(target);
-    layout_expand(&model->layout, rows, count, (Mask){0}, work->inputs);
+    layout_expand(&model->layout, rows, count, work->inputs);
     for (int member = 0; member < model->members; member++) {
         work->network.parameters = model->parameters + member * work->network.parameter_count;
         task_predictions(target_loss(target),

@@ -21,9 +21,9 @@ void objective_set_batch(Objective *objective, const Batch *train, Mask mask, co
     const InputLayout *layout = objective->layout;
     objective->train = *train;
     objective->test = *test;
-    layout_expand(layout, train->values, train->rows.count, mask, objective->inputs);
+    layout_expand_masked(layout, train->values, train->rows.count, mask, objective->inputs);
     if (objective->matching)
-        layout_expand(layout, test->values, test->rows.count, (Mask){0},
+        layout_expand(layout, test->values, test->rows.count,
                       objective->inputs + train->rows.count * layout->width);
 }
 

@@ -51,8 +51,8 @@ START_TEST(nan_cells_are_black_and_cannot_be_hidden_further) {
     const float rows[] = {1, 2, NAN, NAN, NAN, NAN, 4, 8}, amounts[] = {0.25F, 0.5F, 0.25F, 0.5F};
     const Mask mask = {2, (const int[]){0, 1}, amounts};
     float plain[8], inputs[8], slopes[4];
-    layout_expand(&layout, rows, 2, (Mask){0}, plain);
-    layout_expand(&layout, rows, 2, mask, inputs);
+    layout_expand(&layout, rows, 2, plain);
+    layout_expand_masked(&layout, rows, 2, mask, inputs);
     layout_mask_gradient(&layout, plain, 2, mask, (const float[]){1, 1, 1, 1, 1, 1, 1, 1}, slopes);
     ck_assert_mem_eq(inputs, ((const float[]){0.75F, 1.5F, 0, 0, 0, 0, 2, 4}), sizeof inputs);
     ck_assert_mem_eq(slopes, ((const float[]){-3, 0, 0, -12}), sizeof slopes);

@@ -24,7 +24,7 @@ static Status nearest_distances(Comm comm, const InputLayout *layout, const RowM
     for (int64_t first = 0; first < others->rows.total; first += CHUNK_ROWS) {
         const int count = (int)min_i64(CHUNK_ROWS, others->rows.total - first);
         TRY(rows_gather_range(comm, row_source_of(others), first, count, cells));
-        layout_expand(layout, cells, count, (Mask){0}, chunk);
+        layout_expand(layout, cells, count, chunk);
         neighbours_find(neighbours, own, (Points){chunk, count}, distances);
     }
     return STATUS_OK;

@@ -99,7 +99,7 @@ Status validation_losses(Validation *validation, const ScoredRows *rows, const N
         const Batch chunk = examples_chunk(&rows->examples, number, validation->chunk_rows);
         Mask mask;
         TRY(masker_draw(validation->masker, validation->key, &chunk, &mask));
-        layout_expand(layout, chunk.values, chunk.rows.count, mask, validation->inputs);
+        layout_expand_masked(layout, chunk.values, chunk.rows.count, mask, validation->inputs);
         for (int i = 0; i < count; i++) {
             const float *outputs = network_forward(&networks[i], validation->pass,
                                                    validation->inputs, chunk.rows.count);

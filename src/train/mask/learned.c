@@ -66,7 +66,7 @@ static void draw_noisy_logits(Masker *masker, RandomKey key, const Batch *batch)
     const InputLayout *layout = &masker->data->layout;
     const Learned *learned = masker->state;
     const int columns = masker->plan->column_count;
-    layout_expand(layout, batch->values, batch->rows.count, (Mask){0}, learned->inputs);
+    layout_expand_masked(layout, batch->values, batch->rows.count, (Mask){0}, learned->inputs);
     const float *logits = network_forward(&learned->learner.network, learned->pass, learned->inputs,
                                           batch->rows.count);
     for (int64_t i = 0, at = 0; i < batch->rows.count; i++) {
@@ -95,7 +95,7 @@ static void set_goal(const Masker *masker, RandomKey key, const Batch *test) {
     const TrainingData *data = masker->data;
     const InputLayout *layout = &data->layout;
     const Learned *learned = masker->state;
-    layout_expand(layout, test->values, test->rows.count, (Mask){0}, learned->goal);
+    layout_expand(layout, test->values, test->rows.count, learned->goal);
     for (int64_t i = 0; i < test->rows.count && learned->fuller_count > 0; i++) {
         Random random = random_stream(random_subkey(key, 0), test->rows.first + i);
         for (const int *c = learned->fuller; c < learned->fuller + learned->fuller_count; c++)
@@ -126,7 +126,7 @@ double masker_gradient(Masker *masker, RandomKey key, double temperature, const 
         learned->relaxed[at] = saturating_sigmoid(sharpness * learned->noisy[at]);
 
     const Mask relaxed = {plan->column_count, plan->columns, learned->relaxed};
-    layout_expand(layout, train->values, rows, relaxed, learned->points);
+    layout_expand_masked(layout, train->values, rows, relaxed, learned->points);
     set_goal(masker, key, test);
     const double mmd2 =
         mmd_loss_evaluate(learned->loss,
