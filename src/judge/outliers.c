@@ -76,7 +76,7 @@ typedef struct {
 // The checks of whole distributions see past extreme values, so only a likely code calls for
 // action.
 static void tell_of(const Job *job, Extreme extreme, bool is_repeated, bool is_literal) {
-    void (*const tell)(const Job *, const char *, ...) =
+    void (*const tell)(const Job *, const char *, ...) PRINTF_LIKE(2) =
         looks_like_code(extreme.value) ? job_warn : job_note;
     const char *name = extreme.source->name;
     const bool sets_scale = is_literal || !has_fences(&extreme.source->number);

@@ -94,7 +94,7 @@ static void add_tile(Isa isa, TableSums *tables, int table_count, int64_t first,
             table->tile_steps[i] = fixed_steps(table->tile_weights[i], steps);
     }
     const float *rows = matrix_rows(matrix, first, count);
-    const bool has_next = matrix->values && first + 2 * TILE_ROWS <= matrix->rows.count;
+    const bool has_next = !matrix->value_spool && first + 2 * TILE_ROWS <= matrix->rows.count;
     const SourceColumn *source = tables->frame->encoder->sources;
     for (int64_t c = 0, slot = 0; c < matrix->width; c++, slot += level_slots(source++)) {
         // The processor does not foresee the next tile from reads that go down columns.

@@ -13,7 +13,7 @@ static void copy_own_cells(const Frame *frame, const PrioritySample *sample, con
         if (!range_holds(own, sample->rows[i]))
             continue;
         const int64_t later = sample->rows[min_i64(i + AHEAD, sample->count - 1)];
-        if (frame->cells.values && range_holds(own, later) && count > 0)
+        if (!frame->cells.value_spool && range_holds(own, later) && count > 0)
             __builtin_prefetch(matrix_rows(&frame->cells, later - own.first, 1) + *columns);
         const float *row = matrix_rows(&frame->cells, sample->rows[i] - own.first, 1);
         // Adding zero gives −0 the sign that a sum over several ranks would.
