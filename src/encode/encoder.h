@@ -75,8 +75,8 @@ typedef struct {
 
     // Found by encoder_fit, and not stored.
     bool has_missing; // in a table that a kernel was fitted to
-    Names unseen;     // by a model: the levels that only the test table has
     int test_only_levels;
+    Names unseen;          // by a model: the levels that only the test table has
     double test_only_rate; // the share of test rows that have them
     const char *test_only_example;
 } SourceColumn;
@@ -131,9 +131,9 @@ bool encoder_has_fences(const Encoder *encoder);
 // Local. The features, with a coded category counted as the indicators that it stands for.
 int encoder_level_features(const Encoder *encoder);
 
-// Local. The encoder with --scale to the letter and an indicator for every level: no fences, and no
-// coded categories. It borrows the names.
-Status encoder_literal(const Encoder *encoder, Encoder *plain);
+// Local. The encoder with an indicator for every level, which suits the same frames. It borrows the
+// names.
+Status encoder_without_codes(const Encoder *encoder, Encoder *plain);
 
 // Local. NULL when memory runs out. The caller owns the result.
 json_t *encoder_to_json(const Encoder *encoder);

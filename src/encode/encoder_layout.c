@@ -62,7 +62,7 @@ Status encoder_lay_out(Encoder *encoder) {
     return arena_status(&encoder->arena);
 }
 
-Status encoder_literal(const Encoder *encoder, Encoder *plain) {
+Status encoder_without_codes(const Encoder *encoder, Encoder *plain) {
     *plain = (Encoder){.purpose = encoder->purpose,
                        .scaling = encoder->scaling,
                        .source_count = encoder->source_count};
@@ -71,8 +71,6 @@ Status encoder_literal(const Encoder *encoder, Encoder *plain) {
     for (int s = 0; s < plain->source_count; s++) {
         SourceColumn *source = &plain->sources[s];
         *source = encoder->sources[s];
-        source->number = source->literal;
-        source->fill = source->literal_fill;
         source->is_coded = false;
         source->indicator = source->has_missing || plain->purpose == ENCODE_FOR_MODEL ? 0 : -1;
     }

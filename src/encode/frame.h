@@ -24,8 +24,8 @@ RowMatrix frame_shape(const Encoder *encoder, const Table *table);
 Status frame_read(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
                   Frame *frame);
 
-// The same, and in the one pass a frame under the other encoder of encoder_fit_both. It has the
-// bits that frame_read would give it, which frame_recode cannot promise. Zeroed, there is none.
+// The same, and in the one pass a frame under the other encoder of encoder_fit_both. Zeroed, there
+// is none.
 typedef struct {
     const Encoder *encoder;
     Arena *arena;

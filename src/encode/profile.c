@@ -205,7 +205,7 @@ static void sample_chunk(const Scan *scan, Profile *profile) {
     for (int64_t i = range_owner(total, scan->first, rows); i <= range_owner(total, end - 1, rows);
          i++) {
         const RowRange stretch = range_of_part(total, i, rows);
-        const int64_t row = stretch.first + (int64_t)(mix_bits(i) % stretch.count);
+        const int64_t row = stretch.first + (int64_t)(mix_bits(i) % max_i64(stretch.count, 1));
         for (int64_t c = 0; c < width && row >= scan->first && row < end; c++)
             profile->sample[c * rows + i] = scan->numbers[(row - scan->first) * width + c];
     }

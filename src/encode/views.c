@@ -2,7 +2,6 @@
 
 #include "base/isa.h"
 #include "comm/matrix.h"
-#include "table/cells/levels.h"
 
 typedef enum { RUN_NUMBERS, RUN_UNFENCED, RUN_INDICATORS, RUN_CODES } RunKind;
 
@@ -175,56 +174,4 @@ RowMatrix frame_features(const Frame *frame, FeatureView view, Arena *arena) {
 RowMatrix features_shape(const Encoder *encoder, RowRange rows) {
     return (RowMatrix){
         .rows = rows, .width = encoder->feature_count, .coded_count = encoder->coded_count};
-}
-
-typedef struct {
-    const Encoder *from, *to;
-    float **codes; // [columns] for a category, the new code of each old one
-} Recoding;
-
-static float recode_number(const NumberScale *from, const NumberScale *to, float cell) {
-    const bool is_same =
-        from->centre == to->centre && from->scale == to->scale && from->low == to->low;
-    return is_same ? cell : cell_of_number(to, number_of_cell(from, cell));
-}
-
-static void map_recoded(const void *context, const void *in, int64_t count, void *out) {
-    const Recoding *recoding = context;
-    const SourceColumn *from = recoding->from->sources, *to = recoding->to->sources;
-    const float *cell = in;
-    float *recoded = out;
-    for (int64_t i = 0; i < count; i++)
-        for (int c = 0; c < recoding->to->source_count; c++, cell++)
-            *recoded++ = isnan(*cell) ? NAN
-                         : recoding->codes[c]
-                             ? recoding->codes[c][(int)*cell]
-                             : recode_number(&from[c].number, &to[c].number, *cell);
-}
-
-static float *match_levels(const SourceColumn *from, const SourceColumn *to, Arena *arena) {
-    SCOPED(levels_release) LevelSet set = {0};
-    for (int code = 0; code < level_count(to); code++)
-        levels_add(&set, span_of(level_of_code(to, code)), 1);
-    // A count of -1 makes the arena fail too.
-    float *codes = ARENA_ARRAY(arena, float, set.is_out_of_memory ? -1 : level_count(from));
-    for (int code = 0; codes && code < level_count(from); code++) {
-        const int found = levels_find(&set, span_of(level_of_code(from, code)));
-        codes[code] = found < 0 ? NAN : (float)found;
-    }
-    return codes;
-}
-
-Frame frame_recode(const Frame *frame, const Encoder *encoder, Arena *arena) {
-    Recoding *recoding = ARENA_ARRAY(arena, Recoding, 1);
-    float **codes = ARENA_ARRAY(arena, float *, encoder->source_count);
-    if (!recoding || !codes)
-        return *frame;
-    *recoding = (Recoding){.from = frame->encoder, .to = encoder, .codes = codes};
-    for (int c = 0; c < encoder->source_count; c++)
-        if (encoder->sources[c].type == COLUMN_TEXT)
-            codes[c] = match_levels(&frame->encoder->sources[c], &encoder->sources[c], arena);
-    return (Frame){.encoder = encoder,
-                   .cells =
-                       matrix_view(&frame->cells, frame->cells.width, map_recoded, recoding, arena),
-                   .has_missing = frame->has_missing};
 }

@@ -19,8 +19,5 @@ typedef struct Expansion Expansion;
 Expansion *expansion_create(const Encoder *encoder, FeatureView view, Arena *arena);
 void expand_rows(const Expansion *expansion, const float *cells, int64_t count, float *features);
 
-// The frame as another encoder of the same columns would have read it.
-Frame frame_recode(const Frame *frame, const Encoder *encoder, Arena *arena);
-
 // The rows and widths of frame_features, for forecasts.
 RowMatrix features_shape(const Encoder *encoder, RowRange rows);

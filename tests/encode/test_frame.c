@@ -110,7 +110,9 @@ START_TEST(a_category_is_one_feature_with_the_distances_of_its_indicators) {
     SCOPED(loaded_release) Loaded l = {0};
     load(ENCODE_FOR_KERNEL, 1e6, _i, &l);
     SCOPED(encoder_release) Encoder literal = {0};
-    ck_assert_ok(encoder_literal(&l.encoder, &literal));
+    ck_assert_ok(encoder_without_codes(&l.encoder, &literal));
+    for (SourceColumn *s = literal.sources; s < literal.sources + literal.source_count; s++)
+        s->number = s->literal, s->fill = s->literal_fill;
     Frame reread;
     ck_assert_ok(frame_read(&l.job, &literal, &l.table, &l.arena, &reread));
     const RowMatrix coded = frame_features(&l.frame, (FeatureView){.is_literal = true}, &l.arena);
@@ -127,15 +129,14 @@ START_TEST(a_category_is_one_feature_with_the_distances_of_its_indicators) {
 
 START_TEST(views_agree_however_they_are_read_and_change_no_cell) {
     SCOPED(loaded_release) Loaded l = {0};
-    load(ENCODE_FOR_MODEL, 1e20, _i, &l);
+    load(ENCODE_FOR_KERNEL, 1e20, _i, &l);
     const uint64_t before = rows_fingerprint(world(), row_source_of(&l.frame.cells));
     Frame reread;
     ck_assert_ok(frame_read(&l.job, &l.for_kernel, &l.table, &l.arena, &reread));
-    const Frame recoded = frame_recode(&l.frame, &l.for_kernel, &l.arena);
     const int width = l.for_kernel.feature_count;
     float centre[32] = {0.5F, -2, 1}, fetched[32];
     const RowMatrix plain = frame_features(&reread, (FeatureView){0}, &l.arena);
-    const RowMatrix moved = frame_features(&recoded, (FeatureView){.centre = centre}, &l.arena);
+    const RowMatrix moved = frame_features(&l.frame, (FeatureView){.centre = centre}, &l.arena);
     for (int64_t step = 0; step < plain.rows.count; step++) {
         const int64_t i = step % 2 ? step : (int64_t)(mix_bits(step) % plain.rows.count);
         source_copy_row(row_source_of(&moved), i, fetched);

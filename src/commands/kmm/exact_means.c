@@ -44,16 +44,17 @@ static Status find_targets(Comm comm, const Encoder *encoder, const RowMatrix *t
 Status exact_means_match(Job *job, const KmmPlan *plan, const EncodedPair *pair, double *weights,
                          Arena *arena, ExactMeans *means) {
     // Every level has a share to match, and a mean is that of the values as they are.
-    SCOPED(encoder_release) Encoder literal = {0};
-    const Encoder *encoder = &literal;
-    TRY(comm_agree(job->comm, encoder_literal(pair->encoder, &literal)));
+    SCOPED(encoder_release) Encoder plain = {0};
+    const Encoder *encoder = &plain;
+    TRY(comm_agree(job->comm, encoder_without_codes(pair->encoder, &plain)));
     TRY(memory_check(job->comm, raking_bytes(0, encoder->feature_count), "--balance means"));
     job_phase(job, "raking");
     SCOPED_ARENA(scratch);
     RowMatrix sides[2];
     for (int side = 0; side < 2; side++) {
-        const Frame frame = frame_recode(pair->frames[side], encoder, &scratch);
-        sides[side] = frame_features(&frame, (FeatureView){0}, &scratch);
+        Frame frame = *pair->frames[side];
+        frame.encoder = encoder;
+        sides[side] = frame_features(&frame, (FeatureView){.is_literal = true}, &scratch);
     }
     double *targets = ARENA_ARRAY(&scratch, double, encoder->feature_count);
     RakingOutcome outcome = {.gaps = ARENA_ARRAY(&scratch, double, encoder->feature_count)};

@@ -25,7 +25,11 @@ Status inputs_read_as_in_0_1(Job *job, const Inputs *inputs, Inputs *old) {
                     .test = inputs->test,
                     .weights = {inputs->weights[0], inputs->weights[1]}};
     old->train.is_borrowed = old->test.is_borrowed = true;
-    TRY(comm_agree(job->comm, encoder_literal(&inputs->encoder, &old->encoder)));
+    TRY(comm_agree(job->comm, encoder_without_codes(&inputs->encoder, &old->encoder)));
+    for (int s = 0; s < old->encoder.source_count; s++) {
+        SourceColumn *source = &old->encoder.sources[s];
+        source->number = source->literal, source->fill = source->literal_fill;
+    }
     return inputs_apply(job, old);
 }
 
