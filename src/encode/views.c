@@ -79,9 +79,27 @@ ISA_BODY void expand_run(const Expansion *e, ColumnRun run, const float *cells, 
         fill_missing(e, run, cells, row);
 }
 
+// The features are the cells, less the centre.
+static bool is_plain(const Expansion *e) {
+    return !e->is_sparse && !e->may_miss && e->run_count == 1 && e->runs[0].kind == RUN_NUMBERS;
+}
+
+ISA_BODY void subtract_centre(const float *cells, const float *centre, int width, int64_t count,
+                              float *out) {
+    for (int64_t i = 0; i < count; i++, cells += width, out += width) {
+#pragma omp simd
+        for (int k = 0; k < width; k++)
+            out[k] = cells[k] - centre[k];
+    }
+}
+
 ISA_BODY void map_features(const void *expansion, const void *in, int64_t count, void *out) {
     const Expansion *e = expansion;
     const int columns = e->encoder->source_count, width = e->encoder->feature_count;
+    if (is_plain(e)) {
+        subtract_centre(in, e->centre, width, count, out);
+        return;
+    }
     for (int64_t i = 0; i < count; i++) {
         float *row = (float *)out + i * width;
         if (e->is_sparse)
@@ -159,8 +177,7 @@ RowMatrix frame_features(const Frame *frame, FeatureView view, Arena *arena) {
     if (!e)
         return frame->cells;
     e->may_miss = frame->has_missing;
-    if (!view.centre && !e->is_sparse && !e->may_miss && e->run_count == 1 &&
-        e->runs[0].kind == RUN_NUMBERS)
+    if (!view.centre && is_plain(e))
         return frame->cells;
     RowMatrix features = matrix_view(&frame->cells, encoder->feature_count, e->map, e, arena);
     features.coded_count = encoder->coded_count;
