@@ -83,22 +83,19 @@ static void tell_of(const Job *job, Extreme extreme, bool is_repeated, bool is_l
     if (is_repeated)
         tell(job,
              "column '%.200s' often holds %.10g, far from all its other values. If that stands for "
-             "a "
-             "missing cell, give --na=%.10g; as a number, it sets the column's mean%s",
+             "a missing cell, give --na=%.10g; as a number, it sets the column's mean%s",
              name, extreme.value, extreme.value, sets_scale ? " and scale" : "");
     else if (sets_scale)
         tell(job,
              "a few extreme values set the scale of '%.200s', such as %.10g, so its mean and MMD² "
-             "hide "
-             "a shift in its other values. If they stand for missing cells, name them with --na; "
-             "otherwise clip the column or take its logarithm",
+             "hide a shift in its other values. If they stand for missing cells, name them with "
+             "--na; otherwise clip the column or take its logarithm",
              name, extreme.value);
     else
         tell(job,
              "a few extreme values in '%.200s', such as %.10g, are drawn in towards the rest, so "
-             "the "
-             "weights do not match its plain mean. If they stand for missing cells, name them with "
-             "--na",
+             "the weights do not match its plain mean. If they stand for missing cells, name them "
+             "with --na",
              name, extreme.value);
 }
 

@@ -15,11 +15,9 @@
 static const Option model_options[] = {
     {"out", OPTION_OUTPUT, AT(out), "FILE.h5", .help = "The model file", .required = true},
     {"method", OPTION_CHOICE, AT(method), METHOD_NAMES,
-     .help =
-         "auto (default) finds the kind of shift, chooses among the rest and says why; baseline "
-         "corrects nothing; weighted uses --weights, or computes KMM weights; repr, dan "
-         "and "
-         "jan match hidden layers; mask hides training cells; hybrid is mask and repr"},
+     .help = "auto (default) finds the kind of shift, chooses among the rest and says why; "
+             "baseline corrects nothing; weighted uses --weights, or computes KMM weights; repr, "
+             "dan and jan match hidden layers; mask hides training cells; hybrid is mask and repr"},
     {"kernel", OPTION_CHOICE, AT(kernel), KMM_KERNEL_NAMES,
      .help = "Of the weights that --method weighted computes, as for kmm (default learned)"},
     {"task", OPTION_CHOICE, AT(task), "regression|classification",

@@ -13,8 +13,7 @@ const Option schedule_options[] = {
      .help = "Passes over the training rows, in place of --steps", .min = ABOVE_ZERO},
     {"batch", OPTION_INTEGER, AT(options.batch), "N",
      .help = "Rows of each table in a step, over all ranks; as many as the tables have gives full "
-             "batches "
-             "(default 128, and more for large tables)",
+             "batches (default 128, and more for large tables)",
      .min = 2},
     {"optimiser", OPTION_CHOICE, AT(options.optimiser), OPTIMISER_NAMES, .help = "Default adam"},
     SIGMA_OPTION(AT(sigma),
@@ -24,13 +23,10 @@ const Option schedule_options[] = {
 
 const Option masker_options[] = {
     {"masker", OPTION_CHOICE, AT(options.masker), MASKER_NAMES,
-     .help =
-         "pattern (default for tables) learns which cells the test rows lack together, and in "
-         "which "
-         "rows; learned (default for images and named methods) minimises MMD to the test rows; "
-         "random hides cells at each column's "
-         "missing rate; sampled copies the missing cells of random test rows; erase hides a random "
-         "rectangle of an image"},
+     .help = "pattern (default for tables) learns which cells the test rows lack together, and in "
+             "which rows; learned (default for images and named methods) minimises MMD to the test "
+             "rows; random hides cells at each column's missing rate; sampled copies the missing "
+             "cells of random test rows; erase hides a random rectangle of an image"},
     {"group-by", OPTION_TEXT, AT(group_by), "COLUMN",
      .help = "With --masker sampled, copy from test rows with the same level of this column"},
     {"masker-hidden", OPTION_INTEGERS, AT(masker_hidden), "N[,N...]",
@@ -40,8 +36,7 @@ const Option masker_options[] = {
      .help = "The masker's highest rate (default 0.005)", .min = ABOVE_ZERO},
     {"masker-sigma", OPTION_REALS, AT(masker_sigma), "S[,S...]",
      .help = "The masker's bandwidths (default: --sigma if given, else 1,2,4,8,16,32 narrowed for "
-             "tables "
-             "of few columns)",
+             "tables of few columns)",
      .min = MIN_SIGMA, .max = MAX_SIGMA},
     {"temperature", OPTION_REALS, AT(temperature), "FIRST[,LAST]",
      .help = "Of the relaxed mask, falling geometrically (default 0.5,0.1)", .min = 1e-4,
