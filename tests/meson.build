@@ -28,7 +28,7 @@ suites = [
   'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
   'report/drawing', 'store/store', 'table/arrow', 'table/cells', 'table/csv', 'text/numbers', 'encode/encoder',
   'solve/cholesky', 'solve/entropy', 'solve/lbfgs', 'solve/line_search',
-  'encode/frame', 'stats/bins', 'stats/cross_table', 'stats/sample',
+  'encode/frame', 'encode/wild_values', 'stats/bins', 'stats/cross_table', 'stats/sample',
   'stats/distributions', 'stats/fixed_sum', 'stats/moments',
   'train/gradients', 'train/training',
 ]

@@ -60,6 +60,17 @@ void comm_reduce_all(Comm comm, void *values, int64_t count, MPI_Datatype type, 
     }
 }
 
+void comm_merge_all(Comm comm, void *records, int64_t count, int bytes, MPI_User_function *merge) {
+    MPI_Datatype type;
+    MPI_Op operation;
+    MPI_Type_contiguous(bytes, MPI_BYTE, &type);
+    MPI_Type_commit(&type);
+    MPI_Op_create(merge, 1, &operation);
+    comm_reduce_all(comm, records, count, type, operation);
+    MPI_Op_free(&operation);
+    MPI_Type_free(&type);
+}
+
 void comm_broadcast(Comm comm, void *data, int64_t bytes, int root) {
     for (int64_t done = 0; done < bytes && comm.size > 1; done += COMM_PIECE_BYTES) {
         const int piece = (int)min_i64(bytes - done, COMM_PIECE_BYTES);

@@ -26,6 +26,9 @@ void comm_reduce_all(Comm comm, void *values, int64_t count, MPI_Datatype type, 
 void comm_broadcast(Comm comm, void *data, int64_t bytes, int root);
 void comm_sum_exact(Comm comm, ExactSum *sums, int64_t count);
 
+// An allreduce of records of so many bytes each, by a merge that commutes.
+void comm_merge_all(Comm comm, void *records, int64_t count, int bytes, MPI_User_function *merge);
+
 // Shares bytes of which only `root` knows the size. The other ranks get that size, and
 // a copy in the arena that is followed by a zero.
 Status comm_broadcast_bytes(Comm comm, int root, Arena *arena, char **data, int64_t *size);

@@ -269,13 +269,8 @@ static bool differ_by_rounding(Moments a, Moments b) {
 
 static void fence_wild_values(const Fit *fit, int sides, int slot, Moments all,
                               SourceColumn *source) {
-    double sample[2 * PROFILE_MAX_SAMPLE_ROWS];
-    int count = 0;
-    for (const Profile *p = fit->profiles; p < fit->profiles + sides; p++)
-        for (int64_t i = 0; i < p->sample_rows; i++)
-            count += !isnan(sample[count] = p->sample[(int64_t)slot * p->sample_rows + i]);
     Bulk bulk;
-    if (!find_bulk(all, sample, count, &bulk))
+    if (!find_bulk(fit->profiles, sides, slot, all, &bulk))
         return;
     source->number = scale_of(bulk.moments, fit->options);
     source->fill = fill_of(bulk.moments, source->number, fit->options->purpose);

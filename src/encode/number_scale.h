@@ -1,7 +1,7 @@
 // How a column of numbers is kept as float32 cells.
 #pragma once
 
-#include "encode/profile.h"
+#include "encode/wild_values.h"
 
 #include <math.h>
 
@@ -25,16 +25,6 @@ static inline bool has_fences(const NumberScale *scale) {
 // NaN stays NaN in both.
 float cell_of_number(const NumberScale *scale, double value);
 double number_of_cell(const NumberScale *scale, double cell);
-
-// The values that are not wild.
-typedef struct {
-    double low, high; // the fences, in the column's own units
-    Moments moments;  // of the sampled values between them
-} Bulk;
-
-// Local. Whether wild values dominate `all`, the moments of a column. `sample` has some of its
-// values, which are not NaN, and is reordered.
-bool find_bulk(Moments all, double *sample, int count, Bulk *bulk);
 
 // Local. Adds the fences to a scale that was made from the bulk.
 void number_scale_fence(NumberScale *scale, const Bulk *bulk);

@@ -13,10 +13,13 @@ enum { SAMPLE_CELLS = 1 << 17, MIN_SAMPLE_ROWS = 32 };
 typedef struct {
     double pivot[LANES], count[LANES], sum[LANES], squares[LANES], previous[LANES]; // of a block
     double low[LANES], high[LANES], rises[LANES], third[LANES], fraction[LANES];
+    double chunk_low[LANES], chunk_high[LANES];
 } Strip;
 
 ISA_BODY void add_rows(Strip *strip, const double *cells, int rows, int width) {
     Strip s = *strip;
+    for (int k = 0; k < LANES; k++)
+        s.chunk_low[k] = INFINITY, s.chunk_high[k] = -INFINITY;
     for (int row = 0; row < rows; row++, cells += width) {
 #pragma omp simd
         for (int k = 0; k < LANES; k++) {
@@ -33,6 +36,8 @@ ISA_BODY void add_rows(Strip *strip, const double *cells, int rows, int width) {
             s.fraction[k] += ((size < 0x1p52) & (size + 0x1p52 - 0x1p52 != size)) ? 1.0 : 0.0;
             s.low[k] = x < low ? x : low;
             s.high[k] = x > high ? x : high;
+            s.chunk_low[k] = x < s.chunk_low[k] ? x : s.chunk_low[k];
+            s.chunk_high[k] = x > s.chunk_high[k] ? x : s.chunk_high[k];
         }
     }
     *strip = s;
@@ -198,6 +203,43 @@ static void count_levels(const Scan *scan, Profile *profile) {
     }
 }
 
+static void keep_if_extreme(double *list, double value) {
+    if (!(value > list[EXTREME_COUNT - 1]))
+        return;
+    int i = EXTREME_COUNT - 1;
+    for (; i > 0 && value > list[i - 1]; i--)
+        list[i] = list[i - 1];
+    list[i] = value;
+}
+
+// Few chunks have a new extreme. In a sorted column, their last rows have them all.
+static void keep_extremes(const ColumnSums *totals, const Scan *scan, Extremes *extremes) {
+    for (int64_t c = 0; c < totals->width; c++) {
+        const Strip *s = &totals->strips[c / LANES];
+        Extremes *e = &extremes[c];
+        if (s->chunk_high[c % LANES] <= e->highest[EXTREME_COUNT - 1] &&
+            -s->chunk_low[c % LANES] <= e->minus_lowest[EXTREME_COUNT - 1])
+            continue;
+        for (int64_t row = scan->count - 1; row >= 0; row--) {
+            // Adding zero hides which sign of zero came first.
+            const double value = scan->numbers[row * totals->width + c] + 0.0;
+            keep_if_extreme(e->highest, value);
+            keep_if_extreme(e->minus_lowest, -value);
+        }
+    }
+}
+
+static void merge_extremes(void *from, void *into, int *count, MPI_Datatype *type) {
+    (void)type;
+    const Extremes *own = from;
+    for (Extremes *all = into; all < (Extremes *)into + *count; all++, own++) {
+        for (int i = 0; i < EXTREME_COUNT; i++) {
+            keep_if_extreme(all->highest, own->highest[i]);
+            keep_if_extreme(all->minus_lowest, own->minus_lowest[i]);
+        }
+    }
+}
+
 // One row of each of so many equal stretches, at a place that follows no period of the table.
 static void sample_chunk(const Scan *scan, Profile *profile) {
     const int64_t total = scan->table->rows.total, rows = profile->sample_rows;
@@ -225,11 +267,17 @@ Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
                                                         MIN_SAMPLE_ROWS, PROFILE_MAX_SAMPLE_ROWS));
     const int64_t sampled = (int64_t)profile->sample_rows * totals.width;
     profile->sample = ARENA_ARRAY(&profile->arena, double, sampled);
+    profile->extremes = ARENA_ARRAY(&profile->arena, Extremes, totals.width);
     TRY(comm_agree(comm, arenas_status(&scratch, &profile->arena)));
+    for (Extremes *e = profile->extremes; e < profile->extremes + totals.width; e++)
+        for (int i = 0; i < EXTREME_COUNT; i++)
+            e->highest[i] = e->minus_lowest[i] = -INFINITY;
+    profile->rows = scan->table->rows.total;
     profile->text_count = scan->as_texts.count;
     AddRows *add = ISA_VARIANT(isa_chosen(), add_rows);
     while (scan_next(scan)) {
         add_chunk(&totals, scan, add);
+        keep_extremes(&totals, scan, profile->extremes);
         count_levels(scan, profile);
         sample_chunk(scan, profile);
         if (scan->status == STATUS_OK)
@@ -237,6 +285,7 @@ Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
     }
     TRY(scan_status(scan));
     comm_reduce_all(comm, profile->sample, sampled, MPI_DOUBLE, MPI_SUM);
+    comm_merge_all(comm, profile->extremes, totals.width, sizeof(Extremes), merge_extremes);
     pool_ranges(comm, &totals, profile->numbers);
     pool_counts(comm, &totals, scan->table->rows.total, profile->numbers);
     pool_sums(comm, &totals, profile->numbers);

@@ -16,7 +16,12 @@ typedef struct {
 
 Moments moments_pool(Moments a, Moments b);
 
-enum { PROFILE_MAX_SAMPLE_ROWS = 1024 };
+enum { PROFILE_MAX_SAMPLE_ROWS = 1024, EXTREME_COUNT = 16 };
+
+// The cells at each end of a column, falling, and then −∞ if it has fewer.
+typedef struct {
+    double highest[EXTREME_COUNT], minus_lowest[EXTREME_COUNT];
+} Extremes;
 
 // Declare as `SCOPED(profile_release) Profile profile = {0};`.
 typedef struct {
@@ -24,8 +29,10 @@ typedef struct {
     LevelSet *texts;     // [as_texts.count]
     int64_t *text_cells; // [as_texts.count] those that are not missing
     int text_count;
-    int sample_rows; // spread evenly over the table
-    double *sample;  // [as_numbers.count][sample_rows]; NaN is missing
+    int64_t rows;
+    Extremes *extremes; // [as_numbers.count]
+    int sample_rows;    // spread evenly over the table
+    double *sample;     // [as_numbers.count][sample_rows]; NaN is missing
     Arena arena;
 } Profile;
 

@@ -1,6 +1,7 @@
 #include "estimate/estimates.h"
 
 #include "comm/memory.h"
+#include "estimate/level_gaps.h"
 #include "estimate/regression.h"
 #include "estimate/regressors.h"
 #include "stats/distributions.h"
@@ -38,6 +39,7 @@ typedef struct {
     double *coefficients[2]; // [regressors.count + 1][count], for an arm with fitted weights
     double *target_fits;     // [count] the target's mean of the signed fits
     Errors *errors;          // [count]
+    LevelGaps level_gaps[2]; // for an arm with fitted weights
     double *block, *fits[2]; // [BLOCK_ROWS][regressors.count], [BLOCK_ROWS][count]
 } Work;
 
@@ -207,12 +209,15 @@ static Status fit_arm(const Work *work, int a) {
 typedef enum { PASS_TARGET, PASS_ERRORS } Pass;
 
 // `in_block` is the row's place among the fits.
-static void add_row(const Work *work, Pass pass, int a, int64_t row, int64_t in_block) {
+static void add_row(const Work *work, Pass pass, int a, int64_t row, int64_t in_block,
+                    const float *codes) {
     const Study *study = work->study;
     const Arm *arm = &study->arms[a];
     const double in_target =
         arm->target_share * row_weight(arm->rows, row) / (double)arm->rows->rows.total;
     const double bessel = 1 / (1 - fmin(in_target, 0.5));
+    for (int b = 0; b < study->arm_count && pass == PASS_TARGET; b++)
+        level_gaps_add_target(&work->level_gaps[b], codes, in_target);
     for (int k = 0; k < work->count; k++) {
         const int64_t at = in_block * work->count + k;
         const double own = arm->cells ? response(work, a, arm->cells, row, k) : 0;
@@ -230,6 +235,7 @@ static void add_row(const Work *work, Pass pass, int a, int64_t row, int64_t in_
         work->errors[k].squares += of_residual + of_target;
         work->errors[k].fourth_powers += square(of_residual) + square(of_target);
         work->errors[k].imbalance += arm->sign * share * work->fits[a][at];
+        level_gaps_add_residual(&work->level_gaps[a], codes, k, share, own - work->fits[a][at]);
     }
 }
 
@@ -249,7 +255,8 @@ static void pass_over_rows(const Work *work, Pass pass) {
                 if (study->arms[b].weights)
                     predict(work, b, count);
             for (int64_t i = 0; i < count; i++)
-                add_row(work, pass, a, first + i, i);
+                add_row(work, pass, a, first + i, i,
+                        rows.codes ? rows.codes + i * matrix->code_width : NULL);
             if (first % (1 << 18) < count)
                 job_progress(work->job, (double)first / (double)matrix->rows.count);
         }
@@ -266,6 +273,8 @@ static void sum_errors(const Work *work) {
     pass_over_rows(work, PASS_ERRORS);
     comm_reduce_all(comm, work->errors, work->count * (int64_t)(sizeof(Errors) / sizeof(double)),
                     MPI_DOUBLE, MPI_SUM);
+    for (int a = 0; a < work->study->arm_count; a++)
+        level_gaps_pool(comm, &work->level_gaps[a]);
 }
 
 // 95%, from a standard error with so many degrees of freedom.
@@ -300,6 +309,7 @@ static Estimate estimate_of(const Work *work, int k, bool is_effect) {
         const ArmMean m = work->means[a][k];
         estimate.arm_means[a] = m.mean;
         estimate.value += arm->sign * m.mean;
+        estimate.imbalance += arm->sign * level_gaps_imbalance(&work->level_gaps[a], k);
         estimate.unweighted += arm->sign * mean_in_arm(work, arm, arm->rows->weights, k).mean;
         estimate.missing_share = fmax(estimate.missing_share, 1 - m.present / m.total);
         fewest_rows = fmin(fewest_rows, m.present > 0 ? m.effective_rows : 0);
@@ -327,6 +337,8 @@ static Status prepare(Work *work, Arena *arena) {
         work->means[a] = ARENA_ARRAY(arena, ArmMean, work->count);
         work->coefficients[a] = arena_alloc(arena, work->regressors.count + 1, row_bytes);
         work->fits[a] = arena_alloc(arena, BLOCK_ROWS, row_bytes);
+        if (study->arms[a].weights)
+            work->level_gaps[a] = level_gaps_create(study->encoder, work->count, arena);
     }
     return comm_agree(work->job->comm, arena_status(arena));
 }

@@ -4,10 +4,11 @@
 // outcome on what the weights balance, its error has three parts, whose squares are added:
 //   - the weighted mean of the residuals;
 //   - the error in the mean of m over the target rows, which are a sample too;
-//   - the gap that the weights leave in the mean of m.
+//   - the gap that the weights leave in the mean of m, and in the levels that m has no room for.
 #pragma once
 
 #include "base/text.h"
+#include "encode/encoder.h"
 #include "estimate/outcomes.h"
 #include "job/job.h"
 #include "kmm/basis.h"
@@ -27,6 +28,7 @@ typedef struct {
     Arm arms[2];
     const double *known_means; // [width] the target, if no arm is part of it
     Basis basis;               // what the weights balance, beside the features' means
+    const Encoder *encoder;    // of the arms' codes, or NULL
     uint64_t seed;
 } Study;
 

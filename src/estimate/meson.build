@@ -1,1 +1,1 @@
-sources += files('estimates.c', 'outcomes.c', 'regression.c', 'regressors.c', 'text.c')
+sources += files('estimates.c', 'level_gaps.c', 'outcomes.c', 'regression.c', 'regressors.c', 'text.c')

@@ -8,6 +8,9 @@ static const double MANY_MISSING = 0.2;
 // Of a standard error. Above it, the gap that is left outweighs all of the noise.
 static const double LARGE_IMBALANCE = 0.75;
 
+// Above it, that gap is three times the noise.
+static const double RULING_IMBALANCE = 0.95;
+
 void warn_about_estimates(const Job *job, const Estimates *estimates) {
     for (const Estimate *e = estimates->of; e && e < estimates->of + estimates->count; e++) {
         const char *name = e->outcome->column_name;
@@ -38,14 +41,18 @@ void check_estimates(const Estimates *estimates, bool may_balance_means, Verdict
             worst = e;
         }
     }
-    if (worst)
-        verdict_add(
-            verdict, GRADE_NOTE, "Estimates",
-            "By a regression, the imbalance that is left makes the estimate of %s too %s by "
-            "%s. Its interval is widened to allow for that%s.",
-            verdict_name(worst->outcome->name).text, worst->imbalance > 0 ? "high" : "low",
-            text_figure(fabs(worst->imbalance)).text,
-            may_balance_means ? ", and " CODE("--balance means") " may narrow it" : "");
+    if (!worst)
+        return;
+    const bool is_mostly_left = largest > RULING_IMBALANCE &&
+                                fabs(worst->imbalance) > fabs(worst->value - worst->unweighted);
+    if (is_mostly_left && verdict->grade < GRADE_CAUTION)
+        verdict->headline = "The weights correct only part of the shift in an outcome.";
+    verdict_add(verdict, is_mostly_left ? GRADE_CAUTION : GRADE_NOTE, "Estimates",
+                "By a regression, the imbalance that is left makes the estimate of %s too %s by "
+                "%s. Its interval is widened to allow for that%s.",
+                verdict_name(worst->outcome->name).text, worst->imbalance > 0 ? "high" : "low",
+                text_figure(fabs(worst->imbalance)).text,
+                may_balance_means ? ", and " CODE("--balance means") " may narrow it" : "");
 }
 
 void diagnosis_take_unweighted(const Diagnosis *reverse, Diagnosis *diagnosis) {

@@ -61,16 +61,21 @@ typedef struct {
     int64_t sample_size, samples, shards, landmarks, max_steps;
     uint64_t seed;
     int64_t n_train, n_test;
-    int width;
+    int width, level_features; // see KmmWidth
     // Under the learned kernel.
     double min_ess;         // as a share of the rows
     bool has_own_limits;    // --tol or --max-steps, so a solve that misses them fails
     const Encoder *encoder; // set by the caller, unless every feature is a number
 } KmmPlan;
 
+typedef struct {
+    int features;       // of a row, in which a coded category is one
+    int level_features; // see encoder_level_features
+} KmmWidth;
+
 // Local, with the same result on all ranks. Refuses options that contradict each other or the
 // tables' sizes. The bandwidths are passed on as they are; see bandwidth_settle.
-Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int width,
+Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, KmmWidth width,
                 KmmPlan *plan);
 
 // Whether anything is asked of a kernel or its solver: anything but the bound and --min-ess.

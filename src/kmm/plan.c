@@ -111,7 +111,7 @@ static Status check_sizes(const KmmOptions *options, int64_t n_train, int64_t n_
     return STATUS_OK;
 }
 
-Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int width,
+Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, KmmWidth width,
                 KmmPlan *plan) {
     KmmOptions settled = *options;
     const char *gaussian_reason = NULL;
@@ -146,7 +146,8 @@ Status kmm_plan(const KmmOptions *options, int64_t n_train, int64_t n_test, int 
         .seed = options->seed,
         .n_train = n_train,
         .n_test = n_test,
-        .width = width,
+        .width = width.features,
+        .level_features = width.level_features,
         .min_ess = options->min_ess,
     };
     return method->plan(options, plan);

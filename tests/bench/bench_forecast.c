@@ -23,7 +23,7 @@ static Status project(KmmMethod method, int64_t rows, int ranks) {
     options.method = method;
     options.kernel = method == KMM_AUTO ? KMM_LEARNED : KMM_GAUSSIAN;
     KmmPlan plan;
-    TRY(kmm_plan(&options, rows, rows, WIDTH, &plan));
+    TRY(kmm_plan(&options, rows, rows, (KmmWidth){WIDTH, WIDTH}, &plan));
     plan.bandwidths = (Bandwidths){.count = 1, .sigma = {sqrt(WIDTH)}};
     Rates rates;
     TRY(kmm_calibrate(comm_wrap(MPI_COMM_SELF), &plan, &train, &test, &rates));

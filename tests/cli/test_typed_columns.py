@@ -78,6 +78,80 @@ def test_an_estimate_follows_the_levels_of_a_coded_category():
     assert abs(found["estimate"] - truth) < 0.2 * abs(plain - truth)
 
 
+@pytest.mark.parametrize("levels", [300, 2000])
+@pytest.mark.parametrize("flags", [(), ("--kernel", "gaussian"), ("--max-levels", 5000)])
+def test_an_interval_allows_for_levels_that_the_regression_has_no_room_for(levels, flags):
+    random = np.random.default_rng(0)
+    shares = 1 + np.arange(levels) % 2
+    old, new = random.choice(levels, 5000), random.choice(levels, 5000, p=shares / shares.sum())
+    train, test = (
+        pd.DataFrame({"c": codes, "x": random.normal(size=5000)}) for codes in (old, new)
+    )
+    write(train.assign(y=10 * (old % 2) + random.normal(size=5000)), test)
+    result = summary("kmm", *PAIR, "--categorical", "c", "--outcome", "y", *flags, ranks=2)
+    (found,), truth = result["estimates"], 10 * (new % 2).mean()
+    assert found["imbalance"] == pytest.approx(found["estimate"] - truth, rel=0.35)
+    assert found["low"] < truth < found["high"]
+    assert levels == 300 or result["verdict"]["grade"] != "good"
+
+
+def test_levels_without_an_effect_do_not_widen_an_interval():
+    train, test, _ = categories(4000, 20, 500)
+    write(train.assign(y=train.x + np.random.default_rng(1).normal(size=4000)), test)
+    (found,) = summary("kmm", *PAIR, "--outcome", "y")["estimates"]
+    assert abs(found["imbalance"]) < 0.05
+
+
+def test_the_default_sample_of_evfkmm_counts_the_levels_of_a_coded_category():
+    write(*categories(3000, 4, 80)[:2])
+    result = summary("kmm", *PAIR, "--method", "evfkmm", "--kernel", "gaussian", "--dry-run")
+    assert result["settings"]["sample_size"] == 6 * (4 * 80 + 1)
+
+
+def with_tail(random, rows, share, size):
+    x = random.lognormal(3, 0.5, rows)
+    x[: int(share * rows)] = size * random.lognormal(0, 0.8, int(share * rows))
+    return pd.DataFrame({"x": random.permutation(x), "a": random.normal(size=rows)})
+
+
+@pytest.mark.parametrize("share", [0.004, 0.02])
+def test_a_shift_in_a_real_tail_is_not_fenced_out_of_an_interval(share):
+    random = np.random.default_rng(0)
+    train, test = with_tail(random, 5000, share, 1e4), with_tail(random, 5000, share, 2e5)
+    write(train.assign(y=train.x), test)
+    (found,) = summary("kmm", *PAIR, "--outcome", "y")["estimates"]
+    assert found["low"] < test.x.mean() < found["high"]
+
+
+def predictions_of(train, test):
+    write(train, test)
+    run("train", *PAIR, "--target", "y", "--ensemble", 1, "--out", "model.h5")
+    run("predict", "--model", "model.h5", "--data", "test.csv", "--out", "predicted.csv")
+    return pd.read_csv("predicted.csv").prediction
+
+
+@pytest.mark.parametrize("has_slip", [False, True])
+def test_a_model_follows_a_real_tail_even_beside_a_wild_cell(has_slip):
+    random = np.random.default_rng(0)
+    train, test = (with_tail(random, 5000, 0.02, 1e4) for _ in range(2))
+    train["y"] = train.x
+    if has_slip:
+        train.loc[0, "x"] = 1e20
+    assert np.mean((predictions_of(train, test) - test.x) ** 2) < 0.03 * test.x.var()
+
+
+def test_a_wild_cell_does_not_hide_a_rare_flag_from_a_model():
+    random = np.random.default_rng(0)
+    rows = np.arange(8000)
+    train, test = (
+        pd.DataFrame({"flag": (rows % 250 == 7) * 1, "a": random.normal(size=8000)})
+        for _ in range(2)
+    )
+    train["y"] = 10 * train.flag + train.a
+    train.loc[0, "flag"] = 999999
+    assert predictions_of(train, test)[test.flag == 1].mean() > 7
+
+
 def test_a_saved_model_of_codes_and_fences_weighs_rows_as_the_solve_did():
     train, test, _ = categories(1500, 2, 70, shifted=0)
     train.loc[3, "x"] = -1e20

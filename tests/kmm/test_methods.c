@@ -28,7 +28,7 @@ static Case make_case(int seed, int64_t n, int64_t m, KmmOptions options) {
         memcpy(c.x + i * WIDTH, c.x, WIDTH * sizeof(float));
     options.bandwidths = (Bandwidths){.count = 1, .sigma = {1.5}};
     options.seed = seed;
-    ck_assert_ok(kmm_plan(&options, n, m, WIDTH, &c.plan));
+    ck_assert_ok(kmm_plan(&options, n, m, (KmmWidth){WIDTH, WIDTH}, &c.plan));
     return c;
 }
 

@@ -62,7 +62,7 @@ Status kmm_load(Run *run, const InputArguments *named, int64_t n_train, int64_t 
     Inputs *inputs = &result->inputs;
     // Planned without the width, so that a mistake is refused before the tables are encoded.
     KmmPlan plan;
-    TRY(kmm_plan(&result->arguments.kmm, n_train, n_test, 0, &plan));
+    TRY(kmm_plan(&result->arguments.kmm, n_train, n_test, (KmmWidth){0}, &plan));
     if (result->arguments.model && !kmm_gives_model(&plan))
         return REFUSE("--save-model needs --method landmark, or the default method and kernel: "
                       "only those can weigh rows that they never saw");
@@ -115,6 +115,7 @@ Status kmm_estimate(Run *run, Arm first, Arm second, KmmResult *result) {
                          .arm_count = 2,
                          .arms = {first, second},
                          .basis = basis,
+                         .encoder = &inputs->encoder,
                          .seed = run->seed};
     return estimates_compute(&run->job, &study, &inputs->arena, &result->estimates);
 }

@@ -8,8 +8,8 @@ Status weigh_plan(Job *job, const KmmOptions *options, const Frame *train, const
     const Encoder *encoder = train->encoder;
     KmmPlan *plan = &weighing->plan;
     job_phase(job, "bandwidth");
-    TRY(kmm_plan(options, train->cells.rows.total, test->cells.rows.total, encoder->feature_count,
-                 plan));
+    TRY(kmm_plan(options, train->cells.rows.total, test->cells.rows.total,
+                 (KmmWidth){encoder->feature_count, encoder_level_features(encoder)}, plan));
     plan->encoder = encoder;
     const bool is_literal = plan->kernel == KMM_GAUSSIAN;
     if (encoder->purpose != ENCODE_PIXELS)
@@ -25,7 +25,8 @@ Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, W
     reverse->pair.frames[1] = weighing->pair.frames[0];
     reverse->pair.train = weighing->pair.test;
     reverse->pair.test = weighing->pair.train;
-    TRY(kmm_plan(options, plan->n_test, plan->n_train, plan->width, &reverse->plan));
+    TRY(kmm_plan(options, plan->n_test, plan->n_train,
+                 (KmmWidth){plan->width, plan->level_features}, &reverse->plan));
     reverse->plan.bandwidths = plan->bandwidths;
     reverse->plan.encoder = plan->encoder;
     return STATUS_OK;

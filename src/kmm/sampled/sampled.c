@@ -8,8 +8,8 @@ static const double DEFAULT_ETA = 0.01, PAIRS_WORTH_COMPRESSING = 1e11;
 
 // A sample must have several rows for each feature to follow the shift in a wide table.
 static int64_t sample_size(const KmmOptions *options, const KmmPlan *plan) {
-    const double usual = clip((double)SAMPLE_ROWS_PER_FEATURE * plan->width, USUAL_SAMPLE_SIZE,
-                              LARGEST_DEFAULT_SAMPLE);
+    const double usual = clip((double)SAMPLE_ROWS_PER_FEATURE * plan->level_features,
+                              USUAL_SAMPLE_SIZE, LARGEST_DEFAULT_SAMPLE);
     return min_i64(options->sample_size ? options->sample_size : (int64_t)usual, plan->n_train);
 }
 

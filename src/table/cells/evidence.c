@@ -112,12 +112,5 @@ void evidence_pool(Comm comm, Evidence *evidence, int count, int64_t first_row) 
     for (int i = 0; i < count; i++)
         for (int kind = 0; kind < KIND_MISSING; kind++)
             evidence[i].firsts[kind].row += first_row;
-    MPI_Datatype type;
-    MPI_Op operation;
-    MPI_Type_contiguous(sizeof *evidence, MPI_BYTE, &type);
-    MPI_Type_commit(&type);
-    MPI_Op_create(merge_lists, 1, &operation);
-    comm_reduce_all(comm, evidence, count, type, operation);
-    MPI_Op_free(&operation);
-    MPI_Type_free(&type);
+    comm_merge_all(comm, evidence, count, sizeof *evidence, merge_lists);
 }

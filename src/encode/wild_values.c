@@ -1,0 +1,108 @@
+#include "encode/wild_values.h"
+
+#include "base/order.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { MAX_PROFILES = 2, MAX_KNOWN = MAX_PROFILES * (PROFILE_MAX_SAMPLE_ROWS + 2 * EXTREME_COUNT) };
+
+// Wild values are a small share of a column, and lie `gap` times as far from its median as any
+// other. More than FEW_VALUES different ones are the column's tail, on which a model or an estimate
+// may depend, unless they are so far out that float32 would lose the rest.
+enum { FEW_VALUES = 8 };
+static const struct { double gap, share; } FEW = {20, 0.2}, MANY = {1e6, 0.02};
+
+// They matter once they multiply the deviation by this.
+static const double WILD_INFLATION = 3;
+
+// As a multiple of the distance of the farthest other value.
+static const double FENCE_DISTANCE = 2;
+
+// The values of a column that the profiles hold, with the cells that each stands for.
+typedef struct {
+    int count, sampled; // the sampled ones come first
+    double values[MAX_KNOWN];
+    int64_t cells[MAX_KNOWN];
+} KnownValues;
+
+static void add_known(KnownValues *known, double value, int64_t cells) {
+    known->values[known->count] = value;
+    known->cells[known->count] = cells;
+    known->count += isfinite(value) != 0;
+}
+
+static void list_known(const Profile *profiles, int profile_count, int slot, KnownValues *known) {
+    known->count = 0;
+    for (const Profile *p = profiles; p < profiles + profile_count; p++)
+        for (int64_t i = 0; i < p->sample_rows; i++)
+            add_known(known, p->sample[(int64_t)slot * p->sample_rows + i],
+                      divide_up(p->rows, p->sample_rows));
+    known->sampled = known->count;
+    for (const Profile *p = profiles; p < profiles + profile_count; p++) {
+        for (int i = 0; i < EXTREME_COUNT && p->sample_rows < p->rows; i++) {
+            add_known(known, p->extremes[slot].highest[i], 1);
+            add_known(known, -p->extremes[slot].minus_lowest[i], 1);
+        }
+    }
+}
+
+// The distance of the farthest value that is not wild, or 0 if none is wild.
+static double find_gap(const KnownValues *known, double median, double *distances) {
+    for (int i = 0; i < known->count; i++)
+        distances[i] = fabs(known->values[i] - median);
+    double farthest = 0, inside = 0;
+    for (int i = 0; i < known->count; i++)
+        farthest = fmax(farthest, distances[i]);
+    const int last = known->sampled - 1;
+    const double past_few = select_value(distances, last + 1, (int)((1 - FEW.share) * last));
+    // Most columns need no sort.
+    if (farthest <= FEW.gap * past_few)
+        return 0;
+    const double past_many = select_value(distances, last + 1, (int)((1 - MANY.share) * last));
+    int count = 0;
+    for (int i = 0; i < known->count; i++)
+        if (distances[i] > 0 && distances[i] >= past_few)
+            distances[count++] = distances[i];
+    sort_values(distances, count);
+    for (int i = count - 1, different = 0; i > 0; i--) {
+        const double gap = distances[i] / distances[i - 1];
+        different += gap > 1;
+        if (different <= FEW_VALUES ? gap > FEW.gap
+                                    : gap > MANY.gap && distances[i - 1] >= past_many)
+            inside = distances[i - 1];
+    }
+    return inside;
+}
+
+bool find_bulk(const Profile *profiles, int profile_count, int slot, Moments all, Bulk *bulk) {
+    KnownValues known;
+    double scratch[MAX_KNOWN];
+    if (!all.has_third_value)
+        return false;
+    list_known(profiles, profile_count, slot, &known);
+    if (known.sampled == 0)
+        return false;
+    memcpy(scratch, known.values, known.sampled * sizeof(double));
+    const double median = select_value(scratch, known.sampled, known.sampled / 2);
+    const double fence = FENCE_DISTANCE * find_gap(&known, median, scratch);
+    if (fence == 0)
+        return false;
+    *bulk = (Bulk){.low = median - fence, .high = median + fence};
+    Moments *m = &bulk->moments;
+    for (int i = 0; i < known.count; i++) {
+        const double value = known.values[i];
+        if (value >= bulk->low && value <= bulk->high)
+            *m = moments_pool(*m, (Moments){.count = known.cells[i],
+                                            .low = value,
+                                            .high = value,
+                                            .mean = value,
+                                            .has_fraction = value != floor(value)});
+    }
+    // One value, rounded in two ways, gives no scale.
+    if (!m->has_third_value && m->high - m->low <= 0x1p-22 * fabs(median))
+        return false;
+    const double variance = m->squares / (double)m->count;
+    return all.squares / (double)all.count > square(WILD_INFLATION) * variance &&
+           variance >= DBL_MIN;
+}
