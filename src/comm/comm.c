@@ -33,7 +33,7 @@ Comm comm_wrap(MPI_Comm mpi) {
     return comm;
 }
 
-Status comm_agree(Comm comm, Status status) {
+Status comm_first_failure(Comm comm, Status status) {
     int first_failed = status == STATUS_OK ? comm.size : comm.rank;
     comm_reduce_all(comm, &first_failed, 1, MPI_INT, MPI_MIN);
     if (first_failed == comm.size)

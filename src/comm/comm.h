@@ -17,9 +17,16 @@ typedef struct {
 
 Comm comm_wrap(MPI_Comm mpi);
 
-// The status and message of the lowest rank that failed, on every rank. It must follow each step
-// that can fail on one rank alone. A function documented as collective returns an agreed status.
-Status comm_agree(Comm comm, Status status);
+// The status and message of the lowest rank that failed, on every rank.
+Status comm_first_failure(Comm comm, Status status);
+
+// The same, in a form which shows the analyser that a rank's own failure is never lost. It must
+// follow each step that can fail on one rank alone. A function documented as collective returns an
+// agreed status.
+static inline Status comm_agree(Comm comm, Status status) {
+    const Status first = comm_first_failure(comm, status);
+    return first == STATUS_OK ? status : first;
+}
 
 // In place.
 void comm_reduce_all(Comm comm, void *values, int64_t count, MPI_Datatype type, MPI_Op operation);

@@ -13,10 +13,10 @@ enum { MAX_BANDWIDTHS = 16 };
 
 typedef struct {
     int count;
-    double sigma[MAX_BANDWIDTHS];
     // A point's last coordinates may be the codes of categories. Each adds 2 to ‖x − y‖² where it
     // differs, as indicators of its levels would. kernel_gradient takes none.
     int coded_count;
+    double sigma[MAX_BANDWIDTHS];
 } Bandwidths;
 
 // `count` rows, one after another, of the width that the kernel was made for.

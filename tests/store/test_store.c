@@ -181,7 +181,7 @@ START_TEST(a_state_of_another_version_or_shape_starts_fresh_with_those_after_it)
     for (int i = 0; i < LENGTH_OF(cases); i++) {
         int64_t values[5] = {9, 9, 9, 9, 9};
         ck_assert(!keep_states(path, identity, cases[i].version, cases[i].b_count, values));
-        ck_assert_mem_eq(values, cases[i].expected, sizeof values);
+        ck_assert(memcmp(values, cases[i].expected, sizeof values) == 0);
     }
     ck_assert(!checkpoint_is_of_0_1(world(), path));
 }
