@@ -32,6 +32,7 @@ struct Spool {
     int64_t first, count; // the rows in it
     bool is_edited;
     SpoolSource source; // of a view
+    char *spare_row;    // of a view, for a row that is wanted at an address that is not aligned
 };
 
 static int open_nameless(const char *folder) {
@@ -134,8 +135,9 @@ Spool *spool_create(SpoolFile *file, Arena *arena, SpoolShape shape) {
 
 Spool *spool_view(Arena *arena, SpoolShape shape, SpoolSource source) {
     Spool *spool = allocate(arena, shape, window_rows(shape));
+    char *spare_row = arena_alloc(arena, 1, shape.row_bytes);
     if (spool)
-        spool->source = source;
+        spool->source = source, spool->spare_row = spare_row;
     return spool;
 }
 
@@ -217,10 +219,14 @@ void *spool_edit(Spool *spool, int64_t first, int64_t count) {
 }
 
 void spool_copy_row(Spool *spool, int64_t row, void *out) {
-    if (spool->source.map)
-        map_rows(spool, row, 1, out);
-    else
+    if (!spool->source.map) {
         memcpy(out, window_at(spool, row, 1), spool->row_bytes);
+    } else if ((uintptr_t)out % sizeof(float) == 0) {
+        map_rows(spool, row, 1, out);
+    } else {
+        map_rows(spool, row, 1, spool->spare_row);
+        memcpy(out, spool->spare_row, spool->row_bytes);
+    }
 }
 
 void spool_prefetch(const Spool *spool, int64_t row) {

@@ -37,7 +37,7 @@ double spool_bytes(SpoolShape shape);
 const void *spool_read(Spool *spool, int64_t first, int64_t count);
 void *spool_edit(Spool *spool, int64_t first, int64_t count);
 
-// Makes `count` rows of a view from as many rows of its source.
+// Makes `count` rows of a view from as many rows of its source. `out` is aligned for a float.
 typedef void RowMap(const void *context, const void *in, int64_t count, void *out);
 
 typedef struct {
