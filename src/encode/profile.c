@@ -214,17 +214,22 @@ static void keep_if_extreme(double *list, double value) {
 
 // Few chunks have a new extreme. In a sorted column, their last rows have them all.
 static void keep_extremes(const ColumnSums *totals, const Scan *scan, Extremes *extremes) {
-    for (int64_t c = 0; c < totals->width; c++) {
+    const int64_t width = totals->width;
+    for (int64_t c = 0; c < width; c++) {
         const Strip *s = &totals->strips[c / LANES];
         Extremes *e = &extremes[c];
-        if (s->chunk_high[c % LANES] <= e->highest[EXTREME_COUNT - 1] &&
-            -s->chunk_low[c % LANES] <= e->minus_lowest[EXTREME_COUNT - 1])
+        double high = e->highest[EXTREME_COUNT - 1], low = -e->minus_lowest[EXTREME_COUNT - 1];
+        const double chunk_high = s->chunk_high[c % LANES], chunk_low = s->chunk_low[c % LANES];
+        if (chunk_high <= high && chunk_low >= low)
             continue;
-        for (int64_t row = scan->count - 1; row >= 0; row--) {
+        for (int64_t at = (scan->count - 1) * width + c; at >= 0; at -= width) {
+            const double value = scan->numbers[at];
+            if (__builtin_expect(!(value > high || value < low), 1))
+                continue;
             // Adding zero hides which sign of zero came first.
-            const double value = scan->numbers[row * totals->width + c] + 0.0;
-            keep_if_extreme(e->highest, value);
-            keep_if_extreme(e->minus_lowest, -value);
+            keep_if_extreme(e->highest, value + 0.0);
+            keep_if_extreme(e->minus_lowest, -(value + 0.0));
+            high = e->highest[EXTREME_COUNT - 1], low = -e->minus_lowest[EXTREME_COUNT - 1];
         }
     }
 }
