@@ -77,10 +77,3 @@ static inline double row_weight(const RowMatrix *matrix, int64_t own_row) {
 static inline int64_t represented_rows(const RowMatrix *matrix) {
     return matrix->counted_rows ? matrix->counted_rows : matrix->rows.total;
 }
-
-// Local; check arena_status afterwards.
-static inline RowMatrix row_matrix_alloc(Arena *arena, Comm comm, int64_t total, int width) {
-    const RowRange rows = range_of_rank(comm, total);
-    return (RowMatrix){
-        .rows = rows, .width = width, .values = ARENA_ARRAY(arena, float, (rows.count * width))};
-}

@@ -39,20 +39,12 @@ typedef struct {
     RowWeights weights[2];   // of the training and the test rows, for the numbers' scaling
 } EncoderOptions;
 
-typedef enum {
-    FEATURE_NUMBER,
-    FEATURE_LEVEL,
-    FEATURE_RARE_LEVELS,
-    FEATURE_MISSING,
-    FEATURE_CODE
-} FeatureKind;
+typedef enum { FEATURE_NUMBER, FEATURE_LEVEL, FEATURE_MISSING, FEATURE_CODE } FeatureKind;
 
 // A column of the dense rows.
 typedef struct {
-    const char *name; // "age", "city=Oslo", "city=(rare)", "age (missing)"
     FeatureKind kind;
     int source;
-    const char *level; // for FEATURE_LEVEL
 } Feature;
 
 // A column of the table.
@@ -108,9 +100,8 @@ typedef struct {
     int source_count;
     SourceColumn *sources; // in the training table's order
     int category_count;
-    // Features [0, value_count) are the sources' values, in order. The indicators follow, and the
-    // coded categories come last.
-    int feature_count, value_count, coded_count;
+    // The sources' values come first, in order, then the indicators, and then the coded categories.
+    int feature_count, coded_count;
     Feature *features;
     Reading reading; // of the sources and the target, for opening a table of new rows
     Arena arena;
@@ -121,7 +112,8 @@ typedef struct {
 Status encoder_fit(const Job *job, const Table *train, const Table *test,
                    const EncoderOptions *options, Encoder *encoder);
 
-// The same, with a second encoder of the same columns, for a kernel, from the one reading.
+// The same, with a second encoder of the same columns, for a kernel, from the one reading. The
+// first is then not for pixels.
 Status encoder_fit_both(const Job *job, const Table *train, const Table *test,
                         const EncoderOptions *options, Encoder *encoder, Encoder *for_kernel);
 

@@ -46,6 +46,10 @@ static Status weigh_side(Fit *fit, int side, ColumnList numbers) {
     return weigh_moments(fit->job, &scan, &fit->options->weights[side], moments);
 }
 
+static bool may_fence(const EncoderOptions *options) {
+    return options->purpose != ENCODE_PIXELS && options->scaling != SCALE_NONE;
+}
+
 static Status profile_side(Fit *fit, int side) {
     const int count = fit->selection.count;
     int *lists[] = {ARENA_ARRAY(&fit->arena, int, count), ARENA_ARRAY(&fit->arena, int, count)};
@@ -60,7 +64,7 @@ static Status profile_side(Fit *fit, int side) {
     SCOPED(scan_end) Scan scan = {0};
     TRY(scan_begin(fit->tables[side], (ColumnList){lengths[0], lists[0]},
                    (ColumnList){lengths[1], lists[1]}, &scan));
-    TRY(profile_scan(fit->job, &scan, &fit->profiles[side]));
+    TRY(profile_scan(fit->job, &scan, may_fence(fit->options), &fit->profiles[side]));
     return weigh_side(fit, side, (ColumnList){lengths[0], lists[0]});
 }
 
@@ -296,7 +300,7 @@ static Status scale_numbers(const Fit *fit, Encoder *encoder) {
         if (differ_by_rounding(train, test))
             source->literal.scale = fabs(m.mean), source->literal_fill = 0;
         source->number = source->literal, source->fill = source->literal_fill;
-        if (encoder->purpose != ENCODE_PIXELS && encoder->scaling != SCALE_NONE)
+        if (may_fence(fit->options))
             fence_wild_values(fit, 1 + pools, fit->slots[s], m, source);
         darkest = fmin(darkest, m.low), brightest = fmax(brightest, m.high);
     }

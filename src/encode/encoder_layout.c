@@ -7,27 +7,15 @@ void encoder_release(Encoder *encoder) {
     *encoder = (Encoder){0};
 }
 
-static void name_features(Encoder *encoder, int s) {
+static void list_features(Encoder *encoder, int s) {
     const SourceColumn *source = &encoder->sources[s];
-    Arena *arena = &encoder->arena;
-    Feature *feature = &encoder->features[source->first_feature];
-    if (source->type != COLUMN_TEXT)
-        *feature = (Feature){source->name, FEATURE_NUMBER, s, NULL};
-    if (source->is_coded) {
-        *feature = (Feature){source->name, FEATURE_CODE, s, NULL};
-        return;
-    }
-    for (int i = 0; i < source->levels.count; i++) {
-        const char *level = source->levels.names[i];
-        *feature++ =
-            (Feature){arena_printf(arena, "%s=%s", source->name, level), FEATURE_LEVEL, s, level};
-    }
-    if (source->rare.count > 0)
-        *feature =
-            (Feature){arena_printf(arena, "%s=(rare)", source->name), FEATURE_RARE_LEVELS, s, NULL};
+    const FeatureKind kind = source->is_coded              ? FEATURE_CODE
+                             : source->type == COLUMN_TEXT ? FEATURE_LEVEL
+                                                           : FEATURE_NUMBER;
+    for (int k = 0; k < source->feature_count; k++)
+        encoder->features[source->first_feature + k] = (Feature){kind, s};
     if (source->indicator >= 0)
-        encoder->features[source->indicator] =
-            (Feature){arena_printf(arena, "%s (missing)", source->name), FEATURE_MISSING, s, NULL};
+        encoder->features[source->indicator] = (Feature){FEATURE_MISSING, s};
 }
 
 Status encoder_lay_out(Encoder *encoder) {
@@ -46,7 +34,6 @@ Status encoder_lay_out(Encoder *encoder) {
                           "--max-levels, or use fewer columns",
                           text_count(ENCODER_MAX_FEATURES).text);
     }
-    encoder->value_count = count;
     for (SourceColumn *source = encoder->sources; source < end; source++)
         source->indicator = source->indicator < 0 || source->is_coded ? -1 : count++;
     for (SourceColumn *source = encoder->sources; source < end; source++) {
@@ -58,7 +45,7 @@ Status encoder_lay_out(Encoder *encoder) {
     encoder->features = ARENA_ARRAY(&encoder->arena, Feature, count);
     TRY(arena_status(&encoder->arena));
     for (int s = 0; s < encoder->source_count; s++)
-        name_features(encoder, s);
+        list_features(encoder, s);
     return arena_status(&encoder->arena);
 }
 

@@ -258,7 +258,7 @@ static void sample_chunk(const Scan *scan, Profile *profile) {
     }
 }
 
-Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
+Status profile_scan(const Job *job, Scan *scan, bool seeks_wild_values, Profile *profile) {
     const Comm comm = scan->table->comm;
     SCOPED_ARENA(scratch);
     scan_align_to_blocks(scan);
@@ -270,11 +270,12 @@ Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
     profile->sample_rows =
         (int)fmin((double)scan->table->rows.total, clip(SAMPLE_CELLS / fmax(totals.width, 1),
                                                         MIN_SAMPLE_ROWS, PROFILE_MAX_SAMPLE_ROWS));
-    const int64_t sampled = (int64_t)profile->sample_rows * totals.width;
+    const int64_t watched = seeks_wild_values ? totals.width : 0,
+                  sampled = profile->sample_rows * watched;
     profile->sample = ARENA_ARRAY(&profile->arena, double, sampled);
-    profile->extremes = ARENA_ARRAY(&profile->arena, Extremes, totals.width);
+    profile->extremes = ARENA_ARRAY(&profile->arena, Extremes, watched);
     TRY(comm_agree(comm, arenas_status(&scratch, &profile->arena)));
-    for (Extremes *e = profile->extremes; e < profile->extremes + totals.width; e++)
+    for (Extremes *e = profile->extremes; e < profile->extremes + watched; e++)
         for (int i = 0; i < EXTREME_COUNT; i++)
             e->highest[i] = e->minus_lowest[i] = -INFINITY;
     profile->rows = scan->table->rows.total;
@@ -282,15 +283,17 @@ Status profile_scan(const Job *job, Scan *scan, Profile *profile) {
     AddRows *add = ISA_VARIANT(isa_chosen(), add_rows);
     while (scan_next(scan)) {
         add_chunk(&totals, scan, add);
-        keep_extremes(&totals, scan, profile->extremes);
         count_levels(scan, profile);
-        sample_chunk(scan, profile);
+        if (seeks_wild_values) {
+            keep_extremes(&totals, scan, profile->extremes);
+            sample_chunk(scan, profile);
+        }
         if (scan->status == STATUS_OK)
             scan->status = job_poll(job, (double)(scan->first - start) / (double)rows);
     }
     TRY(scan_status(scan));
     comm_reduce_all(comm, profile->sample, sampled, MPI_DOUBLE, MPI_SUM);
-    comm_merge_all(comm, profile->extremes, totals.width, sizeof(Extremes), merge_extremes);
+    comm_merge_all(comm, profile->extremes, watched, sizeof(Extremes), merge_extremes);
     pool_ranges(comm, &totals, profile->numbers);
     pool_counts(comm, &totals, scan->table->rows.total, profile->numbers);
     pool_sums(comm, &totals, profile->numbers);

@@ -30,6 +30,7 @@ typedef struct {
     int64_t *text_cells; // [as_texts.count] those that are not missing
     int text_count;
     int64_t rows;
+    // Only under `seeks_wild_values`.
     Extremes *extremes; // [as_numbers.count]
     int sample_rows;    // spread evenly over the table
     double *sample;     // [as_numbers.count][sample_rows]; NaN is missing
@@ -37,6 +38,6 @@ typedef struct {
 } Profile;
 
 // Collective. Uses up a scan that has just begun.
-Status profile_scan(const Job *job, Scan *scan, Profile *profile);
+Status profile_scan(const Job *job, Scan *scan, bool seeks_wild_values, Profile *profile);
 
 void profile_release(Profile *profile);

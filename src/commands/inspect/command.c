@@ -85,7 +85,7 @@ static Status compute(Run *run, void *state) {
     Table *table = &inspection->table;
     TRY(inputs_open_table(&run->job, arguments, arguments->data, table));
     TRY(begin_scan(&run->job, arguments, table, &inspection->scan));
-    TRY(profile_scan(&run->job, &inspection->scan, &inspection->profile));
+    TRY(profile_scan(&run->job, &inspection->scan, false, &inspection->profile));
     for (int c = 0; c < table->column_count && table->image.height == 0; c++)
         if (!table->columns[c].is_index && looks_like_id(column_profile(inspection, c)))
             job_warn(&run->job,
