@@ -1,0 +1,45 @@
+// What is known of one column of an open table.
+#pragma once
+
+#include <stdbool.h>
+
+typedef struct KnownColumn KnownColumn;
+
+// As numbers, booleans are 0 and 1, and times are seconds since 1970 (or since midnight).
+typedef enum { COLUMN_NUMBER, COLUMN_BOOLEAN, COLUMN_TIME, COLUMN_TEXT } ColumnType;
+
+// How the text of a column's cells becomes numbers.
+typedef struct {
+    bool decimal_comma, day_first;
+    bool is_local;    // 1.234,5 or 01/02/2024: rewritten in the plain form when it is copied
+    bool is_settled;  // a flag or a cell told the decimal mark, or the order of day and month
+    bool is_verbatim; // its levels must match those of a text column, so they are not rewritten
+} CellStyle;
+
+// What a column's cells have yet to tell, in formats that read a column only once it is used. A
+// scan settles it. Until then a column of PENDING_TYPE passes for text.
+typedef enum { PENDING_NOTHING, PENDING_DIGITS, PENDING_TYPE } Pending;
+
+typedef struct {
+    const char *name; // UTF-8, trimmed
+    ColumnType type;
+    bool is_index;   // the row labels that pandas and R write: never a feature
+    bool needs_text; // a double would lose something: 007, a 19-digit id, a date, true
+    bool is_empty;   // its cells are text, and all missing
+    bool has_numbers;
+    bool fits_float; // known without reading it again: float32 holds every value
+    bool is_half;    // it is stored as float16
+    bool is_nested;  // refused if it is used, and otherwise copied as missing
+    bool is_unused;  // by ReadOptions.use
+    Pending pending;
+    CellStyle style;
+    const KnownColumn *known;        // how a model read it, for a column that is stored as text
+    const char *subheading;          // its cell in the second line of the header, or NULL
+    int longest;                     // bytes, of a cell read as text
+    const char *first_word;          // of a text column: "row 3 holds 'Oslo'"
+    const char *problem;             // why it can be used only under --categorical, or NULL
+    const char *remark;              // a warning for whoever uses it as a feature, or NULL
+    const struct Evidence *evidence; // in a part, of a column that is stored as text
+} Column;
+
+const char *column_type_name(ColumnType type);

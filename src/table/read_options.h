@@ -1,0 +1,40 @@
+// What a caller may say about a table before it is opened.
+#pragma once
+
+#include "base/text.h"
+
+typedef enum { HEADER_AUTO, HEADER_YES, HEADER_NO } HeaderChoice;
+typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
+typedef enum { DATES_AUTO, DATES_DAY_FIRST, DATES_MONTH_FIRST } DateOrder;
+
+// The columns that a job means to read. It only saves work: any other can still be read. The names
+// need last only until the table is open.
+typedef struct {
+    Names features; // none stands for all
+    Names dropped;
+    Names others; // read even if they are dropped or no features; a name may be NULL
+} ColumnUse;
+
+// What is known of a file that is one part of a table.
+typedef struct {
+    int64_t rows, bytes; // from an earlier opening, or 0; the bytes are those after gzip is undone
+    int64_t first_row;   // no scan starts before it
+} PartFacts;
+
+typedef struct Reading Reading;
+
+// What settles an ambiguous file. Zeroed, everything is detected.
+typedef struct {
+    char delimiter; // ' ' is any run of blanks
+    HeaderChoice header;
+    DecimalMark decimal;
+    DateOrder date_order;
+    bool has_skip_lines;
+    int64_t skip_lines;
+    int64_t header_lines;            // the first names the columns
+    const Reading *known;            // of the table that a model was made from, or NULL
+    Names missing_words, real_words; // added to, and taken from, the words that mean missing
+    const char *usual_dataset;       // of an HDF5 file: read if it is there and the path names none
+    ColumnUse use;
+    const PartFacts *part; // NULL for a whole table
+} ReadOptions;
