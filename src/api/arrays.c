@@ -54,9 +54,10 @@ static Status run_kmm(MPI_Comm callers, const mmd_dist_options *options,
         return REFUSE("a dry run gives only a summary, so it needs mmd_dist_run");
     if (comm_any(comm, !weights && tables[0].rows > 0))
         return REFUSE("a rank passed training rows but no array for their weights");
+    const char *fail_on = call_setting(&call, "fail-on")->text;
     call.runner.run.skips_verdict =
-        !comm_any(comm, call.options.warning || call_setting(&call, "report")->text ||
-                            call_setting(&call, "fail-on")->text);
+        !comm_any(comm, call.options.warning || call_setting(&call, "report")->text || !fail_on ||
+                            strcmp(fail_on, "never") != 0);
     return call_run(&call, deliver_weights);
 }
 

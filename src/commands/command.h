@@ -32,6 +32,7 @@ typedef struct {
     const OptionGroup *groups;
     unsigned takes;
     bool is_program_only; // the library does not offer it
+    bool only_measures;   // a poor verdict is its finding, and by default no failure
     bool omits_time;      // from the text
     size_t size;
 

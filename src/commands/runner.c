@@ -12,8 +12,9 @@ static const double DEFAULT_CHECKPOINT_SECONDS = 300;
 const Option report_options[] = {
     {"report", OPTION_OUTPUT, offsetof(Run, report), "FILE.html",
      .help = "A self-contained page with a verdict and plots"},
-    {"fail-on", OPTION_CHOICE, offsetof(Run, fail_on), "caution|poor",
-     .help = "Exit with 3 at that verdict or a worse one, after writing the outputs"},
+    {"fail-on", OPTION_CHOICE, offsetof(Run, fail_on), "caution|poor|never",
+     .help = "Exit with 3 at that verdict or a worse one, after writing the outputs (default poor; "
+             "for mmd, never)"},
     {0}};
 static const Option seed_options[] = {{"seed", OPTION_INTEGER, offsetof(Run, seed), "N",
                                        .help = "The same seed gives the same result (default 0)"},
@@ -38,7 +39,9 @@ Status runner_create(const Command *command, Comm comm, Runner *runner) {
     // In the order of the bits of `takes`.
     static const Option *const shared[] = {seed_options, checkpoint_options, dry_run_options};
     *runner = (Runner){.command = command,
-                       .run = {.job.comm = comm, .checkpoint_interval = NAN, .fail_on = -1}};
+                       .run = {.job.comm = comm,
+                               .checkpoint_interval = NAN,
+                               .fail_on = command->only_measures ? FAIL_NEVER : FAIL_ON_POOR}};
     OptionSet *set = &runner->options;
     runner->run.options = set;
     runner->state = arena_alloc(&set->arena, 1, command->size);
@@ -146,11 +149,17 @@ static void finish(Run *run) {
 
 static Status require_verdict(const Run *run) {
     const Verdict *verdict = &run->verdict;
-    if (run->fail_on < 0 || (int)verdict->grade < GRADE_CAUTION + run->fail_on)
+    const Grade limit = run->fail_on == FAIL_ON_CAUTION ? GRADE_CAUTION : GRADE_POOR;
+    if (run->fail_on == FAIL_NEVER || verdict->grade < limit)
         return STATUS_OK;
-    error_format("the verdict is %s, which --fail-on %s turns into exit code %d. %s",
-                 grade_name(verdict->grade).text, grade_name(GRADE_CAUTION + run->fail_on).text,
-                 STATUS_BAD_VERDICT, verdict->headline);
+    const Check *worst = verdict->checks;
+    while (worst < verdict->checks + verdict->count - 1 && worst->grade < verdict->grade)
+        worst++;
+    char cause[LONGEST_FINDING];
+    check_plain_text(worst, cause);
+    error_format("the verdict is %s. %s %s: %.400s The result is complete, and --fail-on never "
+                 "accepts it",
+                 grade_name(verdict->grade).text, verdict->headline, worst->title, cause);
     return STATUS_BAD_VERDICT;
 }
 

@@ -348,3 +348,12 @@ def test_fail_on_sets_the_exit_code_after_the_outputs_are_written(random):
     assert failed.stderr.count("the verdict is poor") == 1 and "Verdict: poor" in failed.stdout
     assert Path("w.csv").exists() and Path("report.html").exists()
     assert "caution|poor" in refusal("kmm", *PAIR, "--fail-on", "always")
+
+
+def test_a_poor_verdict_stops_a_pipeline_by_default(random):
+    write(noise(random, 300, 2), pd.DataFrame(noise(random, 300, 2)) + 9)
+    failed = run("kmm", *PAIR, "--out", "w.csv", code=3)
+    assert "--fail-on never" in failed.stderr and len(pd.read_csv("w.csv")) == 300
+    assert grade(summary("kmm", *PAIR, "--fail-on", "never", code=0)) == "poor"
+    assert grade(summary("mmd", *PAIR, code=0)) == "poor"
+    assert grade(summary("mmd", *PAIR, "--fail-on", "poor", code=3)) == "poor"

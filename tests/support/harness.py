@@ -41,7 +41,11 @@ def command_line(*arguments, ranks=1, wrapper=()):
     return [*launcher, *wrapper, str(PROGRAM), *map(str, arguments)]
 
 
-def run(*arguments, ranks=1, code=0, env=None, timeout=600, wrapper=(), **options):
+# A poor verdict exits with 3, after writing its outputs.
+COMPLETE = (0, 3)
+
+
+def run(*arguments, ranks=1, code=COMPLETE, env=None, timeout=600, wrapper=(), **options):
     """Returns the finished process, after checking its exit code unless `code` is None."""
     result = subprocess.run(
         command_line(*arguments, ranks=ranks, wrapper=wrapper),
@@ -56,7 +60,11 @@ def run(*arguments, ranks=1, code=0, env=None, timeout=600, wrapper=(), **option
     # Open MPI 5's launcher adds its notice after a non-zero exit even when told to be quiet.
     notice = r"-{70,}\n\w+ detected that one.*?-{70,}\n"
     result.stderr = re.sub(notice, "", result.stderr, flags=re.S)
-    assert code in (None, result.returncode), f"exit {result.returncode}: {result.stderr}"
+    allowed = code if code is COMPLETE and "--fail-on" not in arguments else ()
+    expected = 0 if code is COMPLETE else code
+    assert result.returncode in allowed or expected in (None, result.returncode), (
+        f"exit {result.returncode}: {result.stderr}"
+    )
     return result
 
 

@@ -266,6 +266,7 @@ const Command mmd_command = {
     .example = "mpirun -n 4 mmd_dist mmd --train old.csv --test new.csv --permutations 999",
     .groups = groups,
     .takes = TAKES_SEED | TAKES_CHECKPOINT,
+    .only_measures = true,
     .size = sizeof(MmdResult),
     .compute = compute,
     .to_json = mmd_to_json,

@@ -8,6 +8,8 @@
 #include "store/json.h"
 #include "table/writer.h"
 
+typedef enum { FAIL_ON_CAUTION, FAIL_ON_POOR, FAIL_NEVER } FailOn;
+
 // What a dry run gives in place of a result, for one of Run.planned_ranks ranks.
 typedef struct {
     double seconds, bytes_per_rank, work_bytes;
@@ -25,9 +27,9 @@ typedef struct {
     const char *checkpoint;
     double checkpoint_interval; // NaN: the default
     bool dry_run;
-    int64_t planned_ranks;        // for a dry run; 0: those running
-    const char *report;           // where the runner puts the page, or NULL
-    int fail_on;                  // a Grade less GRADE_CAUTION, or -1
+    int64_t planned_ranks; // for a dry run; 0: those running
+    const char *report;    // where the runner puts the page, or NULL
+    FailOn fail_on;
     bool keeps_page, trusts_hdf5; // the library's own options
     bool returns_rows;            // the caller takes Command.rows, so no file need hold them
     bool skips_verdict;           // the caller would see neither it nor a warning that comes of it
