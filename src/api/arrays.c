@@ -1,7 +1,6 @@
 // The short cuts for two arrays of doubles, which give numbers and no result handle.
 #include "api/call.h"
 
-#include "comm/rows.h"
 #include "commands/mmd/mmd.h"
 #include "commands/registry.h"
 
@@ -40,8 +39,7 @@ static Status deliver_weights(void *context) {
     if (runner->run.explains_failure)
         return STATUS_OK;
     const RowResults even = runner->command->rows(runner->state);
-    return rows_redistribute(call->entry.comm, sizeof(double), even.rows, even.values,
-                             call_own_rows(call, even.rows), call->result);
+    return call_move_rows(even, call_own_rows(call, even.table), call->result);
 }
 
 static Status run_kmm(MPI_Comm callers, const mmd_dist_options *options,

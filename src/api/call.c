@@ -1,5 +1,6 @@
 #include "api/call.h"
 
+#include "comm/rows.h"
 #include "store/h5_trial.h"
 
 static bool on_progress(void *context, const char *phase, double fraction) {
@@ -73,13 +74,36 @@ void call_end(Call *call) {
     entry_end(&call->entry);
 }
 
-RowRange call_own_rows(const Call *call, RowRange even) {
-    const mmd_dist_table *table = NULL;
-    for (int i = 0; i < 2 && !table; i++) {
+RowRange call_own_rows(const Call *call, const Table *table) {
+    const Comm comm = call->entry.comm;
+    const mmd_dist_table *held = NULL;
+    for (int i = 0; i < 2 && !held; i++) {
         const int place = options_find(&call->runner.options, i == 0 ? "train" : "data");
-        table = place < 0 ? NULL : call->settings[place].table;
+        held = place < 0 ? NULL : call->settings[place].table;
     }
-    return table
-               ? (RowRange){even.total, comm_sum_below(call->entry.comm, table->rows), table->rows}
-               : even;
+    return held ? (RowRange){table_places(table), comm_sum_below(comm, held->rows), held->rows}
+                : range_of_rank(comm, table_places(table));
+}
+
+Status call_move_rows(RowResults results, RowRange wanted, void *out) {
+    const Table *table = results.table;
+    const size_t row_bytes = row_results_bytes(results);
+    const char *kept = results.values ? (const char *)results.values : (const char *)results.masks;
+    if (table->left_out.count == 0)
+        return rows_redistribute(table->comm, row_bytes, table->rows, kept, wanted, out);
+    SCOPED_ARENA(scratch);
+    const RowRange places = left_out_places(&table->left_out, table->comm, table->rows);
+    void *all = arena_alloc(&scratch, places.count, row_bytes);
+    TRY(comm_agree(table->comm, arena_status(&scratch)));
+    for (int64_t i = 0; i < places.count * results.width; i++) {
+        if (results.values)
+            ((double *)all)[i] = results.left_out_value;
+        else
+            ((bool *)all)[i] = true;
+    }
+    for (int64_t i = 0; i < table->rows.count; i++) {
+        const int64_t place = left_out_place(&table->left_out, table->rows.first + i);
+        memcpy((char *)all + (place - places.first) * row_bytes, kept + i * row_bytes, row_bytes);
+    }
+    return rows_redistribute(table->comm, row_bytes, places, all, wanted, out);
 }

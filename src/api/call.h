@@ -30,8 +30,15 @@ static inline Setting *call_setting(Call *call, const char *name) {
 Status call_run(Call *call, Deliver deliver);
 void call_end(Call *call);
 
-// The rows that this rank passed of the first table, or `even` if that is a file.
-RowRange call_own_rows(const Call *call, RowRange even);
+// The places that this rank passed of the first table, or an even share if that is a file.
+RowRange call_own_rows(const Call *call, const Table *table);
+
+static inline size_t row_results_bytes(RowResults results) {
+    return results.width * (results.values ? sizeof(double) : sizeof(bool));
+}
+
+// Collective. Gives this rank the results for the places that it wants, left-out rows among them.
+Status call_move_rows(RowResults results, RowRange wanted, void *out);
 
 // In agreement.c. Values are compared as parsed, so "1.0" is "1", and a default may be spelled out.
 Status ranks_agree_on_call(Comm comm, const char *function, const char *command);

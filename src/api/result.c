@@ -2,7 +2,6 @@
 // the communicator, and can be freed by one rank alone.
 #include "api/call.h"
 
-#include "comm/rows.h"
 #include "commands/registry.h"
 
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 
 struct mmd_dist_result {
     char *summary, *report;
+    RowRange rows;
     RowResults own;
     mmd_dist_model *model;
     Arena arena;
@@ -53,16 +53,13 @@ static Status keep_rows(const Call *call, RowResults even, mmd_dist_result *resu
     const Comm comm = call->entry.comm;
     if (!even.values && !even.masks)
         return STATUS_OK;
-    const size_t row_bytes = even.width * (even.values ? sizeof(double) : sizeof(bool));
-    const RowRange rows = call_own_rows(call, even.rows);
-    void *moved = arena_alloc(&result->arena, rows.count, row_bytes);
+    result->rows = call_own_rows(call, even.table);
+    void *moved = arena_alloc(&result->arena, result->rows.count, row_results_bytes(even));
     TRY(comm_agree(comm, arena_status(&result->arena)));
-    result->own = (RowResults){.rows = rows,
-                               .width = even.width,
+    result->own = (RowResults){.width = even.width,
                                .values = even.values ? moved : NULL,
                                .masks = even.masks ? moved : NULL};
-    return rows_redistribute(comm, row_bytes, even.rows,
-                             even.values ? (const void *)even.values : even.masks, rows, moved);
+    return call_move_rows(even, result->rows, moved);
 }
 
 static Status deliver(void *context) {
@@ -115,11 +112,11 @@ const char *mmd_dist_result_report(const mmd_dist_result *result) {
 }
 
 int64_t mmd_dist_result_first_row(const mmd_dist_result *result) {
-    return result ? result->own.rows.first : 0;
+    return result ? result->rows.first : 0;
 }
 
 int64_t mmd_dist_result_rows(const mmd_dist_result *result) {
-    return result ? result->own.rows.count : 0;
+    return result ? result->rows.count : 0;
 }
 
 int64_t mmd_dist_result_width(const mmd_dist_result *result) {

@@ -16,10 +16,11 @@ extern const Option report_options[];
 
 // What a run gives for this rank's rows of its first table.
 typedef struct {
-    RowRange rows;
+    const Table *table;
     int64_t width;
     const double *values; // at most one of these is set
     const bool *masks;
+    double left_out_value; // for a row that is not data, whose masks are all set
 } RowResults;
 
 // Each function gets the command's state: a struct of `size` bytes that starts zeroed, begins with

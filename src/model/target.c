@@ -56,9 +56,10 @@ static TaskKind guess_task(const Job *job, const Table *table, const Target *tar
 static Status take_logarithms(const Table *table, const Target *target, double *values) {
     for (int64_t i = 0; i < table->rows.count; i++) {
         if (values[i] <= 0)
-            return REFUSE("%s, row %" PRId64 ": the target '%s' is %g, but --log-target needs "
+            return REFUSE("%s, row %s: the target '%s' is %g, but --log-target needs "
                           "values above 0; add a constant to the column or leave the flag out",
-                          table->path, table->rows.first + i + 1, target->name, values[i]);
+                          table->path, table_name_row(table, table->rows.first + i).text,
+                          target->name, values[i]);
         values[i] = log(values[i]);
     }
     return STATUS_OK;

@@ -6,6 +6,7 @@
 typedef enum { HEADER_AUTO, HEADER_YES, HEADER_NO } HeaderChoice;
 typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
 typedef enum { DATES_AUTO, DATES_DAY_FIRST, DATES_MONTH_FIRST } DateOrder;
+typedef enum { ROWS_AUTO, ROWS_SKIP, ROWS_KEEP } RowsChoice;
 
 // The columns that a job means to read. It only saves work: any other can still be read. The names
 // need last only until the table is open.
@@ -29,6 +30,7 @@ typedef struct {
     HeaderChoice header;
     DecimalMark decimal;
     DateOrder date_order;
+    RowsChoice empty_rows, total_rows;
     bool has_skip_lines;
     int64_t skip_lines;
     int64_t header_lines;            // the first names the columns

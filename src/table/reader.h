@@ -4,12 +4,14 @@
 #include "table/cells/cell.h"
 #include "table/scan.h"
 
-// All but read_chunk may be NULL, and all but settle are local.
+// All but read_chunk may be NULL, and all but settle and share_rows are local. A reader knows only
+// places (table/rows/left_out.h), so they are what a scan's first and end hold during read_chunk.
 struct TableReader {
     Status (*read_chunk)(void *state, Scan *scan);
     void (*close)(void *state);
     Status (*settle)(Table *table, ColumnList columns, Pending pending);
-    void (*locate_row)(const void *state, int64_t row, RowName *name);
+    void (*locate_row)(const void *state, int64_t place, RowName *name);
+    Status (*share_rows)(Table *table); // after table_places_to_scan has changed
 };
 
 typedef Status TableOpener(Comm comm, const char *path, const ReadOptions *options, Table *table);
@@ -37,6 +39,17 @@ Status table_settle_names(Table *table);
 
 // Local. Takes the sizes of an n, n × d, n × H × W or n × H × W × C array.
 Status table_shape_as_array(Table *table, int rank, const int64_t *sizes);
+
+// Collective. Adds what each rank has found, at places that count from its `first_place`, to the
+// rows that are left out, and shares out the rest anew.
+Status table_leave_out(Table *table, const RunList *found, int64_t first_place);
+
+// Local. The places that a rank's scans may read.
+RowRange table_places_to_scan(const Table *table, int rank);
+
+// Collective. scan_begin for a reader's own use, which leaves pending columns as they are.
+Status scan_begin_unsettled(const Table *table, ColumnList as_numbers, ColumnList as_texts,
+                            Scan *scan);
 
 // Local. Stores the text of a cell in whichever forms the scan wants; `row` counts in the chunk.
 Status scan_put_cell(Scan *scan, int row, int column, Span cell);

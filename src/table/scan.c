@@ -60,6 +60,11 @@ static void find_sentinels(Scan *scan) {
 Status scan_begin(const Table *table, ColumnList as_numbers, ColumnList as_texts, Scan *scan) {
     TRY(settle(table, as_numbers, PENDING_TYPE));
     TRY(settle(table, as_texts, PENDING_TYPE));
+    return scan_begin_unsettled(table, as_numbers, as_texts, scan);
+}
+
+Status scan_begin_unsettled(const Table *table, ColumnList as_numbers, ColumnList as_texts,
+                            Scan *scan) {
     *scan = (Scan){table,
                    as_numbers,
                    as_texts,
@@ -174,10 +179,32 @@ static Status check_finite(const Scan *scan) {
     return STATUS_OK;
 }
 
+// Has the reader fill the chunk from each stretch of places that holds its rows.
+static Status read_stretches(Scan *scan) {
+    const Table *table = scan->table;
+    const LeftOut *left_out = &table->left_out;
+    const Scan whole = *scan;
+    Status status = STATUS_OK;
+    scan->end = left_out_place(left_out, whole.end - 1) + 1;
+    for (int done = 0; done < whole.count && status == STATUS_OK; done += scan->count) {
+        const int64_t row = whole.first + done;
+        scan->first = left_out_place(left_out, row);
+        scan->count = (int)min_i64(whole.count - done, left_out_stretch(left_out, row));
+        scan->numbers = whole.numbers + done * scan->as_numbers.count;
+        scan->texts = whole.texts + done * scan->as_texts.count;
+        status = table->reader->read_chunk(table->state, scan);
+        scan->has_started = true;
+    }
+    scan->first = whole.first, scan->count = whole.count, scan->end = whole.end;
+    scan->numbers = whole.numbers, scan->texts = whole.texts;
+    return status;
+}
+
 static Status read_chunk(Scan *scan) {
     const Table *table = scan->table;
     scan->pool.used = 0;
-    TRY(table->reader->read_chunk(table->state, scan));
+    TRY(table->left_out.count > 0 ? read_stretches(scan)
+                                  : table->reader->read_chunk(table->state, scan));
     scan->has_started = true;
     const int width = scan->as_numbers.count;
     for (int s = 0; s < scan->sentinel_count; s++) {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "store/json.h"
+#include "table/reading.h"
 #include "table/stream.h"
 
 const char *column_type_name(ColumnType type) {
@@ -64,19 +65,88 @@ Status table_shape_as_array(Table *table, int rank, const int64_t *sizes) {
     return STATUS_OK;
 }
 
-RowName table_name_row(const Table *table, int64_t row) {
+RowName table_name_place(const Table *table, int64_t place) {
     RowName name;
     if (table->reader->locate_row)
-        table->reader->locate_row(table->state, row, &name);
+        table->reader->locate_row(table->state, place, &name);
     else
-        snprintf(name.text, sizeof name.text, "%s", text_count(row + 1).text);
+        snprintf(name.text, sizeof name.text, "%s", text_count(place + 1).text);
     return name;
+}
+
+RowName table_name_row(const Table *table, int64_t row) {
+    return table_name_place(table, left_out_place(&table->left_out, row));
+}
+
+static const struct {
+    const char *key, *one, *several;
+} left_out_words[ROW_KINDS] = {
+    [ROW_EMPTY] = {"empty", "empty row", "empty rows"},
+    [ROW_HEADER] = {"headers", "line that repeats the header", "lines that repeat the header"},
+    [ROW_TOTAL] = {"totals", "row of totals", "rows of totals"},
+    [ROW_NOTE] = {"notes", "line of notes", "lines of notes"}};
+
+static PRINTF_LIKE(2) void append(char *note, const char *format, ...) {
+    const size_t used = strlen(note);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(note + used, ERROR_MESSAGE_SIZE - used, format, arguments);
+    va_end(arguments);
+}
+
+bool table_note(const Table *table, char note[ERROR_MESSAGE_SIZE]) {
+    const ReadOptions *options = &table->rules->options;
+    const LeftOut *left_out = &table->left_out;
+    const int64_t titles = json_integer_value(json_object_get(table->layout, "skipped_lines"));
+    const char *joint = ":";
+    snprintf(note, ERROR_MESSAGE_SIZE, "%s", table->path);
+    if (titles > 0 && !options->has_skip_lines) {
+        append(note,
+               ": the table starts at line %s, and what is above is taken for a title (see "
+               "--skip-lines)",
+               text_count(titles + 1).text);
+        joint = ";";
+    }
+    if (table->rules->delimiter && !table->has_names && options->header == HEADER_AUTO &&
+        !(options->known && !options->known->has_names)) {
+        append(note,
+               "%s no header was found, so columns are named by position, from 0 (see --header)",
+               joint);
+        joint = ";";
+    }
+    for (int kind = 0; kind < ROW_KINDS; kind++) {
+        const int64_t count = left_out->by_kind[kind];
+        if (count == 0)
+            continue;
+        append(note, "%s %s %s", joint, text_count(count).text,
+               count > 1 ? left_out_words[kind].several : left_out_words[kind].one);
+        joint = ",";
+    }
+    if (left_out->count > 0)
+        append(note, " %s left out, %s row %s; results keep a place for %s",
+               left_out->count > 1 ? "are" : "is", left_out->count > 1 ? "first" : "which is",
+               table_name_place(table, left_out->runs[0].place).text,
+               left_out->count > 1 ? "each" : "it");
+    return joint[0] != ':';
+}
+
+static json_t *describe_left_out(const LeftOut *left_out) {
+    json_t *counts = json_object();
+    for (int kind = 0; kind < ROW_KINDS; kind++)
+        json_object_set_new(counts, left_out_words[kind].key,
+                            json_integer(left_out->by_kind[kind]));
+    return counts;
 }
 
 json_t *table_describe(const Table *table) {
     json_t *description = json_pack("{s:o, s:I, s:i}", "path", json_text(table->path), "rows",
                                     (json_int_t)table->rows.total, "columns", table->column_count);
     json_object_update(description, table->layout);
+    if (table->rules->delimiter)
+        json_object_set_new(description, "empty_rows",
+                            json_integer(table->left_out.by_kind[ROW_EMPTY]));
+    if (table->left_out.count > 0)
+        json_object_set_new(description, "left_out", describe_left_out(&table->left_out));
     const ImageShape image = table->image;
     if (image.height > 0)
         json_object_set_new(description, "image",

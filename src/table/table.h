@@ -6,6 +6,7 @@
 #include "comm/partition.h"
 #include "table/column.h"
 #include "table/read_options.h"
+#include "table/rows/left_out.h"
 
 #include <jansson.h>
 
@@ -34,7 +35,9 @@ typedef struct Table {
     struct Table *owner; // itself, or the table that it is a borrowed copy of
     Comm comm;
     const char *path;
-    RowRange rows;
+    RowRange rows;            // those that are data
+    LeftOut left_out;         // the others
+    bool may_hold_extra_rows; // set by a reader in which they can be sought at little cost
     int column_count;
     Column *columns;
     bool has_names; // otherwise they are 0, 1, ...
@@ -55,6 +58,18 @@ typedef struct Table {
 Status table_open(Comm comm, const char *path, const ReadOptions *options, Table *table);
 
 void table_close(Table *table);
+
+// Local. Its rows with those that are left out: the length of a result for each row.
+static inline int64_t table_places(const Table *table) {
+    return table->rows.total + table->left_out.count;
+}
+
+// For a file of weights or labels. If it has a value for each of the table's places, it leaves out
+// the same ones. The two then have as many rows, unless the file is for another table.
+Status table_line_up(Table *values, const Table *table);
+
+// Local. Says what was passed over in reading it, or returns false if nothing was.
+bool table_note(const Table *table, char note[ERROR_MESSAGE_SIZE]);
 
 // Whether its files were written to or replaced since it was opened.
 bool table_is_outdated(const Table *table);
@@ -96,3 +111,4 @@ typedef struct {
 } RowName;
 
 RowName table_name_row(const Table *table, int64_t row);
+RowName table_name_place(const Table *table, int64_t place);

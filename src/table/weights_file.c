@@ -13,7 +13,7 @@ static Status check_weights(const Table *table, const char *where, const double 
     for (int64_t i = 0; i < table->rows.count; i++) {
         if (!(weights[i] >= 0))
             return REFUSE("%s: the weight in row %s is %s; every row needs a weight of 0 or more",
-                          where, text_count(table->rows.first + i + 1).text,
+                          where, table_name_row(table, table->rows.first + i).text,
                           isnan(weights[i]) ? "missing" : "negative");
         *has_positive |= weights[i] > 0;
     }
@@ -77,8 +77,8 @@ static Status check_ids(const Table *file, int weight_column, const Table *rows)
             in_file.status = REFUSE(
                 "%s is for other rows, or another order: in row %s, its '%s' is '%s' and "
                 "that of %s is '%s'; sort them alike, or run kmm on this table",
-                file->path, text_count(row + 1).text, beside->name, excerpt_of(span_of(found)).text,
-                rows->path, excerpt_of(span_of(expected)).text);
+                file->path, table_name_row(file, row).text, beside->name,
+                excerpt_of(span_of(found)).text, rows->path, excerpt_of(span_of(expected)).text);
     }
     TRY(scan_status(&in_file));
     return scan_status(&in_table);
@@ -87,9 +87,11 @@ static Status check_ids(const Table *file, int weight_column, const Table *rows)
 // Only /weights has been opened so far. A file that is no table as a whole has no ids to check.
 static Status check_ids_in_hdf5(const char *path, const Table *rows) {
     SCOPED(table_close) Table whole = {0};
-    const Status status = table_open(rows->comm, path, NULL, &whole);
+    const Status status =
+        table_open(rows->comm, path, &(ReadOptions){.total_rows = ROWS_KEEP}, &whole);
     if (status != STATUS_OK)
         return status == STATUS_BAD_INPUT ? STATUS_OK : status;
+    TRY(table_line_up(&whole, rows));
     const int column = table_find(&whole, "weight");
     return column >= 0 && whole.rows.total == rows->rows.total ? check_ids(&whole, column, rows)
                                                                : STATUS_OK;
@@ -99,7 +101,9 @@ static Status check_ids_in_hdf5(const char *path, const Table *rows) {
 Status weights_file_read(const char *flag, const char *path, const Table *rows, Arena *arena,
                          double **weights) {
     SCOPED(table_close) Table file = {0};
-    TRY(table_open(rows->comm, path, &(ReadOptions){.usual_dataset = "weights"}, &file));
+    TRY(table_open(rows->comm, path,
+                   &(ReadOptions){.total_rows = ROWS_KEEP, .usual_dataset = "weights"}, &file));
+    TRY(table_line_up(&file, rows));
     int column = file.column_count == 1 ? 0 : table_find(&file, "weights");
     if (column < 0 || table_find(&file, "weight") >= 0)
         TRY(table_require(&file, "weight", flag, &column));
@@ -108,7 +112,7 @@ Status weights_file_read(const char *flag, const char *path, const Table *rows, 
                       "that were computed for this table",
                       file.path, text_count(file.rows.total).text,
                       strcmp(flag, "--test-weights") == 0 ? "test" : "training",
-                      text_count(rows->rows.total).text);
+                      text_count(table_places(rows)).text);
     TRY(file.column_count == 1 && json_object_get(file.layout, "dataset")
             ? check_ids_in_hdf5(file.path, rows)
             : check_ids(&file, column, rows));
@@ -117,7 +121,8 @@ Status weights_file_read(const char *flag, const char *path, const Table *rows, 
 
 Status table_write_weights(const Job *job, TablePlan file, const Table *table, int id,
                            const double *weights) {
-    OutputColumn columns[2] = {{.name = "weight", .type = CELL_DOUBLE, .dataset = "weights"}};
+    OutputColumn columns[2] = {
+        {.name = "weight", .type = CELL_DOUBLE, .dataset = "weights", .fill = fill_with_zero}};
     Cells cells[2] = {{.values = weights}};
     if (table_is_outdated(table))
         job_warn(
@@ -126,6 +131,7 @@ Status table_write_weights(const Job *job, TablePlan file, const Table *table, i
             table->path);
     file.format = WEIGHTS_FORMAT;
     file.total_rows = table->rows.total;
+    file.rows_of = table;
     file.column_count = id >= 0 ? 2 : 1;
     file.columns = columns;
     return table_write_with_id(job, &file, cells,

@@ -6,7 +6,7 @@
 // The first whose ending the path has writes it.
 static const WriterFormat *const formats[] = {&csv_writer, &parquet_writer, &hdf5_writer};
 
-enum { BUFFER_BYTES = 1 << 20 };
+enum { BUFFER_BYTES = 1 << 20, FILLER_CELLS = 1 << 13 };
 
 // A copy of the name, with a suffix if it is taken. In HDF5 a slash would start a group.
 static const char *claim_name(LevelSet *taken, const char *name, bool for_dataset, Arena *arena) {
@@ -47,32 +47,119 @@ static Status copy_plan(const TablePlan *plan, TableWriter *writer) {
     return arena_status(arena);
 }
 
+void fill_with_zero(const void *context, int64_t place, void *cell) {
+    (void)context, (void)place;
+    *(double *)cell = 0;
+}
+
+void fill_with_place(const void *context, int64_t place, void *cell) {
+    (void)context;
+    *(int64_t *)cell = place;
+}
+
+static void fill_with_missing(CellType type, void *cell) {
+    if (type == CELL_DOUBLE)
+        *(double *)cell = NAN;
+    else if (type == CELL_FLOAT)
+        *(float *)cell = NAN;
+    else if (type == CELL_INTEGER)
+        *(int64_t *)cell = INT64_MIN;
+    else
+        *(const char **)cell = NULL;
+}
+
+static int64_t filler_rows(const TablePlan *plan) {
+    return max_i64(FILLER_CELLS / plan->column_count, 1);
+}
+
+static Status make_fillers(TableWriter *writer) {
+    TablePlan *plan = &writer->plan;
+    const Table *table = plan->rows_of;
+    if (!table || table->left_out.count == 0)
+        return STATUS_OK;
+    const int64_t parts = table->rows.total > 0 ? plan->total_rows / table->rows.total : 1;
+    const int64_t rows = filler_rows(plan);
+    plan->total_rows = parts * table_places(table);
+    writer->fillers = ARENA_ARRAY(&writer->arena, Cells, plan->column_count);
+    double *room = ARENA_ARRAY(&writer->arena, double, (rows * plan->column_count));
+    TRY(arena_status(&writer->arena));
+    for (int c = 0; c < plan->column_count; c++)
+        writer->fillers[c] = (Cells){.values = room + c * rows};
+    return STATUS_OK;
+}
+
 Status table_writer_begin(const Job *job, const TablePlan *plan, TableWriter *writer) {
     *writer = (TableWriter){.job = job, .plan = *plan};
     int i = 0;
     while (i + 1 < LENGTH_OF(formats) && !text_ends_with(plan->path, formats[i]->ending))
         i++;
     writer->format = formats[i];
-    TRY(comm_agree(job->comm, copy_plan(plan, writer)));
+    const Status copied = copy_plan(plan, writer);
+    TRY(comm_agree(job->comm, copied == STATUS_OK ? make_fillers(writer) : copied));
     return writer->format->begin(writer);
 }
 
 void table_writer_begin_part(TableWriter *writer, int64_t rows_on_this_rank) {
     const Comm comm = writer->job->comm;
+    const Table *table = writer->plan.rows_of;
+    if (writer->fillers) {
+        writer->part_start = writer->rows_in_parts;
+        writer->row = table->rows.first;
+        rows_on_this_rank = left_out_places(&table->left_out, comm, table->rows).count;
+    }
     writer->next_row = writer->rows_in_parts + comm_sum_below(comm, rows_on_this_rank);
     writer->part_end = writer->next_row + rows_on_this_rank;
     writer->rows_in_parts += comm_sum_i64(comm, rows_on_this_rank);
 }
 
-void table_writer_add(TableWriter *writer, int64_t count, const Cells *cells) {
+static void add_as_given(TableWriter *writer, int64_t count, const Cells *cells) {
     writer->format->add(writer, count, cells);
     writer->next_row += count;
+}
+
+// Writes left-out rows up to the file's row `end`.
+static void fill_up_to(TableWriter *writer, int64_t end) {
+    const TablePlan *plan = &writer->plan;
+    while (writer->next_row < end) {
+        const int64_t count = min_i64(filler_rows(plan), end - writer->next_row);
+        const int64_t first = writer->next_row - writer->part_start;
+        for (int c = 0; c < plan->column_count; c++) {
+            const OutputColumn *column = &plan->columns[c];
+            for (int64_t i = 0; i < count; i++) {
+                void *cell = (void *)cell_at(column, writer->fillers[c], i);
+                if (column->fill)
+                    column->fill(column->fill_context, first + i, cell);
+                else
+                    fill_with_missing(column->type, cell);
+            }
+        }
+        add_as_given(writer, count, writer->fillers);
+    }
+}
+
+void table_writer_add(TableWriter *writer, int64_t count, const Cells *cells) {
+    if (!writer->fillers) {
+        add_as_given(writer, count, cells);
+        return;
+    }
+    const TablePlan *plan = &writer->plan;
+    const LeftOut *left_out = &plan->rows_of->left_out;
+    Cells *rest = writer->cells;
+    memmove(rest, cells, plan->column_count * sizeof *rest);
+    while (count > 0) {
+        const int64_t stretch = min_i64(count, left_out_stretch(left_out, writer->row));
+        fill_up_to(writer, writer->part_start + left_out_place(left_out, writer->row));
+        add_as_given(writer, stretch, rest);
+        writer->row += stretch, count -= stretch;
+        for (int c = 0; c < plan->column_count && count > 0; c++)
+            rest[c].values = cell_at(&plan->columns[c], rest[c], stretch);
+    }
 }
 
 void table_writer_add_matrix(TableWriter *writer, int64_t count, const void *values) {
     const OutputColumn *columns = writer->plan.columns;
     const int width = writer->plan.column_count;
-    if (writer->plan.as_matrix && writer->format->add_matrix) {
+    if (writer->plan.as_matrix && writer->format->add_matrix && !writer->fillers) {
         writer->format->add_matrix(writer, count, values);
         writer->next_row += count;
         return;
@@ -91,6 +178,9 @@ static Status check_row_count(const TableWriter *writer, bool is_right) {
 }
 
 Status table_writer_end_part(TableWriter *writer) {
+    const Table *table = writer->plan.rows_of;
+    if (writer->fillers && writer->row == table->rows.first + table->rows.count)
+        fill_up_to(writer, writer->part_end);
     TRY(check_row_count(writer, writer->next_row == writer->part_end));
     return writer->format->end_part(writer);
 }

@@ -19,8 +19,12 @@
 #include "store/h5_writer.h"
 #include "table/scan.h"
 
-// In memory: double and float (NaN is missing), int64_t, and const char * (NULL is missing).
+// In memory: double and float (NaN is missing), int64_t (INT64_MIN is), and const char * (NULL is).
 typedef enum { CELL_DOUBLE, CELL_FLOAT, CELL_INTEGER, CELL_TEXT } CellType;
+
+// Stores a column's cell for a place of the table that was left out.
+typedef void FillCell(const void *context, int64_t place, void *cell);
+FillCell fill_with_zero, fill_with_place; // for CELL_DOUBLE, and for CELL_INTEGER
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the name comes first
 typedef struct {
@@ -29,6 +33,8 @@ typedef struct {
     const char *dataset;  // its name in HDF5, if that differs: "weights" for the column "weight"
     int longest;          // bytes of the longest text; table_write_with_id finds it by itself
     const Column *source; // that it is a copy of, or NULL
+    FillCell *fill;       // see TablePlan.rows_of; NULL leaves the cell missing
+    const void *fill_context;
 } OutputColumn;
 
 // One column's values: row i is element i × stride. A stride of 0 is taken as 1.
@@ -43,6 +49,9 @@ typedef struct {
     const json_t *provenance;
     bool keep_formulas; // do not guard CSV text that a spreadsheet would run
     int64_t total_rows;
+    // If set, each part is given one row for each of this table's, and the writer puts back those
+    // that were left out. total_rows does not count them.
+    const Table *rows_of;
     int column_count;
     const OutputColumn *columns; // a name that is taken gains a suffix: the earlier one keeps it
     // HDF5 has a dataset for each column, or with this one 2-D dataset /data, whose attribute
@@ -64,6 +73,8 @@ typedef struct {
     char *buffer;
     Cells *cells;
     int64_t buffer_bytes, next_row, part_end, rows_in_parts;
+    Cells *fillers;          // for left-out rows, or NULL if there are none
+    int64_t part_start, row; // with those: the part's first place, and the table's next row
     Arena arena;
 } TableWriter;
 

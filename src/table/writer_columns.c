@@ -28,7 +28,8 @@ static double number_of(const char *text) {
 // These hold when the number would be written as the very same text.
 static bool is_same_as_integer(const char *text) {
     char again[NUMBER_TEXT_SIZE];
-    return text && number_format_integer(strtoll(text, NULL, 10), again) > 0 &&
+    const int64_t value = text ? strtoll(text, NULL, 10) : INT64_MIN;
+    return value != INT64_MIN && number_format_integer(value, again) > 0 &&
            strcmp(again, text) == 0;
 }
 

@@ -29,7 +29,7 @@ static Status write_copy(const Copier *copier, const Table *table, TableWriter *
     while (scan_next(&scan)) {
         blank_hidden_cells(copier, &scan);
         for (int i = 0; i < scan.count; i++)
-            copier->source_rows[i] = scan.first + i;
+            copier->source_rows[i] = left_out_place(&table->left_out, scan.first + i);
         table_writer_add(writer, scan.count, copier->cells);
     }
     TRY(scan_status(&scan));
@@ -57,7 +57,8 @@ static Status create_copier(Arena *arena, const Masker *masker, const Table *tab
     SCOPED(scan_end) Scan scan = {0};
     TRY(scan_begin_all(table, &scan));
     table_columns_of_scan(&scan, copier->columns, copier->cells);
-    copier->columns[last] = (OutputColumn){.name = "source_row", .type = CELL_INTEGER};
+    copier->columns[last] =
+        (OutputColumn){.name = "source_row", .type = CELL_INTEGER, .fill = fill_with_place};
     copier->cells[last] = (Cells){.values = copier->source_rows};
     return STATUS_OK;
 }
@@ -76,7 +77,8 @@ static void keep_masks(const Copier *copier, const Table *table, int64_t copies,
 static Status begin_file(const Job *job, const Copier *copier, const Table *table,
                          const CopiesPlan *copies, TableWriter *writer) {
     TablePlan file = copies->file;
-    file.total_rows = copies_rows(copies, table);
+    file.total_rows = (copies->copies + copies->keeps_original) * table->rows.total;
+    file.rows_of = table;
     file.column_count = table->column_count + 1;
     file.columns = copier->columns;
     TRY(table_writer_begin(job, &file, writer));

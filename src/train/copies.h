@@ -13,7 +13,7 @@ typedef struct {
 } CopiesPlan;
 
 static inline int64_t copies_rows(const CopiesPlan *copies, const Table *table) {
-    return (copies->copies + copies->keeps_original) * table->rows.total;
+    return (copies->copies + copies->keeps_original) * table_places(table);
 }
 
 // Collective, and resumable until the writing starts. Trains the plan's masker and writes `table`,

@@ -66,6 +66,7 @@ static Status plan_conversion(Conversion *c) {
     for (int k = 0; k < table->column_count && as_floats; k++)
         columns[k].type = CELL_FLOAT;
     c->plan.total_rows = table->rows.total;
+    c->plan.rows_of = table;
     c->plan.column_count = table->column_count;
     c->plan.columns = columns;
     c->plan.as_matrix = c->scan.as_texts.count == 0;
@@ -134,7 +135,7 @@ static json_t *to_json(const Run *run, const void *state) {
 static void print(const void *state) {
     const Conversion *c = state;
     printf("Wrote %s: %s rows and %s columns, as %s\n", c->plan.path,
-           text_count(c->table.rows.total).text, text_count(c->table.column_count).text,
+           text_count(table_places(&c->table)).text, text_count(c->table.column_count).text,
            layout_of(c));
 }
 

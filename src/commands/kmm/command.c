@@ -62,7 +62,7 @@ static Status write_files(Run *run, const void *state) {
 
 static RowResults rows(const void *state) {
     const KmmResult *result = state;
-    return (RowResults){.rows = result->inputs.train.rows, .width = 1, .values = result->weights};
+    return (RowResults){.table = &result->inputs.train, .width = 1, .values = result->weights};
 }
 
 static void release(void *state) {

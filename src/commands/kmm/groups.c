@@ -32,7 +32,7 @@ static Status check_complete(const Table *table, const char *name, const int *co
         return REFUSE("%s: the treatment '%s' is missing in %s row%s, first in row %s; every row "
                       "must be in a group, so remove those or fill them in",
                       table->path, name, text_count(missing).text, missing > 1 ? "s" : "",
-                      text_count(first + 1).text);
+                      table_name_row(table, first).text);
     return STATUS_OK;
 }
 

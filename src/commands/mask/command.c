@@ -42,7 +42,7 @@ static Status compute(Run *run, void *state) {
 static RowResults rows(const void *state) {
     const Training *training = state;
     const Table *table = &training->inputs.train;
-    return (RowResults){.rows = table->rows,
+    return (RowResults){.table = table,
                         .width = training->arguments.copies.copies * table->column_count,
                         .masks = training->outcome.masks};
 }

@@ -105,9 +105,9 @@ static Status predict_weights(Run *run, Prediction *p) {
 static Status check_finite(const Table *table, const double *predictions, int width) {
     for (int64_t at = 0; at < table->rows.count * width; at++)
         if (!isfinite(predictions[at]))
-            return REFUSE("%s, row %" PRId64 ": its values lie so far outside the training table's "
+            return REFUSE("%s, row %s: its values lie so far outside the training table's "
                           "that the prediction overflows; correct or remove the row",
-                          table->path, table->rows.first + at / width + 1);
+                          table->path, table_name_row(table, table->rows.first + at / width).text);
     return STATUS_OK;
 }
 
@@ -193,25 +193,33 @@ static bool classes_are_integers(Names classes, int64_t *values) {
 
 // The likeliest class, as an integer if every class is one, and then each class's probability.
 static Status class_columns(Arena *arena, Names classes, const double *predictions, int64_t rows,
-                            OutputColumn *columns, Cells *cells) {
+                            bool as_doubles, OutputColumn *columns, Cells *cells) {
     int64_t *values = ARENA_ARRAY(arena, int64_t, classes.count);
-    int64_t *integers = ARENA_ARRAY(arena, int64_t, rows);
-    const char **texts = ARENA_ARRAY(arena, const char *, rows);
+    union {
+        int64_t integer;
+        double number;
+        const char *text;
+    } *likeliest = arena_alloc(arena, rows, sizeof *likeliest);
     for (int k = 0; k < classes.count; k++) {
         columns[1 + k] = (OutputColumn){.name = arena_printf(arena, "p_%s", classes.names[k]),
                                         .type = CELL_DOUBLE};
         cells[1 + k] = (Cells){predictions + k, classes.count};
     }
     TRY(arena_status(arena));
-    const bool is_integer = classes_are_integers(classes, values);
+    const CellType type = !classes_are_integers(classes, values) ? CELL_TEXT
+                          : as_doubles                           ? CELL_DOUBLE
+                                                                 : CELL_INTEGER;
     for (int64_t i = 0; i < rows; i++) {
         const int best = likeliest_class(predictions + i * classes.count, classes.count);
-        integers[i] = values[best];
-        texts[i] = classes.names[best];
+        if (type == CELL_TEXT)
+            likeliest[i].text = classes.names[best];
+        else if (type == CELL_DOUBLE)
+            likeliest[i].number = (double)values[best];
+        else
+            likeliest[i].integer = values[best];
     }
-    columns[0] =
-        (OutputColumn){.name = "prediction", .type = is_integer ? CELL_INTEGER : CELL_TEXT};
-    cells[0] = (Cells){.values = is_integer ? (const void *)integers : (const void *)texts};
+    columns[0] = (OutputColumn){.name = "prediction", .type = type};
+    cells[0] = (Cells){.values = likeliest};
     return STATUS_OK;
 }
 
@@ -224,12 +232,16 @@ static Status write_predictions(const Job *job, TablePlan file, const Prediction
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     columns[first] = (OutputColumn){.name = "prediction", .type = CELL_DOUBLE};
     cells[first] = (Cells){.values = p->values};
+    // HDF5 has no missing integer for a row that is left out.
+    const bool as_doubles = p->table.left_out.count > 0 && !text_ends_with(file.path, ".csv") &&
+                            !text_ends_with(file.path, ".parquet");
     if (target_has_classes(target))
         TRY(comm_agree(job->comm,
                        class_columns(&scratch, target->classes, p->values, p->table.rows.count,
-                                     columns + first, cells + first)));
+                                     as_doubles, columns + first, cells + first)));
     file.format = PREDICTIONS_FORMAT;
     file.total_rows = p->table.rows.total;
+    file.rows_of = &p->table;
     file.column_count = count;
     file.columns = columns;
     return table_write_with_id(job, &file, cells,
@@ -252,7 +264,10 @@ static RowResults rows(const void *state) {
     const SavedModel *saved = p->saved;
     const int width =
         saved->gives_weights ? 1 : target_prediction_width(&saved->network.model.target);
-    return (RowResults){.rows = p->table.rows, .width = width, .values = p->values};
+    return (RowResults){.table = &p->table,
+                        .width = width,
+                        .values = p->values,
+                        .left_out_value = saved->gives_weights ? 0 : NAN};
 }
 
 static json_t *to_json(const Run *run, const void *state) {
@@ -260,7 +275,7 @@ static json_t *to_json(const Run *run, const void *state) {
     const Prediction *p = state;
     const WeightSummary *weights = &p->weights;
     json_t *json = json_pack("{s:o*, s:I, s:o*}", "out", p->out ? json_text(p->out) : NULL, "rows",
-                             (json_int_t)p->table.rows.total, "metrics",
+                             (json_int_t)table_places(&p->table), "metrics",
                              p->metrics.rows > 0 ? metrics_to_json(&p->metrics) : NULL);
     if (p->saved->gives_weights)
         json_object_update_new(json, json_pack("{s:o, s:o, s:o}", "ess",
@@ -273,7 +288,7 @@ static json_t *to_json(const Run *run, const void *state) {
 static void print(const void *state) {
     const Prediction *p = state;
     const WeightSummary *weights = &p->weights;
-    const int64_t rows = p->table.rows.total;
+    const int64_t rows = table_places(&p->table);
     print_metrics("Metrics", &p->metrics);
     if (p->saved->gives_weights)
         printf("Weights: mean %.4g, at most %.4g, effective sample size %s\n", weights->mean,

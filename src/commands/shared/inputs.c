@@ -51,6 +51,9 @@ static Status open_quietly(Job *job, const InputArguments *arguments, const char
 }
 
 static void pass_on_remark(const Job *job, const Table *table) {
+    char note[ERROR_MESSAGE_SIZE];
+    if (table_note(table, note))
+        job_note(job, "%s", note);
     if (table->remark)
         job_warn(job, "%s", table->remark);
 }

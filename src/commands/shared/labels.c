@@ -41,16 +41,18 @@ Status labels_open(Job *job, const InputArguments *arguments, const Table *rows,
     }
     // The dialect flags describe the main tables, which have more columns.
     const ReadOptions *read = &rows->rules->options; // a model's words are among them
-    const InputArguments words = {
-        .reading = {.missing_words = read->missing_words, .real_words = read->real_words}};
+    const InputArguments words = {.reading = {.missing_words = read->missing_words,
+                                              .real_words = read->real_words,
+                                              .total_rows = ROWS_KEEP}};
     Table *file = &labels->file;
     labels->table = file;
     TRY(inputs_open_table(job, &words, name, file));
     TRY(find_only_column(file, &labels->column));
+    TRY(table_line_up(file, rows));
     if (file->rows.total != rows->rows.total)
         return REFUSE(
             "--target %s has %s labels, but %s has %s rows; name the labels of those rows", name,
-            text_count(file->rows.total).text, rows->path, text_count(rows->rows.total).text);
+            text_count(file->rows.total).text, rows->path, text_count(table_places(rows)).text);
     // A model looks for its target by name, and "0" would be an array's first feature.
     if (!file->has_names)
         file->columns[labels->column].name = "label";

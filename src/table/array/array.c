@@ -42,6 +42,45 @@ static bool ranks_agree(Comm comm, const ArrayData *data) {
     return !comm_any(comm, memcmp(own, largest, sizeof own) != 0 || data->sizes[0] < 0);
 }
 
+static Status share_rows(Table *table) {
+    ArrayTable *array = table->state;
+    const RowRange held = array->pieces[1], own = table_places_to_scan(table, table->comm.rank);
+    const int64_t row_bytes = array->binary.slabs[0].row_bytes, end = own.first + own.count;
+    const int64_t after = max_i64(held.first + held.count, own.first);
+    array->pieces[0] =
+        (RowRange){held.total, own.first, max_i64(min_i64(held.first, end) - own.first, 0)};
+    array->pieces[2] = (RowRange){held.total, after, max_i64(end - after, 0)};
+    for (int p = 0; p < 3; p += 2) {
+        char *copy = arena_alloc(&table->arena, array->pieces[p].count, row_bytes);
+        TRY(comm_agree(table->comm, arena_status(&table->arena)));
+        TRY(rows_redistribute(table->comm, row_bytes, held, array->values[1], array->pieces[p],
+                              copy));
+        array->values[p] = copy;
+    }
+    return STATUS_OK;
+}
+
+static bool is_nan_at(const ArrayData *data, int64_t cell) {
+    typedef float __attribute__((aligned(1))) Float;
+    typedef double __attribute__((aligned(1))) Double;
+    return data->element.bytes == sizeof(float) ? isnan(((const Float *)data->values)[cell])
+                                                : isnan(((const Double *)data->values)[cell]);
+}
+
+static bool has_row_of_nans(const ArrayData *data) {
+    const int64_t width = data->sizes[1];
+    if (data->element.kind != ELEMENT_FLOAT || data->dimensions != 2)
+        return false;
+    for (int64_t row = 0; row < data->sizes[0]; row++) {
+        int64_t c = 0;
+        while (c < width && is_nan_at(data, row * width + c))
+            c++;
+        if (c == width)
+            return true;
+    }
+    return false;
+}
+
 Status table_from_array(Comm comm, const char *name, const ArrayData *data,
                         const ReadOptions *options, Table *table) {
     const int64_t count = data->sizes[0];
@@ -52,20 +91,13 @@ Status table_from_array(Comm comm, const char *name, const ArrayData *data,
             "%s: every rank must give the same type and number of columns, and 0 or more rows",
             name);
     TRY(comm_agree(comm, describe(table, held.total, *data)));
-    const int64_t row_bytes = (int64_t)table->column_count * data->element.bytes;
-    const int64_t first = table->rows.first;
-    const int64_t end = min_i64(round_up(first + table->rows.count, SCAN_BLOCK_ROWS), held.total);
-    const int64_t after = max_i64(held.first + count, first);
+    static const TableReader reader = {
+        .read_chunk = binary_read_chunk, .settle = pending_settle, .share_rows = share_rows};
     ArrayTable *array = table->state;
-    array->pieces[0] = (RowRange){held.total, first, max_i64(min_i64(held.first, end) - first, 0)};
     array->pieces[1] = held;
-    array->pieces[2] = (RowRange){held.total, after, max_i64(end - after, 0)};
     array->values[1] = data->values;
-    for (int p = 0; p < 3; p += 2) {
-        char *copy = arena_alloc(&table->arena, array->pieces[p].count, row_bytes);
-        TRY(comm_agree(comm, arena_status(&table->arena)));
-        TRY(rows_redistribute(comm, row_bytes, held, data->values, array->pieces[p], copy));
-        array->values[p] = copy;
-    }
+    table->reader = &reader;
+    table->may_hold_extra_rows = comm_any(comm, has_row_of_nans(data));
+    TRY(share_rows(table));
     return binary_finish(table);
 }

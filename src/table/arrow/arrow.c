@@ -146,8 +146,18 @@ static Status take_own(Table *table, OwnFrame *own, int root, int64_t first, Bat
     return STATUS_OK;
 }
 
+typedef struct {
+    RowRange holds;
+    BatchList held, scanned;
+} ArrowTable;
+
+static Status share_rows(Table *table) {
+    ArrowTable *arrow = table->state;
+    return arrow_exchange(table, arrow->held, arrow->holds, &arrow->scanned);
+}
+
 static Status read_chunk(void *state, Scan *scan) {
-    const BatchList *list = state;
+    const BatchList *list = &((ArrowTable *)state)->scanned;
     int64_t low = 0;
     for (int64_t high = list->count - 1; low < high;) {
         const int64_t middle = (low + high + 1) / 2;
@@ -164,7 +174,8 @@ static Status read_chunk(void *state, Scan *scan) {
 // The lowest rank with rows names the columns. A rank without rows may have any schema.
 Status table_from_arrow(Comm comm, const char *name, const ArrowData *data,
                         const ReadOptions *options, Table *table) {
-    static const TableReader reader = {.read_chunk = read_chunk, .settle = pending_settle};
+    static const TableReader reader = {
+        .read_chunk = read_chunk, .settle = pending_settle, .share_rows = share_rows};
     SCOPED(table_close) Table frame = {0};
     OwnFrame own = {.data = data, .table = &frame};
     for (int64_t i = 0; i < data->batch_count; i++)
@@ -179,14 +190,16 @@ Status table_from_arrow(Comm comm, const char *name, const ArrowData *data,
 
     SCOPED_ARENA(scratch);
     ColumnTraits *traits = ARENA_ARRAY(&scratch, ColumnTraits, table->column_count);
-    table->state = ARENA_ARRAY(&table->arena, BatchList, 1);
+    table->state = ARENA_ARRAY(&table->arena, ArrowTable, 1);
     table->reader = &reader;
     table->rows = range_of_rank(comm, holds.total);
     TRY(comm_agree(comm, arenas_status(&scratch, &table->arena)));
     BatchList held = {0};
     TRY(comm_agree(comm, takes_part ? take_own(table, &own, root, holds.first, &held, traits)
                                     : STATUS_OK));
-    TRY(arrow_exchange(table, held, holds, table->state));
+    *(ArrowTable *)table->state = (ArrowTable){.holds = holds, .held = held};
+    TRY(share_rows(table));
+    table->may_hold_extra_rows = true;
     traits_pool(table, traits);
     return pending_settle_used(table);
 }

@@ -37,7 +37,7 @@ Status arrow_check_cell(const Table *table, int64_t row, int column, Span cell) 
     if (cell.length >= 0 && cell.length <= TABLE_LONGEST_LINE)
         return STATUS_OK;
     return REFUSE("%s, column '%s': row %s is %s", table->path, table->columns[column].name,
-                  table_name_row(table, row).text,
+                  table_name_place(table, row).text,
                   cell.length < 0 ? "damaged; save the table again"
                                   : "longer than a row may be; shorten or remove it");
 }

@@ -103,12 +103,11 @@ static Status check_cells(const Table *table, BatchList held, RowRange rows) {
 }
 
 // The rows of `holds` that a rank may scan.
-static RowRange wanted_by(Comm comm, int rank, RowRange holds) {
-    const RowRange own = range_of_part(holds.total, rank, comm.size);
+static RowRange wanted_by(const Table *table, int rank, RowRange holds) {
+    const RowRange own = table_places_to_scan(table, rank);
     const int64_t first = max_i64(own.first, holds.first);
-    const int64_t end =
-        min_i64(round_up(own.first + own.count, SCAN_BLOCK_ROWS), holds.first + holds.count);
-    return (RowRange){holds.total, first, own.count > 0 ? max_i64(end - first, 0) : 0};
+    const int64_t end = min_i64(own.first + own.count, holds.first + holds.count);
+    return (RowRange){holds.total, first, max_i64(end - first, 0)};
 }
 
 // Every rank sends to the one `shift` places on. The batch stays empty if nothing comes.
@@ -117,8 +116,8 @@ static Status trade(Table *table, BatchList held, const RowRange *holdings, int 
     const Comm comm = table->comm;
     const int to = (comm.rank + shift) % comm.size;
     const int from = (comm.rank - shift + comm.size) % comm.size;
-    const RowRange sent = wanted_by(comm, to, holdings[comm.rank]);
-    const RowRange received = wanted_by(comm, comm.rank, holdings[from]);
+    const RowRange sent = wanted_by(table, to, holdings[comm.rank]);
+    const RowRange received = wanted_by(table, comm.rank, holdings[from]);
     if (!comm_any(comm, sent.count > 0))
         return STATUS_OK;
     TRY(comm_agree(comm, check_cells(table, held, sent)));

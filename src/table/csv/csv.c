@@ -15,29 +15,31 @@
 enum { ROWS_BETWEEN_MARKS = 512 };
 
 typedef struct {
-    int64_t row, offset;
+    int64_t place, offset;
 } Mark;
 
 typedef struct {
     Dialect dialect;
     int *fields; // for each column
     Records records;
-    Mark home;        // at or shortly before this rank's first row
-    int64_t next_row; // -1 when the records are elsewhere
+    RowRange indexed;              // the places that start in this rank's bytes
+    int64_t *marks, mark_capacity; // the offsets of some of those
+    Mark home;                     // at or shortly before this rank's first row
+    int64_t next_place;            // -1 when the records are elsewhere
 } TextTable;
 
 // The rows that start in [start, limit).
 typedef struct {
     int64_t start, limit;
     int64_t end; // where the next row starts; -1 after a fault
-    int64_t rows, empty_rows, headers, last_row_offset;
-    int64_t *marks, mark_capacity;
+    int64_t rows, places;
+    RunList left_out;
     Evidence *evidence;
     Arena arena;
 } TextRange;
 
 static void range_release(TextRange *range) {
-    free(range->marks);
+    run_list_release(&range->left_out);
     arena_release(&range->arena);
 }
 
@@ -59,23 +61,29 @@ static Status check_width(TextTable *text, bool has_header) {
     return STATUS_OK;
 }
 
-static Status leave_mark(TextRange *range, const Records *records) {
-    const int64_t count = range->rows / ROWS_BETWEEN_MARKS;
-    if (count == range->mark_capacity) {
-        int64_t *marks = realloc(range->marks, (2 * count + 16) * sizeof *marks);
+static Status leave_mark(TextTable *text, int64_t count) {
+    if (count == text->mark_capacity) {
+        int64_t *marks = realloc(text->marks, (2 * count + 16) * sizeof *marks);
         if (!marks)
-            return FAIL("out of memory reading %s", records->stream->path);
-        range->marks = marks, range->mark_capacity = 2 * count + 16;
+            return FAIL("out of memory reading %s", text->records.stream->path);
+        text->marks = marks, text->mark_capacity = 2 * count + 16;
     }
-    range->marks[count] = records->offset;
+    text->marks[count] = text->records.offset;
     return STATUS_OK;
+}
+
+// As in pandas, a line of nothing but blanks has no place.
+static bool is_empty_line(const Records *records) {
+    return records->count == 1 && records->quoted_count == 0 &&
+           span_trim(records->fields[0]).length == 0;
 }
 
 static Status index_range(const Table *table, TextRange *range) {
     TextTable *text = table->state;
     Records *records = &text->records;
     memset(range->evidence, 0, table->column_count * sizeof *range->evidence);
-    range->rows = range->empty_rows = range->headers = 0;
+    run_list_release(&range->left_out);
+    range->rows = range->places = 0;
     range->end = -1;
     records_seek(records, range->start);
     for (int64_t offset;;) {
@@ -85,18 +93,17 @@ static Status index_range(const Table *table, TextRange *range) {
             return STATUS_OK;
         }
         TRY(records_next(records));
-        if (records_is_blank(records)) {
-            range->empty_rows += records->count > 1;
+        if (is_empty_line(records))
             continue;
-        }
-        if (dialect_is_header(&text->dialect, records)) {
-            range->headers++;
+        const int64_t place = range->places++;
+        if (place % ROWS_BETWEEN_MARKS == 0)
+            TRY(leave_mark(text, place / ROWS_BETWEEN_MARKS));
+        const bool is_blank = records_is_blank(records);
+        if (is_blank || dialect_is_header(&text->dialect, records)) {
+            run_list_add(&range->left_out, place, is_blank ? ROW_EMPTY : ROW_HEADER);
             continue;
         }
         TRY(check_width(text, table->has_names));
-        if (range->rows % ROWS_BETWEEN_MARKS == 0)
-            TRY(leave_mark(range, records));
-        range->last_row_offset = records->offset;
         evidence_add_row(range->evidence, table->rules, range->rows++, records->fields,
                          (int)min_i64(records->count, table->column_count));
     }
@@ -138,18 +145,21 @@ static Status index_ranges(const Table *table, TextRange *range) {
     return comm_agree(comm, status);
 }
 
-static Status find_homes(Table *table, TextRange *range, int64_t first_row) {
+static Status find_homes(Table *table) {
     const Comm comm = table->comm;
-    Mark *homes = ARENA_ARRAY(&range->arena, Mark, comm.size);
-    TRY(comm_agree(comm, arena_status(&range->arena)));
-    for (int rank = 0; rank < comm.size; rank++) {
-        const int64_t row = range_of_part(table->rows.total, rank, comm.size).first - first_row;
-        if (row >= 0 && row < range->rows)
-            homes[rank] = (Mark){first_row + row - row % ROWS_BETWEEN_MARKS,
-                                 range->marks[row / ROWS_BETWEEN_MARKS]};
+    TextTable *text = table->state;
+    SCOPED_ARENA(scratch);
+    Mark *homes = ARENA_ARRAY(&scratch, Mark, comm.size);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    for (int rank = 1; rank < comm.size; rank++) {
+        const int64_t place = table_places_to_scan(table, rank).first;
+        const int64_t mark = (place - text->indexed.first) / ROWS_BETWEEN_MARKS;
+        if (range_holds(text->indexed, place))
+            homes[rank] =
+                (Mark){text->indexed.first + mark * ROWS_BETWEEN_MARKS, text->marks[mark]};
     }
     comm_reduce_all(comm, homes, 2 * (int64_t)comm.size, MPI_INT64_T, MPI_SUM);
-    ((TextTable *)table->state)->home = homes[comm.rank];
+    text->home = comm.rank > 0 ? homes[comm.rank] : (Mark){0, text->dialect.data_offset};
     return STATUS_OK;
 }
 
@@ -214,15 +224,11 @@ static Status drop_void_columns(Table *table, Evidence *evidence) {
     return table_settle_names(table);
 }
 
-static Status next_row(const Table *table, TextTable *text) {
-    Records *records = &text->records;
+static Status next_place(const Table *table, Records *records) {
     do
         TRY(records_locate(records, records_next(records)));
-    while (records->count > 0 &&
-           (records_is_blank(records) || dialect_is_header(&text->dialect, records)));
-    if (records->count < text->dialect.fewest_fields)
-        return refuse_changed(table->path);
-    return STATUS_OK;
+    while (is_empty_line(records));
+    return records->count > 0 ? STATUS_OK : refuse_changed(table->path);
 }
 
 static Span cell_of(const TextTable *text, int column) {
@@ -252,32 +258,38 @@ static Status put_row(const TextTable *text, Scan *scan, int row) {
 static Status read_chunk(void *state, Scan *scan) {
     TextTable *text = state;
     const PartFacts *part = scan->table->rules->options.part;
-    int64_t row = text->next_row;
-    text->next_row = -1;
-    if (row < 0 || row > scan->first) {
+    int64_t place = text->next_place;
+    text->next_place = -1;
+    if (place < 0 || place > scan->first) {
         records_seek(&text->records, text->home.offset);
-        row = text->home.row;
+        place = text->home.place;
     }
-    for (; row < scan->first + scan->count; row++) {
-        TRY(next_row(scan->table, text));
-        if (part && row == part->first_row)
-            text->home = (Mark){row, text->records.offset};
-        if (row >= scan->first)
-            TRY(put_row(text, scan, (int)(row - scan->first)));
+    for (; place < scan->first + scan->count; place++) {
+        TRY(next_place(scan->table, &text->records));
+        if (part && place == part->first_row)
+            text->home = (Mark){place, text->records.offset};
+        if (place < scan->first)
+            continue;
+        if (text->records.count < text->dialect.fewest_fields)
+            return refuse_changed(scan->table->path);
+        TRY(put_row(text, scan, (int)(place - scan->first)));
     }
-    text->next_row = row;
+    text->next_place = place;
     return STATUS_OK;
 }
 
 static void close_text(void *state) {
-    records_release(&((TextTable *)state)->records);
+    TextTable *text = state;
+    records_release(&text->records);
+    free(text->marks);
 }
 
 static Status begin(Table *table, Stream *stream) {
-    static const TableReader reader = {.read_chunk = read_chunk, .close = close_text};
+    static const TableReader reader = {
+        .read_chunk = read_chunk, .close = close_text, .share_rows = find_homes};
     TextTable *text = ARENA_ARRAY(&table->arena, TextTable, 1);
     TRY(arena_status(&table->arena));
-    *text = (TextTable){.next_row = -1};
+    *text = (TextTable){.next_place = -1};
     table->reader = &reader, table->state = text;
     TRY(stream_decode_text(stream));
     TRY(dialect_detect(table, stream, &text->dialect));
@@ -286,51 +298,7 @@ static Status begin(Table *table, Stream *stream) {
     return STATUS_OK;
 }
 
-// Only the rank that met the last row looks.
-static bool ends_with_totals(const Table *table, const TextRange *range, int64_t first_row) {
-    static const char *const words[] = {"total", "totals", "grand total", "sum", "summe", "gesamt"};
-    Records *records = &((TextTable *)table->state)->records;
-    records_seek(records, range->last_row_offset);
-    bool is_totals = false;
-    if (range->rows > 0 && first_row + range->rows == table->rows.total &&
-        records_next(records) == STATUS_OK) {
-        Span label = {"", 0};
-        for (int k = 0; k < records->count && label.length == 0; k++)
-            label = span_trim(records->fields[k]);
-        span_take_last(&label, ":");
-        for (int i = 0; i < LENGTH_OF(words); i++)
-            is_totals |= span_is_any_case(label, words[i]);
-    }
-    return comm_any(table->comm, is_totals);
-}
-
-// Whatever was guessed or passed over is said, so that no row is lost silently.
-static void remark_on_guesses(Table *table, int64_t empty_rows, int64_t headers) {
-    const int64_t titles = ((const TextTable *)table->state)->dialect.title_lines;
-    const ReadOptions *options = &table->rules->options;
-    if (titles > 0)
-        table_remark(table,
-                     "the table starts at line %s, and what is above is taken for a title (see "
-                     "--skip-lines)",
-                     text_count(titles + 1).text);
-    if (!table->has_names && options->header == HEADER_AUTO &&
-        !(options->known && !options->known->has_names))
-        table_remark(
-            table, "no header was found, so columns are named by position, from 0 (see --header)");
-    if (empty_rows > 0)
-        table_remark(table,
-                     "%s row%s with nothing but delimiters %s not counted, so results have fewer "
-                     "rows than the file; to keep such a row, write NA in it",
-                     text_count(empty_rows).text, empty_rows > 1 ? "s" : "",
-                     empty_rows > 1 ? "are" : "is");
-    if (headers > 0)
-        table_remark(table, "%s line%s that repeat%s the header %s skipped",
-                     text_count(headers).text, headers > 1 ? "s" : "", headers > 1 ? "" : "s",
-                     headers > 1 ? "are" : "is");
-}
-
 static void describe(Table *table, const TextRange *range) {
-    const int64_t empty_rows = comm_sum_i64(table->comm, range->empty_rows);
     const TextTable *text = table->state;
     const Separator separator = text->dialect.separator;
     bool is_windows = false, has_comma = false;
@@ -340,16 +308,14 @@ static void describe(Table *table, const TextRange *range) {
     }
     json_object_update_new(
         table->layout,
-        json_pack("{s:s, s:s#, s:s, s:b, s:s, s:I, s:I}", "format", "text", "delimiter",
+        json_pack("{s:s, s:s#, s:s, s:b, s:s, s:I}", "format", "text", "delimiter",
                   &separator.delimiter, separator.delimiter != NO_DELIMITER, "encoding",
                   table->stream->is_utf16 ? "utf-16"
                   : is_windows            ? "windows-1252"
                                           : "utf-8",
                   "header", table->has_names, "decimal", has_comma ? "comma" : "point",
                   "skipped_lines",
-                  (json_int_t)text->dialect.title_lines + table->rules->options.skip_lines,
-                  "empty_rows", (json_int_t)empty_rows));
-    remark_on_guesses(table, empty_rows, comm_sum_i64(table->comm, range->headers));
+                  (json_int_t)text->dialect.title_lines + table->rules->options.skip_lines));
 }
 
 // A part that has been read through before needs only its dialect.
@@ -373,17 +339,16 @@ static Status open_text(Table *table, const TableSource *source) {
         return reopen_part(table, part->rows);
     SCOPED(range_release) TextRange range = {0};
     TRY(index_ranges(table, &range));
-    const int64_t first_row = comm_sum_below(comm, range.rows);
-    table->rows = range_of_rank(comm, comm_sum_i64(comm, range.rows));
-    TRY(find_homes(table, &range, first_row));
-    evidence_pool(comm, range.evidence, table->column_count, first_row);
+    TextTable *text = table->state;
+    text->indexed = (RowRange){comm_sum_i64(comm, range.places), comm_sum_below(comm, range.places),
+                               range.places};
+    table->rows = range_of_rank(comm, text->indexed.total);
+    TRY(find_homes(table));
+    TRY(table_leave_out(table, &range.left_out, text->indexed.first));
+    evidence_pool(comm, range.evidence, table->column_count, comm_sum_below(comm, range.rows));
     TRY(comm_agree(comm, drop_void_columns(table, range.evidence)));
     decide_column_types(table, range.evidence, NULL, table->column_count);
     describe(table, &range);
-    if (ends_with_totals(table, &range, first_row))
-        table_remark(
-            table,
-            "the last row looks like a row of totals, and is read as data; remove it if it is one");
     return comm_agree(comm, arena_status(&table->arena));
 }
 

@@ -156,6 +156,8 @@ Status dialect_detect(Table *table, Stream *stream, Dialect *dialect) {
                      "'%s' is read as one cell; if spaces separate the columns, give --delimiter "
                      "space, and quote the cells that hold one",
                      excerpt_of(last).text);
+    if (header.has_names == HEADER_NO && header.row == 0)
+        dialect->data_offset = start; // rows of bare delimiters have places there too
     if (header.has_names == HEADER_NO)
         return table_make_columns(table, row->count);
     TRY(check_header_length(table, &preview, &header));

@@ -77,7 +77,7 @@ static void put_cell(TableWriter *writer, CellType type, const void *cell) {
         csv->used += number_format(*(const double *)cell, out);
     else if (type == CELL_FLOAT && !isnan(*(const float *)cell))
         csv->used += number_format_float(*(const float *)cell, out);
-    else if (type == CELL_INTEGER)
+    else if (type == CELL_INTEGER && *(const int64_t *)cell != INT64_MIN)
         csv->used += number_format_integer(*(const int64_t *)cell, out);
     else if (type == CELL_TEXT && *(const char *const *)cell)
         put_text_cell(writer, *(const char *const *)cell);
@@ -94,8 +94,9 @@ static void csv_add(TableWriter *writer, int64_t count, const Cells *cells) {
             const OutputColumn *column = &writer->plan.columns[c];
             put_cell(writer, column->type, cell_at(column, cells[c], row));
         }
-        // Readers skip a row with nothing in it.
-        if (csv->output.written + csv->used - start == width - 1) {
+        // Readers skip an empty line, and we leave out a row of bare delimiters.
+        if (csv->output.written + csv->used - start == width - 1 &&
+            (width == 1 || cells != writer->fillers)) {
             put(writer, '"');
             put(writer, '"');
         }

@@ -99,6 +99,10 @@ static Status describe(H5Table *h5, const char *name) {
     TRY(find_table(h5, name));
     TRY(binary_begin(table, &h5->binary, load_rows, h5->dataset_count));
     TRY(hdf5_describe_columns(h5));
+    // To read one column of a matrix is to read them all.
+    table->may_hold_extra_rows =
+        h5->dataset_count > 1 ||
+        (h5->dataset_count == 1 && H5Aexists(h5->datasets[0].id, "empty_rows") > 0);
     json_object_update_new(table->layout,
                            json_pack("{s:s, s:o, s:s}", "format", "hdf5", "dataset",
                                      json_text(h5->where), "layout", layouts[h5->layout]));

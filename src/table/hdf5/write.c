@@ -73,6 +73,10 @@ static void reserve_matrix(TableWriter *writer, H5TableWriter *h5) {
     h5->blocks[h5->block_count++] =
         (Block){h5_reserve(&h5->file, "data", shape), plan->column_count, h5->order,
                 stored_size(plan->columns)};
+    // It tells a reader that they are worth seeking.
+    if (writer->fillers)
+        h5_put_attribute(&h5->file, "data", "empty_rows", (ArrayShape){.type = VALUE_INT64},
+                         &plan->rows_of->left_out.count);
     if (image.height == 0)
         put_column_names(writer, &h5->file);
     put_names_checksum(plan, &h5->file, "data", 0, image.height == 0 ? plan->column_count : 0);

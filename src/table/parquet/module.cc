@@ -296,6 +296,8 @@ void add_cells(ParquetEncoder &encoder, int column, const void *cells, int64_t s
         const Cell cell = static_cast<const Cell *>(cells)[row * stride];
         if constexpr (std::is_pointer_v<Cell>)
             is_present[row] = cell != nullptr;
+        else if constexpr (std::is_integral_v<Cell>)
+            is_present[row] = cell != INT64_MIN;
         else
             is_present[row] = !std::isnan(cell);
         if (is_present[row])

@@ -181,6 +181,7 @@ static Status open_table(Table *table, const TableSource *source) {
     TRY(comm_agree(table->comm, read_footer(table, source->stream)));
     TRY(comm_agree(table->comm, describe(table, table->state, &scratch, &traits)));
     traits_pool(table, traits);
+    table->may_hold_extra_rows = true;
     return pending_settle_used(table);
 }
 

@@ -12,7 +12,8 @@ enum { OPENING_BYTES = 1 << 16 };
 // What this rank has seen in its parts.
 typedef struct {
     int64_t first, end; // of its parts
-    int64_t rows, empty_rows;
+    int64_t rows, places;
+    RunList *left_out;
     ColumnTraits *traits;
     Evidence *evidence;
     char remark[ERROR_MESSAGE_SIZE]; // the first that a part made
@@ -114,8 +115,14 @@ static Status summarise_part(Parts *parts, int64_t number, PartsSummary *summary
     OpenPart *part;
     TRY(table_watch_file(parts->table, file->path));
     TRY(parts_open(parts, number, &part));
-    const Table *own = &part->table;
-    if (own->rows.total == 0)
+    Table *own = &part->table;
+    const int64_t rows = own->rows.total;
+    // From here on it is the whole table that leaves them out.
+    run_list_append(summary->left_out, &own->left_out, summary->places);
+    own->rows = range_of_rank(own->comm, table_places(own));
+    own->left_out = (LeftOut){0};
+    summary->places += parts->metadata[number].rows = own->rows.total;
+    if (rows == 0)
         return STATUS_OK;
     for (int c = 0; c < parts->stored_count; c++) {
         const Column *column = part->columns[c] >= 0 ? &own->columns[part->columns[c]] : NULL;
@@ -124,12 +131,11 @@ static Status summarise_part(Parts *parts, int64_t number, PartsSummary *summary
         if (column && column->evidence)
             evidence_append(&summary->evidence[c], column->evidence, summary->rows);
     }
-    TRY(summarise_folders(parts, file, own->rows.total, summary));
+    TRY(summarise_folders(parts, file, rows, summary));
     if (own->remark && !summary->remark[0])
         snprintf(summary->remark, sizeof summary->remark, "%s", own->remark);
-    summary->rows += parts->metadata[number].rows = own->rows.total;
+    summary->rows += rows;
     parts->metadata[number].bytes = own->stream->is_utf16 ? 0 : own->stream->size;
-    summary->empty_rows += json_integer_value(json_object_get(own->layout, "empty_rows"));
     return STATUS_OK;
 }
 
@@ -199,9 +205,6 @@ static void describe(Parts *parts, PartsSummary *summary) {
         comm_broadcast(comm, summary->remark, sizeof summary->remark, root);
         table->remark = arena_printf(&table->arena, "%s", summary->remark);
     }
-    const int64_t empty_rows = comm_sum_i64(comm, summary->empty_rows);
-    if (json_object_get(table->layout, "empty_rows"))
-        json_object_set_new(table->layout, "empty_rows", json_integer(empty_rows));
     json_object_del(table->layout, "row_groups");
     json_object_set_new(table->layout, "parts", json_integer(parts->listing.count));
 }
@@ -235,7 +238,8 @@ static Status open_table(Table *table, const TableSource *source) {
     TRY(comm_agree(comm, arena_status(&table->arena)));
 
     SCOPED_ARENA(scratch);
-    PartsSummary summary = {.scratch = &scratch};
+    SCOPED(run_list_release) RunList left_out = {0};
+    PartsSummary summary = {.left_out = &left_out, .scratch = &scratch};
     share_out(comm, &parts->listing, &summary);
     OpenPart *model = &parts->open[0];
     TRY(open_model(parts, &summary, &model));
@@ -244,6 +248,7 @@ static Status open_table(Table *table, const TableSource *source) {
                             count_hive_folders(&parts->listing.files[parts->model])));
     TRY(comm_agree(comm, summarise_parts(parts, &summary)));
     TRY(count_rows(parts));
+    TRY(table_leave_out(table, &left_out, parts->starts[summary.first]));
     TRY(decide_types(parts, &summary));
     describe(parts, &summary);
     return pending_settle_used(table);

@@ -146,7 +146,9 @@ static Status enter_part(Parts *parts, int64_t number, const Scan *outer) {
     int *texts = ARENA_ARRAY(&scratch, int, outer->as_texts.count);
     TRY(arena_status(&scratch));
     parts->scanned = part;
-    part->facts.first_row = max_i64(parts->table->rows.first - parts->starts[number], 0);
+    part->facts.first_row = max_i64(
+        table_places_to_scan(parts->table, parts->table->comm.rank).first - parts->starts[number],
+        0);
     TRY(scan_begin(&part->table, own_list(parts, outer->as_numbers, numbers),
                    own_list(parts, outer->as_texts, texts), &parts->scan));
     parts->scan.end = min_i64(outer->end, parts->starts[number + 1]) - parts->starts[number];
@@ -191,7 +193,8 @@ static Status copy_numbers(const Parts *parts, Scan *scan, int first) {
     return STATUS_OK;
 }
 
-// The part's texts last until its next chunk, which is long enough for the rows that end ours.
+// The part's texts last until its next chunk, which is long enough for the rows that end ours,
+// unless left-out rows split ours into several reads.
 static Status copy_texts(const Parts *parts, Scan *scan, int first) {
     const Scan *inner = &parts->scan;
     const int width = scan->as_texts.count;
@@ -204,7 +207,7 @@ static Status copy_texts(const Parts *parts, Scan *scan, int first) {
         for (int row = 0; row < inner->count; row++) {
             const char **text = &scan->texts[(first + row) * width + slot];
             *text = inner->texts[row * inner->as_texts.count + own_slot];
-            if (*text && first + inner->count < scan->count)
+            if (*text && (first + inner->count < scan->count || parts->table->left_out.count > 0))
                 TRY(scan_keep_text(scan, span_of(*text), text));
         }
         own_slot++;

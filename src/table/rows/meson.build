@@ -1,0 +1,1 @@
+sources += files('left_out.c')
