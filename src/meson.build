@@ -16,6 +16,14 @@ internals = static_library('mmd_dist_internals', sources,
   c_args: '-ffunction-sections',
   pic: true)
 
+executable('mmd_dist_h5_trial', 'store/h5_trial_main.c',
+  include_directories: includes,
+  link_with: internals,
+  dependencies: libraries,
+  install: true,
+  install_dir: (get_option('wheel') ? import('python').find_installation(pure: false).get_install_dir()
+                                    : get_option('libdir')) / 'mmd_dist')
+
 # After a target in C, because tools take the build's compiler from its first command.
 subdir('table/parquet')
 subdir('python')
