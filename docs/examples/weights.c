@@ -9,7 +9,8 @@
 
 enum { ROWS = 500, COLUMNS = 2 };
 
-/* Every rank gets the same status, so all of them can end cleanly. */
+/* Every rank gets the same status, so all of them can end cleanly. Weights whose verdict is poor
+ * give MMD_DIST_BAD_VERDICT. */
 static void check(mmd_dist_status status) {
     if (status == MMD_DIST_OK)
         return;

@@ -1,10 +1,12 @@
 /* libmmd_dist: weights, tests and models for the shift between two tables, across MPI ranks.
  *
  * Each rank passes its own rows, any number including none, and ranks hold consecutive parts of a
- * table in rank order. The caller initialises MPI. The library never prints, exits or aborts.
+ * table in rank order. The caller initialises MPI. The library never prints or exits, but
+ * an error inside MPI ends the job, whatever error handler the communicator has.
  *
  * A process makes one run, load or save at a time: a second one, from another thread or from a
- * callback, is refused. OpenBLAS is held to one thread meanwhile. */
+ * callback, is refused, and so is every call in a child that was forked during one. OpenBLAS is
+ * held to one thread meanwhile. */
 #ifndef MMD_DIST_H
 #define MMD_DIST_H
 
@@ -22,7 +24,7 @@ typedef enum {
     MMD_DIST_OK = 0,
     MMD_DIST_FAILED = 1,      /* out of memory, or no convergence */
     MMD_DIST_BAD_INPUT = 2,   /* an argument or a table must change */
-    MMD_DIST_BAD_VERDICT = 3, /* the result is complete, but as bad as the option "fail-on" */
+    MMD_DIST_BAD_VERDICT = 3, /* the result is complete, but poor, or as bad as "fail-on" */
     MMD_DIST_STOPPED = 75     /* the progress callback asked to stop */
 } mmd_dist_status;
 
@@ -154,7 +156,7 @@ MMD_DIST_API void mmd_dist_model_destroy(mmd_dist_model **model);
 /* ---- Short cuts for two row-major arrays of doubles. `options` are those of "kmm", or NULL. */
 
 /* Collective. Stores a weight for each of this rank's `train_rows` training rows, also when
- * the status is MMD_DIST_BAD_VERDICT. */
+ * the status is MMD_DIST_BAD_VERDICT, as it is for a poor verdict unless "fail-on" is "never". */
 MMD_DIST_API mmd_dist_status mmd_dist_kmm(MPI_Comm comm, const mmd_dist_options *options,
                                           int columns, const double *train, int64_t train_rows,
                                           const double *test, int64_t test_rows, double *weights);

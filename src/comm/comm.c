@@ -26,8 +26,20 @@ void comm_count_message(Comm comm, int64_t bytes) {
     }
 }
 
+// No MPI call's result is checked, so a failure must end the job, whatever handler the caller has
+// given to MPI_COMM_SELF.
+static MPI_Comm own_comm_self(void) {
+    static MPI_Comm own;
+    static bool is_made;
+    if (!is_made && MPI_Comm_dup(MPI_COMM_SELF, &own) == MPI_SUCCESS) {
+        MPI_Comm_set_errhandler(own, MPI_ERRORS_ARE_FATAL);
+        is_made = true;
+    }
+    return is_made ? own : MPI_COMM_SELF;
+}
+
 Comm comm_wrap(MPI_Comm mpi) {
-    Comm comm = {.mpi = mpi};
+    Comm comm = {.mpi = mpi == MPI_COMM_SELF ? own_comm_self() : mpi};
     MPI_Comm_rank(mpi, &comm.rank);
     MPI_Comm_size(mpi, &comm.size);
     return comm;

@@ -124,28 +124,28 @@ START_TEST(the_callback_hears_when_weights_cannot_help) {
     ck_assert_int_eq(mmd_dist_options_create(&options), MMD_DIST_OK);
     mmd_dist_options_set_callbacks(options, NULL, note_support, &was_warned);
     ck_assert_int_eq(mmd_dist_kmm(MPI_COMM_SELF, options, WIDTH, t.x, N, t.y, M, weights),
-                     MMD_DIST_OK);
+                     MMD_DIST_BAD_VERDICT);
     ck_assert(was_warned);
     mmd_dist_options_destroy(&options);
 }
 END_TEST
 
-START_TEST(fail_on_rejects_the_weights_after_storing_them) {
+START_TEST(a_poor_verdict_rejects_the_weights_after_storing_them) {
     Tables t = make_tables();
     double plain[N], judged[N] = {0};
     mmd_dist_options *options = NULL;
     ck_assert_int_eq(mmd_dist_options_create(&options), MMD_DIST_OK);
-    ck_assert_int_eq(mmd_dist_options_set(options, "fail-on", "poor"), MMD_DIST_OK);
+    ck_assert_int_eq(mmd_dist_options_set(options, "fail-on", "never"), MMD_DIST_OK);
     const double *x = t.x + t.first * WIDTH;
-    ck_assert_int_eq(mmd_dist_kmm(MPI_COMM_WORLD, options, WIDTH, x, t.count, x, t.count, judged),
+    ck_assert_int_eq(mmd_dist_kmm(MPI_COMM_WORLD, NULL, WIDTH, x, t.count, x, t.count, judged),
                      MMD_DIST_OK);
     for (int i = 0; i < M * WIDTH; i++)
         t.y[i] += 3;
     ck_assert_int_eq(
-        mmd_dist_kmm(MPI_COMM_WORLD, NULL, WIDTH, x, t.count, t.y, t.test_count, plain),
+        mmd_dist_kmm(MPI_COMM_WORLD, options, WIDTH, x, t.count, t.y, t.test_count, plain),
         MMD_DIST_OK);
     ck_assert_int_eq(
-        mmd_dist_kmm(MPI_COMM_WORLD, options, WIDTH, x, t.count, t.y, t.test_count, judged),
+        mmd_dist_kmm(MPI_COMM_WORLD, NULL, WIDTH, x, t.count, t.y, t.test_count, judged),
         MMD_DIST_BAD_VERDICT);
     ck_assert_ptr_nonnull(strstr(mmd_dist_error_message(), "the verdict is poor"));
     ck_assert_mem_eq(judged, plain, t.count * sizeof(double));
@@ -223,7 +223,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, any_layout_gives_the_weights_and_mmd_of_one_process);
     tcase_add_test(tests, the_callback_hears_when_weights_cannot_help);
     tcase_add_test(tests, all_ranks_hear_of_a_mistake_or_a_stop);
-    tcase_add_test(tests, fail_on_rejects_the_weights_after_storing_them);
+    tcase_add_test(tests, a_poor_verdict_rejects_the_weights_after_storing_them);
     tcase_add_test(tests, rows_lost_from_the_scratch_file_fail_the_call_on_all_ranks);
     tcase_add_test(tests, mmd_refuses_weights_that_are_negative_or_all_zero_or_absent);
 }

@@ -61,6 +61,8 @@ static Fixture prepare(Comm comm, const char *command, const char *const *settin
                                      test_cells[test.first], &made.test));
     ck_api(mmd_dist_options_create_for(command, &made.options));
     const bool has_pair = strcmp(command, "predict") != 0;
+    if (has_pair) // the tables are too small and far apart for a good verdict
+        ck_api(mmd_dist_options_set(made.options, "fail-on", "never"));
     ck_api(mmd_dist_options_set_table(made.options, has_pair ? "train" : "data", made.train));
     if (has_pair)
         ck_api(mmd_dist_options_set_table(made.options, "test", made.test));
@@ -169,7 +171,7 @@ START_TEST(ranks_that_differ_in_an_option_are_all_refused) {
     if (world().size == 1)
         return;
     for (int i = 0; i < LENGTH_OF(settings); i++) {
-        FIXTURE(kmm, world(), "kmm", NULL);
+        FIXTURE(kmm, world(), "kmm", "fail-on", "poor");
         if (is_odd_one)
             ck_api(mmd_dist_options_set(kmm.options, settings[i][0], settings[i][1]));
         expect_refusal(run(&kmm), settings[i][0]);
