@@ -18,6 +18,18 @@ check() {
     echo "pip install from $1: passed, after $SECONDS s"
 }
 
+# A build there would take minutes, so this only shows that the oldest Python can have what it needs.
+"$python" - "$root/pyproject.toml" <<'END'
+import subprocess, sys, tomllib
+with open(sys.argv[1], "rb") as file:
+    settings = tomllib.load(file)
+oldest = settings["project"]["requires-python"].removeprefix(">= ")
+needs = settings["build-system"]["requires"] + settings["project"]["dependencies"]
+flags = "--quiet --dry-run --ignore-installed --no-deps --only-binary :all: --target unused"
+pip = [sys.executable, "-m", "pip", "install", *flags.split()]
+subprocess.run([*pip, "--python-version", oldest, *needs], check=True)
+END
+
 # pip deletes its clone, and keeps the wheel that it built from a named commit. So one build serves.
 check git "git+file://$root@$(git -C "$root" rev-parse HEAD)"
 check wheel "$(find cache -name 'mmd_dist-*.whl')"

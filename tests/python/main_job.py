@@ -20,3 +20,5 @@ assert result.weights.index.equals(train.index)
 assert abs(np.average(train.x, weights=result.weights) - test.x.mean()) < 0.1
 from_file = mmd_dist.mmd(train, test, weights="weights.parquet").summary["mmd2"]
 assert from_file == mmd_dist.mmd(train, test, weights=result.weights).summary["mmd2"]
+mmd_dist.kmm(train, test, save_model="model.h5")
+np.testing.assert_allclose(mmd_dist.load("model.h5").predict(train), result.weights, atol=1e-2)
