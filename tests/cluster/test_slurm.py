@@ -1,11 +1,12 @@
 """A real Slurm of one node, on the loopback interface of a private network."""
 
 import os
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import ROOT
+from harness import BUILD, ROOT
 from jobs import WITH_FAULTS, numbers_in
 from sandbox import Sandbox, require, wait_until
 
@@ -110,3 +111,16 @@ def test_a_job_that_fails_is_not_requeued(slurm, case_of):
     state, restarts, log = finish(slurm, job)
     assert (state, restarts) == ("FAILED", 0)
     assert "quota" in log
+
+
+@pytest.mark.parametrize("plugin", ["none", "pmix"])
+def test_a_plain_python_call_in_one_task_of_several_runs_alone(slurm, plugin):
+    pytest.importorskip("mpi4py")
+    Path("script.py").write_text(
+        "import os\n"
+        "if os.environ['SLURM_PROCID'] == '1':\n"
+        "    import mmd_dist, numpy\n"
+        "    print(mmd_dist.mmd(numpy.eye(9), numpy.eye(9)).summary['ranks'])\n"
+    )
+    command = ["srun", f"--mpi={plugin}", "--ntasks=2", sys.executable, "script.py"]
+    assert slurm.run(*command, PYTHONPATH=str(BUILD / "src" / "python")) == "1\n"

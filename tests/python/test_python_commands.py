@@ -4,6 +4,7 @@ import json
 import os
 import pickle
 import subprocess
+from pathlib import Path
 
 import mmd_dist
 import numpy as np
@@ -139,6 +140,9 @@ def test_classes_come_back_in_their_own_type(labels):
     assert (predicted == test.y).mean() > 0.85
     assert predicted.dtype.kind == test.y.dtype.kind
     assert probabilities.idxmax(axis=1).tolist() == predicted.tolist()
+    lines = test.to_csv(index=False).splitlines()
+    Path("gap.csv").write_text("\n".join([*lines[:2], "," * (test.shape[1] - 1), *lines[2:]]))
+    assert model.predict("gap.csv").tolist() == [predicted.iloc[0], None, *predicted.iloc[1:]]
 
 
 def test_a_model_of_weights_weighs_new_rows():
@@ -184,7 +188,7 @@ def test_errors_and_warnings_are_the_programs():
     with pytest.raises(mmd_dist.InputError, match="did you mean ridge"):
         mmd_dist.kmm(train, test, rigde=1)
     with pytest.warns(mmd_dist.ShiftWarning) as caught:
-        result = mmd_dist.kmm(train, test.assign(age=test.age + 500))
+        result = mmd_dist.kmm(train, test.assign(age=test.age + 500), fail_on="never")
     assert [str(warning.message) for warning in caught] == result.summary["warnings"]
     assert caught[0].filename == __file__
 

@@ -15,6 +15,7 @@ from python_support import pair, run_script, start_script
 
 pytestmark = pytest.mark.filterwarnings("ignore::mmd_dist.ShiftWarning")
 ENDLESS = {"target": "y", "steps": 10**11}
+ANY = {"fail_on": "never"}
 
 
 def test_long_work_shows_progress_and_ctrl_c_stops_it():
@@ -80,7 +81,7 @@ def test_other_threads_run_meanwhile():
 def test_threads_take_turns_and_a_callback_cannot_call_back():
     train, test = pair(100)
     with ThreadPoolExecutor(3) as pool:
-        results = list(pool.map(lambda _: mmd_dist.kmm(train, test, solver="ipm"), range(6)))
+        results = list(pool.map(lambda _: mmd_dist.kmm(train, test, solver="ipm", **ANY), range(6)))
     assert all(result.weights.equals(results[0].weights) for result in results)
     with pytest.raises(mmd_dist.InputError, match="one at a time"):
         mmd_dist.train(train, test, **ENDLESS, progress=lambda *_: mmd_dist.kmm(train, test))
@@ -95,7 +96,7 @@ def test_the_process_can_still_start_mpirun_and_workers():
         from python_support import pair
 
         def count(_):
-            return len(mmd_dist.kmm(*pair(100)).weights)
+            return len(mmd_dist.kmm(*pair(100), fail_on="never").weights)
 
         before = subprocess.check_output("env")
         assert count(0) == 100 and "mpi4py" not in sys.modules
@@ -129,14 +130,18 @@ def test_a_thousand_calls_leak_nothing(monkeypatch):
         train, test = (frame[["age", "city", "y"]] for frame in pair(70))
         x = train[["age", "y"]].to_numpy()
 
+        judged = {"fail_on": "never"}
+        plain = judged | {"keep_report": False}
+
         def twenty_calls():
-            model = mmd_dist.train(train, test, target="y", steps=1, hidden=2, keep_report=False)
-            mmd_dist.kmm(train, test, solver="ipm")
-            mmd_dist.kmm(x, x + 1)
-            mmd_dist.mask(train, test, masker="random", copies=1, keep_report=False)
+            model = mmd_dist.train(train, test, target="y", steps=1, hidden=2, **plain)
+            mmd_dist.kmm(train, test, solver="ipm", **judged)
+            with contextlib.suppress(mmd_dist.VerdictError):
+                mmd_dist.kmm(x, x + 1)
+            mmd_dist.mask(train, test, masker="random", copies=1, **plain)
             for _ in range(4):
                 model.predict(test)
-                mmd_dist.kmm(x, x + 1, kernel="gaussian", keep_report=False)
+                mmd_dist.kmm(x, x + 1, kernel="gaussian", **plain)
                 mmd_dist.mmd(x, x + 1, keep_report=False)
                 with contextlib.suppress(mmd_dist.InputError):
                     mmd_dist.kmm(x, x, target="absent")
@@ -154,7 +159,7 @@ def test_a_thousand_calls_leak_nothing(monkeypatch):
 def test_damaged_hdf5_files_do_not_end_the_interpreter():
     """Damage to the heap of strings crashes HDF5 1.10, or sends it into an endless loop."""
     train, test = pair(80)
-    mmd_dist.train(train, test, target="y", steps=1, hidden=2).save("model.h5")
+    mmd_dist.train(train, test, target="y", steps=1, hidden=2, **ANY).save("model.h5")
     with h5py.File("table.h5", "w") as file:
         file["age"] = train.age.to_numpy()
         file["city"] = train.city.to_numpy(object)

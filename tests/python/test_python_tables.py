@@ -14,7 +14,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::mmd_dist.ShiftWarning")
 
 
 def weights(train, test, **options):
-    return np.asarray(mmd_dist.kmm(train, test, keep_report=False, **options).weights).tolist()
+    result = mmd_dist.kmm(train, test, keep_report=False, fail_on="never", **options)
+    return np.asarray(result.weights).tolist()
 
 
 PANDAS_FORMS = {

@@ -55,11 +55,25 @@ def _list_text(values: object) -> str:
     return ",".join(_frames.column_name(value).replace(",", "\\,") for value in values)
 
 
+def _table_of(keyword: str, keywords: dict[str, Any]) -> tuple[str, Any]:
+    """The table whose rows or columns a keyword goes with, and its name."""
+    side = "test" if keyword.startswith("test") else "train" if "train" in keywords else "data"
+    return side, keywords.get(side)
+
+
+def _is_label(value: object, table: Any) -> bool:
+    """Whether a tuple or a boolean, which could also be a list or a flag, is a column's label."""
+    return (
+        isinstance(value, tuple | bool | np.bool_)
+        and isinstance(table, pd.DataFrame)
+        and repr(value) in map(repr, table.columns)
+    )
+
+
 def _beside_table(keyword: str, column: Any, keywords: dict[str, Any], takes_name: bool) -> Any:
     """A Series that goes with a table's rows. If it is a column of that table, its name stands for
     it, so that it is not also a feature."""
-    side = "test" if keyword.startswith("test") else "train" if "train" in keywords else "data"
-    table: Any = keywords.get(side)
+    side, table = _table_of(keyword, keywords)
     names = list(getattr(table, "columns", []))
     is_alike = _tables.library_of(table) == _tables.library_of(column)
     if (
@@ -100,13 +114,21 @@ class Options:
     def takes_column(self, keyword: str) -> bool:
         return "COLUMN" in (self.described.get(_flag(keyword), {}).get("value") or "")
 
+    def is_flag(self, keyword: str) -> bool:
+        return self.described.get(_flag(keyword), {}).get("kind") == "flag"
+
     def set(self, keyword: str, value: Any) -> None:
         name = _flag(keyword)
         kind = self.described.get(name, {}).get("kind")
-        names_column = np.isscalar(value) and self.takes_column(keyword)
+        names_column = pd.api.types.is_scalar(value) and self.takes_column(keyword)
         if kind == "input" and not _tables.is_path(value) and not names_column:
             self.lend(name, _tables.to_handle(keyword, value))
             return
+        if kind == "value" and pd.api.types.is_list_like(value):
+            values = list(value)
+            if len(values) != 1:
+                raise InputError(f"{keyword} takes one value, not {len(values)}")
+            value = _frames.column_name(values[0])
         text = _list_text(value) if kind == "list" else _text(value)
         if kind in ("input", "output") and text.startswith("~/"):
             text = os.path.expanduser(text)
@@ -126,7 +148,9 @@ def _make_options(command: str, keywords: dict[str, Any], model: _native.Model |
         is_series = isinstance(value, pd.Series) or type(value).__name__ == "Series"
         if is_series and keyword not in ("train", "test", "data"):
             value = _beside_table(keyword, value, keywords, options.takes_column(keyword))
-        if keyword == "target" and command in ("kmm", "mmd") and not np.isscalar(value):
+        if not options.is_flag(keyword) and _is_label(value, _table_of(keyword, keywords)[1]):
+            value = _frames.column_name(value)
+        if keyword == "target" and command in ("kmm", "mmd") and not pd.api.types.is_scalar(value):
             raise InputError(
                 f"{command} needs no labels; its target only names a column that is no feature"
             )
@@ -158,7 +182,7 @@ def _prepare(
     return options
 
 
-def _warn(message: str) -> None:
+def warn(message: str) -> None:
     """The warning points at the caller's line."""
     frame: FrameType | None = sys._getframe()
     level = 1
@@ -191,9 +215,9 @@ def run(
     def on_warning(message: str) -> None:
         if speaks:
             line.clear()
-            _warn(message)
+            warn(message)
 
-    with _mpi.library():
+    with _mpi.library(comm):
         options = _prepare(command, keywords, model, comm)
         handle = None if comm is None else comm.py2f()
         try:

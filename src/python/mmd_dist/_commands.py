@@ -57,7 +57,8 @@ def kmm(
 ) -> KmmResult:
     """Weighs the training rows so that they resemble the test rows.
 
-    Every keyword that names a file to read also takes a table or an array.
+    Every keyword that names a file to read also takes a table or an array. A poor verdict raises
+    VerdictError, as in `train` and `mask`, unless `fail_on="never"`.
     """
     outcome = _call.run("kmm", {"train": train, "test": test, **options}, comm, progress)
     index = _tables.index_of(options.get("data") if train is None else train)

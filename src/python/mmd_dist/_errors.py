@@ -16,7 +16,7 @@ class RunError(Error, RuntimeError):
 
 
 class VerdictError(Error):
-    """The verdict is as bad as `fail_on`. The program exits with 3.
+    """The verdict is as bad as `fail_on`, by default poor. The program exits with 3.
 
     Attributes:
         result: What the call would have returned.

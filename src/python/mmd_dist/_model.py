@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 
 from mmd_dist import _call, _mpi, _native, _tables
 from mmd_dist._call import Progress
-from mmd_dist._errors import InputError
+from mmd_dist._errors import InputError, RunError
 from mmd_dist._results import Result, with_index
 from mmd_dist._tables import TableLike
 
@@ -38,25 +39,37 @@ class Model(Result):
     """A network from `train`, or a model of weights from `kmm(save_model=...)`. It can be pickled.
 
     The summary and the report are those of training; a loaded model has neither.
-
-    Attributes:
-        target: The name of the column that it predicts, or None for a model of weights.
-        classes: The classes, in the order of `predict_proba`, or None for numbers.
     """
 
     def __init__(
-        self, handle: _native.Model | None, summary: dict[str, Any], report: str | None
+        self, source: _native.Model | bytes | None, summary: dict[str, Any], report: str | None
     ) -> None:
         super().__init__(summary, report)
-        self._handle = handle
-        target = (None if handle is None else json.loads(_native.model_target(handle))) or {}
-        self.target: str | None = target.get("name")
-        self.classes: Any = _typed_classes(target["classes"]) if "classes" in target else None
+        self._source = source
 
     def _trained(self) -> _native.Model:
-        if self._handle is None:
+        source = self._source
+        if source is None:
             raise InputError("this was a dry run, so there is no model")
-        return self._handle
+        if isinstance(source, bytes):
+            with _mpi.library():
+                source = self._source = _native.model_from_bytes(source)
+        return source
+
+    def _target(self) -> dict[str, Any]:
+        text = "null" if self._source is None else _native.model_target(self._trained())
+        return json.loads(text) or {}
+
+    @property
+    def target(self) -> str | None:
+        """The name of the column that it predicts, or None for a model of weights."""
+        return self._target().get("name")
+
+    @property
+    def classes(self) -> Any:
+        """The classes, in the order of `predict_proba`, or None for numbers."""
+        names = self._target().get("classes")
+        return None if names is None else _typed_classes(names)
 
     def _run(
         self, data: TableLike, comm: Any, progress: Progress, options: dict[str, Any]
@@ -66,13 +79,17 @@ class Model(Result):
     def predict(
         self, data: TableLike, *, comm: Any = None, progress: Progress = True, **options: Any
     ) -> Any:
-        """Each row's predicted value, likeliest class or weight.
+        """Each row's predicted value, likeliest class or weight. A row that is not data has no class.
 
         The result is a Series with the index of a pandas table, and otherwise an array.
         Other keywords are the flags of `mmd_dist predict`.
         """
         rows = self._run(data, comm, progress, options).rows(float)
-        values = rows[:, 0] if self.classes is None else self.classes[rows.argmax(axis=1)]
+        values, classes = rows[:, 0], self.classes
+        if classes is not None:
+            is_left_out, values = np.isnan(values), classes[rows.argmax(axis=1)]
+            if is_left_out.any():
+                values = np.where(is_left_out, np.array(None), values)
         return with_index(values, _tables.index_of(data), "prediction" if self.target else "weight")
 
     def predict_proba(
@@ -99,15 +116,21 @@ class Model(Result):
             _native.save_model(self._trained(), _file_name(path))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (_native.model_bytes(self._trained()), self.summary, self.report)
+        source = self._source
+        content = source if isinstance(source, bytes) else _native.model_bytes(self._trained())
+        return _unpickle, (content, self.summary, self.report)
 
     def _facts(self) -> list[str]:
-        return [f"predicts {self.target or 'weights'}", *super()._facts()] if self._handle else []
+        return [f"predicts {self.target or 'weights'}", *super()._facts()] if self._source else []
 
 
 def _unpickle(content: bytes, summary: dict[str, Any], report: str | None) -> Model:
-    with _mpi.library():
-        return Model(_native.model_from_bytes(content), summary, report)
+    """A process that cannot read the model says so at its first use. An exception here would end a
+    worker of multiprocessing, whose pool would then wait for ever."""
+    model = Model(content, summary, report)
+    with suppress(RunError):
+        model._trained()
+    return model
 
 
 def load(path: str | os.PathLike[str]) -> Model:

@@ -1,21 +1,31 @@
 """Estimators for scikit-learn.
 
-Each learns about the test table through the argument `test` of `fit`. That is either a table like
-`X`, or a boolean for each row of `X` that marks the test rows, whose `y` is ignored. The latter
-takes the test rows through the earlier steps of a Pipeline:
+Each learns about the test table through the argument `test` of `fit`. That is a table like the `X`
+that you pass: it goes through the earlier steps of a Pipeline, and stays whole in every fold.
 
-    pipeline.fit(all_rows, y, networkregressor__test=is_test)
+    pipeline.fit(X, y, networkregressor__test=X_new)
+
+It may also be a boolean for each row of `X` that marks the test rows, whose `y` is ignored.
 
 Without `test` there is no shift to correct. `options` holds any other keywords of `mmd_dist.kmm` or
-`mmd_dist.train`. Data frames may have text, categories, dates and missing cells.
+`mmd_dist.train`. Data frames may have text, categories, dates and missing cells. A poor verdict is
+a ShiftWarning, unless `options` has `fail_on`.
 """
 
+import inspect
+import os
+import threading
+import warnings
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn.exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin, clone
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import Pipeline
 from sklearn.utils import (
     _safe_indexing,
     check_array,
@@ -25,9 +35,10 @@ from sklearn.utils import (
 )
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 
 import mmd_dist
+from mmd_dist import _call, _features, _fit_callers
 from mmd_dist._tables import TableLike
 
 __all__ = [
@@ -41,27 +52,29 @@ __all__ = [
 Options = dict[str, Any] | None
 
 
-def _is_frame(X: TableLike) -> bool:
-    return hasattr(X, "columns")
+def _is_mask(test: TableLike) -> bool:
+    if _features.is_frame(test) or hasattr(test, "toarray"):
+        return False
+    values = np.asarray(test)
+    return values.ndim == 1 and values.dtype == bool
 
 
-def _as_table(X: TableLike, min_rows: int = 1) -> TableLike:
-    if _is_frame(X):
-        return X
-    # scikit-learn 1.6 renamed the argument.
-    is_new = "ensure_all_finite" in (check_array.__kwdefaults__ or {})
-    allow_nan = {"ensure_all_finite" if is_new else "force_all_finite": "allow-nan"}
-    return check_array(X, ensure_min_samples=min_rows, **allow_nan)
-
-
-def _column_names(X: TableLike) -> list[Any]:
-    return list(getattr(X, "column_names", None) or getattr(X, "columns", []))
+def _thread() -> tuple[int, int]:
+    return os.getpid(), threading.get_ident()
 
 
 class _Estimator(BaseEstimator):
-    random_state: Any
-    options: Options
     _takes_missing_cells = True
+    _other_names: list[str] | None = None
+    # Under metadata routing, `test` arrives without set_fit_request.
+    __metadata_request__fit = {"test": True}  # noqa: RUF012
+
+    def __init__(self, options: Options, random_state: Any) -> None:
+        self.options = options
+        self.random_state = random_state
+        # A search is making this clone. A worker that fits it cannot see the search's callers.
+        if _fit_callers.is_test_altered():
+            self._sees_callers_in = _thread()
 
     def _more_tags(self) -> dict[str, bool]:
         return {"allow_nan": self._takes_missing_cells}
@@ -71,32 +84,61 @@ class _Estimator(BaseEstimator):
         tags.input_tags.allow_nan = self._takes_missing_cells
         return tags
 
+    def _as_meant(self, test: TableLike) -> TableLike:
+        """Undoes what cross-validation and Pipelines do to an argument of `fit`."""
+        is_cut_off = vars(self).pop("_sees_callers_in", _thread()) != _thread()
+        if test is None:
+            return None
+        whole, steps = _fit_callers.origin_of(test)
+        if _is_mask(test):
+            if np.count_nonzero(whole) != np.count_nonzero(test):
+                raise ValueError(
+                    "cross-validation holds out rows that test marks, and would score their y; "
+                    "leave them out of X, and pass them as the table test"
+                )
+            return test
+        if is_cut_off:
+            raise ValueError(
+                "test cannot reach the workers of a search that is inside a Pipeline or another "
+                "cross-validation; put the Pipeline inside the search, or give the search n_jobs=1"
+            )
+        for step in steps:
+            whole = step.transform(whole)
+        return whole
+
     def _split(self, X: TableLike, test: TableLike) -> tuple[TableLike, TableLike, Any]:
         """The training table, the test table or None, and the training rows' places in X."""
-        X = _as_table(X, min_rows=2)
+        test = self._as_meant(test)
+        X = _features.as_table(X, min_rows=2)
         self.n_features_in_ = X.shape[1]
-        self.__dict__.pop("feature_names_in_", None)
-        if (names := _column_names(X)) and all(isinstance(name, str) for name in names):
+        self._other_names = _features.other_names(X)
+        vars(self).pop("feature_names_in_", None)
+        if names := _features.feature_names(X):
             self.feature_names_in_ = np.array(names, dtype=object)
-        if test is None or _is_frame(test) or np.ndim(test) != 1:
-            return X, test if test is None else self._like_training(test), np.arange(X.shape[0])
-        check_consistent_length(X, test)
-        if np.asarray(test).dtype != bool:
+        if test is None:
+            return X, None, np.arange(X.shape[0])
+        if _is_mask(test):
+            check_consistent_length(X, test)
+            rows, test_rows = np.flatnonzero(~np.asarray(test)), np.flatnonzero(test)
+            return _safe_indexing(X, rows), _safe_indexing(X, test_rows), rows
+        if not _features.is_frame(test) and np.ndim(test) == 1:
             raise ValueError("test must be a table, or a boolean for each row of X")
-        rows, test_rows = np.flatnonzero(~np.asarray(test)), np.flatnonzero(test)
-        return _safe_indexing(X, rows), _safe_indexing(X, test_rows), rows
+        return X, test, np.arange(X.shape[0])
 
-    def _like_training(self, X: TableLike) -> TableLike:
-        """As scikit-learn does, matches columns by position when only one side has names."""
-        X = _as_table(X)
+    def _in_order(self, X: TableLike) -> TableLike:
+        names = getattr(self, "feature_names_in_", None)
+        return X if names is None else _features.in_order(X, list(names))
+
+    def _like_training(self, X: TableLike, name: str = "X") -> TableLike:
+        """Matches columns by name where both tables have names, and otherwise by position."""
+        X = self._in_order(_features.as_table(X))
         if X.shape[1] != self.n_features_in_:
             raise ValueError(
-                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{name} has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input"
             )
-        if not hasattr(self, "feature_names_in_"):
-            return np.asarray(X) if _is_frame(X) else X
-        return X if _is_frame(X) else pd.DataFrame(X, columns=self.feature_names_in_)
+        names = self._other_names or getattr(self, "feature_names_in_", range(X.shape[1]))
+        return _features.renamed(X, [str(name) for name in names])
 
     def _labels(self, X: TableLike, y: Any, rows: Any) -> Any:
         if y is None:
@@ -105,11 +147,23 @@ class _Estimator(BaseEstimator):
         check_consistent_length(X, y)
         return check_array(y[rows], ensure_2d=False, dtype=None, input_name="y")
 
-    def _keywords(self, **named: Any) -> dict[str, Any]:
+    def _run(
+        self, command: Callable[..., Any], train: TableLike, test: TableLike, **named: Any
+    ) -> Any:
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
-        return {"seed": seed, **named, **(self.options or {})}
+        options = {
+            name.replace("-", "_"): value
+            for name, value in (self.options or {}).items()
+            if value is not None
+        }
+        train = self._like_training(train)
+        test = None if test is None else self._like_training(test, "test")
+        result = command(train, test, **{"seed": seed, "fail_on": "never", **named, **options})
+        if "fail_on" not in options and result.verdict and result.verdict["grade"] == "poor":
+            _call.warn(f"the verdict is poor. {result.verdict['headline']}")
+        return result
 
 
 class KernelMeanMatching(_Estimator):
@@ -127,30 +181,66 @@ class KernelMeanMatching(_Estimator):
         options: Options = None,
         random_state: Any = 0,
     ) -> None:
+        super().__init__(options, random_state)
         self.method = method
         self.bound = bound
-        self.options = options
-        self.random_state = random_state
 
-    def _weigh(self, X: TableLike, test: TableLike) -> tuple[TableLike, Any]:
-        train, test, rows = self._split(X, test)
-        self.result_ = None
-        self.weights_ = np.ones(len(rows))
-        if test is not None:
-            keywords = self._keywords(method=self.method, bound=self.bound)
-            self.result_ = mmd_dist.kmm(train, test, **keywords)
-            self.weights_ = np.zeros(X.shape[0] if hasattr(X, "shape") else len(X))
+    def _weigh(self, train: TableLike, test: TableLike, own: Any, rows: Any) -> None:
+        """`own` has a weight for each row of X, of which `rows` are the training rows."""
+        self.result_, self.weights_ = None, own.copy()
+        if test is not None or (self.options or {}).get("margins") is not None:
+            self.result_ = self._run(
+                mmd_dist.kmm,
+                train,
+                test,
+                method=self.method,
+                bound=self.bound,
+                train_weights=None if (own[rows] == 1).all() else own[rows],
+            )
+            self.weights_[:] = 0
             self.weights_[rows] = self.result_.weights
-        return train, rows
 
-    def fit(self, X: TableLike, y: Any = None, test: TableLike = None) -> "KernelMeanMatching":
-        """Finds the weights. `y` is ignored."""
-        self._weigh(X, test)
+    def fit(
+        self, X: TableLike, y: Any = None, test: TableLike = None, sample_weight: Any = None
+    ) -> "KernelMeanMatching":
+        """Finds the weights, which include the rows' own `sample_weight`. `y` is ignored."""
+        train, test, rows = self._split(X, test)
+        self._weigh(train, test, _check_sample_weight(sample_weight, X), rows)
         return self
 
 
 def _inner_has(method: str) -> Any:
-    return available_if(lambda self: hasattr(self._unfitted(), method))
+    return available_if(
+        lambda self: hasattr(vars(self).get("estimator_", self._unfitted()), method)
+    )
+
+
+def _weight_keyword(estimator: Any) -> str:
+    """The argument of `fit` that takes the weights through Pipelines and searches to the model."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{_weight_keyword(last)}"
+    if not hasattr(estimator, "fit"):  # a step that a search will fill in
+        return "sample_weight"
+    arguments = inspect.signature(estimator.fit).parameters
+    if "sample_weight" in arguments:
+        return "sample_weight"
+    if all(argument.kind != argument.VAR_KEYWORD for argument in arguments.values()):
+        raise ValueError(f"{type(estimator).__name__} takes no sample_weight; choose one that does")
+    return _weight_keyword(getattr(estimator, "estimator", getattr(estimator, "regressor", None)))
+
+
+def _fit_with_weights(estimator: Any, X: TableLike, y: Any, weights: Any) -> Any:
+    """Under metadata routing, requests for the weights are followed if they are complete."""
+    if not sklearn.get_config().get("enable_metadata_routing"):
+        return clone(estimator).fit(X, y, **{_weight_keyword(estimator): weights})
+    from sklearn.utils.metadata_routing import get_routing_for_object
+
+    if get_routing_for_object(estimator).consumes("fit", ["sample_weight"]):
+        with suppress(sklearn.exceptions.UnsetMetadataPassedError):
+            return clone(estimator).fit(X, y, sample_weight=weights)
+    with sklearn.config_context(enable_metadata_routing=False):
+        return _fit_with_weights(estimator, X, y, weights)
 
 
 class _Weighted(MetaEstimatorMixin, KernelMeanMatching):
@@ -171,33 +261,29 @@ class _Weighted(MetaEstimatorMixin, KernelMeanMatching):
     def _unfitted(self) -> Any:
         return self._default() if self.estimator is None else self.estimator
 
-    def fit(self, X: TableLike, y: Any = None, test: TableLike = None) -> "_Weighted":
+    def fit(
+        self, X: TableLike, y: Any = None, test: TableLike = None, sample_weight: Any = None
+    ) -> "_Weighted":
         """Finds the weights, and fits a clone of the estimator with them."""
-        train, rows = self._weigh(X, test)
-        estimator = clone(self._unfitted())
-        keyword = (
-            f"{estimator.steps[-1][0]}__sample_weight"
-            if hasattr(estimator, "steps")
-            else "sample_weight"
-        )
-        self.estimator_ = estimator.fit(
-            train, self._labels(X, y, rows), **{keyword: self.weights_[rows]}
-        )
+        train, test, rows = self._split(X, test)
+        labels = self._labels(X, y, rows)
+        self._weigh(train, test, _check_sample_weight(sample_weight, X), rows)
+        self.estimator_ = _fit_with_weights(self._unfitted(), train, labels, self.weights_[rows])
         return self
 
-    def _fitted(self) -> Any:
+    def _ask(self, method: str, X: TableLike) -> Any:
         check_is_fitted(self, "estimator_")
-        return self.estimator_
+        return getattr(self.estimator_, method)(self._in_order(X))
 
     def predict(self, X: TableLike) -> Any:
         """The fitted estimator's predictions."""
-        return self._fitted().predict(X)
+        return self._ask("predict", X)
 
 
 class WeightedRegressor(RegressorMixin, _Weighted):
     """Fits `estimator` (by default LinearRegression) with the weights of KernelMeanMatching.
 
-    The estimator, or the last step of a Pipeline, must take `sample_weight`.
+    The estimator, or the model inside its Pipelines and searches, must take `sample_weight`.
     """
 
     _default = LinearRegression
@@ -206,7 +292,7 @@ class WeightedRegressor(RegressorMixin, _Weighted):
 class WeightedClassifier(ClassifierMixin, _Weighted):
     """Fits `estimator` (by default LogisticRegression) with the weights of KernelMeanMatching.
 
-    The estimator, or the last step of a Pipeline, must take `sample_weight`.
+    The estimator, or the model inside its Pipelines and searches, must take `sample_weight`.
     """
 
     _default = LogisticRegression
@@ -218,12 +304,12 @@ class WeightedClassifier(ClassifierMixin, _Weighted):
     @_inner_has("predict_proba")
     def predict_proba(self, X: TableLike) -> Any:
         """The fitted estimator's probabilities."""
-        return self._fitted().predict_proba(X)
+        return self._ask("predict_proba", X)
 
     @_inner_has("decision_function")
     def decision_function(self, X: TableLike) -> Any:
         """The fitted estimator's scores."""
-        return self._fitted().decision_function(X)
+        return self._ask("decision_function", X)
 
 
 class _Network(_Estimator):
@@ -238,12 +324,11 @@ class _Network(_Estimator):
         options: Options = None,
         random_state: Any = 0,
     ) -> None:
+        super().__init__(options, random_state)
         self.method = method
         self.hidden = hidden
         self.steps = steps
         self.learning_rate = learning_rate
-        self.options = options
-        self.random_state = random_state
 
     def _encode(self, y: Any) -> Any:
         return y.astype(float)
@@ -252,25 +337,28 @@ class _Network(_Estimator):
         """Trains the network, which becomes `model_`."""
         train, test, rows = self._split(X, test)
         labels = self._encode(self._labels(X, y, rows))
-        keywords = self._keywords(
+        self.model_ = self._run(
+            mmd_dist.train,
+            train,
+            train if test is None else test,
+            # Under a name of their own, so that no feature is taken for them in a new table.
+            target=pd.DataFrame({"<y>": labels}),
+            task=self._task,
             method=self.method,
             hidden=self.hidden,
             steps=self.steps,
             learning_rate=self.learning_rate,
         )
-        # Under a name of their own, so that no feature is taken for them in a new table.
-        target = pd.Series(labels, name="<y>")
-        self.model_ = mmd_dist.train(
-            train,
-            train if test is None else test,
-            target=target.to_frame(),
-            task=self._task,
-            **keywords,
-        )
         return self
 
     def _new_rows(self, X: TableLike) -> TableLike:
         check_is_fitted(self, "model_")
+        has_names, name = _features.feature_names(X) is not None, type(self).__name__
+        if has_names != hasattr(self, "feature_names_in_"):
+            has = "has" if has_names else "does not have valid"
+            had = "without" if has_names else "with"
+            message = f"X {has} feature names, but {name} was fitted {had} feature names"
+            warnings.warn(message, stacklevel=3)
         return self._like_training(X)
 
 
