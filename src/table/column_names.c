@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "table/cells/levels.h"
+#include "table/encoding.h"
 #include "text/unicode.h"
 
 #include <stdio.h>
@@ -10,10 +11,7 @@
 
 void table_name_column(Table *table, int column, Span name) {
     name = span_trim(name);
-    char *copy = ARENA_ARRAY(&table->arena, char, 3 * (int64_t)name.length + 1);
-    if (copy)
-        utf8_copy(name, copy);
-    table->columns[column].name = copy;
+    table->columns[column].name = arena_printf(&table->arena, "%.*s", name.length, name.text);
     table->has_names = true;
 }
 
@@ -57,6 +55,7 @@ static Status separate_repeats(Table *table) {
 Status table_settle_names(Table *table) {
     table->by_name = ARENA_ARRAY(&table->arena, int, table->column_count);
     TRY(arena_status(&table->arena));
+    TRY(table_decode_names(table));
     Column *first = &table->columns[0];
     if (first->name && table->column_count > 1 && is_index_name(first->name)) {
         first->is_index = true;

@@ -76,8 +76,6 @@ static const Foreign tar = {.what = "a tar archive", .advice = "unpack it with t
 static const Foreign rds = {.what = "an R object", .advice = "save the table with write.csv"};
 static const Foreign sas = {
     .what = "a SAS file", .frame = "f = pandas.read_sas(p, format='sas7bdat', encoding='latin-1')"};
-static const Foreign utf32 = {.what = "UTF-32 text",
-                              .advice = "convert it with iconv -f UTF-32 -t UTF-8"};
 static const Foreign markdown = {.what = "a Markdown table",
                                  .advice = "delete the line of dashes under its names"};
 static const Foreign arff = {
@@ -127,11 +125,10 @@ static const Foreign *recognise_binary(Span start) {
                 return &workbook;
         return &archive;
     }
-    return holds_at(start, 257, "ustar", 5)                                                 ? &tar
-           : holds_at(start, 0, "X\n\0\0\0", 5)                                             ? &rds
-           : holds_at(start, 12, "\xc2\xea\x81\x60", 4)                                     ? &sas
-           : holds_at(start, 0, "\xff\xfe\0\0", 4) || holds_at(start, 0, "\0\0\xfe\xff", 4) ? &utf32
-                                                                                            : NULL;
+    return holds_at(start, 257, "ustar", 5)             ? &tar
+           : holds_at(start, 0, "X\n\0\0\0", 5)         ? &rds
+           : holds_at(start, 12, "\xc2\xea\x81\x60", 4) ? &sas
+                                                        : NULL;
 }
 
 // A label, and then pairs such as 7:0.25 whose indices rise. Times such as 12:30 are no such pairs.

@@ -26,7 +26,8 @@ typedef struct Reading Reading;
 
 // What settles an ambiguous file. Zeroed, everything is detected.
 typedef struct {
-    char delimiter; // ' ' is any run of blanks
+    char delimiter;       // ' ' is any run of blanks
+    const char *encoding; // of text that is not UTF-8, by iconv's name; may be NULL
     HeaderChoice header;
     DecimalMark decimal;
     DateOrder date_order;

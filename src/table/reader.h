@@ -31,10 +31,11 @@ Status table_begin(Comm comm, const char *path, const ReadOptions *options, Tabl
 // Local. Allocates numeric columns without names, within the limit on their number.
 Status table_make_columns(Table *table, int64_t count);
 
-// Local; check arena_status afterwards. Trims the name and makes it UTF-8.
+// Local; check arena_status afterwards. Trims the name.
 void table_name_column(Table *table, int column, Span name);
 
-// Local. Numbers the unnamed columns, tells repeated names apart and finds an index column.
+// Local. Makes the names UTF-8, numbers the unnamed columns, tells repeated names apart and finds
+// an index column.
 Status table_settle_names(Table *table);
 
 // Local. Takes the sizes of an n, n × d, n × H × W or n × H × W × C array.

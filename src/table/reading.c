@@ -35,10 +35,11 @@ void reading_sort(Reading *reading) {
 }
 
 const KnownColumn *reading_find(const Reading *reading, Span name) {
-    char text[3 * LONGEST_NAME + 1];
+    char text[LONGEST_NAME + 1];
     if (!reading || reading->count == 0 || name.length > LONGEST_NAME)
         return NULL;
-    utf8_copy(name, text);
+    memcpy(text, name.text, name.length);
+    text[name.length] = '\0';
     const KnownColumn key = {.name = text};
     const void *found =
         bsearch(&key, reading->columns, reading->count, sizeof key, compare_exactly);
@@ -60,6 +61,7 @@ Status reading_record(const Table *table, const int *columns, int count, Arena *
                          .delimiter = table->rules->delimiter,
                          .is_delimiter_given = options->delimiter != '\0',
                          .header_lines = (int)options->header_lines,
+                         .encoding = copy_text(arena, options->encoding),
                          .missing_words = copy_words(arena, options->missing_words),
                          .real_words = copy_words(arena, options->real_words)};
     for (int i = 0; i < count && reading->columns; i++) {
@@ -104,11 +106,12 @@ json_t *reading_to_json(const Reading *reading) {
     for (int i = 0; i < reading->count; i++)
         if (json_array_append_new(columns, column_to_json(&reading->columns[i])) != 0)
             json_release(&columns);
-    return json_pack("{s:b, s:s#, s:b, s:i, s:o, s:o, s:s*, s:o}", "header", reading->has_names,
-                     "delimiter", &reading->delimiter, reading->delimiter != '\0',
-                     "delimiter_given", reading->is_delimiter_given, "header_lines",
-                     reading->header_lines, "na", json_texts(reading->missing_words), "not_na",
-                     json_texts(reading->real_words), "id", reading->id, "columns", columns);
+    return json_pack("{s:b, s:s#, s:b, s:i, s:o, s:o, s:s*, s:s*, s:o}", "header",
+                     reading->has_names, "delimiter", &reading->delimiter,
+                     reading->delimiter != '\0', "delimiter_given", reading->is_delimiter_given,
+                     "header_lines", reading->header_lines, "na",
+                     json_texts(reading->missing_words), "not_na", json_texts(reading->real_words),
+                     "encoding", reading->encoding, "id", reading->id, "columns", columns);
 }
 
 static bool words_from_json(const json_t *list, Arena *arena, Names *words) {
@@ -141,12 +144,12 @@ static bool column_from_json(json_t *json, Arena *arena, KnownColumn *column) {
 
 bool reading_from_json(const json_t *json, Arena *arena, Reading *reading) {
     int has_names, is_given, header_lines;
-    const char *delimiter, *id = NULL;
+    const char *delimiter, *encoding = NULL, *id = NULL;
     json_t *missing, *real, *columns;
-    if (json_unpack((json_t *)json, "{s:b, s:s, s:b, s:i, s:o, s:o, s?s, s:o}", "header",
+    if (json_unpack((json_t *)json, "{s:b, s:s, s:b, s:i, s:o, s:o, s?s, s?s, s:o}", "header",
                     &has_names, "delimiter", &delimiter, "delimiter_given", &is_given,
-                    "header_lines", &header_lines, "na", &missing, "not_na", &real, "id", &id,
-                    "columns", &columns) != 0 ||
+                    "header_lines", &header_lines, "na", &missing, "not_na", &real, "encoding",
+                    &encoding, "id", &id, "columns", &columns) != 0 ||
         header_lines < 0 || header_lines > TABLE_MAX_HEADER_LINES || strlen(delimiter) > 1 ||
         !json_is_array(columns) || json_array_size(columns) > TABLE_MAX_COLUMNS)
         return false;
@@ -156,6 +159,7 @@ bool reading_from_json(const json_t *json, Arena *arena, Reading *reading) {
                          .delimiter = delimiter[0],
                          .is_delimiter_given = is_given,
                          .header_lines = header_lines,
+                         .encoding = copy_text(arena, encoding),
                          .id = copy_text(arena, id)};
     if (!reading->columns || !words_from_json(missing, arena, &reading->missing_words) ||
         !words_from_json(real, arena, &reading->real_words))

@@ -20,7 +20,7 @@ struct Reading {
     bool is_delimiter_given;
     int header_lines;
     Names missing_words, real_words;
-    const char *id; // may be NULL
+    const char *encoding, *id; // may be NULL
 };
 
 // Records the listed columns, with copies of every text in `arena`.

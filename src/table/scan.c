@@ -119,10 +119,14 @@ void scan_align_to_blocks(Scan *scan) {
 }
 
 Status scan_keep_text(Scan *scan, Span text, const char **kept) {
-    char *copy = text_pool_take(&scan->pool, &scan->arena, 3 * (int64_t)text.length + 1);
+    if (!utf8_is_valid(text))
+        return REFUSE("%s holds '%s', which is not UTF-8 text; write the table again in UTF-8",
+                      scan->table->path, excerpt_of(text).text);
+    char *copy = text_pool_take(&scan->pool, &scan->arena, (int64_t)text.length + 1);
     if (!copy)
         return arena_status(&scan->arena);
-    scan->pool.used -= 3 * (int64_t)text.length - utf8_copy(text, copy); // the room that is left
+    memcpy(copy, text.text, text.length);
+    copy[text.length] = '\0';
     *kept = copy;
     return STATUS_OK;
 }

@@ -4,6 +4,7 @@
 #include "store/json.h"
 #include "table/reading.h"
 #include "table/stream.h"
+#include "text/transcoder.h"
 
 const char *column_type_name(ColumnType type) {
     static const char *const names[] = {"number", "boolean", "time", "text"};
@@ -14,6 +15,9 @@ Status table_begin(Comm comm, const char *path, const ReadOptions *options, Tabl
     *table = (Table){.owner = table, .comm = comm, .layout = json_object()};
     table->path = arena_printf(&table->arena, "%s", path);
     table->rules = cell_rules_make(&table->arena, options);
+    SCOPED(transcoder_close) Transcoder *transcoder = NULL;
+    if (options && options->encoding && !options->part)
+        TRY(transcoder_open(options->encoding, &transcoder));
     return table->layout ? arena_status(&table->arena) : FAIL("out of memory opening %s", path);
 }
 

@@ -1,6 +1,7 @@
 #include "table/weights_file.h"
 
 #include "base/text.h"
+#include "table/cells/cell.h"
 #include "table/cells/levels.h"
 #include "table/scan.h"
 #include "text/number_text.h"
@@ -87,8 +88,9 @@ static Status check_ids(const Table *file, int weight_column, const Table *rows)
 // Only /weights has been opened so far. A file that is no table as a whole has no ids to check.
 static Status check_ids_in_hdf5(const char *path, const Table *rows) {
     SCOPED(table_close) Table whole = {0};
-    const Status status =
-        table_open(rows->comm, path, &(ReadOptions){.total_rows = ROWS_KEEP}, &whole);
+    const Status status = table_open(
+        rows->comm, path,
+        &(ReadOptions){.encoding = rows->rules->options.encoding, .total_rows = ROWS_KEEP}, &whole);
     if (status != STATUS_OK)
         return status == STATUS_BAD_INPUT ? STATUS_OK : status;
     TRY(table_line_up(&whole, rows));
@@ -97,12 +99,15 @@ static Status check_ids_in_hdf5(const char *path, const Table *rows) {
                                                                : STATUS_OK;
 }
 
-// The options for reading the tables do not apply: weights are usually a file of ours.
+// The tables' dialect does not apply: weights are usually a file of ours.
 Status weights_file_read(const char *flag, const char *path, const Table *rows, Arena *arena,
                          double **weights) {
     SCOPED(table_close) Table file = {0};
     TRY(table_open(rows->comm, path,
-                   &(ReadOptions){.total_rows = ROWS_KEEP, .usual_dataset = "weights"}, &file));
+                   &(ReadOptions){.encoding = rows->rules->options.encoding,
+                                  .total_rows = ROWS_KEEP,
+                                  .usual_dataset = "weights"},
+                   &file));
     TRY(table_line_up(&file, rows));
     int column = file.column_count == 1 ? 0 : table_find(&file, "weights");
     if (column < 0 || table_find(&file, "weight") >= 0)

@@ -1,1 +1,8 @@
-sources += files('number_format.c', 'number_local.c', 'number_parse.c', 'time_text.c', 'unicode.c')
+sources += files(
+  'number_format.c',
+  'number_local.c',
+  'number_parse.c',
+  'time_text.c',
+  'transcoder.c',
+  'unicode.c',
+)

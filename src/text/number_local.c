@@ -3,10 +3,9 @@
 
 #include <math.h>
 
-// Each mark is listed in UTF-8 and in Windows-1252, longer forms first.
-static const char *const currencies[] = {"$", "€", "£", "¥", "₹", "\x80", "\xa3", "\xa5", NULL};
-static const char *const spaces[] = {" ", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89", "\xa0", NULL};
-static const char *const apostrophes[] = {"'", "’", "\x92", NULL};
+static const char *const currencies[] = {"$", "€", "£", "¥", "₹", NULL};
+static const char *const spaces[] = {" ", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x89", NULL};
+static const char *const apostrophes[] = {"'", "’", NULL};
 static const char *const minus_signs[] = {"-", "−", NULL};
 
 static bool take_any(Span *span, const char *const *words) {

@@ -2,10 +2,7 @@
 
 #include "base/numbers.h"
 
-#include <iconv.h>
-#include <pthread.h>
 #include <utf8proc.h>
-#include <wchar.h>
 
 int utf8_encode(uint32_t code, char *out) {
     const bool is_valid = utf8proc_codepoint_valid((int32_t)code);
@@ -18,51 +15,39 @@ static int decode(const char *text, int available, int32_t *code) {
     return *code < 0x80 ? 1 : (int)utf8proc_iterate((const uint8_t *)text, available, code);
 }
 
-bool utf8_is_valid(Span span) {
-    int32_t code;
-    for (int at = 0, length; at < span.length; at += length)
-        if ((length = decode(span.text + at, span.length - at, &code)) < 0)
-            return false;
-    return true;
-}
-
-static wchar_t windows_1252[256];
-
-// Once, since cells are converted one by one. A byte that has no meaning keeps its number.
-static void learn_windows_1252(void) {
-    iconv_t converter = iconv_open("WCHAR_T", "CP1252");
-    for (int i = 0; i < LENGTH_OF(windows_1252); i++) {
-        windows_1252[i] = i;
-        iconv(converter, &(char *){&(char){(char)i}}, &(size_t){1},
-              &(char *){(char *)&windows_1252[i]}, &(size_t){sizeof(wchar_t)});
+static bool is_ascii(const char *text, int words) {
+    uint64_t bits = 0;
+    for (int i = 0; i < words; i++) {
+        uint64_t word;
+        memcpy(&word, text + i * sizeof word, sizeof word);
+        bits |= word;
     }
-    iconv_close(converter);
+    return (bits & 0x8080808080808080) == 0;
 }
 
-static int32_t from_windows_1252(char byte) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, learn_windows_1252);
-    return windows_1252[(unsigned char)byte];
-}
-
-int utf8_copy(Span span, char *out) {
-    int length = 0;
-    if (utf8_is_valid(span))
-        memcpy(out, span.text, length = span.length);
-    else
-        for (int i = 0; i < span.length; i++)
-            length += utf8_encode(from_windows_1252(span.text[i]), out + length);
-    out[length] = '\0';
-    return length;
+int utf8_valid_length(Span span) {
+    int at = 0;
+    while (at < span.length) {
+        while (span.length - at >= 64 && is_ascii(span.text + at, 8))
+            at += 64;
+        while (span.length - at >= 8 && is_ascii(span.text + at, 1))
+            at += 8;
+        int32_t code;
+        for (int end = (int)min_i64(at + 8, span.length), length; at < end; at += length)
+            if ((length = decode(span.text + at, span.length - at, &code)) < 0)
+                return at;
+    }
+    return at;
 }
 
 Excerpt excerpt_of(Span span) {
     Excerpt excerpt = {""};
-    const bool is_utf8 = utf8_is_valid(span);
     int at = 0, length = 0;
     while (at < span.length && length + 8 <= (int)sizeof excerpt.text) {
-        int32_t code = is_utf8 ? 0 : from_windows_1252(span.text[at]);
-        at += is_utf8 ? decode(span.text + at, span.length - at, &code) : 1;
+        int32_t code;
+        const int size = decode(span.text + at, span.length - at, &code);
+        at += size < 0 ? 1 : size;
+        code = size < 0 ? 0xfffd : code;
         const bool is_control = utf8proc_category(code) == UTF8PROC_CATEGORY_CC;
         length += utf8_encode(is_control ? ' ' : code, excerpt.text + length);
     }

@@ -10,11 +10,12 @@
 // Writes one to four bytes, and returns how many. What is no character becomes U+FFFD.
 int utf8_encode(uint32_t code, char *out);
 
-bool utf8_is_valid(Span span);
+// The bytes before the first that belongs to no whole character.
+int utf8_valid_length(Span span);
 
-// Copies UTF-8 as it is, and reads anything else as Windows-1252. `out` needs three bytes for each
-// one, and one more to terminate it. Returns the length.
-int utf8_copy(Span span, char *out);
+static inline bool utf8_is_valid(Span span) {
+    return utf8_valid_length(span) == span.length;
+}
 
 // The start of a cell, fit for a one-line message.
 typedef struct {

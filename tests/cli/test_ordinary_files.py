@@ -168,7 +168,6 @@ def test_binary_formats_are_named():
     frame.to_pickle("a.old", protocol=2)
     Path("a.arrows").write_bytes(b"\xff\xff\xff\xff\x78\0\0\0")
     frame.to_csv("a.bz2")
-    frame.to_csv("a.txt", encoding="utf-32")
     with tarfile.open("a.tgz", "w:gz") as archive:
         archive.addfile(tarfile.TarInfo("a.csv"), io.BytesIO())
     Path("a.rds").write_bytes(gzip.compress(b"X\n\0\0\0\3"))
@@ -178,7 +177,6 @@ def test_binary_formats_are_named():
         "old": "pickle",
         "arrows": "Arrow",
         "bz2": "bzip2",
-        "txt": "UTF-32",
         "tgz": "tar",
         "rds": "R",
     }

@@ -50,7 +50,7 @@ static const char *const readings[][2] = {
     {"a\tb\r1\t\r\t\"y\r\"\r", "a=1/-|b=-/'y\r'"},
     {"  a   b\n 1   2.5\n-3 \t 4\n", "a=1/-3|b=2.5/4"},
     {"a b c\n1  3\n4 5 \n", "a=1/4|b=-/5|c=3/-"},
-    {"a|b\n1|caf\xe9\n2|\x80\n", "a=1/2|b='café'/'€'"},
+    {"a|b\n1|café\n2|€\n", "a=1/2|b='café'/'€'"},
     {"Sales, 2024\n\nRegion: all\na;b\n1,5;2\n2,5;3\n", "a=1.5/2.5|b=2/3"},
     {"Report,,\nMade:,2024-01-01,\n,,\na,b,c\n1,2,3\n4,5,6\n", "a=1/4|b=2/5|c=3/6"},
     {"# by hand, twice\n# a,b\n1,2\n3,4\n", "a=1/3|b=2/4"},
@@ -91,6 +91,7 @@ START_TEST(ordinary_files_are_read) {
 
 static const char *const refusals[][2] = {
     {"", "is empty"},
+    {"a|b\n1|x\n2|caf\xe9\n3|\x80\n", "line 3: it is not UTF-8 text; give --encoding"},
     {"a,b\n1,2\n3\n4,5\n6,7,8\n", "line 3: it has 1 field, but the header has 2"},
     {"a,b\n\"x\ny\",2\n3,4\n3,4\n5,6,7\n", "line 6: it has 3 fields"},
     {"a,b\n0.5,1,2\n1.5,3,4\n", "line 2: it has 3 fields"},

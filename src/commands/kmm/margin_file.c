@@ -83,6 +83,7 @@ Status margin_file_read(Job *job, const InputArguments *arguments, const char *p
                         const Table *train, Arena *arena, MarginFile *file) {
     // The flags for the training table's layout, and its codes for missing, do not apply here.
     const InputArguments reading = {.reading = {.real_words = arguments->reading.real_words,
+                                                .encoding = arguments->reading.encoding,
                                                 .decimal = arguments->reading.decimal}};
     SCOPED(table_close) Table table = {0};
     TRY(inputs_open_table(job, &reading, path, &table));

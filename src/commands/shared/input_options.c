@@ -54,6 +54,8 @@ const Option reading_options[] = {
      .help = "Words or numbers that mean missing, besides empty, NA, NaN, NULL, ? and #N/A"},
     {"not-na", OPTION_NAMES, AT(reading.real_words), "A,B",
      .help = "Which of those usual words are real values"},
+    {"encoding", OPTION_TEXT, AT(reading.encoding), "NAME",
+     .help = "The encoding of text that is not UTF-8, such as windows-1252 or shift_jis"},
     {"delimiter", OPTION_TEXT, AT(delimiter), "CHAR",
      .help = "What separates fields: one character, tab or space (default: detected)"},
     {"header", OPTION_CHOICE, AT(reading.header), "auto|yes|no",
@@ -110,4 +112,6 @@ void inputs_add_settings(const InputArguments *arguments, json_t *settings) {
                                          arguments->target ? json_text(arguments->target) : NULL));
     options_add_settings(column_options, arguments, settings);
     options_add_settings(reading_options, arguments, settings);
+    // A job is the same in any encoding of its tables, whose descriptions name theirs.
+    json_object_del(settings, "encoding");
 }

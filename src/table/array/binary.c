@@ -21,7 +21,8 @@ Status binary_begin(Table *table, BinaryTable *binary, LoadRows *load, int slab_
 }
 
 Status binary_begin_one_slab(Table *table, size_t state_size, LoadRows *load, const char *format) {
-    static const TableReader reader = {.read_chunk = binary_read_chunk, .settle = pending_settle};
+    static const TableReader reader = {
+        .read_chunk = binary_read_chunk, .close = binary_close, .settle = pending_settle};
     table->reader = &reader;
     table->state = arena_alloc(&table->arena, 1, state_size);
     TRY(arena_status(&table->arena));
@@ -117,6 +118,28 @@ static Span read_text(const BinaryTable *binary, const char *at, const Field *fi
     return (Span){binary->text, length};
 }
 
+void binary_close(void *state) {
+    if (state)
+        transcoder_close(&((BinaryTable *)state)->transcoder);
+}
+
+static Status transcode_cell(BinaryTable *binary, int64_t row, int column, Span *cell) {
+    Table *table = binary->table->owner;
+    const char *encoding = table->rules->options.encoding;
+    if (!binary->transcoder)
+        TRY(transcoder_open(encoding, &binary->transcoder));
+    if (TRANSCODED_ROOM(cell->length) > binary->transcoded_room) {
+        binary->transcoded_room = 2 * TRANSCODED_ROOM((int64_t)cell->length);
+        binary->transcoded = ARENA_ARRAY(&table->arena, char, binary->transcoded_room);
+    }
+    TRY(arena_status(&table->arena));
+    *cell = (Span){binary->transcoded, transcode(binary->transcoder, *cell, binary->transcoded)};
+    return cell->length >= 0
+               ? STATUS_OK
+               : REFUSE("%s, column '%s': row %s is not %s text; check --encoding", table->path,
+                        table->columns[column].name, text_count(row + 1).text, encoding);
+}
+
 // Where a field's cells are, for some rows.
 typedef struct {
     const char *first;
@@ -178,9 +201,12 @@ static Status read_as_text(BinaryTable *binary, Scan *scan, RowRange rows, int c
     const Field *field = &binary->fields[column];
     Place place;
     TRY(locate(binary, field, rows, scan->end, &place));
-    for (int row = 0; row < rows.count; row++)
-        TRY(scan_put_cell(scan, (int)(rows.first - scan->first) + row, column,
-                          read_text(binary, place.first + row * place.stride, field)));
+    for (int row = 0; row < rows.count; row++) {
+        Span cell = read_text(binary, place.first + row * place.stride, field);
+        if (field->is_transcoded)
+            TRY(transcode_cell(binary, rows.first + row, column, &cell));
+        TRY(scan_put_cell(scan, (int)(rows.first - scan->first) + row, column, cell));
+    }
     return STATUS_OK;
 }
 
@@ -238,8 +264,23 @@ static Status allocate_slabs(Table *table, BinaryTable *binary) {
     return arena_status(&table->arena);
 }
 
+static Status check_cell(BinaryTable *binary, int64_t row, int column, Span *cell,
+                         int *is_encoded) {
+    const Table *table = binary->table;
+    if (binary->fields[column].is_transcoded)
+        return transcode_cell(binary, row, column, cell);
+    if (utf8_is_valid(*cell))
+        return STATUS_OK;
+    *is_encoded = true;
+    return table->rules->options.encoding
+               ? STATUS_OK
+               : REFUSE("%s, column '%s': row %s is not UTF-8 text; " ENCODING_ADVICE, table->path,
+                        table->columns[column].name, text_count(row + 1).text);
+}
+
 // From the slabs, since through a scan it takes a quarter longer.
-static Status gather_evidence(BinaryTable *binary, ColumnList texts, Evidence *evidence) {
+static Status gather_evidence(BinaryTable *binary, ColumnList texts, Evidence *evidence,
+                              int *is_encoded) {
     const Table *table = binary->table;
     const int64_t end = table->rows.first + table->rows.count, step = binary->slabs[0].capacity;
     for (int64_t first = table->rows.first; first < end && texts.count > 0; first += step) {
@@ -248,12 +289,31 @@ static Status gather_evidence(BinaryTable *binary, ColumnList texts, Evidence *e
             const Field *field = &binary->fields[texts.columns[i]];
             Place place;
             TRY(locate(binary, field, rows, end, &place));
-            for (int64_t row = 0; row < rows.count; row++)
-                evidence_add(&evidence[i], table->rules, first + row,
-                             read_text(binary, place.first + row * place.stride, field));
+            for (int64_t row = 0; row < rows.count; row++) {
+                Span cell = read_text(binary, place.first + row * place.stride, field);
+                TRY(check_cell(binary, first + row, texts.columns[i], &cell, &is_encoded[i]));
+                evidence_add(&evidence[i], table->rules, first + row, cell);
+            }
         }
     }
     return STATUS_OK;
+}
+
+// As with a file, --encoding is for a column that is not UTF-8, which is then read again.
+static Status read_evidence(BinaryTable *binary, ColumnList texts, Evidence *evidence,
+                            int *is_encoded) {
+    const Comm comm = binary->table->comm;
+    TRY(comm_agree(comm, gather_evidence(binary, texts, evidence, is_encoded)));
+    if (!binary->table->rules->options.encoding)
+        return STATUS_OK;
+    comm_reduce_all(comm, is_encoded, texts.count, MPI_INT, MPI_MAX);
+    bool has_any = false;
+    for (int i = 0; i < texts.count; i++)
+        has_any |= binary->fields[texts.columns[i]].is_transcoded = is_encoded[i];
+    if (!has_any)
+        return STATUS_OK;
+    memset(evidence, 0, texts.count * sizeof *evidence);
+    return comm_agree(comm, gather_evidence(binary, texts, evidence, is_encoded));
 }
 
 Status binary_finish(Table *table) {
@@ -277,9 +337,10 @@ Status binary_finish(Table *table) {
             column->pending = PENDING_DIGITS;
     }
     Evidence *evidence = ARENA_ARRAY(&scratch, Evidence, count);
-    TRY(comm_agree(table->comm,
-                   evidence && texts ? allocate_slabs(table, binary) : arena_status(&scratch)));
-    TRY(comm_agree(table->comm, gather_evidence(binary, (ColumnList){count, texts}, evidence)));
+    int *is_encoded = ARENA_ARRAY(&scratch, int, count);
+    TRY(comm_agree(table->comm, evidence && texts && is_encoded ? allocate_slabs(table, binary)
+                                                                : arena_status(&scratch)));
+    TRY(read_evidence(binary, (ColumnList){count, texts}, evidence, is_encoded));
     evidence_pool(table->comm, evidence, count, 0);
     decide_column_types(table, evidence, texts, count);
     return comm_agree(table->comm, arena_status(&table->arena));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "table/reader.h"
+#include "text/transcoder.h"
 
 typedef enum {
     ELEMENT_FLOAT,
@@ -24,6 +25,7 @@ typedef struct {
     int64_t offset; // in a row
     Element element;
     bool is_boolean;
+    bool is_transcoded;         // its text is not UTF-8
     bool was_half;              // the file holds float16, which its library widens
     double ticks_a_second;      // above 0 for a time, counted from 1970
     Names labels;               // for an integer that stands for a word; other integers are missing
@@ -50,6 +52,9 @@ struct BinaryTable {
     Slab *slabs;
     int slab_count;
     char *text; // room for any one cell
+    Transcoder *transcoder;
+    char *transcoded; // the last cell that it gave
+    int64_t transcoded_room;
 };
 
 // Local. For a table that has its columns: makes room for its fields and slabs.
@@ -66,3 +71,4 @@ Status binary_finish(Table *table);
 
 // For TableReader.
 Status binary_read_chunk(void *state, Scan *scan);
+void binary_close(void *state);

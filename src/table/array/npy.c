@@ -2,7 +2,9 @@
 //     {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), }
 // in which a record array has a list such as [('age', '<i8'), ('city', '<U6')] for its descr.
 #include "table/array/raw_array.h"
+#include "table/encoding.h"
 #include "table/formats.h"
+#include "text/unicode.h"
 
 #include <stdlib.h>
 
@@ -156,7 +158,11 @@ static Status describe_records(const NpyHeader *header, int64_t data_offset) {
         binary->slabs[0].row_bytes += field.element.bytes;
         if (is_padding(header, m))
             continue;
-        table_name_column(table, c, span_of(header->names[m]));
+        const char *name = header->names[m];
+        // The format has Latin-1 before its version 3.
+        if (!utf8_is_valid(span_of(name)))
+            TRY(table_transcode_name(table, "ISO-8859-1", &name));
+        table_name_column(table, c, span_of(name));
         binary->fields[c++] = field;
     }
     return STATUS_OK;

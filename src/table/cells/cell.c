@@ -25,6 +25,8 @@ CellRules *cell_rules_make(Arena *arena, const ReadOptions *options) {
     if (!rules || !options)
         return rules;
     rules->options = *options;
+    if (options->known && !options->encoding)
+        rules->options.encoding = options->known->encoding;
     if (options->known)
         recall_words(arena, &rules->options);
     const Names words = rules->options.missing_words;

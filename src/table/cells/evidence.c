@@ -32,7 +32,6 @@ CellKind evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, S
         evidence->firsts[kind].row = row;
         evidence->firsts[kind].cell = excerpt_of(trimmed);
     }
-    int length = cell.length;
     if (is_plain) {
         evidence->has_long_code |= is_long_code(trimmed);
         evidence->has_short_exponent |=
@@ -42,13 +41,8 @@ CellKind evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, S
         evidence->has_local_number |= kind_is_number(kind);
         if (kind >= KIND_CODE)
             add_word(evidence, trimmed);
-        if (!utf8_is_valid(cell)) {
-            evidence->has_other_encoding = true;
-            for (int i = 0; i < cell.length; i++)
-                length += cell.text[i] & 0x80 ? 2 : 0;
-        }
     }
-    evidence->longest = length > evidence->longest ? length : evidence->longest;
+    evidence->longest = (int)max_i64(cell.length, evidence->longest);
     return kind;
 }
 
@@ -83,7 +77,6 @@ static void merge(const Evidence *from, Evidence *into) {
     into->has_missing_word |= from->has_missing_word;
     into->has_short_exponent |= from->has_short_exponent;
     into->has_local_number |= from->has_local_number;
-    into->has_other_encoding |= from->has_other_encoding;
     into->has_several_words |= from->has_several_words || (from->word_hash && into->word_hash &&
                                                            from->word_hash != into->word_hash);
     into->word_hash |= from->word_hash;

@@ -8,8 +8,7 @@
 typedef struct Evidence {
     int longest;
     bool has_long_code; // 007, or more digits than a double holds
-    bool has_local_number, has_other_encoding, has_several_words, has_missing_word,
-        has_short_exponent;
+    bool has_local_number, has_several_words, has_missing_word, has_short_exponent;
     int64_t counts[KIND_MISSING];
     uint64_t word_hash; // of the first word
     struct {

@@ -6,6 +6,7 @@
 #include "store/json.h"
 #include "table/cells/evidence.h"
 #include "table/csv/dialect.h"
+#include "table/encoding.h"
 #include "table/reading.h"
 #include "text/number_text.h"
 #include "text/plain_number.h"
@@ -291,30 +292,23 @@ static Status begin(Table *table, Stream *stream) {
     TRY(arena_status(&table->arena));
     *text = (TextTable){.next_place = -1};
     table->reader = &reader, table->state = text;
-    TRY(stream_decode_text(stream));
     TRY(dialect_detect(table, stream, &text->dialect));
     table->rules->delimiter = text->dialect.separator.delimiter;
     text->records = (Records){.stream = stream, .separator = text->dialect.separator};
     return STATUS_OK;
 }
 
-static void describe(Table *table, const TextRange *range) {
+static void describe(Table *table) {
     const TextTable *text = table->state;
     const Separator separator = text->dialect.separator;
-    bool is_windows = false, has_comma = false;
-    for (int c = 0; c < table->column_count; c++) {
-        is_windows |= range->evidence[c].has_other_encoding;
+    bool has_comma = false;
+    for (int c = 0; c < table->column_count; c++)
         has_comma |= table->columns[c].style.decimal_comma;
-    }
     json_object_update_new(
         table->layout,
-        json_pack("{s:s, s:s#, s:s, s:b, s:s, s:I}", "format", "text", "delimiter",
-                  &separator.delimiter, separator.delimiter != NO_DELIMITER, "encoding",
-                  table->stream->is_utf16 ? "utf-16"
-                  : is_windows            ? "windows-1252"
-                                          : "utf-8",
-                  "header", table->has_names, "decimal", has_comma ? "comma" : "point",
-                  "skipped_lines",
+        json_pack("{s:s, s:s#, s:b, s:s, s:I}", "format", "text", "delimiter", &separator.delimiter,
+                  separator.delimiter != NO_DELIMITER, "header", table->has_names, "decimal",
+                  has_comma ? "comma" : "point", "skipped_lines",
                   (json_int_t)text->dialect.title_lines + table->rules->options.skip_lines));
 }
 
@@ -327,12 +321,13 @@ static Status reopen_part(Table *table, int64_t rows) {
     table->rows = range_of_rank(table->comm, rows);
     text->home.offset = text->dialect.data_offset;
     TRY(drop_void_columns(table, none));
-    describe(table, &(TextRange){.evidence = none});
+    describe(table);
     return arena_status(&table->arena);
 }
 
 static Status open_text(Table *table, const TableSource *source) {
     const Comm comm = table->comm;
+    TRY(table_decode_stream(table));
     TRY(comm_agree(comm, begin(table, source->stream)));
     const PartFacts *part = table->rules->options.part;
     if (part && part->rows > 0)
@@ -348,7 +343,7 @@ static Status open_text(Table *table, const TableSource *source) {
     evidence_pool(comm, range.evidence, table->column_count, comm_sum_below(comm, range.rows));
     TRY(comm_agree(comm, drop_void_columns(table, range.evidence)));
     decide_column_types(table, range.evidence, NULL, table->column_count);
-    describe(table, &range);
+    describe(table);
     return comm_agree(comm, arena_status(&table->arena));
 }
 

@@ -145,7 +145,7 @@ Status dialect_detect(Table *table, Stream *stream, Dialect *dialect) {
                          .field_count = row->count,
                          .fewest_fields = row->count};
     if (header.row > 0)
-        dialect->title_lines = records_line_number(stream, row->offset) - 1;
+        dialect->title_lines = stream_line_number(stream, row->offset) - 1;
     if (header.has_names == HEADER_AUTO)
         return REFUSE("%s: the first row, which starts with '%s', could be names or data; give "
                       "--header yes or --header no",

@@ -240,8 +240,7 @@ static Status add_text(Records *r) {
 
 static Status recover(Records *r, SplitOutcome split) {
     if (split == SPLIT_ZERO_BYTE)
-        return RECORD_FAULT(r, "it holds a zero byte, so the file is damaged or is not a table; "
-                               "mmd_dist reads delimited text, Parquet, HDF5, .npy and IDX");
+        return RECORD_FAULT(r, ZERO_BYTE_FAULT);
     if (split == SPLIT_STRAY_QUOTE)
         return RECORD_FAULT(r, "a quote opens here and closes in the middle of a field on a later "
                                "line; remove it, or double it inside a quoted field");
@@ -284,23 +283,10 @@ bool records_is_blank(const Records *r) {
     return r->quoted_count == 0 || (r->quoted_count == r->count && r->count > 1);
 }
 
-int64_t records_line_number(Stream *stream, int64_t offset) {
-    char text[1 << 14], previous = '\0';
-    int64_t line = 1;
-    for (int64_t at = 0, size; at < offset; at += size) {
-        size = min_i64(sizeof text, offset - at);
-        if (stream_read(stream, at, size, text) != STATUS_OK)
-            break;
-        for (int i = 0; i < size; previous = text[i++])
-            line += text[i] == '\r' || (text[i] == '\n' && previous != '\r');
-    }
-    return line;
-}
-
 Status records_locate(const Records *r, Status status) {
     if (status == STATUS_OK || !r->is_faulty)
         return status;
-    const int64_t line = records_line_number(r->stream, r->offset);
+    const int64_t line = stream_line_number(r->stream, r->offset);
     return REFUSE("%s, line %s: %s", r->stream->path, text_count(line).text, error_message());
 }
 

@@ -59,6 +59,4 @@ bool records_is_blank(const Records *records);
 #define RECORD_FAULT(records, ...) ((records)->is_faulty = true, REFUSE(__VA_ARGS__))
 Status records_locate(const Records *records, Status status);
 
-int64_t records_line_number(Stream *stream, int64_t offset);
-
 void records_release(Records *records);

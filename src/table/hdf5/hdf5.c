@@ -40,6 +40,7 @@ static void close_file(void *state) {
         h5_close(&h5->datasets[i].memory_type);
         h5_close(&h5->datasets[i].id);
     }
+    binary_close(&h5->binary);
     h5_close(&h5->group);
     h5_close(&h5->file);
 }

@@ -135,7 +135,7 @@ static Status summarise_part(Parts *parts, int64_t number, PartsSummary *summary
     if (own->remark && !summary->remark[0])
         snprintf(summary->remark, sizeof summary->remark, "%s", own->remark);
     summary->rows += rows;
-    parts->metadata[number].bytes = own->stream->is_utf16 ? 0 : own->stream->size;
+    parts->metadata[number].bytes = own->stream->encoding ? 0 : own->stream->size;
     return STATUS_OK;
 }
 
