@@ -1,6 +1,7 @@
 #include "encode/selection.h"
 
 #include "base/text.h"
+#include "table/cells/cell.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -97,6 +98,10 @@ Status check_same_unit(const Table *table, const Column *column, ColumnType type
     if (column->is_empty || column->type == COLUMN_TEXT ||
         (column->type == COLUMN_TIME) == (type == COLUMN_TIME))
         return STATUS_OK;
+    // What a model took for times of day may have been short durations.
+    const KnownColumn *known = reading_find(table->rules->options.known, span_of(column->name));
+    if (known && known->style.is_clock && column->type == COLUMN_NUMBER)
+        return STATUS_OK;
     return REFUSE("column '%s' holds %s in %s but %s in %s; write both the same way", column->name,
                   type == COLUMN_TIME ? "numbers" : "dates", table->path,
                   type == COLUMN_TIME ? "dates" : "numbers", elsewhere);
@@ -129,7 +134,7 @@ static Status choose_type(const Job *job, const Table *const tables[2], bool is_
                           tables[s]->path, column->first_word ? column->first_word : "labels");
     }
     if (columns[0]->remark || columns[1]->remark)
-        job_warn(job, "%s", columns[0]->remark ? columns[0]->remark : columns[1]->remark);
+        job_note(job, "%s", columns[0]->remark ? columns[0]->remark : columns[1]->remark);
     if (source->type == COLUMN_TEXT)
         return STATUS_OK;
     return check_same_unit(tables[1], columns[1], source->type, tables[0]->path);

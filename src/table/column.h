@@ -14,6 +14,8 @@ typedef struct {
     bool is_local;    // 1.234,5 or 01/02/2024: rewritten in the plain form when it is copied
     bool is_settled;  // a flag or a cell told the decimal mark, or the order of day and month
     bool is_verbatim; // its levels must match those of a text column, so they are not rewritten
+    bool is_duration; // its numbers are seconds
+    bool is_clock;    // its times are all such as 02:03:04, and so may be durations
 } CellStyle;
 
 // What a column's cells have yet to tell, in formats that read a column only once it is used. A
@@ -27,6 +29,9 @@ typedef struct {
     bool needs_text; // a double would lose something: 007, a 19-digit id, a date, true
     bool is_empty;   // its cells are text, and all missing
     bool has_numbers;
+    bool has_marks; // such as . or None, which are missing unless it is read as categories
+    // What its text could be instead, if the other table of a pair says so.
+    bool may_be_empty, may_be_duration, may_be_text;
     bool fits_float; // known without reading it again: float32 holds every value
     bool is_half;    // it is stored as float16
     bool is_nested;  // refused if it is used, and otherwise copied as missing
@@ -38,7 +43,7 @@ typedef struct {
     int longest;                     // bytes, of a cell read as text
     const char *first_word;          // of a text column: "row 3 holds 'Oslo'"
     const char *problem;             // why it can be used only under --categorical, or NULL
-    const char *remark;              // a warning for whoever uses it as a feature, or NULL
+    const char *remark;              // a note for whoever uses it as a feature, or NULL
     const struct Evidence *evidence; // in a part, of a column that is stored as text
 } Column;
 

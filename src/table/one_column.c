@@ -42,6 +42,7 @@ Status table_read_texts(const Table *table, int column, Arena *arena, const char
 static Status read_local_codes(const Table *table, int column, LevelSet *set, int *codes) {
     SCOPED(scan_end) Scan scan = {0};
     TRY(scan_begin(table, (ColumnList){0}, (ColumnList){1, &column}, &scan));
+    scan.omits_marks = true;
     while (scan_next(&scan))
         for (int i = 0; i < scan.count; i++)
             *codes++ = scan.texts[i] ? levels_add(set, level_name(scan.texts[i]), 1) : -1;

@@ -77,12 +77,28 @@ Status reading_record(const Table *table, const int *columns, int count, Arena *
     return STATUS_OK;
 }
 
+// Cells that leave a column's type open take that of the other table's column.
+static void follow_twin(Column *column, const Column *twin) {
+    if (column->may_be_empty && twin->type != COLUMN_TEXT) {
+        column->type = COLUMN_NUMBER, column->is_empty = true;
+    } else if (column->may_be_duration && twin->type == COLUMN_NUMBER && !twin->is_empty &&
+               (column->style.is_clock || twin->style.is_duration)) {
+        column->type = COLUMN_NUMBER, column->style.is_duration = true;
+        column->problem = column->remark = NULL;
+    } else if (column->may_be_text && twin->type == COLUMN_TEXT && !twin->problem &&
+               !twin->may_be_empty && !twin->may_be_duration) {
+        column->type = COLUMN_TEXT;
+    }
+}
+
 void table_pair_levels(Table *train, Table *test) {
     for (int c = 0; c < train->column_count; c++) {
         const int twin = table_find(test, train->columns[c].name);
         if (twin < 0)
             continue;
         Column *a = &train->columns[c], *b = &test->columns[twin];
+        follow_twin(a, b);
+        follow_twin(b, a);
         a->style.is_verbatim = a->style.is_local && b->type == COLUMN_TEXT;
         b->style.is_verbatim = b->style.is_local && a->type == COLUMN_TEXT;
     }
@@ -93,12 +109,13 @@ static json_t *column_to_json(const KnownColumn *column) {
     const CellStyle style = column->style;
     const char *decimal = style.decimal_comma ? "comma" : "point";
     const char *order = style.day_first ? "dmy" : "mdy";
-    return json_pack("{s:s, s:s, s:s*, s:s*, s:o*, s:s*}", "name", column->name, "type",
+    return json_pack("{s:s, s:s, s:s*, s:s*, s:o*, s:o*, s:o*, s:s*}", "name", column->name, "type",
                      column_type_name(column->type), "decimal",
                      style.is_settled && column->type == COLUMN_NUMBER ? decimal : NULL,
                      "date_order", style.is_settled && column->type == COLUMN_TIME ? order : NULL,
-                     "local", style.is_local ? json_true() : NULL, "subheading",
-                     column->subheading);
+                     "local", style.is_local ? json_true() : NULL, "duration",
+                     style.is_duration ? json_true() : NULL, "clock",
+                     style.is_clock ? json_true() : NULL, "subheading", column->subheading);
 }
 
 json_t *reading_to_json(const Reading *reading) {
@@ -126,15 +143,17 @@ static bool words_from_json(const json_t *list, Arena *arena, Names *words) {
 
 static bool column_from_json(json_t *json, Arena *arena, KnownColumn *column) {
     const char *name, *type, *decimal = "", *order = "", *subheading = NULL;
-    int is_local = 0;
-    if (json_unpack(json, "{s:s, s:s, s?s, s?s, s?b, s?s}", "name", &name, "type", &type, "decimal",
-                    &decimal, "date_order", &order, "local", &is_local, "subheading",
-                    &subheading) != 0)
+    int is_local = 0, is_duration = 0, is_clock = 0;
+    if (json_unpack(json, "{s:s, s:s, s?s, s?s, s?b, s?b, s?b, s?s}", "name", &name, "type", &type,
+                    "decimal", &decimal, "date_order", &order, "local", &is_local, "duration",
+                    &is_duration, "clock", &is_clock, "subheading", &subheading) != 0)
         return false;
     *column = (KnownColumn){.name = copy_text(arena, name),
                             .style = {.decimal_comma = strcmp(decimal, "comma") == 0,
                                       .day_first = strcmp(order, "dmy") == 0,
                                       .is_local = is_local,
+                                      .is_duration = is_duration,
+                                      .is_clock = is_clock,
                                       .is_settled = decimal[0] || order[0]},
                             .subheading = copy_text(arena, subheading)};
     while (column->type < COLUMN_TEXT && strcmp(type, column_type_name(column->type)) != 0)

@@ -108,7 +108,7 @@ Status scan_begin_all(const Table *table, Scan *scan) {
     }
     TRY(scan_begin(table, (ColumnList){number_count, numbers}, (ColumnList){text_count, texts},
                    scan));
-    scan->allows_infinity = true;
+    scan->allows_infinity = scan->omits_marks = true;
     return STATUS_OK;
 }
 
@@ -136,7 +136,9 @@ Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
     const Column *described = &table->columns[column];
     const int number_slot = scan->number_slots[column], text_slot = scan->text_slots[column];
     const Span trimmed = span_trim(cell);
-    const bool may_rewrite = !scan->is_verbatim && !described->style.is_verbatim;
+    const bool is_mark = text_slot >= 0 && described->has_marks && described->type != COLUMN_TEXT &&
+                         cell_is_mark(table->rules, trimmed);
+    const bool may_rewrite = !scan->is_verbatim && !described->style.is_verbatim && !is_mark;
     const bool is_rewritten = may_rewrite && described->style.is_local && !described->known;
     double value = NAN;
     if ((number_slot >= 0 || is_rewritten) &&
@@ -149,7 +151,8 @@ Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
     const char **text = &scan->texts[row * scan->as_texts.count + text_slot];
     *text = NULL;
     char plain[NUMBER_TEXT_SIZE + TIME_TEXT_SIZE];
-    if (is_rewritten ? isnan(value) : cell_is_missing(table->rules, trimmed))
+    if ((is_mark && scan->omits_marks) ||
+        (is_rewritten ? isnan(value) : cell_is_missing(table->rules, trimmed)))
         return STATUS_OK;
     if (may_rewrite && described->known)
         cell = known_level(table->rules, described, cell, plain);

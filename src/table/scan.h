@@ -40,6 +40,7 @@ typedef struct {
     double *sentinels; // [sentinel_count][as_numbers.count] the words of --na, by column
     bool allows_infinity;
     bool is_verbatim; // local numbers and dates are not rewritten
+    bool omits_marks; // a mark among numbers or dates is missing as text too, and no level
     Status status;
     TextPool pool;
     Arena arena;

@@ -74,7 +74,8 @@ bool table_note(const Table *table, char note[ERROR_MESSAGE_SIZE]);
 // Whether its files were written to or replaced since it was opened.
 bool table_is_outdated(const Table *table);
 
-// Local. Makes the levels of a column that is text in one table match by their text in the other.
+// Local. Gives a column whose cells leave its type open that of its twin, and makes the levels of a
+// column that is text in one table match by their text in the other.
 void table_pair_levels(Table *train, Table *test);
 
 // Local. Ignores letter case and surrounding spaces, unless only case tells two columns apart.

@@ -1,4 +1,5 @@
 sources += files(
+  'duration_text.c',
   'number_format.c',
   'number_local.c',
   'number_parse.c',

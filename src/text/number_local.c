@@ -66,7 +66,8 @@ static bool copy_whole_part(Span *span, const char *separator, char **out) {
 bool number_parse_local(Span span, bool decimal_comma, double *value) {
     bool is_percentage = false;
     const bool is_negative = strip_ornaments(&span, &is_percentage);
-    if (span_is_any_case(span, "inf") || span_is_any_case(span, "infinity") || span_is(span, "∞")) {
+    if (span_is_any_case(span, "inf") || span_is_any_case(span, "infinity") || span_is(span, "∞") ||
+        span_is(span, "1.#INF")) {
         *value = is_negative ? -INFINITY : INFINITY;
         return true;
     }

@@ -97,6 +97,14 @@ static bool take_numeric_date(Span *span, bool day_first, Date *date) {
            (separator[0] == '/' || length - span->length >= 8);
 }
 
+static bool take_compact_date(Span *span, Date *date) {
+    int digits;
+    if (take_number(span, &digits) != 8)
+        return false;
+    *date = (Date){digits / 10000, digits / 100 % 100, digits % 100};
+    return span->length > 0; // alone, it is a number
+}
+
 static bool take_worded_date(Span *span, Date *date) {
     skip_weekday(span);
     date->month = take_month(span);
@@ -155,39 +163,104 @@ static bool take_half_of_day(Span *span, int *hour) {
     return is_valid;
 }
 
-static bool parse_clock(Span span, double *seconds) {
-    int hour, minute, second = 0, fraction = 0, places = 0, seconds_east = 0;
-    if (!take_small(&span, &hour) || !span_take(&span, ":") || take_number(&span, &minute) != 2)
-        return false;
-    if (span_take(&span, ":")) {
-        if (take_number(&span, &second) != 2)
+// 13:05:00 or, after a T, also 130500, 1305 and 13.
+static bool parse_clock(Span span, bool may_be_compact, double *seconds) {
+    int hour, minute = 0, second = 0, fraction = 0, places = 0, seconds_east = 0;
+    const int digits = take_number(&span, &hour);
+    bool has_seconds = digits == 6;
+    if ((digits == 1 || digits == 2) && span_take(&span, ":")) {
+        if (take_number(&span, &minute) != 2)
             return false;
-        if (span_take(&span, ".") || span_take(&span, ","))
-            places = take_number(&span, &fraction);
+        has_seconds = span_take(&span, ":");
+        if (has_seconds && take_number(&span, &second) != 2)
+            return false;
+    } else if (may_be_compact && (digits == 2 || digits == 4 || digits == 6)) {
+        const int clock = hour * (digits == 2 ? 10000 : digits == 4 ? 100 : 1);
+        hour = clock / 10000, minute = clock / 100 % 100, second = clock % 100;
+    } else {
+        return false;
     }
+    if (has_seconds && (span_take(&span, ".") || span_take(&span, ",")))
+        places = take_number(&span, &fraction);
     if (!take_half_of_day(&span, &hour) || !take_zone(&span, &seconds_east) || span.length > 0)
+        return false;
+    // A day ends at 24:00:00, and a leap second ends an hour of UTC.
+    const bool is_leap_second = second == 60 && (minute * 60 - seconds_east + 60) % 3600 == 0;
+    if (minute >= 60 || (second >= 60 && !is_leap_second) ||
+        (hour >= 24 && (hour > 24 || minute > 0 || second > 0 || fraction > 0)))
         return false;
     *seconds = hour * 3600 + minute * 60 + second - seconds_east +
                (places > 0 ? fraction / pow(10, places) : 0);
-    return hour <= 24 && minute < 60 && second <= 60;
+    return true;
+}
+
+// The Monday of a week of ISO 8601, whose first holds 4 January. 1970 began on a Thursday.
+static bool count_days_to_week(int year, int week, int64_t *days) {
+    int64_t last_day;
+    if (!count_days((Date){year, 1, 4}, days) || !count_days((Date){year, 12, 31}, &last_day))
+        return false;
+    *days += 7 * (week - 1) - ((*days + 3) % 7 + 7) % 7;
+    return week >= 1 && *days + 3 <= last_day;
+}
+
+// pandas writes a week as its first and last day.
+static bool count_days_to_range(Span span, int64_t *days) {
+    Date first, last;
+    int64_t end;
+    return take_numeric_date(&span, false, &first) && span_take(&span, "/") &&
+           take_numeric_date(&span, false, &last) && span.length == 0 && count_days(first, days) &&
+           count_days(last, &end) && end >= *days;
+}
+
+static bool count_days_to_period(Span span, int64_t *days) {
+    Span rest = span;
+    int year, number;
+    // Other years are more likely part of a code.
+    if (take_number(&rest, &year) != 4 || year < 1678 || year > 2262)
+        return false;
+    if (span.length > (int)strlen("2024-W01"))
+        return count_days_to_range(span, days);
+    const bool has_dash = span_take(&rest, "-");
+    if (!has_dash)
+        span_take(&rest, " ");
+    const char unit = rest.length > 0 && is_letter(rest.text[0]) ? (char)(rest.text[0] | 32) : '\0';
+    skip(&rest, unit != '\0');
+    const int digits = take_number(&rest, &number);
+    if (rest.length > 0 || digits < 1 || digits > 2)
+        return false;
+    if (unit == 'w')
+        return digits == 2 && count_days_to_week(year, number, days);
+    if (unit == 'q')
+        return digits == 1 && count_days((Date){year, 3 * number - 2, 1}, days);
+    return (unit == 'm' || (!unit && has_dash && digits == 2)) &&
+           count_days((Date){year, number, 1}, days);
+}
+
+bool period_parse(Span span, double *seconds) {
+    int64_t days;
+    if ((span.length > 8 && span.length != 21) || !count_days_to_period(span, &days))
+        return false;
+    *seconds = (double)(days * SECONDS_A_DAY);
+    return true;
 }
 
 bool time_parse(Span span, bool day_first, double *seconds) {
     Span rest = span;
     Date date;
-    if (!take_numeric_date(&rest, day_first, &date)) {
-        rest = span;
-        if (!take_worded_date(&rest, &date))
-            return parse_clock(span, seconds);
-    }
+    if (!take_numeric_date(&rest, day_first, &date) &&
+        (rest = span, !take_worded_date(&rest, &date)) &&
+        (rest = span, !take_compact_date(&rest, &date)))
+        return parse_clock(span, false, seconds) || period_parse(span, seconds);
     int64_t days;
     double clock = 0;
     if (!count_days(date, &days))
         return false;
     if (rest.length > 0) {
         span_take(&rest, ",");
-        if (!(span_take(&rest, "T") || span_take(&rest, " ")) ||
-            !parse_clock(span_trim(rest), &clock))
+        const bool is_iso = span_take(&rest, "T");
+        if (!is_iso && !span_take(&rest, " "))
+            return period_parse(span, seconds);
+        if (!parse_clock(span_trim(rest), is_iso, &clock))
             return false;
     }
     *seconds = (double)(days * SECONDS_A_DAY) + clock;

@@ -6,9 +6,12 @@
 enum { TIME_TEXT_SIZE = 32 };
 
 // 2024-03-05, 2024/3/5, 5.3.2024, 03/05/24, 5 March 2024 and Tue, Mar 5, 2024, each with or without
-// a time such as T14:30:00.5+01:00 or 2:30 PM; or a time alone, as seconds since midnight.
-// `day_first` matters only when the date starts with two small numbers.
+// a time such as T14:30:00.5+01:00 or 2:30 PM; 20240305T143000Z; a period; or a time alone, as
+// seconds since midnight. `day_first` matters only when the date starts with two small numbers.
 bool time_parse(Span span, bool day_first, double *seconds);
+
+// The start of 2024-03, 2024M3, 2024Q1, 2024-W10 or 2024-03-04/2024-03-10.
+bool period_parse(Span span, double *seconds);
 
 // ISO 8601, to the microsecond. Terminates the text and returns its length.
 int time_format(double seconds, char *out);

@@ -280,9 +280,9 @@ def test_levels_that_look_alike_are_reported(twin):
         ),
         (lambda f: f.assign(extra=1), [], ["'extra' is in b.csv but not in a.csv"]),
         (
-            lambda f: f.assign(age=f.age.mask(f.index == 6, "unknown")),
+            lambda f: f.assign(age=f.age.mask(f.index == 6, "refused")),
             [],
-            ["row 7 holds 'unknown'"],
+            ["row 7 holds 'refused'"],
         ),
         (lambda f: f.assign(age="old"), [], ["numbers in a.csv but text in b.csv"]),
         (lambda f: f.assign(joined=5), [], ["numbers in b.csv but dates in a.csv"]),

@@ -70,8 +70,10 @@ static Status begin_scan(const Job *job, const InputArguments *arguments, const 
         column->is_unused = column->is_nested; // it is listed with a warning
         const int is_text = is_named[c] || column->type == COLUMN_TEXT;
         lists[is_text][lengths[is_text]++] = c;
-        if (!is_named[c] && (column->problem || column->remark))
-            job_warn(job, "%s", column->problem ? column->problem : column->remark);
+        if (!is_named[c] && column->problem)
+            job_warn(job, "%s", column->problem);
+        else if (!is_named[c] && column->remark)
+            job_note(job, "%s", column->remark);
     }
     TRY(scan_begin(table, (ColumnList){lengths[0], lists[0]}, (ColumnList){lengths[1], lists[1]},
                    scan));

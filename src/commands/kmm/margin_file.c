@@ -8,6 +8,9 @@ enum { MAX_LINES = 20000 };
 // Every rank gets all the cells of a column, with NULL for a missing one.
 static Status gather_texts(const Table *table, int column, Arena *arena, const char **texts) {
     const int count = (int)table->rows.total;
+    // Among the levels 1 and 2, unknown is a level too.
+    if (table->columns[column].has_marks)
+        table->columns[column].type = COLUMN_TEXT, table->columns[column].style = (CellStyle){0};
     Categories cells;
     TRY(table_read_categories(table, column, arena, &cells));
     int *codes = ARENA_ARRAY(arena, int, count);

@@ -46,7 +46,9 @@ static Status encode_columns(Job *job, InputArguments arguments, const MarginFil
     for (const MarginLine *line = file->lines; line < file->lines + file->count; line++) {
         const bool is_new = !has_name(all, line->column);
         if (!is_new && !(line->level && has_name(categories, line->column)))
-            return REFUSE("%s gives '%s' a mean and another margin; keep its mean or its levels",
+            return REFUSE("%s gives '%s' a mean and another margin; a line with no level is a "
+                          "mean, so if a level is spelled like a missing cell, such as NA, list it "
+                          "in --not-na; otherwise keep its mean or its levels",
                           file->path, line->column);
         if (is_new)
             all.names[all.count++] = line->column;

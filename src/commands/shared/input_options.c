@@ -53,7 +53,8 @@ const Option reading_options[] = {
     {"na", OPTION_NAMES, AT(reading.missing_words), "A,B",
      .help = "Words or numbers that mean missing, besides empty, NA, NaN, NULL, ? and #N/A"},
     {"not-na", OPTION_NAMES, AT(reading.real_words), "A,B",
-     .help = "Which of those usual words are real values"},
+     .help =
+         "Which of those words, or of the marks such as - and None among numbers, are real values"},
     {"encoding", OPTION_TEXT, AT(reading.encoding), "NAME",
      .help = "The encoding of text that is not UTF-8, such as windows-1252 or shift_jis"},
     {"delimiter", OPTION_TEXT, AT(delimiter), "CHAR",

@@ -87,7 +87,7 @@ static Span format_number(const char *at, const Field *field, char *out) {
     if (isnan(value) || field->is_boolean)
         return span_of(isnan(value) ? "" : value != 0 ? "true" : "false");
     if (field->ticks_a_second > 0)
-        return (Span){out, time_format(value, out)};
+        return (Span){out, (field->is_duration ? number_format : time_format)(value, out)};
     if (field->element.kind == ELEMENT_FLOAT)
         return (Span){out, field->element.bytes <= 4 ? number_format_float((float)value, out)
                                                      : number_format(value, out)};
@@ -324,16 +324,18 @@ Status binary_finish(Table *table) {
         const Field *field = &binary->fields[c];
         const bool is_float = field->element.kind == ELEMENT_FLOAT;
         Column *column = &table->columns[c];
-        column->type = field->is_boolean           ? COLUMN_BOOLEAN
-                       : field->ticks_a_second > 0 ? COLUMN_TIME
-                                                   : COLUMN_NUMBER;
+        column->type = field->is_boolean                                  ? COLUMN_BOOLEAN
+                       : field->ticks_a_second > 0 && !field->is_duration ? COLUMN_TIME
+                                                                          : COLUMN_NUMBER;
+        column->style.is_duration = field->is_duration;
         column->needs_text = column->type != COLUMN_NUMBER;
         column->fits_float = field->element.bytes <= (is_float ? 4 : 2);
         column->is_half = field->was_half || (is_float && field->element.bytes == 2);
         column->longest = field->is_boolean ? (int)strlen("false") : NUMBER_TEXT_SIZE;
         if (is_stored_as_text(field))
             texts[count++] = c;
-        else if (column->type == COLUMN_NUMBER && !is_float && field->element.bytes == 8)
+        else if (column->type == COLUMN_NUMBER && !is_float && !field->is_duration &&
+                 field->element.bytes == 8)
             column->pending = PENDING_DIGITS;
     }
     Evidence *evidence = ARENA_ARRAY(&scratch, Evidence, count);

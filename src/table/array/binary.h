@@ -28,6 +28,7 @@ typedef struct {
     bool is_transcoded;         // its text is not UTF-8
     bool was_half;              // the file holds float16, which its library widens
     double ticks_a_second;      // above 0 for a time, counted from 1970
+    bool is_duration;           // its ticks are no time, but a number of seconds
     Names labels;               // for an integer that stands for a word; other integers are missing
     const int64_t *label_codes; // NULL for 0, 1, ...
 } Field;

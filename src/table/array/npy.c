@@ -115,8 +115,9 @@ static bool parse_type(const char *type, Field *field) {
                                                             : ELEMENT_SIGNED,
                                (int)(kind == 'U' ? 4 * size : size), type[0] == other_order};
     field->is_boolean = kind == 'b';
-    field->ticks_a_second = kind == 'M' ? ticks_a_second(unit) : 0;
-    if (kind == 'M')
+    field->is_duration = kind == 'm';
+    field->ticks_a_second = kind == 'M' || kind == 'm' ? ticks_a_second(unit) : 0;
+    if (kind == 'M' || kind == 'm')
         return size == 8 && field->ticks_a_second > 0;
     if (kind == 'f')
         return !*unit &&
@@ -130,7 +131,7 @@ static Status refuse_type(const Table *table, const char *type) {
                       "array.astype(float) or array.astype(str), or write CSV",
                       table->path);
     return REFUSE("%s has a NumPy type that cannot be read ('%.20s'); save real numbers, booleans, "
-                  "strings or datetime64 in days or less",
+                  "strings, or datetime64 or timedelta64 in days or less",
                   table->path, type);
 }
 

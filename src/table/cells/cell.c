@@ -1,6 +1,8 @@
 #include "table/cells/cell.h"
 
+#include "table/cells/marks.h"
 #include "table/reading.h"
+#include "text/duration_text.h"
 #include "text/number_text.h"
 #include "text/time_text.h"
 
@@ -62,7 +64,8 @@ int usual_missing_word(Span cell) {
 
 static bool is_missing_word(const CellRules *rules, Span cell) {
     return cell.length == 0 || is_listed(rules->options.missing_words, cell) ||
-           (!rules->has_no_missing_words && usual_missing_word(cell) >= 0 &&
+           (!rules->has_no_missing_words &&
+            (usual_missing_word(cell) >= 0 || is_error_value(cell)) &&
             !is_listed(rules->options.real_words, cell));
 }
 
@@ -73,6 +76,11 @@ bool cell_is_missing(const CellRules *rules, Span cell) {
             if (value == rules->sentinels[i])
                 return true;
     return is_missing_word(rules, cell);
+}
+
+bool cell_is_mark(const CellRules *rules, Span cell) {
+    return cell.length > 0 && (is_missing_mark(cell) || usual_missing_word(cell) >= 0) &&
+           !is_listed(rules->options.real_words, cell);
 }
 
 // A letter or two and then digits, as in lists of diagnoses and parts.
@@ -97,6 +105,11 @@ static CellKind number_kind(Span cell) {
     return fabs(with_point) < fabs(with_comma) ? KIND_UNSURE_POINT : KIND_UNSURE_COMMA;
 }
 
+static CellKind duration_kind(Span cell) {
+    double seconds;
+    return duration_parse(cell, &seconds) == DURATION_SURE ? KIND_DURATION : KIND_WORD;
+}
+
 static CellKind time_kind(Span cell) {
     double day_first, month_first;
     const bool day = time_parse(cell, true, &day_first);
@@ -116,7 +129,9 @@ CellKind cell_kind(const CellRules *rules, Span cell, bool *is_plain) {
     if (is_letter(cell.text[0]) && !is_digit(cell.text[cell.length - 1]) && cell.length < 12) {
         if (span_is_any_case(cell, "true") || span_is_any_case(cell, "false"))
             return KIND_BOOLEAN;
-        return (cell.text[0] | 32) == 'i' ? number_kind(cell) : KIND_WORD;
+        return (cell.text[0] | 32) == 'i' ? number_kind(cell)
+               : cell.text[0] == 'P'      ? duration_kind(cell)
+                                          : KIND_WORD;
     }
     double value;
     *is_plain = number_parse(cell, &value);
@@ -124,6 +139,7 @@ CellKind cell_kind(const CellRules *rules, Span cell, bool *is_plain) {
         return memchr(cell.text, '.', cell.length) ? KIND_POINT : KIND_NUMBER;
     CellKind kind = is_letter(cell.text[0]) ? KIND_WORD : number_kind(cell);
     kind = kind == KIND_WORD ? time_kind(cell) : kind;
+    kind = kind == KIND_WORD ? duration_kind(cell) : kind;
     return kind == KIND_WORD && is_code(cell) ? KIND_CODE : kind;
 }
 
@@ -134,6 +150,10 @@ bool cell_number(const CellRules *rules, const Column *column, Span cell, double
     // With a decimal comma, 1.000 is not the sentinel 1. The scan compares the values.
     if (column->style.decimal_comma ? is_missing_word(rules, cell) : cell_is_missing(rules, cell))
         return true;
+    if (column->has_marks && cell_is_mark(rules, cell))
+        return true;
+    if (column->style.is_duration)
+        return duration_parse(cell, value) != DURATION_NONE;
     if (column->type == COLUMN_TIME)
         return time_parse(cell, column->style.day_first, value);
     if (column->type == COLUMN_NUMBER)

@@ -25,9 +25,11 @@ typedef enum {
     KIND_DAY_FIRST,
     KIND_MONTH_FIRST,
     KIND_UNSURE_DATE, // 01/02/2024
+    KIND_DURATION,    // 1 days 02:03:04
     KIND_BOOLEAN,
     KIND_CODE, // V57 or E878.1
     KIND_WORD,
+    KIND_MARK, // a word for which cell_is_mark holds; only evidence tells it apart
     KIND_MISSING,
 } CellKind;
 
@@ -36,7 +38,7 @@ static inline bool kind_is_number(CellKind kind) {
 }
 
 static inline bool kind_is_time(CellKind kind) {
-    return kind >= KIND_TIME && kind <= KIND_UNSURE_DATE;
+    return kind >= KIND_TIME && kind <= KIND_DURATION;
 }
 
 extern const char *const usual_missing_words[]; // fewer than 32, and then NULL
@@ -45,6 +47,7 @@ extern const char *const usual_missing_words[]; // fewer than 32, and then NULL
 bool is_listed(Names words, Span cell);
 int usual_missing_word(Span cell); // its place in the list, or -1
 bool cell_is_missing(const CellRules *rules, Span cell);
+bool cell_is_mark(const CellRules *rules, Span cell); // it is missing among numbers and dates
 
 // `is_plain` tells whether it is a number that number_parse reads.
 CellKind cell_kind(const CellRules *rules, Span cell, bool *is_plain);

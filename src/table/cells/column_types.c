@@ -8,8 +8,8 @@
 #define BIT(kind) (1U << (kind))
 enum {
     NUMBERS = BIT(KIND_TIME) - 1,
-    TIMES = BIT(KIND_BOOLEAN) - BIT(KIND_TIME),
-    EVERYTHING = BIT(KIND_MISSING) - 1,
+    TIMES = BIT(KIND_DURATION) - BIT(KIND_TIME),
+    EVERYTHING = BIT(KIND_MARK) - 1, // that is a value among numbers
 };
 
 static int64_t count_of(const Evidence *evidence, unsigned kinds) {
@@ -139,59 +139,143 @@ static void decide_times(const Typing *t) {
         ", which could be read either way; give --date-order dmy or --date-order mdy");
 }
 
-// Numbers or dates among words: a few words are a fault, and more make it a column of categories.
-static void decide_mixture(const Typing *t, unsigned family, const char *what) {
-    const Evidence *evidence = t->evidence;
-    const unsigned others = EVERYTHING & ~family;
-    const int64_t members = count_of(evidence, family), strays = count_of(evidence, others);
-    const bool are_codes = strays == evidence->counts[KIND_CODE] && evidence->has_several_words;
-    const bool is_one_word = strays == evidence->counts[KIND_WORD] && !evidence->has_several_words;
-    const bool is_measured = count_of(evidence, family & ~BIT(KIND_NUMBER)) > 0;
+// Codes such as V57 among 250.8, or such as 12345-6789 among whole numbers.
+static bool has_codes(const Evidence *evidence, int64_t strays, bool is_measured) {
+    enum { FEWEST_LOOSE_CODES = 5 }; // fewer are more likely slips
+    const int64_t codes = evidence->counts[KIND_CODE];
+    if (2 * codes <= strays || !evidence->has_several_words)
+        return false;
+    return !evidence->has_loose_code ||
+           (!is_measured &&
+            (codes >= FEWEST_LOOSE_CODES || codes >= count_of(evidence, NUMBERS) / 4));
+}
+
+// 2012-13 shows that 2011-12 is no month.
+static bool is_season(const char *cell) {
+    double first, second;
+    return strlen(cell) == 7 && cell[4] == '-' && number_parse((Span){cell + 2, 2}, &first) &&
+           number_parse(span_of(cell + 5), &second) && (int)second == ((int)first + 1) % 100;
+}
+
+static bool starts_like_clock(const char *cell) {
+    const size_t digits = strspn(cell, "0123456789");
+    return digits > 0 && cell[digits] == ':';
+}
+
+// Whether values among words are categories. Otherwise each value would be a level, and their
+// order would be lost.
+static bool are_categories(const Evidence *evidence, unsigned family) {
+    const int64_t members = count_of(evidence, family),
+                  strays = count_of(evidence, EVERYTHING & ~family);
     const bool are_few = members >= 9 * strays || (members > strays && strays <= 2);
+    const bool is_one_word = strays == evidence->counts[KIND_WORD] && !evidence->has_several_words;
+    const bool are_most = members >= strays || is_one_word;
+    if (family == BIT(KIND_DURATION)) // 1 day, 2 days and longer are labels
+        return !are_most || !strpbrk(evidence->firsts[KIND_DURATION].cell.text, ":T");
+    if (family == TIMES && !evidence->has_day)
+        return !are_few || is_season(evidence->firsts[KIND_CODE].cell.text);
+    if (family == TIMES)
+        return !are_most && !starts_like_clock(evidence->firsts[KIND_WORD].cell.text);
+    const bool is_measured = count_of(evidence, NUMBERS & ~BIT(KIND_NUMBER)) > 0;
+    if (has_codes(evidence, strays, is_measured))
+        return true;
+    if (evidence->longest_number == 1) // 1, 2, 3 and 4+
+        return !are_few;
+    return !are_most && !(is_measured && evidence->has_bound);
+}
+
+static void decide_mixture(const Typing *t, unsigned family, const char *what) {
+    const unsigned others = EVERYTHING & ~family;
+    const int64_t members = count_of(t->evidence, family), strays = count_of(t->evidence, others);
     char before[64];
     snprintf(before, sizeof before, "%s %s, but ",
              members > strays ? "most cells are" : "some cells are", what);
     if (t->column->known)
         set_problem(t, before, others, "; correct it, or list it in --na if it means missing");
-    else if ((are_few && !are_codes) || (is_one_word && is_measured))
+    else if (!are_categories(t->evidence, family))
         set_problem(t, before, others,
                     "; correct it, list it in --na if it means missing, or name the column in "
                     "--categorical or --drop");
-    else if (members >= strays || is_one_word)
-        t->column->remark = arena_printf(
-            &t->table->arena,
-            "%s, column '%s': %s%s, so it is read as categories; name it in --categorical to "
-            "confirm that, or list the words that mean missing in --na",
-            t->table->path, t->column->name, before, first_of(t, others));
+    else if (members >= strays || !t->evidence->has_several_words)
+        t->column->remark =
+            arena_printf(&t->table->arena, "%s, column '%s': %s%s, so it is read as categories",
+                         t->table->path, t->column->name, before, first_of(t, others));
 }
 
-static void decide(const Typing *t) {
+static bool could_be_durations(const Evidence *evidence) {
+    const unsigned kinds = BIT(KIND_TIME) | BIT(KIND_DURATION) | BIT(KIND_WORD);
+    return count_of(evidence, kinds) > 0 && count_of(evidence, EVERYTHING & ~kinds) == 0 &&
+           !evidence->has_date && !evidence->has_other_word;
+}
+
+// One or two clocks past 24:00:00 are more likely impossible times.
+static bool are_durations(const Typing *t) {
+    const Evidence *evidence = t->evidence;
+    const KnownColumn *known = t->column->known;
+    if (evidence->counts[KIND_DURATION] > 0 || (known && known->style.is_duration))
+        return true;
+    return !evidence->has_vague_duration &&
+           (evidence->counts[KIND_WORD] > 2 || (known && known->type == COLUMN_NUMBER));
+}
+
+static void decide_type(const Typing *t) {
     Column *column = t->column;
-    const int64_t present = count_of(t->evidence, EVERYTHING);
-    const int64_t numbers = count_of(t->evidence, NUMBERS), times = count_of(t->evidence, TIMES);
-    column->type = t->evidence->counts[KIND_BOOLEAN] == present ? COLUMN_BOOLEAN : COLUMN_TEXT;
-    column->known = reading_find(t->table->rules->options.known, span_of(column->name));
-    if (column->known && column->known->type == COLUMN_TEXT)
-        column->type = COLUMN_TEXT;
-    else if (numbers == present)
+    const Evidence *evidence = t->evidence;
+    const int64_t present = count_of(evidence, EVERYTHING), marks = evidence->counts[KIND_MARK];
+    const int64_t numbers = count_of(evidence, NUMBERS), times = count_of(evidence, TIMES);
+    const int64_t durations = evidence->counts[KIND_DURATION];
+    column->type = COLUMN_TEXT;
+    if (column->known ? column->known->type == COLUMN_TEXT : present == 0 && marks > 0)
+        return;
+    if (numbers == present)
         decide_numbers(t);
+    else if (evidence->counts[KIND_BOOLEAN] == present && (marks == 0 || column->known))
+        column->type = COLUMN_BOOLEAN;
+    else if (column->may_be_duration && are_durations(t))
+        column->type = COLUMN_NUMBER, column->style.is_duration = true;
     else if (times == present)
         decide_times(t);
+    else if (durations > numbers && durations >= times)
+        decide_mixture(t, BIT(KIND_DURATION), "durations");
     else if (numbers > times)
         decide_mixture(t, NUMBERS, "numbers");
     else if (times > 0)
         decide_mixture(t, TIMES, "dates");
-    column->is_empty = present == 0;
-    column->fits_float = t->evidence->counts[KIND_NUMBER] == present && t->evidence->longest < 8 &&
-                         !t->evidence->has_short_exponent && !t->evidence->has_local_number;
+}
+
+static void decide(const Typing *t) {
+    Column *column = t->column;
+    const Evidence *evidence = t->evidence;
+    const int64_t present = count_of(evidence, EVERYTHING), numbers = count_of(evidence, NUMBERS);
+    const bool has_marks = evidence->counts[KIND_MARK] > 0;
+    column->known = reading_find(t->table->rules->options.known, span_of(column->name));
+    column->may_be_duration = could_be_durations(evidence);
+    column->style.is_duration = false;
+    column->style.is_clock = column->may_be_duration && !evidence->has_vague_duration &&
+                             evidence->counts[KIND_DURATION] == 0;
+    decide_type(t);
+    const bool is_text = column->type == COLUMN_TEXT;
+    column->has_marks = has_marks;
+    column->may_be_empty = present == 0 && has_marks;
+    column->may_be_text =
+        column->style.is_duration
+            ? !strpbrk(evidence->firsts[KIND_DURATION].cell.text, ":T") && !column->style.is_clock
+            : column->type == COLUMN_TIME && !evidence->has_day;
+    column->is_empty = present == 0 && !(has_marks && is_text);
+    column->fits_float = evidence->counts[KIND_NUMBER] == present && evidence->longest < 8 &&
+                         !evidence->has_short_exponent && !evidence->has_local_number;
     column->is_half = false;
     column->has_numbers = numbers > 0;
-    column->needs_text = column->type != COLUMN_NUMBER || t->evidence->has_long_code;
-    column->style.is_local &= column->type != COLUMN_TEXT;
-    column->longest = (int)max_i64(t->evidence->longest,
+    column->needs_text =
+        column->type != COLUMN_NUMBER || evidence->has_long_code || column->style.is_duration;
+    column->style.is_local &= !is_text;
+    column->longest = (int)max_i64(evidence->longest,
                                    column->style.is_local || column->known ? NUMBER_TEXT_SIZE : 0);
-    if (column->type == COLUMN_TEXT)
-        column->first_word = first_of(t, numbers < present ? EVERYTHING & ~NUMBERS : EVERYTHING);
+    if (is_text)
+        column->first_word =
+            first_of(t, present == 0 || evidence->counts[KIND_BOOLEAN] == present ? BIT(KIND_MARK)
+                        : numbers < present ? EVERYTHING & ~NUMBERS
+                                            : EVERYTHING);
 }
 
 void decide_column_types(Table *table, const Evidence *evidence, const int *columns, int count) {

@@ -30,6 +30,10 @@ static Status keep_row(const Records *records, const CellRules *rules, int numbe
         bool is_plain;
         row.cells[i] = (Span){memcpy(text, cell.text, (unsigned)cell.length), cell.length};
         row.kinds[i] = cell_kind(rules, cell, &is_plain);
+        // Alone on its line, a mark such as ----- or None may be a title or a name.
+        if (row.kinds[i] == KIND_WORD && cell_is_mark(rules, cell) &&
+            (row.count > 1 || span_is(cell, ".")))
+            row.kinds[i] = KIND_MISSING;
         row.used = cell.length > 0 ? i + 1 : row.used;
         row.filled += cell.length > 0;
         text += cell.length;

@@ -84,6 +84,7 @@ static Names pickled_names(const char *pickle, Arena *arena) {
 static void apply_type(const char *type, Field *field) {
     if (strncmp(type, "datetime64", 10) != 0 && strncmp(type, "timedelta64", 11) != 0)
         return;
+    field->is_duration = type[0] == 't';
     if (field->element.kind == ELEMENT_SIGNED && field->element.bytes == 8)
         field->ticks_a_second = strstr(type, "[s")    ? 1
                                 : strstr(type, "[ms") ? 1e3

@@ -153,6 +153,7 @@ static Status enter_part(Parts *parts, int64_t number, const Scan *outer) {
                    own_list(parts, outer->as_texts, texts), &parts->scan));
     parts->scan.end = min_i64(outer->end, parts->starts[number + 1]) - parts->starts[number];
     parts->scan.is_verbatim = outer->is_verbatim;
+    parts->scan.omits_marks = outer->omits_marks;
     parts->scan.allows_infinity = true;
     return STATUS_OK;
 }
