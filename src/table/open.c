@@ -1,6 +1,7 @@
 // Opens a table in memory by its name, and a file in the format that its content shows.
 #include "table/formats.h"
 #include "table/memory.h"
+#include "table/rows/extra_rows.h"
 
 #include <unistd.h>
 
@@ -65,7 +66,7 @@ static Status detect(Table *table, TableSource *source, int *row) {
     }
 }
 
-Status table_open(Comm comm, const char *path, const ReadOptions *options, Table *table) {
+static Status open_source(Comm comm, const char *path, const ReadOptions *options, Table *table) {
     const MemoryTable *held = memory_table_find(path);
     if (held)
         return held->arrow ? table_from_arrow(comm, path, held->arrow, options, table)
@@ -86,4 +87,13 @@ Status table_open(Comm comm, const char *path, const ReadOptions *options, Table
     if (source.stream && !formats[row]->has_datasets)
         json_object_set_new(table->layout, "gzipped", json_boolean(source.stream->is_gzipped));
     return STATUS_OK;
+}
+
+Status table_open(Comm comm, const char *path, const ReadOptions *options, Table *table) {
+    TRY(open_source(comm, path, options, table));
+    // Text has been searched as it was opened, and other parts are searched together.
+    if (!table->may_hold_extra_rows || table->rules->options.part)
+        return STATUS_OK;
+    table->may_hold_extra_rows = false;
+    return table_seek_extra_rows(table, NULL);
 }

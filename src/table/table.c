@@ -127,8 +127,8 @@ bool table_note(const Table *table, char note[ERROR_MESSAGE_SIZE]) {
         joint = ",";
     }
     if (left_out->count > 0)
-        append(note, " %s left out, %s row %s; results keep a place for %s",
-               left_out->count > 1 ? "are" : "is", left_out->count > 1 ? "first" : "which is",
+        append(note, " %s left out (%srow %s); results keep a place for %s",
+               left_out->count > 1 ? "are" : "is", left_out->count > 1 ? "the first is " : "",
                table_name_place(table, left_out->runs[0].place).text,
                left_out->count > 1 ? "each" : "it");
     return joint[0] != ':';

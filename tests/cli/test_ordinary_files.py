@@ -77,7 +77,6 @@ def test_a_markdown_table_reads_without_its_dashes():
 def test_a_line_of_units_between_spaces_or_above_one_number():
     found = inspect("t v\ns m/s\n1 2.5\n2 3.5\n3 1.5\n", "--header-lines", 2)
     assert (found["table"]["rows"], names(found)) == (3, ["t", "v"])
-    assert "--header-lines 2" in inspect("name,mass\n,kg\nx,1.5\ny,2.5\nz,3\n")["warnings"][0]
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
@@ -124,9 +123,9 @@ def test_wavelengths_as_names_and_years_as_data():
 def test_spaces_and_a_tab():
     found = inspect("".join(f'{i + 0.5}   {i % 4}  {i}.0\t"van no {i}"\n' for i in range(12)))
     assert (found["table"]["rows"], len(found["columns"])) == (12, 4)
-    found = inspect("".join(f"{i + 0.5}   {i % 4}  {i}.0\tvan{' x' * i}\n" for i in range(12)))
-    assert found["table"]["rows"] == 12
-    assert "--delimiter space" in found["warnings"][0]
+    text = "".join(f"{i + 0.5}   {i % 4}  {i}.0\tvan{' x' * i}\n" for i in range(12))
+    assert inspect(text, "--delimiter", "tab")["table"]["rows"] == 12
+    assert "--delimiter space" in refusal("inspect", "a")
     assert names(inspect("id\tphone\n1\t555 12 34\n2\t555 56 78\n")) == ["id", "phone"]
 
 

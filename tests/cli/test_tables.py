@@ -231,7 +231,7 @@ def test_inspect_describes_each_column():
 def test_guesses_are_said(tmp_path):
     (tmp_path / "a.csv").write_text("Sales\n\nshop,units\na,1\n,\nb,2\nTotal,3\n")
     (warning,) = summary("inspect", "a.csv", ranks=2)["warnings"]
-    assert all(words in warning for words in ["line 3", "1 empty row"])
+    assert all(words in warning for words in ["line 3", "1 empty row", "1 row of totals"])
 
 
 def test_spelling_order_and_ranks_change_no_weight():

@@ -101,7 +101,8 @@ static void copy(const Job *job, const Table *table, bool reads_back) {
         return;
     require(table_writer_end_part(&writer) == STATUS_OK &&
             table_writer_commit(&writer) == STATUS_OK);
-    const ReadOptions plain = {',', HEADER_YES, .has_skip_lines = true, .header_lines = 1};
+    const ReadOptions plain = {
+        .delimiter = ',', .header = HEADER_YES, .has_skip_lines = true, .header_lines = 1};
     require(table_open(job->comm, copy_path, &plain, &again) == STATUS_OK);
     require(again.rows.total == table->rows.total ||
             (again.remark && strstr(again.remark, "repeat")));

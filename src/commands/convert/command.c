@@ -105,7 +105,7 @@ static Status compute(Run *run, void *state) {
                           "would lose it; flatten or remove it first",
                           c->table.path, column->name);
         if (column->problem)
-            job_warn(&run->job, "kept as text: %s", column->problem);
+            job_note(&run->job, "kept as text: %s", column->problem);
     }
     json_t *settings = json_object();
     inputs_add_settings(&c->inputs, settings);

@@ -7,6 +7,8 @@ typedef struct {
     const char *column; // as the training table names it
     const char *level;  // NULL for a mean
     double value;
+    bool is_like_total; // by its label, or its lack of a level
+    bool is_total;      // of its column, unless the training table has such a level
 } MarginLine;
 
 typedef struct {
@@ -14,6 +16,11 @@ typedef struct {
     int count;
     MarginLine *lines;
 } MarginFile;
+
+// Allows for the rounding of published figures.
+static inline bool margins_are_close(double a, double b) {
+    return fabs(a - b) <= 0.015 * fmax(a, b);
+}
 
 // Collective. Lines about a column that --columns or --drop leaves out are passed over.
 Status margin_file_read(Job *job, const InputArguments *arguments, const char *path,

@@ -5,13 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-// How far published figures, once rounded, may be from adding up.
-static const double ROUNDING = 0.015;
-
-static bool are_close(double a, double b) {
-    return fabs(a - b) <= ROUNDING * fmax(a, b);
-}
-
 static int find_level(const CategoryMargin *category, const char *level) {
     for (int code = 0; code < category->levels.count; code++) {
         const char *name = category->levels.names[code];
@@ -52,7 +45,7 @@ static Status take_lines(const MarginFile *file, CategoryMargin *category) {
                           line->level, category->column);
         if (code >= 0)
             category->shares[code] = line->value;
-        else if (strcasecmp(line->level, "total") == 0)
+        else if (line->is_total)
             category->total = line->value;
         else if (line->value > 0)
             return refuse_absent(file->path, category, line->level);
@@ -85,7 +78,8 @@ static Listed listed_values(const CategoryMargin *category) {
 // Shares and percentages say nothing of the population's size, but counts must agree on it.
 static Status check_same_total(const char *path, const CategoryMargin *a, const CategoryMargin *b) {
     const double small = fmin(a->total, b->total), large = fmax(a->total, b->total);
-    if (small <= 1 || are_close(small, large) || (are_close(small, 100) && large > 200))
+    if (small <= 1 || margins_are_close(small, large) ||
+        (margins_are_close(small, 100) && large > 200))
         return STATUS_OK;
     return REFUSE("the margins in %s contradict each other: those of '%s' add up to %.10g, and "
                   "those of '%s' to %.10g; correct them, or give shares",
@@ -99,7 +93,7 @@ static Status divide_by_total(const char *path, CategoryMargin *category) {
         return REFUSE("%s does not list the level '%.60s' of '%s', and gives no total for its "
                       "counts; list every level, add one named total, or give shares",
                       path, listed.unlisted, category->column);
-    if (!are_close(listed.sum, total) && (listed.sum > total || !listed.unlisted))
+    if (!margins_are_close(listed.sum, total) && (listed.sum > total || !listed.unlisted))
         return REFUSE("the margins in %s contradict each other: %s of '%s' add up to %.10g, not to "
                       "%.10g; correct them",
                       path, listed.unlisted ? "the listed levels" : "all the levels",

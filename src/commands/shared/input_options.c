@@ -66,6 +66,11 @@ const Option reading_options[] = {
      .max = TABLE_MAX_HEADER_LINES},
     {"skip-lines", OPTION_TEXT, AT(skip_lines), "N",
      .help = "Lines above the header or the first row (default: detected)"},
+    {"empty-rows", OPTION_CHOICE, AT(reading.empty_rows), "auto|skip|keep",
+     .help = "Whether to leave out rows whose every cell is missing"},
+    {"total-rows", OPTION_CHOICE, AT(reading.total_rows), "auto|skip|keep",
+     .help = "Whether to leave out first and last rows that are labelled as totals (default: if "
+             "they add up)"},
     {"decimal", OPTION_CHOICE, AT(reading.decimal), "auto|point|comma", .help = "The decimal mark"},
     {"date-order", OPTION_CHOICE, AT(reading.date_order), "auto|dmy|mdy",
      .help = "Whether 01/02/2024 starts with the day or the month"},

@@ -343,6 +343,7 @@ class _Network(_Estimator):
             train if test is None else test,
             # Under a name of their own, so that no feature is taken for them in a new table.
             target=pd.DataFrame({"<y>": labels}),
+            empty_rows="keep",
             task=self._task,
             method=self.method,
             hidden=self.hidden,
@@ -362,6 +363,10 @@ class _Network(_Estimator):
         return self._like_training(X)
 
 
+# In scikit-learn every row is a sample, and gets a prediction.
+_EVERY_ROW: dict[str, Any] = {"empty_rows": "keep", "total_rows": "keep"}
+
+
 class NetworkRegressor(RegressorMixin, _Network):
     """A network from `mmd_dist.train` that predicts a number. None leaves a setting to it."""
 
@@ -370,7 +375,7 @@ class NetworkRegressor(RegressorMixin, _Network):
     def predict(self, X: TableLike) -> Any:
         """A number for each row."""
         rows = self._new_rows(X)
-        return np.asarray(self.model_.predict(rows))
+        return np.asarray(self.model_.predict(rows, **_EVERY_ROW))
 
 
 class NetworkClassifier(ClassifierMixin, _Network):
@@ -388,7 +393,7 @@ class NetworkClassifier(ClassifierMixin, _Network):
     def predict_proba(self, X: TableLike) -> Any:
         """Each row's probabilities, in the order of `classes_`."""
         rows = self._new_rows(X)
-        return np.asarray(self.model_.predict_proba(rows))
+        return np.asarray(self.model_.predict_proba(rows, **_EVERY_ROW))
 
     def predict(self, X: TableLike) -> Any:
         """Each row's likeliest class."""

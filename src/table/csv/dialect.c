@@ -86,16 +86,10 @@ static Status check_header_length(Table *table, const Preview *preview, const He
     int k = 0;
     while (k + 1 < row->count && !kind_is_word(row->kinds[k]))
         k++;
-    if (header->is_surely_longer)
-        return REFUSE("%s: the row under the names, which holds '%s', looks like more of the "
-                      "header; give --header-lines %d if it is, --skip-lines if the real names are "
-                      "further down, or --header-lines 1 if it is data",
-                      table->path, excerpt_of(row->cells[k]).text, header->likely_lines);
-    table_remark(table,
-                 "the row under the names, which holds '%s', is read as data; if it is more of the "
-                 "header, give --header-lines %d",
-                 excerpt_of(row->cells[k]).text, header->likely_lines);
-    return STATUS_OK;
+    return REFUSE("%s: the row under the names, which holds '%s', looks like more of the header; "
+                  "give --header-lines %d if it is, --skip-lines if the real names are further "
+                  "down, or --header-lines 1 if it is data",
+                  table->path, excerpt_of(row->cells[k]).text, header->likely_lines);
 }
 
 // Passes a byte-order mark, the lines to be skipped, and the line "sep=;" that Excel honours.
@@ -151,11 +145,16 @@ Status dialect_detect(Table *table, Stream *stream, Dialect *dialect) {
                       "--header yes or --header no",
                       table->path, excerpt_of(row->cells[0]).text);
     const Span last = preview.rows[preview.count - 1].cells[0];
-    if (!delimiter && holds_aligned_numbers(last))
-        table_remark(table,
-                     "'%s' is read as one cell; if spaces separate the columns, give --delimiter "
-                     "space, and quote the cells that hold one",
-                     excerpt_of(last).text);
+    if (!delimiter && !options->known && holds_aligned_numbers(last))
+        return REFUSE("%s: '%s' could be one cell or several; if spaces separate the columns, give "
+                      "--delimiter space and quote the cells that hold one, and otherwise name the "
+                      "real --delimiter",
+                      table->path, excerpt_of(last).text);
+    if (header.lacks_a_name)
+        return REFUSE("%s: the rows have one cell more than the header, and it cannot be told "
+                      "whether the first or the last lacks a name; add that name to the header, or "
+                      "give --skip-lines %s --header no",
+                      table->path, text_count(stream_line_number(stream, row->offset)).text);
     if (header.has_names == HEADER_NO && header.row == 0)
         dialect->data_offset = start; // rows of bare delimiters have places there too
     if (header.has_names == HEADER_NO)

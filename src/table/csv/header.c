@@ -266,15 +266,38 @@ static int count_header_signs(const Body *body, int i) {
     return signs;
 }
 
-static void look_for_more_lines(const Body *body, Header *header) {
+static int count_likely_lines(const Body *body, int first) {
     const Preview *preview = body->preview;
-    for (int i = header->row + 1; i + 1 < preview->count && i < header->row + 5; i++) {
+    int lines = 0;
+    bool is_sure = false;
+    for (int i = first + 1; i + 1 < preview->count && i < first + 5; i++) {
         const int signs = count_header_signs(body, i);
         if (signs == 0)
-            return;
-        header->likely_lines = preview->rows[i].number - preview->rows[header->row].number + 1;
-        header->is_surely_longer |= signs > 1 + (body->typed_count == 0);
+            break;
+        lines = preview->rows[i].number - preview->rows[first].number + 1;
+        is_sure |= signs > 1 + (body->typed_count == 0) ||
+                   (preview->width > 1 && heading_of(body, &preview->rows[i]).words > 0);
     }
+    return is_sure ? lines : 0;
+}
+
+// Rows have one cell more than the header: R's row name, or an empty one after a last delimiter.
+static void place_spare_cell(const Body *body, Header *header) {
+    const Preview *preview = body->preview;
+    const PreviewRow *names = &preview->rows[header->row];
+    if (header->is_comment_marked || names->count != preview->width - 1 ||
+        !starts_with_labels(preview, header->row + 1))
+        return;
+    int rows = 0, filled = 0;
+    bool is_like_r = true;
+    for (const PreviewRow *row = names + 1; row < preview->rows + preview->count; row++) {
+        if (row->count != preview->width)
+            continue;
+        rows++, filled += row->used == preview->width;
+        is_like_r &= row->has_quoted_label && row->kinds[0] == KIND_NUMBER;
+    }
+    header->lacks_first_name = 2 * filled > rows || (filled > 0 && is_like_r);
+    header->lacks_a_name = !header->lacks_first_name && rows > 0 && (filled > 0 || is_like_r);
 }
 
 // The training table's further header lines are skipped only where they are there again.
@@ -361,15 +384,13 @@ Status header_find(const Preview *preview, const ReadOptions *options, Header *h
         header->has_names = options->header ? options->header : judge_header(&body, header->row);
     if (header->has_names != HEADER_YES)
         return STATUS_OK;
-    if (options->header_lines == 0 && header->lines == 1)
-        look_for_more_lines(&body, header);
-    header->is_surely_longer &= !is_known;
+    if (options->header_lines == 0 && !is_known)
+        header->likely_lines = count_likely_lines(&body, header->row);
     header->holds_data = options->header_lines > 1 && looks_like_data(&body, header->row + 1);
     PreviewRow row = preview->rows[header->row];
     header->is_comment_marked =
         row.is_comment && row.count == preview->width + 1 && row.cells[0].length == 1;
-    header->lacks_first_name = !header->is_comment_marked && shift_of(&body, &row) &&
-                               starts_with_labels(preview, header->row + 1);
+    place_spare_cell(&body, header);
     bool is_above_numbers = heading_of(&body, &row).words > 0;
     for (int k = 0; k < row.count && k < preview->width; k++)
         is_above_numbers |= body.has_fraction[k] && row.filled > 1;

@@ -8,10 +8,10 @@ typedef struct {
     HeaderChoice has_names; // HEADER_AUTO when that cannot be told
     int lines;              // 1, unless an option or a model says more
     bool lacks_first_name;  // as R writes it, above a column of row labels
+    bool lacks_a_name;      // and it cannot be told whether that is the first
     bool is_comment_marked; // its first field is the # of numpy.savetxt
     bool is_unlike_data;    // so a later row that equals it is a repeat of it
-    int likely_lines;       // above 1 when the next rows look like more of the header
-    bool is_surely_longer;  // they are so unlike the rest that they must not pass as data
+    int likely_lines;       // above 1 when the next rows are too like a header to pass as data
     bool holds_data;        // the second of several lines looks like any row below it
 } Header;
 

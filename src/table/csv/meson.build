@@ -1,1 +1,1 @@
-sources += files('csv.c', 'dialect.c', 'header.c', 'records.c', 'preview.c', 'write.c')
+sources += files('csv.c', 'dialect.c', 'header.c', 'index.c', 'records.c', 'preview.c', 'write.c')

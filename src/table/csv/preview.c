@@ -20,13 +20,16 @@ static Status keep_row(const Records *records, const CellRules *rules, int numbe
                       .count = records->count,
                       .malformed_count = records->malformed_count};
     row.is_comment = records->buffer[records->offset - records->start] == '#';
+    row.has_quoted_label = records->buffer[records->offset - records->start] == '"' &&
+                           records->quoted_count < records->count - 1;
     row.is_prose = row.count > 1 && fields[1].length > 0 && fields[1].text[0] == ' ';
     row.cells = ARENA_ARRAY(&preview->arena, Span, row.count);
     row.kinds = ARENA_ARRAY(&preview->arena, CellKind, row.count);
     char *text = ARENA_ARRAY(&preview->arena, char, bytes);
     TRY(arena_status(&preview->arena));
     for (int i = 0; i < row.count; i++) {
-        const Span cell = span_trim(fields[i]);
+        const Span cell =
+            without_white_space(fields[i]).length > 0 ? span_trim(fields[i]) : span_of("");
         bool is_plain;
         row.cells[i] = (Span){memcpy(text, cell.text, (unsigned)cell.length), cell.length};
         row.kinds[i] = cell_kind(rules, cell, &is_plain);

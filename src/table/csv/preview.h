@@ -12,6 +12,7 @@ typedef struct {
     int filled;      // fields that are not empty
     int malformed_count;
     bool is_comment, is_prose; // it starts with #; its second field starts with a space
+    bool has_quoted_label;     // as R writes it: its first field is quoted, and two others are not
     Span *cells;               // trimmed
     CellKind *kinds;
 } PreviewRow;

@@ -51,6 +51,14 @@ static inline Span records_unpadded(const Records *records, Span field) {
     return is_quoted ? field : span_trim(field);
 }
 
+// Also without the line breaks that quotes let a field hold.
+static inline Span without_white_space(Span field) {
+    field = span_trim(field);
+    while (span_take(&field, "\n") || span_take(&field, "\r"))
+        field = span_trim(field);
+    return field;
+}
+
 // Whether the record is an empty row: blanks and delimiters only.
 bool records_is_blank(const Records *records);
 

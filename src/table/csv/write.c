@@ -134,7 +134,7 @@ static bool is_dialect_found(const TablePlan *plan, Comm comm) {
 }
 
 // Names the flags without which the file would not be read back as the same table.
-static void warn_of_needed_flags(const TableWriter *writer, unsigned words) {
+static void note_needed_flags(const TableWriter *writer, unsigned words) {
     const Comm comm = writer->job->comm;
     comm_reduce_all(comm, &words, 1, MPI_UNSIGNED, MPI_BOR);
     char list[128] = "";
@@ -143,12 +143,12 @@ static void warn_of_needed_flags(const TableWriter *writer, unsigned words) {
             snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", list[0] ? "," : "",
                      usual_missing_words[i]);
     if (words)
-        job_warn(writer->job,
+        job_note(writer->job,
                  "%s holds text that in CSV usually means missing; read it with --not-na '%s', or "
                  "write .h5, which needs no flag",
                  writer->plan.path, list);
     if (comm_any(comm, comm.rank == 0 && !is_dialect_found(&writer->plan, comm)))
-        job_warn(writer->job,
+        job_note(writer->job,
                  "%s has a header that is hard to tell from its rows; read it with --skip-lines 0 "
                  "--header-lines 1 --delimiter comma, or write .h5, which needs no flag",
                  writer->plan.path);
@@ -164,7 +164,7 @@ static Status csv_commit(TableWriter *writer) {
                  writer->plan.path, text_count(guarded).text, guarded > 1 ? "s" : "",
                  guarded > 1 ? "" : "s");
     TRY(output_commit(&csv->output.file));
-    warn_of_needed_flags(writer, csv->missing_words);
+    note_needed_flags(writer, csv->missing_words);
     return STATUS_OK;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     int64_t first, end; // of its parts
     int64_t rows, places;
     RunList *left_out;
+    bool may_hold_extra_rows;
     ColumnTraits *traits;
     Evidence *evidence;
     char remark[ERROR_MESSAGE_SIZE]; // the first that a part made
@@ -135,6 +136,7 @@ static Status summarise_part(Parts *parts, int64_t number, PartsSummary *summary
     if (own->remark && !summary->remark[0])
         snprintf(summary->remark, sizeof summary->remark, "%s", own->remark);
     summary->rows += rows;
+    summary->may_hold_extra_rows |= own->may_hold_extra_rows;
     parts->metadata[number].bytes = own->stream->encoding ? 0 : own->stream->size;
     return STATUS_OK;
 }
@@ -251,6 +253,7 @@ static Status open_table(Table *table, const TableSource *source) {
     TRY(table_leave_out(table, &left_out, parts->starts[summary.first]));
     TRY(decide_types(parts, &summary));
     describe(parts, &summary);
+    table->may_hold_extra_rows = comm_any(comm, summary.may_hold_extra_rows);
     return pending_settle_used(table);
 }
 

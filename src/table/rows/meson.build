@@ -1,1 +1,4 @@
-sources += files('left_out.c')
+sources += files(
+  'edges.c', 'empty_rows.c', 'extra_rows.c', 'left_out.c', 'notes.c', 'sums.c', 'totals.c',
+  'words.c',
+)
