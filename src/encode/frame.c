@@ -131,8 +131,12 @@ static Status read_numbers(const Plan *plan, const Scan *scan, int row, float *c
             plan->blanks[s].missing += isnan(values[slot]) != 0;
             if (cells[s] <= plan->lows[slot] || cells[s] >= plan->highs[slot])
                 cells[s] = cell_of_number(&plan->encoder->sources[s].number, values[slot]);
-            if (fabsf(cells[s]) > LARGEST_FEATURE)
+            if (!(fabsf(cells[s]) > LARGEST_FEATURE))
+                continue;
+            if (plan->encoder->purpose != ENCODE_FOR_MODEL || plan->encoder->scaling == SCALE_NONE)
                 return refuse_large(plan, scan, row, slot);
+            // A network's inputs are clipped to far narrower bounds in any case.
+            cells[s] = (float)copysign(LARGEST_FEATURE, cells[s]);
         }
     }
     return STATUS_OK;

@@ -98,6 +98,9 @@ static MethodChange find_change(const json_t *saved, bool is_of_first_builds,
         (says(saved, "method", "evfkmm") && says(current, "method", "exact"));
     const bool was_hybrid =
         is_of_first_builds && says(saved, "method", "hybrid") && says(current, "method", "auto");
+    if (is_same_method &&
+        (says(saved, "chosen_method", "repr") || says(saved, "chosen_method", "hybrid")))
+        return WAS_REALIGNED;
     if ((is_same_method || was_hybrid) && !is_empty(json_object_get(current, IDENTITY_IS_FENCED)))
         return WAS_UNFENCED;
     if (is_same_method && says(saved, "kernel", "gaussian") && says(current, "kernel", "learned"))
@@ -117,8 +120,8 @@ static MethodChange find_change(const json_t *saved, bool is_of_first_builds,
 
 static void drop_incomparable(json_t *identity, const json_t *in_0_1, MethodChange change) {
     // auto may realign a column or take it as codes, which changes the features.
-    const bool has_other_features =
-        change == WAS_HYBRID || change == WAS_CHOSEN_OTHERWISE || change == WAS_UNFENCED;
+    const bool has_other_features = change == WAS_HYBRID || change == WAS_REALIGNED ||
+                                    change == WAS_CHOSEN_OTHERWISE || change == WAS_UNFENCED;
     const char *key;
     json_t *value;
     void *next;
@@ -154,6 +157,7 @@ const char *method_change_text(MethodChange change) {
         [WAS_LEARNED_MASKER] = "used the learned masker; add --masker learned to resume it",
         [WAS_EXACT_TEST] = "summed over all pairs of rows; add --exact to resume it",
         [WAS_CHOSEN_OTHERWISE] = "chose another method for these tables",
+        [WAS_REALIGNED] = "undid what it took for drift; name a column that did drift in --drifted",
         [WAS_UNFENCED] = "let a few wild values set a column's scale"};
     return texts[change];
 }

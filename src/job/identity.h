@@ -24,6 +24,7 @@ typedef enum {
     WAS_EXACT_TEST,
     WAS_CHOSEN_OTHERWISE,
     WAS_UNFENCED,
+    WAS_REALIGNED,
 } MethodChange;
 
 // The same check for an identity of release 0.1, which it alters. If the method has changed, only

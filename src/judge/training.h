@@ -9,6 +9,7 @@ typedef struct {
     const TrainPlan *plan;
     const TrainingData *data;
     const TrainOutcome *outcome;
+    const Encoder *encoder;      // of the tables as they were recorded
     const ColumnShifts *columns; // NULL for images
     GraveWarnings warnings;
 } TrainingFacts;
@@ -16,7 +17,7 @@ typedef struct {
 // Whether matching moved the mean test prediction so far that the user should know.
 bool is_large_move(const Target *target, const MatchingOutcome *matching);
 
-// About damage by matching, a large move, and a model that learned nothing.
+// About damage by matching, and a large move.
 void warn_about_training(const Job *job, const TrainPlan *plan, const Target *target,
                          const TrainOutcome *outcome);
 

@@ -7,7 +7,7 @@
 
 static const double margin = 0.5, notable_share = 0.01;
 
-static void set_range(InputLayout *layout, int feature, double min, double max) {
+void bounds_set(InputLayout *layout, int feature, double min, double max) {
     const double room = layout_is_image(layout) ? INFINITY : margin * (max - min);
     layout->bounds[feature] = (float)fmax(min - room, -FLT_MAX);
     layout->bounds[layout->width + feature] = (float)fmin(max + room, FLT_MAX);
@@ -24,16 +24,16 @@ Status bounds_fit(Comm comm, const RowMatrix *train, const double *missing, Inpu
     for (int c = 0; c < layout->column_count; c++) {
         const InputColumn *column = &layout->columns[c];
         for (int k = 0; k < column->feature_count; k++)
-            set_range(layout, column->first_feature + k, min[c],
-                      column_is_category(column) ? 1 : max[c]);
+            bounds_set(layout, column->first_feature + k, min[c],
+                       column_is_category(column) ? 1 : max[c]);
         // Any column may be missing, and one that training never filled stays so.
         if (column->indicator != NO_INDICATOR)
-            set_range(layout, column->indicator, missing[c] == 1, 1);
+            bounds_set(layout, column->indicator, missing[c] == 1, 1);
     }
     return STATUS_OK;
 }
 
-Status bounds_check(const Job *job, const InputLayout *layout, const char *table,
+Status bounds_check(const Job *job, Teller *tell, const InputLayout *layout, const char *table,
                     const RowMatrix *cells) {
     const float *min = layout->bounds, *max = min + layout->width;
     SCOPED_ARENA(scratch);
@@ -55,11 +55,11 @@ Status bounds_check(const Job *job, const InputLayout *layout, const char *table
         worst = clipped[c] > clipped[worst] ? c : worst;
     }
     if (notable > 0)
-        job_warn(
-            job,
-            "%s: column '%s'%s lies far outside its training range in %.0f%% of the rows, where "
-            "it is clipped; if it means something else there, train with --drop",
-            table, layout->columns[worst].name, notable > 1 ? ", among others," : "",
-            100 * (double)clipped[worst] / rows);
+        tell(job,
+             "%s: column '%s'%s lies far outside its training range in %.0f%% of the rows, where "
+             "it is clipped; if its readings have drifted, train with --drifted, and if it means "
+             "something else there, with --drop",
+             table, layout->columns[worst].name, notable > 1 ? ", among others," : "",
+             100 * (double)clipped[worst] / rows);
     return STATUS_OK;
 }

@@ -9,6 +9,10 @@
 // both ends. Pixels have no limits. `missing` has the columns' rates in `train`.
 Status bounds_fit(Comm comm, const RowMatrix *train, const double *missing, InputLayout *layout);
 
-// Collective. Warns about a column whose cells often lie beyond its bounds.
-Status bounds_check(const Job *job, const InputLayout *layout, const char *table,
+// Local. The same for one feature, whose range is given.
+void bounds_set(InputLayout *layout, int feature, double min, double max);
+
+// Collective. Tells of a column whose cells often lie beyond its bounds, by job_warn or job_note.
+typedef void Teller(const Job *job, const char *format, ...) PRINTF_LIKE(2);
+Status bounds_check(const Job *job, Teller *tell, const InputLayout *layout, const char *table,
                     const RowMatrix *cells);

@@ -1,7 +1,7 @@
 // A trained predictor: one network, or the average of several of one description.
 #pragma once
 
-#include "model/layout.h"
+#include "model/drifted.h"
 #include "model/target.h"
 
 enum { MAX_MEMBERS = 1000 };
@@ -9,6 +9,7 @@ enum { MAX_MEMBERS = 1000 };
 typedef struct {
     InputLayout layout;
     Target target;
+    DriftedColumns drifted;
     NetworkSpec spec;
     int members;
     float *parameters; // [members][network_spec_parameters]

@@ -1,4 +1,5 @@
-// /description  JSON: the target, the network's input shape, and the counts of layers and members
+// /description  JSON: the target, the network's input shape, the counts of layers and members, and
+//               any drifted columns
 // /encoder      JSON
 // /bounds       float32 [2][inputs]
 // /layers       int32 [layers][LAYER_SPEC_FIELDS]
@@ -31,6 +32,9 @@ Status model_save(Comm comm, const char *path, const json_t *provenance, const M
         json_pack("{s:o, s:[i, i, i], s:i, s:i}", "target", target_to_json(&model->target), "input",
                   input.height, input.width, input.channels, "layers", model->spec.layer_count,
                   "members", model->members);
+    if (model->drifted.count > 0 &&
+        json_object_set_new(description, "drifted", drifted_to_json(model->drifted)) != 0)
+        json_release(&description);
     SCOPED_JSON *encoding = encoder_to_json(model->layout.encoder);
     TRY(comm_agree(comm,
                    description && encoding ? STATUS_OK : FAIL("out of memory for the model file")));
@@ -57,7 +61,9 @@ static Status read_description(const H5Reader *reader, Arena *arena, Model *mode
                     &spec->input.height, &spec->input.width, &spec->input.channels, "layers",
                     &spec->layer_count, "members", &model->members) != 0 ||
         spec->layer_count < 1 || spec->layer_count > MAX_LAYERS || model->members < 1 ||
-        model->members > MAX_MEMBERS || !target_from_json(target, arena, &model->target))
+        model->members > MAX_MEMBERS || !target_from_json(target, arena, &model->target) ||
+        !drifted_from_json(json_object_get(description, "drifted"), &model->layout, arena,
+                           &model->drifted))
         return refuse_damaged(reader, "its description is not valid");
     return arena_status(arena);
 }

@@ -1,7 +1,7 @@
 // Everything that training reads. It has no place for test labels.
 #pragma once
 
-#include "model/layout.h"
+#include "model/drifted.h"
 #include "model/target.h"
 #include "train/feed.h"
 
@@ -15,7 +15,15 @@ typedef struct {
     const Realignment *realignment;       // ...unless this is NULL
     Target target;                        // zeroed when only a masker is trained
     double *train_missing, *test_missing; // [layout.column_count] rates
+    // Under --drifted, the layout's encoder scales these columns by the test table. The training
+    // cells keep their own scale, which puts both tables' cells in one range.
+    DriftedColumns drifted;
+    const bool *is_drifted; // [layout.column_count], or NULL
 } TrainingData;
+
+static inline bool training_data_is_drifted(const TrainingData *data, int column) {
+    return data->is_drifted && data->is_drifted[column];
+}
 
 // Collective. Borrows two frames that are in memory, and sets all but the target, the rows' targets
 // and their weights. `image` is zero for tables.

@@ -11,6 +11,12 @@ typedef struct {
     double loss, constant_loss; // after masking
 } HeldOutScore;
 
+// The share of a constant prediction's loss that a model removes, with its standard error.
+typedef struct {
+    double share, error;
+    double telling_rows; // effective, and of other classes than the commonest
+} Skill;
+
 typedef struct {
     const double *mean; // the mean test prediction, [target_prediction_width]
     bool is_guarded;    // a reference was trained without matching, as the fields below need
@@ -24,6 +30,8 @@ typedef struct {
     double lambda; // of the model that is kept
     int64_t steps_kept;
     HeldOutScore validation;
+    Skill skill;
+    double suspected_move; // see assess_suspicion
     MatchingOutcome matching;
     MissingRates missing;
     bool *masks; // of copies that go to no file: [this rank's rows][copies][the table's columns]

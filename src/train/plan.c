@@ -1,6 +1,7 @@
 #include "train/plan.h"
 
 #include "base/text.h"
+#include "train/detect/align.h"
 #include "train/image/image.h"
 
 #include <math.h>
@@ -84,8 +85,7 @@ static void set_mlp_defaults(const TrainOptions *options, const TrainingData *da
     plan->matching = (MatchingPlan){.layers = {last_hidden, last_hidden - 1},
                                     .deviation = EMBEDDING_DEVIATION,
                                     .bandwidths = paper_bandwidths(1)};
-    // Aligned columns leave little to match but the noise of a small batch.
-    plan->lambda = plan->choice.is_all_aligned ? 1 : 10;
+    plan->lambda = 10;
     // Weight decay lets the narrowest network take larger steps.
     if (plan->is_auto && plan->arch == ARCH_MLP) {
         plan->validation_rows = min_i64(plan->validation_rows, (int64_t)fmax(rows / 10, 500));
@@ -110,19 +110,19 @@ static void set_mlp_defaults(const TrainOptions *options, const TrainingData *da
 
 int64_t plan_copied_test_rows(const TrainPlan *plan, const TrainingData *data) {
     enum { MAX_TEST_ROWS = 32768 };
-    const bool reads_them = plan->lambda > 0 || plan->masker.kind == MASKER_SAMPLED;
+    const bool reads_them = plan->masker.kind == MASKER_SAMPLED;
     return min_i64(data->test.matrix.rows.total, reads_them ? MAX_TEST_ROWS : plan->test_batch);
 }
 
 // A batch of this size gives several ranks too little work between their messages. Members then
 // cost the ranks nothing but a copy of the table.
 static void choose_members(const TrainOptions *options, const TrainingData *data, TrainPlan *plan) {
-    enum { MEMBERS = 8, MATCHED_MEMBERS = 2, MAX_BATCH = 512, MAX_INPUTS = 1 << 25 };
+    enum { MEMBERS = 8, MAX_BATCH = 512, MAX_INPUTS = 1 << 25 };
     const int64_t rows = data->train.matrix.rows.total + plan_copied_test_rows(plan, data);
     const bool can_spread = plan->is_auto && plan->arch == ARCH_MLP &&
                             !masker_learns(&plan->masker) && plan->batch <= MAX_BATCH &&
                             rows * (data->layout.width + 2) <= MAX_INPUTS;
-    int usual = !can_spread ? 1 : plan->lambda > 0 ? MATCHED_MEMBERS : MEMBERS;
+    int usual = can_spread ? MEMBERS : 1;
     // Columns that were taken for codes must not multiply the time.
     const NetworkSpec *spec = &plan->predictor.spec;
     const double parameters = (double)network_spec_parameters(spec);
@@ -212,33 +212,45 @@ static Status check_plan(const Job *job, const TrainPlan *plan) {
     return STATUS_OK;
 }
 
-// Fits the pattern masker where it is wanted, and settles the method.
+// Fits the pattern masker, realigns the drifted columns, and looks for more of them. The verdict on
+// a model of any method rests on what is found.
+static Status survey_tables(Comm comm, TrainingData *data, bool seeks_drift, Arena *arena,
+                            TrainPlan *plan) {
+    Patterns *patterns = &plan->masker.patterns;
+    BinnedPair pair;
+    TRY(binned_pair_draw(comm, data, plan->seed, arena, &pair));
+    TRY(patterns_fit(comm, data, plan->seed, &pair, arena, patterns));
+    if (data->drifted.count > 0) {
+        TRY(realignment_fit(comm, data, plan->seed, &pair, data->is_drifted, arena,
+                            &data->realignment));
+        data->train.matrix = realigned(data->realignment, &data->recorded, arena);
+        TRY(comm_agree(comm, arena_status(arena)));
+        TRY(binned_pair_draw(comm, data, plan->seed, arena, &pair));
+        TRY(patterns_fit(comm, data, plan->seed, &pair, arena, patterns));
+    }
+    return seeks_drift ? suspicion_find(comm, data, plan->seed, &pair, arena, &plan->suspicion)
+                       : STATUS_OK;
+}
+
 static Status choose_method(Job *job, const TrainOptions *options, TrainingData *data, Arena *arena,
                             TrainPlan *plan) {
-    const bool has_images = layout_is_image(&data->layout),
+    const bool has_images = layout_is_image(&data->layout), has_model = !options->masker_only,
                must_mask = options->masker != NOT_GIVEN;
-    Patterns *patterns = &plan->masker.patterns;
     Choice *choice = &plan->choice;
-    BinnedPair pair;
-    if (plan->masker.kind == MASKER_PATTERN || (plan->is_auto && !has_images)) {
-        job_phase(job, plan->is_auto ? "choose" : "train the masker");
-        TRY(binned_pair_draw(job->comm, data, plan->seed, arena, &pair));
-        TRY(patterns_fit(job->comm, data, plan->seed, &pair, arena, patterns));
+    if (plan->masker.kind == MASKER_PATTERN || (has_model && !has_images)) {
+        job_phase(job, has_model ? "choose" : "train the masker");
+        TRY(survey_tables(job->comm, data, has_model && !has_images, arena, plan));
     }
     if (!plan->is_auto) {
         snprintf(choice->why, sizeof choice->why, "%s",
                  options->why ? options->why : "--method names it.");
         return STATUS_OK;
     }
-    TRY(has_images ? choose_for_images(job->comm, data, must_mask, choice)
-                   : choose_for_tables(job->comm, arena, data, plan->seed, &pair, patterns,
-                                       must_mask, choice));
-    if (choice->aligned_count > 0) {
-        TRY(binned_pair_draw(job->comm, data, plan->seed, arena, &pair));
-        TRY(patterns_fit(job->comm, data, plan->seed, &pair, arena, patterns));
-    }
-    plan->method = choice->matches ? (choice->masks ? METHOD_HYBRID : METHOD_REPR)
-                                   : (choice->masks ? METHOD_MASK : METHOD_BASELINE);
+    if (has_images)
+        TRY(choose_for_images(job->comm, data, must_mask, choice));
+    else
+        *choice = choose_for_tables(data, &plan->masker.patterns, must_mask);
+    plan->method = choice->masks ? METHOD_MASK : METHOD_BASELINE;
     return STATUS_OK;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "train/detect/choice.h"
+#include "train/detect/suspicion.h"
 #include "train/mask/masker.h"
 #include "train/matching.h"
 
@@ -69,6 +70,7 @@ typedef struct {
     Method method;
     bool is_auto;
     Choice choice; // only its `why` under a named method
+    Suspicion suspicion;
     uint64_t seed;
     int members;
     bool is_spread; // each member is trained on one rank
@@ -101,8 +103,8 @@ static inline ShortText method_name(Method method) {
 // The options' masker, or else the best for these rows, or the paper's under a method of the paper.
 MaskerKind masker_of(const TrainOptions *options, bool has_images);
 
-// Collective. The arena owns the masker's arrays. Under auto, it may make the training rows
-// a view with their drifted columns realigned.
+// Collective. The arena owns the masker's arrays. If the data has drifted columns, it makes the
+// training rows a view with those realigned.
 Status plan_make(Job *job, const TrainOptions *options, TrainingData *data, Arena *arena,
                  TrainPlan *plan);
 

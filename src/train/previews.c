@@ -18,7 +18,8 @@ static Status take(Loop *loop, Previews *previews) {
     TRY(subset_copy(comm, &previews->arena, train, previews->max_rows, &previews->plain));
     TRY(subset_copy(comm, &previews->arena, train, previews->max_rows, &previews->masked));
     SCOPED_ARENA(scratch);
-    const Examples seen = {.matrix = realigned(data, &previews->plain.matrix, &scratch)};
+    const Examples seen = {.matrix =
+                               realigned(data->realignment, &previews->plain.matrix, &scratch)};
     TRY(comm_agree(comm, arena_status(&scratch)));
     TRY(masker_blank(&loop->masker, random_subkey(key, 0), &seen, previews->masked.matrix.values));
     const Subset held = {&recorded, loop->validation.fitted.shuffle, 0,

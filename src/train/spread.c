@@ -100,12 +100,12 @@ static bool has_overfitted(const Team *team, const MemberProgress *progress, int
     return (double)step >= 2 * progress->best[ASKED_FOR].step && lost > hopeless_skill_lost;
 }
 
-// Collective. Matching needs its later steps, although the task loss cannot show it.
+// Collective.
 static bool is_hopeless(Comm comm, const TrainPlan *plan, const Team *team, int64_t step) {
     int64_t count = 0;
     for (int64_t own = 0; own < team->members.count; own++)
         count += has_overfitted(team, &team->progress[own], step);
-    return plan->lambda == 0 && comm_sum_i64(comm, count) == plan->members;
+    return comm_sum_i64(comm, count) == plan->members;
 }
 
 static Status train_in_turns(Job *job, const TrainPlan *plan, Team *team) {

@@ -1,6 +1,7 @@
 #include "train/trainer.h"
 
 #include "train/guard/assessment.h"
+#include "train/guard/skill.h"
 #include "train/spread.h"
 
 #include <math.h>
@@ -52,6 +53,8 @@ static Status conclude(Loop *loop, const Ensemble *ensembles, Arena *arena, Mode
     history_curves(&loop->history, plan->steps, plan->masker.steps, outcome->curves);
     TRY(assess_validation(loop->job, model, validation, chosen->totals.loss / plan->members,
                           &outcome->validation));
+    TRY(assess_skill(loop->job, plan, model, validation, &outcome->skill));
+    TRY(assess_suspicion(loop->job, plan, model, validation, &outcome->suspected_move));
     if (!method_masks(plan->method) && !plan->is_auto)
         return STATUS_OK;
     const Examples *rows = &validation->all.examples;
@@ -79,6 +82,7 @@ Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Ar
         ensembles[i].model =
             (Model){.layout = data->layout,
                     .target = data->target,
+                    .drifted = data->drifted,
                     .spec = *spec,
                     .members = plan->members,
                     .parameters =

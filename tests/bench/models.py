@@ -64,7 +64,7 @@ def measure(split: Split, seed: int, scratch: Path) -> dict[str, object]:
         tables.write(folder)
         baseline, _ = network_error(folder, "--method", "baseline", "--seed", seed)
         rivals.write_text(json.dumps({"baseline": baseline, "trees": tree_error(tables, seed)}))
-    error, method = network_error(folder, "--seed", seed)
+    error, method = network_error(folder, *split.flags, "--seed", seed)
     found = {"split": split.name, "kind": split.kind, "auto": error, "method": method}
     return found | json.loads(rivals.read_text())
 

@@ -44,7 +44,7 @@ def main() -> None:
         summary("generate", "gaussian", "--with-target", "--train-rows", 70000, "--out", folder)
         compare("`gaussian`, 70,000 rows", [*tables, *model], options)
         for split in (split for split in TUNING if split.name in SPLITS):
-            compare(split.title, [*split.draw(100).write(folder), *model], options)
+            compare(split.title, [*split.draw(100).write(folder), *split.flags, *model], options)
 
 
 if __name__ == "__main__":

@@ -47,6 +47,7 @@ def experiments(ieee_folder: Path | None) -> dict[str, Experiment]:
         f"{name}, random masks": ["--method", name, "--masker", "random"]
         for name in ("mask", "hybrid")
     }
+    drifted = {"auto, x1 drifted": ["--drifted", "x1"]}
     weighed = {"hybrid, KMM weights": ["--method", "hybrid", "--weights"]}
     harm = {
         "baseline": methods["baseline"],
@@ -55,7 +56,9 @@ def experiments(ieee_folder: Path | None) -> dict[str, Experiment]:
         **weighed,
     }
     return {
-        "synthetic": Experiment("mse", synthetic, methods | random_masks, varies_with_seed=True),
+        "synthetic": Experiment(
+            "mse", synthetic, methods | random_masks | drifted, varies_with_seed=True
+        ),
         "bike": Experiment("rmse", bike_split("paper"), methods | random_masks | weighed),
         "diabetes130": Experiment(
             "auc", lambda folder, _: diabetes130.split(DATA / "diabetes130").write(folder), methods
@@ -81,7 +84,7 @@ def score(folder: Path, tables: list[str], flags: list[str], seed: int, metric: 
     model = folder / "model.h5"
     trained = summary("train", *tables, *flags, "--seed", seed, "--out", model)
     scored = summary("predict", "--model", model, "--data", tables[tables.index("--test") + 1])
-    return scored["metrics"][metric], trained.get("matching", {}).get("backed_off", False)
+    return scored["metrics"][metric], (trained.get("matching") or {}).get("backed_off", False)
 
 
 def run_experiment(name: str, experiment: Experiment, seeds: range) -> None:

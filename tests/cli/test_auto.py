@@ -46,15 +46,12 @@ def with_holes(frame):
 
 
 SHIFTS = {
-    "none": (lambda f: f, "baseline", "no column"),
-    "selection": (lambda f: f[f.a > 0.5], "baseline", "the rows themselves"),
-    "an unrelated column": (lambda f: f.assign(c=f.c + 3), "baseline", "'c'"),
-    "slight drift": (lambda f: f.assign(a=f.a + 0.3), "baseline", "--method hybrid"),
-    "drift": (lambda f: f.assign(a=f.a + 1.5), "repr", "'a' drifted"),
-    "drift and selection": (lambda f: f[f.c > 0].assign(a=f.a + 1.5), "baseline", "themselves"),
+    "none": (lambda f: f, "baseline", "face value"),
+    "selection": (lambda f: f[f.a > 0.5], "baseline", "does not mask"),
+    "drift": (lambda f: f.assign(a=f.a + 1.5), "baseline", "face value"),
     "holes": (with_holes, "mask", "lack 'c'"),
     "holes by value": (lambda f: f.assign(a=f.a.mask(f.a > 0)), "mask", "lack 'a'"),
-    "holes and drift": (lambda f: with_holes(f).assign(a=2 * f.a + 1), "hybrid", "'a' drifted"),
+    "holes and drift": (lambda f: with_holes(f).assign(a=2 * f.a + 1), "mask", "lack 'c'"),
 }
 
 
@@ -65,6 +62,25 @@ def test_the_kind_of_shift_decides_the_method(shift):
     planned = train("--steps", 1, "--dry-run")
     assert (planned["method"], planned["settings"]["method"]) == (method, "auto")
     assert words in planned["why"]
+
+
+SUSPICIONS = {
+    "none": (lambda f: f, None),
+    "selection": (lambda f: f[f.a > 0.5], None),
+    "drift and selection": (lambda f: f[f.c > 0].assign(a=f.a + 1.5), None),
+    "an unrelated column": (lambda f: f.assign(c=f.c + 3), ("note", "'c'")),
+    "slight drift": (lambda f: f.assign(a=f.a + 0.3), ("note", "'a'")),
+    "drift": (lambda f: f.assign(a=f.a + 1.5), ("caution", "'a'")),
+}
+
+
+@pytest.mark.parametrize("shift", SUSPICIONS)
+def test_a_column_that_moves_alone_is_suspected_of_drift(shift):
+    change, expected = SUSPICIONS[shift]
+    write(table(3000, 0), change(table(3000, 1)))
+    checks = [check for check in train(*QUICK)["verdict"]["checks"] if check["name"] == "Drift"]
+    found = [(check["grade"], check["text"].split()[-1].rstrip(".")) for check in checks]
+    assert found == ([expected] if expected else [])
 
 
 def test_holes_that_follow_from_other_kinds_of_row_are_not_masked():
@@ -85,24 +101,16 @@ def test_it_does_no_harm_where_hybrid_does():
     assert errors["auto"] < 1.03 * errors["baseline"] < errors["hybrid --no-guard"] / 1.5
 
 
-def test_it_repairs_the_synthetic_shift_and_says_why():
-    summary("generate", "missingness", "--out", ".", "--format", "csv", "--seed", 7)
-    text = run("train", *TABLES, "--steps", 1000, "--ensemble", 1).stdout
-    assert "Model: hybrid" in text
-    assert "Why: It masks" in text
-    assert error() ** 2 < 0.3
-
-
 @pytest.mark.parametrize("drift", [lambda a: a + 1.5, lambda a: a / 2.54, lambda a: np.tanh(a) - 2])
 def test_a_drift_that_keeps_the_order_is_undone(drift):
     """The noise in y alone gives an error of 0.2, and that in a and b takes it to 0.3."""
     test = table(3000, 1)
     write(table(3000, 0), test.assign(a=drift(test.a)))
     errors = {}
-    for method in ("auto", "baseline"):
-        train("--steps", 300, "--batch", 64, "--method", method)
-        errors[method] = error()
-    assert errors["auto"] < 0.35 < errors["baseline"] / 1.5
+    for flag in ("--drifted=a", "--method=baseline"):
+        train("--steps", 300, "--batch", 64, flag)
+        errors[flag] = error()
+    assert errors["--drifted=a"] < 0.35 < errors["--method=baseline"] / 1.5
 
 
 @pytest.mark.parametrize("shift", ["holes by value", "holes and drift"])

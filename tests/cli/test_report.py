@@ -181,14 +181,14 @@ def test_a_model_that_learned_nothing_does_not_pass():
     write(train.assign(y=np.random.default_rng(0).normal(size=len(train))), test)
     _, page = report("train", "--method", "baseline", "--steps", 300, "--out", "out.h5")
     assert grades(page)["Fit"] in ("poor", "caution")
-    assert grades(page)["Columns"] == "caution"
+    assert grades(page)["Columns"] == "note"
 
 
 @pytest.mark.parametrize(("shift", "grade"), [(0, "good"), (6, "caution")])
 def test_a_hidden_layer_that_tells_the_tables_apart_is_noticed(shift, grade):
     write_customers(shift)
     _, page = report("train", "--method", "baseline", "--steps", 100, "--out", "out.h5")
-    assert grades(page)["Hidden layer"] == grade
+    assert (grades(page)["Overlap"], grades(page)["Hidden layer"]) == (grade, "note")
     share = int(re.search(r"(\d+)% of sampled rows", page.text)[1])
     assert share == pytest.approx(95 if shift else 50, abs=7)
 
@@ -219,7 +219,7 @@ def test_a_realigned_column_is_drawn_as_it_was_recorded():
     z = random.normal(size=(3000, 1))
     rows = pd.DataFrame(z + random.normal(0, 0.15, (3000, 3)), columns=["a", "b", "y"])
     train, test = write(rows[:1500], rows[1500:].assign(a=rows.a + 2))
-    flags = ["--steps", 20, "--hidden", "8,8", "--out", "model.h5"]
+    flags = ["--steps", 20, "--hidden", "8,8", "--drifted", "a", "--out", "model.h5"]
     result, page = report("train", *flags)
     assert "expects the test table's readings" in result["why"]
     figure = page.section("The most shifted columns").figure("a")

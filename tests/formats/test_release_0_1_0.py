@@ -43,6 +43,18 @@ def test_a_model_that_realigned_a_column_expects_the_drifted_readings(ranks):
     assert np.sqrt(np.mean((now - pd.read_csv(STORED / "drifted_test.csv").y) ** 2)) < 0.5
 
 
+def test_a_stopped_train_that_had_realigned_a_column_begins_again():
+    checkpoint = shutil.copy(STORED / "realigned_checkpoint.h5", "checkpoint.h5")
+    command = ["train", "--train", STORED / "drifted_train.csv", "--target", "y", "--hidden", 8]
+    command += ["--test", STORED / "drifted_test.csv", "--out", "model.h5"]
+    result = summary(*command, "--checkpoint", checkpoint, ranks=2)
+    [note] = [note for note in result["warnings"] if checkpoint in note]
+    assert not result["resumed"] and "begins again" in note and "--drifted" in note
+    finished = predict("model.h5", "drifted_test.csv")
+    run(*command)
+    assert np.array_equal(finished, predict("model.h5", "drifted_test.csv"))
+
+
 @ON_RANKS
 def test_an_ensemble_predicts_what_it_did(ranks):
     assert description("ensemble_model.h5")["members"] == 3

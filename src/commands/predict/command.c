@@ -159,7 +159,8 @@ static Status predict_target(Run *run, Prediction *p) {
                              json_text(model->target.name), "ensemble", model->members),
                    NULL));
     job_phase(job, "predict");
-    TRY(bounds_check(job, &model->layout, p->table.path, &p->frame.cells));
+    TRY(bounds_check(job, job_warn, &model->layout, p->table.path, &p->frame.cells));
+    TRY(drifted_check(job, &model->layout, model->drifted, p->table.path, &p->frame.cells));
     TRY(model_predict(job, model, &p->frame.cells, &p->arena, &p->values));
     TRY(comm_agree(job->comm,
                    check_finite(&p->table, p->values, target_prediction_width(&model->target))));

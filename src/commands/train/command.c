@@ -6,6 +6,7 @@
 #include "mmd/bandwidth.h"
 #include "train/footprint.h"
 #include "train/forecast.h"
+#include "train/strays.h"
 #include "train/trainer.h"
 
 #include <string.h>
@@ -15,9 +16,12 @@
 static const Option model_options[] = {
     {"out", OPTION_OUTPUT, AT(out), "FILE.h5", .help = "The model file", .required = true},
     {"method", OPTION_CHOICE, AT(method), METHOD_NAMES,
-     .help = "auto (default) finds the kind of shift, chooses among the rest and says why; "
+     .help = "auto (default) masks if the test rows lack more cells, and says why; "
              "baseline corrects nothing; weighted uses --weights, or computes KMM weights; repr, "
              "dan and jan match hidden layers; mask hides training cells; hybrid is mask and repr"},
+    {"drifted", OPTION_NAMES, AT(drifted), "A,B",
+     .help = "Columns of numbers whose readings have drifted in the test table, while what they "
+             "measure has not changed. The model then expects the test table's readings"},
     {"kernel", OPTION_CHOICE, AT(kernel), KMM_KERNEL_NAMES,
      .help = "Of the weights that --method weighted computes, as for kmm (default learned)"},
     {"task", OPTION_CHOICE, AT(task), "regression|classification",
@@ -121,6 +125,15 @@ static Status forecast(Run *run, const Training *training, bool needs_kmm) {
     return STATUS_OK;
 }
 
+// In the table's order, so that the order in which they were named is no part of a job's identity.
+static json_t *drifted_names(const TrainingData *data) {
+    json_t *names = json_array();
+    for (int d = 0; d < data->drifted.count; d++)
+        json_array_append_new(names,
+                              json_text(data->layout.columns[data->drifted.of[d].column].name));
+    return names;
+}
+
 static Status compute(Run *run, void *state) {
     Training *training = state;
     const TrainingArguments *arguments = &training->arguments;
@@ -133,10 +146,12 @@ static Status compute(Run *run, void *state) {
     const bool needs_kmm = training_computes_weights(arguments);
     const char *kernel = arguments->kernel == KMM_GAUSSIAN ? "gaussian" : "learned";
     TRY(training_settle(run,
-                        json_pack("{s:s, s:b, s:s*}", "task", target_task_name(target),
-                                  "log_target", arguments->log_target, "kernel",
+                        json_pack("{s:s, s:b, s:o, s:s*}", "task", target_task_name(target),
+                                  "log_target", arguments->log_target, "drifted",
+                                  drifted_names(&training->data), "kernel",
                                   needs_kmm ? kernel : NULL),
                         training));
+    TRY(strays_leave_out(job, &training->data));
     if (run->dry_run)
         return forecast(run, training, needs_kmm);
     SCOPED_STATE(kept, job);

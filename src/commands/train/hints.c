@@ -21,8 +21,10 @@ Status hints_take_codes(const Job *job, Training *training) {
     *codes = (Names){.names = names + categorical->count};
     for (int i = 0; i < categorical->count; i++)
         names[i] = categorical->names[i];
+    const Table *table = &training->inputs.train;
     for (int c = 0; c < encoder->source_count; c++)
-        if (is_code[c])
+        if (is_code[c] && !table_column_is_among(table, table_find(table, encoder->sources[c].name),
+                                                 training->arguments.drifted))
             codes->names[codes->count++] = arena_printf(arena, "%s", encoder->sources[c].name);
     TRY(comm_agree(job->comm, arena_status(arena)));
     *categorical = (Names){.count = categorical->count + codes->count, .names = names};

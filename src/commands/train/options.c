@@ -107,6 +107,12 @@ static Status check_method(const OptionSet *set, const TrainingArguments *argume
     const Method method = arguments->options.method;
     if (!training_computes_weights(arguments))
         TRY(refuse_given(set, NAMED("kernel"), "unless --method weighted computes the weights"));
+    if (method != METHOD_AUTO && arguments->drifted.count > 0)
+        return REFUSE("--drifted belongs to --method auto, and %s is the paper's method, which "
+                      "alters no reading; leave out --drifted or %s",
+                      method_name(method).text,
+                      arguments->options.why ? "the options of matching and of the learned masker"
+                                             : "--method");
     if (!method_matches(method))
         TRY(refuse_given(set, NAMED("lambda", "no-guard"),
                          "unless --method is repr, dan, jan or hybrid"));
@@ -171,6 +177,9 @@ Status training_choose_architecture(const OptionSet *set, TrainingArguments *arg
                       is_cnn ? "--arch cnn" : "--masker erase");
     if (has_images)
         TRY(refuse_given(set, NAMED("group-by", "max-levels"), "on images"));
+    if (has_images && arguments->drifted.count > 0)
+        return REFUSE("--drifted is for a table's columns; for images that have drifted, use "
+                      "--method repr");
     if (is_cnn)
         TRY(refuse_given(set, NAMED("hidden", "masker-hidden"),
                          "with --arch cnn, the default for images"));

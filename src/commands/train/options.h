@@ -16,6 +16,7 @@ typedef struct {
     int task;         // of train: a TaskKind, less one
     KmmKernel kernel; // of the weights that train computes
     bool log_target;
+    Names drifted;
     CopiesPlan copies; // of mask
 } TrainingArguments;
 

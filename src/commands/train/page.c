@@ -35,7 +35,7 @@ static Status read_test_labels(const Job *job, const Training *training, Arena *
     double *truth;
     const Status status = target_read_truth(target, table, column, arena, &truth);
     if (status == STATUS_BAD_INPUT) {
-        job_warn(job, "the report has no test residuals: %s", error_message());
+        job_note(job, "the report has no test residuals: %s", error_message());
         return STATUS_OK;
     }
     TRY(status);
@@ -48,19 +48,19 @@ static Status read_test_labels(const Job *job, const Training *training, Arena *
 }
 
 static Status view_residuals(Comm comm, const Training *training, const Examples *test,
-                             TrainingViews *views) {
+                             const RowMatrix *recorded_test, TrainingViews *views) {
     const RowMatrix *held_out = &training->previews.held_out.matrix;
     const Encoder *encoder = &training->inputs.encoder;
     Residuals *residuals = &views->residuals;
     SCOPED_ARENA(scratch);
-    const Examples seen = {.matrix = realigned(&training->data, held_out, &scratch),
+    const Examples seen = {.matrix = realigned(training->data.realignment, held_out, &scratch),
                            .targets = training->previews.held_out.targets};
     TRY(comm_agree(comm, arena_status(&scratch)));
     residuals_begin(&views->distributions, residuals);
     if (held_out->rows.total > 0)
         TRY(residuals_add(comm, &training->model, &seen, encoder, held_out, SERIES_TRAIN,
                           residuals));
-    return test->targets ? residuals_add(comm, &training->model, test, encoder, &test->matrix,
+    return test->targets ? residuals_add(comm, &training->model, test, encoder, recorded_test,
                                          SERIES_TEST, residuals)
                          : STATUS_OK;
 }
@@ -76,10 +76,15 @@ static Status gather(const Run *run, const Training *training, Arena *arena, Tra
     if (has_model && !layout_is_image(layout))
         TRY(read_test_labels(&run->job, training, arena, &all_test.targets));
     TRY(training_sample_test(comm, training, &all_test, arena, &test));
+    Examples recorded_test = test;
+    if (training->data.drifted.count > 0)
+        TRY(training_sample_test(comm, training,
+                                 &(Examples){.matrix = training->inputs.frames[1].cells}, arena,
+                                 &recorded_test));
     const RowMatrix *masked = method_masks(training->plan.method) ? &previews->masked.matrix : NULL;
-    const RowMatrix *const samples[] = {&previews->plain.matrix, masked, &test.matrix};
+    const RowMatrix *const samples[] = {&previews->plain.matrix, masked, &recorded_test.matrix};
     const RowMatrix fitted =
-        realigned(&training->data, masked ? masked : samples[SERIES_TRAIN], arena);
+        realigned(training->data.realignment, masked ? masked : samples[SERIES_TRAIN], arena);
     const RowMatrix *const seen[] = {masked ? NULL : &fitted, masked ? &fitted : NULL,
                                      &test.matrix};
     TRY(comm_agree(comm, arena_status(arena)));
@@ -89,7 +94,8 @@ static Status gather(const Run *run, const Training *training, Arena *arena, Tra
     if (layout_is_image(layout))
         return gallery_gather(comm, layout, samples, arena, &views->gallery);
     TRY(view_columns(run, training, arena, views));
-    return has_model ? view_residuals(comm, training, &test, views) : STATUS_OK;
+    return has_model ? view_residuals(comm, training, &test, &recorded_test.matrix, views)
+                     : STATUS_OK;
 }
 
 static void put_metrics(FILE *out, const Metrics *metrics) {
@@ -116,11 +122,11 @@ static void draw(FILE *out, const Run *run, const Training *training, const Trai
     const bool has_model = training_has_model(training),
                has_images = layout_is_image(&training->data.layout);
     char title[64];
-    snprintf(title, sizeof title, "Model, %s", method_name(training_method(training)).text);
+    snprintf(title, sizeof title, "Model, %s", method_name(training->plan.method).text);
     page_begin(out, run, has_model ? title : "Masked copies");
     if (training->plan.is_auto) {
         fputs("<p>", out);
-        html_put(out, training_why(training).text, sizeof(Why));
+        html_put(out, training->plan.choice.why, WHY_SIZE);
         fputs("</p>\n", out);
     }
     put_metrics(out, &outcome->validation.metrics);

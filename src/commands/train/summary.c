@@ -61,7 +61,7 @@ void train_print(const void *state) {
     const TrainPlan *plan = &training->plan;
     const TrainOutcome *outcome = &training->outcome;
     const Target *target = &training->data.target;
-    printf("\nModel: %s, %s of %s", method_name(training_method(training)).text,
+    printf("\nModel: %s, %s of %s", method_name(training->plan.method).text,
            target_task_name(target), target->name);
     if (target_has_classes(target))
         printf(" (%d classes)", target->classes.count);
@@ -69,7 +69,7 @@ void train_print(const void *state) {
         printf(", the average of %d", plan->members);
     if (plan->is_auto || training->arguments.options.why) {
         printf("\nWhy: ");
-        print_name(training_why(training).text, sizeof(Why));
+        print_name(training->plan.choice.why, WHY_SIZE);
     }
     printf("\nTraining: %s steps of %s rows", text_count(plan->steps).text,
            text_count(plan->batch).text);
@@ -171,8 +171,8 @@ json_t *train_to_json(const Run *run, const void *state) {
     const TrainOutcome *outcome = &training->outcome;
     const Target *target = &training->data.target;
     json_t *json =
-        json_pack("{s:s, s:o, s:o, s:I}", "method", method_name(training_method(training)).text,
-                  "why", json_text(training_why(training).text), "target", target_to_json(target),
+        json_pack("{s:s, s:o, s:o, s:I}", "method", method_name(training->plan.method).text, "why",
+                  json_text(training->plan.choice.why), "target", target_to_json(target),
                   "unlabelled_rows", (json_int_t)training->unlabelled_rows);
     if (!run->dry_run && (training->plan.lambda > 0 || training->plan.is_auto))
         json_object_set_new(json, "matching",

@@ -9,21 +9,27 @@
 #include "table/weights_file.h"
 #include "train/trainer.h"
 
-#include <stdio.h>
 #include <string.h>
+
+Status training_find_feature(const Training *training, const char *flag, const char *name,
+                             int *source) {
+    const Table *table = &training->inputs.train;
+    const Encoder *encoder = &training->inputs.encoder;
+    const char *target = training->arguments.inputs.target;
+    int column;
+    TRY(table_require(table, name, flag, &column));
+    for (*source = 0; *source < encoder->source_count; ++*source)
+        if (table_find(table, encoder->sources[*source].name) == column)
+            return STATUS_OK;
+    return REFUSE("%s %s is not among the features: it is %s", flag, name,
+                  target && table_find(table, target) == column ? "the target" : "left out");
+}
 
 static Status find_group_column(const Training *training, const char *name, int *group_column) {
     const Table *table = &training->inputs.train;
     const Encoder *encoder = &training->inputs.encoder;
     const RowMatrix *rows = &training->data.recorded;
-    int column;
-    TRY(table_require(table, name, "--group-by", &column));
-    for (int c = 0; c < encoder->source_count; c++)
-        if (table_find(table, encoder->sources[c].name) == column)
-            *group_column = c;
-    if (*group_column == NO_GROUPS)
-        return REFUSE("--group-by %s is not among the features; it must be a categorical one",
-                      name);
+    TRY(training_find_feature(training, "--group-by", name, group_column));
     const bool is_number = encoder->sources[*group_column].type != COLUMN_TEXT;
     bool has_amounts = false;
     for (int64_t i = 0; i < rows->rows.count && is_number; i++) {
@@ -125,9 +131,13 @@ static Status read_rows(Run *run, TrainingArguments *arguments, Training *traini
         return STATUS_OK;
     if (arguments->options.method == METHOD_AUTO)
         TRY(take_hints(job, training));
+    TRY(training_take_drifted(job, training));
     job_phase(job, "columns");
     TRY(training_compare_tables(job->comm, training));
-    return bounds_check(job, &data->layout, "the test table", &data->test.matrix);
+    if (!training_has_model(training))
+        return STATUS_OK;
+    // The verdict grades how many test rows lie beyond the training range.
+    return bounds_check(job, job_note, &data->layout, "the test table", &data->test.matrix);
 }
 
 Status training_load(Run *run, Training *training) {
@@ -210,19 +220,4 @@ void training_release(void *state) {
     labels_release(&training->labels);
     previews_release(&training->previews);
     arena_release(&training->arena);
-}
-
-Method training_method(const Training *training) {
-    const TrainPlan *plan = &training->plan;
-    if (!plan->is_auto || !training->outcome.matching.backed_off)
-        return plan->method;
-    return method_masks(plan->method) ? METHOD_MASK : METHOD_BASELINE;
-}
-
-Why training_why(const Training *training) {
-    const bool was_undone = training_method(training) != training->plan.method;
-    Why why;
-    snprintf(why.text, sizeof why.text, "%s%s", training->plan.choice.why,
-             was_undone ? " Matching did damage, though, so the model without it was kept." : "");
-    return why;
 }

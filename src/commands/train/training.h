@@ -36,6 +36,13 @@ Status training_settle(Run *run, json_t *settings, Training *training);
 // in training->codes. The tables must then be encoded again.
 Status hints_take_codes(const Job *job, Training *training);
 
+// Local. The place among the encoder's sources of the column that a flag names.
+Status training_find_feature(const Training *training, const char *flag, const char *name,
+                             int *source);
+
+// Gives the model its own encoder for the columns under --drifted, and test rows to suit.
+Status training_take_drifted(const Job *job, Training *training);
+
 // Names --log-target for a positive target with a long tail.
 void hints_note_skew(const Job *job, const TrainingData *data);
 
@@ -51,15 +58,6 @@ double training_judge_bytes(const Training *training, Comm comm, bool is_weighte
 // The same rows of `all`, which are the test table's, at every call.
 Status training_sample_test(Comm comm, const Training *training, const Examples *all, Arena *arena,
                             Examples *sample);
-
-// The method of the model that is kept, and a sentence or two on why.
-Method training_method(const Training *training);
-
-typedef struct {
-    char text[WHY_SIZE + 128];
-} Why;
-
-Why training_why(const Training *training);
 
 static inline bool training_has_model(const Training *training) {
     return !training->arguments.options.masker_only;

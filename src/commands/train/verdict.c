@@ -33,7 +33,7 @@ static Status separate(Comm comm, const Training *training, double *separation) 
     const Examples *train =
         method_masks(training->plan.method) ? &previews->masked : &previews->plain;
     SCOPED_ARENA(scratch);
-    const RowMatrix seen = realigned(&training->data, &train->matrix, &scratch);
+    const RowMatrix seen = realigned(training->data.realignment, &train->matrix, &scratch);
     TRY(comm_agree(comm, arena_status(&scratch)));
     Examples test;
     TRY(training_sample_test(comm, training, &training->data.test, &scratch, &test));
@@ -59,6 +59,7 @@ void training_judge(Run *run, Training *training) {
     const TrainingFacts facts = {.plan = &training->plan,
                                  .data = &training->data,
                                  .outcome = &training->outcome,
+                                 .encoder = &training->inputs.encoder,
                                  .columns = has_columns ? &training->columns : NULL,
                                  .warnings = run_grave_warnings(run)};
     run->verdict = training_has_model(training)

@@ -60,17 +60,16 @@ static void map_rows(const void *context, const void *in, int64_t count, void *o
                 row[map->column] = (float)map_value(map, row[map->column]);
 }
 
-RowMatrix realigned(const TrainingData *data, const RowMatrix *recorded, Arena *arena) {
-    return data->realignment
-               ? matrix_view(recorded, recorded->width, map_rows, data->realignment, arena)
-               : *recorded;
+RowMatrix realigned(const Realignment *realignment, const RowMatrix *recorded, Arena *arena) {
+    return realignment ? matrix_view(recorded, recorded->width, map_rows, realignment, arena)
+                       : *recorded;
 }
 
-Status align_columns(Comm comm, uint64_t seed, const BinnedPair *pair, const bool *has_moved,
-                     Arena *arena, TrainingData *data, int *count) {
+Status realignment_fit(Comm comm, const TrainingData *data, uint64_t seed, const BinnedPair *pair,
+                       const bool *is_marked, Arena *arena, const Realignment **realignment) {
     size_t bytes = sizeof(Realignment);
     for (int c = 0; c < pair->column_count; c++)
-        bytes += has_moved[c] * sizeof(QuantileMap);
+        bytes += is_marked[c] * sizeof(QuantileMap);
     Realignment *made = arena_alloc(arena, 1, bytes);
     TRY(comm_agree(comm, arena_status(arena)));
     SCOPED_ARENA(scratch);
@@ -80,7 +79,7 @@ Status align_columns(Comm comm, uint64_t seed, const BinnedPair *pair, const boo
     for (int c = 0; c < pair->column_count; c++) {
         const BinMapper *mapper = &pair->mappers[c];
         QuantileMap *map = &made->maps[made->count];
-        if (!has_moved[c] || mapper->is_category || mapper->edge_count < MIN_EDGES ||
+        if (!is_marked[c] || mapper->is_category || mapper->edge_count < MIN_EDGES ||
             !find_quantiles(train, pair->train, c, map->from) ||
             !find_quantiles(test, pair->test, c, map->to))
             continue;
@@ -88,9 +87,7 @@ Status align_columns(Comm comm, uint64_t seed, const BinnedPair *pair, const boo
         merge_ties(map);
         made->count++;
     }
-    *count = made->count;
     made->row_cells = data->layout.row_cells;
-    data->realignment = made->count > 0 ? made : NULL;
-    data->train.matrix = realigned(data, &data->recorded, arena);
-    return comm_agree(comm, arena_status(arena));
+    *realignment = made->count > 0 ? made : NULL;
+    return STATUS_OK;
 }

@@ -4,11 +4,11 @@
 
 #include "train/detect/binned.h"
 
-// Collective, and the same on any number of ranks. Maps those of the moved columns that are
-// amounts, and counts them. If there are any, data->train becomes a view, which the arena owns. The
-// cells that `pair` lacks play no part in the ranks.
-Status align_columns(Comm comm, uint64_t seed, const BinnedPair *pair, const bool *has_moved,
-                     Arena *arena, TrainingData *data, int *count);
+// Collective, and the same on any number of ranks. Maps those of the marked columns that have over
+// two values, and gives NULL if there are none. The cells that `pair` lacks play no part in the
+// ranks. The arena owns the result.
+Status realignment_fit(Comm comm, const TrainingData *data, uint64_t seed, const BinnedPair *pair,
+                       const bool *is_marked, Arena *arena, const Realignment **realignment);
 
-// Local. Recorded training rows as the networks are given them. Check arena_status afterwards.
-RowMatrix realigned(const TrainingData *data, const RowMatrix *recorded, Arena *arena);
+// Local. A view of training rows, or under NULL the rows themselves. Check arena_status afterwards.
+RowMatrix realigned(const Realignment *realignment, const RowMatrix *recorded, Arena *arena);

@@ -1,8 +1,6 @@
 #include "train/detect/choice.h"
 
 #include "base/text.h"
-#include "train/detect/align.h"
-#include "train/detect/drift.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -58,50 +56,19 @@ static bool choose_masks(const InputLayout *layout, const Patterns *patterns, bo
     return count > 0 || must_mask;
 }
 
-static void explain_matching(const InputLayout *layout, Drift drift, Clause *clause) {
-    const Subject moved =
-        name_columns(layout, drift.moved_alone ? drift.column : drift.furthest, drift.moved_count);
-    if (drift.needs_matching)
-        snprintf(clause->text, sizeof clause->text,
-                 "it matches, because %s drifted while related columns stayed, which puts %s of "
-                 "the test values off the training rows",
-                 moved.text, text_percent(drift.off_share).text);
-    else if (drift.moved_alone)
-        snprintf(clause->text, sizeof clause->text,
-                 "it does not match, because although %s moved while related columns stayed, "
-                 "training rows cover most test rows (if that is drift, use --method hybrid)",
-                 moved.text);
-    else if (drift.moved_count > 0)
-        snprintf(clause->text, sizeof clause->text,
-                 "it does not match, because the shift in %s may be one of the rows themselves, "
-                 "whose labels would then differ too",
-                 moved.text);
+Choice choose_for_tables(const TrainingData *data, const Patterns *patterns, bool must_mask) {
+    const DriftedColumns drifted = data->drifted;
+    Clause masking;
+    Choice choice = {.masks = choose_masks(&data->layout, patterns, must_mask, &masking)};
+    if (drifted.count > 0)
+        snprintf(choice.why, sizeof choice.why,
+                 "%s, and it realigns %s, as --drifted asks; the model expects the test table's "
+                 "readings there.",
+                 masking.text, name_columns(&data->layout, drifted.of->column, drifted.count).text);
     else
-        snprintf(clause->text, sizeof clause->text,
-                 "it does not match, because no column's values have clearly moved");
-}
-
-Status choose_for_tables(Comm comm, Arena *arena, TrainingData *data, uint64_t seed,
-                         const BinnedPair *pair, const Patterns *patterns, bool must_mask,
-                         Choice *choice) {
-    SCOPED_ARENA(scratch);
-    bool *has_moved = ARENA_ARRAY(&scratch, bool, pair->column_count);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    Drift drift = comm.rank == 0 ? drift_find(pair, has_moved) : (Drift){0};
-    comm_broadcast(comm, &drift, sizeof drift, 0);
-    comm_broadcast(comm, has_moved, pair->column_count, 0);
-    Clause masking, matching;
-    *choice = (Choice){.masks = choose_masks(&data->layout, patterns, must_mask, &masking),
-                       .matches = drift.needs_matching};
-    explain_matching(&data->layout, drift, &matching);
-    choice->leaves_shift = drift.moved_count > 0 && !choice->matches;
-    if (choice->matches)
-        TRY(align_columns(comm, seed, pair, has_moved, arena, data, &choice->aligned_count));
-    choice->is_all_aligned = choice->matches && choice->aligned_count == drift.moved_count;
-    snprintf(choice->why, sizeof choice->why, "%s, and %s%s.", masking.text, matching.text,
-             choice->aligned_count > 0 ? "; the model expects the test table's readings there"
-                                       : "");
-    return STATUS_OK;
+        snprintf(choice.why, sizeof choice.why, "%s, and it takes all readings at face value.",
+                 masking.text);
+    return choice;
 }
 
 // For each pixel, the images in which it is missing or black.

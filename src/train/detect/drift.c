@@ -138,29 +138,20 @@ static double share_off(const BinnedPair *pair, const int columns[2]) {
 
 Drift drift_find(const BinnedPair *pair, bool *has_moved) {
     Drift drift = {0};
-    double largest = 0;
     for (int c = 0; c < pair->column_count; c++) {
-        const double distance = column_distance(pair, c);
-        has_moved[c] = distance > min_distance;
+        has_moved[c] = column_distance(pair, c) > min_distance;
         drift.moved_count += has_moved[c];
-        drift.furthest = distance > largest ? c : drift.furthest;
-        largest = fmax(largest, distance);
     }
-    drift.column = drift.furthest;
     drift.moved_alone = drift.moved_count > 0 && drift.moved_count <= MAX_EXAMINED;
+    double off_share = 0;
     for (int c = 0; c < pair->column_count && drift.moved_alone; c++) {
         Partner partners[PARTNERS] = {0};
         if (!has_moved[c])
             continue;
         drift.moved_alone = has_left_partners(pair, has_moved, c, partners);
-        for (int k = 0; k < PARTNERS && partners[k].expected > 0; k++) {
-            const double share = share_off(pair, (int[]){c, partners[k].column});
-            if (share > drift.off_share) {
-                drift.column = c;
-                drift.off_share = share;
-            }
-        }
+        for (int k = 0; k < PARTNERS && partners[k].expected > 0; k++)
+            off_share = fmax(off_share, share_off(pair, (int[]){c, partners[k].column}));
     }
-    drift.needs_matching = drift.moved_alone && drift.off_share >= min_off_share;
+    drift.is_clear = drift.moved_alone && off_share >= min_off_share;
     return drift;
 }

@@ -1,4 +1,4 @@
-// Tells a column that has drifted from one that shows a change in the rows themselves.
+// Tells a column that moved on its own, as a drifted one does, from one that shows other rows.
 //
 // If the test rows were other rows, picked by a column's value, the columns that go with it would
 // have moved along. If only the column's readings changed, they stay where they were.
@@ -8,11 +8,8 @@
 
 typedef struct {
     int moved_count;  // columns whose values differ clearly
-    int furthest;     // of those
     bool moved_alone; // each of them has left its related columns behind
-    int column;       // then: the one in which most test rows lie off the training rows,
-    double off_share; // and their share, which no weights could stand in for
-    bool needs_matching;
+    bool is_clear;    // and no weights could make the training rows stand in for the test rows
 } Drift;
 
 // Local. `has_moved` is room for a flag for each column.

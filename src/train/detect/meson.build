@@ -1,1 +1,1 @@
-sources += files('align.c', 'binned.c', 'choice.c', 'codes.c', 'drift.c')
+sources += files('align.c', 'binned.c', 'choice.c', 'codes.c', 'drift.c', 'suspicion.c')

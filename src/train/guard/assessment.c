@@ -1,5 +1,6 @@
 #include "train/guard/assessment.h"
 
+#include "train/detect/align.h"
 #include "train/guard/familiar.h"
 #include "train/guard/histogram.h"
 
@@ -21,6 +22,36 @@ Status assess_validation(const Job *job, const Model *model, const Validation *v
     score->constant_loss = validation->all.constant_loss;
     return metrics_measure(job->comm, &model->target, (Predictions){count, predictions, truth},
                            &score->metrics);
+}
+
+static double prediction_distance(const Target *target, const double *a, const double *b) {
+    if (!target_has_classes(target))
+        return fabs(target_encode(target, *a) - target_encode(target, *b));
+    double distance = 0;
+    for (int k = 0; k < target->classes.count; k++)
+        distance += fabs(a[k] - b[k]) / 2;
+    return distance;
+}
+
+Status assess_suspicion(const Job *job, const TrainPlan *plan, const Model *model,
+                        const Validation *validation, double *move) {
+    enum { SAMPLE_ROWS = 512 };
+    if (!plan->suspicion.realignment)
+        return STATUS_OK;
+    SCOPED_ARENA(scratch);
+    Examples rows;
+    TRY(subset_copy(job->comm, &scratch, validation->fitted, SAMPLE_ROWS, &rows));
+    const RowMatrix moved = realigned(plan->suspicion.realignment, &rows.matrix, &scratch);
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    double *before, *after, squares = 0;
+    TRY(model_predict(job, model, &rows.matrix, &scratch, &before));
+    TRY(model_predict(job, model, &moved, &scratch, &after));
+    const int width = target_prediction_width(&model->target);
+    for (int64_t i = 0; i < moved.rows.count; i++)
+        squares +=
+            square(prediction_distance(&model->target, before + i * width, after + i * width));
+    *move = sqrt(comm_sum(job->comm, squares) / (double)moved.rows.total);
+    return STATUS_OK;
 }
 
 // Both models' predictions for the same rows.

@@ -9,6 +9,11 @@
 Status assess_validation(const Job *job, const Model *model, const Validation *validation,
                          double loss, HeldOutScore *score);
 
+// How far the predictions would move if the plan's suspects were realigned: the root mean square,
+// in deviations of the target, or of the probability that goes to other classes.
+Status assess_suspicion(const Job *job, const TrainPlan *plan, const Model *model,
+                        const Validation *validation, double *move);
+
 // The model that was trained with matching, and its control without.
 typedef struct {
     const Model *matched, *reference; // NULL when there is no guard

@@ -1,1 +1,2 @@
-sources += files('assessment.c', 'familiar.c', 'guard.c', 'histogram.c', 'validation.c')
+sources += files('assessment.c', 'familiar.c', 'guard.c', 'histogram.c', 'skill.c',
+  'validation.c')
