@@ -53,6 +53,7 @@ typedef struct {
     ColumnType type; // COLUMN_TEXT for categories of any kind
     int first_feature, feature_count;
     int indicator;   // the feature that is 1 where it is missing, or -1
+    double origin;   // subtracted from long integers as they are read, and so from all below; or 0
     double min, max; // of a number, over the tables that were fitted; NaN if unknown
 
     // A number, and what stands in its feature where it is missing. The second pair is --scale to

@@ -1,11 +1,13 @@
 #include "encode/encoder_layout.h"
 
 #include "base/text.h"
+#include "encode/long_integers.h"
 #include "encode/profile.h"
 #include "encode/row_ids.h"
 #include "encode/selection.h"
 #include "encode/weighted_moments.h"
 #include "table/cells/cell.h"
+#include "table/origins.h"
 #include "text/unicode.h"
 
 #include <float.h>
@@ -22,7 +24,8 @@ typedef struct {
     const EncoderOptions *options;
     const Table *tables[2]; // the second is NULL without a test table
     Selection selection;
-    int *slots; // each source's place among the profiles' numbers or texts
+    int *slots;      // each source's place among the profiles' numbers or texts
+    double *origins; // by slot; NULL unless a number needs one
     Profile profiles[2];
     Moments *for_scaling[2]; // the profiles' numbers, under the rows' weights
     Arena arena;
@@ -43,6 +46,7 @@ static Status weigh_side(Fit *fit, int side, ColumnList numbers) {
     memcpy(moments, fit->profiles[side].numbers, numbers.count * sizeof *moments);
     SCOPED(scan_end) Scan scan = {0};
     TRY(scan_begin(fit->tables[side], numbers, (ColumnList){0}, &scan));
+    TRY(scan_count_from(&scan, fit->origins));
     return weigh_moments(fit->job, &scan, &fit->options->weights[side], moments);
 }
 
@@ -64,8 +68,35 @@ static Status profile_side(Fit *fit, int side) {
     SCOPED(scan_end) Scan scan = {0};
     TRY(scan_begin(fit->tables[side], (ColumnList){lengths[0], lists[0]},
                    (ColumnList){lengths[1], lists[1]}, &scan));
+    TRY(scan_count_from(&scan, fit->origins));
     TRY(profile_scan(fit->job, &scan, may_fence(fit->options), &fit->profiles[side]));
     return weigh_side(fit, side, (ColumnList){lengths[0], lists[0]});
+}
+
+// The training table is read again if its integers need an origin.
+static Status find_origins(Fit *fit) {
+    double *origins = ARENA_ARRAY(&fit->arena, double, fit->selection.count);
+    TRY(comm_agree(fit->job->comm, arena_status(&fit->arena)));
+    for (int s = 0; s < fit->selection.count; s++) {
+        const Selected source = fit->selection.sources[s];
+        const Column *column = &fit->tables[TRAIN]->columns[source.columns[TRAIN]];
+        const double origin = source.type == COLUMN_NUMBER
+                                  ? choose_origin(column, &fit->profiles[TRAIN], fit->slots[s])
+                                  : 0;
+        if (origin == 0)
+            continue;
+        fit->origins = origins;
+        origins[fit->slots[s]] = origin;
+        job_note(fit->job,
+                 "column '%s' has integers too long to compute with, so it is used and shown as "
+                 "their differences from %.0f",
+                 column->name, origin);
+    }
+    if (!fit->origins)
+        return STATUS_OK;
+    profile_release(&fit->profiles[TRAIN]);
+    fit->profiles[TRAIN] = (Profile){0};
+    return profile_side(fit, TRAIN);
 }
 
 static int64_t rows_of(const Fit *fit, int side) {
@@ -93,6 +124,7 @@ static void warn_of_id(const Job *job, const char *name) {
 static void fit_number(const Fit *fit, int s, SourceColumn *source) {
     const Moments train = moments_of(fit, TRAIN, s), test = moments_of(fit, TEST, s);
     const Moments both = moments_pool(train, test);
+    source->origin = fit->origins ? fit->origins[fit->slots[s]] : 0;
     source->min = both.count > 0 ? both.low : NAN;
     source->max = both.count > 0 ? both.high : NAN;
     choose_indicator(fit, both.count, source);
@@ -413,6 +445,7 @@ Status encoder_fit_both(const Job *job, const Table *train, const Table *test,
     TRY(comm_agree(job->comm,
                    select_columns(job, train, test, options, &fit.arena, &fit.selection)));
     TRY(profile_side(&fit, TRAIN));
+    TRY(find_origins(&fit));
     if (test)
         TRY(profile_side(&fit, TEST));
     TRY(comm_agree(job->comm, build(&fit, encoder)));

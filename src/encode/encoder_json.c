@@ -1,6 +1,7 @@
 // An encoder's stored form.
 #include "encode/encoder_layout.h"
 
+#include "encode/long_integers.h"
 #include "store/json.h"
 #include "table/cells/levels.h"
 #include "text/number_text.h"
@@ -10,7 +11,7 @@
 #include <math.h>
 #include <string.h>
 
-// Version 2 added "coded" and "fenced".
+// Version 2 added "coded", "fenced" and "origin".
 enum { ENCODER_VERSION = 2 };
 
 static const char *const purpose_names[] = {"kernel", "model", "pixels"};
@@ -48,6 +49,8 @@ static json_t *source_to_json(const Encoder *encoder, const SourceColumn *source
                                       "scale", number->scale, "fill", source->fill, "low",
                                       number->low, "high", number->high, "knee", number->knee)) !=
             0)
+        json_release(&json);
+    if (source->origin != 0 && json_object_set_new(json, "origin", json_real(source->origin)) != 0)
         json_release(&json);
     // A network keeps bounds of its own.
     if (encoder->purpose == ENCODE_FOR_KERNEL &&
@@ -115,7 +118,9 @@ static bool number_from_json(const json_t *json, EncoderPurpose purpose, SourceC
         number->high = json_number_at(fenced, "high");
         number->knee = json_number_at(fenced, "knee");
     }
-    return number->low < number->high && number->knee > 0;
+    source->origin = json_number_value(json_object_get(json, "origin"));
+    return (source->origin == 0 || is_origin(source->origin)) && number->low < number->high &&
+           number->knee > 0;
 }
 
 static bool source_from_json(const json_t *json, LevelSet *names, Encoder *encoder,

@@ -5,7 +5,7 @@
 #include "encode/selection.h"
 #include "job/job.h"
 #include "table/cells/levels.h"
-#include "table/scan.h"
+#include "table/origins.h"
 #include "text/unicode.h"
 
 #include <math.h>
@@ -25,8 +25,8 @@ typedef struct {
     const Encoder *encoder;
     int number_count, text_count, run_count;
     int *number_columns, *text_columns, *text_sources;
-    double *centres, *factors; // [number_count]
-    float *lows, *highs;       // [number_count] cells between these need no more care
+    double *origins, *centres, *factors; // [number_count]
+    float *lows, *highs;                 // [number_count] cells between these need no more care
     CellRun *runs;
     LevelSet *levels; // [text_count], in the order of their codes
     Blanks *blanks;   // [source_count]
@@ -54,6 +54,7 @@ static void plan_number(Plan *plan, int s, int column) {
     const int slot = plan->number_count++;
     const NumberScale *number = &plan->encoder->sources[s].number;
     plan->number_columns[slot] = column;
+    plan->origins[slot] = plan->encoder->sources[s].origin;
     plan->centres[slot] = number->centre;
     plan->factors[slot] = 1 / number->scale;
     plan->lows[slot] = (float)fmax(number->low, -LARGEST_FEATURE);
@@ -71,6 +72,7 @@ static Status plan_make(const Table *table, Plan *plan) {
     plan->number_columns = ARENA_ARRAY(arena, int, count);
     plan->text_columns = ARENA_ARRAY(arena, int, count);
     plan->text_sources = ARENA_ARRAY(arena, int, count);
+    plan->origins = ARENA_ARRAY(arena, double, count);
     plan->centres = ARENA_ARRAY(arena, double, count);
     plan->factors = ARENA_ARRAY(arena, double, count);
     plan->lows = ARENA_ARRAY(arena, float, count);
@@ -183,6 +185,7 @@ static Status read_table(const Job *job, const Plan *const plans[2], const Table
     SCOPED(scan_end) Scan scan = {0};
     TRY(scan_begin(table, (ColumnList){plans[0]->number_count, plans[0]->number_columns},
                    (ColumnList){plans[0]->text_count, plans[0]->text_columns}, &scan));
+    TRY(scan_count_from(&scan, plans[0]->origins));
     while (scan_next(&scan)) {
         for (int f = 0; f < 2 && frames[f] && scan.status == STATUS_OK; f++)
             scan.status = read_chunk(plans[f], &scan, &frames[f]->cells);

@@ -1,5 +1,5 @@
 sources += files(
-  'column_names.c', 'encoding.c', 'foreign.c', 'one_column.c', 'open.c', 'pending.c', 'pieces.c',
+  'column_names.c', 'encoding.c', 'foreign.c', 'one_column.c', 'open.c', 'origins.c', 'pending.c', 'pieces.c',
   'reading.c', 'scan.c', 'stream.c', 'table.c', 'watch.c', 'weights_file.c', 'writer.c',
   'writer_columns.c',
 )

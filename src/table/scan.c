@@ -1,6 +1,7 @@
 #include "table/reader.h"
 
 #include "base/text.h"
+#include "table/origins.h"
 #include "table/stream.h"
 #include "text/number_text.h"
 #include "text/time_text.h"
@@ -210,8 +211,13 @@ static Status read_stretches(Scan *scan) {
 static Status read_chunk(Scan *scan) {
     const Table *table = scan->table;
     scan->pool.used = 0;
-    TRY(table->left_out.count > 0 ? read_stretches(scan)
-                                  : table->reader->read_chunk(table->state, scan));
+    if (scan->origins)
+        origins_trade(scan);
+    const Status status = table->left_out.count > 0 ? read_stretches(scan)
+                                                    : table->reader->read_chunk(table->state, scan);
+    if (scan->origins)
+        origins_trade(scan);
+    TRY(status);
     scan->has_started = true;
     const int width = scan->as_numbers.count;
     for (int s = 0; s < scan->sentinel_count; s++) {
@@ -220,6 +226,8 @@ static Status read_chunk(Scan *scan) {
             for (int slot = 0; slot < width; slot++)
                 row[slot] = row[slot] == sentinels[slot] ? NAN : row[slot];
     }
+    if (scan->origins)
+        origins_subtract(scan);
     return scan->allows_infinity ? STATUS_OK : check_finite(scan);
 }
 

@@ -22,6 +22,8 @@ typedef struct {
     const int *columns; // each at most once
 } ColumnList;
 
+typedef struct Origins Origins;
+
 typedef struct {
     const Table *table;
     ColumnList as_numbers, as_texts;
@@ -38,6 +40,7 @@ typedef struct {
     bool has_started; // an earlier chunk has been read
     int sentinel_count;
     double *sentinels; // [sentinel_count][as_numbers.count] the words of --na, by column
+    Origins *origins;  // see table/origins.h; usually NULL
     bool allows_infinity;
     bool is_verbatim; // local numbers and dates are not rewritten
     bool omits_marks; // a mark among numbers or dates is missing as text too, and no level

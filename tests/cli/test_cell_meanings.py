@@ -126,3 +126,43 @@ def test_a_model_of_short_durations_takes_longer_ones():
     for name in "bc":
         run("predict", "--model", "m.h5", "--data", f"{name}.csv", "--out", f"{name}_out.csv")
     assert Path("b_out.csv").read_text() == Path("c_out.csv").read_text()
+
+
+@needs_parquet
+def test_long_integers_keep_their_shift_in_every_format():
+    pytest.importorskip("pyarrow")
+    rng = np.random.default_rng(0)
+    a, b = (
+        pd.DataFrame({"n": rng.normal(mean, 60, 400).astype(int), "kind": ["u", "v"] * 200})
+        for mean in (200, 240)
+    )
+    a.to_csv("a.csv", index=False)
+    b.to_csv("b.csv", index=False)
+    run("kmm", *PAIR, "--out", "short.csv")
+    a, b = (frame.assign(n=frame.n + 2**62) for frame in (a, b))
+    Path("parts").mkdir()
+    a[:150].to_csv("parts/0.csv", index=False)
+    a[150:].to_csv("parts/1.csv", index=False)
+    b.to_parquet("b.parquet")
+    np.save("b.npy", b.to_records(index=False, column_dtypes={"kind": "U1"}))
+    with h5py.File("a.h5", "w") as file:
+        file["n"], file["kind"] = a.n.to_numpy("u8"), a.kind.to_numpy("S1")
+    short = pd.read_csv("short.csv").weight
+    assert short.std() > 0.3
+    for train, test in ("parts", "b.parquet"), ("a.h5", "b.npy"):
+        run("kmm", "--train", train, "--test", test, "--out", "long.csv", ranks=2)
+        np.testing.assert_allclose(pd.read_csv("long.csv").weight, short, rtol=0.02)
+
+
+def test_a_model_subtracts_its_origin_from_new_rows():
+    small = np.random.default_rng(0).integers(0, 400, 600)
+    frame = pd.DataFrame({"n": -(2**62) - small, "key": 2**62 + np.arange(600), "y": small / 3})
+    frame.assign(n=frame.n.mask(frame.index == 0, 0)).to_csv("a.csv", index=False)
+    frame.to_csv("b.csv", index=False)
+    run("train", *PAIR, "--target", "y", "--id", "key", "--out", "m.h5")
+    new = frame[frame.y > 100]
+    new.to_csv("c.csv", index=False)
+    run("predict", "--model", "m.h5", "--data", "c.csv", "--out", "out.csv")
+    found = pd.read_csv("out.csv")
+    assert list(found.key) == list(new.key)
+    assert np.abs(found.prediction - new.y.to_numpy()).mean() < 5

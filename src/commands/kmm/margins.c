@@ -125,7 +125,7 @@ static void add_margin(const Inputs *inputs, const SourceColumn *source, Margin 
     const int k = problem->margins.count++;
     const bool is_scaled = code < 0 && source->type != COLUMN_BOOLEAN;
     problem->margins.of[k] = margin;
-    problem->offsets[k] = is_scaled ? source->literal.centre : 0;
+    problem->offsets[k] = is_scaled ? source->origin + source->literal.centre : 0;
     problem->scales[k] = is_scaled ? source->literal.scale : 1;
     problem->targets[k] = (margin.target - problem->offsets[k]) / problem->scales[k];
     problem->sources[k] = (MarginSource){(int)(source - inputs->encoder.sources), code};
