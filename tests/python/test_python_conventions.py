@@ -15,10 +15,17 @@ from mmd_dist.sklearn import (
     WeightedClassifier,
     WeightedRegressor,
 )
+from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_validate
+from sklearn.model_selection import (
+    GridSearchCV,
+    KFold,
+    cross_val_predict,
+    cross_validate,
+    permutation_test_score,
+)
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -75,12 +82,13 @@ def test_columns_with_names_are_matched_by_name_and_checked():
     old, new = frame(X, list("abc")), frame(NEW, list("abc"))
     for estimator in [WeightedRegressor(), NetworkRegressor(**QUICK)]:
         estimator.fit(old, Y, test=new[list("cab")])
-        assert (estimator.predict(new[list("bca")]) == estimator.predict(new)).all()
+        assert (estimator.predict(new) == clone(estimator).fit(old, Y, test=new).predict(new)).all()
         for call in [estimator.predict, lambda new, e=estimator: e.fit(old, Y, test=new)]:
             with pytest.raises(ValueError, match=r"unseen at fit time:\n- d\n.*missing:\n- c"):
                 call(frame(NEW, list("abd")))
+    network = NetworkRegressor(**QUICK).fit(old, Y)
     with pytest.warns(UserWarning, match="does not have valid feature names"):
-        NetworkRegressor(**QUICK).fit(old, Y).predict(NEW)
+        assert (network.predict(NEW) == network.predict(new[list("bca")])).all()
 
 
 def test_options_name_columns_by_any_label_and_types_survive():
@@ -112,8 +120,11 @@ def test_a_test_table_as_long_as_x_is_whole_in_every_fold(jobs, key):
         search = GridSearchCV(WeightedRegressor(), {"bound": [9]}, cv=KFold(2), scoring=test_rows)
         search.fit(X, Y, **{key(): NEW})
         predicted = cross_val_predict(WeightedRegressor(), X, Y, **given)
+        score, [permuted], _ = permutation_test_score(
+            WeightedRegressor(), X, Y, n_permutations=1, scoring=test_rows, **given
+        )
     assert [sizes(fold) for fold in folds["estimator"]] == [[ROWS // 2, ROWS]] * 2
-    assert search.best_score_ == ROWS
+    assert search.best_score_ == score == permuted == ROWS
     expected = WeightedRegressor().fit(X[100:], Y[100:], test=NEW).predict(X[:100])
     assert predicted[:100].tolist() == expected.tolist()
 

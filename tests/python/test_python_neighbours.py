@@ -19,7 +19,7 @@ START = """
 def test_models_load_beside_matrix_products_and_children_of_a_busy_process_answer(monkeypatch):
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
     run_script(f"""{START}
-        import multiprocessing, pickle, threading
+        import ctypes, multiprocessing, pickle, threading
         import pytest
 
         labelled = dict(target=x[:, 0], method="baseline", hidden=2, fail_on="never")
@@ -32,6 +32,10 @@ def test_models_load_beside_matrix_products_and_children_of_a_busy_process_answe
             while not is_done.is_set():
                 assert (square @ square)[-1, -1] == 300
 
+        # A fork hangs only now and then, so forks are also counted.
+        forks = []
+        handler = ctypes.CFUNCTYPE(None)(lambda: forks.append(1))
+        assert ctypes.CDLL(None).__register_atfork(handler, None, None, None) == 0
         thread = threading.Thread(target=multiply)
         thread.start()
         for _ in range(5):
@@ -39,6 +43,7 @@ def test_models_load_beside_matrix_products_and_children_of_a_busy_process_answe
                 assert copy.predict(x).tolist() == expected
         is_done.set()
         thread.join()
+        assert not forks
 
         def predict(model):
             return model.predict(x).tolist()
@@ -58,6 +63,7 @@ def test_models_load_beside_matrix_products_and_children_of_a_busy_process_answe
         thread.join()
         with multiprocessing.get_context("fork").Pool(1) as pool:
             assert pool.map(predict, [model]) == [expected]
+        assert len(forks) == 2
         """)
 
 

@@ -21,10 +21,14 @@ class Origin(NamedTuple):
     steps: list[Any]
 
 
+def _is_sklearns(frame: FrameType) -> bool:
+    return frame.f_globals.get("__name__", "").startswith("sklearn.")
+
+
 def _frames() -> Iterator[FrameType]:
     """Those of scikit-learn and of other packages' Pipelines, from the innermost."""
     for frame, _ in traceback.walk_stack(None):
-        if frame.f_globals.get("__name__", "").startswith("sklearn.") or _pipeline_of(frame):
+        if _is_sklearns(frame) or _pipeline_of(frame):
             yield frame
 
 
@@ -35,23 +39,26 @@ def _pipeline_of(frame: FrameType) -> Pipeline | None:
     return owner if isinstance(owner, Pipeline) else None
 
 
+def _keywords(frame: FrameType) -> dict[str, Any]:
+    keywords = frame.f_locals.get(inspect.getargvalues(frame).keywords or "")
+    return keywords if isinstance(keywords, dict) else {}
+
+
 def _dicts(values: Any) -> list[dict[Any, Any]]:
     return [value for value in values if isinstance(value, dict)]
 
 
 def _before_cut(frame: FrameType, test: Any) -> Any:
-    """A function that fits a fold holds the cut arguments. The task that called it has them whole,
-    in another process too."""
-    task = frame.f_back.f_locals if frame.f_back else {}
-    if not isinstance(task.get("args"), tuple) or not isinstance(task.get("kwargs"), dict):
-        return test
-    given = _dicts([*task["args"], *task["kwargs"].values()])
-    for held in _dicts(frame.f_locals.values()):
-        for name in [name for name, value in held.items() if value is test]:
-            for arguments in given:
-                if name in arguments:
-                    return arguments[name]
-    return test
+    """A function that fits a fold holds the cut arguments. It or its caller also has them whole; in
+    a worker, that caller is the task's wrapper."""
+    caller = frame.f_back.f_locals if frame.f_back and _is_sklearns(frame.f_back) else {}
+    sources = [caller.get("fit_params"), frame.f_locals.get("fit_params")]
+    if isinstance(caller.get("args"), tuple) and isinstance(caller.get("kwargs"), dict):
+        sources = [*caller["args"], *caller["kwargs"].values(), *sources]
+    held = _dicts(frame.f_locals.values())
+    names = [name for arguments in held for name, value in arguments.items() if value is test]
+    found = (arguments.get(name, test) for arguments in _dicts(sources) for name in names)
+    return next((value for value in found if value is not test), test)
 
 
 def origin_of(test: Any) -> Origin:
@@ -65,7 +72,7 @@ def origin_of(test: Any) -> Origin:
         elif frame.f_code.co_name == "_fit":
             own_step = frame.f_locals.get("step_idx", -1)
         else:
-            given = frame.f_locals.get(inspect.getargvalues(frame).keywords or "", {})
+            given = _keywords(frame)
             if "test" in given and "test" in (getattr(pipeline, "transform_input", None) or []):
                 test = given["test"]  # the Pipeline may have transformed only a fold of it
             if any(value is test for value in given.values()):
@@ -78,8 +85,7 @@ def origin_of(test: Any) -> Origin:
 def is_test_altered() -> bool:
     """Whether the callers are passing on a table `test` that `origin_of` would have to mend."""
     for frame in _frames():
-        keywords = frame.f_locals.get(inspect.getargvalues(frame).keywords or "", {})
-        for name, value in keywords.items():
+        for name, value in _keywords(frame).items():
             if name.rpartition("__")[2] == "test" and value is not None:
                 origin = origin_of(value)
                 return origin.whole is not value or bool(origin.steps)

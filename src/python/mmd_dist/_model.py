@@ -79,7 +79,7 @@ class Model(Result):
     def predict(
         self, data: TableLike, *, comm: Any = None, progress: Progress = True, **options: Any
     ) -> Any:
-        """Each row's predicted value, likeliest class or weight. A row that is not data has no class.
+        """Each row's predicted value, likeliest class or weight; a left-out row has no class.
 
         The result is a Series with the index of a pandas table, and otherwise an array.
         Other keywords are the flags of `mmd_dist predict`.

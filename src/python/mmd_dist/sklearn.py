@@ -125,13 +125,11 @@ class _Estimator(BaseEstimator):
             raise ValueError("test must be a table, or a boolean for each row of X")
         return X, test, np.arange(X.shape[0])
 
-    def _in_order(self, X: TableLike) -> TableLike:
-        names = getattr(self, "feature_names_in_", None)
-        return X if names is None else _features.in_order(X, list(names))
-
     def _like_training(self, X: TableLike, name: str = "X") -> TableLike:
         """Matches columns by name where both tables have names, and otherwise by position."""
-        X = self._in_order(_features.as_table(X))
+        X = _features.as_table(X)
+        if hasattr(self, "feature_names_in_"):
+            X = _features.in_order(X, list(self.feature_names_in_))
         if X.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"{name} has {X.shape[1]} features, but {type(self).__name__} is expecting "
@@ -271,13 +269,13 @@ class _Weighted(MetaEstimatorMixin, KernelMeanMatching):
         self.estimator_ = _fit_with_weights(self._unfitted(), train, labels, self.weights_[rows])
         return self
 
-    def _ask(self, method: str, X: TableLike) -> Any:
+    def _fitted(self) -> Any:
         check_is_fitted(self, "estimator_")
-        return getattr(self.estimator_, method)(self._in_order(X))
+        return self.estimator_
 
     def predict(self, X: TableLike) -> Any:
         """The fitted estimator's predictions."""
-        return self._ask("predict", X)
+        return self._fitted().predict(X)
 
 
 class WeightedRegressor(RegressorMixin, _Weighted):
@@ -304,12 +302,12 @@ class WeightedClassifier(ClassifierMixin, _Weighted):
     @_inner_has("predict_proba")
     def predict_proba(self, X: TableLike) -> Any:
         """The fitted estimator's probabilities."""
-        return self._ask("predict_proba", X)
+        return self._fitted().predict_proba(X)
 
     @_inner_has("decision_function")
     def decision_function(self, X: TableLike) -> Any:
         """The fitted estimator's scores."""
-        return self._ask("decision_function", X)
+        return self._fitted().decision_function(X)
 
 
 class _Network(_Estimator):
