@@ -86,7 +86,7 @@ class _Estimator(BaseEstimator):
 
     def _as_meant(self, test: TableLike) -> TableLike:
         """Undoes what cross-validation and Pipelines do to an argument of `fit`."""
-        is_cut_off = vars(self).pop("_sees_callers_in", _thread()) != _thread()
+        is_cut_off = self.__dict__.pop("_sees_callers_in", _thread()) != _thread()
         if test is None:
             return None
         whole, steps = _fit_callers.origin_of(test)
@@ -112,7 +112,7 @@ class _Estimator(BaseEstimator):
         X = _features.as_table(X, min_rows=2)
         self.n_features_in_ = X.shape[1]
         self._other_names = _features.other_names(X)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if names := _features.feature_names(X):
             self.feature_names_in_ = np.array(names, dtype=object)
         if test is None:
@@ -135,8 +135,8 @@ class _Estimator(BaseEstimator):
                 f"{name} has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input"
             )
-        names = self._other_names or getattr(self, "feature_names_in_", range(X.shape[1]))
-        return _features.renamed(X, [str(name) for name in names])
+        names = getattr(self, "feature_names_in_", range(X.shape[1]))
+        return _features.renamed(X, self._other_names or [str(name) for name in names])
 
     def _labels(self, X: TableLike, y: Any, rows: Any) -> Any:
         if y is None:
