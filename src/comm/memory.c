@@ -37,9 +37,10 @@ static double read_number(const char *path, const char *label, double fallback) 
     return end == text ? fallback : number;
 }
 
-// Where one version of control groups keeps a group's limit, and what it cannot reclaim.
+// Where one version of control groups keeps a group's limit, and what it cannot reclaim: the
+// processes' own memory, and tmpfs and shared memory, which it files among the page cache.
 typedef struct {
-    const char *controller, *folder, *limit_file, *used_label;
+    const char *controller, *folder, *limit_file, *own_label, *shared_label;
 } Hierarchy;
 
 // Schedulers and containers set the limit on some ancestor of this process's group.
@@ -52,7 +53,8 @@ static double left_in_hierarchy(const char *root, Hierarchy hierarchy) {
                  hierarchy.limit_file);
         const double limit = read_number(path, "", INFINITY);
         snprintf(path, sizeof path, "%s%s%s/memory.stat", root, hierarchy.folder, group);
-        left = fmin(left, limit - read_number(path, hierarchy.used_label, 0));
+        left = fmin(left, limit - read_number(path, hierarchy.own_label, 0) -
+                              read_number(path, hierarchy.shared_label, 0));
         char *last_slash = strrchr(group, '/');
         more = last_slash != NULL;
         if (more)
@@ -63,8 +65,8 @@ static double left_in_hierarchy(const char *root, Hierarchy hierarchy) {
 
 double memory_left_on_node(const char *root) {
     static const Hierarchy first = {":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes",
-                                    "total_rss "};
-    static const Hierarchy second = {"::", "/sys/fs/cgroup", "memory.max", "anon "};
+                                    "total_rss ", "total_shmem "};
+    static const Hierarchy second = {"::", "/sys/fs/cgroup", "memory.max", "anon ", "shmem "};
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/proc/meminfo", root);
     return fmin(1024 * read_number(path, "MemAvailable:", INFINITY),

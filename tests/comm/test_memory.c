@@ -41,6 +41,14 @@ START_TEST(the_tightest_limit_of_either_version_of_control_groups_counts) {
     put_file(root, "sys/fs/cgroup/memory/job/memory.limit_in_bytes", "7000\n");
     put_file(root, "sys/fs/cgroup/memory/job/memory.stat", "rss 5\ntotal_rss 2000\n");
     ck_assert_double_eq(memory_left_on_node(root), 5000);
+
+    // Of the page cache, only tmpfs cannot be given up.
+    put_file(root, "sys/fs/cgroup/memory/job/memory.stat",
+             "shmem 3\ntotal_cache 4000\ntotal_rss 2000\ntotal_shmem 1500\n");
+    ck_assert_double_eq(memory_left_on_node(root), 3500);
+    put_file(root, "sys/fs/cgroup/job/memory.stat",
+             "anon 1000\nfile 7500\nshmem_thp 9\nshmem 7000\n");
+    ck_assert_double_eq(memory_left_on_node(root), 1000);
     ck_assert_int_eq(nftw(root, remove_entry, 8, FTW_DEPTH), 0);
 }
 END_TEST
