@@ -53,7 +53,7 @@ static Status write_bytes(const mmd_dist_model *model, const char *path) {
     SCOPED(output_discard) Output output = {0};
     TRY(output_begin(comm_wrap(MPI_COMM_SELF), path, &output));
     output_write_at(&output, 0, model->bytes, model->size);
-    return output_commit(&output);
+    return output_commit(&output, NULL);
 }
 
 // Reads the file at `path`, and its bytes too unless the model has them.

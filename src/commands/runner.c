@@ -98,7 +98,7 @@ static Status write_page(Runner *runner) {
     TRY(output_begin(runner->run.job.comm, runner->run.report, &output));
     if (text)
         output_write_at(&output, 0, text, (int64_t)strlen(text));
-    return output_commit(&output);
+    return output_commit(&output, NULL);
 }
 
 // The result is safe by the time that the page is made, so a failure there is only a warning.

@@ -204,7 +204,7 @@ Status checkpoint_save(Comm comm, Checkpoint *checkpoint) {
             h5_put_array(&writer, array->name, array->shape, array->values);
     }
     h5_put_json(&writer, "arrays", list);
-    return h5_writer_commit(&writer);
+    return h5_writer_commit(&writer, NULL);
 }
 
 void checkpoint_remove(Comm comm, Checkpoint *checkpoint) {

@@ -92,6 +92,8 @@ static bool migrate(json_t *saved, const json_t *current) {
 
 static MethodChange find_change(const json_t *saved, bool is_of_first_builds,
                                 const json_t *current) {
+    if (!is_empty(json_object_get(current, IDENTITY_IS_REORDERED)))
+        return WAS_IN_NATURAL_ORDER;
     // Under the Gaussian, auto is evfkmm on a large table.
     const bool is_same_method =
         says(saved, "method", json_text_at(current, "method")) ||
@@ -128,7 +130,10 @@ static void drop_incomparable(json_t *identity, const json_t *in_0_1, MethodChan
     json_object_foreach_safe(identity, next, key, value) {
         const bool is_of_features =
             strcmp(key, "training data") == 0 || strcmp(key, "test data") == 0;
+        const bool is_of_rows =
+            is_of_features || strcmp(key, "labels") == 0 || strcmp(key, "weights") == 0;
         if (json_is_null(json_object_get(in_0_1, key)) || (is_of_features && has_other_features) ||
+            (is_of_rows && change == WAS_IN_NATURAL_ORDER) ||
             (change != SAME_METHOD && !is_among(OF_THE_TASK, key)))
             json_object_del(identity, key);
     }
@@ -158,6 +163,7 @@ const char *method_change_text(MethodChange change) {
         [WAS_EXACT_TEST] = "summed over all pairs of rows; add --exact to resume it",
         [WAS_CHOSEN_OTHERWISE] = "chose another method for these tables",
         [WAS_REALIGNED] = "undid what it took for drift; name a column that did drift in --drifted",
-        [WAS_UNFENCED] = "let a few wild values set a column's scale"};
+        [WAS_UNFENCED] = "let a few wild values set a column's scale",
+        [WAS_IN_NATURAL_ORDER] = "read a folder's parts in another order"};
     return texts[change];
 }

@@ -10,6 +10,8 @@
 // True among those if a network's inputs now have fences, so that its saved state fits them no
 // more.
 #define IDENTITY_IS_FENCED "fenced"
+// True among those if a folder's rows now come in another order.
+#define IDENTITY_IS_REORDERED "reordered"
 
 // Refuses, naming every key that differs or that only one side has. A key that is absent equals
 // null, false, "" and [], so a new setting must have one of those where it changes nothing.
@@ -25,6 +27,7 @@ typedef enum {
     WAS_CHOSEN_OTHERWISE,
     WAS_UNFENCED,
     WAS_REALIGNED,
+    WAS_IN_NATURAL_ORDER,
 } MethodChange;
 
 // The same check for an identity of release 0.1, which it alters. If the method has changed, only

@@ -45,7 +45,7 @@ Status model_save(Comm comm, const char *path, const json_t *provenance, const M
     h5_put_array(&writer, "bounds", bounds_shape(model), model->layout.bounds);
     h5_put_array(&writer, "layers", layers_shape(model), model->spec.layers);
     h5_put_array(&writer, "parameters", parameters_shape(model), model->parameters);
-    return h5_writer_commit(&writer);
+    return h5_writer_commit(&writer, NULL);
 }
 
 static Status refuse_damaged(const H5Reader *reader, const char *fault) {

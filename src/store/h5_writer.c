@@ -229,7 +229,7 @@ Status h5_writer_begin(Comm comm, const char *path, FileFormat format, const jso
     return output_status(&writer->output);
 }
 
-Status h5_writer_commit(H5Writer *writer) {
+Status h5_writer_commit(H5Writer *writer, OutputSet *set) {
     TRY(writer_status(writer));
     ByteRange *gaps = ARENA_ARRAY(&writer->arena, ByteRange, writer->array_count), *gap = gaps;
     TRY(put_checksums_of_parts(writer));
@@ -243,7 +243,7 @@ Status h5_writer_commit(H5Writer *writer) {
     }
     h5_draft_release(&writer->draft);
     TRY(writer_status(writer));
-    return output_commit(&writer->output);
+    return output_commit(&writer->output, set);
 }
 
 void h5_writer_discard(H5Writer *writer) {

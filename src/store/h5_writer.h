@@ -59,6 +59,6 @@ void h5_put_rows(H5Writer *writer, const char *name, ArrayShape shape, RowRange 
                  const void *values);
 
 // Collective.
-Status h5_writer_commit(H5Writer *writer);
+Status h5_writer_commit(H5Writer *writer, OutputSet *set); // as output_commit
 
 void h5_writer_discard(H5Writer *writer);

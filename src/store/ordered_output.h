@@ -4,7 +4,7 @@
 
 #include "store/output.h"
 
-// Starts zeroed. output_commit(&file) completes it.
+// Starts zeroed. output_commit on its file completes it.
 typedef struct {
     Output file;
     bool has_spill;

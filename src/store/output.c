@@ -70,7 +70,66 @@ static Status move_into_place(Output *output) {
     return STATUS_OK;
 }
 
-Status output_commit(Output *output) {
+typedef struct WaitingFile {
+    struct WaitingFile *previous;
+    Output output;
+    bool is_new;
+    char earlier[TEMPORARY_PATH_SIZE]; // a second name of the file that it replaces, or empty
+} WaitingFile;
+
+static Status leave_waiting(Output *output, OutputSet *set) {
+    WaitingFile *file = ARENA_ARRAY(&set->arena, WaitingFile, 1);
+    TRY(arena_status(&set->arena));
+    *file = (WaitingFile){.previous = set->last, .output = *output};
+    set->last = file;
+    output->must_remove = false;
+    return STATUS_OK;
+}
+
+static void keep_earlier(WaitingFile *file) {
+    path_make_temporary(file->output.path, file->earlier);
+    if (link(file->output.path, file->earlier) == 0)
+        return;
+    file->is_new = errno == ENOENT;
+    file->earlier[0] = '\0';
+}
+
+static void take_back(const WaitingFile *file) {
+    if (file->earlier[0])
+        rename(file->earlier, file->output.path);
+    else if (file->is_new)
+        unlink(file->output.path);
+}
+
+static Status move_all_into_place(OutputSet *set) {
+    for (WaitingFile *file = set->last; file; file = file->previous) {
+        if (file->previous)
+            keep_earlier(file);
+        const Status status = move_into_place(&file->output);
+        if (status == STATUS_OK)
+            continue;
+        for (const WaitingFile *moved = set->last; moved != file; moved = moved->previous)
+            take_back(moved);
+        return status;
+    }
+    return STATUS_OK;
+}
+
+Status output_set_commit(Comm comm, OutputSet *set) {
+    return comm_agree(comm, move_all_into_place(set));
+}
+
+void output_set_discard(OutputSet *set) {
+    for (WaitingFile *file = set->last; file; file = file->previous) {
+        output_discard(&file->output);
+        if (file->earlier[0])
+            unlink(file->earlier);
+    }
+    arena_release(&set->arena);
+    set->last = NULL;
+}
+
+Status output_commit(Output *output, OutputSet *set) {
     output_write_fragments(output);
     // A network file system may report a full disk or quota at either of these, and not before.
     if (output->error_number == 0 && fsync(output->descriptor) != 0 && errno != EINVAL)
@@ -79,7 +138,9 @@ Status output_commit(Output *output) {
         output->error_number = errno;
     output->is_open = false;
     TRY(agree_on_writes(output));
-    return comm_agree(output->comm, output->comm.rank == 0 ? move_into_place(output) : STATUS_OK);
+    return comm_agree(output->comm, output->comm.rank > 0 ? STATUS_OK
+                                    : set                 ? leave_waiting(output, set)
+                                                          : move_into_place(output));
 }
 
 void output_discard(Output *output) {

@@ -7,6 +7,13 @@
 
 enum { OUTPUT_MAX_PAGE_BYTES = 1 << 16 };
 
+// Files that appear together or not at all: each waits under its hidden name for the others.
+// Declare as `SCOPED(output_set_discard) OutputSet set = {0};`.
+typedef struct {
+    struct WaitingFile *last; // on rank 0
+    Arena arena;
+} OutputSet;
+
 // Declare as `SCOPED(output_discard) Output output = {0};`.
 typedef struct {
     Comm comm;
@@ -28,8 +35,14 @@ void output_write_at(Output *output, int64_t offset, const void *data, int64_t b
 // Collective. For long writers, to stop at the first failure.
 Status output_status(Output *output);
 
-// Collective.
-Status output_commit(Output *output);
+// Collective. With a set, which may be NULL, the file is finished and left to output_set_commit.
+Status output_commit(Output *output, OutputSet *set);
+
+// Collective. If one file cannot be moved into place, the earlier files of the others come back.
+Status output_set_commit(Comm comm, OutputSet *set);
+
+// Local. Removes the files that are still waiting.
+void output_set_discard(OutputSet *set);
 
 // Local. Removes an uncommitted file.
 void output_discard(Output *output);

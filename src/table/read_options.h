@@ -6,6 +6,7 @@
 typedef enum { HEADER_AUTO, HEADER_YES, HEADER_NO } HeaderChoice;
 typedef enum { DECIMAL_AUTO, DECIMAL_POINT, DECIMAL_COMMA } DecimalMark;
 typedef enum { DATES_AUTO, DATES_DAY_FIRST, DATES_MONTH_FIRST } DateOrder;
+typedef enum { ORDER_AUTO, ORDER_BYTES, ORDER_NATURAL } PartOrder;
 typedef enum { ROWS_AUTO, ROWS_SKIP, ROWS_KEEP } RowsChoice;
 
 // The columns that a job means to read. It only saves work: any other can still be read. The names
@@ -38,6 +39,8 @@ typedef struct {
     const Reading *known;            // of the table that a model was made from, or NULL
     Names missing_words, real_words; // added to, and taken from, the words that mean missing
     const char *usual_dataset;       // of an HDF5 file: read if it is there and the path names none
+    bool takes_all_files;            // of a folder, even those that look like copies
+    PartOrder weights_order; // of a folder's parts, in a file of weights that does not show it
     ColumnUse use;
     const PartFacts *part; // NULL for a whole table
 } ReadOptions;

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "store/json.h"
+#include "table/parts/index.h"
 #include "table/reading.h"
 #include "table/stream.h"
 #include "text/transcoder.h"
@@ -104,11 +105,15 @@ bool table_note(const Table *table, char note[ERROR_MESSAGE_SIZE]) {
     const int64_t titles = json_integer_value(json_object_get(table->layout, "skipped_lines"));
     const char *joint = ":";
     snprintf(note, ERROR_MESSAGE_SIZE, "%s", table->path);
+    if (table->parts && table->parts->skipped) {
+        append(note, ": skipped %s", table->parts->skipped);
+        joint = ";";
+    }
     if (titles > 0 && !options->has_skip_lines) {
         append(note,
-               ": the table starts at line %s, and what is above is taken for a title (see "
+               "%s the table starts at line %s, and what is above is taken for a title (see "
                "--skip-lines)",
-               text_count(titles + 1).text);
+               joint, text_count(titles + 1).text);
         joint = ";";
     }
     if (table->rules->delimiter && !table->has_names && options->header == HEADER_AUTO &&

@@ -42,9 +42,11 @@ typedef struct Table {
     Column *columns;
     bool has_names; // otherwise they are 0, 1, ...
     ImageShape image;
-    json_t *layout;     // the format, and the dialect or dataset that was found
-    const char *remark; // a warning about how it was read, or NULL
-    int *by_name;       // column numbers, sorted
+    json_t *layout;                // the format, and the dialect or dataset that was found
+    const char *remark;            // a warning about how it was read, or NULL
+    const struct PartIndex *parts; // of a folder or a glob, or NULL
+    const char *command_of_0_1;    // that wrote the file, if it holds weights from that release
+    int *by_name;                  // column numbers, sorted
     CellRules *rules;
     struct Stream *stream;       // the open file, if the table is one
     struct WatchedFile *watched; // every file that its cells come from

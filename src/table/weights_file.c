@@ -1,8 +1,12 @@
 #include "table/weights_file.h"
 
 #include "base/text.h"
+#include "store/json.h"
 #include "table/cells/cell.h"
 #include "table/cells/levels.h"
+#include "table/memory.h"
+#include "table/parts/index.h"
+#include "table/parts/row_order.h"
 #include "table/scan.h"
 #include "text/number_text.h"
 #include "text/unicode.h"
@@ -21,11 +25,9 @@ static Status check_weights(const Table *table, const char *where, const double 
     return STATUS_OK;
 }
 
-static Status read_checked(const Table *table, int column, const char *where, Arena *arena,
-                           double **weights) {
-    TRY(table_read_numbers(table, column, arena, weights));
+static Status check_all(const Table *table, const char *where, const double *weights) {
     bool has_positive = false;
-    TRY(comm_agree(table->comm, check_weights(table, where, *weights, &has_positive)));
+    TRY(comm_agree(table->comm, check_weights(table, where, weights, &has_positive)));
     if (!comm_any(table->comm, has_positive))
         return REFUSE("%s: every weight is 0; some rows must count", where);
     return STATUS_OK;
@@ -37,7 +39,8 @@ Status table_weights_in_column(const Table *table, int column, Arena *arena, dou
     snprintf(where, sizeof where, "%s, column '%s'", table->path, named->name);
     if (named->type == COLUMN_TIME)
         return REFUSE("%s holds dates, which cannot be weights", where);
-    return read_checked(table, column, where, arena, weights);
+    TRY(table_read_numbers(table, column, arena, weights));
+    return check_all(table, where, *weights);
 }
 
 // CSV output may have put an apostrophe first, and a conversion may have rewritten a number.
@@ -58,70 +61,240 @@ static const char *text_at(Scan *scan, int64_t row) {
     return scan->texts[row - scan->first];
 }
 
-// A second column that the training table also has is the --id that was written with the weights.
-static Status check_ids(const Table *file, int weight_column, const Table *rows) {
-    const Column *beside = file->column_count == 2 ? &file->columns[1 - weight_column] : NULL;
-    const int id = beside && !beside->is_index ? table_find(rows, beside->name) : -1;
-    if (id < 0 || file->owner == rows->owner)
+// A file of weights, and the table that it is meant for.
+typedef struct {
+    Table *file;
+    const Table *rows;
+    int weight, id; // its columns; the second may be -1
+    PartKeys keys;
+} WeightsFile;
+
+// One more column that the table also has is the --id that was written with the weights.
+static int find_id(const WeightsFile *w) {
+    const Table *file = w->file;
+    if (file->column_count != (w->keys.part >= 0 ? 4 : 2) || file->owner == w->rows->owner)
+        return -1;
+    int id = 0;
+    while (id == w->weight || id == w->keys.part || id == w->keys.row)
+        id++;
+    return !file->columns[id].is_index && table_find(w->rows, file->columns[id].name) >= 0 ? id
+                                                                                           : -1;
+}
+
+static Status scan_ids(const Table *table, const int *column, Scan *scan) {
+    TRY(scan_begin(table, (ColumnList){0}, (ColumnList){1, column}, scan));
+    scan->is_verbatim = true;
+    return STATUS_OK;
+}
+
+// Gives this rank's rows of the table their ids from the file, each in `size` bytes.
+static Status move_ids(const WeightsFile *w, const int64_t *targets, Arena *arena, char **ids,
+                       int64_t *size) {
+    const Table *file = w->file;
+    SCOPED_ARENA(scratch);
+    char *texts = NULL;
+    *size = 1;
+    for (int pass = 0; pass < 2; pass++) {
+        SCOPED(scan_end) Scan scan = {0};
+        TRY(scan_ids(file, &w->id, &scan));
+        while (scan_next(&scan))
+            for (int i = 0; i < scan.count; i++) {
+                const char *text = scan.texts[i] ? scan.texts[i] : "";
+                if (texts)
+                    snprintf(texts + (scan.first + i - file->rows.first) * *size, *size, "%s",
+                             text);
+                else
+                    *size = max_i64(*size, (int64_t)strlen(text) + 1);
+            }
+        TRY(scan_status(&scan));
+        *size = round_up((int64_t)comm_max(file->comm, (double)*size), 4);
+        texts = texts ? texts : arena_alloc(&scratch, file->rows.count, *size);
+        TRY(comm_agree(file->comm, arena_status(&scratch)));
+    }
+    return rows_put_in_order(file, targets, texts, (int)(*size / 4), w->rows, arena, (void **)ids);
+}
+
+// `targets` is as for rows_put_in_order, or NULL for a file that is lined up with the table.
+static Status check_ids(const WeightsFile *w, const int64_t *targets) {
+    if (w->id < 0)
         return STATUS_OK;
-    const int beside_weights = 1 - weight_column;
+    const Table *file = w->file, *rows = w->rows;
+    const Column *beside = &file->columns[w->id];
+    const int id = table_find(rows, beside->name);
+    SCOPED_ARENA(scratch);
     SCOPED(scan_end) Scan in_file = {0};
     SCOPED(scan_end) Scan in_table = {0};
-    TRY(scan_begin(file, (ColumnList){0}, (ColumnList){1, &beside_weights}, &in_file));
-    TRY(scan_begin(rows, (ColumnList){0}, (ColumnList){1, &id}, &in_table));
-    in_file.is_verbatim = in_table.is_verbatim = true;
+    char *moved = NULL;
+    int64_t size = 0;
+    TRY(targets ? move_ids(w, targets, &scratch, &moved, &size) : STATUS_OK);
+    TRY(scan_ids(file, &w->id, &in_file));
+    TRY(scan_ids(rows, &id, &in_table));
     const int64_t end = rows->rows.first + rows->rows.count;
     for (int64_t row = rows->rows.first;
          row < end && in_file.status == STATUS_OK && in_table.status == STATUS_OK; row++) {
-        const char *found = text_at(&in_file, row), *expected = text_at(&in_table, row);
-        if (found && expected && !is_same_id(found, expected))
+        const char *found =
+            moved ? moved + (row - rows->rows.first) * size : text_at(&in_file, row);
+        const char *expected = text_at(&in_table, row);
+        if (found && found[0] && expected && !is_same_id(found, expected))
             in_file.status = REFUSE(
                 "%s is for other rows, or another order: in row %s, its '%s' is '%s' and "
                 "that of %s is '%s'; sort them alike, or run kmm on this table",
-                file->path, table_name_row(file, row).text, beside->name,
+                file->path, table_name_row(rows, row).text, beside->name,
                 excerpt_of(span_of(found)).text, rows->path, excerpt_of(span_of(expected)).text);
     }
     TRY(scan_status(&in_file));
     return scan_status(&in_table);
 }
 
-// Only /weights has been opened so far. A file that is no table as a whole has no ids to check.
-static Status check_ids_in_hdf5(const char *path, const Table *rows) {
-    SCOPED(table_close) Table whole = {0};
-    const Status status = table_open(
-        rows->comm, path,
-        &(ReadOptions){.encoding = rows->rules->options.encoding, .total_rows = ROWS_KEEP}, &whole);
-    if (status != STATUS_OK)
-        return status == STATUS_BAD_INPUT ? STATUS_OK : status;
-    TRY(table_line_up(&whole, rows));
-    const int column = table_find(&whole, "weight");
-    return column >= 0 && whole.rows.total == rows->rows.total ? check_ids(&whole, column, rows)
-                                                               : STATUS_OK;
+// Whether a word of the command, or the end of a path in it, is the last name in `path`.
+static bool command_names(const char *command, const char *path) {
+    Span name = span_of(path);
+    while (span_take_last(&name, "/"))
+        continue;
+    for (int end = name.length, at = 0; at < end; at++)
+        if (path[at] == '/')
+            name = (Span){path + at + 1, end - at - 1};
+    for (const char *at = command; name.length > 0 && *at; at++) {
+        if (!strchr(" '=/", *at) || strncmp(at + 1, name.text, name.length) != 0)
+            continue;
+        const char *end = at + 1 + name.length;
+        if (strchr(" '", end[strspn(end, "/")]))
+            return true;
+    }
+    return false;
+}
+
+static Status order_by_ids(const WeightsFile *w, PartOrder *order) {
+    bool fits[ORDER_NATURAL + 1] = {0};
+    for (PartOrder tried = ORDER_NATURAL; tried >= ORDER_BYTES; tried--) {
+        SCOPED_ARENA(scratch);
+        int64_t *targets;
+        TRY(rows_by_order(w->file, tried, w->rows, &scratch, &targets));
+        const Status status = check_ids(w, targets);
+        fits[tried] = status == STATUS_OK;
+        if (!fits[tried] &&
+            (status != STATUS_BAD_INPUT || (tried == ORDER_BYTES && !fits[ORDER_NATURAL])))
+            return status;
+    }
+    if (fits[ORDER_BYTES] != fits[ORDER_NATURAL])
+        *order = fits[ORDER_BYTES] ? ORDER_BYTES : ORDER_NATURAL;
+    return STATUS_OK;
+}
+
+// Parts that are cut and sorted as the table's are in step with them under either order.
+static bool has_like_parts(const Table *file, const Table *rows) {
+    const PartIndex *a = file->parts, *b = rows->parts;
+    return a && a->natural && a->count == b->count &&
+           memcmp(a->starts, b->starts, (a->count + 1) * sizeof *a->starts) == 0 &&
+           memcmp(a->natural, b->natural, a->count * sizeof *a->natural) == 0;
+}
+
+// For a file without keys, where it matters. Release 0.1 wrote bare CSV in natural order, and
+// pandas writes the same text in byte order, so nothing is guessed.
+static Status find_order(const Job *job, const WeightsFile *w, PartOrder *order) {
+    const Table *file = w->file, *rows = w->rows;
+    *order = rows->rules->options.weights_order;
+    if (*order != ORDER_AUTO)
+        return STATUS_OK;
+    if (memory_table_find(file->path) || has_like_parts(file, rows))
+        *order = ORDER_BYTES;
+    else if (file->command_of_0_1 && command_names(file->command_of_0_1, rows->path))
+        *order = ORDER_NATURAL;
+    else if (w->id >= 0)
+        TRY(order_by_ids(w, order));
+    if (*order == ORDER_AUTO)
+        return REFUSE(
+            "%s has no columns part and row to show in which order it has the parts of %s; "
+            "give --weights-order bytes if part-10 is before part-2, as in pandas, or "
+            "--weights-order natural if it is after, as in release 0.1 and Dask",
+            file->path, rows->path);
+    if (*order == ORDER_NATURAL)
+        job_note(
+            job,
+            "%s has the parts of %s in natural order, as release 0.1 wrote them; each weight is "
+            "moved to its own row",
+            file->path, rows->path);
+    return STATUS_OK;
+}
+
+// NULL where each weight already lies at its row.
+static Status find_targets(const Job *job, const WeightsFile *w, Arena *arena, int64_t **targets) {
+    const PartIndex *parts = w->rows->parts;
+    *targets = NULL;
+    if (parts && w->keys.part >= 0)
+        return rows_by_keys(w->file, w->keys, w->rows, arena, targets);
+    PartOrder order = ORDER_BYTES;
+    TRY(parts && parts->natural ? find_order(job, w, &order) : STATUS_OK);
+    return order == ORDER_NATURAL ? rows_by_order(w->file, order, w->rows, arena, targets)
+                                  : STATUS_OK;
+}
+
+static int find_weights(const Table *file) {
+    const int column = file->column_count == 1 ? 0 : table_find(file, "weight");
+    return column >= 0 ? column : table_find(file, "weights");
+}
+
+// Only /weights of an HDF5 file has been opened so far. Ids and keys are beside it, if the file is
+// a table as a whole.
+static Status open_whole(const Table *file, ReadOptions options, Table *whole) {
+    if (file->column_count > 1 || strcmp(json_text_at(file->layout, "dataset"), "/weights") != 0)
+        return STATUS_OK;
+    char path[PATH_MAX];
+    Span name = span_of(file->path);
+    span_take_last(&name, ":/weights");
+    snprintf(path, sizeof path, "%.*s", name.length, name.text);
+    options.usual_dataset = NULL;
+    const Status status = table_open(file->comm, path, &options, whole);
+    if (status != STATUS_OK || find_weights(whole) < 0 || whole->column_count == 1 ||
+        table_places(whole) != table_places(file))
+        table_close(whole);
+    return status == STATUS_BAD_INPUT ? STATUS_OK : status;
+}
+
+static Status refuse_count(const char *flag, const Table *file, const Table *rows) {
+    return REFUSE("%s has %s weights, but the %s table has %s rows; give the weights "
+                  "that were computed for this table",
+                  file->path, text_count(file->rows.total).text,
+                  strcmp(flag, "--test-weights") == 0 ? "test" : "training",
+                  text_count(table_places(rows)).text);
 }
 
 // The tables' dialect does not apply: weights are usually a file of ours.
-Status weights_file_read(const char *flag, const char *path, const Table *rows, Arena *arena,
-                         double **weights) {
+Status weights_file_read(const Job *job, const char *flag, const char *path, const Table *rows,
+                         Arena *arena, double **weights) {
     SCOPED(table_close) Table file = {0};
-    TRY(table_open(rows->comm, path,
-                   &(ReadOptions){.encoding = rows->rules->options.encoding,
-                                  .total_rows = ROWS_KEEP,
-                                  .usual_dataset = "weights"},
-                   &file));
-    TRY(table_line_up(&file, rows));
-    int column = file.column_count == 1 ? 0 : table_find(&file, "weights");
-    if (column < 0 || table_find(&file, "weight") >= 0)
+    SCOPED(table_close) Table whole = {0};
+    const ReadOptions options = {.encoding = rows->rules->options.encoding,
+                                 .total_rows = ROWS_KEEP,
+                                 .usual_dataset = "weights"};
+    TRY(table_open(rows->comm, path, &options, &file));
+    TRY(open_whole(&file, options, &whole));
+    int column = find_weights(&file);
+    if (column < 0)
         TRY(table_require(&file, "weight", flag, &column));
-    if (file.rows.total != rows->rows.total)
-        return REFUSE("%s has %s weights, but the %s table has %s rows; give the weights "
-                      "that were computed for this table",
-                      file.path, text_count(file.rows.total).text,
-                      strcmp(flag, "--test-weights") == 0 ? "test" : "training",
-                      text_count(table_places(rows)).text);
-    TRY(file.column_count == 1 && json_object_get(file.layout, "dataset")
-            ? check_ids_in_hdf5(file.path, rows)
-            : check_ids(&file, column, rows));
-    return read_checked(&file, column, file.path, arena, weights);
+    if (table_places(&file) != table_places(rows) && file.rows.total != rows->rows.total)
+        return refuse_count(flag, &file, rows);
+    WeightsFile w = {.file = whole.path ? &whole : &file, .rows = rows};
+    w.weight = find_weights(w.file);
+    w.keys = part_keys_find(w.file);
+    w.id = find_id(&w);
+    SCOPED_ARENA(scratch);
+    int64_t *targets;
+    TRY(find_targets(job, &w, &scratch, &targets));
+    if (!targets) {
+        TRY(table_line_up(&file, rows));
+        TRY(whole.path ? table_line_up(&whole, rows) : STATUS_OK);
+        if (file.rows.total != rows->rows.total || w.file->rows.total != rows->rows.total)
+            return refuse_count(flag, &file, rows);
+        TRY(check_ids(&w, NULL));
+        TRY(table_read_numbers(&file, column, arena, weights));
+        return check_all(&file, file.path, *weights);
+    }
+    double *in_file;
+    TRY(check_ids(&w, targets));
+    TRY(table_read_numbers(w.file, w.weight, &scratch, &in_file));
+    TRY(rows_put_in_order(w.file, targets, in_file, 2, rows, arena, (void **)weights));
+    return check_all(rows, file.path, *weights);
 }
 
 Status table_write_weights(const Job *job, TablePlan file, const Table *table, int id,
@@ -137,6 +310,7 @@ Status table_write_weights(const Job *job, TablePlan file, const Table *table, i
     file.format = WEIGHTS_FORMAT;
     file.total_rows = table->rows.total;
     file.rows_of = table;
+    file.names_parts = true;
     file.column_count = id >= 0 ? 2 : 1;
     file.columns = columns;
     return table_write_with_id(job, &file, cells,

@@ -5,9 +5,10 @@
 
 // These give this rank's weights: finite, not negative and not all zero.
 Status table_weights_in_column(const Table *table, int column, Arena *arena, double **weights);
-// Ids that were written beside the weights must be those of `rows`. `flag` is for messages.
-Status weights_file_read(const char *flag, const char *path, const Table *rows, Arena *arena,
-                         double **weights);
+// Ids that were written beside the weights must be those of `rows`. For a folder, the weights are
+// brought into its order, or refused if theirs is unknown. `flag` is for messages.
+Status weights_file_read(const Job *job, const char *flag, const char *path, const Table *rows,
+                         Arena *arena, double **weights);
 
 // `file` gives the path, the provenance and keep_formulas. Column `id` of the table is written
 // beside the weights, unless it is -1.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "table/cells/levels.h"
+#include "table/parts/index.h"
 
 // The first whose ending the path has writes it.
 static const WriterFormat *const formats[] = {&csv_writer, &parquet_writer, &hdf5_writer};
@@ -22,8 +23,25 @@ static const char *claim_name(LevelSet *taken, const char *name, bool for_datase
     return claimed;
 }
 
-static Status copy_plan(const TablePlan *plan, TableWriter *writer) {
+static Status append_part_keys(TablePlan *plan, Arena *arena) {
+    const PartIndex *parts = plan->names_parts ? plan->rows_of->parts : NULL;
+    if (!parts)
+        return STATUS_OK;
+    OutputColumn *columns = ARENA_ARRAY(arena, OutputColumn, plan->column_count + 2);
+    TRY(arena_status(arena));
+    memcpy(columns, plan->columns, plan->column_count * sizeof *columns);
+    columns[plan->column_count++] = (OutputColumn){"part", CELL_TEXT, .longest = parts->longest,
+                                                   .fill = fill_with_part, .fill_context = parts};
+    columns[plan->column_count++] =
+        (OutputColumn){"row", CELL_INTEGER, .fill = fill_with_row_in_part, .fill_context = parts};
+    plan->columns = columns;
+    return STATUS_OK;
+}
+
+static Status copy_plan(TableWriter *writer) {
     Arena *arena = &writer->arena;
+    TRY(append_part_keys(&writer->plan, arena));
+    const TablePlan given = writer->plan, *plan = &given;
     SCOPED(levels_release) LevelSet names = {0};
     SCOPED(levels_release) LevelSet datasets = {0};
     OutputColumn *columns = ARENA_ARRAY(arena, OutputColumn, plan->column_count);
@@ -75,7 +93,7 @@ static int64_t filler_rows(const TablePlan *plan) {
 static Status make_fillers(TableWriter *writer) {
     TablePlan *plan = &writer->plan;
     const Table *table = plan->rows_of;
-    if (!table || table->left_out.count == 0)
+    if (!table || (table->left_out.count == 0 && writer->given_count == plan->column_count))
         return STATUS_OK;
     const int64_t parts = table->rows.total > 0 ? plan->total_rows / table->rows.total : 1;
     const int64_t rows = filler_rows(plan);
@@ -89,12 +107,12 @@ static Status make_fillers(TableWriter *writer) {
 }
 
 Status table_writer_begin(const Job *job, const TablePlan *plan, TableWriter *writer) {
-    *writer = (TableWriter){.job = job, .plan = *plan};
+    *writer = (TableWriter){.job = job, .plan = *plan, .given_count = plan->column_count};
     int i = 0;
     while (i + 1 < LENGTH_OF(formats) && !text_ends_with(plan->path, formats[i]->ending))
         i++;
     writer->format = formats[i];
-    const Status copied = copy_plan(plan, writer);
+    const Status copied = copy_plan(writer);
     TRY(comm_agree(job->comm, copied == STATUS_OK ? make_fillers(writer) : copied));
     return writer->format->begin(writer);
 }
@@ -117,22 +135,26 @@ static void add_as_given(TableWriter *writer, int64_t count, const Cells *cells)
     writer->next_row += count;
 }
 
+// For the rows that are written next.
+static void fill_columns(TableWriter *writer, int first_column, int64_t count) {
+    const int64_t first = writer->next_row - writer->part_start;
+    for (int c = first_column; c < writer->plan.column_count; c++) {
+        const OutputColumn *column = &writer->plan.columns[c];
+        for (int64_t i = 0; i < count; i++) {
+            void *cell = (void *)cell_at(column, writer->fillers[c], i);
+            if (column->fill)
+                column->fill(column->fill_context, first + i, cell);
+            else
+                fill_with_missing(column->type, cell);
+        }
+    }
+}
+
 // Writes left-out rows up to the file's row `end`.
 static void fill_up_to(TableWriter *writer, int64_t end) {
-    const TablePlan *plan = &writer->plan;
     while (writer->next_row < end) {
-        const int64_t count = min_i64(filler_rows(plan), end - writer->next_row);
-        const int64_t first = writer->next_row - writer->part_start;
-        for (int c = 0; c < plan->column_count; c++) {
-            const OutputColumn *column = &plan->columns[c];
-            for (int64_t i = 0; i < count; i++) {
-                void *cell = (void *)cell_at(column, writer->fillers[c], i);
-                if (column->fill)
-                    column->fill(column->fill_context, first + i, cell);
-                else
-                    fill_with_missing(column->type, cell);
-            }
-        }
+        const int64_t count = min_i64(filler_rows(&writer->plan), end - writer->next_row);
+        fill_columns(writer, 0, count);
         add_as_given(writer, count, writer->fillers);
     }
 }
@@ -144,14 +166,19 @@ void table_writer_add(TableWriter *writer, int64_t count, const Cells *cells) {
     }
     const TablePlan *plan = &writer->plan;
     const LeftOut *left_out = &plan->rows_of->left_out;
+    const int given = writer->given_count;
+    const int64_t most = given < plan->column_count ? filler_rows(plan) : count;
     Cells *rest = writer->cells;
-    memmove(rest, cells, plan->column_count * sizeof *rest);
+    memmove(rest, cells, given * sizeof *rest);
+    memcpy(rest + given, writer->fillers + given, (plan->column_count - given) * sizeof *rest);
     while (count > 0) {
-        const int64_t stretch = min_i64(count, left_out_stretch(left_out, writer->row));
+        const int64_t stretch =
+            min_i64(min_i64(count, most), left_out_stretch(left_out, writer->row));
         fill_up_to(writer, writer->part_start + left_out_place(left_out, writer->row));
+        fill_columns(writer, given, stretch);
         add_as_given(writer, stretch, rest);
         writer->row += stretch, count -= stretch;
-        for (int c = 0; c < plan->column_count && count > 0; c++)
+        for (int c = 0; c < given && count > 0; c++)
             rest[c].values = cell_at(&plan->columns[c], rest[c], stretch);
     }
 }

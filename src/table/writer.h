@@ -45,6 +45,7 @@ typedef struct {
 
 typedef struct {
     const char *path;
+    OutputSet *set;    // that it appears together with, or NULL
     FileFormat format; // zeroed: {"table", 1}
     const json_t *provenance;
     bool keep_formulas; // do not guard CSV text that a spreadsheet would run
@@ -52,6 +53,7 @@ typedef struct {
     // If set, each part is given one row for each of this table's, and the writer puts back those
     // that were left out. total_rows does not count them.
     const Table *rows_of;
+    bool names_parts; // if that is a folder, the writer appends the columns `part` and `row`
     int column_count;
     const OutputColumn *columns; // a name that is taken gains a suffix: the earlier one keeps it
     // HDF5 has a dataset for each column, or with this one 2-D dataset /data, whose attribute
@@ -72,8 +74,9 @@ typedef struct {
     void *state; // the format's
     char *buffer;
     Cells *cells;
+    int given_count; // of columns; the others are filled in from the place
     int64_t buffer_bytes, next_row, part_end, rows_in_parts;
-    Cells *fillers;          // for left-out rows, or NULL if there are none
+    Cells *fillers;          // for those and left-out rows, or NULL if there are none
     int64_t part_start, row; // with those: the part's first place, and the table's next row
     Arena arena;
 } TableWriter;

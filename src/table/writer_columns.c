@@ -93,7 +93,7 @@ static void write_ids(IdCopy *copy, int64_t first, int count, const char **texts
         integers[i] = texts[i] ? strtoll(texts[i], NULL, 10) : 0;
     for (int i = 0; i < count && type == CELL_DOUBLE; i++)
         numbers[i] = number_of(texts[i]);
-    for (int c = 0; c < plan->column_count; c++)
+    for (int c = 0; c < copy->writer->given_count; c++)
         if (c != copy->id.place)
             copy->chunk[c] = (Cells){.values = cell_at(&plan->columns[c], copy->cells[c], first),
                                      .stride = copy->cells[c].stride};

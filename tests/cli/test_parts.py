@@ -68,7 +68,7 @@ def test_the_weights_are_those_of_one_csv_file(whole, save, ranks):
     write({"a/_SUCCESS": "", "a/.part-0.crc": "x", "a/_temporary/part-0": "x"})
     for number, (first, end) in enumerate(zip(CUTS, CUTS[1:], strict=False)):
         order = frame.columns[:: -1 if number > 6 else 1]
-        save(frame[first:end][order], f"a/part-{number}")
+        save(frame[first:end][order], f"a/part-{number:02}")
     np.testing.assert_array_equal(weights("a", test, ranks=ranks), expected)
 
 
@@ -131,7 +131,7 @@ def test_globs():
     write(
         {f"{name}.csv": f"x,y\n{i},0\n{i},0\n" for i, name in enumerate(["p9", "p10", "q", "[q]"])}
     )
-    for pattern, rows in ("p*.csv", "0011"), ("./?.csv", "22"), ("[q].csv", "33"):
+    for pattern, rows in ("p*.csv", "1100"), ("./?.csv", "22"), ("[q].csv", "33"):
         assert "".join(as_text(pattern)["x"]) == rows
     for i in range(2):
         with h5py.File(f"p{i}.h5", "w") as file:
@@ -191,7 +191,7 @@ def test_an_output_cannot_join_or_replace_the_parts():
 
 
 def test_a_thousand_parts_need_few_open_files():
-    write({f"a/part-{i}.csv": f"x,y\n{i},a\n{i},b\n" for i in range(1000)})
+    write({f"a/part-{i:03}.csv": f"x,y\n{i},a\n{i},b\n" for i in range(1000)})
     limit = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))  # noqa: E731
     run("convert", "a", "--out", "a.csv", preexec_fn=limit)
     assert pd.read_csv("a.csv")["x"].tolist() == np.arange(1000).repeat(2).tolist()

@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from harness import run, summary
+from harness import HAS_PARQUET, refusal, run, summary
 from weights import read_weights
 
 STORED = Path(__file__).parent / "0.1.0"
@@ -76,17 +76,41 @@ def test_a_weight_model_with_many_levels_and_missing_cells_weighs_as_it_did(kind
     np.testing.assert_allclose(now, then, rtol=1e-3, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["parts_weights.h5", "parts_weights.csv"])
+@pytest.mark.parametrize("name", ["parts_weights.h5", "parts_weights.parquet", "parts_weights.csv"])
 def test_weights_for_a_folder_of_twelve_parts_meet_their_own_rows(name):
     """They were stored with part-2 before part-10, which is not the order of the names' bytes."""
     parts = [pd.read_csv(STORED / "parts" / f"part-{k}.csv") for k in range(12)]
     pd.concat(parts).to_csv("joined.csv", index=False)
     np.savetxt("same.csv", read_weights(STORED / "parts_weights.h5"), header="weight", comments="")
     rest = ["--test", STORED / "parts_test.csv", "--sigma", 2]
-    stored = summary("mmd", "--train", STORED / "parts", *rest, "--weights", STORED / name)
+    command = ["mmd", "--train", STORED / "parts", *rest, "--weights", STORED / name]
+    if name.endswith(".parquet") and not HAS_PARQUET:
+        pytest.skip("built without libparquet")
+    if name.endswith(".csv"):  # which cannot show who wrote it
+        assert "--weights-order natural" in refusal(*command)
+        command += ["--weights-order", "natural"]
+    stored = summary(*command, ranks=2)
     joined = summary("mmd", "--train", "joined.csv", *rest, "--weights", "same.csv")
     assert stored["mmd2"] == pytest.approx(joined["mmd2"], rel=1e-3)
     assert stored["mmd2"] < summary("mmd", "--train", "joined.csv", *rest)["mmd2"] / 5
+
+
+def test_old_weights_that_name_another_table_are_not_taken_for_a_folders():
+    shutil.copytree(STORED / "parts", "other")
+    command = ["mmd", "--train", "other", "--test", STORED / "parts_test.csv"]
+    assert "--weights-order" in refusal(*command, "--weights", STORED / "parts_weights.h5")
+
+
+def test_a_job_that_was_stopped_on_a_folder_begins_again():
+    command = ["kmm", "--train", STORED / "parts", "--test", STORED / "parts_test.csv"]
+    command += ["--fail-on", "never", "--out"]
+    checkpoint = shutil.copy(STORED / "parts_checkpoint.h5", "checkpoint.h5")
+    assert '"seed"' in refusal(*command, "weights.h5", "--checkpoint", checkpoint, "--seed", 1)
+    result = summary(*command, "weights.h5", "--checkpoint", checkpoint, ranks=2)
+    [note] = [note for note in result["warnings"] if "checkpoint.h5" in note]
+    assert not result["resumed"] and "begins again" in note and "another order" in note
+    run(*command, "unbroken.h5")
+    assert np.array_equal(read_weights(), read_weights("unbroken.h5"))
 
 
 def finish(name, command, *flags, ranks):

@@ -21,7 +21,7 @@ static Status write_file(const char *path, double value, bool commit) {
     h5_put_rows(&writer, "group/values",
                 (ArrayShape){.type = VALUE_DOUBLE, .rank = 1, .sizes = {2}}, own,
                 values + own.first);
-    return commit ? h5_writer_commit(&writer) : STATUS_OK;
+    return commit ? h5_writer_commit(&writer, NULL) : STATUS_OK;
 }
 
 static ssize_t read_file(const char *path, char *text, size_t size) {
@@ -71,8 +71,8 @@ START_TEST(of_two_jobs_that_write_one_file_the_later_wins_whole) {
     ck_assert_ok(output_begin(world(), path, &second));
     output_write_at(&second, world().rank, "2", 1);
     output_write_at(&first, 2 * (int64_t)world().rank, "11", 2);
-    ck_assert_ok(output_commit(&first));
-    ck_assert_ok(output_commit(&second));
+    ck_assert_ok(output_commit(&first, NULL));
+    ck_assert_ok(output_commit(&second, NULL));
     char text[16] = "";
     ck_assert_int_eq(read_file(path, text, sizeof text), world().size);
     ck_assert_int_eq(strspn(text, "2"), world().size);
@@ -101,7 +101,7 @@ START_TEST(scattered_writes_arrive_with_the_checksum_of_the_whole) {
         if (random_below(&random, world().size) == world().rank)
             h5_write_part(&writer, array, start, bytes + start, (int64_t)cuts[piece + 1] - start);
     }
-    ck_assert_ok(h5_writer_commit(&writer));
+    ck_assert_ok(h5_writer_commit(&writer, NULL));
     SCOPED(h5_reader_close) H5Reader reader = {0};
     ck_assert_ok(h5_reader_share(world(), path, format, &reader));
     ck_assert_ok(h5_get_array(&reader, "bytes", shape, found));

@@ -84,8 +84,9 @@ static void make_rows(Generation *generation, Part part, RowRange rows, void *ch
     }
 }
 
-static Status write_part(Job *job, Generation *generation, Part part) {
-    const TablePlan *plan = &generation->plans[part];
+static Status write_part(Job *job, Generation *generation, Part part, OutputSet *files) {
+    TablePlan *plan = &generation->plans[part];
+    plan->set = files;
     const int64_t chunk_rows = divide_up(CHUNK_CELLS, plan->column_count);
     SCOPED_ARENA(scratch);
     void *chunk = ARENA_ARRAY(&scratch, double, chunk_rows * plan->column_count);
@@ -186,8 +187,10 @@ static Status compute(Run *run, void *state) {
     generation->recipe = recipe_make(run->seed, (int)arguments->width, arguments->with_target,
                                      arguments->shift, rows[DOMAIN_TRAIN]);
     TRY(plan_files(run, arguments, generation));
+    SCOPED(output_set_discard) OutputSet files = {0};
     for (Part part = 0; part < PART_COUNT; part++)
-        TRY(write_part(&run->job, generation, part));
+        TRY(write_part(&run->job, generation, part, &files));
+    TRY(output_set_commit(run->job.comm, &files));
     if (arguments->kind == KIND_GAUSSIAN) {
         generation->expected_ess =
             gaussian_effective_fraction(&generation->recipe) * (double)rows[DOMAIN_TRAIN];

@@ -42,22 +42,28 @@ static Status compute(Run *run, void *state) {
     return kmm_require_convergence(&result->weighing.plan, &result->fitted.outcome);
 }
 
-// The model is committed last, so that it never outlives weights that failed to be written.
+static Status write_model(const Run *run, const KmmResult *result, OutputSet *files) {
+    SCOPED(h5_writer_discard) H5Writer writer = {0};
+    TRY(weight_model_write(run->job.comm, result->arguments.model, run->provenance,
+                           &result->fitted.outcome.model, &result->inputs.encoder,
+                           result->weighing.pair.centre, &writer));
+    return h5_writer_commit(&writer, files);
+}
+
 static Status write_files(Run *run, const void *state) {
     const KmmResult *result = state;
     const KmmArguments *arguments = &result->arguments;
     const Inputs *inputs = &result->inputs;
     job_phase(&run->job, "write");
-    SCOPED(h5_writer_discard) H5Writer writer = {0};
+    SCOPED(output_set_discard) OutputSet files = {0};
     if (arguments->model)
-        TRY(weight_model_write(run->job.comm, arguments->model, run->provenance,
-                               &result->fitted.outcome.model, &inputs->encoder,
-                               result->weighing.pair.centre, &writer));
-    const TablePlan file = run_output(run, arguments->out, &arguments->inputs);
+        TRY(write_model(run, result, &files));
+    TablePlan file = run_output(run, arguments->out, &arguments->inputs);
+    file.set = &files;
     if (arguments->out)
         TRY(table_write_weights(&run->job, file, &inputs->train, inputs->train_id,
                                 result->weights));
-    return arguments->model ? h5_writer_commit(&writer) : STATUS_OK;
+    return output_set_commit(run->job.comm, &files);
 }
 
 static RowResults rows(const void *state) {

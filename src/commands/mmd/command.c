@@ -100,7 +100,7 @@ static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
         return REFUSE("%s has one row, which says nothing of a distribution; give two or more",
                       smaller->path);
     if (arguments->weights)
-        TRY(weights_file_read("--weights", arguments->weights, &inputs->train, &inputs->arena,
+        TRY(weights_file_read(job, "--weights", arguments->weights, &inputs->train, &inputs->arena,
                               &result->weights));
     choose_landmarks(job, arguments, inputs);
     TRY(encode(run, arguments, inputs));

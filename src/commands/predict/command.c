@@ -243,6 +243,7 @@ static Status write_predictions(const Job *job, TablePlan file, const Prediction
     file.format = PREDICTIONS_FORMAT;
     file.total_rows = p->table.rows.total;
     file.rows_of = &p->table;
+    file.names_parts = true;
     file.column_count = count;
     file.columns = columns;
     return table_write_with_id(job, &file, cells,

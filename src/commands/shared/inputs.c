@@ -104,8 +104,8 @@ Status inputs_open_rows(Job *job, const InputArguments *arguments, const char *p
 }
 
 // From the column of `rows` with this name or, failing that, the file. NULL gives equal weights.
-static Status load_row_weights(const char *flag, const char *name, const Table *rows, Arena *arena,
-                               RowWeights *weights) {
+static Status load_row_weights(const Job *job, const char *flag, const char *name,
+                               const Table *rows, Arena *arena, RowWeights *weights) {
     if (!name)
         return STATUS_OK;
     int column = table_find(rows, name);
@@ -115,7 +115,7 @@ static Status load_row_weights(const char *flag, const char *name, const Table *
         TRY(table_require(rows, name, flag, &column));
     double *values;
     TRY(column >= 0 ? table_weights_in_column(rows, column, arena, &values)
-                    : weights_file_read(flag, name, rows, arena, &values));
+                    : weights_file_read(job, flag, name, rows, arena, &values));
     bool differs_from_one = false;
     for (int64_t i = 0; i < rows->rows.count; i++)
         differs_from_one |= values[i] != 1;
@@ -136,9 +136,9 @@ Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
         TRY(table_require(&inputs->train, arguments->target, "--target", &target));
     if (arguments->id)
         TRY(table_require(&inputs->train, arguments->id, "--id", &inputs->train_id));
-    TRY(load_row_weights("--train-weights", arguments->train_weights, &inputs->train,
+    TRY(load_row_weights(job, "--train-weights", arguments->train_weights, &inputs->train,
                          &inputs->arena, &inputs->weights[0]));
-    return load_row_weights("--test-weights", arguments->test ? arguments->test_weights : NULL,
+    return load_row_weights(job, "--test-weights", arguments->test ? arguments->test_weights : NULL,
                             &inputs->test, &inputs->arena, &inputs->weights[1]);
 }
 

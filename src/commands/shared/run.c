@@ -1,6 +1,7 @@
 #include "commands/shared/run.h"
 
 #include "comm/memory.h"
+#include "commands/shared/fingerprints.h"
 
 #include <math.h>
 
@@ -12,7 +13,8 @@ Status run_settle(Run *run, json_t *settings, json_t *fingerprints) {
     SCOPED_JSON *identity = fingerprints ? fingerprints : json_object();
     run->settings = settings;
     const bool is_whole = json_object_update(run->provenance, settings) == 0 &&
-                          json_object_update(identity, settings) == 0;
+                          json_object_update(identity, settings) == 0 &&
+                          (!run->checkpoint || fingerprints_complete(run->inputs, identity));
     TRY(comm_agree(job->comm, is_whole ? STATUS_OK : FAIL("out of memory for the settings")));
     if (run->dry_run) {
         run->forecast.loading_bytes = comm_max(job->comm, memory_peak_bytes());

@@ -160,7 +160,8 @@ Status training_load(Run *run, Training *training) {
         return STATUS_OK;
     SCOPED_ARENA(scratch);
     double *weights;
-    TRY(weights_file_read("--weights", arguments->weights, &inputs->train, &scratch, &weights));
+    TRY(weights_file_read(job, "--weights", arguments->weights, &inputs->train, &scratch,
+                          &weights));
     return training_data_weigh(job->comm, arena, weights, &training->data);
 }
 

@@ -123,11 +123,13 @@ static Status csv_begin(TableWriter *writer) {
     return csv_end_part(writer);
 }
 
-static bool is_dialect_found(const TablePlan *plan, Comm comm) {
+static bool is_dialect_found(const TableWriter *writer, Comm comm) {
+    const TablePlan *plan = &writer->plan;
+    const Output *file = &((const CsvWriter *)writer->state)->output.file;
     SCOPED(table_close) Table table = {0};
     Dialect dialect;
     return table_begin(comm, plan->path, NULL, &table) == STATUS_OK &&
-           stream_open(plan->path, 0, &table.stream) == STATUS_OK &&
+           stream_open(plan->set ? file->temporary : plan->path, 0, &table.stream) == STATUS_OK &&
            dialect_detect(&table, table.stream, &dialect) == STATUS_OK && table.has_names &&
            dialect.title_lines == 0 && dialect.field_count == plan->column_count &&
            (dialect.separator.delimiter == ',' || plan->column_count == 1);
@@ -147,7 +149,7 @@ static void note_needed_flags(const TableWriter *writer, unsigned words) {
                  "%s holds text that in CSV usually means missing; read it with --not-na '%s', or "
                  "write .h5, which needs no flag",
                  writer->plan.path, list);
-    if (comm_any(comm, comm.rank == 0 && !is_dialect_found(&writer->plan, comm)))
+    if (comm_any(comm, comm.rank == 0 && !is_dialect_found(writer, comm)))
         job_note(writer->job,
                  "%s has a header that is hard to tell from its rows; read it with --skip-lines 0 "
                  "--header-lines 1 --delimiter comma, or write .h5, which needs no flag",
@@ -163,7 +165,7 @@ static Status csv_commit(TableWriter *writer) {
                  "apostrophe; --keep-formulas turns this off",
                  writer->plan.path, text_count(guarded).text, guarded > 1 ? "s" : "",
                  guarded > 1 ? "" : "s");
-    TRY(output_commit(&csv->output.file));
+    TRY(output_commit(&csv->output.file, writer->plan.set));
     note_needed_flags(writer, csv->missing_words);
     return STATUS_OK;
 }

@@ -80,6 +80,9 @@ static Status find_table(H5Table *h5, const char *name) {
     CellRules *rules = h5->table->rules;
     int version;
     TRY(h5_check_version(h5->file, h5->file_path, WEIGHTS_FORMAT, &version));
+    Arena *arena = &h5->table->arena;
+    if (version > 0 && strncmp(attribute_text(h5->file, "program_version", arena), "0.1.", 4) == 0)
+        h5->table->command_of_0_1 = attribute_text(h5->file, "command_line", arena);
     TRY(h5_check_version(h5->file, h5->file_path, PREDICTIONS_FORMAT, &version));
     const bool has_blocks = has_link(h5->file, "column_blocks");
     TRY(h5_check_version(h5->file, h5->file_path, has_blocks ? BLOCKS_FORMAT : TABLE_FORMAT,

@@ -212,7 +212,7 @@ static Status hdf5_end_part(TableWriter *writer) {
 }
 
 static Status hdf5_commit(TableWriter *writer) {
-    return h5_writer_commit(&((H5TableWriter *)writer->state)->file);
+    return h5_writer_commit(&((H5TableWriter *)writer->state)->file, writer->plan.set);
 }
 
 static void hdf5_discard(void *state) {

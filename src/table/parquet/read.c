@@ -114,6 +114,16 @@ static void close_table(void *state) {
         p->module->close(p->decoder);
 }
 
+// Release 0.1 alone did not give its version.
+static void find_command_of_0_1(Table *table, const struct ArrowSchema *schema) {
+    const Span text = arrow_metadata(schema, "provenance");
+    json_t *provenance = json_loadb(text.text, text.length, 0, NULL);
+    const char *command = json_string_value(json_object_get(provenance, "command_line"));
+    if (command && !json_object_get(provenance, "program_version"))
+        table->command_of_0_1 = arena_printf(&table->arena, "%s", command);
+    json_decref(provenance);
+}
+
 // In a table that we wrote, only a null is missing.
 static Status check_own_format(Table *table, const struct ArrowSchema *schema) {
     const Span name = arrow_metadata(schema, "format");
@@ -128,6 +138,8 @@ static Status check_own_format(Table *table, const struct ArrowSchema *schema) {
         if (strtol(digits, NULL, 10) > formats[i].version)
             return REFUSE("%s was written by a later mmd_dist; upgrade to read it", table->path);
         table->rules->has_no_missing_words = true;
+        if (strcmp(formats[i].name, WEIGHTS_FORMAT.name) == 0)
+            find_command_of_0_1(table, schema);
     }
     return STATUS_OK;
 }

@@ -50,7 +50,10 @@ static void describe_file(TableWriter *writer, const char **pairs) {
     *pairs++ = arena_printf(&writer->arena, "mmd_dist %s", plan->format.name);
     *pairs++ = "format_version";
     *pairs++ = arena_printf(&writer->arena, "%d", plan->format.version);
-    char *provenance = json_dumps(plan->provenance, JSON_COMPACT);
+    json_t *stamped = json_pack("{s:s}", "program_version", MMD_DIST_VERSION);
+    json_object_update(stamped, (json_t *)plan->provenance);
+    char *provenance = json_dumps(stamped, JSON_COMPACT);
+    json_decref(stamped);
     if (provenance) {
         *pairs++ = "provenance";
         *pairs = arena_printf(&writer->arena, "%s", provenance);
@@ -160,7 +163,7 @@ static Status commit(TableWriter *writer) {
     ParquetWriter *p = writer->state;
     p->has_failed = writer->job->comm.rank == 0 && !p->module->write_footer(p->encoder, &p->error);
     TRY(agree(writer));
-    return output_commit(&p->output.file);
+    return output_commit(&p->output.file, writer->plan.set);
 }
 
 static void discard(void *state) {

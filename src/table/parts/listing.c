@@ -78,6 +78,7 @@ static bool matches(const char *pattern, const char *path, bool is_folder) {
 // A listing travels as these, each followed by its terminated path.
 typedef struct {
     int64_t bytes, modified;
+    uint64_t device, inode;
     int name_start, path_size;
 } PackedFile;
 
@@ -88,16 +89,6 @@ static int64_t modified_at(const struct stat *file) {
 static Status visit(FTS *tree, FTSENT *entry, int name_start, const char *pattern, FILE *out) {
     const int kind = entry->fts_info;
     const bool is_folder = kind == FTS_D || kind == FTS_DNR || kind == FTS_DC || kind == FTS_DP;
-    // Their folders keep the files of deleted and rewritten rows, and only their log tells which.
-    if (!*pattern && is_folder &&
-        (strcmp(entry->fts_name, "_delta_log") == 0 || strcmp(entry->fts_name, ".hoodie") == 0))
-        return REFUSE("%s marks a Delta Lake or Hudi table, whose files may hold deleted rows; "
-                      "export it as plain Parquet, or name the current files with a glob",
-                      entry->fts_path);
-    if (!*pattern && fnmatch("*/metadata/*.metadata.json", entry->fts_path, 0) == 0)
-        return REFUSE("%s marks an Iceberg table, whose files may hold deleted rows; export it as "
-                      "plain Parquet, or name the current files with a glob",
-                      entry->fts_path);
     if (entry->fts_level > 0 && !matches(pattern, entry->fts_path + name_start, is_folder)) {
         fts_set(tree, entry, FTS_SKIP);
         return STATUS_OK;
@@ -109,15 +100,13 @@ static Status visit(FTS *tree, FTSENT *entry, int name_start, const char *patter
         return STATUS_OK;
     const PackedFile header = {.bytes = kind == FTS_F ? entry->fts_statp->st_size : 1,
                                .modified = modified_at(entry->fts_statp),
+                               .device = entry->fts_statp->st_dev,
+                               .inode = entry->fts_statp->st_ino,
                                .name_start = name_start,
                                .path_size = entry->fts_pathlen + 1};
     const bool is_written = fwrite(&header, sizeof header, 1, out) == 1 &&
                             fwrite(entry->fts_path, header.path_size, 1, out) == 1;
     return is_written ? STATUS_OK : FAIL("out of memory listing %s", entry->fts_path);
-}
-
-static int compare_names(const FTSENT **a, const FTSENT **b) {
-    return strverscmp((*a)->fts_name, (*b)->fts_name);
 }
 
 static Status walk(const char *path, Arena *arena, char **entries, int64_t *size) {
@@ -127,7 +116,7 @@ static Status walk(const char *path, Arena *arena, char **entries, int64_t *size
     char *written = NULL;
     size_t bytes = 0;
     FILE *out = open_memstream(&written, &bytes);
-    FTS *tree = fts_open((char *[]){folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, compare_names);
+    FTS *tree = fts_open((char *[]){folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, NULL);
     Status status = STATUS_OK;
     FTSENT *entry = NULL;
     while (out && tree && status == STATUS_OK && (entry = fts_read(tree)))
@@ -150,23 +139,48 @@ static Status walk(const char *path, Arena *arena, char **entries, int64_t *size
     return status;
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const PartFile *)a)->name, ((const PartFile *)b)->name);
+}
+
 Status listing_make(Comm comm, const char *path, Arena *arena, Listing *listing) {
     char *data = NULL;
     int64_t size = 0;
     TRY(comm_agree(comm, comm.rank == 0 ? walk(path, arena, &data, &size) : STATUS_OK));
     TRY(comm_broadcast_bytes(comm, 0, arena, &data, &size));
-    *listing = (Listing){0, ARENA_ARRAY(arena, PartFile, size / sizeof(PackedFile))};
-    TRY(comm_agree(comm, arena_status(arena)));
+    *listing = (Listing){.files = ARENA_ARRAY(arena, PartFile, size / sizeof(PackedFile))};
     PackedFile entry;
+    memcpy(&entry, data, sizeof entry);
+    listing->folder = arena_printf(arena, "%.*s", entry.name_start, data + sizeof entry);
+    TRY(comm_agree(comm, arena_status(arena)));
     for (int64_t at = 0; at < size; at += sizeof entry + entry.path_size) {
         memcpy(&entry, data + at, sizeof entry);
         const char *file = data + at + sizeof entry;
         listing->files[listing->count++] = (PartFile){.path = file,
                                                       .name = file + entry.name_start,
                                                       .bytes = entry.bytes,
-                                                      .modified = entry.modified};
+                                                      .modified = entry.modified,
+                                                      .inode = {entry.device, entry.inode}};
     }
+    qsort(listing->files, listing->count, sizeof *listing->files, compare_names);
     return STATUS_OK;
+}
+
+const PartFile *listing_seek(const Listing *listing, const char *name) {
+    int64_t low = 0;
+    for (int64_t high = listing->count; low < high;) {
+        const int64_t middle = (low + high) / 2;
+        if (strcmp(listing->files[middle].name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return listing->files + low;
+}
+
+const PartFile *listing_find(const Listing *listing, const char *name) {
+    const PartFile *file = listing_seek(listing, name);
+    return file < listing->files + listing->count && strcmp(file->name, name) == 0 ? file : NULL;
 }
 
 // What cannot be opened at all is left to the reader, which says why.
@@ -181,7 +195,7 @@ Status listing_check(const PartFile *file) {
 // Whether `path` lies below the folder, through any links, at a place that the pattern matches.
 static bool would_match(const char *folder, const char *pattern, const char *path) {
     char full[PATH_MAX], start[PATH_MAX];
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    const char *name = base_name(path);
     snprintf(start, sizeof start, "%.*s.", (int)(name - path), path);
     if (!realpath(start, full))
         return false;

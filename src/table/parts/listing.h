@@ -4,17 +4,42 @@
 #include "base/arena.h"
 #include "comm/comm.h"
 
+#include <limits.h>
+#include <string.h>
+
+typedef enum {
+    ROLE_PART,
+    ROLE_BACKUP,
+    ROLE_UNFINISHED,
+    ROLE_SIDECAR,
+    ROLE_LINK,
+    ROLE_UNCOMMITTED
+} FileRole;
+
 typedef struct {
     const char *path;
     const char *name; // the end of the path, below the folder or the glob's fixed start
     int64_t bytes, modified;
+    uint64_t inode[2]; // with its device
+    FileRole role;
 } PartFile;
 
-// In natural order: part-2 comes before part-10.
+// In the byte order of their names, as pandas has them: part-10 comes before part-2.
 typedef struct {
+    const char *folder; // that the names start from
     int64_t count;
     PartFile *files;
 } Listing;
+
+static inline const char *base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+// Local. The first file whose name is not before this one, or the end; and the file of this very
+// name, or NULL.
+const PartFile *listing_seek(const Listing *listing, const char *name);
+const PartFile *listing_find(const Listing *listing, const char *name);
 
 // Local. Whether a path is a folder, or a glob that is no file's name.
 bool names_parts(const char *path);

@@ -2,6 +2,7 @@
 #include "table/formats.h"
 
 #include "table/cells/evidence.h"
+#include "table/parts/index.h"
 #include "table/parts/parts.h"
 #include "table/pieces.h"
 #include "table/reading.h"
@@ -211,6 +212,12 @@ static void describe(Parts *parts, PartsSummary *summary) {
     json_object_set_new(table->layout, "parts", json_integer(parts->listing.count));
 }
 
+static Status make_index(const Parts *parts) {
+    Table *table = parts->table;
+    return comm_agree(table->comm, part_index_make(&parts->listing, parts->starts, parts->skipped,
+                                                   &table->arena, &table->parts));
+}
+
 // All ranks can share a lone part by bytes, as they do any file.
 static Status open_lone_part(Parts *parts) {
     Table *table = parts->table;
@@ -221,7 +228,10 @@ static Status open_lone_part(Parts *parts) {
              parts->dataset ? parts->dataset : "");
     TRY(parts->open_file(folder.comm, path, &folder.rules->options, table));
     json_object_set_new(table->layout, "parts", json_integer(1));
-    return STATUS_OK;
+    parts->starts = ARENA_ARRAY(&table->arena, int64_t, 2);
+    TRY(comm_agree(folder.comm, arena_status(&table->arena)));
+    parts->starts[1] = table_places(table);
+    return make_index(parts);
 }
 
 static Status open_table(Table *table, const TableSource *source) {
@@ -234,6 +244,7 @@ static Status open_table(Table *table, const TableSource *source) {
     parts->dataset = source->dataset ? source->dataset : split_glob_dataset(path);
     table->reader = &parts_reader, table->state = parts;
     TRY(listing_make(comm, path, &table->arena, &parts->listing));
+    TRY(parts_sift(parts));
     if (parts->listing.count == 1 && count_hive_folders(parts->listing.files) == 0)
         return open_lone_part(parts);
     parts->metadata = ARENA_ARRAY(&table->arena, PartMetadata, parts->listing.count);
@@ -250,7 +261,10 @@ static Status open_table(Table *table, const TableSource *source) {
                             count_hive_folders(&parts->listing.files[parts->model])));
     TRY(comm_agree(comm, summarise_parts(parts, &summary)));
     TRY(count_rows(parts));
+    TRY(make_index(parts));
     TRY(table_leave_out(table, &left_out, parts->starts[summary.first]));
+    if (!table->rules->options.takes_all_files)
+        TRY(comm_agree(comm, comm.rank == 0 ? parts_refuse_twins(parts) : STATUS_OK));
     TRY(decide_types(parts, &summary));
     describe(parts, &summary);
     table->may_hold_extra_rows = comm_any(comm, summary.may_hold_extra_rows);

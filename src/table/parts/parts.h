@@ -1,5 +1,5 @@
 // A folder or a glob of part files, as one table. Each part is a table of its own, which one rank
-// opens alone. Everything here is local.
+// opens alone. Functions are local unless they say otherwise.
 #pragma once
 
 #include "table/parts/listing.h"
@@ -27,6 +27,7 @@ typedef struct {
     Table *table;
     TableOpener *open_file;
     Listing listing;
+    const char *skipped; // names the files that are no parts, or NULL
     const char *dataset; // of each part, or NULL
     int64_t model;       // the part whose columns the others must have
     int stored_count;    // of columns that are in the files; those of Hive folders follow them
@@ -37,6 +38,9 @@ typedef struct {
     Scan scan;
 } Parts;
 
+// Collective. Takes the files that are no parts out of the listing, or refuses them.
+Status parts_sift(Parts *parts);
+
 // Opens a part as it describes itself, unless it is open already.
 Status parts_open_alone(Parts *parts, int64_t number, OpenPart **part);
 
@@ -44,6 +48,9 @@ Status parts_open_alone(Parts *parts, int64_t number, OpenPart **part);
 Status parts_open(Parts *parts, int64_t number, OpenPart **part);
 
 extern const TableReader parts_reader;
+
+// Once the rows are counted: refuses two parts of the same bytes, whatever their names.
+Status parts_refuse_twins(const Parts *parts);
 
 // A folder named key=value, as Hive and Spark make them. Both are decoded, and a null is empty.
 typedef struct {

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "table/csv/records.h"
+#include "table/parts/index.h"
 #include "table/pieces.h"
 
 static void close_part(Parts *parts, OpenPart *part) {
@@ -101,15 +102,7 @@ Status parts_open(Parts *parts, int64_t number, OpenPart **part) {
 }
 
 static int64_t part_of_row(const Parts *parts, int64_t row) {
-    int64_t low = 0;
-    for (int64_t high = parts->listing.count - 1; low < high;) {
-        const int64_t middle = (low + high) / 2;
-        if (parts->starts[middle + 1] <= row)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return stretch_of_place(parts->starts, parts->listing.count, row);
 }
 
 static int own_column(const Parts *parts, int column) {
