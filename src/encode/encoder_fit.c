@@ -381,7 +381,9 @@ static void keep_levels_real(Encoder *encoder) {
         words.names[words.count] = given.names[words.count];
     for (int s = 0; s < encoder->source_count; s++) {
         const Names levels = encoder->sources[s].levels;
-        for (int i = 0; i < levels.count; i++)
+        const KnownColumn *known =
+            reading_find(&encoder->reading, span_of(encoder->sources[s].name));
+        for (int i = 0; i < levels.count && !(known && known->real_words); i++)
             if (usual_missing_word(span_of(levels.names[i])) >= 0 &&
                 !is_listed(words, span_of(levels.names[i])))
                 words.names[words.count++] = levels.names[i];

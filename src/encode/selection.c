@@ -113,6 +113,8 @@ static Status choose_type(const Job *job, const Table *const tables[2], bool is_
     const Column *columns[] = {&tables[0]->columns[source->columns[0]],
                                &tables[1]->columns[source->columns[1]]};
     source->type = columns[columns[0]->is_empty]->type;
+    for (int s = 0; s < 2; s++)
+        is_categorical |= columns[s]->is_category && columns[s]->has_numbers;
     if (is_categorical) {
         // As categories, True and TRUE would differ.
         if (columns[0]->type != COLUMN_BOOLEAN || columns[1]->type == COLUMN_TEXT)

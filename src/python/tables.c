@@ -115,19 +115,42 @@ static int add_children(PyObject *children, PyObject *memory, Node *node) {
     return 0;
 }
 
+// Borrows an array from the capsules of its own library, which release it.
+static int adopt(PyObject *capsules, const char *name, const char *metadata, Node *node) {
+    PyObject *schema_capsule, *array_capsule;
+    if (!PyArg_ParseTuple(capsules, "OO", &schema_capsule, &array_capsule))
+        return -1;
+    const struct ArrowSchema *schema = PyCapsule_GetPointer(schema_capsule, "arrow_schema");
+    const struct ArrowArray *array =
+        schema ? PyCapsule_GetPointer(array_capsule, "arrow_array") : NULL;
+    if (!array)
+        return -1;
+    node->schema = *schema, node->array = *array;
+    node->schema.name = name;
+    node->schema.metadata = metadata ? metadata : schema->metadata;
+    return 0;
+}
+
 // `column` is an ArrowColumn of mmd_dist/_frames.py.
 // NOLINTNEXTLINE(misc-no-recursion)
 static Node *make_node(PyObject *column, PyObject *memory) {
     enum { ARROW_FLAG_NULLABLE = 2 };
-    const char *name, *format;
+    const char *name, *format, *metadata;
     long long length;
-    PyObject *buffers, *dictionary, *children;
+    Py_ssize_t metadata_size;
+    PyObject *buffers, *dictionary, *children, *capsules;
     Node *node = allocate(memory, sizeof *node);
-    if (!node || !PyArg_ParseTuple(column, "yyLO!OO!", &name, &format, &length, &PyTuple_Type,
-                                   &buffers, &dictionary, &PyTuple_Type, &children))
+    if (!node || !PyArg_ParseTuple(column, "yyLO!OO!z#O", &name, &format, &length, &PyTuple_Type,
+                                   &buffers, &dictionary, &PyTuple_Type, &children, &metadata,
+                                   &metadata_size, &capsules))
         return NULL;
-    node->schema = (struct ArrowSchema){
-        .format = format, .name = name, .flags = ARROW_FLAG_NULLABLE, .release = release_schema};
+    if (capsules != Py_None)
+        return adopt(capsules, name, metadata, node) == 0 ? node : NULL;
+    node->schema = (struct ArrowSchema){.format = format,
+                                        .name = name,
+                                        .metadata = metadata,
+                                        .flags = ARROW_FLAG_NULLABLE,
+                                        .release = release_schema};
     node->array = (struct ArrowArray){.length = length,
                                       .n_buffers = Py_MIN(PyTuple_GET_SIZE(buffers), 3),
                                       .buffers = node->buffers,

@@ -22,12 +22,31 @@ typedef struct {
 // scan settles it. Until then a column of PENDING_TYPE passes for text.
 typedef enum { PENDING_NOTHING, PENDING_DIGITS, PENDING_TYPE } Pending;
 
+// The type that a file or a frame declares for a column, as the Arrow C data interface spells it.
+typedef struct {
+    const char *format;   // NULL for text files, and where parts disagree. All strings are "u".
+    const char *metadata; // a JSON object that completes it, such as a period's frequency, or NULL
+    char codes;           // the format of a category's codes, if the metadata depends on it
+} StoredType;
+
+// The usual words for a missing cell, such as NA, in a column that is stored as text. A set has a
+// bit for each of usual_missing_words.
+typedef struct {
+    unsigned seen, real; // the real ones are levels
+    bool has_nulls;      // its format marks a missing cell without a word
+    bool has_blanks;     // some cell is missing without one
+    bool is_all;         // it holds no other value
+} MissingWords;
+
 typedef struct {
     const char *name; // UTF-8, trimmed
     ColumnType type;
-    bool is_index;   // the row labels that pandas and R write: never a feature
-    bool needs_text; // a double would lose something: 007, a 19-digit id, a date, true
-    bool is_empty;   // its cells are text, and all missing
+    bool is_index;    // the row labels that pandas and R write: never a feature
+    bool is_unnamed;  // an index whose name is only ours
+    bool is_category; // by its stored type, even if its levels are numbers
+    bool is_whole;    // it is stored as text, and all of its numbers are integers
+    bool needs_text;  // a double would lose something: 007, a 19-digit id, a date, true
+    bool is_empty;    // its cells are text, and all missing
     bool has_numbers;
     bool has_marks; // such as . or None, which are missing unless it is read as categories
     // What its text could be instead, if the other table of a pair says so.
@@ -38,6 +57,9 @@ typedef struct {
     bool is_unused;  // by ReadOptions.use
     Pending pending;
     CellStyle style;
+    MissingWords words;
+    StoredType stored;
+    const char *copy_format;         // the Arrow format that its text calls for, once a copy asks
     const KnownColumn *known;        // how a model read it, for a column that is stored as text
     const char *subheading;          // its cell in the second line of the header, or NULL
     int longest;                     // bytes, of a cell read as text

@@ -59,6 +59,7 @@ Status table_settle_names(Table *table) {
     Column *first = &table->columns[0];
     if (first->name && table->column_count > 1 && is_index_name(first->name)) {
         first->is_index = true;
+        first->is_unnamed = !first->name[0];
         first->name = first->name[0] ? first->name : "index";
     }
     for (int c = 0; c < table->column_count; c++) {

@@ -78,6 +78,8 @@ static Status find_types(Table *table, ColumnList list, Arena *scratch) {
     KnownKinds known = {list.count, ARENA_ARRAY(scratch, LevelSet, list.count)};
     Evidence *evidence = ARENA_ARRAY(scratch, Evidence, list.count);
     TRY(comm_agree(table->comm, arena_status(scratch)));
+    for (int i = 0; i < list.count; i++)
+        table->columns[list.columns[i]].words.real = ~0U; // so that the evidence sees them
     TRY(scan_begin(table, (ColumnList){0}, list, &scan));
     while (scan_next(&scan))
         for (int slot = 0; slot < list.count; slot++)

@@ -1,15 +1,26 @@
 #include "table/pieces.h"
 
 #include "store/json.h"
+#include "table/cells/levels.h"
 
+#include <limits.h>
 #include <stdlib.h>
+
+static json_t *describe_column(const Column *column) {
+    return json_pack("[s, b, s?, b, s?, s?, i]", column->name, column->is_index, column->subheading,
+                     column->is_unnamed, column->stored.format, column->stored.metadata,
+                     column->stored.codes);
+}
+
+static const char *text_at(const json_t *array, int place, Arena *arena) {
+    const char *text = json_string_value(json_array_get(array, place));
+    return text ? arena_printf(arena, "%s", text) : NULL;
+}
 
 static char *describe_model(const Table *model) {
     json_t *columns = json_array();
     for (int c = 0; c < model->column_count; c++)
-        json_array_append_new(columns,
-                              json_pack("[s, b, s?]", model->columns[c].name,
-                                        model->columns[c].is_index, model->columns[c].subheading));
+        json_array_append_new(columns, describe_column(&model->columns[c]));
     const ImageShape image = model->image;
     SCOPED_JSON *description =
         json_pack("[o, O, b, b, i, [i, i, i]]", columns, model->layout, model->has_names,
@@ -33,9 +44,11 @@ static Status follow_model(Table *table, json_t *description, int spare) {
         const json_t *column = json_array_get(columns, c);
         table_name_column(table, c, span_of(json_string_value(json_array_get(column, 0))));
         table->columns[c].is_index = json_is_true(json_array_get(column, 1));
-        const char *subheading = json_string_value(json_array_get(column, 2));
-        table->columns[c].subheading =
-            subheading ? arena_printf(&table->arena, "%s", subheading) : NULL;
+        table->columns[c].subheading = text_at(column, 2, &table->arena);
+        table->columns[c].is_unnamed = json_is_true(json_array_get(column, 3));
+        table->columns[c].stored =
+            (StoredType){text_at(column, 4, &table->arena), text_at(column, 5, &table->arena),
+                         (char)json_integer_value(json_array_get(column, 6))};
     }
     table->has_names = has_names;
     table->rules->has_no_missing_words = has_no_missing_words;
@@ -92,13 +105,25 @@ Status pieces_match(const Table *table, int count, const Table *piece, const cha
     return absent || extra ? refuse_difference(table, piece, model_name, absent, extra) : STATUS_OK;
 }
 
+// From 1 to INT_MAX - 1.
+static int hash_of(StoredType type) {
+    const uint64_t format = span_hash(span_of(type.format ? type.format : ""));
+    const uint64_t metadata = span_hash(span_of(type.metadata ? type.metadata : ""));
+    return (int)((3 * format + metadata) % (INT_MAX - 1)) + 1;
+}
+
 void traits_add(ColumnTraits *traits, const Column *column) {
+    traits->is_category |= column->is_category;
+    traits->has_nulls |= column->words.has_nulls;
     // A column without a value has whatever type its writer guessed.
     if (column->is_empty && !column->evidence)
         return;
     traits->has_evidence |= column->evidence != NULL;
     traits->has_type[column->type] |= column->evidence == NULL;
     traits->pending = (int)max_i64(traits->pending, column->pending);
+    const int hash = hash_of(column->stored);
+    traits->stored_hash = (int)max_i64(traits->stored_hash, hash);
+    traits->stored_hash_negated = (int)max_i64(traits->stored_hash_negated, INT_MAX - hash);
     traits->is_nested |= column->is_nested;
     traits->needs_text |= column->needs_text;
     traits->exceeds_half |= !column->is_half;
@@ -122,6 +147,12 @@ static void apply_traits(ColumnTraits *traits, Column *column) {
     column->is_half = !traits->exceeds_half;
     column->fits_float = !traits->exceeds_float;
     column->longest = traits->longest;
+    column->is_category = traits->is_category;
+    column->words.has_nulls = traits->has_nulls;
+    const int hash = hash_of(column->stored);
+    if (traits->stored_hash > 0 &&
+        (traits->stored_hash != hash || traits->stored_hash_negated != INT_MAX - hash))
+        column->stored = (StoredType){0};
     traits->has_evidence &= !is_mixed;
 }
 

@@ -17,6 +17,8 @@ typedef struct {
     int has_type[COLUMN_TEXT + 1]; // some piece stores values of that type
     int has_evidence;              // some piece stores text, and has read all of it
     int pending, is_nested, needs_text, exceeds_half, exceeds_float, longest;
+    int is_category, has_nulls;
+    int stored_hash, stored_hash_negated; // they match if all pieces have one StoredType
 } ColumnTraits;
 
 // Local.

@@ -1,7 +1,7 @@
 #include "table/reading.h"
 
 #include "store/json.h"
-#include "table/cells/cell.h"
+#include "table/cells/words.h"
 #include "text/number_text.h"
 #include "text/unicode.h"
 
@@ -70,6 +70,7 @@ Status reading_record(const Table *table, const int *columns, int count, Arena *
             (KnownColumn){.name = copy_text(arena, column->name),
                           .type = column->style.is_verbatim ? COLUMN_TEXT : column->type,
                           .style = column->style,
+                          .real_words = column->words.real,
                           .subheading = copy_text(arena, column->subheading)};
     }
     TRY(arena_status(arena));
@@ -99,6 +100,7 @@ void table_pair_levels(Table *train, Table *test) {
         Column *a = &train->columns[c], *b = &test->columns[twin];
         follow_twin(a, b);
         follow_twin(b, a);
+        words_pair(a, b);
         a->style.is_verbatim = a->style.is_local && b->type == COLUMN_TEXT;
         b->style.is_verbatim = b->style.is_local && a->type == COLUMN_TEXT;
     }
@@ -109,13 +111,14 @@ static json_t *column_to_json(const KnownColumn *column) {
     const CellStyle style = column->style;
     const char *decimal = style.decimal_comma ? "comma" : "point";
     const char *order = style.day_first ? "dmy" : "mdy";
-    return json_pack("{s:s, s:s, s:s*, s:s*, s:o*, s:o*, s:o*, s:s*}", "name", column->name, "type",
-                     column_type_name(column->type), "decimal",
+    return json_pack("{s:s, s:s, s:s*, s:s*, s:o*, s:o*, s:o*, s:s*, s:o*}", "name", column->name,
+                     "type", column_type_name(column->type), "decimal",
                      style.is_settled && column->type == COLUMN_NUMBER ? decimal : NULL,
                      "date_order", style.is_settled && column->type == COLUMN_TIME ? order : NULL,
                      "local", style.is_local ? json_true() : NULL, "duration",
                      style.is_duration ? json_true() : NULL, "clock",
-                     style.is_clock ? json_true() : NULL, "subheading", column->subheading);
+                     style.is_clock ? json_true() : NULL, "subheading", column->subheading,
+                     "not_na", words_to_json(column->real_words));
 }
 
 json_t *reading_to_json(const Reading *reading) {
@@ -155,7 +158,8 @@ static bool column_from_json(json_t *json, Arena *arena, KnownColumn *column) {
                                       .is_duration = is_duration,
                                       .is_clock = is_clock,
                                       .is_settled = decimal[0] || order[0]},
-                            .subheading = copy_text(arena, subheading)};
+                            .subheading = copy_text(arena, subheading),
+                            .real_words = words_from_list(json_object_get(json, "not_na"))};
     while (column->type < COLUMN_TEXT && strcmp(type, column_type_name(column->type)) != 0)
         column->type++;
     return column->name && strcmp(type, column_type_name(column->type)) == 0;

@@ -10,6 +10,7 @@ struct KnownColumn {
     ColumnType type;
     CellStyle style;
     const char *subheading; // may be NULL
+    unsigned real_words;    // as in MissingWords
 };
 
 struct Reading {

@@ -1,6 +1,7 @@
 #include "table/reader.h"
 
 #include "base/text.h"
+#include "table/cells/words.h"
 #include "table/origins.h"
 #include "table/stream.h"
 #include "text/number_text.h"
@@ -132,6 +133,14 @@ Status scan_keep_text(Scan *scan, Span text, const char **kept) {
     return STATUS_OK;
 }
 
+// For a cell that would otherwise be missing.
+static bool is_kept(const Scan *scan, const Column *column, Span cell) {
+    if (scan->copy.is_key)
+        return cell.length > 0 &&
+               (column->type == COLUMN_TEXT || !cell_is_mark(scan->table->rules, cell));
+    return is_real_word(scan->table->rules, column, cell);
+}
+
 Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
     const Table *table = scan->table;
     const Column *described = &table->columns[column];
@@ -152,8 +161,9 @@ Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
     const char **text = &scan->texts[row * scan->as_texts.count + text_slot];
     *text = NULL;
     char plain[NUMBER_TEXT_SIZE + TIME_TEXT_SIZE];
-    if ((is_mark && scan->omits_marks) ||
-        (is_rewritten ? isnan(value) : cell_is_missing(table->rules, trimmed)))
+    if ((is_mark && scan->omits_marks) || (is_rewritten ? isnan(value)
+                                                        : cell_is_missing(table->rules, trimmed) &&
+                                                              !is_kept(scan, described, trimmed)))
         return STATUS_OK;
     if (may_rewrite && described->known)
         cell = known_level(table->rules, described, cell, plain);

@@ -23,6 +23,12 @@ typedef struct {
 } ColumnList;
 
 typedef struct Origins Origins;
+// What a scan's texts are for, if they are to be written out again (table/copy.h).
+typedef struct {
+    bool is_copy;  // a time shows its zone, and a duration every digit
+    bool is_typed; // a column with a StoredType gives its stored integers, and bytes in hexadecimal
+    bool is_key;   // --na does not apply
+} CopyMode;
 
 typedef struct {
     const Table *table;
@@ -44,6 +50,7 @@ typedef struct {
     bool allows_infinity;
     bool is_verbatim; // local numbers and dates are not rewritten
     bool omits_marks; // a mark among numbers or dates is missing as text too, and no level
+    CopyMode copy;
     Status status;
     TextPool pool;
     Arena arena;

@@ -84,6 +84,7 @@ static int find_id(const WeightsFile *w) {
 static Status scan_ids(const Table *table, const int *column, Scan *scan) {
     TRY(scan_begin(table, (ColumnList){0}, (ColumnList){1, column}, scan));
     scan->is_verbatim = true;
+    scan->copy = (CopyMode){.is_copy = true, .is_key = true};
     return STATUS_OK;
 }
 
@@ -135,7 +136,8 @@ static Status check_ids(const WeightsFile *w, const int64_t *targets) {
         const char *found =
             moved ? moved + (row - rows->rows.first) * size : text_at(&in_file, row);
         const char *expected = text_at(&in_table, row);
-        if (found && found[0] && expected && !is_same_id(found, expected))
+        if (found && found[0] && expected && !is_same_id(found, expected) &&
+            !copy_is_same_value(beside, found, &rows->columns[id], expected))
             in_file.status = REFUSE(
                 "%s is for other rows, or another order: in row %s, its '%s' is '%s' and "
                 "that of %s is '%s'; sort them alike, or run kmm on this table",

@@ -17,7 +17,7 @@
 
 #include "job/job.h"
 #include "store/h5_writer.h"
-#include "table/scan.h"
+#include "table/copy.h"
 
 // In memory: double and float (NaN is missing), int64_t (INT64_MIN is), and const char * (NULL is).
 typedef enum { CELL_DOUBLE, CELL_FLOAT, CELL_INTEGER, CELL_TEXT } CellType;
@@ -32,7 +32,8 @@ typedef struct {
     CellType type;
     const char *dataset;  // its name in HDF5, if that differs: "weights" for the column "weight"
     int longest;          // bytes of the longest text; table_write_with_id finds it by itself
-    const Column *source; // that it is a copy of, or NULL
+    const Column *source; // that it is a copy of, through a scan of table/copy.h; or NULL
+    bool is_index;        // as the first columns of a copied table may be
     FillCell *fill;       // see TablePlan.rows_of; NULL leaves the cell missing
     const void *fill_context;
 } OutputColumn;
@@ -94,7 +95,7 @@ Status table_writer_end_part(TableWriter *writer);
 Status table_writer_commit(TableWriter *writer);
 void table_writer_discard(TableWriter *writer); // local
 
-// Local. For copying a table through scan_begin_all: fills table->column_count entries of each
+// Local. For copying a table through scan_begin_copy: fills table->column_count entries of each
 // array. The cells point at the scan's chunk, so they serve for every chunk.
 void table_columns_of_scan(const Scan *scan, OutputColumn *columns, Cells *cells);
 
@@ -106,6 +107,6 @@ typedef struct {
 } IdColumn;
 
 // Writes a whole table, whose columns hold this rank's range_of_rank of plan->total_rows. The id's
-// own column and cells are left zeroed. It is written as integers or numbers where that changes
-// nothing, and otherwise as text.
+// own column and cells are left zeroed. In Parquet it has the type that came in. In HDF5, it is
+// integers or numbers where that changes nothing, and otherwise text.
 Status table_write_with_id(const Job *job, const TablePlan *plan, const Cells *cells, IdColumn id);

@@ -11,10 +11,10 @@ void table_columns_of_scan(const Scan *scan, OutputColumn *columns, Cells *cells
     for (int c = 0; c < scan->table->column_count; c++) {
         const Column *column = &scan->table->columns[c];
         const bool is_text = scan->text_slots[c] >= 0;
-        // An index stays one by staying unnamed.
-        columns[c] = (OutputColumn){column->is_index && c == 0 ? "" : column->name,
+        const bool is_index = column->is_index && (c == 0 || columns[c - 1].is_index);
+        columns[c] = (OutputColumn){is_index && c == 0 && column->is_unnamed ? "" : column->name,
                                     is_text ? CELL_TEXT : CELL_DOUBLE, .longest = column->longest,
-                                    .source = column};
+                                    .source = column, .is_index = is_index};
         cells[c] = is_text ? (Cells){scan->texts + scan->text_slots[c], scan->as_texts.count}
                            : (Cells){scan->numbers + scan->number_slots[c], scan->as_numbers.count};
     }
@@ -40,10 +40,10 @@ static bool is_same_as_number(const char *text) {
            (!isnan(number) && number_format(number, again) > 0 && strcmp(again, text) == 0);
 }
 
-// The ids are gone through twice: to choose their type, and to write them.
+// For HDF5 the ids are gone through twice: to choose their type and size, and to write them.
 typedef struct {
     IdColumn id;
-    const char **kept; // this rank's ids; a job that streams reads them again instead
+    const char *path;
     bool are_integers, are_numbers;
     int longest;
     TableWriter *writer;
@@ -53,21 +53,10 @@ typedef struct {
 
 typedef void VisitIds(IdCopy *copy, int64_t first, int count, const char **texts);
 
-static Status visit_ids(IdCopy *copy, VisitIds *visit) {
-    const Table *table = copy->id.table;
-    const RowRange rows = table->rows;
-    if (copy->kept) {
-        for (int64_t first = 0; first < rows.count; first += SCAN_BLOCK_ROWS)
-            visit(copy, first, (int)min_i64(SCAN_BLOCK_ROWS, rows.count - first),
-                  copy->kept + first);
-        return STATUS_OK;
-    }
-    SCOPED(scan_end) Scan scan = {0};
-    TRY(scan_begin(table, (ColumnList){0}, (ColumnList){1, &copy->id.column}, &scan));
-    scan.is_verbatim = true;
-    while (scan_next(&scan))
-        visit(copy, scan.first - rows.first, scan.count, scan.texts);
-    return scan_status(&scan);
+static Status visit_ids(IdCopy *copy, Scan *scan, VisitIds *visit) {
+    while (scan_next(scan))
+        visit(copy, scan->first - scan->table->rows.first, scan->count, scan->texts);
+    return scan_status(scan);
 }
 
 static void infer_id_type(IdCopy *copy, int64_t first, int count, const char **texts) {
@@ -112,16 +101,20 @@ static int longest_text(const OutputColumn *column, Cells cells, int64_t count) 
     return (int)longest;
 }
 
-static Status describe_ids(const Job *job, IdCopy *copy, Arena *arena, OutputColumn *column) {
-    const IdColumn id = copy->id;
-    if (!job->spool_file)
-        TRY(table_read_texts(id.table, id.column, arena, &copy->kept));
-    TRY(visit_ids(copy, infer_id_type));
-    *column = (OutputColumn){.name = id.table->columns[id.column].name,
-                             .type = !comm_any(job->comm, !copy->are_integers)  ? CELL_INTEGER
-                                     : !comm_any(job->comm, !copy->are_numbers) ? CELL_DOUBLE
-                                                                                : CELL_TEXT,
-                             .longest = copy->longest};
+static Status describe_ids(const Job *job, IdCopy *copy, OutputColumn *column) {
+    const Column *source = &copy->id.table->columns[copy->id.column];
+    *column = (OutputColumn){.name = source->name, .type = CELL_TEXT, .source = source};
+    if (copy_is_typed(copy->path) || text_ends_with(copy->path, ".csv"))
+        return STATUS_OK;
+    SCOPED(scan_end) Scan scan = {0};
+    TRY(scan_begin_key(copy->id.table, copy->id.column, copy->path, &scan));
+    const bool is_string = source->stored.format && strcmp(source->stored.format, "u") == 0;
+    copy->are_integers = copy->are_numbers = !is_string;
+    TRY(visit_ids(copy, &scan, infer_id_type));
+    column->type = !comm_any(job->comm, !copy->are_integers)  ? CELL_INTEGER
+                   : !comm_any(job->comm, !copy->are_numbers) ? CELL_DOUBLE
+                                                              : CELL_TEXT;
+    column->longest = copy->longest;
     return STATUS_OK;
 }
 
@@ -131,15 +124,17 @@ Status table_write_with_id(const Job *job, const TablePlan *plan, const Cells *c
     SCOPED(table_writer_discard) TableWriter writer = {0};
     OutputColumn *columns = ARENA_ARRAY(&scratch, OutputColumn, plan->column_count);
     IdCopy copy = {.id = id,
-                   .are_integers = true,
-                   .are_numbers = true,
+                   .path = plan->path,
                    .writer = &writer,
                    .cells = cells,
                    .chunk = ARENA_ARRAY(&scratch, Cells, plan->column_count)};
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     memcpy(columns, plan->columns, plan->column_count * sizeof *columns);
-    if (id.column >= 0)
-        TRY(describe_ids(job, &copy, &scratch, &columns[id.place]));
+    SCOPED(scan_end) Scan ids = {0};
+    if (id.column >= 0) {
+        TRY(describe_ids(job, &copy, &columns[id.place]));
+        TRY(scan_begin_key(id.table, id.column, plan->path, &ids));
+    }
     for (int c = 0; c < plan->column_count; c++)
         if (columns[c].type == CELL_TEXT)
             columns[c].longest = (int)comm_max(
@@ -150,7 +145,7 @@ Status table_write_with_id(const Job *job, const TablePlan *plan, const Cells *c
     TRY(table_writer_begin(job, &measured, &writer));
     table_writer_begin_part(&writer, count);
     if (id.column >= 0)
-        TRY(visit_ids(&copy, write_ids));
+        TRY(visit_ids(&copy, &ids, write_ids));
     else
         table_writer_add(&writer, count, cells);
     TRY(table_writer_end_part(&writer));

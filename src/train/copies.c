@@ -23,7 +23,7 @@ static void blank_hidden_cells(const Copier *copier, Scan *scan) {
 
 static Status write_copy(const Copier *copier, const Table *table, TableWriter *writer) {
     SCOPED(scan_end) Scan scan = {0};
-    TRY(scan_begin_all(table, &scan));
+    TRY(scan_begin_copy(table, writer->plan.path, &scan));
     table_columns_of_scan(&scan, copier->columns, copier->cells);
     table_writer_begin_part(writer, table->rows.count);
     while (scan_next(&scan)) {
@@ -54,9 +54,6 @@ static Status create_copier(Arena *arena, const Masker *masker, const Table *tab
         for (int c = 0; c < channels; c++)
             copier->table_columns[h * channels + c] =
                 table_find(table, sources[plan->columns[h] * channels + c].name);
-    SCOPED(scan_end) Scan scan = {0};
-    TRY(scan_begin_all(table, &scan));
-    table_columns_of_scan(&scan, copier->columns, copier->cells);
     copier->columns[last] =
         (OutputColumn){.name = "source_row", .type = CELL_INTEGER, .fill = fill_with_place};
     copier->cells[last] = (Cells){.values = copier->source_rows};
@@ -77,6 +74,9 @@ static void keep_masks(const Copier *copier, const Table *table, int64_t copies,
 static Status begin_file(const Job *job, const Copier *copier, const Table *table,
                          const CopiesPlan *copies, TableWriter *writer) {
     TablePlan file = copies->file;
+    SCOPED(scan_end) Scan scan = {0};
+    TRY(scan_begin_copy(table, file.path, &scan));
+    table_columns_of_scan(&scan, copier->columns, copier->cells);
     file.total_rows = (copies->copies + copies->keeps_original) * table->rows.total;
     file.rows_of = table;
     file.column_count = table->column_count + 1;

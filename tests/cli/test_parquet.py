@@ -109,7 +109,11 @@ def test_every_flat_type_is_copied_without_loss():
         (pa.date32(), day, "1899-12-31"),
         (pa.date64(), day, "1899-12-31"),
         (pa.timestamp("ms"), moment, "2024-03-05 14:30:01.250000"),
-        (pa.timestamp("ns", "Asia/Tokyo"), 1709649001000000007, "2024-03-05 14:30:01.000000007"),
+        (
+            pa.timestamp("ns", "Asia/Tokyo"),
+            1709649001000000007,
+            "2024-03-05 14:30:01.000000007+00:00",
+        ),
         (pa.time64("us"), moment.time(), "14:30:01.250000"),
         (pa.duration("ms"), -1500, "-1.5"),
         (pa.large_string(), "007", "007"),
@@ -131,7 +135,7 @@ def test_the_types_that_duckdb_adds():
     query = f"""select '{name}'::uuid u, interval '1 month 2 days 1.5 seconds' i,
         'b'::enum('a', 'b') e, 12.5::decimal(4, 1) d, timestamptz '2024-01-01 01:00+01' t"""
     pytest.importorskip("duckdb").sql(query).write_parquet("a.parquet")
-    expected = [name, "2764801.5", "b", "12.5", "2024-01-01"]
+    expected = [name, "2764801.5", "b", "12.5", "2024-01-01 00:00:00+00:00"]
     assert as_text("a.parquet").iloc[0].tolist() == expected
 
 

@@ -30,9 +30,9 @@ static bool fits_float(double value) {
 }
 
 // Stops at the first cell that float32 would change, which for decimals is in the first chunk.
-static Status find_whether_floats_serve(const Table *table, bool *floats_serve) {
+static Status find_whether_floats_serve(const Table *table, const char *path, bool *floats_serve) {
     SCOPED(scan_end) Scan scan = {0};
-    TRY(scan_begin_all(table, &scan));
+    TRY(scan_begin_copy(table, path, &scan));
     bool fits = scan.as_texts.count == 0, is_known = true;
     for (int k = 0; k < table->column_count; k++)
         is_known &= table->columns[k].fits_float;
@@ -54,9 +54,9 @@ static Status plan_conversion(Conversion *c) {
     const Table *table = &c->table;
     bool as_floats = false;
     // The shortest text of a float32 would be read back as another float64.
-    if (!text_ends_with(c->plan.path, ".csv"))
-        TRY(find_whether_floats_serve(table, &as_floats));
-    TRY(scan_begin_all(table, &c->scan));
+    if (!text_ends_with(c->plan.path, ".csv") && !copy_is_typed(c->plan.path))
+        TRY(find_whether_floats_serve(table, c->plan.path, &as_floats));
+    TRY(scan_begin_copy(table, c->plan.path, &c->scan));
     OutputColumn *columns = ARENA_ARRAY(&c->arena, OutputColumn, table->column_count);
     c->cells = ARENA_ARRAY(&c->arena, Cells, table->column_count);
     if (as_floats)

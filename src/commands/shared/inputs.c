@@ -27,6 +27,7 @@ static Status parse_delimiter(const char *text, char *delimiter) {
 static Status open_quietly(Job *job, const InputArguments *arguments, const char *path,
                            Table *table) {
     ReadOptions options = arguments->reading;
+    options.id = arguments->id;
     options.has_skip_lines = arguments->skip_lines != NULL;
     SCOPED_ARENA(scratch);
     const char *named[] = {arguments->target, arguments->id, arguments->train_weights,

@@ -154,6 +154,8 @@ def _make_options(command: str, keywords: dict[str, Any], model: _native.Model |
             raise InputError(
                 f"{command} needs no labels; its target only names a column that is no feature"
             )
+        if keyword in ("train", "data"):
+            value = _tables.with_key(value, keywords.get("id"))
         options.set(keyword, value)
     return options
 
@@ -162,23 +164,15 @@ def _prepare(
     command: str, keywords: dict[str, Any], model: _native.Model | None, comm: Any
 ) -> Options:
     """A rank that cannot start tells the others, which would wait for it for ever."""
-    coded: list[str] = []
     try:
         options = _make_options(command, keywords, model)
-        if "categorical" in options.described:
-            coded = _tables.coded_columns(keywords.get("train", keywords.get("data")))
     except BaseException as error:
         if comm is not None:
-            comm.allgather((f"rank {comm.rank}: {error}", []))
+            comm.allgather(f"rank {comm.rank}: {error}")
         raise
-    reports = [(None, coded)] if comm is None else comm.allgather((None, coded))
-    for failure, _ in reports:
+    for failure in [] if comm is None else comm.allgather(None):
         if failure is not None:
             raise InputError(failure)
-    if coded := list(dict.fromkeys(name for _, names in reports for name in names)):
-        given = keywords.get("categorical")
-        lists = ["" if given is None else _list_text(given), _list_text(coded)]
-        options.set("categorical", ",".join(filter(None, lists)))
     return options
 
 

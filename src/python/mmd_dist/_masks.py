@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mmd_dist import _tables
+from mmd_dist import _frames, _tables
 from mmd_dist._call import Outcome
 from mmd_dist._errors import InputError
 from mmd_dist._results import Result
@@ -19,9 +19,30 @@ def _free_name(names: Any) -> str:
     return name
 
 
+def _take_pyarrow(column: Any, rows: Any) -> Any:
+    """Rows that are null give nulls."""
+    import pyarrow as pa
+
+    if not pa.types.is_dictionary(column.type):
+        return _frames.without_views(column).take(rows).cast(column.type)
+    chunks = getattr(column, "chunks", [column])
+    if all(chunk.dictionary.equals(chunks[0].dictionary) for chunk in chunks):
+        codes = pa.concat_arrays([chunk.indices for chunk in chunks]).take(rows)
+        return pa.DictionaryArray.from_arrays(
+            codes, chunks[0].dictionary, ordered=column.type.ordered
+        )
+    return pa.concat_arrays(_frames.decoded_chunks(column)).take(rows).dictionary_encode()
+
+
 def _copy_pandas(frame: pd.DataFrame, rows: Any, hidden: Any, source_rows: Any) -> pd.DataFrame:
     columns = []
     for (_, column), is_hidden in zip(frame.items(), hidden.T, strict=True):
+        if hasattr(column.dtype, "pyarrow_dtype"):
+            import pyarrow as pa
+
+            taken = _take_pyarrow(column.array.__arrow_array__(), pa.array(rows, mask=is_hidden))
+            columns.append(pd.arrays.ArrowExtensionArray(taken))
+            continue
         # Whole numbers and booleans need a nullable type to stay what they are.
         if is_hidden.any() and column.dtype.kind in "biu":
             column = column.convert_dtypes()
@@ -50,11 +71,11 @@ def _copy_pyarrow(table: Any, rows: Any, hidden: Any, source_rows: Any) -> Any:
         range(table.num_columns), key=lambda place: table.column_names[place] not in index
     )
     columns = [
-        column.take(pa.array(rows, mask=hidden[:, order.index(place)]))
+        _take_pyarrow(column, pa.array(rows, mask=hidden[:, order.index(place)]))
         for place, column in enumerate(table.columns)
     ]
     names = [*table.column_names, _free_name(table.column_names)]
-    return pa.table([*columns, source_rows], names=names)
+    return pa.table([*columns, source_rows], names=names, metadata=table.schema.metadata)
 
 
 def _copy_array(array: Any, rows: Any, hidden: Any) -> Any:
@@ -81,6 +102,9 @@ class MaskResult(Result):
             settings = self.summary["settings"]
             shape = (-1, settings["copies"], outcome.width // settings["copies"])
             self.hidden = self.hidden.reshape(shape).swapaxes(0, 1)
+            # An index that is no column of the caller's is the library's first.
+            if isinstance(source, pd.DataFrame) or hasattr(source, "column_names"):
+                self.hidden = self.hidden[..., -source.shape[1] :]
             if settings["keep_original"]:
                 self.hidden = np.concatenate([np.zeros_like(self.hidden[:1]), self.hidden])
 
@@ -97,7 +121,7 @@ class MaskResult(Result):
         rows, hidden = np.tile(np.arange(count), copies), self.hidden.reshape(-1, width)
         source_rows = self._first_row + rows
         if isinstance(source, pd.DataFrame | pd.Series | dict):
-            return _copy_pandas(pd.DataFrame(source), rows, hidden, source_rows)
+            return _copy_pandas(_tables.as_frame(source), rows, hidden, source_rows)
         if hasattr(source, "with_columns"):
             return _copy_polars(source, rows, hidden, source_rows)
         if hasattr(source, "column_names"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,19 @@ TableLike: TypeAlias = Any
 
 # In the order of mmd_dist_type.
 _ELEMENT_TYPES = ["f8", "f4", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "b1"]
+
+
+@dataclass
+class _KeyedFrame:
+    frame: pd.DataFrame
+    key: str
+
+
+def with_key(table: TableLike, key: object) -> TableLike:
+    """A frame's index is passed on only if `id` names it, since that may take a copy."""
+    if key is None or not isinstance(table, pd.DataFrame):
+        return table
+    return _KeyedFrame(table, _frames.column_name(key))
 
 
 def is_path(table: TableLike) -> bool:
@@ -33,6 +47,21 @@ def library_of(table: TableLike) -> str:
 
 def index_of(table: TableLike) -> pd.Index | None:
     return table.index if isinstance(table, pd.DataFrame | pd.Series) else None
+
+
+def _as_pandas(column: Any) -> Any:
+    """pandas would take these through NumPy, and lose their types."""
+    if library_of(column) == "polars":
+        if str(column.dtype).startswith(("Categorical", "Enum")):
+            return pd.Categorical(column.to_list())
+        return column if column.dtype.is_float() else pd.array(column.to_list(), dtype=object)
+    return pd.arrays.ArrowExtensionArray(column) if library_of(column) == "pyarrow" else column
+
+
+def as_frame(table: TableLike) -> pd.DataFrame:
+    if isinstance(table, dict):
+        table = {name: _as_pandas(column) for name, column in table.items()}
+    return pd.DataFrame(table)
 
 
 def _as_array(name: str, table: TableLike) -> Any:
@@ -53,6 +82,8 @@ def _as_array(name: str, table: TableLike) -> Any:
 
 
 def _from_array(name: str, array: Any) -> _native.Table:
+    if array.dtype == np.float16 and array.ndim == 2:
+        return _native.columns_table(_frames.matrix_to_arrow(array))
     if array.dtype.kind in "biuf":
         code = array.dtype.str[1:]
         code = code if code in _ELEMENT_TYPES else "f4" if code == "f2" else "f8"
@@ -68,9 +99,15 @@ def _convert(name: str, table: TableLike) -> _native.Table:
     if is_main_table and (isinstance(first, pd.DataFrame) or _is_file(first)):
         raise InputError(f"{name} is a list of tables; join them, or pass their folder or a glob")
     if isinstance(table, dict | pd.Series) or isinstance(first, dict):
-        table = pd.DataFrame(table)
+        table = as_frame(table)
+    if isinstance(table, _KeyedFrame):
+        return _native.columns_table(_frames.to_arrow(table.frame, table.key))
     if isinstance(table, pd.DataFrame):
         return _native.columns_table(_frames.to_arrow(table))
+    if library_of(table) == "pyarrow" and not hasattr(table, "__arrow_c_stream__"):
+        import pyarrow as pa
+
+        table = pa.chunked_array([table]) if isinstance(table, pa.Array) else table
     if hasattr(table, "__arrow_c_stream__"):
         return _native.stream_table(table.__arrow_c_stream__())
     return _from_array(name, _as_array(name, table))
@@ -84,33 +121,3 @@ def to_handle(name: str, table: TableLike) -> _native.Table:
         raise
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{name} cannot be read as a table: {error}") from error
-
-
-def _are_numbers(labels: Any) -> bool:
-    """Other labels make a column of categories by themselves."""
-    present = pd.Series(list(labels), dtype=object).dropna().astype(str)
-    return len(present) > 0 and bool(pd.to_numeric(present, errors="coerce").notna().all())
-
-
-def coded_columns(table: TableLike) -> list[str]:
-    """The columns whose type says that they are categories, although they hold numbers."""
-    labels = {}
-    if isinstance(table, pd.DataFrame):
-        labels = {
-            _frames.column_name(name): dtype.categories
-            for name, dtype in table.dtypes.items()
-            if isinstance(dtype, pd.CategoricalDtype)
-        }
-    elif library_of(table) == "polars" and hasattr(table, "get_columns"):
-        labels = {
-            column.name: column.unique()
-            for column in table.get_columns()
-            if str(column.dtype).startswith(("Categorical", "Enum"))
-        }
-    elif library_of(table) == "pyarrow" and hasattr(table, "column_names"):
-        labels = {
-            name: column.unique().to_pylist()
-            for name, column in zip(table.column_names, table.columns, strict=True)
-            if hasattr(column.type, "index_type")
-        }
-    return [name for name, values in labels.items() if _are_numbers(values)]

@@ -316,6 +316,15 @@ static Status read_evidence(BinaryTable *binary, ColumnList texts, Evidence *evi
     return comm_agree(comm, gather_evidence(binary, texts, evidence, is_encoded));
 }
 
+// As in StoredType.
+static const char *format_of(Element element) {
+    static const char *const integers[2][9] = {{[1] = "C", [2] = "S", [4] = "I", [8] = "L"},
+                                               {[1] = "c", [2] = "s", [4] = "i", [8] = "l"}};
+    if (element.kind == ELEMENT_FLOAT)
+        return element.bytes <= 4 ? "f" : "g";
+    return element.bytes <= 8 ? integers[element.kind == ELEMENT_SIGNED][element.bytes] : NULL;
+}
+
 Status binary_finish(Table *table) {
     BinaryTable *binary = table->state;
     SCOPED_ARENA(scratch);
@@ -332,6 +341,8 @@ Status binary_finish(Table *table) {
         column->fits_float = field->element.bytes <= (is_float ? 4 : 2);
         column->is_half = field->was_half || (is_float && field->element.bytes == 2);
         column->longest = field->is_boolean ? (int)strlen("false") : NUMBER_TEXT_SIZE;
+        if (!is_stored_as_text(field) && column->type == COLUMN_NUMBER)
+            column->stored.format = column->is_half ? "e" : format_of(field->element);
         if (is_stored_as_text(field))
             texts[count++] = c;
         else if (column->type == COLUMN_NUMBER && !is_float && !field->is_duration &&

@@ -4,6 +4,10 @@
 
 #include <stdint.h>
 
+// A dictionary is a column of categories, and nothing else is, unless this key of the field's
+// metadata says "no" or "yes".
+#define ARROW_CATEGORY_KEY "mmd_dist:category"
+
 #ifndef ARROW_C_DATA_INTERFACE
 #define ARROW_C_DATA_INTERFACE
 

@@ -51,7 +51,7 @@ typedef struct {
     const ArrowData *data;
     Table *table;
     struct ArrowSchema *only_schema, **schemas; // by field
-    int *fields;                                // by column of `table`
+    ArrowColumns columns;
     int64_t rows;
 } OwnFrame;
 
@@ -61,7 +61,7 @@ static bool is_struct(const ArrowData *data) {
 
 static Status describe_own(const Table *whole, OwnFrame *own) {
     const struct ArrowSchema *schema = &own->data->schema;
-    TRY(table_begin(whole->comm, whole->path, NULL, own->table));
+    TRY(table_begin(whole->comm, whole->path, &whole->rules->options, own->table));
     if (!schema->format)
         return REFUSE("%s has no Arrow schema", whole->path);
     own->only_schema = (struct ArrowSchema *)schema;
@@ -69,7 +69,7 @@ static Status describe_own(const Table *whole, OwnFrame *own) {
     json_object_set_new(own->table->layout, "format", json_string("arrow"));
     return arrow_make_columns(own->table, own->schemas,
                               is_struct(own->data) ? schema->n_children : 1,
-                              arrow_metadata(schema, "pandas"), &own->fields);
+                              arrow_metadata(schema, "pandas"), own->rows, &own->columns);
 }
 
 static bool is_whole(const ArrowType *type, const struct ArrowArray *array, int64_t rows) {
@@ -85,28 +85,82 @@ static bool is_whole(const ArrowType *type, const struct ArrowArray *array, int6
            (array->buffers[1] || type->bytes == 0);
 }
 
-// `next` has the fields and types, and the first row.
-static Status list_batches(Table *table, const ArrowData *data, ArrowBatch next, BatchList *held) {
-    struct ArrowArray **arrays = ARENA_ARRAY(&table->arena, struct ArrowArray *, data->batch_count);
-    held->batches = ARENA_ARRAY(&table->arena, ArrowBatch, data->batch_count);
-    TRY(arena_status(&table->arena));
+// The children of a null row of a struct may hold anything.
+static bool is_null_row(const ArrowData *data, const struct ArrowArray *batch, int64_t row) {
+    return is_struct(data) && batch->null_count != 0 && batch->n_buffers > 0 && batch->buffers[0] &&
+           !arrow_bit(batch->buffers[0], batch->offset + row);
+}
+
+// The rows from `row` on that are all null, or all not.
+static int64_t run_length(const ArrowData *data, const struct ArrowArray *batch, int64_t row) {
+    if (!is_struct(data) || batch->null_count == 0)
+        return batch->length - row;
+    int64_t end = row + 1;
+    while (end < batch->length && is_null_row(data, batch, end) == is_null_row(data, batch, row))
+        end++;
+    return end - row;
+}
+
+// A batch's arrays by field, and then that of a RangeIndex. `first` counts this rank's rows.
+static struct ArrowArray **arrays_of(const OwnFrame *own, struct ArrowArray *batch, int64_t first,
+                                     Arena *arena) {
+    const int64_t count = is_struct(own->data) ? batch->n_children : 1;
+    struct ArrowArray **arrays = ARENA_ARRAY(arena, struct ArrowArray *, count + 1);
+    for (int64_t i = 0; i < count && arrays; i++)
+        arrays[i] = is_struct(own->data) ? batch->children[i] : batch;
+    if (!own->columns.has_range || !arrays)
+        return arrays;
+    const int64_t offset = is_struct(own->data) ? batch->offset : 0, end = offset + batch->length;
+    int64_t *values = ARENA_ARRAY(arena, int64_t, end);
+    const void **buffers = ARENA_ARRAY(arena, const void *, 2);
+    arrays[count] = ARENA_ARRAY(arena, struct ArrowArray, 1);
+    if (!values || !buffers || !arrays[count])
+        return NULL;
+    for (int64_t row = 0; row < batch->length; row++)
+        values[offset + row] = arrow_range_at(&own->columns, first + row);
+    buffers[1] = values;
+    *arrays[count] = (struct ArrowArray){.length = end, .n_buffers = 2, .buffers = buffers};
+    return arrays;
+}
+
+static Status refuse_batch(const Table *table) {
+    return REFUSE("%s: an Arrow batch does not fit its schema", table->path);
+}
+
+// `next` has the fields and the first row.
+static Status list_batches(Table *table, const OwnFrame *own, ArrowBatch next, BatchList *held) {
+    const ArrowData *data = own->data;
+    int64_t runs = 0;
     for (int64_t i = 0; i < data->batch_count; i++) {
-        arrays[i] = &data->batches[i];
-        if (arrays[i]->length == 0)
-            continue;
-        next.first += next.count;
-        next.count = arrays[i]->length;
-        next.offset = is_struct(data) ? arrays[i]->offset : 0;
-        next.arrays = is_struct(data) ? arrays[i]->children : &arrays[i];
-        bool fits = next.count > 0 && arrays[i]->n_children == data->schema.n_children;
-        for (int c = 0; c < table->column_count && fits; c++)
-            fits = next.fields[c] < 0 ||
-                   is_whole(&next.types[c], next.arrays[next.fields[c]], next.offset + next.count);
-        if (!fits)
-            return REFUSE("%s: an Arrow batch does not fit its schema", table->path);
-        held->batches[held->count++] = next;
+        const struct ArrowArray *batch = &data->batches[i];
+        if (batch->length != 0 && (batch->length < 0 || batch->offset < 0 ||
+                                   batch->n_children != data->schema.n_children))
+            return refuse_batch(table);
+        for (int64_t row = 0; row < batch->length; row += run_length(data, batch, row))
+            runs++;
     }
-    return STATUS_OK;
+    held->batches = ARENA_ARRAY(&table->arena, ArrowBatch, runs);
+    const ArrowType *nulls = ARENA_ARRAY(&table->arena, ArrowType, table->column_count);
+    const int64_t first = next.first;
+    for (int64_t i = 0; i < data->batch_count; i++) {
+        struct ArrowArray *batch = &data->batches[i];
+        if (batch->length == 0)
+            continue;
+        next.arrays = arrays_of(own, batch, next.first - first, &table->arena);
+        TRY(arena_status(&table->arena));
+        next.offset = is_struct(data) ? batch->offset : 0;
+        for (int c = 0; c < table->column_count; c++)
+            if (next.fields[c] >= 0 && !is_whole(&held->types[c], next.arrays[next.fields[c]],
+                                                 next.offset + batch->length))
+                return refuse_batch(table);
+        for (int64_t row = 0; row < batch->length; row += next.count) {
+            next.count = run_length(data, batch, row);
+            next.types = is_null_row(data, batch, row) ? nulls : held->types;
+            held->batches[held->count++] = next;
+            next.first += next.count, next.offset += next.count;
+        }
+    }
+    return arena_status(&table->arena);
 }
 
 static bool has_a_value(BatchList held, int column) {
@@ -129,19 +183,23 @@ static Status take_own(Table *table, OwnFrame *own, int root, int64_t first, Bat
     own->table->path = arena_printf(&table->arena, "rank %d's frame", table->comm.rank);
     const char *model = arena_printf(&table->arena, "rank %d's", root);
     TRY(arena_status(&table->arena));
-    TRY(pieces_match(table, table->column_count, own->table, model, fields));
+    SCOPED_ARENA(scratch);
+    int *twins = ARENA_ARRAY(&scratch, int, table->column_count);
+    TRY(arena_status(&scratch));
+    TRY(pieces_match(table, table->column_count, own->table, model, twins));
     for (int c = 0; c < table->column_count; c++) {
-        fields[c] = fields[c] < 0 ? -1 : own->fields[fields[c]];
-        if (fields[c] >= 0)
-            types[c] = arrow_type_of(own->schemas[fields[c]]);
+        fields[c] = twins[c] < 0 ? -1 : own->columns.fields[twins[c]];
+        if (twins[c] >= 0)
+            types[c] = own->columns.types[twins[c]];
     }
-    TRY(list_batches(table, own->data,
-                     (ArrowBatch){.first = first, .fields = fields, .types = types}, held));
+    held->types = types;
+    TRY(list_batches(table, own, (ArrowBatch){.first = first, .fields = fields}, held));
     for (int c = 0; c < table->column_count; c++) {
-        Column column = {0};
-        arrow_describe_column(&types[c], &column);
-        column.is_empty |= types[c].storage != STORED_NOWHERE && !has_a_value(*held, c);
-        traits_add(&traits[c], &column);
+        if (twins[c] < 0)
+            continue;
+        Column *column = &own->table->columns[twins[c]];
+        column->is_empty |= types[c].storage != STORED_NOWHERE && !has_a_value(*held, c);
+        traits_add(&traits[c], column);
     }
     return STATUS_OK;
 }

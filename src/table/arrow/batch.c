@@ -3,9 +3,6 @@
 
 #include "base/isa.h"
 #include "table/cells/levels.h"
-#include "text/unicode.h"
-
-#include <stdio.h>
 
 // Numbers become doubles along each column of a tile, which is then turned to give rows. A stretch
 // of the chunk's rows stays in the first-level cache until all of its columns are done.
@@ -31,48 +28,6 @@ static Stretch stretch_of(const ArrowBatch *batch, const Scan *scan, int column,
                      .start = batch->offset + scan->first + first - batch->first,
                      .first = first,
                      .count = count};
-}
-
-Status arrow_check_cell(const Table *table, int64_t row, int column, Span cell) {
-    if (cell.length >= 0 && cell.length <= TABLE_LONGEST_LINE)
-        return STATUS_OK;
-    return REFUSE("%s, column '%s': row %s is %s", table->path, table->columns[column].name,
-                  table_name_place(table, row).text,
-                  cell.length < 0 ? "damaged; save the table again"
-                                  : "longer than a row may be; shorten or remove it");
-}
-
-static bool is_readable(Span bytes) {
-    for (int i = 0; i < bytes.length; i++)
-        if ((unsigned char)bytes.text[i] < ' ')
-            return false;
-    return utf8_is_valid(bytes);
-}
-
-static Status put_hexadecimal(Scan *scan, int row, int column, Span bytes, bool is_uuid) {
-    SCOPED_ARENA(scratch);
-    char *text = ARENA_ARRAY(&scratch, char, 2 * bytes.length + 5);
-    TRY(arena_status(&scratch));
-    int length = is_uuid ? 0 : sprintf(text, "0x");
-    for (int i = 0; i < bytes.length; i++) {
-        if (is_uuid && i >= 4 && i <= 10 && i % 2 == 0)
-            text[length++] = '-';
-        text[length++] = "0123456789abcdef"[(unsigned char)bytes.text[i] >> 4];
-        text[length++] = "0123456789abcdef"[bytes.text[i] & 15];
-    }
-    return scan_put_cell(scan, row, column, (Span){text, length});
-}
-
-// Older writers of Parquet store text as bytes, so bytes that can be read are text.
-static Status put_cell(Scan *scan, int row, int column, const ArrowType *type, Span cell) {
-    TRY(arrow_check_cell(scan->table, scan->first + row, column, cell));
-    char text[ARROW_TEXT_SIZE];
-    if (!cell.text)
-        return scan_put_cell(scan, row, column, span_of(""));
-    if (type->kind == ARROW_UUID || (type->kind == ARROW_BINARY && !is_readable(cell)))
-        return put_hexadecimal(scan, row, column, cell, type->kind == ARROW_UUID);
-    return scan_put_cell(scan, row, column,
-                         type->kind >= ARROW_TEXT ? cell : arrow_format(type, cell, text));
 }
 
 // Gives each row the first recent one with the same code, or itself. False for other arrays.
@@ -121,8 +76,8 @@ static Status read_as_text(Stretch s, Scan *scan, int column) {
         find_repeated_cells(s, firsts);
     for (int i = 0; i < s.count; i++)
         if (firsts[i] == i)
-            TRY(put_cell(scan, s.first + i, column, s.type,
-                         arrow_cell(s.type, s.array, s.start + i)));
+            TRY(arrow_put_cell(scan, s.first + i, column, s.type,
+                               arrow_cell(s.type, s.array, s.start + i)));
     const int64_t numbers = scan->as_numbers.count, texts = scan->as_texts.count;
     if (scan->number_slots[column] >= 0) {
         double *out = scan->numbers + s.first * numbers + scan->number_slots[column];

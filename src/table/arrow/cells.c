@@ -190,7 +190,10 @@ static inline void read_times(const ArrowType *type, int64_t ticks_a_second, con
 
 // Dividing by a constant is several times as fast.
 void arrow_times(const ArrowType *type, const char *cells, int count, double *seconds) {
-    if (type->places == 9)
+    if (type->kind == ARROW_PERIOD)
+        for (int i = 0; i < count; i++)
+            seconds[i] = (double)arrow_period_start(type, read_signed(cells + i * 8, 8));
+    else if (type->places == 9)
         read_times(type, 1000000000, cells, count, seconds);
     else if (type->places == 6)
         read_times(type, 1000000, cells, count, seconds);
@@ -249,15 +252,20 @@ double arrow_number(const ArrowType *type, Span cell) {
 }
 
 // time_format alone would lose nanoseconds.
-static Span format_moment(const ArrowType *type, Moment m, char *out) {
+static Span format_moment(const ArrowType *type, Span cell, bool shows_zone, char *out) {
+    const int64_t stored = read_signed(cell.text, cell.length);
+    const Moment m =
+        moment_of(type->kind == ARROW_PERIOD ? arrow_period_start(type, stored) : stored,
+                  type->kind == ARROW_DATE, power_of_ten(type->places));
     int length = type->kind == ARROW_CLOCK ? 0 : time_format((double)m.days * SECONDS_A_DAY, out);
-    if (length == 0 || m.seconds > 0 || m.ticks > 0)
-        length += sprintf(out + length, "%s%02d:%02d:%02d", length ? " " : "",
-                          (int)m.seconds / 3600, (int)m.seconds / 60 % 60, (int)m.seconds % 60);
+    const int hours = (int)m.seconds / 3600 + (type->kind == ARROW_CLOCK && m.days == 1 ? 24 : 0);
+    if (length == 0 || m.seconds > 0 || m.ticks > 0 || shows_zone)
+        length += sprintf(out + length, "%s%02d:%02d:%02d", length ? " " : "", hours,
+                          (int)m.seconds / 60 % 60, (int)m.seconds % 60);
     const int nanoseconds = (int)(m.ticks * power_of_ten(9 - type->places));
     if (nanoseconds > 0)
         length += sprintf(out + length, ".%09d", nanoseconds) - (nanoseconds % 1000 == 0 ? 3 : 0);
-    return (Span){out, length};
+    return (Span){out, length + (shows_zone ? sprintf(out + length, "+00:00") : 0)};
 }
 
 Span arrow_format(const ArrowType *type, Span cell, char out[ARROW_TEXT_SIZE]) {
@@ -272,11 +280,9 @@ Span arrow_format(const ArrowType *type, Span cell, char out[ARROW_TEXT_SIZE]) {
         return format_decimal(cell, type->places, out);
     case ARROW_DATE:
     case ARROW_TIMESTAMP:
+    case ARROW_PERIOD:
     case ARROW_CLOCK:
-        return format_moment(type,
-                             moment_of(read_signed(cell.text, cell.length),
-                                       type->kind == ARROW_DATE, power_of_ten(type->places)),
-                             out);
+        return format_moment(type, cell, false, out);
     default: {
         const double value = arrow_number(type, cell);
         const bool is_narrow = type->kind == ARROW_FLOAT && cell.length <= 4;
@@ -285,4 +291,16 @@ Span arrow_format(const ArrowType *type, Span cell, char out[ARROW_TEXT_SIZE]) {
                                         : number_format(value, out)};
     }
     }
+}
+
+Span arrow_format_copy(const ArrowType *type, Span cell, char out[ARROW_TEXT_SIZE]) {
+    if (type->has_zone)
+        return format_moment(type, cell, true, out);
+    if (type->kind != ARROW_DURATION)
+        return arrow_format(type, cell, out);
+    Span text = format_decimal(cell, type->places, out);
+    while (type->places > 0 && span_take_last(&text, "0")) {
+    }
+    span_take_last(&text, ".");
+    return text;
 }

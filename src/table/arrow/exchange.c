@@ -40,14 +40,14 @@ static int64_t pack_cells(BatchList held, int column, RowRange rows, const Packe
 static int64_t pack(const Table *table, BatchList held, RowRange rows, char *parcel) {
     int64_t size = rows.count > 0 ? table->column_count * (int64_t)sizeof(PackedColumn) : 0;
     for (int c = 0; c < table->column_count && rows.count > 0; c++) {
-        const ArrowType *own = &held.batches[0].types[c];
+        const ArrowType *own = &held.types[c];
         PackedColumn packed = {.type = {.kind = ARROW_NULL}};
         if (held.batches[0].fields[c] >= 0 && own->storage != STORED_NOWHERE) {
             const bool is_fixed = has_fixed_size(own);
-            packed.type = (ArrowType){.kind = own->kind,
-                                      .storage = is_fixed ? STORED_FIXED : STORED_OFFSETS,
-                                      .bytes = is_fixed ? own->bytes : (int)sizeof(int64_t),
-                                      .places = own->places};
+            packed.type = *own;
+            packed.type.storage = is_fixed ? STORED_FIXED : STORED_OFFSETS;
+            packed.type.bytes = is_fixed ? own->bytes : (int)sizeof(int64_t);
+            packed.type.run_end_bytes = packed.type.code_bytes = 0;
             packed.buffers[0] = size;
             packed.buffers[1] = size += divide_up(rows.count, 8);
             packed.buffers[2] = size += (rows.count + 1) * packed.type.bytes;
@@ -137,7 +137,8 @@ Status arrow_exchange(Table *table, BatchList held, RowRange holds, BatchList *w
     SCOPED_ARENA(scratch);
     RowRange *holdings = ARENA_ARRAY(&scratch, RowRange, comm.size);
     ArrowBatch *arrived = ARENA_ARRAY(&scratch, ArrowBatch, comm.size);
-    *wanted = (BatchList){0, ARENA_ARRAY(&table->arena, ArrowBatch, held.count + comm.size)};
+    *wanted =
+        (BatchList){.batches = ARENA_ARRAY(&table->arena, ArrowBatch, held.count + comm.size)};
     TRY(comm_agree(comm, arenas_status(&scratch, &table->arena)));
     holdings[comm.rank] = holds;
     comm_reduce_all(comm, holdings, 3 * (int64_t)comm.size, MPI_INT64_T, MPI_SUM);

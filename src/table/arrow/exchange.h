@@ -7,6 +7,7 @@
 typedef struct {
     int64_t count;
     ArrowBatch *batches;
+    const ArrowType *types; // of the rows that are held; a batch of null rows has others
 } BatchList;
 
 // Collective. `held` has the rows `holds`. Gives batches, in the table's arena, that cover this

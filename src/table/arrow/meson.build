@@ -1,1 +1,1 @@
-sources += files('arrow.c', 'batch.c', 'cells.c', 'exchange.c', 'types.c')
+sources += files('arrow.c', 'batch.c', 'cells.c', 'columns.c', 'exchange.c', 'periods.c', 'texts.c', 'types.c')

@@ -1,12 +1,12 @@
-// From an Arrow schema to named and typed columns.
+// From a field of an Arrow schema to the type of its cells.
 #include "table/arrow/cells.h"
 
-#include "text/number_text.h"
+#include "store/json.h"
 
 #include <stdlib.h>
 
-// A format that ends in a colon is followed by a width or a time zone. Zones change nothing: a
-// timestamp counts from 1970 in UTC.
+// A format that ends in a colon is followed by a width or a time zone. In any zone, a timestamp
+// counts from 1970 in UTC.
 static const struct {
     const char *format;
     ArrowKind kind;
@@ -50,7 +50,7 @@ static ArrowType decimal_type(const char *format) {
                        .places = (int)scale};
 }
 
-static ArrowType plain_type(const char *format) {
+ArrowType arrow_plain_type(const char *format) {
     for (int i = 0; i < LENGTH_OF(formats); i++) {
         Span rest = span_of(format);
         if (!span_take(&rest, formats[i].format) ||
@@ -64,7 +64,8 @@ static ArrowType plain_type(const char *format) {
         return (ArrowType){.kind = formats[i].kind,
                            .storage = formats[i].storage,
                            .bytes = (int)bytes,
-                           .places = formats[i].places};
+                           .places = formats[i].places,
+                           .has_zone = formats[i].kind == ARROW_TIMESTAMP && rest.length > 0};
     }
     return nested;
 }
@@ -81,41 +82,39 @@ static void apply_extension(Span name, ArrowType *type) {
         type->kind = ARROW_INTERVAL;
 }
 
-ArrowType arrow_type_of(const struct ArrowSchema *field) {
-    ArrowType run_ends = {0}, codes = {0};
-    if (strcmp(field->format, "+r") == 0 && field->n_children == 2) {
-        run_ends = plain_type(field->children[0]->format);
+static void apply_period(const struct ArrowSchema *field, ArrowType *type) {
+    if (type->kind != ARROW_SIGNED || type->bytes != 8 ||
+        !span_is(arrow_metadata(field, "ARROW:extension:name"), "pandas.period"))
+        return;
+    const Span text = arrow_metadata(field, "ARROW:extension:metadata");
+    SCOPED_JSON *details = json_loadb(text.text, text.length, 0, NULL);
+    const char *frequency = json_string_value(json_object_get(details, "freq"));
+    arrow_apply_frequency(frequency ? frequency : "", type);
+}
+
+static bool has_runs(const struct ArrowSchema *field) {
+    return strcmp(field->format, "+r") == 0 && field->n_children == 2;
+}
+
+const struct ArrowSchema *arrow_values_of(const struct ArrowSchema *field) {
+    field = has_runs(field) ? field->children[1] : field;
+    return field->dictionary ? field->dictionary : field;
+}
+
+ArrowType arrow_type_of(const struct ArrowSchema *field, bool reads_periods) {
+    const struct ArrowSchema *values = arrow_values_of(field);
+    ArrowType type = values->dictionary ? nested : arrow_plain_type(values->format);
+    apply_extension(arrow_metadata(values, "ARROW:extension:name"), &type);
+    if (reads_periods)
+        apply_period(values, &type);
+    if (has_runs(field)) {
+        type.run_end_bytes = arrow_plain_type(field->children[0]->format).bytes;
         field = field->children[1];
     }
-    if (field->dictionary) {
-        codes = plain_type(field->format);
-        field = field->dictionary;
-    }
-    ArrowType type = field->dictionary ? nested : plain_type(field->format);
-    apply_extension(arrow_metadata(field, "ARROW:extension:name"), &type);
-    type.run_end_bytes = run_ends.bytes;
+    const ArrowType codes = field->dictionary ? arrow_plain_type(field->format) : (ArrowType){0};
     type.code_bytes = codes.bytes;
     type.has_signed_codes = codes.kind == ARROW_SIGNED;
     return type;
-}
-
-void arrow_describe_column(const ArrowType *type, Column *column) {
-    const ArrowKind kind = type->kind;
-    const bool is_integer = kind == ARROW_SIGNED || kind == ARROW_UNSIGNED;
-    column->type = kind >= ARROW_TEXT || kind == ARROW_NESTED  ? COLUMN_TEXT
-                   : kind >= ARROW_DATE && kind <= ARROW_CLOCK ? COLUMN_TIME
-                   : kind == ARROW_BOOLEAN                     ? COLUMN_BOOLEAN
-                                                               : COLUMN_NUMBER;
-    column->pending = kind >= ARROW_TEXT                                         ? PENDING_TYPE
-                      : (is_integer || kind == ARROW_DECIMAL) && type->bytes > 4 ? PENDING_DIGITS
-                                                                                 : PENDING_NOTHING;
-    column->is_empty = kind == ARROW_NULL;
-    column->is_nested = kind == ARROW_NESTED;
-    column->is_half = kind == ARROW_FLOAT && type->bytes == 2;
-    column->fits_float = type->bytes <= (kind == ARROW_FLOAT ? 4 : is_integer ? 2 : 0);
-    column->longest = kind == ARROW_DECIMAL   ? ARROW_TEXT_SIZE
-                      : kind == ARROW_BOOLEAN ? (int)strlen("false")
-                                              : NUMBER_TEXT_SIZE;
 }
 
 // A length and then that many bytes.
@@ -126,7 +125,7 @@ static Span take_counted(const char **at) {
     return (Span){*at - length, length};
 }
 
-Span arrow_metadata(const struct ArrowSchema *schema, const char *key) {
+Span arrow_metadata_entry(const struct ArrowSchema *schema, const char *prefix, Span *key) {
     const char *at = schema->metadata;
     int32_t pairs = 0;
     if (at) {
@@ -135,48 +134,16 @@ Span arrow_metadata(const struct ArrowSchema *schema, const char *key) {
     }
     for (int i = 0; i < pairs; i++) {
         const Span name = take_counted(&at), value = take_counted(&at);
-        if (span_is(name, key))
+        Span rest = name;
+        if (span_take(&rest, prefix) && (key || rest.length == 0)) {
+            if (key)
+                *key = name;
             return value;
+        }
     }
     return span_of("");
 }
 
-static bool is_unnamed_index(const char *name) {
-    Span span = span_of(name);
-    return span_take(&span, "__index_level_") && span_take_last(&span, "__");
-}
-
-static bool is_index(const json_t *pandas, const char *name) {
-    const json_t *listed = json_object_get(pandas, "index_columns");
-    for (size_t i = 0; i < json_array_size(listed); i++) {
-        const char *index = json_string_value(json_array_get(listed, i));
-        if (index && strcmp(index, name) == 0)
-            return true;
-    }
-    return is_unnamed_index(name);
-}
-
-// pandas stores its index last, but shows it first and writes it first to a CSV file.
-Status arrow_make_columns(Table *table, struct ArrowSchema *const *schemas, int64_t count,
-                          Span pandas_metadata, int **fields) {
-    TRY(table_make_columns(table, count));
-    *fields = ARENA_ARRAY(&table->arena, int, count);
-    TRY(arena_status(&table->arena));
-    json_t *pandas = json_loadb(pandas_metadata.text, pandas_metadata.length, 0, NULL);
-    int column = 0;
-    for (int wants_index = 1; wants_index >= 0; wants_index--) {
-        for (int field = 0; field < count; field++) {
-            const char *name = schemas[field]->name ? schemas[field]->name : "";
-            if (is_index(pandas, name) != wants_index)
-                continue;
-            if (is_unnamed_index(name))
-                name = column == 0 ? "" : "index";
-            if (name[0] || count > 1)
-                table_name_column(table, column, span_of(name));
-            table->columns[column].is_index = wants_index;
-            (*fields)[column++] = field;
-        }
-    }
-    json_decref(pandas);
-    return table_settle_names(table);
+Span arrow_metadata(const struct ArrowSchema *schema, const char *key) {
+    return arrow_metadata_entry(schema, key, NULL);
 }

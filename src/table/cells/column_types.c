@@ -1,6 +1,7 @@
 // From the evidence to each column's type.
 #include "table/cells/evidence.h"
 
+#include "table/cells/words.h"
 #include "table/reading.h"
 #include "text/number_text.h"
 
@@ -225,7 +226,8 @@ static void decide_type(const Typing *t) {
     const int64_t numbers = count_of(evidence, NUMBERS), times = count_of(evidence, TIMES);
     const int64_t durations = evidence->counts[KIND_DURATION];
     column->type = COLUMN_TEXT;
-    if (column->known ? column->known->type == COLUMN_TEXT : present == 0 && marks > 0)
+    if (column->known ? column->known->type == COLUMN_TEXT
+                      : (present == 0 && marks > 0) || (column->is_category && numbers > 0))
         return;
     if (numbers == present)
         decide_numbers(t);
@@ -262,8 +264,9 @@ static void decide(const Typing *t) {
             ? !strpbrk(evidence->firsts[KIND_DURATION].cell.text, ":T") && !column->style.is_clock
             : column->type == COLUMN_TIME && !evidence->has_day;
     column->is_empty = present == 0 && !(has_marks && is_text);
-    column->fits_float = evidence->counts[KIND_NUMBER] == present && evidence->longest < 8 &&
-                         !evidence->has_short_exponent && !evidence->has_local_number;
+    column->is_whole = evidence->counts[KIND_NUMBER] == present && !evidence->has_exponent &&
+                       !evidence->has_local_number;
+    column->fits_float = column->is_whole && evidence->longest < 8;
     column->is_half = false;
     column->has_numbers = numbers > 0;
     column->needs_text =
@@ -276,6 +279,11 @@ static void decide(const Typing *t) {
             first_of(t, present == 0 || evidence->counts[KIND_BOOLEAN] == present ? BIT(KIND_MARK)
                         : numbers < present ? EVERYTHING & ~NUMBERS
                                             : EVERYTHING);
+    const int64_t filled = present + evidence->counts[KIND_MARK] + evidence->missing_by_word;
+    column->words.seen = evidence->usual_words;
+    column->words.is_all = present == 0 && !has_marks;
+    column->words.has_blanks = filled < t->table->rows.total;
+    words_decide(column);
 }
 
 void decide_column_types(Table *table, const Evidence *evidence, const int *columns, int count) {

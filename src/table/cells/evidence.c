@@ -2,6 +2,7 @@
 #include "table/cells/evidence.h"
 
 #include "table/cells/levels.h"
+#include "table/cells/words.h"
 #include "text/duration_text.h"
 #include "text/plain_number.h"
 #include "text/time_text.h"
@@ -68,6 +69,8 @@ CellKind evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, S
     CellKind kind = cell_kind(rules, trimmed, &is_plain);
     if (kind == KIND_MISSING) {
         evidence->has_missing_word |= trimmed.length > 0;
+        if (word_bit(trimmed) && !is_listed(rules->options.missing_words, trimmed))
+            evidence->usual_words |= word_bit(trimmed), evidence->missing_by_word++;
         return kind;
     }
     if (kind == KIND_WORD)
@@ -82,13 +85,14 @@ CellKind evidence_add(Evidence *evidence, const CellRules *rules, int64_t row, S
     }
     if (is_plain) {
         evidence->has_long_code |= is_long_code(trimmed);
-        evidence->has_short_exponent |=
-            trimmed.length < 8 && (memchr(trimmed.text, 'e', trimmed.length) ||
-                                   memchr(trimmed.text, 'E', trimmed.length));
+        for (int i = 0; i < trimmed.length; i++)
+            evidence->has_exponent |= is_letter(trimmed.text[i]); // or it is infinite
     } else {
         evidence->has_local_number |= kind_is_number(kind);
         if (kind == KIND_CODE || kind == KIND_WORD)
             add_word(evidence, trimmed);
+        if (rules->has_no_missing_words)
+            evidence->usual_words |= word_bit(trimmed);
     }
     evidence->longest = (int)max_i64(cell.length, evidence->longest);
     return kind;
@@ -131,7 +135,9 @@ static void merge(const Evidence *from, Evidence *into) {
     into->has_bound |= from->has_bound;
     into->has_long_code |= from->has_long_code;
     into->has_missing_word |= from->has_missing_word;
-    into->has_short_exponent |= from->has_short_exponent;
+    into->has_exponent |= from->has_exponent;
+    into->usual_words |= from->usual_words;
+    into->missing_by_word += from->missing_by_word;
     into->has_local_number |= from->has_local_number;
     into->has_several_words |= from->has_several_words || (from->word_hash && into->word_hash &&
                                                            from->word_hash != into->word_hash);

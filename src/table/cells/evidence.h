@@ -8,10 +8,12 @@
 typedef struct Evidence {
     int longest, longest_number;
     bool has_long_code; // 007, or more digits than a double holds
-    bool has_local_number, has_several_words, has_missing_word, has_short_exponent;
+    bool has_local_number, has_several_words, has_missing_word, has_exponent;
     bool has_date, has_day; // a time that is not such as 02:03:04; one that is no period
     bool has_vague_duration, has_other_word; // 5m; a word that is neither that nor 26:03:04
     bool has_loose_code, has_bound;          // 12345-6789; <5
+    unsigned usual_words; // the set of those for a missing cell, whether or not they are read so
+    int64_t missing_by_word;
     int64_t counts[KIND_MISSING];
     uint64_t word_hash; // of the first word
     struct {

@@ -1,1 +1,3 @@
-sources += files('cell.c', 'column_types.c', 'evidence.c', 'levels.c', 'levels_pool.c', 'marks.c')
+sources += files(
+  'cell.c', 'column_types.c', 'evidence.c', 'levels.c', 'levels_pool.c', 'marks.c', 'words.c',
+)

@@ -111,13 +111,24 @@ static Status csv_end_part(TableWriter *writer) {
     return ordered_end_part(&csv->output, writer->buffer, used, NULL);
 }
 
+// An index stays one by having no name, or a name such as pandas gives to a column without one.
+static const char *heading_of(TableWriter *writer, int c) {
+    const OutputColumn *column = &writer->plan.columns[c];
+    if (!column->is_index || c == 0)
+        return column->is_index ? "" : column->name;
+    if (strncmp(column->name, "Unnamed: 0", strlen("Unnamed: 0")) == 0)
+        return column->name;
+    const char *heading = arena_printf(&writer->arena, "Unnamed: 0.%d (%s)", c, column->name);
+    return heading ? heading : column->name;
+}
+
 static Status csv_begin(TableWriter *writer) {
     const Comm comm = writer->job->comm;
     CsvWriter *csv = writer->state = ARENA_ARRAY(&writer->arena, CsvWriter, 1);
     TRY(comm_agree(comm, arena_status(&writer->arena)));
     TRY(ordered_begin(comm, writer->plan.path, &csv->output));
     for (int c = 0; c < writer->plan.column_count && comm.rank == 0; c++) {
-        put_text(writer, writer->plan.columns[c].name, c == 0);
+        put_text(writer, heading_of(writer, c), c == 0);
         put(writer, c + 1 < writer->plan.column_count ? ',' : '\n');
     }
     return csv_end_part(writer);

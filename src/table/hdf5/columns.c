@@ -173,6 +173,8 @@ static void name_columns(H5Table *h5, double *positions) {
         const Names name = attribute_names(dataset->id, "column", arena);
         table_name_column(h5->table, c, span_of(name.count == 1 ? name.names[0] : dataset->name));
         positions[c] = strtod(attribute_text(dataset->id, "position", arena), NULL);
+        h5->table->columns[c].is_category =
+            H5Aexists(dataset->id, "category") > 0 && name.count == 1;
     }
 }
 

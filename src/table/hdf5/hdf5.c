@@ -6,6 +6,8 @@
 #include "store/json.h"
 #include "table/hdf5/reader.h"
 
+#include <stdlib.h>
+
 enum { FIRST_USER_BLOCK = 512, LAST_USER_BLOCK = 1 << 20 };
 
 static void free_strings(Dataset *dataset, const Slab *slab) {
@@ -95,6 +97,15 @@ static Status find_table(H5Table *h5, const char *name) {
     return hdf5_count_columns(h5);
 }
 
+// A table of ours starts with the levels of its index, unless a single dataset was asked for.
+static void mark_index(H5Table *h5) {
+    Table *table = h5->table;
+    const long count = strtol(attribute_text(h5->file, "index_columns", &table->arena), NULL, 10);
+    for (int c = 0; c < count && count < table->column_count && table->rules->has_no_missing_words;
+         c++)
+        table->columns[c].is_index = true;
+}
+
 static Status describe(H5Table *h5, const char *name) {
     static const char *const layouts[] = {"one dataset", "a dataset for each column",
                                           "pandas, fixed", "pandas, table", "blocks of columns"};
@@ -107,6 +118,7 @@ static Status describe(H5Table *h5, const char *name) {
     table->may_hold_extra_rows =
         h5->dataset_count > 1 ||
         (h5->dataset_count == 1 && H5Aexists(h5->datasets[0].id, "empty_rows") > 0);
+    mark_index(h5);
     json_object_update_new(table->layout,
                            json_pack("{s:s, s:o, s:s}", "format", "hdf5", "dataset",
                                      json_text(h5->where), "layout", layouts[h5->layout]));

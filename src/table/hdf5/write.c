@@ -92,6 +92,8 @@ static void reserve_columns(TableWriter *writer, H5TableWriter *h5) {
             json_pack("{s:i, s:o}", "position", c, "column", json_text(column->name));
         if (!attributes)
             h5->file.output.error_number = ENOMEM;
+        if (column->source && column->source->is_category)
+            json_object_set_new(attributes, "category", json_integer(1));
         h5_put_attributes(&h5->file, column->dataset, attributes);
         put_names_checksum(&writer->plan, &h5->file, column->dataset, c, 1);
     }
@@ -140,6 +142,14 @@ bool table_plan_has_blocks(const TablePlan *plan) {
            (!plan->format.name || strcmp(plan->format.name, TABLE_FORMAT.name) == 0);
 }
 
+static void put_index_count(const TablePlan *plan, H5Writer *file) {
+    int count = 0;
+    while (count < plan->column_count && plan->columns[count].is_index)
+        count++;
+    SCOPED_JSON *attributes = count > 0 ? json_pack("{s:i}", "index_columns", count) : NULL;
+    h5_put_attributes(file, "/", attributes);
+}
+
 static Status hdf5_begin(TableWriter *writer) {
     const TablePlan *plan = &writer->plan;
     H5TableWriter *h5 = writer->state = ARENA_ARRAY(&writer->arena, H5TableWriter, 1);
@@ -152,6 +162,7 @@ static Status hdf5_begin(TableWriter *writer) {
         order[c] = c;
     const FileFormat format = table_plan_has_blocks(plan) ? BLOCKS_FORMAT : plan->format;
     TRY(h5_writer_begin(writer->job->comm, plan->path, format, plan->provenance, &h5->file));
+    put_index_count(plan, &h5->file);
     if (plan->as_matrix)
         reserve_matrix(writer, h5);
     else if (table_plan_has_blocks(plan))

@@ -5,8 +5,13 @@
 #include <arrow/c/bridge.h>
 #include <arrow/io/file.h>
 #include <arrow/io/memory.h>
+#include <arrow/ipc/dictionary.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
+#include <arrow/util/base64.h>
+#include <arrow/util/float16.h>
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
@@ -15,6 +20,7 @@
 #include <parquet/statistics.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <fcntl.h>
@@ -31,6 +37,7 @@ namespace {
 
 constexpr int64_t BATCH_BYTES = 32 << 20, GROUP_BYTES = 64 << 20, GROUP_ROWS = 1 << 17;
 constexpr int64_t DICTIONARY_BYTES = 1 << 15, MAGIC_BYTES = 4;
+constexpr const char *SCHEMA_KEY = "ARROW:schema";
 
 // Passes a file's bytes on, but for those that it is told to drop.
 struct Sink : arrow::io::OutputStream {
@@ -63,6 +70,7 @@ struct Sink : arrow::io::OutputStream {
 
 struct ParquetEncoder {
     std::shared_ptr<Sink> sink;
+    std::shared_ptr<arrow::KeyValueMetadata> metadata;
     std::shared_ptr<parquet::WriterProperties> properties;
     std::shared_ptr<parquet::schema::GroupNode> root;
     parquet::SchemaDescriptor schema;
@@ -74,6 +82,14 @@ struct ParquetEncoder {
 };
 
 namespace {
+
+// Much of libparquet reports everything as a failure to read, and only its words tell.
+bool says_unsupported(const char *text) {
+    return std::ranges::any_of(
+        std::array{"not yet implemented", "not implemented", "not supported", "unsupported",
+                   "not built", "unknown encoding"},
+        [text](const char *words) { return strcasestr(text, words) != nullptr; });
+}
 
 // Turns a function that throws into one of the interface.
 template <auto work> struct Guard;
@@ -89,6 +105,8 @@ template <typename... Arguments, void (*work)(Arguments...)> struct Guard<work> 
                        : dynamic_cast<const std::bad_alloc *>(&thrown) != nullptr;
             snprintf(error->text, sizeof error->text, "%s",
                      status ? status->status().message().c_str() : thrown.what());
+            error->is_unsupported =
+                (status && status->status().IsNotImplemented()) || says_unsupported(error->text);
             return false;
         }
     }
@@ -122,8 +140,34 @@ void count_groups(ParquetDecoder &decoder) {
         throw parquet::ParquetException("its counts of rows disagree");
 }
 
-// libparquet gives UUIDs and intervals as bare bytes.
-std::shared_ptr<arrow::Schema> annotated_schema(parquet::arrow::FileReader &reader) {
+std::string encode_schema(const arrow::Schema &schema) {
+    PARQUET_ASSIGN_OR_THROW(const auto bytes, arrow::ipc::SerializeSchema(schema));
+    return arrow::util::base64_encode(std::string_view(*bytes));
+}
+
+// The Arrow schema that the file's writer stored, or null.
+std::shared_ptr<arrow::Schema> stored_schema(const parquet::FileMetaData &file) {
+    const auto &metadata = file.key_value_metadata();
+    const int place = metadata ? metadata->FindKey(SCHEMA_KEY) : -1;
+    if (place < 0)
+        return nullptr;
+    // Later versions of Arrow wrap the text in a Result.
+    PARQUET_ASSIGN_OR_THROW(
+        auto bytes, arrow::Result<std::string>(arrow::util::base64_decode(metadata->value(place))));
+    arrow::io::BufferReader input(arrow::Buffer::FromString(std::move(bytes)));
+    arrow::ipc::DictionaryMemo memo;
+    PARQUET_ASSIGN_OR_THROW(auto schema, arrow::ipc::ReadSchema(&input, &memo));
+    return schema->num_fields() == file.schema()->group_node()->field_count() ? schema : nullptr;
+}
+
+bool is_dictionary(const arrow::Field &field) {
+    return field.type()->id() == arrow::Type::DICTIONARY;
+}
+
+// libparquet gives UUIDs and intervals as bare bytes, categories of numbers as numbers, and any
+// text that is read as codes as a dictionary.
+std::shared_ptr<arrow::Schema> annotated_schema(parquet::arrow::FileReader &reader,
+                                                const arrow::Schema *stored) {
     std::shared_ptr<arrow::Schema> schema;
     PARQUET_THROW_NOT_OK(reader.GetSchema(&schema));
     auto fields = schema->fields();
@@ -132,13 +176,44 @@ std::shared_ptr<arrow::Schema> annotated_schema(parquet::arrow::FileReader &read
         if (!manifest.schema_fields[f].is_leaf() ||
             fields[f]->type()->id() == arrow::Type::EXTENSION)
             continue;
+        const auto note = [&](const char *key, const char *value) {
+            fields[f] = fields[f]->WithMergedMetadata(arrow::key_value_metadata({key}, {value}));
+        };
         const auto &type =
             *manifest.descr->Column(manifest.schema_fields[f].column_index)->logical_type();
         if (type.is_UUID() || type.is_interval())
-            fields[f] = fields[f]->WithMetadata(arrow::key_value_metadata(
-                {"ARROW:extension:name"}, {type.is_UUID() ? "arrow.uuid" : "parquet.interval"}));
+            note("ARROW:extension:name", type.is_UUID() ? "arrow.uuid" : "parquet.interval");
+        const bool is_category = stored && is_dictionary(*stored->field(int(f)));
+        if (is_category != is_dictionary(*fields[f]))
+            note(ARROW_CATEGORY_KEY, is_category ? "yes" : "no");
     }
     return arrow::schema(fields, schema->metadata());
+}
+
+// libparquet cannot make codes of these, to which a full dictionary falls back in version 2.
+bool has_deltas(const parquet::ColumnChunkMetaData &chunk) {
+    return std::ranges::any_of(chunk.encodings(), [](auto encoding) {
+        return encoding == parquet::Encoding::DELTA_BYTE_ARRAY ||
+               encoding == parquet::Encoding::DELTA_LENGTH_BYTE_ARRAY;
+    });
+}
+
+// It would try to for a dictionary of the stored schema, so those are made plain in its footer.
+void read_deltas_plainly(const parquet::FileMetaData &file, const arrow::Schema &stored) {
+    auto fields = stored.fields();
+    for (int f = 0; f < stored.num_fields(); f++) {
+        if (!is_dictionary(*fields[f]))
+            continue;
+        const int column = file.schema()->ColumnIndex(*file.schema()->group_node()->field(f));
+        for (int g = 0; g < file.num_row_groups() && column >= 0 && is_dictionary(*fields[f]); g++)
+            if (has_deltas(*file.RowGroup(g)->ColumnChunk(column)))
+                fields[f] = fields[f]->WithType(
+                    static_cast<const arrow::DictionaryType &>(*fields[f]->type()).value_type());
+    }
+    if (fields != stored.fields())
+        PARQUET_THROW_NOT_OK(
+            std::const_pointer_cast<arrow::KeyValueMetadata>(file.key_value_metadata())
+                ->Set(SCHEMA_KEY, encode_schema(arrow::Schema(fields, stored.metadata()))));
 }
 
 // Text is read as codes, which is much faster, if it is stored so throughout. Every batch brings
@@ -149,7 +224,7 @@ bool is_coded_text(const parquet::FileMetaData &file, int column) {
     for (int g = 0; g < file.num_row_groups(); g++) {
         const auto group = file.RowGroup(g);
         const auto chunk = group->ColumnChunk(column);
-        if (!chunk->has_dictionary_page() ||
+        if (!chunk->has_dictionary_page() || has_deltas(*chunk) ||
             chunk->data_page_offset() > chunk->dictionary_page_offset() + DICTIONARY_BYTES)
             return false;
         for (const auto &pages : chunk->encoding_stats())
@@ -175,11 +250,15 @@ void open_file(int descriptor, ParquetDecoder **opened, ParquetFooter *described
     parquet::arrow::FileReaderBuilder builder;
     PARQUET_THROW_NOT_OK(builder.Open(file, pages));
     const auto footer = builder.raw_reader()->metadata();
+    const auto stored = stored_schema(*footer);
+    if (stored)
+        read_deltas_plainly(*footer, *stored);
     for (int column = 0; column < footer->num_columns(); column++)
         arrays.set_read_dictionary(column, is_coded_text(*footer, column));
     PARQUET_ASSIGN_OR_THROW(decoder.reader, builder.properties(arrays)->Build());
     count_groups(decoder);
-    PARQUET_THROW_NOT_OK(arrow::ExportSchema(*annotated_schema(*decoder.reader), &decoder.schema));
+    PARQUET_THROW_NOT_OK(
+        arrow::ExportSchema(*annotated_schema(*decoder.reader, stored.get()), &decoder.schema));
     *described = {.schema = &decoder.schema,
                   .is_empty = decoder.is_empty.data(),
                   .group_count = static_cast<int>(decoder.group_starts.size()) - 1,
@@ -240,16 +319,44 @@ void close_file(ParquetDecoder *decoder) {
     delete decoder;
 }
 
-parquet::schema::NodePtr node_of(const ParquetColumn &column) {
-    using parquet::LogicalType, parquet::Type;
-    constexpr Type::type stored[] = {Type::DOUBLE, Type::BOOLEAN, Type::INT64,
-                                     Type::FLOAT,  Type::INT64,   Type::BYTE_ARRAY};
-    const auto logical = column.type == PARQUET_TEXT ? LogicalType::String()
-                         : column.type == PARQUET_TIME
-                             ? LogicalType::Timestamp(false, LogicalType::TimeUnit::MICROS)
-                             : LogicalType::None();
-    return parquet::schema::PrimitiveNode::Make(column.name, parquet::Repetition::OPTIONAL, logical,
-                                                stored[column.type]);
+std::shared_ptr<arrow::DataType> type_of(const char *format) {
+    ArrowSchema schema{};
+    schema.format = format;
+    schema.release = [](ArrowSchema *released) { released->release = nullptr; };
+    PARQUET_ASSIGN_OR_THROW(auto type, arrow::ImportType(&schema));
+    return type;
+}
+
+std::shared_ptr<arrow::KeyValueMetadata> metadata_of(const char *const *pairs) {
+    auto metadata = std::make_shared<arrow::KeyValueMetadata>();
+    for (; pairs && *pairs; pairs += 2)
+        metadata->Append(pairs[0], pairs[1]);
+    return metadata;
+}
+
+// Gives the column's Parquet type, and the Arrow field that records what Parquet's types cannot.
+parquet::schema::NodePtr node_of(const ParquetColumn &column,
+                                 const parquet::WriterProperties &properties,
+                                 std::shared_ptr<arrow::Field> &field) {
+    using parquet::LogicalType;
+    const auto type = type_of(column.format);
+    const auto metadata = metadata_of(column.metadata);
+    const auto extension = metadata->Get("ARROW:extension:name").ValueOr("");
+    field = arrow::field(column.name, type);
+    parquet::schema::NodePtr node;
+    if (extension == "arrow.uuid" || extension == "parquet.interval")
+        node = parquet::schema::PrimitiveNode::Make(
+            column.name, parquet::Repetition::OPTIONAL,
+            extension == "arrow.uuid" ? LogicalType::UUID() : LogicalType::Interval(),
+            parquet::Type::FIXED_LEN_BYTE_ARRAY, type->byte_width());
+    else
+        PARQUET_THROW_NOT_OK(parquet::arrow::FieldToNode(
+            field, properties, *parquet::default_arrow_writer_properties(), &node));
+    if (column.codes && extension.empty())
+        field = field->WithType(arrow::dictionary(type_of(column.codes), type));
+    if (metadata->size() > 0 && extension != "parquet.interval")
+        field = field->WithMetadata(metadata);
+    return node;
 }
 
 void create_file(const ParquetPlan *plan, ParquetEncoder **created) {
@@ -257,14 +364,18 @@ void create_file(const ParquetPlan *plan, ParquetEncoder **created) {
     parquet::WriterProperties::Builder properties;
     properties.compression(arrow::Compression::SNAPPY);
     properties.enable_page_checksum()->disable_write_page_index()->disable_dictionary();
-    parquet::schema::NodeVector nodes;
-    for (int c = 0; c < plan->column_count; c++) {
-        nodes.push_back(node_of(plan->columns[c]));
-        if (plan->columns[c].type == PARQUET_TEXT)
+    for (int c = 0; c < plan->column_count; c++)
+        if (plan->columns[c].codes || strcmp(plan->columns[c].format, "u") == 0)
             properties.enable_dictionary(plan->columns[c].name);
-    }
-    encoder.sink = std::make_shared<Sink>(*plan);
     encoder.properties = properties.build();
+    parquet::schema::NodeVector nodes;
+    arrow::FieldVector fields(plan->column_count);
+    nodes.reserve(plan->column_count);
+    for (int c = 0; c < plan->column_count; c++)
+        nodes.push_back(node_of(plan->columns[c], *encoder.properties, fields[c]));
+    encoder.metadata = metadata_of(plan->metadata);
+    encoder.metadata->Append(SCHEMA_KEY, encode_schema(arrow::Schema(fields, encoder.metadata)));
+    encoder.sink = std::make_shared<Sink>(*plan);
     encoder.root = std::static_pointer_cast<parquet::schema::GroupNode>(
         parquet::schema::GroupNode::Make("schema", parquet::Repetition::REQUIRED, nodes));
     encoder.schema.Init(encoder.root);
@@ -287,56 +398,70 @@ void make_room(ParquetEncoder &encoder) {
     }
 }
 
-template <typename Stored, typename Cell, typename Convert>
-void add_cells(ParquetEncoder &encoder, int column, const void *cells, int64_t stride, int count,
-               Convert convert) {
-    std::vector<int16_t> is_present(count);
-    const auto values = std::make_unique<typename Stored::c_type[]>(count);
-    for (int row = 0, used = 0; row < count; row++) {
-        const Cell cell = static_cast<const Cell *>(cells)[row * stride];
-        if constexpr (std::is_pointer_v<Cell>)
-            is_present[row] = cell != nullptr;
-        else if constexpr (std::is_integral_v<Cell>)
-            is_present[row] = cell != INT64_MIN;
-        else
-            is_present[row] = !std::isnan(cell);
-        if (is_present[row])
-            values[used++] = convert(cell);
-    }
-    encoder.group_bytes += count * int64_t(sizeof values[0]);
+template <typename Stored, typename Convert>
+void add_cells(ParquetEncoder &encoder, int column, const ParquetCells &cells, Convert convert) {
+    const std::vector<int16_t> levels(cells.is_present, cells.is_present + cells.count);
+    const auto values = std::make_unique<typename Stored::c_type[]>(cells.count);
+    for (int row = 0, used = 0; row < cells.count; row++)
+        if (cells.is_present[row])
+            values[used++] = convert(row);
+    encoder.group_bytes += cells.count * int64_t(sizeof values[0]);
     static_cast<parquet::TypedColumnWriter<Stored> *>(encoder.group->column(column))
-        ->WriteBatch(count, is_present.data(), nullptr, values.get());
+        ->WriteBatch(cells.count, levels.data(), nullptr, values.get());
 }
 
-void add_column(ParquetEncoder *encoder, int column, const void *cells, int64_t stride, int count) {
+template <typename Stored>
+void add_numbers(ParquetEncoder &encoder, int column, const ParquetCells &cells) {
+    using Value = Stored::c_type;
+    if (cells.integers)
+        add_cells<Stored>(encoder, column, cells,
+                          [&](int row) { return Value(cells.integers[row]); });
+    else
+        add_cells<Stored>(encoder, column, cells,
+                          [&](int row) { return Value(cells.numbers[row]); });
+}
+
+// A decimal is big-endian here, and only as wide as its precision needs.
+void add_fixed_bytes(ParquetEncoder &encoder, int column, const ParquetCells &cells) {
+    const auto &described = *encoder.schema.Column(column);
+    const int width = described.type_length();
+    const bool is_decimal = described.logical_type()->is_decimal();
+    std::vector<uint8_t> stored(size_t(cells.count) * width);
+    add_cells<parquet::FLBAType>(encoder, column, cells, [&](int row) {
+        uint8_t *out = stored.data() + size_t(row) * width;
+        if (cells.numbers)
+            arrow::util::Float16::FromDouble(cells.numbers[row]).ToLittleEndian(out);
+        else
+            memcpy(out, cells.bytes[row].start, std::min(width, cells.bytes[row].length));
+        if (is_decimal)
+            std::reverse(out, out + width);
+        return parquet::FLBA(out);
+    });
+    encoder.group_bytes += int64_t(stored.size());
+}
+
+void add_column(ParquetEncoder *encoder, int column, const ParquetCells *cells) {
     using namespace parquet;
     if (column == 0)
         make_room(*encoder);
-    const auto same = [](auto cell) { return cell; };
-    const auto microseconds = [](double seconds) {
-        return int64_t(std::floor(seconds)) * 1000000 +
-               std::llround((seconds - std::floor(seconds)) * 1e6);
-    };
-    const auto bytes = [encoder](const char *text) {
-        const ByteArray array{std::string_view(text ? text : "")};
-        encoder->group_bytes += array.len;
-        return array;
-    };
-    switch (encoder->sink->plan.columns[column].type) {
-    case PARQUET_DOUBLE:
-        return add_cells<DoubleType, double>(*encoder, column, cells, stride, count, same);
-    case PARQUET_BOOLEAN:
-        return add_cells<BooleanType, double>(*encoder, column, cells, stride, count,
-                                              [](double cell) { return cell != 0; });
-    case PARQUET_TIME:
-        return add_cells<Int64Type, double>(*encoder, column, cells, stride, count, microseconds);
-    case PARQUET_FLOAT:
-        return add_cells<FloatType, float>(*encoder, column, cells, stride, count, same);
-    case PARQUET_INTEGER:
-        return add_cells<Int64Type, int64_t>(*encoder, column, cells, stride, count, same);
-    case PARQUET_TEXT:
-        return add_cells<ByteArrayType, const char *>(*encoder, column, cells, stride, count,
-                                                      bytes);
+    switch (encoder->schema.Column(column)->physical_type()) {
+    case Type::BOOLEAN:
+        return add_numbers<BooleanType>(*encoder, column, *cells);
+    case Type::INT32:
+        return add_numbers<Int32Type>(*encoder, column, *cells);
+    case Type::INT64:
+        return add_numbers<Int64Type>(*encoder, column, *cells);
+    case Type::FLOAT:
+        return add_numbers<FloatType>(*encoder, column, *cells);
+    case Type::DOUBLE:
+        return add_numbers<DoubleType>(*encoder, column, *cells);
+    case Type::FIXED_LEN_BYTE_ARRAY:
+        return add_fixed_bytes(*encoder, column, *cells);
+    default:
+        return add_cells<ByteArrayType>(*encoder, column, *cells, [&](int row) {
+            encoder->group_bytes += cells->bytes[row].length;
+            return ByteArray(std::string_view(cells->bytes[row].start, cells->bytes[row].length));
+        });
     }
 }
 
@@ -388,11 +513,8 @@ void list_piece(ParquetEncoder *encoder, const char *description, int64_t size, 
 }
 
 void write_footer(ParquetEncoder *encoder) {
-    const auto metadata = std::make_shared<arrow::KeyValueMetadata>();
-    for (const char *const *pair = encoder->sink->plan.metadata; *pair; pair += 2)
-        metadata->Append(pair[0], pair[1]);
     encoder->sink->is_dropping = false;
-    parquet::WriteFileMetaData(*encoder->footer->Finish(metadata), encoder->sink.get());
+    parquet::WriteFileMetaData(*encoder->footer->Finish(encoder->metadata), encoder->sink.get());
 }
 
 // An open piece closes itself, and must not write then.

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 typedef struct {
-    bool is_out_of_memory;
+    bool is_out_of_memory, is_unsupported;
     char text[256];
 } ParquetError;
 
@@ -21,20 +21,27 @@ typedef struct {
     const int64_t *group_starts; // the first row of each row group, and then the number of rows
 } ParquetFooter;
 
-// In memory, the first three are doubles, for which NaN is missing. A time is in seconds.
-typedef enum {
-    PARQUET_DOUBLE,
-    PARQUET_BOOLEAN,
-    PARQUET_TIME,
-    PARQUET_FLOAT,
-    PARQUET_INTEGER,
-    PARQUET_TEXT,
-} ParquetType;
-
 typedef struct {
     const char *name;
-    ParquetType type;
+    const char *format;          // of its values, in the Arrow C data interface
+    const char *codes;           // the same for a category's codes, or NULL
+    const char *const *metadata; // key, value, key, value, ..., NULL
 } ParquetColumn;
+
+typedef struct {
+    const char *start;
+    int length;
+} ParquetBytes;
+
+// One of the arrays is set. Numbers and integers are cast to what the column stores; the bytes are
+// those of an Arrow array.
+typedef struct {
+    int count;
+    const bool *is_present;
+    const double *numbers;
+    const int64_t *integers;
+    const ParquetBytes *bytes;
+} ParquetCells;
 
 typedef struct {
     int column_count;
@@ -59,8 +66,7 @@ typedef struct {
     // A file is PAR1, pieces and a footer. A piece is the row groups that one rank writes in a row.
     bool (*create)(const ParquetPlan *, ParquetEncoder **, ParquetError *);
     // Every column gets the same rows, in column order.
-    bool (*add)(ParquetEncoder *, int column, const void *cells, int64_t stride, int count,
-                ParquetError *);
+    bool (*add)(ParquetEncoder *, int column, const ParquetCells *, ParquetError *);
     // The piece's description lasts until the next call.
     bool (*end_piece)(ParquetEncoder *, const char **description, int64_t *size, ParquetError *);
     // Enters a piece of any rank in the footer, now that its place in the file is known.

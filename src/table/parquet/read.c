@@ -14,6 +14,7 @@ typedef struct {
     const ParquetModule *module;
     ParquetDecoder *decoder;
     ParquetFooter footer;
+    ArrowColumns described;
     int *columns;              // by field of the file
     int *wanted, wanted_count; // the file's fields that this scan decodes, rising
     int *children;             // by column: its place among those
@@ -35,6 +36,10 @@ static Status refuse_file(const Table *table, ParquetError *error) {
         return REFUSE("%s is a Parquet file that is cut short or still being written; copy or save "
                       "it again",
                       table->path);
+    if (error->is_unsupported)
+        return REFUSE("%s uses a feature of Parquet that mmd_dist cannot read (%s); save it again "
+                      "with the default encodings and compression",
+                      table->path, error->text);
     return REFUSE("%s is a damaged Parquet file (%s); copy or save it again", table->path,
                   error->text);
 }
@@ -52,7 +57,7 @@ static void leave_group(ParquetTable *p) {
 
 static void choose_fields(ParquetTable *p, const Scan *scan) {
     p->wanted_count = 0;
-    for (int field = 0; field < p->table->column_count; field++) {
+    for (int field = 0; field < p->footer.schema->n_children; field++) {
         const int c = p->columns[field];
         const bool is_wanted = (scan->number_slots[c] >= 0 || scan->text_slots[c] >= 0) &&
                                p->batch.types[c].storage != STORED_NOWHERE;
@@ -88,6 +93,15 @@ static Status decode_to(ParquetTable *p, int64_t row) {
     return STATUS_OK;
 }
 
+static Status put_range(const ParquetTable *p, Scan *scan) {
+    for (int row = 0; row < scan->count; row++) {
+        const int64_t label = arrow_range_at(&p->described, scan->first + row);
+        TRY(arrow_put_cell(scan, row, 0, p->described.types,
+                           (Span){(const char *)&label, sizeof label}));
+    }
+    return STATUS_OK;
+}
+
 static Status read_chunk(void *state, Scan *scan) {
     ParquetTable *p = state;
     const int64_t end = scan->first + scan->count;
@@ -104,7 +118,8 @@ static Status read_chunk(void *state, Scan *scan) {
     }
     if (end == scan->end)
         leave_group(p);
-    return STATUS_OK;
+    const bool wants_first = scan->number_slots[0] >= 0 || scan->text_slots[0] >= 0;
+    return p->described.has_range && wants_first ? put_range(p, scan) : STATUS_OK;
 }
 
 static void close_table(void *state) {
@@ -146,26 +161,24 @@ static Status check_own_format(Table *table, const struct ArrowSchema *schema) {
 
 static Status describe(Table *table, ParquetTable *p, Arena *scratch, ColumnTraits **traits) {
     const struct ArrowSchema *schema = p->footer.schema;
-    int *fields = NULL;
+    const int64_t rows = p->footer.group_starts[p->footer.group_count];
     TRY(check_own_format(table, schema));
     TRY(arrow_make_columns(table, schema->children, schema->n_children,
-                           arrow_metadata(schema, "pandas"), &fields));
-    ArrowType *types = ARENA_ARRAY(&table->arena, ArrowType, table->column_count);
+                           arrow_metadata(schema, "pandas"), rows, &p->described));
     p->columns = ARENA_ARRAY(&table->arena, int, table->column_count);
     p->wanted = ARENA_ARRAY(&table->arena, int, table->column_count);
     p->children = ARENA_ARRAY(&table->arena, int, table->column_count);
     *traits = ARENA_ARRAY(scratch, ColumnTraits, table->column_count);
     TRY(arenas_status(scratch, &table->arena));
-    p->batch = (ArrowBatch){.fields = p->children, .types = types};
+    p->batch = (ArrowBatch){.fields = p->children, .types = p->described.types};
     for (int c = 0; c < table->column_count; c++) {
-        Column column = {0};
-        p->columns[fields[c]] = c;
-        types[c] = arrow_type_of(schema->children[fields[c]]);
-        arrow_describe_column(&types[c], &column);
-        column.is_empty |= p->footer.is_empty[fields[c]] != 0;
-        traits_add(&(*traits)[c], &column);
+        const int field = p->described.fields[c];
+        p->columns[field] = c;
+        p->children[c] = -1;
+        table->columns[c].is_empty |= field < schema->n_children && p->footer.is_empty[field];
+        traits_add(&(*traits)[c], &table->columns[c]);
     }
-    table->rows = range_of_rank(table->comm, p->footer.group_starts[p->footer.group_count]);
+    table->rows = range_of_rank(table->comm, rows);
     json_object_update_new(table->layout, json_pack("{s:s, s:i}", "format", "parquet", "row_groups",
                                                     p->footer.group_count));
     return STATUS_OK;

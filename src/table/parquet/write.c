@@ -3,8 +3,8 @@
 
 #include "comm/rows.h"
 #include "store/ordered_output.h"
+#include "table/parquet/columns.h"
 #include "table/parquet/load.h"
-#include "text/time_text.h"
 
 #include <stdlib.h>
 
@@ -12,7 +12,9 @@ typedef struct {
     const ParquetModule *module;
     ParquetEncoder *encoder;
     OrderedOutput output;
-    const char *metadata[7];
+    const char *metadata[9];
+    CellConversion *conversions; // by column
+    CellRoom room;
     bool has_failed;
     ParquetError error;
 } ParquetWriter;
@@ -33,19 +35,11 @@ static Status agree(const TableWriter *writer) {
                                     : STATUS_OK);
 }
 
-static ParquetType type_of(const OutputColumn *column) {
-    static const ParquetType types[] = {[CELL_DOUBLE] = PARQUET_DOUBLE,
-                                        [CELL_FLOAT] = PARQUET_FLOAT,
-                                        [CELL_INTEGER] = PARQUET_INTEGER,
-                                        [CELL_TEXT] = PARQUET_TEXT};
-    const Column *source = column->type == CELL_TEXT ? column->source : NULL;
-    return source && source->type == COLUMN_BOOLEAN ? PARQUET_BOOLEAN
-           : source && source->type == COLUMN_TIME  ? PARQUET_TIME
-                                                    : types[column->type];
-}
-
-static void describe_file(TableWriter *writer, const char **pairs) {
+static void describe_file(TableWriter *writer, const ParquetColumn *columns, const char **pairs) {
     const TablePlan *plan = &writer->plan;
+    const char *pandas = parquet_pandas_metadata(plan, columns, &writer->arena);
+    if (pandas)
+        *pairs++ = "pandas", *pairs++ = pandas;
     *pairs++ = "format";
     *pairs++ = arena_printf(&writer->arena, "mmd_dist %s", plan->format.name);
     *pairs++ = "format_version";
@@ -65,15 +59,13 @@ static Status create(TableWriter *writer) {
     const TablePlan *plan = &writer->plan;
     ParquetWriter *p = writer->state = ARENA_ARRAY(&writer->arena, ParquetWriter, 1);
     ParquetColumn *columns = ARENA_ARRAY(&writer->arena, ParquetColumn, plan->column_count);
+    CellConversion *conversions = ARENA_ARRAY(&writer->arena, CellConversion, plan->column_count);
     TRY(arena_status(&writer->arena));
     TRY(parquet_load(plan->path, &p->module));
-    // A column needs a name here, and this is the one that pandas gives an unnamed index.
-    for (int c = 0; c < plan->column_count; c++) {
-        const char *name = plan->columns[c].name;
-        columns[c] =
-            (ParquetColumn){name[0] ? name : "__index_level_0__", type_of(&plan->columns[c])};
-    }
-    describe_file(writer, p->metadata);
+    p->conversions = conversions;
+    for (int c = 0; c < plan->column_count; c++)
+        columns[c] = parquet_describe(&plan->columns[c], c, &writer->arena, &conversions[c]);
+    describe_file(writer, columns, p->metadata);
     TRY(arena_status(&writer->arena));
     const ParquetPlan file = {.column_count = plan->column_count,
                               .columns = columns,
@@ -93,27 +85,15 @@ static Status begin(TableWriter *writer) {
     return ordered_end_part(&p->output, "PAR1", comm.rank == 0 ? 4 : 0, NULL);
 }
 
-// Booleans and times are copied as text, and get their type back here.
-static double number_of(const Column *source, const char *text) {
-    double value = NAN;
-    if (text && source->type == COLUMN_BOOLEAN)
-        return span_is_any_case(span_trim(span_of(text)), "true");
-    if (text)
-        time_parse(span_trim(span_of(text)), source->style.day_first, &value);
-    return value;
-}
-
 static bool add_column(TableWriter *writer, int c, Cells cells, int count) {
     ParquetWriter *p = writer->state;
-    const OutputColumn *column = &writer->plan.columns[c];
-    double numbers[SCAN_BLOCK_ROWS];
-    if (column->type == CELL_TEXT && type_of(column) != PARQUET_TEXT) {
-        for (int row = 0; row < count; row++)
-            numbers[row] =
-                number_of(column->source, *(const char *const *)cell_at(column, cells, row));
-        cells = (Cells){.values = numbers};
-    }
-    return p->module->add(p->encoder, c, cells.values, max_i64(cells.stride, 1), count, &p->error);
+    SCOPED_ARENA(scratch);
+    const ParquetCells converted = parquet_convert(&writer->plan.columns[c], &p->conversions[c],
+                                                   cells, count, &p->room, &scratch);
+    if (arena_status(&scratch) == STATUS_OK)
+        return p->module->add(p->encoder, c, &converted, &p->error);
+    p->error = (ParquetError){.text = "out of memory"};
+    return false;
 }
 
 static void add(TableWriter *writer, int64_t count, const Cells *cells) {

@@ -147,6 +147,7 @@ static Status enter_part(Parts *parts, int64_t number, const Scan *outer) {
     parts->scan.end = min_i64(outer->end, parts->starts[number + 1]) - parts->starts[number];
     parts->scan.is_verbatim = outer->is_verbatim;
     parts->scan.omits_marks = outer->omits_marks;
+    parts->scan.copy = outer->copy;
     parts->scan.allows_infinity = true;
     return STATUS_OK;
 }
