@@ -123,6 +123,10 @@ bool table_note(const Table *table, char note[ERROR_MESSAGE_SIZE]) {
                joint);
         joint = ";";
     }
+    if (json_object_get(table->layout, "unwritten_values")) {
+        append(note, "%s some values were never written, and are read as missing", joint);
+        joint = ";";
+    }
     for (int kind = 0; kind < ROW_KINDS; kind++) {
         const int64_t count = left_out->by_kind[kind];
         if (count == 0)

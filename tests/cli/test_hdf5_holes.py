@@ -98,7 +98,22 @@ def test_links_that_lead_nowhere(link):
     assert "'mass' is a link" in refusal("inspect", "a.h5:/mass")
     with h5py.File("a.h5", "a") as file:
         file["X"] = VALUES
-    assert "'mass' leads nowhere" in summary("inspect", "a.h5")["warnings"][0]
+    assert "'mass' leads nowhere" in refusal("inspect", "a.h5")
+    assert summary("inspect", "a.h5:/X")["warnings"] == []
+
+
+def test_sources_that_can_grow_must_be_equally_long():
+    for rows in 100, 60:
+        layout = h5py.VirtualLayout((100, 2), "f8", maxshape=(None, 2))
+        with h5py.File(f"{rows}.h5", "w") as file:
+            for k, values in enumerate([VALUES[:, :1], VALUES[:rows, 1:2]]):
+                source = h5py.VirtualSource(
+                    file.create_dataset(f"c{k}", data=values, maxshape=(None, 1))
+                )
+                layout[: h5py.h5s.UNLIMITED, k : k + 1] = source[: h5py.h5s.UNLIMITED, :]
+            file.create_virtual_dataset("X", layout)
+    assert summary("inspect", "100.h5:/X")["warnings"] == []
+    assert "shorter than the others" in refusal("inspect", "60.h5:/X")
 
 
 def test_external_values_that_are_cut_short():

@@ -11,6 +11,21 @@ void preview_release(Preview *preview) {
     *preview = (Preview){0};
 }
 
+// A mark such as . is a missing cell. But in the first row of several words, "missing" may be a
+// name, and a line such as ----- is a title.
+static void blank_marks(const Preview *preview, const CellRules *rules, PreviewRow *row) {
+    bool is_data = false;
+    for (int i = 0; i < preview->count && !is_data; i++)
+        is_data = preview->rows[i].filled > 1;
+    for (int k = 0; k < row->count && !is_data; k++)
+        is_data = row->kinds[k] < KIND_CODE;
+    for (int k = 0; k < row->count; k++)
+        if (row->kinds[k] == KIND_WORD && cell_is_mark(rules, row->cells[k]) &&
+            (row->count > 1 ? is_data || !is_letter(row->cells[k].text[0])
+                            : span_is(row->cells[k], ".")))
+            row->kinds[k] = KIND_MISSING;
+}
+
 static Status keep_row(const Records *records, const CellRules *rules, int number,
                        Preview *preview) {
     const Span *fields = records->fields;
@@ -33,14 +48,11 @@ static Status keep_row(const Records *records, const CellRules *rules, int numbe
         bool is_plain;
         row.cells[i] = (Span){memcpy(text, cell.text, (unsigned)cell.length), cell.length};
         row.kinds[i] = cell_kind(rules, cell, &is_plain);
-        // Alone on its line, a mark such as ----- or None may be a title or a name.
-        if (row.kinds[i] == KIND_WORD && cell_is_mark(rules, cell) &&
-            (row.count > 1 || span_is(cell, ".")))
-            row.kinds[i] = KIND_MISSING;
         row.used = cell.length > 0 ? i + 1 : row.used;
         row.filled += cell.length > 0;
         text += cell.length;
     }
+    blank_marks(preview, rules, &row);
     preview->rows[preview->count++] = row;
     return STATUS_OK;
 }

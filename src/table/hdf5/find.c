@@ -134,8 +134,10 @@ static Status search(H5Table *h5) {
         if (members.dangling && members.arrays.count != 1)
             return hdf5_cannot_open(h5, members.dangling);
         if (members.dangling)
-            table_remark(h5->table, "the link '%s' leads nowhere, so '%s' is taken for the table",
-                         members.dangling, members.arrays.names[0]);
+            return REFUSE("%s: the link '%s' leads nowhere; restore it, or if '%s' is the table, "
+                          "name it, as in %s:/name",
+                          h5->table->path, members.dangling, members.arrays.names[0],
+                          h5->file_path);
         if (members.arrays.count > 1)
             return refuse_choice(h5, members.arrays);
         if (members.arrays.count == 1)

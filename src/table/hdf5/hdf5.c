@@ -133,6 +133,8 @@ static bool probe(const TableSource *source) {
 
 // Rank 0 has looked further than the others.
 static Status share_remark(Table *table) {
+    if (comm_any(table->comm, ((const H5Table *)table->state)->has_holes))
+        json_object_set_new(table->layout, "unwritten_values", json_true());
     char *remark = (char *)table->remark;
     int64_t size = remark ? (int64_t)strlen(remark) : 0;
     TRY(comm_broadcast_bytes(table->comm, 0, &table->arena, &remark, &size));

@@ -33,10 +33,6 @@ static Status refuse_holes(const Storage *s, const char *cause) {
         is_missing |=
             (float)clip(fill, -3e38, 3e38) == (float)clip(table->rules->sentinels[i], -3e38, 3e38);
     if (is_missing && time != H5D_FILL_TIME_NEVER) {
-        if (!s->h5->has_holes)
-            table_remark(table,
-                         "some values of '%s' were never written (%s), and are read as missing",
-                         s->name, cause);
         s->h5->has_holes = true;
         return STATUS_OK;
     }
@@ -120,9 +116,10 @@ static bool holds_selection(hid_t source, hid_t selection, hssize_t count) {
     return true;
 }
 
-// `count` is the number of values that it gives, or negative for a source that may still grow.
+// `count` is the number of values that it gives. For a source that may still grow it is negative,
+// and becomes all that the source holds.
 // NOLINTNEXTLINE(misc-no-recursion): a source may be virtual too
-static Status check_source(const Storage *s, size_t i, hssize_t count) {
+static Status check_source(const Storage *s, size_t i, hssize_t *count) {
     Table *table = s->h5->table;
     char path[PATH_MAX] = "", name[PATH_MAX] = "";
     H5Pget_virtual_filename(s->creation, i, path, sizeof path - 1);
@@ -133,13 +130,15 @@ static Status check_source(const Storage *s, size_t i, hssize_t count) {
     SCOPED_H5 file = open_source_file(s->id, path);
     SCOPED_H5 source = H5Dopen2(file, name, H5P_DEFAULT);
     SCOPED_H5 selection = H5Pget_virtual_srcspace(s->creation, i);
-    if (source < 0 || (count >= 0 && !holds_selection(source, selection, count)))
+    if (source < 0 || (*count >= 0 && !holds_selection(source, selection, *count)))
         return REFUSE("%s: the virtual dataset '%s' takes values from %s:%s, %s; restore that "
                       "source, or make the dataset again",
                       table->path, s->name, path, name,
                       file < 0     ? "but that file cannot be opened"
                       : source < 0 ? "which is not there"
                                    : "which is too short");
+    SCOPED_H5 space = H5Dget_space(source);
+    *count = *count < 0 ? H5Sget_simple_extent_npoints(space) : *count;
     H5Fget_name(file, path, sizeof path);
     TRY(table_watch_file(table, path));
     return check_storage(s->h5, s->name, source, s->depth + 1);
@@ -153,22 +152,25 @@ static Status check_virtual(const Storage *s, double elements) {
         return REFUSE("%s: the virtual dataset '%s' is made of itself; make it again",
                       s->h5->table->path, s->name);
     double mapped = 0;
-    bool can_grow = false;
+    bool can_grow = false, is_counted = true;
     for (size_t i = 0; i < count; i++) {
         SCOPED_H5 place = H5Pget_virtual_vspace(s->creation, i);
-        const hssize_t points = H5Sget_select_npoints(place);
-        TRY(check_source(s, i, points));
-        mapped += (double)points;
+        hssize_t points = H5Sget_select_npoints(place);
         can_grow |= points < 0;
+        TRY(check_source(s, i, &points));
+        mapped += (double)points;
+        is_counted &= points >= 0;
     }
-    if (can_grow && count > 1)
+    if (is_counted && mapped < elements)
+        return refuse_holes(s, can_grow ? "it is virtual, and a source is shorter than the others"
+                                        : "it is virtual, and they have no source");
+    // Sources that are numbered, or are used only in part, do not show how much they give.
+    if (can_grow && count > 1 && (!is_counted || mapped > elements))
         table_remark(s->h5->table,
                      "the sources of the virtual dataset '%s' can grow, and where one is shorter "
                      "than the others its fill value is read",
                      s->name);
-    return mapped < elements && !can_grow
-               ? refuse_holes(s, "it is virtual, and they have no source")
-               : STATUS_OK;
+    return STATUS_OK;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
