@@ -26,7 +26,7 @@ suites = [
   'api/api', 'api/handles',
   'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'comm/spool', 'kernel/kernel', 'kmm/ipm',
   'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
-  'report/drawing', 'store/store', 'table/arrow', 'table/cells', 'table/csv', 'table/marks', 'text/numbers', 'encode/encoder',
+  'report/drawing', 'store/store', 'table/arrow', 'table/cells', 'table/csv', 'table/marks', 'text/numbers', 'encode/encoder', 'encode/fill_values',
   'solve/cholesky', 'solve/entropy', 'solve/lbfgs', 'solve/line_search',
   'encode/frame', 'encode/wild_values', 'stats/bins', 'stats/cross_table', 'stats/sample',
   'stats/distributions', 'stats/fixed_sum', 'stats/moments',

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "comm/memory.h"
+#include "judge/input_checks.h"
 #include "store/output.h"
 
 #include <stdlib.h>
@@ -173,6 +174,8 @@ Status runner_run(Runner *runner, Listener listener, const char *command_line, D
     TRY(job_spool_status(&run->job));
     if (status != STATUS_OK && !run->explains_failure)
         return status;
+    if (run->verdict.count > 0)
+        check_screening(&run->inputs->encoder.screening, run->inputs->seeks_shift, &run->verdict);
     if (status == STATUS_OK && !run->dry_run)
         TRY(write_outputs(runner));
     finish(run);

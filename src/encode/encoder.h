@@ -2,6 +2,7 @@
 // same, bit for bit, on any number of ranks. Functions that take a Table are collective.
 #pragma once
 
+#include "encode/cleaning.h"
 #include "encode/number_scale.h"
 #include "table/reading.h"
 
@@ -34,9 +35,12 @@ typedef struct {
     Scaling scaling;
     int max_levels; // features of one column; 0 is ENCODER_DEFAULT_LEVELS
     Names columns, drop, categorical;
-    Names set_aside;         // like the next two
-    const char *target, *id; // never features; they may be NULL, or absent from a table
-    RowWeights weights[2];   // of the training and the test rows, for the numbers' scaling
+    Names keep;               // taken as they are: never left out, cleaned or respelled
+    Names set_aside;          // like the next two
+    const char *target, *id;  // never features; they may be NULL, or absent from a table
+    RowWeights weights[2];    // of the training and the test rows, for the numbers' scaling
+    bool needs_true_means;    // so that even a doubtful code is no number
+    bool masks_empty_columns; // one that is empty in the test table stays, for masks to hide
 } EncoderOptions;
 
 typedef enum { FEATURE_NUMBER, FEATURE_LEVEL, FEATURE_MISSING, FEATURE_CODE } FeatureKind;
@@ -56,8 +60,11 @@ typedef struct {
     double origin;   // subtracted from long integers as they are read, and so from all below; or 0
     double min, max; // of a number, over the tables that were fitted; NaN if unknown
 
+    Cleaning cleaning;
+    double usual[2]; // outside these, a number of a new row is missing if it looks like a code
+
     // A number, and what stands in its feature where it is missing. The second pair is --scale to
-    // the letter, for the Gaussian methods, and differs only where the first has fences.
+    // the letter, for matching plain means, and differs only where the first has fences.
     NumberScale number, literal;
     float fill, literal_fill;
 
@@ -94,6 +101,37 @@ static inline int feature_level(const SourceColumn *source, float cell) {
     return cell < (float)known_levels(source) ? (int)min_i64((int)cell, source->levels.count) : -1;
 }
 
+// Why a column is no feature, although the options make it one.
+typedef enum {
+    NOT_OMITTED,
+    OMIT_ID,
+    OMIT_TIME,
+    OMIT_LABEL,
+    OMIT_NEW_LEVELS,
+    OMIT_RECODED, // as the last, with about as many levels in each table
+    OMIT_EMPTY_IN_TRAIN,
+    OMIT_EMPTY_IN_TEST,
+} Omission;
+
+const char *omission_key(Omission omission);
+const char *omission_text(Omission omission);
+
+typedef struct {
+    const char *name;
+    Omission why;
+} OmittedColumn;
+
+// What encoder_fit found of the columns as a whole. It is not stored.
+typedef struct {
+    int omitted_count;
+    OmittedColumn *omitted;
+    bool has_respelled;
+    // Columns that have one value in all test rows, and the one in which most training rows differ.
+    int placeholder_count;
+    const char *placeholder;
+    double placeholder_share;
+} Screening;
+
 // Declare as `SCOPED(encoder_release) Encoder encoder = {0};`.
 typedef struct {
     EncoderPurpose purpose;
@@ -105,11 +143,12 @@ typedef struct {
     int feature_count, coded_count;
     Feature *features;
     Reading reading; // of the sources and the target, for opening a table of new rows
+    Screening screening;
     Arena arena;
 } Encoder;
 
-// Chooses and matches the columns, reads both tables once, and warns through the job about ids,
-// pooled levels and test-only levels. `test` may be NULL.
+// Chooses and matches the columns, reads both tables, and tells the job what it leaves out,
+// cleans and pools. `test` may be NULL.
 Status encoder_fit(const Job *job, const Table *train, const Table *test,
                    const EncoderOptions *options, Encoder *encoder);
 
@@ -118,8 +157,8 @@ Status encoder_fit(const Job *job, const Table *train, const Table *test,
 Status encoder_fit_both(const Job *job, const Table *train, const Table *test,
                         const EncoderOptions *options, Encoder *encoder, Encoder *for_kernel);
 
-// Local. Whether any number has wild values, so that its cells are not as --scale defines them.
-bool encoder_has_fences(const Encoder *encoder);
+// Local. Whether the frames are other than the chosen columns under --scale, cell for cell.
+bool encoder_alters_cells(const Encoder *encoder);
 
 // Local. The features, with a coded category counted as the indicators that it stands for.
 int encoder_level_features(const Encoder *encoder);

@@ -1,142 +1,46 @@
 #include "encode/encoder_layout.h"
 
 #include "base/text.h"
-#include "encode/long_integers.h"
-#include "encode/profile.h"
-#include "encode/row_ids.h"
-#include "encode/selection.h"
-#include "encode/weighted_moments.h"
+#include "encode/screening.h"
 #include "table/cells/cell.h"
-#include "table/origins.h"
 #include "text/unicode.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { TRAIN, TEST, MAX_LEVELS_COMPARED = 10000 };
-
 // For a kernel, categories of few levels have indicators, and so do others while there is room.
 enum { FEW_LEVELS = 8, MANY_LEVELS = 64, ROOM_FOR_INDICATORS = 384 };
-
-typedef struct {
-    const Job *job;
-    const EncoderOptions *options;
-    const Table *tables[2]; // the second is NULL without a test table
-    Selection selection;
-    int *slots;      // each source's place among the profiles' numbers or texts
-    double *origins; // by slot; NULL unless a number needs one
-    Profile profiles[2];
-    Moments *for_scaling[2]; // the profiles' numbers, under the rows' weights
-    Arena arena;
-} Fit;
-
-static void fit_release(Fit *fit) {
-    profile_release(&fit->profiles[TRAIN]);
-    profile_release(&fit->profiles[TEST]);
-    arena_release(&fit->arena);
-}
-
-static Status weigh_side(Fit *fit, int side, ColumnList numbers) {
-    fit->for_scaling[side] = fit->profiles[side].numbers;
-    if (!fit->options->weights[side].values || numbers.count == 0)
-        return STATUS_OK;
-    Moments *moments = fit->for_scaling[side] = ARENA_ARRAY(&fit->arena, Moments, numbers.count);
-    TRY(comm_agree(fit->job->comm, arena_status(&fit->arena)));
-    memcpy(moments, fit->profiles[side].numbers, numbers.count * sizeof *moments);
-    SCOPED(scan_end) Scan scan = {0};
-    TRY(scan_begin(fit->tables[side], numbers, (ColumnList){0}, &scan));
-    TRY(scan_count_from(&scan, fit->origins));
-    return weigh_moments(fit->job, &scan, &fit->options->weights[side], moments);
-}
 
 static bool may_fence(const EncoderOptions *options) {
     return options->purpose != ENCODE_PIXELS && options->scaling != SCALE_NONE;
 }
 
-static Status profile_side(Fit *fit, int side) {
-    const int count = fit->selection.count;
-    int *lists[] = {ARENA_ARRAY(&fit->arena, int, count), ARENA_ARRAY(&fit->arena, int, count)};
-    int lengths[] = {0, 0};
-    fit->slots = ARENA_ARRAY(&fit->arena, int, count);
-    TRY(comm_agree(fit->job->comm, arena_status(&fit->arena)));
-    for (int s = 0; s < count; s++) {
-        const int is_text = fit->selection.sources[s].type == COLUMN_TEXT;
-        fit->slots[s] = lengths[is_text]++;
-        lists[is_text][fit->slots[s]] = fit->selection.sources[s].columns[side];
-    }
-    SCOPED(scan_end) Scan scan = {0};
-    TRY(scan_begin(fit->tables[side], (ColumnList){lengths[0], lists[0]},
-                   (ColumnList){lengths[1], lists[1]}, &scan));
-    TRY(scan_count_from(&scan, fit->origins));
-    TRY(profile_scan(fit->job, &scan, may_fence(fit->options), &fit->profiles[side]));
-    return weigh_side(fit, side, (ColumnList){lengths[0], lists[0]});
-}
-
-// The training table is read again if its integers need an origin.
-static Status find_origins(Fit *fit) {
-    double *origins = ARENA_ARRAY(&fit->arena, double, fit->selection.count);
-    TRY(comm_agree(fit->job->comm, arena_status(&fit->arena)));
-    for (int s = 0; s < fit->selection.count; s++) {
-        const Selected source = fit->selection.sources[s];
-        const Column *column = &fit->tables[TRAIN]->columns[source.columns[TRAIN]];
-        const double origin = source.type == COLUMN_NUMBER
-                                  ? choose_origin(column, &fit->profiles[TRAIN], fit->slots[s])
-                                  : 0;
-        if (origin == 0)
-            continue;
-        fit->origins = origins;
-        origins[fit->slots[s]] = origin;
-        job_note(fit->job,
-                 "column '%s' has integers too long to compute with, so it is used and shown as "
-                 "their differences from %.0f",
-                 column->name, origin);
-    }
-    if (!fit->origins)
-        return STATUS_OK;
-    profile_release(&fit->profiles[TRAIN]);
-    fit->profiles[TRAIN] = (Profile){0};
-    return profile_side(fit, TRAIN);
-}
-
-static int64_t rows_of(const Fit *fit, int side) {
-    return fit->tables[side] ? fit->tables[side]->rows.total : 0;
-}
-
-static Moments moments_of(const Fit *fit, int side, int s) {
-    return fit->tables[side] ? fit->profiles[side].numbers[fit->slots[s]] : (Moments){0};
-}
-
-static void choose_indicator(const Fit *fit, int64_t present, SourceColumn *source) {
-    const EncoderPurpose purpose = fit->options->purpose;
-    source->has_missing =
-        purpose == ENCODE_FOR_KERNEL && present < rows_of(fit, TRAIN) + rows_of(fit, TEST);
+static void choose_indicator(const Survey *survey, int64_t present, SourceColumn *source) {
+    const EncoderPurpose purpose = survey->options->purpose;
+    source->has_missing = purpose == ENCODE_FOR_KERNEL &&
+                          present < survey_rows(survey, TRAIN) + survey_rows(survey, TEST);
     source->indicator = purpose == ENCODE_FOR_MODEL || source->has_missing ? 0 : -1;
 }
 
-static void warn_of_id(const Job *job, const char *name) {
-    job_warn(job,
-             "column '%s' looks like a row id, which alone can tell the tables apart; if it is "
-             "one, name it in --id or --drop",
-             name);
-}
-
-static void fit_number(const Fit *fit, int s, SourceColumn *source) {
-    const Moments train = moments_of(fit, TRAIN, s), test = moments_of(fit, TEST, s);
-    const Moments both = moments_pool(train, test);
-    source->origin = fit->origins ? fit->origins[fit->slots[s]] : 0;
+static void fit_number(const Survey *survey, const Selected *selected, Arena *arena,
+                       SourceColumn *source) {
+    const Moments both = moments_pool(survey_moments(survey, TRAIN, selected),
+                                      survey_moments(survey, TEST, selected));
+    source->origin = survey->origins ? survey->origins[selected->slot] : 0;
     source->min = both.count > 0 ? both.low : NAN;
     source->max = both.count > 0 ? both.high : NAN;
-    choose_indicator(fit, both.count, source);
-    if (source->type == COLUMN_NUMBER && fit->options->purpose != ENCODE_PIXELS &&
-        (numbers_look_like_ids(train, source->name) || numbers_look_like_ids(both, source->name)))
-        warn_of_id(fit->job, source->name);
-    if (source->type == COLUMN_TIME && train.count > 0 && test.count > 0 &&
-        (train.high < test.low || test.high < train.low))
-        job_warn(fit->job,
-                 "the dates in column '%s' do not overlap, so they alone tell the tables apart; "
-                 "consider --drop",
-                 source->name);
+    choose_indicator(survey, both.count, source);
+    const bool finds_codes =
+        both.count > 0 && !selected->is_kept && survey->options->purpose != ENCODE_PIXELS;
+    const double room = finds_codes ? code_distance(both.low, both.high) : INFINITY;
+    source->usual[0] = both.low - room, source->usual[1] = both.high + room;
+    Cleaning *cleaning = &source->cleaning;
+    *cleaning = survey->cleanings[selected->slot];
+    double *fills =
+        cleaning->fill_count > 0 ? ARENA_ARRAY(arena, double, cleaning->fill_count) : NULL;
+    cleaning->fills =
+        fills ? memcpy(fills, cleaning->fills, cleaning->fill_count * sizeof *fills) : NULL;
 }
 
 static int compare_frequency(const void *a, const void *b, void *levels) {
@@ -147,7 +51,7 @@ static int compare_frequency(const void *a, const void *b, void *levels) {
 }
 
 // Past the cap, the commonest levels keep a feature each, unless they occur only once.
-static Status choose_levels(const Fit *fit, const LevelSet *set, Arena *arena,
+static Status choose_levels(const Survey *survey, const LevelSet *set, Arena *arena,
                             SourceColumn *source) {
     SCOPED_ARENA(scratch);
     int *order = ARENA_ARRAY(&scratch, int, set->count);
@@ -155,7 +59,8 @@ static Status choose_levels(const Fit *fit, const LevelSet *set, Arena *arena,
     source->levels.names = ARENA_ARRAY(arena, const char *, set->count);
     source->rare.names = ARENA_ARRAY(arena, const char *, set->count);
     TRY(arenas_status(&scratch, arena));
-    const int max = fit->options->max_levels ? fit->options->max_levels : ENCODER_DEFAULT_LEVELS;
+    const int max =
+        survey->options->max_levels ? survey->options->max_levels : ENCODER_DEFAULT_LEVELS;
     for (int i = 0; i < set->count; i++)
         order[i] = i;
     qsort_r(order, set->count, sizeof *order, compare_frequency, set->levels);
@@ -168,44 +73,23 @@ static Status choose_levels(const Fit *fit, const LevelSet *set, Arena *arena,
         cells += set->levels[i].count;
         rare_cells += is_rare[i] ? set->levels[i].count : 0;
     }
-    if (levels_look_like_ids(set->count, cells))
-        warn_of_id(fit->job, source->name);
-    else if (source->rare.count > 0)
-        job_note(fit->job,
+    if (source->rare.count > 0)
+        job_note(survey->job,
                  "column '%s' has %s levels; the %s rarest, %.1f%% of its cells, share one feature "
                  "(see --max-levels)%s",
                  source->name, text_count(set->count).text, text_count(source->rare.count).text,
                  100 * (double)rare_cells / (double)cells,
-                 fit->options->purpose == ENCODE_FOR_KERNEL ? ", except in kmm's learned kernel"
-                                                            : "");
+                 survey->options->purpose == ENCODE_FOR_KERNEL ? ", except in kmm's learned kernel"
+                                                               : "");
     return arena_status(arena);
 }
 
-// Oslo and OSLO may really differ, so they are kept apart, but not silently.
-static void warn_of_lookalikes(const Fit *fit, const LevelSet *set, const char *column) {
-    SCOPED(levels_release) LevelSet looks = {0};
-    for (int i = 0; i < set->count && set->count <= MAX_LEVELS_COMPARED; i++) {
-        const uint64_t look = utf8_appearance(set->levels[i].name.text);
-        // Until the first repeat, both sets have the same positions.
-        const int earlier = levels_add(&looks, (Span){(const char *)&look, sizeof look}, 1);
-        if (earlier >= 0 && earlier < i)
-            job_warn(
-                fit->job,
-                "column '%s' has the levels '%s' and '%s', which differ only in case, accents, "
-                "punctuation or encoding; if they are one level, write them the same way",
-                column, excerpt_of(set->levels[earlier].name).text,
-                excerpt_of(set->levels[i].name).text);
-        if (earlier != i)
-            return;
-    }
-}
-
-static void find_test_only(const Fit *fit, const LevelSet *train, const LevelSet *test,
+static void find_test_only(const Survey *survey, const LevelSet *train, const LevelSet *test,
                            Arena *arena, SourceColumn *source) {
     const Level *commonest = NULL;
     int64_t rows = 0;
     Names *unseen = &source->unseen;
-    if (fit->options->purpose == ENCODE_FOR_MODEL)
+    if (survey->options->purpose == ENCODE_FOR_MODEL)
         unseen->names = ARENA_ARRAY(arena, const char *, test->count);
     for (int i = 0; i < test->count; i++) {
         const Level *level = &test->levels[i];
@@ -217,23 +101,24 @@ static void find_test_only(const Fit *fit, const LevelSet *train, const LevelSet
         rows += level->count;
         commonest = !commonest || level->count > commonest->count ? level : commonest;
     }
-    source->test_only_rate = rows > 0 ? (double)rows / (double)rows_of(fit, TEST) : 0;
+    source->test_only_rate = rows > 0 ? (double)rows / (double)survey_rows(survey, TEST) : 0;
     if (commonest)
         source->test_only_example = arena_printf(arena, "%s", excerpt_of(commonest->name).text);
 }
 
-static Status fit_category(const Fit *fit, int s, Arena *arena, SourceColumn *source) {
+static Status fit_category(const Survey *survey, const Selected *selected, Arena *arena,
+                           SourceColumn *source) {
     const LevelSet none = {0};
-    LevelSet *set = &fit->profiles[TRAIN].texts[fit->slots[s]];
-    const LevelSet *test = fit->tables[TEST] ? &fit->profiles[TEST].texts[fit->slots[s]] : &none;
+    LevelSet *set = survey_levels(survey, TRAIN, selected);
+    const LevelSet *test = survey->tables[TEST] ? survey_levels(survey, TEST, selected) : &none;
     if (test->is_full)
-        return levels_check_limit(test, fit->tables[TEST]->path, source->name);
+        return levels_check_limit(test, survey->tables[TEST]->path, source->name);
     int64_t present = 0;
     for (int i = 0; i < set->count; i++)
         present += set->levels[i].count;
     const int train_levels = set->count;
-    const bool pools = fit->options->purpose == ENCODE_FOR_KERNEL;
-    find_test_only(fit, set, test, arena, source);
+    const bool pools = survey->options->purpose == ENCODE_FOR_KERNEL;
+    find_test_only(survey, set, test, arena, source);
     for (int i = 0; i < test->count; i++) {
         present += test->levels[i].count;
         if (pools)
@@ -241,12 +126,11 @@ static Status fit_category(const Fit *fit, int s, Arena *arena, SourceColumn *so
     }
     if (set->is_out_of_memory)
         return FAIL("out of memory for the levels of column '%s'", source->name);
-    TRY(levels_check_limit(set, fit->tables[TRAIN]->path, source->name));
+    TRY(levels_check_limit(set, survey->tables[TRAIN]->path, source->name));
     if (set->count > train_levels)
         levels_sort(set);
-    warn_of_lookalikes(fit, set, source->name);
-    choose_indicator(fit, present, source);
-    return choose_levels(fit, set, arena, source);
+    choose_indicator(survey, present, source);
+    return choose_levels(survey, set, arena, source);
 }
 
 static void choose_coded(Encoder *encoder) {
@@ -303,37 +187,40 @@ static bool differ_by_rounding(Moments a, Moments b) {
            fmin(fabs(a.low - narrow), fabs(b.low - narrow)) <= 5e-9 * fabs(narrow);
 }
 
-static void fence_wild_values(const Fit *fit, int sides, int slot, Moments all,
-                              SourceColumn *source) {
+static void fence_wild_values(const Survey *survey, const Selected *selected, bool pools,
+                              Moments all, SourceColumn *source) {
     Bulk bulk;
-    if (!find_bulk(fit->profiles, sides, slot, all, &bulk))
+    const Sketch columns[] = {survey_sketch(survey, TRAIN, selected),
+                              pools ? survey_sketch(survey, TEST, selected) : (Sketch){0}};
+    if (!find_bulk(columns, all, &bulk))
         return;
-    source->number = scale_of(bulk.moments, fit->options);
-    source->fill = fill_of(bulk.moments, source->number, fit->options->purpose);
+    source->number = scale_of(bulk.moments, survey->options);
+    source->fill = fill_of(bulk.moments, source->number, survey->options->purpose);
     number_scale_fence(&source->number, &bulk);
 }
 
-static Status scale_numbers(const Fit *fit, Encoder *encoder) {
-    const bool pools = encoder->purpose == ENCODE_FOR_KERNEL && fit->tables[TEST];
+static Status scale_numbers(const Survey *survey, Encoder *encoder) {
+    const bool pools = encoder->purpose == ENCODE_FOR_KERNEL && survey->tables[TEST];
     double darkest = 0, brightest = 0;
     for (int s = 0; s < encoder->source_count; s++) {
         SourceColumn *source = &encoder->sources[s];
         if (source->type == COLUMN_TEXT)
             continue;
-        const Moments train = fit->for_scaling[TRAIN][fit->slots[s]],
-                      test = pools ? fit->for_scaling[TEST][fit->slots[s]] : (Moments){0};
+        const Selected *selected = &survey->selection.sources[s];
+        const Moments train = survey->for_scaling[TRAIN][selected->slot],
+                      test = pools ? survey->for_scaling[TEST][selected->slot] : (Moments){0};
         const Moments m = moments_pool(train, test);
         if (!isfinite(m.squares))
             return REFUSE("column '%s' reaches %g, which is too large to compute with; list that "
                           "value in --na if it means missing, or rescale the column",
                           source->name, -m.low > m.high ? m.low : m.high);
-        source->literal = scale_of(m, fit->options);
+        source->literal = scale_of(m, survey->options);
         source->literal_fill = fill_of(m, source->literal, encoder->purpose);
         if (differ_by_rounding(train, test))
             source->literal.scale = fabs(m.mean), source->literal_fill = 0;
         source->number = source->literal, source->fill = source->literal_fill;
-        if (may_fence(fit->options))
-            fence_wild_values(fit, 1 + pools, fit->slots[s], m, source);
+        if (may_fence(survey->options))
+            fence_wild_values(survey, selected, pools, m, source);
         darkest = fmin(darkest, m.low), brightest = fmax(brightest, m.high);
     }
     const bool rescales = encoder->scaling != SCALE_NONE && brightest - darkest >= DBL_MIN;
@@ -391,14 +278,14 @@ static void keep_levels_real(Encoder *encoder) {
     encoder->reading.real_words = words;
 }
 
-static Status record_reading(const Fit *fit, Encoder *encoder) {
+static Status record_reading(const Survey *survey, Encoder *encoder) {
     SCOPED_ARENA(scratch);
-    const Table *train = fit->tables[TRAIN];
-    const char *target = fit->options->target, *id = fit->options->id;
+    const Table *train = survey->tables[TRAIN];
+    const char *target = survey->options->target, *id = survey->options->id;
     int *columns = ARENA_ARRAY(&scratch, int, encoder->source_count + 1), count = 0;
     TRY(arena_status(&scratch));
     for (; count < encoder->source_count; count++)
-        columns[count] = fit->selection.sources[count].columns[TRAIN];
+        columns[count] = survey->selection.sources[count].columns[TRAIN];
     if (target && (columns[count] = table_find(train, target)) >= 0)
         count++;
     TRY(reading_record(train, columns, count, &encoder->arena, &encoder->reading));
@@ -409,30 +296,30 @@ static Status record_reading(const Fit *fit, Encoder *encoder) {
     return arena_status(&encoder->arena);
 }
 
-static Status build(const Fit *fit, Encoder *encoder) {
-    *encoder = (Encoder){.purpose = fit->options->purpose,
-                         .scaling = fit->options->scaling,
-                         .source_count = fit->selection.count};
+static Status build(const Survey *survey, Encoder *encoder) {
+    encoder->purpose = survey->options->purpose;
+    encoder->scaling = survey->options->scaling;
+    encoder->source_count = survey->selection.count;
     Arena *arena = &encoder->arena;
     encoder->sources = ARENA_ARRAY(arena, SourceColumn, encoder->source_count);
     TRY(arena_status(arena));
     for (int s = 0; s < encoder->source_count; s++) {
-        const Selected selected = fit->selection.sources[s];
+        const Selected selected = survey->selection.sources[s];
         SourceColumn *source = &encoder->sources[s];
         source->name =
-            arena_printf(arena, "%s", fit->tables[TRAIN]->columns[selected.columns[TRAIN]].name);
+            arena_printf(arena, "%s", survey->tables[TRAIN]->columns[selected.columns[TRAIN]].name);
         source->type = selected.type;
         TRY(arena_status(arena));
         if (selected.type == COLUMN_TEXT)
-            TRY(fit_category(fit, s, arena, source));
+            TRY(fit_category(survey, &selected, arena, source));
         else
-            fit_number(fit, s, source);
+            fit_number(survey, &selected, arena, source);
     }
     if (encoder->purpose == ENCODE_FOR_KERNEL)
         choose_coded(encoder);
-    TRY(record_reading(fit, encoder));
-    warn_of_test_only_levels(fit->job, encoder);
-    TRY(scale_numbers(fit, encoder));
+    TRY(record_reading(survey, encoder));
+    warn_of_test_only_levels(survey->job, encoder);
+    TRY(scale_numbers(survey, encoder));
     return encoder_lay_out(encoder);
 }
 
@@ -443,18 +330,19 @@ Status encoder_fit(const Job *job, const Table *train, const Table *test,
 
 Status encoder_fit_both(const Job *job, const Table *train, const Table *test,
                         const EncoderOptions *options, Encoder *encoder, Encoder *for_kernel) {
-    SCOPED(fit_release) Fit fit = {.job = job, .options = options, .tables = {train, test}};
+    SCOPED(survey_release)
+    Survey survey = {.job = job, .options = options, .tables = {train, test}};
     TRY(comm_agree(job->comm,
-                   select_columns(job, train, test, options, &fit.arena, &fit.selection)));
-    TRY(profile_side(&fit, TRAIN));
-    TRY(find_origins(&fit));
-    if (test)
-        TRY(profile_side(&fit, TEST));
-    TRY(comm_agree(job->comm, build(&fit, encoder)));
+                   select_columns(job, train, test, options, &survey.arena, &survey.selection)));
+    TRY(survey_tables(&survey));
+    *encoder = (Encoder){0};
+    TRY(comm_agree(job->comm, screen_columns(&survey, &encoder->arena, &encoder->screening)));
+    TRY(comm_agree(job->comm, build(&survey, encoder)));
     if (!for_kernel)
         return STATUS_OK;
+    *for_kernel = (Encoder){0};
     EncoderOptions of_kernel = *options;
     of_kernel.purpose = ENCODE_FOR_KERNEL;
-    fit.options = &of_kernel;
-    return comm_agree(job->comm, build(&fit, for_kernel));
+    survey.options = &of_kernel;
+    return comm_agree(job->comm, build(&survey, for_kernel));
 }

@@ -11,7 +11,7 @@
 #include <math.h>
 #include <string.h>
 
-// Version 2 added "coded", "fenced" and "origin".
+// Version 2 added "coded", "fenced", "origin", "fill_values", "steps" and "usual".
 enum { ENCODER_VERSION = 2 };
 
 static const char *const purpose_names[] = {"kernel", "model", "pixels"};
@@ -51,6 +51,14 @@ static json_t *source_to_json(const Encoder *encoder, const SourceColumn *source
             0)
         json_release(&json);
     if (source->origin != 0 && json_object_set_new(json, "origin", json_real(source->origin)) != 0)
+        json_release(&json);
+    const Cleaning cleaning = source->cleaning;
+    json_t *cleaned = json_pack(
+        "{s:o*, s:o*, s:o}", "fill_values",
+        cleaning.fill_count > 0 ? json_numbers(cleaning.fills, cleaning.fill_count) : NULL, "steps",
+        cleaning.steps > 0 ? json_number(cleaning.steps) : NULL, "usual",
+        json_numbers(source->usual, 2));
+    if (json_object_update_new(json, cleaned) != 0)
         json_release(&json);
     // A network keeps bounds of its own.
     if (encoder->purpose == ENCODE_FOR_KERNEL &&
@@ -123,6 +131,25 @@ static bool number_from_json(const json_t *json, EncoderPurpose purpose, SourceC
            number->knee > 0;
 }
 
+static bool cleaning_from_json(const json_t *json, Arena *arena, SourceColumn *source) {
+    const json_t *list = json_object_get(json, "fill_values"),
+                 *steps = json_object_get(json, "steps");
+    const int count = (int)min_i64((int64_t)json_array_size(list), MAX_FILL_VALUES + 1);
+    double *fills = count > 0 ? ARENA_ARRAY(arena, double, count) : NULL;
+    source->cleaning = (Cleaning){count, fills, json_number_value(steps)};
+    for (int f = 0; f < count; f++) {
+        if (!fills || !json_is_number(json_array_get(list, f)))
+            return false;
+        fills[f] = json_number_value(json_array_get(list, f));
+    }
+    for (int end = 0; end < 2; end++) {
+        const json_t *limit = json_array_get(json_object_get(json, "usual"), end);
+        source->usual[end] =
+            json_is_number(limit) ? json_number_value(limit) : (end ? INFINITY : -INFINITY);
+    }
+    return count <= MAX_FILL_VALUES && (!steps || source->cleaning.steps >= DBL_MIN);
+}
+
 static bool source_from_json(const json_t *json, LevelSet *names, Encoder *encoder,
                              SourceColumn *source) {
     const int type = position_of(json, "type", type_names, LENGTH_OF(type_names));
@@ -137,7 +164,8 @@ static bool source_from_json(const json_t *json, LevelSet *names, Encoder *encod
         (encoder->purpose == ENCODE_PIXELS && (source->indicator == 0 || type == COLUMN_TEXT)))
         return false;
     if (type != COLUMN_TEXT)
-        return number_from_json(json, encoder->purpose, source);
+        return number_from_json(json, encoder->purpose, source) &&
+               cleaning_from_json(json, &encoder->arena, source);
     source->is_coded = json_is_true(json_object_get(json, "coded"));
     if (source->is_coded && encoder->purpose != ENCODE_FOR_KERNEL)
         return false;

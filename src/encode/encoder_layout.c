@@ -52,7 +52,8 @@ Status encoder_lay_out(Encoder *encoder) {
 Status encoder_without_codes(const Encoder *encoder, Encoder *plain) {
     *plain = (Encoder){.purpose = encoder->purpose,
                        .scaling = encoder->scaling,
-                       .source_count = encoder->source_count};
+                       .source_count = encoder->source_count,
+                       .screening = encoder->screening};
     plain->sources = ARENA_ARRAY(&plain->arena, SourceColumn, plain->source_count);
     TRY(arena_status(&plain->arena));
     for (int s = 0; s < plain->source_count; s++) {
@@ -72,9 +73,11 @@ int encoder_level_features(const Encoder *encoder) {
     return count;
 }
 
-bool encoder_has_fences(const Encoder *encoder) {
-    for (int s = 0; s < encoder->source_count; s++)
-        if (encoder->sources[s].type != COLUMN_TEXT && has_fences(&encoder->sources[s].number))
+bool encoder_alters_cells(const Encoder *encoder) {
+    for (const SourceColumn *s = encoder->sources; s < encoder->sources + encoder->source_count;
+         s++)
+        if (s->type != COLUMN_TEXT &&
+            (has_fences(&s->number) || cleans(&s->cleaning) || s->origin != 0))
             return true;
-    return false;
+    return encoder->screening.omitted_count > 0 || encoder->screening.has_respelled;
 }

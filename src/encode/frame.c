@@ -2,13 +2,17 @@
 
 #include "base/text.h"
 #include "comm/matrix.h"
+#include "encode/respell.h"
 #include "encode/selection.h"
 #include "job/job.h"
-#include "table/cells/levels.h"
+#include "table/cells/spelling.h"
 #include "table/origins.h"
+#include "text/number_text.h"
 #include "text/unicode.h"
 
 #include <math.h>
+
+enum { REMEMBERED_SPELLINGS = 4096 };
 
 // Numbers that are neighbours both in the chunk and in the frame.
 typedef struct {
@@ -22,28 +26,40 @@ typedef struct {
 } Blanks;
 
 typedef struct {
+    int source;
+    LevelSet levels;     // in the order of their codes
+    Spellings spellings; // made at the first cell that is none of them
+    LevelSet others;     // such cells, each with its code as its `value`
+} TextColumn;
+
+typedef struct {
     const Encoder *encoder;
     int number_count, text_count, run_count;
-    int *number_columns, *text_columns, *text_sources;
+    int *number_columns, *text_columns;
     double *origins, *centres, *factors; // [number_count]
     float *lows, *highs;                 // [number_count] cells between these need no more care
     CellRun *runs;
-    LevelSet *levels; // [text_count], in the order of their codes
-    Blanks *blanks;   // [source_count]
+    Cleaning *cleanings; // [number_count]
+    bool has_cleaning;
+    TextColumn *texts; // [text_count]
+    Blanks *blanks;    // [source_count]
     Arena arena;
 } Plan;
 
 static void plan_release(Plan *plan) {
-    for (int i = 0; i < plan->text_count; i++)
-        levels_release(&plan->levels[i]);
+    for (int i = 0; i < plan->text_count; i++) {
+        levels_release(&plan->texts[i].levels);
+        spellings_release(&plan->texts[i].spellings);
+        levels_release(&plan->texts[i].others);
+    }
     arena_release(&plan->arena);
 }
 
 static Status plan_category(Plan *plan, int s, int column) {
     const SourceColumn *source = &plan->encoder->sources[s];
     plan->text_columns[plan->text_count] = column;
-    plan->text_sources[plan->text_count] = s;
-    LevelSet *set = &plan->levels[plan->text_count++];
+    plan->texts[plan->text_count].source = s;
+    LevelSet *set = &plan->texts[plan->text_count++].levels;
     for (int code = 0; code < level_count(source); code++)
         levels_add(set, span_of(level_of_code(source, code)), 1);
     return set->is_out_of_memory ? FAIL("out of memory for the levels of column '%s'", source->name)
@@ -52,13 +68,18 @@ static Status plan_category(Plan *plan, int s, int column) {
 
 static void plan_number(Plan *plan, int s, int column) {
     const int slot = plan->number_count++;
-    const NumberScale *number = &plan->encoder->sources[s].number;
+    const SourceColumn *source = &plan->encoder->sources[s];
+    const NumberScale *number = &source->number;
+    plan->cleanings[slot] = source->cleaning;
+    plan->has_cleaning |= cleans(&source->cleaning);
     plan->number_columns[slot] = column;
-    plan->origins[slot] = plan->encoder->sources[s].origin;
+    plan->origins[slot] = source->origin;
     plan->centres[slot] = number->centre;
     plan->factors[slot] = 1 / number->scale;
-    plan->lows[slot] = (float)fmax(number->low, -LARGEST_FEATURE);
-    plan->highs[slot] = (float)fmin(number->high, LARGEST_FEATURE);
+    plan->lows[slot] = (float)fmax(fmax(number->low, -LARGEST_FEATURE),
+                                   (source->usual[0] - number->centre) / number->scale);
+    plan->highs[slot] = (float)fmin(fmin(number->high, LARGEST_FEATURE),
+                                    (source->usual[1] - number->centre) / number->scale);
     const int last = plan->run_count - 1;
     if (last >= 0 && plan->runs[last].column + plan->runs[last].length == s)
         plan->runs[last].length++;
@@ -71,14 +92,14 @@ static Status plan_make(const Table *table, Plan *plan) {
     Arena *arena = &plan->arena;
     plan->number_columns = ARENA_ARRAY(arena, int, count);
     plan->text_columns = ARENA_ARRAY(arena, int, count);
-    plan->text_sources = ARENA_ARRAY(arena, int, count);
     plan->origins = ARENA_ARRAY(arena, double, count);
+    plan->cleanings = ARENA_ARRAY(arena, Cleaning, count);
     plan->centres = ARENA_ARRAY(arena, double, count);
     plan->factors = ARENA_ARRAY(arena, double, count);
     plan->lows = ARENA_ARRAY(arena, float, count);
     plan->highs = ARENA_ARRAY(arena, float, count);
     plan->runs = ARENA_ARRAY(arena, CellRun, count);
-    plan->levels = ARENA_ARRAY(arena, LevelSet, count);
+    plan->texts = ARENA_ARRAY(arena, TextColumn, count);
     plan->blanks = ARENA_ARRAY(arena, Blanks, count);
     bool *is_used = ARENA_ARRAY(arena, bool, table->column_count);
     TRY(arena_status(arena));
@@ -124,15 +145,25 @@ static bool read_run(const Plan *plan, CellRun run, const double *row, float *ce
     return unusual;
 }
 
+static bool is_new_code(const SourceColumn *source, const Table *table, double value) {
+    return (value < source->usual[0] || value > source->usual[1]) &&
+           looks_like_code(value, source->type == COLUMN_TIME) && !is_real_number(table, value);
+}
+
 static Status read_numbers(const Plan *plan, const Scan *scan, int row, float *cells) {
     const double *values = scan->numbers + row * plan->number_count;
     for (const CellRun *run = plan->runs; run < plan->runs + plan->run_count; run++) {
         if (!read_run(plan, *run, values, cells))
             continue;
         for (int slot = run->slot, s = run->column; slot < run->slot + run->length; slot++, s++) {
+            const SourceColumn *source = &plan->encoder->sources[s];
             plan->blanks[s].missing += isnan(values[slot]) != 0;
-            if (cells[s] <= plan->lows[slot] || cells[s] >= plan->highs[slot])
-                cells[s] = cell_of_number(&plan->encoder->sources[s].number, values[slot]);
+            if (!(cells[s] <= plan->lows[slot] || cells[s] >= plan->highs[slot]))
+                continue;
+            const bool is_code = is_new_code(source, scan->table, values[slot]);
+            cells[s] = is_code ? NAN : cell_of_number(&source->number, values[slot]);
+            if (is_code && plan->blanks[s].unseen++ == 0)
+                number_format(values[slot], plan->blanks[s].first_unseen.text);
             if (!(fabsf(cells[s]) > LARGEST_FEATURE))
                 continue;
             if (plan->encoder->purpose != ENCODE_FOR_MODEL || plan->encoder->scaling == SCALE_NONE)
@@ -144,24 +175,49 @@ static Status read_numbers(const Plan *plan, const Scan *scan, int row, float *c
     return STATUS_OK;
 }
 
-static void read_categories(const Plan *plan, const char *const *texts, float *cells) {
-    for (int slot = 0; slot < plan->text_count; slot++) {
-        const int s = plan->text_sources[slot];
-        const int code =
-            texts[slot] ? levels_find(&plan->levels[slot], level_name(texts[slot])) : -1;
-        cells[s] = code < 0 ? NAN : (float)code;
-        if (!texts[slot])
-            plan->blanks[s].missing++;
-        else if (code < 0 && plan->blanks[s].unseen++ == 0)
-            plan->blanks[s].first_unseen = excerpt_of(span_of(texts[slot]));
+// The code of the level that a cell spells in another way, or -1.
+static Status find_respelled(TextColumn *column, Span name, int *code) {
+    LevelSet *others = &column->others;
+    int position = levels_find(others, name);
+    if (position >= 0) {
+        *code = (int)others->levels[position].value;
+        return STATUS_OK;
     }
+    if (!column->spellings.is_built)
+        spellings_index(&column->levels, &column->spellings);
+    *code = spellings_find(&column->spellings, name);
+    if (others->count < REMEMBERED_SPELLINGS && (position = levels_add(others, name, 1)) >= 0)
+        others->levels[position].value = *code;
+    return column->spellings.keys.is_out_of_memory ? FAIL("out of memory for a column's levels")
+                                                   : STATUS_OK;
+}
+
+static Status read_texts(const Plan *plan, const Scan *scan, int row, float *cells) {
+    const char *const *texts = scan->texts + row * plan->text_count;
+    for (int slot = 0; slot < plan->text_count; slot++) {
+        TextColumn *column = &plan->texts[slot];
+        const int s = column->source;
+        int code = texts[slot] ? levels_find(&column->levels, level_name(texts[slot])) : -1;
+        cells[s] = code < 0 ? NAN : (float)code;
+        if (code >= 0)
+            continue;
+        if (!texts[slot]) {
+            plan->blanks[s].missing++;
+        } else {
+            TRY(find_respelled(column, level_name(texts[slot]), &code));
+            cells[s] = code < 0 ? NAN : (float)code;
+            if (code < 0 && plan->blanks[s].unseen++ == 0)
+                plan->blanks[s].first_unseen = excerpt_of(span_of(texts[slot]));
+        }
+    }
+    return STATUS_OK;
 }
 
 static Status read_chunk(const Plan *plan, const Scan *scan, RowMatrix *matrix) {
     float *cells = matrix_edit_rows(matrix, scan->first - matrix->rows.first, scan->count);
     for (int row = 0; row < scan->count; row++, cells += matrix->width) {
         TRY(read_numbers(plan, scan, row, cells));
-        read_categories(plan, scan->texts + row * plan->text_count, cells);
+        TRY(read_texts(plan, scan, row, cells));
     }
     return STATUS_OK;
 }
@@ -187,6 +243,7 @@ static Status read_table(const Job *job, const Plan *const plans[2], const Table
                    (ColumnList){plans[0]->text_count, plans[0]->text_columns}, &scan));
     TRY(scan_count_from(&scan, plans[0]->origins));
     while (scan_next(&scan)) {
+        clean_chunk(plans[0]->has_cleaning ? plans[0]->cleanings : NULL, &scan);
         for (int f = 0; f < 2 && frames[f] && scan.status == STATUS_OK; f++)
             scan.status = read_chunk(plans[f], &scan, &frames[f]->cells);
         if (scan.status == STATUS_OK)
@@ -219,26 +276,29 @@ Status frame_read_both(const Job *job, const Encoder *encoder, const Table *tabl
                       (Frame *[]){frame, second.frame});
 }
 
-static void warn_about_unseen_levels(const Job *job, const Plan *plan, const Table *table,
-                                     const int64_t *unseen) {
+static void warn_about_unknown_cells(const Job *job, const Plan *plan, const Table *table,
+                                     const int64_t *unknown) {
     const Comm comm = job->comm;
     const double notable_share = 0.01, rows = (double)table->rows.total;
-    int worst = 0, notable = 0;
+    int worst = 0, columns = 0;
     for (int s = 0; s < plan->encoder->source_count; s++) {
-        notable += (double)unseen[s] > notable_share * rows;
-        worst = unseen[s] > unseen[worst] ? s : worst;
+        columns += unknown[s] > 0;
+        worst = unknown[s] > unknown[worst] ? s : worst;
     }
-    if (notable == 0)
+    if (columns == 0)
         return;
     Blanks own = plan->blanks[worst];
     comm_broadcast(comm, &own, sizeof own,
                    (int)comm_min(comm, own.unseen > 0 ? comm.rank : comm.size));
-    job_warn(
+    const SourceColumn *source = &plan->encoder->sources[worst];
+    const double share = (double)unknown[worst] / rows;
+    (share > notable_share ? job_warn : job_note)(
         job,
-        "%s: column '%s'%s has levels that the model never saw, such as '%s', in %.0f%% of the "
-        "rows, and it takes those cells as missing; check that they are written as in training",
-        table->path, plan->encoder->sources[worst].name, notable > 1 ? ", among others," : "",
-        own.first_unseen.text, 100 * (double)unseen[worst] / rows);
+        "%s: column '%s'%s has %s that the model never saw, such as '%s', in %s cell%s (%s of the "
+        "rows), and it takes those as missing; check that they are written as in training",
+        table->path, source->name, columns > 1 ? ", among others," : "",
+        source->type == COLUMN_TEXT ? "levels" : "fill values", own.first_unseen.text,
+        text_count(unknown[worst]).text, unknown[worst] > 1 ? "s" : "", text_percent(share).text);
 }
 
 static void warn_about_empty_columns(const Job *job, const Encoder *encoder, const Table *table,
@@ -256,18 +316,34 @@ static void warn_about_empty_columns(const Job *job, const Encoder *encoder, con
                  table->path, encoder->sources[first].name, empty > 1 ? ", among others," : "");
 }
 
+// New rows may say yes and no where the training table had 1 and 0.
+static Status read_flags_in_words(const Job *job, const Encoder *encoder, const Table *table) {
+    for (const SourceColumn *s = encoder->sources; s < encoder->sources + encoder->source_count;
+         s++) {
+        const bool is_flag = s->type == COLUMN_BOOLEAN ||
+                             (s->type == COLUMN_NUMBER && s->usual[0] == -code_distance(0, 1) &&
+                              s->usual[1] == 1 + code_distance(0, 1));
+        const int column = is_flag ? table_find(table, s->name) : -1;
+        if (column >= 0 && table->columns[column].type == COLUMN_TEXT)
+            TRY(read_words_as_booleans(job, table, column));
+    }
+    return STATUS_OK;
+}
+
 Status frame_read_new(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
                       Frame *frame) {
     SCOPED(plan_release) Plan plan = {.encoder = encoder};
     const int64_t count = encoder->source_count;
-    int64_t *missing = ARENA_ARRAY(&plan.arena, int64_t, 2 * count);
+    int64_t *missing = ARENA_ARRAY(arena, int64_t, 2 * count);
+    TRY(read_flags_in_words(job, encoder, table));
     TRY(begin_frame(job, &plan, table, arena, frame));
     TRY(read_table(job, (const Plan *[]){&plan, NULL}, table, (Frame *[]){frame, NULL}));
     int64_t *unseen = missing + count;
     for (int s = 0; s < count; s++)
         missing[s] = plan.blanks[s].missing, unseen[s] = plan.blanks[s].unseen;
     comm_reduce_all(job->comm, missing, 2 * count, MPI_INT64_T, MPI_SUM);
-    warn_about_unseen_levels(job, &plan, table, unseen);
+    frame->unknown_cells = unseen;
+    warn_about_unknown_cells(job, &plan, table, unseen);
     warn_about_empty_columns(job, encoder, table, missing);
     return STATUS_OK;
 }

@@ -14,6 +14,7 @@ typedef struct {
     const Encoder *encoder; // its sources are the columns
     RowMatrix cells;        // in memory or streamed, with the rows' own weights
     bool has_missing;
+    const int64_t *unknown_cells; // of new rows: each column's unseen levels and fill values
 } Frame;
 
 // Local. A frame's rows and width, without its cells.
@@ -35,7 +36,7 @@ typedef struct {
 Status frame_read_both(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
                        Frame *frame, SecondFrame second);
 
-// As frame_read, for a table that encoder_fit never saw. Warns about unseen levels and empty
+// As frame_read, for a table that encoder_fit never saw. Warns about unknown cells and empty
 // columns.
 Status frame_read_new(const Job *job, const Encoder *encoder, const Table *table, Arena *arena,
                       Frame *frame);

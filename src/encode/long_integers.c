@@ -26,8 +26,8 @@ double choose_origin(const Column *column, const Profile *profile, int slot) {
         return 0;
     double origin = are_close(m.low, m.high) ? m.low : 0;
     // A code such as 0 or -1 must not hide the others.
-    if (origin == 0 && profile->sample)
+    if (origin == 0 && profile->sketch.width > 0)
         origin =
-            commonest(profile->sample + (int64_t)slot * profile->sample_rows, profile->sample_rows);
+            commonest(sketch_column(&profile->sketch, slot).sample, profile->sketch.sample_rows);
     return is_origin(origin) ? origin : 0;
 }

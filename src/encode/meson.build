@@ -1,5 +1,6 @@
 sources += files(
-  'encoder_fit.c', 'encoder_json.c', 'encoder_layout.c', 'frame.c', 'number_scale.c', 'long_integers.c', 'profile.c',
-  'row_ids.c', 'selection.c', 'views.c', 'weighted_moments.c',
-  'wild_values.c',
+  'bookkeeping.c', 'cleaning.c', 'coded_labels.c', 'column_roles.c', 'encoder_fit.c',
+  'encoder_json.c', 'encoder_layout.c', 'fill_values.c', 'frame.c', 'long_integers.c',
+  'number_scale.c', 'profile.c', 'respell.c', 'rounding.c', 'screening.c', 'selection.c',
+  'sketch.c', 'survey.c', 'views.c', 'weighted_moments.c', 'wild_values.c',
 )

@@ -7,7 +7,6 @@
 #include <math.h>
 
 enum { LANES = 8 };
-enum { SAMPLE_CELLS = 1 << 17, MIN_SAMPLE_ROWS = 32 };
 
 // The running sums of eight neighbouring columns. Flags are doubles so that they share the lanes.
 typedef struct {
@@ -203,62 +202,18 @@ static void count_levels(const Scan *scan, Profile *profile) {
     }
 }
 
-static void keep_if_extreme(double *list, double value) {
-    if (!(value > list[EXTREME_COUNT - 1]))
-        return;
-    int i = EXTREME_COUNT - 1;
-    for (; i > 0 && value > list[i - 1]; i--)
-        list[i] = list[i - 1];
-    list[i] = value;
-}
-
-// Few chunks have a new extreme. In a sorted column, their last rows have them all.
-static void keep_extremes(const ColumnSums *totals, const Scan *scan, Extremes *extremes) {
-    const int64_t width = totals->width;
-    for (int64_t c = 0; c < width; c++) {
+// Few chunks have a new extreme.
+static void sketch_chunk(const ColumnSums *totals, const Scan *scan, Sketch *sketch) {
+    sketch_sample(sketch, scan->numbers, scan->first, scan->count);
+    for (int c = 0; c < sketch->width; c++) {
         const Strip *s = &totals->strips[c / LANES];
-        Extremes *e = &extremes[c];
-        double high = e->highest[EXTREME_COUNT - 1], low = -e->minus_lowest[EXTREME_COUNT - 1];
-        const double chunk_high = s->chunk_high[c % LANES], chunk_low = s->chunk_low[c % LANES];
-        if (chunk_high <= high && chunk_low >= low)
-            continue;
-        for (int64_t at = (scan->count - 1) * width + c; at >= 0; at -= width) {
-            const double value = scan->numbers[at];
-            if (__builtin_expect(!(value > high || value < low), 1))
-                continue;
-            // Adding zero hides which sign of zero came first.
-            keep_if_extreme(e->highest, value + 0.0);
-            keep_if_extreme(e->minus_lowest, -(value + 0.0));
-            high = e->highest[EXTREME_COUNT - 1], low = -e->minus_lowest[EXTREME_COUNT - 1];
-        }
+        if (!within_bars(&sketch->extremes[c], s->chunk_low[c % LANES], s->chunk_high[c % LANES]))
+            sketch_extremes(sketch, c, scan->numbers, scan->count);
     }
 }
 
-static void merge_extremes(void *from, void *into, int *count, MPI_Datatype *type) {
-    (void)type;
-    const Extremes *own = from;
-    for (Extremes *all = into; all < (Extremes *)into + *count; all++, own++) {
-        for (int i = 0; i < EXTREME_COUNT; i++) {
-            keep_if_extreme(all->highest, own->highest[i]);
-            keep_if_extreme(all->minus_lowest, own->minus_lowest[i]);
-        }
-    }
-}
-
-// One row of each of so many equal stretches, at a place that follows no period of the table.
-static void sample_chunk(const Scan *scan, Profile *profile) {
-    const int64_t total = scan->table->rows.total, rows = profile->sample_rows;
-    const int64_t width = scan->as_numbers.count, end = scan->first + scan->count;
-    for (int64_t i = range_owner(total, scan->first, rows); i <= range_owner(total, end - 1, rows);
-         i++) {
-        const RowRange stretch = range_of_part(total, i, rows);
-        const int64_t row = stretch.first + (int64_t)(mix_bits(i) % max_i64(stretch.count, 1));
-        for (int64_t c = 0; c < width && row >= scan->first && row < end; c++)
-            profile->sample[c * rows + i] = scan->numbers[(row - scan->first) * width + c];
-    }
-}
-
-Status profile_scan(const Job *job, Scan *scan, bool seeks_wild_values, Profile *profile) {
+Status profile_scan(const Job *job, Scan *scan, bool wants_sketch, const Cleaning *cleanings,
+                    Profile *profile) {
     const Comm comm = scan->table->comm;
     SCOPED_ARENA(scratch);
     scan_align_to_blocks(scan);
@@ -267,33 +222,22 @@ Status profile_scan(const Job *job, Scan *scan, bool seeks_wild_values, Profile 
     profile->numbers = ARENA_ARRAY(&profile->arena, Moments, scan->as_numbers.count);
     profile->texts = ARENA_ARRAY(&profile->arena, LevelSet, scan->as_texts.count);
     profile->text_cells = ARENA_ARRAY(&profile->arena, int64_t, scan->as_texts.count);
-    profile->sample_rows =
-        (int)fmin((double)scan->table->rows.total, clip(SAMPLE_CELLS / fmax(totals.width, 1),
-                                                        MIN_SAMPLE_ROWS, PROFILE_MAX_SAMPLE_ROWS));
-    const int64_t watched = seeks_wild_values ? totals.width : 0,
-                  sampled = profile->sample_rows * watched;
-    profile->sample = ARENA_ARRAY(&profile->arena, double, sampled);
-    profile->extremes = ARENA_ARRAY(&profile->arena, Extremes, watched);
+    profile->sketch =
+        sketch_create(scan->table->rows.total, wants_sketch ? totals.width : 0, &profile->arena);
     TRY(comm_agree(comm, arenas_status(&scratch, &profile->arena)));
-    for (Extremes *e = profile->extremes; e < profile->extremes + watched; e++)
-        for (int i = 0; i < EXTREME_COUNT; i++)
-            e->highest[i] = e->minus_lowest[i] = -INFINITY;
-    profile->rows = scan->table->rows.total;
     profile->text_count = scan->as_texts.count;
     AddRows *add = ISA_VARIANT(isa_chosen(), add_rows);
     while (scan_next(scan)) {
+        clean_chunk(cleanings, scan);
         add_chunk(&totals, scan, add);
         count_levels(scan, profile);
-        if (seeks_wild_values) {
-            keep_extremes(&totals, scan, profile->extremes);
-            sample_chunk(scan, profile);
-        }
+        if (wants_sketch)
+            sketch_chunk(&totals, scan, &profile->sketch);
         if (scan->status == STATUS_OK)
             scan->status = job_poll(job, (double)(scan->first - start) / (double)rows);
     }
     TRY(scan_status(scan));
-    comm_reduce_all(comm, profile->sample, sampled, MPI_DOUBLE, MPI_SUM);
-    comm_merge_all(comm, profile->extremes, watched, sizeof(Extremes), merge_extremes);
+    sketch_pool(comm, &profile->sketch);
     pool_ranges(comm, &totals, profile->numbers);
     pool_counts(comm, &totals, scan->table->rows.total, profile->numbers);
     pool_sums(comm, &totals, profile->numbers);

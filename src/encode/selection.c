@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { LISTED = 1, LEFT_OUT = 2, CATEGORICAL = 4, MATCHED = 8 };
+enum { LISTED = 1, LEFT_OUT = 2, CATEGORICAL = 4, MATCHED = 8, KEPT = 16 };
 
 typedef struct {
     const Table *table; // may be NULL
@@ -36,7 +36,8 @@ static Status mark_all(const MarkedTable sides[2], Names names, const char *flag
 static bool is_feature(MarkedTable side, int c, const EncoderOptions *options) {
     if (side.marks[c] & LEFT_OUT)
         return false;
-    return options->columns.count > 0 ? side.marks[c] & LISTED : !side.table->columns[c].is_index;
+    return side.marks[c] & KEPT ||
+           (options->columns.count > 0 ? side.marks[c] & LISTED : !side.table->columns[c].is_index);
 }
 
 static Status refuse_unmatched(MarkedTable side, MarkedTable other, const EncoderOptions *options) {
@@ -107,6 +108,16 @@ Status check_same_unit(const Table *table, const Column *column, ColumnType type
                   type == COLUMN_TIME ? "dates" : "numbers", elsewhere);
 }
 
+Status refuse_two_types(const Table *const tables[2], const Selected *source) {
+    const int s = tables[1]->columns[source->columns[1]].type == COLUMN_TEXT;
+    const Column *column = &tables[s]->columns[source->columns[s]],
+                 *other = &tables[1 - s]->columns[source->columns[1 - s]];
+    return REFUSE("column '%s' holds %ss in %s but text in %s (%s); write both the same way, or "
+                  "see --na, --categorical and --drop",
+                  column->name, column_type_name(other->type), tables[1 - s]->path, tables[s]->path,
+                  column->first_word ? column->first_word : "labels");
+}
+
 // With one table, both sides are the same.
 static Status choose_type(const Job *job, const Table *const tables[2], bool is_categorical,
                           Selected *source) {
@@ -128,12 +139,15 @@ static Status choose_type(const Job *job, const Table *const tables[2], bool is_
         if (column->type != COLUMN_TEXT)
             continue;
         source->type = COLUMN_TEXT;
-        if (other->type != COLUMN_TEXT && !other->is_empty &&
-            !(other->type == COLUMN_NUMBER && column->has_numbers && (s == 0 || column->remark)))
-            return REFUSE("column '%s' holds %ss in %s but text in %s (%s); write both the same "
-                          "way, or see --na, --categorical and --drop",
-                          column->name, column_type_name(other->type), tables[1 - s]->path,
-                          tables[s]->path, column->first_word ? column->first_word : "labels");
+        source->has_two_types |=
+            other->type != COLUMN_TEXT && !other->is_empty &&
+            !(other->type == COLUMN_NUMBER && column->has_numbers && (s == 0 || column->remark));
+        if (source->has_two_types && other->type == COLUMN_TIME)
+            return refuse_two_types(tables, source);
+    }
+    if (source->has_two_types) {
+        source->type = columns[columns[0]->type == COLUMN_TEXT]->type;
+        return STATUS_OK;
     }
     if (columns[0]->remark || columns[1]->remark)
         job_note(job, "%s", columns[0]->remark ? columns[0]->remark : columns[1]->remark);
@@ -152,7 +166,10 @@ static void match(const MarkedTable sides[2], const EncoderOptions *options, Sel
             continue;
         sides[0].marks[c] |= MATCHED;
         mark(sides[1], name, MATCHED);
-        selection->sources[selection->count++] = (Selected){.columns = {c, twin}};
+        selection->sources[selection->count++] =
+            (Selected){.columns = {c, twin},
+                       .is_kept = sides[0].marks[c] & KEPT,
+                       .is_listed = sides[0].marks[c] & LISTED};
     }
 }
 
@@ -164,6 +181,7 @@ Status select_columns(const Job *job, const Table *train, const Table *test,
     TRY(arena_status(arena));
     TRY(mark_all(sides, options->columns, "--columns", LISTED));
     TRY(mark_all(sides, options->drop, "--drop", LEFT_OUT));
+    TRY(mark_all(sides, options->keep, "--keep", KEPT));
     TRY(mark_all(sides, options->categorical, "--categorical", CATEGORICAL));
     for (int s = 0; s < 2; s++) {
         mark(sides[s], options->target, LEFT_OUT);

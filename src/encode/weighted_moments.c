@@ -46,7 +46,8 @@ static void replace(const ExactSum *sums, Extent extent, double copies, Moments 
     m->has_third_value = extent.has_third_value > 0;
 }
 
-Status weigh_moments(const Job *job, Scan *scan, const RowWeights *weights, Moments *moments) {
+Status weigh_moments(const Job *job, Scan *scan, const Cleaning *cleanings,
+                     const RowWeights *weights, Moments *moments) {
     const int width = scan->as_numbers.count;
     const RowRange rows = scan->table->rows;
     SCOPED_ARENA(scratch);
@@ -56,6 +57,7 @@ Status weigh_moments(const Job *job, Scan *scan, const RowWeights *weights, Mome
     for (int c = 0; c < width; c++)
         own[c] = (Extent){.minus_low = -INFINITY, .high = -INFINITY};
     while (scan_next(scan)) {
+        clean_chunk(cleanings, scan);
         for (int row = 0; row < scan->count; row++) {
             const double weight = weights->values[scan->first - rows.first + row];
             const double *cells = scan->numbers + (int64_t)row * width;

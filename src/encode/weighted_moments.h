@@ -6,4 +6,5 @@
 
 // Collective. Uses up a scan of numbers that has just begun. `moments` holds the columns' plain
 // moments, and gets those of the table with each row repeated as its weight says.
-Status weigh_moments(const Job *job, Scan *scan, const RowWeights *weights, Moments *moments);
+Status weigh_moments(const Job *job, Scan *scan, const Cleaning *cleanings,
+                     const RowWeights *weights, Moments *moments);

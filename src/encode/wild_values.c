@@ -5,8 +5,6 @@
 #include <float.h>
 #include <math.h>
 
-enum { MAX_PROFILES = 2, MAX_KNOWN = MAX_PROFILES * (PROFILE_MAX_SAMPLE_ROWS + 2 * EXTREME_COUNT) };
-
 // Wild values are a small share of a column, and lie `gap` times as far from its median as any
 // other. More than FEW_VALUES different ones are the column's tail, on which a model or an estimate
 // may depend, unless they are so far out that float32 would lose the rest.
@@ -19,11 +17,11 @@ static const double WILD_INFLATION = 3;
 // As a multiple of the distance of the farthest other value.
 static const double FENCE_DISTANCE = 2;
 
-// The values of a column that the profiles hold, with the cells that each stands for.
+// The values of a column that the sketches hold, with the cells that each stands for.
 typedef struct {
     int count, sampled; // the sampled ones come first
-    double values[MAX_KNOWN];
-    int64_t cells[MAX_KNOWN];
+    double values[MAX_TALLIED];
+    int64_t cells[MAX_TALLIED];
 } KnownValues;
 
 static void add_known(KnownValues *known, double value, int64_t cells) {
@@ -32,17 +30,16 @@ static void add_known(KnownValues *known, double value, int64_t cells) {
     known->count += isfinite(value) != 0;
 }
 
-static void list_known(const Profile *profiles, int profile_count, int slot, KnownValues *known) {
+static void list_known(const Sketch columns[2], KnownValues *known) {
     known->count = 0;
-    for (const Profile *p = profiles; p < profiles + profile_count; p++)
-        for (int64_t i = 0; i < p->sample_rows; i++)
-            add_known(known, p->sample[(int64_t)slot * p->sample_rows + i],
-                      divide_up(p->rows, p->sample_rows));
+    for (const Sketch *c = columns; c < columns + 2; c++)
+        for (int i = 0; i < c->sample_rows; i++)
+            add_known(known, c->sample[i], divide_up(c->rows, c->sample_rows));
     known->sampled = known->count;
-    for (const Profile *p = profiles; p < profiles + profile_count; p++) {
-        for (int i = 0; i < EXTREME_COUNT && p->sample_rows < p->rows; i++) {
-            add_known(known, p->extremes[slot].highest[i], 1);
-            add_known(known, -p->extremes[slot].minus_lowest[i], 1);
+    for (const Sketch *c = columns; c < columns + 2; c++) {
+        for (int i = 0; i < EXTREME_COUNT && c->sample_rows < c->rows; i++) {
+            add_known(known, c->extremes->highest[i], 1);
+            add_known(known, -c->extremes->minus_lowest[i], 1);
         }
     }
 }
@@ -75,12 +72,12 @@ static double find_gap(const KnownValues *known, double median, double *distance
     return inside;
 }
 
-bool find_bulk(const Profile *profiles, int profile_count, int slot, Moments all, Bulk *bulk) {
+bool find_bulk(const Sketch columns[2], Moments all, Bulk *bulk) {
     KnownValues known;
-    double scratch[MAX_KNOWN];
+    double scratch[MAX_TALLIED];
     if (!all.has_third_value)
         return false;
-    list_known(profiles, profile_count, slot, &known);
+    list_known(columns, &known);
     if (known.sampled == 0)
         return false;
     memcpy(scratch, known.values, known.sampled * sizeof(double));

@@ -1,4 +1,4 @@
-// Tells a few wild values, such as a slip or a code for a missing cell, from a column's own tail.
+// Tells a few wild values that are not taken as missing from a column's own tail.
 #pragma once
 
 #include "encode/profile.h"
@@ -9,6 +9,5 @@ typedef struct {
     Moments moments;  // of the values between them, as estimated from the sample and the extremes
 } Bulk;
 
-// Local. Whether wild values dominate `all`, the moments of a column over the tables of these
-// profiles, among whose numbers it has this slot.
-bool find_bulk(const Profile *profiles, int profile_count, int slot, Moments all, Bulk *bulk);
+// Local. Whether wild values dominate `all`, the moments of a column over these sketches' tables.
+bool find_bulk(const Sketch columns[2], Moments all, Bulk *bulk);

@@ -1,6 +1,8 @@
 #include "estimate/outcomes.h"
 
 #include "base/text.h"
+#include "encode/coded_labels.h"
+#include "encode/respell.h"
 
 // Fourth powers of residuals must still fit in a double.
 static const double LARGEST_OUTCOME = 1e60;
@@ -10,6 +12,7 @@ static Status read_numbers(const Table *table, int column, int slot, Outcomes *o
     SCOPED_ARENA(scratch);
     double *values, largest = -1;
     TRY(table_read_numbers(table, column, &scratch, &values));
+    TRY(refuse_coded_labels(table, column, values, "outcome", false));
     bool has_other_value = false;
     for (int64_t i = 0; i < table->rows.count; i++) {
         outcomes->cells[i * outcomes->column_count + slot] = values[i];
@@ -30,11 +33,11 @@ static Status read_numbers(const Table *table, int column, int slot, Outcomes *o
     return STATUS_OK;
 }
 
-static Status read_levels(const Table *table, int column, int slot, Arena *arena,
+static Status read_levels(const Job *job, const Table *table, int column, int slot, Arena *arena,
                           Outcomes *outcomes) {
     const char *name = table->columns[column].name, *word = table->columns[column].first_word;
     Categories levels;
-    TRY(table_read_categories(table, column, arena, &levels));
+    TRY(read_respelled_categories(job, table, column, arena, &levels));
     if (levels.count > MAX_OUTCOME_LEVELS)
         return REFUSE("the outcome '%s' is a category of %s levels (%s), and shares are estimated "
                       "for at most %d; if it should hold numbers, list its words in --na",
@@ -54,8 +57,8 @@ static Status read_levels(const Table *table, int column, int slot, Arena *arena
     return comm_agree(table->comm, arena_status(arena));
 }
 
-static Status read_column(const Table *table, int column, int slot, Names categorical, Arena *arena,
-                          Outcomes *outcomes) {
+static Status read_column(const Job *job, const Table *table, int column, int slot,
+                          Names categorical, Arena *arena, Outcomes *outcomes) {
     const Column *described = &table->columns[column];
     const bool is_listed_as_category = table_column_is_among(table, column, categorical);
     const int earlier = outcomes->count;
@@ -63,7 +66,7 @@ static Status read_column(const Table *table, int column, int slot, Names catego
         return REFUSE("%s", described->problem);
     if (described->type == COLUMN_TEXT ||
         (is_listed_as_category && described->type != COLUMN_BOOLEAN))
-        TRY(read_levels(table, column, slot, arena, outcomes));
+        TRY(read_levels(job, table, column, slot, arena, outcomes));
     else
         TRY(read_numbers(table, column, slot, outcomes));
     if (outcomes->count == earlier)
@@ -72,8 +75,8 @@ static Status read_column(const Table *table, int column, int slot, Names catego
     return STATUS_OK;
 }
 
-Status outcomes_read(const Table *table, Names names, Names categorical, Arena *arena,
-                     Outcomes *outcomes) {
+Status outcomes_read(const Job *job, const Table *table, Names names, Names categorical,
+                     Arena *arena, Outcomes *outcomes) {
     *outcomes =
         (Outcomes){.column_count = names.count,
                    .of = arena_alloc(arena, names.count, MAX_OUTCOME_LEVELS * sizeof(Outcome)),
@@ -84,7 +87,7 @@ Status outcomes_read(const Table *table, Names names, Names categorical, Arena *
         TRY(table_require(table, names.names[slot], "--outcome", &column));
         if (table_column_is_among(table, column, (Names){slot, names.names}))
             return REFUSE("--outcome names '%s' twice", table->columns[column].name);
-        TRY(read_column(table, column, slot, categorical, arena, outcomes));
+        TRY(read_column(job, table, column, slot, categorical, arena, outcomes));
     }
     return STATUS_OK;
 }

@@ -1,6 +1,7 @@
 // The columns whose means are estimated. A category stands for the share of each of its levels.
 #pragma once
 
+#include "job/job.h"
 #include "table/table.h"
 
 enum { MAX_OUTCOME_LEVELS = 100 };
@@ -19,8 +20,8 @@ typedef struct {
 } Outcomes;
 
 // Collective. Columns in `categorical` are categories even if they hold numbers.
-Status outcomes_read(const Table *table, Names names, Names categorical, Arena *arena,
-                     Outcomes *outcomes);
+Status outcomes_read(const Job *job, const Table *table, Names names, Names categorical,
+                     Arena *arena, Outcomes *outcomes);
 
 // `row` is one row of cells.
 static inline double outcome_value(const Outcome *outcome, const double *row) {

@@ -163,7 +163,7 @@ const char *method_change_text(MethodChange change) {
         [WAS_EXACT_TEST] = "summed over all pairs of rows; add --exact to resume it",
         [WAS_CHOSEN_OTHERWISE] = "chose another method for these tables",
         [WAS_REALIGNED] = "undid what it took for drift; name a column that did drift in --drifted",
-        [WAS_UNFENCED] = "let a few wild values set a column's scale",
+        [WAS_UNFENCED] = "took ids, fill values or spellings in these tables as they stood",
         [WAS_IN_NATURAL_ORDER] = "read a folder's parts in another order"};
     return texts[change];
 }

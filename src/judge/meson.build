@@ -1,5 +1,5 @@
 sources += files(
-  'column_checks.c', 'column_shifts.c', 'diagnosis.c', 'embedding.c', 'margin_verdict.c',
+  'column_checks.c', 'column_shifts.c', 'diagnosis.c', 'embedding.c', 'input_checks.c', 'margin_verdict.c',
   'outliers.c', 'study_verdict.c', 'table_verdicts.c', 'training.c', 'verdict.c', 'weight_verdict.c',
 )
 subdir('compare')

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "stats/sample.h"
 
-enum { SAMPLE_ROWS = 256, MAX_CODES = 3 };
+enum { SAMPLE_ROWS = 256 };
 
 // The cells of one numeric column that are present in the sample, in its own units.
 typedef struct {
@@ -18,43 +18,6 @@ static void read_cells(const Encoder *encoder, int column, const float *rows, in
     for (const float *cell = rows + column; count-- > 0; cell += encoder->source_count)
         if (!isnan(*cell))
             cells->values[cells->count++] = number_of_cell(&encoder->sources[column].number, *cell);
-}
-
-// 99, -999, 9999.9, 99998 and their like.
-static bool looks_like_code(double value) {
-    const double size = fabs(value), power = pow(10, ceil(log10(size)));
-    return size >= 97 && size < power && power - size <= 3;
-}
-
-static int count_different(double *values, int count) {
-    sort_values(values, count);
-    int different = count > 0;
-    for (int i = 1; i < count; i++)
-        different += values[i] != values[i - 1];
-    return different;
-}
-
-// Whether a few repeated values at this end of the column stand far off from all its varied others.
-static bool stands_off(const SourceColumn *source, Cells cells, double end) {
-    double *values = cells.values, low = INFINITY, high = -INFINITY;
-    int near = 0;
-    for (int i = 0; i < cells.count; i++) {
-        const double value = values[i];
-        if (fabs(value - end) <= 0.04 * (source->max - source->min)) {
-            values[i] = values[near];
-            values[near++] = value;
-        } else {
-            low = fmin(low, value);
-            high = fmax(high, value);
-        }
-    }
-    const bool is_code = looks_like_code(end);
-    const double gap = fmin(fabs(low - end), fabs(high - end));
-    if (near < 2 || near == cells.count || gap < (is_code ? 0.5 : 5) * (high - low))
-        return false;
-    const int codes = count_different(values, near);
-    return codes <= MAX_CODES && codes < near &&
-           count_different(values + near, cells.count - near) >= (is_code ? 2 : 10);
 }
 
 // From the 10th to the 90th percentile; infinite for a column that is mostly one value.
@@ -73,34 +36,24 @@ typedef struct {
     double value, central_range; // the range is under --scale to the letter
 } Extreme;
 
-// The checks of whole distributions see past extreme values, so only a likely code calls for
-// action.
-static void tell_of(const Job *job, Extreme extreme, bool is_repeated, bool is_literal) {
-    void (*const tell)(const Job *, const char *, ...) PRINTF_LIKE(2) =
-        looks_like_code(extreme.value) ? job_warn : job_note;
-    const char *name = extreme.source->name;
-    const bool sets_scale = is_literal || !has_fences(&extreme.source->number);
-    if (is_repeated)
-        tell(job,
-             "column '%.200s' often holds %.10g, far from all its other values. If that stands for "
-             "a missing cell, give --na=%.10g; as a number, it sets the column's mean%s",
-             name, extreme.value, extreme.value, sets_scale ? " and scale" : "");
-    else if (sets_scale)
-        tell(job,
-             "a few extreme values set the scale of '%.200s', such as %.10g, so its mean and MMD² "
-             "hide a shift in its other values. If they stand for missing cells, name them with "
-             "--na; otherwise clip the column or take its logarithm",
-             name, extreme.value);
+static void tell_of(const Job *job, Extreme extreme) {
+    if (has_fences(&extreme.source->number))
+        job_note(
+            job,
+            "a few extreme values in '%.200s', such as %.10g, are drawn in towards the rest, so "
+            "its plain mean counts for little. If they stand for missing cells, name them with "
+            "--na",
+            extreme.source->name, extreme.value);
     else
-        tell(job,
-             "a few extreme values in '%.200s', such as %.10g, are drawn in towards the rest, so "
-             "the weights do not match its plain mean. If they stand for missing cells, name them "
-             "with --na",
-             name, extreme.value);
+        job_note(job,
+                 "a few extreme values set the scale of '%.200s', such as %.10g, so its mean and "
+                 "MMD² hide a shift in its other values. The checks of its distribution do not; "
+                 "for the rest, take its logarithm",
+                 extreme.source->name, extreme.value);
 }
 
-Status warn_about_squashed_columns(const Job *job, const Frame *train_frame,
-                                   const Frame *test_frame, bool is_literal) {
+Status note_extreme_values(const Job *job, const Frame *train_frame, const Frame *test_frame,
+                           bool rests_on_mmd) {
     const Encoder *encoder = train_frame->encoder;
     const RowMatrix *train = &train_frame->cells, *test = &test_frame->cells;
     const int count = (int)min_i64(SAMPLE_ROWS, train->rows.total + test->rows.total);
@@ -113,7 +66,6 @@ Status warn_about_squashed_columns(const Job *job, const Frame *train_frame,
     Extreme squashed = {.central_range = encoder->scaling == SCALE_STANDARD ? 0.1
                                          : encoder->scaling == SCALE_MINMAX ? 0.015
                                                                             : 0};
-    Extreme repeated = {0};
     for (const SourceColumn *source = encoder->sources;
          source < encoder->sources + encoder->source_count; source++) {
         if (source->type == COLUMN_TEXT || (float)source->min == (float)source->max)
@@ -121,20 +73,14 @@ Status warn_about_squashed_columns(const Job *job, const Frame *train_frame,
         Cells cells;
         read_cells(encoder, (int)(source - encoder->sources), rows, count, &cells);
         const double ends[] = {source->min, source->max};
-        for (int i = 0; i < LENGTH_OF(ends) && source->type == COLUMN_NUMBER; i++)
-            if ((!repeated.source || looks_like_code(ends[i]) > looks_like_code(repeated.value)) &&
-                stands_off(source, cells, ends[i]))
-                repeated = (Extreme){.source = source, .value = ends[i]};
         const double range = central_range(&cells) / source->literal.scale;
-        if (range < squashed.central_range && source != repeated.source) {
+        if (range < squashed.central_range && (rests_on_mmd || has_fences(&source->number))) {
             const double middle = select_value(cells.values, cells.count, cells.count / 2);
             squashed = (Extreme){source, ends[middle - ends[0] < ends[1] - middle], range};
         }
     }
-    if (repeated.source)
-        tell_of(job, repeated, true, is_literal);
     if (squashed.source)
-        tell_of(job, squashed, false, is_literal);
+        tell_of(job, squashed);
     return STATUS_OK;
 }
 

@@ -3,10 +3,10 @@
 
 #include "encode/frame.h"
 
-// A few extreme values, or a code for missing cells such as -9999, can set a column's scale and
-// squash its other values. Judged on a sample of both tables. `is_literal` is as in FeatureView.
-Status warn_about_squashed_columns(const Job *job, const Frame *train_frame,
-                                   const Frame *test_frame, bool is_literal);
+// Collective. Of the column whose scale they affect most. A long tail matters only to a result that
+// `rests_on_mmd`.
+Status note_extreme_values(const Job *job, const Frame *train_frame, const Frame *test_frame,
+                           bool rests_on_mmd);
 
 // About a column that lies far outside the tables that a stored kernel encoder was fitted to, as it
 // does after a change of units.

@@ -8,7 +8,7 @@
 #define GRADE_NAMES "note|good|caution|poor"
 typedef enum { GRADE_NOTE, GRADE_GOOD, GRADE_CAUTION, GRADE_POOR } Grade;
 
-enum { MAX_CHECKS = 14, LONGEST_FINDING = 1536 };
+enum { MAX_CHECKS = 16, LONGEST_FINDING = 1536 };
 
 // A finding is plain text, in which two kinds of span are marked for the views to set apart: flags,
 // as in "use " CODE("--drop"), and users' names, which go through verdict_name.
@@ -32,6 +32,7 @@ typedef struct {
     const char *headline;
     int count;
     Check checks[MAX_CHECKS];
+    char own_headline[LONGEST_FINDING]; // for one that names a column, once it is no longer copied
 } Verdict;
 
 // Returned by value, so that `verdict_name(name).text` can be a printf argument.

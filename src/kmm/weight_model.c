@@ -76,9 +76,7 @@ void stored_weight_model_release(StoredWeightModel *stored) {
 Status weight_model_apply(const Job *job, const StoredWeightModel *stored, const Frame *frame,
                           double *weights) {
     SCOPED_ARENA(scratch);
-    const FeatureView view = {.is_literal = stored->model.type->is_literal,
-                              .centre = stored->centre};
-    const RowMatrix rows = frame_features(frame, view, &scratch);
+    const RowMatrix rows = frame_features(frame, (FeatureView){.centre = stored->centre}, &scratch);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     TRY(stored->model.type->weigh(job, stored->model.parameters, &rows, weights));
     for (int64_t i = 0; i < rows.rows.count; i++)

@@ -9,7 +9,6 @@
 // The functions are local, except `weigh`. `parameters` is the kind's own struct.
 typedef struct {
     FileFormat format;
-    bool is_literal; // see FeatureView
     // Stores the arrays, and returns the other parameters, or NULL when memory runs out.
     json_t *(*put)(H5Writer *writer, const void *parameters);
     // Refuses what `put` could not have written.

@@ -2,10 +2,10 @@
 
 #include "mmd/bandwidth.h"
 
-Status encoded_pair_create(Job *job, const Frame *train, const Frame *test, bool is_literal,
-                           uint64_t seed, Bandwidths *bandwidths, Arena *arena, EncodedPair *pair) {
+Status encoded_pair_create(Job *job, const Frame *train, const Frame *test, uint64_t seed,
+                           Bandwidths *bandwidths, Arena *arena, EncodedPair *pair) {
     SCOPED_ARENA(scratch);
-    FeatureView view = {.is_literal = is_literal};
+    FeatureView view = {0};
     const RowMatrix plain[] = {frame_features(train, view, &scratch),
                                frame_features(test, view, &scratch)};
     float *centre = ARENA_ARRAY(arena, float, train->encoder->feature_count);

@@ -13,7 +13,7 @@ typedef struct {
     uint64_t seed;
 } EncodedPair;
 
-// Collective. Settles the bandwidths too; see bandwidth_settle, and FeatureView for `is_literal`.
+// Collective. Settles the bandwidths too; see bandwidth_settle.
 // The arena owns the views.
-Status encoded_pair_create(Job *job, const Frame *train, const Frame *test, bool is_literal,
-                           uint64_t seed, Bandwidths *bandwidths, Arena *arena, EncodedPair *pair);
+Status encoded_pair_create(Job *job, const Frame *train, const Frame *test, uint64_t seed,
+                           Bandwidths *bandwidths, Arena *arena, EncodedPair *pair);

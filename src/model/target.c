@@ -1,7 +1,10 @@
 #include "model/target.h"
 
 #include "base/text.h"
+#include "encode/coded_labels.h"
+#include "encode/respell.h"
 #include "store/json.h"
+#include "table/cells/spelling.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -95,10 +98,10 @@ static Status fit_numbers(const Table *table, double *values, Target *target, fl
     return STATUS_OK;
 }
 
-static Status fit_classes(const Table *table, int column, Arena *arena, Target *target,
-                          float *targets) {
+static Status fit_classes(const Job *job, const Table *table, int column, Arena *arena,
+                          Target *target, float *targets) {
     Categories categories;
-    TRY(table_read_categories(table, column, arena, &categories));
+    TRY(read_respelled_categories(job, table, column, arena, &categories));
     if (categories.count == 0)
         return refuse_empty(table, target);
     if (categories.count == 1)
@@ -132,34 +135,48 @@ Status target_fit(const Job *job, const Table *table, int column, TaskKind task,
             "%s: the target '%s' cannot be read as numbers (%s); if it holds classes, add "
             "--task classification",
             table->path, target->name, source->problem);
-    if (task == TASK_CLASSIFICATION || (task == TASK_AUTO && source->type == COLUMN_TEXT))
-        return fit_classes(table, column, arena, target, *targets);
+    if (task != TASK_REGRESSION && source->type == COLUMN_TEXT)
+        return fit_classes(job, table, column, arena, target, *targets);
     SCOPED_ARENA(scratch);
     double *values;
     TRY(table_read_numbers(table, column, &scratch, &values));
-    if (task == TASK_AUTO && guess_task(job, table, target, values) == TASK_CLASSIFICATION)
-        return fit_classes(table, column, arena, target, *targets);
+    if (task == TASK_AUTO)
+        task = guess_task(job, table, target, values);
+    TRY(refuse_coded_labels(table, column, values, "target", task == TASK_CLASSIFICATION));
+    if (task == TASK_CLASSIFICATION)
+        return fit_classes(job, table, column, arena, target, *targets);
     return fit_numbers(table, values, target, *targets);
 }
 
-static int class_number(const Target *target, const char *name) {
+// The model's class for each level, however it is spelled, or UNKNOWN_CLASS.
+static Status number_classes(const Target *target, Categories levels, int *numbers) {
+    SCOPED(levels_release) LevelSet classes = {0};
+    SCOPED(spellings_release) Spellings spellings = {0};
     for (int k = 0; k < target->classes.count; k++)
-        if (strcmp(target->classes.names[k], name) == 0)
-            return k;
-    return UNKNOWN_CLASS;
+        levels_add(&classes, span_of(target->classes.names[k]), 1);
+    spellings_index(&classes, &spellings);
+    if (classes.is_out_of_memory || spellings.keys.is_out_of_memory)
+        return FAIL("out of memory for the classes");
+    for (int k = 0; k < levels.count; k++) {
+        const Span name = span_of(levels.names[k]);
+        const int exact = levels_find(&classes, name);
+        numbers[k] = exact >= 0 ? exact : spellings_find(&spellings, name);
+    }
+    return STATUS_OK;
 }
 
 Status target_read_truth(const Target *target, const Table *table, int column, Arena *arena,
                          double **truth) {
-    if (!target_has_classes(target))
-        return table_read_numbers(table, column, arena, truth);
+    if (!target_has_classes(target)) {
+        TRY(table_read_numbers(table, column, arena, truth));
+        return refuse_coded_labels(table, column, *truth, "target", false);
+    }
     Categories categories;
     TRY(table_read_categories(table, column, arena, &categories));
     int *numbers = ARENA_ARRAY(arena, int, categories.count);
     *truth = ARENA_ARRAY(arena, double, table->rows.count);
     TRY(comm_agree(table->comm, arena_status(arena)));
-    for (int k = 0; k < categories.count; k++)
-        numbers[k] = class_number(target, categories.names[k]);
+    TRY(comm_agree(table->comm, number_classes(target, categories, numbers)));
     for (int64_t i = 0; i < table->rows.count; i++)
         (*truth)[i] = categories.codes[i] < 0 ? NAN : (double)numbers[categories.codes[i]];
     return STATUS_OK;

@@ -73,6 +73,14 @@ static void encode(EncoderOptions options, Encoded *e) {
     read_frame(e);
 }
 
+// Its wild cell would otherwise be missing.
+static EncoderOptions keeping_heavy(Scaling scaling) {
+    static char name[8];
+    static const char *names[] = {name};
+    snprintf(name, sizeof name, "%d", HEAVY);
+    return (EncoderOptions){.purpose = ENCODE_FOR_KERNEL, .scaling = scaling, .keep = {1, names}};
+}
+
 static uint64_t fingerprint(const Encoded *encoded) {
     return rows_fingerprint(encoded->table.comm, row_source_of(&encoded->matrix)) +
            rows_fingerprint(encoded->table.comm, row_source_of(&encoded->frame.cells));
@@ -81,7 +89,7 @@ static uint64_t fingerprint(const Encoded *encoded) {
 START_TEST(standard_scaling_matches_long_double) {
     SCOPED(encoded_release) Encoded e = {0};
     open_array(world(), &e);
-    encode((EncoderOptions){.purpose = ENCODE_FOR_KERNEL}, &e);
+    encode(keeping_heavy(SCALE_STANDARD), &e);
     ck_assert_int_eq(e.matrix.width, WIDTH + 1);
     for (int c = 0; c < WIDTH; c++) {
         long double sum = 0, squares = 0, count = 0;
@@ -130,7 +138,7 @@ START_TEST(ranks_and_storage_change_no_bit) {
 START_TEST(unscaled_integers_stay_exact) {
     SCOPED(encoded_release) Encoded e = {0};
     open_array(world(), &e);
-    encode((EncoderOptions){.purpose = ENCODE_FOR_KERNEL, .scaling = SCALE_NONE}, &e);
+    encode(keeping_heavy(SCALE_NONE), &e);
     for (int64_t i = 0; i < e.matrix.rows.count; i += 7) {
         const float *row = matrix_rows(&e.matrix, i, 1);
         ck_assert(row[HEAVY] + e.encoder.sources[HEAVY].number.centre ==

@@ -56,8 +56,8 @@ static void load(EncoderPurpose purpose, double wild, bool streams, Loaded *l) {
     if (streams)
         ck_assert_ok(spool_file_open(NULL, &l->job.spool_file));
     ck_assert_ok(table_open(world(), path, NULL, &l->table));
-    ck_assert_ok(encoder_fit_both(&l->job, &l->table, NULL, &(EncoderOptions){.purpose = purpose},
-                                  &l->encoder, &l->for_kernel));
+    const EncoderOptions options = {.purpose = purpose, .keep = {1, (const char *[]){"column1"}}};
+    ck_assert_ok(encoder_fit_both(&l->job, &l->table, NULL, &options, &l->encoder, &l->for_kernel));
     ck_assert_ok(frame_read(&l->job, &l->encoder, &l->table, &l->arena, &l->frame));
 }
 

@@ -35,7 +35,7 @@ static double body_value(Body body, int row) {
                                : (float)0.1;
 }
 
-START_TEST(slips_and_codes_are_fenced_and_tails_are_not) {
+START_TEST(kept_slips_and_codes_are_fenced_and_tails_are_not) {
     const char *path = scratch_path("wild.csv");
     MPI_Barrier(world().mpi);
     FILE *file = world().rank == 0 ? fopen(path, "w") : NULL;
@@ -55,8 +55,8 @@ START_TEST(slips_and_codes_are_fenced_and_tails_are_not) {
     SCOPED(table_close) Table table = {0};
     SCOPED(encoder_release) Encoder encoder = {0};
     ck_assert_ok(table_open(world(), path, NULL, &table));
-    ck_assert_ok(
-        encoder_fit(&(Job){.comm = world()}, &table, NULL, &(EncoderOptions){0}, &encoder));
+    const EncoderOptions options = {.keep = {1, (const char *[]){"x"}}};
+    ck_assert_ok(encoder_fit(&(Job){.comm = world()}, &table, NULL, &options, &encoder));
     const NumberScale *scale = &encoder.sources[0].number;
     ck_assert_int_eq(has_fences(scale), CASES[_i].is_wild);
     ck_assert(cell_of_number(scale, low) > scale->low && cell_of_number(scale, high) < scale->high);
@@ -64,5 +64,6 @@ START_TEST(slips_and_codes_are_fenced_and_tails_are_not) {
 }
 
 void add_tests(TCase *tests) {
-    tcase_add_loop_test(tests, slips_and_codes_are_fenced_and_tails_are_not, 0, LENGTH_OF(CASES));
+    tcase_add_loop_test(tests, kept_slips_and_codes_are_fenced_and_tails_are_not, 0,
+                        LENGTH_OF(CASES));
 }

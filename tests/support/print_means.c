@@ -24,7 +24,7 @@ static Status print_means(const char *train_path, const char *test_path, Scaling
                     .n_test = test_table.rows.total,
                     .width = encoder.feature_count};
     EncodedPair pair;
-    TRY(encoded_pair_create(&job, &train, &test, true, 0, &plan.bandwidths, &arena, &pair));
+    TRY(encoded_pair_create(&job, &train, &test, 0, &plan.bandwidths, &arena, &pair));
     double *means = ARENA_ARRAY(&arena, double, plan.n_train);
     TRY(exact_shard_means(
         &(Task){

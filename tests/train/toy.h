@@ -48,7 +48,8 @@ static inline TrainingData toy_data(Comm comm, Arena *arena, int64_t train_rows,
     }
     for (int64_t i = 0; i < test.rows.count; i++)
         toy_row(true, test.rows.first + i, test.values + i * TOY_COLUMNS);
-    const Frame frames[] = {{toy_encoder(), train, true}, {toy_encoder(), test, true}};
+    const Frame frames[] = {{toy_encoder(), train, .has_missing = true},
+                            {toy_encoder(), test, .has_missing = true}};
     TrainingData data = {0};
     ck_assert_ok(training_data_create(comm, arena, frames, (Shape){0}, &data));
     ck_assert_ok(training_data_weigh(comm, arena, weights, &data));

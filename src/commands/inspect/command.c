@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "encode/profile.h"
-#include "encode/row_ids.h"
 #include "text/time_text.h"
 #include "text/unicode.h"
 
@@ -47,12 +46,6 @@ static ColumnProfile column_profile(const Inspection *inspection, int c) {
     return found;
 }
 
-static bool looks_like_id(ColumnProfile p) {
-    if (p.levels)
-        return p.levels->is_full || levels_look_like_ids(p.levels->count, p.moments.count);
-    return p.type == COLUMN_NUMBER && numbers_look_like_ids(p.moments, p.column->name);
-}
-
 static Status begin_scan(const Job *job, const InputArguments *arguments, const Table *table,
                          Scan *scan) {
     SCOPED_ARENA(scratch);
@@ -87,14 +80,7 @@ static Status compute(Run *run, void *state) {
     Table *table = &inspection->table;
     TRY(inputs_open_table(&run->job, arguments, arguments->data, table));
     TRY(begin_scan(&run->job, arguments, table, &inspection->scan));
-    TRY(profile_scan(&run->job, &inspection->scan, false, &inspection->profile));
-    for (int c = 0; c < table->column_count && table->image.height == 0; c++)
-        if (!table->columns[c].is_index && looks_like_id(column_profile(inspection, c)))
-            job_warn(&run->job,
-                     "column '%s' looks like a row id; if it is one, give the other commands --id "
-                     "or --drop with its name",
-                     table->columns[c].name);
-    return STATUS_OK;
+    return profile_scan(&run->job, &inspection->scan, false, NULL, &inspection->profile);
 }
 
 static void release(void *state) {

@@ -57,6 +57,7 @@ static Status encode_columns(Job *job, InputArguments arguments, const MarginFil
     }
     arguments.columns = all;
     arguments.categorical = categories;
+    arguments.needs_true_means = true;
     arguments.max_levels = TABLE_MAX_LEVELS;
     TRY(inputs_encode(job, &arguments, ENCODE_FOR_KERNEL, inputs));
     if (inputs->encoder.source_count < all.count)

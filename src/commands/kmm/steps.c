@@ -21,8 +21,8 @@ Status kmm_open(Job *job, KmmResult *result, InputArguments *named) {
     TRY(inputs_open(job, named, inputs));
     if (outcomes.count == 0)
         return STATUS_OK;
-    return outcomes_read(&inputs->train, outcomes, arguments->inputs.categorical, &inputs->arena,
-                         &result->outcomes);
+    return outcomes_read(job, &inputs->train, outcomes, arguments->inputs.categorical,
+                         &inputs->arena, &result->outcomes);
 }
 
 // Once the encoder is fitted: what all the steps will need.

@@ -11,11 +11,10 @@ Status weigh_plan(Job *job, const KmmOptions *options, const Frame *train, const
     TRY(kmm_plan(options, train->cells.rows.total, test->cells.rows.total,
                  (KmmWidth){encoder->feature_count, encoder_level_features(encoder)}, plan));
     plan->encoder = encoder;
-    const bool is_literal = plan->kernel == KMM_GAUSSIAN;
     if (encoder->purpose != ENCODE_PIXELS)
-        TRY(warn_about_squashed_columns(job, train, test, is_literal));
-    return encoded_pair_create(job, train, test, is_literal, options->seed, &plan->bandwidths,
-                               arena, &weighing->pair);
+        TRY(note_extreme_values(job, train, test, plan->kernel == KMM_GAUSSIAN));
+    return encoded_pair_create(job, train, test, options->seed, &plan->bandwidths, arena,
+                               &weighing->pair);
 }
 
 Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, Weighing *reverse) {

@@ -102,6 +102,7 @@ static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
     if (arguments->weights)
         TRY(weights_file_read(job, "--weights", arguments->weights, &inputs->train, &inputs->arena,
                               &result->weights));
+    inputs->seeks_shift = !arguments->weights;
     choose_landmarks(job, arguments, inputs);
     TRY(encode(run, arguments, inputs));
     for (int side = 0; side < 2 && arguments->permutations; side++)
@@ -114,8 +115,8 @@ static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
     result->test.column_p = ARENA_ARRAY(&inputs->arena, double, inputs->encoder.source_count);
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
     Bandwidths bandwidths = bandwidths_from(&arguments->sigma);
-    TRY(warn_about_squashed_columns(job, train, test, true));
-    TRY(encoded_pair_create(job, train, test, true, run->seed, &bandwidths, &inputs->arena,
+    TRY(note_extreme_values(job, train, test, true));
+    TRY(encoded_pair_create(job, train, test, run->seed, &bandwidths, &inputs->arena,
                             &result->pair));
     result->tables = (TablePair){result->pair.train, result->pair.test, bandwidths};
     return STATUS_OK;

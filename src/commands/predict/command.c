@@ -272,6 +272,15 @@ static RowResults rows(const void *state) {
                         .left_out_value = saved->gives_weights ? 0 : NAN};
 }
 
+static json_t *unknown_cells_to_json(const Frame *frame) {
+    json_t *json = json_object();
+    for (int s = 0; frame->unknown_cells && s < frame->encoder->source_count; s++)
+        if (frame->unknown_cells[s] > 0)
+            json_object_set_new(json, frame->encoder->sources[s].name,
+                                json_integer(frame->unknown_cells[s]));
+    return json;
+}
+
 static json_t *to_json(const Run *run, const void *state) {
     (void)run;
     const Prediction *p = state;
@@ -279,6 +288,7 @@ static json_t *to_json(const Run *run, const void *state) {
     json_t *json = json_pack("{s:o*, s:I, s:o*}", "out", p->out ? json_text(p->out) : NULL, "rows",
                              (json_int_t)table_places(&p->table), "metrics",
                              p->metrics.rows > 0 ? metrics_to_json(&p->metrics) : NULL);
+    json_object_set_new(json, "unknown_cells", unknown_cells_to_json(&p->frame));
     if (p->saved->gives_weights)
         json_object_update_new(json, json_pack("{s:o, s:o, s:o}", "ess",
                                                json_number(weights->effective_size), "weight_mean",

@@ -54,10 +54,6 @@ Status inputs_read_as_in_0_1(Job *job, const Inputs *inputs, Inputs *old) {
                     .weights = {inputs->weights[0], inputs->weights[1]}};
     old->train.is_borrowed = old->test.is_borrowed = true;
     TRY(comm_agree(job->comm, encoder_without_codes(&inputs->encoder, &old->encoder)));
-    for (int s = 0; s < old->encoder.source_count; s++) {
-        SourceColumn *source = &old->encoder.sources[s];
-        source->number = source->literal, source->fill = source->literal_fill;
-    }
     return inputs_apply(job, old);
 }
 
@@ -65,10 +61,12 @@ Status fingerprints_add_those_of_0_1(const Run *run, const Inputs *old, Bandwidt
                                      json_t *fingerprints) {
     SCOPED_ARENA(scratch);
     EncodedPair pair;
-    TRY(encoded_pair_create(&(Job){.comm = run->job.comm}, &old->frames[0], &old->frames[1], true,
+    TRY(encoded_pair_create(&(Job){.comm = run->job.comm}, &old->frames[0], &old->frames[1],
                             run->seed, &given, &scratch, &pair));
     json_t *in_0_1 = run_fingerprints(run, pair.train, pair.test);
     json_object_set_new(in_0_1, "sigma", json_numbers(given.sigma, given.count));
+    json_object_set_new(in_0_1, IDENTITY_IS_FENCED,
+                        json_boolean(encoder_alters_cells(&old->encoder)));
     json_object_set_new(fingerprints, IDENTITY_IN_0_1, in_0_1);
     return STATUS_OK;
 }

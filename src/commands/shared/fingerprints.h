@@ -11,7 +11,7 @@ json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix
 // runs out.
 bool fingerprints_complete(const Inputs *inputs, json_t *identity);
 
-// A checkpoint of release 0.1 has those of the dense features instead, with --scale to the letter.
+// A checkpoint of release 0.1 has those of the dense features instead.
 // The first call reads the tables in that way, into inputs that borrow them. The second adds what
 // that release's kernel methods would have found, under the bandwidths that the user gave.
 Status inputs_read_as_in_0_1(Job *job, const Inputs *inputs, Inputs *old);

@@ -41,6 +41,9 @@ const Option column_options[] = {
     {"id", OPTION_TEXT, AT(id), "COLUMN", .help = "Never a feature; copied beside each output row"},
     {"columns", OPTION_NAMES, AT(columns), "A,B", .help = "Use only these columns as features"},
     {"drop", OPTION_NAMES, AT(drop), "A,B", .help = "Leave these columns out"},
+    {"keep", OPTION_NAMES, AT(keep), "A,B",
+     .help = "Take these columns as they are, even if they look like ids, times or labels, or hold "
+             "fill values"},
     {"categorical", OPTION_NAMES, AT(categorical), "A,B",
      .help = "Numbers that are codes. Text columns are categories without it"},
     {"scale", OPTION_CHOICE, AT(scale), "standard|minmax|none",

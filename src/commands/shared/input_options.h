@@ -9,8 +9,9 @@ typedef struct {
     const char *train, *test, *data;
     const char *target, *id;
     const char *train_weights, *test_weights; // a column or a file
-    Names columns, drop, categorical;
-    Names set_aside; // read, but never features
+    Names columns, drop, keep, categorical;
+    Names set_aside;       // read, but never features
+    bool needs_true_means; // see EncoderOptions
     Scaling scale;
     int64_t max_levels;
 

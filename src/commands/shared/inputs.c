@@ -150,6 +150,10 @@ Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purp
                                     .max_levels = (int)arguments->max_levels,
                                     .columns = arguments->columns,
                                     .drop = arguments->drop,
+                                    .keep = arguments->keep,
+                                    .needs_true_means = arguments->needs_true_means,
+                                    .masks_empty_columns =
+                                        purpose == ENCODE_FOR_MODEL && !inputs->for_kernel,
                                     .categorical = arguments->categorical,
                                     .set_aside = arguments->set_aside,
                                     .target = arguments->target,
@@ -227,9 +231,19 @@ static json_t *describe_side(const Inputs *inputs, int side) {
 
 json_t *inputs_to_json(const Inputs *inputs) {
     const Encoder *encoder = &inputs->encoder;
-    json_t *test_only = json_array();
+    json_t *test_only = json_array(), *left_out = json_array(), *fills = json_array();
+    for (int i = 0; i < encoder->screening.omitted_count; i++) {
+        const OmittedColumn column = encoder->screening.omitted[i];
+        json_array_append_new(left_out, json_pack("{s:s, s:s}", "column", column.name, "reason",
+                                                  omission_key(column.why)));
+    }
     for (int s = 0; s < encoder->source_count; s++) {
         const SourceColumn *source = &encoder->sources[s];
+        const Cleaning cleaning = source->cleaning;
+        if (cleaning.fill_count > 0)
+            json_array_append_new(fills,
+                                  json_pack("{s:s, s:o}", "column", source->name, "values",
+                                            json_numbers(cleaning.fills, cleaning.fill_count)));
         if (source->test_only_levels > 0)
             json_array_append_new(test_only,
                                   json_pack("{s:s, s:i, s:f, s:s}", "column", source->name,
@@ -237,8 +251,9 @@ json_t *inputs_to_json(const Inputs *inputs) {
                                             source->test_only_rate, "commonest",
                                             source->test_only_example));
     }
-    return json_pack("{s:o, s:o?, s:i, s:i, s:i, s:o}", "train", describe_side(inputs, 0), "test",
-                     inputs->test.path ? describe_side(inputs, 1) : NULL, "columns",
+    return json_pack("{s:o, s:o?, s:i, s:i, s:i, s:o, s:o, s:o}", "train", describe_side(inputs, 0),
+                     "test", inputs->test.path ? describe_side(inputs, 1) : NULL, "columns",
                      encoder->source_count, "categorical_columns", encoder->category_count,
-                     "features", encoder_level_features(encoder), "test_only_levels", test_only);
+                     "features", encoder_level_features(encoder), "test_only_levels", test_only,
+                     "left_out", left_out, "fill_values", fills);
 }

@@ -181,7 +181,7 @@ static Status add_fingerprints_of_0_1(const Run *run, const TrainingData *data, 
     TRY(comm_agree(run->job.comm, arena_status(&scratch)));
     json_t *in_0_1 = layout_is_image(layout) ? json_object() : run_fingerprints(run, &train, &test);
     json_object_set_new(in_0_1, IDENTITY_IS_FENCED,
-                        json_boolean(encoder_has_fences(layout->encoder)));
+                        json_boolean(encoder_alters_cells(layout->encoder)));
     json_object_set_new(prints, IDENTITY_IN_0_1, in_0_1);
     return STATUS_OK;
 }

@@ -74,4 +74,4 @@ static Status weigh(const Job *job, const void *parameters, const RowMatrix *row
 }
 
 const WeightModelType landmark_model_type = {
-    .format = {"landmark model", 1}, .is_literal = true, .put = put, .get = get, .weigh = weigh};
+    .format = {"landmark model", 1}, .put = put, .get = get, .weigh = weigh};

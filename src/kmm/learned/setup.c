@@ -163,8 +163,7 @@ Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup) {
     TRY(comm_agree(comm, memory_reserve_blas()));
     KernelSample sample;
     TRY(gather_sample(task, arena, &sample));
-    // Release 0.1 learned from features that had no fences.
-    job_begin_state(job, plan->encoder && encoder_has_fences(plan->encoder) ? 2 : 1);
+    job_begin_state(job, 1);
     TRY(keep_kernel(job, setup));
     if (setup->fit->effective_share == 0) {
         TRY(learn(task, &sample, setup));

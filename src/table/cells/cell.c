@@ -1,6 +1,7 @@
 #include "table/cells/cell.h"
 
 #include "table/cells/marks.h"
+#include "table/cells/spelling.h"
 #include "table/reading.h"
 #include "text/duration_text.h"
 #include "text/number_text.h"
@@ -158,8 +159,8 @@ bool cell_number(const CellRules *rules, const Column *column, Span cell, double
         return time_parse(cell, column->style.day_first, value);
     if (column->type == COLUMN_NUMBER)
         return number_parse_local(cell, column->style.decimal_comma, value);
-    *value = span_is_any_case(cell, "true");
-    return *value == 1 || span_is_any_case(cell, "false");
+    *value = truth_of(cell);
+    return *value >= 0;
 }
 
 double cell_sentinel(const Column *column, Span word) {

@@ -1,0 +1,242 @@
+#include "encode/bookkeeping.h"
+
+#include "base/order.h"
+#include "encode/column_roles.h"
+
+enum { FEWEST_ROWS = 5, FEWEST_IDS = 20, FEWEST_REPEATED_IDS = 200 };
+
+// A table's sampled cells of one column.
+typedef struct {
+    int count, different;
+    bool is_in_order; // in the table, they rise or they fall
+    double sorted[SKETCH_MAX_SAMPLE_ROWS];
+} Cells;
+
+// A table may be several runs, as of one station after another.
+static bool is_in_order(Sketch sketch, Moments moments) {
+    int rises = 0, falls = 0;
+    for (int i = 1; i < sketch.sample_rows; i++) {
+        rises += sketch.sample[i] > sketch.sample[i - 1];
+        falls += sketch.sample[i] < sketch.sample[i - 1];
+    }
+    return (rises + falls >= FEWEST_ROWS && 10 * fmin(rises, falls) <= rises + falls) ||
+           (moments.rise_rate > 0.98 && moments.count >= FEWEST_IDS);
+}
+
+static void read_cells(Sketch sketch, Moments moments, Cells *cells) {
+    cells->is_in_order = is_in_order(sketch, moments);
+    cells->count = sketch_present(sketch, cells->sorted);
+    sort_values(cells->sorted, cells->count);
+    cells->different = cells->count > 0;
+    for (int i = 1; i < cells->count; i++)
+        cells->different += cells->sorted[i] != cells->sorted[i - 1];
+}
+
+// The largest gap between their distribution and the uniform one.
+static double unevenness(const Cells *cells) {
+    const double low = cells->sorted[0], range = cells->sorted[cells->count - 1] - low;
+    double gap = 0;
+    for (int i = 0; i < cells->count; i++)
+        gap = fmax(gap, fabs((cells->sorted[i] - low) / range - (double)i / (cells->count - 1)));
+    return gap;
+}
+
+// Each whole number of a range once, in any order.
+static bool fills_its_range(Moments m) {
+    const double count = (double)m.count;
+    return !m.has_fraction && m.high - m.low + 1 == count &&
+           fabs(12 * m.squares / (count * (count * count - 1)) - 1) < 1e-9;
+}
+
+// Equal steps, as of a clock.
+static bool is_evenly_spaced(Moments m) {
+    const double count = (double)m.count;
+    return fabs(12 * m.squares * (count - 1) / (square(m.high - m.low) * count * (count + 1)) - 1) <
+           1e-6;
+}
+
+// A table that is sorted by a measurement rises too, but crowds where the values are common.
+static bool counts_rows(Moments m, const Cells *cells) {
+    if (m.count < FEWEST_IDS || cells->different < 3)
+        return false;
+    if (fills_its_range(m))
+        return true;
+    if (!cells->is_in_order || m.has_fraction)
+        return false;
+    const bool is_varied =
+        cells->different == cells->count || cells->different >= FEWEST_REPEATED_IDS;
+    return is_varied && unevenness(cells) <= 0.03 + 0.5 / sqrt((double)m.count);
+}
+
+// The share of the test cells in long stretches of values that hold no training cell.
+static double share_apart(const Cells *train, const Cells *test) {
+    const double long_stretch = fmax(0.05, fmin(12.0 / train->count, 0.9)) * test->count;
+    int apart = 0;
+    for (int i = 0, t = 0; t < test->count;) {
+        while (i < train->count && train->sorted[i] < test->sorted[t])
+            i++;
+        const double next = i < train->count ? train->sorted[i] : INFINITY;
+        const int first = t;
+        while (t < test->count && test->sorted[t] < next)
+            t++;
+        apart += t - first >= long_stretch ? t - first : 0;
+        while (t < test->count && test->sorted[t] == next)
+            t++;
+    }
+    return (double)apart / test->count;
+}
+
+static bool is_day_of_a_year(double value) {
+    const double month = fmod(floor(value / 100), 100), day = fmod(value, 100);
+    return month >= 1 && month <= 12 && day >= 1 && day <= 31;
+}
+
+// Seconds since 1970 or a finer unit, or 20240131 with or without a time, over under 20 years.
+static bool looks_like_stamps(Moments m) {
+    for (double unit = 1; unit <= 1e9; unit *= 1e3)
+        if (m.low >= 9e8 * unit && m.high <= 2.2e9 * unit && m.high - m.low < 6e8 * unit)
+            return true;
+    for (double unit = 1; unit <= 1e6 && !m.has_fraction; unit *= 100)
+        if (m.low >= 1990e4 * unit && m.high < 2100e4 * unit &&
+            is_day_of_a_year(floor(m.low / unit)) && is_day_of_a_year(floor(m.high / unit)))
+            return true;
+    return false;
+}
+
+static bool is_time_of_day(Moments m) {
+    return m.low >= 0 && m.high <= 86400;
+}
+
+static Omission omission_of_numbers(const Survey *survey, const Selected *source) {
+    const char *name = survey_name(survey, source);
+    const Moments m[] = {survey_moments(survey, TRAIN, source),
+                         survey_moments(survey, TEST, source)};
+    const Moments all = moments_pool(m[TRAIN], m[TEST]);
+    const bool has_test = m[TEST].count >= FEWEST_ROWS;
+    if (has_test && m[TRAIN].low == m[TRAIN].high && m[TEST].low == m[TEST].high)
+        return m[TRAIN].low != m[TEST].low ? OMIT_LABEL : NOT_OMITTED;
+    const Sketch sketches[] = {survey_sketch(survey, TRAIN, source),
+                               survey_sketch(survey, TEST, source)};
+    const bool is_clock = !is_time_of_day(all) || source->type != COLUMN_TIME;
+    const bool is_time = is_clock && !is_named_like_birth(name) &&
+                         (source->type == COLUMN_TIME || looks_like_stamps(all) ||
+                          (is_named_like_period(name) && !all.has_fraction));
+    const bool is_id = source->type == COLUMN_NUMBER && !all.has_fraction && is_named_like_id(name);
+    if (!is_time && !is_id && !fills_its_range(m[TRAIN]) && !fills_its_range(all) &&
+        !is_in_order(sketches[TRAIN], m[TRAIN]))
+        return NOT_OMITTED;
+    Cells cells[2];
+    for (int side = 0; side < 2; side++)
+        read_cells(sketches[side], m[side], &cells[side]);
+    const bool can_compare = has_test && cells[TRAIN].count > 0 && cells[TEST].count > 0;
+    const double apart = can_compare ? share_apart(&cells[TRAIN], &cells[TEST]) : 0;
+    const bool are_in_order =
+        cells[TRAIN].is_in_order && (cells[TEST].is_in_order || cells[TEST].different == 1);
+    if (is_time) {
+        // Rows that were written one after another are of another period even if it overlaps.
+        const bool is_stamped = are_in_order && cells[TRAIN].different >= FEWEST_IDS && can_compare;
+        return apart >= (is_stamped ? 0.05 : 0.5) ||
+                       (is_stamped && share_apart(&cells[TEST], &cells[TRAIN]) >= 0.2)
+                   ? OMIT_TIME
+                   : NOT_OMITTED;
+    }
+    if (source->type != COLUMN_NUMBER)
+        return NOT_OMITTED;
+    if (is_id && (apart >= 0.5 || (cells[TRAIN].count >= FEWEST_IDS &&
+                                   cells[TRAIN].different >= 0.8 * cells[TRAIN].count)))
+        return OMIT_ID;
+    if (all.count >= FEWEST_IDS && fills_its_range(all))
+        return OMIT_ID;
+    if (counts_rows(m[TRAIN], &cells[TRAIN]) &&
+        (m[TEST].count < FEWEST_IDS || counts_rows(m[TEST], &cells[TEST])))
+        return OMIT_ID;
+    const bool is_ticking = are_in_order && m[TRAIN].count >= FEWEST_IDS &&
+                            is_evenly_spaced(m[TRAIN]) && is_evenly_spaced(m[TEST]);
+    return is_ticking && apart >= 0.5 ? OMIT_TIME : NOT_OMITTED;
+}
+
+// As batch_7, 2024-W05 and the names of files are.
+static bool are_numbered(const LevelSet *set) {
+    for (const Level *level = set->levels; level < set->levels + set->count; level++)
+        if (!strpbrk(level->name.text, "0123456789"))
+            return false;
+    return true;
+}
+
+bool levels_are_ids(const Survey *survey, const Selected *source) {
+    const LevelSet *train = survey_levels(survey, TRAIN, source),
+                   *test = survey_levels(survey, TEST, source);
+    const double cells = (double)survey_cells(survey, TRAIN, source);
+    return train->is_full || (test && test->is_full) ||
+           (cells >= FEWEST_IDS && train->count >= 0.95 * cells);
+}
+
+static Omission omission_of_levels(const Survey *survey, const Selected *source) {
+    const LevelSet *train = survey_levels(survey, TRAIN, source),
+                   *test = survey_levels(survey, TEST, source);
+    if (levels_are_ids(survey, source))
+        return OMIT_ID;
+    const int64_t test_cells = survey_cells(survey, TEST, source);
+    if (!test || test_cells < FEWEST_ROWS)
+        return NOT_OMITTED;
+    int64_t shared = 0;
+    for (const Level *level = test->levels; level < test->levels + test->count; level++)
+        shared += levels_find(train, level->name) >= 0 ? level->count : 0;
+    // A customer or a day may straddle the cut.
+    const bool is_numbered = are_numbered(train) && are_numbered(test);
+    const char *name = survey_name(survey, source);
+    const bool is_named = is_named_like_id(name) || is_named_like_period(name);
+    if ((double)shared > (is_named && is_numbered ? 0.5 : 0.01) * (double)test_cells)
+        return NOT_OMITTED;
+    if (train->count == 1 && test->count == 1)
+        return OMIT_LABEL;
+    if (is_numbered && (is_named || train->count > FEWEST_IDS))
+        return is_named_like_period(name) ? OMIT_TIME : OMIT_ID;
+    const bool may_be_recoded =
+        test->count > 1 && train->count <= 2 * test->count && 4 * test->count <= 5 * train->count;
+    return may_be_recoded ? OMIT_RECODED : OMIT_NEW_LEVELS;
+}
+
+Omission find_omission(const Survey *survey, const Selected *source) {
+    const int64_t train = survey_cells(survey, TRAIN, source),
+                  test = survey_cells(survey, TEST, source);
+    if (train == 0)
+        return test > 0 ? OMIT_EMPTY_IN_TRAIN : NOT_OMITTED;
+    if (test == 0 && survey->tables[TEST] && !survey->options->masks_empty_columns)
+        return OMIT_EMPTY_IN_TEST;
+    if (train < FEWEST_ROWS)
+        return NOT_OMITTED;
+    return source->type == COLUMN_TEXT ? omission_of_levels(survey, source)
+                                       : omission_of_numbers(survey, source);
+}
+
+static double share_of_other_numbers(const Survey *survey, const Selected *source) {
+    const Moments test = survey_moments(survey, TEST, source);
+    double values[SKETCH_MAX_SAMPLE_ROWS];
+    if (test.low != test.high)
+        return 0;
+    const int count = sketch_present(survey_sketch(survey, TRAIN, source), values);
+    int others = 0;
+    for (int i = 0; i < count; i++)
+        others += (float)values[i] != (float)test.low;
+    return (double)others / fmax(count, 1);
+}
+
+static double share_of_other_levels(const Survey *survey, const Selected *source) {
+    const LevelSet *train = survey_levels(survey, TRAIN, source),
+                   *test = survey_levels(survey, TEST, source);
+    const int same = test->count == 1 ? levels_find(train, test->levels[0].name) : -1;
+    return same < 0 ? 0
+                    : 1 - (double)train->levels[same].count /
+                              (double)survey_cells(survey, TRAIN, source);
+}
+
+double find_placeholder(const Survey *survey, const Selected *source) {
+    const double notable = 0.05, beyond_chance = 10;
+    const double cells = (double)survey_cells(survey, TEST, source);
+    if (cells < beyond_chance)
+        return 0;
+    const double share = source->type == COLUMN_TEXT ? share_of_other_levels(survey, source)
+                                                     : share_of_other_numbers(survey, source);
+    return share >= notable && share * cells >= beyond_chance ? share : 0;
+}

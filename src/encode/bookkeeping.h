@@ -1,0 +1,15 @@
+// Columns that say which row or table this is, or when it was written, and measure nothing. They
+// would tell the tables apart at once, and no weights or model could use them.
+#pragma once
+
+#include "encode/survey.h"
+
+// Local. Whether nearly every cell of a category differs, or too many to list.
+bool levels_are_ids(const Survey *survey, const Selected *source);
+
+// Local. Why the column is left out, or NOT_OMITTED.
+Omission find_omission(const Survey *survey, const Selected *source);
+
+// Local. The share of the training rows that differ from the one value of the test rows, if they
+// have but one and chance does not explain that; otherwise 0.
+double find_placeholder(const Survey *survey, const Selected *source);

@@ -1,0 +1,8 @@
+// What a column's name says about it. Words are parted by other signs, or by a capital letter.
+#pragma once
+
+#include <stdbool.h>
+
+bool is_named_like_id(const char *name);     // id, customerID, patient_nbr, row
+bool is_named_like_period(const char *name); // year, order_month, batch, created_at
+bool is_named_like_birth(const char *name);  // a date that measures an age
