@@ -201,6 +201,11 @@ def test_types_are_decided_without_the_total():
     assert summary("inspect", "t")["columns"][0]["type"] == "time"
 
 
+def test_notes_under_a_column_of_numbers():
+    text = shops()[["units", "x", "side"]].to_csv(index=False)
+    assert left_out(text + "-----\nExported:,2024-01-01\n(150 rows)\n") == {"notes": 3}
+
+
 def test_a_total_that_does_not_add_up_needs_a_flag():
     text = with_row(shops(), side="Total", **sums(shops()) * 1.3).to_csv(index=False)
     assert left_out(text, "--total-rows", "skip") == {"totals": 1}

@@ -259,7 +259,8 @@ static int count_header_signs(const Body *body, int i) {
     for (int k = 0; k < row->count && k < preview->width; k++) {
         if (!kind_is_word(row->kinds[k]))
             continue;
-        if (recurs(preview, i, k, i))
+        // A unit may be spelled like a level, but one such cell does not outweigh several others.
+        if (recurs(preview, i, k, i) && (body->is_typed[k] || heading.words < 2))
             return 0;
         signs += !body->is_typed[k] && has_few_levels(preview, k);
     }

@@ -42,7 +42,8 @@ static Status refuse_width(const Table *table, Records *r) {
 static Status admit_misfit(const Table *table, TextTable *text, int64_t place) {
     bool is_plain;
     const CellKind kind = cell_kind(table->rules, span_trim(text->records.fields[0]), &is_plain);
-    if (kind != KIND_WORD && kind != KIND_CODE)
+    // A lone minus sign is what is left of a row that was cut short.
+    if ((kind != KIND_WORD && kind != KIND_CODE) || span_is(text->records.fields[0], "-"))
         return refuse_width(table, &text->records);
     if (text->misfit.place == INT64_MAX)
         text->misfit = (Mark){place, text->records.offset};
@@ -51,9 +52,11 @@ static Status admit_misfit(const Table *table, TextTable *text, int64_t place) {
 
 // The first of three or more fields may be an index.
 static bool may_be_empty(const CellRules *rules, const Records *records) {
-    for (int k = records->count - 1; k >= (records->count > 2); k--)
-        if (!cell_is_missing(rules, span_trim(records->fields[k])))
+    for (int k = records->count - 1; k >= (records->count > 2); k--) {
+        const Span cell = span_trim(records->fields[k]);
+        if (!cell_is_missing(rules, cell) && !cell_is_mark(rules, cell))
             return false;
+    }
     return records->count > 1;
 }
 

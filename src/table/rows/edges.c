@@ -3,14 +3,15 @@
 
 #include "table/cells/levels.h"
 
-Status probes_choose(const Table *table, int numbers, int texts, Arena *arena, Probes *probes) {
+Status probes_choose(const Table *table, ColumnsInUse use, int numbers, int texts, Arena *arena,
+                     Probes *probes) {
     int *as_numbers = ARENA_ARRAY(arena, int, table->column_count);
     int *as_texts = ARENA_ARRAY(arena, int, table->column_count);
     TRY(comm_agree(table->comm, arena_status(arena)));
     *probes = (Probes){{0, as_numbers}, {0, as_texts}};
     for (int c = 0; c < table->column_count; c++) {
         const Column *column = &table->columns[c];
-        if (column->is_nested)
+        if (column->is_nested || use == (column->is_unused ? USED_COLUMNS : UNUSED_COLUMNS))
             continue;
         const bool is_wanted_number = numbers == INT_MAX || (column->type == COLUMN_NUMBER &&
                                                              probes->numbers.count < numbers);

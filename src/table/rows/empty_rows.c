@@ -51,6 +51,20 @@ static Status read_columns(EmptySearch *search, Probes *left, int count) {
     return comm_agree(comm, scan.status);
 }
 
+static Status narrow_down(EmptySearch *search, Probes left) {
+    for (int count = 1; search->empty > 0 && left.numbers.count + left.texts.count > 0; count *= 4)
+        TRY(read_columns(search, &left, count));
+    return STATUS_OK;
+}
+
+static Status choose_all_but_index(const Table *table, ColumnsInUse use, Arena *arena,
+                                   Probes *probes) {
+    TRY(probes_choose(table, use, INT_MAX, INT_MAX, arena, probes));
+    while (probes->texts.count > 0 && table->columns[probes->texts.columns[0]].is_index)
+        take_columns(&probes->texts, 1);
+    return STATUS_OK;
+}
+
 // Where every column is often missing, so now and then are all of a real row's cells.
 static bool are_due_to_chance(const EmptySearch *search) {
     // Cells seldom go missing independently.
@@ -68,20 +82,19 @@ static bool are_due_to_chance(const EmptySearch *search) {
 
 Status find_empty_rows(const Table *table, int64_t limit, RunList *found) {
     SCOPED_ARENA(scratch);
-    Probes left;
-    TRY(probes_choose(table, INT_MAX, INT_MAX, &scratch, &left));
-    while (left.texts.count > 0 && table->columns[left.texts.columns[0]].is_index)
-        take_columns(&left.texts, 1);
-    if (left.numbers.count + left.texts.count < 2)
+    Probes used, unused;
+    TRY(choose_all_but_index(table, USED_COLUMNS, &scratch, &used));
+    TRY(choose_all_but_index(table, UNUSED_COLUMNS, &scratch, &unused));
+    if (used.numbers.count + used.texts.count < 2)
         return STATUS_OK;
     EmptySearch search = {table, ARENA_ARRAY(&scratch, uint8_t, table->rows.count / 8 + 1),
                           ARENA_ARRAY(&scratch, int64_t, table->column_count), table->rows.total};
     TRY(comm_agree(table->comm, arena_status(&scratch)));
-    for (int count = 1; search.empty > 0 && left.numbers.count + left.texts.count > 0; count *= 4)
-        TRY(read_columns(&search, &left, count));
+    TRY(narrow_down(&search, used));
     if (search.empty == 0 ||
         (table->rules->options.empty_rows == ROWS_AUTO && are_due_to_chance(&search)))
         return STATUS_OK;
+    TRY(narrow_down(&search, unused));
     for (int64_t i = 0; i < table->rows.count; i++) {
         const int64_t place = left_out_place(&table->left_out, table->rows.first + i);
         if (!is_filled(&search, i) && place < limit)

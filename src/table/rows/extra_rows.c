@@ -26,7 +26,7 @@ static Status seek_at_edges(Table *table, int64_t first_misfit) {
     // Parquet decodes a column of the last row group whole, so few are looked at.
     Probes probes;
     Edge start, end;
-    TRY(probes_choose(table, EDGE_NUMBERS, 1, &scratch, &probes));
+    TRY(probes_choose(table, USED_COLUMNS, EDGE_NUMBERS, 1, &scratch, &probes));
     TRY(edge_read(table, probes, true, &end));
     TRY(find_notes(table, &end, first_misfit, &found));
     if (!comm_any(table->comm, found.count > 0) && !keeps_all) {

@@ -59,12 +59,12 @@ RowRange table_places_to_scan(const Table *table, int rank) {
 }
 
 static void add_run(RunList *list, int64_t place, int64_t count) {
-    LeftOutRun *last = list->count > 0 ? &list->runs[list->count - 1] : NULL;
+    LeftOutRun *last = list->count > 0 && list->runs ? &list->runs[list->count - 1] : NULL;
     if (last && last->place + last->count == place) {
         last->count += count;
         return;
     }
-    if (list->count == list->capacity) {
+    if (!list->runs || list->count == list->capacity) {
         LeftOutRun *runs = realloc(list->runs, (2 * list->count + 16) * sizeof *runs);
         list->is_out_of_memory |= !runs;
         if (!runs)

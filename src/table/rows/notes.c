@@ -10,15 +10,19 @@ typedef struct {
 } Body;
 
 static bool has_shape_of_note(const EdgeRow *row, int columns, bool is_misfit) {
+    // Among numbers, a ruled line passes for a missing cell.
+    if (is_misfit && row->lead_column == INT_MAX)
+        return true;
     if (!row->lead_is_word || row->lead_column > 1)
         return false;
     return row->filled <= 1 || (row->sign != NOTE_NONE && row->values == 0) ||
            (row->sign == NOTE_HEADED && row->filled < columns) ||
-           (is_misfit && (row->sign == NOTE_HEADED || row->label == LABEL_TOTAL));
+           (is_misfit &&
+            (row->values == 0 || row->sign == NOTE_HEADED || row->label == LABEL_TOTAL));
 }
 
 static bool recurs(const Edge *end, int i) {
-    for (int j = i + 1; j < end->count; j++)
+    for (int j = i + 1; j < end->count && end->rows[i].lead_column < INT_MAX; j++)
         if (end->rows[j].lead_hash == end->rows[i].lead_hash && end->rows[j].filled > 1 &&
             end->rows[j].sign != NOTE_HEADED)
             return true;
@@ -40,6 +44,8 @@ static Body describe_body(const Edge *end, int first) {
 
 static bool opens_notes(const Edge *end, int i, Body body, int columns, bool is_misfit) {
     const EdgeRow *row = &end->rows[i], *above = i + 1 < end->count ? row + 1 : row;
+    if (is_misfit && row->lead_column == INT_MAX)
+        return true;
     if (columns == 1)
         return body.leads_with_values && row->sign != NOTE_NONE;
     if (row->sign == NOTE_HEADED && (is_misfit || row->filled <= 1))
@@ -70,13 +76,14 @@ static int count_notes(const Edge *end, int columns, int64_t first_misfit) {
 
 Status find_notes(const Table *table, const Edge *end, int64_t first_misfit, RunList *found) {
     const EdgeRow *last = end->rows;
-    if (!has_shape_of_note(last, INT_MAX, last->place >= first_misfit) ||
-        (last->sign == NOTE_NONE && recurs(end, 0)))
+    const bool may_be_note = has_shape_of_note(last, INT_MAX, last->place >= first_misfit) &&
+                             (last->sign != NOTE_NONE || !recurs(end, 0));
+    if (!may_be_note && (last->filled > 0 || !table->columns[0].is_unused))
         return STATUS_OK;
     SCOPED_ARENA(scratch);
     Probes all;
     Edge whole;
-    TRY(probes_choose(table, INT_MAX, INT_MAX, &scratch, &all));
+    TRY(probes_choose(table, ALL_COLUMNS, INT_MAX, INT_MAX, &scratch, &all));
     TRY(edge_read(table, all, true, &whole));
     const int columns = table->column_count - table->columns[0].is_index;
     for (int i = count_notes(&whole, columns, first_misfit); i > 0 && table->comm.rank == 0; i--)

@@ -13,7 +13,11 @@ typedef struct {
     ColumnList numbers, texts;
 } Probes;
 
-Status probes_choose(const Table *table, int numbers, int texts, Arena *arena, Probes *probes);
+// A column that the job does not use is read only after the others have raised a suspicion.
+typedef enum { USED_COLUMNS, UNUSED_COLUMNS, ALL_COLUMNS } ColumnsInUse;
+
+Status probes_choose(const Table *table, ColumnsInUse use, int numbers, int texts, Arena *arena,
+                     Probes *probes);
 
 enum { EDGE_NUMBERS = 2 };
 

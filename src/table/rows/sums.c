@@ -117,7 +117,7 @@ Status sums_gather(const Table *table, int leading, int trailing, Arena *arena, 
     SCOPED_ARENA(scratch);
     Pass pass = {
         .leading = leading, .trailing = trailing, .seeks_subtotals = true, .arena = &scratch};
-    TRY(probes_choose(table, SUMMED_COLUMNS, LABEL_COLUMNS, &scratch, &pass.probes));
+    TRY(probes_choose(table, ALL_COLUMNS, SUMMED_COLUMNS, LABEL_COLUMNS, &scratch, &pass.probes));
     *sums = (Sums){.width = pass.probes.numbers.count, .text_columns = pass.probes.texts.count};
     for (int slot = 0; slot < pass.probes.texts.count && sums->width < SUMMED_COLUMNS; slot++) {
         const Column *column = &table->columns[pass.probes.texts.columns[slot]];

@@ -206,8 +206,8 @@ static bool is_doubtful(const Table *table, const Sums *sums, int64_t i, const b
         filled += !isnan(row->values[c]) && sums->min[c] <= sums->max[c];
         far += fabs(row->values[c]) > 1.5 * fmax(fabs(sums->min[c]), fabs(sums->max[c]));
     }
-    return row->label >= LABEL_PHRASE && !is_total[i] &&
-           ((far > 0 && 3 * far >= filled) || table->columns[row->label_column].problem);
+    return !is_total[i] && ((row->label >= LABEL_PHRASE && far > 0 && 3 * far >= filled) ||
+                            table->columns[row->label_column].problem);
 }
 
 static Status settle_doubts(const Table *table, const Sums *sums, Block block, bool *is_total) {

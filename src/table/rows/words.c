@@ -78,7 +78,7 @@ RowLabel row_label(Span cell) {
 
 bool is_ruled(Span cell) {
     for (int i = 0; i < cell.length; i++)
-        if (!strchr("_-=*~", cell.text[i]))
+        if (!strchr("_-=*~`", cell.text[i]))
             return false;
     return cell.length > 2;
 }
@@ -91,11 +91,11 @@ NoteSign note_sign(Span cell) {
         spaces += cell.text[i] == ' ';
     const bool has_colon = memchr(cell.text, ':', cell.length) != NULL;
     const bool is_headed = starts_with_one_of(headings, without_marks(cell));
-    if (is_ruled(cell) || (is_headed && has_colon))
-        return NOTE_HEADED;
     const char last = cell.text[cell.length - 1];
+    if (is_ruled(cell) || (is_headed && has_colon) || last == ':')
+        return NOTE_HEADED;
     const bool is_marked = cell.text[0] == '*' || cell.text[0] == '#' || cell.text[0] == '(' ||
-                           last == '.' || last == ':' || memmem(cell.text, cell.length, ": ", 2) ||
+                           last == '.' || memmem(cell.text, cell.length, ": ", 2) ||
                            memmem(cell.text, cell.length, " rows", 5);
     return is_headed || spaces > 2 || (spaces > 0 && is_marked) ||
                    memmem(cell.text, cell.length, "：", 3)
