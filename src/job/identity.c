@@ -164,6 +164,7 @@ const char *method_change_text(MethodChange change) {
         [WAS_CHOSEN_OTHERWISE] = "chose another method for these tables",
         [WAS_REALIGNED] = "undid what it took for drift; name a column that did drift in --drifted",
         [WAS_UNFENCED] = "took ids, fill values or spellings in these tables as they stood",
-        [WAS_IN_NATURAL_ORDER] = "read a folder's parts in another order"};
+        [WAS_IN_NATURAL_ORDER] =
+            "read a folder's parts in another order; add --part-order natural to resume it"};
     return texts[change];
 }

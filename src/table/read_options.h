@@ -40,8 +40,8 @@ typedef struct {
     Names missing_words, real_words; // added to, and taken from, the words that mean missing
     const char *usual_dataset;       // of an HDF5 file: read if it is there and the path names none
     bool takes_all_files;            // of a folder, even those that look like copies
-    PartOrder weights_order; // of a folder's parts, in a file of weights that does not show it
-    const char *id;          // may name an index that pandas stores only as a range
+    PartOrder part_order;
+    const char *id; // may name an index that pandas stores only as a range
     ColumnUse use;
     const PartFacts *part; // NULL for a whole table
 } ReadOptions;

@@ -4,7 +4,6 @@
 #include "store/json.h"
 #include "table/cells/cell.h"
 #include "table/cells/levels.h"
-#include "table/memory.h"
 #include "table/parts/index.h"
 #include "table/parts/row_order.h"
 #include "table/scan.h"
@@ -183,52 +182,26 @@ static Status order_by_ids(const WeightsFile *w, PartOrder *order) {
     return STATUS_OK;
 }
 
-// Parts that are cut and sorted as the table's are in step with them under either order.
-static bool has_like_parts(const Table *file, const Table *rows) {
-    const PartIndex *a = file->parts, *b = rows->parts;
-    return a && a->natural && a->count == b->count &&
-           memcmp(a->starts, b->starts, (a->count + 1) * sizeof *a->starts) == 0 &&
-           memcmp(a->natural, b->natural, a->count * sizeof *a->natural) == 0;
-}
-
-// For a file without keys, where it matters. Release 0.1 wrote bare CSV in natural order, and
-// pandas writes the same text in byte order, so nothing is guessed.
-static Status find_order(const Job *job, const WeightsFile *w, PartOrder *order) {
-    const Table *file = w->file, *rows = w->rows;
-    *order = rows->rules->options.weights_order;
-    if (*order != ORDER_AUTO)
-        return STATUS_OK;
-    if (memory_table_find(file->path) || has_like_parts(file, rows))
-        *order = ORDER_BYTES;
-    else if (file->command_of_0_1 && command_names(file->command_of_0_1, rows->path))
-        *order = ORDER_NATURAL;
-    else if (w->id >= 0)
-        TRY(order_by_ids(w, order));
-    if (*order == ORDER_AUTO)
-        return REFUSE(
-            "%s has no columns part and row to show in which order it has the parts of %s; "
-            "give --weights-order bytes if part-10 is before part-2, as in pandas, or "
-            "--weights-order natural if it is after, as in release 0.1 and Dask",
-            file->path, rows->path);
-    if (*order == ORDER_NATURAL)
-        job_note(
-            job,
-            "%s has the parts of %s in natural order, as release 0.1 wrote them; each weight is "
-            "moved to its own row",
-            file->path, rows->path);
-    return STATUS_OK;
-}
-
 // NULL where each weight already lies at its row.
 static Status find_targets(const Job *job, const WeightsFile *w, Arena *arena, int64_t **targets) {
-    const PartIndex *parts = w->rows->parts;
+    const Table *file = w->file, *rows = w->rows;
     *targets = NULL;
-    if (parts && w->keys.part >= 0)
-        return rows_by_keys(w->file, w->keys, w->rows, arena, targets);
-    PartOrder order = ORDER_BYTES;
-    TRY(parts && parts->natural ? find_order(job, w, &order) : STATUS_OK);
-    return order == ORDER_NATURAL ? rows_by_order(w->file, order, w->rows, arena, targets)
-                                  : STATUS_OK;
+    if (rows->parts && w->keys.part >= 0)
+        return rows_by_keys(file, w->keys, rows, arena, targets);
+    PartOrder order = ORDER_AUTO;
+    if (rows->parts && rows->parts->natural) {
+        if (file->command_of_0_1 && command_names(file->command_of_0_1, rows->path))
+            order = ORDER_NATURAL;
+        else if (w->id >= 0)
+            TRY(order_by_ids(w, &order));
+    }
+    if (order != ORDER_NATURAL)
+        return order == ORDER_BYTES ? STATUS_OK : require_plain_order(file, "weights", rows);
+    job_note(job,
+             "%s has the parts of %s in natural order, as release 0.1 wrote them; each weight is "
+             "moved to its own row",
+             file->path, rows->path);
+    return rows_by_order(file, order, rows, arena, targets);
 }
 
 static int find_weights(const Table *file) {
@@ -267,6 +240,7 @@ Status weights_file_read(const Job *job, const char *flag, const char *path, con
     SCOPED(table_close) Table file = {0};
     SCOPED(table_close) Table whole = {0};
     const ReadOptions options = {.encoding = rows->rules->options.encoding,
+                                 .part_order = rows->rules->options.part_order,
                                  .total_rows = ROWS_KEEP,
                                  .usual_dataset = "weights"};
     TRY(table_open(rows->comm, path, &options, &file));

@@ -126,8 +126,8 @@ def test_weights_in_any_order_that_they_show_find_their_rows():
         (weights.sample(frac=1, random_state=0), [], 3),
         (natural.dropna()[["weight", "key"]], [], 2),
         (weights[["weight", "key"]].fillna({"weight": 0}), [], 1),
-        (natural[["weight"]].fillna(0), ["--weights-order", "natural"], 2),
-        (weights[["weight"]].fillna(0), ["--weights-order", "bytes"], 1),
+        (natural[["weight"]].fillna(0), ["--part-order", "natural"], 2),
+        (weights[["weight"]].fillna(0), ["--part-order", "bytes"], 1),
     ]:
         stored.to_csv("w.csv", index=False)
         result = summary(*COMPARE, "--weights", "w.csv", *flags, ranks=ranks)
@@ -141,13 +141,23 @@ def test_weights_for_other_rows_or_of_unknown_order_are_refused():
         (weights.assign(row=weights.row + 1), "--train-weights", "counted from 0"),
         (weights.assign(row=weights.row.clip(1)), "--weights", "no weight for row 1 of -p0.csv"),
         (weights[::-1].assign(key=weights.key.to_numpy()), "--weights", "its 'key' is"),
-        (weights[["weight"]], "--train-weights", "--weights-order"),
+        (weights[["weight"]], "--train-weights", "--part-order"),
     ]:
         stored.to_csv("w.csv", index=False)
         assert words in refusal(*COMPARE, flag, "w.csv", ranks=len(words) % 2 + 1)
-    assert "--weights-order" in refusal(
+    assert "--part-order" in refusal(
         "mmd", "--train", "b.csv", "--test", "a", "--columns", "x", "--test-weights", "w.csv"
     )
+
+
+def test_labels_in_a_file_of_their_own_need_their_order_named():
+    rows = write_folder().sort_values("file", key=lambda f: f.map(NATURAL.index), kind="stable")
+    np.save("y.npy", 3 * rows.x.dropna())
+    command = ["train", *WEIGH[1:], "--columns", "x", "--target", "y.npy", "--out", "m.h5"]
+    assert "--part-order" in refusal(*command)
+    run(*command, "--part-order", "natural", "--method", "baseline", "--steps", 200, ranks=2)
+    run("predict", "--model", "m.h5", "--data", "b.csv", "--out", "p.csv")
+    assert np.corrcoef(read("p.csv").prediction, read("b.csv").x)[0, 1] > 0.98
 
 
 def test_bare_weights_open_where_both_orders_agree():

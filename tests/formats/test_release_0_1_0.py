@@ -87,8 +87,8 @@ def test_weights_for_a_folder_of_twelve_parts_meet_their_own_rows(name):
     if name.endswith(".parquet") and not HAS_PARQUET:
         pytest.skip("built without libparquet")
     if name.endswith(".csv"):  # which cannot show who wrote it
-        assert "--weights-order natural" in refusal(*command)
-        command += ["--weights-order", "natural"]
+        assert "--part-order natural" in refusal(*command)
+        command += ["--part-order", "natural"]
     stored = summary(*command, ranks=2)
     joined = summary("mmd", "--train", "joined.csv", *rest, "--weights", "same.csv")
     assert stored["mmd2"] == pytest.approx(joined["mmd2"], rel=1e-3)
@@ -98,7 +98,7 @@ def test_weights_for_a_folder_of_twelve_parts_meet_their_own_rows(name):
 def test_old_weights_that_name_another_table_are_not_taken_for_a_folders():
     shutil.copytree(STORED / "parts", "other")
     command = ["mmd", "--train", "other", "--test", STORED / "parts_test.csv"]
-    assert "--weights-order" in refusal(*command, "--weights", STORED / "parts_weights.h5")
+    assert "--part-order" in refusal(*command, "--weights", STORED / "parts_weights.h5")
 
 
 def test_a_job_that_was_stopped_on_a_folder_begins_again():
@@ -111,6 +111,10 @@ def test_a_job_that_was_stopped_on_a_folder_begins_again():
     assert not result["resumed"] and "begins again" in note and "another order" in note
     run(*command, "unbroken.h5")
     assert np.array_equal(read_weights(), read_weights("unbroken.h5"))
+    checkpoint = shutil.copy(STORED / "parts_checkpoint.h5", "checkpoint.h5")
+    flags = ["--checkpoint", checkpoint, "--part-order", "natural"]
+    assert summary(*command, "weights.h5", *flags)["resumed"]
+    np.testing.assert_allclose(read_weights(), read_weights(STORED / "parts_weights.h5"), atol=0.01)
 
 
 def finish(name, command, *flags, ranks):

@@ -44,7 +44,7 @@ bool fingerprints_complete(const Inputs *inputs, json_t *identity) {
     return json_object_set_new(identity, "categories",
                                json_hex(fingerprint_of_levels(&inputs->encoder))) == 0 &&
            (!in_0_1 ||
-            json_object_update_new(in_0_1, json_pack("{s:n, s:b}", "categories",
+            json_object_update_new(in_0_1, json_pack("{s:n, s:n, s:b}", "categories", "part_order",
                                                      IDENTITY_IS_REORDERED, reorders)) == 0);
 }
 

@@ -20,7 +20,6 @@ const Option row_weight_options[] = {
     {"test-weights", OPTION_INPUT, AT(test_weights), "COLUMN|FILE",
      .help =
          "The same for the test rows. Neither column is a feature, or needed in the other table"},
-    WEIGHTS_ORDER_OPTION(0),
     {0}};
 
 const Option data_options[] = {
@@ -78,6 +77,9 @@ const Option reading_options[] = {
     {"decimal", OPTION_CHOICE, AT(reading.decimal), "auto|point|comma", .help = "The decimal mark"},
     {"date-order", OPTION_CHOICE, AT(reading.date_order), "auto|dmy|mdy",
      .help = "Whether 01/02/2024 starts with the day or the month"},
+    {"part-order", OPTION_CHOICE, AT(reading.part_order), "auto|bytes|natural",
+     .help = "Of a folder's parts: p10 before p2, as in pandas, or after it. auto is bytes, but "
+             "refuses a file of weights or labels that could be in either"},
     {"all-files", OPTION_FLAG, AT(reading.takes_all_files), NULL,
      .help = "In a folder or glob, also read the files that look like copies or backups"},
     {0}};

@@ -23,15 +23,6 @@ typedef struct {
     bool keep_formulas; // for TablePlan
 } InputArguments;
 
-// A row for each table of options that takes a file of weights; `offset` is of InputArguments.
-#define WEIGHTS_ORDER_OPTION(offset)                                                               \
-    {                                                                                              \
-        "weights-order", OPTION_CHOICE,                                                            \
-            (offset) + offsetof(InputArguments, reading.weights_order), "auto|bytes|natural",      \
-            .help = "For a folder's weights without part and row: bytes (p10 before p2, as in "    \
-                    "pandas) or natural"                                                           \
-    }
-
 // Each is bound at the offset of a command's InputArguments:
 //     {"Tables", pair_options, offsetof(Arguments, inputs)}
 extern const Option pair_options[];       // --train, --test

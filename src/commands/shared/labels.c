@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "table/memory.h"
+#include "table/parts/row_order.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -43,6 +44,7 @@ Status labels_open(Job *job, const InputArguments *arguments, const Table *rows,
     const ReadOptions *read = &rows->rules->options; // a model's words are among them
     const InputArguments words = {.reading = {.missing_words = read->missing_words,
                                               .real_words = read->real_words,
+                                              .part_order = read->part_order,
                                               .total_rows = ROWS_KEEP}};
     Table *file = &labels->file;
     labels->table = file;
@@ -53,6 +55,7 @@ Status labels_open(Job *job, const InputArguments *arguments, const Table *rows,
         return REFUSE(
             "--target %s has %s labels, but %s has %s rows; name the labels of those rows", name,
             text_count(file->rows.total).text, rows->path, text_count(table_places(rows)).text);
+    TRY(require_plain_order(file, "labels", rows));
     // A model looks for its target by name, and "0" would be an array's first feature.
     if (!file->has_names)
         file->columns[labels->column].name = "label";

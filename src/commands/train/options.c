@@ -7,7 +7,6 @@
 const Option schedule_options[] = {
     {"weights", OPTION_INPUT, AT(weights), "FILE",
      .help = "A weight for each training row, as from kmm, used in every loss term"},
-    WEIGHTS_ORDER_OPTION(AT(inputs)),
     {"steps", OPTION_INTEGER, AT(options.steps), "N",
      .help = "Training steps (default 2000, and more for large tables)", .min = 1, .max = 1e12},
     {"epochs", OPTION_REAL, AT(options.epochs), "N",

@@ -6,17 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-// Folder by folder, as a walk meets them.
 static int compare_naturally(const void *a, const void *b, void *files) {
-    const char *first = ((const PartFile *)files)[*(const int64_t *)a].name;
-    const char *second = ((const PartFile *)files)[*(const int64_t *)b].name;
-    size_t start = 0;
-    for (size_t at = 0; first[at] && first[at] == second[at]; at++)
-        start = first[at] == '/' ? at + 1 : start;
-    char names[2][NAME_MAX + 1];
-    snprintf(names[0], NAME_MAX + 1, "%.*s", (int)strcspn(first + start, "/"), first + start);
-    snprintf(names[1], NAME_MAX + 1, "%.*s", (int)strcspn(second + start, "/"), second + start);
-    return strverscmp(names[0], names[1]);
+    return listing_compare_naturally((const PartFile *)files + *(const int64_t *)a,
+                                     (const PartFile *)files + *(const int64_t *)b);
 }
 
 static bool moves_rows(const PartIndex *index, const int64_t *order) {

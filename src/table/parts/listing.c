@@ -143,6 +143,18 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(((const PartFile *)a)->name, ((const PartFile *)b)->name);
 }
 
+// Folder by folder, as a walk meets them.
+int listing_compare_naturally(const void *a, const void *b) {
+    const char *first = ((const PartFile *)a)->name, *second = ((const PartFile *)b)->name;
+    size_t start = 0;
+    for (size_t at = 0; first[at] && first[at] == second[at]; at++)
+        start = first[at] == '/' ? at + 1 : start;
+    char names[2][NAME_MAX + 1];
+    take_name(first + start, names[0]);
+    take_name(second + start, names[1]);
+    return strverscmp(names[0], names[1]);
+}
+
 Status listing_make(Comm comm, const char *path, Arena *arena, Listing *listing) {
     char *data = NULL;
     int64_t size = 0;

@@ -36,8 +36,11 @@ static inline const char *base_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
-// Local. The first file whose name is not before this one, or the end; and the file of this very
-// name, or NULL.
+// Local, for qsort of PartFiles: part-2 comes before part-10.
+int listing_compare_naturally(const void *a, const void *b);
+
+// Local, while it is in byte order. The first file whose name is not before this one, or the end;
+// and the file of this very name, or NULL.
 const PartFile *listing_seek(const Listing *listing, const char *name);
 const PartFile *listing_find(const Listing *listing, const char *name);
 

@@ -7,6 +7,8 @@
 #include "table/pieces.h"
 #include "table/reading.h"
 
+#include <stdlib.h>
+
 // Opening a file takes about as long as reading this much of it.
 enum { OPENING_BYTES = 1 << 16 };
 
@@ -245,6 +247,9 @@ static Status open_table(Table *table, const TableSource *source) {
     table->reader = &parts_reader, table->state = parts;
     TRY(listing_make(comm, path, &table->arena, &parts->listing));
     TRY(parts_sift(parts));
+    if (table->rules->options.part_order == ORDER_NATURAL)
+        qsort(parts->listing.files, parts->listing.count, sizeof(PartFile),
+              listing_compare_naturally);
     if (parts->listing.count == 1 && count_hive_folders(parts->listing.files) == 0)
         return open_lone_part(parts);
     parts->metadata = ARENA_ARRAY(&table->arena, PartMetadata, parts->listing.count);

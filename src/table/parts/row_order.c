@@ -2,7 +2,8 @@
 
 #include "comm/rows.h"
 #include "store/json.h"
-#include "table/cells/levels.h"
+#include "table/cells/cell.h"
+#include "table/memory.h"
 #include "table/parts/index.h"
 #include "table/scan.h"
 #include "text/number_text.h"
@@ -18,6 +19,30 @@ PartKeys part_keys_find(const Table *file) {
     const PartKeys keys = {second_part >= 0 ? second_part : table_find(file, "part"),
                            second_row >= 0 ? second_row : table_find(file, "row")};
     return keys.part >= 0 && keys.row >= 0 ? keys : (PartKeys){-1, -1};
+}
+
+static bool is_reordered(const Table *table) {
+    return table->parts && table->parts->natural;
+}
+
+// Parts that are cut and sorted alike are in step under either order.
+static bool have_like_parts(const PartIndex *a, const PartIndex *b) {
+    return a->count == b->count &&
+           memcmp(a->starts, b->starts, (a->count + 1) * sizeof *a->starts) == 0 &&
+           memcmp(a->natural, b->natural, a->count * sizeof *a->natural) == 0;
+}
+
+Status require_plain_order(const Table *file, const char *what, const Table *table) {
+    const int reordered = is_reordered(file) + is_reordered(table);
+    if (reordered == 0 || (reordered == 2 && have_like_parts(file->parts, table->parts)) ||
+        table->rules->options.part_order != ORDER_AUTO || memory_table_find(file->path) ||
+        memory_table_find(table->path))
+        return STATUS_OK;
+    return REFUSE(
+        "which row each of the %s in %s belongs to depends on the order of the parts of %s; "
+        "give --part-order bytes if part-10 comes before part-2, as in pandas, or "
+        "--part-order natural if it comes after, as in release 0.1 and Dask",
+        what, file->path, is_reordered(table) ? table->path : file->path);
 }
 
 // The table's rows that lie before a place.

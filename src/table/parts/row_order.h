@@ -12,6 +12,11 @@ typedef struct {
 // Local. An id of either name keeps it, and ours then ends in .1.
 PartKeys part_keys_find(const Table *file);
 
+// Local. For a file of `what`, such as "labels", that is taken in order. Unless --part-order is
+// given, refuses it if its rows would meet other rows of the table under natural order: release 0.1
+// wrote bare CSV in that order, and pandas writes the very same text in byte order.
+Status require_plain_order(const Table *file, const char *what, const Table *table);
+
 // These give the folder's row for each of this rank's rows of the file, or -1 for one that the
 // folder leaves out. The first refuses a key that the folder lacks, and gives NULL if every row is
 // already in its place. The second is for a file that has the parts in a known order.
