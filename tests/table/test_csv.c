@@ -78,7 +78,8 @@ static const char *const readings[][2] = {
     {"a,b,c\n02/01/1970,13/01/1970,true\n", "a=86400|b=1036800|c=1"},
     {"land,missing\nx,None\ny,3\nz,4\n", "land='x'/'y'/'z'|missing=-/3/4"},
     {"1.5,.\n2.5,.\n3.5,7\n", "0=1.5/2.5/3.5|1=-/-/7"},
-    {"a,b\n.,unknown\n1,.\n2,.\n.,3\n", "a=-/1/2/-|b=-/-/-/3"},
+    {"a,b\n.,unknown\n1,.\n2,.\n.,3\n", "a=1/2/-|b=-/-/3"},
+    {"a,b,c\n.,unknown,5.5\n1,.,6\n2,.,7\n.,3,8\n", "a=-/1/2/-|b=-/-/-/3|c=5.5/6/7/8"},
     {"ARROW1,b\n1,2\n", "ARROW1=1|b=2"},
     {"a,b\n", "a=|b="},
 };
