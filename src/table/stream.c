@@ -280,7 +280,7 @@ int64_t stream_line_number(Stream *stream, int64_t offset) {
 
 // A read may start or end inside a character.
 static bool is_in_character(Stream *stream, int64_t offset) {
-    char text[7];
+    char text[7] = "";
     const int before = (int)min_i64(offset, 3);
     const int size = before + (int)min_i64(stream->size - offset, 4);
     if (read_unchecked(stream, offset - before, size, text) != STATUS_OK)

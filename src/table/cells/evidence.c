@@ -29,7 +29,7 @@ static bool is_loose_code(Span cell) {
     for (int i = 0; i < cell.length; i++) {
         const char letter = cell.text[i];
         const bool is_capital = letter >= 'A' && letter <= 'Z';
-        if (!is_digit(letter) && !is_capital && (i == 0 || !memchr("-./_ ", letter, 5)))
+        if (!is_digit(letter) && !is_capital && (i == 0 || !letter || !strchr("-./_ ", letter)))
             return false;
         leading += is_digit(letter) && leading == i;
         digits += is_digit(letter);
