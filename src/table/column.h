@@ -26,6 +26,7 @@ typedef enum { PENDING_NOTHING, PENDING_DIGITS, PENDING_TYPE } Pending;
 typedef struct {
     const char *format;   // NULL for text files, and where parts disagree. All strings are "u".
     const char *metadata; // a JSON object that completes it, such as a period's frequency, or NULL
+    const char *dtype;    // of pandas, if it is one that has nulls, such as "Int64"; or NULL
     char codes;           // the format of a category's codes, if the metadata depends on it
 } StoredType;
 

@@ -32,14 +32,6 @@ typedef struct {
     unsigned forms;
 } ExactTime;
 
-// Where the time of day starts, or the end of the text.
-static const char *find_clock(const char *text) {
-    const char *at = text;
-    while (*at && *at != ':' && !(*at == 'T' && at > text && is_digit(at[-1]) && is_digit(at[1])))
-        at++;
-    return at;
-}
-
 // time_parse rounds to a double, so the fraction is read from its digits.
 static ExactTime exact_time(const Column *column, const char *text) {
     const Span cell = span_trim(span_of(text));
@@ -47,16 +39,17 @@ static ExactTime exact_time(const Column *column, const char *text) {
     if (!time_parse(cell, column->style.day_first, &seconds))
         return (ExactTime){.forms = NOT_TIME};
     ExactTime time = {0};
-    const char *clock = find_clock(cell.text), *digit = strpbrk(clock, ".,");
+    const char *clock = time_clock_of(cell).text, *digit = strpbrk(clock, ".,");
     for (int64_t unit = 100000000; digit && is_digit(*++digit); unit /= 10)
         time.nanoseconds += (*digit - '0') * unit;
     time.seconds = llround(seconds - (double)time.nanoseconds / 1e9);
     const bool has_date = *clock != ':' || clock - cell.text > 2;
-    time.forms = (has_date ? DATED : UNDATED) | (strpbrk(clock, "ZUG+-") ? ZONED : LOCAL) |
-                 (*clock || time.seconds % SECONDS_A_DAY != 0 ? CLOCKED : 0) |
-                 (time.nanoseconds % 1000 != 0 ? NANOSECONDS : 0) |
-                 (llabs(time.seconds) >= INT64_MAX / 1000000000 ? FAR_OFF : 0) |
-                 (!has_date && time.seconds >= SECONDS_A_DAY ? NOT_TIME : 0);
+    time.forms =
+        (has_date ? DATED : UNDATED) | (time_has_zone(cell) ? ZONED : LOCAL) |
+        (clock < cell.text + cell.length || time.seconds % SECONDS_A_DAY != 0 ? CLOCKED : 0) |
+        (time.nanoseconds % 1000 != 0 ? NANOSECONDS : 0) |
+        (llabs(time.seconds) >= INT64_MAX / 1000000000 ? FAR_OFF : 0) |
+        (!has_date && time.seconds >= SECONDS_A_DAY ? NOT_TIME : 0);
     return time;
 }
 

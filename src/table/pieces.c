@@ -7,9 +7,9 @@
 #include <stdlib.h>
 
 static json_t *describe_column(const Column *column) {
-    return json_pack("[s, b, s?, b, s?, s?, i]", column->name, column->is_index, column->subheading,
-                     column->is_unnamed, column->stored.format, column->stored.metadata,
-                     column->stored.codes);
+    return json_pack("[s, b, s?, b, s?, s?, s?, i]", column->name, column->is_index,
+                     column->subheading, column->is_unnamed, column->stored.format,
+                     column->stored.metadata, column->stored.dtype, column->stored.codes);
 }
 
 static const char *text_at(const json_t *array, int place, Arena *arena) {
@@ -46,9 +46,9 @@ static Status follow_model(Table *table, json_t *description, int spare) {
         table->columns[c].is_index = json_is_true(json_array_get(column, 1));
         table->columns[c].subheading = text_at(column, 2, &table->arena);
         table->columns[c].is_unnamed = json_is_true(json_array_get(column, 3));
-        table->columns[c].stored =
-            (StoredType){text_at(column, 4, &table->arena), text_at(column, 5, &table->arena),
-                         (char)json_integer_value(json_array_get(column, 6))};
+        table->columns[c].stored = (StoredType){
+            text_at(column, 4, &table->arena), text_at(column, 5, &table->arena),
+            text_at(column, 6, &table->arena), (char)json_integer_value(json_array_get(column, 7))};
     }
     table->has_names = has_names;
     table->rules->has_no_missing_words = has_no_missing_words;

@@ -167,7 +167,10 @@ Status scan_put_cell(Scan *scan, int row, int column, Span cell) {
         return STATUS_OK;
     if (may_rewrite && described->known)
         cell = known_level(table->rules, described, cell, plain);
-    if (is_rewritten)
+    if (is_rewritten && scan->copy.is_copy && described->type == COLUMN_TIME &&
+        time_has_zone(trimmed))
+        cell = (Span){plain, time_format_utc(value, plain)};
+    else if (is_rewritten)
         cell = (Span){plain, described->type == COLUMN_TIME ? time_format(value, plain)
                                                             : number_format(value, plain)};
     if (cell.text == plain && cell_is_missing(table->rules, cell)) // -999,0 under --na=-999

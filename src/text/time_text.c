@@ -280,3 +280,24 @@ int time_format(double seconds, char *out) {
                             has_clock ? "-%m-%d %H:%M:%S" : "-%m-%d", &parts);
     return length + (microseconds > 0 ? sprintf(out + length, ".%06d", microseconds) : 0);
 }
+
+int time_format_utc(double seconds, char *out) {
+    const int length = time_format(seconds, out);
+    return length + sprintf(out + length, "%s+00:00", strchr(out, ':') ? "" : " 00:00:00");
+}
+
+Span time_clock_of(Span time) {
+    for (bool follows_digit = false; time.length > 0 && time.text[0] != ':'; skip(&time, 1)) {
+        if (time.text[0] == 'T' && follows_digit && time.length > 1 && is_digit(time.text[1]))
+            break;
+        follows_digit = is_digit(time.text[0]);
+    }
+    return time;
+}
+
+bool time_has_zone(Span time) {
+    for (Span clock = time_clock_of(time); clock.length > 0; skip(&clock, 1))
+        if (strchr("ZUG+-", clock.text[0]))
+            return true;
+    return false;
+}

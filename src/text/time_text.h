@@ -15,3 +15,10 @@ bool period_parse(Span span, double *seconds);
 
 // ISO 8601, to the microsecond. Terminates the text and returns its length.
 int time_format(double seconds, char *out);
+
+// The same with the time of day even at midnight, and +00:00. `out` has room for that too.
+int time_format_utc(double seconds, char *out);
+
+// These take a time that time_parse accepts. The first gives all from its first colon or its T on.
+Span time_clock_of(Span time);
+bool time_has_zone(Span time);

@@ -119,6 +119,12 @@ def test_text_and_hdf5_keep_a_key_exact():
     assert found.tolist() == keys["zoned"].to_pandas().tolist()
 
 
+def test_a_local_date_keeps_its_zone_when_it_is_rewritten():
+    Path("a.csv").write_text("at,x\n13/01/2024 01:00 +01:00,1\n14/01/2024 10:30:00.5 +01:00,2\n")
+    expected = ["2024-01-13 00:00:00+00:00", "2024-01-14 09:30:00.500000+00:00"]
+    assert as_text("a.csv")["at"].tolist() == expected
+
+
 def test_the_types_of_a_text_file():
     cases = {
         "utc": ("2024-03-05T00:00:00Z", "2024-03-05 01:00:00.5+01:00", pa.timestamp("us", "UTC")),

@@ -39,7 +39,7 @@ KEYS = {
     "clocks": [datetime.time(3, i, 0, 7) for i in range(ROWS)],
     "durations": pd.to_timedelta(COUNT + 10**17),
     "periods": pd.period_range("2020Q1", periods=ROWS, freq="Q"),
-    "nullable": pd.array([None, *COUNT[1:]], "UInt16"),
+    "nullable": pd.array([None, *(2**60 + COUNT[1:])], "UInt64"),
     "long": pd.Series([2**62 + i for i in range(ROWS)], dtype=object),
     "decimals": [decimal.Decimal(f"12345678901234567.{i:02}") for i in range(ROWS)],
     "digits": [str(i) for i in range(ROWS)],
@@ -54,6 +54,8 @@ def test_a_key_is_written_as_pandas_would_write_it(kind):
     frame = pd.DataFrame({"key": KEYS[kind], "x": X})
     frame.to_parquet("a.parquet")
     assert written_ids(frame, "key").equals(pq.read_table("a.parquet")["key"])
+    if kind == "nullable":
+        pd.testing.assert_series_equal(pd.read_parquet("w.parquet")["key"], frame["key"])
 
 
 @needs_parquet

@@ -256,27 +256,33 @@ def _named(column: pd.Series, label: object) -> ArrowColumn:
     return _column(column)._replace(name=_encode(column_name(label)).replace(b"\0", b" "))
 
 
-def _index_level(frame: pd.DataFrame, name: str) -> ArrowColumn | None:
+def _index_level(frame: pd.DataFrame, name: str) -> list[tuple[object, pd.Series]]:
     """Names are matched as the library matches them, and a column comes before the index."""
     wanted = name.strip().casefold()
     if any(column_name(label).strip().casefold() == wanted for label in frame.columns):
-        return None
-    for place, label in enumerate(frame.index.names):
-        if label is None:
-            label = f"level_{place}" if place else "index"
+        return []
+    for place, given in enumerate(frame.index.names):
+        label = given if given is not None else f"level_{place}" if place else "index"
         if column_name(label).strip().casefold() == wanted:
-            return _named(pd.Series(frame.index.get_level_values(place)), label)
-    return None
+            return [(label, pd.Series(frame.index.get_level_values(place)))]
+    return []
 
 
 def to_arrow(frame: pd.DataFrame, key: str | None = None) -> ArrowColumn:
     """The frame's columns as one struct array, with the level of its index that `key` names."""
-    columns = tuple(_named(column, label) for label, column in frame.items())
-    table = ArrowColumn(b"", b"+s", len(frame), (None,), children=columns)
-    if level := key and _index_level(frame, key):
-        pandas = json.dumps({"index_columns": [level.name.decode()]})
-        return table._replace(children=(level, *columns), metadata=_metadata({"pandas": pandas}))
-    return table
+    level = _index_level(frame, key) if key else []
+    items = [*level, *frame.items()]
+    columns = tuple(_named(column, label) for label, column in items)
+    pandas = {
+        "index_columns": [array.name.decode() for array in columns[: len(level)]],
+        "columns": [
+            {"field_name": array.name.decode(), "numpy_type": str(column.dtype)}
+            for array, (_, column) in zip(columns, items, strict=True)
+            if not isinstance(column.dtype, np.dtype)
+        ],
+    }
+    metadata = _metadata({"pandas": json.dumps(pandas)})
+    return ArrowColumn(b"", b"+s", len(frame), (None,), children=columns, metadata=metadata)
 
 
 def matrix_to_arrow(matrix: Any) -> ArrowColumn:

@@ -86,6 +86,13 @@ static const char *text_of(const json_t *object, const char *key) {
     return text ? text : "";
 }
 
+// Without being told, pandas reads integers with nulls as floats, which rounds long keys.
+static bool is_nullable_dtype(const char *dtype) {
+    Span name = span_of(dtype);
+    return span_take(&name, "Int") || span_take(&name, "UInt") || span_take(&name, "Float") ||
+           span_is(name, "boolean") || span_is(name, "string");
+}
+
 // `noted` is what pandas recorded of the field, which is all that fastparquet records.
 static void describe(Table *table, const struct ArrowSchema *field, const json_t *noted,
                      Column *column, ArrowType *type) {
@@ -96,8 +103,11 @@ static void describe(Table *table, const struct ArrowSchema *field, const json_t
     column->is_category = span_is(said, "yes") || (type->code_bytes > 0 && !span_is(said, "no")) ||
                           strcmp(text_of(noted, "pandas_type"), "categorical") == 0;
     column->stored = stored_type(field, type, &table->arena);
+    const char *dtype = text_of(noted, "numpy_type");
+    if (column->stored.format && is_nullable_dtype(dtype))
+        column->stored.dtype = arena_printf(&table->arena, "%s", dtype);
     if (type->kind == ARROW_CLOCK && type->places == 6 && (!known || was_number) &&
-        strstr(text_of(noted, "numpy_type"), "timedelta"))
+        strstr(dtype, "timedelta"))
         type->kind = ARROW_DURATION, column->stored.format = "tDu";
     describe_values(type, column);
 }

@@ -55,32 +55,37 @@ ParquetColumn parquet_describe(const OutputColumn *column, int place, Arena *are
     return described;
 }
 
-// pandas takes the types from the Arrow schema, all but a period's.
-static json_t *describe_level(const OutputColumn *level, const ParquetColumn *column) {
-    const Column *source = level->source;
+// pandas takes the types from the Arrow schema, all but its own.
+static json_t *describe_for_pandas(const Column *source, const char *name) {
     SCOPED_JSON *entries = json_loads(source->stored.metadata, 0, NULL);
     SCOPED_JSON *details = json_loads(
         json_string_value(json_object_get(entries, "ARROW:extension:metadata")), 0, NULL);
     const char *frequency = json_string_value(json_object_get(details, "freq"));
-    return json_pack("{s:s?, s:s, s:s, s:o, s:n}", "name", source->is_unnamed ? NULL : column->name,
-                     "field_name", column->name, "pandas_type", "object", "numpy_type",
-                     frequency ? json_sprintf("period[%s]", frequency) : json_string("object"),
+    return json_pack("{s:s?, s:s, s:s, s:o, s:n}", "name",
+                     strncmp(name, "__index_level_", strlen("__index_level_")) == 0 ? NULL : name,
+                     "field_name", name, "pandas_type", "object", "numpy_type",
+                     frequency
+                         ? json_sprintf("period[%s]", frequency)
+                         : json_string(source->stored.dtype ? source->stored.dtype : "object"),
                      "metadata");
 }
 
 const char *parquet_pandas_metadata(const TablePlan *plan, const ParquetColumn *columns,
                                     Arena *arena) {
     SCOPED_JSON *names = json_array();
-    SCOPED_JSON *levels = json_array();
-    for (int c = 0; c < plan->column_count && plan->columns[c].is_index; c++) {
-        json_array_append_new(names, json_string(columns[c].name));
-        json_array_append_new(levels, describe_level(&plan->columns[c], &columns[c]));
+    SCOPED_JSON *notes = json_array();
+    for (int c = 0; c < plan->column_count; c++) {
+        const OutputColumn *column = &plan->columns[c];
+        if (column->is_index)
+            json_array_append_new(names, json_string(columns[c].name));
+        if (column->source && (column->is_index || column->source->stored.dtype))
+            json_array_append_new(notes, describe_for_pandas(column->source, columns[c].name));
     }
-    if (json_array_size(names) == 0)
+    if (json_array_size(notes) == 0)
         return NULL;
     SCOPED_JSON *pandas =
         json_pack("{s:O, s:[], s:O, s:{s:s, s:s}}", "index_columns", names, "column_indexes",
-                  "columns", levels, "creator", "library", "mmd_dist", "version", MMD_DIST_VERSION);
+                  "columns", notes, "creator", "library", "mmd_dist", "version", MMD_DIST_VERSION);
     char *text = json_dumps(pandas, JSON_COMPACT);
     const char *kept = text ? arena_printf(arena, "%s", text) : NULL;
     free(text);

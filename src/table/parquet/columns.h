@@ -16,7 +16,7 @@ typedef struct {
 ParquetColumn parquet_describe(const OutputColumn *column, int place, Arena *arena,
                                CellConversion *conversion);
 
-// The metadata from which pandas restores its index, or NULL if there is no index.
+// The metadata from which pandas restores its index and its own types, or NULL if there are none.
 const char *parquet_pandas_metadata(const TablePlan *plan, const ParquetColumn *columns,
                                     Arena *arena);
 
