@@ -13,6 +13,9 @@ static const double min_gap_in_ranges = 0.2, min_gap_in_tails = 3, min_gap_after
 // If more of the test rows lie out there, the few training rows are all that speaks for them.
 static const double max_test_share = 0.01, max_test_rows = 3;
 
+// In a wide table of long tails, many rows have a far cell somewhere, and none is a slip.
+static const double max_far_share = 0.02;
+
 // Far rows are kept if they all have one class, and luck would give that less often.
 static const double max_luck = 0.02;
 
@@ -151,6 +154,13 @@ static bool has_far_cell(const FarEnds *far, const float *row) {
     return false;
 }
 
+static bool are_few(Comm comm, const FarEnds *far, const RowMatrix *train) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < train->rows.count; i++)
+        count += has_far_cell(far, matrix_rows(train, i, 1));
+    return (double)comm_sum_i64(comm, count) <= ceil(max_far_share * (double)train->rows.total);
+}
+
 // A label beyond those of all other rows shows that the far cell is real, and matters.
 static int64_t unlabel_rows(Comm comm, const FarEnds *far, TrainingData *data, int *first_column) {
     const RowMatrix *train = &data->train.matrix;
@@ -201,7 +211,7 @@ Status strays_leave_out(const Job *job, TrainingData *data) {
     SCOPED_ARENA(scratch);
     FarEnds far;
     TRY(find_far_ends(job->comm, data, &scratch, &far));
-    if (far.count == 0)
+    if (far.count == 0 || !are_few(job->comm, &far, &data->train.matrix))
         return STATUS_OK;
     int column;
     const int64_t rows = unlabel_rows(job->comm, &far, data, &column);

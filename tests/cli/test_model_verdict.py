@@ -117,6 +117,13 @@ def test_far_cells_that_the_labels_or_the_test_rows_bear_out_are_kept():
     )
 
 
+def test_a_wide_table_of_long_tails_keeps_its_rows():
+    rows = pd.DataFrame(np.random.default_rng(0).pareto(1, (400, 200))).add_prefix("gene")
+    rows["y"] = np.log(rows.gene0)
+    warnings = train(rows[:200], rows[200:], "--steps", 5)["warnings"]
+    assert not any("left out" in warning for warning in warnings)
+
+
 def test_a_far_cell_in_new_rows_gives_a_bounded_prediction():
     test = table(1, rows=200)
     train(table(0), test)

@@ -40,10 +40,10 @@ static Status separate(Comm comm, const Training *training, double *separation) 
     return measure_separation(comm, &training->model, &seen, &test.matrix, separation);
 }
 
-// A check that cannot be made must not cost the trained model.
+// A comparison that cannot be made must not cost the trained model, and none of them is graded.
 static void excuse(const Job *job, Status status) {
     if (status != STATUS_OK)
-        job_warn(job, "the verdict lacks a check: %s", error_message());
+        job_note(job, "the verdict lacks a check: %s", error_message());
 }
 
 void training_judge(Run *run, Training *training) {
