@@ -13,7 +13,7 @@ from test_faults import moments
     "words",
     [
         "kmm --out out.csv",
-        "train --steps 4 --out out.h5",
+        "train --steps 4 --fail-on never --out out.h5",
         "mask --steps 4 --copies 1 --out out.csv",
     ],
 )
