@@ -171,7 +171,7 @@ def test_one_wild_training_cell_costs_next_to_nothing():
     errors = []
     for training in (clean, wild):
         write(training, table(2000, 1))
-        train("--hidden", "16,16")
+        train("--hidden", "16,16", "--keep", "c")
         errors.append(error())
     assert errors[1] < 1.03 * errors[0] < 0.35
     with h5py.File("model.h5") as file:
