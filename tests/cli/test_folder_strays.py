@@ -39,6 +39,7 @@ def test_what_is_certainly_no_part_is_skipped():
     "stray",
     [
         "p1 - Copy.csv",
+        "sub/p2 - Kopia.csv",
         "p1 (1).csv",
         "p1_old.csv",
         "Copy of p1.csv",
@@ -69,7 +70,7 @@ def test_real_parts_with_odd_names_are_all_read():
     assert rows_and_notes("a") == (120, [])
     write("spark/part-00000", "spark/part-00001", "spark/part-00002.gz", "spark/_SUCCESS")
     assert rows_and_notes("spark") == (36, [])
-    for value in "12":
+    for value in "pad", "pad 2":
         Path(f"hive/k={value}").mkdir(parents=True)
         Path(f"hive/k={value}/0.part").write_bytes(Path("a/sales.csv").read_bytes())
     assert rows_and_notes("hive") == (24, [])

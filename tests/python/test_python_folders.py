@@ -20,4 +20,4 @@ def test_weights_follow_the_byte_order_of_the_parts_and_are_taken_back():
     weights = mmd_dist.kmm("a", test).weights
     np.testing.assert_array_equal(weights, mmd_dist.kmm(rows, test).weights)
     in_folder, in_frame = (mmd_dist.mmd(train, test, weights=weights) for train in ("a", rows))
-    assert in_folder.mmd2 == in_frame.mmd2
+    assert in_folder.summary["mmd2"] == in_frame.summary["mmd2"]

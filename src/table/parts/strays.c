@@ -12,12 +12,13 @@
 
 #define COPY_WORD "(copy|kopie|copie|copia|backup|bak|bkp|old|orig|original|tmp|temp)"
 
-// What people, desktops and browsers add to the name of a file or a folder when they copy it: after
-// the name, and before it. The second group of each is the mark.
+// What people, desktops and browsers add to the name of a file or a folder when they copy it. The
+// second group of each is the mark.
 static const char *const copy_marks[] = {
-    "([^/])([ ._(-]+" COPY_WORD "[ _0-9()-]*| ?\\([0-9]+\\)| \\([^/]*conflict[^/]*\\)| - [^./]+|"
-    " [2-9])([./]|$)",
-    "(^|/)(" COPY_WORD "( of |s?[ _0-9-]*/|[ _-]))"};
+    "([^/])([ ._(-]+" COPY_WORD "[ _0-9()-]*| ?\\([0-9]+\\)| \\([^/]*conflict[^/]*\\))([./]|$)",
+    "(^|/)(" COPY_WORD "( of |s?[ _0-9-]*/|[ _-]))",
+    // "Copy" in any language, or a number. In a key=value folder these are part of the value.
+    "(^[^/=]+|/[^/=]+)( - [^./]+| [2-9])([./]|$)"};
 
 static const char *const table_endings[] = {".csv", ".tsv", ".txt",  ".tab",     ".psv",  ".dat",
                                             ".npy", ".h5",  ".hdf5", ".parquet", ".parq", ".pq"};
