@@ -412,7 +412,7 @@ void add_cells(ParquetEncoder &encoder, int column, const ParquetCells &cells, C
 
 template <typename Stored>
 void add_numbers(ParquetEncoder &encoder, int column, const ParquetCells &cells) {
-    using Value = Stored::c_type;
+    using Value = typename Stored::c_type;
     if (cells.integers)
         add_cells<Stored>(encoder, column, cells,
                           [&](int row) { return Value(cells.integers[row]); });
