@@ -175,7 +175,7 @@ Status runner_run(Runner *runner, Listener listener, const char *command_line, D
     if (status != STATUS_OK && !run->explains_failure)
         return status;
     if (run->verdict.count > 0)
-        check_screening(&run->inputs->encoder.screening, run->inputs->seeks_shift, &run->verdict);
+        check_screening(&run->inputs->encoder.screening, &run->verdict);
     if (status == STATUS_OK && !run->dry_run)
         TRY(write_outputs(runner));
     finish(run);

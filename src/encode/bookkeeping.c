@@ -107,6 +107,11 @@ static bool is_time_of_day(Moments m) {
     return m.low >= 0 && m.high <= 86400;
 }
 
+// One may be the other as float32.
+static bool are_same_value(double low, double high) {
+    return low == high || (high - low <= 0x1p-23 * fabs(high) && high - low < 1);
+}
+
 static Omission omission_of_numbers(const Survey *survey, const Selected *source) {
     const char *name = survey_name(survey, source);
     const Moments m[] = {survey_moments(survey, TRAIN, source),
@@ -114,13 +119,14 @@ static Omission omission_of_numbers(const Survey *survey, const Selected *source
     const Moments all = moments_pool(m[TRAIN], m[TEST]);
     const bool has_test = m[TEST].count >= FEWEST_ROWS;
     if (has_test && m[TRAIN].low == m[TRAIN].high && m[TEST].low == m[TEST].high)
-        return m[TRAIN].low != m[TEST].low ? OMIT_LABEL : NOT_OMITTED;
+        return are_same_value(all.low, all.high) ? NOT_OMITTED : OMIT_LABEL;
     const Sketch sketches[] = {survey_sketch(survey, TRAIN, source),
                                survey_sketch(survey, TEST, source)};
     const bool is_clock = !is_time_of_day(all) || source->type != COLUMN_TIME;
-    const bool is_time = is_clock && !is_named_like_birth(name) &&
-                         (source->type == COLUMN_TIME || looks_like_stamps(all) ||
-                          (is_named_like_period(name) && !all.has_fraction));
+    const bool is_named = is_named_like_period(name);
+    const bool is_time =
+        is_clock && !is_named_like_birth(name) &&
+        (source->type == COLUMN_TIME || looks_like_stamps(all) || (is_named && !all.has_fraction));
     const bool is_id = source->type == COLUMN_NUMBER && !all.has_fraction && is_named_like_id(name);
     if (!is_time && !is_id && !fills_its_range(m[TRAIN]) && !fills_its_range(all) &&
         !is_in_order(sketches[TRAIN], m[TRAIN]))
@@ -132,7 +138,10 @@ static Omission omission_of_numbers(const Survey *survey, const Selected *source
     const double apart = can_compare ? share_apart(&cells[TRAIN], &cells[TEST]) : 0;
     const bool are_in_order =
         cells[TRAIN].is_in_order && (cells[TEST].is_in_order || cells[TEST].different == 1);
-    if (is_time) {
+    // An amount may be as large as a stamp, but is seldom in order or evenly spread.
+    if (is_time &&
+        (source->type == COLUMN_TIME || is_named || cells[TRAIN].is_in_order || all.high < 9e8 ||
+         (cells[TRAIN].count > 1 && unevenness(&cells[TRAIN]) < 0.1))) {
         // Rows that were written one after another are of another period even if it overlaps.
         const bool is_stamped = are_in_order && cells[TRAIN].different >= FEWEST_IDS && can_compare;
         return apart >= (is_stamped ? 0.05 : 0.5) ||
@@ -155,11 +164,19 @@ static Omission omission_of_numbers(const Survey *survey, const Selected *source
     return is_ticking && apart >= 0.5 ? OMIT_TIME : NOT_OMITTED;
 }
 
-// As batch_7, 2024-W05 and the names of files are.
-static bool are_numbered(const LevelSet *set) {
-    for (const Level *level = set->levels; level < set->levels + set->count; level++)
-        if (!strpbrk(level->name.text, "0123456789"))
+static const char *skip_digits(const char *text) {
+    return text + strspn(text, "0123456789");
+}
+
+// Whether all differ from `example` in their digits alone, as batch_7 and 2024-W05 do.
+static bool are_numbered(const LevelSet *set, const char *example) {
+    for (const Level *level = set->levels; level < set->levels + set->count; level++) {
+        const char *a = skip_digits(level->name.text), *b = skip_digits(example);
+        while (*a && *a == *b)
+            a = skip_digits(a + 1), b = skip_digits(b + 1);
+        if (*a || *b)
             return false;
+    }
     return true;
 }
 
@@ -183,14 +200,15 @@ static Omission omission_of_levels(const Survey *survey, const Selected *source)
     for (const Level *level = test->levels; level < test->levels + test->count; level++)
         shared += levels_find(train, level->name) >= 0 ? level->count : 0;
     // A customer or a day may straddle the cut.
-    const bool is_numbered = are_numbered(train) && are_numbered(test);
+    const bool is_numbered = are_numbered(train, train->levels[0].name.text) &&
+                             are_numbered(test, train->levels[0].name.text);
     const char *name = survey_name(survey, source);
     const bool is_named = is_named_like_id(name) || is_named_like_period(name);
     if ((double)shared > (is_named && is_numbered ? 0.5 : 0.01) * (double)test_cells)
         return NOT_OMITTED;
     if (train->count == 1 && test->count == 1)
         return OMIT_LABEL;
-    if (is_numbered && (is_named || train->count > FEWEST_IDS))
+    if (is_numbered || is_named)
         return is_named_like_period(name) ? OMIT_TIME : OMIT_ID;
     const bool may_be_recoded =
         test->count > 1 && train->count <= 2 * test->count && 4 * test->count <= 5 * train->count;

@@ -40,6 +40,7 @@ typedef struct {
     const char *target, *id;  // never features; they may be NULL, or absent from a table
     RowWeights weights[2];    // of the training and the test rows, for the numbers' scaling
     bool needs_true_means;    // so that even a doubtful code is no number
+    bool seeks_shift;         // a column that is empty in one table, or shares no level, stays
     bool masks_empty_columns; // one that is empty in the test table stays, for masks to hide
 } EncoderOptions;
 

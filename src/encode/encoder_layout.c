@@ -52,8 +52,7 @@ Status encoder_lay_out(Encoder *encoder) {
 Status encoder_without_codes(const Encoder *encoder, Encoder *plain) {
     *plain = (Encoder){.purpose = encoder->purpose,
                        .scaling = encoder->scaling,
-                       .source_count = encoder->source_count,
-                       .screening = encoder->screening};
+                       .source_count = encoder->source_count};
     plain->sources = ARENA_ARRAY(&plain->arena, SourceColumn, plain->source_count);
     TRY(arena_status(&plain->arena));
     for (int s = 0; s < plain->source_count; s++) {

@@ -92,22 +92,22 @@ static bool suits(const Samples *s, double steps, double spread, bool may_lose_d
            (may_lose_digits && 1 / steps <= COARSEST * spread && moved >= 0.25);
 }
 
-double find_rounding(const Sketch columns[2], bool may_lose_digits) {
+Rounding find_rounding(const Sketch columns[2], bool may_lose_digits) {
     Samples s;
     for (int side = 0; side < 2; side++)
         if ((s.count[side] = sketch_present(columns[side], s.values[side])) < EXPECTED)
-            return 0;
+            return (Rounding){0};
     if (own_share(&s, 0, FIRST_PROBES) + own_share(&s, 1, FIRST_PROBES) == 0)
-        return 0;
+        return (Rounding){0};
     const double own[] = {own_share(&s, 0, PROBES), own_share(&s, 1, PROBES)};
     const double spread = spread_of(&s), enough = (own[0] + own[1]) / 4;
     if (own[0] + own[1] < NOTABLE_SHARE || !(spread > 0 && spread < 1e100))
-        return 0;
+        return (Rounding){0};
     const double decimal =
         fmin(decimal_steps(s.values[0], s.count[0]), decimal_steps(s.values[1], s.count[1]));
     if (isfinite(decimal) && suits(&s, decimal, spread, may_lose_digits) &&
         own_shares_when_rounded(s, decimal) <= enough)
-        return decimal;
+        return (Rounding){decimal, !suits(&s, decimal, spread, false)};
     // Values such as thirds: any fine step serves that no edge of its own splits a pair of.
     double best = 0, least = enough;
     for (int attempt = 0; attempt < TRIES && least > 0 && own[0] > 0 && own[1] > 0; attempt++) {
@@ -116,5 +116,5 @@ double find_rounding(const Sketch columns[2], bool may_lose_digits) {
         if (left < least && isfinite(steps))
             least = left, best = steps;
     }
-    return best;
+    return (Rounding){best, false};
 }

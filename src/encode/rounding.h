@@ -4,9 +4,13 @@
 
 #include "encode/sketch.h"
 
-// Local. The steps to a unit at which the tables' repeated values agree, or 0 if they need no
-// rounding. Unless it `may_lose_digits`, no value moves by enough to matter.
-double find_rounding(const Sketch columns[2], bool may_lose_digits);
+typedef struct {
+    double steps; // to a unit, at which the tables' repeated values agree; 0 if they do already
+    bool loses_digits; // some values move by enough to matter
+} Rounding;
+
+// Local.
+Rounding find_rounding(const Sketch columns[2], bool may_lose_digits);
 
 static inline double round_to_steps(double value, double steps) {
     return fabs(value * steps) < 0x1p52 ? nearbyint(value * steps) / steps + 0.0 : value;

@@ -80,14 +80,15 @@ static void note_rounding(const Survey *survey) {
     const Selected *first = NULL;
     int count = 0;
     for (const Selected *s = selection.sources; s < selection.sources + selection.count; s++)
-        if (s->type != COLUMN_TEXT && survey->cleanings[s->slot].steps > 0 && count++ == 0)
+        if (s->type != COLUMN_TEXT && survey->loses_digits[s->slot] && count++ == 0)
             first = s;
     if (first)
-        job_note(survey->job,
-                 "column '%s'%s is stored to another precision in each table, so both are rounded "
-                 "to steps of %.2g",
-                 survey_name(survey, first), count > 1 ? ", among others," : "",
-                 1 / survey->cleanings[first->slot].steps);
+        job_note(
+            survey->job,
+            "column '%s'%s has fewer decimals in one table than in the other, so both are rounded "
+            "to steps of %.2g",
+            survey_name(survey, first), count > 1 ? ", among others," : "",
+            1 / survey->cleanings[first->slot].steps);
 }
 
 static void note_origins(const Survey *survey) {
@@ -122,8 +123,11 @@ static Status omit_columns(Survey *survey, Arena *arena, Screening *screening) {
     int count = 0;
     for (int s = 0; s < selection->count; s++) {
         const Selected *source = &selection->sources[s];
-        if (!source->is_kept && !source->is_listed)
-            count += (omissions[s] = find_omission(survey, source)) != NOT_OMITTED;
+        const Omission why =
+            source->is_kept || source->is_listed ? NOT_OMITTED : find_omission(survey, source);
+        const bool is_bookkeeping = why == OMIT_ID || why == OMIT_TIME || why == OMIT_LABEL;
+        omissions[s] = is_bookkeeping || !survey->options->seeks_shift ? why : NOT_OMITTED;
+        count += omissions[s] != NOT_OMITTED;
     }
     if (count == selection->count)
         return STATUS_OK;

@@ -26,6 +26,7 @@ static Status list_columns(Survey *survey, Lists *lists) {
     const Selection selection = survey->selection;
     int *columns = ARENA_ARRAY(&survey->arena, int, 4 * (int64_t)selection.count);
     survey->cleanings = ARENA_ARRAY(&survey->arena, Cleaning, selection.count);
+    survey->loses_digits = ARENA_ARRAY(&survey->arena, bool, selection.count);
     survey->fills = ARENA_ARRAY(&survey->arena, FillValues *, selection.count);
     TRY(comm_agree(survey->job->comm, arena_status(&survey->arena)));
     for (int side = 0; side < 2; side++) {
@@ -150,9 +151,11 @@ static void revise_fills(Survey *survey, const Selected *source, Tally *tally, b
 // A model's readings keep their digits.
 static void choose_rounding(Survey *survey, const Selected *source, bool is_stale[2]) {
     Cleaning *cleaning = &survey->cleanings[source->slot];
-    cleaning->steps = find_rounding(
+    const Rounding rounding = find_rounding(
         (Sketch[]){survey_sketch(survey, TRAIN, source), survey_sketch(survey, TEST, source)},
         survey->options->purpose == ENCODE_FOR_KERNEL);
+    cleaning->steps = rounding.steps;
+    survey->loses_digits[source->slot] = rounding.loses_digits;
     for (int side = 0; side < 2; side++)
         is_stale[side] |= cleaning->steps > 0;
 }

@@ -18,6 +18,7 @@ typedef struct {
     Moments *for_scaling[2]; // the numbers, under the rows' weights
     double *origins;         // for each number, or NULL if none needs one
     Cleaning *cleanings;     // for each number
+    bool *loses_digits;      // for each number: its rounding is more than slight
     FillValues **fills;      // for each number, or NULL if it has none
     Arena arena;
 } Survey;

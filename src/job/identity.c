@@ -90,7 +90,21 @@ static bool migrate(json_t *saved, const json_t *current) {
     return !lacks_kernel || json_object_set_new(saved, "kernel", json_string("gaussian")) == 0;
 }
 
-static MethodChange find_change(const json_t *saved, bool is_of_first_builds,
+static bool is_of_rows(const char *key) {
+    return is_among((const char *[]){"training data", "test data", "labels", "weights", NULL}, key);
+}
+
+static bool has_other_rows(json_t *saved, const json_t *current) {
+    const char *key;
+    json_t *value;
+    json_object_foreach(saved, key, value) {
+        if (is_of_rows(key) && differs(value, json_object_get(current, key)))
+            return true;
+    }
+    return false;
+}
+
+static MethodChange find_change(json_t *saved, bool is_of_first_builds, bool is_cleaned,
                                 const json_t *current) {
     if (!is_empty(json_object_get(current, IDENTITY_IS_REORDERED)))
         return WAS_IN_NATURAL_ORDER;
@@ -103,8 +117,8 @@ static MethodChange find_change(const json_t *saved, bool is_of_first_builds,
     if (is_same_method &&
         (says(saved, "chosen_method", "repr") || says(saved, "chosen_method", "hybrid")))
         return WAS_REALIGNED;
-    if ((is_same_method || was_hybrid) && !is_empty(json_object_get(current, IDENTITY_IS_FENCED)))
-        return WAS_UNFENCED;
+    if ((is_same_method || was_hybrid) && is_cleaned && has_other_rows(saved, current))
+        return WAS_UNCLEANED;
     if (is_same_method && says(saved, "kernel", "gaussian") && says(current, "kernel", "learned"))
         return WAS_GAUSSIAN;
     if (is_same_method && !says(saved, "chosen_method", json_text_at(current, "chosen_method")))
@@ -122,18 +136,16 @@ static MethodChange find_change(const json_t *saved, bool is_of_first_builds,
 
 static void drop_incomparable(json_t *identity, const json_t *in_0_1, MethodChange change) {
     // auto may realign a column or take it as codes, which changes the features.
-    const bool has_other_features = change == WAS_HYBRID || change == WAS_REALIGNED ||
-                                    change == WAS_CHOSEN_OTHERWISE || change == WAS_UNFENCED;
+    const bool has_other_features =
+        change == WAS_HYBRID || change == WAS_REALIGNED || change == WAS_CHOSEN_OTHERWISE;
     const char *key;
     json_t *value;
     void *next;
     json_object_foreach_safe(identity, next, key, value) {
         const bool is_of_features =
             strcmp(key, "training data") == 0 || strcmp(key, "test data") == 0;
-        const bool is_of_rows =
-            is_of_features || strcmp(key, "labels") == 0 || strcmp(key, "weights") == 0;
         if (json_is_null(json_object_get(in_0_1, key)) || (is_of_features && has_other_features) ||
-            (is_of_rows && change == WAS_IN_NATURAL_ORDER) ||
+            (is_of_rows(key) && (change == WAS_IN_NATURAL_ORDER || change == WAS_UNCLEANED)) ||
             (change != SAME_METHOD && !is_among(OF_THE_TASK, key)))
             json_object_del(identity, key);
     }
@@ -149,7 +161,9 @@ Status identity_require_same_in_0_1(const char *checkpoint_path, json_t *saved,
         return FAIL("out of memory while opening the checkpoint");
     // The last build marked the jobs that it took over from the first ones.
     is_of_first_builds |= json_object_del(saved, "begun by release 0.1") == 0;
-    *change = find_change(saved, is_of_first_builds, now);
+    const bool is_cleaned = json_is_true(json_object_get(now, IDENTITY_IS_CLEANED));
+    json_object_del(now, IDENTITY_IS_CLEANED);
+    *change = find_change(saved, is_of_first_builds, is_cleaned, now);
     drop_incomparable(saved, in_0_1, *change);
     drop_incomparable(now, in_0_1, *change);
     return identity_require_same(checkpoint_path, saved, now);
@@ -163,7 +177,7 @@ const char *method_change_text(MethodChange change) {
         [WAS_EXACT_TEST] = "summed over all pairs of rows; add --exact to resume it",
         [WAS_CHOSEN_OTHERWISE] = "chose another method for these tables",
         [WAS_REALIGNED] = "undid what it took for drift; name a column that did drift in --drifted",
-        [WAS_UNFENCED] = "took ids, fill values or spellings in these tables as they stood",
+        [WAS_UNCLEANED] = "read these tables without cleaning them",
         [WAS_IN_NATURAL_ORDER] =
             "read a folder's parts in another order; add --part-order natural to resume it"};
     return texts[change];

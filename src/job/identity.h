@@ -7,9 +7,9 @@
 // Under this key an identity may hold what release 0.1 would have written in place of some of its
 // values, such as fingerprints that were computed in another way. A null there is not compared.
 #define IDENTITY_IN_0_1 "in release 0.1"
-// True among those if a network's inputs now have fences, so that its saved state fits them no
-// more.
-#define IDENTITY_IS_FENCED "fenced"
+// True among those if these tables have something that release 0.1 read in another way, such as a
+// fill value or a row of totals. That explains other fingerprints.
+#define IDENTITY_IS_CLEANED "cleaned"
 // True among those if a folder's rows now come in another order.
 #define IDENTITY_IS_REORDERED "reordered"
 
@@ -25,7 +25,7 @@ typedef enum {
     WAS_LEARNED_MASKER,
     WAS_EXACT_TEST,
     WAS_CHOSEN_OTHERWISE,
-    WAS_UNFENCED,
+    WAS_UNCLEANED,
     WAS_REALIGNED,
     WAS_IN_NATURAL_ORDER,
 } MethodChange;

@@ -29,29 +29,22 @@ static void check_placeholder(const Screening *screening, Verdict *verdict) {
                 text_percent(screening->placeholder_share).text, others);
 }
 
-static bool is_doubtful(Omission why, bool seeks_shift) {
-    return why == OMIT_RECODED ||
-           (seeks_shift && why != OMIT_ID && why != OMIT_TIME && why != OMIT_LABEL);
-}
-
-static void check_omitted(const Screening *screening, bool seeks_shift, Verdict *verdict) {
-    const OmittedColumn *column = screening->omitted, *end = column + screening->omitted_count;
-    while (column < end && !is_doubtful(column->why, seeks_shift))
-        column++;
-    if (column == end)
+static void check_recoded(const Screening *screening, Verdict *verdict) {
+    int i = 0;
+    while (i < screening->omitted_count && screening->omitted[i].why != OMIT_RECODED)
+        i++;
+    if (i == screening->omitted_count)
         return;
-    name_in_headline(column->name, "could not be compared, and was left out", verdict);
+    const char *name = screening->omitted[i].name;
+    name_in_headline(name, "could not be compared, and was left out", verdict);
     verdict_add(
-        verdict, GRADE_CAUTION, "Left out", "%s is left out (%s). %s" CODE("--drop") ".",
-        verdict_name(column->name).text, omission_text(column->why),
-        column->why == OMIT_RECODED
-            ? "If its levels mean the same things in both tables, write them alike; if not, "
-              "name it in "
-            : "If that is expected, name it in ");
+        verdict, GRADE_CAUTION, "Left out",
+        "The tables share no level of %s. If its levels mean the same things in both, write "
+        "them alike; if not, name it in " CODE("--drop") ".",
+        verdict_name(name).text);
 }
 
-void check_screening(const Screening *screening, bool seeks_shift, Verdict *verdict) {
-    if (screening->omitted_count > 0)
-        check_omitted(screening, seeks_shift, verdict);
+void check_screening(const Screening *screening, Verdict *verdict) {
+    check_recoded(screening, verdict);
     check_placeholder(screening, verdict);
 }

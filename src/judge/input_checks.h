@@ -4,5 +4,5 @@
 #include "encode/encoder.h"
 #include "judge/verdict.h"
 
-// Local. Under `seeks_shift`, a column that vanished or changed all its levels is a finding too.
-void check_screening(const Screening *screening, bool seeks_shift, Verdict *verdict);
+// Local. It comes last, since it may add to the headline.
+void check_screening(const Screening *screening, Verdict *verdict);

@@ -136,10 +136,10 @@ void warn_about_weights(const Job *job, const KmmPlan *plan, const KmmOutcome *o
                  ? for_more_rows(plan, diagnosis).text
                  : "the training table has too few rows like the test rows");
     if (is_bounded)
-        job_warn(job,
-                 "%.1f%% of the weights are held down by --bound %g; a larger one would balance "
-                 "the tables better",
-                 100 * weights.share_at_bound, plan->bound);
+        tell(job,
+             "%.1f%% of the weights are held down by --bound %g; a larger one would balance "
+             "the tables better",
+             100 * weights.share_at_bound, plan->bound);
     if (weights.effective_size < 0.99 * plan->min_ess * (double)plan->n_train)
         job_warn(job, "--min-ess %g was not reached: the weights leave an effective %s of %s rows",
                  plan->min_ess, text_count(llrint(weights.effective_size)).text,

@@ -70,22 +70,3 @@ int utf8_compare_any_case(const char *a, const char *b) {
             return (first > second) - (first < second);
     }
 }
-
-uint64_t utf8_appearance(const char *text) {
-    const utf8proc_option_t plainly =
-        UTF8PROC_COMPAT | UTF8PROC_DECOMPOSE | UTF8PROC_IGNORE | UTF8PROC_LUMP;
-    uint64_t hash = 0;
-    while (*text) {
-        int32_t parts[32];
-        const int64_t count = utf8proc_decompose_char(next_in_lower_case(&text), parts,
-                                                      LENGTH_OF(parts), plainly, NULL);
-        for (int i = 0; i < count; i++) {
-            const int32_t code = parts[i] == u'“' || parts[i] == u'”' ? '"' : parts[i];
-            // Other scripts' marks are vowels or change the sound, so they count.
-            const bool is_accent = code >= 0x300 && code < 0x370;
-            if (!is_accent && code != ' ' && !(code == '.' && !*text))
-                hash = mix_bits(hash + code);
-        }
-    }
-    return hash;
-}

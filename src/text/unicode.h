@@ -26,7 +26,3 @@ Excerpt excerpt_of(Span span);
 
 // Like strcmp, ignoring case.
 int utf8_compare_any_case(const char *a, const char *b);
-
-// A hash that ignores case, accents, spaces, the style of letters, quotes and dashes, and a final
-// point.
-uint64_t utf8_appearance(const char *text);

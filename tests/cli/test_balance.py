@@ -121,15 +121,16 @@ def test_rare_levels_are_one_share_but_count_apart_in_the_distance():
 
 
 @pytest.mark.parametrize(
-    ("command", "ranks", "note"),
+    ("command", "ranks"),
     [
-        (["kmm", "--out", "w.csv"], 1, "are drawn in towards the rest"),
-        (["kmm", "--out", "w.csv", *STREAMED], 3, "are drawn in towards the rest"),
-        (["kmm", "--out", "w.csv", "--kernel", "gaussian"], 1, "set the scale of 'x'"),
-        (["mmd"], 3, "set the scale of 'x'"),
+        (["kmm", "--out", "w.csv"], 1),
+        (["kmm", "--out", "w.csv", *STREAMED], 3),
+        (["kmm", "--out", "w.csv", "--kernel", "gaussian"], 1),
+        (["mmd"], 3),
     ],
 )
-def test_one_wild_cell_hides_no_shift(command, ranks, note):
+def test_one_wild_cell_that_is_kept_hides_no_shift(command, ranks):
+    command = [*command, "--keep", "x"]
     random = np.random.default_rng(0)
     tables = [
         pd.DataFrame(random.normal([x, 0], 10, (ROWS, 2)).round(1), columns=["x", "z"])
@@ -145,11 +146,11 @@ def test_one_wild_cell_hides_no_shift(command, ranks, note):
     for key in x["value"].keys() - {"shift", "weighted_shift"}:
         assert x["value"][key] == pytest.approx(expected[key], rel=1e-4), key
     assert x["value"]["shift"] == pytest.approx(clean["shift"], abs=0.06) and x["shift"] > 0.4
-    if note.startswith("are drawn"):
+    if "--out" in command:
         assert x["weighted_shift"] < 0.1
     else:
         assert result["verdict"]["grade"] != "good"
-    assert note in run(*command, *PAIR).stderr
+    assert "are drawn in towards the rest" in run(*command, *PAIR).stderr
 
     figure = read_page().section("The most shifted columns").figure("x")
     for series, table in (TRAIN, train), (TEST, test):

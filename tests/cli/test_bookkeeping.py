@@ -69,6 +69,7 @@ def test_measurements_stay_however_they_lie(random):
         "joined": born + pd.to_timedelta(300 * apart, "D"),
         "air_time": random.integers(20, 90, 2 * ROWS) + 100 * apart,
         "visits_per_year": random.integers(0, 5, 2 * ROWS) + 9 * apart,
+        "revenue": random.normal(1.5e9, 1e6, 2 * ROWS).round() + 2e7 * apart,
         "store_id": random.integers(0, 30, 2 * ROWS),
     }
     _, result = weigh(*add(train, test, **columns), code=3)
@@ -107,8 +108,8 @@ def test_a_column_that_is_empty_in_one_table_is_left_out_and_mmd_tells(random):
     )
     assert left_out(result) == {"paid": "empty in test", "new": "empty in train"}
     assert result["verdict"]["grade"] == "good" and nmse(weights, train.x) < 0.05
-    verdict = summary("mmd", *PAIR, "--drop", "x,y")["verdict"]
-    assert verdict["grade"] == "caution" and "'paid'" in verdict["headline"]
+    measured = summary("mmd", *PAIR, "--drop", "x,y")
+    assert {column["name"] for column in measured["columns"][:2]} == {"paid", "new"}
 
 
 def test_levels_in_another_code_are_never_good(random):

@@ -139,7 +139,7 @@ def test_the_flag_is_part_of_a_checkpoints_identity_and_any_ranks_agree():
         (["prise"], "'price'"),
         (["shop"], "holds categories"),
         (["y"], "it is the target"),
-        (["price", "--drop", "price"], "it is left out"),
+        (["price", "--drop", "price"], "is left out"),
         (["price", "--method", "hybrid"], "leave out --drifted or --method"),
         (["price", "--lambda", 1], "the options of matching"),
     ],

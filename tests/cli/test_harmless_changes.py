@@ -19,7 +19,7 @@ def add_row_id(random, train, test):
 def add_time_stamp(random, train, test):
     seconds = 1_700_000_000 + np.cumsum(random.integers(0, 5000, 2 * ROWS))
     spelling = random.choice(["%Y-%m-%d %H:%M:%S", "%Y%m%dT%H%M%SZ", "%d %b %Y", "%Y%m%d"])
-    stamps = pd.to_datetime(seconds, unit="s").strftime(spelling)
+    stamps = pd.to_datetime(seconds, unit="s").strftime(str(spelling))
     return train.assign(t=stamps[:ROWS]), test.assign(t=stamps[ROWS:])
 
 

@@ -92,17 +92,18 @@ def test_the_support_warning_counts_whole_columns_and_stands_alone(change, expec
     table = pd.DataFrame({"x": np.linspace(0, 1, 200), "city": ["Lima", "Oslo"] * 100})
     table.to_csv("a.csv", index=False)
     table.assign(**change).to_csv("b.csv", index=False)
-    warnings = summary("kmm", "--train", "a.csv", "--test", "b.csv")["warnings"]
+    warnings = summary("kmm", "--train", "a.csv", "--test", "b.csv", "--keep", "x,city")["warnings"]
     [support] = [warning for warning in warnings if "training support" in warning]
     assert support.startswith("100% ") and expected in support
     assert "of the shift" in warnings[-1] and "--ridge" not in warnings[-1]
 
 
 @pytest.mark.parametrize("scale", ["standard", "minmax"])
-def test_an_outlier_that_hides_a_shift_gets_a_warning(scale):
+def test_a_long_tail_gets_a_note_where_it_hides_a_shift(scale):
     train, test = shifted_tables()
-    train[7, 2] = 99999
-    assert "in '2', such as 99999, are drawn in" in warnings_of(train, test, "--scale", scale)
+    for table in (train, test):
+        table[:, 2] = np.exp(4.5 * table[:, 2])
+    assert "extreme values" not in warnings_of(train, test, "--scale", scale)
     gaussian = warnings_of(train, test, "--scale", scale, "--kernel", "gaussian")
     assert "extreme values set the scale of '2'" in gaussian
     assert "extreme values" in run("mmd", *TABLES, "--scale", scale).stderr

@@ -61,7 +61,7 @@ def test_the_solution_meets_its_optimality_conditions_in_float64(bound, has_row_
         train = train.assign(skewed=train.skewed.mask(train.index % 200 == 0, 1e20))
         train.assign(w=own).to_csv("train.csv", index=False)
         test.assign(w=theirs).to_csv("test.csv", index=False)
-        flags = ("--train-weights", "w", "--test-weights", "w")
+        flags = ("--train-weights", "w", "--test-weights", "w", "--keep", "skewed")
     weights, result = weigh_pair("--bound", bound, "--tol", 1e-5, "--save-model", "m.h5", *flags)
     assert result["learned"]["test_share_left_out"] < 1e-6
     model = LearnedModel("m.h5")

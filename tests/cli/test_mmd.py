@@ -53,10 +53,10 @@ def test_weighted_mixture_matches_float64(ranks):
 
 def test_heavy_tails_match_float64():
     x, y = np.random.default_rng(0).standard_cauchy((2, 600, 5)) ** 3 + 1e4
-    write(train=x, test=y)
     pooled = np.vstack([x, y])
     x, y = ((side - pooled.mean(axis=0)) / pooled.std(axis=0) for side in (x, y))
-    result = summary(*PAIR, "--sigma", 0.01)
+    write(train=x + 1e4, test=y + 1e4)
+    result = summary(*PAIR, "--sigma", 0.01, "--scale", "none", "--keep", "0,1,2,3,4")
     assert estimates(result) == pytest.approx(reference(x, y, [0.01]), abs=1e-6)
 
 

@@ -93,7 +93,7 @@ def test_flags_are_remembered_and_can_be_overridden():
     train(*flags)
     expected = predict("a.csv", *flags)
     pd.testing.assert_frame_equal(predict("a.csv"), expected)
-    changed = predict("a.csv", "--na", "none").prediction != expected.prediction
+    changed = predict("a.csv", "--na", "none", "--not-na=NA,-999").prediction != expected.prediction
     assert list(changed) == [True] * 10 + [False] * 50
     changed = predict("a.csv", "--na=-999,NA").prediction != expected.prediction
     assert list(changed) == [True, False, False] * 20

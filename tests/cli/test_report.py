@@ -172,7 +172,7 @@ def test_test_labels_reach_the_residual_plots_and_nothing_else():
         ):
             assert [c.attributes for c in a.children] == [c.attributes for c in b.children]
 
-    write(train, test.assign(y="unknown"))
+    write(train, test.assign(y="high"))
     assert "no test residuals" in report(*command)[0]["warnings"][-1]
 
 
@@ -282,7 +282,7 @@ def awkward(rows, shift):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_hostile_names_and_awkward_columns(command):
     write(awkward(200, 0), awkward(150, 1))
-    _, page = report(*COMMANDS[command], "--na", HOSTILE[0] + "!")
+    _, page = report(*COMMANDS[command], "--na", HOSTILE[0] + "!", "--keep", HOSTILE[2])
     titles = [title.text for title in page.find("figcaption")]
     assert set(HOSTILE[:3]) <= set(titles)
     assert "é" * 39 + "…" + "é" * 20 in titles

@@ -255,19 +255,20 @@ def test_levels_and_ids_are_reported():
     found = summary(
         "kmm", "--train", "a.csv", "--test", "b.csv", "--out", "w.h5", "--max-levels", 4
     )
-    assert found["inputs"]["features"] == 5
+    assert found["inputs"]["features"] == 4
     assert found["inputs"]["test_only_levels"] == [
         {"column": "city", "levels": 1, "share_of_rows": 0.2, "commonest": "z"}
     ]
-    assert "'row' looks like a row id" in found["warnings"][0]
+    assert "'row' (an id)" in found["warnings"][0]
     assert "the 3 rarest" in found["warnings"][1]
 
 
 @pytest.mark.parametrize("twin", ["ZÜRICH", "Zu\u0308rich", "Zürich.", "\uff3aürich"])
-def test_levels_that_look_alike_are_reported(twin):
-    pd.DataFrame({"city": ["Zürich", twin, "Bern"] * 2}).to_csv("a.csv", index=False)
-    found = summary("kmm", "--train", "a.csv", "--test", "a.csv", "--out", "w.h5")
-    assert "differ only in" in found["warnings"][0]
+def test_levels_that_look_alike_are_one(twin):
+    for path, city in ("a.csv", "Zürich"), ("b.csv", twin):
+        pd.DataFrame({"city": [city, "Bern"] * 3}).to_csv(path, index=False)
+    found = summary("kmm", "--train", "a.csv", "--test", "b.csv", "--out", "w.h5")
+    assert found["inputs"]["features"] == 2 and "in two ways" in found["warnings"][0]
 
 
 @pytest.mark.parametrize(
@@ -291,7 +292,7 @@ def test_levels_that_look_alike_are_reported(twin):
             [],
             ["'age': row 21 is infinite"],
         ),
-        (lambda f: f.assign(age=1e200), [], ["too large"]),
+        (lambda f: f.assign(age=f.age * 1e200), [], ["too large"]),
         (lambda f: f[:0], [], ["b.csv has no rows"]),
         (lambda f: f, ["--drop", "citty"], ["did you mean 'city'"]),
     ],
@@ -387,13 +388,6 @@ def test_an_unnamed_index_can_be_the_id(name):
     pd.DataFrame({"x": [0.5, 1.5, 4]}, index=[7, 3, 5]).to_csv("a.csv")
     run("kmm", "--train", "a.csv", "--test", "a.csv", "--id", name, "--out", "w.csv")
     assert list(pd.read_csv("w.csv")["index"]) == [7, 3, 5]
-
-
-def test_inspect_points_out_row_ids():
-    columns = {"n": range(50), "key": [f"k{i}" for i in range(50)], "x": [0.5, 1, 3, 2, 7] * 10}
-    pd.DataFrame(columns).to_csv("a.csv")
-    warnings = summary("inspect", "a.csv")["warnings"]
-    assert [warning.split("'")[1] for warning in warnings] == ["n", "key"]
 
 
 def test_a_heap_of_strings_that_never_ends(tmp_path):

@@ -275,7 +275,7 @@ def test_predict_warns_about_unseen_levels_and_empty_columns(tables, kind):
     new = table(100, 2)
     assert warnings_for(new) == []
     [unseen] = warnings_for(new.assign(city=["Oslo"] * 60 + ["Bern"] + ["Rome"] * 39), ranks=3)
-    assert "'city'" in unseen and "'Bern', in 40%" in unseen
+    assert "'city'" in unseen and "'Bern', in 40 cells (40%" in unseen
     [empty] = warnings_for(new.assign(a=np.nan), ranks=3)
     assert "'a' is missing in every row" in empty
 

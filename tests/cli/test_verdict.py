@@ -103,7 +103,8 @@ def test_pooled_levels_that_training_lacks_are_unsupported(random):
             for c in "AB"
         )
     )
-    result = summary("kmm", *PAIR)
+    assert "'code'" in summary("kmm", *PAIR)["verdict"]["headline"]
+    result = summary("kmm", *PAIR, "--keep", "code")
     assert result["support"]["share_unsupported"] == pytest.approx(1) and grade(result) == "poor"
     assert support_warnings(result)[0].startswith("100% ")
 
@@ -163,7 +164,7 @@ def test_a_code_for_missing_cells_is_named_and_hides_no_shift(random):
     assert result["columns"][0]["name"] == "x" and result["p_combined"] <= 0.05
     assert result["verdict"]["headline"] == "The tables differ."
     [warning] = result["warnings"]
-    assert "'x'" in warning and "--na=-9999" in warning
+    assert "'x'" in warning and "-9999" in warning
     assert summary("mmd", *PAIR, "--na=-9999")["warnings"] == []
 
 
@@ -214,9 +215,9 @@ def test_thousands_of_columns_give_no_gap_in_support_by_chance(random):
 
 
 def test_the_check_of_warnings_quotes_one_that_calls_for_action(random):
-    write(*({"visit_id": np.arange(300) + 300 * k, **noise(random, 300, 1)} for k in (0, 1)))
+    write(*({"unit": ["mA", other] * 150, **noise(random, 300, 1)} for other in ("MA", "V")))
     checks = {c["name"]: c["text"] for c in summary("mmd", *PAIR)["verdict"]["checks"]}
-    assert "'visit_id' looks like a row id" in checks["Warnings"]
+    assert "'unit' has the levels" in checks["Warnings"]
 
 
 def labelled(random, rows=600):
@@ -241,7 +242,7 @@ def test_predict_names_a_column_whose_units_have_changed(random):
     pd.DataFrame(noise(random, 400, 3)).to_csv("new.csv", index=False)
     assert summary(*flags)["warnings"] == []
     test.assign(u1=100 * test.u1).to_csv("new.csv", index=False)
-    assert "column 'u1' lies far outside" in summary(*flags)["warnings"][0]
+    assert "column 'u1' lies far outside" in summary(*flags)["warnings"][-1]
 
 
 @pytest.mark.parametrize("names", [["u1", "u4"], ["u0", "u2", "u5"]])

@@ -118,42 +118,52 @@ def test_a_job_that_was_stopped_on_a_folder_begins_again():
 
 
 def finish(name, command, *flags, ranks):
-    checkpoint = shutil.copy(STORED / f"extreme_{name}_checkpoint.h5", "checkpoint.h5")
+    checkpoint = shutil.copy(STORED / f"{name}_checkpoint.h5", "checkpoint.h5")
     result = summary(command, *EXTREME, *flags, "--checkpoint", checkpoint, ranks=ranks)
     assert not Path(checkpoint).exists()
     return result
 
 
+GAUSSIAN = ["--kernel", "gaussian", "--method", "evfkmm", "--sample-size", 16, "--shards", 2]
+TAME = ["--drop", "x3"]
+
+
 @ON_RANKS
 def test_a_stopped_gaussian_solve_resumes(ranks):
-    flags = ["--kernel", "gaussian", "--method", "evfkmm", "--sample-size", 16, "--shards", 2]
-    assert finish("gaussian", "kmm", *flags, "--out", "weights.h5", ranks=ranks)["resumed"]
-    np.testing.assert_allclose(read_weights(), FINISHED["gaussian"], atol=2e-3)
+    flags = [*TAME, *GAUSSIAN, "--out", "weights.h5"]
+    assert finish("tame_gaussian", "kmm", *flags, ranks=ranks)["resumed"]
+    then = column(STORED / "tame_gaussian_weights.csv")
+    np.testing.assert_allclose(read_weights(), then, atol=2e-3)
 
 
 @ON_RANKS
 def test_a_stopped_permutation_test_resumes(ranks):
-    result = finish("mmd", "mmd", "--permutations", 99, ranks=ranks)
-    assert result["resumed"]
-    assert {key: result[key] for key in FINISHED["mmd"]} == pytest.approx(FINISHED["mmd"], rel=1e-4)
+    result = finish("tame_mmd", "mmd", *TAME, "--permutations", 99, ranks=ranks)
+    then = json.loads((STORED / "tame_mmd.json").read_text())
+    assert result["resumed"] and {key: result[key] for key in then} == pytest.approx(then, rel=1e-4)
 
 
-@ON_RANKS
-def test_a_stopped_default_kmm_finishes(ranks):
-    """As the release would have, or, where a phase is done again, as an unbroken run does now."""
-    finish("kmm", "kmm", "--out", "weights.h5", ranks=ranks)
-    run("kmm", *EXTREME, "--out", "unbroken.h5")
-    ends = [FINISHED["kmm"], read_weights("unbroken.h5")]
-    assert min(np.abs(read_weights() - end).max() for end in ends) < 5e-3
+@pytest.mark.parametrize(("name", "flags"), [("kmm", []), ("gaussian", GAUSSIAN)])
+def test_stopped_weights_of_a_table_with_a_fill_value_begin_again(name, flags):
+    assert not finish(f"extreme_{name}", "kmm", *flags, "--out", "weights.h5", ranks=2)["resumed"]
+    run("kmm", *EXTREME, *flags, "--out", "unbroken.h5")
+    np.testing.assert_array_equal(read_weights(), read_weights("unbroken.h5"))
+    assert np.corrcoef(read_weights(), FINISHED[name])[0, 1] > 0.9
+
+
+def test_a_stopped_test_of_a_table_with_a_fill_value_begins_again():
+    result = finish("extreme_mmd", "mmd", "--permutations", 99, ranks=2)
+    assert not result["resumed"] and result["p_value"] == FINISHED["mmd"]["p_value"]
+    assert result["mmd2"] == pytest.approx(summary("mmd", *EXTREME)["mmd2"], rel=1e-6)
 
 
 @ON_RANKS
 def test_a_stopped_default_train_finishes_with_as_good_a_model(ranks):
     """The wild cell is in x3, which is noise. The release lost that column to it and gained by the
     loss, so the model to equal is that of the table without the cell."""
-    result = finish("train", "train", "--hidden", 8, "--out", "model.h5", ranks=ranks)
+    result = finish("extreme_train", "train", "--hidden", 8, "--out", "model.h5", ranks=ranks)
     [note] = [note for note in result["warnings"] if "checkpoint.h5" in note]
-    assert not result["resumed"] and "begins again" in note and "wild values" in note
+    assert not result["resumed"] and "begins again" in note and "without cleaning" in note
     finished = predict("model.h5", "extreme_test.csv")
     run("train", *EXTREME, "--hidden", 8, "--out", "unbroken.h5")
     assert np.array_equal(finished, predict("unbroken.h5", "extreme_test.csv"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from harness import run
 
-PAIR = "--train train.h5 --test test.h5 --target y"
+PAIR = "--train train.h5 --test test.h5 --target y --fail-on never"
 JOBS = {
     "generate": "generate missingness --train-rows 300 --test-rows 300 --out out",
     "inspect": "inspect train.h5",

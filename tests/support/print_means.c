@@ -1,5 +1,5 @@
 // print_means TRAIN TEST standard|none: σ, then each training row's kernel mean, as kmm computes
-// them from the files.
+// them from the files, with every value taken as it is.
 #include "kmm/means.h"
 #include "mmd/encoded_pair.h"
 
@@ -15,8 +15,15 @@ static Status print_means(const char *train_path, const char *test_path, Scaling
     Frame train, test;
     TRY(table_open(job.comm, train_path, NULL, &train_table));
     TRY(table_open(job.comm, test_path, NULL, &test_table));
-    TRY(encoder_fit(&job, &train_table, &test_table,
-                    &(EncoderOptions){.purpose = ENCODE_FOR_KERNEL, .scaling = scaling}, &encoder));
+    const Names all = {train_table.column_count,
+                       ARENA_ARRAY(&arena, const char *, train_table.column_count)};
+    TRY(arena_status(&arena));
+    for (int c = 0; c < all.count; c++)
+        all.names[c] = train_table.columns[c].name;
+    const EncoderOptions options = {.purpose = ENCODE_FOR_KERNEL, .scaling = scaling, .keep = all};
+    TRY(encoder_fit(&job, &train_table, &test_table, &options, &encoder));
+    for (SourceColumn *s = encoder.sources; s < encoder.sources + encoder.source_count; s++)
+        s->number = s->literal;
     TRY(frame_read(&job, &encoder, &train_table, &arena, &train));
     TRY(frame_read(&job, &encoder, &test_table, &arena, &test));
     KmmPlan plan = {.shards = 1,

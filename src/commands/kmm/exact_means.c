@@ -90,12 +90,12 @@ void exact_means_warn(const Job *job, const Encoder *encoder, const ExactMeans *
         snprintf(list + strlen(list), sizeof list - strlen(list), " and %d more",
                  count - MAX_NAMED);
     if (count > 0 && means->is_regularised)
-        job_warn(job,
+        job_note(job,
                  "--balance means gave way to --min-ess, so these columns are not matched exactly: "
                  "%s; lower --min-ess to come closer",
                  list);
     else if (count > 0)
-        job_warn(job,
+        job_note(job,
                  "--balance means cannot match %s: no weights within --bound reach %s while the "
                  "other columns are matched; pool rare levels, or see --drop",
                  list, count > 1 ? "them" : "it");

@@ -22,30 +22,44 @@ json_t *run_fingerprints(const Run *run, const RowMatrix *train, const RowMatrix
                      json_hex(of_test));
 }
 
-// Cells do not say which of them are codes, nor which levels share a feature.
-static uint64_t fingerprint_of_levels(const Encoder *encoder) {
+// A model's cells do not show where the levels that only the test table has fall among the others,
+// which matters to the kernel of --method weighted.
+static json_t *fingerprint_of_unseen(const Encoder *encoder) {
     uint64_t hash = 0;
     for (int s = 0; s < encoder->source_count; s++) {
         const SourceColumn *source = &encoder->sources[s];
-        hash = mix_bits(hash + 1 + source->levels.count);
-        for (int code = 0; code < level_count(source); code++)
-            hash = mix_bits(hash ^ span_hash(span_of(level_of_code(source, code))));
+        for (int code = 0; code < level_count(source) && source->unseen.count > 0; code++)
+            hash = mix_bits(hash + s + span_hash(span_of(level_of_code(source, code))));
     }
-    return hash;
+    return hash ? json_hex(hash) : json_null();
 }
 
 static bool is_reordered(const Table *table) {
     return table->parts && table->parts->natural;
 }
 
+static bool may_read_otherwise_than_0_1(const Table *table) {
+    for (const Column *c = table->columns; c && c < table->columns + table->column_count; c++)
+        if (c->has_marks || c->is_category || c->style.is_duration || c->words.real != 0 ||
+            c->type == COLUMN_TIME || (c->type == COLUMN_BOOLEAN && c->first_word))
+            return true;
+    return table->left_out.count > 0;
+}
+
 bool fingerprints_complete(const Inputs *inputs, json_t *identity) {
+    const Encoder *encoder = &inputs->encoder;
     json_t *in_0_1 = json_object_get(identity, IDENTITY_IN_0_1);
+    if (json_object_set_new(identity, "categories", fingerprint_of_unseen(encoder)) != 0)
+        return false;
+    if (!in_0_1)
+        return true;
     const bool reorders = is_reordered(&inputs->train) || is_reordered(&inputs->test);
-    return json_object_set_new(identity, "categories",
-                               json_hex(fingerprint_of_levels(&inputs->encoder))) == 0 &&
-           (!in_0_1 ||
-            json_object_update_new(in_0_1, json_pack("{s:n, s:n, s:b}", "categories", "part_order",
-                                                     IDENTITY_IS_REORDERED, reorders)) == 0);
+    const bool cleans = encoder_alters_cells(encoder) ||
+                        may_read_otherwise_than_0_1(&inputs->train) ||
+                        may_read_otherwise_than_0_1(&inputs->test);
+    return json_object_update_new(in_0_1, json_pack("{s:n, s:n, s:b, s:b}", "categories",
+                                                    "part_order", IDENTITY_IS_REORDERED, reorders,
+                                                    IDENTITY_IS_CLEANED, cleans)) == 0;
 }
 
 Status inputs_read_as_in_0_1(Job *job, const Inputs *inputs, Inputs *old) {
@@ -65,8 +79,6 @@ Status fingerprints_add_those_of_0_1(const Run *run, const Inputs *old, Bandwidt
                             run->seed, &given, &scratch, &pair));
     json_t *in_0_1 = run_fingerprints(run, pair.train, pair.test);
     json_object_set_new(in_0_1, "sigma", json_numbers(given.sigma, given.count));
-    json_object_set_new(in_0_1, IDENTITY_IS_FENCED,
-                        json_boolean(encoder_alters_cells(&old->encoder)));
     json_object_set_new(fingerprints, IDENTITY_IN_0_1, in_0_1);
     return STATUS_OK;
 }

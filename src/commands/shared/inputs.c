@@ -152,6 +152,7 @@ Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purp
                                     .drop = arguments->drop,
                                     .keep = arguments->keep,
                                     .needs_true_means = arguments->needs_true_means,
+                                    .seeks_shift = inputs->seeks_shift,
                                     .masks_empty_columns =
                                         purpose == ENCODE_FOR_MODEL && !inputs->for_kernel,
                                     .categorical = arguments->categorical,
@@ -207,6 +208,22 @@ Status inputs_encode(Job *job, const InputArguments *arguments, EncoderPurpose p
     TRY(inputs_fit(job, arguments, purpose, inputs));
     TRY(check_fits(job, inputs, inputs->encoder.source_count));
     return inputs_apply(job, inputs);
+}
+
+Status inputs_find_feature(const Inputs *inputs, const char *flag, const char *name, int *source) {
+    const Encoder *encoder = &inputs->encoder;
+    int column;
+    TRY(table_require(&inputs->train, name, flag, &column));
+    for (*source = 0; *source < encoder->source_count; ++*source)
+        if (table_find(&inputs->train, encoder->sources[*source].name) == column)
+            return STATUS_OK;
+    for (int i = 0; i < encoder->screening.omitted_count; i++) {
+        const OmittedColumn omitted = encoder->screening.omitted[i];
+        if (table_find(&inputs->train, omitted.name) == column)
+            return REFUSE("%s %s is left out of the features (%s); name it in --keep as well", flag,
+                          name, omission_text(omitted.why));
+    }
+    return REFUSE("%s %s is not among the features: it is the target, or is left out", flag, name);
 }
 
 void inputs_release(Inputs *inputs) {

@@ -32,6 +32,9 @@ Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purp
                   Inputs *inputs);
 Status inputs_apply(Job *job, Inputs *inputs);
 
+// Local. The place among the sources of the column that a flag names.
+Status inputs_find_feature(const Inputs *inputs, const char *flag, const char *name, int *source);
+
 void inputs_release(Inputs *inputs);
 
 // Collective. Every table is opened here, under the dialect flags. The second refuses one with no

@@ -96,7 +96,7 @@ static Status mark_columns(const Training *training, bool *is_drifted) {
     const Names names = training->arguments.drifted;
     for (int i = 0; i < names.count; i++) {
         int column;
-        TRY(training_find_feature(training, "--drifted", names.names[i], &column));
+        TRY(inputs_find_feature(&training->inputs, "--drifted", names.names[i], &column));
         if (training->inputs.encoder.sources[column].type == COLUMN_TEXT)
             return REFUSE("--drifted %s holds categories, which have no order to line up; give its "
                           "levels the same names in both tables, or name it in --drop instead",

@@ -11,25 +11,11 @@
 
 #include <string.h>
 
-Status training_find_feature(const Training *training, const char *flag, const char *name,
-                             int *source) {
-    const Table *table = &training->inputs.train;
-    const Encoder *encoder = &training->inputs.encoder;
-    const char *target = training->arguments.inputs.target;
-    int column;
-    TRY(table_require(table, name, flag, &column));
-    for (*source = 0; *source < encoder->source_count; ++*source)
-        if (table_find(table, encoder->sources[*source].name) == column)
-            return STATUS_OK;
-    return REFUSE("%s %s is not among the features: it is %s", flag, name,
-                  target && table_find(table, target) == column ? "the target" : "left out");
-}
-
 static Status find_group_column(const Training *training, const char *name, int *group_column) {
     const Table *table = &training->inputs.train;
     const Encoder *encoder = &training->inputs.encoder;
     const RowMatrix *rows = &training->data.recorded;
-    TRY(training_find_feature(training, "--group-by", name, group_column));
+    TRY(inputs_find_feature(&training->inputs, "--group-by", name, group_column));
     const bool is_number = encoder->sources[*group_column].type != COLUMN_TEXT;
     bool has_amounts = false;
     for (int64_t i = 0; i < rows->rows.count && is_number; i++) {
@@ -180,8 +166,6 @@ static Status add_fingerprints_of_0_1(const Run *run, const TrainingData *data, 
                     test = layout_inputs(layout, &data->test.matrix, &scratch);
     TRY(comm_agree(run->job.comm, arena_status(&scratch)));
     json_t *in_0_1 = layout_is_image(layout) ? json_object() : run_fingerprints(run, &train, &test);
-    json_object_set_new(in_0_1, IDENTITY_IS_FENCED,
-                        json_boolean(encoder_alters_cells(layout->encoder)));
     json_object_set_new(prints, IDENTITY_IN_0_1, in_0_1);
     return STATUS_OK;
 }

@@ -36,10 +36,6 @@ Status training_settle(Run *run, json_t *settings, Training *training);
 // in training->codes. The tables must then be encoded again.
 Status hints_take_codes(const Job *job, Training *training);
 
-// Local. The place among the encoder's sources of the column that a flag names.
-Status training_find_feature(const Training *training, const char *flag, const char *name,
-                             int *source);
-
 // Gives the model its own encoder for the columns under --drifted, and test rows to suit.
 Status training_take_drifted(const Job *job, Training *training);
 
