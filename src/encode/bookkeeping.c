@@ -3,7 +3,7 @@
 #include "base/order.h"
 #include "encode/column_roles.h"
 
-enum { FEWEST_ROWS = 5, FEWEST_IDS = 20, FEWEST_REPEATED_IDS = 200 };
+enum { FEWEST_ROWS = 5, FEWEST_IDS = 20, FEWEST_REPEATED_IDS = 200, MANY_IDS = 2000 };
 
 // A table's sampled cells of one column.
 typedef struct {
@@ -184,7 +184,10 @@ bool levels_are_ids(const Survey *survey, const Selected *source) {
     const LevelSet *train = survey_levels(survey, TRAIN, source),
                    *test = survey_levels(survey, TEST, source);
     const double cells = (double)survey_cells(survey, TRAIN, source);
+    const char *name = survey_name(survey, source);
+    const bool is_named = is_named_like_id(name) || text_ends_with(name, "num");
     return train->is_full || (test && test->is_full) ||
+           (is_named && train->count >= clip(cells / 5, FEWEST_REPEATED_IDS, MANY_IDS)) ||
            (cells >= FEWEST_IDS && train->count >= 0.95 * cells);
 }
 
@@ -210,8 +213,8 @@ static Omission omission_of_levels(const Survey *survey, const Selected *source)
         return OMIT_LABEL;
     if (is_numbered || is_named)
         return is_named_like_period(name) ? OMIT_TIME : OMIT_ID;
-    const bool may_be_recoded =
-        test->count > 1 && train->count <= 2 * test->count && 4 * test->count <= 5 * train->count;
+    const bool may_be_recoded = test->count > 1 && 2 * train->count <= 3 * test->count &&
+                                4 * test->count <= 5 * train->count;
     return may_be_recoded ? OMIT_RECODED : OMIT_NEW_LEVELS;
 }
 

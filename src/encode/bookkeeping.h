@@ -4,7 +4,7 @@
 
 #include "encode/survey.h"
 
-// Local. Whether nearly every cell of a category differs, or too many to list.
+// Local. Whether a category has nearly as many levels as cells, or very many and the name of an id.
 bool levels_are_ids(const Survey *survey, const Selected *source);
 
 // Local. Why the column is left out, or NOT_OMITTED.

@@ -2,7 +2,6 @@
 
 #include "encode/bookkeeping.h"
 #include "encode/respell.h"
-#include "text/number_text.h"
 #include "text/time_text.h"
 
 #include <stdio.h>
@@ -54,14 +53,22 @@ static void tell_of_fills(const Survey *survey) {
         const FillValue *fill = fills->of;
         for (const FillValue *other = fill; other < fills->of + fills->count; other++)
             fill = tallied_cells(other->found) > tallied_cells(fill->found) ? other : fill;
-        char value[NUMBER_TEXT_SIZE + TIME_TEXT_SIZE];
-        (s->type == COLUMN_TIME ? time_format : number_format)(fill->found.value, value);
-        if (fill->kind == FILL_ZERO && fill->found.cells[TRAIN] == 0 && !has_warned) {
+        char value[TIME_TEXT_SIZE];
+        if (s->type == COLUMN_TIME)
+            time_format(fill->found.value, value);
+        else
+            snprintf(value, sizeof value, "%.10g", fill->found.value);
+        const bool has_blanks = survey_cells(survey, TRAIN, s) < survey_rows(survey, TRAIN);
+        const bool is_guess =
+            fill->found.cells[TRAIN] == 0 &&
+            (fill->kind == FILL_ZERO || (fill->kind == FILL_LIKELY && !has_blanks));
+        if (is_guess && !has_warned) {
             has_warned = true;
-            job_warn(survey->job,
-                     "column '%s' holds 0 only in the test table, far below its other values, so 0 "
-                     "is read as not measured; name the column in --keep if it is real",
-                     survey_name(survey, s));
+            job_warn(
+                survey->job,
+                "column '%s' holds %s only in the test table, apart from its other values, so it "
+                "is read as missing; name the column in --keep if it is real",
+                survey_name(survey, s), value);
         } else if (columns++ < MAX_NAMED) {
             snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s%s in '%.64s'",
                      list[0] ? ", " : "", value, fills->count > 1 ? " and the like" : "",

@@ -1,5 +1,6 @@
 #include "encode/survey.h"
 
+#include "encode/column_roles.h"
 #include "encode/long_integers.h"
 #include "encode/respell.h"
 #include "encode/rounding.h"
@@ -93,6 +94,8 @@ static bool is_taken_as_missing(const Survey *survey, const Selected *source, Fi
         return true;
     if (!survey->tables[TEST])
         return survey->options->needs_true_means && fill.kind == FILL_LIKELY;
+    if (is_named_like_period(survey_name(survey, source)))
+        return false;
     const double blanks = (double)(survey_rows(survey, TEST) - survey_cells(survey, TEST, source));
     return fill.found.cells[TRAIN] == 0 || (fill.found.cells[TEST] == 0 && blanks > 0);
 }

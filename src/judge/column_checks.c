@@ -16,8 +16,10 @@ static double distance_excess(Gap gap) {
     return gap.size - distance_limit(gap);
 }
 
+// In a small table, a fixed margin would itself be within chance.
 static Grade grade_distance(Gap gap) {
-    return grade_at_most(distance_excess(gap), 0, TOLERABLE_DISTANCE - BALANCED_DISTANCE);
+    return grade_at_most(distance_excess(gap), 0,
+                         fmax(TOLERABLE_DISTANCE - BALANCED_DISTANCE, gap.chance / 2));
 }
 
 static double spread_excess(Gap gap) {

@@ -64,8 +64,7 @@ void diagnosis_take_unweighted(const Diagnosis *reverse, Diagnosis *diagnosis) {
 static void check_reverse(const Diagnosis *reverse, Verdict *verdict) {
     const double size = reverse->weights.effective_size;
     Verdict unused = {0};
-    verdict_add(verdict, grade_effective_rows(size, reverse->train_rows, reverse->test_rows),
-                "Effective treated rows",
+    verdict_add(verdict, grade_effective_size(reverse), "Effective treated rows",
                 "Weighted, they are worth %s equal ones, %s of the %s before.",
                 text_count(llrint(size)).text, text_percent(size / reverse->train_rows).text,
                 text_count(llrint(reverse->train_rows)).text);

@@ -27,9 +27,15 @@ Grade grade_effective_rows(double size, double train_rows, double test_rows) {
                : GRADE_POOR;
 }
 
-static Grade grade_effective_size(const Diagnosis *diagnosis) {
-    return grade_effective_rows(diagnosis->weights.effective_size, diagnosis->train_rows,
-                                diagnosis->test_rows);
+// A large shift costs rows. Weights that remove it in spite of their noise are the best answer that
+// there is, and must not be graded below those that leave it.
+Grade grade_effective_size(const Diagnosis *diagnosis) {
+    const double size = diagnosis->weights.effective_size;
+    const Mismatch mismatch = diagnosis->mismatch;
+    const bool is_worth_it = size >= FEWEST_ROWS && mismatch.before > mismatch.chance_before &&
+                             mismatch.after <= LITTLE_LEFT * mismatch.before;
+    return grade_capped(grade_effective_rows(size, diagnosis->train_rows, diagnosis->test_rows),
+                        is_worth_it ? GRADE_CAUTION : GRADE_POOR);
 }
 
 static Grade grade_mismatch(Mismatch mismatch) {

@@ -20,3 +20,4 @@ Grade check_overlap(const Diagnosis *diagnosis, Verdict *verdict);
 
 // All three are effective rows: of the weights, and of the two tables before them.
 Grade grade_effective_rows(double size, double train_rows, double test_rows);
+Grade grade_effective_size(const Diagnosis *diagnosis);

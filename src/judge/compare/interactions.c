@@ -122,7 +122,7 @@ static Gap distance_of(const PairSearch *search, const CrossTable *table, int we
     }
     leave_out_unsupported(p, q);
     rake(table, p, q, factors);
-    double gaps = 0, chi2 = 0, dof = 1;
+    double gaps = 0, chi2 = 0, dof = 1, roots = 0;
     for (int bin = 0; bin < COARSE_BINS; bin++)
         dof -= (factors[0][bin] > 0) + (bin < table->width && factors[1][bin] > 0);
     for (int cell = 0; cell < CELLS; cell++) {
@@ -130,18 +130,24 @@ static Gap distance_of(const PairSearch *search, const CrossTable *table, int we
         const double raked = factor * p[cell];
         if (raked + q[cell] == 0)
             continue;
-        // A share that is made of rows of weight a has the variance share × a.
-        const double a =
-            factor * (p[cell] > 0 ? table->train[cell][weighting + 1] / p[cell] : usual_weight);
+        // A share that is made of rows of weight a has the variance share × a. Raking a sparse
+        // table can take a factor to 0, which makes no cell more certain.
+        const double a = fmax(factor, 1) *
+                         (p[cell] > 0 ? table->train[cell][weighting + 1] / p[cell] : usual_weight);
         const double b = q[cell] > 0 ? table->test[cell][PLAIN + 1] / q[cell] : test_weight;
         gaps += fabs(raked - q[cell]);
         chi2 += square(raked - q[cell]) / (raked * b + q[cell] * a + 1e-300);
+        roots += sqrt((raked + q[cell]) / 2);
         dof++;
     }
     // The bound of Laurent and Massart on the upper tail of χ².
     dof = fmax(dof, 1);
     const double critical = dof + 2 * sqrt(-dof * log(alpha)) - 2 * log(alpha);
-    return chi2 > 1e-9 ? (Gap){gaps / 2, gaps / 2 * sqrt(critical / chi2)} : (Gap){0, 1};
+    if (chi2 <= 1e-9)
+        return (Gap){0, 1};
+    // With a row or two to a cell χ² misleads, so chance is at least what two samples differ by.
+    const double of_samples = 0.4 * roots * sqrt(usual_weight + test_weight);
+    return (Gap){gaps / 2, fmax(gaps / 2 * sqrt(critical / chi2), of_samples)};
 }
 
 static double excess_of(const Interaction *interaction) {
