@@ -75,6 +75,7 @@ typedef struct {
     bool is_coded;
 
     // Found by encoder_fit, and not stored.
+    bool is_kept;     // by --keep
     bool has_missing; // in a table that a kernel was fitted to
     int test_only_levels;
     Names unseen;          // by a model: the levels that only the test table has

@@ -309,6 +309,7 @@ static Status build(const Survey *survey, Encoder *encoder) {
         source->name =
             arena_printf(arena, "%s", survey->tables[TRAIN]->columns[selected.columns[TRAIN]].name);
         source->type = selected.type;
+        source->is_kept = selected.is_kept;
         TRY(arena_status(arena));
         if (selected.type == COLUMN_TEXT)
             TRY(fit_category(survey, &selected, arena, source));

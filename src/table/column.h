@@ -15,6 +15,7 @@ typedef struct {
     bool is_settled;  // a flag or a cell told the decimal mark, or the order of day and month
     bool is_verbatim; // its levels must match those of a text column, so they are not rewritten
     bool is_duration; // its numbers are seconds
+    bool is_year;     // its times are such as 2024
     bool is_clock;    // its times are all such as 02:03:04, and so may be durations
 } CellStyle;
 

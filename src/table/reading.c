@@ -78,6 +78,13 @@ Status reading_record(const Table *table, const int *columns, int count, Arena *
     return STATUS_OK;
 }
 
+// Periods of pandas that are calendar years, which it writes to text as bare numbers.
+static bool holds_years(const Column *column) {
+    const char *metadata = column->stored.metadata;
+    return metadata && strstr(metadata, "pandas.period") &&
+           (strstr(metadata, "Y-DEC") || strstr(metadata, "A-DEC"));
+}
+
 // Cells that leave a column's type open take that of the other table's column.
 static void follow_twin(Column *column, const Column *twin) {
     if (column->may_be_empty && twin->type != COLUMN_TEXT) {
@@ -89,6 +96,8 @@ static void follow_twin(Column *column, const Column *twin) {
     } else if (column->may_be_text && twin->type == COLUMN_TEXT && !twin->problem &&
                !twin->may_be_empty && !twin->may_be_duration) {
         column->type = COLUMN_TEXT;
+    } else if (column->type == COLUMN_NUMBER && column->is_whole && holds_years(twin)) {
+        column->type = COLUMN_TIME, column->style.is_year = true;
     }
 }
 

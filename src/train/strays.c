@@ -127,7 +127,8 @@ static Status find_far_ends(Comm comm, const TrainingData *data, Arena *arena, F
     TRY(comm_agree(comm, arena_status(arena)));
     TRY(find_ends(comm, &data->train.matrix, ends));
     for (int e = 0; e < count; e++) {
-        if (column_is_category(&data->layout.columns[e / 2]))
+        if (column_is_category(&data->layout.columns[e / 2]) ||
+            data->layout.encoder->sources[e / 2].is_kept)
             continue;
         const double present =
             round((1 - data->train_missing[e / 2]) * (double)data->train.matrix.rows.total);

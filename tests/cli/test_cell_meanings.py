@@ -166,3 +166,12 @@ def test_a_model_subtracts_its_origin_from_new_rows():
     found = pd.read_csv("out.csv")
     assert list(found.key) == list(new.key)
     assert np.abs(found.prediction - new.y.to_numpy()).mean() < 5
+
+
+@needs_parquet
+def test_years_pair_with_stored_periods():
+    pytest.importorskip("pyarrow")
+    years = pd.PeriodIndex(pd.Period("2001") + np.random.default_rng(0).integers(0, 20, 200))
+    pd.DataFrame({"built": years}).to_parquet("a.parquet")
+    pd.DataFrame({"built": years}).to_csv("b.csv", index=False)
+    assert summary("mmd", "--train", "a.parquet", "--test", "b.csv")["mmd2"] < 1e-6

@@ -192,7 +192,7 @@ def test_the_treatment_may_be_written_in_other_ways(levels, flags):
     ("change", "flags", "message"),
     [
         ({"t": 1}, STUDY, "has one level, '1'"),
-        ({"t": True}, STUDY, "has one level, 'true'"),
+        ({"t": True}, STUDY, "has one level, 'True'"),
         ({"t": lambda f: f.index % 3}, STUDY, "has 3 levels ('0', '1', '2')"),
         ({"t": lambda f: f.t.mask(f.index == 40)}, STUDY, "missing in 1 row, first in row 41"),
         ({"t": lambda f: f.t + 1}, STUDY, "name the treated one in --treated"),

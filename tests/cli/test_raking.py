@@ -124,7 +124,7 @@ def test_the_summary_and_the_page_speak_of_no_test_table():
         ("sex,f,0.3\nsex,m,0.3\n", "levels of 'sex' add up to 0.6"),
         ("sex,f,500\nsex,m,500\nzone,1,400\nzone,2,400\nzone,3,400\n", "add up to 1200"),
         ("sex,f,0.5\nwoman,1,0.7\nzone,1,0.4\n", "margins of 'sex', 'woman' in"),
-        ("sex,F,0.5\nsex,m,0.5\n", "level 'F' of 'sex', which no training row has"),
+        ("sex,w,0.5\nsex,m,0.5\n", "level 'w' of 'sex', which no training row has"),
         ("zone,1,0.5\nzone,2,0.5\n", "no share for the level '3'"),
         ("zone,1,500\n", "gives no total"),
         ("zones,1,0.5\n", "zone"),

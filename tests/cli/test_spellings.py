@@ -87,3 +87,19 @@ def test_classes_and_outcomes_have_one_spelling(pair):
         accuracies.add(scored["metrics"]["accuracy"])
     assert list(pd.read_csv("p.csv")) == ["prediction", "p_False", "p_True"]
     assert len(accuracies) == 1 and accuracies.pop() > 0.7
+
+
+def test_margins_and_treatments_take_any_spelling(pair):
+    train, _ = pair
+    train.loc[::9, "smokes"] = train.smokes.str.upper()
+    train.to_csv("a.csv", index=False)
+    lines = [("zip", "501", 0.5), ("town", "MALMO", 0.6), ("member", "Y", 0.3)]
+    pd.DataFrame(lines, columns=["column", "level", "value"]).to_csv("m.csv", index=False)
+    run("kmm", "--train", "a.csv", "--margins", "m.csv", "--out", "w.csv")
+    levels = np.c_[train.zip == "00501", train.town == "Malmö", train.member]
+    shares = np.average(levels, 0, pd.read_csv("w.csv").weight)
+    assert shares == pytest.approx([0.5, 0.6, 0.3], abs=1e-5)
+    [effect] = summary("kmm", "--data", "a.csv", "--treatment", "smokes", "--outcome", "y")[
+        "estimates"
+    ]
+    assert effect["treated"] == pytest.approx(train.y[train.smokes.str.lower() == "yes"].mean())

@@ -3,23 +3,9 @@
 #include "comm/matrix.h"
 #include "comm/memory.h"
 #include "comm/rows.h"
+#include "encode/respell.h"
 #include "stats/moments.h"
-#include "table/cells/levels.h"
-
-#include <strings.h>
-
-// As text, True and TRUE would be two levels.
-static Status read_booleans(const Table *table, int column, Arena *arena, Categories *levels) {
-    static const char *names[] = {"false", "true"};
-    SCOPED_ARENA(scratch);
-    double *values;
-    TRY(table_read_numbers(table, column, &scratch, &values));
-    *levels = (Categories){2, names, ARENA_ARRAY(arena, int, table->rows.count)};
-    TRY(comm_agree(table->comm, arena_status(arena)));
-    for (int64_t i = 0; i < table->rows.count; i++)
-        levels->codes[i] = isnan(values[i]) ? -1 : values[i] != 0;
-    return STATUS_OK;
-}
+#include "table/cells/spelling.h"
 
 static Status check_complete(const Table *table, const char *name, const int *codes) {
     int64_t missing = 0, first = INT64_MAX;
@@ -53,11 +39,10 @@ static Status check_two_levels(const Table *table, const char *name, Categories 
     return STATUS_OK;
 }
 
-static Status find_treated(const char *name, Categories levels, bool is_boolean, const char *given,
-                           int *treated) {
-    const bool is_binary =
-        is_boolean || (strcmp(levels.names[0], "0") == 0 && strcmp(levels.names[1], "1") == 0);
-    *treated = 1;
+static Status find_treated(const char *name, Categories levels, const char *given, int *treated) {
+    const int truths[] = {truth_of(span_of(levels.names[0])), truth_of(span_of(levels.names[1]))};
+    const bool is_binary = truths[0] + truths[1] == 1;
+    *treated = truths[1] == 1;
     if (!given && is_binary)
         return STATUS_OK;
     if (!given)
@@ -65,27 +50,26 @@ static Status find_treated(const char *name, Categories levels, bool is_boolean,
                       "in --treated",
                       name, levels.names[0], levels.names[1]);
     const Span wanted = level_name(given);
-    for (; *treated >= 0; --*treated)
+    for (*treated = 1; *treated >= 0; --*treated)
         if (span_equals(wanted, span_of(levels.names[*treated])) ||
-            (is_boolean && (strcasecmp(given, levels.names[*treated]) == 0 ||
-                            span_equals(wanted, span_of(*treated ? "1" : "0")))))
+            (is_binary && truth_of(wanted) == truths[*treated]))
             return STATUS_OK;
     return REFUSE("--treated '%.60s' is no level of '%s', which has '%.60s' and '%.60s'", given,
                   name, levels.names[0], levels.names[1]);
 }
 
-Status groups_read(const Table *table, const KmmArguments *study, Arena *arena, Groups *groups) {
+Status groups_read(const Job *job, const Table *table, const KmmArguments *study, Arena *arena,
+                   Groups *groups) {
     int column, treated;
     TRY(table_require(table, study->treatment, "--treatment", &column));
     const char *name = table->columns[column].name;
     if (table_column_is_among(table, column, study->outcomes))
         return REFUSE("'%s' is both the treatment and an outcome; take it out of --outcome", name);
-    const bool is_boolean = table->columns[column].type == COLUMN_BOOLEAN;
     Categories levels;
-    TRY((is_boolean ? read_booleans : table_read_categories)(table, column, arena, &levels));
+    TRY(read_respelled_categories(job, table, column, arena, &levels));
     TRY(check_complete(table, name, levels.codes));
     TRY(check_two_levels(table, name, levels));
-    TRY(find_treated(name, levels, is_boolean, study->treated, &treated));
+    TRY(find_treated(name, levels, study->treated, &treated));
     *groups =
         (Groups){.column = name,
                  .estimand = study->estimand == ESTIMAND_UNSET ? ESTIMAND_ATT : study->estimand,

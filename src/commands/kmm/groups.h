@@ -36,7 +36,8 @@ static inline bool groups_are_both_weighted(const Groups *groups) {
 }
 
 // Refuses a treatment with missing cells, or with other than two levels.
-Status groups_read(const Table *table, const KmmArguments *study, Arena *arena, Groups *groups);
+Status groups_read(const Job *job, const Table *table, const KmmArguments *study, Arena *arena,
+                   Groups *groups);
 
 // Collective. Replaces the inputs' frame of the whole table by one for each group, the one that is
 // weighted first, and shares out the outcomes likewise.

@@ -31,7 +31,6 @@ Status margin_file_read(Job *job, const InputArguments *arguments, const char *p
 typedef struct {
     const char *column;
     Names levels;       // of the training table
-    bool is_boolean;    // so they are false and true
     const double *held; // [levels.count] the weight of the training rows that have each
     double *shares;     // [levels.count] NaN for a level that the file does not list
     double total;       // what the listed values are parts of; 0 until that is known

@@ -1,20 +1,25 @@
 #include "commands/kmm/margin_file.h"
 
 #include "base/text.h"
+#include "table/cells/spelling.h"
 
 #include <string.h>
-#include <strings.h>
 
-static int find_level(const CategoryMargin *category, const char *level) {
-    for (int code = 0; code < category->levels.count; code++) {
-        const char *name = category->levels.names[code];
-        const bool is_same = category->is_boolean ? strcasecmp(level, name) == 0 ||
-                                                        strcmp(level, code ? "1" : "0") == 0
-                                                  : strcmp(level, name) == 0;
-        if (is_same && category->held[code] > 0)
-            return code;
-    }
-    return -1;
+// The training table's levels, by any spelling.
+typedef struct {
+    LevelSet levels;
+    Spellings spellings;
+} LevelIndex;
+
+static void level_index_release(LevelIndex *index) {
+    levels_release(&index->levels);
+    spellings_release(&index->spellings);
+}
+
+static int find_level(const CategoryMargin *category, const LevelIndex *index, const char *level) {
+    int code = levels_find(&index->levels, span_of(level));
+    code = code >= 0 ? code : spellings_find(&index->spellings, span_of(level));
+    return code >= 0 && category->held[code] > 0 ? code : -1;
 }
 
 static Status refuse_absent(const char *path, const CategoryMargin *category, const char *level) {
@@ -34,12 +39,18 @@ static Status refuse_absent(const char *path, const CategoryMargin *category, co
 
 // Puts the values, as they are, in place of the shares.
 static Status take_lines(const MarginFile *file, CategoryMargin *category) {
-    for (int code = 0; code < category->levels.count; code++)
+    SCOPED(level_index_release) LevelIndex index = {0};
+    for (int code = 0; code < category->levels.count; code++) {
         category->shares[code] = NAN;
+        levels_add(&index.levels, span_of(category->levels.names[code]), 1);
+    }
+    spellings_index(&index.levels, &index.spellings);
+    if (index.levels.is_out_of_memory || index.spellings.keys.is_out_of_memory)
+        return FAIL("out of memory for the levels of column '%s'", category->column);
     for (const MarginLine *line = file->lines; line < file->lines + file->count; line++) {
         if (strcmp(line->column, category->column) != 0)
             continue;
-        const int code = find_level(category, line->level);
+        const int code = find_level(category, &index, line->level);
         if (code >= 0 && !isnan(category->shares[code]))
             return REFUSE("%s lists the level '%.60s' of '%s' twice; keep one", file->path,
                           line->level, category->column);

@@ -92,7 +92,6 @@ static Status describe_category(Comm comm, Inputs *inputs, const SourceColumn *s
     double *held = ARENA_ARRAY(&inputs->arena, double, levels.count);
     *category = (CategoryMargin){.column = source->name,
                                  .levels = levels,
-                                 .is_boolean = is_boolean,
                                  .held = held,
                                  .shares = ARENA_ARRAY(&inputs->arena, double, levels.count)};
     TRY(comm_agree(comm, arena_status(&inputs->arena)));
@@ -194,7 +193,7 @@ static Status margins_load(Job *job, const InputArguments *arguments, const char
                           "text; name a level (see --not-na), or list the column's words in --na",
                           path, source->name);
     }
-    TRY(margin_shares_find(&file, categories, count));
+    TRY(comm_agree(job->comm, margin_shares_find(&file, categories, count)));
     int width = encoder->source_count - count;
     for (const CategoryMargin *category = categories; category < categories + count; category++)
         for (int code = 0; code < category->levels.count; code++)

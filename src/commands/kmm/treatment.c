@@ -8,7 +8,7 @@ static Status load_groups(Run *run, KmmResult *result) {
     Groups *groups = &result->groups;
     InputArguments named;
     TRY(kmm_open(&run->job, result, &named));
-    TRY(groups_read(&inputs->train, &result->arguments, &inputs->arena, groups));
+    TRY(groups_read(&run->job, &inputs->train, &result->arguments, &inputs->arena, groups));
     const int weighted = groups_first_weighted(groups);
     TRY(kmm_load(run, &named, groups->of[weighted].in_table.total,
                  groups->of[!weighted].in_table.total, result));

@@ -98,7 +98,8 @@ static void describe(Table *table, const struct ArrowSchema *field, const json_t
                      Column *column, ArrowType *type) {
     const KnownColumn *known = reading_find(table->rules->options.known, span_of(column->name));
     const bool was_number = known && known->type == COLUMN_NUMBER;
-    *type = arrow_type_of(field, !was_number);
+    // Release 0.1 read a period as the number that stores it, which no text file holds.
+    *type = arrow_type_of(field, !was_number || table->rules->options.known->delimiter);
     const Span said = arrow_metadata(field, ARROW_CATEGORY_KEY);
     column->is_category = span_is(said, "yes") || (type->code_bytes > 0 && !span_is(said, "no")) ||
                           strcmp(text_of(noted, "pandas_type"), "categorical") == 0;

@@ -8,6 +8,7 @@
 #include "text/time_text.h"
 
 #include <math.h>
+#include <time.h>
 
 // A model's words hold unless others are given.
 static void recall_words(Arena *arena, ReadOptions *options) {
@@ -155,6 +156,11 @@ bool cell_number(const CellRules *rules, const Column *column, Span cell, double
         return true;
     if (column->style.is_duration)
         return duration_parse(cell, value) != DURATION_NONE;
+    if (column->style.is_year && number_parse(cell, value)) {
+        const int year = (int)clip(*value, 1, 9999);
+        *value = (double)timegm(&(struct tm){.tm_year = year - 1900, .tm_mday = 1});
+        return true;
+    }
     if (column->type == COLUMN_TIME)
         return time_parse(cell, column->style.day_first, value);
     if (column->type == COLUMN_NUMBER)

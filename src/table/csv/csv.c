@@ -95,8 +95,8 @@ static Status put_row(const TextTable *text, Scan *scan, int row) {
     for (int slot = 0; slot < scan->as_numbers.count; slot++) {
         const int column = scan->as_numbers.columns[slot];
         const Span cell = cell_of(text, column);
-        const bool has_point = !scan->table->columns[column].style.decimal_comma;
-        if (!has_point ||
+        const CellStyle *style = &scan->table->columns[column].style;
+        if (style->decimal_comma || style->is_year ||
             !(plain_number_read(cell, &numbers[slot]) || number_parse(cell, &numbers[slot])))
             TRY(scan_put_cell(scan, row, column, cell));
     }
