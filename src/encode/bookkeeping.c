@@ -5,6 +5,9 @@
 
 enum { FEWEST_ROWS = 5, FEWEST_IDS = 20, FEWEST_REPEATED_IDS = 200, MANY_IDS = 2000 };
 
+// Of the test rows.
+static const double PARTLY_APART = 0.2, WHOLLY_APART = 0.9;
+
 // A table's sampled cells of one column.
 typedef struct {
     int count, different;
@@ -55,17 +58,20 @@ static bool is_evenly_spaced(Moments m) {
            1e-6;
 }
 
-// A table that is sorted by a measurement rises too, but crowds where the values are common.
+// 1, 2, 3 and so on, but for a few.
 static bool counts_rows(Moments m, const Cells *cells) {
-    if (m.count < FEWEST_IDS || cells->different < 3)
-        return false;
-    if (fills_its_range(m))
-        return true;
-    if (!cells->is_in_order || m.has_fraction)
-        return false;
+    const double span = m.high - m.low + 1, count = (double)m.count;
+    return m.count >= FEWEST_IDS && cells->is_in_order && !m.has_fraction &&
+           cells->different == cells->count && span >= count && span <= 1.1 * count;
+}
+
+// The same with gaps or repeats. A table that is sorted by a measurement rises too, but crowds
+// where the values are common.
+static bool runs_evenly(Moments m, const Cells *cells) {
     const bool is_varied =
         cells->different == cells->count || cells->different >= FEWEST_REPEATED_IDS;
-    return is_varied && unevenness(cells) <= 0.03 + 0.5 / sqrt((double)m.count);
+    return m.count >= FEWEST_IDS && cells->is_in_order && !m.has_fraction && is_varied &&
+           unevenness(cells) <= 0.03 + 0.5 / sqrt((double)m.count);
 }
 
 // The share of the test cells in long stretches of values that hold no training cell.
@@ -112,57 +118,95 @@ static bool are_same_value(double low, double high) {
     return low == high || (high - low <= 0x1p-23 * fabs(high) && high - low < 1);
 }
 
-static Omission omission_of_numbers(const Survey *survey, const Selected *source) {
-    const char *name = survey_name(survey, source);
-    const Moments m[] = {survey_moments(survey, TRAIN, source),
-                         survey_moments(survey, TEST, source)};
-    const Moments all = moments_pool(m[TRAIN], m[TEST]);
-    const bool has_test = m[TEST].count >= FEWEST_ROWS;
-    if (has_test && m[TRAIN].low == m[TRAIN].high && m[TEST].low == m[TEST].high)
-        return are_same_value(all.low, all.high) ? NOT_OMITTED : OMIT_LABEL;
-    const Sketch sketches[] = {survey_sketch(survey, TRAIN, source),
-                               survey_sketch(survey, TEST, source)};
-    const bool is_clock = !is_time_of_day(all) || source->type != COLUMN_TIME;
-    const bool is_named = is_named_like_period(name);
-    const bool is_time =
-        is_clock && !is_named_like_birth(name) &&
-        (source->type == COLUMN_TIME || looks_like_stamps(all) || (is_named && !all.has_fraction));
-    const bool is_id = source->type == COLUMN_NUMBER && !all.has_fraction && is_named_like_id(name);
-    if (!is_time && !is_id && !fills_its_range(m[TRAIN]) && !fills_its_range(all) &&
-        !is_in_order(sketches[TRAIN], m[TRAIN]))
-        return NOT_OMITTED;
+// A column of numbers in both tables.
+typedef struct {
+    const char *name;
+    ColumnType type;
+    Moments of[2], all;
     Cells cells[2];
-    for (int side = 0; side < 2; side++)
-        read_cells(sketches[side], m[side], &cells[side]);
-    const bool can_compare = has_test && cells[TRAIN].count > 0 && cells[TEST].count > 0;
-    const double apart = can_compare ? share_apart(&cells[TRAIN], &cells[TEST]) : 0;
-    const bool are_in_order =
-        cells[TRAIN].is_in_order && (cells[TEST].is_in_order || cells[TEST].different == 1);
-    // An amount may be as large as a stamp, but is seldom in order or evenly spread.
-    if (is_time &&
-        (source->type == COLUMN_TIME || is_named || cells[TRAIN].is_in_order || all.high < 9e8 ||
-         (cells[TRAIN].count > 1 && unevenness(&cells[TRAIN]) < 0.1))) {
-        // Rows that were written one after another are of another period even if it overlaps.
-        const bool is_stamped = are_in_order && cells[TRAIN].different >= FEWEST_IDS && can_compare;
-        return apart >= (is_stamped ? 0.05 : 0.5) ||
-                       (is_stamped && share_apart(&cells[TEST], &cells[TRAIN]) >= 0.2)
-                   ? OMIT_TIME
-                   : NOT_OMITTED;
-    }
-    if (source->type != COLUMN_NUMBER)
-        return NOT_OMITTED;
-    if (is_id && (apart >= 0.5 || (cells[TRAIN].count >= FEWEST_IDS &&
-                                   cells[TRAIN].different >= 0.8 * cells[TRAIN].count)))
-        return OMIT_ID;
-    if (all.count >= FEWEST_IDS && fills_its_range(all))
-        return OMIT_ID;
-    if (counts_rows(m[TRAIN], &cells[TRAIN]) &&
-        (m[TEST].count < FEWEST_IDS || counts_rows(m[TEST], &cells[TEST])))
-        return OMIT_ID;
-    const bool is_ticking = are_in_order && m[TRAIN].count >= FEWEST_IDS &&
-                            is_evenly_spaced(m[TRAIN]) && is_evenly_spaced(m[TEST]);
-    return is_ticking && apart >= 0.5 ? OMIT_TIME : NOT_OMITTED;
+    double apart; // see share_apart
+    bool are_in_order;
+} Numbers;
+
+// Each table counts for itself, in the same steps.
+static bool restarts(const Numbers *n) {
+    return n->are_in_order && n->of[TRAIN].low == n->of[TEST].low &&
+           min_i64(n->of[TRAIN].count, n->of[TEST].count) >= FEWEST_IDS &&
+           is_evenly_spaced(n->of[TRAIN]) && is_evenly_spaced(n->of[TEST]);
 }
+
+// An amount may be as large as a stamp, but is seldom in order or evenly spread.
+static bool is_time(const Numbers *n) {
+    const Cells *train = &n->cells[TRAIN];
+    if (n->type == COLUMN_TIME)
+        return !is_time_of_day(n->all);
+    if (is_named_like_period(n->name))
+        return !n->all.has_fraction || looks_like_stamps(n->all);
+    return looks_like_stamps(n->all) && (train->is_in_order || n->all.high < 9e8 ||
+                                         (train->count > 1 && unevenness(train) < 0.1));
+}
+
+// A time that the training table covers is a feature like any other.
+static Omission omission_of_time(const Numbers *n) {
+    if (n->apart >= WHOLLY_APART || restarts(n))
+        return OMIT_TIME;
+    if (n->apart < (n->are_in_order ? PARTLY_APART : 0.5))
+        return NOT_OMITTED;
+    return n->are_in_order || n->of[TRAIN].low == n->of[TRAIN].high ? OMIT_TIME : OMIT_NEW_TIMES;
+}
+
+// Without the name of one, an id that the tables share evenly stays. It does little harm, and may
+// be a rank.
+static bool is_id(const Numbers *n) {
+    const Cells *train = &n->cells[TRAIN];
+    const bool is_varied = train->count >= FEWEST_IDS && train->different >= 0.8 * train->count;
+    if (n->all.has_fraction)
+        return false;
+    if (is_named_like_id(n->name) && (is_varied || n->apart >= 0.5))
+        return true;
+    if (n->of[TEST].count < FEWEST_IDS)
+        return counts_rows(n->of[TRAIN], train);
+    bool count = true, run = true;
+    for (int side = 0; side < 2; side++) {
+        count &= counts_rows(n->of[side], &n->cells[side]) || fills_its_range(n->of[side]);
+        run &= runs_evenly(n->of[side], &n->cells[side]);
+    }
+    return n->of[TRAIN].count >= FEWEST_IDS &&
+           (count || restarts(n) || (run && n->apart >= WHOLLY_APART));
+}
+
+static Omission omission_of_numbers(const Survey *survey, const Selected *source) {
+    Numbers n; // its cells are read only if they are needed
+    n.name = survey_name(survey, source), n.type = source->type;
+    const Moments train = n.of[TRAIN] = survey_moments(survey, TRAIN, source),
+                  test = n.of[TEST] = survey_moments(survey, TEST, source);
+    n.all = moments_pool(train, test);
+    const bool has_test = test.count >= FEWEST_ROWS;
+    if (has_test && train.low == train.high && test.low == test.high)
+        return are_same_value(n.all.low, n.all.high) ? NOT_OMITTED : OMIT_LABEL;
+    if (n.type != COLUMN_TIME && !is_named_like_period(n.name) && !is_named_like_id(n.name) &&
+        !looks_like_stamps(n.all) && !fills_its_range(train) &&
+        !is_in_order(survey_sketch(survey, TRAIN, source), train))
+        return NOT_OMITTED;
+    for (int side = 0; side < 2; side++)
+        read_cells(survey_sketch(survey, side, source), n.of[side], &n.cells[side]);
+    const bool can_compare = has_test && n.cells[TRAIN].count > 0 && n.cells[TEST].count > 0;
+    n.apart = can_compare ? share_apart(&n.cells[TRAIN], &n.cells[TEST]) : 0;
+    n.are_in_order =
+        n.cells[TRAIN].is_in_order && (n.cells[TEST].is_in_order || n.cells[TEST].different == 1);
+    if (is_time(&n))
+        return omission_of_time(&n);
+    if (n.type != COLUMN_NUMBER)
+        return NOT_OMITTED;
+    if (is_id(&n))
+        return OMIT_ID;
+    const bool is_ticking = n.are_in_order && train.count >= FEWEST_IDS &&
+                            test.count >= FEWEST_ROWS && is_evenly_spaced(train) &&
+                            is_evenly_spaced(test);
+    return is_ticking && n.apart >= 0.5 ? OMIT_TIME : NOT_OMITTED;
+}
+
+static const char LETTERS[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
 static const char *skip_digits(const char *text) {
     return text + strspn(text, "0123456789");
@@ -209,13 +253,11 @@ static Omission omission_of_levels(const Survey *survey, const Selected *source)
     const bool is_named = is_named_like_id(name) || is_named_like_period(name);
     if ((double)shared > (is_named && is_numbered ? 0.5 : 0.01) * (double)test_cells)
         return NOT_OMITTED;
-    if (train->count == 1 && test->count == 1)
+    if ((train->count == 1 && test->count == 1) || is_named_like_source(name))
         return OMIT_LABEL;
-    if (is_numbered || is_named)
+    if (is_named || (is_numbered && strpbrk(train->levels[0].name.text, LETTERS)))
         return is_named_like_period(name) ? OMIT_TIME : OMIT_ID;
-    const bool may_be_recoded = test->count > 1 && 2 * train->count <= 3 * test->count &&
-                                4 * test->count <= 5 * train->count;
-    return may_be_recoded ? OMIT_RECODED : OMIT_NEW_LEVELS;
+    return OMIT_NEW_LEVELS;
 }
 
 Omission find_omission(const Survey *survey, const Selected *source) {
@@ -225,7 +267,7 @@ Omission find_omission(const Survey *survey, const Selected *source) {
         return test > 0 ? OMIT_EMPTY_IN_TRAIN : NOT_OMITTED;
     if (test == 0 && survey->tables[TEST] && !survey->options->masks_empty_columns)
         return OMIT_EMPTY_IN_TEST;
-    if (train < FEWEST_ROWS)
+    if (train < FEWEST_ROWS || is_named_like_trait(survey_name(survey, source)))
         return NOT_OMITTED;
     return source->type == COLUMN_TEXT ? omission_of_levels(survey, source)
                                        : omission_of_numbers(survey, source);

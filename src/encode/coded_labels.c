@@ -52,7 +52,7 @@ static Status revise(const Table *table, const double *values, FillValues *fills
 
 Status refuse_coded_labels(const Table *table, int column, const double *values, const char *role,
                            bool are_classes) {
-    if (table->columns[column].type != COLUMN_NUMBER)
+    if (table->columns[column].type != COLUMN_NUMBER || table->columns[column].is_kept)
         return STATUS_OK;
     FillValues found = {0};
     TRY(revise(table, values, &found));

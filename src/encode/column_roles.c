@@ -55,14 +55,24 @@ bool is_named_like_id(const char *name) {
 
 bool is_named_like_period(const char *name) {
     const Words words = words_of(name);
-    if (words.count == 0 || words.count > 3 || is_named_like_birth(name) ||
-        has_word(words, " per last next age "))
+    if (words.count == 0 || words.count > 3 || has_word(words, " per last next age "))
         return false;
     return is_among(words.of[words.count - 1],
                     " year yr quarter month mnth week day date datetime timestamp stamp ts at "
                     "period batch wave cycle fold split ");
 }
 
-bool is_named_like_birth(const char *name) {
-    return has_word(words_of(name), " birth birthday birthdate birthyear born dob yob built ");
+bool is_named_like_source(const char *name) {
+    const Words words = words_of(name);
+    return words.count <= 2 &&
+           has_word(words, " split set subset dataset partition table file filename source src ");
+}
+
+bool is_named_like_trait(const char *name) {
+    const Words words = words_of(name);
+    return !is_named_like_id(name) &&
+           (has_word(words,
+                     " age sex gender race ethnicity birth birthday birthdate birthyear born "
+                     "dob yob built vintage ") ||
+            (has_word(words, " model ") && has_word(words, " year yr ")));
 }

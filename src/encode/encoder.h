@@ -109,8 +109,8 @@ typedef enum {
     OMIT_ID,
     OMIT_TIME,
     OMIT_LABEL,
-    OMIT_NEW_LEVELS,
-    OMIT_RECODED, // as the last, with about as many levels in each table
+    OMIT_NEW_LEVELS, // these two may matter, so the verdict asks
+    OMIT_NEW_TIMES,
     OMIT_EMPTY_IN_TRAIN,
     OMIT_EMPTY_IN_TEST,
 } Omission;

@@ -1,9 +1,9 @@
 #include "encode/fill_values.h"
 
-enum { REPEATED = 3, VARIED = 10, MAX_AT_AN_END = 4, MAX_FAR_VALUES = 8, TAIL_CELLS = 16 };
+enum { VARIED = 10, MAX_AT_AN_END = 4, MAX_FAR_VALUES = 8, TAIL_CELLS = 16 };
 
 // As multiples of the range of the other values.
-static const double FAR = 4, APART = 0.25;
+static const double FAR = 4, FAR_IF_OFTEN = 3, APART = 0.25;
 
 // A slip is this many times as far from the median as any other value. A tail with the index γ
 // leaves a gap of e^(kγ) once in e^k columns, and k must be as large as the second figure.
@@ -58,6 +58,22 @@ bool may_end_in_code(double end, bool is_time) {
     return looks_like_code(end, is_time) || (!is_time && (is_small_negative(end) || end == 9));
 }
 
+bool may_end_in_stray(Sketch column) {
+    if (column.rows == 0)
+        return false;
+    const double high = column.extremes->highest[0], low = -column.extremes->minus_lowest[0];
+    if (high != column.extremes->highest[1] && -low != column.extremes->minus_lowest[1])
+        return false;
+    double inner_low = INFINITY, inner_high = -INFINITY;
+    for (int i = 0; i < column.sample_rows; i++) {
+        const double value = column.sample[i];
+        inner_low = value > low && value < inner_low ? value : inner_low;
+        inner_high = value < high && value > inner_high ? value : inner_high;
+    }
+    return inner_low < inner_high &&
+           fmax(inner_low - low, high - inner_high) > FAR_IF_OFTEN * (inner_high - inner_low);
+}
+
 // The values of a tally from `first` to `last`.
 typedef struct {
     const Tallied *first, *last;
@@ -81,9 +97,14 @@ static double widest_step(Stretch values) {
     return step;
 }
 
-static void add_fill(FillValues *fills, const Tallied *found, FillKind kind) {
+static double reach_of(double value, Stretch rest) {
+    const double low = rest.first->value, high = rest.last->value;
+    return fmax(low - value, value - high) / (high - low);
+}
+
+static void add_fill(FillValues *fills, const Tallied *found, Stretch rest, FillKind kind) {
     if (fills->count < MAX_FILL_VALUES)
-        fills->of[fills->count++] = (FillValue){*found, kind};
+        fills->of[fills->count++] = (FillValue){*found, kind, reach_of(found->value, rest)};
 }
 
 static double median_of(Stretch values) {
@@ -142,11 +163,11 @@ static Stretch take_far_values(Stretch all, bool is_time, FillValues *fills) {
         if (t >= rest.first && t <= rest.last)
             continue;
         if (looks_like_code(t->value, is_time))
-            add_fill(fills, t, FILL_CODE);
-        else if (tallied_cells(*t) < REPEATED)
-            add_fill(fills, t, FILL_SLIP);
+            add_fill(fills, t, rest, FILL_CODE);
+        else if (tallied_cells(*t) < FILL_REPEATED)
+            add_fill(fills, t, rest, FILL_SLIP);
         else if (count_of(rest) >= VARIED) // and not the top prize of a few
-            add_fill(fills, t, FILL_STRAY);
+            add_fill(fills, t, rest, FILL_STRAY);
     }
     return rest;
 }
@@ -183,11 +204,17 @@ static bool zeros_stand_apart(double zeros, Stretch rest) {
            10 * near < zeros;
 }
 
+// As 255 or −127 among temperatures. Zero is often real.
+static bool is_stray(const Tallied *t, Stretch rest) {
+    return t->value != 0 && tallied_cells(*t) >= FILL_REPEATED && count_of(rest) >= 2 * VARIED &&
+           reach_of(t->value, rest) > FAR_IF_OFTEN;
+}
+
 // Whether a value outside `rest` is a fill value. `all` has both.
 static bool judge(const Tallied *t, Stretch rest, Stretch all, bool is_time, FillKind *kind) {
     const double value = t->value, low = rest.first->value, high = rest.last->value;
     const double gap = fmax(low - value, value - high), range = high - low;
-    const bool is_repeated = tallied_cells(*t) >= REPEATED;
+    const bool is_repeated = tallied_cells(*t) >= FILL_REPEATED;
     *kind = FILL_LIKELY;
     if (looks_like_code(value, is_time)) {
         if (!is_time && value > 0 && low >= 0 && are_prices(rest))
@@ -201,6 +228,10 @@ static bool judge(const Tallied *t, Stretch rest, Stretch all, bool is_time, Fil
     }
     if (!is_repeated)
         return false;
+    if (is_stray(t, rest)) {
+        *kind = FILL_STRAY;
+        return true;
+    }
     if (value == 0) {
         *kind = FILL_ZERO;
         return t < rest.first && zeros_stand_apart(tallied_cells(*t), rest);
@@ -222,10 +253,12 @@ static bool is_candidate(double value, bool is_low, bool is_time) {
 static void take_codes(Stretch all, bool is_time, FillValues *fills) {
     Stretch rest = all;
     while (count_of(rest) > 2 && all.last - rest.last < MAX_AT_AN_END &&
-           is_candidate(rest.last->value, false, is_time))
+           (is_candidate(rest.last->value, false, is_time) ||
+            is_stray(rest.last, without(rest, rest.last))))
         rest.last--;
     while (count_of(rest) > 2 && rest.first - all.first < MAX_AT_AN_END &&
-           is_candidate(rest.first->value, true, is_time))
+           (is_candidate(rest.first->value, true, is_time) ||
+            is_stray(rest.first, without(rest, rest.first))))
         rest.first++;
     FillKind kind;
     for (bool has_grown = true; has_grown;) {
@@ -240,7 +273,7 @@ static void take_codes(Stretch all, bool is_time, FillValues *fills) {
     }
     for (const Tallied *t = all.first; t <= all.last; t++)
         if ((t < rest.first || t > rest.last) && judge(t, rest, all, is_time, &kind))
-            add_fill(fills, t, kind);
+            add_fill(fills, t, rest, kind);
 }
 
 FillValues find_fill_values(const Tally *tally, bool is_time) {

@@ -3,12 +3,12 @@
 
 #include "encode/sketch.h"
 
-enum { MAX_FILL_VALUES = 16 };
+enum { MAX_FILL_VALUES = 16, FILL_REPEATED = 3 };
 
 typedef enum {
     FILL_SLIP,  // a cell or two, much further out than the column's tail could reach
     FILL_CODE,  // a usual code, far from all other values
-    FILL_STRAY, // as far out as a slip, but often there
+    FILL_STRAY, // no usual code, but often there, and far from all other values
     FILL_LIKELY, // a usual code that only stands apart: 9 after a scale of 1 to 5, or −1 in amounts
     FILL_ZERO,   // zeros, where the other values keep well above zero
 } FillKind;
@@ -16,6 +16,7 @@ typedef enum {
 typedef struct {
     Tallied found;
     FillKind kind;
+    double reach; // its distance from the other values, in their ranges
 } FillValue;
 
 typedef struct {
@@ -28,6 +29,9 @@ bool looks_like_code(double value, bool is_time);
 
 // A cheap test of a column's least or greatest value. Without it, only a slip can be a fill value.
 bool may_end_in_code(double end, bool is_time);
+
+// The same for any other value, in a table's sample.
+bool may_end_in_stray(Sketch column);
 
 // Local.
 FillValues find_fill_values(const Tally *tally, bool is_time);

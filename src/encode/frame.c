@@ -22,6 +22,8 @@ typedef struct {
 // A source column's cells that carry no value for the encoder.
 typedef struct {
     int64_t missing, unseen;
+    int64_t doubtful; // cells that may be codes, and are taken as numbers
+    double first_doubtful;
     Excerpt first_unseen;
 } Blanks;
 
@@ -66,6 +68,17 @@ static Status plan_category(Plan *plan, int s, int column) {
                                  : STATUS_OK;
 }
 
+// About a fifth of the fitted range beyond it, at its low or its high end.
+static double doubt_limit(const SourceColumn *source, int end) {
+    const double inward = 3.8 / 9 * (source->usual[!end] - source->usual[end]);
+    return isfinite(inward) ? source->usual[end] + inward : source->usual[end];
+}
+
+static bool is_doubtful(const SourceColumn *source, const Table *table, double value) {
+    return (value < doubt_limit(source, 0) || value > doubt_limit(source, 1)) &&
+           may_end_in_code(value, source->type == COLUMN_TIME) && !is_real_number(table, value);
+}
+
 static void plan_number(Plan *plan, int s, int column) {
     const int slot = plan->number_count++;
     const SourceColumn *source = &plan->encoder->sources[s];
@@ -77,9 +90,9 @@ static void plan_number(Plan *plan, int s, int column) {
     plan->centres[slot] = number->centre;
     plan->factors[slot] = 1 / number->scale;
     plan->lows[slot] = (float)fmax(fmax(number->low, -LARGEST_FEATURE),
-                                   (source->usual[0] - number->centre) / number->scale);
+                                   (doubt_limit(source, 0) - number->centre) / number->scale);
     plan->highs[slot] = (float)fmin(fmin(number->high, LARGEST_FEATURE),
-                                    (source->usual[1] - number->centre) / number->scale);
+                                    (doubt_limit(source, 1) - number->centre) / number->scale);
     const int last = plan->run_count - 1;
     if (last >= 0 && plan->runs[last].column + plan->runs[last].length == s)
         plan->runs[last].length++;
@@ -164,6 +177,9 @@ static Status read_numbers(const Plan *plan, const Scan *scan, int row, float *c
             cells[s] = is_code ? NAN : cell_of_number(&source->number, values[slot]);
             if (is_code && plan->blanks[s].unseen++ == 0)
                 number_format(values[slot], plan->blanks[s].first_unseen.text);
+            if (!is_code && is_doubtful(source, scan->table, values[slot]) &&
+                plan->blanks[s].doubtful++ == 0)
+                plan->blanks[s].first_doubtful = values[slot];
             if (!(fabsf(cells[s]) > LARGEST_FEATURE))
                 continue;
             if (plan->encoder->purpose != ENCODE_FOR_MODEL || plan->encoder->scaling == SCALE_NONE)
@@ -301,6 +317,25 @@ static void warn_about_unknown_cells(const Job *job, const Plan *plan, const Tab
         text_count(unknown[worst]).text, unknown[worst] > 1 ? "s" : "", text_percent(share).text);
 }
 
+static void warn_about_doubtful_cells(const Job *job, const Plan *plan, const Table *table,
+                                      const int64_t *doubtful) {
+    const Comm comm = job->comm;
+    int worst = 0;
+    for (int s = 0; s < plan->encoder->source_count; s++)
+        worst = doubtful[s] > doubtful[worst] ? s : worst;
+    const double share = (double)doubtful[worst] / (double)table->rows.total;
+    if (doubtful[worst] < FILL_REPEATED || share <= 0.02)
+        return;
+    Blanks own = plan->blanks[worst];
+    comm_broadcast(comm, &own, sizeof own,
+                   (int)comm_min(comm, own.doubtful > 0 ? comm.rank : comm.size));
+    job_warn(job,
+             "%s: column '%s' holds values such as %.10g in %s of the rows, beyond all that the "
+             "model saw; if they stand for missing cells, name them in --na",
+             table->path, plan->encoder->sources[worst].name, own.first_doubtful,
+             text_percent(share).text);
+}
+
 static void warn_about_empty_columns(const Job *job, const Encoder *encoder, const Table *table,
                                      const int64_t *missing) {
     // In a handful of rows, a column may well be empty by chance.
@@ -334,16 +369,19 @@ Status frame_read_new(const Job *job, const Encoder *encoder, const Table *table
                       Frame *frame) {
     SCOPED(plan_release) Plan plan = {.encoder = encoder};
     const int64_t count = encoder->source_count;
-    int64_t *missing = ARENA_ARRAY(arena, int64_t, 2 * count);
+    int64_t *missing = ARENA_ARRAY(arena, int64_t, 3 * count);
     TRY(read_flags_in_words(job, encoder, table));
     TRY(begin_frame(job, &plan, table, arena, frame));
     TRY(read_table(job, (const Plan *[]){&plan, NULL}, table, (Frame *[]){frame, NULL}));
-    int64_t *unseen = missing + count;
-    for (int s = 0; s < count; s++)
+    int64_t *unseen = missing + count, *doubtful = unseen + count;
+    for (int s = 0; s < count; s++) {
         missing[s] = plan.blanks[s].missing, unseen[s] = plan.blanks[s].unseen;
-    comm_reduce_all(job->comm, missing, 2 * count, MPI_INT64_T, MPI_SUM);
+        doubtful[s] = plan.blanks[s].doubtful;
+    }
+    comm_reduce_all(job->comm, missing, 3 * count, MPI_INT64_T, MPI_SUM);
     frame->unknown_cells = unseen;
     warn_about_unknown_cells(job, &plan, table, unseen);
+    warn_about_doubtful_cells(job, &plan, table, doubtful);
     warn_about_empty_columns(job, encoder, table, missing);
     return STATUS_OK;
 }

@@ -93,7 +93,7 @@ Status respell_levels(const Job *job, const char *column, LevelSet *train, Level
             group->chosen = i;
         for (int side = 0; side < 2; side++)
             group->in_table[side] += cells_in(sets[side], name) > 0;
-        group->is_doubtful |= !spellings_are_safe(&spellings, name);
+        group->is_doubtful |= !spellings_are_safe(&spellings, name) || spellings.keys.count == 1;
     }
     tell(job, column, &all, groups, group_of);
     for (int g = 0; g < spellings.keys.count; g++)
@@ -137,6 +137,8 @@ static Status recode(const Job *job, const char *column, const int64_t *cells, i
 Status read_respelled_categories(const Job *job, const Table *table, int column, Arena *arena,
                                  Categories *categories) {
     TRY(table_read_categories(table, column, arena, categories));
+    if (table->columns[column].is_kept)
+        return STATUS_OK;
     SCOPED_ARENA(scratch);
     int64_t *cells = ARENA_ARRAY(&scratch, int64_t, categories->count);
     TRY(comm_agree(table->comm, arena_status(&scratch)));

@@ -9,7 +9,7 @@
 Status respell_levels(const Job *job, const char *column, LevelSet *train, LevelSet *test,
                       bool *has_changed);
 
-// Collective. As table_read_categories, with one spelling for each value.
+// Collective. As table_read_categories, with one spelling for each value unless the column is kept.
 Status read_respelled_categories(const Job *job, const Table *table, int column, Arena *arena,
                                  Categories *categories);
 

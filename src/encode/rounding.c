@@ -8,7 +8,7 @@ enum { EXPECTED = 6, FIRST_PROBES = 24, PROBES = 128, TRIES = 8 };
 // As shares of the spread: a move that changes nothing, and the coarsest step that is a rounding.
 static const double SLIGHT = 0.02, COARSEST = 0.5;
 
-static const double NOTABLE_SHARE = 0.05;
+static const double NOTABLE_SHARE = 0.05, COMMON_SHARE = 0.04;
 
 typedef struct {
     int count[2];
@@ -76,6 +76,27 @@ static double decimal_steps(const double *values, int count) {
     return INFINITY;
 }
 
+// A common value, such as a dose of 0, must not take in the values beside it.
+static bool swallows(const Samples *s, double steps) {
+    double sorted[SKETCH_MAX_SAMPLE_ROWS];
+    for (int side = 0; side < 2; side++) {
+        const int count = s->count[side];
+        sort_values(memcpy(sorted, s->values[side], count * sizeof(double)), count);
+        for (int first = 0, end; first < count; first = end) {
+            const double rounded = round_to_steps(sorted[first], steps);
+            int most = 0, run = 0;
+            for (end = first; end < count && round_to_steps(sorted[end], steps) == rounded; end++) {
+                const bool is_same = end > first && (float)sorted[end] == (float)sorted[end - 1];
+                run = is_same ? run + 1 : 1;
+                most = run > most ? run : most;
+            }
+            if (most >= fmax(COMMON_SHARE * count, EXPECTED) && end - first - most > 0.01 * count)
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool suits(const Samples *s, double steps, double spread, bool may_lose_digits) {
     double furthest = 0, moved = 0;
     for (int side = 0; side < 2; side++) {
@@ -106,14 +127,14 @@ Rounding find_rounding(const Sketch columns[2], bool may_lose_digits) {
     const double decimal =
         fmin(decimal_steps(s.values[0], s.count[0]), decimal_steps(s.values[1], s.count[1]));
     if (isfinite(decimal) && suits(&s, decimal, spread, may_lose_digits) &&
-        own_shares_when_rounded(s, decimal) <= enough)
+        !swallows(&s, decimal) && own_shares_when_rounded(s, decimal) <= enough)
         return (Rounding){decimal, !suits(&s, decimal, spread, false)};
     // Values such as thirds: any fine step serves that no edge of its own splits a pair of.
     double best = 0, least = enough;
     for (int attempt = 0; attempt < TRIES && least > 0 && own[0] > 0 && own[1] > 0; attempt++) {
         const double steps = pow(1.3, attempt) / (SLIGHT * spread);
         const double left = own_shares_when_rounded(s, steps);
-        if (left < least && isfinite(steps))
+        if (left < least && isfinite(steps) && !swallows(&s, steps))
             least = left, best = steps;
     }
     return (Rounding){best, false};

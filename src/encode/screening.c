@@ -13,9 +13,9 @@ static const struct {
 } OMISSIONS[] = {
     [OMIT_ID] = {"id", "an id"},
     [OMIT_TIME] = {"time", "a time that differs between the tables"},
-    [OMIT_LABEL] = {"label", "one value in each table"},
+    [OMIT_LABEL] = {"label", "a label of the tables"},
     [OMIT_NEW_LEVELS] = {"new levels", "the tables share no level"},
-    [OMIT_RECODED] = {"other levels", "the tables share no level"},
+    [OMIT_NEW_TIMES] = {"new times", "most test rows have a time that training lacks"},
     [OMIT_EMPTY_IN_TRAIN] = {"empty in train", "empty in the training table"},
     [OMIT_EMPTY_IN_TEST] = {"empty in test", "empty in the test table"},
 };

@@ -11,6 +11,10 @@
 // that they hid.
 enum { MAX_ROUNDS = 3 };
 
+// A code so many ranges away leaves the other values enough of the scale. One that is further is
+// fenced if it fills no more than this share of the cells; see wild_values.c.
+static const double HARMLESS_REACH = 15, FENCED_SHARE = 0.18;
+
 typedef struct {
     ColumnList numbers[2], texts[2];
 } Lists;
@@ -86,18 +90,52 @@ static bool may_hold_fills(Moments train, Moments test, bool is_time) {
            may_end_in_code(all.low, is_time) || may_end_in_code(all.high, is_time) || has_own_zeros;
 }
 
-// A doubtful code that both tables hold does no harm as a number, and might be one.
-static bool is_taken_as_missing(const Survey *survey, const Selected *source, FillValue fill) {
-    if (fill.kind == FILL_STRAY || is_real_number(survey->tables[TRAIN], fill.found.value))
+// The cells that were missing as they were read.
+static double blanks_in(const Survey *survey, const Selected *source, int side) {
+    return survey->tables[side] ? (double)(survey_rows(survey, side) -
+                                           survey->of_texts[side].numbers[source->slot].count)
+                                : 0;
+}
+
+static bool is_in_every_table(const Survey *survey, FillValue fill) {
+    return fill.found.cells[TRAIN] >= FILL_REPEATED &&
+           (!survey->tables[TEST] || fill.found.cells[TEST] >= FILL_REPEATED);
+}
+
+// A code may mean something of its own, as 88 for "none" does. So it stays a number where it could
+// be learned from and would be mixed up with others, unless no fence could save the column's scale.
+static bool must_stay_apart(const Survey *survey, const Selected *source, const FillValues *all,
+                            FillValue fill) {
+    double others = blanks_in(survey, source, TRAIN) + blanks_in(survey, source, TEST), coded = 0;
+    for (const FillValue *other = all->of; other < all->of + all->count; other++) {
+        coded += tallied_cells(other->found);
+        if (other->found.value != fill.found.value && is_in_every_table(survey, *other))
+            others += tallied_cells(other->found);
+    }
+    const double cells = (double)(survey_rows(survey, TRAIN) + survey_rows(survey, TEST)) -
+                         blanks_in(survey, source, TRAIN) - blanks_in(survey, source, TEST);
+    const bool spares_scale = fill.reach <= HARMLESS_REACH || coded <= FENCED_SHARE * cells;
+    return is_in_every_table(survey, fill) && spares_scale &&
+           (fill.kind == FILL_STRAY ||
+            (others > 0.1 * tallied_cells(fill.found) && !survey->options->needs_true_means));
+}
+
+static bool is_taken_as_missing(const Survey *survey, const Selected *source, const FillValues *all,
+                                FillValue fill) {
+    if (is_real_number(survey->tables[TRAIN], fill.found.value))
         return false;
-    if (fill.kind == FILL_SLIP || fill.kind == FILL_CODE)
-        return true;
+    // Test rows that lie far out, and are no usual code, are a shift.
+    if (fill.kind == FILL_STRAY && fill.found.cells[TRAIN] == 0)
+        return false;
+    if (fill.kind == FILL_SLIP || fill.kind == FILL_CODE || fill.kind == FILL_STRAY)
+        return !must_stay_apart(survey, source, all, fill);
+    // A doubtful code that both tables hold does no harm as a number, and might be one.
     if (!survey->tables[TEST])
         return survey->options->needs_true_means && fill.kind == FILL_LIKELY;
     if (is_named_like_period(survey_name(survey, source)))
         return false;
-    const double blanks = (double)(survey_rows(survey, TEST) - survey_cells(survey, TEST, source));
-    return fill.found.cells[TRAIN] == 0 || (fill.found.cells[TEST] == 0 && blanks > 0);
+    return fill.found.cells[TRAIN] == 0 ||
+           (fill.found.cells[TEST] == 0 && blanks_in(survey, source, TEST) > 0);
 }
 
 static bool holds(const FillValues *fills, double value) {
@@ -124,17 +162,18 @@ static void revise_fills(Survey *survey, const Selected *source, Tally *tally, b
         survey->fills[source->slot] ? *survey->fills[source->slot] : (FillValues){0};
     const Moments moments[] = {survey_moments(survey, TRAIN, source),
                                survey_moments(survey, TEST, source)};
-    if (earlier.count == 0 && !may_hold_fills(moments[TRAIN], moments[TEST], is_time))
+    const Sketch sketches[] = {survey_sketch(survey, TRAIN, source),
+                               survey_sketch(survey, TEST, source)};
+    if (earlier.count == 0 && !may_hold_fills(moments[TRAIN], moments[TEST], is_time) &&
+        !may_end_in_stray(sketches[TRAIN]))
         return;
     for (tally->count = 0; tally->count < earlier.count; tally->count++)
         tally->of[tally->count] = earlier.of[tally->count].found;
-    tally_sketches(
-        (Sketch[]){survey_sketch(survey, TRAIN, source), survey_sketch(survey, TEST, source)},
-        tally);
+    tally_sketches(sketches, tally);
     const FillValues found = find_fill_values(tally, is_time);
     FillValues taken = {0};
     for (int f = 0; f < found.count; f++)
-        if (is_taken_as_missing(survey, source, found.of[f]))
+        if (is_taken_as_missing(survey, source, &found, found.of[f]))
             taken.of[taken.count++] = found.of[f];
     if (taken.count + earlier.count == 0)
         return;

@@ -29,22 +29,24 @@ static void check_placeholder(const Screening *screening, Verdict *verdict) {
                 text_percent(screening->placeholder_share).text, others);
 }
 
-static void check_recoded(const Screening *screening, Verdict *verdict) {
-    int i = 0;
-    while (i < screening->omitted_count && screening->omitted[i].why != OMIT_RECODED)
-        i++;
-    if (i == screening->omitted_count)
+static void check_doubtful(const Screening *screening, Verdict *verdict) {
+    for (int i = 0; i < screening->omitted_count; i++) {
+        const OmittedColumn column = screening->omitted[i];
+        if (column.why != OMIT_NEW_LEVELS && column.why != OMIT_NEW_TIMES)
+            continue;
+        name_in_headline(column.name, "could not be compared, and was left out", verdict);
+        verdict_add(verdict, GRADE_CAUTION, "Left out",
+                    "%s is left out, as %s. %sIf the label does not depend on it, name it in " CODE(
+                        "--drop") ".",
+                    verdict_name(column.name).text, omission_text(column.why),
+                    column.why == OMIT_NEW_LEVELS
+                        ? "If its levels mean the same things in both, write them alike. "
+                        : "");
         return;
-    const char *name = screening->omitted[i].name;
-    name_in_headline(name, "could not be compared, and was left out", verdict);
-    verdict_add(
-        verdict, GRADE_CAUTION, "Left out",
-        "The tables share no level of %s. If its levels mean the same things in both, write "
-        "them alike; if not, name it in " CODE("--drop") ".",
-        verdict_name(name).text);
+    }
 }
 
 void check_screening(const Screening *screening, Verdict *verdict) {
-    check_recoded(screening, verdict);
+    check_doubtful(screening, verdict);
     check_placeholder(screening, verdict);
 }

@@ -34,7 +34,7 @@ Verdict verdict_of_margins(const Margins *margins, const Diagnosis *diagnosis,
     const Grade rows = verdict_add(
         &verdict,
         grade_capped(grade_effective_rows(size, diagnosis->train_rows, INFINITY),
-                     met == GRADE_GOOD && size >= FEWEST_ROWS ? GRADE_CAUTION : GRADE_POOR),
+                     met == GRADE_GOOD && size >= FEW_ROWS ? GRADE_CAUTION : GRADE_POOR),
         "Effective sample size",
         "The weighted rows are worth %s equal ones, %s of the %s before weighting. Below 20%%, "
         "estimates get noisy.",

@@ -32,7 +32,7 @@ Grade grade_effective_rows(double size, double train_rows, double test_rows) {
 Grade grade_effective_size(const Diagnosis *diagnosis) {
     const double size = diagnosis->weights.effective_size;
     const Mismatch mismatch = diagnosis->mismatch;
-    const bool is_worth_it = size >= FEWEST_ROWS && mismatch.before > mismatch.chance_before &&
+    const bool is_worth_it = size >= FEW_ROWS && mismatch.before > mismatch.chance_before &&
                              mismatch.after <= LITTLE_LEFT * mismatch.before;
     return grade_capped(grade_effective_rows(size, diagnosis->train_rows, diagnosis->test_rows),
                         is_worth_it ? GRADE_CAUTION : GRADE_POOR);

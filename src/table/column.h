@@ -57,6 +57,7 @@ typedef struct {
     bool is_half;    // it is stored as float16
     bool is_nested;  // refused if it is used, and otherwise copied as missing
     bool is_unused;  // by ReadOptions.use
+    bool is_kept;    // by --keep, as an outcome, a target or a treatment
     Pending pending;
     CellStyle style;
     MissingWords words;

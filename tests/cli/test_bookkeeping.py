@@ -30,7 +30,7 @@ def test_bookkeeping_changes_no_weight(random):
     columns = {
         "n": count,
         "restarts": count % ROWS,
-        "shuffled": random.permutation(count),
+        "shuffled": np.r_[random.permutation(ROWS), ROWS + random.permutation(ROWS)],
         "with_gaps": np.cumsum(random.integers(1, 9, 2 * ROWS)),
         "customerID": random.integers(10**9, 10**10, 2 * ROWS),
         "token": [random.bytes(8).hex() for _ in count],
@@ -45,7 +45,8 @@ def test_bookkeeping_changes_no_weight(random):
         "split": np.repeat(["train", "test"], ROWS),
         "is_test": np.repeat([0, 1], ROWS),
         "file": [f"part-{i // 40}.csv" for i in count],
-        "site": np.r_[random.choice(list("abcdef"), ROWS), ["g"] * ROWS],
+        "subset": np.r_[random.choice(["fit", "check"], ROWS), ["use"] * ROWS],
+        "from_the_start": np.r_[hours[:ROWS], hours[:ROWS]],
     }
     for ranks in (1, 3):
         weights, result = weigh(*add(train, test, **columns), ranks=ranks)
@@ -70,6 +71,12 @@ def test_measurements_stay_however_they_lie(random):
         "air_time": random.integers(20, 90, 2 * ROWS) + 100 * apart,
         "visits_per_year": random.integers(0, 5, 2 * ROWS) + 9 * apart,
         "revenue": random.normal(1.5e9, 1e6, 2 * ROWS).round() + 2e7 * apart,
+        "sex": np.where(apart, "male", "female"),
+        "model_year": random.integers(2005, 2012, 2 * ROWS) + 9 * apart,
+        "rank": random.permutation(2 * ROWS),
+        "covered": pd.Timestamp("2020")
+        + pd.to_timedelta(np.r_[:ROWS, np.r_[:ROWS] // 4 + 700], "D"),
+        "sorted_pay": np.sort(random.integers(10**4, 9 * 10**4, (2, ROWS))).ravel(),
         "store_id": random.integers(0, 30, 2 * ROWS),
     }
     _, result = weigh(*add(train, test, **columns), code=3)
@@ -117,6 +124,26 @@ def test_levels_in_another_code_are_never_good(random):
     test["town"] = test.town.map({"Malmö": "MMX", "São Paulo": "GRU", "New York": "JFK"})
     verdict = weigh(train, test)[1]["verdict"]
     assert verdict["grade"] == "caution" and "'town'" in verdict["headline"]
+
+
+def test_a_test_table_of_another_place_or_of_later_times_is_never_good(random):
+    train, test = clean_pair(random, ROWS)
+    region = np.r_[random.choice(["north", "east", "west"], ROWS), ["south"] * ROWS]
+    year = np.r_[random.integers(2005, 2019, ROWS), random.integers(2015, 2025, ROWS)]
+    for name, cells in (("region", region), ("year", year)):
+        verdict = weigh(*add(train, test, **{name: cells}))[1]["verdict"]
+        assert verdict["grade"] == "caution" and f"'{name}'" in verdict["headline"]
+
+
+def test_a_study_keeps_what_it_is_sorted_by_and_leaves_out_its_row_numbers(random):
+    pay = np.sort(random.integers(10**4, 9 * 10**4, ROWS))
+    treated = (random.random(ROWS) < 0.7 - pay / 15e4) * 1
+    gain = treated + pay / 1e4 + random.normal(0, 0.5, ROWS)
+    study = pd.DataFrame({"n": range(ROWS), "pay": pay, "t": treated, "y": gain})
+    study.to_csv("a.csv", index=False)
+    result = summary("kmm", "--data", "a.csv", "--treatment", "t", "--outcome", "y")
+    assert left_out(result) == {"n": "id"}
+    assert result["estimates"][0]["estimate"] == pytest.approx(1, abs=0.2)
 
 
 def test_a_dead_sensor_is_named_and_not_believed(random):

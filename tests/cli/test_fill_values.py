@@ -6,6 +6,7 @@ import pytest
 from harness import refusal, run, summary
 from messy import PAIR, clean_pair, fill_values, nmse, weigh, write
 
+FROM_NEW = ["--model", "m.h5", "--data", "new.csv", "--out", "p.csv"]
 QUICK = ["--target", "y", "--out", "m.h5", "--epochs", 10]
 
 
@@ -51,6 +52,24 @@ def test_a_code_in_one_table_is_the_blank_of_the_other(random):
     assert result["verdict"]["grade"] == "good" and nmse(weights, train.x) < 0.05
 
 
+def test_a_code_that_both_tables_hold_is_not_mixed_up_with_blanks(random):
+    train, test = clean_pair(random)
+    for table, shares in ((train, [0.6, 0.1, 0.3]), (test, [0.6, 0.3, 0.1])):
+        kind = random.choice(3, 1500, p=shares)
+        table["days"] = np.choose(kind, [random.integers(1, 8, 1500), 88, np.nan])
+    weights, _ = weigh(train, test)
+    assert np.average(train.days == 88, weights=weights) == pytest.approx(0.3, abs=0.04)
+
+
+def test_a_common_value_of_a_broken_sensor_does_not_set_the_scale(random):
+    train, test = clean_pair(random)
+    for table in (train, test):
+        table["x"] = table.x.mask(some(random, table, 0.3), 6553.5)
+    weights, result = weigh(train, test)
+    assert fill_values(result) == {"x": [6553.5]}
+    assert nmse(weights[train.x < 99], train.x[train.x < 99]) < 0.05
+
+
 def test_one_wild_cell_hides_nothing_from_mmd_or_the_gaussian_kernel(random):
     train, test = clean_pair(random, 600)
     write(train, test)
@@ -70,16 +89,24 @@ def test_a_model_takes_codes_as_missing_also_in_new_rows(random):
     new.loc[:1, "x"], new.loc[2, "x"], new.loc[3, "z"] = -9999, np.nan, 1e20
     new.loc[4:7] = new.loc[:3].assign(x=[np.nan] * 3 + [new.x[3]], z=[*new.z[:3], np.nan]).values
     new.to_csv("new.csv", index=False)
-    result = summary("predict", "--model", "m.h5", "--data", "new.csv", "--out", "p.csv")
+    result = summary("predict", *FROM_NEW)
     predicted = pd.read_csv("p.csv").prediction.to_numpy()
     np.testing.assert_allclose(predicted[:4], predicted[4:8], rtol=1e-5)
     assert np.mean((predicted - test.y)[8:] ** 2) < 0.25 * test.y.var()
     assert result["unknown_cells"] == {"z": 1}
+    test.assign(z=test.z.mask(test.index % 5 == 0, -9)).to_csv("new.csv", index=False)
+    assert "'z' holds values such as -9" in run("predict", *FROM_NEW, ranks=2).stderr
 
 
 @pytest.mark.parametrize(
     ("code", "share", "body"),
-    [(-9999, 0.02, None), (1e20, 0.0, None), (99, 0.05, (1, 6)), (9, 0.05, (1, 6))],
+    [
+        (-9999, 0.02, None),
+        (1e20, 0.0, None),
+        (99, 0.05, (1, 6)),
+        (9, 0.05, (1, 6)),
+        (255, 0.3, None),
+    ],
 )
 def test_a_coded_outcome_is_refused_with_both_ways_out(random, code, share, body):
     train, test = clean_pair(random)
@@ -131,3 +158,11 @@ def test_a_real_move_of_a_few_values_is_a_shift(random):
     train, test = clean_pair(random, 400)
     train["price"], test["price"] = random.choice([1, 2, 3], 400), random.choice([1.2, 2.2], 400)
     assert weigh(train, test)[1]["verdict"]["grade"] == "poor"
+
+
+@pytest.mark.parametrize("small", [[0.001, 0.002], [0.1, 0.25]])
+def test_small_doses_are_not_rounded_to_none(random, small):
+    train, test = clean_pair(random, 600)
+    train["dose"], test["dose"] = (random.choice([0, 5, 10, *more], 600) for more in (small, []))
+    weights, _ = weigh(train, test)
+    assert np.average(train.dose.isin(small), weights=weights) < 0.05

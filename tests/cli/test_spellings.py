@@ -103,3 +103,17 @@ def test_margins_and_treatments_take_any_spelling(pair):
         "estimates"
     ]
     assert effect["treated"] == pytest.approx(train.y[train.smokes.str.lower() == "yes"].mean())
+
+
+@pytest.mark.parametrize(
+    ("levels", "flags"),
+    [
+        (["AABB", "AaBb", "aabb"], []),
+        (["N", "T", "Y"], []),
+        (["BASS", "bass", "cod"], ["--keep", "y"]),
+    ],
+)
+def test_an_outcome_keeps_levels_that_only_look_alike(pair, levels, flags):
+    train, test = pair
+    _, result = weigh(train.assign(y=levels * 200), test, *flags)
+    assert [estimate["level"] for estimate in result["estimates"]] == levels

@@ -132,6 +132,9 @@ Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
     inputs->train_id = -1;
     TRY(arguments->test ? open_pair(job, arguments, &inputs->train, &inputs->test)
                         : inputs_open_rows(job, arguments, arguments->train, &inputs->train));
+    for (int i = 0, column; i < arguments->keep.count; i++)
+        if ((column = table_find(&inputs->train, arguments->keep.names[i])) >= 0)
+            inputs->train.columns[column].is_kept = true;
     int target;
     if (arguments->target)
         TRY(table_require(&inputs->train, arguments->target, "--target", &target));

@@ -79,6 +79,13 @@ static uint64_t key_of(const Spellings *spellings, Span name) {
     return is_plain_time ? key_of_value(value, 2) : key_of_words(name);
 }
 
+static bool has_letter(const LevelSet *levels, char letter) {
+    for (const Level *level = levels->levels; level < levels->levels + levels->count; level++)
+        if (level->name.length == 1 && (level->name.text[0] | 32) == letter)
+            return true;
+    return false;
+}
+
 // Beside them there may be a level or two such as "unknown", but not 2, or the M of F and M.
 static bool say_yes_and_no(const LevelSet *levels) {
     int found[3] = {0};
@@ -90,7 +97,9 @@ static bool say_yes_and_no(const LevelSet *levels) {
             (found[0] > 2 || level->name.length == 1 || number_parse(level->name, &value)))
             return false;
     }
-    return found[1] > 0 && found[2] > 0;
+    // Beside Y and N, a lone T is something else.
+    return found[1] > 0 && found[2] > 0 &&
+           (found[1] == found[2] || has_letter(levels, 't') == has_letter(levels, 'f'));
 }
 
 void spellings_index(const LevelSet *levels, Spellings *spellings) {
@@ -116,12 +125,15 @@ int spellings_find(const Spellings *spellings, Span name) {
 }
 
 bool spellings_are_safe(const Spellings *spellings, Span name) {
-    int letters = 0, digits = 0;
+    int letters = 0, digits = 0, inner_capitals = 0;
     for (int i = 0; i < name.length; i++) {
+        inner_capitals += i > 0 && name.text[i] >= 'A' && name.text[i] <= 'Z' &&
+                          name.text[i - 1] >= 'a' && name.text[i - 1] <= 'z';
         letters += is_word_letter((unsigned char)name.text[i]);
         digits += is_digit(name.text[i]);
     }
-    return (spellings->has_truths && truth_of(name) >= 0) || (letters >= 3 && digits == 0);
+    return (spellings->has_truths && truth_of(name) >= 0) ||
+           (letters >= 3 && digits + inner_capitals == 0);
 }
 
 void spellings_release(Spellings *spellings) {

@@ -23,7 +23,7 @@ int spellings_group(const Spellings *spellings, Span name);
 int spellings_find(const Spellings *spellings, Span name);
 
 // Whether another spelling of it, in the same table, is surely the same value. Short codes such as
-// a and A, and 1 and 01, may differ.
+// a and A, 1 and 01, or AaBb and aabb, may differ.
 bool spellings_are_safe(const Spellings *spellings, Span name);
 
 void spellings_release(Spellings *spellings);
