@@ -14,8 +14,7 @@ static const double BALANCED_DEVIATION_RATIO = 1.25;
 static const double LITTLE_LEFT = 0.2, TOLERABLE_LEFT = 0.5;
 
 // Effective rows, as shares of the training table's, and as counts.
-static const double AMPLE_SHARE = 0.2, SCANT_SHARE = 0.05, FEW_ROWS = 50,
-                    MANY_ROWS = 1000;
+static const double AMPLE_SHARE = 0.2, SCANT_SHARE = 0.05, FEW_ROWS = 50, MANY_ROWS = 1000;
 
 static const double MAX_SHARE_AT_BOUND = 0.01, MIN_COVERAGE = 0.5, MAX_COMPRESSION_ERROR = 0.01;
 

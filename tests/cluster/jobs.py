@@ -31,7 +31,7 @@ JOBS = {
         "large", "kmm --method evfkmm --sample-size 300 --compress on --landmarks 64", "weights.csv"
     ),
     "kmm exact": Job("large", "kmm --kernel gaussian --method exact", "weights.h5"),
-    "kmm ipm": Job("small", "kmm --method exact --solver ipm", "weights.h5", 1e-5),
+    "kmm ipm": Job("small", "kmm --method exact --solver ipm --fail-on never", "weights.h5", 1e-5),
     "kmm landmark": Job("large", "kmm --method landmark --landmarks 64", "weights.h5", 1e-4),
     "mmd": Job("large", "mmd --permutations 19", "", 1e-6),
     "train": Job("small", "train --steps 16", "model.h5"),

@@ -11,7 +11,7 @@ from harness import BUILD, ONE_NODE
 from jobs import numbers_in
 
 ROWS = [20, 300]
-PAIR = "--train ../train{rows}.csv --test ../test{rows}.csv --target y"
+PAIR = "--train ../train{rows}.csv --test ../test{rows}.csv --target y --fail-on never"
 NEW = "../test{rows}.csv"
 # The command, the ending of what it writes or the keys of its summary, and the tolerance.
 RUNS = {

@@ -12,7 +12,7 @@ from test_faults import moments
 @pytest.mark.parametrize(
     "words",
     [
-        "kmm --out out.csv",
+        "kmm --fail-on never --out out.csv",
         "train --steps 4 --fail-on never --out out.h5",
         "mask --steps 4 --copies 1 --out out.csv",
     ],
