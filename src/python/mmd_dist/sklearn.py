@@ -12,9 +12,8 @@ Without `test` there is no shift to correct. `options` holds any other keywords 
 a ShiftWarning, unless `options` has `fail_on`.
 """
 
+import copy
 import inspect
-import os
-import threading
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -52,17 +51,6 @@ __all__ = [
 Options = dict[str, Any] | None
 
 
-def _is_mask(test: TableLike) -> bool:
-    if _features.is_frame(test) or hasattr(test, "toarray"):
-        return False
-    values = np.asarray(test)
-    return values.ndim == 1 and values.dtype == bool
-
-
-def _thread() -> tuple[int, int]:
-    return os.getpid(), threading.get_ident()
-
-
 class _Estimator(BaseEstimator):
     _takes_missing_cells = True
     _other_names: list[str] | None = None
@@ -72,9 +60,13 @@ class _Estimator(BaseEstimator):
     def __init__(self, options: Options, random_state: Any) -> None:
         self.options = options
         self.random_state = random_state
-        # A search is making this clone. A worker that fits it cannot see the search's callers.
-        if _fit_callers.is_test_altered():
-            self._sees_callers_in = _thread()
+        if refusal := getattr(_fit_callers.being_cloned(), "_refusal", None):
+            self._refusal = refusal
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker in another process cannot see the callers, so it is told what they did."""
+        refusal = _fit_callers.refusal_for_workers()
+        return super().__getstate__() | ({"_refusal": refusal} if refusal else {})
 
     def _more_tags(self) -> dict[str, bool]:
         return {"allow_nan": self._takes_missing_cells}
@@ -86,22 +78,21 @@ class _Estimator(BaseEstimator):
 
     def _as_meant(self, test: TableLike) -> TableLike:
         """Undoes what cross-validation and Pipelines do to an argument of `fit`."""
-        is_cut_off = self.__dict__.pop("_sees_callers_in", _thread()) != _thread()
+        told = self.__dict__.pop("_refusal", None)
         if test is None:
             return None
-        whole, steps = _fit_callers.origin_of(test)
-        if _is_mask(test):
+        whole, steps, refusal = _fit_callers.origin_of(test)
+        if _fit_callers.is_mask(test):
             if np.count_nonzero(whole) != np.count_nonzero(test):
                 raise ValueError(
                     "cross-validation holds out rows that test marks, and would score their y; "
                     "leave them out of X, and pass them as the table test"
                 )
             return test
-        if is_cut_off:
-            raise ValueError(
-                "test cannot reach the workers of a search that is inside a Pipeline or another "
-                "cross-validation; put the Pipeline inside the search, or give the search n_jobs=1"
-            )
+        if refusal := refusal or told or _fit_callers.refusal_for_workers(whole):
+            raise ValueError(refusal)
+        if steps:
+            whole = copy.deepcopy(whole)  # a step may work in place
         for step in steps:
             whole = step.transform(whole)
         return whole
@@ -117,7 +108,7 @@ class _Estimator(BaseEstimator):
             self.feature_names_in_ = np.array(names, dtype=object)
         if test is None:
             return X, None, np.arange(X.shape[0])
-        if _is_mask(test):
+        if _fit_callers.is_mask(test):
             check_consistent_length(X, test)
             rows, test_rows = np.flatnonzero(~np.asarray(test)), np.flatnonzero(test)
             return _safe_indexing(X, rows), _safe_indexing(X, test_rows), rows
