@@ -16,7 +16,7 @@ def table(shift):
 
 
 def weights(train, test):
-    return np.asarray(mmd_dist.kmm(train, test, fail_on="never", keep_report=False).weights)
+    return np.asarray(mmd_dist.kmm(train, test, keep_report=False).weights)
 
 
 def test_empty_rows_and_a_total_get_no_weight():
@@ -45,11 +45,11 @@ def test_each_rank_gets_the_places_of_its_own_rows():
         comm = MPI.COMM_WORLD
         train, test = np.random.default_rng(0).normal(size=(2, 1500, 2))
         train[100:1300], test = np.nan, test[:300]
-        alone = mmd_dist.kmm(train[~np.isnan(train[:, 0])], test, fail_on="never").weights
+        alone = mmd_dist.kmm(train[~np.isnan(train[:, 0])], test).weights
         expected = np.array_split(np.insert(alone, [100] * 1200, 0), comm.size)[comm.rank]
         own = [np.array_split(rows, comm.size)[comm.rank] for rows in (train, test)]
         for form in np.asarray, pd.DataFrame:
-            found = mmd_dist.kmm(*map(form, own), comm=comm, fail_on="never").weights
+            found = mmd_dist.kmm(*map(form, own), comm=comm).weights
             assert np.array_equal(found, expected)
         """,
         ranks=3,

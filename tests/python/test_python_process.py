@@ -15,7 +15,6 @@ from python_support import pair, run_script, start_script
 
 pytestmark = pytest.mark.filterwarnings("ignore::mmd_dist.ShiftWarning")
 ENDLESS = {"target": "y", "steps": 10**11}
-ANY = {"fail_on": "never"}
 
 
 def test_long_work_shows_progress_and_ctrl_c_stops_it():
@@ -81,7 +80,7 @@ def test_other_threads_run_meanwhile():
 def test_threads_take_turns_and_a_callback_cannot_call_back():
     train, test = pair(100)
     with ThreadPoolExecutor(3) as pool:
-        results = list(pool.map(lambda _: mmd_dist.kmm(train, test, solver="ipm", **ANY), range(6)))
+        results = list(pool.map(lambda _: mmd_dist.kmm(train, test, solver="ipm"), range(6)))
     assert all(result.weights.equals(results[0].weights) for result in results)
     with pytest.raises(mmd_dist.InputError, match="one at a time"):
         mmd_dist.train(train, test, **ENDLESS, progress=lambda *_: mmd_dist.kmm(train, test))
@@ -96,7 +95,7 @@ def test_the_process_can_still_start_mpirun_and_workers():
         from python_support import pair
 
         def count(_):
-            return len(mmd_dist.kmm(*pair(100), fail_on="never").weights)
+            return len(mmd_dist.kmm(*pair(100)).weights)
 
         before = subprocess.check_output("env")
         assert count(0) == 100 and "mpi4py" not in sys.modules
@@ -159,7 +158,7 @@ def test_a_thousand_calls_leak_nothing(monkeypatch):
 def test_damaged_hdf5_files_do_not_end_the_interpreter():
     """Damage to the heap of strings crashes HDF5 1.10, or sends it into an endless loop."""
     train, test = pair(80)
-    mmd_dist.train(train, test, target="y", steps=1, hidden=2, **ANY).save("model.h5")
+    mmd_dist.train(train, test, target="y", steps=1, hidden=2, fail_on="never").save("model.h5")
     with h5py.File("table.h5", "w") as file:
         file["age"] = train.age.to_numpy()
         file["city"] = train.city.to_numpy(object)

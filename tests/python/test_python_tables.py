@@ -14,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::mmd_dist.ShiftWarning")
 
 
 def weights(train, test, **options):
-    result = mmd_dist.kmm(train, test, keep_report=False, fail_on="never", **options)
+    result = mmd_dist.kmm(train, test, keep_report=False, **options)
     return np.asarray(result.weights).tolist()
 
 

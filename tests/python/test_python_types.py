@@ -19,7 +19,7 @@ needs_parquet = pytest.mark.skipif(not HAS_PARQUET, reason="built without Parque
 ROWS = 30
 COUNT = np.arange(ROWS)
 X = np.random.default_rng(0).normal(size=ROWS)
-QUICK = {"kernel": "gaussian", "keep_report": False, "fail_on": "never"}
+QUICK = {"kernel": "gaussian", "keep_report": False}
 
 
 def weights(train, test, **options):
@@ -64,7 +64,7 @@ def test_an_index_is_an_id():
     table = pa.Table.from_pandas(frame)
     for held in frame, pa.concat_tables([table[:7], table[7:]]):
         assert written_ids(held, "key").to_pylist() == frame.index.tolist()
-        copies = mmd_dist.mask(held, frame, id="key", masker="random", copies=1, fail_on="never")
+        copies = mmd_dist.mask(held, frame, id="key", masker="random", copies=1)
         assert copies.hidden.shape == (1, ROWS, 1)
         np.testing.assert_array_equal(copies.table["x"], X)
     assert written_ids(frame.reset_index(drop=True), "index").to_pylist() == COUNT.tolist()
@@ -106,7 +106,7 @@ def test_categories_of_digits(form):
     plain, test = {"code": labels}, {"code": [0, 2, 2, 3, None] * 6}
     table = CATEGORY_FORMS[form](labels)
     assert weights(table, test) == weights(plain, test, categorical="code") != weights(plain, test)
-    options = {"masker": "random", "copies": 1, "keep_original": True, "fail_on": "never"}
+    options = {"masker": "random", "copies": 1, "keep_original": True}
     copies = mmd_dist.mask(table, test, **options).table["code"]
     found = copies.to_pylist() if hasattr(copies, "to_pylist") else list(copies)
     assert [None if pd.isna(label) else label for label in found[:ROWS]] == labels
@@ -118,7 +118,7 @@ def test_string_views():
     views = pa.array(words, pa.string_view())
     for table in pa.table({"code": views}), in_pandas(views):
         assert weights(table, test) == weights({"code": words}, test)
-        result = mmd_dist.mask(table, test, masker="random", copies=1, fail_on="never")
+        result = mmd_dist.mask(table, test, masker="random", copies=1)
         assert mmd_dist.mmd(table, test).balance.missing_train["code"] == pytest.approx(1 / 3)
         assert len(result.table) == ROWS
 
