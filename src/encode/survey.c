@@ -108,7 +108,7 @@ static bool must_stay_apart(const Survey *survey, const Selected *source, const 
                             FillValue fill) {
     double others = blanks_in(survey, source, TRAIN) + blanks_in(survey, source, TEST), coded = 0;
     for (const FillValue *other = all->of; other < all->of + all->count; other++) {
-        coded += tallied_cells(other->found);
+        coded += other->reach <= fill.reach ? tallied_cells(other->found) : 0;
         if (other->found.value != fill.found.value && is_in_every_table(survey, *other))
             others += tallied_cells(other->found);
     }

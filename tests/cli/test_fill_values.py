@@ -52,13 +52,14 @@ def test_a_code_in_one_table_is_the_blank_of_the_other(random):
     assert result["verdict"]["grade"] == "good" and nmse(weights, train.x) < 0.05
 
 
-def test_a_code_that_both_tables_hold_is_not_mixed_up_with_blanks(random):
+@pytest.mark.parametrize(("code", "other"), [(88, np.nan), (999, 9999)])
+def test_a_code_that_both_tables_hold_is_not_mixed_up_with_another(random, code, other):
     train, test = clean_pair(random)
-    for table, shares in ((train, [0.6, 0.1, 0.3]), (test, [0.6, 0.3, 0.1])):
+    for table, shares in ((train, [0.7, 0.05, 0.25]), (test, [0.7, 0.25, 0.05])):
         kind = random.choice(3, 1500, p=shares)
-        table["days"] = np.choose(kind, [random.integers(1, 8, 1500), 88, np.nan])
+        table["days"] = np.choose(kind, [random.integers(1, 8, 1500), code, other])
     weights, _ = weigh(train, test)
-    assert np.average(train.days == 88, weights=weights) == pytest.approx(0.3, abs=0.04)
+    assert np.average(train.days == code, weights=weights) == pytest.approx(0.25, abs=0.04)
 
 
 def test_a_common_value_of_a_broken_sensor_does_not_set_the_scale(random):
