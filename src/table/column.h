@@ -16,6 +16,8 @@ typedef struct {
     bool is_verbatim; // its levels must match those of a text column, so they are not rewritten
     bool is_duration; // its numbers are seconds
     bool is_year;     // its times are such as 2024
+    bool is_fiscal;   // its times are stored quarters of a year that does not end in December
+    bool is_period;   // its times are all text such as 2024Q1, which tells no fiscal year
     bool is_clock;    // its times are all such as 02:03:04, and so may be durations
 } CellStyle;
 

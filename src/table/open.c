@@ -2,6 +2,7 @@
 #include "table/formats.h"
 #include "table/memory.h"
 #include "table/rows/extra_rows.h"
+#include "table/rows/real_rows.h"
 
 #include <unistd.h>
 
@@ -92,8 +93,11 @@ static Status open_source(Comm comm, const char *path, const ReadOptions *option
 Status table_open(Comm comm, const char *path, const ReadOptions *options, Table *table) {
     TRY(open_source(comm, path, options, table));
     // Text has been searched as it was opened, and other parts are searched together.
-    if (!table->may_hold_extra_rows || table->rules->options.part)
+    if (table->rules->options.part)
         return STATUS_OK;
-    table->may_hold_extra_rows = false;
-    return table_seek_extra_rows(table, NULL);
+    if (table->may_hold_extra_rows) {
+        table->may_hold_extra_rows = false;
+        TRY(table_seek_extra_rows(table, NULL));
+    }
+    return table_judge_empty_rows(table);
 }

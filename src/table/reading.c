@@ -85,6 +85,18 @@ static bool holds_years(const Column *column) {
            (strstr(metadata, "Y-DEC") || strstr(metadata, "A-DEC"));
 }
 
+void column_check_periods(Table *table, Column *column, CellStyle other) {
+    if (column->style.is_fiscal ? !other.is_period : !column->style.is_period || !other.is_fiscal)
+        return;
+    column->type = COLUMN_TEXT;
+    column->problem = arena_printf(
+        &table->arena,
+        "%s, column '%s': one table stores fiscal quarters and the other has text such as 2024Q1, "
+        "which does not tell when the year starts; write both as dates (.dt.start_time), or both "
+        "as text",
+        table->path, column->name);
+}
+
 // Cells that leave a column's type open take that of the other table's column.
 static void follow_twin(Column *column, const Column *twin) {
     if (column->may_be_empty && twin->type != COLUMN_TEXT) {
@@ -107,6 +119,8 @@ void table_pair_levels(Table *train, Table *test) {
         if (twin < 0)
             continue;
         Column *a = &train->columns[c], *b = &test->columns[twin];
+        column_check_periods(train, a, b->style);
+        column_check_periods(test, b, a->style);
         follow_twin(a, b);
         follow_twin(b, a);
         words_pair(a, b);
@@ -120,14 +134,15 @@ static json_t *column_to_json(const KnownColumn *column) {
     const CellStyle style = column->style;
     const char *decimal = style.decimal_comma ? "comma" : "point";
     const char *order = style.day_first ? "dmy" : "mdy";
-    return json_pack("{s:s, s:s, s:s*, s:s*, s:o*, s:o*, s:o*, s:s*, s:o*}", "name", column->name,
-                     "type", column_type_name(column->type), "decimal",
-                     style.is_settled && column->type == COLUMN_NUMBER ? decimal : NULL,
-                     "date_order", style.is_settled && column->type == COLUMN_TIME ? order : NULL,
-                     "local", style.is_local ? json_true() : NULL, "duration",
-                     style.is_duration ? json_true() : NULL, "clock",
-                     style.is_clock ? json_true() : NULL, "subheading", column->subheading,
-                     "not_na", words_to_json(column->real_words));
+    return json_pack(
+        "{s:s, s:s, s:s*, s:s*, s:o*, s:o*, s:o*, s:o*, s:o*, s:s*, s:o*}", "name", column->name,
+        "type", column_type_name(column->type), "decimal",
+        style.is_settled && column->type == COLUMN_NUMBER ? decimal : NULL, "date_order",
+        style.is_settled && column->type == COLUMN_TIME ? order : NULL, "local",
+        style.is_local ? json_true() : NULL, "duration", style.is_duration ? json_true() : NULL,
+        "clock", style.is_clock ? json_true() : NULL, "fiscal",
+        style.is_fiscal ? json_true() : NULL, "period", style.is_period ? json_true() : NULL,
+        "subheading", column->subheading, "not_na", words_to_json(column->real_words));
 }
 
 json_t *reading_to_json(const Reading *reading) {
@@ -155,10 +170,11 @@ static bool words_from_json(const json_t *list, Arena *arena, Names *words) {
 
 static bool column_from_json(json_t *json, Arena *arena, KnownColumn *column) {
     const char *name, *type, *decimal = "", *order = "", *subheading = NULL;
-    int is_local = 0, is_duration = 0, is_clock = 0;
-    if (json_unpack(json, "{s:s, s:s, s?s, s?s, s?b, s?b, s?b, s?s}", "name", &name, "type", &type,
-                    "decimal", &decimal, "date_order", &order, "local", &is_local, "duration",
-                    &is_duration, "clock", &is_clock, "subheading", &subheading) != 0)
+    int is_local = 0, is_duration = 0, is_clock = 0, is_fiscal = 0, is_period = 0;
+    if (json_unpack(json, "{s:s, s:s, s?s, s?s, s?b, s?b, s?b, s?b, s?b, s?s}", "name", &name,
+                    "type", &type, "decimal", &decimal, "date_order", &order, "local", &is_local,
+                    "duration", &is_duration, "clock", &is_clock, "fiscal", &is_fiscal, "period",
+                    &is_period, "subheading", &subheading) != 0)
         return false;
     *column = (KnownColumn){.name = copy_text(arena, name),
                             .style = {.decimal_comma = strcmp(decimal, "comma") == 0,
@@ -166,6 +182,8 @@ static bool column_from_json(json_t *json, Arena *arena, KnownColumn *column) {
                                       .is_local = is_local,
                                       .is_duration = is_duration,
                                       .is_clock = is_clock,
+                                      .is_fiscal = is_fiscal,
+                                      .is_period = is_period,
                                       .is_settled = decimal[0] || order[0]},
                             .subheading = copy_text(arena, subheading),
                             .real_words = words_from_list(json_object_get(json, "not_na"))};

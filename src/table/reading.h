@@ -42,3 +42,7 @@ json_t *reading_to_json(const Reading *reading);
 
 // False for anything that reading_to_json could not have written; check arena_status too.
 bool reading_from_json(const json_t *json, Arena *arena, Reading *reading);
+
+// Local; check the table's arena afterwards. Gives the column a problem if it and the one that it
+// must match, which has this style, are fiscal quarters and their text.
+void column_check_periods(Table *table, Column *column, CellStyle other);

@@ -127,6 +127,13 @@ bool table_note(const Table *table, char note[ERROR_MESSAGE_SIZE]) {
         append(note, "%s some values were never written, and are read as missing", joint);
         joint = ";";
     }
+    if (table->real_empty_rows > 0) {
+        append(note, "%s %s %s taken for data (see --empty-rows)", joint,
+               text_count(table->real_empty_rows).text,
+               table->real_empty_rows > 1 ? "rows without any value are"
+                                          : "row without any value is");
+        joint = ";";
+    }
     for (int kind = 0; kind < ROW_KINDS; kind++) {
         const int64_t count = left_out->by_kind[kind];
         if (count == 0)

@@ -38,6 +38,9 @@ typedef struct Table {
     RowRange rows;            // those that are data
     LeftOut left_out;         // the others
     bool may_hold_extra_rows; // set by a reader in which they can be sought at little cost
+    bool has_separators;      // its empty rows stand between groups
+    int64_t real_empty_rows;  // that were taken back as data (table/rows/real_rows.h)
+    int64_t doubtful_rows;    // empty ones that are left out, but may be real
     int column_count;
     Column *columns;
     bool has_names; // otherwise they are 0, 1, ...

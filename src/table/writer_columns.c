@@ -1,6 +1,8 @@
 // Columns of a table that is open for reading, as columns to write.
 #include "table/writer_formats.h"
 
+#include "store/json.h"
+#include "table/reader.h"
 #include "text/number_text.h"
 
 #include <math.h>
@@ -118,6 +120,71 @@ static Status describe_ids(const Job *job, IdCopy *copy, OutputColumn *column) {
     return STATUS_OK;
 }
 
+// The ids of the left-out rows among a rank's places, where they have any.
+typedef struct {
+    int64_t place;
+    const char *text;
+} PlacedId;
+
+typedef struct {
+    int64_t count;
+    PlacedId *ids;
+} LeftOutIds;
+
+static int compare_places(const void *place, const void *id) {
+    const int64_t first = *(const int64_t *)place, second = ((const PlacedId *)id)->place;
+    return (first > second) - (first < second);
+}
+
+static void fill_with_own_id(const void *context, int64_t place, void *cell) {
+    const LeftOutIds *own = context;
+    const PlacedId *id = bsearch(&place, own->ids, own->count, sizeof *id, compare_places);
+    *(const char **)cell = id ? id->text : NULL;
+}
+
+static bool fits_type(const Column *source, const char *path, const char *text) {
+    const char *format = source->copy_format;
+    if (!copy_is_typed(path) || source->stored.format || !format || format[0] == 'u')
+        return true;
+    return format[0] == 'l' && is_same_as_integer(text);
+}
+
+// Reads through a copy of the table that leaves nothing out. Only the readers of text and Parquet
+// serve places that are no rank's rows.
+static Status read_left_out_ids(const IdCopy *copy, const Scan *ids, Arena *arena, LeftOutIds *own,
+                                OutputColumn *column) {
+    const Table *table = copy->id.table;
+    const LeftOut *left_out = &table->left_out;
+    const bool has_any_place =
+        table->rules->delimiter || strcmp(json_text_at(table->layout, "format"), "parquet") == 0;
+    const bool is_sized = !copy_is_typed(copy->path) && !text_ends_with(copy->path, ".csv");
+    if (left_out->count == 0 || !has_any_place || is_sized)
+        return STATUS_OK;
+    Table whole = *table;
+    whole.rows = left_out_places(left_out, table->comm, table->rows);
+    whole.left_out = (LeftOut){0};
+    own->ids = ARENA_ARRAY(arena, PlacedId, whole.rows.count - table->rows.count + 1);
+    TRY(comm_agree(table->comm, arena_status(arena)));
+    SCOPED(scan_end) Scan scan = {0};
+    TRY(scan_begin_unsettled(&whole, (ColumnList){0}, ids->as_texts, &scan));
+    scan.is_verbatim = true, scan.copy = ids->copy;
+    for (int64_t r = 0; r < left_out->run_count && scan.status == STATUS_OK; r++) {
+        const LeftOutRun run = left_out->runs[r];
+        const int64_t end = min_i64(run.place + run.count, scan.end);
+        for (int64_t place = max_i64(run.place, whole.rows.first);
+             place < end && scan.status == STATUS_OK; place += scan.count) {
+            scan.status = scan_read_rows(&scan, place, (int)min_i64(end - place, scan.capacity));
+            for (int i = 0; i < scan.count && scan.status == STATUS_OK; i++)
+                if (scan.texts[i] && fits_type(column->source, copy->path, scan.texts[i]))
+                    own->ids[own->count++] =
+                        (PlacedId){place + i, arena_printf(arena, "%s", scan.texts[i])};
+        }
+    }
+    column->fill = fill_with_own_id, column->fill_context = own;
+    TRY(scan_status(&scan));
+    return comm_agree(table->comm, arena_status(arena));
+}
+
 Status table_write_with_id(const Job *job, const TablePlan *plan, const Cells *cells, IdColumn id) {
     const int64_t count = range_of_rank(job->comm, plan->total_rows).count;
     SCOPED_ARENA(scratch);
@@ -131,9 +198,11 @@ Status table_write_with_id(const Job *job, const TablePlan *plan, const Cells *c
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     memcpy(columns, plan->columns, plan->column_count * sizeof *columns);
     SCOPED(scan_end) Scan ids = {0};
+    LeftOutIds left_out_ids = {0};
     if (id.column >= 0) {
         TRY(describe_ids(job, &copy, &columns[id.place]));
         TRY(scan_begin_key(id.table, id.column, plan->path, &ids));
+        TRY(read_left_out_ids(&copy, &ids, &scratch, &left_out_ids, &columns[id.place]));
     }
     for (int c = 0; c < plan->column_count; c++)
         if (columns[c].type == CELL_TEXT)

@@ -95,7 +95,8 @@ def test_a_streamed_job_keeps_places_and_its_verdict():
     run("kmm", "--train", "clean.csv", *rest, "--out", "expected.csv")
     found = summary("kmm", "--train", "a.csv", *rest, "--memory", "4G", "--out", "w.csv", ranks=2)
     streamed, kept = pd.read_csv("w.csv"), is_data("a.csv")
-    assert np.array_equal(streamed[kept], pd.read_csv("expected.csv"))
+    assert np.array_equal(streamed[kept].astype(float), pd.read_csv("expected.csv"))
+    assert streamed.units.equals(pd.read_csv("a.csv", skiprows=1).units)
     assert not streamed.weight[~kept].any()
     assert found["verdict"]["grade"] == "good"
     assert all(words in found["warnings"][0] for words in ["title", "totals", "3 lines of notes"])

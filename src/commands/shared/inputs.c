@@ -6,6 +6,7 @@
 #include "stats/moments.h"
 #include "store/json.h"
 #include "table/memory.h"
+#include "table/rows/real_rows.h"
 #include "table/weights_file.h"
 
 #include <string.h>
@@ -57,6 +58,11 @@ static void pass_on_remark(const Job *job, const Table *table) {
         job_note(job, "%s", note);
     if (table->remark)
         job_warn(job, "%s", table->remark);
+    if (table->doubtful_rows > 0)
+        job_warn(job,
+                 "%s: %s empty rows are left out, but they may be real rows in which nothing was "
+                 "measured; give --empty-rows keep if they are, and --empty-rows skip if not",
+                 table->path, text_count(table->doubtful_rows).text);
 }
 
 Status inputs_open_table(Job *job, const InputArguments *arguments, const char *path,
@@ -91,6 +97,9 @@ static Status open_pair(Job *job, const InputArguments *arguments, Table *train,
     TRY(open_quietly(job, arguments, arguments->test, test));
     TRY(keep_first_rows(job, arguments, arguments->train, test, train));
     TRY(keep_first_rows(job, arguments, arguments->test, train, test));
+    const char *no_features[] = {arguments->target, arguments->id, arguments->train_weights,
+                                 arguments->test_weights};
+    TRY(table_pair_empty_rows(train, test, (Names){LENGTH_OF(no_features), no_features}));
     pass_on_remark(job, train);
     pass_on_remark(job, test);
     TRY(require_rows(train));

@@ -111,6 +111,10 @@ static void describe(Table *table, const struct ArrowSchema *field, const json_t
         strstr(dtype, "timedelta"))
         type->kind = ARROW_DURATION, column->stored.format = "tDu";
     describe_values(type, column);
+    column->style.is_fiscal =
+        type->kind == ARROW_PERIOD && type->period == 'Q' && type->anchor != 11;
+    if (known)
+        column_check_periods(table, column, known->style);
 }
 
 static json_t *notes_by_field(const json_t *pandas) {

@@ -263,6 +263,9 @@ static void decide(const Typing *t) {
         column->style.is_duration
             ? !strpbrk(evidence->firsts[KIND_DURATION].cell.text, ":T") && !column->style.is_clock
             : column->type == COLUMN_TIME && !evidence->has_day;
+    column->style.is_period = column->type == COLUMN_TIME && !evidence->has_day;
+    if (column->known)
+        column_check_periods(t->table, column, column->known->style);
     column->is_empty = present == 0 && !(has_marks && is_text);
     column->is_whole = evidence->counts[KIND_NUMBER] == present && !evidence->has_exponent &&
                        !evidence->has_local_number;

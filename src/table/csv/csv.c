@@ -102,8 +102,13 @@ static Status put_row(const TextTable *text, Scan *scan, int row) {
     }
     for (int slot = 0; slot < scan->as_texts.count; slot++) {
         const int column = scan->as_texts.columns[slot];
-        const Span cell = records_unpadded(&text->records, cell_of(text, column));
-        TRY(scan_put_cell(scan, row, column, cell));
+        const Span cell = cell_of(text, column);
+        // pandas keeps the padding of text, so a key must too.
+        const bool is_padded =
+            scan->copy.is_key && scan->table->columns[column].type == COLUMN_TEXT;
+        TRY(scan_put_cell(scan, row, column,
+                          is_padded ? records_padded(&text->records, cell)
+                                    : records_unpadded(&text->records, cell)));
     }
     return STATUS_OK;
 }
@@ -114,7 +119,10 @@ static Status read_chunk(void *state, Scan *scan) {
     int64_t place = text->next_place;
     text->next_place = -1;
     const bool is_in_tail = text->tail.place > text->home.place && text->tail.place <= scan->first;
-    const Mark mark = is_in_tail ? text->tail : text->home;
+    // Only left-out rows lie before a rank's home.
+    const Mark mark = is_in_tail                        ? text->tail
+                      : text->home.place <= scan->first ? text->home
+                                                        : (Mark){0, text->dialect.data_offset};
     if (place < mark.place || place > scan->first) {
         records_seek(&text->records, mark.offset);
         place = mark.place;
@@ -125,9 +133,12 @@ static Status read_chunk(void *state, Scan *scan) {
             text->home = (Mark){place, text->records.offset};
         if (place < scan->first)
             continue;
-        if (text->records.count < text->dialect.fewest_fields && place < text->misfit.place &&
-            !records_is_blank(&text->records))
-            return refuse_changed(scan->table->path);
+        if (text->records.count < text->dialect.fewest_fields) {
+            if (records_is_blank(&text->records))
+                text->records.count = 0;
+            else if (place < text->misfit.place && !scan->copy.is_key) // a note has a key too
+                return refuse_changed(scan->table->path);
+        }
         TRY(put_row(text, scan, (int)(place - scan->first)));
     }
     text->next_place = place;

@@ -38,8 +38,9 @@ Status index_check_misfit(const Table *table);
 // For TableReader.share_rows.
 Status index_find_homes(Table *table);
 
-// Local. As in pandas, a line of nothing but blanks has no place.
+// Local. As in pandas, a line of nothing but blanks has no place, unless one is a no-break space.
 static inline bool is_empty_line(const Records *records) {
     return records->count == 1 && records->quoted_count == 0 &&
-           span_trim(records->fields[0]).length == 0;
+           span_trim(records->fields[0]).length == 0 &&
+           !memchr(records->fields[0].text, '\xa0', records->fields[0].length);
 }

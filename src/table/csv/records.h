@@ -51,6 +51,14 @@ static inline Span records_unpadded(const Records *records, Span field) {
     return is_quoted ? field : span_trim(field);
 }
 
+// With the blanks before it, which the splitting may have passed.
+static inline Span records_padded(const Records *records, Span field) {
+    while (field.length > 0 && field.text > records->buffer && !records->separator.merges_blanks &&
+           is_blank(field.text[-1]) && field.text[-1] != records->separator.delimiter)
+        field.text--, field.length++;
+    return field;
+}
+
 // Also without the line breaks that quotes let a field hold.
 static inline Span without_white_space(Span field) {
     field = span_trim(field);

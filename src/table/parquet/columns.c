@@ -55,8 +55,25 @@ ParquetColumn parquet_describe(const OutputColumn *column, int place, Arena *are
     return described;
 }
 
+// Without being told, pandas reads integers with nulls as floats, which rounds long keys.
+static const char *nullable_dtype(const TablePlan *plan, const OutputColumn *column) {
+    static const char formats[] = "cCsSiIlL";
+    static const char *const dtypes[] = {"Int8",  "UInt8",  "Int16", "UInt16",
+                                         "Int32", "UInt32", "Int64", "UInt64"};
+    const Column *source = column->source;
+    if (source->stored.dtype || column->type != CELL_TEXT || source->is_category ||
+        source->stored.metadata)
+        return source->stored.dtype;
+    const char *format = strchr(formats, format_of(column)[0]);
+    const bool may_have_nulls =
+        (plan->rows_of && plan->rows_of->left_out.count > 0) ||
+        (!source->stored.format &&
+         (source->words.has_blanks || source->words.seen || source->has_marks));
+    return format && may_have_nulls ? dtypes[format - formats] : NULL;
+}
+
 // pandas takes the types from the Arrow schema, all but its own.
-static json_t *describe_for_pandas(const Column *source, const char *name) {
+static json_t *describe_for_pandas(const Column *source, const char *name, const char *dtype) {
     SCOPED_JSON *entries = json_loads(source->stored.metadata, 0, NULL);
     SCOPED_JSON *details = json_loads(
         json_string_value(json_object_get(entries, "ARROW:extension:metadata")), 0, NULL);
@@ -64,9 +81,8 @@ static json_t *describe_for_pandas(const Column *source, const char *name) {
     return json_pack("{s:s?, s:s, s:s, s:o, s:n}", "name",
                      strncmp(name, "__index_level_", strlen("__index_level_")) == 0 ? NULL : name,
                      "field_name", name, "pandas_type", "object", "numpy_type",
-                     frequency
-                         ? json_sprintf("period[%s]", frequency)
-                         : json_string(source->stored.dtype ? source->stored.dtype : "object"),
+                     frequency ? json_sprintf("period[%s]", frequency)
+                               : json_string(dtype ? dtype : "object"),
                      "metadata");
 }
 
@@ -78,8 +94,10 @@ const char *parquet_pandas_metadata(const TablePlan *plan, const ParquetColumn *
         const OutputColumn *column = &plan->columns[c];
         if (column->is_index)
             json_array_append_new(names, json_string(columns[c].name));
-        if (column->source && (column->is_index || column->source->stored.dtype))
-            json_array_append_new(notes, describe_for_pandas(column->source, columns[c].name));
+        const char *dtype = column->source ? nullable_dtype(plan, column) : NULL;
+        if (column->source && (column->is_index || dtype))
+            json_array_append_new(notes,
+                                  describe_for_pandas(column->source, columns[c].name, dtype));
     }
     if (json_array_size(notes) == 0)
         return NULL;

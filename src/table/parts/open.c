@@ -2,6 +2,7 @@
 #include "table/formats.h"
 
 #include "table/cells/evidence.h"
+#include "table/parts/dialects.h"
 #include "table/parts/index.h"
 #include "table/parts/parts.h"
 #include "table/pieces.h"
@@ -20,6 +21,7 @@ typedef struct {
     bool may_hold_extra_rows;
     ColumnTraits *traits;
     Evidence *evidence;
+    DialectKinds *dialects;
     char remark[ERROR_MESSAGE_SIZE]; // the first that a part made
     Arena *scratch;
 } PartsSummary;
@@ -134,6 +136,8 @@ static Status summarise_part(Parts *parts, int64_t number, PartsSummary *summary
             traits_add(&summary->traits[c], column);
         if (column && column->evidence)
             evidence_append(&summary->evidence[c], column->evidence, summary->rows);
+        if (column && column->evidence && own->rules->delimiter)
+            dialects_add(&summary->dialects[c], own->rules->delimiter, column->evidence);
     }
     TRY(summarise_folders(parts, file, rows, summary));
     if (own->remark && !summary->remark[0])
@@ -148,6 +152,7 @@ static Status summarise_parts(Parts *parts, PartsSummary *summary) {
     TRY(add_hive_columns(parts));
     summary->traits = ARENA_ARRAY(summary->scratch, ColumnTraits, parts->table->column_count);
     summary->evidence = ARENA_ARRAY(summary->scratch, Evidence, parts->table->column_count);
+    summary->dialects = ARENA_ARRAY(summary->scratch, DialectKinds, parts->table->column_count);
     TRY(arena_status(summary->scratch));
     for (int64_t p = summary->first; p < summary->end; p++)
         TRY(summarise_part(parts, p, summary));
@@ -199,6 +204,8 @@ static Status decide_types(Parts *parts, PartsSummary *summary) {
         }
     }
     decide_column_types(table, summary->evidence, columns, count);
+    if (table->rules->delimiter)
+        dialects_check(table, summary->dialects);
     return comm_agree(table->comm, arena_status(&table->arena));
 }
 

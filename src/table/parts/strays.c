@@ -196,6 +196,32 @@ static Status check_copies(const Listing *listing, const char *pattern) {
     return status;
 }
 
+// Such a folder's files need not have the names of the live parts.
+static Status check_shelved(const Listing *listing) {
+    regex_t shelf;
+    if (regcomp(&shelf,
+                "(^|/)([^/=]*[ ._-])?(" COPY_WORD "s?|archive[sd]?|archiv|trash|previous|obsolete|"
+                "deprecated|superseded)[ ._0-9()-]*/",
+                REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
+        return FAIL("out of memory listing %s", listing->folder);
+    bool has_ages = false; // old/ beside young/ is a group of people
+    for (int64_t i = 0; i < listing->count; i++)
+        has_ages |= strcasestr(listing->files[i].name, "young") != NULL;
+    const PartFile *firsts[2] = {NULL, NULL}; // live, and shelved
+    for (const PartFile *file = listing->files; file < listing->files + listing->count; file++) {
+        const bool is_shelved = regexec(&shelf, file->name, 0, NULL, 0) == 0 &&
+                                !(has_ages && strcasestr(file->name, "old"));
+        if (file->role == ROLE_PART && file->bytes > 0 && !firsts[is_shelved])
+            firsts[is_shelved] = file;
+    }
+    regfree(&shelf);
+    return firsts[0] && firsts[1]
+               ? REFUSE("%s is in a folder that is named as if it held no live parts, unlike "
+                        "%s; " STRAY_ADVICE,
+                        firsts[1]->path, firsts[0]->path)
+               : STATUS_OK;
+}
+
 Status strays_find_certain(Listing *listing) {
     for (PartFile *file = listing->files; file < listing->files + listing->count; file++)
         file->role = role_by_name(listing, file);
@@ -206,5 +232,5 @@ Status strays_refuse_doubtful(const Listing *listing) {
     TRY(check_endings(listing));
     for (int i = 0; i < LENGTH_OF(copy_marks); i++)
         TRY(check_copies(listing, copy_marks[i]));
-    return STATUS_OK;
+    return check_shelved(listing);
 }

@@ -80,6 +80,21 @@ static bool are_due_to_chance(const EmptySearch *search) {
            (expected >= 1 && (double)search->empty <= MOST_TIMES_EXPECTED * expected);
 }
 
+static Status search_begin(const Table *table, Arena *arena, EmptySearch *search) {
+    *search = (EmptySearch){table, ARENA_ARRAY(arena, uint8_t, table->rows.count / 8 + 1),
+                            ARENA_ARRAY(arena, int64_t, table->column_count), table->rows.total};
+    return comm_agree(table->comm, arena_status(arena));
+}
+
+Status count_rows_without(const Table *table, Probes probes, int64_t *count) {
+    SCOPED_ARENA(scratch);
+    EmptySearch search;
+    TRY(search_begin(table, &scratch, &search));
+    TRY(narrow_down(&search, probes));
+    *count = search.empty;
+    return STATUS_OK;
+}
+
 Status find_empty_rows(const Table *table, int64_t limit, RunList *found) {
     SCOPED_ARENA(scratch);
     Probes used, unused;
@@ -87,9 +102,8 @@ Status find_empty_rows(const Table *table, int64_t limit, RunList *found) {
     TRY(choose_all_but_index(table, UNUSED_COLUMNS, &scratch, &unused));
     if (used.numbers.count + used.texts.count < 2)
         return STATUS_OK;
-    EmptySearch search = {table, ARENA_ARRAY(&scratch, uint8_t, table->rows.count / 8 + 1),
-                          ARENA_ARRAY(&scratch, int64_t, table->column_count), table->rows.total};
-    TRY(comm_agree(table->comm, arena_status(&scratch)));
+    EmptySearch search;
+    TRY(search_begin(table, &scratch, &search));
     TRY(narrow_down(&search, used));
     if (search.empty == 0 ||
         (table->rules->options.empty_rows == ROWS_AUTO && are_due_to_chance(&search)))

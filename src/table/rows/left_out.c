@@ -58,10 +58,10 @@ RowRange table_places_to_scan(const Table *table, int rank) {
     return (RowRange){table_places(table), first, own.count > 0 ? end - first : 0};
 }
 
-static void add_run(RunList *list, int64_t place, int64_t count) {
+void run_list_add_run(RunList *list, LeftOutRun run) {
     LeftOutRun *last = list->count > 0 && list->runs ? &list->runs[list->count - 1] : NULL;
-    if (last && last->place + last->count == place) {
-        last->count += count;
+    if (last && last->place + last->count == run.place && last->kind == run.kind) {
+        last->count += run.count;
         return;
     }
     if (!list->runs || list->count == list->capacity) {
@@ -71,19 +71,19 @@ static void add_run(RunList *list, int64_t place, int64_t count) {
             return;
         list->runs = runs, list->capacity = 2 * list->count + 16;
     }
-    list->runs[list->count++] = (LeftOutRun){.place = place, .count = count};
+    list->runs[list->count++] = run;
 }
 
 void run_list_add(RunList *list, int64_t place, LeftOutKind kind) {
-    add_run(list, place, 1);
-    list->by_kind[kind]++;
+    run_list_add_run(list, (LeftOutRun){.place = place, .count = 1, .kind = kind});
 }
 
 void run_list_append(RunList *list, const LeftOut *left_out, int64_t first_place) {
-    for (int64_t i = 0; i < left_out->run_count; i++)
-        add_run(list, first_place + left_out->runs[i].place, left_out->runs[i].count);
-    for (int kind = 0; kind < ROW_KINDS; kind++)
-        list->by_kind[kind] += left_out->by_kind[kind];
+    for (int64_t i = 0; i < left_out->run_count; i++) {
+        LeftOutRun run = left_out->runs[i];
+        run.place += first_place;
+        run_list_add_run(list, run);
+    }
 }
 
 void run_list_release(RunList *list) {
@@ -99,14 +99,18 @@ static int compare_places(const void *a, const void *b) {
 // The runs may come in any order, and overlap.
 static void merge_runs(LeftOutRun *runs, int64_t count, LeftOut *left_out) {
     qsort(runs, count, sizeof *runs, compare_places);
+    *left_out = (LeftOut){0};
     int64_t kept = 0, through = 0, end = -1;
     for (int64_t i = 0; i < count; i++) {
         const LeftOutRun run = runs[i];
-        if (run.place > end) {
-            runs[kept++] = (LeftOutRun){.place = run.place};
-            end = run.place;
+        if (run.place + run.count <= end)
+            continue;
+        if (run.place > end || run.kind != runs[kept - 1].kind) {
+            end = max_i64(run.place, end);
+            runs[kept++] = (LeftOutRun){.place = end, .kind = run.kind};
         }
-        const int64_t added = max_i64(run.place + run.count - end, 0);
+        const int64_t added = run.place + run.count - end;
+        left_out->by_kind[run.kind] += added;
         end += added, through += added;
         runs[kept - 1].count += added;
         runs[kept - 1].through = through;
@@ -124,15 +128,14 @@ Status table_leave_out(Table *table, const RunList *found, int64_t first_place) 
     TRY(comm_agree(comm, found->is_out_of_memory ? FAIL("out of memory reading %s", table->path)
                                                  : arena_status(&table->arena)));
     LeftOutRun *own = runs + comm_sum_below(comm, found->count);
-    for (int64_t i = 0; i < found->count; i++)
-        own[i] = (LeftOutRun){.place = first_place + found->runs[i].place,
-                              .count = found->runs[i].count};
+    for (int64_t i = 0; i < found->count; i++) {
+        own[i] = found->runs[i];
+        own[i].place += first_place;
+    }
     comm_reduce_all(comm, runs, added * (int64_t)(sizeof *runs / sizeof(int64_t)), MPI_INT64_T,
                     MPI_SUM);
     for (int64_t i = 0; i < left_out->run_count; i++)
         runs[added + i] = left_out->runs[i];
-    for (int kind = 0; kind < ROW_KINDS; kind++)
-        left_out->by_kind[kind] += comm_sum_i64(comm, found->by_kind[kind]);
     const int64_t places = table_places(table);
     merge_runs(runs, added + left_out->run_count, left_out);
     table->rows = range_of_rank(comm, places - left_out->count);

@@ -10,13 +10,14 @@ typedef enum { ROW_EMPTY, ROW_HEADER, ROW_TOTAL, ROW_NOTE, ROW_KINDS } LeftOutKi
 typedef struct {
     int64_t place, count;
     int64_t through; // the rows of this run and of all before it
+    int64_t kind;    // a LeftOutKind
 } LeftOutRun;
 
 // The same on every rank. Zeroed, it leaves nothing out.
 typedef struct {
     int64_t count, by_kind[ROW_KINDS];
     int64_t run_count;
-    const LeftOutRun *runs; // rising, and apart
+    const LeftOutRun *runs; // rising, and apart unless their kinds differ
 } LeftOut;
 
 int64_t left_out_place(const LeftOut *left_out, int64_t row);
@@ -32,12 +33,13 @@ RowRange left_out_places(const LeftOut *left_out, Comm comm, RowRange rows);
 
 // What one rank has found. Declare as `SCOPED(run_list_release) RunList found = {0};`.
 typedef struct {
-    int64_t count, capacity, by_kind[ROW_KINDS];
+    int64_t count, capacity;
     LeftOutRun *runs;
     bool is_out_of_memory;
 } RunList;
 
 void run_list_add(RunList *list, int64_t place, LeftOutKind kind);
+void run_list_add_run(RunList *list, LeftOutRun run);
 
 // Adds all of another table's, whose places count from `first_place`.
 void run_list_append(RunList *list, const LeftOut *left_out, int64_t first_place);

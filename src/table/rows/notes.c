@@ -52,11 +52,13 @@ static bool opens_notes(const Edge *end, int i, Body body, int columns, bool is_
         return !body.has_sign || !body.has_lone_cell;
     if (body.count == 0)
         return is_misfit && row->sign != NOTE_NONE;
+    // A row with all of its delimiters is data, unless it reads as no name does.
+    const bool has_sign =
+        row->sign >= (is_misfit || body.leads_with_values ? NOTE_WORDY : NOTE_PROSE);
     if (row->filled > 1 && !is_misfit)
-        return !body.has_sign && body.has_values;
+        return has_sign && !body.has_sign && body.has_values;
     const bool stands_apart = row->place - above->place > 1 || above->label == LABEL_TOTAL;
-    return (row->sign != NOTE_NONE && !body.has_sign) ||
-           (row->lead_is_name && body.leads_with_values) ||
+    return (has_sign && !body.has_sign) || (row->lead_is_name && body.leads_with_values) ||
            (!body.has_lone_cell && (row->label == LABEL_TOTAL || (stands_apart && columns > 2)));
 }
 

@@ -42,6 +42,9 @@ typedef struct {
 
 Status edge_read(const Table *table, Probes probes, bool is_end, Edge *edge);
 
+// The rows in which all of these columns are missing.
+Status count_rows_without(const Table *table, Probes probes, int64_t *count);
+
 // Only places before `limit` are taken.
 Status find_empty_rows(const Table *table, int64_t limit, RunList *found);
 

@@ -83,6 +83,17 @@ bool is_ruled(Span cell) {
     return cell.length > 2;
 }
 
+// Names have capitals, except in short words such as "of" and "the".
+static bool has_common_word(Span cell) {
+    for (int i = 0, letters = -1; i < cell.length; i++) {
+        const bool is_small = cell.text[i] >= 'a' && cell.text[i] <= 'z';
+        letters = cell.text[i] == ' ' ? 0 : is_small && letters >= 0 ? letters + 1 : -1;
+        if (letters == 4)
+            return true;
+    }
+    return false;
+}
+
 NoteSign note_sign(Span cell) {
     if (cell.length == 0)
         return NOTE_NONE;
@@ -95,10 +106,11 @@ NoteSign note_sign(Span cell) {
     if (is_ruled(cell) || (is_headed && has_colon) || last == ':')
         return NOTE_HEADED;
     const bool is_marked = cell.text[0] == '*' || cell.text[0] == '#' || cell.text[0] == '(' ||
-                           last == '.' || memmem(cell.text, cell.length, ": ", 2) ||
+                           memmem(cell.text, cell.length, ": ", 2) ||
                            memmem(cell.text, cell.length, " rows", 5);
-    return is_headed || spaces > 2 || (spaces > 0 && is_marked) ||
-                   memmem(cell.text, cell.length, "：", 3)
-               ? NOTE_PROSE
-               : NOTE_NONE;
+    const bool is_sentence = has_common_word(cell) && (last == '.' || spaces > 3);
+    if (is_sentence || (spaces > 0 && (is_marked || is_headed)) ||
+        memmem(cell.text, cell.length, "：", 3))
+        return NOTE_PROSE;
+    return is_headed || spaces > 2 || (spaces > 0 && last == '.') ? NOTE_WORDY : NOTE_NONE;
 }

@@ -14,6 +14,7 @@ RowLabel row_label(Span cell);
 
 typedef enum {
     NOTE_NONE,
+    NOTE_WORDY, // as a long name is too: Saint Vincent and the Grenadines, Yemen, Rep.
     NOTE_PROSE,
     NOTE_HEADED, // Source: ..., or a ruled line
 } NoteSign;
