@@ -99,13 +99,14 @@ static bool is_day_of_a_year(double value) {
 
 // Seconds since 1970 or a finer unit, or 20240131 with or without a time, over under 20 years.
 static bool looks_like_stamps(Moments m) {
-    for (double unit = 1; unit <= 1e9; unit *= 1e3)
-        if (m.low >= 9e8 * unit && m.high <= 2.2e9 * unit && m.high - m.low < 6e8 * unit)
+    for (int step = 0; step <= 3; step++) {
+        const double second = pow(1000, step), day = pow(100, step);
+        if (m.low >= 9e8 * second && m.high <= 2.2e9 * second && m.high - m.low < 6e8 * second)
             return true;
-    for (double unit = 1; unit <= 1e6 && !m.has_fraction; unit *= 100)
-        if (m.low >= 1990e4 * unit && m.high < 2100e4 * unit &&
-            is_day_of_a_year(floor(m.low / unit)) && is_day_of_a_year(floor(m.high / unit)))
+        if (!m.has_fraction && m.low >= 1990e4 * day && m.high < 2100e4 * day &&
+            is_day_of_a_year(floor(m.low / day)) && is_day_of_a_year(floor(m.high / day)))
             return true;
+    }
     return false;
 }
 

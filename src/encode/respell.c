@@ -74,7 +74,7 @@ Status respell_levels(const Job *job, const char *column, LevelSet *train, Level
     for (int side = 0; side < 2; side++)
         for (int i = 0; sets[side] && i < sets[side]->count; i++)
             levels_add(&all, sets[side]->levels[i].name, sets[side]->levels[i].count);
-    if (all.is_full)
+    if (all.is_full || !all.levels)
         return STATUS_OK;
     spellings_index(&all, &spellings);
     if (all.is_out_of_memory || spellings.keys.is_out_of_memory)
