@@ -26,6 +26,11 @@ void comm_count_message(Comm comm, int64_t bytes) {
     }
 }
 
+static int free_with_mpi(MPI_Comm self, int key, void *own, void *unused) {
+    (void)self, (void)key, (void)unused;
+    return MPI_Comm_free(own);
+}
+
 // No MPI call's result is checked, so a failure must end the job, whatever handler the caller has
 // given to MPI_COMM_SELF.
 static MPI_Comm own_comm_self(void) {
@@ -33,6 +38,11 @@ static MPI_Comm own_comm_self(void) {
     static bool is_made;
     if (!is_made && MPI_Comm_dup(MPI_COMM_SELF, &own) == MPI_SUCCESS) {
         MPI_Comm_set_errhandler(own, MPI_ERRORS_ARE_FATAL);
+        // MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF.
+        int key;
+        MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, free_with_mpi, &key, NULL);
+        MPI_Comm_set_attr(MPI_COMM_SELF, key, &own);
+        MPI_Comm_free_keyval(&key);
         is_made = true;
     }
     return is_made ? own : MPI_COMM_SELF;
