@@ -110,7 +110,7 @@ def measure(table, pair, flags, seeds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="words of the splits to run")
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=1)
     parser.add_argument("--notes", action="store_true", help="show the warnings and headlines")
     options = parser.parse_args()
     print_header("Split", "Left out", "Loss", "`train`", "`kmm`", "Effective rows")
