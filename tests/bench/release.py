@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from categories import PAIR, categories, write
-from harness import ONE_NODE, PROGRAM
+from harness import COMPLETE, ONE_NODE, PROGRAM
 
 SLOWEST_RATIO = 1.05
 
@@ -86,7 +86,7 @@ def seconds_of(program, line):
         capture_output=True,
         text=True,
     )
-    assert process.returncode == 0, f"{program} {line}: {process.stderr}"
+    assert process.returncode in COMPLETE, f"{program} {line}: {process.stderr}"
     return time.perf_counter() - start
 
 

@@ -232,7 +232,7 @@ def test_the_guard_protects_a_nearly_exact_model(shared_data):
     """casual + registered is the target, and both grew from one year to the next."""
     hours = pd.read_csv(shared_data / "bike" / "hour.csv").rename(columns={"cnt": "y"})
     write(hours.query("yr == 0"), hours.query("yr == 1"))
-    assert train(*HYBRID)["matching"]["damage"] == "loss"
+    assert train(*HYBRID, "--keep", "instant,dteday,yr")["matching"]["damage"] == "loss"
     assert predict()[1]["rmse"] < 40
 
 
