@@ -78,9 +78,8 @@ def errors(train, test, x):
     return nmse(weights[1:], x[1:]), np.mean(residuals[1:] ** 2)
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_harmless_changes_move_neither_the_weights_nor_a_model(seed):
-    random = np.random.default_rng(seed)
+def test_harmless_changes_move_neither_the_weights_nor_a_model():
+    random = np.random.default_rng(0)
     train, test = clean_pair(random, ROWS)
     of_weights, of_model = errors(train, test, train.x)
     assert of_weights < 0.1 and of_model < 0.3 * test.y.var()

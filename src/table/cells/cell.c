@@ -80,8 +80,15 @@ bool cell_is_missing(const CellRules *rules, Span cell) {
     return is_missing_word(rules, cell);
 }
 
+// Most numbers are passed over at a glance.
+static bool is_plainly_numeric(Span cell) {
+    const char first = cell.text[0], last = cell.text[cell.length - 1];
+    return (is_digit(first) || first == '-') && last >= '1' && last <= '9';
+}
+
 bool cell_is_mark(const CellRules *rules, Span cell) {
-    return cell.length > 0 && (is_missing_mark(cell) || usual_missing_word(cell) >= 0) &&
+    return cell.length > 0 && !is_plainly_numeric(cell) &&
+           (is_missing_mark(cell) || usual_missing_word(cell) >= 0) &&
            !is_listed(rules->options.real_words, cell);
 }
 
