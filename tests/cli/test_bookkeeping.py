@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from harness import run, summary
 from messy import PAIR, clean_pair, left_out, nmse, weigh, write
+from pages import read_page
 
 ROWS = 1000
 
@@ -106,6 +107,18 @@ def test_a_column_with_one_value_in_the_test_table_is_never_good_unless_kept(ran
     np.testing.assert_array_equal(weights, kept)
     verdict = summary("train", *PAIR, "--target", "y", "--out", "m.h5", "--epochs", 5)["verdict"]
     assert verdict["grade"] != "good" and "'paid'" in verdict["headline"]
+
+
+def test_a_name_in_the_headline_stays_text(random):
+    name = "<b>paid</b> &amp;"
+    train, test = clean_pair(random, 300)
+    weigh(
+        train.assign(**{name: train.member * 1}),
+        test.assign(**{name: 0}),
+        "--report",
+        "report.html",
+    )
+    assert f"'{name}'" in read_page().find("h1")[0].text
 
 
 def test_a_column_that_is_empty_in_one_table_is_left_out_and_mmd_tells(random):

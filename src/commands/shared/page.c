@@ -80,8 +80,9 @@ void page_header(FILE *out, const Run *run, const char *title) {
             "<title>%s · mmd_dist</title>\n<style>\n%s</style></head><body>\n",
             title, page_style);
     draw_definitions(out);
-    fprintf(out, "<main><header><p class=\"kicker\">mmd_dist · %s</p><h1>%s</h1>\n", title,
-            run->verdict.headline);
+    fprintf(out, "<main><header><p class=\"kicker\">mmd_dist · %s</p><h1>", title);
+    html_put(out, run->verdict.headline, LONGEST_FINDING);
+    fputs("</h1>\n", out);
     put_inputs(out, run->inputs);
     fputs("</header>", out);
 }
