@@ -113,6 +113,7 @@ def test_a_job_that_fails_is_not_requeued(slurm, case_of):
     assert "quota" in log
 
 
+@pytest.mark.unsanitized("the Python package is not built with the sanitizers")
 @pytest.mark.parametrize("plugin", ["none", "pmix"])
 def test_a_plain_python_call_in_one_task_of_several_runs_alone(slurm, plugin):
     pytest.importorskip("mpi4py")
