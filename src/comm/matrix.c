@@ -29,6 +29,8 @@ RowMatrix matrix_view(const RowMatrix *source, int width, RowMap *map, const voi
                        .width = width,
                        .weights = source->weights,
                        .counted_rows = source->counted_rows,
+                       .clusters = source->clusters,
+                       .design_effect = source->design_effect,
                        .value_spool = spool_view(arena, shape_of(source, width), rows)};
 }
 

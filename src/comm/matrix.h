@@ -10,8 +10,8 @@ void matrix_allocate(SpoolFile *file, Arena *arena, RowMatrix *matrix);
 // Local. The memory that this takes.
 double matrix_bytes(const RowMatrix *matrix, bool is_spooled);
 
-// Local. A read-only matrix with the source's rows and weights, whose values are made by `map` as
-// they are asked for. It borrows the context. Check arena_status afterwards.
+// Local. A read-only matrix with the source's rows, weights and clusters, whose values `map` makes
+// as they are asked for. It borrows the context. Check arena_status afterwards.
 RowMatrix matrix_view(const RowMatrix *source, int width, RowMap *map, const void *context,
                       Arena *arena);
 

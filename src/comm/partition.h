@@ -44,6 +44,10 @@ typedef struct {
     float *values;         // [rows.count][width]
     const double *weights; // [rows.count]; NULL for equal ones
     int64_t counted_rows;  // their sum as given, if they were whole numbers; else 0
+    // [rows.count] A hash that the rows of one draw share, in either table; NULL if each row is a
+    // draw.
+    const uint32_t *clusters;
+    double design_effect; // Σm²/Σm over clusters, under the rows' weights; 0 means 1
     // Where the encoder gives them: for each column of categories, the level among all its levels
     // (SourceColumn's `levels`, then `rare`), or -1 where it is missing or unseen.
     int code_width;
@@ -76,4 +80,9 @@ static inline double row_weight(const RowMatrix *matrix, int64_t own_row) {
 // The rows that a table stands for. Weights that are whole numbers count repeated rows.
 static inline int64_t represented_rows(const RowMatrix *matrix) {
     return matrix->counted_rows ? matrix->counted_rows : matrix->rows.total;
+}
+
+// The rows that hold one draw's worth of evidence.
+static inline double design_effect_of(const RowMatrix *matrix) {
+    return matrix->design_effect > 1 ? matrix->design_effect : 1;
 }
