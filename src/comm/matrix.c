@@ -30,6 +30,7 @@ RowMatrix matrix_view(const RowMatrix *source, int width, RowMap *map, const voi
                        .weights = source->weights,
                        .counted_rows = source->counted_rows,
                        .clusters = source->clusters,
+                       .cluster_size = source->cluster_size,
                        .design_effect = source->design_effect,
                        .value_spool = spool_view(arena, shape_of(source, width), rows)};
 }

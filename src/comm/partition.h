@@ -47,7 +47,9 @@ typedef struct {
     // [rows.count] A hash that the rows of one draw share, in either table; NULL if each row is a
     // draw.
     const uint32_t *clusters;
-    double design_effect; // Σm²/Σm over clusters, under the rows' weights; 0 means 1
+    // Σm²/Σm over clusters, under the rows' weights, and the rows that hold one draw's evidence:
+    // as many, or fewer if no column is the same throughout a cluster. 0 means 1.
+    double cluster_size, design_effect;
     // Where the encoder gives them: for each column of categories, the level among all its levels
     // (SourceColumn's `levels`, then `rare`), or -1 where it is missing or unseen.
     int code_width;
@@ -82,7 +84,12 @@ static inline int64_t represented_rows(const RowMatrix *matrix) {
     return matrix->counted_rows ? matrix->counted_rows : matrix->rows.total;
 }
 
-// The rows that hold one draw's worth of evidence.
 static inline double design_effect_of(const RowMatrix *matrix) {
     return matrix->design_effect > 1 ? matrix->design_effect : 1;
+}
+
+// That of a uniform sample, which holds fewer rows of each cluster.
+static inline double sample_design_effect(const RowMatrix *matrix, int64_t sampled_rows) {
+    const double part = (double)(sampled_rows - 1) / (double)max_i64(matrix->rows.total - 1, 1);
+    return 1 + (design_effect_of(matrix) - 1) * clip(part, 0, 1);
 }

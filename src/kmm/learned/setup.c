@@ -71,6 +71,8 @@ static Status gather_sample(const Task *task, Arena *arena, KernelSample *sample
                                       .codes = arrays.codes,
                                       .weights = arrays.weights},
                              .train_count = from_train,
+                             .design_effects = {sample_design_effect(task->train, from_train),
+                                                sample_design_effect(task->test, from_test)},
                              .has_all_training_rows = from_train == plan->n_train,
                              .encoder = plan->encoder};
     const RandomKey key = random_key(plan->seed, "learned kernel");
@@ -173,7 +175,8 @@ Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup) {
     setup->hessian_rows = sample.rows;
     setup->hessian_rows.count = min_i64(sample.train_count, MAX_HESSIAN_ROWS);
     setup->effective_rows = setup->fit->effective_share * effective_rows(comm, task->train);
-    setup->n_eff = 1 / (1 / setup->effective_rows + 1 / effective_rows(comm, task->test));
+    setup->n_eff = 1 / (design_effect_of(task->train) / setup->effective_rows +
+                        design_effect_of(task->test) / effective_rows(comm, task->test));
     TRY(comm_agree(comm, comm.rank == 0
                              ? describe_terms(setup, plan->encoder, sample.rows, &outcome->terms)
                              : STATUS_OK));

@@ -17,7 +17,7 @@ typedef struct {
     double *start;            // [design.size] θ
     double *targets;          // [shards][design.size] μ
     double effective_rows;    // of the training table, under the logistic model's odds
-    double n_eff;             // 1 / (1 / effective_rows + 1 / the test table's)
+    double n_eff;             // 1 / Σ over the tables of design effect / effective rows
 } LearnedSetup;
 
 // Collective. Keeps its state in the caller's scope. The arena owns the arrays, except the

@@ -126,13 +126,16 @@ static Status run_rounds(const Job *job, Learner *learner) {
 
 // Scales one table's weights to sum to their effective number, which is the evidence that they
 // hold.
-static double weigh_side(const double *given, int64_t first, int64_t end, double *weights) {
+static double weigh_side(const KernelSample *sample, bool is_test, double *weights) {
+    const double *given = sample->rows.weights;
+    const int64_t first = is_test ? sample->train_count : 0,
+                  end = is_test ? sample->rows.count : sample->train_count;
     double sum = 0, squares = 0;
     for (int64_t i = first; i < end; i++) {
         sum += weights[i] = given ? given[i] : 1;
         squares += square(weights[i]);
     }
-    const double effective = effective_size(sum, squares);
+    const double effective = effective_size(sum, squares) / fmax(sample->design_effects[is_test], 1);
     for (int64_t i = first; i < end; i++)
         weights[i] = sum > 0 ? weights[i] * effective / sum : 1;
     return fmax(effective, 1);
@@ -187,8 +190,8 @@ Status learn_kernel(const Job *job, const KernelSample *sample, LearnedKernel *k
     tile_reserve_memory(learner.tile, rows, arena);
     tile_remember(learner.tile, learner.rows);
     TRY(arena_status(arena));
-    const double train_rows = weigh_side(sample->rows.weights, 0, sample->train_count, weights);
-    const double test_rows = weigh_side(sample->rows.weights, sample->train_count, rows, weights);
+    const double train_rows = weigh_side(sample, false, weights);
+    const double test_rows = weigh_side(sample, true, weights);
     kernel->spec->plain_limit = PLAIN_LIMIT;
     TRY(logistic_lay_out(&learner));
     learner.theta[0] = log(test_rows / train_rows);
@@ -197,6 +200,7 @@ Status learn_kernel(const Job *job, const KernelSample *sample, LearnedKernel *k
     TRY(choose_variables(&learner, sample->encoder));
     TRY(run_rounds(job, &learner));
     report_fit(&learner, train_rows, fit);
+    fit->effective_share /= fmax(sample->design_effects[0], 1);
     // What the sample's evidence missed is about as large as its chance gaps, in a table of any
     // size.
     return close_gaps(&learner, sample->encoder,

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     LearnedRows rows; // the training rows come first
     int train_count;
+    double design_effects[2]; // of its training and its test rows; 0 means 1
     bool has_all_training_rows;
     const Encoder *encoder; // NULL if every feature is a number
 } KernelSample;
