@@ -6,6 +6,7 @@ import tempfile
 import time
 from importlib.metadata import version
 
+import numpy as np
 from harness import DATA, summary
 from selection_bias import draw, load
 from weights import TABLES, read_weights
@@ -42,6 +43,10 @@ def run_kmm(*flags, **options):
         summary, "kmm", *TABLES, "--out", "weights.h5", *flags, timeout=None, **options
     )
     return read_weights(), result | {"wall": wall}
+
+
+def geometric_mean(values):
+    return np.exp(np.log(values).mean())
 
 
 def print_header(*titles):

@@ -16,7 +16,7 @@ from shift_suite import (
     make_case,
     standardised,
 )
-from splits import print_header, print_row, scratch_folder, versions
+from splits import geometric_mean, print_header, print_row, scratch_folder, versions
 from weights import read_weights
 
 OURS = {
@@ -65,10 +65,6 @@ def measure(table, rule, rows, seed, methods):
         weights = read_weights() if method in OURS else RIVALS[method](*matrices)
         place = {"table": table, "rule": rule, "rows": rows, "seed": seed, "method": method}
         yield place | {"error": case.error(weights)} | mean_errors(outcomes, weights)
-
-
-def geometric_mean(values):
-    return np.exp(np.log(values).mean())
 
 
 def show(rows, results):
