@@ -31,9 +31,12 @@ static Status factor_on_all_ranks(Comm comm, int order, double *matrix, bool *is
 }
 
 // A row-major lower triangle is a column-major upper one.
+bool cholesky_factor_locally(int order, double *matrix) {
+    return LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', order, matrix, order) == 0;
+}
+
 static bool factor_on_rank_0(Comm comm, int order, double *matrix) {
-    return !comm_any(comm, comm.rank == 0 && LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', order,
-                                                                 matrix, order) != 0);
+    return !comm_any(comm, comm.rank == 0 && !cholesky_factor_locally(order, matrix));
 }
 
 Status cholesky_factor(Comm comm, int order, double *matrix, bool *is_definite) {

@@ -26,7 +26,10 @@ typedef struct {
 // that is below a half.
 Status cholesky_factor_damped(Comm comm, DampedMatrix matrix, bool *is_definite);
 
-// Local. vector ← (L Lᵀ)⁻¹ vector, for a factor from either.
+// Local. Replaces the triangle by L. False unless the matrix is definite.
+bool cholesky_factor_locally(int order, double *matrix);
+
+// Local. vector ← (L Lᵀ)⁻¹ vector, for a factor from any of those.
 void cholesky_solve(int order, const double *factor, double *vector);
 
 // Local. vector ← matrix⁻¹ vector, which leaves the factor. False unless the matrix is definite.

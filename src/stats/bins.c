@@ -63,9 +63,20 @@ BinMapper bins_of_commonest(const double *counts, int level_count, int max_level
     return mapper;
 }
 
+// Each step of a search waits for the last, so several cells are sought side by side.
 void bin_cells(const BinMapper *mapper, const float *cells, int64_t stride, int64_t count,
                uint8_t *bins) {
-    for (int64_t i = 0; i < count; i++)
+    enum { TOGETHER = 8 };
+    int64_t i = 0;
+    for (; i + TOGETHER <= count; i += TOGETHER) {
+        int below[TOGETHER] = {0};
+        for (int step = mapper->first_step; step > 0; step /= 2)
+            for (int k = 0; k < TOGETHER; k++)
+                below[k] += step & -(mapper->edges[below[k] + step - 1] < cells[(i + k) * stride]);
+        for (int k = 0; k < TOGETHER; k++)
+            bins[i + k] = (uint8_t)bin_after_search(mapper, cells[(i + k) * stride], below[k]);
+    }
+    for (; i < count; i++)
         bins[i] = (uint8_t)bin_of(mapper, cells[i * stride]);
 }
 

@@ -32,14 +32,18 @@ BinMapper bins_of_levels(const int *levels, int count, int missing_bin);
 // A bin for each of the `max_levels` commonest levels that occur. Ties go to the lower code.
 BinMapper bins_of_commonest(const double *counts, int level_count, int max_levels, int missing_bin);
 
-static inline int bin_of(const BinMapper *mapper, float cell) {
-    int below = 0;
-    for (int step = mapper->first_step; step > 0; step /= 2)
-        below += mapper->edges[below + step - 1] < cell ? step : 0;
+static inline int bin_after_search(const BinMapper *mapper, float cell, int below) {
     below += mapper->edges[below] < cell;
     if (mapper->is_category && !(below < mapper->edge_count && mapper->edges[below] == cell))
         below = mapper->edge_count;
     return isnan(cell) ? mapper->missing_bin : below;
+}
+
+static inline int bin_of(const BinMapper *mapper, float cell) {
+    int below = 0;
+    for (int step = mapper->first_step; step > 0; step /= 2)
+        below += mapper->edges[below + step - 1] < cell ? step : 0;
+    return bin_after_search(mapper, cell, below);
 }
 
 // bins[i] is the bin of cells[i × stride], for a mapper whose bins fit in a byte.

@@ -1,6 +1,7 @@
 #include "kmm/learned/features/design.h"
 
 #include "base/denormals.h"
+#include "base/isa.h"
 
 #include <cblas.h>
 
@@ -221,6 +222,32 @@ void design_add_sums(const Design *design, int count, const double *weights, dou
                       raw_sums + design->layouts[g].first_raw);
 }
 
+// Short vectors suit a curve's few features. The last vector overlaps the one before it.
+static inline void mix_root_rows(const TermLayout *t, const Nonzeros *product, int nonzeros,
+                                 int count, float *out, int64_t stride) {
+    enum { LANES = 4 };
+    typedef float Floats __attribute__((vector_size(4 * LANES), may_alias, aligned(4)));
+    const int64_t size = t->size;
+    for (int i = 0; i < count; i++, out += stride) {
+        const float *rows[MAX_NONZEROS];
+        float values[MAX_NONZEROS];
+        for (int z = 0; z < nonzeros; z++) {
+            rows[z] = t->root + product->index[z][i] * size;
+            values[z] = product->value[z][i];
+        }
+        for (int64_t next = 0; next < size && size >= LANES; next += LANES) {
+            const int64_t k = min_i64(next, size - LANES);
+            Floats sums = values[0] * *(const Floats *)(rows[0] + k);
+            for (int z = 1; z < nonzeros; z++)
+                sums += values[z] * *(const Floats *)(rows[z] + k);
+            *(Floats *)(out + k) = sums;
+        }
+        for (int k = 0; k < size && size < LANES; k++)
+            for (int z = 0; z < nonzeros; z++)
+                out[k] += values[z] * rows[z][k];
+    }
+}
+
 // Adds one term's features for the loaded tile to out[count][stride], which starts zeroed.
 static void fill_features(const Design *design, int g, int count, float *out, int64_t stride) {
     const TermLayout *t = &design->layouts[g];
@@ -235,17 +262,12 @@ static void fill_features(const Design *design, int g, int count, float *out, in
         return;
     }
     const Nonzeros *product = tile_product(design->tile, &design->terms[g]);
-    for (int z = 0; z < product->count; z++) {
-        for (int i = 0; i < count && !t->root; i++)
-            out[i * stride + product->index[z][i]] = product->value[z][i];
-        for (int i = 0; i < count && t->root; i++) {
-            const float *row = t->root + (int64_t)product->index[z][i] * t->size,
-                        value = product->value[z][i];
-#pragma omp simd
-            for (int k = 0; k < t->size; k++)
-                out[i * stride + k] += value * row[k];
-        }
-    }
+    for (int i = 0; i < count && !t->root; i++)
+        out[i * stride + product->index[0][i]] = product->value[0][i];
+    if (t->root && product->count == 2)
+        mix_root_rows(t, product, 2, count, out, stride);
+    else if (t->root)
+        mix_root_rows(t, product, MAX_NONZEROS, count, out, stride);
 }
 
 void design_features(const Design *design, int count, float *out, int64_t stride) {
@@ -273,6 +295,18 @@ static void add_diagonal(const Design *design, int g, int count, const double *w
             diagonal[k] += weights[i] * square(t->scales[k] * block[i * t->raw_size + t->picks[k]]);
 }
 
+ISA_BODY void weigh_rows(int count, const double *weights, int64_t order, float *out) {
+    for (int i = 0; i < count; i++, out += order) {
+        const float root = (float)sqrt(weights[i]);
+        for (int64_t k = 0; k < order; k++)
+            out[k] *= root;
+        out[0] = root;
+    }
+}
+
+ISA_VARIANTS(weigh_rows, (int count, const double *weights, int64_t order, float *out),
+             (count, weights, order, out))
+
 static void add_tile(const Design *design, int count, const double *weights, int64_t order,
                      float *out, double *diagonal) {
     memset(out, 0, count * order * sizeof *out);
@@ -283,12 +317,7 @@ static void add_tile(const Design *design, int count, const double *weights, int
         else
             add_diagonal(design, g, count, weights, diagonal + first);
     }
-    for (int i = 0; i < count; i++) {
-        const float root = (float)sqrt(weights[i]);
-        out[i * order] = 1;
-        for (int k = 0; k < order; k++)
-            out[i * order + k] *= root;
-    }
+    ISA_VARIANT(isa_chosen(), weigh_rows)(count, weights, order, out);
 }
 
 Status design_add_gram(const Design *design, LearnedRows rows, const double *weights, int order,

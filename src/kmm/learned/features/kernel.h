@@ -126,6 +126,15 @@ static inline float *kernel_vector(const LearnedKernel *kernel, int which) {
     return kernel->vectors + (int64_t)which * padded(kernel->width);
 }
 
+// Consecutive rows of some that are not a table's.
+static inline LearnedRows learned_rows_part(const LearnedKernel *kernel, LearnedRows rows,
+                                            int64_t first, int64_t count) {
+    return (LearnedRows){.count = count,
+                         .features = rows.features + first * kernel->width,
+                         .codes = rows.codes ? rows.codes + first * kernel->code_width : NULL,
+                         .weights = rows.weights ? rows.weights + first : NULL};
+}
+
 static inline bool has_many_features(FactorShape shape) {
     return shape >= SHAPE_CURVE;
 }

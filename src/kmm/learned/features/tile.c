@@ -1,24 +1,47 @@
 #include "kmm/learned/features/tile.h"
 
 #include <string.h>
+#ifdef TARGET_AVX512
+#include <immintrin.h>
+#endif
 
 // Standardised values are clipped here, so that a far row cannot get a runaway weight.
 static const float LINEAR_LIMIT = 4;
 
 typedef float Floats __attribute__((vector_size(4 * FLOAT_LANES), may_alias, aligned(4)));
-typedef int32_t Integers __attribute__((vector_size(4 * FLOAT_LANES), may_alias, aligned(4)));
 
 typedef struct {
-    float values[TILE_ROWS], fractions[TILE_ROWS]; // of the way from one knot to the next
+    _Alignas(64) float own_values[TILE_ROWS];
     int32_t bins[TILE_ROWS];
+    float fractions[TILE_ROWS]; // of the way from one knot to the next
+    float scores[TILE_ROWS];
+    const float *values; // its own, or remembered ones
 } VariableCells;
 
-typedef struct TileLoops TileLoops;
+// out[i] = table[indices[i]]
+typedef void LookUp(const float *table, int size, const int32_t *indices, int count, float *out);
+
+typedef struct {
+    const float *(*values)(Tile *, int);
+    const float *(*block)(Tile *, TermKind);
+    void (*expand)(Tile *, const Term *);
+    void (*add_scores)(Tile *, const Term *, const float *, float *);
+    void (*add_sums)(Tile *, const Term *, const double *, double *);
+    void (*exponentiate)(int, float *);
+    LookUp *look_up;
+} TileLoops;
+
+// Something that is kept for the first of the remembered rows.
+typedef struct {
+    float *values;
+    int64_t capacity, known; // rows
+} Memory;
 
 struct Tile {
     Nonzeros product;
     VariableCells cells[MAX_VARIABLES];
-    bool has_values[MAX_VARIABLES], has_bins[MAX_VARIABLES], has_block[TERM_KINDS];
+    bool has_values[MAX_VARIABLES], has_bins[MAX_VARIABLES], has_scores[MAX_VARIABLES];
+    bool has_block[TERM_KINDS];
     bool has_indices; // the last product left some that are not 0
     float *blocks[TERM_KINDS];
     const LearnedKernel *kernel;
@@ -27,15 +50,19 @@ struct Tile {
     PackedPoints landmarks;
     const float *features, *codes;
     int count, capacity;
-    // The rows that are remembered, their Gaussian features, and how many of them are known.
     const void *remembered_rows;
-    float *remembered;
-    int64_t remembered_count, known_count, first_remembered; // the last is -1 for other rows
+    int64_t first_remembered; // the tile's place among them, or -1
+    Memory gaussian_memory, variable_memories[MAX_VARIABLES];
 };
 
-static inline float clip_float(float value, float limit) {
-    const float raised = value < -limit ? -limit : value;
-    return raised > limit ? limit : raised;
+// Where the tile's rows belong in the memory, or NULL. It counts them as known from now on.
+static inline float *recall(const Tile *tile, Memory *memory, int64_t width, bool *is_known) {
+    const int64_t first = tile->first_remembered, end = first + tile->count;
+    *is_known = first >= 0 && end <= memory->known;
+    if (first < 0 || first > memory->known || end > memory->capacity)
+        return NULL;
+    memory->known = max_i64(memory->known, end);
+    return memory->values + first * width;
 }
 
 // Rows are summed in eight lanes whatever the instruction set, which fixes the rounding.
@@ -59,12 +86,20 @@ static inline const float *plain_block(Tile *tile) {
     const float *mean = kernel_vector(tile->kernel, VECTOR_MEAN);
     const float *scale = kernel_vector(tile->kernel, VECTOR_SCALE);
     const float limit = tile->kernel->spec->plain_limit;
-    for (int64_t i = 0; i < tile->count && !tile->has_block[TERM_PLAIN]; i++) {
+    const int64_t count = tile->has_block[TERM_PLAIN] ? 0 : tile->count;
+    for (int64_t i = 0; i < count; i++) {
         const float *row = tile->features + i * width;
         float *out = tile->blocks[TERM_PLAIN] + i * stride;
+        // Whole vectors run on into the next row, whose cells get a scale of 0.
+        const int whole = i * width + stride <= count * width ? stride : 0;
+        for (int first = 0; first < whole; first += FLOAT_LANES) {
 #pragma omp simd
-        for (int k = 0; k < width; k++)
-            out[k] = clip_float((row[k] - mean[k]) * scale[k], limit);
+            for (int k = 0; k < FLOAT_LANES; k++)
+                (out + first)[k] =
+                    clip_float(((row + first)[k] - (mean + first)[k]) * (scale + first)[k], limit);
+        }
+        for (int k = whole; k < stride; k++)
+            out[k] = k < width ? clip_float((row[k] - mean[k]) * scale[k], limit) : 0;
     }
     tile->has_block[TERM_PLAIN] = true;
     return tile->blocks[TERM_PLAIN];
@@ -73,16 +108,15 @@ static inline const float *plain_block(Tile *tile) {
 static inline const float *gaussian_block(Tile *tile) {
     const LearnedKernel *kernel = tile->kernel;
     const int count = kernel->spec->landmark_count;
-    const int64_t first = tile->first_remembered, end = first + tile->count;
-    const bool is_kept = first >= 0 && first <= tile->known_count && end <= tile->remembered_count;
-    float *block = is_kept ? tile->remembered + first * padded(count) : tile->blocks[TERM_GAUSSIAN];
-    if (tile->has_block[TERM_GAUSSIAN] || (is_kept && end <= tile->known_count))
+    bool is_known;
+    float *kept = recall(tile, &tile->gaussian_memory, padded(count), &is_known);
+    float *block = kept ? kept : tile->blocks[TERM_GAUSSIAN];
+    if (tile->has_block[TERM_GAUSSIAN] || is_known)
         return block;
     if (tile->landmarks.count == 0)
         kernel_pack(tile->gaussian, (Points){kernel->landmarks, count}, &tile->landmarks);
     kernel_matrix_packed(tile->gaussian, (Points){tile->features, tile->count}, &tile->landmarks,
                          block, padded(count));
-    tile->known_count = is_kept ? end : tile->known_count;
     tile->has_block[TERM_GAUSSIAN] = true;
     return block;
 }
@@ -123,10 +157,16 @@ static inline const float *values_of(Tile *tile, int j) {
     const LearnedKernel *kernel = tile->kernel;
     const Variable *variable = &kernel->spec->variables[j];
     const int64_t width = kernel->width, stride = padded(kernel->width);
-    float *values = tile->cells[j].values;
+    VariableCells *cells = &tile->cells[j];
     if (tile->has_values[j])
-        return values;
+        return cells->values;
     tile->has_values[j] = true;
+    bool is_known;
+    float *kept = recall(tile, &tile->variable_memories[j], 1, &is_known);
+    float *values = kept ? kept : cells->own_values;
+    cells->values = values;
+    if (is_known)
+        return values;
     if (variable->kind == VARIABLE_FEATURE) {
         for (int i = 0; i < tile->count; i++)
             values[i] = tile->features[i * width + variable->index];
@@ -151,41 +191,89 @@ static inline const float *values_of(Tile *tile, int j) {
     return values;
 }
 
+static void look_up_singly(const float *table, int size, const int32_t *indices, int count,
+                           float *out) {
+    (void)size;
+    for (int i = 0; i < count; i++)
+        out[i] = table[indices[i]];
+}
+
+#ifdef TARGET_AVX512
+// A table of up to 32 entries is held in two registers. The arrays have TILE_ROWS entries.
+TARGET_AVX512 static void look_up_in_registers(const float *table, int size, const int32_t *indices,
+                                               int count, float *out) {
+    if (size > 32) {
+        look_up_singly(table, size, indices, count, out);
+        return;
+    }
+    const uint64_t mask = (UINT64_C(1) << size) - 1;
+    const __m512 low = _mm512_maskz_loadu_ps((__mmask16)mask, table);
+    const __m512 high =
+        size > 16 ? _mm512_maskz_loadu_ps((__mmask16)(mask >> 16), table + 16) : low;
+    for (int i = 0; i < count; i += 16)
+        _mm512_storeu_ps(out + i,
+                         _mm512_permutex2var_ps(low, _mm512_loadu_si512(indices + i), high));
+}
+#endif
+
+// The entries of a table with one for each knot, at both ends of each row's bin.
+static inline void look_up_ends(const Tile *tile, int j, const float *table, float *low,
+                                float *high) {
+    const int bin_count = tile->kernel->spec->variables[j].size - 1;
+    tile->loops->look_up(table, bin_count, tile->cells[j].bins, tile->count, low);
+    tile->loops->look_up(table + 1, bin_count, tile->cells[j].bins, tile->count, high);
+}
+
 // Counting the knots below a value is quicker in vectors than searching for it.
 static inline const VariableCells *binned(Tile *tile, int j) {
     const Variable *variable = &tile->kernel->spec->variables[j];
-    enum { HELD_VECTORS = 4 };
     VariableCells *cells = &tile->cells[j];
     if (tile->has_bins[j])
         return cells;
     tile->has_bins[j] = true;
-    const float *values = values_of(tile, j), *knots = variable->knots;
+    const float *values = values_of(tile, j);
     const int count = tile->count;
-    for (int first = 0; first < count; first += FLOAT_LANES * HELD_VECTORS) {
-        Integers bins[HELD_VECTORS] = {0};
-        for (int k = 1; k < variable->size - 1; k++)
-            for (int v = 0; v < HELD_VECTORS; v++)
-                bins[v] -= ((const Floats *)(values + first))[v] >= knots[k];
-        for (int v = 0; v < HELD_VECTORS; v++)
-            ((Integers *)(cells->bins + first))[v] = bins[v];
-    }
+    float inner[MAX_KNOTS - 2], low[TILE_ROWS], high[TILE_ROWS];
+    for (int k = 0; k < MAX_KNOTS - 2; k++)
+        inner[k] = k + 2 < variable->size ? variable->knots[k + 1] : NAN;
 #pragma omp simd
     for (int i = 0; i < count; i++) {
-        const float low = knots[cells->bins[i]], high = knots[cells->bins[i] + 1];
-        cells->fractions[i] = 0.5F + clip_float((values[i] - low) / (high - low) - 0.5F, 0.5F);
+        int32_t bin = 0;
+#pragma GCC unroll 32
+        for (int k = 0; k < MAX_KNOTS - 2; k++)
+            bin += values[i] >= inner[k];
+        cells->bins[i] = bin;
     }
+    look_up_ends(tile, j, variable->knots, low, high);
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        cells->fractions[i] =
+            0.5F + clip_float((values[i] - low[i]) / (high[i] - low[i]) - 0.5F, 0.5F);
     return cells;
 }
 
-static inline void multiply_by_scores(Tile *tile, Factor factor, float *product) {
-    const Variable *variable = &tile->kernel->spec->variables[factor.variable];
-    const VariableCells *cells = binned(tile, factor.variable);
-    const bool is_sigmoid = factor.shape == SHAPE_SIGMOID;
+static inline const float *normal_scores(Tile *tile, int j) {
+    VariableCells *cells = &tile->cells[j];
+    if (tile->has_scores[j])
+        return cells->scores;
+    tile->has_scores[j] = true;
+    binned(tile, j);
+    float low[TILE_ROWS], high[TILE_ROWS];
+    look_up_ends(tile, j, tile->kernel->spec->variables[j].scores, low, high);
+    const int count = tile->count;
 #pragma omp simd
-    for (int i = 0; i < tile->count; i++) {
-        const float low = variable->scores[cells->bins[i]],
-                    high = variable->scores[cells->bins[i] + 1];
-        const float u = low + cells->fractions[i] * (high - low), c = clip_float(u, 3);
+    for (int i = 0; i < count; i++)
+        cells->scores[i] = low[i] + cells->fractions[i] * (high[i] - low[i]);
+    return cells->scores;
+}
+
+static inline void multiply_by_scores(Tile *tile, Factor factor, float *product) {
+    const float *scores = normal_scores(tile, factor.variable);
+    const bool is_sigmoid = factor.shape == SHAPE_SIGMOID;
+    const int count = tile->count;
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        const float u = scores[i], c = clip_float(u, 3);
         product[i] *= is_sigmoid ? c * (27 + c * c) / (27 + 9 * c * c) : u; // Padé's tanh
     }
 }
@@ -272,10 +360,13 @@ static inline void add_scores(Tile *tile, const Term *term, const float *coeffic
         for (int64_t i = 0; i < count; i++)
             scores[i] += dot(block + i * width, coefficients, width);
     } else if (expand(tile, term)) {
+        const int width = term_width(tile->kernel, term);
         for (int z = 0; z < product->count; z++) {
+            float found[TILE_ROWS];
+            tile->loops->look_up(coefficients, width, product->index[z], count, found);
 #pragma omp simd
             for (int i = 0; i < count; i++)
-                scores[i] += coefficients[product->index[z][i]] * product->value[z][i];
+                scores[i] += found[i] * product->value[z][i];
         }
     } else {
 #pragma omp simd
@@ -284,17 +375,38 @@ static inline void add_scores(Tile *tile, const Term *term, const float *coeffic
     }
 }
 
+static inline void add_lane_sums(const float *block, int count, int64_t width, int lanes,
+                                 const double *weights, double *sums) {
+    double totals[2 * FLOAT_LANES] = {0};
+    for (int i = 0; i < count; i++) {
+#pragma omp simd
+        for (int k = 0; k < lanes; k++)
+            totals[k] += fixed_point(weights[i] * block[i * width + k]);
+    }
+    for (int k = 0; k < lanes; k++)
+        sums[k] += totals[k];
+}
+
 static inline void add_block_sums(const float *block, int count, int64_t width,
                                   const double *weights, double *sums) {
-    for (int64_t first = 0; first < width; first += FLOAT_LANES) {
-        double lanes[FLOAT_LANES] = {0};
-        for (int i = 0; i < count; i++) {
+    enum { WIDE = 2 * FLOAT_LANES };
+    int64_t first = 0;
+    for (; first + FLOAT_LANES < width; first += WIDE)
+        add_lane_sums(block + first, count, width, WIDE, weights, sums + first);
+    if (first < width)
+        add_lane_sums(block + first, count, width, FLOAT_LANES, weights, sums + first);
+}
+
+static inline void add_scattered_sums(const Nonzeros *product, int count, const double *weights,
+                                      double *sums) {
+    for (int z = 0; z < product->count; z++) {
+        double terms[TILE_ROWS];
 #pragma omp simd
-            for (int k = 0; k < FLOAT_LANES; k++)
-                lanes[k] += fixed_point(weights[i] * block[i * width + first + k]);
-        }
-        for (int k = 0; k < FLOAT_LANES; k++)
-            sums[first + k] += lanes[k];
+        for (int i = 0; i < count; i++)
+            terms[i] = fixed_point(weights[i] * product->value[z][i]);
+#pragma GCC unroll 4
+        for (int i = 0; i < count; i++)
+            sums[product->index[z][i]] += terms[i];
     }
 }
 
@@ -305,9 +417,7 @@ static inline void add_sums(Tile *tile, const Term *term, const double *weights,
         add_block_sums(block_of(tile, term->kind), count, term_width(tile->kernel, term), weights,
                        sums);
     } else if (expand(tile, term)) {
-        for (int z = 0; z < product->count; z++)
-            for (int i = 0; i < count; i++)
-                sums[product->index[z][i]] += fixed_point(weights[i] * product->value[z][i]);
+        add_scattered_sums(product, count, weights, sums);
     } else {
         double sum = 0;
 #pragma omp simd reduction(+ : sum)
@@ -331,18 +441,9 @@ static inline void exponentiate(int count, float *values) {
     }
 }
 
-struct TileLoops {
-    const float *(*values)(Tile *, int);
-    const float *(*block)(Tile *, TermKind);
-    void (*expand)(Tile *, const Term *);
-    void (*add_scores)(Tile *, const Term *, const float *, float *);
-    void (*add_sums)(Tile *, const Term *, const double *, double *);
-    void (*exponentiate)(int, float *);
-};
-
 // The loops above, compiled for one instruction set.
 // NOLINTBEGIN(bugprone-macro-parentheses): TARGET is an attribute.
-#define DEFINE_LOOPS(isa, TARGET)                                                                  \
+#define DEFINE_LOOPS(isa, TARGET, look_up)                                                         \
     TARGET static const float *values_##isa(Tile *t, int j) {                                      \
         return values_of(t, j);                                                                    \
     }                                                                                              \
@@ -362,12 +463,14 @@ struct TileLoops {
         exponentiate(n, v);                                                                        \
     }                                                                                              \
     static const TileLoops loops_##isa = {values_##isa, block_##isa, expand_##isa,                 \
-                                          scores_##isa, sums_##isa,  exponentiate_##isa};
+                                          scores_##isa, sums_##isa,  exponentiate_##isa,           \
+                                          look_up};
 // NOLINTEND(bugprone-macro-parentheses)
 
-DEFINE_LOOPS(portable, )
+DEFINE_LOOPS(portable, , look_up_singly)
 #ifdef TARGET_AVX2
-DEFINE_LOOPS(avx2, TARGET_AVX2 __attribute__((flatten)))
+DEFINE_LOOPS(avx2, TARGET_AVX2 __attribute__((flatten)), look_up_singly)
+DEFINE_LOOPS(avx512, TARGET_AVX512 __attribute__((flatten)), look_up_in_registers)
 #endif
 
 // Wide rows get shorter tiles, which stay in the second-level cache.
@@ -396,14 +499,25 @@ Tile *tile_create(Arena *arena, const LearnedKernel *kernel) {
     tile->loops = &loops_portable;
 #ifdef TARGET_AVX2
     if (isa_chosen() >= ISA_AVX2)
-        tile->loops = &loops_avx2;
+        tile->loops = isa_chosen() == ISA_AVX2 ? &loops_avx2 : &loops_avx512;
 #endif
     return tile;
 }
 
 void tile_reserve_memory(Tile *tile, int64_t rows, Arena *arena) {
-    tile->remembered = arena_alloc(arena, rows, LEARNED_LANDMARKS * sizeof(float));
-    tile->remembered_count = rows;
+    tile->gaussian_memory =
+        (Memory){arena_alloc(arena, rows, LEARNED_LANDMARKS * sizeof(float)), .capacity = rows};
+}
+
+void tile_reserve_variables(Tile *tile, int variable_count, int64_t rows, Arena *arena) {
+    rows = round_up(rows, TILE_ROWS);
+    float *values = arena_alloc(arena, rows, variable_count * sizeof(float));
+    for (int j = 0; j < variable_count && values; j++)
+        tile->variable_memories[j] = (Memory){values + j * rows, .capacity = rows};
+}
+
+void tile_forget(Tile *tile, int variable) {
+    tile->variable_memories[variable].known = 0;
 }
 
 static const void *identity_of(LearnedRows rows) {
@@ -412,7 +526,9 @@ static const void *identity_of(LearnedRows rows) {
 
 void tile_remember(Tile *tile, LearnedRows rows) {
     tile->remembered_rows = identity_of(rows);
-    tile->known_count = 0;
+    tile->gaussian_memory.known = 0;
+    for (int j = 0; j < MAX_VARIABLES; j++)
+        tile_forget(tile, j);
 }
 
 int tile_load(Tile *tile, LearnedRows rows, int64_t first) {
@@ -424,6 +540,7 @@ int tile_load(Tile *tile, LearnedRows rows, int64_t first) {
                                  : rows.codes + first * tile->kernel->code_width;
     memset(tile->has_values, 0, sizeof tile->has_values);
     memset(tile->has_bins, 0, sizeof tile->has_bins);
+    memset(tile->has_scores, 0, sizeof tile->has_scores);
     memset(tile->has_block, 0, sizeof tile->has_block);
     return tile->count;
 }

@@ -8,6 +8,11 @@
 
 enum { TILE_ROWS = 256, MAX_NONZEROS = 4 };
 
+static inline float clip_float(float value, float limit) {
+    const float raised = value < -limit ? -limit : value;
+    return raised > limit ? limit : raised;
+}
+
 typedef struct Tile Tile;
 
 // The arena owns the result; check arena_status afterwards.
@@ -19,6 +24,10 @@ double tile_bytes(int width);
 void tile_reserve_memory(Tile *tile, int64_t rows, Arena *arena);
 void tile_remember(Tile *tile, LearnedRows rows);
 
+// Keeps the values of the first variables too, until a variable is forgotten because it changed.
+void tile_reserve_variables(Tile *tile, int variable_count, int64_t rows, Arena *arena);
+void tile_forget(Tile *tile, int variable);
+
 // Takes the rows from `first` on, as many as fit, and returns their number.
 int tile_load(Tile *tile, LearnedRows rows, int64_t first);
 
@@ -26,9 +35,9 @@ const float *tile_values(Tile *tile, int variable);
 
 // A product term: row i has value[z][i] at the raw feature index[z][i], for z < count.
 typedef struct {
-    int count;
-    int32_t index[MAX_NONZEROS][TILE_ROWS];
+    _Alignas(64) int32_t index[MAX_NONZEROS][TILE_ROWS];
     float value[MAX_NONZEROS][TILE_ROWS];
+    int count;
 } Nonzeros;
 
 // Valid until the next call on the tile.

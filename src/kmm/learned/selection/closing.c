@@ -43,13 +43,6 @@ static double affordable(double wanted, double budget, const double *variances, 
     }
 }
 
-static double total_information(const Learner *learner) {
-    double information = 0;
-    for (int64_t i = 0; i < learner->rows.count; i++)
-        information += learner->curvatures[i];
-    return information;
-}
-
 // The selection passes over a category of many levels, so its levels are fitted to the residuals.
 // Among `rivals` such categories, chance favours some. Gives the variance that each level's
 // indicator would have as a plain feature.
@@ -69,7 +62,7 @@ static Status fit_levels(const Learner *learner, int rivals, Term *term, double 
         term->variance = term->fitted_variance = (float)best.variance;
         term->evidence = (float)best.log_evidence;
     }
-    const double total = total_information(learner) + DBL_MIN;
+    const double total = learner->information + DBL_MIN;
     for (int k = 0; k < size; k++)
         variances[k] = INDICATOR_VARIANCE * information[k] / total * (1 - information[k] / total);
     return STATUS_OK;
@@ -109,7 +102,7 @@ static int list_categories(KernelSpec *spec, const Encoder *encoder, Term terms[
 // where that adds little to the weights' own error.
 static void tighten_levels(const Learner *learner) {
     KernelSpec *spec = learner->kernel->spec;
-    const double information = total_information(learner);
+    const double information = learner->information;
     for (Term *term = spec->terms; term < spec->terms + spec->term_count; term++) {
         if (term->evidence <= 0 || term->factor_count != 1 ||
             term->factors[0].shape != SHAPE_LEVELS)

@@ -14,10 +14,10 @@ static const double CORRELATION_RIDGE = 0.01;
 // The screened numbers that have more than two values. Matrices have one more row, for a constant.
 typedef struct {
     int count;
-    int features[MAX_SCREENED];
+    int variables[MAX_SCREENED], features[MAX_SCREENED];
     double *weights, *responses; // [rows]
     double matrix[MAX_ORDER * MAX_ORDER], other[MAX_ORDER * MAX_ORDER], sums[MAX_ORDER];
-    float tile[TILE_ROWS][MAX_ORDER], weighted[TILE_ROWS][MAX_ORDER];
+    float tile[MAX_ORDER][TILE_ROWS], weighted[MAX_ORDER + 1][TILE_ROWS];
 } Numbers;
 
 static Status list_numbers(const Learner *learner, Arena *arena, Numbers **numbers) {
@@ -27,34 +27,48 @@ static Status list_numbers(const Learner *learner, Arena *arena, Numbers **numbe
     n->responses = ARENA_ARRAY(arena, double, learner->rows.count);
     for (int j = 0; j < learner->searched; j++) {
         const Variable *variable = &learner->kernel->spec->variables[j];
-        if (variable->kind == VARIABLE_FEATURE && variable->size > 2)
+        if (variable->kind == VARIABLE_FEATURE && variable->size > 2) {
+            n->variables[n->count] = j;
             n->features[n->count++] = variable->index;
+        }
     }
     return arena_status(arena);
+}
+
+static void fill_plain(const Learner *learner, const Numbers *n, int a, int count, float *plain) {
+    const LearnedKernel *kernel = learner->kernel;
+    const float *values = tile_values(learner->tile, n->variables[a]);
+    const float mean = kernel_vector(kernel, VECTOR_MEAN)[n->features[a]],
+                scale = kernel_vector(kernel, VECTOR_SCALE)[n->features[a]];
+    const float limit = kernel->spec->plain_limit;
+    for (int i = 0; i < count; i++)
+        plain[i] = clip_float((values[i] - mean) * scale, limit);
 }
 
 // With z a row's plain features and a 1: matrix = Σ weight · z zᵀ, and n->sums = Σ response · z.
 static void cross_products(const Learner *learner, Numbers *n, const double *weights,
                            double *matrix) {
-    const int order = n->count + 1, stride = padded(learner->kernel->width);
-    float products[MAX_ORDER * MAX_ORDER] = {0};
-    for (int a = 0; a < order; a++)
-        n->sums[a] = 0;
+    const int order = n->count + 1;
+    float products[(MAX_ORDER + 1) * MAX_ORDER] = {0};
     for (int64_t first = 0, count; first < learner->rows.count; first += count) {
         count = tile_load(learner->tile, learner->rows, first);
-        const float *plain = tile_block(learner->tile, TERM_PLAIN);
-        for (int64_t i = 0; i < count; i++) {
-            for (int a = 0; a < order; a++) {
-                n->tile[i][a] = a < n->count ? plain[i * stride + n->features[a]] : 1;
-                n->weighted[i][a] = (float)weights[first + i] * n->tile[i][a];
-                n->sums[a] += n->responses[first + i] * n->tile[i][a];
-            }
+        for (int i = 0; i < count; i++) {
+            n->tile[n->count][i] = 1;
+            n->weighted[n->count][i] = (float)weights[first + i];
+            n->weighted[order][i] = (float)n->responses[first + i];
         }
-        cblas_sgemm(CblasRowMajor, CblasTrans, CblasNoTrans, order, order, (int)count, 1,
-                    n->tile[0], MAX_ORDER, n->weighted[0], MAX_ORDER, 1, products, order);
+        for (int a = 0; a < n->count; a++) {
+            fill_plain(learner, n, a, (int)count, n->tile[a]);
+            for (int i = 0; i < count; i++)
+                n->weighted[a][i] = n->weighted[n->count][i] * n->tile[a][i];
+        }
+        cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, order + 1, order, (int)count, 1,
+                    n->weighted[0], TILE_ROWS, n->tile[0], TILE_ROWS, 1, products, order);
     }
     for (int k = 0; k < order * order; k++)
         matrix[k] = products[k];
+    for (int a = 0; a < order; a++)
+        n->sums[a] = products[order * order + a];
 }
 
 static void add_ridge(const Numbers *n, double *matrix) {
@@ -86,15 +100,27 @@ static void displace(KernelSpec *spec, int j, float change) {
 // slopes[i] = the derivative of row i's log odds in variable j, over a span that smooths steps.
 static Status find_slopes(Learner *learner, int j, double *slopes) {
     KernelSpec *spec = learner->kernel->spec;
-    const float change = 0.2F / spec->variables[j].scale, moves[] = {change, -2 * change, change};
-    for (int m = 0; m < LENGTH_OF(moves); m++) {
-        double loss;
-        displace(spec, j, moves[m]);
-        TRY(logistic_evaluate(learner, &loss));
-        for (int64_t i = 0; i < learner->rows.count && m < 2; i++)
-            slopes[i] =
-                m == 0 ? learner->scores[i] : (slopes[i] - learner->scores[i]) / (2 * change);
+    const Design *design = &learner->design;
+    SCOPED_ARENA(scratch);
+    float *raw = ARENA_ARRAY(&scratch, float, design->raw_size);
+    TRY(arena_status(&scratch));
+    design_raw_coefficients(design, learner->theta, raw);
+    const float change = 0.2F / spec->variables[j].scale;
+    for (int is_lower = 0; is_lower < 2; is_lower++) {
+        displace(spec, j, is_lower ? -2 * change : change);
+        for (int64_t first = 0, count; first < learner->rows.count; first += count) {
+            count = tile_load(learner->tile, learner->rows, first);
+            float scores[TILE_ROWS] = {0};
+            for (int g = 0; g < design->term_count; g++)
+                if (term_uses(&design->terms[g], j))
+                    tile_add_scores(learner->tile, &design->terms[g],
+                                    raw + design->layouts[g].first_raw, scores);
+            for (int i = 0; i < count; i++)
+                slopes[first + i] =
+                    is_lower ? (slopes[first + i] - scores[i]) / (2 * change) : scores[i];
+        }
     }
+    displace(spec, j, change);
     return STATUS_OK;
 }
 
@@ -111,6 +137,7 @@ static Status refine(Learner *learner, Numbers *n, int j) {
     for (int a = 0; a < n->count; a++)
         kernel_vector(learner->kernel, VECTOR_MIXES + variable->index)[n->features[a]] +=
             (float)n->sums[a];
+    tile_forget(learner->tile, j);
     bin_variable(learner, j);
     return logistic_fit(learner);
 }
@@ -146,6 +173,7 @@ static void set_direction(Learner *learner, const Numbers *n, const double *dire
         kernel_vector(learner->kernel, VECTOR_MIXES + mix)[n->features[a]] =
             (float)(direction[a] / sqrt(norm));
     spec->variables[*j] = (Variable){.kind = VARIABLE_DIRECTION, .index = mix};
+    tile_forget(learner->tile, *j);
     if (!fit_variable(learner, *j))
         spec->variables[*j] = before;
     else if (is_new)

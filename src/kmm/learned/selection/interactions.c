@@ -12,6 +12,8 @@ enum {
     MAX_IN_SURFACES = 20,
     MAX_GROUPS = 16, // along one side of a surface's histogram
     NUMBER_GROUPS = 5,
+    MAX_BUNDLED = 5,
+    MAX_CODES = 36,
     MAX_SURFACE_SIZE = 128,
 };
 
@@ -111,27 +113,55 @@ static Status propose_products(Learner *learner) {
     return STATUS_OK;
 }
 
-// A level, or one of a few ranges of normal scores, for each row.
-static void fill_groups(const Learner *learner, int j, uint8_t *groups) {
+// Variables whose groups are the digits of one code, so that a pass over the rows tabulates every
+// pair between two bundles.
+typedef struct {
+    int first, count; // in the list
+    int size;         // of the codes
+    uint8_t *codes;   // [rows]
+    uint8_t groups[MAX_BUNDLED][MAX_CODES];
+} Bundle;
+
+// A level, or one of a few ranges of normal scores, for each bin. Returns the number of groups.
+static int group_bins(const Learner *learner, int j, uint8_t of_bin[FINE_BINS]) {
     const Bins *table = &learner->bins[j];
-    uint8_t of_bin[FINE_BINS] = {0};
+    const bool has_few = is_category(learner, j) || table->count <= NUMBER_GROUPS;
     for (int b = 0; b < table->count; b++)
-        of_bin[b] = (uint8_t)(is_category(learner, j) || table->count <= NUMBER_GROUPS
-                                  ? b
-                                  : clip(table->score[b] / 0.7 + NUMBER_GROUPS / 2.0, 0,
-                                         NUMBER_GROUPS - 1));
-    for (int64_t i = 0; i < learner->rows.count; i++)
-        groups[i] = of_bin[bins_of(learner, j)[i]];
+        of_bin[b] = (uint8_t)(has_few ? b
+                                      : clip(table->score[b] / 0.7 + NUMBER_GROUPS / 2.0, 0,
+                                             NUMBER_GROUPS - 1));
+    return has_few ? table->count : NUMBER_GROUPS;
 }
 
+// Takes variables from the bundle's first on, as many as fit.
+static void fill_bundle(const Learner *learner, const VariableList *list, Bundle *bundle) {
+    bundle->size = 1;
+    for (; bundle->first + bundle->count < list->count && bundle->count < MAX_BUNDLED;
+         bundle->count++) {
+        const int j = list->variables[bundle->first + bundle->count], place = bundle->size;
+        uint8_t of_bin[FINE_BINS] = {0}, *codes = bundle->codes;
+        const int groups = group_bins(learner, j, of_bin);
+        if (place * groups > MAX_CODES)
+            return;
+        const uint8_t *bins = bins_of(learner, j);
+        for (int64_t i = 0, rows = learner->rows.count; i < rows; i++)
+            codes[i] = (uint8_t)(codes[i] + place * of_bin[bins[i]]);
+        for (int code = 0; code < MAX_CODES; code++)
+            bundle->groups[bundle->count][code] = (uint8_t)(code / place % groups);
+        bundle->size *= groups;
+    }
+}
+
+enum { MARGIN = MAX_GROUPS };
+
 // From the χ² of a table of two variables' groups, less those of its margins.
-static double surface_evidence(CrossedRows rows) {
-    enum { MARGIN = MAX_GROUPS };
-    double cells[MAX_GROUPS + 1][MAX_GROUPS + 1][2] = {0}, chi_square = 0, dof = 0;
-    cross_tabulate(rows, MAX_GROUPS + 1, 2, (double *)cells);
+static double surface_evidence(double cells[MARGIN + 1][MARGIN + 1][2]) {
+    double chi_square = 0, dof = 0;
     for (int a = 0; a <= MARGIN; a++) {
         for (int b = 0; b <= MARGIN; b++) {
             const double *cell = cells[a][b], sign = (a == MARGIN) == (b == MARGIN) ? 1 : -1;
+            if (cell[1] == 0)
+                continue;
             chi_square += sign * square(cell[0]) / (cell[1] + 1);
             dof += sign * cell[1] / (cell[1] + 1);
             for (int k = 0; k < 2 && a < MARGIN && b < MARGIN; k++) {
@@ -159,24 +189,43 @@ static void propose_surface(Learner *learner, int a, int b, double log_evidence)
     }
 }
 
+// `slopes` holds each row's residual and curvature.
+static void cross_bundles(Learner *learner, const VariableList *list, const Bundle *down,
+                          const Bundle *across, const double *slopes) {
+    double crossed[MAX_CODES][MAX_CODES][2] = {0};
+    cross_tabulate((CrossedRows){down->codes, across->codes, learner->rows.count, slopes},
+                   MAX_CODES, 2, (double *)crossed);
+    for (int b = 0; b < across->count; b++) {
+        for (int a = 0; a < (down == across ? b : down->count); a++) {
+            double cells[MARGIN + 1][MARGIN + 1][2] = {0};
+            for (int y = 0; y < down->size; y++)
+                for (int x = 0; x < across->size; x++)
+                    for (int k = 0; k < 2; k++)
+                        cells[down->groups[a][y]][across->groups[b][x]][k] += crossed[y][x][k];
+            const double evidence = surface_evidence(cells);
+            if (evidence > 1)
+                propose_surface(learner, list->variables[down->first + a],
+                                list->variables[across->first + b], evidence);
+        }
+    }
+}
+
 static Status propose_surfaces(Learner *learner) {
-    const VariableList list = list_variables(learner, true);
-    const int count = (int)min_i64(list.count, MAX_IN_SURFACES);
+    VariableList list = list_variables(learner, true);
+    list.count = (int)min_i64(list.count, MAX_IN_SURFACES);
     const int64_t rows = learner->rows.count;
     SCOPED_ARENA(scratch);
-    uint8_t *groups = arena_alloc(&scratch, count, rows);
+    uint8_t *codes = arena_alloc(&scratch, list.count, rows);
     double *slopes = ARENA_ARRAY(&scratch, double, 2 * rows);
     TRY(arena_status(&scratch));
     for (int64_t i = 0; i < rows; i++)
         slopes[2 * i] = learner->residuals[i], slopes[2 * i + 1] = learner->curvatures[i];
-    for (int b = 0; b < count; b++) {
-        fill_groups(learner, list.variables[b], groups + b * rows);
-        for (int a = 0; a < b; a++) {
-            const double evidence =
-                surface_evidence((CrossedRows){groups + a * rows, groups + b * rows, rows, slopes});
-            if (evidence > 1)
-                propose_surface(learner, list.variables[a], list.variables[b], evidence);
-        }
+    Bundle bundles[MAX_IN_SURFACES];
+    for (int b = 0, first = 0; first < list.count; first += bundles[b++].count) {
+        bundles[b] = (Bundle){.first = first, .codes = codes + b * rows};
+        fill_bundle(learner, &list, &bundles[b]);
+        for (int a = 0; a < b + (bundles[b].count > 1); a++)
+            cross_bundles(learner, &list, &bundles[a], &bundles[b], slopes);
     }
     // A surface may do the work of several terms on its two variables.
     const KernelSpec *spec = learner->kernel->spec;

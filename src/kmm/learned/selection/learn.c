@@ -1,5 +1,7 @@
 // Each round looks for new terms in the residuals, lets the evidence choose among those and the
-// terms in use, and fits the chosen ones.
+// terms in use, and fits the chosen ones. The first rounds see only a pilot, which is a part of the
+// sample. A shift that they find to be rich is left at that, for the terms that all the rows
+// choose.
 #include "kmm/learned/selection/learn.h"
 
 #include "kmm/learned/selection/evidence.h"
@@ -10,7 +12,10 @@
 #include <string.h>
 
 enum {
+    PILOT_ROWS = 8192, // of each table
     MAX_ROUNDS = 7,
+    MAX_LATER_ROUNDS = 3, // on the whole sample, after a pilot's
+    MAX_SIMPLE_TERMS = 10,
     DIRECTION_ROUNDS = 3,                // in which new directions are sought
     NEW_FEATURES = 128,                  // of the proposals with many features, in a round
     MAX_SELECTED_TERMS = MAX_TERMS - 64, // the rest are for the closing step
@@ -19,10 +24,14 @@ enum {
 };
 
 // A round that gains less log evidence is the last.
-static const double MIN_GAIN = 2;
+static const double MIN_GAIN = 2, MIN_LATER_GAIN = 8;
 
 // In deviations. It keeps a far row from getting a runaway weight.
 static const float PLAIN_LIMIT = 5;
+
+typedef struct {
+    bool seeks_directions, tries_plain, tries_gaussian;
+} Round;
 
 typedef struct {
     int count, size;
@@ -39,7 +48,7 @@ static void add_to_pool(const Learner *learner, Pool *pool, Term term, int max_s
 }
 
 // The terms on all columns are costly, so they are tried once the sparse ones have had their turn.
-static void fill_pool(const Learner *learner, int round, Pool *pool) {
+static void fill_pool(const Learner *learner, Round round, Pool *pool) {
     const KernelSpec *spec = learner->kernel->spec;
     *pool = (Pool){.count = spec->term_count, .size = learner->design.size};
     memcpy(pool->terms, spec->terms, sizeof pool->terms);
@@ -53,8 +62,8 @@ static void fill_pool(const Learner *learner, int round, Pool *pool) {
     for (int p = 0; p < learner->proposal_count; p++)
         add_to_pool(learner, pool, learner->proposals[p].term, max_size);
     add_to_pool(learner, pool, (Term){.kind = TERM_PLAIN},
-                pool->size + (round == 1 ? MAX_PLAIN_SELECTED : MAX_PLAIN_EVERY_ROUND));
-    if (round == 1)
+                pool->size + (round.tries_plain ? MAX_PLAIN_SELECTED : MAX_PLAIN_EVERY_ROUND));
+    if (round.tries_gaussian)
         add_to_pool(learner, pool, (Term){.kind = TERM_GAUSSIAN}, MAX_SELECTED_FEATURES);
 }
 
@@ -64,8 +73,20 @@ static int most_evident_first(const void *left, const void *right, void *terms) 
     return gap != 0 ? (gap > 0 ? 1 : -1) : a - b;
 }
 
+// Takes the model's Hessian from the pool's, where feature k of the model was `sources[k]`.
+static void inherit_hessian(Learner *learner, const double *hessian, int64_t pool_size,
+                            const int *sources) {
+    const int64_t size = learner->design.size;
+    for (int64_t j = 0; j < size; j++)
+        for (int64_t k = 0; k <= j; k++)
+            learner->hessian[j * size + k] = hessian[max_i64(sources[j], sources[k]) * pool_size +
+                                                     min_i64(sources[j], sources[k])] /
+                                             hessian[0];
+}
+
 // The pool's terms that have a variance become the model.
-static Status adopt(Learner *learner, Pool *pool, const Design *design, const double *theta) {
+static Status adopt(Learner *learner, Pool *pool, const Design *design, const double *hessian,
+                    const double *theta) {
     KernelSpec *spec = learner->kernel->spec;
     int order[MAX_TERMS], count = 0;
     for (int g = 0; g < pool->count; g++)
@@ -76,11 +97,13 @@ static Status adopt(Learner *learner, Pool *pool, const Design *design, const do
     for (int g = 0; g < count; g++)
         spec->terms[g] = pool->terms[order[g]];
     TRY(logistic_lay_out(learner));
-    learner->theta[0] = theta[0];
+    int sources[MAX_SELECTED_FEATURES] = {0};
     for (int g = 0; g < count; g++)
-        memcpy(learner->theta + learner->design.layouts[g].first,
-               theta + design->layouts[order[g]].first,
-               design->layouts[order[g]].size * sizeof *theta);
+        for (int k = 0; k < design->layouts[order[g]].size; k++)
+            sources[learner->design.layouts[g].first + k] = design->layouts[order[g]].first + k;
+    for (int k = 0; k < learner->design.size; k++)
+        learner->theta[k] = theta[sources[k]];
+    inherit_hessian(learner, hessian, design->size, sources);
     return logistic_fit(learner);
 }
 
@@ -104,23 +127,97 @@ static Status choose_terms(Learner *learner, Pool *pool, double *gain) {
     for (int g = 0; g < pool->count; g++)
         costs.of_term[g] = term_cost(learner, &pool->terms[g]);
     TRY(select_terms(&design, hessian, b, &costs, pool->terms, theta, gain));
-    return adopt(learner, pool, &design, theta);
+    return adopt(learner, pool, &design, hessian, theta);
 }
 
-static Status run_rounds(const Job *job, Learner *learner) {
+static Status run_round(Learner *learner, Round round, double *gain) {
+    learner->proposal_count = 0;
+    TRY(refine_directions(learner));
+    if (round.seeks_directions)
+        TRY(find_directions(learner));
+    TRY(propose_extensions(learner));
+    TRY(propose_interactions(learner));
+    Pool pool;
+    fill_pool(learner, round, &pool);
+    TRY(choose_terms(learner, &pool, gain));
+    return STATUS_OK;
+}
+
+static bool is_rich(const Learner *learner) {
+    return learner->design.term_count > MAX_SIMPLE_TERMS && learner->rows.count >= PILOT_ROWS;
+}
+
+static Status run_first_rounds(const Job *job, Learner *learner) {
     double gain = INFINITY;
-    for (int round = 0; round < MAX_ROUNDS && (round < 2 || gain > MIN_GAIN); round++) {
-        job_progress(job, round / (double)MAX_ROUNDS);
-        learner->proposal_count = 0;
-        TRY(refine_directions(learner));
-        if (round < DIRECTION_ROUNDS)
-            TRY(find_directions(learner));
-        TRY(propose_extensions(learner));
-        TRY(propose_interactions(learner));
-        Pool pool;
-        fill_pool(learner, round, &pool);
-        TRY(choose_terms(learner, &pool, &gain));
+    for (int r = 0; r < MAX_ROUNDS && (r < 2 || (gain > MIN_GAIN && !is_rich(learner))); r++) {
+        job_progress(job, r / (double)(MAX_ROUNDS + MAX_LATER_ROUNDS));
+        const Round round = {.seeks_directions = r < DIRECTION_ROUNDS,
+                             .tries_plain = r == 1,
+                             .tries_gaussian = r == 1 && learner->has_all_training_rows};
+        TRY(run_round(learner, round, &gain));
     }
+    return STATUS_OK;
+}
+
+static Status run_later_rounds(const Job *job, Learner *learner) {
+    for (int j = 0; j < learner->searched; j++)
+        bin_variable(learner, j);
+    double gain = INFINITY;
+    for (int r = 0; r < MAX_LATER_ROUNDS && gain > MIN_LATER_GAIN && !is_rich(learner); r++) {
+        job_progress(job, (MAX_ROUNDS + r) / (double)(MAX_ROUNDS + MAX_LATER_ROUNDS));
+        TRY(run_round(learner, (Round){.seeks_directions = r == 0, .tries_plain = r == 0}, &gain));
+    }
+    return STATUS_OK;
+}
+
+static double weight_of(const Learner *learner, int64_t first, int64_t end) {
+    double sum = 0;
+    for (int64_t i = first; i < end; i++)
+        sum += learner->rows.weights[i];
+    return sum;
+}
+
+static double log_prior_odds(const Learner *learner) {
+    return log(weight_of(learner, learner->train_count, learner->rows.count) /
+               weight_of(learner, 0, learner->train_count));
+}
+
+// The sample's rows are in random order, so those around the border of its two tables serve. A
+// pilot must save a third of the rows, and hold its share of their weights.
+static void place_pilot(Learner *learner) {
+    const int64_t rows = learner->rows.count, border = learner->train_count;
+    const int64_t first = max_i64(border - PILOT_ROWS, 0), end = min_i64(border + PILOT_ROWS, rows);
+    const bool pays = 3 * (end - first) <= 2 * rows &&
+                      weight_of(learner, first, border) > weight_of(learner, 0, border) / 8 &&
+                      weight_of(learner, border, end) > weight_of(learner, border, rows) / 8;
+    learner->pilot_first = pays ? first : 0;
+    learner->pilot_count = pays ? end - first : rows;
+}
+
+// Turns to other rows, in which the pilot starts at `pilot_first`.
+static void take_rows(Learner *learner, LearnedRows rows, int64_t pilot_first) {
+    learner->theta[0] -= log_prior_odds(learner);
+    learner->train_count += (int)(pilot_first - learner->pilot_first);
+    learner->rows = rows;
+    learner->pilot_first = pilot_first;
+    learner->theta[0] += log_prior_odds(learner);
+    tile_remember(learner->tile, rows);
+}
+
+static Status select_all(const Job *job, Learner *learner, const Variable *columns) {
+    place_pilot(learner);
+    const LearnedRows sample = learner->rows;
+    const int64_t first = learner->pilot_first;
+    take_rows(learner, learned_rows_part(learner->kernel, sample, first, learner->pilot_count), 0);
+    TRY(logistic_evaluate(learner));
+    choose_variables(learner, columns);
+    TRY(run_first_rounds(job, learner));
+    if (learner->pilot_count == sample.count)
+        return refine_directions(learner);
+    take_rows(learner, sample, first);
+    TRY(logistic_fit(learner));
+    if (!is_rich(learner))
+        TRY(run_later_rounds(job, learner));
     return refine_directions(learner);
 }
 
@@ -135,7 +232,8 @@ static double weigh_side(const KernelSample *sample, bool is_test, double *weigh
         sum += weights[i] = given ? given[i] : 1;
         squares += square(weights[i]);
     }
-    const double effective = effective_size(sum, squares) / fmax(sample->design_effects[is_test], 1);
+    const double effective =
+        effective_size(sum, squares) / fmax(sample->design_effects[is_test], 1);
     for (int64_t i = first; i < end; i++)
         weights[i] = sum > 0 ? weights[i] * effective / sum : 1;
     return fmax(effective, 1);
@@ -164,7 +262,7 @@ static void learner_release(Learner *learner) {
 
 double learning_bytes(double rows, int width) {
     const double size = 350 + (width <= MAX_PLAIN_SELECTED ? width : 0);
-    return rows * (MAX_SEARCHED + 64 + 4 * LEARNED_LANDMARKS) + size * (20 * size + 5000) +
+    return rows * (5 * MAX_SEARCHED + 64 + 4 * LEARNED_LANDMARKS) + size * (20 * size + 5000) +
            400.0 * width + tile_bytes(width);
 }
 
@@ -188,17 +286,17 @@ Status learn_kernel(const Job *job, const KernelSample *sample, LearnedKernel *k
     learner.curvatures = ARENA_ARRAY(arena, double, rows);
     TRY(arena_status(arena));
     tile_reserve_memory(learner.tile, rows, arena);
-    tile_remember(learner.tile, learner.rows);
+    tile_reserve_variables(learner.tile, MAX_SEARCHED, rows, arena);
     TRY(arena_status(arena));
     const double train_rows = weigh_side(sample, false, weights);
     const double test_rows = weigh_side(sample, true, weights);
     kernel->spec->plain_limit = PLAIN_LIMIT;
     TRY(logistic_lay_out(&learner));
     learner.theta[0] = log(test_rows / train_rows);
-    double loss;
-    TRY(logistic_evaluate(&learner, &loss));
-    TRY(choose_variables(&learner, sample->encoder));
-    TRY(run_rounds(job, &learner));
+    TRY(logistic_evaluate(&learner));
+    Variable *columns;
+    TRY(rank_columns(&learner, sample->encoder, &columns));
+    TRY(select_all(job, &learner, columns));
     report_fit(&learner, train_rows, fit);
     fit->effective_share /= fmax(sample->design_effects[0], 1);
     // What the sample's evidence missed is about as large as its chance gaps, in a table of any

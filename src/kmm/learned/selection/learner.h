@@ -37,7 +37,8 @@ typedef struct {
     Tile *tile;
     LearnedRows rows; // the training rows come first; the weights sum to the effective rows
     int train_count;
-    float *spreads; // [width] the variance of each plain feature
+    int64_t pilot_first, pilot_count; // some of those rows, from both tables
+    float *spreads;                   // [width] the variance of each plain feature
 
     bool has_all_training_rows;
     int column_count, searched; // variables, before screening and after
@@ -47,8 +48,10 @@ typedef struct {
     // The model so far. Its terms are the kernel's.
     Design design;
     double *theta;
-    float *scores;                  // the log odds of each row
+    double *hessian; // of the loss at some recent θ, for a unit of information; 0s before the first
+    float *scores;   // the log odds of each row
     double *residuals, *curvatures; // the loss's first two derivatives in them; the first negated
+    double information;             // Σ curvatures
     Arena model_arena, arena;
 
     int proposal_count;
@@ -63,16 +66,21 @@ static inline bool is_category(const Learner *learner, int variable) {
     return learner->kernel->spec->variables[variable].kind == VARIABLE_CATEGORY;
 }
 
+// ranking.c
+
+// Sets the kernel's vectors, and lists the columns, those that differ most between the tables
+// first. Without an encoder, every feature is a number. The learner's arena owns the list.
+Status rank_columns(Learner *learner, const Encoder *encoder, Variable **columns);
+
 // variables.c
 
-// Sets the kernel's vectors, and its variables: the columns that differ most between the tables,
-// and two distances from the centre. Without an encoder, every feature is a number.
-Status choose_variables(Learner *learner, const Encoder *encoder);
+// Makes variables of the first columns, and of two distances from the centre.
+void choose_variables(Learner *learner, const Variable *columns);
 
 // Finds the knots and bins of a variable whose kind and index are set. False if it is constant.
 bool fit_variable(Learner *learner, int variable);
 
-// Finds the bins again, for a number whose values have changed a little.
+// Finds the bins again, for other rows, or for a number whose values have changed a little.
 void bin_variable(Learner *learner, int j);
 
 Variable category_variable(const SourceColumn *source, int code_column);
@@ -82,14 +90,14 @@ Variable category_variable(const SourceColumn *source, int code_column);
 // Lays out the kernel's terms as the model, with θ at 0.
 Status logistic_lay_out(Learner *learner);
 
-// Sets the scores, residuals and curvatures for θ, and returns the penalised loss.
-Status logistic_evaluate(Learner *learner, double *loss);
+// Sets the scores, residuals, curvatures and information for θ.
+Status logistic_evaluate(Learner *learner);
 
 // hessian[size][size] and gradient[size] of the log likelihood, for any design, at the model's fit.
 Status logistic_derivatives(const Learner *learner, const Design *design, double *hessian,
                             double *gradient);
 
-// Improves θ by Newton's method.
+// Improves θ by L-BFGS.
 Status logistic_fit(Learner *learner);
 
 // proposals.c

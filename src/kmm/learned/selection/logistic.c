@@ -1,13 +1,20 @@
 // The logistic model whose evidence chooses the kernel: P(a row is a test row) = sigmoid(θ·φ(x)).
 #include "kmm/learned/selection/learner.h"
 
+#include "base/isa.h"
 #include "solve/cholesky.h"
 #include "solve/lbfgs.h"
 #include "solve/line_search.h"
 
 #include <string.h>
 
-enum { MAX_NEWTON_STEPS = 6, MAX_HALVINGS = 8 };
+enum { MAX_STEPS = 24, MAX_HALVINGS = 8, STEPS_PER_HESSIAN = 6 };
+
+// The Hessian is formed again once the log odds have moved this far, in root mean square.
+static const double LARGE_MOVE = 0.5;
+
+// A fit ends when it could gain less than this for each feature, which is 1% of what chance gives.
+static const double GAIN_LEFT = 0.005;
 
 // Outweighs the float32 rounding of the Hessian, relative to its diagonal.
 static const double HESSIAN_JITTER = 3e-6;
@@ -18,34 +25,84 @@ Status logistic_lay_out(Learner *learner) {
     TRY(design_create(&learner->model_arena, learner->kernel, learner->tile, spec->terms,
                       spec->term_count, &learner->design));
     learner->theta = ARENA_ARRAY(&learner->model_arena, double, learner->design.size);
+    learner->hessian = arena_alloc(&learner->model_arena, learner->design.size,
+                                   learner->design.size * sizeof(double));
     return arena_status(&learner->model_arena);
 }
 
-Status logistic_evaluate(Learner *learner, double *loss) {
+// log(1 + x) for x in [0, 1], by the series of 2 artanh(x / (2 + x)).
+static inline float log_1_plus(float x) {
+    const float z = x / (2 + x), s = z * z;
+    const float tail = 1.0F / 7 + s * (1.0F / 9 + s * (1.0F / 11 + s * (1.0F / 13)));
+    return 2 * z * (1 + s * (1.0F / 3 + s * (1.0F / 5 + s * tail)));
+}
+
+// For the tile that is loaded, whose scores are set.
+ISA_BODY void add_losses(Learner *learner, int64_t first, int count, double *loss) {
+    const float *scores = learner->scores + first;
+    const double *weights = learner->rows.weights + first;
+    double *residuals = learner->residuals + first, *curvatures = learner->curvatures + first;
+    const int from_train = (int)(learner->train_count - first);
+    float odds[TILE_ROWS];
+    double losses[TILE_ROWS];
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        odds[i] = fabsf(scores[i]) < 80 ? -fabsf(scores[i]) : -80;
+    tile_exponentiate(learner->tile, odds);
+#pragma omp simd
+    for (int i = 0; i < count; i++) {
+        const float sign = i < from_train ? -1 : 1, margin = sign * scores[i];
+        const float likelier = 1 / (1 + odds[i]), other = odds[i] * likelier;
+        residuals[i] = weights[i] * (sign * (margin > 0 ? other : likelier));
+        curvatures[i] = weights[i] * (other * likelier);
+        losses[i] = weights[i] * (log_1_plus(odds[i]) + (margin < 0 ? -margin : 0));
+    }
+    double sum = 0, information = 0;
+    for (int i = 0; i < count; i++) {
+        sum += losses[i];
+        information += curvatures[i];
+    }
+    *loss += sum;
+    learner->information += information;
+}
+
+ISA_VARIANTS(add_losses, (Learner * learner, int64_t first, int count, double *loss),
+             (learner, first, count, loss))
+
+// Gives the penalised loss, and its gradient unless that is NULL.
+static Status evaluate(Learner *learner, double *loss, double *gradient) {
     const Design *design = &learner->design;
     SCOPED_ARENA(scratch);
     float *raw = ARENA_ARRAY(&scratch, float, design->raw_size);
+    double *raw_sums = ARENA_ARRAY(&scratch, double, design->raw_size);
     TRY(arena_status(&scratch));
     design_raw_coefficients(design, learner->theta, raw);
-    *loss = 0;
+    *loss = learner->information = 0;
+    const Isa isa = isa_chosen();
     for (int64_t first = 0, count; first < learner->rows.count; first += count) {
         count = tile_load(learner->tile, learner->rows, first);
         design_scores(design, raw, (int)count, learner->scores + first);
-        for (int64_t i = first; i < first + count; i++) {
-            const float sign = i < learner->train_count ? -1 : 1,
-                        margin = sign * learner->scores[i];
-            const float odds = expf(-fabsf(margin)), wrong = (margin > 0 ? odds : 1) / (1 + odds);
-            const double weight = learner->rows.weights[i];
-            learner->residuals[i] = weight * sign * wrong;
-            learner->curvatures[i] = weight * odds / square(1 + odds);
-            *loss += weight * (logf(1 + odds) + (margin < 0 ? -margin : 0));
+        ISA_VARIANT(isa, add_losses)(learner, first, (int)count, loss);
+        if (gradient)
+            design_add_sums(design, (int)count, learner->residuals + first, raw_sums);
+    }
+    if (!gradient)
+        return STATUS_OK;
+    design_sums_from_raw(design, raw_sums, gradient);
+    gradient[0] = -gradient[0];
+    for (int g = 0; g < design->term_count; g++) {
+        const TermLayout *layout = &design->layouts[g];
+        for (int k = layout->first; k < layout->first + layout->size; k++) {
+            *loss += square(learner->theta[k]) / (2 * design->terms[g].variance);
+            gradient[k] = learner->theta[k] / design->terms[g].variance - gradient[k];
         }
     }
-    for (int g = 0; g < design->term_count; g++)
-        for (int k = 0; k < design->layouts[g].size; k++)
-            *loss += square(learner->theta[design->layouts[g].first + k]) /
-                     (2 * design->terms[g].variance);
     return STATUS_OK;
+}
+
+Status logistic_evaluate(Learner *learner) {
+    double loss;
+    return evaluate(learner, &loss, NULL);
 }
 
 Status logistic_derivatives(const Learner *learner, const Design *design, double *hessian,
@@ -66,54 +123,93 @@ Status logistic_derivatives(const Learner *learner, const Design *design, double
     return STATUS_OK;
 }
 
-// Returns the gain in the log posterior that a full step promises, or 0.
-static double solve_for_step(const Learner *learner, double *hessian, double *gradient,
-                             double *step) {
-    const Design *design = &learner->design;
-    const int size = design->size;
-    for (int g = 0; g < design->term_count; g++) {
-        for (int64_t k = design->layouts[g].first;
-             k < design->layouts[g].first + design->layouts[g].size; k++) {
-            hessian[k * size + k] += 1 / design->terms[g].variance;
-            gradient[k] -= learner->theta[k] / design->terms[g].variance;
-        }
-    }
-    memcpy(step, gradient, size * sizeof *step);
-    return cholesky_solve_system(size, hessian, step) ? ordered_dot(size, gradient, step) / 2 : 0;
+// It only guides the steps, so the pilot's rows serve.
+static Status renew_hessian(Learner *learner) {
+    const int64_t size = learner->design.size;
+    const double *curvatures = learner->curvatures + learner->pilot_first;
+    const LearnedRows pilot = learned_rows_part(learner->kernel, learner->rows,
+                                                learner->pilot_first, learner->pilot_count);
+    memset(learner->hessian, 0, size * size * sizeof(double));
+    TRY(design_add_gram(&learner->design, pilot, curvatures, (int)size, learner->hessian, NULL));
+    const double information = learner->hessian[0] + 1e-6;
+    for (int64_t k = 0; k < size * size; k++)
+        learner->hessian[k] /= information;
+    return STATUS_OK;
 }
 
 typedef struct {
     Learner *learner;
-    double *step, length; // θ has gone so far along the step
-} Line;
+    int size;
+    double *factor, *gradient, *step;
+    double length; // θ has gone so far along the step
+} Fit;
+
+static bool factor_hessian(Fit *fit) {
+    const Design *design = &fit->learner->design;
+    const int64_t size = fit->size;
+    for (int64_t k = 0; k < size * size; k++)
+        fit->factor[k] = fit->learner->information * fit->learner->hessian[k];
+    for (int64_t k = 0; k < size; k++)
+        fit->factor[k * size + k] = fit->factor[k * size + k] * (1 + HESSIAN_JITTER) + 1e-6;
+    for (int g = 0; g < design->term_count; g++) {
+        const TermLayout *layout = &design->layouts[g];
+        for (int64_t k = layout->first; k < layout->first + layout->size; k++)
+            fit->factor[k * size + k] += 1 / design->terms[g].variance;
+    }
+    return cholesky_factor_locally(fit->size, fit->factor);
+}
+
+static void divide_by_hessian(const void *context, double *vector) {
+    const Fit *fit = context;
+    cholesky_solve(fit->size, fit->factor, vector);
+}
 
 static Status evaluate_along(void *context, double length, LinePoint *point) {
-    Line *line = context;
-    for (int k = 0; k < line->learner->design.size; k++)
-        line->learner->theta[k] += (length - line->length) * line->step[k];
-    line->length = length;
-    point->slope = NAN;
-    return logistic_evaluate(line->learner, &point->objective);
+    Fit *fit = context;
+    for (int k = 0; k < fit->size; k++)
+        fit->learner->theta[k] += (length - fit->length) * fit->step[k];
+    fit->length = length;
+    TRY(evaluate(fit->learner, &point->objective, fit->gradient));
+    point->slope = ordered_dot(fit->size, fit->gradient, fit->step);
+    return STATUS_OK;
 }
 
 Status logistic_fit(Learner *learner) {
     const int size = learner->design.size;
     SCOPED_ARENA(scratch);
-    double *hessian = arena_alloc(&scratch, size, size * sizeof(double));
-    double *gradient = ARENA_ARRAY(&scratch, double, size),
-           *step = ARENA_ARRAY(&scratch, double, size);
+    Fit fit = {learner, size, .factor = arena_alloc(&scratch, size, size * sizeof(double)),
+               .gradient = ARENA_ARRAY(&scratch, double, size),
+               .step = ARENA_ARRAY(&scratch, double, size)};
+    Lbfgs memory = {size, STEPS_PER_HESSIAN,
+                    .s = arena_alloc(&scratch, STEPS_PER_HESSIAN, size * sizeof(double)),
+                    .y = arena_alloc(&scratch, STEPS_PER_HESSIAN, size * sizeof(double))};
+    double *change = ARENA_ARRAY(&scratch, double, size), moved = 0, length;
     TRY(arena_status(&scratch));
-    double gain = INFINITY, length;
     LinePoint point;
-    TRY(logistic_evaluate(learner, &point.objective));
-    // Convergence is quadratic, so little is left after a step that gains little.
-    for (int i = 0; i < MAX_NEWTON_STEPS && gain > 10; i++) {
-        TRY(logistic_derivatives(learner, &learner->design, hessian, gradient));
-        gain = solve_for_step(learner, hessian, gradient, step);
-        point.slope = -2 * gain;
-        Line line = {learner, step, 0};
-        if (gain > 0.01)
-            TRY(line_search((LineSearch){evaluate_along, &line, MAX_HALVINGS, 0}, &point, &length));
+    TRY(evaluate(learner, &point.objective, fit.gradient));
+    for (int i = 0, age = 0; i < MAX_STEPS; i++, age++) {
+        if (age == STEPS_PER_HESSIAN || moved > LARGE_MOVE || learner->hessian[0] == 0) {
+            TRY(renew_hessian(learner));
+            moved = memory.count = age = 0;
+        }
+        if (age == 0 && !factor_hessian(&fit))
+            break;
+        const double decrement =
+            lbfgs_direction(&memory, fit.gradient, divide_by_hessian, &fit, fit.step);
+        if (!(decrement / 2 > GAIN_LEFT * size))
+            break;
+        memcpy(change, fit.gradient, size * sizeof *change);
+        point.slope = -decrement;
+        fit.length = 0;
+        TRY(line_search((LineSearch){evaluate_along, &fit, MAX_HALVINGS, 0}, &point, &length));
+        if (length == 0)
+            return evaluate_along(&fit, 0, &point);
+        for (int k = 0; k < size; k++) {
+            fit.step[k] *= length;
+            change[k] = fit.gradient[k] - change[k];
+        }
+        lbfgs_remember(&memory, fit.step, change);
+        moved += length < 1 ? INFINITY : sqrt(decrement / (learner->information + 1));
     }
     return STATUS_OK;
 }
