@@ -1,4 +1,7 @@
-"""The program on a simulated cluster, with the rows of a rank held fixed."""
+"""The program on a simulated cluster.
+
+The job "rich" has the same tables on every number of ranks. The others hold a rank's rows fixed.
+"""
 
 import argparse
 import functools
@@ -7,6 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import run, summary
+from lightgbm_odds import add_keep_option, case_folder
+from rich import name_of, write_case
+from rich_shifts import KINDS
 from simulator import build, simulate
 from splits import print_header, print_row, scratch_folder
 from weights import read_weights
@@ -86,27 +92,61 @@ def measure(name, job, options):
         )
 
 
+def rich_tables(kind, rows, keep):
+    """In HDF5, since the simulated program has no Parquet module."""
+    here, words = Path.cwd(), []
+    with case_folder(keep, name_of(kind, rows, 0)):
+        write_case(kind, rows, 0)
+        for side in "train", "test":
+            words += [f"--{side}", here / f"{side}.h5"]
+            run("convert", f"{side}.parquet", "--out", words[-1])
+    return words
+
+
+def measure_fixed(kind, options):
+    rows, first, expected = options.rich_rows, None, None
+    words = ["kmm", "--out", "weights.h5", *rich_tables(kind, rows, options.keep)]
+    if not options.no_real_runs:
+        summary(*words, ranks=2, timeout=None)
+        expected = read_weights().tobytes()
+    for ranks in options.ranks:
+        heap_bytes = ranks * 30 * 10**6 + 400 * rows
+        result = simulate(*words, ranks=ranks, heap_bytes=heap_bytes, settings=options.setting)
+        first, expected = first or result["seconds"], expected or read_weights().tobytes()
+        print_row(
+            kind,
+            f"{rows:,}",
+            ranks,
+            f"{result['seconds']:.3g}",
+            f"{first / result['seconds']:.1f}",
+            "same bits" if read_weights().tobytes() == expected else "DIFFERENT",
+            f"{result['host_seconds']:.0f}",
+            ", ".join(f"{name} {of['seconds']:.3f}" for name, of in result["phases"].items()),
+        )
+
+
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+parser.add_argument("--jobs", nargs="+", choices=[*JOBS, "rich"], default=[*JOBS, "rich"])
 parser.add_argument("--ranks", type=int, nargs="+", default=[4, 16, 64])
 parser.add_argument("--rows", type=int, help="of each table on a rank, in place of the job's own")
+parser.add_argument("--kinds", nargs="+", choices=KINDS, default=["mixture"], help="of rich shift")
+parser.add_argument("--rich-rows", type=int, default=5_000_000, help="in each rich table")
 parser.add_argument(
     "--setting", action="append", default=[], help="for smpirun, as --setting=--cfg=..."
 )
 parser.add_argument("--no-real-runs", action="store_true")
+add_keep_option(parser)
 options = parser.parse_args()
 
 build()
-print_header(
-    "Job",
-    "Rows a rank",
-    "Ranks",
-    "Simulated seconds",
-    "Efficiency",
-    "Against a real run",
-    "Model / simulated",
-    "Host seconds",
-)
 with scratch_folder():
-    for name in options.jobs:
-        measure(name, JOBS[name], options)
+    if growing := [name for name in options.jobs if name in JOBS]:
+        checks = "Against a real run", "Model / simulated", "Host seconds"
+        print_header("Job", "Rows a rank", "Ranks", "Simulated seconds", "Efficiency", *checks)
+        for name in growing:
+            measure(name, JOBS[name], options)
+    if "rich" in options.jobs:
+        checks = "Weights", "Host seconds", "Phases"
+        print_header("Rich shift", "Rows", "Ranks", "Simulated seconds", "Speed-up", *checks)
+        for kind in options.kinds:
+            measure_fixed(kind, options)

@@ -100,12 +100,15 @@ def case_folder(keep, name):
         yield
 
 
-def add_keeping_options(parser):
+def add_keep_option(parser):
     parser.add_argument(
         "--keep",
         type=lambda path: Path(path).resolve(),
         help="a folder that keeps each case's tables and LightGBM's results for later runs",
     )
+
+
+def add_timing_options(parser):
     parser.add_argument(
         "--rerun", action="store_true", help="run LightGBM again, to time both sides in one run"
     )

@@ -16,7 +16,8 @@ import pandas as pd
 from as_they_lie import CENSUS_CODES, SURVEY_DESIGN, VISIT_CODES
 from harness import DATA, run
 from lightgbm_odds import (
-    add_keeping_options,
+    add_keep_option,
+    add_timing_options,
     case_folder,
     gain,
     read_tables,
@@ -153,7 +154,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--splits", nargs="+", choices=SPLITS, default=list(SPLITS))
     parser.add_argument("--seed", type=int, default=0)
-    add_keeping_options(parser)
+    add_keep_option(parser)
+    add_timing_options(parser)
     options = parser.parse_args()
     print(versions("lightgbm"))
     beside = "LightGBM", "Ratio"

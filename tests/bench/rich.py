@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from lightgbm_odds import (
-    add_keeping_options,
+    add_keep_option,
+    add_timing_options,
     case_folder,
     read_tables,
     remembered,
@@ -124,7 +125,8 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--methods", nargs="*", choices=METHODS, default=["default"])
     parser.add_argument("--save", help="a CSV file for every case's figures")
-    add_keeping_options(parser)
+    add_keep_option(parser)
+    add_timing_options(parser)
     options = parser.parse_args()
     print(versions("lightgbm"))
     cases = itertools.product(options.rows, options.kinds)

@@ -40,6 +40,10 @@ def trials(case):
     yield "a large ridge", *weigh("--method", "landmark", "--landmarks", 256, "--ridge", 1000)
 
 
+def faults_of(verdict):
+    return ", ".join(check["name"] for check in verdict["checks"] if check["grade"] in GRADES[1:])
+
+
 def records(options):
     for rows, table, rule in itertools.product(options.rows, options.tables, options.rules):
         case = make_case(table, rule, rows, options.seed)
@@ -47,7 +51,6 @@ def records(options):
         for kind, weights, result in trials(case):
             verdict, left = result["verdict"], case.error(weights)
             band = next(name for name, most in LEFT.items() if left <= most)
-            faults = [c["name"] for c in verdict["checks"] if c["grade"] in GRADES[1:]]
             yield {
                 "rows": rows,
                 "table": table,
@@ -56,7 +59,7 @@ def records(options):
                 "left": left,
                 "shift left": "no shift" if rule == "none" else band,
                 "grade": verdict["grade"],
-                "faults": ", ".join(faults),
+                "faults": faults_of(verdict),
             }
 
 
