@@ -143,6 +143,30 @@ def test_a_wide_table_is_screened_and_a_diffuse_shift_is_carried():
     assert abs(gaps[150]) < 0.05 and abs(gaps.mean()) < 0.035
 
 
+@pytest.mark.parametrize("rows, width, seed", [(600, 1000, 0), (300, 1500, 1), (1000, 920, 2)])
+def test_wide_noise_has_no_terms(rows, width, seed):
+    train, test = shifted_tables(rows, rows, width=width, shift=0, seed=seed)
+    assert weigh(train, test)[1]["terms"] == []
+
+
+def test_a_direction_in_a_wide_table_leaves_out_the_chance_columns():
+    random = np.random.default_rng(0)
+    train, test = random.normal(size=(2, 1500, 1000))
+    test[:, :8] += 0.3
+    weights, result = weigh(train, test)
+    truth = np.exp(0.3 * train[:, :8].sum(1))
+    assert result["terms"][0]["kind"] == "direction"
+    assert error(weights, truth / truth.mean()) < 0.15
+
+
+def test_a_term_too_faint_for_the_pilot_is_found_in_the_whole_sample():
+    random = np.random.default_rng(0)
+    train, test = random.normal(size=(2, 32000, 2))
+    test += [0.8, 0.04]
+    strengths = {term["columns"][0]: term["strength"] for term in weigh(train, test)[1]["terms"]}
+    assert strengths == pytest.approx({"0": 0.86, "1": 0.04}, rel=0.1, abs=0.02)
+
+
 @pytest.mark.parametrize("flags", [(), (*EVFKMM, "--sample-size", 500, "--shards", 3)])
 def test_the_bits_are_the_same_on_any_ranks_and_after_a_stop(flags):
     mixed_split(1500)
@@ -180,6 +204,10 @@ def test_a_saved_model_weighs_rows_as_the_solve_did():
     train[::-3].to_csv("some.csv", index=False)
     run("predict", "--model", "m.h5", "--data", "some.csv", "--out", "again.h5", ranks=2)
     assert read_weights("again.h5") == pytest.approx(weights[::-3], rel=1e-5)
+    for isa in ("portable", "avx2"):
+        flags = ("--model", "m.h5", "--data", "some.csv", "--out", f"{isa}.h5")
+        run("predict", *flags, env={"MMD_DIST_ISA": isa})
+        assert read_weights(f"{isa}.h5") == pytest.approx(weights[::-3], rel=1e-4)
 
 
 def test_min_ess_gives_up_only_the_balance_that_it_must():

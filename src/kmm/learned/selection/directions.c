@@ -1,6 +1,7 @@
 // Variables that are weighted sums of the numbers, for shifts that bend along no single column.
 #include "kmm/learned/selection/learner.h"
 
+#include "base/order.h"
 #include "solve/cholesky.h"
 
 #include <cblas.h>
@@ -11,6 +12,10 @@ enum { MAX_ORDER = MAX_SCREENED + 1, NEW_DIRECTIONS = 3, MIN_NUMBERS = 3 };
 // Added to the numbers' correlations, so that no direction is a small difference of two columns.
 static const double CORRELATION_RIDGE = 0.01;
 
+// A leading coefficient is this many times the median one, and together they hold this share of the
+// sum of squares.
+static const double LEADING_HEIGHT = 2, LEADING_SHARE = 0.5;
+
 // The screened numbers that have more than two values. Matrices have one more row, for a constant.
 typedef struct {
     int count;
@@ -20,19 +25,24 @@ typedef struct {
     float tile[MAX_ORDER][TILE_ROWS], weighted[MAX_ORDER + 1][TILE_ROWS];
 } Numbers;
 
-static Status list_numbers(const Learner *learner, Arena *arena, Numbers **numbers) {
+static Status numbers_create(const Learner *learner, Arena *arena, Numbers **numbers) {
     Numbers *n = *numbers = ARENA_ARRAY(arena, Numbers, 1);
     TRY(arena_status(arena));
     n->weights = ARENA_ARRAY(arena, double, learner->rows.count);
     n->responses = ARENA_ARRAY(arena, double, learner->rows.count);
+    return arena_status(arena);
+}
+
+// Those that are in the mix, or all if that is NULL.
+static void list_numbers(const Learner *learner, const float *mix, Numbers *n) {
+    n->count = 0;
     for (int j = 0; j < learner->searched; j++) {
-        const Variable *variable = &learner->kernel->spec->variables[j];
-        if (variable->kind == VARIABLE_FEATURE && variable->size > 2) {
+        const int feature = learner->kernel->spec->variables[j].index;
+        if (is_number(learner, j) && (!mix || mix[feature] != 0)) {
             n->variables[n->count] = j;
-            n->features[n->count++] = variable->index;
+            n->features[n->count++] = feature;
         }
     }
-    return arena_status(arena);
 }
 
 static void fill_plain(const Learner *learner, const Numbers *n, int a, int count, float *plain) {
@@ -126,7 +136,9 @@ static Status find_slopes(Learner *learner, int j, double *slopes) {
 
 // A Gauss–Newton step on the direction, with the terms on it held fixed.
 static Status refine(Learner *learner, Numbers *n, int j) {
-    const Variable *variable = &learner->kernel->spec->variables[j];
+    float *mix =
+        kernel_vector(learner->kernel, VECTOR_MIXES + learner->kernel->spec->variables[j].index);
+    list_numbers(learner, mix, n);
     TRY(find_slopes(learner, j, n->responses));
     for (int64_t i = 0; i < learner->rows.count; i++) {
         n->weights[i] = learner->curvatures[i] * square(n->responses[i]);
@@ -135,8 +147,7 @@ static Status refine(Learner *learner, Numbers *n, int j) {
     if (!regress(learner, n, n->weights))
         return STATUS_OK;
     for (int a = 0; a < n->count; a++)
-        kernel_vector(learner->kernel, VECTOR_MIXES + variable->index)[n->features[a]] +=
-            (float)n->sums[a];
+        mix[n->features[a]] += (float)n->sums[a];
     tile_forget(learner->tile, j);
     bin_variable(learner, j);
     return logistic_fit(learner);
@@ -146,16 +157,35 @@ Status refine_directions(Learner *learner) {
     const KernelSpec *spec = learner->kernel->spec;
     SCOPED_ARENA(scratch);
     Numbers *numbers;
-    TRY(list_numbers(learner, &scratch, &numbers));
+    TRY(numbers_create(learner, &scratch, &numbers));
     for (int j = 0; j < learner->searched; j++)
         if (spec->variables[j].kind == VARIABLE_DIRECTION && variable_is_used(spec, j))
             TRY(refine(learner, numbers, j));
     return STATUS_OK;
 }
 
+// Most of a wide table's screened columns may owe their place to chance, and each would cost
+// evidence. So if a few stand out and hold most of the direction, the rest are dropped.
+static void keep_leading(int count, double *direction) {
+    double sizes[MAX_ORDER], all = 0, of_leading = 0;
+    for (int a = 0; a < count; a++)
+        sizes[a] = fabs(direction[a]);
+    const double least = LEADING_HEIGHT * select_value(sizes, count, count / 2);
+    int leading = 0;
+    for (int a = 0; a < count; a++) {
+        all += square(direction[a]);
+        of_leading += fabs(direction[a]) > least ? square(direction[a]) : 0;
+        leading += fabs(direction[a]) > least;
+    }
+    for (int a = 0; a < count && leading > 1 && of_leading > LEADING_SHARE * all; a++)
+        direction[a] = fabs(direction[a]) > least ? direction[a] : 0;
+}
+
 // Takes the place of the first unused direction after variable *j, or a new place.
-static void set_direction(Learner *learner, const Numbers *n, const double *direction, int *j) {
+static void set_direction(Learner *learner, const Numbers *n, double *direction, int *j) {
     KernelSpec *spec = learner->kernel->spec;
+    if (learner->column_count > 2 * MAX_SCREENED)
+        keep_leading(n->count, direction);
     double norm = 0;
     for (int a = 0; a < n->count; a++)
         norm += square(direction[a]);
@@ -185,7 +215,8 @@ static void set_direction(Learner *learner, const Numbers *n, const double *dire
 Status find_directions(Learner *learner) {
     SCOPED_ARENA(scratch);
     Numbers *n;
-    TRY(list_numbers(learner, &scratch, &n));
+    TRY(numbers_create(learner, &scratch, &n));
+    list_numbers(learner, NULL, n);
     if (n->count < MIN_NUMBERS)
         return STATUS_OK;
     for (int64_t i = 0; i < learner->rows.count; i++)

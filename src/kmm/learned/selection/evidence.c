@@ -190,7 +190,7 @@ static void report(const Selection *s, Term *terms, double *theta) {
 }
 
 Status select_terms(const Design *design, const double *hessian, const double *b,
-                    const Costs *costs, Term *terms, double *theta, double *gain) {
+                    const Costs *costs, Term *terms, double *theta, double *total, double *gain) {
     const int p = design->size;
     int widest = 1;
     double variances[MAX_TERMS] = {0};
@@ -214,7 +214,7 @@ Status select_terms(const Design *design, const double *hessian, const double *b
     TRY(arena_status(&scratch));
     // Starting afresh lets one good term replace several that together hide its worth.
     const int starts = variances[largest(variances, design->term_count)] > 0 ? 2 : 1;
-    double best_total = -INFINITY;
+    *total = -INFINITY;
     for (int start = 0; start < starts; start++) {
         start_empty(&s, hessian, b);
         if (start == 1)
@@ -222,10 +222,10 @@ Status select_terms(const Design *design, const double *hessian, const double *b
         const double before = s.total;
         for (int i = 0; i < MAX_SWEEPS && sweep(&s);)
             i++;
-        if (start == 0 || s.total > best_total)
+        if (start == 0 || s.total > *total)
             report(&s, terms, theta);
-        best_total = fmax(best_total, s.total);
-        *gain = best_total - before;
+        *total = fmax(*total, s.total);
+        *gain = *total - before;
     }
     return STATUS_OK;
 }

@@ -22,6 +22,6 @@ typedef struct {
 // Maximises the log evidence less the costs of the terms in use, a term at a time (Tipping and
 // Faul's fast scheme, for groups). Starts from the terms' variances, and sets those and their
 // `evidence`; 0 drops a term. `hessian` is H's lower triangle. Gives the posterior mean in `theta`,
-// and how much the objective rose in `gain`.
+// the objective in `total`, and how much it rose in `gain`.
 Status select_terms(const Design *design, const double *hessian, const double *b,
-                    const Costs *costs, Term *terms, double *theta, double *gain);
+                    const Costs *costs, Term *terms, double *theta, double *total, double *gain);

@@ -26,6 +26,10 @@ enum {
 // A round that gains less log evidence is the last.
 static const double MIN_GAIN = 2, MIN_LATER_GAIN = 8;
 
+// A model is taken for chance unless its log evidence, net of its terms' costs, is this many times
+// the log of the rows. With more rows, less is lost by that.
+static const double EVIDENCE_PER_LOG_ROWS = 0.4;
+
 // In deviations. It keeps a far row from getting a runaway weight.
 static const float PLAIN_LIMIT = 5;
 
@@ -126,7 +130,7 @@ static Status choose_terms(Learner *learner, Pool *pool, double *gain) {
         costs.of_variable[j] = variable_cost(learner, j);
     for (int g = 0; g < pool->count; g++)
         costs.of_term[g] = term_cost(learner, &pool->terms[g]);
-    TRY(select_terms(&design, hessian, b, &costs, pool->terms, theta, gain));
+    TRY(select_terms(&design, hessian, b, &costs, pool->terms, theta, &learner->evidence, gain));
     return adopt(learner, pool, &design, hessian, theta);
 }
 
@@ -239,6 +243,17 @@ static double weigh_side(const KernelSample *sample, bool is_test, double *weigh
     return fmax(effective, 1);
 }
 
+// Among so many candidates, chance alone often leaves a term or two that just pay their cost.
+static Status drop_if_chance(Learner *learner) {
+    if (learner->evidence >= EVIDENCE_PER_LOG_ROWS * log((double)learner->rows.count) ||
+        learner->design.term_count == 0)
+        return STATUS_OK;
+    learner->kernel->spec->term_count = 0;
+    TRY(logistic_lay_out(learner));
+    learner->theta[0] = log_prior_odds(learner);
+    return logistic_evaluate(learner);
+}
+
 static void report_fit(Learner *learner, double train_rows, LogisticFit *fit) {
     float highest = -INFINITY;
     for (int i = 0; i < learner->train_count; i++)
@@ -297,6 +312,7 @@ Status learn_kernel(const Job *job, const KernelSample *sample, LearnedKernel *k
     Variable *columns;
     TRY(rank_columns(&learner, sample->encoder, &columns));
     TRY(select_all(job, &learner, columns));
+    TRY(drop_if_chance(&learner));
     report_fit(&learner, train_rows, fit);
     fit->effective_share /= fmax(sample->design_effects[0], 1);
     // What the sample's evidence missed is about as large as its chance gaps, in a table of any

@@ -52,6 +52,7 @@ typedef struct {
     float *scores;   // the log odds of each row
     double *residuals, *curvatures; // the loss's first two derivatives in them; the first negated
     double information;             // Σ curvatures
+    double evidence;                // its log, less the costs of the terms
     Arena model_arena, arena;
 
     int proposal_count;
@@ -64,6 +65,12 @@ static inline uint8_t *bins_of(const Learner *learner, int variable) {
 
 static inline bool is_category(const Learner *learner, int variable) {
     return learner->kernel->spec->variables[variable].kind == VARIABLE_CATEGORY;
+}
+
+// A column of more than two values.
+static inline bool is_number(const Learner *learner, int j) {
+    const Variable *variable = &learner->kernel->spec->variables[j];
+    return variable->kind == VARIABLE_FEATURE && variable->size > 2;
 }
 
 // ranking.c

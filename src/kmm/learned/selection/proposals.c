@@ -12,6 +12,7 @@ static const double KNOWN_VARIABLES = 4, DISTINCT_CUTS = 30;
 static const double BASE_COST = 0.5, BEND_COST = 1, FACTOR_COST = 0.7;
 
 // A direction was fitted to these very rows, which by chance alone gains ½ for each column in it.
+// Columns that were picked from many gain more, so they also pay for that choice.
 static const double DIRECTION_COST_PER_COLUMN = 1.5;
 
 bool variable_is_used(const KernelSpec *spec, int variable) {
@@ -29,7 +30,12 @@ double variable_cost(const Learner *learner, int j) {
     int columns = 0;
     for (int k = 0; k < kernel->width; k++)
         columns += kernel_vector(kernel, VECTOR_MIXES + variable->index)[k] != 0;
-    return DIRECTION_COST_PER_COLUMN * columns;
+    int numbers = 0;
+    for (int other = 0; other < learner->searched; other++)
+        numbers += is_number(learner, other);
+    const double choices =
+        fmax(learner->column_count / (double)MAX_SCREENED, 1) * fmax(numbers / fmax(columns, 1), 1);
+    return (DIRECTION_COST_PER_COLUMN + COST_PER_CHOICE * log(choices)) * columns;
 }
 
 double term_cost(const Learner *learner, const Term *term) {

@@ -47,15 +47,14 @@ ISA_VARIANTS(summarise_values,
 static void summarise_features(const Learner *learner, FeatureSummary *summaries) {
     const int64_t width = learner->kernel->width;
     const float *rows = learner->rows.features;
-    const Isa isa = isa_chosen();
+    __typeof__(summarise_values) *summarise = ISA_VARIANT(isa_chosen(), summarise_values);
     for (int k = 0; k < width; k++)
         summaries[k].low = summaries[k].high = rows[k];
     for (int64_t first = 0, count; first < learner->rows.count; first += count) {
         count = tile_load(learner->tile, learner->rows, first);
         for (int k = 0; k < width; k += LANES)
-            ISA_VARIANT(isa, summarise_values)
-            (rows + first * width + k, (int)count, width, (int)min_i64(LANES, width - k),
-             summaries + k);
+            summarise(rows + first * width + k, (int)count, width, (int)min_i64(LANES, width - k),
+                      summaries + k);
     }
 }
 
@@ -114,13 +113,12 @@ ISA_VARIANTS(summarise_block,
              (block, count, width, residuals, kind, s))
 
 static void summarise_gaps(Learner *learner, FeatureSummary *summaries) {
-    const Isa isa = isa_chosen();
+    __typeof__(summarise_block) *summarise = ISA_VARIANT(isa_chosen(), summarise_block);
     for (int64_t first = 0, count; first < learner->rows.count; first += count) {
         count = tile_load(learner->tile, learner->rows, first);
         for (int kind = 0; kind < 2; kind++)
-            ISA_VARIANT(isa, summarise_block)
-            (tile_block(learner->tile, kind ? TERM_BUMPS : TERM_PLAIN), (int)count,
-             learner->kernel->width, learner->residuals + first, kind, summaries);
+            summarise(tile_block(learner->tile, kind ? TERM_BUMPS : TERM_PLAIN), (int)count,
+                      learner->kernel->width, learner->residuals + first, kind, summaries);
     }
 }
 
