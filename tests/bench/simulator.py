@@ -28,6 +28,8 @@ def flags_of_the_real_build():
 def build():
     if not shutil.which("smpicc"):
         sys.exit("this benchmark needs Debian's libsimgrid-dev and libhdf5-dev, or their like")
+    # A stale real program would differ from the simulated one for no fault of either.
+    subprocess.run(["ninja", "-j2", "--quiet", "-C", BUILD, "program"], check=True)
     includes, libraries = (
         subprocess.check_output(["pkg-config", option, *PACKAGES.split()], text=True).strip()
         for option in ("--cflags", "--libs")
