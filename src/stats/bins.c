@@ -1,5 +1,6 @@
 #include "stats/bins.h"
 
+#include "base/isa.h"
 #include "base/numbers.h"
 #include "base/order.h"
 
@@ -63,11 +64,67 @@ BinMapper bins_of_commonest(const double *counts, int level_count, int max_level
     return mapper;
 }
 
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+TARGET_AVX512 static inline __m512 one_of_32(const float *table, __m512i place) {
+    return _mm512_permutex2var_ps(_mm512_loadu_ps(table), place, _mm512_loadu_ps(table + 16));
+}
+
+TARGET_AVX512 static inline __m512 one_of_64(const float *table, __m512i place) {
+    return _mm512_mask_mov_ps(one_of_32(table, place),
+                              _mm512_test_epi32_mask(place, _mm512_set1_epi32(32)),
+                              one_of_32(table + 32, place));
+}
+
+// The edges as a binary tree, whose levels are looked up in registers. For fewer than 256 edges.
+TARGET_AVX512 static int64_t bin_vectors(const BinMapper *mapper, const float *cells,
+                                         int64_t stride, int64_t count, uint8_t *bins) {
+    float tree[MAX_BIN_EDGES] = {0};
+    for (int size = 1; size < MAX_BIN_EDGES; size *= 2)
+        for (int j = 0, step = MAX_BIN_EDGES / 2 / size; j < size; j++)
+            tree[size + j] = mapper->edges[(2 * j + 1) * step - 1];
+    const __m512i offsets = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15),
+                  places = _mm512_mullo_epi32(offsets, _mm512_set1_epi32((int)stride));
+    int64_t first = 0;
+    for (; first + 16 <= count; first += 16) {
+        const __m512 cell = _mm512_i32gather_ps(places, cells + first * stride, sizeof(float));
+        __m512i below = _mm512_setzero_si512();
+        __mmask16 is_edge = 0;
+#pragma GCC unroll 8
+        for (int size = 1; size < MAX_BIN_EDGES; size *= 2) {
+            const float *level = tree + size;
+            const __m512 edge =
+                size <= 32 ? one_of_32(level, below)
+                : size == 64
+                    ? one_of_64(level, below)
+                    : _mm512_mask_mov_ps(one_of_64(level, below),
+                                         _mm512_test_epi32_mask(below, _mm512_set1_epi32(64)),
+                                         one_of_64(level + 64, below));
+            is_edge |= _mm512_cmp_ps_mask(edge, cell, _CMP_EQ_OQ);
+            below = _mm512_add_epi32(below, below);
+            below = _mm512_mask_add_epi32(below, _mm512_cmp_ps_mask(edge, cell, _CMP_LT_OQ), below,
+                                          _mm512_set1_epi32(1));
+        }
+        if (mapper->is_category)
+            below = _mm512_mask_mov_epi32(_mm512_set1_epi32(mapper->edge_count), is_edge, below);
+        below = _mm512_mask_mov_epi32(below, _mm512_cmp_ps_mask(cell, cell, _CMP_UNORD_Q),
+                                      _mm512_set1_epi32(mapper->missing_bin));
+        _mm_storeu_si128((void *)(bins + first), _mm512_cvtepi32_epi8(below));
+    }
+    return first;
+}
+#endif
+
 // Each step of a search waits for the last, so several cells are sought side by side.
 void bin_cells(const BinMapper *mapper, const float *cells, int64_t stride, int64_t count,
                uint8_t *bins) {
     enum { TOGETHER = 8 };
     int64_t i = 0;
+#if defined(__x86_64__)
+    if (count >= 64 && mapper->edge_count < MAX_BIN_EDGES && isa_chosen() == ISA_AVX512)
+        i = bin_vectors(mapper, cells, stride, count, bins);
+#endif
     for (; i + TOGETHER <= count; i += TOGETHER) {
         int below[TOGETHER] = {0};
         for (int step = mapper->first_step; step > 0; step /= 2)

@@ -1,0 +1,189 @@
+#include "tree/columns.h"
+
+#include "base/order.h"
+#include "stats/distributions.h"
+#include "stats/sample.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MAX_EDGES = BYTE_BINS - 2,
+    MIN_SAMPLED = 1024,
+    MAX_SAMPLED = 16384,
+    SAMPLED_CELLS = 1 << 19
+};
+
+typedef struct {
+    int width, counts[2], count;
+    const float *cells;
+    double *sorted, *tally;
+    uint8_t *bins;
+} Sample;
+
+// Cuts between values whose places differ on a scale of so many steps. A place is half rank and
+// half value, so that tails get finer bins than quantiles would give them. False if there is no
+// room.
+static bool cut_values(const double *sorted, int count, double steps, BinMapper *mapper) {
+    const double low = sorted[count / 1000], range = sorted[count - 1 - count / 1000] - low;
+    *mapper = bins_without_edges(false, 0);
+    double last = 0;
+    for (int first = 0, end; first < count; first = end) {
+        for (end = first + 1; end < count && sorted[end] == sorted[first];)
+            end++;
+        const double along = range > 0 ? clip((sorted[first] - low) / range, 0, 1) : 0;
+        const double place = floor(steps * ((first + end) / (2.0 * count) + along) / 2);
+        if (first > 0 && place != last) {
+            if (mapper->edge_count == MAX_EDGES)
+                return false;
+            const float middle = (float)((sorted[first - 1] + sorted[first]) / 2);
+            bins_add_edge(mapper, middle < sorted[first] ? middle : sorted[first - 1]);
+        }
+        last = place;
+    }
+    return true;
+}
+
+// The mean of the standardised value, which keeps a formula's shape, and of the normal score, which
+// tames a skewed column.
+static void set_values(const double *sorted, int count, BinnedColumn *column) {
+    double mean = 0, variance = 0;
+    for (int i = 0; i < count; i++)
+        mean += sorted[i] / count;
+    for (int i = 0; i < count; i++)
+        variance += square(sorted[i] - mean) / count;
+    for (int bin = 0, first = 0, end = 0; first < count && variance > 0; bin++, first = end) {
+        double sum = 0;
+        for (; end < count && sorted[end] <= column->mapper.edges[bin]; end++)
+            sum += sorted[end];
+        if (end > first)
+            column->values[bin] =
+                (float)(clip((sum / (end - first) - mean) / sqrt(variance), -4, 4) +
+                        normal_score((first + end) / (2.0 * count))) /
+                2;
+    }
+}
+
+static void fit_number(const Sample *sample, BinnedColumn *column) {
+    int count = 0;
+    for (int64_t i = 0; i < sample->count; i++) {
+        const float cell = sample->cells[i * sample->width + column->source];
+        sample->sorted[count] = cell;
+        count += !isnan(cell);
+    }
+    column->mapper = bins_without_edges(false, 0);
+    if (count == 0)
+        return;
+    sort_values(sample->sorted, count);
+    // A bin for each value if there is room, and otherwise as fine a scale as fits.
+    static const double steps[] = {1e9, 4 * MAX_EDGES, 2 * MAX_EDGES, 1.4 * MAX_EDGES, MAX_EDGES};
+    for (int k = 0; k < LENGTH_OF(steps); k++)
+        if (cut_values(sample->sorted, count, steps[k], &column->mapper))
+            break;
+    set_values(sample->sorted, count, column);
+}
+
+static void fit_category(const Sample *sample, int levels, BinnedColumn *column) {
+    memset(sample->tally, 0, levels * sizeof(double));
+    for (int64_t i = 0; i < sample->count; i++) {
+        const float cell = sample->cells[i * sample->width + column->source];
+        if (cell < (float)levels)
+            sample->tally[(int)cell]++;
+    }
+    column->mapper = bins_of_commonest(sample->tally, levels, MAX_EDGES, 0);
+}
+
+// A constant column gets a contrast of −∞.
+static void count_bins(const Sample *sample, BinnedColumn *column) {
+    bin_cells(&column->mapper, sample->cells + column->source, sample->width, sample->count,
+              sample->bins);
+    double counts[BYTE_BINS][2] = {0}, contrast = 0;
+    for (int i = 0; i < sample->count; i++)
+        counts[sample->bins[i]][i >= sample->counts[0]]++;
+    const double second = (double)sample->counts[1] / sample->count;
+    int used = 0;
+    for (int bin = 0; bin < column_bins(column); bin++) {
+        const double rows = counts[bin][0] + counts[bin][1];
+        column->shares[bin] = (float)(rows / sample->count);
+        used += rows > 0;
+        if (rows > 0 && second > 0)
+            contrast += square(counts[bin][1] - rows * second) / (rows * second * (1 - second)) - 1;
+    }
+    column->contrast = used > 1 ? (float)contrast : -INFINITY;
+}
+
+static int levels_of(const Encoder *encoder, int source) {
+    return encoder && encoder->sources[source].type == COLUMN_TEXT
+               ? level_count(&encoder->sources[source])
+               : -1;
+}
+
+static int sampled_rows(int width) {
+    return (int)clip(SAMPLED_CELLS / fmax(width, 1), MIN_SAMPLED, MAX_SAMPLED);
+}
+
+static Status draw_sample(Comm comm, const RowMatrix *const tables[2], const Encoder *encoder,
+                          RandomKey key, Arena *arena, Sample *sample) {
+    const int width = tables[0]->width;
+    *sample = (Sample){.width = width};
+    int levels = 0;
+    for (int c = 0; c < width; c++)
+        levels = (int)max_i64(levels, levels_of(encoder, c));
+    for (int t = 0; t < 2 && tables[t]; t++)
+        sample->count += sample->counts[t] =
+            (int)min_i64(tables[t]->rows.total, sampled_rows(width));
+    float *cells = arena_alloc(arena, sample->count, width * sizeof(float));
+    sample->cells = cells;
+    sample->sorted = ARENA_ARRAY(arena, double, sample->count);
+    sample->tally = ARENA_ARRAY(arena, double, levels);
+    sample->bins = ARENA_ARRAY(arena, uint8_t, sample->count);
+    TRY(comm_agree(comm, arena_status(arena)));
+    for (int t = 0; t < 2 && tables[t]; t++)
+        TRY(uniform_sample(comm, row_source_of(tables[t]), random_subkey(key, t), sample->counts[t],
+                           cells + (int64_t)t * sample->counts[0] * width));
+    return STATUS_OK;
+}
+
+static int most_contrast_first(const void *left, const void *right) {
+    const BinnedColumn *a = left, *b = right;
+    return a->contrast != b->contrast ? (a->contrast < b->contrast ? 1 : -1)
+                                      : a->source - b->source;
+}
+
+Status binned_columns_fit(Comm comm, const RowMatrix *const tables[2], const Encoder *encoder,
+                          RandomKey key, Arena *arena, BinnedColumns *columns) {
+    const int width = tables[0]->width;
+    SCOPED_ARENA(scratch);
+    BinnedColumn *all = ARENA_ARRAY(&scratch, BinnedColumn, width);
+    *columns =
+        (BinnedColumns){.of = ARENA_ARRAY(arena, BinnedColumn, min_i64(width, MAX_BINNED_COLUMNS))};
+    TRY(comm_agree(comm, arenas_status(&scratch, arena)));
+    Sample sample;
+    TRY(draw_sample(comm, tables, encoder, key, &scratch, &sample));
+    for (int c = comm.rank; c < width; c += comm.size) {
+        all[c].source = c;
+        if (levels_of(encoder, c) >= 0)
+            fit_category(&sample, levels_of(encoder, c), &all[c]);
+        else
+            fit_number(&sample, &all[c]);
+        all[c].mapper.missing_bin = all[c].mapper.edge_count + 1;
+        count_bins(&sample, &all[c]);
+    }
+    comm_reduce_all(comm, all, width * (int64_t)sizeof *all, MPI_UINT8_T, MPI_BOR);
+    qsort(all, width, sizeof *all, most_contrast_first);
+    for (int c = 0; c < width && c < MAX_BINNED_COLUMNS && all[c].contrast > -INFINITY; c++)
+        columns->of[columns->count++] = all[c];
+    return STATUS_OK;
+}
+
+double binned_columns_bytes(int width) {
+    return 2.0 * width * (sizeof(BinnedColumn) + 4.0 * sampled_rows(width));
+}
+
+bool binned_columns_are_valid(BinnedColumns columns, int width) {
+    bool is_valid = columns.count >= 0 && columns.count <= MAX_BINNED_COLUMNS;
+    for (const BinnedColumn *c = columns.of; is_valid && c < columns.of + columns.count; c++)
+        is_valid = c->source >= 0 && c->source < width && c->mapper.edge_count <= MAX_EDGES &&
+                   c->mapper.missing_bin == c->mapper.edge_count + 1;
+    return is_valid;
+}

@@ -1,0 +1,22 @@
+// Grows one tree on the loss's derivatives. Each pass over the rows splits the leaves that have
+// most to gain, and sums histograms for their lighter children, which the ranks then add up.
+#pragma once
+
+#include "tree/split.h"
+
+typedef struct {
+    int max_leaves;
+    double row_share, column_share; // that a tree sees
+    double rate;                    // the factor on its values
+    SplitRule rule;                 // without the instruction set and the steps
+} TreeShape;
+
+typedef struct Grower Grower;
+
+// Collective. It borrows the descent, and the arena owns it.
+Status grower_create(const Descent *descent, TreeShape shape, Arena *arena, Grower **grower);
+double grower_bytes(int columns, int max_leaves);
+
+// Collective, and the same on any number of ranks. `tree` has room for max_leaves. The scores stay
+// as they are.
+void grow_tree(Grower *grower, Random *random, Leaf *tree);

@@ -1,0 +1,1 @@
+sources += files('columns.c', 'descent.c', 'grow.c', 'rows.c', 'split.c', 'tree.c')

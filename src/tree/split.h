@@ -1,0 +1,28 @@
+// The best way to cut one column's histogram in two. Local.
+#pragma once
+
+#include "tree/tree.h"
+
+// Gains and prices are in the units of the loss, and the rest in those of its derivatives.
+typedef struct {
+    Isa isa;
+    double residual_step, curvature_step;
+    double lasso, ridge;  // penalties on a leaf's value
+    double min_curvature; // of a leaf
+    double price;         // of any split
+    double level_price;   // for each level, of a split that sorts a category's levels
+} SplitRule;
+
+typedef struct {
+    double gain; // beyond its price; 0 if no split pays
+    BinSet bins;
+    GradientSum sum; // of those bins, which are the lighter side
+} Split;
+
+// The value that minimises the penalised loss of these rows, to second order.
+double leaf_value(const SplitRule *rule, GradientSum sum);
+
+// Replaces `best` if this column has a better split, and says whether it did. The last of its bins
+// is that of the missing cells. Bins without rows go to the heavier side.
+bool find_split(const SplitRule *rule, const GradientSum *histogram, int bins, bool is_category,
+                GradientSum total, Split *best);
