@@ -63,9 +63,10 @@ typedef struct {
     int64_t n_train, n_test;
     int width, level_features; // see KmmWidth
     // Under the learned kernel.
-    double min_ess;         // as a share of the rows
-    bool has_own_limits;    // --tol or --max-steps, so a solve that misses them fails
-    const Encoder *encoder; // set by the caller, unless every feature is a number
+    double min_ess;            // as a share of the rows
+    bool has_own_limits;       // --tol or --max-steps, so a solve that misses them fails
+    const Encoder *encoder;    // set by the caller, unless every feature is a number
+    const RowMatrix *cells[2]; // with it: those of the training and the test frame
 } KmmPlan;
 
 typedef struct {

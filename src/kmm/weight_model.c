@@ -78,7 +78,7 @@ Status weight_model_apply(const Job *job, const StoredWeightModel *stored, const
     SCOPED_ARENA(scratch);
     const RowMatrix rows = frame_features(frame, (FeatureView){.centre = stored->centre}, &scratch);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
-    TRY(stored->model.type->weigh(job, stored->model.parameters, &rows, weights));
+    TRY(stored->model.type->weigh(job, stored->model.parameters, &rows, &frame->cells, weights));
     for (int64_t i = 0; i < rows.rows.count; i++)
         weights[i] = clip(weights[i], 0, stored->model.bound);
     return STATUS_OK;

@@ -14,8 +14,9 @@ typedef struct {
     // Refuses what `put` could not have written.
     Status (*get)(const H5Reader *reader, const json_t *description, const Encoder *encoder,
                   Arena *arena, const void **parameters);
-    // The rows are encoded and centred. The weights are clipped afterwards.
-    Status (*weigh)(const Job *job, const void *parameters, const RowMatrix *rows, double *weights);
+    // The rows are encoded and centred, from the frame's cells. The weights are clipped afterwards.
+    Status (*weigh)(const Job *job, const void *parameters, const RowMatrix *rows,
+                    const RowMatrix *cells, double *weights);
     // Optional. What the weights balance. The arena owns the result, which borrows the parameters.
     Status (*basis)(const void *parameters, Arena *arena, Basis *basis);
 } WeightModelType;

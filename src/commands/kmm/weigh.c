@@ -11,6 +11,8 @@ Status weigh_plan(Job *job, const KmmOptions *options, const Frame *train, const
     TRY(kmm_plan(options, train->cells.rows.total, test->cells.rows.total,
                  (KmmWidth){encoder->feature_count, encoder_level_features(encoder)}, plan));
     plan->encoder = encoder;
+    plan->cells[0] = &train->cells;
+    plan->cells[1] = &test->cells;
     if (encoder->purpose != ENCODE_PIXELS)
         TRY(note_extreme_values(job, train, test, plan->kernel == KMM_GAUSSIAN));
     return encoded_pair_create(job, train, test, options->seed, &plan->bandwidths, arena,
@@ -28,6 +30,8 @@ Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, W
                  (KmmWidth){plan->width, plan->level_features}, &reverse->plan));
     reverse->plan.bandwidths = plan->bandwidths;
     reverse->plan.encoder = plan->encoder;
+    reverse->plan.cells[0] = plan->cells[1];
+    reverse->plan.cells[1] = plan->cells[0];
     return STATUS_OK;
 }
 

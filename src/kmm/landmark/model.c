@@ -54,7 +54,8 @@ static Status get(const H5Reader *reader, const json_t *description, const Encod
 }
 
 static Status weigh(const Job *job, const void *parameters, const RowMatrix *rows,
-                    double *weights) {
+                    const RowMatrix *cells, double *weights) {
+    (void)cells;
     const LandmarkModel *model = parameters;
     SCOPED_ARENA(scratch);
     Kernel *kernel = kernel_create(&scratch, &model->bandwidths, model->width);

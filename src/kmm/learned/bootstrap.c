@@ -29,6 +29,10 @@ static Status solve_unit(void *context, const Unit *unit, double *weights, QpOut
     const Design *design = &solver->setup->design;
     const LearnedRows rows = learned_rows_of(&unit->sample);
     DesignRows of_unit = {design, rows, rows, .is_sample_whole = rows.count <= HESSIAN_ROWS};
+    const RowMatrix offsets = {
+        .rows = unit->sample.rows, .width = 1, .values = (float *)unit->extras};
+    if (solver->setup->refinement)
+        of_unit.offsets = of_unit.sample_offsets = &offsets;
     of_unit.sample.count = min_i64(rows.count, HESSIAN_ROWS);
     const EntropyProblem problem = {.comm = comm_wrap(MPI_COMM_SELF),
                                     .total_weight = (double)rows.count,
@@ -52,8 +56,12 @@ static Status solve(const Task *task, double *weights) {
                         &scratch);
     TRY(comm_agree(task->comm, arena_status(&scratch)));
     // The targets already allow for the shards' weights, so the shards are averaged by their rows.
-    const UnitSolver units = {
-        .context = &solver, .units_per_rank = units_per_rank(task->plan), .solve = solve_unit};
+    const UnitSolver units = {.context = &solver,
+                              .units_per_rank = units_per_rank(task->plan),
+                              .extras = setup.refinement
+                                            ? row_source_of(&setup.refinement->offsets[0])
+                                            : (RowSource){.row_bytes = 0},
+                              .solve = solve_unit};
     TRY(solve_in_rounds(task, &units, weights));
     task->outcome->kernel_strength = 1;
     scale_into_band(task->comm, task->plan, task->train, weights);

@@ -1,5 +1,7 @@
 #include "kmm/learned/dual.h"
 
+#include "base/exponential.h"
+
 _Static_assert((int)TILE_ROWS <= (int)ENTROPY_TILE_ROWS, "the solver takes a whole tile");
 
 // ψ″ is 0 at the bound. A little is left, as the row may come off it.
@@ -19,29 +21,40 @@ double dual_bytes(double features, double dense_size) {
     return entropy_bytes(features, dense_size) + dense_size * (4 * dense_size + 5200);
 }
 
-static void find_scores(const Design *design, const float *raw, int count, double *scores) {
-    float found[TILE_ROWS];
-    design_scores(design, raw, count, found);
-    for (int i = 0; i < count; i++)
-        scores[i] = found[i];
+void prior_precisions(const Design *design, double n, double *precisions) {
+    for (int g = 0; g < design->term_count; g++)
+        for (int k = 0; k < design->layouts[g].size; k++)
+            precisions[design->layouts[g].first + k] = 1 / (n * design->terms[g].variance);
 }
 
-static void exponentiate_on(const Tile *tile, int count, double *values) {
-    float powers[TILE_ROWS] = {0};
+// Loads a tile from `first` on, and counts its rows.
+static int find_scores(const Rows *rows, LearnedRows table, const RowMatrix *offsets, int64_t first,
+                       float *scores) {
+    const int count = tile_load(rows->of.design->tile, table, first);
+    design_scores(rows->of.design, rows->raw, count, scores);
+    const float *own = offsets ? matrix_rows(offsets, first, count) : NULL,
+                factor = (float)rows->problem->offset_factor;
+    for (int i = 0; own && i < count; i++)
+        scores[i] += factor * own[i];
+    return count;
+}
+
+static inline float ratio_of(float score) {
+    return exponential(score > -80 ? (score < 80 ? score : 80) : -80);
+}
+
+void ratios_of_scores(const float *scores, int count, double bound, double *ratios) {
+#pragma omp simd
     for (int i = 0; i < count; i++) {
-        const float score = (float)values[i];
-        powers[i] = score > -80 ? (score < 80 ? score : 80) : -80;
+        const double ratio = ratio_of(scores[i]);
+        ratios[i] = ratio < bound ? ratio : bound;
     }
-    tile_exponentiate(tile, powers);
-    for (int i = 0; i < count; i++)
-        values[i] = powers[i];
 }
 
 void dual_ratios(const Design *design, const float *raw, int count, double bound, double *ratios) {
-    find_scores(design, raw, count, ratios);
-    exponentiate_on(design->tile, count, ratios);
-    for (int i = 0; i < count; i++)
-        ratios[i] = ratios[i] < bound ? ratios[i] : bound;
+    float scores[TILE_ROWS];
+    design_scores(design, raw, count, scores);
+    ratios_of_scores(scores, count, bound, ratios);
 }
 
 static void set_theta(void *context, const double *theta) {
@@ -51,13 +64,18 @@ static void set_theta(void *context, const double *theta) {
 
 static int load_scores(void *context, int64_t first, double *scores) {
     const Rows *rows = context;
-    const int count = tile_load(rows->of.design->tile, rows->of.rows, first);
-    find_scores(rows->of.design, rows->raw, count, scores);
+    float found[TILE_ROWS];
+    const int count = find_scores(rows, rows->of.rows, rows->of.offsets, first, found);
+    for (int i = 0; i < count; i++)
+        scores[i] = found[i];
     return count;
 }
 
 static void exponentiate(void *context, int count, double *values) {
-    exponentiate_on(((const Rows *)context)->of.design->tile, count, values);
+    (void)context;
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        values[i] = ratio_of((float)values[i]);
 }
 
 static void add_sums(void *context, int count, const double *weights, FixedSums sums) {
@@ -79,9 +97,10 @@ static Status add_gram(void *context, const double *theta, double *gram, double 
         total += sample.weights ? sample.weights[i] : 1;
     set_theta(context, theta);
     for (int64_t first = 0, count; first < sample.count; first += count) {
-        count = tile_load(rows->of.design->tile, sample, first);
+        float scores[TILE_ROWS];
+        count = find_scores(rows, sample, rows->of.sample_offsets, first, scores);
         double *curvatures = rows->curvatures + first;
-        dual_ratios(rows->of.design, rows->raw, (int)count, p->bound, curvatures);
+        ratios_of_scores(scores, (int)count, p->bound, curvatures);
         for (int i = 0; i < count; i++)
             curvatures[i] *= (curvatures[i] < p->bound ? 1 : CURVATURE_AT_BOUND) *
                              (sample.weights ? sample.weights[first + i] : 1) / fmax(total, 1e-300);

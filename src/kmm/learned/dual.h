@@ -13,6 +13,8 @@ typedef struct {
     LearnedRows rows;   // this rank's
     LearnedRows sample; // on rank 0: the rows that the Hessian is taken from
     bool is_sample_whole;
+    // NULL, or a score for each of those rows, which is added to θ·φ under the problem's factor.
+    const RowMatrix *offsets, *sample_offsets;
 } DesignRows;
 
 // Collective. entropy_solve, for a problem that lacks what follows from the rows.
@@ -21,5 +23,11 @@ Status dual_solve(DesignRows rows, EntropyProblem problem, double *state, double
 
 // Local. For the tile that is loaded: ratios[i] = min(bound, exp θ·φ(x_i)).
 void dual_ratios(const Design *design, const float *raw, int count, double bound, double *ratios);
+
+// Local. The same from scores[i].
+void ratios_of_scores(const float *scores, int count, double bound, double *ratios);
+
+// Local. precisions[k] = 1 / (n v), where v is the variance of feature k.
+void prior_precisions(const Design *design, double n, double *precisions);
 
 double dual_bytes(double features, double dense_size);

@@ -4,3 +4,4 @@ sources += files(
 )
 subdir('features')
 subdir('selection')
+subdir('refine')

@@ -1,6 +1,7 @@
 // docs/formats.md describes the file.
 #include "kmm/learned/model.h"
 
+#include "boost/ensemble_file.h"
 #include "kmm/learned/dual.h"
 #include "store/json.h"
 
@@ -72,11 +73,12 @@ static json_t *put(H5Writer *writer, const void *parameters) {
         json_array_append_new(variables, variable_to_json(&spec->variables[j]));
     for (int g = 0; g < spec->term_count; g++)
         json_array_append_new(terms, term_to_json(&spec->terms[g]));
-    return json_pack("{s:o, s:i, s:i, s:i, s:f, s:o, s:o}", "sigma",
+    return json_pack("{s:o, s:i, s:i, s:i, s:f, s:o, s:o, s:o, s:f}", "sigma",
                      json_numbers(kernel->bandwidths.sigma, kernel->bandwidths.count), "landmarks",
                      spec->landmark_count, "mixes", spec->mix_count, "categories",
                      kernel->code_width, "plain_limit", spec->plain_limit, "variables", variables,
-                     "terms", terms);
+                     "terms", terms, "ensemble", ensemble_put(writer, &model->ensemble),
+                     "ensemble_factor", model->ensemble_factor);
 }
 
 // What is absent or out of range becomes -1 or NaN, which learned_kernel_is_valid refuses.
@@ -162,31 +164,53 @@ static Status get(const H5Reader *reader, const json_t *description, const Encod
     list_arrays(model, arrays);
     for (int a = 0; a < ARRAYS; a++)
         TRY(h5_get_array(reader, arrays[a].name, arrays[a].shape, arrays[a].values));
-    const bool is_finite =
-        learned_kernel_is_valid(&kernel) && all_finite(model->coefficients, model->count);
+    if (reader->version > 1) {
+        TRY(ensemble_get(reader, json_object_get(description, "ensemble"), encoder->source_count,
+                         arena, &model->ensemble));
+        model->ensemble_factor = float_of(json_object_get(description, "ensemble_factor"));
+    }
+    const bool is_finite = isfinite(model->ensemble_factor) && learned_kernel_is_valid(&kernel) &&
+                           all_finite(model->coefficients, model->count);
     return is_finite ? STATUS_OK : REFUSE("%s is damaged: a value is not finite", reader->path);
 }
 
+void refined_scores(const Design *design, const float *raw, const Ensemble *ensemble, float factor,
+                    TwoViews table, RowRange rows, uint8_t *bins, float *scores) {
+    LearnedRows features = learned_rows_of(table.features);
+    features.count = rows.first + rows.count;
+    for (int done = 0, count; done < rows.count; done += count) {
+        count = tile_load(design->tile, features, rows.first + done);
+        design_scores(design, raw, count, scores + done);
+    }
+    if (!ensemble_is_empty(ensemble))
+        ensemble_add_to_rows(ensemble, matrix_rows(table.cells, rows.first, rows.count),
+                             table.cells->width, (int)rows.count, factor, bins, scores);
+}
+
 static Status weigh(const Job *job, const void *parameters, const RowMatrix *matrix,
-                    double *weights) {
+                    const RowMatrix *cells, double *weights) {
     const LearnedModel *model = parameters;
     const KernelSpec *spec = model->kernel.spec;
     if (matrix->code_width != model->kernel.code_width)
         return REFUSE("the model is damaged: its kernel and its columns disagree");
     SCOPED_ARENA(scratch);
     Design design;
+    uint8_t *bins = arena_alloc(&scratch, model->ensemble.columns.count, BINNED_TILE);
     TRY(comm_agree(job->comm,
                    design_create(&scratch, &model->kernel, tile_create(&scratch, &model->kernel),
                                  spec->terms, spec->term_count, &design)));
-    const LearnedRows rows = learned_rows_of(matrix);
-    for (int64_t first = 0, count; first < rows.count; first += count) {
-        count = tile_load(design.tile, rows, first);
-        dual_ratios(&design, model->coefficients, (int)count, MAX_RATIO, weights + first);
-        if (first % (1 << 18) < count)
-            job_progress(job, (double)first / (double)rows.count);
+    for (int64_t first = 0, count; first < matrix->rows.count; first += count) {
+        count = min_i64(BINNED_TILE, matrix->rows.count - first);
+        float scores[BINNED_TILE];
+        refined_scores(&design, model->coefficients, &model->ensemble, model->ensemble_factor,
+                       (TwoViews){matrix, cells}, (RowRange){.first = first, .count = count}, bins,
+                       scores);
+        ratios_of_scores(scores, (int)count, MAX_RATIO, weights + first);
+        if (first % (1 << 18) == 0)
+            job_progress(job, (double)first / (double)matrix->rows.count);
     }
     return STATUS_OK;
 }
 
 const WeightModelType learned_model_type = {
-    .format = {"learned model", 1}, .put = put, .get = get, .weigh = weigh, .basis = learned_basis};
+    .format = {"learned model", 2}, .put = put, .get = get, .weigh = weigh, .basis = learned_basis};

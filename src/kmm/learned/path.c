@@ -1,5 +1,6 @@
 #include "kmm/learned/path.h"
 
+#include "boost/tune.h"
 #include <string.h>
 
 // Weights with fewer effective rows than this share of the logistic model's have gathered on the
@@ -11,6 +12,10 @@ static const double STRIDE = 2, WEAKEST = -30, FINEST_BRACKET = 0.05;
 
 // Averaging smooths the samples' noise, so each is fitted as if it had this many times its rows.
 static const double SAMPLE_CREDIT = 2;
+
+// Odds from all the rows leave only chance gaps, so no feature gets more than the closing step's
+// variance. More would chase, in tables that overlap badly, means that no weights can reach.
+static const double REFINED_STRENGTH = 6;
 
 PathSolver path_solver(const KmmPlan *plan, const LearnedSetup *setup, Arena *arena) {
     return (PathSolver){.plan = plan,
@@ -43,10 +48,11 @@ static bool adjust(PathSearch *search, bool has_passed, bool is_near_enough) {
 }
 
 // λ = 1 / (n_eff v) weighs a feature's gap against the entropy.
-static void set_precisions(const Design *design, double n_eff, double *precisions) {
-    for (int g = 0; g < design->term_count; g++)
-        for (int k = 0; k < design->layouts[g].size; k++)
-            precisions[design->layouts[g].first + k] = 1 / (n_eff * design->terms[g].variance);
+static void set_precisions(const LearnedSetup *setup, double n_eff, double strength,
+                           double *precisions) {
+    prior_precisions(&setup->design, n_eff * strength, precisions);
+    for (int k = 1; k < setup->design.size && setup->refinement; k++)
+        precisions[k] = fmax(precisions[k], 1 / (TUNE(CLOSE, REFINED_STRENGTH) * strength));
 }
 
 Status path_solve(PathSolver *solver, DesignRows rows, EntropyProblem problem, double *weights,
@@ -61,11 +67,12 @@ Status path_solve(PathSolver *solver, DesignRows rows, EntropyProblem problem, d
     problem.max_steps = plan->max_steps;
     const double part = problem.total_weight / (double)plan->n_train,
                  asked = plan->min_ess * problem.total_weight;
-    const double n_eff = setup->n_eff * fmin(1, SAMPLE_CREDIT * part);
+    const double credit = fmin(1, SAMPLE_CREDIT * part);
     const double wanted = fmax(asked, MIN_SHARE_OF_LOGISTIC * setup->effective_rows * part);
     for (;;) {
         const double tried = search->log_strength;
-        set_precisions(rows.design, n_eff * exp(tried), solver->precisions);
+        set_precisions(setup, setup->n_eff * credit, exp(tried), solver->precisions);
+        problem.offset_factor = exp(tried);
         EntropyOutcome found;
         TRY(dual_solve(rows, problem, solver->state, weights, &found));
         search->earlier_steps += (double)found.steps;

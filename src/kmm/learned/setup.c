@@ -1,6 +1,7 @@
 #include "kmm/learned/setup.h"
 
 #include "comm/memory.h"
+#include "kmm/learned/refine/refine.h"
 #include "mmd/landmarks.h"
 #include "stats/moments.h"
 #include "stats/sample.h"
@@ -57,6 +58,10 @@ static Status gather_table(Comm comm, const RowMatrix *table, RandomKey key, int
                : STATUS_OK;
 }
 
+static RandomKey sample_key(const KmmPlan *plan) {
+    return random_key(plan->seed, "learned kernel");
+}
+
 static Status gather_sample(const Task *task, Arena *arena, KernelSample *sample) {
     const KmmPlan *plan = task->plan;
     const int from_train = sample_rows(plan, plan->n_train, plan->n_test);
@@ -75,10 +80,22 @@ static Status gather_sample(const Task *task, Arena *arena, KernelSample *sample
                                                 sample_design_effect(task->test, from_test)},
                              .has_all_training_rows = from_train == plan->n_train,
                              .encoder = plan->encoder};
-    const RandomKey key = random_key(plan->seed, "learned kernel");
+    const RandomKey key = sample_key(plan);
     TRY(gather_table(task->comm, task->train, key, 0, from_train, arrays));
     return gather_table(task->comm, task->test, random_subkey(key, 1), from_train, from_test,
                         arrays);
+}
+
+Status sample_as_hessian_rows(const Task *task, const RowMatrix *matrix, Arena *arena,
+                              RowMatrix *sample) {
+    const KmmPlan *plan = task->plan;
+    const int count = sample_rows(plan, plan->n_train, plan->n_test);
+    *sample = (RowMatrix){.rows = {count, 0, count},
+                          .width = matrix->width,
+                          .values = arena_alloc(arena, count, matrix->width * sizeof(float))};
+    TRY(comm_agree(task->comm, arena_status(arena)));
+    return uniform_sample(task->comm, row_source_of(matrix), sample_key(plan), count,
+                          sample->values);
 }
 
 static int64_t vector_values(const LearnedKernel *kernel) {
@@ -112,7 +129,7 @@ static Status keep_kernel(Job *job, LearnedSetup *setup) {
     return JOB_KEEP_STRUCT(job, "learned/fit", VALUE_DOUBLE, setup->fit);
 }
 
-static int selected_size(const LearnedSetup *setup) {
+int selected_features(const LearnedSetup *setup) {
     const int count = (int)setup->fit->term_count;
     return count < setup->design.term_count ? setup->design.layouts[count].first
                                             : setup->design.size;
@@ -121,7 +138,7 @@ static int selected_size(const LearnedSetup *setup) {
 // Whole terms, among them all those whose features are mixed by a root. The levels of the large
 // categories come last, and never overlap, so their diagonal serves.
 static int choose_dense_size(const LearnedSetup *setup) {
-    const int64_t limit = max_i64(selected_size(setup) + LEARNED_LANDMARKS, MAX_DENSE_SIZE);
+    const int64_t limit = max_i64(selected_features(setup) + LEARNED_LANDMARKS, MAX_DENSE_SIZE);
     const Design *design = &setup->design;
     int size = 1;
     for (int g = 0; g < design->term_count && size + design->layouts[g].size <= limit; g++) {
@@ -147,8 +164,31 @@ static Status lay_out(const Task *task, Arena *arena, LearnedSetup *setup) {
     setup->targets = arena_alloc(arena, task->plan->shards, setup->design.size * sizeof(double));
     TRY(arena_status(arena));
     memcpy(setup->start, fit->theta,
-           min_i64(selected_size(setup), MAX_SELECTED_FEATURES) * sizeof(double));
+           min_i64(selected_features(setup), MAX_SELECTED_FEATURES) * sizeof(double));
     return STATUS_OK;
+}
+
+Status keep_only_closing_terms(const Task *task, Arena *arena, LearnedSetup *setup) {
+    // Copies, since a checkpoint keeps the kernel as it was learned.
+    const KernelSpec *whole = setup->kernel.spec;
+    KernelSpec *spec = ARENA_ARRAY(&task->outcome->arena, KernelSpec, 1);
+    LogisticFit *fit = ARENA_ARRAY(arena, LogisticFit, 1);
+    TRY(comm_agree(task->comm, arenas_status(arena, &task->outcome->arena)));
+    *spec = *whole;
+    spec->term_count = 0;
+    for (int of_levels = 0; of_levels < 2; of_levels++) {
+        for (const Term *term = whole->terms; term < whole->terms + whole->term_count; term++) {
+            if (of_levels ? term->factor_count != 1 || term->factors[0].shape != SHAPE_LEVELS
+                          : term->kind == TERM_PRODUCT)
+                continue;
+            spec->terms[spec->term_count] = *term;
+            spec->terms[spec->term_count++].evidence = 0;
+        }
+    }
+    fit->effective_share = setup->fit->effective_share;
+    setup->kernel.spec = spec;
+    setup->fit = fit;
+    return comm_agree(task->comm, lay_out(task, arena, setup));
 }
 
 Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup) {
@@ -174,7 +214,9 @@ Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup) {
     TRY(comm_agree(comm, lay_out(task, arena, setup)));
     setup->hessian_rows = sample.rows;
     setup->hessian_rows.count = min_i64(sample.train_count, MAX_HESSIAN_ROWS);
-    setup->effective_rows = setup->fit->effective_share * effective_rows(comm, task->train);
+    setup->effective_share = setup->fit->effective_share;
+    TRY(refine_kernel(task, arena, setup));
+    setup->effective_rows = setup->effective_share * effective_rows(comm, task->train);
     setup->n_eff = 1 / (design_effect_of(task->train) / setup->effective_rows +
                         design_effect_of(task->test) / effective_rows(comm, task->test));
     TRY(comm_agree(comm, comm.rank == 0
@@ -185,6 +227,7 @@ Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup) {
     outcome->n_eff = setup->n_eff;
 
     job_phase(job, "kernel means");
+    job_begin_state(job, setup->refinement ? 2 : 1);
     TRY(job_keep(job, "learned/targets", VALUE_DOUBLE, plan->shards * setup->design.size,
                  setup->targets));
     TRY(job_keep(job, "learned/left_out", VALUE_DOUBLE, 1, &outcome->share_left_out));

@@ -1,12 +1,23 @@
 // What the methods under the learned kernel do first: learn it, and find the test rows' means.
 #pragma once
 
+#include "boost/ensemble.h"
 #include "kmm/learned/dual.h"
 #include "kmm/learned/selection/learn.h"
 #include "kmm/problem.h"
 
 // The kernel is learned from at most this many rows of each table.
 enum { MAX_SAMPLE_ROWS = 32768 };
+
+// What refine/ learned from all the rows. Its log odds are the kernel's part and the ensemble's.
+typedef struct {
+    const Ensemble *ensemble;
+    float factor;             // on it
+    const float *raw;         // the coefficients of the kernel's part...
+    bool has_kernel_terms;    // ...unless they are all 0
+    RowMatrix offsets[2];     // the log odds of each training row, and of each test row
+    RowMatrix sample_offsets; // and of the Hessian's rows
+} Refinement;
 
 typedef struct {
     LearnedKernel kernel;
@@ -16,6 +27,8 @@ typedef struct {
     LearnedRows hessian_rows; // on rank 0: some training rows
     double *start;            // [design.size] θ
     double *targets;          // [shards][design.size] μ
+    Refinement *refinement;   // or NULL
+    double effective_share;   // as in LogisticFit, for the whole model
     double effective_rows;    // of the training table, under the logistic model's odds
     double n_eff;             // 1 / Σ over the tables of design effect / effective rows
 } LearnedSetup;
@@ -23,6 +36,17 @@ typedef struct {
 // Collective. Keeps its state in the caller's scope. The arena owns the arrays, except the
 // kernel's, which outlive it in the outcome.
 Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup);
+
+// Local. Those of the terms that the evidence chose, and the constant.
+int selected_features(const LearnedSetup *setup);
+
+// Collective. Lays the kernel out again, without the products that the evidence chose.
+Status keep_only_closing_terms(const Task *task, Arena *arena, LearnedSetup *setup);
+
+// Collective. The rows of a matrix that goes with the training table, as the kernel's sample took
+// them.
+Status sample_as_hessian_rows(const Task *task, const RowMatrix *matrix, Arena *arena,
+                              RowMatrix *sample);
 
 // The method table's entries, as far as the methods share them.
 Status learned_plan(const KmmOptions *options, KmmPlan *plan);

@@ -65,7 +65,7 @@ Status find_targets(const Task *task, const LearnedSetup *setup, double *share_l
     for (int64_t first = 0, count; first < rows.count; first += count) {
         count = tile_load(design->tile, rows, first);
         double parts[TILE_ROWS];
-        trimming_parts(&trimming, (int)count, parts);
+        trimming_parts(&trimming, first, (int)count, parts);
         for (int i = 0; i < count; i++)
             parts[i] *= row_weight(task->test, first + i);
         add_by_shard(task, design, first, (int)count, parts, sums.values);

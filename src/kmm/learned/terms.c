@@ -133,7 +133,10 @@ Status describe_terms(const LearnedSetup *setup, const Encoder *encoder, Learned
     SCOPED_ARENA(scratch);
     float *raw = ARENA_ARRAY(&scratch, float, design->raw_size);
     TRY(arena_status(&scratch));
-    design_raw_coefficients(design, setup->start, raw);
+    if (setup->refinement)
+        memcpy(raw, setup->refinement->raw, design->raw_size * sizeof *raw);
+    else
+        design_raw_coefficients(design, setup->start, raw);
     LearnedTerm found[MAX_TERMS];
     int groups[MAX_TERMS], count = 0;
     for (int g = 0; g < design->term_count; g++) {
@@ -142,7 +145,7 @@ Status describe_terms(const LearnedSetup *setup, const Encoder *encoder, Learned
             continue;
         found[count] = name_term(design, encoder, g, raw);
         // The closing step gave such a category a variance, but no coefficients.
-        if (g >= setup->fit->term_count)
+        if (g >= setup->fit->term_count && !setup->refinement)
             found[count].strength = sqrt((double)design->terms[g].fitted_variance);
         for (groups[g] = 0; groups[g] < count && !merge(&found[groups[g]], &found[count]);)
             groups[g]++;

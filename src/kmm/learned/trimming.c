@@ -2,6 +2,8 @@
 
 #include "base/top_items.h"
 
+#include <string.h>
+
 // Odds are outside the common support above this multiple of the training rows' highest.
 static const double BEYOND_HIGHEST = 2;
 
@@ -16,12 +18,26 @@ static const double LOWEST_OUTLIER = 10;
 // Every row keeps this part, so that tables with nothing in common still have a target.
 static const double MIN_PART = 0x1p-10;
 
+// The log odds of rows from `first` on, whose number it returns. `known` are their table's.
+static int find_scores(const Trimming *trimming, LearnedRows rows, const RowMatrix *known,
+                       int64_t first, float *scores) {
+    if (known) {
+        const int count = (int)min_i64(TILE_ROWS, rows.count - first);
+        memcpy(scores, matrix_rows(known, first, count), count * sizeof *scores);
+        return count;
+    }
+    const int count = tile_load(trimming->logistic.tile, rows, first);
+    design_scores(&trimming->logistic, trimming->raw, count, scores);
+    return count;
+}
+
 static float highest_score(const Task *task, const Trimming *trimming) {
     const LearnedRows rows = learned_rows_of(task->train);
     float highest = -INFINITY, scores[TILE_ROWS];
     for (int64_t first = 0, count; first < rows.count; first += count) {
-        count = tile_load(trimming->logistic.tile, rows, first);
-        design_scores(&trimming->logistic, trimming->raw, (int)count, scores);
+        count = find_scores(trimming, rows,
+                            trimming->refinement ? &trimming->refinement->offsets[0] : NULL, first,
+                            scores);
         for (int i = 0; i < count; i++)
             highest =
                 scores[i] > highest && row_weight(task->train, first + i) > 0 ? scores[i] : highest;
@@ -32,10 +48,10 @@ static float highest_score(const Task *task, const Trimming *trimming) {
 static double outlying_score(const Trimming *trimming, LearnedRows sample, int64_t table_rows,
                              float *scores) {
     TopItems top = {.max = HANDFUL};
-    for (int64_t first = 0, count; first < sample.count; first += count) {
-        count = tile_load(trimming->logistic.tile, sample, first);
-        design_scores(&trimming->logistic, trimming->raw, (int)count, scores + first);
-    }
+    for (int64_t first = 0, count; first < sample.count; first += count)
+        count = find_scores(trimming, sample,
+                            trimming->refinement ? &trimming->refinement->sample_offsets : NULL,
+                            first, scores + first);
     for (int i = 0; i < sample.count; i++)
         if (sample.weights[i] > 0)
             top_items_offer(&top, i, scores[i]);
@@ -56,8 +72,11 @@ Status trimming_find(const Task *task, const LearnedSetup *setup, Arena *arena,
     float *scores = ARENA_ARRAY(arena, float, setup->hessian_rows.count);
     TRY(comm_agree(task->comm, arena_status(arena)));
     design_raw_coefficients(&setup->design, setup->start, raw);
-    *trimming = (Trimming){.logistic = setup->design, .raw = raw};
-    trimming->logistic.term_count = (int)setup->fit->term_count;
+    *trimming = (Trimming){.logistic = setup->design,
+                           .raw = setup->refinement ? setup->refinement->raw : raw,
+                           .refinement = setup->refinement};
+    if (!setup->refinement)
+        trimming->logistic.term_count = (int)setup->fit->term_count;
     trimming->beyond = highest_score(task, trimming) + log(BEYOND_HIGHEST);
     if (task->comm.rank == 0)
         trimming->outlying =
@@ -84,9 +103,13 @@ static void find_discrete_scores(const Trimming *trimming, float *scores) {
                             trimming->raw + design->layouts[g].first_raw, scores);
 }
 
-void trimming_parts(const Trimming *trimming, int count, double *parts) {
+void trimming_parts(const Trimming *trimming, int64_t first, int count, double *parts) {
     float scores[TILE_ROWS], highest = -INFINITY;
-    design_scores(&trimming->logistic, trimming->raw, count, scores);
+    if (trimming->refinement)
+        memcpy(scores, matrix_rows(&trimming->refinement->offsets[1], first, count),
+               count * sizeof *scores);
+    else
+        design_scores(&trimming->logistic, trimming->raw, count, scores);
     for (int i = 0; i < count; i++) {
         parts[i] = 1;
         highest = scores[i] > highest ? scores[i] : highest;

@@ -8,8 +8,13 @@ static Status solve_whole(const Task *task, PathSolver *solver, double *weights)
     TRY(JOB_KEEP_STRUCT(task->job, "learned/search", VALUE_DOUBLE, &solver->search));
     TRY(job_keep(task->job, "learned/state", VALUE_DOUBLE, entropy_state_size(setup->design.size),
                  solver->state));
-    const DesignRows rows = {&setup->design, learned_rows_of(task->train), setup->hessian_rows,
-                             .is_sample_whole = setup->hessian_rows.count == task->plan->n_train};
+    const Refinement *refinement = setup->refinement;
+    const DesignRows rows = {&setup->design,
+                             learned_rows_of(task->train),
+                             setup->hessian_rows,
+                             .is_sample_whole = setup->hessian_rows.count == task->plan->n_train,
+                             .offsets = refinement ? &refinement->offsets[0] : NULL,
+                             .sample_offsets = refinement ? &refinement->sample_offsets : NULL};
     const EntropyProblem problem = {.comm = task->comm,
                                     .job = task->job,
                                     .total_weight = (double)task->plan->n_train,
@@ -39,7 +44,14 @@ static Status solve(const Task *task, double *weights) {
     TRY(comm_agree(task->comm, arenas_status(&scratch, &outcome->arena)));
     TRY(solve_whole(task, &solver, weights));
     design_raw_coefficients(&setup.design, entropy_theta(solver.state), raw);
-    *model = (LearnedModel){setup.kernel, setup.design.raw_size, raw};
+    *model =
+        (LearnedModel){.kernel = setup.kernel, .count = setup.design.raw_size, .coefficients = raw};
+    if (setup.refinement) {
+        model->ensemble = *setup.refinement->ensemble;
+        model->ensemble_factor = (float)outcome->kernel_strength * setup.refinement->factor;
+        for (int k = 0; k < model->count; k++)
+            raw[k] += (float)outcome->kernel_strength * setup.refinement->raw[k];
+    }
     outcome->model = (WeightModel){&learned_model_type, model, task->plan->bound};
     scale_into_band(task->comm, task->plan, task->train, weights);
     return STATUS_OK;

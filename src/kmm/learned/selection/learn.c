@@ -14,8 +14,7 @@
 enum {
     PILOT_ROWS = 8192, // of each table
     MAX_ROUNDS = 7,
-    MAX_LATER_ROUNDS = 3, // on the whole sample, after a pilot's
-    MAX_SIMPLE_TERMS = 10,
+    MAX_LATER_ROUNDS = 3,                // on the whole sample, after a pilot's
     DIRECTION_ROUNDS = 3,                // in which new directions are sought
     NEW_FEATURES = 128,                  // of the proposals with many features, in a round
     MAX_SELECTED_TERMS = MAX_TERMS - 64, // the rest are for the closing step

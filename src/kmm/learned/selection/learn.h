@@ -6,6 +6,9 @@
 
 enum { MAX_SELECTED_FEATURES = 1600 };
 
+// A shift that needs more is rich, and is left to the step that learns from all the rows.
+enum { MAX_SIMPLE_TERMS = 10 };
+
 // The logistic model that chose the kernel. Its terms are the kernel's first.
 typedef struct {
     double term_count;

@@ -1,0 +1,1 @@
+sources += files('odds.c', 'offsets.c', 'refine.c')
