@@ -10,8 +10,18 @@ static Status (*const fit_family[FAMILY_COUNT])(const Stage *) = {[SMALL_TREES] 
                                                                   [GRIDS] = fit_grids,
                                                                   [NETWORK] = fit_network};
 
-double ensemble_fit_bytes(int columns) {
-    return fmax(trees_bytes(columns), grids_bytes(columns)) + 1e6;
+// A row has its tile's part, a score, a gradient pair and a leaf.
+double ensemble_spooled_bytes(double own_rows, int width) {
+    return own_rows *
+           ((double)binned_tile_bytes((int)min_i64(width, MAX_BINNED_COLUMNS)) / BINNED_TILE + 9);
+}
+
+double ensemble_work_bytes(double rows, int ranks, int width, bool is_streamed) {
+    const int columns = (int)min_i64(width, MAX_BINNED_COLUMNS);
+    const double fitting = fmax(trees_bytes(columns), grids_bytes(columns));
+    return fmax(binned_columns_bytes(rows, width),
+                fmax(binned_rows_bytes(rows / ranks, columns), fitting) +
+                    (is_streamed ? 0 : ensemble_spooled_bytes(rows / ranks, width)));
 }
 
 Status stage_step(const Stage *stage, double fraction) {

@@ -30,5 +30,8 @@ Status ensemble_keep(Job *job, int width, Ensemble *ensemble);
 Status ensemble_fit(Job *job, const Descent *descent, RandomKey key, const Trial *trial,
                     Ensemble *ensemble, double *gain);
 
-// What either needs on a rank, beside the rows and the ensemble.
-double ensemble_fit_bytes(int columns);
+// Local. What a rank needs to bin so many rows of cells of this width, and for either of those.
+double ensemble_work_bytes(double rows, int ranks, int width, bool is_streamed);
+
+// Local. The part of that which goes to the scratch file when the job streams.
+double ensemble_spooled_bytes(double own_rows, int width);

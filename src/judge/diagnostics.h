@@ -3,6 +3,7 @@
 
 #include "judge/compare/mismatch.h"
 #include "judge/compare/support.h"
+#include "judge/shift_left.h"
 
 typedef struct {
     double min, max, mean;
@@ -28,6 +29,7 @@ typedef struct {
     double train_rows, test_rows; // effective, under the rows' own weights
     WeightSummary weights;
     Mismatch mismatch;
+    ShiftLeft left; // by shift_left_measure, for a verdict on weights
     Support support;
     ColumnShifts columns;
 } Diagnosis;

@@ -10,7 +10,10 @@ static const double BALANCED_DISTANCE = 0.05, TOLERABLE_DISTANCE = 0.12;
 
 static const double BALANCED_DEVIATION_RATIO = 1.25;
 
-// Shares of MMD² that the weights may leave.
+// A model gains this much for each row from a normal column whose mean is off by 0.06 deviations.
+static const double NEGLIGIBLE_GAIN = 0.0005;
+
+// Shares of MMD², and of a model's gain, that the weights may leave.
 static const double LITTLE_LEFT = 0.2, TOLERABLE_LEFT = 0.5;
 
 // Effective rows, as shares of the training table's, and as counts.

@@ -183,6 +183,21 @@ static Grade check_mismatch(Mismatch mismatch, Verdict *verdict) {
                                  : ". At most a fifth should be left.");
 }
 
+static Grade check_shift_left(ShiftLeft left, Verdict *verdict) {
+    const char *title = "What a model still finds";
+    if (!left.is_measured)
+        return GRADE_GOOD;
+    if (left.after < NEGLIGIBLE_GAIN)
+        return verdict_add(verdict, GRADE_GOOD, title,
+                           "On rows that it has not seen, a model can %s tell the weighted "
+                           "training rows from the test rows.",
+                           left.after > 0 ? "hardly" : "no longer");
+    return verdict_add(verdict, grade_at_most(left.share, LITTLE_LEFT, TOLERABLE_LEFT), title,
+                       "On rows that it has not seen, a model still finds %s of the shift that it "
+                       "finds without the weights. At most a fifth should be left.",
+                       text_percent(left.share).text);
+}
+
 static Grade check_effective_size(const Diagnosis *diagnosis, Verdict *verdict) {
     const double size = diagnosis->weights.effective_size, share = size / diagnosis->train_rows;
     const Grade grade = grade_effective_size(diagnosis);
@@ -227,12 +242,14 @@ Verdict verdict_of_weights(const KmmPlan *plan, const KmmOutcome *outcome,
         verdict_add(&verdict, GRADE_POOR, "Solver", "It stopped short of a solution.");
     Grade balance = check_columns(columns, GRADE_POOR, &verdict);
     balance = grade_worse(balance, check_mismatch(diagnosis->mismatch, &verdict));
+    balance = grade_worse(balance, check_shift_left(diagnosis->left, &verdict));
     check_effective_size(diagnosis, &verdict);
     const Grade overlap = check_overlap(diagnosis, &verdict);
     check_warnings(warnings, &verdict);
     advise(plan, diagnosis, balance, &verdict);
-    const bool were_alike =
-        diagnosis->mismatch.before <= diagnosis->mismatch.chance_before && !columns_differ(columns);
+    const bool were_alike = diagnosis->mismatch.before <= diagnosis->mismatch.chance_before &&
+                            !columns_differ(columns) && diagnosis->left.before < NEGLIGIBLE_GAIN &&
+                            !(outcome && outcome->has_rich_terms);
     if (verdict.grade == GRADE_POOR)
         verdict.headline = "Do not rely on these weights.";
     else if (grade_worse(balance, overlap) != GRADE_GOOD)

@@ -176,8 +176,8 @@ Status binned_columns_fit(Comm comm, const RowMatrix *const tables[2], const Enc
     return STATUS_OK;
 }
 
-double binned_columns_bytes(int width) {
-    return 2.0 * width * (sizeof(BinnedColumn) + 4.0 * sampled_rows(width));
+double binned_columns_bytes(double rows, int width) {
+    return width * (sizeof(BinnedColumn) + 4 * fmin(rows, 2.0 * sampled_rows(width)));
 }
 
 bool binned_columns_are_valid(BinnedColumns columns, int width) {

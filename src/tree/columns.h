@@ -31,7 +31,7 @@ static inline int column_bins(const BinnedColumn *column) {
 Status binned_columns_fit(Comm comm, const RowMatrix *const tables[2], const Encoder *encoder,
                           RandomKey key, Arena *arena, BinnedColumns *columns);
 
-double binned_columns_bytes(int width);
+double binned_columns_bytes(double rows, int width);
 
 // Local. Whether columns that were read from a file are safe for rows of this width.
 bool binned_columns_are_valid(BinnedColumns columns, int width);

@@ -24,7 +24,7 @@ static Status run_two_tables(Run *run, KmmResult *result) {
                      result));
     TRY(weights_diagnose(job, &result->weighing.plan, &result->judged, result->weights,
                          &inputs->arena, &result->diagnosis));
-    kmm_judge(run, result);
+    TRY(kmm_judge(run, result));
     kmm_judge_estimates(run, result);
     return STATUS_OK;
 }

@@ -39,8 +39,9 @@ Status kmm_settle(Run *run, KmmResult *result);
 // Fills the estimates, if there are outcomes, from two arms that hold the rows of the weighing.
 Status kmm_estimate(Run *run, Arm first, Arm second, KmmResult *result);
 
-// Once there is a diagnosis: the warnings and the verdict, and then the verdict's last checks.
-void kmm_judge(Run *run, const KmmResult *result);
+// Once there is a diagnosis: the shift that is left, the warnings and the verdict, and then the
+// verdict's last checks.
+Status kmm_judge(Run *run, KmmResult *result);
 void kmm_judge_estimates(Run *run, const KmmResult *result);
 
 Status kmm_run_treatment(Run *run, KmmResult *result);

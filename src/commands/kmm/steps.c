@@ -120,14 +120,17 @@ Status kmm_estimate(Run *run, Arm first, Arm second, KmmResult *result) {
     return estimates_compute(&run->job, &study, &inputs->arena, &result->estimates);
 }
 
-void kmm_judge(Run *run, const KmmResult *result) {
+Status kmm_judge(Run *run, KmmResult *result) {
     const KmmPlan *plan = &result->weighing.plan;
     const Weights *fitted = &result->fitted;
+    TRY(shift_left_measure(&run->job, &result->judged, fitted->values, plan->kernel == KMM_LEARNED,
+                           &result->diagnosis.left));
     warn_about_weights(&run->job, plan, &fitted->outcome, &result->diagnosis, true);
     exact_means_warn(&run->job, &result->inputs.encoder, &fitted->means);
     warn_about_estimates(&run->job, &result->estimates);
     run->verdict =
         verdict_of_weights(plan, &fitted->outcome, &result->diagnosis, run_grave_warnings(run));
+    return STATUS_OK;
 }
 
 void kmm_judge_estimates(Run *run, const KmmResult *result) {

@@ -164,5 +164,8 @@ void kmm_print(const void *state) {
         print_terms(&result->fitted.outcome.terms, result->weighing.plan.encoder);
     print_weights(result);
     print_mismatch(result->diagnosis.mismatch);
+    if (result->diagnosis.left.is_measured)
+        printf("  shift left          %s, by a model on held-out rows\n",
+               text_percent(result->diagnosis.left.share).text);
     print_shifts(&result->diagnosis.columns);
 }

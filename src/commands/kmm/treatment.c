@@ -83,7 +83,7 @@ static Status judge_groups(Run *run, const Weighing *reverse, KmmResult *result)
         TRY(weights_diagnose(job, plan, &reverse->pair, treated->weights, arena, &of_treated));
         diagnosis_take_unweighted(&of_treated, diagnosis);
     }
-    kmm_judge(run, result);
+    TRY(kmm_judge(run, result));
     check_groups(are_controls_first, reverse ? &of_treated : NULL, &run->verdict);
     kmm_judge_estimates(run, result);
     return STATUS_OK;

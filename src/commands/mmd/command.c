@@ -227,6 +227,9 @@ static Status judge(Run *run, MmdResult *result) {
     job_phase(&run->job, "columns");
     TRY(diagnosis_measure(run->job.comm, &result->pair, wanted, &result->inputs.arena,
                           &result->diagnosis));
+    if (result->weights)
+        TRY(shift_left_measure(&run->job, &result->pair, result->weights, false,
+                               &result->diagnosis.left));
     const GraveWarnings warnings = run_grave_warnings(run);
     run->verdict = result->weights ? verdict_of_weights(NULL, NULL, &result->diagnosis, warnings)
                                    : verdict_of_shift(result->estimate.biased, &result->test,

@@ -82,6 +82,9 @@ void mmd_print(const void *state) {
         printf("  landmarks  %s, covering %.1f%% of the kernel in training and %.1f%% in test\n",
                text_count(result->landmarks).text, 100 * result->train_coverage,
                100 * result->test_coverage);
+    if (result->diagnosis.left.is_measured)
+        printf("  shift left %s, by a model on held-out rows\n",
+               text_percent(result->diagnosis.left.share).text);
     if (result->test.count > 0) {
         print_test(&result->test);
         print_shifted_columns(result);

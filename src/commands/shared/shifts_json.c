@@ -85,4 +85,5 @@ void add_shifts_to_json(const Diagnosis *diagnosis, json_t *summary) {
     json_object_set_new(summary, "columns", columns_to_json(&diagnosis->columns));
     json_object_set_new(summary, "interactions", interactions_to_json(&diagnosis->columns));
     json_object_set_new(summary, "support", support_to_json(&diagnosis->support));
+    set_number(summary, "shift_left", diagnosis->left.is_measured ? diagnosis->left.share : NAN);
 }

@@ -225,6 +225,7 @@ Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup) {
     comm_broadcast(comm, &outcome->terms, sizeof outcome->terms, 0);
 
     outcome->n_eff = setup->n_eff;
+    outcome->has_rich_terms = setup->refinement != NULL;
 
     job_phase(job, "kernel means");
     job_begin_state(job, setup->refinement ? 2 : 1);

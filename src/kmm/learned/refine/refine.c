@@ -256,13 +256,10 @@ Status refine_kernel(const Task *task, Arena *arena, LearnedSetup *setup) {
     return adopt_refinement(task, found, arena, setup);
 }
 
-double refine_bytes(const KmmPlan *plan, Comm comm) {
+double refine_bytes(const KmmPlan *plan, Comm comm, bool is_streamed) {
     if (min_i64(plan->n_train, plan->n_test) < MIN_ROWS)
         return 0;
-    const int width = plan->encoder ? plan->encoder->source_count : plan->width,
-              columns = (int)min_i64(width, MAX_BINNED_COLUMNS);
-    const double rows = all_rows_to_draw(plan, false);
-    return fmax(binned_columns_bytes(width),
-                fmax(binned_rows_bytes(rows / comm.size, columns),
-                     ensemble_fit_bytes(columns) + ensemble_bytes(ensemble_room(rows))));
+    return ensemble_work_bytes(all_rows_to_draw(plan, false), comm.size,
+                               plan->encoder ? plan->encoder->source_count : plan->width,
+                               is_streamed);
 }

@@ -9,5 +9,5 @@
 // of effective rows to go with it. It keeps its state in the caller's scope.
 Status refine_kernel(const Task *task, Arena *arena, LearnedSetup *setup);
 
-// On a rank, beside the binned rows, which go to the scratch file if there is one.
-double refine_bytes(const KmmPlan *plan, Comm comm);
+// On a rank, if the shift is rich.
+double refine_bytes(const KmmPlan *plan, Comm comm, bool is_streamed);
