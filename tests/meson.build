@@ -30,13 +30,14 @@ suites = [
   'solve/cholesky', 'solve/entropy', 'solve/lbfgs', 'solve/line_search',
   'encode/frame', 'encode/wild_values', 'stats/bins', 'stats/cross_table', 'stats/sample',
   'stats/distributions', 'stats/fixed_sum', 'stats/moments',
+  'tree/rows', 'tree/split', 'tree/tree', 'boost/terms', 'boost/fit',
   'train/gradients', 'train/training',
 ]
 foreach entry : suites
   module = entry.split('/')[0]
   name = entry.replace('/', '_')
   path = entry.replace('/', '/test_') + '.c'
-  if ['base', 'kernel', 'qp', 'nn'].contains(module)
+  if ['base', 'kernel', 'qp', 'nn'].contains(module) or entry == 'tree/split'
     test(name, executable(name, path, link_with: serial_main, dependencies: support_dep),
       env: one_node, suite: module, timeout: 300)
   else

@@ -1,8 +1,11 @@
 #include "support/suite.h"
 
+#include "base/isa.h"
 #include "base/numbers.h"
 #include "base/random.h"
 #include "stats/bins.h"
+
+#include <stdlib.h>
 
 START_TEST(a_numbers_bin_counts_the_edges_below_it) {
     BinMapper mapper = bins_without_edges(false, 999);
@@ -20,6 +23,29 @@ START_TEST(a_numbers_bin_counts_the_edges_below_it) {
         }
         ck_assert_int_eq(bin_of(&mapper, NAN), 999);
     }
+}
+
+// On edges, between and beyond them, for every number of edges that a byte has room for.
+START_TEST(many_cells_get_the_bins_that_each_would_alone) {
+    enum { COUNT = 1100, STRIDE = 3 };
+    const bool is_category = _i % 2;
+    const float odd[] = {NAN, INFINITY, -INFINITY, -0.0F, 1e30F};
+    float cells[COUNT * STRIDE];
+    for (int i = 0; i < COUNT * STRIDE; i++)
+        cells[i] = i % 13 ? (float)(i / STRIDE * 37 % 520 - 4) / 2 : odd[i % LENGTH_OF(odd)];
+    setenv("MMD_DIST_ISA", isa_name(_i / 2), true);
+    BinMapper mapper = bins_without_edges(is_category, 255);
+    for (int edges = 0; edges < 255; bins_add_edge(&mapper, edges++)) {
+        uint8_t bins[COUNT + 1];
+        const int count = edges % 16 == 5 ? edges : COUNT - edges % 17;
+        bins[count] = 77;
+        bin_cells(&mapper, cells + 1, STRIDE, count, bins);
+        for (int i = 0; i < count; i++)
+            if (bins[i] != bin_of(&mapper, cells[1 + i * STRIDE]))
+                ck_abort_msg("%g among %d edges", cells[1 + i * STRIDE], edges);
+        ck_assert_int_eq(bins[count], 77);
+    }
+    unsetenv("MMD_DIST_ISA");
 }
 
 START_TEST(quantile_bins_hold_equal_shares_and_ties_share_one) {
@@ -80,6 +106,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, listed_levels_have_bins_in_the_order_of_their_codes);
     tcase_add_test(tests, steps_are_rounded_up_to_decimals_or_units_of_time);
     tcase_add_test(tests, a_numbers_bin_counts_the_edges_below_it);
+    tcase_add_loop_test(tests, many_cells_get_the_bins_that_each_would_alone, 0,
+                        2 * ((int)isa_chosen() + 1));
     tcase_add_test(tests, quantile_bins_hold_equal_shares_and_ties_share_one);
     tcase_add_loop_test(tests, the_commonest_levels_have_a_bin_each, 0, 50);
 }

@@ -1,0 +1,145 @@
+#include "support/binned_toy.h"
+
+#include "tree/grow.h"
+
+static int walk(const Leaf *tree, const uint8_t *bins, int row) {
+    int leaf = 0;
+    for (int k = 1; k < tree_size(tree); k++) {
+        const int bin = tile_column(bins, tree[k].column)[row];
+        if (tree[k].parent == leaf && tree[k].bins.bits[bin / 8] & 1 << bin % 8)
+            leaf = k;
+    }
+    return leaf;
+}
+
+static void random_tree(Random *random, int size, int columns, Leaf *tree) {
+    for (int k = 0; k < size; k++) {
+        tree[k] = (Leaf){.parent = k ? (int)random_below(random, k) : -size, .value = (float)k + 1};
+        tree[k].column = (int)random_below(random, columns);
+        for (int bin = 0; bin < BYTE_BINS; bin++)
+            if (random_word(random) % 3 == 0)
+                bin_set_add(&tree[k].bins, bin);
+    }
+}
+
+START_TEST(rows_are_routed_as_by_a_plain_walk) {
+    enum { COLUMNS = 6 };
+    const int sizes[] = {1, 2, 17, 32, 33, MAX_LEAVES};
+    Random random = random_stream(random_key(_i, "route"), 0);
+    uint8_t bins[COLUMNS * BINNED_TILE];
+    for (int k = 0; k < LENGTH_OF(bins); k++)
+        bins[k] = (uint8_t)random_word(&random);
+    for (int s = 0; s < LENGTH_OF(sizes); s++) {
+        const int size = sizes[s], middle = (size + 1) / 2;
+        Leaf tree[MAX_LEAVES];
+        random_tree(&random, size, COLUMNS, tree);
+        ck_assert(trees_are_valid(tree, size, COLUMNS));
+        const TileRows rows = {_i, bins, s % 2 * 13 * s, BINNED_TILE - s % 3 * 35, 0};
+        uint8_t leaves[BINNED_TILE] = {0};
+        uint16_t listed[BINNED_TILE];
+        float scores[BINNED_TILE];
+        for (int i = 0; i < BINNED_TILE; i++)
+            scores[i] = (float)i;
+        tree_route(tree, 1, middle, rows, leaves);
+        tree_route(tree, middle, size, rows, leaves);
+        tree_add(tree, rows, -0.5F, scores);
+        const int count = rows_in_leaves(leaves, middle, rows.begin, rows.end, listed);
+        int next = 0;
+        for (int i = 0; i < BINNED_TILE; i++) {
+            const bool is_in = i >= rows.begin && i < rows.end;
+            const int leaf = walk(tree, bins, i);
+            if (scores[i] != (float)i - (is_in ? tree[leaf].value / 2 : 0) ||
+                (is_in && (leaves[i] != leaf || (leaf >= middle && listed[next++] != i))))
+                ck_abort_msg("row %d in a tree of %d leaves", i, size);
+        }
+        ck_assert_int_eq(count, next);
+    }
+}
+
+START_TEST(damaged_trees_are_not_valid) {
+    Random random = random_stream(random_key(0, "damage"), 0);
+    Leaf trees[9];
+    random_tree(&random, 4, 3, trees);
+    random_tree(&random, 5, 3, trees + 4);
+    ck_assert(trees_are_valid(trees, 9, 3));
+    int32_t *fields[] = {&trees[4].parent, &trees[4].parent, &trees[6].parent,
+                         &trees[6].parent, &trees[8].column, &trees[8].column};
+    const int32_t values[] = {0, -6, 2, -1, 3, -1};
+    *fields[_i] = values[_i];
+    ck_assert(!trees_are_valid(trees, 9, 3));
+}
+
+static const TreeShape shape = {.max_leaves = 24,
+                                .row_share = 1,
+                                .column_share = 1,
+                                .rate = 0.5,
+                                .rule = {.ridge = 2, .min_curvature = 10}};
+
+// A second tree starts from the scores that the first has left. On one rank, the larger table
+// outgrows the packed sums.
+START_TEST(a_leafs_value_is_the_weighted_mean_of_its_residuals) {
+    SCOPED_ARENA(arena);
+    Toy toy;
+    toy_table(world(), _i ? 100000 : 3000, &arena, &toy);
+    toy.draw.weights = _i ? NULL : toy.weights;
+    toy_descent(&toy, squared_loss(), &arena);
+    Grower *grower;
+    ck_assert_ok(grower_create(&toy.descent, shape, &arena, &grower));
+    for (int round = 0; round < 2 - _i; round++) {
+        Leaf tree[MAX_LEAVES];
+        Random random = random_stream(random_key(0, "grow"), round);
+        grow_tree(grower, &random, tree);
+        ck_assert_int_eq(tree_size(tree), shape.max_leaves);
+        ck_assert(trees_are_valid(tree, tree_size(tree), TOY_WIDTH));
+        double sums[MAX_LEAVES][2] = {0};
+        for (Stretch at = {.rows = &toy.rows, .slots = fitted_slots(&toy.rows)};
+             stretch_next(&at);) {
+            const float *scores = spool_read(toy.descent.scores, at.index, 1);
+            for (int i = at.begin; i < at.end; i++) {
+                double *sum = sums[walk(tree, at.tile->bins, i)];
+                sum[0] += at.tile->weights[i] * (at.tile->labels[i] - scores[i]);
+                sum[1] += at.tile->weights[i];
+            }
+        }
+        comm_reduce_all(world(), sums, sizeof sums / sizeof(double), MPI_DOUBLE, MPI_SUM);
+        for (int k = 0; k < tree_size(tree); k++) {
+            ck_assert_double_eq_tol(
+                tree[k].value, shape.rate * sums[k][0] / (sums[k][1] + shape.rule.ridge), 3e-4);
+            ck_assert_double_ge(sums[k][1], shape.rule.min_curvature - 0.01);
+        }
+        const double before = descent_loss(&toy.descent),
+                     foreseen = descent_loss_with(&toy.descent, tree_add, tree, 1);
+        descent_add(&toy.descent, (Slots){0, SLOT_COUNT}, tree_add, tree, 1);
+        ck_assert_double_eq(descent_loss(&toy.descent), foreseen);
+        ck_assert_double_lt(foreseen, 0.75 * before);
+    }
+}
+
+START_TEST(a_tree_finds_planted_steps_and_stops) {
+    SCOPED_ARENA(arena);
+    Toy toy;
+    toy_table(world(), 2000, &arena, &toy);
+    for (int64_t i = 0; i < toy.cells.rows.count; i++) {
+        const float *cells = matrix_rows(&toy.cells, i, 1);
+        toy.labels[i] = (int)cells[TOY_CATEGORY] % 3 == 1 ? 3
+                        : cells[TOY_COUNT] > 2            ? -2
+                                                          : (isnan(cells[TOY_HOLED]) ? -1.0F : 0);
+    }
+    toy_descent(&toy, squared_loss(), &arena);
+    const TreeShape exact = {16, 0.5, 1, 1, {.min_curvature = 1, .price = 1}};
+    Grower *grower;
+    ck_assert_ok(grower_create(&toy.descent, exact, &arena, &grower));
+    Leaf tree[MAX_LEAVES];
+    Random random = random_stream(random_key(0, "steps"), 0);
+    grow_tree(grower, &random, tree);
+    ck_assert_int_eq(tree_size(tree), 4);
+    ck_assert_double_lt(descent_loss_with(&toy.descent, tree_add, tree, 1), 0.01);
+}
+
+void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, rows_are_routed_as_by_a_plain_walk, 0, (int)isa_chosen() + 1);
+    tcase_add_loop_test(tests, damaged_trees_are_not_valid, 0, 6);
+    tcase_add_loop_test(tests, a_leafs_value_is_the_weighted_mean_of_its_residuals, 0,
+                        world().size == 1 ? 2 : 1);
+    tcase_add_test(tests, a_tree_finds_planted_steps_and_stops);
+}
