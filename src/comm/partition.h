@@ -84,6 +84,10 @@ static inline int64_t represented_rows(const RowMatrix *matrix) {
     return matrix->counted_rows ? matrix->counted_rows : matrix->rows.total;
 }
 
+static inline double cluster_size_of(const RowMatrix *matrix) {
+    return matrix->cluster_size > 1 ? matrix->cluster_size : 1;
+}
+
 static inline double design_effect_of(const RowMatrix *matrix) {
     return matrix->design_effect > 1 ? matrix->design_effect : 1;
 }

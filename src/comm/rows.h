@@ -48,6 +48,12 @@ static inline RowSource row_weights_of(const RowMatrix *matrix) {
     return (RowSource){.rows = matrix->rows, .row_bytes = sizeof(double), .data = matrix->weights};
 }
 
+// For a matrix that has clusters.
+static inline RowSource row_clusters_of(const RowMatrix *matrix) {
+    return (RowSource){
+        .rows = matrix->rows, .row_bytes = sizeof(uint32_t), .data = matrix->clusters};
+}
+
 // Each rank asks for its own list of global rows, repeats allowed, and gets them in that order.
 Status rows_fetch(Comm comm, RowSource source, const int64_t *rows, int count, void *out);
 

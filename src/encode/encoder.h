@@ -38,6 +38,7 @@ typedef struct {
     Names keep;               // taken as they are: never left out, cleaned or respelled
     Names set_aside;          // like the next two
     const char *target, *id;  // never features; they may be NULL, or absent from a table
+    const char *cluster;      // likewise
     RowWeights weights[2];    // of the training and the test rows, for the numbers' scaling
     bool needs_true_means;    // so that even a doubtful code is no number
     bool seeks_shift;         // a column that is empty in one table, or shares no level, stays

@@ -186,6 +186,7 @@ Status select_columns(const Job *job, const Table *train, const Table *test,
     for (int s = 0; s < 2; s++) {
         mark(sides[s], options->target, LEFT_OUT);
         mark(sides[s], options->id, LEFT_OUT);
+        mark(sides[s], options->cluster, LEFT_OUT);
         for (int i = 0; i < options->set_aside.count; i++)
             mark(sides[s], options->set_aside.names[i], LEFT_OUT);
         mark(sides[s], options->weights[0].column, LEFT_OUT);

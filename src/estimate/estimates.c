@@ -215,6 +215,8 @@ static void add_row(const Work *work, Pass pass, int a, int64_t row, int64_t in_
     const Arm *arm = &study->arms[a];
     const double in_target =
         arm->target_share * row_weight(arm->rows, row) / (double)arm->rows->rows.total;
+    // At worst, an outcome is the same throughout a cluster.
+    const double copies = cluster_size_of(arm->rows);
     const double bessel = 1 / (1 - fmin(in_target, 0.5));
     for (int b = 0; b < study->arm_count && pass == PASS_TARGET; b++)
         level_gaps_add_target(&work->level_gaps[b], codes, in_target);
@@ -230,10 +232,10 @@ static void add_row(const Work *work, Pass pass, int a, int64_t row, int64_t in_
             continue;
         }
         const double share = arm->weights ? arm->weights[row] / work->means[a][k].total : 0;
-        const double of_residual = square(share * (own - work->fits[a][at]));
-        const double of_target = bessel * square(in_target * (fit - work->target_fits[k]));
+        const double of_residual = copies * square(share * (own - work->fits[a][at]));
+        const double of_target = copies * bessel * square(in_target * (fit - work->target_fits[k]));
         work->errors[k].squares += of_residual + of_target;
-        work->errors[k].fourth_powers += square(of_residual) + square(of_target);
+        work->errors[k].fourth_powers += copies * (square(of_residual) + square(of_target));
         work->errors[k].imbalance += arm->sign * share * work->fits[a][at];
         level_gaps_add_residual(&work->level_gaps[a], codes, k, share, own - work->fits[a][at]);
     }
@@ -312,8 +314,9 @@ static Estimate estimate_of(const Work *work, int k, bool is_effect) {
         estimate.imbalance += arm->sign * level_gaps_imbalance(&work->level_gaps[a], k);
         estimate.unweighted += arm->sign * mean_in_arm(work, arm, arm->rows->weights, k).mean;
         estimate.missing_share = fmax(estimate.missing_share, 1 - m.present / m.total);
-        fewest_rows = fmin(fewest_rows, m.present > 0 ? m.effective_rows : 0);
-        all_rows += m.effective_rows - 1;
+        const double draws = m.effective_rows / cluster_size_of(arm->rows);
+        fewest_rows = fmin(fewest_rows, m.present > 0 ? draws : 0);
+        all_rows += draws - 1;
     }
     const double variance = errors.squares + square(estimate.imbalance);
     estimate.se = fewest_rows > 1 + 1e-9 ? sqrt(variance) : NAN;

@@ -21,7 +21,8 @@ WeightSummary weights_summarise(Comm comm, const RowMatrix *rows, const double *
         .min = comm_min(comm, min),
         .max = comm_max(comm, max),
         .mean = all.mean,
-        .effective_size = all.effective_rows,
+        .effective_size = all.effective_rows / design_effect_of(rows),
+        .design_effect = design_effect_of(rows),
         .share_at_zero = totals[AT_ZERO] / n,
         .share_at_bound = totals[AT_BOUND] / n,
     };

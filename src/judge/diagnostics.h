@@ -7,7 +7,8 @@
 
 typedef struct {
     double min, max, mean;
-    double effective_size; // (Σβ)² / Σβ²
+    double effective_size; // (Σβ)² / Σβ², over the next
+    double design_effect;  // of the rows' clusters, or 1
     double share_at_zero, share_at_bound;
 } WeightSummary;
 
@@ -26,7 +27,7 @@ typedef struct {
 // The weights and the mismatch are zeroed without fitted weights; the support and the columns,
 // under an encoder of no columns.
 typedef struct {
-    double train_rows, test_rows; // effective, under the rows' own weights
+    double train_rows, test_rows; // effective, under the rows' own weights and clusters
     WeightSummary weights;
     Mismatch mismatch;
     ShiftLeft left; // by shift_left_measure, for a verdict on weights

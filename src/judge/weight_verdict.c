@@ -80,11 +80,16 @@ typedef struct {
     char text[96];
 } Advice;
 
+static double draws_of(const KmmPlan *plan, const Diagnosis *diagnosis) {
+    return (double)plan->n_train / fmax(diagnosis->weights.design_effect, 1);
+}
+
 // It asks for no more rows than would pass, since each costs balance.
 static Advice for_more_rows(const KmmPlan *plan, const Diagnosis *diagnosis) {
     const double enough =
         fmin(AMPLE_SHARE * diagnosis->train_rows, fmax(diagnosis->test_rows, FEW_ROWS));
-    const double share = enough / (double)plan->n_train, step = pow(10, floor(log10(share)) - 1);
+    const double share = enough / draws_of(plan, diagnosis),
+                 step = pow(10, floor(log10(share)) - 1);
     Advice advice = {"a larger --ridge or a smaller --bound trades balance for stability"};
     if (is_learned(plan))
         snprintf(advice.text, sizeof advice.text, "--min-ess %g trades balance for stability",
@@ -146,7 +151,7 @@ void warn_about_weights(const Job *job, const KmmPlan *plan, const KmmOutcome *o
              "%.1f%% of the weights are held down by --bound %g; a larger one would balance "
              "the tables better",
              100 * weights.share_at_bound, plan->bound);
-    if (weights.effective_size < 0.99 * plan->min_ess * (double)plan->n_train)
+    if (weights.effective_size < 0.99 * plan->min_ess * draws_of(plan, diagnosis))
         job_warn(job, "--min-ess %g was not reached: the weights leave an effective %s of %s rows",
                  plan->min_ess, text_count(llrint(weights.effective_size)).text,
                  text_count(plan->n_train).text);

@@ -20,3 +20,16 @@ void neighbours_find(Neighbours neighbours, Points x, Points y, double *nearest)
         nearest[i] = fmin(nearest[i], min);
     }
 }
+
+void neighbours_find_among(Neighbours neighbours, Points x, const uint32_t *clusters,
+                           double *nearest) {
+    if (!clusters) {
+        neighbours_find(neighbours, x, x, nearest);
+        return;
+    }
+    kernel_distances(neighbours.kernel, x, x, neighbours.distances);
+    for (int64_t i = 0; i < x.count; i++)
+        for (int64_t j = 0; j < x.count; j++)
+            if (clusters[j] != clusters[i])
+                nearest[i] = fmin(nearest[i], neighbours.distances[i * x.count + j]);
+}

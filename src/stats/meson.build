@@ -1,1 +1,2 @@
 sources += files('bins.c', 'fixed_sum.c', 'moments.c', 'sample.c')
+subdir('clusters')

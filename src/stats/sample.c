@@ -120,6 +120,12 @@ static void finish(PrioritySample *sample) {
     sample->is_whole = sample->threshold == 0;
     sample->effective_plain = normalise(sample->plain, sample->count);
     sample->effective_weighted = normalise(sample->weighted, sample->count);
+    // Rows of one cluster add as much variance to the sample's mean as to the table's.
+    const double repeated = 1 - 1 / sample->table_design_effect;
+    sample->design_effect = 1 + repeated * sample->effective_plain / sample->table_plain;
+    sample->effective_plain /= sample->design_effect;
+    sample->effective_weighted /=
+        1 + repeated * sample->effective_weighted / sample->table_weighted;
 }
 
 Status priority_sample(Comm comm, const RowMatrix *table, const double *fitted, RandomKey key,
@@ -139,9 +145,11 @@ Status priority_sample(Comm comm, const RowMatrix *table, const double *fitted, 
         chosen[i] = size > threshold * uniform_of(key, own.first + i);
         count += chosen[i];
     }
+    const double effect = design_effect_of(table);
     *sample = (PrioritySample){.count = (int)comm_sum_i64(comm, count),
-                               .table_plain = plain.effective_rows,
-                               .table_weighted = fmax(weighted.effective_rows, 1),
+                               .table_plain = fmax(plain.effective_rows / effect, 1),
+                               .table_weighted = fmax(weighted.effective_rows / effect, 1),
+                               .table_design_effect = effect,
                                .threshold = threshold};
     TRY(allocate(comm, arena, sample));
     list_chosen(comm, own, chosen, sample->rows);
@@ -175,6 +183,7 @@ Status priority_narrow(Comm comm, const PrioritySample *wide, int rows, Arena *a
         .count = (int)min_i64(rows, wide->count),
         .table_plain = wide->table_plain,
         .table_weighted = wide->table_weighted,
+        .table_design_effect = wide->table_design_effect,
         .threshold =
             left_out > 0 ? select_value(priorities, wide->count, left_out - 1) : wide->threshold};
     TRY(allocate(comm, arena, narrow));
@@ -201,4 +210,14 @@ Status priority_gather(Comm comm, const PrioritySample *sample, const RowMatrix 
     *values = ARENA_ARRAY(arena, float, ((int64_t)sample->count * table->width));
     TRY(comm_agree(comm, arena_status(arena)));
     return rows_gather(comm, row_source_of(table), sample->rows, sample->count, *values);
+}
+
+Status priority_gather_clusters(Comm comm, const PrioritySample *sample, const RowMatrix *table,
+                                Arena *arena, uint32_t **clusters) {
+    *clusters = NULL;
+    if (!table->clusters)
+        return STATUS_OK;
+    *clusters = ARENA_ARRAY(arena, uint32_t, sample->count);
+    TRY(comm_agree(comm, arena_status(arena)));
+    return rows_gather(comm, row_clusters_of(table), sample->rows, sample->count, *clusters);
 }

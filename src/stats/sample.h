@@ -24,6 +24,8 @@ typedef struct {
     float *plain, *weighted;
     double effective_plain, effective_weighted; // (Σw)² / Σw² of those
     double table_plain, table_weighted;         // the same over all rows of the table
+    // All four are divided by the design effect of the sample, or by that of the table.
+    double design_effect, table_design_effect;
 
     int *places; // after priority_narrow: where each row is in the wider sample
     double *sizes, *priorities, threshold;
@@ -41,3 +43,7 @@ Status priority_narrow(Comm comm, const PrioritySample *wide, int rows, Arena *a
 // Collective. The sampled rows of the table or of a view of it, on every rank.
 Status priority_gather(Comm comm, const PrioritySample *sample, const RowMatrix *table,
                        Arena *arena, float **values);
+
+// Collective. Likewise their clusters, or NULL if the table has none.
+Status priority_gather_clusters(Comm comm, const PrioritySample *sample, const RowMatrix *table,
+                                Arena *arena, uint32_t **clusters);

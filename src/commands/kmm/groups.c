@@ -139,8 +139,13 @@ static Status take_group(const Job *job, const RowMatrix *whole, RowSource cells
     matrix_allocate(job->spool_file, arena, rows);
     double *weights = whole->weights ? ARENA_ARRAY(arena, double, own.count) : NULL;
     double *own_cells = cells.data ? arena_alloc(arena, own.count, cells.row_bytes) : NULL;
+    uint32_t *clusters = whole->clusters ? ARENA_ARRAY(arena, uint32_t, own.count) : NULL;
     TRY(comm_agree(job->comm, arena_status(arena)));
     group->cells = own_cells;
+    rows->clusters = clusters;
+    if (clusters)
+        TRY(take_rows(job, groups, g, row_clusters_of(whole),
+                      (RowTarget){.rows = own, .data = clusters}));
     TRY(take_rows(job, groups, g, row_source_of(whole),
                   (RowTarget){.rows = own, .data = rows->values, .spool = rows->value_spool}));
     TRY(take_rows(job, groups, g, cells, (RowTarget){.rows = own, .data = own_cells}));
@@ -159,7 +164,9 @@ Status groups_split(const Job *job, const Outcomes *all, Inputs *inputs, Groups 
     const RowSource outcomes = {
         .rows = whole.rows, .row_bytes = all->column_count * sizeof(double), .data = all->cells};
     for (int g = CONTROL; g <= TREATED; g++) {
-        groups->of[g].rows = &inputs->frames[g != groups_first_weighted(groups)].cells;
+        const int side = g != groups_first_weighted(groups);
+        groups->of[g].rows = &inputs->frames[side].cells;
+        inputs->group_names[side] = g == TREATED ? "treated" : "control";
         TRY(take_group(job, &whole, outcomes, &inputs->arena, groups, g));
     }
     return job_spool_status(job);
@@ -179,7 +186,7 @@ Status groups_merge_weights(Comm comm, Groups *groups, double *weights) {
         Group *group = &groups->of[g];
         RowMatrix weighted = *group->rows;
         weighted.weights = group->weights ? group->weights : weighted.weights;
-        group->effective_rows = effective_rows(comm, &weighted);
+        group->effective_rows = effective_rows(comm, &weighted) / design_effect_of(&weighted);
         SCOPED_ARENA(scratch);
         double *packed = ARENA_ARRAY(&scratch, double, group->in_table.count);
         TRY(comm_agree(comm, arena_status(&scratch)));

@@ -1,5 +1,6 @@
 #include "commands/kmm/kmm.h"
 
+#include "commands/shared/clusters.h"
 #include "commands/shared/summary.h"
 
 static json_t *solves_to_json(const KmmOutcome *outcome) {
@@ -35,6 +36,7 @@ static json_t *comparison_to_json(const KmmResult *result) {
                   json_number(mismatch.after), "mmd2_rows", "train", mismatch.train_rows, "test",
                   mismatch.test_rows, "solves", solves_to_json(outcome));
     add_shifts_to_json(&result->diagnosis, facts);
+    json_object_set_new(facts, "clusters", inputs_clusters_to_json(&result->inputs));
     json_object_set_new(facts, "kernel",
                         json_text(text_choice(KMM_KERNEL_NAMES, plan->kernel).text));
     json_object_set_new(facts, "kernel_implied_by", json_text(plan->gaussian_reason));

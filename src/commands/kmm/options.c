@@ -43,6 +43,7 @@ static const Option output_options[] = {
 
 const OptionGroup kmm_option_groups[] = {{"Tables", .options = table_options},
                                          {"Tables", row_weight_options, .offset = AT(inputs)},
+                                         {"Tables", cluster_options, .offset = AT(inputs)},
                                          {"Surveys and treatments", .options = study_options},
                                          {"Output", .options = output_options},
                                          REPORT_GROUP("Output"),
@@ -81,6 +82,9 @@ static Status check_tables(const KmmArguments *arguments) {
         {in->memory && arguments->margins,
          "--memory streams the tables from disk, which --margins cannot do; it holds only the "
          "columns that have a margin, so leave out --memory"},
+        {in->cluster && arguments->margins,
+         "--margins are met exactly however the rows were drawn, and their intervals take each row "
+         "as a draw; name the column in --drop, and leave out --cluster"},
         {!in->test && in->test_weights,
          "--test-weights needs --test; the weights of the one table go in --train-weights"},
     };

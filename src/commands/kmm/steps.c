@@ -1,6 +1,7 @@
 #include "commands/kmm/kmm.h"
 
 #include "comm/matrix.h"
+#include "commands/shared/clusters.h"
 #include "commands/shared/fingerprints.h"
 #include "commands/shared/streaming.h"
 #include "judge/study_verdict.h"
@@ -46,6 +47,9 @@ static Workload workload_of(const Run *run, const KmmPlan *plan, const KmmResult
         fmax(fmax(kmm_bytes_needed(plan, planned), diagnosis_bytes(planned, &pair, judging)),
              fmax(result->outcomes.count > 0 ? estimates_bytes(pair.train) : 0,
                   matches_means ? raking_bytes(0, encoder_level_features(&inputs->encoder)) : 0));
+    workload.work_bytes = fmax(workload.work_bytes, inputs_cluster_work_bytes(inputs));
+    workload.row_bytes += (result->groups.column ? 2 : 1) *
+                          inputs_cluster_row_bytes(&result->arguments.inputs, inputs, planned.size);
     if (result->groups.column) {
         // The groups have copies of all that a row has, and their weights are merged through more.
         workload.row_bytes +=
@@ -66,12 +70,15 @@ Status kmm_load(Run *run, const InputArguments *named, int64_t n_train, int64_t 
     if (result->arguments.model && !kmm_gives_model(&plan))
         return REFUSE("--save-model needs --method landmark, or the default method and kernel: "
                       "only those can weigh rows that they never saw");
-    if (!weighting_method_find(plan.method, plan.kernel)->can_stream)
-        return streaming_forgo(job, named, "use the default method and kernel", inputs);
-    TRY(inputs_fit(job, named, ENCODE_FOR_KERNEL, inputs));
-    plan.width = inputs->encoder.feature_count;
-    TRY(streaming_choose(run, named, workload_of(run, &plan, result)));
-    return inputs_apply(job, inputs);
+    if (weighting_method_find(plan.method, plan.kernel)->can_stream) {
+        TRY(inputs_fit(job, named, ENCODE_FOR_KERNEL, inputs));
+        plan.width = inputs->encoder.feature_count;
+        TRY(streaming_choose(run, named, workload_of(run, &plan, result)));
+        TRY(inputs_apply(job, inputs));
+    } else {
+        TRY(streaming_forgo(job, named, "use the default method and kernel", inputs));
+    }
+    return inputs_read_clusters(job, named, inputs);
 }
 
 static Status add_fingerprints_of_0_1(Run *run, const KmmResult *result, json_t *fingerprints) {
@@ -86,12 +93,14 @@ static Status add_fingerprints_of_0_1(Run *run, const KmmResult *result, json_t 
 Status kmm_settle(Run *run, KmmResult *result) {
     Inputs *inputs = &result->inputs;
     inputs->may_hold_label &= result->outcomes.count == 0;
+    TRY(inputs_settle_clusters(&run->job, &result->arguments.inputs, run->seed, inputs));
     TRY(weigh_plan(&run->job, &result->arguments.kmm, &inputs->frames[0], &inputs->frames[1],
                    &inputs->arena, &result->weighing));
     result->weighing.matches_means = result->arguments.balance == BALANCE_MEANS;
     result->judged = result->weighing.pair;
     SCOPED_JSON *fingerprints =
         run_fingerprints(run, &inputs->frames[0].cells, &inputs->frames[1].cells);
+    inputs_fingerprint_clusters(run->job.comm, inputs, fingerprints);
     if (checkpoint_is_of_0_1(run->job.comm, run->checkpoint))
         TRY(add_fingerprints_of_0_1(run, result, fingerprints));
     json_t *settings = kmm_plan_to_json(&result->weighing.plan);

@@ -75,9 +75,11 @@ static void print_weights(const KmmResult *result) {
     printf("\nWeights: %s%s\n", out ? "written to " : "not written", out ? out : "");
     if (result->groups.column)
         printf("  Group               %s\n", result->diagnosis.columns.train_name);
-    printf("  Effective rows      %s of %s (%.1f%%)\n",
-           text_count(llrint(weights.effective_size)).text, text_count(plan->n_train).text,
-           100 * weights.effective_size / (double)plan->n_train);
+    const double draws = (double)plan->n_train / weights.design_effect;
+    printf("  Effective rows      %s of %s%s (%.1f%%)\n",
+           text_count(llrint(weights.effective_size)).text, text_count(llrint(draws)).text,
+           weights.design_effect > 1 ? " independent draws" : "",
+           100 * weights.effective_size / draws);
     printf("  Range               %.3g to %.3g, mean %.4g\n", weights.min, weights.max,
            weights.mean);
     printf("  At the limits       %.1f%% at 0, %.1f%% at the bound of %g\n",

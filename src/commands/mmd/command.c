@@ -2,6 +2,7 @@
 
 #include "comm/matrix.h"
 #include "comm/rows.h"
+#include "commands/shared/clusters.h"
 #include "commands/shared/fingerprints.h"
 #include "commands/shared/streaming.h"
 #include "judge/outliers.h"
@@ -34,6 +35,7 @@ static const Option options[] = {
 
 static const OptionGroup groups[] = {{"Tables", pair_options, .offset = AT(inputs)},
                                      {"Tables", row_weight_options, .offset = AT(inputs)},
+                                     {"Tables", cluster_options, .offset = AT(inputs)},
                                      {"Statistic", .options = options},
                                      REPORT_GROUP("Output"),
                                      {"Columns", column_options, .offset = AT(inputs)},
@@ -53,8 +55,8 @@ static void choose_landmarks(const Job *job, MmdArguments *arguments, const Inpu
     arguments->landmarks = USUAL_LANDMARKS;
 }
 
-static Workload workload_of(Comm comm, const Inputs *inputs, int64_t landmarks,
-                            int64_t permutations) {
+static Workload workload_of(Comm comm, const MmdArguments *arguments, const Inputs *inputs) {
+    const int64_t landmarks = arguments->landmarks, permutations = arguments->permutations;
     const Encoder *encoder = &inputs->encoder;
     const RowMatrix train = features_shape(encoder, inputs->train.rows),
                     test = features_shape(encoder, inputs->test.rows);
@@ -67,6 +69,8 @@ static Workload workload_of(Comm comm, const Inputs *inputs, int64_t landmarks,
         .work_bytes = fmax(landmarks_bytes((double)landmarks, rows, train.width),
                            diagnosis_bytes(comm, &pair, judging)),
         .uses_blas = true};
+    workload.row_bytes += inputs_cluster_row_bytes(&arguments->inputs, inputs, comm.size);
+    workload.work_bytes = fmax(workload.work_bytes, inputs_cluster_work_bytes(inputs));
     if (permutations == 0)
         return workload;
     // The column tests keep a bin for each cell and a round's labels.
@@ -83,9 +87,7 @@ static Status encode(Run *run, const MmdArguments *arguments, Inputs *inputs) {
     if (arguments->landmarks == 0)
         return streaming_forgo(job, &arguments->inputs, "give --landmarks 512", inputs);
     TRY(inputs_fit(job, &arguments->inputs, ENCODE_FOR_KERNEL, inputs));
-    TRY(streaming_choose(
-        run, &arguments->inputs,
-        workload_of(job->comm, inputs, arguments->landmarks, arguments->permutations)));
+    TRY(streaming_choose(run, &arguments->inputs, workload_of(job->comm, arguments, inputs)));
     return inputs_apply(job, inputs);
 }
 
@@ -111,6 +113,9 @@ static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
             return REFUSE("%s cannot go with --permutations: rows of unequal weight cannot be "
                           "exchanged, so the p-value would be wrong. Leave one of them out",
                           side == 0 ? "--train-weights" : "--test-weights");
+    TRY(inputs_read_clusters(job, &arguments->inputs, inputs));
+    if (!run->skips_verdict || arguments->permutations)
+        TRY(inputs_settle_clusters(job, &arguments->inputs, run->seed, inputs));
     result->test.values = ARENA_ARRAY(&inputs->arena, double, arguments->permutations);
     result->test.column_p = ARENA_ARRAY(&inputs->arena, double, inputs->encoder.source_count);
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
@@ -126,6 +131,7 @@ static Status settle(Run *run, const MmdArguments *arguments, const MmdResult *r
     const TablePair *tables = &result->tables;
     const Frame *frames = result->inputs.frames;
     SCOPED_JSON *fingerprints = run_fingerprints(run, &frames[0].cells, &frames[1].cells);
+    inputs_fingerprint_clusters(run->job.comm, &result->inputs, fingerprints);
     if (checkpoint_is_of_0_1(run->job.comm, run->checkpoint)) {
         SCOPED(inputs_release) Inputs old = {0};
         TRY(inputs_read_as_in_0_1(&run->job, &result->inputs, &old));
@@ -202,6 +208,7 @@ static Status measure(Run *run, const Approximation *approximation, MmdResult *r
                 : mmd_permute(job, &result->tables, run->seed, test->count, test->values));
     test->p_value =
         permutation_p_value(&result->tables, estimate->biased, test->values, test->count);
+    test_allow_for_clusters(job, result->pair.train, result->pair.test, estimate->biased, test);
     return test_by_columns(run, result);
 }
 

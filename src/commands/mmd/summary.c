@@ -1,5 +1,6 @@
 #include "commands/mmd/mmd.h"
 
+#include "commands/shared/clusters.h"
 #include "commands/shared/summary.h"
 
 json_t *mmd_to_json(const Run *run, const void *state) {
@@ -14,6 +15,7 @@ json_t *mmd_to_json(const Run *run, const void *state) {
         json_numbers(tables->bandwidths.sigma, tables->bandwidths.count), "n_train",
         (json_int_t)tables->train->rows.total, "n_test", (json_int_t)tables->test->rows.total);
     add_shifts_to_json(&result->diagnosis, facts);
+    json_object_set_new(facts, "clusters", inputs_clusters_to_json(&result->inputs));
     if (result->landmarks > 0)
         json_object_update_new(facts,
                                json_pack("{s:i, s:{s:o, s:o}}", "landmarks", result->landmarks,
@@ -57,6 +59,7 @@ static void print_shifted_columns(const MmdResult *result) {
 static void print_test(const PermutationTest *test) {
     static const char *const conclusions[] = {
         [TEST_CANNOT_TELL] = "Too few permutations to judge at the 5% level.",
+        [TEST_IS_CLUSTERED] = "The rows are not independent, which alone could give that p-value.",
         [TEST_FINDS_NOTHING] = "No evidence that the tables differ, at the 5% level.",
         [TEST_FINDS_SHIFT] = "The tables differ, at the 5% level."};
     const double resolution = test_resolution(test);
@@ -87,7 +90,8 @@ void mmd_print(const void *state) {
                text_percent(result->diagnosis.left.share).text);
     if (result->test.count > 0) {
         print_test(&result->test);
-        print_shifted_columns(result);
+        if (test_finding(&result->test) != TEST_IS_CLUSTERED)
+            print_shifted_columns(result);
     }
     print_shifts(&result->diagnosis.columns);
 }

@@ -22,6 +22,12 @@ const Option row_weight_options[] = {
          "The same for the test rows. Neither column is a feature, or needed in the other table"},
     {0}};
 
+const Option cluster_options[] = {
+    {"cluster", OPTION_TEXT, AT(cluster), "COLUMN|none",
+     .help = "Rows that share a value of it are one draw. Never a feature, and either table may "
+             "lack it (default: repeated rows and evident clusters are found)"},
+    {0}};
+
 const Option data_options[] = {
     {"data", OPTION_INPUT, AT(data), "FILE", "The table: delimited text, " OTHER_FORMATS,
      .required = true},
@@ -124,6 +130,7 @@ void inputs_add_settings(const InputArguments *arguments, json_t *settings) {
                                json_pack("{s:s, s:i, s:o*}", "scale", "standard", "max_levels",
                                          ENCODER_DEFAULT_LEVELS, "target",
                                          arguments->target ? json_text(arguments->target) : NULL));
+    options_add_settings(cluster_options, arguments, settings);
     options_add_settings(column_options, arguments, settings);
     options_add_settings(reading_options, arguments, settings);
     // A job is the same in any encoding of its tables, whose descriptions name theirs.

@@ -8,6 +8,7 @@
 typedef struct {
     const char *train, *test, *data;
     const char *target, *id;
+    const char *cluster;                      // a column, or "none"
     const char *train_weights, *test_weights; // a column or a file
     Names columns, drop, keep, categorical;
     Names set_aside;       // read, but never features
@@ -27,6 +28,7 @@ typedef struct {
 //     {"Tables", pair_options, offsetof(Arguments, inputs)}
 extern const Option pair_options[];       // --train, --test
 extern const Option row_weight_options[]; // --train-weights, --test-weights
+extern const Option cluster_options[];    // --cluster
 extern const Option data_options[];       // --data, --id
 extern const Option operand_options[];    // FILE, as `data`
 extern const Option column_options[];     // --target, --id, --columns, --drop, --scale...

@@ -32,7 +32,7 @@ static Status open_quietly(Job *job, const InputArguments *arguments, const char
     options.has_skip_lines = arguments->skip_lines != NULL;
     SCOPED_ARENA(scratch);
     const char *named[] = {arguments->target, arguments->id, arguments->train_weights,
-                           arguments->test_weights};
+                           arguments->test_weights, arguments->cluster};
     const Names aside = arguments->set_aside;
     const int count = LENGTH_OF(named) + aside.count;
     const char **others = ARENA_ARRAY(&scratch, const char *, count);
@@ -98,7 +98,7 @@ static Status open_pair(Job *job, const InputArguments *arguments, Table *train,
     TRY(keep_first_rows(job, arguments, arguments->train, test, train));
     TRY(keep_first_rows(job, arguments, arguments->test, train, test));
     const char *no_features[] = {arguments->target, arguments->id, arguments->train_weights,
-                                 arguments->test_weights};
+                                 arguments->test_weights, arguments->cluster};
     TRY(table_pair_empty_rows(train, test, (Names){LENGTH_OF(no_features), no_features}));
     pass_on_remark(job, train);
     pass_on_remark(job, test);
@@ -144,11 +144,14 @@ Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
     for (int i = 0, column; i < arguments->keep.count; i++)
         if ((column = table_find(&inputs->train, arguments->keep.names[i])) >= 0)
             inputs->train.columns[column].is_kept = true;
-    int target;
+    int target, cluster;
     if (arguments->target)
         TRY(table_require(&inputs->train, arguments->target, "--target", &target));
     if (arguments->id)
         TRY(table_require(&inputs->train, arguments->id, "--id", &inputs->train_id));
+    if (arguments->cluster && strcmp(arguments->cluster, "none") != 0 &&
+        !(arguments->test && table_find(&inputs->test, arguments->cluster) >= 0))
+        TRY(table_require(&inputs->train, arguments->cluster, "--cluster", &cluster));
     TRY(load_row_weights(job, "--train-weights", arguments->train_weights, &inputs->train,
                          &inputs->arena, &inputs->weights[0]));
     return load_row_weights(job, "--test-weights", arguments->test ? arguments->test_weights : NULL,
@@ -171,6 +174,7 @@ Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purp
                                     .set_aside = arguments->set_aside,
                                     .target = arguments->target,
                                     .id = arguments->id,
+                                    .cluster = arguments->cluster,
                                     .weights = {inputs->weights[0], inputs->weights[1]}};
     inputs->may_hold_label =
         !options.target && options.columns.count == 0 && purpose != ENCODE_PIXELS;

@@ -3,6 +3,7 @@
 
 #include "commands/shared/input_options.h"
 #include "mmd/encoded_pair.h"
+#include "stats/clusters/clusters.h"
 
 // Declare as `SCOPED(inputs_release) Inputs inputs = {0};`.
 typedef struct Inputs {
@@ -19,6 +20,12 @@ typedef struct Inputs {
     Frame frames[2];           // of the training and the test rows
     struct Inputs *for_kernel; // if set, it gets a kernel's encoder and frames from the same passes
     Arena arena;               // owns the matrices; callers may add to it
+
+    // See commands/shared/clusters.h.
+    Clusters clusters;
+    bool takes_cluster;
+    const char *cluster_name;   // NULL unless a table has the column of --cluster
+    const char *group_names[2]; // under has_groups, of the two frames
 } Inputs;
 
 // Collective. The first opens --train and --test, and refuses a table with no rows. The second fits

@@ -1,6 +1,7 @@
 #include "commands/train/training.h"
 
 #include "commands/kmm/weigh.h"
+#include "commands/shared/clusters.h"
 #include "judge/training.h"
 #include "judge/weight_verdict.h"
 #include "mmd/bandwidth.h"
@@ -65,12 +66,15 @@ static Status plan_weights(Job *job, const Training *training, Arena *arena, Wei
     return weigh_plan(job, &options, &frames[0], &frames[1], arena, weighing);
 }
 
-static Status compute_weights(Job *job, const Training *training, double *values) {
+static Status compute_weights(Job *job, Training *training, double *values) {
+    Inputs *inputs = training->inputs.for_kernel ? &training->for_kernel : &training->inputs;
     SCOPED_ARENA(scratch);
     SCOPED(weights_release) Weights weights = {0};
     Weighing weighing = {0};
     const KmmPlan *plan = &weighing.plan;
     Diagnosis diagnosis;
+    TRY(inputs_settle_clusters(job, &training->arguments.inputs, training->arguments.options.seed,
+                               inputs));
     TRY(plan_weights(job, training, &scratch, &weighing));
     TRY(weigh(job, &weighing, &weights));
     TRY(weights_diagnose(job, plan, &weighing.pair, weights.values, &scratch, &diagnosis));

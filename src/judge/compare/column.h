@@ -64,7 +64,9 @@ ColumnDistance levels_compare(const SampledColumn *column, CoarseBins *bins);
 // only a few places of each column, such as beyond either end of its range.
 static inline bool is_significant_run(const SampledColumn *column, double share,
                                       double alpha_share) {
-    const double n = column->sample->train.count, m = column->sample->test.effective_plain;
+    const PairSample *sample = column->sample;
+    const double n = sample->train.count / sample->train.design_effect,
+                 m = sample->test.effective_plain;
     return pow(m / (n + m), share * m) <=
            alpha_share * fmin(MAX_RUN_ALPHA, RUN_ALPHA_SHARE * column->alpha);
 }

@@ -21,11 +21,11 @@ Status pair_search_begin(Comm comm, const PairSample *wide, Arena *arena, PairSe
     TRY(comm_agree(comm, arena_status(arena)));
     const PrioritySample *train = &search->sample.train, *test = &search->sample.test;
     for (int i = 0; i < train->count; i++, next += TRAIN_SUMS) {
-        next[PLAIN + 1] = square(next[PLAIN] = train->plain[i]);
-        next[FITTED + 1] = square(next[FITTED] = train->weighted[i]);
+        next[PLAIN + 1] = train->design_effect * square(next[PLAIN] = train->plain[i]);
+        next[FITTED + 1] = train->design_effect * square(next[FITTED] = train->weighted[i]);
     }
     for (int i = 0; i < test->count; i++, next += TEST_SUMS)
-        next[PLAIN + 1] = square(next[PLAIN] = test->plain[i]);
+        next[PLAIN + 1] = test->design_effect * square(next[PLAIN] = test->plain[i]);
     return STATUS_OK;
 }
 

@@ -100,7 +100,9 @@ static void find_ties(const SampledColumn *column, SortedColumn *sorted) {
             totals[series] += tie->shares[series] = (float)shares[series];
     }
     memcpy(sorted->shares, totals, sizeof totals);
-    memcpy(sorted->squares, squares, sizeof squares);
+    for (Series series = 0; series < SERIES_COUNT; series++)
+        sorted->squares[series] =
+            squares[series] * (series == SERIES_TEST ? test : train)->design_effect;
 }
 
 // 1/n + 1/m, for the effective numbers of cells that are present in this series and in the test

@@ -14,12 +14,12 @@ typedef struct {
 // A test row is remote when it is further from the training rows than 99% of those are from each
 // other, and twice as far as from the other test rows.
 static void find_suspects(Neighbours neighbours, double min_radius, Points train, Points test,
-                          Suspects *suspects) {
+                          uint32_t *const clusters[2], Suspects *suspects) {
     double among_train[NEIGHBOUR_ROWS], among_test[NEIGHBOUR_ROWS], to_train[NEIGHBOUR_ROWS];
     for (int i = 0; i < NEIGHBOUR_ROWS; i++)
         among_train[i] = among_test[i] = to_train[i] = INFINITY;
-    neighbours_find(neighbours, train, train, among_train);
-    neighbours_find(neighbours, test, test, among_test);
+    neighbours_find_among(neighbours, train, clusters[0], among_train);
+    neighbours_find_among(neighbours, test, clusters[1], among_test);
     neighbours_find(neighbours, test, train, to_train);
     const int count = (int)train.count;
     const double unusual = fmax(select_value(among_train, count, count * 99 / 100), min_radius);
@@ -89,9 +89,12 @@ static Status measure_remote(Comm comm, const EncodedPair *pair, double min_radi
     TRY(pair_narrow(comm, wide, count, &scratch, &sample));
     TRY(priority_gather(comm, &sample.train, train, &scratch, &x));
     TRY(priority_gather(comm, &sample.test, pair->test, &scratch, &y));
+    uint32_t *clusters[2];
+    TRY(priority_gather_clusters(comm, &sample.train, train, &scratch, &clusters[0]));
+    TRY(priority_gather_clusters(comm, &sample.test, pair->test, &scratch, &clusters[1]));
     Suspects suspects = {0};
     find_suspects(neighbours, min_radius, (Points){x, sample.train.count},
-                  (Points){y, sample.test.count}, &suspects);
+                  (Points){y, sample.test.count}, clusters, &suspects);
     // Ranks on different CPUs could round their way to different lists.
     comm_broadcast(comm, &suspects, sizeof suspects, 0);
     const double confirmed = confirmed_share(comm, neighbours, train, y, &suspects, rows);

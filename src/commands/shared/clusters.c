@@ -1,0 +1,162 @@
+#include "commands/shared/clusters.h"
+
+#include "comm/rows.h"
+#include "store/json.h"
+#include "table/cells/levels.h"
+#include "table/scan.h"
+
+#include <stdio.h>
+
+enum { MAX_NAMED = 6 };
+
+static Status read_hashes(const Job *job, const Table *table, int side, int column,
+                          uint32_t *hashes) {
+    SCOPED(scan_end) Scan scan = {0};
+    TRY(scan_begin(table, (ColumnList){0}, (ColumnList){1, &column}, &scan));
+    scan.omits_marks = true;
+    int64_t missing = 0;
+    while (scan_next(&scan)) {
+        for (int i = 0; i < scan.count; i++) {
+            missing += !scan.texts[i];
+            *hashes++ = scan.texts[i] ? (uint32_t)span_hash(level_name(scan.texts[i]))
+                                      : lone_row_hash(side, scan.first + i);
+        }
+    }
+    TRY(scan_status(&scan));
+    missing = comm_sum_i64(job->comm, missing);
+    if (missing > 0)
+        job_note(job, "%s: the cluster '%s' is missing in %s row%s, so each is a draw of its own",
+                 table->path, table->columns[column].name, text_count(missing).text,
+                 missing > 1 ? "s" : "");
+    return STATUS_OK;
+}
+
+static const Table *table_of(const Inputs *inputs, int side) {
+    return side == 0 ? &inputs->train : &inputs->test;
+}
+
+static int cluster_column(const InputArguments *arguments, const Inputs *inputs, int side) {
+    const Table *table = table_of(inputs, side);
+    return arguments->cluster && table->path ? table_find(table, arguments->cluster) : -1;
+}
+
+Status inputs_read_clusters(const Job *job, const InputArguments *arguments, Inputs *inputs) {
+    inputs->takes_cluster = true;
+    for (int side = 0; side < 2; side++) {
+        const int column = cluster_column(arguments, inputs, side);
+        if (column < 0)
+            continue;
+        const Table *table = table_of(inputs, side);
+        uint32_t *hashes = ARENA_ARRAY(&inputs->arena, uint32_t, table->rows.count);
+        TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
+        TRY(read_hashes(job, table, side, column, hashes));
+        inputs->frames[side].cells.clusters = hashes;
+        inputs->cluster_name = table->columns[column].name;
+    }
+    return STATUS_OK;
+}
+
+static const char *side_name(const Inputs *inputs, int side) {
+    return inputs->group_names[side] ? inputs->group_names[side] : side == 0 ? "training" : "test";
+}
+
+static bool is_found(const TableClusters *table) {
+    return table->origin > CLUSTERS_NAMED;
+}
+
+static void note_found(const Job *job, const Inputs *inputs) {
+    const Frame *frames = inputs->frames;
+    const Clusters *clusters = &inputs->clusters;
+    char counts[256] = "", columns[MAX_NAMED * 72 + 32] = "";
+    bool are_identical = false;
+    for (int side = 0; side < 2; side++) {
+        const TableClusters *table = &clusters->of[side];
+        are_identical |= table->origin == CLUSTERS_IDENTICAL_ROWS;
+        if (is_found(table))
+            snprintf(counts + strlen(counts), sizeof counts - strlen(counts),
+                     "%sthe %s %s rows %sas %s", counts[0] ? " and " : "",
+                     text_count(frames[side].cells.rows.total).text, side_name(inputs, side),
+                     counts[0] ? "" : "count ", text_count(llrint(table->census.count)).text);
+    }
+    for (int k = 0; k < clusters->key.count && k < MAX_NAMED; k++)
+        snprintf(columns + strlen(columns), sizeof columns - strlen(columns), "%s'%.64s'",
+                 k ? ", " : "", frames->encoder->sources[clusters->key.columns[k]].name);
+    if (counts[0])
+        job_note(job, "%s%s%s, so %s independent draws%s",
+                 are_identical ? "rows are repeated" : "rows repeat their values of ",
+                 are_identical ? "" : columns,
+                 !are_identical && clusters->key.count > MAX_NAMED ? " and others" : "", counts,
+                 inputs->takes_cluster
+                     ? "; --cluster COLUMN names the clusters, and --cluster none counts every row"
+                     : "");
+}
+
+Status inputs_settle_clusters(Job *job, const InputArguments *arguments, uint64_t seed,
+                              Inputs *inputs) {
+    Frame *frames = inputs->frames;
+    if (arguments->cluster && !inputs->cluster_name)
+        return STATUS_OK;
+    job_phase(job, "clusters");
+    TRY(clusters_settle(job->comm, frames, seed, &inputs->arena, &inputs->clusters));
+    note_found(job, inputs);
+    for (int side = 0; side < 2; side++)
+        if (inputs->clusters.of[side].census.count == 1 && frames[side].cells.rows.total > 1)
+            job_note(job,
+                     "all the %s rows have one value of the cluster '%s', so each counts as a "
+                     "draw, and the results hold for that cluster alone",
+                     side_name(inputs, side), inputs->cluster_name);
+    return STATUS_OK;
+}
+
+double inputs_cluster_row_bytes(const InputArguments *arguments, const Inputs *inputs, int ranks) {
+    double rows = 0;
+    for (int side = 0; side < 2; side++)
+        if (cluster_column(arguments, inputs, side) >= 0)
+            rows += (double)divide_up(table_of(inputs, side)->rows.total, ranks);
+    return sizeof(uint32_t) * rows;
+}
+
+double inputs_cluster_work_bytes(const Inputs *inputs) {
+    const int64_t rows = inputs->train.rows.total;
+    return clusters_bytes(rows, inputs->test.path ? inputs->test.rows.total : rows,
+                          inputs->encoder.source_count);
+}
+
+void inputs_fingerprint_clusters(Comm comm, const Inputs *inputs, json_t *fingerprints) {
+    if (!fingerprints || !inputs->cluster_name)
+        return;
+    uint64_t hash = 0;
+    for (int side = 0; side < 2; side++) {
+        const RowMatrix *cells = &inputs->frames[side].cells;
+        hash =
+            mix_bits(hash + (cells->clusters ? rows_fingerprint(comm, row_clusters_of(cells)) : 1));
+    }
+    json_object_set_new(fingerprints, "clusters", json_hex(hash));
+}
+
+static json_t *table_to_json(const Inputs *inputs, const TableClusters *table) {
+    static const char *const origins[] = {[CLUSTERS_NAMED] = "named",
+                                          [CLUSTERS_IDENTICAL_ROWS] = "identical rows",
+                                          [CLUSTERS_REPEATED_COLUMNS] = "repeated columns"};
+    if (table->origin == CLUSTERS_NONE)
+        return json_null();
+    const ClusterKey key = inputs->clusters.key;
+    json_t *columns = json_array();
+    if (table->origin == CLUSTERS_NAMED)
+        json_array_append_new(columns, json_text(inputs->cluster_name));
+    for (int k = 0; k < key.count && table->origin == CLUSTERS_REPEATED_COLUMNS; k++)
+        json_array_append_new(columns, json_text(inputs->encoder.sources[key.columns[k]].name));
+    return json_pack("{s:s, s:o, s:I, s:f, s:f}", "found", origins[table->origin], "columns",
+                     columns, "count", (json_int_t)table->census.count, "size", table->census.size,
+                     "design_effect", table->design_effect);
+}
+
+json_t *inputs_clusters_to_json(const Inputs *inputs) {
+    const TableClusters *of = inputs->clusters.of;
+    if (of[0].origin == CLUSTERS_NONE && of[1].origin == CLUSTERS_NONE)
+        return json_null();
+    return json_pack("{s:o, s:o}", inputs->group_names[0] ? inputs->group_names[0] : "train",
+                     table_to_json(inputs, &of[0]),
+                     inputs->group_names[1] ? inputs->group_names[1] : "test",
+                     table_to_json(inputs, &of[1]));
+}

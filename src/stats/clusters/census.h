@@ -1,0 +1,24 @@
+// The number and size of a table's clusters, from those of a sample of its rows, which are counted
+// over the whole table. A table of up to 16,384 rows is counted exactly.
+#pragma once
+
+#include "comm/partition.h"
+
+typedef struct {
+    double count;
+    double size; // Σm²/Σm; under weights, Σ(a cluster's weight)² / Σ(a row's weight)²
+} Census;
+
+// The hash of a row that is a draw of its own.
+static inline uint32_t lone_row_hash(int table, int64_t row) {
+    return (uint32_t)mix_bits(2 * (uint64_t)row + table + 1);
+}
+
+// Collective, with the same bits on any ranks. `clusters` has a hash for each of this rank's rows.
+Status census_take(Comm comm, const RowMatrix *rows, const uint32_t *clusters, uint64_t seed,
+                   Census *census);
+
+// Collective. Gives each row a hash of its own where far more rows share one than usual. Those have
+// a common value, such as a default record's.
+Status census_dissolve_common(Comm comm, const RowMatrix *rows, int table, uint64_t seed,
+                              uint32_t *clusters);
