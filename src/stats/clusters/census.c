@@ -67,10 +67,12 @@ Status census_take(Comm comm, const RowMatrix *rows, const uint32_t *clusters, u
     SCOPED_ARENA(scratch);
     Counts counts;
     TRY(count_sampled(comm, rows, clusters, seed, &scratch, &counts));
-    double parts = 0, together = 0, alone = 0;
+    double parts = 0, together = 0, alone = 0, repeated = 0, sizes = 0;
     for (int i = 0; i < counts.count; i++) {
         const Total *total = total_of(&counts, counts.hashes[i]);
         parts += 1 / (double)total->rows;
+        repeated += total->rows > 1;
+        sizes += (double)total->rows;
         together += counts.weights[i] * ((double)total->weight / counts.steps);
         alone += square(counts.weights[i]);
     }
@@ -79,7 +81,10 @@ Status census_take(Comm comm, const RowMatrix *rows, const uint32_t *clusters, u
     for (int i = 1; i <= counts.count; i++)
         met += counts.totals[i].rows > 0;
     const double estimate = round(parts * (double)rows->rows.total / counts.count);
-    *census = (Census){.count = counts.totals[0].rows == 0 ? met : fmax(estimate, met + 1),
+    const double lone = counts.count - repeated;
+    *census = (Census){.unevenness =
+                           repeated > 0 ? (sizes - lone) * (parts - lone) / square(repeated) : 1,
+                       .count = counts.totals[0].rows == 0 ? met : fmax(estimate, met + 1),
                        .size = alone > 0 ? fmax(together / alone, 1) : 1};
     return STATUS_OK;
 }

@@ -6,7 +6,8 @@
 
 typedef struct {
     double count;
-    double size; // Σm²/Σm; under weights, Σ(a cluster's weight)² / Σ(a row's weight)²
+    double size;       // Σm²/Σm; under weights, Σ(a cluster's weight)² / Σ(a row's weight)²
+    double unevenness; // of the clusters of several rows: Σm²/Σm over their mean size
 } Census;
 
 // The hash of a row that is a draw of its own.

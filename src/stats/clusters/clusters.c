@@ -5,6 +5,14 @@
 // Smaller clusters hardly change the evidence, and fewer are the values of a discrete table.
 static const double MIN_SIZE = 1.25, MIN_DRAWS = 30;
 
+// Groups that are few for their size are places or times, between which a shift is real. There must
+// be this many for each row of one.
+static const double DRAWS_PER_ROW = 4;
+
+// The values of dependent discrete columns occur at rates that span orders of magnitude. Sizes that
+// are log-normal with σ = 1.2 are about this uneven. Two fine columns leave no such doubt.
+static const double MAX_UNEVENNESS = 4;
+
 // The rows of a lone cluster are all that there is to describe it.
 static Status measure_named(Comm comm, uint64_t seed, Frame *frame, TableClusters *table) {
     RowMatrix *cells = &frame->cells;
@@ -20,29 +28,47 @@ static Status measure_named(Comm comm, uint64_t seed, Frame *frame, TableCluster
     return STATUS_OK;
 }
 
-// Groups that have more rows than there are groups are taken for places or times, between which a
-// shift is real.
-static bool are_draws(Census census, double rows, bool is_whole_row) {
-    const double draws = rows / census.size;
-    return census.size >= MIN_SIZE && draws >= MIN_DRAWS && (is_whole_row || draws >= census.size);
+static Status hash_rows(Comm comm, ClusterKey key, const RowMatrix *cells, int table, uint64_t seed,
+                        uint32_t *hashes, Census *census) {
+    for (int64_t i = 0; i < cells->rows.count; i++)
+        hashes[i] = (uint32_t)mix_bits(key_hash(key, matrix_rows(cells, i, 1)));
+    TRY(census_dissolve_common(comm, cells, table, seed, hashes));
+    return census_take(comm, cells, hashes, seed, census);
 }
 
-static Status take_found(Comm comm, FoundKey found, int t, uint64_t seed, Arena *arena,
-                         RowMatrix *cells, TableClusters *table) {
-    uint32_t *hashes = ARENA_ARRAY(arena, uint32_t, cells->rows.count);
-    TRY(comm_agree(comm, arena_status(arena)));
-    for (int64_t i = 0; i < cells->rows.count; i++)
-        hashes[i] = (uint32_t)mix_bits(key_hash(found.key, matrix_rows(cells, i, 1)));
-    TRY(census_dissolve_common(comm, cells, t, seed, hashes));
-    Census census;
-    TRY(census_take(comm, cells, hashes, seed, &census));
-    if (!are_draws(census, (double)cells->rows.total, found.is_whole_row))
-        return STATUS_OK;
-    cells->clusters = hashes;
-    cells->design_effect = cells->cluster_size = census.size;
-    *table =
-        (TableClusters){found.is_whole_row ? CLUSTERS_IDENTICAL_ROWS : CLUSTERS_REPEATED_COLUMNS,
-                        census, census.size};
+static bool are_draws(Census census, const RowMatrix *cells, bool is_whole_row) {
+    const double draws = (double)cells->rows.total / census.size;
+    return census.size >= MIN_SIZE && draws >= MIN_DRAWS &&
+           (is_whole_row || draws >= DRAWS_PER_ROW * census.size);
+}
+
+// The hashes are kept only for a table that proves to have clusters.
+static Status take_found(Comm comm, FoundKey found, uint64_t seed, Arena *arena, Frame frames[2],
+                         Clusters *clusters) {
+    Census census[2] = {0};
+    SCOPED_ARENA(scratch);
+    uint32_t *hashes[2] = {0};
+    for (int t = 0; t < 2; t++) {
+        if (clusters->of[t].origin)
+            continue;
+        hashes[t] = ARENA_ARRAY(&scratch, uint32_t, frames[t].cells.rows.count);
+        TRY(comm_agree(comm, arena_status(&scratch)));
+        TRY(hash_rows(comm, found.key, &frames[t].cells, t, seed, hashes[t], &census[t]));
+        if (census[t].unevenness > MAX_UNEVENNESS && found.fine_columns < 2)
+            return STATUS_OK;
+    }
+    for (int t = 0; t < 2; t++) {
+        RowMatrix *cells = &frames[t].cells;
+        if (!hashes[t] || !are_draws(census[t], cells, found.is_whole_row))
+            continue;
+        uint32_t *kept = ARENA_ARRAY(arena, uint32_t, cells->rows.count);
+        TRY(comm_agree(comm, arena_status(arena)));
+        cells->clusters = memcpy(kept, hashes[t], cells->rows.count * sizeof *kept);
+        cells->design_effect = cells->cluster_size = census[t].size;
+        clusters->of[t] = (TableClusters){found.is_whole_row ? CLUSTERS_IDENTICAL_ROWS
+                                                             : CLUSTERS_REPEATED_COLUMNS,
+                                          census[t], census[t].size};
+    }
     return STATUS_OK;
 }
 
@@ -57,10 +83,7 @@ Status clusters_settle(Comm comm, Frame frames[2], uint64_t seed, Arena *arena,
     FoundKey found;
     TRY(cluster_key_find(comm, (const Frame *[]){&frames[0], &frames[1]}, seed, arena, &found));
     clusters->key = found.key;
-    for (int t = 0; t < 2 && found.key.count > 0; t++)
-        if (!clusters->of[t].origin)
-            TRY(take_found(comm, found, t, seed, arena, &frames[t].cells, &clusters->of[t]));
-    return STATUS_OK;
+    return found.key.count > 0 ? take_found(comm, found, seed, arena, frames, clusters) : STATUS_OK;
 }
 
 double clusters_bytes(int64_t train_rows, int64_t test_rows, int columns) {

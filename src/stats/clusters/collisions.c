@@ -1,9 +1,11 @@
 #include "stats/clusters/collisions.h"
 
+#include "base/order.h"
+
 #include <stdlib.h>
 
 // A common value has over this many times the rows of the median value that repeats.
-enum { COMMON_FACTOR = 8, LARGEST_MEDIAN = 1023 };
+enum { COMMON_FACTOR = 8, LARGEST_MEDIAN = 1023, MIN_GAPS = 8 };
 
 CellSample cell_sample_alloc(Arena *arena, const int counts[2], int width) {
     const int rows = counts[0] + counts[1], slots = 4 << ilogb(rows + 1);
@@ -15,11 +17,12 @@ CellSample cell_sample_alloc(Arena *arena, const int counts[2], int width) {
                         .slot_count = slots,
                         .slots = ARENA_ARRAY(arena, int, slots),
                         .hashes = ARENA_ARRAY(arena, uint64_t, rows),
+                        .gaps = ARENA_ARRAY(arena, double, (rows / 2)),
                         .split = ARENA_ARRAY(arena, SplitRow, max_i64(counts[0], counts[1]))};
 }
 
 double cell_sample_bytes(double rows, int width) {
-    return rows * (4.0 * width + 36 + sizeof(SplitRow));
+    return rows * (4.0 * width + 40 + sizeof(SplitRow));
 }
 
 static void find_groups(CellSample *sample, ClusterKey key) {
@@ -98,13 +101,33 @@ static int split_rows(CellSample *sample, int table, int column, ClusterKey othe
     return count;
 }
 
+// The step of the grid on which the sorted cells lie. A few finer cells must not hide it.
+static double find_step(const SplitRow *rows, int count, double *gaps) {
+    double smallest = INFINITY, last_repeated = NAN;
+    int gap_count = 0, usual = 0;
+    for (int i = 1; i < count; i++) {
+        const double cell = rows[i].cell, before = rows[i - 1].cell;
+        if (cell > before) {
+            smallest = fmin(smallest, cell - before);
+            continue;
+        }
+        if (cell > last_repeated)
+            gaps[gap_count++] = cell - last_repeated;
+        last_repeated = cell;
+    }
+    if (gap_count < MIN_GAPS)
+        return smallest;
+    const double median = select_value(gaps, gap_count, gap_count / 2);
+    for (int k = 0; k < gap_count; k++)
+        usual += fabs(gaps[k] - median) < 0.01 * median;
+    return 2 * usual >= gap_count ? median : smallest;
+}
+
 double count_near_misses(CellSample *sample, ClusterKey key, int table) {
     const SplitRow *rows = sample->split;
     int count = split_rows(sample, table, key.columns[0], (ClusterKey){0});
-    double step = INFINITY, pairs = 0;
-    for (int i = 1; i < count; i++)
-        if (rows[i].cell > rows[i - 1].cell)
-            step = fmin(step, (double)rows[i].cell - rows[i - 1].cell);
+    const double step = find_step(rows, count, sample->gaps);
+    double pairs = 0;
     if (key.count > 1)
         count =
             split_rows(sample, table, key.columns[0], (ClusterKey){key.count - 1, key.columns + 1});

@@ -47,6 +47,7 @@ typedef struct {
     int slot_count, *slots;
     uint64_t *hashes;
     SplitRow *split;
+    double *gaps;
 } CellSample;
 
 // Check arena_status afterwards.
@@ -75,5 +76,5 @@ typedef struct {
 Collisions count_collisions(CellSample *sample, ClusterKey key);
 
 // After count_collisions for this key: the pairs of one table's rows, common values apart, that are
-// the smallest step apart in the key's first column, a number, and agree in the others.
+// one step apart in the key's first column, a number, and agree in the others.
 double count_near_misses(CellSample *sample, ClusterKey key, int table);

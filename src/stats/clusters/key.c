@@ -35,7 +35,7 @@ static const double BY_CHANCE = 0.2;
 static const double MIN_OVERLAP = 0.05;
 
 // Of a cluster's pairs, those that agree in each of its columns.
-static const double NEARLY_ALL = 0.9;
+static const double NEARLY_ALL = 0.85;
 
 typedef struct {
     CellSample sample;
@@ -47,7 +47,8 @@ typedef struct {
     int *agreements;  // [columns]
     ClusterKey tried; // with room for every column, as has the next
     ClusterKey best;
-    double best_pairs;
+    double best_pairs; // beyond chance
+    int *part;         // [columns]
 } Search;
 
 static int sampled_rows(int64_t rows, int columns) {
@@ -86,6 +87,7 @@ static Status draw_sample(Comm comm, const Frame *const frames[2], RandomKey key
                   .of_column = ARENA_ARRAY(arena, Collisions, width),
                   .previous = ARENA_ARRAY(arena, int, (counts[0] + counts[1])),
                   .agreements = ARENA_ARRAY(arena, int, width),
+                  .part = ARENA_ARRAY(arena, int, width),
                   .tried.columns = ARENA_ARRAY(arena, int, width),
                   .best.columns = ARENA_ARRAY(arena, int, width)};
     RowMatrix tables[] = {frames[0]->cells, frames[1]->cells};
@@ -109,6 +111,15 @@ static double rate_within(const Search *s, Pairs pairs, int t) {
 
 static double rate_across(const Search *s, Pairs pairs) {
     return pairs.across / ((double)s->sample.counts[0] * s->sample.counts[1]);
+}
+
+// The pairs within the tables, less those that chance gives, to judge by the pairs across them.
+static double excess_pairs(const Search *s, Pairs pairs) {
+    double excess = 0;
+    for (int t = 0; t < 2; t++)
+        if (rate_within(s, pairs, t) > rate_across(s, pairs))
+            excess += pairs.within[t] * (1 - rate_across(s, pairs) / rate_within(s, pairs, t));
+    return excess;
 }
 
 static bool repeats_often(const Search *s, Pairs pairs, int t) {
@@ -151,28 +162,52 @@ static void put_finest_number_first(const Search *s, ClusterKey key) {
     }
 }
 
+// Whether rows of different tables often agree in all but one column, as the lines of a timetable
+// do from one season to the next. Independent columns may account for that.
+static bool nearly_recurs(Search *s, ClusterKey key, double together) {
+    for (int k = 0, tried = 0; k < key.count && key.count > 2 && tried < MAX_COMPARED; k++) {
+        if (s->of_column[key.columns[k]].values < MIN_VALUES)
+            continue;
+        ClusterKey part = {0, s->part};
+        double independent = 1;
+        for (int other = 0; other < key.count; other++) {
+            if (other != k) {
+                part.columns[part.count++] = key.columns[other];
+                independent *= rate_across(s, s->of_column[key.columns[other]].all);
+            }
+        }
+        const double across = rate_across(s, count_collisions(&s->sample, part).rare);
+        if (across > BY_CHANCE * together + independent / BY_CHANCE)
+            return true;
+        tried++;
+    }
+    return false;
+}
+
 // Of the keys that pass, the one that joins the most rows is kept.
-static void try_key(Search *s) {
+static void try_key(Search *s, bool is_whole_row) {
     const ClusterKey key = s->tried;
     put_finest_number_first(s, key);
     const Pairs pairs = count_collisions(&s->sample, key).rare;
-    for (int t = 0; t < 2 && pairs.within[0] + pairs.within[1] > s->best_pairs; t++) {
+    for (int t = 0; t < 2 && excess_pairs(s, pairs) > s->best_pairs; t++) {
         if (!stays_in_table(s, pairs, t) || (key.count > 1 && !is_beyond_margins(s, key, pairs, t)))
             continue;
         // By chance there are two near misses for each pair, one on either side.
         if (is_number(s, key.columns[0]) &&
             count_near_misses(&s->sample, key, t) > 2 * BY_CHANCE * pairs.within[t])
             continue;
-        s->best_pairs = pairs.within[0] + pairs.within[1];
+        if (!is_whole_row && nearly_recurs(s, key, rate_within(s, pairs, t)))
+            return;
+        s->best_pairs = excess_pairs(s, pairs);
         s->best.count = key.count;
         memcpy(s->best.columns, key.columns, key.count * sizeof *key.columns);
     }
 }
 
 // Sets `previous` to the last earlier row of the same table that agrees in the key, or to -1.
-static void link_rows(Search *s, ClusterKey key) {
+static Pairs link_rows(Search *s, ClusterKey key) {
     CellSample *sample = &s->sample;
-    count_collisions(sample, key);
+    const Pairs pairs = count_collisions(sample, key).rare;
     int *last = sample->slots;
     for (int i = 0; i < sample->counts[0] + sample->counts[1]; i++) {
         const int group = sample->groups[i], before = group == i ? -1 : last[group];
@@ -180,6 +215,7 @@ static void link_rows(Search *s, ClusterKey key) {
         s->previous[i] = is_same_table && !is_common_value(sample, group) ? before : -1;
         last[group] = i;
     }
+    return pairs;
 }
 
 static bool agrees_with_previous(const Search *s, int row, int column) {
@@ -189,7 +225,8 @@ static bool agrees_with_previous(const Search *s, int row, int column) {
 
 // Adds the columns in which the key's pairs agree as well.
 static void complete_key(Search *s, ClusterKey *key) {
-    link_rows(s, *key);
+    const Pairs all = link_rows(s, *key);
+    const double real = fmax(excess_pairs(s, all) / (all.within[0] + all.within[1] + 1), 0.5);
     memset(s->agreements, 0, s->sample.width * sizeof *s->agreements);
     int pairs = 0;
     for (int i = 0; i < s->sample.counts[0] + s->sample.counts[1]; i++) {
@@ -201,7 +238,7 @@ static void complete_key(Search *s, ClusterKey *key) {
     for (int c = 0; c < s->sample.width; c++) {
         const Pairs own = s->of_column[c].all;
         const double by_chance = fmax(rate_within(s, own, 0), rate_within(s, own, 1));
-        const double allowed = (1 - NEARLY_ALL) * (1 - by_chance) * pairs;
+        const double allowed = (1 - NEARLY_ALL * real) * (1 - by_chance) * pairs;
         if (pairs - s->agreements[c] <= allowed && s->of_column[c].values > 1)
             key->columns[key->count++] = c;
     }
@@ -215,7 +252,7 @@ static int pattern_of_pair(const Search *s, const TopItems *finest, int row) {
     for (int k = 0; k < finest->count; k++) {
         if (agrees_with_previous(s, row, finest->items[k])) {
             pattern |= 1 << k;
-            partners *= rate_within(s, s->of_column[finest->items[k]].all, t);
+            partners *= rate_within(s, s->of_column[finest->items[k]].rare, t);
         }
     }
     return partners <= 2 && (pattern & (pattern - 1)) != 0 ? pattern : 0;
@@ -242,7 +279,7 @@ static Status try_patterns(Search *s, const TopItems *finest) {
             if (patterns.items[p] >> k & 1)
                 s->tried.columns[s->tried.count++] = finest->items[k];
         complete_key(s, &s->tried);
-        try_key(s);
+        try_key(s, false);
     }
     return STATUS_OK;
 }
@@ -250,6 +287,27 @@ static Status try_patterns(Search *s, const TopItems *finest) {
 static void take_whole_row(const Search *s, ClusterKey *key) {
     for (key->count = 0; key->count < s->sample.width; key->count++)
         key->columns[key->count] = key->count;
+}
+
+// A number that by itself keeps rows together, and within their table.
+static bool is_telling(const Search *s, int column) {
+    const Collisions own = s->of_column[column];
+    return is_number(s, column) && own.values >= MIN_VALUES &&
+           (stays_in_table(s, own.rare, 0) || stays_in_table(s, own.rare, 1));
+}
+
+// Whether the telling columns of the best key only follow from the others, which the tables share.
+// A model's score of discrete columns does.
+static bool is_derived(Search *s) {
+    ClusterKey others = {0, s->part};
+    for (int k = 0; k < s->best.count; k++)
+        if (!is_telling(s, s->best.columns[k]))
+            others.columns[others.count++] = s->best.columns[k];
+    if (others.count == 0 || others.count == s->best.count)
+        return false;
+    const Pairs pairs = count_collisions(&s->sample, others).rare;
+    const double within = pairs.within[0] + pairs.within[1];
+    return within < 1.4 * s->best_pairs && excess_pairs(s, pairs) < (1 - 2 * BY_CHANCE) * within;
 }
 
 static Status search_keys(Search *s) {
@@ -262,18 +320,18 @@ static Status search_keys(Search *s) {
             continue;
         if (repeats_often(s, own.rare, 0) || repeats_often(s, own.rare, 1))
             top_items_offer(&finest, c, own.values);
-        if (is_number(s, c) && (stays_in_table(s, own.rare, 0) || stays_in_table(s, own.rare, 1)))
+        if (is_telling(s, c))
             top_items_offer(&alone, c, own.values);
     }
     for (int k = 0; k < alone.count; k++) {
         s->tried.count = 1, s->tried.columns[0] = alone.items[k];
-        try_key(s);
+        try_key(s, false);
     }
     if (finest.count > 1)
         TRY(try_patterns(s, &finest));
     take_whole_row(s, &s->tried);
     if (all_repeat && s->tried.count > 1)
-        try_key(s);
+        try_key(s, true);
     return STATUS_OK;
 }
 
@@ -293,9 +351,13 @@ Status cluster_key_find(Comm comm, const Frame *const frames[2], uint64_t seed, 
         return STATUS_OK;
     take_whole_row(&s, &s.tried);
     const Pairs identical = count_collisions(&s.sample, s.tried).rare;
-    found->is_whole_row = identical.within[0] + identical.within[1] >= NEARLY_ALL * s.best_pairs;
-    if (!found->is_whole_row)
-        complete_key(&s, &s.best);
+    found->is_whole_row = excess_pairs(&s, identical) >= NEARLY_ALL * s.best_pairs;
+    complete_key(&s, &s.best);
+    if (is_derived(&s))
+        return STATUS_OK;
+    const double values = count_collisions(&s.sample, s.best).values;
+    for (int k = 0; k < s.best.count; k++)
+        found->fine_columns += s.of_column[s.best.columns[k]].values >= NEARLY_ALL * values;
     found->key.count = found->is_whole_row ? s.encoder->source_count : s.best.count;
     found->key.columns = ARENA_ARRAY(arena, int, found->key.count);
     TRY(comm_agree(comm, arena_status(arena)));

@@ -7,6 +7,7 @@
 typedef struct {
     ClusterKey key; // of no columns if there are none
     bool is_whole_row;
+    int fine_columns; // of those, the ones that have nearly as many values as all together
 } FoundKey;
 
 // Collective. The frames share an encoder. The arena owns the list, which is in the frames' order.
