@@ -1,5 +1,6 @@
 #include "estimate/estimates.h"
 
+#include "base/order.h"
 #include "comm/memory.h"
 #include "estimate/level_gaps.h"
 #include "estimate/regression.h"
@@ -112,6 +113,27 @@ static void drop_weightless(int64_t cell_width, SampledRows *rows) {
     rows->count = kept;
 }
 
+// Leaving one row out would choose too small a ridge while its copies stay in. So the first row of
+// a cluster takes the weight of the others.
+static Status merge_clusters(const uint32_t *clusters, SampledRows *rows) {
+    SCOPED_ARENA(scratch);
+    double *order = ARENA_ARRAY(&scratch, double, rows->count);
+    TRY(arena_status(&scratch));
+    for (int i = 0; i < rows->count; i++)
+        order[i] = (double)clusters[i] * MAX_SAMPLE_ROWS + i;
+    sort_values(order, rows->count);
+    for (int k = 0, first = -1; k < rows->count; k++) {
+        const int i = (int)((int64_t)order[k] % MAX_SAMPLE_ROWS);
+        if (first < 0 || clusters[i] != clusters[first] || rows->weights[first] == 0) {
+            first = i;
+            continue;
+        }
+        rows->weights[first] += rows->weights[i];
+        rows->weights[i] = 0;
+    }
+    return STATUS_OK;
+}
+
 static int sample_rows(const RowMatrix *matrix) {
     return (int)min_i64(min_i64(matrix->rows.total, MAX_SAMPLE_ROWS),
                         max_i64(MAX_SAMPLE_VALUES / matrix->width, BLOCK_ROWS));
@@ -128,11 +150,13 @@ static Status gather_rows(const Work *work, const Arm *arm, Arena *arena, Sample
     const RowMatrix *matrix = arm->rows;
     const int cell_width = work->study->outcomes->column_count;
     const int count = sample_rows(matrix);
+    const bool are_alike = matrix->clusters && 2 * matrix->design_effect > matrix->cluster_size;
     const RowSource sources[] = {
         row_source_of(matrix),
         row_codes_of(matrix),
         {.rows = matrix->rows, .row_bytes = sizeof(double), .data = arm->weights},
-        {.rows = matrix->rows, .row_bytes = cell_width * sizeof(double), .data = arm->cells}};
+        {.rows = matrix->rows, .row_bytes = cell_width * sizeof(double), .data = arm->cells},
+        are_alike ? row_clusters_of(matrix) : (RowSource){.row_bytes = 0}};
     void *arrays[LENGTH_OF(sources)];
     for (int s = 0; s < LENGTH_OF(sources); s++)
         arrays[s] = arena_alloc(arena, count, sources[s].row_bytes);
@@ -143,6 +167,8 @@ static Status gather_rows(const Work *work, const Arm *arm, Arena *arena, Sample
             TRY(uniform_sample(comm, sources[s], key, count, arrays[s]));
     *rows = (SampledRows){count,     matrix->width, matrix->code_width, arrays[0],
                           arrays[1], arrays[2],     arrays[3]};
+    if (are_alike)
+        TRY(comm_agree(comm, merge_clusters(arrays[4], rows)));
     drop_weightless(cell_width, rows);
     return STATUS_OK;
 }

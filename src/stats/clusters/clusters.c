@@ -7,7 +7,7 @@ static const double MIN_SIZE = 1.25, MIN_DRAWS = 30;
 
 // Groups that are few for their size are places or times, between which a shift is real. There must
 // be this many for each row of one.
-static const double DRAWS_PER_ROW = 4;
+static const double CLUSTERS_PER_ROW = 4;
 
 // The values of dependent discrete columns occur at rates that span orders of magnitude. Sizes that
 // are log-normal with σ = 1.2 are about this uneven. Two fine columns leave no such doubt.
@@ -39,7 +39,7 @@ static Status hash_rows(Comm comm, ClusterKey key, const RowMatrix *cells, int t
 static bool are_draws(Census census, const RowMatrix *cells, bool is_whole_row) {
     const double draws = (double)cells->rows.total / census.size;
     return census.size >= MIN_SIZE && draws >= MIN_DRAWS &&
-           (is_whole_row || draws >= DRAWS_PER_ROW * census.size);
+           (is_whole_row || census.count >= CLUSTERS_PER_ROW * census.size);
 }
 
 // The hashes are kept only for a table that proves to have clusters.
