@@ -12,6 +12,9 @@ enum { HISTORY = 8, MAX_BACKTRACKS = 30, STEPS_PER_HESSIAN = 12 };
 // After a step that moves log r by more, the Hessian is formed again.
 static const double LARGE_STEP = 0.15;
 
+// Log effective rows are taken to move by at most this many times the change that is left in log r.
+static const double SWAY = 8;
+
 // The state: these counts, then θ, the θ of the Hessian, and L-BFGS's s and y.
 enum { STEPS, REMEMBERED, HESSIAN_AGE, HEADER };
 enum { THETA, HESSIAN_THETA, LBFGS_S, LBFGS_Y = LBFGS_S + HISTORY, VECTORS = LBFGS_Y + HISTORY };
@@ -138,8 +141,7 @@ static Lbfgs memory_of(const Dual *dual) {
                    (int)dual->state[REMEMBERED]};
 }
 
-// `change` is the root mean square of the step in log r.
-static void accept_trial(Dual *dual, double change) {
+static void accept_trial(Dual *dual) {
     const EntropyProblem *p = dual->problem;
     double *state = dual->state, *theta = vector(dual, THETA), *s = dual->direction,
            *y = dual->gradient;
@@ -147,6 +149,12 @@ static void accept_trial(Dual *dual, double change) {
         s[k] = dual->trial[k] - theta[k];
         y[k] = dual->trial_gradient[k] - y[k];
     }
+    // The root mean square of the step in log r. Unlike the step's length under the Hessian, it
+    // leaves out the rows that stay at the bound.
+    double change = 0;
+    for (int k = 0; k < dual->size; k++)
+        change += s[k] * (y[k] - p->precisions[k] * s[k]);
+    change = sqrt(fmax(change, 0));
     Lbfgs memory = memory_of(dual);
     lbfgs_remember(&memory, s, y);
     state[REMEMBERED] = memory.count;
@@ -179,11 +187,18 @@ static double largest_gradient(const Dual *dual) {
     return largest;
 }
 
+static double effective_rows_of(const Dual *dual) {
+    const double squares = dual->sums.values[dual->problem->sum_count + SUM_OF_SQUARES];
+    return effective_size(dual->sums.values[0], squares / SQUARE_SCALE);
+}
+
 static bool is_finished(const Dual *dual, double residual, EntropyOutcome *outcome) {
     *outcome = (EntropyOutcome){.converged = residual <= dual->problem->tolerance,
                                 .residual = residual,
                                 .steps = (int64_t)dual->state[STEPS]};
-    return outcome->converged || outcome->steps >= dual->problem->max_steps;
+    outcome->falls_short =
+        effective_rows_of(dual) * exp(SWAY * residual) < dual->problem->wanted_effective_rows;
+    return outcome->converged || outcome->falls_short || outcome->steps >= dual->problem->max_steps;
 }
 
 static Status iterate(Dual *dual, EntropyOutcome *outcome) {
@@ -193,17 +208,22 @@ static Status iterate(Dual *dual, EntropyOutcome *outcome) {
     const LineSearch search = {evaluate_along, dual, MAX_BACKTRACKS, .armijo = 1e-4};
     const double lowest = lowest_objective(p);
     double *state = dual->state, *theta = vector(dual, THETA);
+    bool has_factor = false;
+    // A solve that is resumed forms its last Hessian again.
+    if (state[HESSIAN_AGE] > 0) {
+        evaluate(dual, vector(dual, HESSIAN_THETA), dual->gradient);
+        TRY(cholesky_factor_damped(p->comm, hessian, &has_factor));
+    }
     LinePoint point = {.objective = evaluate(dual, theta, dual->gradient)};
-    for (bool has_factor = false;;) {
+    for (;;) {
         if (p->method == ENTROPY_NEWTON &&
             (is_finished(dual, largest_gradient(dual), outcome) || point.objective < lowest))
             return STATUS_OK;
         if (state[HESSIAN_AGE] == 0) {
             memcpy(vector(dual, HESSIAN_THETA), theta, dual->size * sizeof(double));
             state[REMEMBERED] = 0;
-        }
-        if (state[HESSIAN_AGE] == 0 || !has_factor)
             TRY(cholesky_factor_damped(p->comm, hessian, &has_factor));
+        }
         outcome->is_singular = !has_factor;
         if (outcome->is_singular)
             return STATUS_OK;
@@ -220,7 +240,7 @@ static Status iterate(Dual *dual, EntropyOutcome *outcome) {
             evaluate(dual, theta, dual->gradient);
             return STATUS_OK;
         }
-        accept_trial(dual, length * sqrt(decrement));
+        accept_trial(dual);
         if (p->job)
             TRY(job_step(p->job, clip(log(outcome->residual) / log(p->tolerance), 0, 1)));
     }
@@ -262,8 +282,7 @@ Status entropy_solve(const EntropyProblem *problem, double *state, double *ratio
             return REFUSE("the checkpoint is damaged: a count of steps is out of range");
     *outcome = (EntropyOutcome){0};
     TRY(iterate(&dual, outcome));
-    const double squares = dual.sums.values[problem->sum_count + SUM_OF_SQUARES];
-    outcome->effective_rows = effective_size(dual.sums.values[0], squares / SQUARE_SCALE);
+    outcome->effective_rows = effective_rows_of(&dual);
     normalise(&dual);
     return STATUS_OK;
 }

@@ -28,7 +28,7 @@ typedef struct {
     void (*finish_sums)(void *rows, const double *totals, double *sums);
     // Adds the Gram matrix Σ q ψ″ φ φᵀ / Σ q at θ, or an estimate of it, on rank 0: its lower
     // triangle to gram[dense_size][dense_size], and the rest of its diagonal to diagonal[size]. It
-    // is called on every rank.
+    // is called on every rank, and `ratios` are then those of θ.
     Status (*add_gram)(void *rows, const double *theta, double *gram, double *diagonal);
 } EntropyOperations;
 
@@ -37,7 +37,7 @@ typedef enum {
     // sample's, each pass over the rows gains about a digit. The tolerance is on the root mean
     // square change that another step would make to log r.
     ENTROPY_QUASI_NEWTON,
-    // A Gram matrix at every step, for which `ratios` are up to date and `gram` exists on all
+    // A Gram matrix at every step, for which `gram` exists on all
     // ranks. The sums are fine, and the tolerance is on the gradient's largest entry.
     ENTROPY_NEWTON,
 } EntropyMethod;
@@ -61,6 +61,8 @@ typedef struct {
     double jitter, damping; // the least factor on the Hessian's diagonal, less 1; and a term in it
     double tolerance;
     int64_t max_steps;
+    double
+        wanted_effective_rows; // or 0; a quasi-Newton solve ends once it is clear that it has fewer
 } EntropyProblem;
 
 // All that an iteration hands to the next: an array of doubles that a checkpoint can keep.
@@ -72,7 +74,7 @@ void entropy_restart(double *state);
 
 typedef struct {
     bool converged; // it gives up early once it is certain that no weights meet the target
-    bool is_singular;
+    bool is_singular, falls_short; // the last, of the wanted effective rows
     double residual, effective_rows;
     int64_t steps;
 } EntropyOutcome;

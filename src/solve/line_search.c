@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-// Near the solution the objective's rounding hides its fall. Below this rise, the slope may vouch
-// for a step.
+// Near the solution the objective's rounding hides its fall. Below this rise, relative to an
+// objective beyond 1, the slope may vouch for a step.
 static const double ROUNDING = 1e-6;
 
 Status line_search(LineSearch search, LinePoint *point, double *length) {
@@ -13,7 +13,7 @@ Status line_search(LineSearch search, LinePoint *point, double *length) {
         TRY(search.evaluate(search.context, *length, point));
         const double rise = point->objective - start;
         if (rise <= -search.armijo * *length * descent ||
-            (rise < ROUNDING && point->slope < descent / 2))
+            (rise < ROUNDING * fmax(fabs(start), 1) && point->slope < descent / 2))
             return STATUS_OK;
         const double to_zero_slope = descent / (descent + point->slope);
         *length *= isnan(point->slope) ? 0.5 : to_zero_slope > 0.1 ? fmin(to_zero_slope, 0.6) : 0.2;

@@ -1,6 +1,7 @@
 #include "base/arena.h"
 #include "base/exact_sum.h"
 #include "base/numbers.h"
+#include "base/order.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "support/suite.h"
@@ -119,6 +120,22 @@ START_TEST(only_close_names_are_suggested) {
 }
 END_TEST
 
+START_TEST(sorting_agrees_with_counting) {
+    enum { MOST = 3000 };
+    const int count = (const int[]){0, 1, 8, 9, 10, 100, MOST}[_i % 7],
+              different = (const int[]){1, 3, MOST}[_i / 7];
+    double values[MOST];
+    int times[MOST] = {0};
+    Random random = random_stream(random_key(_i, "values"), 0);
+    for (int i = 0; i < count; i++)
+        times[(int)(values[i] = floor(different * random_uniform(&random)))]++;
+    sort_values(values, count);
+    for (int value = 0, i = 0; value < different; value++)
+        for (int k = 0; k < times[value]; k++)
+            ck_assert_double_eq(values[i++], value);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_test(tests, arena_remembers_a_failure);
     tcase_add_loop_test(tests, exact_sum_cancels_terms_of_every_size, 0, 4);
@@ -126,6 +143,7 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, permutation_is_a_bijection_however_it_is_listed, 0, 7);
     tcase_add_test(tests, permutations_place_pairs_evenly);
     tcase_add_test(tests, streams_are_normal_and_unrelated);
+    tcase_add_loop_test(tests, sorting_agrees_with_counting, 0, 21);
     tcase_add_test(tests, numbers_read_well);
     tcase_add_test(tests, only_close_names_are_suggested);
 }

@@ -134,6 +134,20 @@ def test_many_levels_are_weighed_without_pooling(levels, rows):
     assert result["terms"][0]["columns"] == ["state"]
 
 
+def test_levels_that_settle_other_columns_take_few_steps_on_any_ranks_and_after_a_stop():
+    random = np.random.default_rng(2)
+    miles = np.exp(random.normal(size=120)).round(3)
+    for name, rows in (("train", 20000), ("test", 450)):
+        ports = random.choice(120, rows, p=random.dirichlet(np.full(120, 0.5)))
+        hours = (miles[ports] * random.lognormal(0, 0.1, rows)).round(3)
+        frame = pd.DataFrame({"port": [f"p{k}" for k in ports], "miles": miles[ports]})
+        frame.assign(hours=hours).to_csv(f"{name}.csv", index=False)
+    expected, result = weigh_pair()
+    assert result["converged"] and result["solves"]["steps"] <= 8
+    stop_at_step(4, "kmm", *PAIR, "--out", "weights.h5", "--checkpoint", "c.h5")
+    assert (weigh_pair("--checkpoint", "c.h5", ranks=3)[0] == expected).all()
+
+
 def test_a_wide_table_is_screened_and_a_diffuse_shift_is_carried():
     train, test = shifted_tables(1500, 1500, width=200, shift=0.07)
     test[:, 150] += 0.6

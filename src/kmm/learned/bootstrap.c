@@ -28,12 +28,11 @@ static Status solve_unit(void *context, const Unit *unit, double *weights, QpOut
     PathSolver *solver = context;
     const Design *design = &solver->setup->design;
     const LearnedRows rows = learned_rows_of(&unit->sample);
-    DesignRows of_unit = {design, rows, rows, .is_sample_whole = rows.count <= HESSIAN_ROWS};
+    DesignRows of_unit = {design, rows, .hessian_rows = HESSIAN_ROWS};
     const RowMatrix offsets = {
         .rows = unit->sample.rows, .width = 1, .values = (float *)unit->extras};
     if (solver->setup->refinement)
-        of_unit.offsets = of_unit.sample_offsets = &offsets;
-    of_unit.sample.count = min_i64(rows.count, HESSIAN_ROWS);
+        of_unit.offsets = &offsets;
     const EntropyProblem problem = {.comm = comm_wrap(MPI_COMM_SELF),
                                     .total_weight = (double)rows.count,
                                     .target = solver->setup->targets + unit->shard * design->size};

@@ -1,6 +1,8 @@
 #include "kmm/learned/dual.h"
 
 #include "base/exponential.h"
+#include "stats/moments.h"
+#include "stats/sample.h"
 
 _Static_assert((int)TILE_ROWS <= (int)ENTROPY_TILE_ROWS, "the solver takes a whole tile");
 
@@ -8,13 +10,13 @@ _Static_assert((int)TILE_ROWS <= (int)ENTROPY_TILE_ROWS, "the solver takes a who
 static const double CURVATURE_AT_BOUND = 0.02;
 
 // The jitter outweighs float32 rounding, and the damping stands for rows that a sample lacks.
-static const double JITTER = 3e-6, UNSAMPLED_ROWS = 0.2, LEAST_DAMPING = 1e-9;
+static const double JITTER = 3e-6, UNSAMPLED_ROWS = 0.002, LEAST_DAMPING = 1e-9;
 
 typedef struct {
     DesignRows of;
     const EntropyProblem *problem;
-    float *raw;         // θ, for the raw features
-    double *curvatures; // [sample.count]
+    float *raw;           // θ, for the raw features
+    const double *ratios; // the solver's
 } Rows;
 
 double dual_bytes(double features, double dense_size) {
@@ -25,18 +27,6 @@ void prior_precisions(const Design *design, double n, double *precisions) {
     for (int g = 0; g < design->term_count; g++)
         for (int k = 0; k < design->layouts[g].size; k++)
             precisions[design->layouts[g].first + k] = 1 / (n * design->terms[g].variance);
-}
-
-// Loads a tile from `first` on, and counts its rows.
-static int find_scores(const Rows *rows, LearnedRows table, const RowMatrix *offsets, int64_t first,
-                       float *scores) {
-    const int count = tile_load(rows->of.design->tile, table, first);
-    design_scores(rows->of.design, rows->raw, count, scores);
-    const float *own = offsets ? matrix_rows(offsets, first, count) : NULL,
-                factor = (float)rows->problem->offset_factor;
-    for (int i = 0; own && i < count; i++)
-        scores[i] += factor * own[i];
-    return count;
 }
 
 static inline float ratio_of(float score) {
@@ -65,9 +55,12 @@ static void set_theta(void *context, const double *theta) {
 static int load_scores(void *context, int64_t first, double *scores) {
     const Rows *rows = context;
     float found[TILE_ROWS];
-    const int count = find_scores(rows, rows->of.rows, rows->of.offsets, first, found);
+    const int count = tile_load(rows->of.design->tile, rows->of.rows, first);
+    design_scores(rows->of.design, rows->raw, count, found);
+    const float *offsets = rows->of.offsets ? matrix_rows(rows->of.offsets, first, count) : NULL,
+                factor = (float)rows->problem->offset_factor;
     for (int i = 0; i < count; i++)
-        scores[i] = found[i];
+        scores[i] = offsets ? found[i] + factor * offsets[i] : found[i];
     return count;
 }
 
@@ -86,27 +79,43 @@ static void finish_sums(void *context, const double *totals, double *sums) {
     design_sums_from_raw(((const Rows *)context)->of.design, totals, sums);
 }
 
+// Draws rows by their curvature, since a uniform sample misses the few that hold most of it.
+// `mean` is the mean curvature.
+static Status draw_rows(const Rows *rows, Arena *arena, PrioritySample *sample, double *mean) {
+    const EntropyProblem *p = rows->problem;
+    const RowMatrix *table = rows->of.rows.table;
+    SCOPED_ARENA(scratch);
+    double *curvatures = ARENA_ARRAY(&scratch, double, p->row_count);
+    TRY(comm_agree(p->comm, arena_status(&scratch)));
+    for (int64_t i = 0; i < p->row_count; i++)
+        curvatures[i] = row_weight(table, i) * rows->ratios[i] *
+                        (rows->ratios[i] < p->bound ? 1 : CURVATURE_AT_BOUND);
+    *mean = weights_total(p->comm, table->rows, curvatures).mean;
+    return priority_sample(p->comm, table, curvatures, random_key(0, "Hessian"),
+                           rows->of.hessian_rows, arena, sample);
+}
+
 static Status add_gram(void *context, const double *theta, double *gram, double *diagonal) {
+    (void)theta;
     const Rows *rows = context;
     const EntropyProblem *p = rows->problem;
-    const LearnedRows sample = rows->of.sample;
+    const RowMatrix *table = rows->of.rows.table;
+    SCOPED_ARENA(scratch);
+    PrioritySample sample;
+    double mean;
+    TRY(draw_rows(rows, &scratch, &sample, &mean));
+    float *features,
+        *codes = arena_alloc(&scratch, sample.count, table->code_width * sizeof(float));
+    double *curvatures = ARENA_ARRAY(&scratch, double, sample.count);
+    TRY(priority_gather(p->comm, &sample, table, &scratch, &features));
+    if (table->code_width > 0)
+        TRY(rows_gather(p->comm, row_codes_of(table), sample.rows, sample.count, codes));
     if (p->comm.rank != 0)
         return STATUS_OK;
-    double total = 0;
-    for (int64_t i = 0; i < sample.count; i++)
-        total += sample.weights ? sample.weights[i] : 1;
-    set_theta(context, theta);
-    for (int64_t first = 0, count; first < sample.count; first += count) {
-        float scores[TILE_ROWS];
-        count = find_scores(rows, sample, rows->of.sample_offsets, first, scores);
-        double *curvatures = rows->curvatures + first;
-        ratios_of_scores(scores, (int)count, p->bound, curvatures);
-        for (int i = 0; i < count; i++)
-            curvatures[i] *= (curvatures[i] < p->bound ? 1 : CURVATURE_AT_BOUND) *
-                             (sample.weights ? sample.weights[first + i] : 1) / fmax(total, 1e-300);
-    }
-    return design_add_gram(rows->of.design, sample, rows->curvatures, p->dense_size, gram,
-                           diagonal);
+    for (int i = 0; i < sample.count; i++)
+        curvatures[i] = mean * sample.weighted[i];
+    const LearnedRows drawn = {.count = sample.count, .features = features, .codes = codes};
+    return design_add_gram(rows->of.design, drawn, curvatures, p->dense_size, gram, diagonal);
 }
 
 Status dual_solve(DesignRows rows, EntropyProblem problem, double *state, double *ratios,
@@ -114,8 +123,7 @@ Status dual_solve(DesignRows rows, EntropyProblem problem, double *state, double
     static const EntropyOperations operations = {set_theta, load_scores, exponentiate,
                                                  add_sums,  finish_sums, add_gram};
     SCOPED_ARENA(scratch);
-    Rows context = {rows, &problem, ARENA_ARRAY(&scratch, float, rows.design->raw_size),
-                    ARENA_ARRAY(&scratch, double, rows.sample.count)};
+    Rows context = {rows, &problem, ARENA_ARRAY(&scratch, float, rows.design->raw_size), ratios};
     TRY(comm_agree(problem.comm, arena_status(&scratch)));
     problem.operations = &operations;
     problem.rows = &context;
@@ -124,8 +132,9 @@ Status dual_solve(DesignRows rows, EntropyProblem problem, double *state, double
     problem.row_count = rows.rows.count;
     problem.weights = rows.rows.weights;
     problem.jitter = JITTER;
-    problem.damping =
-        rows.is_sample_whole ? LEAST_DAMPING : UNSAMPLED_ROWS / (double)rows.sample.count;
+    problem.damping = rows.rows.table->rows.total <= rows.hessian_rows
+                          ? LEAST_DAMPING
+                          : UNSAMPLED_ROWS / rows.hessian_rows;
     TRY(entropy_solve(&problem, state, ratios, outcome));
     return outcome->is_singular
                ? FAIL("the solve under the learned kernel broke down; try --kernel gaussian")

@@ -10,11 +10,10 @@
 
 typedef struct {
     const Design *design;
-    LearnedRows rows;   // this rank's
-    LearnedRows sample; // on rank 0: the rows that the Hessian is taken from
-    bool is_sample_whole;
-    // NULL, or a score for each of those rows, which is added to θ·φ under the problem's factor.
-    const RowMatrix *offsets, *sample_offsets;
+    LearnedRows rows; // this rank's, of a table
+    int hessian_rows; // about so many of all the table's are drawn for a Hessian
+    // NULL, or a score for each row, which is added to θ·φ under the problem's factor.
+    const RowMatrix *offsets;
 } DesignRows;
 
 // Collective. entropy_solve, for a problem that lacks what follows from the rows.

@@ -73,6 +73,7 @@ Status path_solve(PathSolver *solver, DesignRows rows, EntropyProblem problem, d
         const double tried = search->log_strength;
         set_precisions(setup, setup->n_eff * credit, exp(tried), solver->precisions);
         problem.offset_factor = exp(tried);
+        problem.wanted_effective_rows = plan->has_own_limits || !(tried > WEAKEST) ? 0 : wanted;
         EntropyOutcome found;
         TRY(dual_solve(rows, problem, solver->state, weights, &found));
         search->earlier_steps += (double)found.steps;
@@ -83,8 +84,9 @@ Status path_solve(PathSolver *solver, DesignRows rows, EntropyProblem problem, d
             break;
         entropy_restart(solver->state);
         for (int k = 0; k < rows.design->size; k++)
-            entropy_theta(solver->state)[k] *=
-                outcome->converged ? exp(fmin(search->log_strength - tried, 0)) : 0;
+            entropy_theta(solver->state)[k] *= found.converged || found.falls_short
+                                                   ? exp(fmin(search->log_strength - tried, 0))
+                                                   : 0;
     }
     for (int64_t i = 0; i < rows.rows.count && rows.rows.weights; i++)
         weights[i] *= rows.rows.weights[i];

@@ -135,14 +135,20 @@ int selected_features(const LearnedSetup *setup) {
                                             : setup->design.size;
 }
 
+// Levels join the dense part while its factor costs no more than a few passes over a solve's rows.
+static double room_for_levels(const KmmPlan *plan) {
+    return fmin(50 * cbrt((double)plan->sample_size), MAX_DENSE_SIZE);
+}
+
 // Whole terms, among them all those whose features are mixed by a root. The levels of the large
-// categories come last, and never overlap, so their diagonal serves.
-static int choose_dense_size(const LearnedSetup *setup) {
+// categories come last. Their diagonal serves, but slowly if other columns go with them.
+static int choose_dense_size(const KmmPlan *plan, const LearnedSetup *setup) {
     const int64_t limit = max_i64(selected_features(setup) + LEARNED_LANDMARKS, MAX_DENSE_SIZE);
     const Design *design = &setup->design;
     int size = 1;
     for (int g = 0; g < design->term_count && size + design->layouts[g].size <= limit; g++) {
-        if (g >= setup->fit->term_count && design->terms[g].kind == TERM_PRODUCT)
+        if (g >= setup->fit->term_count && design->terms[g].kind == TERM_PRODUCT &&
+            size + design->layouts[g].size > room_for_levels(plan))
             break;
         size += design->layouts[g].size;
     }
@@ -159,7 +165,7 @@ static Status lay_out(const Task *task, Arena *arena, LearnedSetup *setup) {
                    : FAIL("learning the kernel broke down; try --kernel gaussian");
     Tile *tile = tile_create(arena, &setup->kernel);
     TRY(design_create(arena, &setup->kernel, tile, spec->terms, spec->term_count, &setup->design));
-    setup->dense_size = choose_dense_size(setup);
+    setup->dense_size = choose_dense_size(task->plan, setup);
     setup->start = ARENA_ARRAY(arena, double, setup->design.size);
     setup->targets = arena_alloc(arena, task->plan->shards, setup->design.size * sizeof(double));
     TRY(arena_status(arena));
@@ -245,9 +251,11 @@ static double sampled_rows(const KmmPlan *plan) {
 
 // As choose_dense_size will find it. A term with a feature for each column fits whole or not at
 // all.
-static double likely_dense_size(double rows, int width) {
+static double likely_dense_size(const KmmPlan *plan, double rows) {
     const double others = fmin(LEARNED_LANDMARKS, rows) + fmin(100, rows / 10);
-    return others + width * fmin(2, floor((MAX_DENSE_SIZE - others) / width));
+    const double size =
+        others + plan->width * fmin(2, floor((MAX_DENSE_SIZE - others) / plan->width));
+    return plan->bandwidths.coded_count > 0 ? fmax(size, room_for_levels(plan)) : size;
 }
 
 double learned_setup_bytes(const KmmPlan *plan, Comm comm, double solving) {
@@ -257,7 +265,10 @@ double learned_setup_bytes(const KmmPlan *plan, Comm comm, double solving) {
     const double starting = fmax(gather_bytes(comm, sample / 2),
                                  landmarks_bytes(LEARNED_LANDMARKS, all_rows, plan->width));
     const double learning = comm.rank == 0 ? learning_bytes(rows, plan->width) : 0;
-    solving += tile_bytes(plan->width) + dual_bytes(features, likely_dense_size(rows, plan->width));
+    solving += tile_bytes(plan->width) + dual_bytes(features, likely_dense_size(plan, rows));
+    const double drawn = fmin(sample_rows(plan, plan->n_train, plan->n_test), MAX_HESSIAN_ROWS) *
+                         (4.0 * plan->width + 48);
+    solving += drawn + gather_bytes(comm, drawn);
     return sample + 4.0 * LEARNED_LANDMARKS * plan->width + fmax(starting, fmax(learning, solving));
 }
 

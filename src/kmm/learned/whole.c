@@ -2,6 +2,9 @@
 #include "kmm/learned/model.h"
 #include "kmm/learned/path.h"
 
+// The ridge is strong after odds from all the rows, so a rough Hessian serves.
+enum { REFINED_HESSIAN_ROWS = 4096 };
+
 static Status solve_whole(const Task *task, PathSolver *solver, double *weights) {
     const LearnedSetup *setup = solver->setup;
     path_start(solver);
@@ -9,12 +12,10 @@ static Status solve_whole(const Task *task, PathSolver *solver, double *weights)
     TRY(job_keep(task->job, "learned/state", VALUE_DOUBLE, entropy_state_size(setup->design.size),
                  solver->state));
     const Refinement *refinement = setup->refinement;
-    const DesignRows rows = {&setup->design,
-                             learned_rows_of(task->train),
-                             setup->hessian_rows,
-                             .is_sample_whole = setup->hessian_rows.count == task->plan->n_train,
-                             .offsets = refinement ? &refinement->offsets[0] : NULL,
-                             .sample_offsets = refinement ? &refinement->sample_offsets : NULL};
+    const DesignRows rows = {
+        &setup->design, learned_rows_of(task->train),
+        (int)min_i64(setup->hessian_rows.count, refinement ? REFINED_HESSIAN_ROWS : INT32_MAX),
+        refinement ? &refinement->offsets[0] : NULL};
     const EntropyProblem problem = {.comm = task->comm,
                                     .job = task->job,
                                     .total_weight = (double)task->plan->n_train,
@@ -66,7 +67,8 @@ static void forecast(CostTerms s, PhaseCost *means, PhaseCost *solving) {
 }
 
 static double bytes(const KmmPlan *plan, Comm comm) {
-    return learned_setup_bytes(plan, comm, 0);
+    // A Hessian's rows are drawn by their curvatures.
+    return learned_setup_bytes(plan, comm, 9.0 * (double)plan->n_train / comm.size);
 }
 
 const WeightingMethod learned_exact_method = {.name = KMM_EXACT,

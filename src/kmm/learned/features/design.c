@@ -307,37 +307,86 @@ ISA_BODY void weigh_rows(int count, const double *weights, int64_t order, float 
 ISA_VARIANTS(weigh_rows, (int count, const double *weights, int64_t order, float *out),
              (count, weights, order, out))
 
-static void add_tile(const Design *design, int count, const double *weights, int64_t order,
-                     float *out, double *diagonal) {
-    memset(out, 0, count * order * sizeof *out);
-    for (int g = 0; g < design->term_count; g++) {
-        const int first = design->layouts[g].first;
-        if (first < order)
-            fill_features(design, g, count, out + first, order);
-        else
-            add_diagonal(design, g, count, weights, diagonal + first);
+// The features of the first terms, which number `dense`, times the roots of the rows' weights.
+static void fill_tile(const Design *design, int count, const double *weights, int64_t dense,
+                      float *out) {
+    memset(out, 0, count * dense * sizeof *out);
+    for (int g = 0; g < design->term_count && design->layouts[g].first < dense; g++)
+        fill_features(design, g, count, out + design->layouts[g].first, dense);
+    ISA_VARIANT(isa_chosen(), weigh_rows)(count, weights, dense, out);
+}
+
+static bool is_of_levels(const Term *term) {
+    return term->factor_count == 1 && term->factors[0].shape == SHAPE_LEVELS;
+}
+
+// Where the categories begin that end the first `order` features. A row has one level of each, so
+// their products are added without the zeros.
+static int count_dense(const Design *design, int order) {
+    int dense = order;
+    for (int g = design->term_count - 1; g >= 0; g--)
+        if (is_of_levels(&design->terms[g]) &&
+            design->layouts[g].first + design->layouts[g].size == dense)
+            dense = design->layouts[g].first;
+    return dense;
+}
+
+ISA_BODY void add_level_rows(const float *levels, int count, const double *weights,
+                             const float *features, int64_t dense, int64_t order, double *gram) {
+    for (int i = 0; i < count; i++, features += dense) {
+        double *sums = gram + (int64_t)levels[i] * order;
+        const double root = sqrt(weights[i]);
+        for (int64_t k = 0; k < dense; k++)
+            sums[k] += root * features[k];
     }
-    ISA_VARIANT(isa_chosen(), weigh_rows)(count, weights, order, out);
+}
+
+ISA_VARIANTS(add_level_rows,
+             (const float *levels, int count, const double *weights, const float *features,
+              int64_t dense, int64_t order, double *gram),
+             (levels, count, weights, features, dense, order, gram))
+
+// Adds the products of category g's levels with the tile's dense features and with other levels.
+static void add_levels(const Design *design, int g, int count, const double *weights,
+                       const float *features, int64_t dense, int64_t order, double *gram) {
+    const float *levels = tile_values(design->tile, design->terms[g].factors[0].variable);
+    gram += design->layouts[g].first * order;
+    ISA_VARIANT(isa_chosen(), add_level_rows)(levels, count, weights, features, dense, order, gram);
+    for (int other = g; other >= 0 && design->layouts[other].first >= dense; other--) {
+        const float *others = tile_values(design->tile, design->terms[other].factors[0].variable);
+        double *block = gram + design->layouts[other].first;
+        for (int i = 0; i < count; i++)
+            block[(int64_t)levels[i] * order + (int64_t)others[i]] += weights[i];
+    }
 }
 
 Status design_add_gram(const Design *design, LearnedRows rows, const double *weights, int order,
                        double *gram, double *diagonal) {
+    const int dense = count_dense(design, order);
     SCOPED_ARENA(scratch);
-    float *features = arena_alloc(&scratch, GRAM_ROWS + TILE_ROWS, order * sizeof(float));
-    float *products = arena_alloc(&scratch, order, order * sizeof(float));
+    float *features = arena_alloc(&scratch, GRAM_ROWS + TILE_ROWS, dense * sizeof(float));
+    float *products = arena_alloc(&scratch, dense, dense * sizeof(float));
     TRY(arena_status(&scratch));
     SCOPED_FLUSH_DENORMALS;
     for (int64_t first = 0; first < rows.count;) {
         int64_t held = 0;
         for (int count; held < GRAM_ROWS && first < rows.count; first += count, held += count) {
             count = tile_load(design->tile, rows, first);
-            add_tile(design, count, weights + first, order, features + held * order, diagonal);
+            float *tile = features + held * dense;
+            fill_tile(design, count, weights + first, dense, tile);
+            for (int g = 0; g < design->term_count; g++) {
+                const int start = design->layouts[g].first;
+                if (start >= order)
+                    add_diagonal(design, g, count, weights + first, diagonal + start);
+                else if (start >= dense)
+                    add_levels(design, g, count, weights + first, tile, dense, order, gram);
+            }
         }
-        cblas_ssyrk(CblasRowMajor, CblasLower, CblasTrans, order, (int)held, 1, features, order, 0,
-                    products, order);
-        for (int64_t j = 0; j < order; j++)
+        cblas_ssyrk(CblasRowMajor, CblasLower, CblasTrans, dense, (int)held, 1, features, dense, 0,
+                    products, dense);
+        for (int64_t j = 0; j < dense; j++)
             for (int64_t k = 0; k <= j; k++)
-                gram[j * order + k] += products[j * order + k];
+                gram[j * order + k] += products[j * dense + k];
     }
     return STATUS_OK;
 }

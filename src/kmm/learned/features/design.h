@@ -43,6 +43,7 @@ void design_add_sums(const Design *design, int count, const double *weights, dou
 void design_features(const Design *design, int count, float *out, int64_t stride);
 
 // Σ weights[i] φ(x_i) φ(x_i)ᵀ, added to the lower triangle of gram[order][order] for the features
-// of the first terms, which number `order`, and to diagonal[size] for the rest.
+// of the first terms, which number `order`, and to diagonal[size] for the rest. Categories
+// at the end of those first terms cost little.
 Status design_add_gram(const Design *design, LearnedRows rows, const double *weights, int order,
                        double *gram, double *diagonal);

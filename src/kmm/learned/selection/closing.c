@@ -7,6 +7,7 @@
 #include "kmm/learned/selection/learner.h"
 
 #include <float.h>
+#include <stdlib.h>
 
 // Each kind's c. The Gaussian term's features have small variances, so its c is large.
 static const double MEANS_STRENGTH = 6, SPREADS_STRENGTH = 1, GAUSSIAN_STRENGTH = 30;
@@ -97,6 +98,13 @@ static int list_categories(KernelSpec *spec, const Encoder *encoder, Term terms[
     return count;
 }
 
+static int fewest_levels_first(const void *left, const void *right, void *spec) {
+    const Variable *variables = ((const KernelSpec *)spec)->variables;
+    const int a = ((const Term *)left)->factors[0].variable,
+              b = ((const Term *)right)->factors[0].variable;
+    return variables[a].size != variables[b].size ? variables[a].size - variables[b].size : a - b;
+}
+
 // Shrinking each level's effect leaves every group of shifted levels short, and those errors add up
 // in an estimate. So levels are matched nearly exactly once the signal in each exceeds its noise,
 // where that adds little to the weights' own error.
@@ -117,6 +125,8 @@ Status close_gaps(Learner *learner, const Encoder *encoder, double n_eff) {
     KernelSpec *spec = kernel->spec;
     Term categories[MAX_TERMS];
     const int category_count = list_categories(spec, encoder, categories);
+    // The solve's Hessian has room for only the first.
+    qsort_r(categories, category_count, sizeof *categories, fewest_levels_first, spec);
     int count = kernel->width;
     for (int g = 0; g < category_count; g++)
         count += term_width(kernel, &categories[g]);

@@ -13,6 +13,7 @@
 
 enum {
     PILOT_ROWS = 8192, // of each table
+    SMALL_TABLE_ROWS = 1000,
     MAX_ROUNDS = 7,
     MAX_LATER_ROUNDS = 3,                // on the whole sample, after a pilot's
     DIRECTION_ROUNDS = 3,                // in which new directions are sought
@@ -146,8 +147,14 @@ static Status run_round(Learner *learner, Round round, double *gain) {
     return STATUS_OK;
 }
 
+// Then the step on all the rows can add little.
+static bool has_small_table(const Learner *learner) {
+    return min_i64(learner->train_count, learner->rows.count - learner->train_count) <
+           SMALL_TABLE_ROWS;
+}
+
 static bool is_rich(const Learner *learner) {
-    return learner->design.term_count > MAX_SIMPLE_TERMS && learner->rows.count >= PILOT_ROWS;
+    return learner->design.term_count > MAX_SIMPLE_TERMS && !has_small_table(learner);
 }
 
 static Status run_first_rounds(const Job *job, Learner *learner) {
@@ -156,7 +163,8 @@ static Status run_first_rounds(const Job *job, Learner *learner) {
         job_progress(job, r / (double)(MAX_ROUNDS + MAX_LATER_ROUNDS));
         const Round round = {.seeks_directions = r < DIRECTION_ROUNDS,
                              .tries_plain = r == 1,
-                             .tries_gaussian = r == 1 && learner->has_all_training_rows};
+                             .tries_gaussian = r == 1 && (learner->has_all_training_rows ||
+                                                          has_small_table(learner))};
         TRY(run_round(learner, round, &gain));
     }
     return STATUS_OK;
@@ -215,12 +223,16 @@ static Status select_all(const Job *job, Learner *learner, const Variable *colum
     TRY(logistic_evaluate(learner));
     choose_variables(learner, columns);
     TRY(run_first_rounds(job, learner));
+    const bool is_last = is_rich(learner) || learner->pilot_count == sample.count;
+    if (is_last)
+        TRY(refine_directions(learner));
     if (learner->pilot_count == sample.count)
-        return refine_directions(learner);
+        return STATUS_OK;
     take_rows(learner, sample, first);
+    if (is_last)
+        return logistic_evaluate(learner);
     TRY(logistic_fit(learner));
-    if (!is_rich(learner))
-        TRY(run_later_rounds(job, learner));
+    TRY(run_later_rounds(job, learner));
     return refine_directions(learner);
 }
 
