@@ -94,6 +94,11 @@ static inline bool method_masks(Method method) {
     return method == METHOD_MASK || method == METHOD_HYBRID;
 }
 
+// Of what training saves. At version 1, the pattern masker's trees could differ from today's.
+static inline int plan_state_version(const TrainPlan *plan) {
+    return plan->masker.kind == MASKER_PATTERN && plan->masker.column_count > 0 ? 2 : 1;
+}
+
 bool method_matches(Method method);
 
 static inline ShortText method_name(Method method) {

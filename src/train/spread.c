@@ -115,6 +115,7 @@ static Status train_in_turns(Job *job, const TrainPlan *plan, Team *team) {
     const double wanted = fmin(0x1p31 / step_cost, (double)plan->steps / MIN_TURNS);
     const int64_t turn_steps = (int64_t)exp2(floor(log2(clip(wanted, 1, MAX_TURN_STEPS))));
     SCOPED_STATE(state, job);
+    job_begin_state(job, plan_state_version(plan));
     int64_t step = 0;
     TRY(job_keep_cursor(job, "train/step", plan->steps, &step));
     TRY(job_keep_rows(job, "train/states", VALUE_FLOAT, plan->members, team->state_size,

@@ -70,6 +70,7 @@ Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Ar
     *outcome = (TrainOutcome){0};
     SCOPED_ARENA(scratch);
     SCOPED_STATE(state, job);
+    job_begin_state(job, plan_state_version(plan));
     Loop loop;
     // Members that are spread have loops of their own, and this one only assesses them.
     Job without_checkpoint = {.comm = job->comm};

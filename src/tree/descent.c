@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-enum { RESIDUAL_STEPS = 32767, CURVATURE_STEPS = 65535 };
-
 Status descent_create(const BinnedRows *rows, const Loss *loss, Arena *arena, Descent *descent) {
     *descent = (Descent){.rows = rows,
                          .loss = loss,

@@ -4,6 +4,9 @@
 
 #include "tree/rows.h"
 
+// The whole steps into which the heaviest row's largest derivatives are cut.
+enum { RESIDUAL_STEPS = 32767, CURVATURE_STEPS = 65535 };
+
 // The functions are local, and what they give for a row depends on that row alone.
 typedef struct {
     // The residual is minus the first derivative in the score, and the curvature the second.

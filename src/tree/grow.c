@@ -20,7 +20,7 @@ struct Grower {
     TreeShape shape;
     Spool *states;
     // The tree's columns come first, and each starts at its place in a leaf's histogram.
-    int *columns, column_count, places[MAX_TREE_COLUMNS + 1];
+    int *columns, column_count, *places;
     Slots slots;
     PackedSum *packed;       // [MAX_SPLITS_IN_PASS][bins]
     GradientSum *histograms; // [max_leaves][bins]
@@ -43,6 +43,9 @@ Status grower_create(const Descent *descent, TreeShape shape, Arena *arena, Grow
     shape.rule.isa = rows->isa;
     shape.rule.residual_step = descent->residual_step;
     shape.rule.curvature_step = descent->curvature_step;
+    int64_t bins = shape.max_listed ? 0 : most_bins(count);
+    for (int c = 0; c < count; c++)
+        bins = max_i64(bins, (int64_t)shape.max_listed * column_bins(&rows->columns.of[c]));
     const Grower made = {
         .descent = descent,
         .shape = shape,
@@ -51,8 +54,10 @@ Status grower_create(const Descent *descent, TreeShape shape, Arena *arena, Grow
         .column_count =
             (int)min_i64(round_up((int64_t)ceil(shape.column_share * count), COLUMNS_AT_ONCE),
                          min_i64(count, MAX_TREE_COLUMNS)),
-        .packed = arena_alloc(arena, MAX_SPLITS_IN_PASS, most_bins(count) * sizeof(PackedSum)),
-        .histograms = arena_alloc(arena, shape.max_leaves, most_bins(count) * sizeof(GradientSum))};
+        .places = ARENA_ARRAY(arena, int, count + 1),
+        .packed = arena_alloc(arena, min_i64(MAX_SPLITS_IN_PASS, shape.max_leaves),
+                              bins * sizeof(PackedSum)),
+        .histograms = arena_alloc(arena, shape.max_leaves, bins * sizeof(GradientSum))};
     *grower = ARENA_ARRAY(arena, Grower, 1);
     TRY(comm_agree(rows->comm, arena_status(arena)));
     **grower = made;
@@ -68,7 +73,6 @@ static void choose_columns(Grower *grower, Random *random) {
                   column = grower->columns[other];
         grower->columns[other] = grower->columns[c];
         grower->columns[c] = column;
-        grower->places[c + 1] = grower->places[c] + column_bins(&all.of[column]);
     }
 }
 
@@ -235,11 +239,11 @@ static void examine_children(Grower *grower, const Leaf *tree, int first, int en
     }
 }
 
-void grow_tree(Grower *grower, Random *random, Leaf *tree) {
+static void grow(Grower *grower, Leaf *tree) {
     const TreeShape *shape = &grower->shape;
-    choose_columns(grower, random);
-    grower->slots =
-        some_fitted_slots(grower->descent->rows, random_uniform(random), shape->row_share);
+    const BinnedColumn *all = grower->descent->rows->columns.of;
+    for (int c = 0; c < grower->column_count; c++)
+        grower->places[c + 1] = grower->places[c] + column_bins(&all[grower->columns[c]]);
     sum_histograms(grower, tree, 0, 1);
     grower->sums[0] = (GradientSum){0};
     for (int bin = 0; bin < grower->places[1]; bin++) {
@@ -259,4 +263,18 @@ void grow_tree(Grower *grower, Random *random, Leaf *tree) {
         tree[k].value =
             score_rounded((float)(shape->rate * clip(leaf_value(&shape->rule, grower->sums[k]),
                                                      -MAX_VALUE, MAX_VALUE)));
+}
+
+void grow_tree(Grower *grower, Random *random, Leaf *tree) {
+    choose_columns(grower, random);
+    grower->slots =
+        some_fitted_slots(grower->descent->rows, random_uniform(random), grower->shape.row_share);
+    grow(grower, tree);
+}
+
+void grow_tree_on(Grower *grower, const int *columns, int count, Leaf *tree) {
+    memcpy(grower->columns, columns, count * sizeof *columns);
+    grower->column_count = count;
+    grower->slots = fitted_slots(grower->descent->rows);
+    grow(grower, tree);
 }

@@ -9,6 +9,7 @@ typedef struct {
     double row_share, column_share; // that a tree sees
     double rate;                    // the factor on its values
     SplitRule rule;                 // without the instruction set and the steps
+    int max_listed;                 // columns that grow_tree_on is given; 0 for grow_tree
 } TreeShape;
 
 typedef struct Grower Grower;
@@ -20,3 +21,6 @@ double grower_bytes(int columns, int max_leaves);
 // Collective, and the same on any number of ranks. `tree` has room for max_leaves. The scores stay
 // as they are.
 void grow_tree(Grower *grower, Random *random, Leaf *tree);
+
+// The same on all the fitted rows, with at least one listed column in place of a random share.
+void grow_tree_on(Grower *grower, const int *columns, int count, Leaf *tree);

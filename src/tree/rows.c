@@ -212,6 +212,32 @@ Status binned_rows_create(const Job *job, BinnedColumns columns, const RowDraw *
     return job_spool_status(job);
 }
 
+BinnedRows binned_rows_of_sample(BinnedColumns columns, const uint8_t *bins, int count,
+                                 Arena *arena) {
+    BinnedRows rows = {.comm = comm_wrap(MPI_COMM_SELF),
+                       .isa = isa_chosen(),
+                       .columns = columns,
+                       .total_rows = count,
+                       .heaviest = 1,
+                       .fitted_weight = count,
+                       .tile_count = divide_up(count, BINNED_TILE),
+                       .segment_count = 1,
+                       .starts = ARENA_ARRAY(arena, int32_t, SLOT_COUNT + 1)};
+    rows.tiles = spool_beside(&rows, binned_tile_bytes(columns.count), arena);
+    if (arena_status(arena) != STATUS_OK)
+        return rows;
+    rows.starts[SLOT_COUNT] = count;
+    for (int first = 0; first < count; first += BINNED_TILE) {
+        BinnedTile *tile = spool_edit(rows.tiles, first / BINNED_TILE, 1);
+        for (int i = 0; i < BINNED_TILE; i++)
+            tile->weights[i] = 1;
+        for (int64_t c = 0; c < columns.count; c++)
+            memcpy(tile->bins + c * BINNED_TILE, bins + c * count + first,
+                   min_i64(BINNED_TILE, count - first));
+    }
+    return rows;
+}
+
 double binned_rows_bytes(double own_rows, int columns) {
     return fmin(own_rows, (double)segment_tiles(columns) * BINNED_TILE) * (columns + 18);
 }

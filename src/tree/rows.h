@@ -67,6 +67,11 @@ typedef struct {
 Status binned_rows_create(const Job *job, BinnedColumns columns, const RowDraw *draws,
                           int draw_count, double held_out_share, Arena *arena, BinnedRows *rows);
 
+// Local. The rows of bins[columns][count], in that order and for this rank alone. Each weighs 1,
+// none is held out, and the labels are left for the caller. Check arena_status afterwards.
+BinnedRows binned_rows_of_sample(BinnedColumns columns, const uint8_t *bins, int count,
+                                 Arena *arena);
+
 // The memory that a rank needs, apart from its tiles.
 double binned_rows_bytes(double own_rows, int columns);
 

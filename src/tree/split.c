@@ -55,6 +55,35 @@ ISA_VARIANTS(score_sides,
               int *best, float *best_score),
              (rule, sides, count, total, best, best_score))
 
+// These two give the fall in the loss under the best candidate, or 0 if none is allowed.
+static double second_order_gain(const SplitRule *rule, const GradientSum *sides, int count,
+                                GradientSum total, int *best) {
+    float score;
+    ISA_VARIANT(rule->isa, score_sides)(rule, sides, count, total, best, &score);
+    return score > 0 ? (score - shrunk(rule, total) * leaf_value(rule, total)) / 2 : 0;
+}
+
+static double log_likelihood(const double *n_log_n, GradientSum sum) {
+    return n_log_n[sum.residual] + n_log_n[sum.curvature - sum.residual] - n_log_n[sum.curvature];
+}
+
+static double binomial_gain(const SplitRule *rule, const GradientSum *sides, int count,
+                            GradientSum total, int *best) {
+    const double unsplit = log_likelihood(rule->n_log_n, total);
+    const int64_t least = (int64_t)ceil(rule->min_curvature);
+    double top = unsplit;
+    for (int k = 0; k < count; k++) {
+        const GradientSum rest = minus(total, sides[k]);
+        if (min_i64(sides[k].curvature, rest.curvature) < least)
+            continue;
+        const double found =
+            log_likelihood(rule->n_log_n, sides[k]) + log_likelihood(rule->n_log_n, rest);
+        if (found > top)
+            top = found, *best = k;
+    }
+    return top - unsplit;
+}
+
 typedef struct {
     const SplitRule *rule;
     const GradientSum *histogram;
@@ -66,14 +95,12 @@ typedef struct {
 
 // The candidate that beats the best split so far, whose gain and sum it then sets; or -1.
 static int try_sides(Search *search, const GradientSum *sides, int count, double price) {
-    int k;
-    float score;
-    ISA_VARIANT(search->rule->isa, score_sides)
-    (search->rule, sides, count, search->total, &k, &score);
-    const double unsplit =
-        shrunk(search->rule, search->total) * leaf_value(search->rule, search->total);
-    const double gain = (score - unsplit) / 2 - search->rule->price - price;
-    if (!(score > 0 && gain > search->best->gain))
+    const SplitRule *rule = search->rule;
+    int k = 0;
+    const double fall = rule->n_log_n ? binomial_gain(rule, sides, count, search->total, &k)
+                                      : second_order_gain(rule, sides, count, search->total, &k);
+    const double gain = fall - rule->price - price;
+    if (!(gain > search->best->gain))
         return -1;
     *search->best = (Split){.gain = gain, .sum = sides[k]};
     search->has_improved = true;
@@ -88,7 +115,7 @@ static void try_thresholds(Search *search) {
         GradientSum sum = with_missing ? search->histogram[missing] : (GradientSum){0};
         for (int bin = 0; bin < missing; bin++)
             sides[bin] = sum = plus(sum, search->histogram[bin]);
-        const int last = try_sides(search, sides, missing, 0);
+        const int last = try_sides(search, sides, missing, search->rule->cut_price);
         for (int bin = 0; bin <= last; bin++)
             bin_set_add(&search->best->bins, bin);
         if (last >= 0 && with_missing)
@@ -98,7 +125,7 @@ static void try_thresholds(Search *search) {
 
 static void try_levels(Search *search) {
     const SplitRule *rule = search->rule;
-    const int single = try_sides(search, search->histogram, search->bins, 0);
+    const int single = try_sides(search, search->histogram, search->bins, rule->cut_price);
     if (single >= 0)
         bin_set_add(&search->best->bins, single);
     const float mean = (float)((double)search->total.residual /
@@ -147,6 +174,9 @@ static void take_lighter_side(const Search *search, bool is_category) {
 
 bool find_split(const SplitRule *rule, const GradientSum *histogram, int bins, bool is_category,
                 GradientSum total, Split *best) {
+    // No split can gain more than is left, which is nothing in a pure leaf.
+    if (rule->n_log_n && -log_likelihood(rule->n_log_n, total) <= rule->price + best->gain)
+        return false;
     Search search = {rule, histogram, bins, total, best, false};
     if (is_category)
         try_levels(&search);

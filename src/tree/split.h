@@ -10,7 +10,12 @@ typedef struct {
     double lasso, ridge;  // penalties on a leaf's value
     double min_curvature; // of a leaf
     double price;         // of any split
-    double level_price;   // for each level, of a split that sorts a category's levels
+    double cut_price;     // more, of one at a threshold or of one level against the rest
+    double level_price;   // or for each level, of a split that sorts a category's levels
+    // Optional, for a sum whose curvature counts rows and whose residual counts the ones among
+    // their labels: n log n for every count. A gain is then exact in the binomial likelihood, where
+    // the second order is far off for rare labels, and has no penalties.
+    const double *n_log_n;
 } SplitRule;
 
 typedef struct {

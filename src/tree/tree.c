@@ -1,18 +1,20 @@
 #include "tree/tree.h"
 
+#include <string.h>
+
 #if defined(__x86_64__)
 #include <immintrin.h>
 
 // A byte shuffle looks up 16 bytes, so a set of 256 bins takes two, and a third finds the bit.
 TARGET_AVX512 static void take_rows_avx512(const Leaf *leaf, int own, const uint8_t *bins,
-                                           uint8_t *leaves) {
+                                           int count, uint8_t *leaves) {
     const __m512i low = _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)leaf->bins.bits)),
                   high =
                       _mm512_broadcast_i32x4(_mm_loadu_si128((const void *)(leaf->bins.bits + 16))),
                   bits = _mm512_set1_epi64((int64_t)0x8040201008040201U),
                   parent = _mm512_set1_epi8((char)leaf->parent),
                   child = _mm512_set1_epi8((char)own), nibble = _mm512_set1_epi8(15);
-    for (int i = 0; i < BINNED_TILE; i += 64) {
+    for (int i = 0; i < count; i += 64) {
         const __m512i bin = _mm512_loadu_si512(bins + i), now = _mm512_loadu_si512(leaves + i),
                       place = _mm512_srli_epi16(bin, 3) & nibble;
         const __m512i byte = _mm512_mask_shuffle_epi8(_mm512_shuffle_epi8(low, place),
@@ -23,7 +25,7 @@ TARGET_AVX512 static void take_rows_avx512(const Leaf *leaf, int own, const uint
     }
 }
 
-TARGET_AVX2 static void take_rows_avx2(const Leaf *leaf, int own, const uint8_t *bins,
+TARGET_AVX2 static void take_rows_avx2(const Leaf *leaf, int own, const uint8_t *bins, int count,
                                        uint8_t *leaves) {
     const __m256i low = _mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)leaf->bins.bits)),
                   high = _mm256_broadcastsi128_si256(
@@ -31,7 +33,7 @@ TARGET_AVX2 static void take_rows_avx2(const Leaf *leaf, int own, const uint8_t 
                   bits = _mm256_set1_epi64x((int64_t)0x8040201008040201U),
                   parent = _mm256_set1_epi8((char)leaf->parent),
                   child = _mm256_set1_epi8((char)own), nibble = _mm256_set1_epi8(15);
-    for (int i = 0; i < BINNED_TILE; i += 32) {
+    for (int i = 0; i < count; i += 32) {
         const __m256i bin = _mm256_loadu_si256((const void *)(bins + i)),
                       now = _mm256_loadu_si256((const void *)(leaves + i)),
                       place = _mm256_srli_epi16(bin, 3) & nibble,
@@ -73,15 +75,27 @@ static uint64_t mark_leaves(const uint8_t *leaves, int first) {
 }
 #endif
 
-static void take_rows_portable(const Leaf *leaf, int own, const uint8_t *bins, uint8_t *leaves) {
-    for (int i = 0; i < BINNED_TILE; i++)
+static void take_rows_portable(const Leaf *leaf, int own, const uint8_t *bins, int count,
+                               uint8_t *leaves) {
+    for (int i = 0; i < count; i++)
         if (leaves[i] == leaf->parent)
             leaves[i] = bin_set_has(&leaf->bins, bins[i]) ? (uint8_t)own : leaves[i];
 }
 
 void tree_route(const Leaf *tree, int first, int end, TileRows rows, uint8_t *leaves) {
     for (int k = first; k < end; k++)
-        ISA_VARIANT(rows.isa, take_rows)(&tree[k], k, column_ahead(rows, tree[k].column), leaves);
+        ISA_VARIANT(rows.isa, take_rows)
+    (&tree[k], k, column_ahead(rows, tree[k].column), BINNED_TILE, leaves);
+}
+
+void tree_route_columns(Isa isa, const Leaf *tree, const uint8_t *bins, int rows, uint8_t *leaves) {
+    const int whole = rows / ROUTED_TOGETHER * ROUTED_TOGETHER;
+    memset(leaves, 0, rows);
+    for (int k = 1; k < tree_size(tree); k++) {
+        const uint8_t *cells = bins + (int64_t)tree[k].column * rows;
+        ISA_VARIANT(isa, take_rows)(&tree[k], k, cells, whole, leaves);
+        take_rows_portable(&tree[k], k, cells + whole, rows - whole, leaves + whole);
+    }
 }
 
 int rows_in_leaves(const uint8_t *leaves, int first, int begin, int end, uint16_t *rows) {

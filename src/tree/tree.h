@@ -33,6 +33,10 @@ static inline int tree_size(const Leaf *tree) {
 // Lets the leaves from `first` to `end` take their rows, in leaves[BINNED_TILE].
 void tree_route(const Leaf *tree, int first, int end, TileRows rows, uint8_t *leaves);
 
+// Finds each row's leaf from bins[columns][rows]. A multiple of ROUTED_TOGETHER rows is quickest.
+enum { ROUTED_TOGETHER = 64 };
+void tree_route_columns(Isa isa, const Leaf *tree, const uint8_t *bins, int rows, uint8_t *leaves);
+
 // Lists the rows from `begin` to `end` that are in leaf `first` or a later one, and counts them.
 int rows_in_leaves(const uint8_t *leaves, int first, int begin, int end, uint16_t *rows);
 

@@ -1,11 +1,13 @@
 """mask, as a user runs it."""
 
+import json
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from harness import refusal, run, summary
+from harness import refusal, run, stop_at_step, summary
 
 TABLES = ["--train", "train.csv", "--test", "test.csv", "--target", "y", "--id", "id"]
 ROWS = 1000
@@ -124,6 +126,21 @@ def test_the_default_masks_add_only_the_holes_that_training_lacks():
     train["c"] = train["c"].mask(train.index % 5 < 2)
     _, is_missing = masks_for(train, test.assign(c=test["c"].mask(test.index % 5 < 3)))
     assert is_missing["c"].mean() == pytest.approx(0.6, abs=0.02)
+
+
+@pytest.mark.parametrize("members", [1, 3])
+def test_training_under_the_trees_of_an_earlier_release_is_done_again(tables, members):
+    command = ["train", *TABLES, "--masker", "pattern", "--steps", 40, "--hidden", 8]
+    command += ["--ensemble", members, "--out", "model.h5", "--checkpoint", "state.h5"]
+    unbroken = summary(*command)
+    stop_at_step(2, *command)
+    with h5py.File("state.h5", "r+") as file:
+        listed = json.loads(file["arrays"][()])
+        del file["arrays"]
+        file["arrays"] = json.dumps({name: listed[name] | {"version": 1} for name in listed})
+    result = summary(*command)
+    assert any("is done again" in note for note in result["warnings"])
+    assert result["validation"] == unbroken["validation"]
 
 
 def test_sampled_masks_keep_patterns_and_groups(tables):

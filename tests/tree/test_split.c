@@ -139,7 +139,47 @@ START_TEST(a_set_of_levels_pays_for_each_but_a_single_level_does_not) {
     }
 }
 
+static double binomial_fit(GradientSum sum) {
+    const double ones = (double)sum.residual, rows = (double)sum.curvature, share = ones / rows;
+    return share > 0 && share < 1 ? ones * log(share) + (rows - ones) * log(1 - share) : 0;
+}
+
+// The ones are rare, and absent below some bin.
+START_TEST(counts_are_cut_by_their_exact_likelihood) {
+    enum { BINS = 12, MOST = 100 };
+    double n_log_n[BINS * MOST] = {0};
+    for (int n = 1; n < LENGTH_OF(n_log_n); n++)
+        n_log_n[n] = n * log(n);
+    Random random = random_stream(random_key(_i, "counts"), 0);
+    Case c = {.rule = {.residual_step = 1,
+                       .curvature_step = 1,
+                       .min_curvature = 60,
+                       .price = 1,
+                       .cut_price = 0.5,
+                       .n_log_n = n_log_n},
+              .bins = BINS};
+    for (int bin = 0; bin < BINS - 1; bin++) {
+        c.histogram[bin].curvature = 5 + random_below(&random, MOST - 5);
+        c.histogram[bin].residual = bin < _i ? 0 : random_below(&random, 6);
+        c.total.residual += c.histogram[bin].residual;
+        c.total.curvature += c.histogram[bin].curvature;
+    }
+    BinSet lower = {0};
+    double best = 0;
+    for (int bin = 0; bin < BINS - 1; bin++) {
+        bin_set_add(&lower, bin);
+        const GradientSum in = sum_of(&c, &lower),
+                          out = {c.total.residual - in.residual, c.total.curvature - in.curvature};
+        if (min_i64(in.curvature, out.curvature) >= 60)
+            best = fmax(best, binomial_fit(in) + binomial_fit(out) - binomial_fit(c.total) - 1.5);
+    }
+    Split split = {0};
+    ck_assert(find_split(&c.rule, c.histogram, BINS, false, c.total, &split) == (best > 0));
+    ck_assert_double_eq_tol(split.gain, best, 1e-9);
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, counts_are_cut_by_their_exact_likelihood, 0, 12);
     tcase_add_test(tests, a_leafs_value_has_the_least_penalised_loss);
     tcase_add_test(tests, a_number_is_cut_at_the_best_threshold_with_missing_cells_on_either_side);
     tcase_add_test(tests, a_categorys_split_is_near_the_best_of_all_sets_of_levels);

@@ -56,6 +56,20 @@ START_TEST(rows_are_routed_as_by_a_plain_walk) {
     }
 }
 
+START_TEST(plain_columns_are_routed_like_a_tile) {
+    enum { COLUMNS = 4, ROWS = 3 * ROUTED_TOGETHER + 21 };
+    Random random = random_stream(random_key(_i, "columns"), 0);
+    uint8_t bins[COLUMNS][ROWS], tile[COLUMNS][BINNED_TILE], leaves[ROWS];
+    for (int c = 0; c < COLUMNS; c++)
+        for (int i = 0; i < ROWS; i++)
+            leaves[i] = tile[c][i] = bins[c][i] = (uint8_t)random_word(&random);
+    Leaf tree[20];
+    random_tree(&random, LENGTH_OF(tree), COLUMNS, tree);
+    tree_route_columns(_i, tree, (uint8_t *)bins, ROWS, leaves);
+    for (int i = 0; i < ROWS; i++)
+        ck_assert_int_eq(leaves[i], walk(tree, (uint8_t *)tile, i));
+}
+
 START_TEST(damaged_trees_are_not_valid) {
     Random random = random_stream(random_key(0, "damage"), 0);
     Leaf trees[9];
@@ -126,7 +140,7 @@ START_TEST(a_tree_finds_planted_steps_and_stops) {
                                                           : (isnan(cells[TOY_HOLED]) ? -1.0F : 0);
     }
     toy_descent(&toy, squared_loss(), &arena);
-    const TreeShape exact = {16, 0.5, 1, 1, {.min_curvature = 1, .price = 1}};
+    const TreeShape exact = {16, 0.5, 1, 1, .rule = {.min_curvature = 1, .price = 1}};
     Grower *grower;
     ck_assert_ok(grower_create(&toy.descent, exact, &arena, &grower));
     Leaf tree[MAX_LEAVES];
@@ -136,7 +150,49 @@ START_TEST(a_tree_finds_planted_steps_and_stops) {
     ck_assert_double_lt(descent_loss_with(&toy.descent, tree_add, tree, 1), 0.01);
 }
 
+// Column 0 is the label itself, and is not listed. The last, which tells most, is far down the
+// list.
+START_TEST(a_tree_on_a_sample_looks_at_all_the_listed_columns_and_no_other) {
+    enum { COLUMNS = 150, ROWS = BINNED_TILE + 90 };
+    SCOPED_ARENA(arena);
+    Random random = random_stream(random_key(0, "listed"), 0);
+    const BinnedColumns columns = {COLUMNS, ARENA_ARRAY(&arena, BinnedColumn, COLUMNS)};
+    uint8_t(*bins)[ROWS] = arena_alloc(&arena, COLUMNS, ROWS);
+    int listed[COLUMNS];
+    for (int c = 0; c < COLUMNS; c++) {
+        listed[c] = c;
+        columns.of[c].mapper = bins_without_edges(false, 4);
+        for (int i = 0; i < ROWS; i++)
+            bins[c][i] = (uint8_t)random_below(&random, 4);
+    }
+    double sums[2] = {0}, counts[2] = {0};
+    for (int i = 0; i < ROWS; i++) {
+        const int side = bins[COLUMNS - 1][i] == 3;
+        sums[side] += bins[0][i] = (uint8_t)(2 * side + i % 2);
+        counts[side]++;
+    }
+    const BinnedRows rows = binned_rows_of_sample(columns, (uint8_t *)bins, ROWS, &arena);
+    for (int i = 0; i < ROWS; i++)
+        ((BinnedTile *)spool_edit(rows.tiles, i / BINNED_TILE, 1))->labels[i % BINNED_TILE] =
+            bins[0][i];
+    const Loss loss = squared_loss();
+    Descent descent;
+    Grower *grower;
+    const TreeShape on_list = {8, .rate = 1, .rule = {.min_curvature = 1, .price = 10},
+                               .max_listed = COLUMNS - 1};
+    ck_assert_ok(descent_create(&rows, &loss, &arena, &descent));
+    ck_assert_ok(grower_create(&descent, on_list, &arena, &grower));
+    Leaf tree[8];
+    grow_tree_on(grower, listed + 1, COLUMNS - 1, tree);
+    ck_assert_int_eq(tree_size(tree), 2);
+    ck_assert_int_eq(tree[1].column, COLUMNS - 1);
+    for (int side = 0; side < 2; side++)
+        ck_assert_double_eq_tol(tree[side].value, sums[side] / counts[side], 3e-4);
+}
+
 void add_tests(TCase *tests) {
+    tcase_add_loop_test(tests, plain_columns_are_routed_like_a_tile, 0, (int)isa_chosen() + 1);
+    tcase_add_test(tests, a_tree_on_a_sample_looks_at_all_the_listed_columns_and_no_other);
     tcase_add_loop_test(tests, rows_are_routed_as_by_a_plain_walk, 0, (int)isa_chosen() + 1);
     tcase_add_loop_test(tests, damaged_trees_are_not_valid, 0, 6);
     tcase_add_loop_test(tests, a_leafs_value_is_the_weighted_mean_of_its_residuals, 0,

@@ -16,7 +16,7 @@ struct Realignment {
 };
 
 // Returns false if no cell is present.
-static bool find_quantiles(ValueSample sample, BinnedRows rows, int column, double *quantiles) {
+static bool find_quantiles(ValueSample sample, BinnedSample rows, int column, double *quantiles) {
     for (int i = 0; i < rows.rows; i++)
         if (binned_column(rows, column)[i] == MISSING_BIN)
             *sample_cell(sample, i, column) = NAN;

@@ -66,8 +66,8 @@ Status binned_pair_draw(Comm comm, const TrainingData *data, uint64_t seed, Aren
         ValueSample sample;
         TRY(binned_pair_values(comm, data, is_test, seed, &scratch, &sample));
         const int64_t cells = (int64_t)columns * sample.rows;
-        BinnedRows *binned = is_test ? &pair->test : &pair->train;
-        *binned = (BinnedRows){sample.rows, ARENA_ARRAY(arena, uint8_t, cells)};
+        BinnedSample *binned = is_test ? &pair->test : &pair->train;
+        *binned = (BinnedSample){sample.rows, ARENA_ARRAY(arena, uint8_t, cells)};
         double *counts = ARENA_ARRAY(&scratch, double, data->layout.width);
         TRY(comm_agree(comm, arenas_status(arena, &scratch)));
         for (int c = 0; c < columns && !is_test; c++)
@@ -87,12 +87,12 @@ double all_rows(const BinCounts *counts) {
     return rows;
 }
 
-void count_pairs(BinnedRows rows, const uint8_t *groups, int column, BinCounts *table) {
+void count_pairs(BinnedSample rows, const uint8_t *groups, int column, BinCounts *table) {
     cross_tabulate((CrossedRows){groups, binned_column(rows, column), rows.rows, NULL}, BIN_COUNT,
                    1, (double *)table);
 }
 
-BinCounts binned_counts(BinnedRows rows, int column) {
+BinCounts binned_counts(BinnedSample rows, int column) {
     const uint8_t *bins = binned_column(rows, column);
     int whole[BIN_COUNT] = {0};
     for (int i = 0; i < rows.rows; i++)

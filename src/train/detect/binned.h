@@ -29,16 +29,16 @@ int sample_sorted(ValueSample sample, int column, double *sorted);
 typedef struct {
     int rows;
     uint8_t *bins; // [columns][rows]
-} BinnedRows;
+} BinnedSample;
 
 // A number's first and last bins are beyond most training values.
 typedef struct {
     int column_count;
     BinMapper *mappers;
-    BinnedRows train, test;
+    BinnedSample train, test;
 } BinnedPair;
 
-static inline uint8_t *binned_column(BinnedRows rows, int column) {
+static inline uint8_t *binned_column(BinnedSample rows, int column) {
     return rows.bins + (int64_t)column * rows.rows;
 }
 
@@ -56,10 +56,10 @@ typedef struct {
 } BinCounts;
 
 double all_rows(const BinCounts *counts);
-BinCounts binned_counts(BinnedRows rows, int column);
+BinCounts binned_counts(BinnedSample rows, int column);
 
 // Adds each row to table[its group], in the bin that it has in this column.
-void count_pairs(BinnedRows rows, const uint8_t *groups, int column, BinCounts *table);
+void count_pairs(BinnedSample rows, const uint8_t *groups, int column, BinCounts *table);
 
 // How far apart two sets of counts lie among the cells that are present, beyond what chance would
 // give. A small shift of a normal column gives its size in deviations, and no overlap gives 2.

@@ -104,7 +104,7 @@ typedef struct {
     double of[BIN_COUNT][BIN_COUNT], rows;
 } JointCounts;
 
-static JointCounts count_jointly(const BinnedPair *pair, BinnedRows rows, const int columns[2]) {
+static JointCounts count_jointly(const BinnedPair *pair, BinnedSample rows, const int columns[2]) {
     const int merged = pair->train.rows < few_rows ? 2 : 1;
     const int height = pair->mappers[columns[0]].is_category ? 1 : merged;
     const int width = pair->mappers[columns[1]].is_category ? 1 : merged;

@@ -47,48 +47,79 @@ Status patterns_fit(Comm comm, const TrainingData *data, uint64_t seed, BinnedPa
     return STATUS_OK;
 }
 
-static int bin_in_row(const Masker *masker, const float *row, int column) {
-    return bin_of(&masker->plan->patterns.mappers[column],
-                  layout_value(&masker->data->layout, row, column));
-}
+enum { DRAWN_TOGETHER = 256 };
 
-// A number's left bins are its lowest, so one comparison serves in place of a search.
-static int child_in_row(const Masker *masker, const PatternNode *node, const float *row,
-                        const float *hidden) {
-    const Patterns *patterns = &masker->plan->patterns;
-    const InputColumn *column = &masker->data->layout.columns[node->column];
-    const float cell = row[column->first_cell], *edges = patterns->mappers[node->column].edges;
-    const int turn = patterns->turns[node->column];
-    const bool is_missing = (turn >= 0 && hidden[turn] != 0) | (isnan(cell) != 0);
-    if (column_is_category(column))
-        return pattern_child(node,
-                             is_missing ? MISSING_BIN : bin_in_row(masker, row, node->column));
-    const int left_count = __builtin_ctz(~node->left_bins);
-    const bool is_left = left_count > 0 && cell <= edges[left_count - 1];
-    const bool missing_is_left = node->left_bins >> MISSING_BIN;
-    return node->left + !((is_missing & missing_is_left) | (!is_missing & is_left));
-}
+typedef struct {
+    Isa isa;
+    bool *is_read; // of every column, by a tree or a tilt
+    uint8_t *bins; // room for DRAWN_TOGETHER rows
+} Drawing;
 
-// Rows are the inner loop, since a row's turns wait on each other.
-static Status draw(Masker *masker, RandomKey key, const Batch *batch) {
+static Status prepare(Masker *masker, Arena *arena) {
     const Patterns *patterns = &masker->plan->patterns;
+    const int columns = masker->data->layout.column_count;
+    Drawing *drawing = masker->state = ARENA_ARRAY(arena, Drawing, 1);
+    const Drawing made = {isa_chosen(), ARENA_ARRAY(arena, bool, columns),
+                          arena_alloc(arena, columns, DRAWN_TOGETHER)};
+    TRY(comm_agree(masker->comm, arena_status(arena)));
+    *drawing = made;
     for (int h = 0; h < patterns->count; h++) {
-        const PatternNode *nodes = patterns->trees[h].nodes;
-        const PatternRates *rates = &patterns->rates[h];
-        for (int64_t i = 0; i < batch->rows.count; i++) {
-            const float *row = batch->values + i * masker->data->layout.row_cells;
-            float *hidden = masker->hidden + i * patterns->count;
-            int at = 0;
-            while (nodes[at].left && rates->hidden_share > 0)
-                at = child_in_row(masker, &nodes[at], row, hidden);
-            const int bin = rates->tilting_column == NO_TILT
-                                ? 0
-                                : bin_in_row(masker, row, rates->tilting_column);
-            const uint64_t noise = mix_bits(key.bits + mix_bits(batch->rows.first + i));
-            hidden[h] = 0x1p-32 * (uint32_t)mix_bits(noise + h) < pattern_chance(rates, at, bin);
-        }
+        const Leaf *tree = patterns->trees[h].leaves;
+        for (int k = 1; k < tree_size(tree); k++)
+            drawing->is_read[tree[k].column] = true;
+        if (patterns->rates[h].tilting_column != NO_TILT)
+            drawing->is_read[patterns->rates[h].tilting_column] = true;
     }
     return STATUS_OK;
 }
 
-const MaskerType pattern_masker = {.draw = draw};
+static BinnedSample bin_read_columns(const Masker *masker, const float *rows, int count) {
+    const Drawing *drawing = masker->state;
+    const InputLayout *layout = &masker->data->layout;
+    const BinnedSample binned = {(int)round_up(count, ROUTED_TOGETHER), drawing->bins};
+    for (int c = 0; c < layout->column_count; c++) {
+        if (!drawing->is_read[c])
+            continue;
+        float values[DRAWN_TOGETHER];
+        for (int64_t i = 0; i < count; i++)
+            values[i] = layout_value(layout, rows + i * layout->row_cells, c);
+        bin_cells(&masker->plan->patterns.mappers[c], values, 1, count, binned_column(binned, c));
+    }
+    return binned;
+}
+
+// Each turn leaves its holes in the bins, for the later trees to see.
+static void draw_together(Masker *masker, RandomKey key, const Batch *batch, int64_t first,
+                          int count) {
+    const Patterns *patterns = &masker->plan->patterns;
+    const Isa isa = ((const Drawing *)masker->state)->isa;
+    const BinnedSample binned =
+        bin_read_columns(masker, batch->values + first * masker->data->layout.row_cells, count);
+    const int64_t turns = patterns->count;
+    uint64_t noise[DRAWN_TOGETHER];
+    for (int i = 0; i < count; i++)
+        noise[i] = mix_bits(key.bits + mix_bits(batch->rows.first + first + i));
+    for (int h = 0; h < turns; h++) {
+        const PatternRates *rates = &patterns->rates[h];
+        uint8_t leaves[DRAWN_TOGETHER], *own = binned_column(binned, patterns->columns[h]);
+        const uint8_t *tilting =
+            rates->tilting_column == NO_TILT ? own : binned_column(binned, rates->tilting_column);
+        float *hidden = masker->hidden + first * turns + h;
+        tree_route_columns(isa, patterns->trees[h].leaves, binned.bins, binned.rows, leaves);
+        for (int i = 0; i < count; i++) {
+            const bool hides = 0x1p-32 * (uint32_t)mix_bits(noise[i] + h) <
+                               pattern_chance(rates, leaves[i], tilting[i]);
+            hidden[i * turns] = hides;
+            own[i] = hides ? MISSING_BIN : own[i];
+        }
+    }
+}
+
+static Status draw(Masker *masker, RandomKey key, const Batch *batch) {
+    for (int64_t first = 0; first < batch->rows.count; first += DRAWN_TOGETHER)
+        draw_together(masker, key, batch, first,
+                      (int)min_i64(DRAWN_TOGETHER, batch->rows.count - first));
+    return STATUS_OK;
+}
+
+const MaskerType pattern_masker = {.prepare = prepare, .draw = draw};

@@ -11,23 +11,17 @@
 #pragma once
 
 #include "train/detect/binned.h"
+#include "tree/tree.h"
 
-enum { MAX_PATTERN_NODES = 63, NO_TILT = -1 };
-
-typedef struct {
-    int32_t column;
-    uint32_t left_bins;    // a bit for each bin
-    int32_t left;          // the right child follows it; 0 for a leaf
-    int32_t rows, missing; // of the test sample
-} PatternNode;
+enum { PATTERN_LEAVES = 32, NO_TILT = -1 };
 
 typedef struct {
-    PatternNode nodes[MAX_PATTERN_NODES];
+    Leaf leaves[PATTERN_LEAVES];
 } PatternTree;
 
 // A cell is hidden with the odds of its leaf, times those of the tilting column's bin.
 typedef struct {
-    float leaf_odds[MAX_PATTERN_NODES];
+    float leaf_odds[PATTERN_LEAVES];
     int tilting_column; // this one or one that goes missing with it, or NO_TILT
     float bin_odds[BIN_COUNT];
     double hidden_share; // of the training rows
@@ -52,10 +46,6 @@ Status patterns_fit(Comm comm, const TrainingData *data, uint64_t seed, BinnedPa
 // needs the trees, and takes the turns in order, masking pair->train as it goes.
 Status pattern_trees_grow(Comm comm, const BinnedPair *pair, Patterns *patterns);
 void pattern_rates_fit(BinnedPair *pair, RandomKey key, Patterns *patterns);
-
-static inline int pattern_child(const PatternNode *node, int bin) {
-    return node->left + !(node->left_bins >> bin & 1);
-}
 
 static inline double pattern_chance(const PatternRates *rates, int leaf, int tilting_bin) {
     const double odds = (double)rates->leaf_odds[leaf] * rates->bin_odds[tilting_bin];

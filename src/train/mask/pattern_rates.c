@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 // In place of its leaf, a row in which the turn's column is missing has NO_LEAF.
-enum { NODES = MAX_PATTERN_NODES, NO_LEAF = NODES };
+enum { NO_LEAF = PATTERN_LEAVES };
 
 // Large enough to hide every cell, and finite.
 static const float certain_odds = 1e20F;
@@ -17,57 +17,47 @@ static const float certain_odds = 1e20F;
 typedef struct {
     BinnedPair *pair;
     int column;
-    const PatternNode *nodes;
     uint8_t train_leaves[MAX_SAMPLED_ROWS], test_leaves[MAX_SAMPLED_ROWS];
-    double kept[NODES]; // the share of a leaf's present cells that should stay
+    double kept[PATTERN_LEAVES]; // the share of a leaf's present cells that should stay
 } Turn;
 
 // By leaf and by another column's bin, the rows in which the turn's column is present.
 typedef struct {
-    BinCounts train[NODES + 1];
+    BinCounts train[PATTERN_LEAVES + 1];
     BinCounts wanted; // how the rows that keep their cell should fall into the bins
     BinCounts seen;   // the same, scaled to the test rows behind it
 } Crossing;
 
-static void find_leaves(const PatternNode *nodes, BinnedRows rows, uint8_t *leaves) {
-    for (int i = 0; i < rows.rows; i++) {
-        int at = 0;
-        while (nodes[at].left)
-            at = pattern_child(&nodes[at], binned_column(rows, nodes[at].column)[i]);
-        leaves[i] = (uint8_t)at;
-    }
-}
-
 static void fit_leaves(Turn *turn, PatternRates *rates) {
-    const BinnedRows train = turn->pair->train;
-    BinCounts own[NODES] = {0};
-    count_pairs(train, turn->train_leaves, turn->column, own);
-    for (int leaf = 0; leaf < NODES; leaf++) {
-        const PatternNode *node = &turn->nodes[leaf];
-        const double missing = own[leaf].of[MISSING_BIN], rows = all_rows(&own[leaf]);
+    BinCounts train[PATTERN_LEAVES] = {0}, test[PATTERN_LEAVES] = {0};
+    count_pairs(turn->pair->train, turn->train_leaves, turn->column, train);
+    count_pairs(turn->pair->test, turn->test_leaves, turn->column, test);
+    for (int leaf = 0; leaf < PATTERN_LEAVES; leaf++) {
+        const double rows = all_rows(&train[leaf]), test_rows = all_rows(&test[leaf]);
         turn->kept[leaf] = 1;
-        if (node->rows == 0 || rows == 0)
+        if (test_rows == 0 || rows == 0)
             continue;
-        const double had = missing / rows, wanted = (double)node->missing / node->rows;
-        if (wanted - had > min_leaf_evidence * proportion_gap_error(had, rows, wanted, node->rows))
+        const double had = train[leaf].of[MISSING_BIN] / rows,
+                     wanted = test[leaf].of[MISSING_BIN] / test_rows;
+        if (wanted - had > min_leaf_evidence * proportion_gap_error(had, rows, wanted, test_rows))
             turn->kept[leaf] = (1 - wanted) / (1 - had);
         rates->leaf_odds[leaf] =
             turn->kept[leaf] > 0 ? (float)(1 / turn->kept[leaf] - 1) : certain_odds;
     }
 }
 
-static void keep_present(BinnedRows rows, int column, uint8_t *leaves) {
+static void keep_present(BinnedSample rows, int column, uint8_t *leaves) {
     for (int i = 0; i < rows.rows; i++)
         leaves[i] = binned_column(rows, column)[i] == MISSING_BIN ? NO_LEAF : leaves[i];
 }
 
 static void cross(const Turn *turn, int column, Crossing *crossing) {
-    BinCounts test[NODES + 1] = {0};
+    BinCounts test[PATTERN_LEAVES + 1] = {0};
     double sum = 0, squares = 0;
     *crossing = (Crossing){0};
     count_pairs(turn->pair->train, turn->train_leaves, column, crossing->train);
     count_pairs(turn->pair->test, turn->test_leaves, column, test);
-    for (int leaf = 0; leaf < NODES; leaf++) {
+    for (int leaf = 0; leaf < PATTERN_LEAVES; leaf++) {
         const double rows = all_rows(&test[leaf]);
         const double weight = turn->kept[leaf] * all_rows(&crossing->train[leaf]) / fmax(rows, 1);
         for (int bin = 0; bin < BIN_COUNT; bin++)
@@ -81,7 +71,7 @@ static void cross(const Turn *turn, int column, Crossing *crossing) {
 
 static BinCounts expect_kept(const Crossing *crossing, const PatternRates *rates) {
     BinCounts kept = {0};
-    for (int leaf = 0; leaf < NODES; leaf++)
+    for (int leaf = 0; leaf < PATTERN_LEAVES; leaf++)
         for (int bin = 0; bin < BIN_COUNT; bin++)
             if (crossing->train[leaf].of[bin] > 0)
                 kept.of[bin] +=
@@ -105,7 +95,7 @@ static void tilt(const Turn *turn, const Crossing *crossing, PatternRates *rates
                 (float)clip(rates->bin_odds[bin] *
                                 correction(all.of[bin], kept.of[bin], crossing->wanted.of[bin]),
                             1e-4, 1e4);
-        for (int leaf = 0; leaf < NODES; leaf++) {
+        for (int leaf = 0; leaf < PATTERN_LEAVES; leaf++) {
             const double rows = all_rows(&crossing->train[leaf]);
             double left = 0;
             for (int bin = 0; bin < BIN_COUNT; bin++)
@@ -117,7 +107,7 @@ static void tilt(const Turn *turn, const Crossing *crossing, PatternRates *rates
 
 // Whether the test rows that lack the column of this turn nearly all lack that one too.
 static bool goes_missing_with(const Turn *turn, int column) {
-    const BinnedRows test = turn->pair->test;
+    const BinnedSample test = turn->pair->test;
     const uint8_t *own = binned_column(test, turn->column), *other = binned_column(test, column);
     int both = 0, only_own = 0;
     for (int i = 0; i < test.rows; i++) {
@@ -152,7 +142,7 @@ static void try_tilts(const Turn *turn, const Patterns *patterns, double min_dis
 }
 
 static void hide(const Turn *turn, RandomKey key, PatternRates *rates) {
-    const BinnedRows train = turn->pair->train;
+    const BinnedSample train = turn->pair->train;
     uint8_t *own = binned_column(train, turn->column);
     const uint8_t *tilting =
         rates->tilting_column == NO_TILT ? own : binned_column(train, rates->tilting_column);
@@ -174,22 +164,23 @@ static double largest_distance_of_the_rest(const BinnedPair *pair, const Pattern
 }
 
 void pattern_rates_fit(BinnedPair *pair, RandomKey key, Patterns *patterns) {
+    const Isa isa = isa_chosen();
     const double min_distance = fmax(
         min_tilted_distance, largest_distance_of_the_rest(pair, patterns) / max_shared_distance);
     for (int h = 0; h < patterns->count; h++) {
         PatternRates *rates = &patterns->rates[h];
-        Turn turn = {
-            .pair = pair, .column = patterns->columns[h], .nodes = patterns->trees[h].nodes};
+        const Leaf *tree = patterns->trees[h].leaves;
+        Turn turn = {.pair = pair, .column = patterns->columns[h]};
         rates->tilting_column = NO_TILT;
         for (int bin = 0; bin < BIN_COUNT; bin++)
             rates->bin_odds[bin] = 1;
-        find_leaves(turn.nodes, pair->train, turn.train_leaves);
-        find_leaves(turn.nodes, pair->test, turn.test_leaves);
+        tree_route_columns(isa, tree, pair->train.bins, pair->train.rows, turn.train_leaves);
+        tree_route_columns(isa, tree, pair->test.bins, pair->test.rows, turn.test_leaves);
         fit_leaves(&turn, rates);
         keep_present(pair->train, turn.column, turn.train_leaves);
         keep_present(pair->test, turn.column, turn.test_leaves);
         bool has_choice = false;
-        for (int leaf = 0; leaf < NODES; leaf++)
+        for (int leaf = 0; leaf < PATTERN_LEAVES; leaf++)
             has_choice |= turn.kept[leaf] > 0 && turn.kept[leaf] < 1;
         if (has_choice)
             try_tilts(&turn, patterns, min_distance, rates);
