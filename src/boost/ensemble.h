@@ -10,7 +10,7 @@ typedef struct {
 } EnsembleSize;
 
 // Zeroed, it has no terms.
-typedef struct {
+typedef struct Ensemble {
     BinnedColumns columns;
     EnsembleSize size, room;
     Leaf *leaves; // one tree after another

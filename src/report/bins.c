@@ -6,12 +6,7 @@ Axis bins_axis(const ShownBins *bins) {
                   .high = bins->low + bins->count * bins->step};
 }
 
-// Not escaped. `room` holds the text of a number.
-static const char *name_of(const ShownBins *bins, int bin, ShortText *room) {
-    const SourceColumn *source = bins->source;
-    if (bin >= MAX_SHOWN_BINS)
-        return bin == BIN_MISSING ? "(missing)" : "(other)";
-    const float cell = bins->mapper.edges[bin];
+const char *cell_name(const SourceColumn *source, float cell, ShortText *room) {
     if (source->type == COLUMN_TEXT)
         return level_of_code(source, (int)cell);
     const double value = number_of_cell(&source->number, cell);
@@ -28,6 +23,12 @@ static const char *name_of(const ShownBins *bins, int bin, ShortText *room) {
         snprintf(room->text, sizeof room->text, "%.14g", round(value / unit) * unit + 0.0);
     }
     return room->text;
+}
+
+static const char *name_of(const ShownBins *bins, int bin, ShortText *room) {
+    if (bin >= MAX_SHOWN_BINS)
+        return bin == BIN_MISSING ? "(missing)" : "(other)";
+    return cell_name(bins->source, bins->mapper.edges[bin], room);
 }
 
 bool plot_has_bin(const BinnedPlot *plot, int bin) {

@@ -21,3 +21,6 @@ bool plot_has_bin(const BinnedPlot *plot, int bin);
 void plot_bins(FILE *out, const BinnedPlot *plot);
 
 Axis bins_axis(const ShownBins *bins);
+
+// A cell's level or value, not escaped. `room` holds the text of a number.
+const char *cell_name(const SourceColumn *source, float cell, ShortText *room);

@@ -51,7 +51,7 @@ void section_terms(FILE *out, const LearnedTerms *terms, const Encoder *encoder,
     if (terms->count == 0)
         return;
     section_begin(out, "What carries the shift",
-                  "These are the terms of the learned kernel. A term’s strength is its standard "
+                  "These are the terms that were learned. A term’s strength is its standard "
                   "deviation in the logarithm of the weights. Each plot shows the mean weight of "
                   "the training rows at each value, beside what the two tables’ shares ask for.");
     figure_begin(out, NULL);

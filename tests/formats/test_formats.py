@@ -38,6 +38,11 @@ def read(path, dataset):
         return file[dataset][:]
 
 
+def source_of(path):
+    own = path.with_suffix(".csv")
+    return own if own.exists() else HERE / "train.csv"
+
+
 @every_version("weights")
 def test_weights(path):
     np.savetxt("same.csv", read(path, "weights"), header="weight", comments="")
@@ -48,9 +53,7 @@ def test_weights(path):
 @every_version("table")
 def test_table(path):
     run("convert", path, "--out", "stored.csv")
-    own_source = path.with_suffix(".csv")
-    source = own_source if own_source.exists() else HERE / "train.csv"
-    run("convert", source, "--out", "original.csv")
+    run("convert", source_of(path), "--out", "original.csv")
     assert Path("stored.csv").read_text() == Path("original.csv").read_text()
 
 
@@ -77,7 +80,7 @@ def test_a_landmark_model_weighs_as_it_did(path):
 
 @every_version("learned_model")
 def test_a_learned_model_weighs_as_it_did(path):
-    run("predict", "--model", path, "--data", HERE / "train.csv", "--out", "now.h5")
+    run("predict", "--model", path, "--data", source_of(path), "--out", "now.h5")
     then = np.loadtxt(path.with_name("learned_weights.csv"))
     np.testing.assert_allclose(read("now.h5", "weights"), then, atol=1e-3)
 

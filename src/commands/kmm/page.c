@@ -204,6 +204,9 @@ Status kmm_page(Run *run, const void *state, FILE *out) {
     if (!result->margins.path)
         TRY(distributions_count(comm, pair.frames, result->fitted.values, columns, terms, run->seed,
                                 &distributions));
+    SCOPED_ARENA(scratch);
+    GridMaps maps;
+    TRY(grid_maps_count(comm, &result->weighing.plan, &result->fitted.outcome, &scratch, &maps));
     if (!out)
         return STATUS_OK;
 
@@ -215,6 +218,7 @@ Status kmm_page(Run *run, const void *state, FILE *out) {
         section_margins(out, &result->margins);
     } else {
         section_terms(out, terms, pair.encoder, &distributions);
+        section_grids(out, &maps);
         section_distances(out, columns);
         section_shifts(out, columns);
         section_distributions(out, columns, &distributions, "weighted");

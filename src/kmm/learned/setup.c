@@ -225,10 +225,7 @@ Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup) {
     setup->effective_rows = setup->effective_share * effective_rows(comm, task->train);
     setup->n_eff = 1 / (design_effect_of(task->train) / setup->effective_rows +
                         design_effect_of(task->test) / effective_rows(comm, task->test));
-    TRY(comm_agree(comm, comm.rank == 0
-                             ? describe_terms(setup, plan->encoder, sample.rows, &outcome->terms)
-                             : STATUS_OK));
-    comm_broadcast(comm, &outcome->terms, sizeof outcome->terms, 0);
+    TRY(describe_terms(task, setup, sample.rows));
 
     outcome->n_eff = setup->n_eff;
     outcome->has_rich_terms = setup->refinement != NULL;

@@ -55,9 +55,9 @@ double learned_setup_bytes(const KmmPlan *plan, Comm comm, double solving);
 PhaseCost learned_setup_work(CostTerms s);
 double learned_pass_seconds(CostTerms s, double rows);
 
-// terms.c. Local. Describes the terms that the evidence chose, on a sample of both tables.
-Status describe_terms(const LearnedSetup *setup, const Encoder *encoder, LearnedRows sample,
-                      LearnedTerms *terms);
+// terms.c. Collective. Describes in the outcome the terms that the evidence chose. `sample` has
+// rows of both tables, on rank 0.
+Status describe_terms(const Task *task, const LearnedSetup *setup, LearnedRows sample);
 
 // target.c. Collective. Fills the targets, and the share of the test rows that they leave out.
 Status find_targets(const Task *task, const LearnedSetup *setup, double *share_left_out);

@@ -1,4 +1,4 @@
-#include "kmm/learned/setup.h"
+#include "kmm/learned/refine/parts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -98,28 +98,50 @@ static bool merge(LearnedTerm *into, const LearnedTerm *term) {
     return true;
 }
 
-static void measure(const Design *design, const float *raw, const int *groups, LearnedRows rows,
-                    int group_count, LearnedTerm *terms) {
-    double sums[MAX_TERMS] = {0}, squares[MAX_TERMS] = {0}, total = 0;
+// The described terms, of which each is a group of the kernel's terms and the ensemble's parts.
+typedef struct {
+    int count;
+    LearnedTerm *terms;
+    int *of_term, *of_part; // their groups, or -1
+    double *sums, *squares;
+} Groups;
+
+static int join(Groups *groups, LearnedTerm term) {
+    for (int group = 0; group < groups->count; group++)
+        if (merge(&groups->terms[group], &term))
+            return group;
+    groups->terms[groups->count] = term;
+    return groups->count++;
+}
+
+static void measure(const Design *design, const float *raw, EnsembleParts parts, LearnedRows rows,
+                    Groups *groups) {
+    double total = 0;
     const int64_t stride = max_i64(1, rows.count / DESCRIBED_ROWS);
     for (int64_t first = 0, count; first < rows.count; first += stride * count) {
         count = tile_load(design->tile, rows, first);
         total += (double)count;
-        for (int group = 0; group < group_count; group++) {
+        for (int group = 0; group < groups->count; group++) {
             float scores[TILE_ROWS] = {0};
             for (int g = 0; g < design->term_count; g++)
-                if (groups[g] == group)
+                if (groups->of_term[g] == group)
                     tile_add_scores(design->tile, &design->terms[g],
                                     raw + design->layouts[g].first_raw, scores);
+            for (int p = 0; p < parts.count; p++)
+                for (int i = 0; groups->of_part[p] == group && i < count; i++)
+                    scores[i] += parts.of[p].scores[first + i];
             for (int i = 0; i < count; i++) {
-                sums[group] += scores[i];
-                squares[group] += square(scores[i]);
+                groups->sums[group] += scores[i];
+                groups->squares[group] += square(scores[i]);
             }
         }
     }
-    for (int group = 0; group < group_count; group++)
-        terms[group].strength = sqrt(square(terms[group].strength) +
-                                     fmax(squares[group] / total - square(sums[group] / total), 0));
+    for (int group = 0; group < groups->count; group++) {
+        const double variance =
+            groups->squares[group] / total - square(groups->sums[group] / total);
+        groups->terms[group].strength =
+            sqrt(square(groups->terms[group].strength) + fmax(variance, 0));
+    }
 }
 
 static int strongest_first(const void *left, const void *right) {
@@ -127,33 +149,61 @@ static int strongest_first(const void *left, const void *right) {
     return (a->strength < b->strength) - (a->strength > b->strength);
 }
 
-Status describe_terms(const LearnedSetup *setup, const Encoder *encoder, LearnedRows sample,
-                      LearnedTerms *terms) {
+static Status describe(const LearnedSetup *setup, const Encoder *encoder, PartSample sample,
+                       LearnedTerms *terms) {
     const Design *design = &setup->design;
+    const Refinement *refinement = setup->refinement;
     SCOPED_ARENA(scratch);
+    EnsembleParts parts = {0};
+    if (refinement)
+        TRY(find_parts(refinement, sample, &scratch, &parts));
+    const int room = design->term_count + parts.count;
+    Groups groups = {.terms = ARENA_ARRAY(&scratch, LearnedTerm, room),
+                     .of_term = ARENA_ARRAY(&scratch, int, design->term_count),
+                     .of_part = ARENA_ARRAY(&scratch, int, parts.count),
+                     .sums = ARENA_ARRAY(&scratch, double, room),
+                     .squares = ARENA_ARRAY(&scratch, double, room)};
     float *raw = ARENA_ARRAY(&scratch, float, design->raw_size);
     TRY(arena_status(&scratch));
-    if (setup->refinement)
-        memcpy(raw, setup->refinement->raw, design->raw_size * sizeof *raw);
+    if (refinement)
+        memcpy(raw, refinement->raw, design->raw_size * sizeof *raw);
     else
         design_raw_coefficients(design, setup->start, raw);
-    LearnedTerm found[MAX_TERMS];
-    int groups[MAX_TERMS], count = 0;
     for (int g = 0; g < design->term_count; g++) {
-        groups[g] = -1;
-        if (!encoder || design->terms[g].evidence <= 0)
+        groups.of_term[g] = -1;
+        if (design->terms[g].evidence <= 0 || (refinement && !refinement->has_kernel_terms))
             continue;
-        found[count] = name_term(design, encoder, g, raw);
+        LearnedTerm term = name_term(design, encoder, g, raw);
         // The closing step gave such a category a variance, but no coefficients.
-        if (g >= setup->fit->term_count && !setup->refinement)
-            found[count].strength = sqrt((double)design->terms[g].fitted_variance);
-        for (groups[g] = 0; groups[g] < count && !merge(&found[groups[g]], &found[count]);)
-            groups[g]++;
-        count += groups[g] == count;
+        if (g >= setup->fit->term_count && !refinement)
+            term.strength = sqrt((double)design->terms[g].fitted_variance);
+        groups.of_term[g] = join(&groups, term);
     }
-    measure(design, raw, groups, sample, count, found);
-    qsort(found, count, sizeof *found, strongest_first);
-    terms->count = (int)min_i64(count, MAX_DESCRIBED_TERMS);
-    memcpy(terms->terms, found, terms->count * sizeof *found);
+    for (int p = 0; p < parts.count; p++)
+        groups.of_part[p] = join(&groups, parts.of[p].term);
+    measure(design, raw, parts, sample.rows, &groups);
+    qsort(groups.terms, groups.count, sizeof *groups.terms, strongest_first);
+    terms->count = 0;
+    for (int k = 0; k < groups.count && k < MAX_DESCRIBED_TERMS && groups.terms[k].strength > 0;
+         k++)
+        terms->terms[terms->count++] = groups.terms[k];
+    return STATUS_OK;
+}
+
+Status describe_terms(const Task *task, const LearnedSetup *setup, LearnedRows sample) {
+    const Comm comm = task->comm;
+    const Refinement *refinement = setup->refinement;
+    LearnedTerms *terms = &task->outcome->terms;
+    if (!task->plan->encoder)
+        return STATUS_OK;
+    SCOPED_ARENA(scratch);
+    PartSample rows = {.rows = sample};
+    if (refinement)
+        TRY(sample_for_parts(task, &scratch, &rows));
+    TRY(comm_agree(comm,
+                   comm.rank == 0 ? describe(setup, task->plan->encoder, rows, terms) : STATUS_OK));
+    comm_broadcast(comm, terms, sizeof *terms, 0);
+    terms->ensemble = refinement ? refinement->ensemble : NULL;
+    terms->ensemble_factor = refinement ? refinement->factor : 0;
     return STATUS_OK;
 }

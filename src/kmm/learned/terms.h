@@ -3,7 +3,9 @@
 
 enum { MAX_DESCRIBED_TERMS = 32, MAX_TERM_COLUMNS = 4 };
 
-#define EFFECT_NAMES "linear|curve|step|levels|missing|interaction|direction|distance|all columns"
+#define EFFECT_NAMES                                                                               \
+    "linear|curve|step|levels|missing|interaction|direction|distance|all "                         \
+    "columns|grid|trees|network"
 typedef enum {
     EFFECT_LINEAR,
     EFFECT_CURVE,
@@ -14,9 +16,12 @@ typedef enum {
     EFFECT_DIRECTION, // along a weighted sum of many columns; the leading ones are listed
     EFFECT_DISTANCE,  // from the centre of all the columns
     EFFECT_ALL_COLUMNS,
+    EFFECT_GRID,  // a value for each cell of two columns
+    EFFECT_TREES, // these two list their leading columns
+    EFFECT_NETWORK,
 } EffectKind;
 
-// The kernel's terms on one set of columns.
+// The terms of one kind on one set of columns.
 typedef struct {
     EffectKind kind;
     int column_count;
@@ -28,4 +33,6 @@ typedef struct {
 typedef struct {
     int count;
     LearnedTerm terms[MAX_DESCRIBED_TERMS];
+    const struct Ensemble *ensemble; // that has the grids, or NULL
+    float ensemble_factor;
 } LearnedTerms;

@@ -1,1 +1,3 @@
-sources += files('axis.c', 'canvas.c', 'dots.c', 'histogram.c', 'picture.c', 'points.c', 'ranges.c')
+sources += files(
+  'axis.c', 'canvas.c', 'dots.c', 'heat_map.c', 'histogram.c', 'picture.c', 'points.c', 'ranges.c',
+)

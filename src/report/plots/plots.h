@@ -70,3 +70,36 @@ typedef struct {
 } Picture;
 
 void plot_picture(FILE *out, const Picture *picture, const char *description);
+
+enum { MAX_HEAT_PIXELS = 144, MAX_HEAT_LABELS = 64 };
+
+// A picture whose pixels are places in a palette. It is no larger than a heat map.
+typedef struct {
+    int height, width, shade_count;
+    const uint8_t *shades, *palette;
+} ShadedPicture;
+
+void plot_shades(FILE *out, ShadedPicture picture, const char *description);
+
+// Its text is not yet escaped. Places go from 0 at the left or the bottom to 100.
+typedef struct {
+    const char *title;
+    int pixels, label_count;
+    bool has_levels; // a label for each pixel
+    bool is_turned;  // the labels, to read downwards
+    double places[MAX_HEAT_LABELS];
+    const char *labels[MAX_HEAT_LABELS];
+} HeatAxis;
+
+// Factors, in colours that end at `limit` and at its reciprocal.
+typedef struct {
+    const char *description, *key_title;
+    const HeatAxis *x, *y;
+    const float *logarithms; // [y->pixels][x->pixels], from the bottom; NaN is blank
+    double limit;
+} HeatMap;
+
+void plot_heat_map(FILE *out, const HeatMap *map);
+
+// Whether its figure needs the whole width of the page.
+bool heat_map_is_wide(const HeatMap *map);

@@ -1,1 +1,1 @@
-sources += files('odds.c', 'offsets.c', 'refine.c')
+sources += files('odds.c', 'offsets.c', 'parts.c', 'refine.c')
