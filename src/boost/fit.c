@@ -1,27 +1,28 @@
 #include "boost/fit.h"
 
+#include "boost/bytes.h"
 #include "boost/stage.h"
-#include "boost/tune.h"
 
 #include <stdlib.h>
+
+// A trial takes grids nearly as far as they can go, and the others only part of the way.
+static const double GRIDS_DISCOUNT = 0.9;
+
+// Of what the earlier stages gained.
+static const double NEGLIGIBLE_SHARE = 0.002;
 
 static Status (*const fit_family[FAMILY_COUNT])(const Stage *) = {[SMALL_TREES] = fit_small_trees,
                                                                   [DEEP_TREES] = fit_deep_trees,
                                                                   [GRIDS] = fit_grids,
                                                                   [NETWORK] = fit_network};
 
-// A row has its tile's part, a score, a gradient pair and a leaf.
-double ensemble_spooled_bytes(double own_rows, int width) {
-    return own_rows *
-           ((double)binned_tile_bytes((int)min_i64(width, MAX_BINNED_COLUMNS)) / BINNED_TILE + 9);
-}
-
-double ensemble_work_bytes(double rows, int ranks, int width, bool is_streamed) {
+// A row has its part of a tile, a score, a gradient pair and a leaf.
+EnsembleBytes ensemble_fit_bytes(double rows, int ranks, int width) {
     const int columns = (int)min_i64(width, MAX_BINNED_COLUMNS);
-    const double fitting = fmax(trees_bytes(columns), grids_bytes(columns));
-    return fmax(binned_columns_bytes(rows, width),
-                fmax(binned_rows_bytes(rows / ranks, columns), fitting) +
-                    (is_streamed ? 0 : ensemble_spooled_bytes(rows / ranks, width)));
+    const double fitting = fmax(trees_bytes(columns), grids_bytes(columns)), own = rows / ranks;
+    return (EnsembleBytes){.work = fmax(binned_columns_bytes(rows, width),
+                                        fmax(binned_rows_bytes(own, columns), fitting)),
+                           .spooled = own * ((double)binned_tile_bytes(columns) / BINNED_TILE + 9)};
 }
 
 Status stage_step(const Stage *stage, double fraction) {
@@ -61,10 +62,6 @@ Status ensemble_try(Job *job, const Descent *descent, RandomKey key, double enou
                    .training = ARENA_ARRAY(&scratch, float, training_size())};
     TRY(comm_agree(rows->comm, arena_status(&scratch)));
     *trial = (Trial){0};
-    if (getenv("ORDER")) {
-        trial->gains[0] = 100;
-        return STATUS_OK;
-    }
     for (Family family = 0; family < FAMILY_COUNT; family++) {
         if (family == NETWORK && trial_gain(trial) < enough)
             continue;
@@ -74,8 +71,7 @@ Status ensemble_try(Job *job, const Descent *descent, RandomKey key, double enou
         stage.key = random_subkey(key, family);
         rank_by(trial->importance, rows->columns.count, ranking);
         TRY(fit_family[family](&stage));
-        trial->gains[family] = state.first_loss - state.best_loss;
-        TRACE("trial %d gain %.1f\n", family, trial->gains[family]);
+        trial->gains[family] = stage_gain(&state);
         for (const Leaf *leaf = ensemble.leaves; leaf < ensemble.leaves + ensemble.size.leaves;
              leaf++)
             trial->importance[leaf->column] += leaf->gain;
@@ -95,6 +91,12 @@ Status ensemble_keep(Job *job, int width, Ensemble *ensemble) {
     return job_check_state(job, "boost/size", ensemble_is_valid(ensemble, width));
 }
 
+static bool state_is_sound(const StageState *state, const Ensemble *ensemble) {
+    return state->step >= 0 && state->step < INT32_MAX && state->best_size >= 0 &&
+           state->best_size <= (double)ensemble->size.leaves &&
+           trees_are_valid(ensemble->leaves, (int64_t)state->best_size, ensemble->columns.count);
+}
+
 Status ensemble_fit(Job *job, const Descent *descent, RandomKey key, const Trial *trial,
                     Ensemble *ensemble, double *gain) {
     const BinnedRows *rows = descent->rows;
@@ -109,11 +111,9 @@ Status ensemble_fit(Job *job, const Descent *descent, RandomKey key, const Trial
                    .training = ARENA_ARRAY(&scratch, float, training_size()),
                    .share = 1.0 / FAMILY_COUNT};
     TRY(comm_agree(rows->comm, arena_status(&scratch)));
-    const double promise[FAMILY_COUNT] = {[SMALL_TREES] =
-                                              TUNE(P_TREES, 1.15) * trial->gains[SMALL_TREES],
-                                          [DEEP_TREES] = TUNE(P_DEEP, 1) * trial->gains[DEEP_TREES],
-                                          [GRIDS] = TUNE(P_GRIDS, 1) * trial->gains[GRIDS],
-                                          [NETWORK] = TUNE(P_NET, 1.3) * trial->gains[NETWORK]};
+    double promise[FAMILY_COUNT];
+    for (Family family = 0; family < FAMILY_COUNT; family++)
+        promise[family] = trial->gains[family] * (family == GRIDS ? GRIDS_DISCOUNT : 1);
     rank_by(promise, FAMILY_COUNT, order);
     rank_by(trial->importance, rows->columns.count, ranking);
     descent_restart(descent);
@@ -123,23 +123,26 @@ Status ensemble_fit(Job *job, const Descent *descent, RandomKey key, const Trial
     TRY(job_keep_cursor(job, "boost/turn", FAMILY_COUNT, &turn));
     TRY(JOB_KEEP_STRUCT(job, "boost/stage", VALUE_DOUBLE, &state));
     TRY(job_keep(job, "boost/training", VALUE_FLOAT, training_size(), stage.training));
+    TRY(job_check_state(job, "boost/stage", state_is_sound(&state, ensemble)));
     if (!ensemble_is_empty(ensemble))
-        descent_add(descent, (Slots){0, SLOT_COUNT}, ensemble_add, ensemble, 1);
-    const char *forced = getenv("ORDER");
+        descent_add(descent, all_slots(), ensemble_add, ensemble, 1);
     for (; turn < FAMILY_COUNT; turn++) {
-        if (forced && !forced[turn])
-            break;
-        const int family = forced ? forced[turn] - '0' : order[turn];
+        const int family = order[turn];
         if (state.step == 0)
             state = state_at(descent_loss(descent));
         stage.key = random_subkey(key, FAMILY_COUNT + family);
+        stage.negligible = NEGLIGIBLE_SHARE * (first_loss - state.first_loss);
         stage.is_follower = turn > 0;
         stage.done = (double)turn / FAMILY_COUNT;
-        if (forced || promise[family] > 0)
+        if (promise[family] > 0)
             TRY(fit_family[family](&stage));
-        TRACE("stage %d gain %.1f\n", family, state.first_loss - state.best_loss);
         state.step = 0;
     }
     *gain = first_loss - descent_loss(descent);
     return STATUS_OK;
+}
+
+Status ensemble_finish(Job *job, const Descent *descent, RandomKey key, Ensemble *ensemble) {
+    return finish_deep_trees(
+        &(Stage){.job = job, .descent = descent, .ensemble = ensemble, .key = key});
 }

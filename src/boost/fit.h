@@ -30,8 +30,5 @@ Status ensemble_keep(Job *job, int width, Ensemble *ensemble);
 Status ensemble_fit(Job *job, const Descent *descent, RandomKey key, const Trial *trial,
                     Ensemble *ensemble, double *gain);
 
-// Local. What a rank needs to bin so many rows of cells of this width, and for either of those.
-double ensemble_work_bytes(double rows, int ranks, int width, bool is_streamed);
-
-// Local. The part of that which goes to the scratch file when the job streams.
-double ensemble_spooled_bytes(double own_rows, int width);
+// Lets the ensemble learn from the held-out rows too, which can then no longer judge it.
+Status ensemble_finish(Job *job, const Descent *descent, RandomKey key, Ensemble *ensemble);

@@ -4,11 +4,23 @@
 #include "boost/stage.h"
 
 #include "boost/pair_search.h"
-#include "boost/tune.h"
 
 #include <string.h>
 
-enum { MAX_ROUNDS = 6, MAX_FAILURES = 3, MAX_CELLS = BYTE_BINS * BYTE_BINS };
+enum {
+    MAX_ROUNDS = 6,
+    ROUND_GRIDS = 16,
+    TRIAL_GRIDS = 8,
+    MAX_FAILURES = 3,
+    MAX_CELLS = BYTE_BINS * BYTE_BINS
+};
+
+// A candidate with less of the best one's evidence waits for the next round, since it may be an
+// echo.
+static const double MIN_SHARE_OF_BEST = 0.02;
+
+// A round that adds less to the gain is the last.
+static const double MIN_GROWTH = 0.02;
 
 // Newton's step overshoots where the curvature is nearly 0.
 static const double MAX_STEP = 3;
@@ -23,7 +35,7 @@ typedef struct {
 } Fit;
 
 double grids_bytes(int columns) {
-    return 28.0 * MAX_CELLS + smoother_bytes() + search_bytes(columns);
+    return smoother_bytes() + search_bytes(columns);
 }
 
 static void sum_cells(const Fit *fit, const Grid *grid) {
@@ -71,20 +83,19 @@ static bool improve(const Fit *fit, const Grid *grid, double least_gain) {
                  whole = descent_loss_with(descent, grid_add, &term, 2);
     const float factor = whole < half ? 2 : 1;
     double *best = &fit->stage->state->best_loss;
-    if (TUNE(G_TRACE, 0))
-        TRACE("   grid %d %d gain %.1f %.1f\n", descent->rows->columns.of[grid->columns[0]].source,
-              descent->rows->columns.of[grid->columns[1]].source, *best - half, *best - whole);
     if (!(fmin(half, whole) < *best - least_gain))
         return false;
     *best = fmin(half, whole);
-    descent_add(descent, (Slots){0, SLOT_COUNT}, grid_add, &term, factor);
+    descent_add(descent, all_slots(), grid_add, &term, factor);
     for (int k = 0; k < count; k++)
         cells[k] += factor * half_step[k];
     return true;
 }
 
 static Resolution resolution_for(const BinnedRows *rows) {
-    return (Resolution){.of_number = (int)TUNE(G_RES, rows->total_rows > 3e5 ? 128 : 64),
+    return (Resolution){.of_number = rows->total_rows > 3e6   ? BYTE_BINS - 1
+                                     : rows->total_rows > 3e5 ? 128
+                                                              : 64,
                         .of_category = BYTE_BINS};
 }
 
@@ -116,10 +127,9 @@ static Status add_grids(const Fit *fit, const int *ranking, double start) {
     int count;
     TRY(search_grids(stage->descent, fit->smoother, ranking, start, fit->candidates, &count));
     const Candidate *found = fit->candidates;
-    int room = (int)(stage->is_trial ? TUNE(G_TRIAL, 8) : TUNE(G_ROUND, 16));
-    // A weak one waits for the next round, since it may only echo a strong one.
+    int room = stage->is_trial ? TRIAL_GRIDS : ROUND_GRIDS;
     for (int c = 0, failures = 0; c < count && room > 0 && failures < MAX_FAILURES &&
-                                  found[c].evidence > TUNE(G_ECHO, 0.02) * found->evidence;
+                                  found[c].evidence > MIN_SHARE_OF_BEST * found->evidence;
          c++) {
         if (has_grid(stage->ensemble, found[c]))
             continue;
@@ -146,14 +156,10 @@ Status fit_grids(const Stage *stage) {
         const double before = state->best_loss, start = random_uniform(&random);
         for (int64_t g = 0; g < stage->ensemble->size.grids; g++)
             improve(&fit, &stage->ensemble->grids[g], 0);
-        if (TUNE(G_SINGLE, 1))
-            TRY(add_grids(&fit, NULL, start));
+        TRY(add_grids(&fit, NULL, start));
         TRY(add_grids(&fit, stage->ranking, start));
-        TRACE("  grids %d gain %.1f\n", (int)stage->ensemble->size.grids,
-              before - state->best_loss);
         const bool has_stalled =
-            before - state->best_loss <
-            fmax(TUNE(G_STOP, 0.02) * (state->first_loss - state->best_loss), 4);
+            before - state->best_loss < fmax(MIN_GROWTH * stage_gain(state) + stage->negligible, 4);
         state->step = has_stalled ? MAX_ROUNDS : state->step + 1;
         TRY(stage_step(stage, state->step / MAX_ROUNDS));
     }

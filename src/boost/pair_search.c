@@ -1,7 +1,5 @@
 #include "boost/pair_search.h"
 
-#include "boost/tune.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,7 +26,9 @@ typedef struct {
 } Search;
 
 double search_bytes(int columns) {
-    return 24.0 * BATCH_CELLS + (double)columns * (HELD_ROWS + sizeof(Grid));
+    const double paired = fmin(columns, MAX_PAIRED_COLUMNS) * COARSE.of_number;
+    return 24 * fmin(square(paired) / 2, BATCH_CELLS) +
+           (double)columns * (HELD_ROWS + sizeof(Grid));
 }
 
 // While it is searched, a candidate's columns are places among the axes.
@@ -157,7 +157,7 @@ Status search_grids(const Descent *descent, Smoother *smoother, const int *ranki
     *count = 0;
     for (int c = 0; c < listed; c++) {
         const int a = axes[found[c].columns[0]], b = axes[found[c].columns[1]];
-        if (evidence[c] > log(listed) + TUNE(G_PRICE, 2))
+        if (evidence[c] > log(listed) + 2)
             found[(*count)++] = (Candidate){{(int)min_i64(a, b), (int)max_i64(a, b)}, evidence[c]};
     }
     qsort(found, *count, sizeof *found, most_evident_first);

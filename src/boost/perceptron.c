@@ -1,7 +1,6 @@
 #include "boost/perceptron.h"
 
 #include "boost/product.h"
-#include "boost/tune.h"
 
 #include <string.h>
 
@@ -58,8 +57,7 @@ void perceptron_start(BinnedColumns columns, const int *ranking, RandomKey key,
     for (int c = 0; c < columns.count; c++)
         add_column(network, &columns.of[ranking[c]], ranking[c]);
     Random random = random_stream(key, 0);
-    const double first = TUNE(N_INIT0, 1) * sqrt(12.0 / network->input_count),
-                 later = TUNE(N_INIT, 1.4) * sqrt(12.0 / UNITS);
+    const double first = sqrt(12.0 / network->input_count), later = 1.4 * sqrt(12.0 / UNITS);
     for (int k = UNITS; k < weight_count(network); k++)
         network->weights[k] =
             (float)((random_uniform(&random) - 0.5) * (k < layer_start(0) ? later : first));
@@ -99,20 +97,6 @@ ISA_BODY void activate(int rows, float *restrict values, float *restrict slopes)
     }
 }
 
-// In an order that no instruction set changes.
-ISA_BODY float output_of(const float *units, const float *weights) {
-    float sums[16];
-#pragma omp simd
-    for (int j = 0; j < 16; j++)
-        sums[j] = (units[j] * weights[j] + units[j + 16] * weights[j + 16]) +
-                  (units[j + 32] * weights[j + 32] + units[j + 48] * weights[j + 48]);
-    float quarter[4];
-#pragma omp simd
-    for (int j = 0; j < 4; j++)
-        quarter[j] = (sums[j] + sums[j + 4]) + (sums[j + 8] + sums[j + 12]);
-    return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);
-}
-
 typedef struct {
     _Alignas(64) float inputs[MAX_INPUTS][CHUNK_ROWS];
     float units[HIDDEN_LAYERS][CHUNK_VALUES];
@@ -130,8 +114,7 @@ ISA_BODY void forward(Isa isa, const Perceptron *network, int rows, Chunk *chunk
         activate((int)round_up(rows, PRODUCT_ROWS), chunk->units[l], slopes ? slopes[l] : NULL);
     }
     for (int64_t i = 0; i < rows; i++)
-        chunk->outputs[i] =
-            output_of(chunk->units[HIDDEN_LAYERS - 1] + i * UNITS, network->weights);
+        chunk->outputs[i] = unit_dot(chunk->units[HIDDEN_LAYERS - 1] + i * UNITS, network->weights);
 }
 
 static void load_inputs(const Perceptron *network, const uint8_t *bins, int first, int count,

@@ -32,6 +32,20 @@ static inline int weight_count(const Perceptron *network) {
     return (FIRST_INPUT_ROW + network->input_count) * UNITS;
 }
 
+// Of two rows of UNITS, in an order that no instruction set changes.
+ISA_BODY float unit_dot(const float *units, const float *weights) {
+    float sums[16];
+#pragma omp simd
+    for (int j = 0; j < 16; j++)
+        sums[j] = (units[j] * weights[j] + units[j + 16] * weights[j + 16]) +
+                  (units[j + 32] * weights[j + 32] + units[j + 48] * weights[j + 48]);
+    float quarter[4];
+#pragma omp simd
+    for (int j = 0; j < 4; j++)
+        quarter[j] = (sums[j] + sums[j + 4]) + (sums[j + 8] + sums[j + 12]);
+    return (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);
+}
+
 // Takes its inputs from the first columns of the ranking. It starts as the function 0.
 void perceptron_start(BinnedColumns columns, const int *ranking, RandomKey key,
                       Perceptron *network);

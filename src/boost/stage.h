@@ -1,6 +1,6 @@
 // One family's turn at adding terms to an ensemble. A stage stops when the held-out rows show no
 // more gain, and leaves the descent's scores up to date with what it kept. The constants that head
-// the stages' files were set on the tuning halves of docs/benchmarks/large-tables.md.
+// the stages' files were set on the tuning halves of docs/benchmarks/large-shifts.md.
 #pragma once
 
 #include "boost/ensemble.h"
@@ -13,6 +13,10 @@ typedef struct {
     double best_size, marked_step;
 } StageState;
 
+static inline double stage_gain(const StageState *state) {
+    return state->first_loss - state->best_loss;
+}
+
 typedef struct {
     Job *job;
     const Descent *descent;
@@ -20,6 +24,7 @@ typedef struct {
     RandomKey key;
     bool is_trial;      // a short run, to see what the family can gain; it saves nothing
     bool is_follower;   // another family has had its turn, so little may be left
+    double negligible;  // a gain that is small beside that of the earlier stages
     const int *ranking; // the columns, most promising first
     StageState *state;
     float *training;    // [training_size()] the network's optimiser
@@ -32,6 +37,9 @@ Status fit_small_trees(const Stage *stage);
 Status fit_deep_trees(const Stage *stage);
 Status fit_grids(const Stage *stage);
 Status fit_network(const Stage *stage);
+
+// Adds a few deep trees that see the held-out rows too.
+Status finish_deep_trees(const Stage *stage);
 
 int64_t training_size(void);
 

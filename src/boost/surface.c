@@ -1,7 +1,6 @@
 #include "boost/surface.h"
 
 #include "boost/product.h"
-#include "boost/tune.h"
 #include "stats/distributions.h"
 
 #include <string.h>
@@ -10,7 +9,7 @@
 enum { SIDE = BYTE_BINS + 16, AREA = SIDE * SIDE, BANDS = 14, MAX_STEPS = 8 };
 
 // The log evidence that a band must have to be fitted.
-#define BAND_PRICE 2.5
+static const double BAND_PRICE = 2.5;
 
 // The basis along one axis. For a number with missing cells, their indicator comes first.
 typedef struct {
@@ -32,8 +31,9 @@ struct Smoother {
 
 enum { TABLES = 17 };
 
+// A search touches only the first rows of each table.
 double smoother_bytes(void) {
-    return 4.0 * TABLES * AREA;
+    return 4.0 * TABLES * 64 * SIDE;
 }
 
 Smoother *smoother_create(const Descent *descent, Arena *arena) {

@@ -81,6 +81,11 @@ static void print_forecast(const Run *run) {
            (int)run->planned_ranks, run->planned_ranks == 1 ? "" : "s",
            text_duration(forecast->seconds).text, text_bytes(forecast->bytes_per_rank).text);
     print_phases(forecast->phases, forecast->phase_count);
+    if (forecast->rich_seconds > 0)
+        printf("If the shift is rich, so that all the rows are learned from: about %s, and %s a "
+               "rank\n",
+               text_duration(forecast->seconds + forecast->rich_seconds).text,
+               text_bytes(fmax(forecast->rich_bytes, forecast->bytes_per_rank)).text);
     printf("\nThis was a dry run: nothing was written.\n");
 }
 
@@ -111,10 +116,15 @@ static json_t *phases_to_json(const Phase *phases, int count) {
 
 static json_t *forecast_to_json(const Run *run) {
     const Forecast *forecast = &run->forecast;
-    return json_pack("{s:b, s:{s:I, s:f, s:f, s:o}}", "dry_run", 1, "estimate", "ranks",
+    json_t *rich =
+        forecast->rich_seconds > 0
+            ? json_pack("{s:f, s:f}", "seconds", forecast->seconds + forecast->rich_seconds,
+                        "bytes_per_rank", fmax(forecast->rich_bytes, forecast->bytes_per_rank))
+            : json_null();
+    return json_pack("{s:b, s:{s:I, s:f, s:f, s:o, s:o}}", "dry_run", 1, "estimate", "ranks",
                      (json_int_t)run->planned_ranks, "bytes_per_rank", forecast->bytes_per_rank,
                      "seconds", forecast->seconds, "phases",
-                     phases_to_json(forecast->phases, forecast->phase_count));
+                     phases_to_json(forecast->phases, forecast->phase_count), "if_rich", rich);
 }
 
 static json_t *verdict_to_json(const Verdict *verdict) {

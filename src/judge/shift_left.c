@@ -2,7 +2,6 @@
 
 #include "boost/fit.h"
 #include "boost/logistic.h"
-#include "boost/tune.h"
 
 // The rows that it takes of each table, or this share of a huge one.
 static const double QUICK_ROWS = 1 << 15, QUICK_SHARE = 1.0 / 64;
@@ -55,7 +54,6 @@ static Status measure_gain(const Checker *checker, const double *weights, double
     TRY(binned_rows_create(job, checker->columns, draws, 2, HELD_OUT_SHARE, &scratch, &rows));
     TRY(descent_create(&rows, &loss, &scratch, &descent));
     TRY(ensemble_try(job, &descent, key, checker->is_quick ? MIN_GAIN / 2 : 0, &trial));
-    TRACE("check %.1f of %.0f\n", trial_gain(&trial), rows.held_out_weight);
     *gain = trial_gain(&trial) > least ? trial_gain(&trial) / rows.held_out_weight : 0;
     return STATUS_OK;
 }
@@ -81,7 +79,8 @@ Status shift_left_measure(Job *job, const EncodedPair *pair, const double *weigh
     return STATUS_OK;
 }
 
-double shift_left_bytes(Comm comm, const EncodedPair *pair, bool is_quick, bool is_streamed) {
+EnsembleBytes shift_left_bytes(Comm comm, const EncodedPair *pair, bool is_quick) {
     const double rows = rows_to_draw(pair->train, is_quick) + rows_to_draw(pair->test, is_quick);
-    return ensemble_work_bytes(rows, comm.size, pair->encoder->source_count, is_streamed);
+    const int width = pair->encoder->source_count;
+    return ensemble_fit_bytes(rows, comm.size, width);
 }

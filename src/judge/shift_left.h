@@ -2,6 +2,7 @@
 // nothing and is scored on rows that it did not see, so it suits weights from any source.
 #pragma once
 
+#include "boost/bytes.h"
 #include "job/job.h"
 #include "mmd/encoded_pair.h"
 
@@ -20,4 +21,4 @@ Status shift_left_measure(Job *job, const EncodedPair *pair, const double *weigh
                           ShiftLeft *left);
 
 // Local. What that needs on a rank.
-double shift_left_bytes(Comm comm, const EncodedPair *pair, bool is_quick, bool is_streamed);
+EnsembleBytes shift_left_bytes(Comm comm, const EncodedPair *pair, bool is_quick);

@@ -1,6 +1,7 @@
 // What a plan will cost on one of any number of ranks. docs/choosing-a-method.md has the formulas.
 #pragma once
 
+#include "boost/bytes.h"
 #include "kmm/kmm.h"
 
 // Seconds on this machine.
@@ -18,6 +19,11 @@ Status kmm_calibrate(Comm comm, const KmmPlan *plan, const RowMatrix *train, con
 enum { KMM_FORECAST_PHASES = 2 };
 void kmm_forecast(const KmmPlan *plan, int ranks, const Rates *rates,
                   Phase phases[KMM_FORECAST_PHASES]);
+
+// Local. What learned/refine/ takes on a rank if its trial finds nothing, or if the shift is rich.
+// For another kernel, nothing.
+EnsembleBytes refine_bytes(const KmmPlan *plan, Comm comm, bool is_rich);
+double refine_seconds(const KmmPlan *plan, int ranks, const Rates *rates, bool is_rich);
 
 // What a method's own forecast is made of: one rank's work in one phase...
 typedef struct {

@@ -203,7 +203,7 @@ Status loop_run_to(Loop *loop, int64_t member, int64_t end) {
     return run_stage(loop, member, loop->plan->batch, loop->plan->test_batch, 0, end);
 }
 
-Status loop_finish(Loop *loop, int64_t member, Ensemble *ensembles, MemberTotals *totals) {
+Status loop_finish(Loop *loop, int64_t member, EnsembleTotals *ensembles, MemberTotals *totals) {
     const int candidates = loop->candidate_count;
     enum { LAST, BEST, STATES };
     Network networks[MAX_CANDIDATES * STATES] = {0};

@@ -54,12 +54,12 @@ typedef struct {
 typedef struct {
     Model model;
     MemberTotals totals;
-} Ensemble;
+} EnsembleTotals;
 
-static inline void ensemble_add(Ensemble *ensemble, MemberTotals member) {
+static inline void ensemble_totals_add(EnsembleTotals *ensemble, MemberTotals member) {
     ensemble->totals.loss += member.loss;
     ensemble->totals.steps += member.steps;
 }
 
 // After the last step, puts each candidate's network in its ensemble, and gives its totals.
-Status loop_finish(Loop *loop, int64_t member, Ensemble *ensembles, MemberTotals *totals);
+Status loop_finish(Loop *loop, int64_t member, EnsembleTotals *ensembles, MemberTotals *totals);

@@ -132,7 +132,7 @@ static Status train_in_turns(Job *job, const TrainPlan *plan, Team *team) {
     return STATUS_OK;
 }
 
-static Status finish_members(Team *team, Ensemble *ensembles, MemberTotals *totals) {
+static Status finish_members(Team *team, EnsembleTotals *ensembles, MemberTotals *totals) {
     for (int64_t own = 0; own < team->members.count; own++) {
         const int64_t member = team->members.first + own;
         move_state(team, own, true);
@@ -142,7 +142,7 @@ static Status finish_members(Team *team, Ensemble *ensembles, MemberTotals *tota
 }
 
 // A place is written by one rank and zero on the others. Sums are then taken in the members' order.
-static Status collect(Comm comm, const TrainPlan *plan, Team *team, Ensemble *ensembles,
+static Status collect(Comm comm, const TrainPlan *plan, Team *team, EnsembleTotals *ensembles,
                       History *history) {
     const int64_t count = (int64_t)plan->members * MAX_CANDIDATES;
     SCOPED_ARENA(scratch);
@@ -162,13 +162,13 @@ static Status collect(Comm comm, const TrainPlan *plan, Team *team, Ensemble *en
                         model->members * network_spec_parameters(&model->spec), MPI_UINT32_T,
                         MPI_BOR);
         for (int member = 0; member < plan->members; member++)
-            ensemble_add(&ensembles[i], totals[member * MAX_CANDIDATES + i]);
+            ensemble_totals_add(&ensembles[i], totals[member * MAX_CANDIDATES + i]);
     }
     return STATUS_OK;
 }
 
-Status spread_train(Job *job, const TrainPlan *plan, const TrainingData *data, Ensemble *ensembles,
-                    History *history) {
+Status spread_train(Job *job, const TrainPlan *plan, const TrainingData *data,
+                    EnsembleTotals *ensembles, History *history) {
     const Comm comm = job->comm;
     const int64_t parameters = network_spec_parameters(&plan->predictor.spec);
     const int arrays = 2 + optimiser_moments(plan->predictor.optimiser);

@@ -6,5 +6,5 @@
 
 // Collective, and resumable. Fills in the members and totals of plan_predictor_count ensembles, and
 // adds the members' losses to the history.
-Status spread_train(Job *job, const TrainPlan *plan, const TrainingData *data, Ensemble *ensembles,
-                    History *history);
+Status spread_train(Job *job, const TrainPlan *plan, const TrainingData *data,
+                    EnsembleTotals *ensembles, History *history);

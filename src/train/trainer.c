@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-static Status keep_ensembles(Job *job, int count, Ensemble *ensembles) {
+static Status keep_ensembles(Job *job, int count, EnsembleTotals *ensembles) {
     static const char *const names[MAX_CANDIDATES][2] = {
         {"train/predictor/members", "train/predictor/totals"},
         {"train/reference/members", "train/reference/totals"}};
@@ -19,7 +19,7 @@ static Status keep_ensembles(Job *job, int count, Ensemble *ensembles) {
     return STATUS_OK;
 }
 
-static Status train_members(Loop *loop, int candidates, Ensemble *ensembles) {
+static Status train_members(Loop *loop, int candidates, EnsembleTotals *ensembles) {
     SCOPED_STATE(state, loop->job);
     int64_t member = 0;
     TRY(job_keep_cursor(loop->job, "train/member", loop->plan->members - 1, &member));
@@ -29,24 +29,24 @@ static Status train_members(Loop *loop, int candidates, Ensemble *ensembles) {
         MemberTotals totals[MAX_CANDIDATES];
         TRY(loop_finish(loop, member, ensembles, totals));
         for (int i = 0; i < candidates; i++)
-            ensemble_add(&ensembles[i], totals[i]);
+            ensemble_totals_add(&ensembles[i], totals[i]);
         loop->step = 0;
     }
     return STATUS_OK;
 }
 
-static Status conclude(Loop *loop, const Ensemble *ensembles, Arena *arena, Model *model,
+static Status conclude(Loop *loop, const EnsembleTotals *ensembles, Arena *arena, Model *model,
                        TrainOutcome *outcome) {
     const TrainPlan *plan = loop->plan;
     const Validation *validation = &loop->validation;
-    const Ensemble *reference = &ensembles[REFERENCE];
+    const EnsembleTotals *reference = &ensembles[REFERENCE];
     const ModelPair models = {.matched = &ensembles[ASKED_FOR].model,
                               .reference = plan->guard != GUARD_OFF ? &reference->model : NULL,
                               .matched_loss = ensembles[ASKED_FOR].totals.loss / plan->members,
                               .reference_loss = reference->totals.loss / plan->members};
     if (plan->lambda > 0)
         TRY(assess_matching(loop->job, plan, validation, models, arena, &outcome->matching));
-    const Ensemble *chosen = &ensembles[outcome->matching.backed_off ? REFERENCE : ASKED_FOR];
+    const EnsembleTotals *chosen = &ensembles[outcome->matching.backed_off ? REFERENCE : ASKED_FOR];
     *model = chosen->model;
     outcome->lambda = outcome->matching.backed_off ? 0 : plan->lambda;
     outcome->steps_kept = llround(chosen->totals.steps / plan->members);
@@ -78,7 +78,7 @@ Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Ar
     loop.job = job;
     const NetworkSpec *spec = &plan->predictor.spec;
     const int candidates = plan_predictor_count(plan);
-    Ensemble ensembles[MAX_CANDIDATES] = {0};
+    EnsembleTotals ensembles[MAX_CANDIDATES] = {0};
     for (int i = 0; i < candidates; i++)
         ensembles[i].model =
             (Model){.layout = data->layout,

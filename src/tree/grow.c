@@ -267,8 +267,10 @@ static void grow(Grower *grower, Leaf *tree) {
 
 void grow_tree(Grower *grower, Random *random, Leaf *tree) {
     choose_columns(grower, random);
-    grower->slots =
-        some_fitted_slots(grower->descent->rows, random_uniform(random), grower->shape.row_share);
+    grower->slots = grower->shape.sees_held_out
+                        ? all_slots()
+                        : some_fitted_slots(grower->descent->rows, random_uniform(random),
+                                            grower->shape.row_share);
     grow(grower, tree);
 }
 

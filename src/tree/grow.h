@@ -10,6 +10,7 @@ typedef struct {
     double rate;                    // the factor on its values
     SplitRule rule;                 // without the instruction set and the steps
     int max_listed;                 // columns that grow_tree_on is given; 0 for grow_tree
+    bool sees_held_out;             // and all the other rows, whatever the share
 } TreeShape;
 
 typedef struct Grower Grower;

@@ -83,6 +83,10 @@ typedef struct {
     int first, end;
 } Slots;
 
+static inline Slots all_slots(void) {
+    return (Slots){0, SLOT_COUNT};
+}
+
 static inline Slots held_out_slots(const BinnedRows *rows) {
     return (Slots){0, rows->held_out_slots};
 }

@@ -57,6 +57,9 @@ static Workload workload_of(const Run *run, const KmmPlan *plan, const KmmResult
         workload.spooled_bytes = 2 * matrix_bytes(&workload.shapes[0], false);
         workload.work_bytes += 4 * matrix_bytes(&workload.shapes[0], true);
     }
+    const EnsembleBytes learning = weigh_learning_bytes(plan, &pair, planned, true);
+    workload.work_bytes = fmax(workload.work_bytes, learning.work);
+    workload.spooled_bytes += learning.spooled;
     return workload;
 }
 
@@ -73,6 +76,7 @@ Status kmm_load(Run *run, const InputArguments *named, int64_t n_train, int64_t 
     if (weighting_method_find(plan.method, plan.kernel)->can_stream) {
         TRY(inputs_fit(job, named, ENCODE_FOR_KERNEL, inputs));
         plan.width = inputs->encoder.feature_count;
+        plan.encoder = &inputs->encoder;
         TRY(streaming_choose(run, named, workload_of(run, &plan, result)));
         TRY(inputs_apply(job, inputs));
     } else {

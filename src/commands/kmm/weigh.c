@@ -42,6 +42,19 @@ static DiagnosisPlan diagnosis_plan(const KmmPlan *plan, const double *weights) 
                            .is_quick = plan->kernel == KMM_LEARNED};
 }
 
+EnsembleBytes weigh_learning_bytes(const KmmPlan *plan, const EncodedPair *pair, Comm comm,
+                                   bool is_rich) {
+    const EnsembleBytes fit = refine_bytes(plan, comm, is_rich),
+                        check = shift_left_bytes(comm, pair, plan->kernel == KMM_LEARNED);
+    return (EnsembleBytes){fmax(fit.work, check.work), fmax(fit.spooled, check.spooled)};
+}
+
+static double learning_peak(const Run *run, const Weighing *weighing, bool is_rich) {
+    const EnsembleBytes bytes = weigh_learning_bytes(
+        &weighing->plan, &weighing->pair, (Comm){.size = (int)run->planned_ranks}, is_rich);
+    return bytes.work + (run->job.spool_file ? 0 : bytes.spooled);
+}
+
 Status weigh_forecast(Run *run, const Weighing *weighings, int count) {
     const KmmPlan *plan = &weighings->plan;
     const EncodedPair *pair = &weighings->pair;
@@ -59,7 +72,12 @@ Status weigh_forecast(Run *run, const Weighing *weighings, int count) {
         bytes = fmax(bytes, kmm_bytes_needed(&weighings[w].plan, planned));
     }
     const double weights = 8 * (double)divide_up(plan->n_train, planned.size);
-    run_forecast(run, weights + bytes, phases, LENGTH_OF(phases));
+    run_forecast(run, weights + fmax(bytes, learning_peak(run, weighings, false)), phases,
+                 LENGTH_OF(phases));
+    const double more_seconds = count * refine_seconds(plan, planned.size, &rates, true);
+    if (more_seconds > 0)
+        run_forecast_rich(run, weights + fmax(bytes, learning_peak(run, weighings, true)),
+                          more_seconds);
     return STATUS_OK;
 }
 

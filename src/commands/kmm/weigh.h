@@ -21,6 +21,10 @@ Status weigh_plan(Job *job, const KmmOptions *options, const Frame *train, const
 // The same tables the other way round, under the same bandwidths. Local.
 Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, Weighing *reverse);
 
+// Local. What a rank needs to learn from all the rows, and to check the weights in the same way.
+EnsembleBytes weigh_learning_bytes(const KmmPlan *plan, const EncodedPair *pair, Comm comm,
+                                   bool is_rich);
+
 // Adds to a dry run's forecast these weighings of one pair of tables, and their diagnosis.
 Status weigh_forecast(Run *run, const Weighing *weighings, int count);
 

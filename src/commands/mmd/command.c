@@ -71,6 +71,11 @@ static Workload workload_of(Comm comm, const MmdArguments *arguments, const Inpu
         .uses_blas = true};
     workload.row_bytes += inputs_cluster_row_bytes(&arguments->inputs, inputs, comm.size);
     workload.work_bytes = fmax(workload.work_bytes, inputs_cluster_work_bytes(inputs));
+    if (arguments->weights) {
+        const EnsembleBytes checking = shift_left_bytes(comm, &pair, false);
+        workload.work_bytes = fmax(workload.work_bytes, checking.work);
+        workload.spooled_bytes = checking.spooled;
+    }
     if (permutations == 0)
         return workload;
     // The column tests keep a bin for each cell and a round's labels.

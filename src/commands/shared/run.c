@@ -47,6 +47,11 @@ static double forecast_bytes(const Run *run, double work_bytes) {
     return fmax(run->forecast.loading_bytes, working) + more_rows + more_messages;
 }
 
+void run_forecast_rich(Run *run, double work_bytes, double more_seconds) {
+    run->forecast.rich_bytes = forecast_bytes(run, work_bytes);
+    run->forecast.rich_seconds = more_seconds;
+}
+
 void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_count) {
     Forecast *forecast = &run->forecast;
     forecast->work_bytes = fmax(forecast->work_bytes, work_bytes);

@@ -13,6 +13,8 @@ typedef enum { FAIL_ON_CAUTION, FAIL_ON_POOR, FAIL_NEVER } FailOn;
 // What a dry run gives in place of a result, for one of Run.planned_ranks ranks.
 typedef struct {
     double seconds, bytes_per_rank, work_bytes;
+    double rich_seconds,
+        rich_bytes; // if the shift is rich: the time beyond that, and the memory; or 0
     double loading_bytes, held_bytes; // measured by run_settle: the peak so far, and what is left
     int phase_count;
     Phase phases[JOB_MAX_PHASES];
@@ -57,6 +59,7 @@ Status run_settle(Run *run, json_t *settings, json_t *fingerprints);
 // Local. Adds a step of the job to a dry run's forecast, with its `phases`; `work_bytes` is the
 // most that a rank allocates for it at one time.
 void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_count);
+void run_forecast_rich(Run *run, double work_bytes, double more_seconds);
 
 // Local. The start of the plan of an output table.
 static inline TablePlan run_output(const Run *run, const char *path, const InputArguments *inputs) {

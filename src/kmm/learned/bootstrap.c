@@ -5,16 +5,19 @@
 #include "kmm/sampled/sampled.h"
 
 // A solve takes time linear in its rows, so samples can be far larger than a Gram matrix allows.
+// A sample's noise stays in the weights, so it grows with the table: in proportion, and then as its
+// root.
 enum {
     MIN_USUAL_SAMPLE = 1600,
-    MAX_USUAL_SAMPLE = 16384,
+    SLOWER_FROM = 16384,
+    MAX_USUAL_SAMPLE = 1 << 19,
     ROWS_PER_ROUND = 1 << 17,
     HESSIAN_ROWS = 4096
 };
 
 static Status plan_bootstrap(const KmmOptions *options, KmmPlan *plan) {
-    plan_units(options,
-               (int64_t)clip((double)plan->n_train / 2, MIN_USUAL_SAMPLE, MAX_USUAL_SAMPLE), plan);
+    const double half = (double)plan->n_train / 2, grown = fmin(half, sqrt(half * SLOWER_FROM));
+    plan_units(options, (int64_t)clip(grown, MIN_USUAL_SAMPLE, MAX_USUAL_SAMPLE), plan);
     return learned_plan(options, plan);
 }
 

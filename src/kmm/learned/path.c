@@ -1,6 +1,5 @@
 #include "kmm/learned/path.h"
 
-#include "boost/tune.h"
 #include <string.h>
 
 // Weights with fewer effective rows than this share of the logistic model's have gathered on the
@@ -52,7 +51,7 @@ static void set_precisions(const LearnedSetup *setup, double n_eff, double stren
                            double *precisions) {
     prior_precisions(&setup->design, n_eff * strength, precisions);
     for (int k = 1; k < setup->design.size && setup->refinement; k++)
-        precisions[k] = fmax(precisions[k], 1 / (TUNE(CLOSE, REFINED_STRENGTH) * strength));
+        precisions[k] = fmax(precisions[k], 1 / (REFINED_STRENGTH * strength));
 }
 
 Status path_solve(PathSolver *solver, DesignRows rows, EntropyProblem problem, double *weights,

@@ -255,9 +255,13 @@ static double likely_dense_size(const KmmPlan *plan, double rows) {
     return plan->bandwidths.coded_count > 0 ? fmax(size, room_for_levels(plan)) : size;
 }
 
+double learned_sample_bytes(const KmmPlan *plan) {
+    return sampled_rows(plan) * (4.0 * plan->width + 16);
+}
+
 double learned_setup_bytes(const KmmPlan *plan, Comm comm, double solving) {
     const double rows = sampled_rows(plan), features = 2.0 * plan->width + 300;
-    const double sample = rows * (4.0 * plan->width + 16),
+    const double sample = learned_sample_bytes(plan),
                  all_rows = (double)(plan->n_train + plan->n_test);
     const double starting = fmax(gather_bytes(comm, sample / 2),
                                  landmarks_bytes(LEARNED_LANDMARKS, all_rows, plan->width));
@@ -280,9 +284,10 @@ PhaseCost learned_setup_work(CostTerms s) {
     const double rows = sampled_rows(s.plan), raw_features = 2.0 * s.plan->width + 500;
     const double learning =
         4 * (rows * square(250) * s.rates->dense_flop + 25 * learned_pass_seconds(s, rows));
-    return (PhaseCost){.bytes = rows * s.b + 16 * s.k * raw_features + sizeof(KernelSpec) +
-                                sizeof(LogisticFit),
-                       .messages = 40,
-                       .exchanges = 4,
-                       .other_seconds = learning + learned_pass_seconds(s, (s.t + s.n / 4) / s.P)};
+    return (PhaseCost){
+        .bytes = rows * s.b + 16 * s.k * raw_features + sizeof(KernelSpec) + sizeof(LogisticFit),
+        .messages = 40,
+        .exchanges = 4,
+        .other_seconds = learning + refine_seconds(s.plan, (int)s.P, s.rates, false) +
+                         learned_pass_seconds(s, (s.t + s.n / 4) / s.P)};
 }

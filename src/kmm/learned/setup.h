@@ -52,6 +52,7 @@ Status sample_as_hessian_rows(const Task *task, const RowMatrix *matrix, Arena *
 Status learned_plan(const KmmOptions *options, KmmPlan *plan);
 // For the whole method, whose solve holds `solving` bytes beside the dual problem.
 double learned_setup_bytes(const KmmPlan *plan, Comm comm, double solving);
+double learned_sample_bytes(const KmmPlan *plan);
 PhaseCost learned_setup_work(CostTerms s);
 double learned_pass_seconds(CostTerms s, double rows);
 

@@ -29,6 +29,21 @@ static Status solve_whole(const Task *task, PathSolver *solver, double *weights)
     return STATUS_OK;
 }
 
+// Odds that set the tables far apart are low on the very rows that they were fitted to. Scaled to a
+// mean of 1 there, they would be several times too high for any other row. So below this mean, the
+// model keeps nearly the odds' own scale.
+static const double LEAST_MEAN_ODDS = 0.9;
+
+static void add_refinement(const LearnedSetup *setup, float strength, LearnedModel *model) {
+    const Refinement *refinement = setup->refinement;
+    model->ensemble = *refinement->ensemble;
+    model->ensemble_factor = strength * refinement->factor;
+    for (int k = 0; k < model->count && refinement->has_kernel_terms; k++)
+        model->coefficients[k] += strength * refinement->raw[k];
+    if (strength == 1)
+        model->coefficients[0] += (float)fmin(0, -setup->start[0] - log(LEAST_MEAN_ODDS));
+}
+
 static Status solve(const Task *task, double *weights) {
     SCOPED_ARENA(scratch);
     SCOPED_STATE(kept, task->job);
@@ -47,12 +62,8 @@ static Status solve(const Task *task, double *weights) {
     design_raw_coefficients(&setup.design, entropy_theta(solver.state), raw);
     *model =
         (LearnedModel){.kernel = setup.kernel, .count = setup.design.raw_size, .coefficients = raw};
-    if (setup.refinement) {
-        model->ensemble = *setup.refinement->ensemble;
-        model->ensemble_factor = (float)outcome->kernel_strength * setup.refinement->factor;
-        for (int k = 0; k < model->count; k++)
-            raw[k] += (float)outcome->kernel_strength * setup.refinement->raw[k];
-    }
+    if (setup.refinement)
+        add_refinement(&setup, (float)outcome->kernel_strength, model);
     outcome->model = (WeightModel){&learned_model_type, model, task->plan->bound};
     scale_into_band(task->comm, task->plan, task->train, weights);
     return STATUS_OK;

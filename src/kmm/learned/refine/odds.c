@@ -1,7 +1,6 @@
 #include "kmm/learned/refine/odds.h"
 
 #include "boost/logistic.h"
-#include "boost/tune.h"
 #include "comm/rows.h"
 #include "solve/cholesky.h"
 #include "solve/lbfgs.h"
@@ -166,10 +165,9 @@ static Status descend(Refit *refit, Lbfgs *memory) {
     LinePoint point = {.objective = evaluate(refit, refit->theta, refit->gradient)};
     bool has_factor;
     TRY(cholesky_factor_damped(refit->comm, hessian, &has_factor));
-    for (int step = 0; has_factor && step < TUNE(R_STEPS, MAX_STEPS); step++) {
+    for (int step = 0; has_factor && step < MAX_STEPS; step++) {
         const double decrement =
             lbfgs_direction(memory, refit->gradient, divide_by_hessian, refit, refit->direction);
-        TRACE("  refit %.1f %.1f\n", point.objective, decrement);
         // What is left is then less than the noise of these rows.
         if (!(decrement > fmax(size, 20)))
             break;

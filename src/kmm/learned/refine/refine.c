@@ -6,7 +6,6 @@
 
 #include "boost/fit.h"
 #include "boost/logistic.h"
-#include "boost/tune.h"
 #include "kmm/learned/refine/odds.h"
 #include "kmm/learned/refine/offsets.h"
 
@@ -27,7 +26,7 @@ static const double HELD_OUT_SHARE = 0.1, MAX_HELD_OUT_ROWS = 4e5;
 static const double MIN_GAIN = 5;
 
 // A kernel is no good start if a trial adds this share to its gain.
-static const double MUCH_LEFT = 0.25;
+static const double MUCH_LEFT = 0.05;
 
 // The kernel's share in a blend is a multiple of the first. From the second on, it is the better
 // start after all.
@@ -70,12 +69,15 @@ static void refiner_release(Refiner *refiner) {
     arena_release(&refiner->rows_arena);
 }
 
+static bool is_refined(const KmmPlan *plan) {
+    return plan->kernel == KMM_LEARNED && min_i64(plan->n_train, plan->n_test) >= MIN_ROWS;
+}
+
 static double rows_to_draw(const KmmPlan *plan, int side, bool is_trial) {
     const double own = (double)(side ? plan->n_test : plan->n_train),
                  other = (double)(side ? plan->n_train : plan->n_test),
                  useful = fmin(own, MAX_IMBALANCE * other);
-    return is_trial ? fmin(useful, fmax(TUNE(TRIAL_ROWS, TRIAL_ROWS), TRIAL_SHARE * useful))
-                    : useful;
+    return is_trial ? fmin(useful, fmax(TRIAL_ROWS, TRIAL_SHARE * useful)) : useful;
 }
 
 static double all_rows_to_draw(const KmmPlan *plan, bool is_trial) {
@@ -112,7 +114,6 @@ static Status take_rows(Refiner *refiner, bool is_trial, float kernel_share) {
                                &refiner->rows_arena, &refiner->rows));
         TRY(descent_create(&refiner->rows, &refiner->loss, &refiner->rows_arena,
                            &refiner->descent));
-        TRACE("binned %g\n", refiner->rows.total_rows);
     }
     refiner->descent.offset_share = kernel_share;
     refiner->descent.constant = (1 - kernel_share) * refiner->odds[0].shift;
@@ -137,7 +138,6 @@ static Status try_on_kernel(Refiner *refiner, bool may_start_afresh, int64_t *ne
         descent_loss(&refiner->descent) - descent_blended_loss(&refiner->descent, 1);
     TRY(run_trial(refiner, 1));
     const double gain = trial_gain(&refiner->findings->trial);
-    TRACE("kernel gain %.1f\n", kernel_gain);
     *next = gain < MIN_GAIN                                      ? NO_GAIN
             : may_start_afresh && gain > MUCH_LEFT * kernel_gain ? TRY_AFRESH
                                                                  : FIT_ON_KERNEL;
@@ -155,7 +155,6 @@ static double best_kernel_share(const Refiner *refiner) {
         const double share = k * SHARE_STEP,
                      loss =
                          descent_blended_loss(&refiner->descent, (float)share) + share * flattery;
-        TRACE("  share %.1f %.1f\n", share, least - loss);
         if (!(loss < least - 1))
             break;
         best = share;
@@ -177,8 +176,10 @@ static Status fit(Refiner *refiner, bool is_afresh, Ensemble *ensemble, int64_t 
     *next = is_afresh && has_lost         ? RETRY_ON_KERNEL
             : ensemble_is_empty(ensemble) ? NO_GAIN
                                           : FITTED;
-    if (*next != FITTED)
-        ensemble->size = (EnsembleSize){0};
+    if (*next == FITTED)
+        return ensemble_finish(task->job, &refiner->descent,
+                               random_key(task->plan->seed, "last terms"), ensemble);
+    ensemble->size = (EnsembleSize){0};
     return STATUS_OK;
 }
 
@@ -211,10 +212,9 @@ Status refine_kernel(const Task *task, Arena *arena, LearnedSetup *setup) {
     const KmmPlan *plan = task->plan;
     const Design *design = &setup->design;
     Job *job = task->job;
-    if (min_i64(plan->n_train, plan->n_test) < MIN_ROWS || TUNE(OFF, 0))
+    if (!is_refined(plan))
         return STATUS_OK;
     job_phase(job, "learn more");
-    TRACE("start %d terms %g\n", design->size, setup->fit->term_count);
     Arena *lasting = &task->outcome->arena;
     int64_t *step = ARENA_ARRAY(arena, int64_t, 1);
     Ensemble *ensemble = ARENA_ARRAY(lasting, Ensemble, 1);
@@ -256,10 +256,23 @@ Status refine_kernel(const Task *task, Arena *arena, LearnedSetup *setup) {
     return adopt_refinement(task, found, arena, setup);
 }
 
-double refine_bytes(const KmmPlan *plan, Comm comm, bool is_streamed) {
-    if (min_i64(plan->n_train, plan->n_test) < MIN_ROWS)
-        return 0;
-    return ensemble_work_bytes(all_rows_to_draw(plan, false), comm.size,
-                               plan->encoder ? plan->encoder->source_count : plan->width,
-                               is_streamed);
+static int columns_of(const KmmPlan *plan) {
+    return plan->encoder ? plan->encoder->source_count : plan->width;
+}
+
+EnsembleBytes refine_bytes(const KmmPlan *plan, Comm comm, bool is_rich) {
+    if (!is_refined(plan))
+        return (EnsembleBytes){0};
+    const double rows = all_rows_to_draw(plan, !is_rich);
+    EnsembleBytes bytes = ensemble_fit_bytes(rows, comm.size, columns_of(plan));
+    bytes.work += learned_sample_bytes(plan) + (is_rich ? ensemble_bytes(ensemble_room(rows)) : 0);
+    return bytes;
+}
+
+// For a row, and for each of its columns, in float64 BLAS operations.
+double refine_seconds(const KmmPlan *plan, int ranks, const Rates *rates, bool is_rich) {
+    const double columns = fmin(columns_of(plan), 64),
+                 each = is_rich ? 1e5 + 5000 * columns : 4000 + 1000 * columns;
+    return is_refined(plan) ? all_rows_to_draw(plan, !is_rich) / ranks * each * rates->dense_flop
+                            : 0;
 }

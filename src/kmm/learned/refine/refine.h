@@ -8,6 +8,3 @@
 // Collective. Sets setup->refinement if there is anything to gain, and then the start and the share
 // of effective rows to go with it. It keeps its state in the caller's scope.
 Status refine_kernel(const Task *task, Arena *arena, LearnedSetup *setup);
-
-// On a rank, if the shift is rich.
-double refine_bytes(const KmmPlan *plan, Comm comm, bool is_streamed);
