@@ -50,8 +50,15 @@ static bool adjust(PathSearch *search, bool has_passed, bool is_near_enough) {
 static void set_precisions(const LearnedSetup *setup, double n_eff, double strength,
                            double *precisions) {
     prior_precisions(&setup->design, n_eff * strength, precisions);
-    for (int k = 1; k < setup->design.size && setup->refinement; k++)
-        precisions[k] = fmax(precisions[k], 1 / (REFINED_STRENGTH * strength));
+    const Design *design = &setup->design;
+    for (int g = 0; g < design->term_count && setup->refinement; g++) {
+        const TermLayout *layout = &design->layouts[g];
+        // Grids and trees know only a large category's commonest levels.
+        if (term_is_levels(&design->terms[g]) && layout->size >= BYTE_BINS)
+            continue;
+        for (int k = layout->first; k < layout->first + layout->size; k++)
+            precisions[k] = fmax(precisions[k], 1 / (REFINED_STRENGTH * strength));
+    }
 }
 
 Status path_solve(PathSolver *solver, DesignRows rows, EntropyProblem problem, double *weights,

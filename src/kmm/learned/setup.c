@@ -184,8 +184,7 @@ Status keep_only_closing_terms(const Task *task, Arena *arena, LearnedSetup *set
     spec->term_count = 0;
     for (int of_levels = 0; of_levels < 2; of_levels++) {
         for (const Term *term = whole->terms; term < whole->terms + whole->term_count; term++) {
-            if (of_levels ? term->factor_count != 1 || term->factors[0].shape != SHAPE_LEVELS
-                          : term->kind == TERM_PRODUCT)
+            if (of_levels ? !term_is_levels(term) : term->kind == TERM_PRODUCT)
                 continue;
             spec->terms[spec->term_count] = *term;
             spec->terms[spec->term_count++].evidence = 0;

@@ -139,6 +139,10 @@ static inline bool has_many_features(FactorShape shape) {
     return shape >= SHAPE_CURVE;
 }
 
+static inline bool term_is_levels(const Term *term) {
+    return term->factor_count == 1 && term->factors[0].shape == SHAPE_LEVELS;
+}
+
 static inline bool term_uses(const Term *term, int variable) {
     for (int f = 0; f < term->factor_count; f++)
         if (term->factors[f].variable == variable)

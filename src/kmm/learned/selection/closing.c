@@ -112,8 +112,7 @@ static void tighten_levels(const Learner *learner) {
     KernelSpec *spec = learner->kernel->spec;
     const double information = learner->information;
     for (Term *term = spec->terms; term < spec->terms + spec->term_count; term++) {
-        if (term->evidence <= 0 || term->factor_count != 1 ||
-            term->factors[0].shape != SHAPE_LEVELS)
+        if (term->evidence <= 0 || !term_is_levels(term))
             continue;
         const double signal = term->variance * information / term_width(learner->kernel, term);
         term->variance *= (float)fmin(1 + square(signal) / 2, MAX_TIGHTENING);
