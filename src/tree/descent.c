@@ -42,9 +42,10 @@ static double held_out_loss(const Descent *descent, AddTerm *add, const void *te
             scores[i] += factor * (stretch.tile->offsets[i] - scores[i]);
         descent->loss->values(count, scores + stretch.begin, stretch.tile->labels + stretch.begin,
                               losses);
-        for (int i = 0; i < count; i++)
-            steps +=
-                (int32_t)((losses[i] < largest ? losses[i] : largest) * weights[i] * scale + 0.5F);
+        for (int i = 0; i < count; i++) {
+            const float loss = (losses[i] < largest ? losses[i] : largest) * weights[i] * scale;
+            steps += (int32_t)(loss + 0.5F); // NOLINT(bugprone-incorrect-roundings): not negative
+        }
     }
     return (double)comm_sum_i64(rows->comm, steps) / scale;
 }

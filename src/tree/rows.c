@@ -29,7 +29,7 @@ int draw_rows(const RowDraw *draw, int64_t *next, int room, int64_t *rows, float
     for (; row < range.count && count < room; row++) {
         const double chance = chance_of(draw, draw->weights ? draw->weights[row] : 1);
         rows[count] = row;
-        count += (double)(uint32_t)hash_of(draw->key, range.first + row) < chance * 0x1p32;
+        count += (double)(uint32_t)hash_of(draw->key, range.first + row) < chance * 0x1p32 ? 1 : 0;
     }
     *next = row;
     for (int i = 0; i < count; i++) {
