@@ -3,7 +3,7 @@
 #include "base/order.h"
 
 // A value is a table's own if the other lacks it where it would be expected so many times.
-enum { EXPECTED = 6, FIRST_PROBES = 24, PROBES = 128, TRIES = 8 };
+enum { EXPECTED = 6, FIRST_PROBES = 24, PROBES = 128, TRIES = 8, MANY_VALUES = 64 };
 
 // As shares of the spread: a move that changes nothing, and the coarsest step that is a rounding.
 static const double SLIGHT = 0.02, COARSEST = 0.5;
@@ -97,6 +97,24 @@ static bool swallows(const Samples *s, double steps) {
     return false;
 }
 
+// Whether a step would join many of the values within each table. A table's own values are then
+// repeated rows, and no other writing of the other table's.
+static bool blurs(const Samples *s, double steps) {
+    double sorted[SKETCH_MAX_SAMPLE_ROWS];
+    for (int side = 0; side < 2; side++) {
+        const int count = s->count[side];
+        sort_values(memcpy(sorted, s->values[side], count * sizeof(double)), count);
+        int values = 1, rounded = 1;
+        for (int i = 1; i < count; i++) {
+            values += (float)sorted[i] != (float)sorted[i - 1];
+            rounded += round_to_steps(sorted[i], steps) != round_to_steps(sorted[i - 1], steps);
+        }
+        if (values < MANY_VALUES || rounded > 0.9 * values)
+            return false;
+    }
+    return true;
+}
+
 static bool suits(const Samples *s, double steps, double spread, bool may_lose_digits) {
     double furthest = 0, moved = 0;
     for (int side = 0; side < 2; side++) {
@@ -134,7 +152,7 @@ Rounding find_rounding(const Sketch columns[2], bool may_lose_digits) {
     for (int attempt = 0; attempt < TRIES && least > 0 && own[0] > 0 && own[1] > 0; attempt++) {
         const double steps = pow(1.3, attempt) / (SLIGHT * spread);
         const double left = own_shares_when_rounded(s, steps);
-        if (left < least && isfinite(steps) && !swallows(&s, steps))
+        if (left < least && isfinite(steps) && !swallows(&s, steps) && !blurs(&s, steps))
             least = left, best = steps;
     }
     return (Rounding){best, false};

@@ -88,8 +88,8 @@ def test_clusters_of_rounded_columns_and_uneven_sizes_are_found_in_any_order():
     found = clusters_of(a, b)["train"]
     keys = a.groupby(["x", "z", "side"]).ngroup()
     assert found["columns"] == ["x", "z", "side"]
-    assert found["count"] == pytest.approx(keys.nunique(), rel=0.01)
-    assert found["design_effect"] == pytest.approx(size_of(keys), rel=0.01)
+    assert found["count"] == keys.nunique()
+    assert found["design_effect"] == pytest.approx(size_of(keys))
 
 
 def test_one_table_may_have_repeats_and_a_default_record_is_no_cluster():
