@@ -89,13 +89,17 @@ static const TreeShape shape = {.max_leaves = 24,
                                 .rate = 0.5,
                                 .rule = {.ridge = 2, .min_curvature = 10}};
 
-// A second tree starts from the scores that the first has left. On one rank, the larger table
-// outgrows the packed sums.
+// A second tree starts from the scores that the first has left. On one rank, the larger table has
+// more copies of a row than a packed sum can hold.
 START_TEST(a_leafs_value_is_the_weighted_mean_of_its_residuals) {
     SCOPED_ARENA(arena);
     Toy toy;
     toy_table(world(), _i ? 100000 : 3000, &arena, &toy);
     toy.draw.weights = _i ? NULL : toy.weights;
+    for (int64_t i = 3000; i < toy.cells.rows.count; i++) {
+        toy_row(0, toy.cells.values + i * TOY_WIDTH);
+        toy.labels[i] = 2;
+    }
     toy_descent(&toy, squared_loss(), &arena);
     Grower *grower;
     ck_assert_ok(grower_create(&toy.descent, shape, &arena, &grower));
