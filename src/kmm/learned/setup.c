@@ -11,6 +11,7 @@
 enum {
     MIN_SAMPLE_ROWS = 1024,
     MAX_SAMPLE_VALUES = 1 << 23,
+    SMALL_PART = 3,
     MAX_HESSIAN_ROWS = 16384,
     MAX_DENSE_SIZE = 1600,
     DEFAULT_STEPS = 300,
@@ -79,6 +80,8 @@ static Status gather_sample(const Task *task, Arena *arena, KernelSample *sample
                              .design_effects = {sample_design_effect(task->train, from_train),
                                                 sample_design_effect(task->test, from_test)},
                              .has_all_training_rows = from_train == plan->n_train,
+                             .is_small_part = plan->n_train >= SMALL_PART * (int64_t)from_train &&
+                                              plan->n_test >= SMALL_PART * (int64_t)from_test,
                              .encoder = plan->encoder};
     const RandomKey key = sample_key(plan);
     TRY(gather_table(task->comm, task->train, key, 0, from_train, arrays));

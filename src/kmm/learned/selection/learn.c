@@ -15,8 +15,9 @@ enum {
     PILOT_ROWS = 8192, // of each table
     SMALL_TABLE_ROWS = 1000,
     MAX_ROUNDS = 7,
-    MAX_LATER_ROUNDS = 3,                // on the whole sample, after a pilot's
-    DIRECTION_ROUNDS = 3,                // in which new directions are sought
+    MAX_LATER_ROUNDS = 3, // on the whole sample, after a pilot's
+    DIRECTION_ROUNDS = 3, // in which new directions are sought
+    FEW_FEATURES = 24,
     NEW_FEATURES = 128,                  // of the proposals with many features, in a round
     MAX_SELECTED_TERMS = MAX_TERMS - 64, // the rest are for the closing step
     MAX_PLAIN_EVERY_ROUND = 128,
@@ -24,7 +25,7 @@ enum {
 };
 
 // A round that gains less log evidence is the last.
-static const double MIN_GAIN = 2, MIN_LATER_GAIN = 8;
+static const double MIN_GAIN = 2, MIN_GAIN_IN_SMALL_PART = 8;
 
 // A model is taken for chance unless its log evidence, net of its terms' costs, is this many times
 // the log of the rows. With more rows, less is lost by that.
@@ -158,8 +159,9 @@ static bool is_rich(const Learner *learner) {
 }
 
 static Status run_first_rounds(const Job *job, Learner *learner) {
+    const double min_gain = learner->is_small_part ? MIN_GAIN_IN_SMALL_PART : MIN_GAIN;
     double gain = INFINITY;
-    for (int r = 0; r < MAX_ROUNDS && (r < 2 || (gain > MIN_GAIN && !is_rich(learner))); r++) {
+    for (int r = 0; r < MAX_ROUNDS && (r < 2 || (gain > min_gain && !is_rich(learner))); r++) {
         job_progress(job, r / (double)(MAX_ROUNDS + MAX_LATER_ROUNDS));
         const Round round = {.seeks_directions = r < DIRECTION_ROUNDS,
                              .tries_plain = r == 1,
@@ -170,13 +172,20 @@ static Status run_first_rounds(const Job *job, Learner *learner) {
     return STATUS_OK;
 }
 
+// A sample that is a small part of its tables gets one round at most, and that only for a kernel
+// of a few features. What else it could find, all the rows find better.
 static Status run_later_rounds(const Job *job, Learner *learner) {
-    for (int j = 0; j < learner->searched; j++)
+    const int rounds = !learner->is_small_part                ? MAX_LATER_ROUNDS
+                       : learner->design.size <= FEW_FEATURES ? 1
+                                                              : 0;
+    for (int j = 0; j < learner->searched && rounds > 0; j++)
         bin_variable(learner, j);
     double gain = INFINITY;
-    for (int r = 0; r < MAX_LATER_ROUNDS && gain > MIN_LATER_GAIN && !is_rich(learner); r++) {
+    for (int r = 0; r < rounds && gain > MIN_GAIN && !is_rich(learner); r++) {
         job_progress(job, (MAX_ROUNDS + r) / (double)(MAX_ROUNDS + MAX_LATER_ROUNDS));
-        TRY(run_round(learner, (Round){.seeks_directions = r == 0, .tries_plain = r == 0}, &gain));
+        const Round round = {.seeks_directions = r == 0,
+                             .tries_plain = r == 0 && !learner->is_small_part};
+        TRY(run_round(learner, round, &gain));
     }
     return STATUS_OK;
 }
@@ -299,7 +308,8 @@ Status learn_kernel(const Job *job, const KernelSample *sample, LearnedKernel *k
     Learner learner = {.kernel = kernel,
                        .rows = sample->rows,
                        .train_count = sample->train_count,
-                       .has_all_training_rows = sample->has_all_training_rows};
+                       .has_all_training_rows = sample->has_all_training_rows,
+                       .is_small_part = sample->is_small_part};
     Arena *arena = &learner.arena;
     double *weights = ARENA_ARRAY(arena, double, rows);
     learner.rows.weights = weights;

@@ -21,6 +21,7 @@ typedef struct {
     int train_count;
     double design_effects[2]; // of its training and its test rows; 0 means 1
     bool has_all_training_rows;
+    bool is_small_part;     // each table has several times its rows in the sample
     const Encoder *encoder; // NULL if every feature is a number
 } KernelSample;
 

@@ -40,7 +40,7 @@ typedef struct {
     int64_t pilot_first, pilot_count; // some of those rows, from both tables
     float *spreads;                   // [width] the variance of each plain feature
 
-    bool has_all_training_rows;
+    bool has_all_training_rows, is_small_part;
     int column_count, searched; // variables, before screening and after
     Bins *bins;                 // [MAX_SEARCHED]
     uint8_t *row_bins;          // [MAX_SEARCHED][rows]
