@@ -27,7 +27,7 @@ suites = [
   'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'comm/spool', 'kernel/kernel', 'kmm/ipm',
   'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
   'report/drawing', 'store/store', 'table/arrow', 'table/cells', 'table/csv', 'table/marks', 'text/numbers', 'encode/encoder', 'encode/fill_values',
-  'solve/cholesky', 'solve/entropy', 'solve/lbfgs', 'solve/line_search',
+  'solve/cholesky', 'solve/entropy', 'solve/lbfgs', 'solve/line_search', 'solve/spectrum',
   'encode/frame', 'encode/wild_values', 'stats/bins', 'stats/cross_table', 'stats/sample',
   'stats/distributions', 'stats/fixed_sum', 'stats/moments',
   'tree/rows', 'tree/split', 'tree/tree', 'boost/terms', 'boost/fit',

@@ -1,1 +1,1 @@
-sources += files('cholesky.c', 'entropy.c', 'lbfgs.c', 'line_search.c')
+sources += files('cholesky.c', 'entropy.c', 'lbfgs.c', 'line_search.c', 'spectrum.c')

@@ -1,7 +1,9 @@
 #include "kmm/learned/selection/evidence.h"
 
+#include "solve/cholesky.h"
+#include "solve/spectrum.h"
+
 #include <cblas.h>
-#include <lapacke.h>
 #include <string.h>
 
 enum { MAX_SWEEPS = 6 };
@@ -48,39 +50,35 @@ typedef struct {
     int size;
     double *S, *q; // S is whole, not a triangle
     double variances[MAX_TERMS], evidence[MAX_TERMS], total;
-    // The term that was looked at last: the eigenvectors and eigenvalues of its block of S.
-    double *vectors, *values, *rotated, *information, *scores;
-    double *rows, *scaled_rows;
+    // The term that was looked at last, along the eigenvectors of its block of S.
+    double *information, *scores;
+    double *block, *vector, *rows, *work;
 } Selection;
 
-static bool diagonalise(Selection *s, int first, int size) {
+static void copy_block(Selection *s, int first, int size) {
     for (int64_t j = 0; j < size; j++)
-        memcpy(s->vectors + j * size, s->S + (first + j) * s->size + first, size * sizeof(double));
-    if (size == 1) {
-        s->values[0] = s->vectors[0];
-        s->vectors[0] = 1;
-    } else if (LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'L', size, s->vectors, size, s->values) != 0) {
-        return false;
-    }
-    cblas_dgemv(CblasRowMajor, CblasNoTrans, size, size, 1, s->vectors, size, s->q + first, 1, 0,
-                s->rotated, 1);
-    return true;
+        memcpy(s->block + j * size, s->S + (first + j) * s->size + first, size * sizeof(double));
+    memcpy(s->vector, s->q + first, size * sizeof(double));
 }
 
-// Adds `change` to the variance of the features that were diagonalised last.
-static void change_variance(Selection *s, int first, int size, double change) {
-    const int64_t p = s->size;
-    cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, size, s->size, size, 1, s->vectors, size,
-                s->S + first * p, s->size, 0, s->rows, s->size);
-    for (int k = 0; k < size; k++) {
-        const double factor = change / fmax(1 + change * fmax(s->values[k], 0), 1e-9);
-        for (int j = 0; j < p; j++) {
-            s->scaled_rows[k * p + j] = factor * s->rows[k * p + j];
-            s->q[j] -= s->scaled_rows[k * p + j] * s->rotated[k];
-        }
-    }
-    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, s->size, s->size, size, -1, s->rows,
-                s->size, s->scaled_rows, s->size, 1, s->S, s->size);
+// Adds `change` to the variance of some features, by Woodbury's identity. False, with nothing
+// changed, if rounding forbids it.
+static bool change_variance(Selection *s, int first, int size, double change) {
+    const int p = s->size;
+    copy_block(s, first, size);
+    for (int k = 0; k < size * size; k++)
+        s->block[k] = change * s->block[k] + (k % (size + 1) == 0);
+    if (!cholesky_factor_locally(size, s->block))
+        return false;
+    memcpy(s->rows, s->S + (int64_t)first * p, sizeof(double) * size * p);
+    cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, size, p, 1,
+                s->block, size, s->rows, p);
+    cblas_dtrsv(CblasRowMajor, CblasLower, CblasNoTrans, CblasNonUnit, size, s->block, size,
+                s->vector, 1);
+    cblas_dgemv(CblasRowMajor, CblasTrans, size, p, -change, s->rows, p, s->vector, 1, 1, s->q, 1);
+    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, p, p, size, -change, s->rows, p, s->rows,
+                p, 1, s->S, p);
+    return true;
 }
 
 typedef struct {
@@ -107,12 +105,14 @@ static double cost_of(const Selection *s, int g) {
 static Move best_move(Selection *s, int g) {
     const TermLayout *layout = &s->design->layouts[g];
     const double v = s->variances[g];
-    if (!diagonalise(s, layout->first, layout->size))
+    copy_block(s, layout->first, layout->size);
+    if (!spectrum_of(layout->size, s->block, s->information, s->vector, s->work))
         return (Move){.variance = v};
     for (int k = 0; k < layout->size; k++) {
-        const double value = fmax(s->values[k], 0), without_itself = 1 / fmax(1 - v * value, 1e-9);
+        const double value = fmax(s->information[k], 0),
+                     without_itself = 1 / fmax(1 - v * value, 1e-9);
         s->information[k] = value * without_itself;
-        s->scores[k] = s->rotated[k] * without_itself;
+        s->scores[k] = s->vector[k] * without_itself;
     }
     s->evidence[g] = log_evidence(s->information, s->scores, layout->size, v);
     const double cost = cost_of(s, g), now = v > 0 ? s->evidence[g] - cost : 0;
@@ -121,12 +121,14 @@ static Move best_move(Selection *s, int g) {
     return gain > 0 ? (Move){best.variance, gain - now} : (Move){0, -now};
 }
 
-static void make_move(Selection *s, int g, Move move) {
+static bool make_move(Selection *s, int g, Move move) {
     const TermLayout *layout = &s->design->layouts[g];
-    change_variance(s, layout->first, layout->size, move.variance - s->variances[g]);
+    if (!change_variance(s, layout->first, layout->size, move.variance - s->variances[g]))
+        return false;
     s->variances[g] = move.variance;
     s->evidence[g] = log_evidence(s->information, s->scores, layout->size, move.variance);
     s->total += move.improvement;
+    return true;
 }
 
 static int largest(const double *values, int count) {
@@ -148,9 +150,8 @@ static bool sweep(Selection *s) {
         const Move move = best_move(s, g);
         improvements[g] = move.improvement;
         if (move.improvement > MIN_IMPROVEMENT && largest(improvements, count) == g) {
-            make_move(s, g, move);
+            has_moved |= make_move(s, g, move);
             improvements[g] = 0;
-            has_moved = true;
         }
     }
     return has_moved;
@@ -164,7 +165,6 @@ static void start_empty(Selection *s, const double *hessian, const double *b) {
     memcpy(s->q, b, p * sizeof *b);
     memset(s->variances, 0, sizeof s->variances);
     s->total = 0;
-    diagonalise(s, 0, 1);
     change_variance(s, 0, 1, CONSTANT_VARIANCE);
 }
 
@@ -173,8 +173,8 @@ static void restore_terms(Selection *s, const double *variances) {
         if (variances[g] == 0)
             continue;
         best_move(s, g);
-        make_move(s, g, (Move){.variance = variances[g]});
-        s->total += s->evidence[g] - cost_of(s, g);
+        if (make_move(s, g, (Move){.variance = variances[g]}))
+            s->total += s->evidence[g] - cost_of(s, g);
     }
 }
 
@@ -204,13 +204,12 @@ Status select_terms(const Design *design, const double *hessian, const double *b
                    .size = p,
                    .S = arena_alloc(&scratch, p, p * sizeof(double)),
                    .q = ARENA_ARRAY(&scratch, double, p),
-                   .vectors = arena_alloc(&scratch, widest, widest * sizeof(double)),
-                   .values = ARENA_ARRAY(&scratch, double, widest),
-                   .rotated = ARENA_ARRAY(&scratch, double, widest),
+                   .block = arena_alloc(&scratch, widest, widest * sizeof(double)),
+                   .vector = ARENA_ARRAY(&scratch, double, widest),
                    .information = ARENA_ARRAY(&scratch, double, widest),
                    .scores = ARENA_ARRAY(&scratch, double, widest),
                    .rows = arena_alloc(&scratch, widest, p * sizeof(double)),
-                   .scaled_rows = arena_alloc(&scratch, widest, p * sizeof(double))};
+                   .work = arena_alloc(&scratch, widest, SPECTRUM_WORK_PER_ROW * sizeof(double))};
     TRY(arena_status(&scratch));
     // Starting afresh lets one good term replace several that together hide its worth.
     const int starts = variances[largest(variances, design->term_count)] > 0 ? 2 : 1;
