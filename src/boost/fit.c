@@ -25,12 +25,6 @@ EnsembleBytes ensemble_fit_bytes(double rows, int ranks, int width) {
                            .spooled = own * ((double)binned_tile_bytes(columns) / BINNED_TILE + 9)};
 }
 
-Status stage_step(const Stage *stage, double fraction) {
-    const double done = stage->done + stage->share * fraction;
-    return stage->is_trial ? comm_agree(stage->job->comm, job_poll(stage->job, done))
-                           : job_step(stage->job, done);
-}
-
 static int largest_first(const void *left, const void *right, void *values) {
     const int a = *(const int *)left, b = *(const int *)right;
     const double gap = ((const double *)values)[b] - ((const double *)values)[a];

@@ -31,8 +31,13 @@ typedef struct {
     double done, share; // of the phase: before this stage, and its own
 } Stage;
 
-// All are collective.
-Status stage_step(const Stage *stage, double fraction);
+// Collective, as are the fits.
+static inline Status stage_step(const Stage *stage, double fraction) {
+    const double done = stage->done + stage->share * fraction;
+    return stage->is_trial ? comm_agree(stage->job->comm, job_poll(stage->job, done))
+                           : job_step(stage->job, done);
+}
+
 Status fit_small_trees(const Stage *stage);
 Status fit_deep_trees(const Stage *stage);
 Status fit_grids(const Stage *stage);

@@ -14,8 +14,11 @@ enum {
     SAMPLED_CELLS = 1 << 19
 };
 
+static const double ROUNDING = 5e-7;
+
 typedef struct {
     int width, counts[2], count;
+    double unit; // of the cells: 1 if they are scaled, and otherwise 0
     const float *cells;
     double *sorted, *tally;
     uint8_t *bins;
@@ -75,6 +78,10 @@ static void fit_number(const Sample *sample, BinnedColumn *column) {
     if (count == 0)
         return;
     sort_values(sample->sorted, count);
+    // Neighbours that differ only as a number does from its float32 are one value.
+    for (double *value = sample->sorted + count - 1; value > sample->sorted; value--)
+        if (value[0] - value[-1] <= ROUNDING * fmax(fabs(*value), sample->unit))
+            value[-1] = value[0];
     // A bin for each value if there is room, and otherwise as fine a scale as fits.
     static const double steps[] = {1e9, 4 * MAX_EDGES, 2 * MAX_EDGES, 1.4 * MAX_EDGES, MAX_EDGES};
     for (int k = 0; k < LENGTH_OF(steps); k++)
@@ -125,7 +132,7 @@ static int sampled_rows(int width) {
 static Status draw_sample(Comm comm, const RowMatrix *const tables[2], const Encoder *encoder,
                           RandomKey key, Arena *arena, Sample *sample) {
     const int width = tables[0]->width;
-    *sample = (Sample){.width = width};
+    *sample = (Sample){.width = width, .unit = encoder && encoder->scaling != SCALE_NONE};
     int levels = 0;
     for (int c = 0; c < width; c++)
         levels = (int)max_i64(levels, levels_of(encoder, c));

@@ -88,7 +88,7 @@ def test_no_shift_gets_no_rich_terms_and_leaves_none(seed):
 
 
 def test_a_dry_run_covers_a_rich_shift():
-    write_ripples(400000)
+    write_ripples(1_000_000)
     estimate = summary(*KMM, "--dry-run")["estimate"]
     assert not Path("weights.h5").exists()
     assert estimate["if_rich"]["seconds"] > estimate["seconds"]

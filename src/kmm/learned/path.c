@@ -53,8 +53,8 @@ static void set_precisions(const LearnedSetup *setup, double n_eff, double stren
     const Design *design = &setup->design;
     for (int g = 0; g < design->term_count && setup->refinement; g++) {
         const TermLayout *layout = &design->layouts[g];
-        // Grids and trees know only a large category's commonest levels.
-        if (term_is_levels(&design->terms[g]) && layout->size >= BYTE_BINS)
+        // The odds leave every level a little short, and those errors add up in an estimate.
+        if (term_is_levels(&design->terms[g]))
             continue;
         for (int k = layout->first; k < layout->first + layout->size; k++)
             precisions[k] = fmax(precisions[k], 1 / (REFINED_STRENGTH * strength));

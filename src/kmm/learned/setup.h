@@ -9,6 +9,9 @@
 // The kernel is learned from at most this many rows of each table.
 enum { MAX_SAMPLE_ROWS = 32768 };
 
+// The Hessian of a solve is taken from at most so many rows, and is dense in so many features.
+enum { MAX_HESSIAN_ROWS = 16384, MAX_DENSE_SIZE = 1600 };
+
 // What refine/ learned from all the rows. Its log odds are the kernel's part and the ensemble's.
 typedef struct {
     const Ensemble *ensemble;
@@ -37,11 +40,23 @@ typedef struct {
 // kernel's, which outlive it in the outcome.
 Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup);
 
+// layout.c. Local. Sets the design, the dense size and the start from the kernel and its fit.
+Status lay_out_kernel(const Task *task, Arena *arena, LearnedSetup *setup);
+double room_for_levels(const KmmPlan *plan);
+
 // Local. Those of the terms that the evidence chose, and the constant.
 int selected_features(const LearnedSetup *setup);
 
 // Collective. Lays the kernel out again, without the products that the evidence chose.
 Status keep_only_closing_terms(const Task *task, Arena *arena, LearnedSetup *setup);
+
+// sample.c. The rows that it takes of a table with `own` rows, and of both.
+int kernel_sample_rows(const KmmPlan *plan, int64_t own, int64_t other);
+double all_sampled_rows(const KmmPlan *plan);
+double learned_sample_bytes(const KmmPlan *plan);
+
+// Collective.
+Status gather_sample(const Task *task, Arena *arena, KernelSample *sample);
 
 // Collective. The rows of a matrix that goes with the training table, as the kernel's sample took
 // them.
@@ -52,7 +67,6 @@ Status sample_as_hessian_rows(const Task *task, const RowMatrix *matrix, Arena *
 Status learned_plan(const KmmOptions *options, KmmPlan *plan);
 // For the whole method, whose solve holds `solving` bytes beside the dual problem.
 double learned_setup_bytes(const KmmPlan *plan, Comm comm, double solving);
-double learned_sample_bytes(const KmmPlan *plan);
 PhaseCost learned_setup_work(CostTerms s);
 double learned_pass_seconds(CostTerms s, double rows);
 

@@ -55,26 +55,48 @@ typedef struct {
     const double *totals;
     Loss loss;
     int size;
-    FixedSums sums; // of the raw features, and then of the loss
+    FixedSums sums;   // of the raw features, and then of the loss
+    FixedSums levels; // of the curvatures at the start
+    bool is_at_start;
     float *raw;
     double *theta, *gradient, *direction, *trial, *trial_gradient, *precisions;
     double *factor, *diagonal, *curvatures;
 } Refit;
 
+static bool has_own_diagonal(const LearnedSetup *setup, int g) {
+    return term_is_levels(&setup->design.terms[g]) &&
+           setup->design.layouts[g].first >= setup->dense_size;
+}
+
+// A sample has too few rows of each of many levels, so their diagonal comes from all the drawn
+// rows.
+static void add_level_curvatures(Refit *refit, int count, const double *curvatures) {
+    const Design *design = &refit->setup->design;
+    for (int g = 0; g < design->term_count; g++)
+        if (has_own_diagonal(refit->setup, g))
+            tile_add_sums(design->tile, &design->terms[g], curvatures,
+                          refit->levels.values + design->layouts[g].first);
+    fixed_sums_carry(&refit->levels, count);
+}
+
 static void add_draw(Refit *refit, const RowDraw *draw) {
     const Design *design = &refit->setup->design;
     int64_t rows[TILE_ROWS];
     float weights[TILE_ROWS], labels[TILE_ROWS], scores[TILE_ROWS], residuals[TILE_ROWS],
-        losses[TILE_ROWS];
+        curvatures[TILE_ROWS], losses[TILE_ROWS];
     for (int i = 0; i < TILE_ROWS; i++)
         labels[i] = draw->label;
     for (int64_t next = 0; next < draw->cells->rows.count;) {
         const int listed = draw_rows(draw, &next, TILE_ROWS, rows, weights);
         for (int done = 0, count; done < listed; done += count) {
             count = load_listed(draw->context, rows + done, listed - done, scores);
-            refit->loss.derivatives(count, scores, labels, residuals, losses);
-            refit->loss.values(count, scores, labels, losses);
+            refit->loss.derivatives(count, scores, labels, residuals, curvatures);
             double slopes[TILE_ROWS], terms[TILE_ROWS];
+            for (int i = 0; i < count && refit->is_at_start; i++)
+                terms[i] = weights[done + i] * curvatures[i];
+            if (refit->is_at_start)
+                add_level_curvatures(refit, count, terms);
+            refit->loss.values(count, scores, labels, losses);
             for (int i = 0; i < count; i++) {
                 slopes[i] = -weights[done + i] * residuals[i];
                 terms[i] = weights[done + i] * losses[i];
@@ -138,6 +160,11 @@ static Status fill_hessian(void *context, double jitter) {
     memset(refit->diagonal, 0, refit->size * sizeof(double));
     TRY(design_add_gram(design, sample, refit->curvatures, (int)order, refit->factor,
                         refit->diagonal));
+    for (int g = 0; g < design->term_count; g++)
+        if (has_own_diagonal(refit->setup, g))
+            memcpy(refit->diagonal + design->layouts[g].first,
+                   refit->levels.values + design->layouts[g].first,
+                   design->layouts[g].size * sizeof(double));
     const double damping =
         UNSAMPLED_ROWS * fmin(refit->totals[0], refit->totals[1]) / (double)sample.count;
     for (int64_t k = 0; k < refit->size; k++) {
@@ -163,13 +190,15 @@ static Status descend(Refit *refit, Lbfgs *memory) {
         refit->setup->dense_size, refit->factor, fill_hessian, refit, JITTER, .is_on_rank_0 = true};
     const LineSearch search = {evaluate_along, refit, MAX_BACKTRACKS, .armijo = 1e-4};
     LinePoint point = {.objective = evaluate(refit, refit->theta, refit->gradient)};
+    fixed_sums_finish(refit->comm, &refit->levels);
+    refit->is_at_start = false;
     bool has_factor;
     TRY(cholesky_factor_damped(refit->comm, hessian, &has_factor));
     for (int step = 0; has_factor && step < MAX_STEPS; step++) {
         const double decrement =
             lbfgs_direction(memory, refit->gradient, divide_by_hessian, refit, refit->direction);
-        // What is left is then less than the noise of these rows.
-        if (!(decrement > fmax(size, 20)))
+        // What is left is then small beside the noise of these rows.
+        if (!(decrement > fmax(refit->setup->dense_size, 20) / 4))
             break;
         double length;
         point.slope = -decrement;
@@ -199,8 +228,10 @@ Status refit_odds(Comm comm, const LearnedSetup *setup, const RowDraw draws[2],
                    logistic_loss(),
                    design->size,
                    fixed_sums_alloc(&scratch, design->raw_size + 1, false),
-                   raw,
-                   theta,
+                   fixed_sums_alloc(&scratch, size, false),
+                   .is_at_start = true,
+                   .raw = raw,
+                   .theta = theta,
                    .gradient = ARENA_ARRAY(&scratch, double, size),
                    .direction = ARENA_ARRAY(&scratch, double, size),
                    .trial = ARENA_ARRAY(&scratch, double, size),
@@ -214,6 +245,10 @@ Status refit_odds(Comm comm, const LearnedSetup *setup, const RowDraw draws[2],
                     arena_alloc(&scratch, MAX_STEPS, size * sizeof(double)), 0};
     TRY(comm_agree(comm, arena_status(&scratch)));
     prior_precisions(design, 1, refit.precisions);
+    // The closing step widened these priors, to match the levels in full.
+    for (int g = 0; g < design->term_count; g++)
+        for (int k = 0; k < design->layouts[g].size && design->terms[g].fitted_variance > 0; k++)
+            refit.precisions[design->layouts[g].first + k] = 1 / design->terms[g].fitted_variance;
     TRY(descend(&refit, &memory));
     design_raw_coefficients(design, theta, raw);
     return STATUS_OK;

@@ -1,0 +1,82 @@
+// The rows from which the kernel is first learned.
+#include "kmm/learned/setup.h"
+
+#include "stats/sample.h"
+
+enum { MIN_SAMPLE_ROWS = 1024, MAX_SAMPLE_VALUES = 1 << 23, SMALL_PART = 3 };
+
+// A table adds little once it has three times the rows of the other.
+int kernel_sample_rows(const KmmPlan *plan, int64_t own, int64_t other) {
+    const double fitting =
+        clip(MAX_SAMPLE_VALUES / (double)plan->width, MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS);
+    return (int)min_i64(own, (int64_t)fmin(fitting, fmax(3 * (double)other, MAX_HESSIAN_ROWS)));
+}
+
+double all_sampled_rows(const KmmPlan *plan) {
+    return kernel_sample_rows(plan, plan->n_train, plan->n_test) +
+           kernel_sample_rows(plan, plan->n_test, plan->n_train);
+}
+
+double learned_sample_bytes(const KmmPlan *plan) {
+    return all_sampled_rows(plan) * (4.0 * plan->width + 16);
+}
+
+typedef struct {
+    float *features, *codes;
+    double *weights;
+} SampleArrays;
+
+static Status gather_table(Comm comm, const RowMatrix *table, RandomKey key, int64_t at, int count,
+                           SampleArrays out) {
+    TRY(uniform_sample(comm, row_source_of(table), key, count, out.features + at * table->width));
+    if (table->code_width > 0)
+        TRY(uniform_sample(comm, row_codes_of(table), key, count,
+                           out.codes + at * table->code_width));
+    for (int i = 0; i < count; i++)
+        out.weights[at + i] = 1;
+    return comm_any(comm, table->weights)
+               ? uniform_sample(comm, row_weights_of(table), key, count, out.weights + at)
+               : STATUS_OK;
+}
+
+static RandomKey sample_key(const KmmPlan *plan) {
+    return random_key(plan->seed, "learned kernel");
+}
+
+Status gather_sample(const Task *task, Arena *arena, KernelSample *sample) {
+    const KmmPlan *plan = task->plan;
+    const int from_train = kernel_sample_rows(plan, plan->n_train, plan->n_test);
+    const int from_test = kernel_sample_rows(plan, plan->n_test, plan->n_train),
+              count = from_train + from_test;
+    const SampleArrays arrays = {arena_alloc(arena, count, plan->width * sizeof(float)),
+                                 arena_alloc(arena, count, task->train->code_width * sizeof(float)),
+                                 ARENA_ARRAY(arena, double, count)};
+    TRY(comm_agree(task->comm, arena_status(arena)));
+    *sample = (KernelSample){.rows = {.count = count,
+                                      .features = arrays.features,
+                                      .codes = arrays.codes,
+                                      .weights = arrays.weights},
+                             .train_count = from_train,
+                             .design_effects = {sample_design_effect(task->train, from_train),
+                                                sample_design_effect(task->test, from_test)},
+                             .has_all_training_rows = from_train == plan->n_train,
+                             .is_small_part = plan->n_train >= SMALL_PART * (int64_t)from_train &&
+                                              plan->n_test >= SMALL_PART * (int64_t)from_test,
+                             .encoder = plan->encoder};
+    const RandomKey key = sample_key(plan);
+    TRY(gather_table(task->comm, task->train, key, 0, from_train, arrays));
+    return gather_table(task->comm, task->test, random_subkey(key, 1), from_train, from_test,
+                        arrays);
+}
+
+Status sample_as_hessian_rows(const Task *task, const RowMatrix *matrix, Arena *arena,
+                              RowMatrix *sample) {
+    const KmmPlan *plan = task->plan;
+    const int count = kernel_sample_rows(plan, plan->n_train, plan->n_test);
+    *sample = (RowMatrix){.rows = {count, 0, count},
+                          .width = matrix->width,
+                          .values = arena_alloc(arena, count, matrix->width * sizeof(float))};
+    TRY(comm_agree(task->comm, arena_status(arena)));
+    return uniform_sample(task->comm, row_source_of(matrix), sample_key(plan), count,
+                          sample->values);
+}
