@@ -95,6 +95,7 @@ typedef struct {
     int64_t width, code_width;
     float *features, *codes;
     double *weights, *cells;
+    float *log_odds; // or NULL
 } SampledRows;
 
 static void drop_weightless(int64_t cell_width, SampledRows *rows) {
@@ -108,6 +109,8 @@ static void drop_weightless(int64_t cell_width, SampledRows *rows) {
                 code_width * sizeof(float));
         memmove(rows->cells + kept * cell_width, rows->cells + i * cell_width,
                 cell_width * sizeof(double));
+        if (rows->log_odds)
+            rows->log_odds[kept] = rows->log_odds[i];
         rows->weights[kept++] = rows->weights[i];
     }
     rows->count = kept;
@@ -156,7 +159,8 @@ static Status gather_rows(const Work *work, const Arm *arm, Arena *arena, Sample
         row_codes_of(matrix),
         {.rows = matrix->rows, .row_bytes = sizeof(double), .data = arm->weights},
         {.rows = matrix->rows, .row_bytes = cell_width * sizeof(double), .data = arm->cells},
-        are_alike ? row_clusters_of(matrix) : (RowSource){.row_bytes = 0}};
+        are_alike ? row_clusters_of(matrix) : (RowSource){.row_bytes = 0},
+        arm->log_odds ? row_source_of(arm->log_odds) : (RowSource){.row_bytes = 0}};
     void *arrays[LENGTH_OF(sources)];
     for (int s = 0; s < LENGTH_OF(sources); s++)
         arrays[s] = arena_alloc(arena, count, sources[s].row_bytes);
@@ -165,8 +169,9 @@ static Status gather_rows(const Work *work, const Arm *arm, Arena *arena, Sample
     for (int s = 0; s < LENGTH_OF(sources); s++)
         if (sources[s].row_bytes > 0)
             TRY(uniform_sample(comm, sources[s], key, count, arrays[s]));
-    *rows = (SampledRows){count,     matrix->width, matrix->code_width, arrays[0],
-                          arrays[1], arrays[2],     arrays[3]};
+    *rows = (SampledRows){
+        count,     matrix->width, matrix->code_width, arrays[0],
+        arrays[1], arrays[2],     arrays[3],          arm->log_odds ? arrays[5] : NULL};
     if (are_alike)
         TRY(comm_agree(comm, merge_clusters(arrays[4], rows)));
     drop_weightless(cell_width, rows);
@@ -180,7 +185,8 @@ static void correct_for_leverage(const Work *work, int a, const SampledRows *sam
     for (int64_t first = 0; first < sampled->count; first += BLOCK_ROWS) {
         const int count = (int)min_i64(BLOCK_ROWS, sampled->count - first);
         const RowBlock rows = {count, sampled->features + first * sampled->width,
-                               sampled->codes + first * sampled->code_width};
+                               sampled->codes + first * sampled->code_width,
+                               sampled->log_odds ? sampled->log_odds + first : NULL};
         regressors_load(&work->regressors, rows, work->block);
         predict(work, a, count);
         for (int64_t i = first; i < first + count; i++) {
@@ -200,7 +206,7 @@ static void correct_for_leverage(const Work *work, int a, const SampledRows *sam
 
 static Status regress(const Work *work, int a, const SampledRows *sampled) {
     const int64_t size = work->regressors.count, count = work->count;
-    const RowBlock rows = {sampled->count, sampled->features, sampled->codes};
+    const RowBlock rows = {sampled->count, sampled->features, sampled->codes, sampled->log_odds};
     SCOPED_ARENA(scratch);
     double *regressors = arena_alloc(&scratch, rows.count, size * sizeof(double));
     double *responses = arena_alloc(&scratch, rows.count, count * sizeof(double));
@@ -272,12 +278,13 @@ static void pass_over_rows(const Work *work, Pass pass) {
     for (int a = 0; a < study->arm_count; a++) {
         if (pass == PASS_TARGET && study->arms[a].target_share == 0)
             continue;
-        const RowMatrix *matrix = study->arms[a].rows;
+        const RowMatrix *matrix = study->arms[a].rows, *log_odds = study->arms[a].log_odds;
         for (int64_t first = 0; first < matrix->rows.count; first += BLOCK_ROWS) {
             const int count = (int)min_i64(BLOCK_ROWS, matrix->rows.count - first);
             const RowBlock rows = {count, matrix_rows(matrix, first, count),
                                    matrix->code_width > 0 ? matrix_codes(matrix, first, count)
-                                                          : NULL};
+                                                          : NULL,
+                                   log_odds ? matrix_rows(log_odds, first, count) : NULL};
             regressors_load(&work->regressors, rows, work->block);
             for (int b = 0; b < study->arm_count; b++)
                 if (study->arms[b].weights)

@@ -20,6 +20,9 @@ typedef struct {
     const double *weights; // that were fitted, with the rows' own in them; or NULL
     double sign;           // of its mean in the estimate
     double target_share;   // its part of the rows that the weights aim at
+    // In both arms or neither: the log odds of rich terms. Being shrunk, they are not balanced in
+    // full, and an outcome that follows them keeps a gap.
+    const RowMatrix *log_odds;
 } Arm;
 
 typedef struct {

@@ -116,13 +116,16 @@ static Status choose_plain(Comm comm, const Study *study, const RowMatrix *fitte
 Status regressors_create(Comm comm, const Study *study, Arena *arena, Regressors *regressors) {
     const RowMatrix *fitted = study->arms[!study->arms[0].weights].rows;
     const Basis basis = study->basis;
-    *regressors = (Regressors){.scales = ARENA_ARRAY(arena, double, MAX_PLAIN + MAX_BASIS_SIZE),
+    *regressors = (Regressors){.scales = ARENA_ARRAY(arena, double, MAX_PLAIN + MAX_BASIS_SIZE + 1),
+                               .has_log_odds = study->arms[0].log_odds != NULL,
                                .width = fitted->width,
                                .basis = basis};
     TRY(choose_plain(comm, study, fitted, arena, regressors));
     for (int k = 0; k < basis.size; k++)
         regressors->scales[regressors->count++] =
             sqrt(clip(basis.variances[k], MIN_VARIANCE, MAX_VARIANCE));
+    if (regressors->has_log_odds)
+        regressors->scales[regressors->count++] = sqrt(MAX_VARIANCE);
     return STATUS_OK;
 }
 
@@ -144,6 +147,8 @@ void regressors_load(const Regressors *regressors, RowBlock rows, double *out) {
             const double value = isnan(plain->level) ? cell : cell == plain->level ? 1 : 0;
             out[j] = isnan(value) ? 0 : plain->scale * (value - plain->origin);
         }
+        if (regressors->has_log_odds)
+            out[regressors->count - 1] = rows.log_odds[i];
         for (int j = plain_count; j < regressors->count; j++)
             out[j] *= regressors->scales[j];
     }

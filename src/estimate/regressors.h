@@ -18,6 +18,7 @@ typedef struct {
     double *scales; // [count] for those of the basis, their prior deviations
     int width;      // of a row
     Basis basis;
+    bool has_log_odds; // as the last one
 } Regressors;
 
 // Collective. Plain features are measured from the target's means, and are 0 where a cell is NaN.

@@ -21,6 +21,10 @@ typedef struct {
     BinnedColumns columns;
 } Checker;
 
+static bool has_enough_rows(const RowMatrix *train, const RowMatrix *test) {
+    return min_i64(train->rows.total, test->rows.total) >= MIN_ROWS;
+}
+
 static double rows_to_draw(const RowMatrix *table, bool is_quick) {
     const double n = (double)table->rows.total;
     return fmin(n, is_quick ? fmax(QUICK_ROWS, QUICK_SHARE * n)
@@ -61,8 +65,7 @@ static Status measure_gain(const Checker *checker, const double *weights, double
 Status shift_left_measure(Job *job, const EncodedPair *pair, const double *weights, bool is_quick,
                           ShiftLeft *left) {
     const RowMatrix *tables[] = {&pair->frames[0]->cells, &pair->frames[1]->cells};
-    *left = (ShiftLeft){.is_measured =
-                            min_i64(tables[0]->rows.total, tables[1]->rows.total) >= MIN_ROWS};
+    *left = (ShiftLeft){.is_measured = has_enough_rows(tables[0], tables[1])};
     if (!left->is_measured)
         return STATUS_OK;
     job_phase(job, "shift left");
@@ -80,6 +83,8 @@ Status shift_left_measure(Job *job, const EncodedPair *pair, const double *weigh
 }
 
 EnsembleBytes shift_left_bytes(Comm comm, const EncodedPair *pair, bool is_quick) {
+    if (!has_enough_rows(pair->train, pair->test))
+        return (EnsembleBytes){0};
     const double rows = rows_to_draw(pair->train, is_quick) + rows_to_draw(pair->test, is_quick);
     const int width = pair->encoder->source_count;
     return ensemble_fit_bytes(rows, comm.size, width);

@@ -9,6 +9,7 @@
 typedef struct {
     int count;
     const float *values, *codes;
+    const float *log_odds; // or NULL; see Arm
 } RowBlock;
 
 // The rest stay in a regression's residuals, which widens its intervals.

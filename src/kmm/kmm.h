@@ -118,6 +118,7 @@ typedef struct {
     double train_coverage, test_coverage;                  // by the landmarks, from 0 to 1
     LearnedTerms terms;
     bool has_rich_terms;    // grids, trees or a network
+    RowMatrix log_odds[2];  // under those, of the training and the test rows
     double n_eff;           // by which the learned kernel weighs the mismatch against the entropy
     double share_left_out;  // of the test rows, from the learned kernel's target
     double kernel_strength; // below 1 where that kernel was regularised to keep effective rows

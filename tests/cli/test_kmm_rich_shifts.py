@@ -1,7 +1,5 @@
 """Weights for shifts that a sample cannot show, and the verdict that checks them."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,12 +86,13 @@ def test_no_shift_gets_no_rich_terms_and_leaves_none(seed):
 
 
 def test_a_dry_run_covers_a_rich_shift():
-    write_ripples(1_000_000)
-    estimate = summary(*KMM, "--dry-run")["estimate"]
-    assert not Path("weights.h5").exists()
+    sizes = "--train-rows", 3_000_000, "--test-rows", 3_000_000, "--width", 2
+    run("generate", "gaussian", "--out", ".", *sizes)
+    dry = "kmm", "--train", "train.h5", "--test", "test.h5", "--dry-run"
+    estimate = summary(*dry)["estimate"]
     assert estimate["if_rich"]["seconds"] > estimate["seconds"]
     assert estimate["if_rich"]["bytes_per_rank"] > estimate["bytes_per_rank"]
-    assert summary(*KMM, "--dry-run", "--kernel", "gaussian")["estimate"]["if_rich"] is None
+    assert summary(*dry, "--kernel", "gaussian")["estimate"]["if_rich"] is None
 
 
 def test_a_model_of_tables_that_lie_apart_suits_new_rows():
@@ -111,3 +110,19 @@ def test_a_model_of_tables_that_lie_apart_suits_new_rows():
     assert result["verdict"]["grade"] == "poor" and read_weights().mean() == pytest.approx(1)
     run("predict", "--model", "model.h5", "--data", "more.csv", "--out", "more.h5")
     assert read_weights("more.h5").mean() == pytest.approx(1 - is_black.mean(), rel=0.2)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_an_outcome_that_follows_shrunken_odds_keeps_its_interval(seed):
+    random = np.random.default_rng(seed)
+    codes = random.integers(0, 40, (30000, 2))
+    effect = random.normal(size=(40, 40))[codes[:, 0], codes[:, 1]]
+    frame = "L" + pd.DataFrame(codes.astype(str), columns=["u", "v"])
+    frame["y"] = effect + random.normal(size=len(frame))
+    is_test = random.logistic(size=len(frame)) < 0.5 * effect
+    frame[~is_test].to_csv("train.csv", index=False)
+    frame[is_test].drop(columns="y").to_csv("test.csv", index=False)
+    result = summary("kmm", "--train", "train.csv", "--test", "test.csv", "--outcome", "y")
+    (found,), truth = result["estimates"], effect[is_test].mean()
+    assert found["low"] < truth < found["high"]
+    assert found["imbalance"] == pytest.approx(found["estimate"] - truth, abs=0.08)

@@ -124,6 +124,12 @@ Status kmm_estimate(Run *run, Arm first, Arm second, KmmResult *result) {
     else
         TRY(gaussian_basis(run->job.comm, result->weighing.pair.train, result->weighing.pair.test,
                            &result->weighing.plan.bandwidths, run->seed, &scratch, &basis));
+    const KmmOutcome *outcome = &result->fitted.outcome;
+    if (outcome->has_rich_terms) {
+        const bool is_reversed = first.rows != result->weighing.pair.train;
+        first.log_odds = &outcome->log_odds[is_reversed];
+        second.log_odds = &outcome->log_odds[!is_reversed];
+    }
     const Study study = {.outcomes = &result->outcomes,
                          .arm_count = 2,
                          .arms = {first, second},

@@ -89,7 +89,6 @@ Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup) {
     TRY(describe_terms(task, setup, sample.rows));
 
     outcome->n_eff = setup->n_eff;
-    outcome->has_rich_terms = setup->refinement != NULL;
 
     job_phase(job, "kernel means");
     job_begin_state(job, setup->refinement ? 2 : 1);

@@ -53,15 +53,17 @@ Status adopt_refinement(const Task *task, Refinement found, Arena *arena, Learne
     uint8_t *bins = arena_alloc(arena, found.ensemble->columns.count, BINNED_TILE);
     for (int side = 0; side < 2; side++) {
         found.offsets[side] = (RowMatrix){.rows = task_cells(task, side)->rows, .width = 1};
-        matrix_allocate(task->job->spool_file, arena, &found.offsets[side]);
+        matrix_allocate(task->job->spool_file, &task->outcome->arena, &found.offsets[side]);
     }
-    TRY(comm_agree(task->comm, arena_status(arena)));
+    TRY(comm_agree(task->comm, arenas_status(arena, &task->outcome->arena)));
     *refinement = found;
     Design design = setup->design;
     design.term_count = found.has_kernel_terms ? design.term_count : 0;
     for (int side = 0; side < 2; side++)
         TRY(comm_agree(task->comm, find_offsets(task, &design, side, bins, refinement)));
     setup->refinement = refinement;
+    task->outcome->has_rich_terms = true;
+    memcpy(task->outcome->log_odds, refinement->offsets, sizeof refinement->offsets);
     measure_odds(task, setup);
     return sample_as_hessian_rows(task, &refinement->offsets[0], arena,
                                   &refinement->sample_offsets);
