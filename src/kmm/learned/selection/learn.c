@@ -28,8 +28,8 @@ enum {
 static const double MIN_GAIN = 2, MIN_GAIN_IN_SMALL_PART = 8;
 
 // A model is taken for chance unless its log evidence, net of its terms' costs, is this many times
-// the log of the rows. With more rows, less is lost by that.
-static const double EVIDENCE_PER_LOG_ROWS = 0.4;
+// the log of the cells over the second. Few rows cannot give a real shift much evidence.
+static const double EVIDENCE_PER_LOG_CELLS = 0.7, FEW_CELLS = 5000;
 
 // In deviations. It keeps a far row from getting a runaway weight.
 static const float PLAIN_LIMIT = 5;
@@ -265,8 +265,9 @@ static double weigh_side(const KernelSample *sample, bool is_test, double *weigh
 
 // Among so many candidates, chance alone often leaves a term or two that just pay their cost.
 static Status drop_if_chance(Learner *learner) {
-    if (learner->evidence >= EVIDENCE_PER_LOG_ROWS * log((double)learner->rows.count) ||
-        learner->design.term_count == 0)
+    const double cells = (double)learner->rows.count * learner->column_count;
+    if (learner->design.term_count == 0 ||
+        learner->evidence >= EVIDENCE_PER_LOG_CELLS * log(cells / FEW_CELLS))
         return STATUS_OK;
     learner->kernel->spec->term_count = 0;
     TRY(logistic_lay_out(learner));
