@@ -31,8 +31,8 @@ static Status solve_whole(const Task *task, PathSolver *solver, double *weights)
 
 // Odds that set the tables far apart are low on the very rows that they were fitted to. Scaled to a
 // mean of 1 there, they would be several times too high for any other row. So below this mean, the
-// model keeps nearly the odds' own scale.
-static const double LEAST_MEAN_ODDS = 0.9;
+// model keeps the odds' own scale.
+static const double LEAST_MEAN_ODDS = 0.8;
 
 static void add_refinement(const LearnedSetup *setup, float strength, LearnedModel *model) {
     const Refinement *refinement = setup->refinement;
@@ -40,8 +40,9 @@ static void add_refinement(const LearnedSetup *setup, float strength, LearnedMod
     model->ensemble_factor = strength * refinement->factor;
     for (int k = 0; k < model->count && refinement->has_kernel_terms; k++)
         model->coefficients[k] += strength * refinement->raw[k];
-    if (strength == 1)
-        model->coefficients[0] += (float)fmin(0, -setup->start[0] - log(LEAST_MEAN_ODDS));
+    const double log_mean_odds = -setup->start[0];
+    if (strength == 1 && log_mean_odds < log(LEAST_MEAN_ODDS))
+        model->coefficients[0] += (float)log_mean_odds;
 }
 
 static Status solve(const Task *task, double *weights) {
