@@ -11,6 +11,9 @@ enum { EPOCHS = 6, TRIAL_EPOCHS = 2, PATIENCE = 2, MIN_BATCH = 256, WARM_UP_STEP
 // From a million rows up. Fewer get more of both penalties.
 static const double RATE = 0.006, WEIGHT_DECAY = 0.03, GROUP_LASSO = 0.1;
 
+// It may show nothing for so many steps.
+enum { TAKE_OFF_STEPS = 300 };
+
 // Until the network has gained this much, the lasso would silence all its inputs.
 static const double TAKE_OFF_GAIN = 10;
 
@@ -112,8 +115,11 @@ static void run_epoch(const Fit *fit, int epoch) {
     }
 }
 
-static bool has_stalled(const Stage *stage) {
+static bool has_stalled(const Fit *fit) {
+    const Stage *stage = fit->stage;
     const StageState *state = stage->state;
+    if (state->step * fit->batches < TAKE_OFF_STEPS)
+        return false;
     return state->step - state->marked_step >= PATIENCE ||
            (stage->is_follower && stage_gain(state) < fmax(stage->negligible, 2));
 }
@@ -147,7 +153,7 @@ Status fit_network(const Stage *stage) {
             state->marked_step = state->step;
             memcpy(array_of(training, BEST), network->weights, sizeof network->weights);
         }
-        state->step = has_stalled(stage) ? fit.epochs : state->step;
+        state->step = has_stalled(&fit) ? fit.epochs : state->step;
         TRY(stage_step(stage, state->step / fit.epochs));
     }
     memcpy(network->weights, array_of(training, BEST), sizeof network->weights);
