@@ -2,8 +2,12 @@
 #include "kmm/learned/model.h"
 #include "kmm/learned/path.h"
 
-// The ridge is strong after odds from all the rows, so a rough Hessian serves.
-enum { REFINED_HESSIAN_ROWS = 4096 };
+// The ridge is strong after odds from all the rows, so a rough Hessian serves, unless there are the
+// many levels of a large category.
+static int hessian_rows(const LearnedSetup *setup) {
+    const int64_t enough = max_i64(4096, 16 * (int64_t)setup->design.size);
+    return (int)min_i64(setup->hessian_rows.count, setup->refinement ? enough : INT32_MAX);
+}
 
 static Status solve_whole(const Task *task, PathSolver *solver, double *weights) {
     const LearnedSetup *setup = solver->setup;
@@ -12,10 +16,8 @@ static Status solve_whole(const Task *task, PathSolver *solver, double *weights)
     TRY(job_keep(task->job, "learned/state", VALUE_DOUBLE, entropy_state_size(setup->design.size),
                  solver->state));
     const Refinement *refinement = setup->refinement;
-    const DesignRows rows = {
-        &setup->design, learned_rows_of(task->train),
-        (int)min_i64(setup->hessian_rows.count, refinement ? REFINED_HESSIAN_ROWS : INT32_MAX),
-        refinement ? &refinement->offsets[0] : NULL};
+    const DesignRows rows = {&setup->design, learned_rows_of(task->train), hessian_rows(setup),
+                             refinement ? &refinement->offsets[0] : NULL};
     const EntropyProblem problem = {.comm = task->comm,
                                     .job = task->job,
                                     .total_weight = (double)task->plan->n_train,
