@@ -14,7 +14,7 @@ enum {
     SAMPLED_CELLS = 1 << 19
 };
 
-static const double ROUNDING = 5e-7;
+static const double ROUNDING = 5e-7, MIN_EVIDENCE = 3;
 
 typedef struct {
     int width, counts[2], count;
@@ -114,9 +114,12 @@ static void count_bins(const Sample *sample, BinnedColumn *column) {
         column->shares[bin] = (float)(rows / sample->count);
         used += rows > 0;
         if (rows > 0 && second > 0)
-            contrast += square(counts[bin][1] - rows * second) / (rows * second * (1 - second)) - 1;
+            contrast += square(counts[bin][1] - rows * second) / (rows * second * (1 - second));
     }
-    column->contrast = used > 1 ? (float)contrast : -INFINITY;
+    // Held-out rows are in the sample, so to favour a column for a chance gap would leak them.
+    const bool is_evident =
+        chi_square_evidence(contrast, used - 1) > log(sample->width) + MIN_EVIDENCE;
+    column->contrast = used == 1 ? -INFINITY : is_evident ? (float)(contrast - used) : 0;
 }
 
 static int levels_of(const Encoder *encoder, int source) {

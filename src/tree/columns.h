@@ -13,7 +13,8 @@ typedef struct {
     BinMapper mapper;
     float shares[BYTE_BINS]; // of the sampled rows
     float values[BYTE_BINS]; // of a number, standardised and with short tails
-    float contrast;          // how much it differs between the tables: χ² less its expectation
+    float contrast; // how much it differs between the tables: χ² less its expectation, or 0 for
+                    // chance
 } BinnedColumn;
 
 typedef struct {

@@ -316,16 +316,12 @@ static void fill_tile(const Design *design, int count, const double *weights, in
     ISA_VARIANT(isa_chosen(), weigh_rows)(count, weights, dense, out);
 }
 
-static bool is_of_levels(const Term *term) {
-    return term->factor_count == 1 && term->factors[0].shape == SHAPE_LEVELS;
-}
-
 // Where the categories begin that end the first `order` features. A row has one level of each, so
 // their products are added without the zeros.
 static int count_dense(const Design *design, int order) {
     int dense = order;
     for (int g = design->term_count - 1; g >= 0; g--)
-        if (is_of_levels(&design->terms[g]) &&
+        if (term_is_levels(&design->terms[g]) &&
             design->layouts[g].first + design->layouts[g].size == dense)
             dense = design->layouts[g].first;
     return dense;
@@ -353,6 +349,8 @@ static void add_levels(const Design *design, int g, int count, const double *wei
     gram += design->layouts[g].first * order;
     ISA_VARIANT(isa_chosen(), add_level_rows)(levels, count, weights, features, dense, order, gram);
     for (int other = g; other >= 0 && design->layouts[other].first >= dense; other--) {
+        if (design->layouts[other].size == 0)
+            continue;
         const float *others = tile_values(design->tile, design->terms[other].factors[0].variable);
         double *block = gram + design->layouts[other].first;
         for (int i = 0; i < count; i++)
@@ -378,7 +376,7 @@ Status design_add_gram(const Design *design, LearnedRows rows, const double *wei
                 const int start = design->layouts[g].first;
                 if (start >= order)
                     add_diagonal(design, g, count, weights + first, diagonal + start);
-                else if (start >= dense)
+                else if (start >= dense && design->layouts[g].size > 0)
                     add_levels(design, g, count, weights + first, tile, dense, order, gram);
             }
         }
