@@ -1,6 +1,6 @@
 sources += files(
   'path_checks.c', 'registry.c', 'runner.c', 'summary.c',
-  'shared/clusters.c',
+  'shared/cluster_column.c', 'shared/clusters.c',
   'shared/fingerprints.c', 'shared/image_shape.c', 'shared/input_options.c', 'shared/inputs.c', 'shared/labels.c',
   'shared/page.c', 'shared/print.c', 'shared/run.c',
   'shared/saved_model.c', 'shared/shifts_json.c', 'shared/shifts_text.c', 'shared/streaming.c',

@@ -274,6 +274,48 @@ Omission find_omission(const Survey *survey, const Selected *source) {
                                        : omission_of_numbers(survey, source);
 }
 
+static Repetition repetition_in(const Survey *survey, int side, const Selected *source) {
+    const double cells = (double)survey_cells(survey, side, source), notable = 1.1;
+    if (cells == 0)
+        return VALUES_DIFFER;
+    if (source->type == COLUMN_TEXT) {
+        const LevelSet *set = survey_levels(survey, side, source);
+        return set->is_full                   ? VALUES_MAY_REPEAT
+               : cells > notable * set->count ? VALUES_REPEAT
+                                              : VALUES_DIFFER;
+    }
+    const Moments m = survey_moments(survey, side, source);
+    if (fills_its_range(m))
+        return VALUES_DIFFER;
+    return cells > notable * (m.high - m.low + 1) ? VALUES_REPEAT : VALUES_MAY_REPEAT;
+}
+
+Repetition find_repetition(const Survey *survey, const Selected *source) {
+    const Repetition train = repetition_in(survey, TRAIN, source),
+                     test = repetition_in(survey, TEST, source);
+    return train == VALUES_DIFFER || test == VALUES_REPEAT ? test : train;
+}
+
+bool numbers_are_dealt_out(const Survey *survey, const Selected *source) {
+    Cells cells[2];
+    for (int side = 0; side < 2; side++) {
+        const Moments m = survey_moments(survey, side, source);
+        if (m.count == 0 || m.has_fraction || m.high - m.low < FEWEST_IDS)
+            return false;
+        read_cells(survey_sketch(survey, side, source), m, &cells[side]);
+        if (cells[side].different < FEWEST_IDS)
+            return false;
+    }
+    const Cells *train = &cells[TRAIN], *test = &cells[TEST];
+    int shared = 0;
+    for (int i = 0, t = 0; t < test->count; t++) {
+        while (i < train->count - 1 && train->sorted[i] < test->sorted[t])
+            i++;
+        shared += train->sorted[i] == test->sorted[t];
+    }
+    return shared <= 0.01 * test->count && share_apart(train, test) < PARTLY_APART;
+}
+
 static double share_of_other_numbers(const Survey *survey, const Selected *source) {
     const Moments test = survey_moments(survey, TEST, source);
     double values[SKETCH_MAX_SAMPLE_ROWS];

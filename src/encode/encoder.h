@@ -78,6 +78,7 @@ typedef struct {
     // Found by encoder_fit, and not stored.
     bool is_kept;     // by --keep
     bool has_missing; // in a table that a kernel was fitted to
+    bool may_be_key;  // its whole numbers seem to be dealt out between the tables
     int test_only_levels;
     Names unseen;          // by a model: the levels that only the test table has
     double test_only_rate; // the share of test rows that have them
@@ -119,9 +120,13 @@ typedef enum {
 const char *omission_key(Omission omission);
 const char *omission_text(Omission omission);
 
+// Within a table, as far as the survey can tell.
+typedef enum { VALUES_MAY_REPEAT, VALUES_REPEAT, VALUES_DIFFER } Repetition;
+
 typedef struct {
     const char *name;
     Omission why;
+    Repetition repetition;
 } OmittedColumn;
 
 // What encoder_fit found of the columns as a whole. It is not stored.

@@ -1,6 +1,7 @@
 #include "encode/encoder_layout.h"
 
 #include "base/text.h"
+#include "encode/bookkeeping.h"
 #include "encode/screening.h"
 #include "table/cells/cell.h"
 #include "text/unicode.h"
@@ -33,6 +34,7 @@ static void fit_number(const Survey *survey, const Selected *selected, Arena *ar
     choose_indicator(survey, both.count, source);
     const bool finds_codes =
         both.count > 0 && !selected->is_kept && survey->options->purpose != ENCODE_PIXELS;
+    source->may_be_key = finds_codes && numbers_are_dealt_out(survey, selected);
     const double room = finds_codes ? code_distance(both.low, both.high) : INFINITY;
     source->usual[0] = both.low - room, source->usual[1] = both.high + room;
     Cleaning *cleaning = &source->cleaning;

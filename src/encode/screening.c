@@ -146,8 +146,9 @@ static Status omit_columns(Survey *survey, Arena *arena, Screening *screening) {
         if (omissions[s] == NOT_OMITTED)
             selection->sources[kept++] = source;
         else
-            screening->omitted[screening->omitted_count++] = (OmittedColumn){
-                arena_printf(arena, "%s", survey_name(survey, &source)), omissions[s]};
+            screening->omitted[screening->omitted_count++] =
+                (OmittedColumn){arena_printf(arena, "%s", survey_name(survey, &source)),
+                                omissions[s], find_repetition(survey, &source)};
     }
     selection->count = kept;
     return arena_status(arena);

@@ -50,6 +50,8 @@ Status diagnosis_measure(Comm comm, const EncodedPair *pair, DiagnosisPlan plan,
     TRY(comm_agree(comm, arena_status(&scratch)));
     *diagnosis =
         (Diagnosis){.train_rows = sample.train.table_plain, .test_rows = sample.test.table_plain};
+    diagnosis->has_clusters = cluster_size_of(&pair->frames[0]->cells) > 1 ||
+                              cluster_size_of(&pair->frames[1]->cells) > 1;
     if (columns > 0)
         TRY(column_shifts_measure(comm, pair->frames, plan.weights, &sample, is_unsupported, arena,
                                   &diagnosis->columns));

@@ -28,6 +28,7 @@ typedef struct {
 // under an encoder of no columns.
 typedef struct {
     double train_rows, test_rows; // effective, under the rows' own weights and clusters
+    bool has_clusters;            // in either table
     WeightSummary weights;
     Mismatch mismatch;
     ShiftLeft left; // by shift_left_measure, for a verdict on weights

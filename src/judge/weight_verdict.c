@@ -239,6 +239,16 @@ static void advise(const KmmPlan *plan, const Diagnosis *diagnosis, Grade balanc
                     for_more_balance(plan));
 }
 
+// Rich terms can learn the groups of a table by heart, which looks like a large shift.
+static void advise_clusters(const KmmOutcome *outcome, const Diagnosis *diagnosis, Grade left,
+                            Verdict *verdict) {
+    if (outcome && outcome->has_rich_terms && !diagnosis->has_clusters &&
+        (grade_effective_size(diagnosis) != GRADE_GOOD || left != GRADE_GOOD))
+        verdict_add(verdict, GRADE_NOTE, ADVICE_TITLE,
+                    "If the rows come in groups, such as a patient’s or a day’s, name the column "
+                    "with " CODE("--cluster") ", or the groups are learned as a shift.");
+}
+
 Verdict verdict_of_weights(const KmmPlan *plan, const KmmOutcome *outcome,
                            const Diagnosis *diagnosis, GraveWarnings warnings) {
     const ColumnShifts *columns = &diagnosis->columns;
@@ -247,11 +257,13 @@ Verdict verdict_of_weights(const KmmPlan *plan, const KmmOutcome *outcome,
         verdict_add(&verdict, GRADE_POOR, "Solver", "It stopped short of a solution.");
     Grade balance = check_columns(columns, GRADE_POOR, &verdict);
     balance = grade_worse(balance, check_mismatch(diagnosis->mismatch, &verdict));
-    balance = grade_worse(balance, check_shift_left(diagnosis->left, &verdict));
+    const Grade left = check_shift_left(diagnosis->left, &verdict);
+    balance = grade_worse(balance, left);
     check_effective_size(diagnosis, &verdict);
     const Grade overlap = check_overlap(diagnosis, &verdict);
     check_warnings(warnings, &verdict);
     advise(plan, diagnosis, balance, &verdict);
+    advise_clusters(outcome, diagnosis, left, &verdict);
     const bool were_alike = diagnosis->mismatch.before <= diagnosis->mismatch.chance_before &&
                             !columns_differ(columns) && diagnosis->left.before < NEGLIGIBLE_GAIN &&
                             !(outcome && outcome->has_rich_terms);

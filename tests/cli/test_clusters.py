@@ -7,6 +7,7 @@ from harness import refusal, run, stop_at_step, summary
 from weights import TABLES, read_weights, write_matrix
 
 PAIR = ("--train", "a.csv", "--test", "b.csv")
+PARQUET_JOB = ("mmd", "--train", "a.parquet", "--test", "b.parquet", "--landmarks", 4)
 
 
 def customers(random, rows, shift):
@@ -151,7 +152,9 @@ def test_a_timetable_and_a_census_have_no_clusters(shared_data):
         (people, "year", people.year < 2017),
         (people, "SEX", people.SEX == 1),
     ):
-        assert clusters_of(table[is_first], table[~is_first], "--drop", column) is None
+        table[is_first].to_parquet("a.parquet", index=False)
+        table[~is_first].to_parquet("b.parquet", index=False)
+        assert summary(*PARQUET_JOB, "--drop", column)["clusters"] is None
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -182,7 +185,7 @@ def pupils(seed, correlation, schools=200, size=20):
 def test_named_clusters_have_the_design_effect_of_their_most_alike_column(correlation):
     a = pupils(0, correlation)
     write(a, pupils(1, correlation).drop(columns="school"))
-    result = summary("kmm", *PAIR, "--cluster", "school")
+    result = summary("mmd", *PAIR, "--landmarks", 4, "--cluster", "school")
     found = result["clusters"]["train"]
     centred = a[["x", "z"]] - a[["x", "z"]].mean()
     effects = (centred.groupby(a.school).sum() ** 2).sum() / (centred**2).sum()
@@ -227,6 +230,82 @@ def test_the_rows_of_a_single_cluster_are_draws_from_it():
     weights, result = weigh(a, b.assign(day="monday"), "--cluster", "day")
     assert "one value of the cluster 'day'" in result["warnings"][0]
     assert np.array_equal(weights, weigh(a, b)[0])
+
+
+def visits(keys, spell="p{}".format, count=5, jitter=0.05):
+    random = np.random.default_rng(keys[0])
+    patients = random.normal(size=(len(keys), 3)).repeat(count, axis=0)
+    table = pd.DataFrame(patients + random.normal(0, jitter, patients.shape), columns=list("abc"))
+    return table.assign(patient=np.repeat([spell(int(key)) for key in keys], count))
+
+
+def dealt(patients=300, **options):
+    keys = np.random.default_rng(0).permutation(2 * patients)
+    return visits(keys[:patients], **options), visits(keys[patients:], **options)
+
+
+@pytest.mark.parametrize(
+    ("spell", "flags"),
+    [("p{}".format, ()), (hex, ()), (int, ("--id", "patient"))],
+    ids=["id", "new levels", "--id"],
+)
+def test_a_key_that_is_no_feature_is_used_as_if_it_were_named(spell, flags):
+    a, b = dealt(spell=spell)
+    weights, result = weigh(a, b, *flags)
+    assert np.array_equal(weights, weigh(a, b, "--cluster", "patient")[0])
+    for found in result["clusters"].values():
+        assert (found["found"], found["columns"]) == ("key column", ["patient"])
+        assert (found["count"], found["design_effect"]) == (300, 5)
+    assert "rows with the same 'patient' are alike" in result["warnings"][-1]
+    assert result["verdict"]["grade"] == "good"
+
+
+def test_a_number_is_a_key_if_each_value_keeps_to_one_table():
+    a, b = dealt(spell=int)
+    assert clusters_of(a, b)["test"]["columns"] == ["patient"]
+    assert clusters_of(a, b.assign(patient=a.patient.to_numpy()[::-1])) is None
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"jitter": 100}, {"patients": 12, "count": 100}, {"patients": 60, "count": 60, "spell": hex}],
+    ids=["unlike rows", "few sites", "places"],
+)
+def test_other_keys_are_no_clusters(options):
+    write(*dealt(**options))
+    assert summary("kmm", *PAIR, "--kernel", "gaussian", "--method", "landmark")["clusters"] is None
+
+
+def test_an_id_is_no_key_if_the_tables_or_the_groups_share_its_values():
+    table = pd.concat(dealt(spell=int), ignore_index=True)
+    assert clusters_of(table[::2], table[1::2], "--id", "patient") is None
+    study = ("kmm", "--data", "a.csv", "--treatment", "t", "--id", "patient")
+    table.assign(t=table.index % 2).to_csv("a.csv", index=False)
+    assert summary(*study)["clusters"] is None
+    table.assign(t=table.patient % 2).to_csv("a.csv", index=False)
+    assert summary(*study, ranks=2)["clusters"]["treated"]["found"] == "key column"
+
+
+def test_the_key_of_the_largest_design_effect_is_taken_on_any_ranks():
+    a, b = (table.sample(frac=1, random_state=0) for table in dealt(12_000, spell=int, count=6))
+    for name, table in ("a.parquet", a), ("b.parquet", b):
+        table.assign(visit_id=table.index // 2, row_id=table.index).to_parquet(name)
+    found = summary(*PARQUET_JOB)["clusters"]
+    assert found["train"]["columns"] == ["patient"]
+    assert found["train"]["size"] == pytest.approx(6, rel=0.01)
+    assert summary(*PARQUET_JOB, ranks=3)["clusters"] == found
+
+
+def test_the_verdict_asks_for_clusters_that_were_learned_as_a_shift():
+    write(*(table.drop(columns="patient") for table in dealt(400, count=25, jitter=0.02)))
+    assert "--cluster" in run("kmm", *PAIR).stdout
+
+
+def test_the_summary_tells_clusters_from_what_their_rows_are_worth():
+    write(*dealt(15, count=40))
+    text = run("kmm", *PAIR, "--cluster", "patient").stdout
+    assert "15, whose 600 rows are worth 15 before weighting" in text
+    assert "--cluster" not in text
 
 
 def test_a_cluster_that_cannot_be_used_is_refused():
@@ -286,3 +365,6 @@ def test_weighted_training_counts_repeats_once():
     write(copies(a.assign(y=a.x), 4), copies(b, 4))
     job = ("train", *PAIR, "--target", "y", "--method", "weighted", "--epochs", 1)
     assert "the 400 training rows count as 100" in run(*job, "--out", "model.h5").stderr
+    a, b = dealt(100)
+    write(a.assign(y=a.a), b)
+    assert "100 among the 500 training rows" in run(*job, "--out", "other.h5").stderr

@@ -109,6 +109,7 @@ def test_a_row_id_is_left_out_unless_it_is_kept(labels):
     old, new, keep = table(X, 1), table(NEW, 151), [labels[0] if labels else 0]
     assert mmd_dist.kmm(old, new).weights.tolist() == WEIGHTS.tolist()
     assert len(mmd_dist.mmd(old, new, keep=keep).balance) == 3
+    assert mmd_dist.kmm(old, new, cluster=keep[0]).summary["clusters"]["test"]["found"] == "named"
     kept = mmd_dist.kmm(old, new, keep=keep, fail_on="never")
     assert len(kept.balance) == 3 and kept.verdict["grade"] == "poor"
     weighted = WeightedRegressor(options={"keep": keep}).fit(old, Y[:, 0], test=new)

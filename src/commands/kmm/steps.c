@@ -1,6 +1,7 @@
 #include "commands/kmm/kmm.h"
 
 #include "comm/matrix.h"
+#include "commands/shared/cluster_column.h"
 #include "commands/shared/clusters.h"
 #include "commands/shared/fingerprints.h"
 #include "commands/shared/streaming.h"
@@ -82,7 +83,8 @@ Status kmm_load(Run *run, const InputArguments *named, int64_t n_train, int64_t 
     } else {
         TRY(streaming_forgo(job, named, "use the default method and kernel", inputs));
     }
-    return inputs_read_clusters(job, named, inputs);
+    TRY(inputs_read_clusters(job, named, inputs));
+    return cluster_column_find(job, named, run->seed, inputs, inputs);
 }
 
 static Status add_fingerprints_of_0_1(Run *run, const KmmResult *result, json_t *fingerprints) {

@@ -2,6 +2,7 @@
 
 #include "comm/matrix.h"
 #include "comm/rows.h"
+#include "commands/shared/cluster_column.h"
 #include "commands/shared/clusters.h"
 #include "commands/shared/fingerprints.h"
 #include "commands/shared/streaming.h"
@@ -119,8 +120,10 @@ static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
                           "exchanged, so the p-value would be wrong. Leave one of them out",
                           side == 0 ? "--train-weights" : "--test-weights");
     TRY(inputs_read_clusters(job, &arguments->inputs, inputs));
-    if (!run->skips_verdict || arguments->permutations)
+    if (!run->skips_verdict || arguments->permutations) {
+        TRY(cluster_column_find(job, &arguments->inputs, run->seed, inputs, inputs));
         TRY(inputs_settle_clusters(job, &arguments->inputs, run->seed, inputs));
+    }
     result->test.values = ARENA_ARRAY(&inputs->arena, double, arguments->permutations);
     result->test.column_p = ARENA_ARRAY(&inputs->arena, double, inputs->encoder.source_count);
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));

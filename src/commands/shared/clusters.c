@@ -1,9 +1,8 @@
 #include "commands/shared/clusters.h"
 
 #include "comm/rows.h"
+#include "commands/shared/cluster_column.h"
 #include "store/json.h"
-#include "table/cells/levels.h"
-#include "table/scan.h"
 
 #include <stdio.h>
 
@@ -11,19 +10,8 @@ enum { MAX_NAMED = 6 };
 
 static Status read_hashes(const Job *job, const Table *table, int side, int column,
                           uint32_t *hashes) {
-    SCOPED(scan_end) Scan scan = {0};
-    TRY(scan_begin(table, (ColumnList){0}, (ColumnList){1, &column}, &scan));
-    scan.omits_marks = true;
-    int64_t missing = 0;
-    while (scan_next(&scan)) {
-        for (int i = 0; i < scan.count; i++) {
-            missing += !scan.texts[i];
-            *hashes++ = scan.texts[i] ? (uint32_t)span_hash(level_name(scan.texts[i]))
-                                      : lone_row_hash(side, scan.first + i);
-        }
-    }
-    TRY(scan_status(&scan));
-    missing = comm_sum_i64(job->comm, missing);
+    int64_t missing;
+    TRY(cluster_column_read(table, side, column, table->rows.total, hashes, &missing));
     if (missing > 0)
         job_note(job, "%s: the cluster '%s' is missing in %s row%s, so each is a draw of its own",
                  table->path, table->columns[column].name, text_count(missing).text,
@@ -60,8 +48,30 @@ static const char *side_name(const Inputs *inputs, int side) {
     return inputs->group_names[side] ? inputs->group_names[side] : side == 0 ? "training" : "test";
 }
 
+static const char *advice_for(const Inputs *inputs) {
+    return inputs->takes_cluster
+               ? "; --cluster COLUMN names the clusters, and --cluster none counts every row"
+               : "";
+}
+
+static void note_key_column(const Job *job, const Inputs *inputs) {
+    char counts[256] = "";
+    for (int side = 0; side < 2; side++) {
+        const TableClusters *table = &inputs->clusters.of[side];
+        if (table->origin == CLUSTERS_KEY_COLUMN)
+            snprintf(counts + strlen(counts), sizeof counts - strlen(counts),
+                     "%s%s among the %s %s rows", counts[0] ? " and " : "",
+                     text_count(llrint(table->census.count)).text,
+                     text_count(inputs->frames[side].cells.rows.total).text,
+                     side_name(inputs, side));
+    }
+    if (counts[0])
+        job_note(job, "rows with the same '%s' are alike, so it names their clusters: %s%s",
+                 inputs->cluster_name, counts, advice_for(inputs));
+}
+
 static bool is_found(const TableClusters *table) {
-    return table->origin > CLUSTERS_NAMED;
+    return table->origin > CLUSTERS_KEY_COLUMN;
 }
 
 static void note_found(const Job *job, const Inputs *inputs) {
@@ -86,9 +96,17 @@ static void note_found(const Job *job, const Inputs *inputs) {
                  are_identical ? "rows are repeated" : "rows repeat their values of ",
                  are_identical ? "" : columns,
                  !are_identical && clusters->key.count > MAX_NAMED ? " and others" : "", counts,
-                 inputs->takes_cluster
-                     ? "; --cluster COLUMN names the clusters, and --cluster none counts every row"
-                     : "");
+                 advice_for(inputs));
+}
+
+// A key of one table was found before its groups were set apart, and they may share its values.
+static Status check_key_of_groups(Comm comm, uint64_t seed, Inputs *inputs) {
+    RowMatrix *first = &inputs->frames[0].cells, *second = &inputs->frames[1].cells;
+    bool is_key;
+    TRY(clusters_may_be_key(comm, (RowMatrix[]){*first, *second}, false, seed, &is_key));
+    if (!is_key)
+        first->clusters = second->clusters = NULL, inputs->cluster_name = NULL;
+    return STATUS_OK;
 }
 
 Status inputs_settle_clusters(Job *job, const InputArguments *arguments, uint64_t seed,
@@ -97,7 +115,11 @@ Status inputs_settle_clusters(Job *job, const InputArguments *arguments, uint64_
     if (arguments->cluster && !inputs->cluster_name)
         return STATUS_OK;
     job_phase(job, "clusters");
-    TRY(clusters_settle(job->comm, frames, seed, &inputs->arena, &inputs->clusters));
+    if (inputs->has_groups && inputs->cluster_name && !arguments->cluster)
+        TRY(check_key_of_groups(job->comm, seed, inputs));
+    const ClusterOrigin given = arguments->cluster ? CLUSTERS_NAMED : CLUSTERS_KEY_COLUMN;
+    TRY(clusters_settle(job->comm, frames, given, seed, &inputs->arena, &inputs->clusters));
+    note_key_column(job, inputs);
     note_found(job, inputs);
     for (int side = 0; side < 2; side++)
         if (inputs->clusters.of[side].census.count == 1 && frames[side].cells.rows.total > 1)
@@ -136,13 +158,14 @@ void inputs_fingerprint_clusters(Comm comm, const Inputs *inputs, json_t *finger
 
 static json_t *table_to_json(const Inputs *inputs, const TableClusters *table) {
     static const char *const origins[] = {[CLUSTERS_NAMED] = "named",
+                                          [CLUSTERS_KEY_COLUMN] = "key column",
                                           [CLUSTERS_IDENTICAL_ROWS] = "identical rows",
                                           [CLUSTERS_REPEATED_COLUMNS] = "repeated columns"};
     if (table->origin == CLUSTERS_NONE)
         return json_null();
     const ClusterKey key = inputs->clusters.key;
     json_t *columns = json_array();
-    if (table->origin == CLUSTERS_NAMED)
+    if (!is_found(table))
         json_array_append_new(columns, json_text(inputs->cluster_name));
     for (int k = 0; k < key.count && table->origin == CLUSTERS_REPEATED_COLUMNS; k++)
         json_array_append_new(columns, json_text(inputs->encoder.sources[key.columns[k]].name));

@@ -57,9 +57,9 @@ bool fingerprints_complete(const Inputs *inputs, json_t *identity) {
     const bool cleans = encoder_alters_cells(encoder) ||
                         may_read_otherwise_than_0_1(&inputs->train) ||
                         may_read_otherwise_than_0_1(&inputs->test);
-    return json_object_update_new(in_0_1, json_pack("{s:n, s:n, s:b, s:b}", "categories",
-                                                    "part_order", IDENTITY_IS_REORDERED, reorders,
-                                                    IDENTITY_IS_CLEANED, cleans)) == 0;
+    return json_object_update_new(in_0_1, json_pack("{s:n, s:n, s:n, s:b, s:b}", "categories",
+                                                    "clusters", "part_order", IDENTITY_IS_REORDERED,
+                                                    reorders, IDENTITY_IS_CLEANED, cleans)) == 0;
 }
 
 Status inputs_read_as_in_0_1(Job *job, const Inputs *inputs, Inputs *old) {

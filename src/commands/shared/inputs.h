@@ -24,7 +24,7 @@ typedef struct Inputs {
     // See commands/shared/clusters.h.
     Clusters clusters;
     bool takes_cluster;
-    const char *cluster_name;   // NULL unless a table has the column of --cluster
+    const char *cluster_name;   // the column of --cluster that a table has, or an evident key
     const char *group_names[2]; // under has_groups, of the two frames
 } Inputs;
 

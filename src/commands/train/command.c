@@ -1,6 +1,7 @@
 #include "commands/train/training.h"
 
 #include "commands/kmm/weigh.h"
+#include "commands/shared/cluster_column.h"
 #include "commands/shared/clusters.h"
 #include "judge/training.h"
 #include "judge/weight_verdict.h"
@@ -73,8 +74,9 @@ static Status compute_weights(Job *job, Training *training, double *values) {
     Weighing weighing = {0};
     const KmmPlan *plan = &weighing.plan;
     Diagnosis diagnosis;
-    TRY(inputs_settle_clusters(job, &training->arguments.inputs, training->arguments.options.seed,
-                               inputs));
+    const uint64_t seed = training->arguments.options.seed;
+    TRY(cluster_column_find(job, &training->arguments.inputs, seed, &training->inputs, inputs));
+    TRY(inputs_settle_clusters(job, &training->arguments.inputs, seed, inputs));
     TRY(plan_weights(job, training, &scratch, &weighing));
     TRY(weigh(job, &weighing, &weights));
     TRY(weights_diagnose(job, plan, &weighing.pair, weights.values, &scratch, &diagnosis));

@@ -89,6 +89,26 @@ Status census_take(Comm comm, const RowMatrix *rows, const uint32_t *clusters, u
     return STATUS_OK;
 }
 
+Status census_repeats(Comm comm, const RowMatrix *rows, const RowMatrix *other, uint64_t seed,
+                      Repeats *repeats) {
+    SCOPED_ARENA(scratch);
+    Counts counts;
+    TRY(count_sampled(comm, rows, rows->clusters, seed, &scratch, &counts));
+    int64_t *in_other = ARENA_ARRAY(&scratch, int64_t, (1 + counts.count));
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    for (int64_t i = 0; i < other->rows.count; i++)
+        in_other[*slot_of(&counts, other->clusters[i])]++;
+    comm_reduce_all(comm, in_other, 1 + (int64_t)counts.count, MPI_INT64_T, MPI_SUM);
+    double within = 0, across = 0;
+    for (int i = 0; i < counts.count; i++) {
+        const int first = *slot_of(&counts, counts.hashes[i]);
+        within += counts.totals[first].rows > 1;
+        across += in_other[first] > 0;
+    }
+    *repeats = (Repeats){within / counts.count, across / counts.count};
+    return STATUS_OK;
+}
+
 Status census_dissolve_common(Comm comm, const RowMatrix *rows, int table, uint64_t seed,
                               uint32_t *clusters) {
     SCOPED_ARENA(scratch);

@@ -19,6 +19,15 @@ static inline uint32_t lone_row_hash(int table, int64_t row) {
 Status census_take(Comm comm, const RowMatrix *rows, const uint32_t *clusters, uint64_t seed,
                    Census *census);
 
+// The shares of a table's rows whose cluster has another row in it, and a row in the other table.
+typedef struct {
+    double within, across;
+} Repeats;
+
+// Collective. Both have clusters, unless the other has no rows.
+Status census_repeats(Comm comm, const RowMatrix *rows, const RowMatrix *other, uint64_t seed,
+                      Repeats *repeats);
+
 // Collective. Gives each row a hash of its own where far more rows share one than usual. Those have
 // a common value, such as a default record's.
 Status census_dissolve_common(Comm comm, const RowMatrix *rows, int table, uint64_t seed,

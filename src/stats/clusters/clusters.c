@@ -13,10 +13,51 @@ static const double CLUSTERS_PER_ROW = 4;
 // are log-normal with σ = 1.2 are about this uneven. Two fine columns leave no such doubt.
 static const double MAX_UNEVENNESS = 4;
 
+// A key has this many values, which a few sites or months lack.
+static const double MIN_KEYS = 50, MIN_REPEATED_ROWS = 32;
+
+// Rows whose value is in the other table, for each whose value is in its own again. What both
+// tables hold, such as a fleet's aircraft, makes no chance difference between them.
+static const double MAX_SHARED = 0.5, MAX_SHARED_OF_FEATURE = 0.1;
+
+Status clusters_may_be_key(Comm comm, const RowMatrix rows[2], bool is_feature, uint64_t seed,
+                           bool *may) {
+    double within = 0, across = 0, repeated = 0;
+    for (int t = 0; t < 2; t++) {
+        Repeats repeats = {0};
+        if (rows[t].rows.total > 0)
+            TRY(census_repeats(comm, &rows[t], &rows[!t], seed, &repeats));
+        within = fmax(within, repeats.within), across = fmax(across, repeats.across);
+        repeated += repeats.within * (double)rows[t].rows.total;
+    }
+    *may = repeated >= MIN_REPEATED_ROWS &&
+           across <= (is_feature ? MAX_SHARED_OF_FEATURE : MAX_SHARED) * within;
+    return STATUS_OK;
+}
+
+Status clusters_try_key(Comm comm, Frame frame, bool is_id, uint64_t seed, KeyTrial *trial) {
+    RowMatrix *cells = &frame.cells;
+    *trial = (KeyTrial){0};
+    Census census;
+    TRY(census_take(comm, cells, cells->clusters, seed, &census));
+    if (census.size < MIN_SIZE)
+        return STATUS_OK;
+    trial->may_follow = census.count >= fmin(census.size, MIN_KEYS);
+    if (census.count < MIN_KEYS || (!is_id && census.count < CLUSTERS_PER_ROW * census.size))
+        return STATUS_OK;
+    cells->cluster_size = census.size;
+    TRY(design_effect_measure(comm, &frame, &trial->design_effect));
+    const double draws = fmin(census.count, (double)cells->rows.total / census.size);
+    trial->is_evident =
+        trial->design_effect >= fmax(MIN_SIZE, design_effect_by_chance(cells->width, draws));
+    return STATUS_OK;
+}
+
 // The rows of a lone cluster are all that there is to describe it.
-static Status measure_named(Comm comm, uint64_t seed, Frame *frame, TableClusters *table) {
+static Status measure_given(Comm comm, ClusterOrigin origin, uint64_t seed, Frame *frame,
+                            TableClusters *table) {
     RowMatrix *cells = &frame->cells;
-    *table = (TableClusters){.origin = CLUSTERS_NAMED, .design_effect = 1};
+    *table = (TableClusters){.origin = origin, .design_effect = 1};
     TRY(census_take(comm, cells, cells->clusters, seed, &table->census));
     if (table->census.count == 1) {
         cells->clusters = NULL;
@@ -49,7 +90,7 @@ static Status take_found(Comm comm, FoundKey found, uint64_t seed, Arena *arena,
     SCOPED_ARENA(scratch);
     uint32_t *hashes[2] = {0};
     for (int t = 0; t < 2; t++) {
-        if (clusters->of[t].origin)
+        if (clusters->of[t].origin == CLUSTERS_NAMED)
             continue;
         hashes[t] = ARENA_ARRAY(&scratch, uint32_t, frames[t].cells.rows.count);
         TRY(comm_agree(comm, arena_status(&scratch)));
@@ -59,7 +100,8 @@ static Status take_found(Comm comm, FoundKey found, uint64_t seed, Arena *arena,
     }
     for (int t = 0; t < 2; t++) {
         RowMatrix *cells = &frames[t].cells;
-        if (!hashes[t] || !are_draws(census[t], cells, found.is_whole_row))
+        if (!hashes[t] || !are_draws(census[t], cells, found.is_whole_row) ||
+            census[t].size < clusters->of[t].design_effect)
             continue;
         uint32_t *kept = ARENA_ARRAY(arena, uint32_t, cells->rows.count);
         TRY(comm_agree(comm, arena_status(arena)));
@@ -72,13 +114,14 @@ static Status take_found(Comm comm, FoundKey found, uint64_t seed, Arena *arena,
     return STATUS_OK;
 }
 
-Status clusters_settle(Comm comm, Frame frames[2], uint64_t seed, Arena *arena,
+Status clusters_settle(Comm comm, Frame frames[2], ClusterOrigin given, uint64_t seed, Arena *arena,
                        Clusters *clusters) {
     *clusters = (Clusters){0};
     for (int t = 0; t < 2; t++)
         if (frames[t].cells.clusters)
-            TRY(measure_named(comm, seed, &frames[t], &clusters->of[t]));
-    if ((clusters->of[0].origin && clusters->of[1].origin) || frames->cells.width == 0)
+            TRY(measure_given(comm, given, seed, &frames[t], &clusters->of[t]));
+    if ((given == CLUSTERS_NAMED && clusters->of[0].origin && clusters->of[1].origin) ||
+        frames->cells.width == 0)
         return STATUS_OK;
     FoundKey found;
     TRY(cluster_key_find(comm, (const Frame *[]){&frames[0], &frames[1]}, seed, arena, &found));

@@ -7,6 +7,7 @@
 typedef enum {
     CLUSTERS_NONE,
     CLUSTERS_NAMED,
+    CLUSTERS_KEY_COLUMN,
     CLUSTERS_IDENTICAL_ROWS,
     CLUSTERS_REPEATED_COLUMNS
 } ClusterOrigin;
@@ -23,10 +24,25 @@ typedef struct {
     ClusterKey key; // the sources that revealed them
 } Clusters;
 
-// Collective. Measures the clusters that a frame's cells have already, and seeks them in a frame
-// that has none. It completes the cells, so views must be taken afterwards. The arena owns the
-// hashes and the key.
-Status clusters_settle(Comm comm, Frame frames[2], uint64_t seed, Arena *arena, Clusters *clusters);
+// Collective. Whether the clusters of these rows, where they have any, repeat and keep to one
+// table.
+Status clusters_may_be_key(Comm comm, const RowMatrix rows[2], bool is_feature, uint64_t seed,
+                           bool *may);
+
+typedef struct {
+    bool is_evident; // its values are many, and their rows resemble each other
+    bool may_follow; // they are clusters if that is evident in the other table
+    double design_effect;
+} KeyTrial;
+
+// Collective. Tries the clusters of a frame's cells, which come from a column that nobody named.
+Status clusters_try_key(Comm comm, Frame frame, bool is_id, uint64_t seed, KeyTrial *trial);
+
+// Collective. Measures the clusters that a frame's cells have already, whose origin is `given`.
+// Unless they were named, it seeks others, and keeps those of the larger design effect. It
+// completes the cells, so views must be taken afterwards. The arena owns the hashes and the key.
+Status clusters_settle(Comm comm, Frame frames[2], ClusterOrigin given, uint64_t seed, Arena *arena,
+                       Clusters *clusters);
 
 // Local. What that needs on a rank, beside a hash for each row if there are clusters.
 double clusters_bytes(int64_t train_rows, int64_t test_rows, int columns);

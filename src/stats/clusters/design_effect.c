@@ -24,6 +24,12 @@ double design_effect_bytes(int columns) {
     return (columns + 1.0) * (8.0 * group_count(columns) + 200);
 }
 
+// Each column's is a variance from about so many terms, and the largest is taken.
+double design_effect_by_chance(int columns, double clusters) {
+    const double deviation = sqrt(2 / clusters + 2.0 / group_count(columns));
+    return 1 + (3 + sqrt(2 * log(fmax(columns, 1)))) * deviation;
+}
+
 // A level's score is arbitrary, which gives about the average correlation of the indicators.
 static double score_of(const SourceColumn *source, FeatureMoments moments, float cell) {
     const double reach = 4 * moments.deviation;

@@ -8,5 +8,8 @@
 // the rows of a cluster. It lies between 1 and the clusters' size.
 Status design_effect_measure(Comm comm, const Frame *frame, double *design_effect);
 
-// Local. What that needs on a rank, at most.
+// Local. What that measure seldom passes if so many clusters are of independent rows.
+double design_effect_by_chance(int columns, double clusters);
+
+// Local. What the measure needs on a rank, at most.
 double design_effect_bytes(int columns);
