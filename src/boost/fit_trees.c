@@ -39,7 +39,7 @@ static void add_tree(const Stage *stage, Grower *grower, int64_t number) {
     Random random = random_stream(stage->key, number);
     grow_tree(grower, &random, tree);
     ensemble->size.leaves += tree_size(tree);
-    descent_add(stage->descent, all_slots(), tree_add, tree, 1);
+    add_grown_tree(grower, tree);
 }
 
 static Status boost(const Stage *stage, TreeShape shape, int trial_trees) {

@@ -57,7 +57,7 @@ static Status measure_gain(const Checker *checker, const double *weights, double
     const Loss loss = logistic_loss();
     TRY(binned_rows_create(job, checker->columns, draws, 2, HELD_OUT_SHARE, &scratch, &rows));
     TRY(descent_create(&rows, &loss, &scratch, &descent));
-    TRY(ensemble_try(job, &descent, key, checker->is_quick ? MIN_GAIN / 2 : 0, &trial));
+    TRY(ensemble_try(job, &descent, key, checker->is_quick ? INFINITY : 0, &trial));
     *gain = trial_gain(&trial) > least ? trial_gain(&trial) / rows.held_out_weight : 0;
     return STATUS_OK;
 }

@@ -1,6 +1,6 @@
 #include "stats/bins.h"
 
-#include "base/isa.h"
+#include "base/lookup.h"
 #include "base/numbers.h"
 #include "base/order.h"
 
@@ -65,18 +65,6 @@ BinMapper bins_of_commonest(const double *counts, int level_count, int max_level
 }
 
 #if defined(__x86_64__)
-#include <immintrin.h>
-
-TARGET_AVX512 static inline __m512 one_of_32(const float *table, __m512i place) {
-    return _mm512_permutex2var_ps(_mm512_loadu_ps(table), place, _mm512_loadu_ps(table + 16));
-}
-
-TARGET_AVX512 static inline __m512 one_of_64(const float *table, __m512i place) {
-    return _mm512_mask_mov_ps(one_of_32(table, place),
-                              _mm512_test_epi32_mask(place, _mm512_set1_epi32(32)),
-                              one_of_32(table + 32, place));
-}
-
 // The edges as a binary tree, whose levels are looked up in registers. For fewer than 256 edges.
 TARGET_AVX512 static int64_t bin_vectors(const BinMapper *mapper, const float *cells,
                                          int64_t stride, int64_t count, uint8_t *bins) {

@@ -22,6 +22,7 @@ struct Grower {
     // The tree's columns come first, and each starts at its place in a leaf's histogram.
     int *columns, column_count, *places;
     Slots slots;
+    int routed;              // the leaves that have taken their rows
     PackedSum *packed;       // [MAX_SPLITS_IN_PASS][bins]
     GradientSum *histograms; // [max_leaves][bins]
     GradientSum sums[MAX_LEAVES];
@@ -162,6 +163,7 @@ static void sum_histograms(Grower *grower, const Leaf *tree, int first, int end)
     const int64_t count = (end - first) * leaf_bins(grower);
     GradientSum *sums = histogram_of(grower, first);
     memset(sums, 0, count * sizeof *sums);
+    grower->routed = end;
     int packed_rows = 0;
     for (Stretch stretch = {.rows = rows, .slots = grower->slots}; stretch_next(&stretch);) {
         TileState *state = spool_edit(grower->states, stretch.index, 1);
@@ -279,4 +281,25 @@ void grow_tree_on(Grower *grower, const int *columns, int count, Leaf *tree) {
     grower->column_count = count;
     grower->slots = fitted_slots(grower->descent->rows);
     grow(grower, tree);
+}
+
+void add_grown_tree(const Grower *grower, const Leaf *tree) {
+    const Descent *descent = grower->descent;
+    const BinnedRows *rows = descent->rows;
+    for (Stretch stretch = {.rows = rows, .slots = grower->slots}; stretch_next(&stretch);) {
+        uint8_t leaves[BINNED_TILE];
+        memcpy(leaves, ((const TileState *)spool_read(grower->states, stretch.index, 1))->leaves,
+               sizeof leaves);
+        tree_route(tree, grower->routed, tree_size(tree), stretch_rows(&stretch), leaves);
+        tree_add_routed(tree, leaves, stretch_rows(&stretch), 1,
+                        spool_edit(descent->scores, stretch.index, 1));
+    }
+    // Slots that went round past the last leave a gap in the middle.
+    const Slots seen = grower->slots;
+    const int over = (int)max_i64(seen.end - SLOT_COUNT, 0), held_out = rows->held_out_slots;
+    const Slots unseen[] = {{0, over > 0 ? held_out : seen.first},
+                            over > 0 ? (Slots){held_out + over, seen.first}
+                                     : (Slots){seen.end, SLOT_COUNT}};
+    for (int k = 0; k < LENGTH_OF(unseen); k++)
+        descent_add(descent, unseen[k], tree_add, tree, 1);
 }

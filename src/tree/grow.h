@@ -25,3 +25,7 @@ void grow_tree(Grower *grower, Random *random, Leaf *tree);
 
 // The same on all the fitted rows, with at least one listed column in place of a random share.
 void grow_tree_on(Grower *grower, const int *columns, int count, Leaf *tree);
+
+// Local. Adds the tree that was grown last to all the scores. Most of its rows have found their
+// leaves.
+void add_grown_tree(const Grower *grower, const Leaf *tree);

@@ -1,9 +1,10 @@
 #include "tree/tree.h"
 
+#include "base/lookup.h"
+
 #include <string.h>
 
 #if defined(__x86_64__)
-#include <immintrin.h>
 
 // A byte shuffle looks up 16 bytes, so a set of 256 bins takes two, and a third finds the bit.
 TARGET_AVX512 static void take_rows_avx512(const Leaf *leaf, int own, const uint8_t *bins,
@@ -55,14 +56,12 @@ static uint64_t mark_leaves(const uint8_t *leaves, int first) {
     return marks;
 }
 
-// Up to 32 values lie in two registers.
+// Up to 64 values lie in four registers.
 TARGET_AVX512 static int add_few_values(const float *values, const uint8_t *leaves, int begin,
                                         int end, float *scores) {
-    const __m512 low = _mm512_loadu_ps(values), high = _mm512_loadu_ps(values + 16);
     for (; begin + 16 <= end; begin += 16) {
         const __m512i leaf = _mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)(leaves + begin)));
-        _mm512_storeu_ps(scores + begin,
-                         _mm512_loadu_ps(scores + begin) + _mm512_permutex2var_ps(low, leaf, high));
+        _mm512_storeu_ps(scores + begin, _mm512_loadu_ps(scores + begin) + one_of_64(values, leaf));
     }
     return begin;
 }
@@ -109,20 +108,24 @@ int rows_in_leaves(const uint8_t *leaves, int first, int begin, int end, uint16_
     return count;
 }
 
-void tree_add(const void *term, TileRows rows, float factor, float *scores) {
-    const Leaf *tree = term;
+void tree_add_routed(const Leaf *tree, const uint8_t *leaves, TileRows rows, float factor,
+                     float *scores) {
     const int size = tree_size(tree);
-    _Alignas(64) uint8_t leaves[BINNED_TILE] = {0};
     float values[MAX_LEAVES] = {0};
-    tree_route(tree, 1, size, rows, leaves);
     for (int k = 0; k < size; k++)
         values[k] = factor * tree[k].value;
 #if defined(__x86_64__)
-    if (size <= 32 && rows.isa == ISA_AVX512)
+    if (size <= 64 && rows.isa == ISA_AVX512)
         rows.begin = add_few_values(values, leaves, rows.begin, rows.end, scores);
 #endif
     for (int i = rows.begin; i < rows.end; i++)
         scores[i] += values[leaves[i]];
+}
+
+void tree_add(const void *term, TileRows rows, float factor, float *scores) {
+    _Alignas(64) uint8_t leaves[BINNED_TILE] = {0};
+    tree_route(term, 1, tree_size(term), rows, leaves);
+    tree_add_routed(term, leaves, rows, factor, scores);
 }
 
 bool trees_are_valid(const Leaf *leaves, int64_t count, int columns) {

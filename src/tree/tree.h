@@ -42,5 +42,9 @@ int rows_in_leaves(const uint8_t *leaves, int first, int begin, int end, uint16_
 
 AddTerm tree_add;
 
+// The same, for rows whose leaves are known.
+void tree_add_routed(const Leaf *tree, const uint8_t *leaves, TileRows rows, float factor,
+                     float *scores);
+
 // Whether so many leaves, read from a file, are whole trees that are safe to evaluate.
 bool trees_are_valid(const Leaf *leaves, int64_t count, int columns);

@@ -16,6 +16,9 @@ static const double SAMPLE_CREDIT = 2;
 // variance. More would chase, in tables that overlap badly, means that no weights can reach.
 static const double REFINED_STRENGTH = 6;
 
+// The error in such odds is at least twenty times this.
+static const double REFINED_TOLERANCE = 5e-3;
+
 PathSolver path_solver(const KmmPlan *plan, const LearnedSetup *setup, Arena *arena) {
     return (PathSolver){.plan = plan,
                         .setup = setup,
@@ -69,7 +72,8 @@ Status path_solve(PathSolver *solver, DesignRows rows, EntropyProblem problem, d
     problem.dense_size = setup->dense_size;
     problem.precisions = solver->precisions;
     problem.bound = fmin(plan->bound, MAX_RATIO);
-    problem.tolerance = plan->tolerance;
+    problem.tolerance =
+        setup->refinement && !plan->has_own_limits ? REFINED_TOLERANCE : plan->tolerance;
     problem.max_steps = plan->max_steps;
     const double part = problem.total_weight / (double)plan->n_train,
                  asked = plan->min_ess * problem.total_weight;

@@ -130,12 +130,12 @@ double learned_pass_seconds(CostTerms s, double rows) {
     return rows * (40.0 * s.plan->width + 1400) * s.rates->dense_flop;
 }
 
-// Four rounds are usual, each with a Hessian of some 250 features and 25 passes' worth of
-// search.
+// The rounds cost about as much as one on the whole sample, with a Hessian of some 250 features and
+// 25 passes' worth of search.
 PhaseCost learned_setup_work(CostTerms s) {
     const double rows = all_sampled_rows(s.plan), raw_features = 2.0 * s.plan->width + 500;
     const double learning =
-        4 * (rows * square(250) * s.rates->dense_flop + 25 * learned_pass_seconds(s, rows));
+        rows * square(250) * s.rates->dense_flop + 25 * learned_pass_seconds(s, rows);
     return (PhaseCost){
         .bytes = rows * s.b + 16 * s.k * raw_features + sizeof(KernelSpec) + sizeof(LogisticFit),
         .messages = 40,
