@@ -89,7 +89,7 @@ static TreeShape deep_shape(const Stage *stage) {
     return (TreeShape){.max_leaves = DEEP_LEAVES,
                        .row_share = row_share(stage),
                        .column_share = 0.6,
-                       .rate = stage->is_trial ? 0.5 : 0.2,
+                       .rate = stage->is_trial ? 0.5 : 0.15,
                        .rule = {.ridge = 2, .min_curvature = 0.05, .level_price = 0.2}};
 }
 
