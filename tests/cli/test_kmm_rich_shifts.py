@@ -11,7 +11,7 @@ KMM = ("kmm", *TABLES, "--out", "weights.h5")
 
 
 def write_ripples(rows, seed=0, strength=1.5):
-    """A shift in the joint pattern of two columns, which moves neither alone. Returns its weights."""
+    """A shift in two columns together, which moves neither alone. Returns its weights."""
     random = np.random.default_rng(seed)
     x = random.uniform(0, 1, (3 * rows, 4)).astype("f4")
     log_odds = strength * np.sin(10 * np.pi * x[:, 0]) * np.sin(8 * np.pi * x[:, 1])
