@@ -54,7 +54,7 @@ Smoother *smoother_create(const Descent *descent, Arena *arena) {
 }
 
 static void set_cosines(Axis *axis, int size, int count) {
-    if (!axis->is_identity && axis->size == size && axis->cosines == count)
+    if (count < 1 || (!axis->is_identity && axis->size == size && axis->cosines == count))
         return;
     float wave[4 * BYTE_BINS];
     for (int t = 0; t < 4 * count; t++)

@@ -50,7 +50,9 @@ def run_rival(truth):
 def measure(kind, rows, options):
     with case_folder(options.keep, name_of(kind, rows, options.seed)):
         truth = write_case(kind, rows, options.seed)
-        rival = remembered("lightgbm.json", lambda: run_rival(truth), options.rerun)
+        rival = {"nmse": np.nan, options.clock: np.nan}
+        if rows <= options.rival_rows:
+            rival = remembered("lightgbm.json", lambda: run_rival(truth), options.rerun)
         place = {"kind": kind, "rows": rows}
         found = [place | rival | {"method": "LightGBM", "seconds": rival[options.clock]}]
         for method in options.methods:
@@ -122,6 +124,7 @@ def main():
     parser.add_argument(
         "--rows", type=int, nargs="+", default=[50_000, 500_000, 5_000_000], help="in each table"
     )
+    parser.add_argument("--rival-rows", type=float, default=np.inf, help="the most for LightGBM")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--methods", nargs="*", choices=METHODS, default=["default"])
     parser.add_argument("--save", help="a CSV file for every case's figures")
