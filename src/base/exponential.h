@@ -1,4 +1,5 @@
-// An exponential that vectorises, and has the same bits under every instruction set.
+// An exponential and a logarithm that vectorise, and have the same bits under every instruction
+// set.
 #pragma once
 
 #include <math.h>
@@ -15,4 +16,11 @@ static inline float exponential(float x) {
     float power;
     memcpy(&power, &bits, sizeof power);
     return power * (1 + r * (1 + r * (0.5F + r * (1.0F / 6 + r * tail))));
+}
+
+// log(1 + x) for x in [0, 1], by the series of 2 artanh(x / (2 + x)).
+static inline float log_1_plus(float x) {
+    const float z = x / (2 + x), s = z * z;
+    const float tail = 1.0F / 7 + s * (1.0F / 9 + s * (1.0F / 11 + s * (1.0F / 13)));
+    return 2 * z * (1 + s * (1.0F / 3 + s * (1.0F / 5 + s * tail)));
 }

@@ -17,15 +17,11 @@ ISA_BODY void derivatives(int count, const float *scores, const float *labels, f
     }
 }
 
-// log(1 + x) = 2 atanh(x / (2 + x)), by its series.
 ISA_BODY void values(int count, const float *scores, const float *labels, float *losses) {
 #pragma omp simd
-    for (int i = 0; i < count; i++) {
-        const float odds = odds_against(scores[i]), s = odds / (2 + odds), q = s * s;
-        const float series =
-            1 + q * (1.0F / 3 + q * (1.0F / 5 + q * (1.0F / 7 + q * (1.0F / 9 + q * (1.0F / 11)))));
-        losses[i] = 2 * s * series + ((scores[i] > 0 ? scores[i] : 0) - labels[i] * scores[i]);
-    }
+    for (int i = 0; i < count; i++)
+        losses[i] = log_1_plus(odds_against(scores[i])) +
+                    ((scores[i] > 0 ? scores[i] : 0) - labels[i] * scores[i]);
 }
 
 ISA_VARIANTS(derivatives,

@@ -81,15 +81,21 @@ static void finish_sums(void *context, const double *totals, double *sums) {
 
 // Draws rows by their curvature, since a uniform sample misses the few that hold most of it.
 // `mean` is the mean curvature.
-static Status draw_rows(const Rows *rows, Arena *arena, PrioritySample *sample, double *mean) {
+static Status draw_hessian_rows(const Rows *rows, Arena *arena, PrioritySample *sample,
+                                double *mean) {
     const EntropyProblem *p = rows->problem;
     const RowMatrix *table = rows->of.rows.table;
     SCOPED_ARENA(scratch);
-    double *curvatures = ARENA_ARRAY(&scratch, double, p->row_count);
+    // Mostly they are the ratios, and a table that streams has no room for a copy.
+    const bool are_ratios =
+        comm_largest(p->comm, rows->ratios, p->row_count) < p->bound && !table->weights;
+    const int64_t copied = are_ratios ? 0 : p->row_count;
+    double *copy = ARENA_ARRAY(&scratch, double, copied);
     TRY(comm_agree(p->comm, arena_status(&scratch)));
-    for (int64_t i = 0; i < p->row_count; i++)
-        curvatures[i] = row_weight(table, i) * rows->ratios[i] *
-                        (rows->ratios[i] < p->bound ? 1 : CURVATURE_AT_BOUND);
+    for (int64_t i = 0; i < copied; i++)
+        copy[i] = row_weight(table, i) * rows->ratios[i] *
+                  (rows->ratios[i] < p->bound ? 1 : CURVATURE_AT_BOUND);
+    const double *curvatures = are_ratios ? rows->ratios : copy;
     *mean = weights_total(p->comm, table->rows, curvatures).mean;
     return priority_sample(p->comm, table, curvatures, random_key(0, "Hessian"),
                            rows->of.hessian_rows, arena, sample);
@@ -103,7 +109,7 @@ static Status add_gram(void *context, const double *theta, double *gram, double 
     SCOPED_ARENA(scratch);
     PrioritySample sample;
     double mean;
-    TRY(draw_rows(rows, &scratch, &sample, &mean));
+    TRY(draw_hessian_rows(rows, &scratch, &sample, &mean));
     float *features,
         *codes = arena_alloc(&scratch, sample.count, table->code_width * sizeof(float));
     double *curvatures = ARENA_ARRAY(&scratch, double, sample.count);

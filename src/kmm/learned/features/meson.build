@@ -1,1 +1,1 @@
-sources += files('design.c', 'kernel.c', 'tile.c')
+sources += files('design.c', 'kernel.c', 'tile.c', 'tile_loops.c')

@@ -51,6 +51,3 @@ void tile_add_scores(Tile *tile, const Term *term, const float *coefficients, fl
 
 // sums[k] += Σ_i fixed_point(weights[i] · feature k of row i)
 void tile_add_sums(Tile *tile, const Term *term, const double *weights, double *sums);
-
-// values[i] ← exp(values[i]), to float32 accuracy, for values within ±87.
-void tile_exponentiate(const Tile *tile, float *values);

@@ -1,6 +1,7 @@
 // The logistic model whose evidence chooses the kernel: P(a row is a test row) = sigmoid(θ·φ(x)).
 #include "kmm/learned/selection/learner.h"
 
+#include "base/exponential.h"
 #include "base/isa.h"
 #include "solve/cholesky.h"
 #include "solve/lbfgs.h"
@@ -30,13 +31,6 @@ Status logistic_lay_out(Learner *learner) {
     return arena_status(&learner->model_arena);
 }
 
-// log(1 + x) for x in [0, 1], by the series of 2 artanh(x / (2 + x)).
-static inline float log_1_plus(float x) {
-    const float z = x / (2 + x), s = z * z;
-    const float tail = 1.0F / 7 + s * (1.0F / 9 + s * (1.0F / 11 + s * (1.0F / 13)));
-    return 2 * z * (1 + s * (1.0F / 3 + s * (1.0F / 5 + s * tail)));
-}
-
 // For the tile that is loaded, whose scores are set.
 ISA_BODY void add_losses(Learner *learner, int64_t first, int count, double *loss) {
     const float *scores = learner->scores + first;
@@ -47,8 +41,7 @@ ISA_BODY void add_losses(Learner *learner, int64_t first, int count, double *los
     double losses[TILE_ROWS];
 #pragma omp simd
     for (int i = 0; i < count; i++)
-        odds[i] = fabsf(scores[i]) < 80 ? -fabsf(scores[i]) : -80;
-    tile_exponentiate(learner->tile, odds);
+        odds[i] = exponential(fabsf(scores[i]) < 80 ? -fabsf(scores[i]) : -80);
 #pragma omp simd
     for (int i = 0; i < count; i++) {
         const float sign = i < from_train ? -1 : 1, margin = sign * scores[i];
