@@ -98,9 +98,9 @@ def test_a_dry_run_covers_a_rich_shift():
 def test_a_model_of_tables_that_lie_apart_suits_new_rows():
     """Half of the test rows are on black squares, which the training table lacks."""
     random = np.random.default_rng(1)
-    x = random.integers(0, 12, (40000, 2))
+    x = random.integers(0, 30, (40000, 2))
     frame = pd.DataFrame(x.astype(str), columns=["a", "b"]).add_prefix("c_") + "x"
-    is_black = (random.random((12, 12)) < 0.5)[x[:, 0], x[:, 1]]
+    is_black = (random.random((30, 30)) < 0.5)[x[:, 0], x[:, 1]]
     white = frame[:30000][~is_black[:30000]]
     white[:6000].to_csv("train.csv", index=False)
     white[6000:].to_csv("more.csv", index=False)
