@@ -50,7 +50,7 @@ static int sample_values(Learner *learner, int j, double sorted[QUANTILE_ROWS + 
         count = tile_load(learner->tile, learner->rows, first);
         const float *values = tile_values(learner->tile, j);
 #pragma omp simd reduction(min : low) reduction(max : high) reduction(+ : sum, squares)
-        for (int i = 0; i < count; i++) {
+        for (int64_t i = 0; i < count; i++) {
             low = values[i] < low ? values[i] : low;
             high = values[i] > high ? values[i] : high;
             sum += values[i];
