@@ -22,10 +22,7 @@ typedef struct {
 enum { MEMBERS = 11 };
 
 #define MEMBER(name, type, rows, width, array, member)                                             \
-    {                                                                                              \
-        name, type, rows, width, (char *)(array) + offsetof(__typeof__(*(array)), member),         \
-            sizeof *(array)                                                                        \
-    }
+    { name, type, rows, width, (array) ? (void *)&(array)->member : NULL, sizeof *(array) }
 
 static void list_members(const Ensemble *e, StoredColumn *columns, Member members[MEMBERS]) {
     const EnsembleSize size = e->size;

@@ -116,9 +116,9 @@ static Status propose_products(Learner *learner) {
 // Variables whose groups are the digits of one code, so that a pass over the rows tabulates every
 // pair between two bundles.
 typedef struct {
+    uint8_t *codes;   // [rows]
     int first, count; // in the list
     int size;         // of the codes
-    uint8_t *codes;   // [rows]
     uint8_t groups[MAX_BUNDLED][MAX_CODES];
 } Bundle;
 
