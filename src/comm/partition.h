@@ -84,6 +84,13 @@ static inline int64_t represented_rows(const RowMatrix *matrix) {
     return matrix->counted_rows ? matrix->counted_rows : matrix->rows.total;
 }
 
+// The independent units that a row stands for: its count, or 1.
+static inline double row_units(const RowMatrix *matrix, int64_t own_row) {
+    return matrix->counted_rows ? row_weight(matrix, own_row) * (double)matrix->counted_rows /
+                                      (double)matrix->rows.total
+                                : 1;
+}
+
 static inline double cluster_size_of(const RowMatrix *matrix) {
     return matrix->cluster_size > 1 ? matrix->cluster_size : 1;
 }

@@ -1,5 +1,6 @@
 sources += files(
   'path_checks.c', 'registry.c', 'runner.c', 'summary.c',
+  'kmm/study.c', 'kmm/study_views.c',
   'shared/cluster_column.c', 'shared/clusters.c',
   'shared/fingerprints.c', 'shared/image_shape.c', 'shared/input_options.c', 'shared/inputs.c', 'shared/labels.c',
   'shared/page.c', 'shared/print.c', 'shared/run.c',

@@ -44,6 +44,10 @@ typedef struct {
     double *block, *fits[2]; // [BLOCK_ROWS][regressors.count], [BLOCK_ROWS][count]
 } Work;
 
+static double sign_of(const Study *study, const Arm *arm) {
+    return !arm->cells ? 0 : arm->name && arm == &study->arms[study->control] ? -1 : 1;
+}
+
 static const double *weights_of(const Arm *arm) {
     return arm->weights ? arm->weights : arm->rows->weights;
 }
@@ -256,9 +260,9 @@ static void add_row(const Work *work, Pass pass, int a, int64_t row, int64_t in_
         const int64_t at = in_block * work->count + k;
         const double own = arm->cells ? response(work, a, arm->cells, row, k) : 0;
         // An arm that is not weighted needs no regression: its rows stand for themselves.
-        double fit = arm->weights ? 0 : arm->sign * own;
+        double fit = arm->weights ? 0 : sign_of(study, arm) * own;
         for (int b = 0; b < study->arm_count; b++)
-            fit += study->arms[b].weights ? study->arms[b].sign * work->fits[b][at] : 0;
+            fit += study->arms[b].weights ? sign_of(study, &study->arms[b]) * work->fits[b][at] : 0;
         if (pass == PASS_TARGET) {
             work->target_fits[k] += in_target * fit;
             continue;
@@ -268,7 +272,7 @@ static void add_row(const Work *work, Pass pass, int a, int64_t row, int64_t in_
         const double of_target = copies * bessel * square(in_target * (fit - work->target_fits[k]));
         work->errors[k].squares += of_residual + of_target;
         work->errors[k].fourth_powers += copies * (square(of_residual) + square(of_target));
-        work->errors[k].imbalance += arm->sign * share * work->fits[a][at];
+        work->errors[k].imbalance += sign_of(study, arm) * share * work->fits[a][at];
         level_gaps_add_residual(&work->level_gaps[a], codes, k, share, own - work->fits[a][at]);
     }
 }
@@ -335,6 +339,8 @@ static Estimate estimate_of(const Work *work, int k, bool is_effect) {
     const Study *study = work->study;
     const Errors errors = work->errors[k];
     Estimate estimate = {.outcome = &study->outcomes->of[k],
+                         .outcome_index = k,
+                         .quantile = NAN,
                          .imbalance = errors.imbalance - work->target_fits[k]};
     double fewest_rows = INFINITY, all_rows = 0;
     for (int a = 0; a < study->arm_count; a++) {
@@ -343,9 +349,10 @@ static Estimate estimate_of(const Work *work, int k, bool is_effect) {
             continue;
         const ArmMean m = work->means[a][k];
         estimate.arm_means[a] = m.mean;
-        estimate.value += arm->sign * m.mean;
-        estimate.imbalance += arm->sign * level_gaps_imbalance(&work->level_gaps[a], k);
-        estimate.unweighted += arm->sign * mean_in_arm(work, arm, arm->rows->weights, k).mean;
+        estimate.value += sign_of(study, arm) * m.mean;
+        estimate.imbalance += sign_of(study, arm) * level_gaps_imbalance(&work->level_gaps[a], k);
+        estimate.unweighted +=
+            sign_of(study, arm) * mean_in_arm(work, arm, arm->rows->weights, k).mean;
         estimate.missing_share = fmax(estimate.missing_share, 1 - m.present / m.total);
         const double draws = m.effective_rows / cluster_size_of(arm->rows);
         fewest_rows = fmin(fewest_rows, m.present > 0 ? draws : 0);
@@ -383,7 +390,7 @@ Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *
     const int count = study->outcomes->count;
     *estimates = (Estimates){.count = count,
                              .of = ARENA_ARRAY(arena, Estimate, count),
-                             .are_effects = study->arm_count == 2 && study->arms[1].sign != 0};
+                             .are_effects = study->arm_count == 2 && study->arms[1].cells};
     TRY(comm_agree(job->comm, arena_status(arena)));
     job_phase(job, "estimates");
     SCOPED_ARENA(scratch);
@@ -391,7 +398,7 @@ Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *
     TRY(prepare(&work, &scratch));
     for (int a = 0; a < study->arm_count; a++) {
         const Arm *arm = &study->arms[a];
-        for (int k = 0; k < count && arm->sign != 0; k++)
+        for (int k = 0; k < count && sign_of(study, arm) != 0; k++)
             work.means[a][k] = mean_in_arm(&work, arm, weights_of(arm), k);
         if (arm->weights)
             TRY(fit_arm(&work, a));

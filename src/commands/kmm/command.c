@@ -16,12 +16,13 @@ static Status run_two_tables(Run *run, KmmResult *result) {
     result->weights = result->fitted.values;
     if (run->skips_verdict)
         return STATUS_OK;
-    const Arm train = {.rows = result->weighing.pair.train,
-                       .cells = result->outcomes.cells,
-                       .weights = result->weights,
-                       .sign = 1};
-    TRY(kmm_estimate(run, train, (Arm){.rows = result->weighing.pair.test, .target_share = 1},
-                     result));
+    const EncodedPair *pair = &result->weighing.pair;
+    const Arm arms[] = {{.rows = pair->train,
+                         .frame = &pair->frames[0]->cells,
+                         .cells = result->outcomes.cells,
+                         .weights = result->weights},
+                        {.rows = pair->test, .frame = &pair->frames[1]->cells, .target_share = 1}};
+    TRY(kmm_estimate(run, arms, LENGTH_OF(arms), 0, result));
     TRY(weights_diagnose(job, &result->weighing.plan, &result->judged, result->weights,
                          &inputs->arena, &result->diagnosis));
     TRY(kmm_judge(run, result));

@@ -1,5 +1,6 @@
 #include "commands/kmm/kmm.h"
 
+#include "commands/kmm/study_views.h"
 #include "commands/shared/clusters.h"
 #include "commands/shared/summary.h"
 
@@ -60,28 +61,6 @@ static json_t *comparison_to_json(const KmmResult *result) {
     return facts;
 }
 
-static json_t *estimates_to_json(const Estimates *estimates) {
-    json_t *list = json_array();
-    for (const Estimate *e = estimates->of; e && e < estimates->of + estimates->count; e++) {
-        json_t *object =
-            json_pack("{s:o, s:o, s:o}", "name", json_text(e->outcome->name), "column",
-                      json_text(e->outcome->column_name), "level", json_text(e->outcome->level));
-        set_number(object, "unweighted", e->unweighted);
-        set_number(object, "estimate", e->value);
-        set_number(object, "se", e->se);
-        set_number(object, "low", e->interval.low);
-        set_number(object, "high", e->interval.high);
-        set_number(object, "imbalance", e->imbalance);
-        set_number(object, "missing_share", e->missing_share);
-        if (estimates->are_effects) {
-            set_number(object, "treated", e->arm_means[TREATED]);
-            set_number(object, "control", e->arm_means[CONTROL]);
-        }
-        json_array_append_new(list, object);
-    }
-    return list;
-}
-
 static json_t *margins_to_json(const Margins *margins) {
     json_t *list = json_array();
     for (const Margin *margin = margins->of; margin && margin < margins->of + margins->count;
@@ -113,6 +92,8 @@ static json_t *unmatched_to_json(const ExactMeans *means, const Encoder *encoder
 static void add_study(const KmmResult *result, json_t *facts) {
     const Groups *groups = &result->groups;
     json_object_set_new(facts, "estimates", estimates_to_json(&result->estimates));
+    if (groups->column)
+        json_object_set_new(facts, "arms", arm_means_to_json(&result->estimates));
     if (result->margins.path)
         json_object_set_new(facts, "margins", margins_to_json(&result->margins));
     if (result->fitted.means.is_asked)

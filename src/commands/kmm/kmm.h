@@ -36,8 +36,8 @@ Status kmm_load(Run *run, const InputArguments *named, int64_t n_train, int64_t 
 // Plans the weighing of the inputs' two matrices, and settles the run with that.
 Status kmm_settle(Run *run, KmmResult *result);
 
-// Fills the estimates, if there are outcomes, from two arms that hold the rows of the weighing.
-Status kmm_estimate(Run *run, Arm first, Arm second, KmmResult *result);
+// Fills the estimates, if there are outcomes, from arms that hold the rows of the weighing.
+Status kmm_estimate(Run *run, const Arm *arms, int arm_count, int control, KmmResult *result);
 
 // Once there is a diagnosis: the shift that is left, the warnings and the verdict, and then the
 // verdict's last checks.

@@ -315,8 +315,7 @@ Status kmm_run_margins(Run *run, KmmResult *result) {
                          .arm_count = 1,
                          .arms = {{.rows = &problem.rows,
                                    .cells = result->outcomes.cells,
-                                   .weights = result->weights,
-                                   .sign = 1}},
+                                   .weights = result->weights}},
                          .known_means = problem.targets,
                          .seed = run->seed};
     if (result->outcomes.count > 0)

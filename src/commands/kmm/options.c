@@ -45,6 +45,7 @@ const OptionGroup kmm_option_groups[] = {{"Tables", .options = table_options},
                                          {"Tables", row_weight_options, .offset = AT(inputs)},
                                          {"Tables", cluster_options, .offset = AT(inputs)},
                                          {"Surveys and treatments", .options = study_options},
+                                         {"Estimates", estimate_options, .offset = AT(estimate)},
                                          {"Output", .options = output_options},
                                          REPORT_GROUP("Output"),
                                          {"Output", writing_options, .offset = AT(inputs)},
@@ -127,6 +128,7 @@ Status kmm_resolve_options(const Run *run, KmmArguments *arguments) {
 void kmm_add_settings(const KmmArguments *arguments, json_t *settings) {
     inputs_add_settings(&arguments->inputs, settings);
     options_add_settings(study_options, arguments, settings);
+    options_add_settings(estimate_options, &arguments->estimate, settings);
     options_add_settings(method_options, arguments, settings);
     if (arguments->treatment && arguments->estimand <= ESTIMAND_ATT)
         json_object_set_new(settings, "estimand", json_string("att"));

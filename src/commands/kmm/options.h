@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands/command.h"
+#include "commands/kmm/study.h"
 #include "kmm/kmm.h"
 
 #define ESTIMAND_NAMES "att|atc|ate"
@@ -22,6 +23,7 @@ typedef struct {
     KmmOptions kmm;
     NumberList sigma;
     Names outcomes;
+    EstimateOptions estimate;
     const char *margins;
     const char *treatment, *treated;
     Estimand estimand;

@@ -1,82 +1,11 @@
 #include "commands/kmm/kmm.h"
 
 #include "base/top_items.h"
+#include "commands/kmm/study_views.h"
 #include "commands/shared/page.h"
 #include "report/column_sections.h"
 #include "report/plots/plots.h"
 #include "report/term_sections.h"
-
-enum { MAX_SHOWN_ESTIMATES = 40 };
-
-// Outcomes have different units, so each row has a scale of its own.
-static void draw_interval(FILE *out, const Estimate *e, bool is_effect) {
-    Axis axis = axis_empty(AXIS_NUMBER, NULL);
-    const double ends[] = {e->unweighted, e->interval.low, e->interval.high,
-                           is_effect ? 0 : e->value};
-    for (int i = 0; i < LENGTH_OF(ends); i++)
-        axis_include(&axis, ends[i]);
-    if (!isfinite(e->se) || !(axis.low < axis.high))
-        return;
-    fputs(
-        "<svg height=\"18\" role=\"img\" aria-label=\"The interval beside the unweighted figure\">",
-        out);
-    draw_segment(out, "grid", (Point){0, 50}, (Point){100, 50});
-    if (is_effect)
-        draw_segment(out, "rule dashed", (Point){axis_place(&axis, 0), 0},
-                     (Point){axis_place(&axis, 0), 100});
-    draw_segment(out, "line s1", (Point){axis_place(&axis, e->interval.low), 50},
-                 (Point){axis_place(&axis, e->interval.high), 50});
-    draw_mark(out, SERIES_TRAIN, (Point){axis_place(&axis, e->unweighted), 50});
-    draw_mark(out, SERIES_CORRECTED, (Point){axis_place(&axis, e->value), 50});
-    fputs("</svg>", out);
-}
-
-static void put_estimate(FILE *out, const Estimate *e, bool is_effect) {
-    fprintf(out,
-            "<tr><th scope=\"row\"><bdi>%s</bdi></th><td><b>%s</b></td><td>%s to %s</td>"
-            "<td class=\"extra\">%s</td><td>%s</td><td class=\"extra bar\">",
-            html_name(e->outcome->name).text, estimate_text(e, e->value, is_effect).text,
-            estimate_text(e, e->interval.low, is_effect).text,
-            estimate_text(e, e->interval.high, is_effect).text, estimate_text(e, e->se, false).text,
-            estimate_text(e, e->unweighted, is_effect).text);
-    draw_interval(out, e, is_effect);
-    fputs("</td></tr>\n", out);
-}
-
-static void put_left_out(FILE *out, int shown, int count) {
-    if (shown < count)
-        fprintf(out, "<p class=\"aside\">And %s more, which <code>--json</code> lists.</p>",
-                text_count(count - shown).text);
-}
-
-static void section_estimates(FILE *out, const Estimates *estimates, const Groups *groups) {
-    const int shown = (int)min_i64(estimates->count, MAX_SHOWN_ESTIMATES);
-    if (shown == 0)
-        return;
-    if (estimates->are_effects)
-        section_begin(
-            out, "Effects",
-            "Each is the weighted mean of the treated rows less that of the controls: the "
-            "average effect on %s. The dot and its line are the estimate and its interval, "
-            "the circle is the unweighted difference, and the dashed line is 0.",
-            estimand_rows(groups->estimand));
-    else
-        section_begin(out, "Estimates",
-                      "Each is the weighted mean or share of the training rows. The dot and its "
-                      "line are the estimate and its interval, and the circle is the unweighted "
-                      "figure.");
-    figure_begin(out, NULL);
-    fputs("<table class=\"numbers\"><tr><th>Outcome</th><th>Estimate</th><th>95% interval</th>"
-          "<th class=\"extra\">Standard error</th><th>Unweighted</th><td class=\"extra "
-          "bar\"></td></tr>\n",
-          out);
-    for (int k = 0; k < shown; k++)
-        put_estimate(out, &estimates->of[k], estimates->are_effects);
-    fputs("</table>", out);
-    put_left_out(out, shown, estimates->count);
-    figure_end(out);
-    section_end(out);
-}
 
 static void plot_shares(FILE *out, const Margin *levels, int count) {
     TopItems chosen = {.max = MAX_TOP_ITEMS};
@@ -211,7 +140,7 @@ Status kmm_page(Run *run, const void *state, FILE *out) {
         return STATUS_OK;
 
     page_header(out, run, "Weights");
-    section_estimates(out, &result->estimates, &result->groups);
+    section_estimates(out, &result->estimates, estimand_rows(result->groups.estimand));
     page_verdict(out, run);
     put_tiles(out, result);
     if (result->margins.path) {

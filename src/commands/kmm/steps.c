@@ -21,10 +21,8 @@ Status kmm_open(Job *job, KmmResult *result, InputArguments *named) {
     *named = arguments->inputs;
     named->set_aside = (Names){outcomes.count + (arguments->treatment != NULL), aside};
     TRY(inputs_open(job, named, inputs));
-    if (outcomes.count == 0)
-        return STATUS_OK;
-    return outcomes_read(job, &inputs->train, outcomes, arguments->inputs.categorical,
-                         &inputs->arena, &result->outcomes);
+    return study_read_outcomes(job, &arguments->estimate, outcomes, arguments->inputs.categorical,
+                               inputs, &result->outcomes);
 }
 
 // Once the encoder is fitted: what all the steps will need.
@@ -114,7 +112,7 @@ Status kmm_settle(Run *run, KmmResult *result) {
     return run_settle(run, settings, json_incref(fingerprints));
 }
 
-Status kmm_estimate(Run *run, Arm first, Arm second, KmmResult *result) {
+Status kmm_estimate(Run *run, const Arm *arms, int arm_count, int control, KmmResult *result) {
     if (result->outcomes.count == 0)
         return STATUS_OK;
     Inputs *inputs = &result->inputs;
@@ -127,17 +125,20 @@ Status kmm_estimate(Run *run, Arm first, Arm second, KmmResult *result) {
         TRY(gaussian_basis(run->job.comm, result->weighing.pair.train, result->weighing.pair.test,
                            &result->weighing.plan.bandwidths, run->seed, &scratch, &basis));
     const KmmOutcome *outcome = &result->fitted.outcome;
-    if (outcome->has_rich_terms) {
-        const bool is_reversed = first.rows != result->weighing.pair.train;
-        first.log_odds = &outcome->log_odds[is_reversed];
-        second.log_odds = &outcome->log_odds[!is_reversed];
+    Study study = {.outcomes = &result->outcomes,
+                   .arm_count = arm_count,
+                   .control = control,
+                   .basis = basis,
+                   .encoder = &inputs->encoder,
+                   .options = &result->arguments.estimate,
+                   .target_left_out = outcome->share_left_out,
+                   .seed = run->seed};
+    for (int a = 0; a < arm_count; a++) {
+        study.arms[a] = arms[a];
+        if (outcome->has_rich_terms && arm_count == 2)
+            study.arms[a].log_odds =
+                &outcome->log_odds[arms[a].rows != result->weighing.pair.train];
     }
-    const Study study = {.outcomes = &result->outcomes,
-                         .arm_count = 2,
-                         .arms = {first, second},
-                         .basis = basis,
-                         .encoder = &inputs->encoder,
-                         .seed = run->seed};
     return estimates_compute(&run->job, &study, &inputs->arena, &result->estimates);
 }
 

@@ -1,6 +1,7 @@
 #include "commands/kmm/kmm.h"
 
 #include "base/top_items.h"
+#include "commands/kmm/study_views.h"
 #include "commands/shared/summary.h"
 
 #include <limits.h>
@@ -114,26 +115,6 @@ static void print_groups(const Groups *groups) {
     }
 }
 
-static void print_estimates(const Estimates *estimates, const Groups *groups) {
-    const bool are_effects = estimates->are_effects;
-    if (estimates->count == 0)
-        return;
-    if (are_effects)
-        printf("\nAverage effects on %s (treated minus controls)\n",
-               estimand_rows(groups->estimand));
-    else
-        printf("\nEstimates\n");
-    print_label("outcome", "", "");
-    printf(" %10s %10s %10s  %s\n", "unweighted", "estimate", "std. error", "95% interval");
-    for (const Estimate *e = estimates->of; e && e < estimates->of + estimates->count; e++) {
-        print_label(e->outcome->name, "", "");
-        printf(" %10s %10s %10s  %s to %s\n", estimate_text(e, e->unweighted, are_effects).text,
-               estimate_text(e, e->value, are_effects).text, estimate_text(e, e->se, false).text,
-               estimate_text(e, e->interval.low, are_effects).text,
-               estimate_text(e, e->interval.high, are_effects).text);
-    }
-}
-
 static void print_margins(const Margins *margins) {
     if (margins->count == 0)
         return;
@@ -158,7 +139,7 @@ static void print_margins(const Margins *margins) {
 void kmm_print(const void *state) {
     const KmmResult *result = state;
     print_groups(&result->groups);
-    print_estimates(&result->estimates, &result->groups);
+    print_estimates(&result->estimates, estimand_rows(result->groups.estimand));
     if (result->margins.path) {
         print_weights(result);
         print_margins(&result->margins);

@@ -57,7 +57,8 @@ static Arm arm_of(const KmmResult *result, int g) {
     return (Arm){.rows = g == groups_first_weighted(groups) ? pair->train : pair->test,
                  .cells = group->cells,
                  .weights = group->weights,
-                 .sign = g == TREATED ? 1 : -1,
+                 .frame = group->rows,
+                 .name = group->level,
                  .target_share = groups_are_both_weighted(groups) ? group->share : !group->weights};
 }
 
@@ -107,6 +108,7 @@ Status kmm_run_treatment(Run *run, KmmResult *result) {
                 : weigh(job, &result->weighing, &result->fitted));
     groups->of[groups_first_weighted(groups)].weights = result->fitted.values;
     TRY(groups_merge_weights(job->comm, groups, result->weights));
-    TRY(kmm_estimate(run, arm_of(result, CONTROL), arm_of(result, TREATED), result));
+    const Arm arms[] = {arm_of(result, CONTROL), arm_of(result, TREATED)};
+    TRY(kmm_estimate(run, arms, LENGTH_OF(arms), CONTROL, result));
     return judge_groups(run, reverse, result);
 }

@@ -1,0 +1,12 @@
+// What kmm is asked to estimate: the options, and the columns that they name.
+#pragma once
+
+#include "commands/shared/inputs.h"
+#include "estimate/estimates.h"
+
+// They fill an EstimateOptions.
+extern const Option estimate_options[];
+
+// Collective. Reads the outcomes of inputs->train, if there are any.
+Status study_read_outcomes(const Job *job, const EstimateOptions *options, Names names,
+                           Names categorical, Inputs *inputs, Outcomes *outcomes);
