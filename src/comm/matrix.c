@@ -35,22 +35,18 @@ RowMatrix matrix_view(const RowMatrix *source, int width, RowMap *map, const voi
                        .value_spool = spool_view(arena, shape_of(source, width), rows)};
 }
 
-int64_t weights_normalise(Comm comm, RowRange rows, double *weights) {
+double weights_normalise(Comm comm, RowRange rows, double *weights) {
     // Lighter rows change no sum, and the solvers divide by a weight.
     const double negligible = 1e-15;
     const int exponent = ilogb(comm_largest(comm, weights, rows.count));
     ExactSum sum = {0};
-    bool has_fraction = false;
-    for (int64_t i = 0; i < rows.count; i++) {
-        has_fraction |= weights[i] != floor(weights[i]);
+    for (int64_t i = 0; i < rows.count; i++)
         exact_sum_add(&sum, weights[i] = scalbn(weights[i], -exponent));
-    }
     comm_sum_exact(comm, &sum, 1);
-    const double total = exact_sum_value(&sum), given = scalbn(total, exponent);
-    const double mean = total / (double)rows.total;
+    const double total = exact_sum_value(&sum), mean = total / (double)rows.total;
     for (int64_t i = 0; i < rows.count; i++)
         weights[i] = weights[i] > negligible * mean ? weights[i] / mean : 0;
-    return comm_any(comm, has_fraction) || given > 0x1p48 ? 0 : (int64_t)given;
+    return scalbn(total, exponent);
 }
 
 void widen_to_columns(Comm comm, const RowMatrix *matrix, float *min, float *max) {

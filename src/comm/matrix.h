@@ -16,8 +16,8 @@ RowMatrix matrix_view(const RowMatrix *source, int width, RowMap *map, const voi
                       Arena *arena);
 
 // Collective. Scales weights that are finite, not negative and not all 0 to a mean of 1, and
-// returns RowMatrix.counted_rows for them.
-int64_t weights_normalise(Comm comm, RowRange rows, double *weights);
+// returns the sum that they had.
+double weights_normalise(Comm comm, RowRange rows, double *weights);
 
 // Collective. Widens min[width] and max[width] to hold each column's values. NaN is passed over.
 void widen_to_columns(Comm comm, const RowMatrix *matrix, float *min, float *max);

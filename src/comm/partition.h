@@ -43,7 +43,7 @@ typedef struct {
     int coded_count;       // the last features, which are the codes of categories
     float *values;         // [rows.count][width]
     const double *weights; // [rows.count]; NULL for equal ones
-    int64_t counted_rows;  // their sum as given, if they were whole numbers; else 0
+    int64_t counted_rows;  // their sum as given, if they are counts; 0 for design weights
     // [rows.count] A hash that the rows of one draw share, in either table; NULL if each row is a
     // draw.
     const uint32_t *clusters;
@@ -79,7 +79,7 @@ static inline double row_weight(const RowMatrix *matrix, int64_t own_row) {
     return matrix->weights ? matrix->weights[own_row] : 1;
 }
 
-// The rows that a table stands for. Weights that are whole numbers count repeated rows.
+// The rows that a table stands for.
 static inline int64_t represented_rows(const RowMatrix *matrix) {
     return matrix->counted_rows ? matrix->counted_rows : matrix->rows.total;
 }
@@ -101,6 +101,7 @@ static inline double design_effect_of(const RowMatrix *matrix) {
 
 // That of a uniform sample, which holds fewer rows of each cluster.
 static inline double sample_design_effect(const RowMatrix *matrix, int64_t sampled_rows) {
-    const double part = (double)(sampled_rows - 1) / (double)max_i64(matrix->rows.total - 1, 1);
+    const double part =
+        (double)(sampled_rows - 1) / (double)max_i64(represented_rows(matrix) - 1, 1);
     return 1 + (design_effect_of(matrix) - 1) * clip(part, 0, 1);
 }

@@ -3,7 +3,7 @@ sources += files(
   'kmm/study.c', 'kmm/study_views.c',
   'shared/cluster_column.c', 'shared/clusters.c',
   'shared/fingerprints.c', 'shared/image_shape.c', 'shared/input_options.c', 'shared/inputs.c', 'shared/labels.c',
-  'shared/page.c', 'shared/print.c', 'shared/run.c',
+  'shared/page.c', 'shared/print.c', 'shared/row_weights.c', 'shared/run.c',
   'shared/saved_model.c', 'shared/shifts_json.c', 'shared/shifts_text.c', 'shared/streaming.c',
   'kmm/command.c', 'kmm/exact_means.c', 'kmm/groups.c', 'kmm/json.c', 'kmm/margin_file.c',
   'kmm/margin_shares.c', 'kmm/margins.c', 'kmm/options.c', 'kmm/page.c', 'kmm/steps.c',

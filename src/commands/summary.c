@@ -14,12 +14,9 @@ static void print_row_weights(const Inputs *inputs, int side) {
     const RowWeights *weights = &inputs->weights[side];
     if (!weights->values)
         return;
-    printf("%-9s weighted: %s effective rows", "",
-           text_count(llrint(inputs->effective_rows[side])).text);
-    if (weights->counted_rows)
-        printf("; the weights are whole numbers, and count %s rows",
-               text_count(weights->counted_rows).text);
-    putchar('\n');
+    printf(weights->counted_rows ? "%-9s counted: %s units\n"
+                                 : "%-9s weighted: %s effective rows\n",
+           "", text_count(llrint(inputs->effective_rows[side])).text);
 }
 
 static void print_inputs(const Inputs *inputs) {

@@ -72,7 +72,8 @@ static Status refuse_unmatched(MarkedTable side, MarkedTable other, const Encode
                   side.table->path, other.table->path, rename, count > 1 ? "others" : "it",
                   options->purpose == ENCODE_FOR_KERNEL
                       ? "; a column of survey weights goes in --train-weights or --test-weights, "
-                        "and one to estimate in kmm's --outcome"
+                        "one of counts in --train-counts or --test-counts, and one to estimate in "
+                        "kmm's --outcome"
                       : "");
 }
 

@@ -10,19 +10,23 @@ WeightSummary weights_summarise(Comm comm, const RowMatrix *rows, const double *
     double totals[TOTALS] = {0}, min = INFINITY, max = 0;
     for (int64_t i = 0; i < rows->rows.count; i++) {
         const double weight = weights[i], own = row_weight(rows, i);
-        totals[AT_ZERO] += weight <= 1e-6 * own;
-        totals[AT_BOUND] += own > 0 && weight >= own * bound * (1 - 1e-6);
+        const double units = rint(row_units(rows, i));
+        totals[AT_ZERO] += weight <= 1e-6 * own ? units : 0;
+        totals[AT_BOUND] += own > 0 && weight >= own * bound * (1 - 1e-6) ? units : 0;
         min = weight < min ? weight : min;
         max = weight > max ? weight : max;
     }
     comm_reduce_all(comm, totals, TOTALS, MPI_DOUBLE, MPI_SUM);
-    const double n = (double)rows->rows.total;
+    const double n = (double)represented_rows(rows);
+    const double effective =
+        rows->counted_rows ? effective_under(comm, rows, weights) : all.effective_rows;
     return (WeightSummary){
         .min = comm_min(comm, min),
         .max = comm_max(comm, max),
         .mean = all.mean,
-        .effective_size = all.effective_rows / design_effect_of(rows),
+        .effective_size = effective / design_effect_of(rows),
         .design_effect = design_effect_of(rows),
+        .draws = n / design_effect_of(rows),
         .share_at_zero = totals[AT_ZERO] / n,
         .share_at_bound = totals[AT_BOUND] / n,
     };

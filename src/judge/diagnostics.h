@@ -9,6 +9,7 @@ typedef struct {
     double min, max, mean;
     double effective_size; // (Σβ)² / Σβ², over the next
     double design_effect;  // of the rows' clusters, or 1
+    double draws;          // the rows, or the units that they count, over that
     double share_at_zero, share_at_bound;
 } WeightSummary;
 

@@ -80,16 +80,11 @@ typedef struct {
     char text[96];
 } Advice;
 
-static double draws_of(const KmmPlan *plan, const Diagnosis *diagnosis) {
-    return (double)plan->n_train / fmax(diagnosis->weights.design_effect, 1);
-}
-
 // It asks for no more rows than would pass, since each costs balance.
 static Advice for_more_rows(const KmmPlan *plan, const Diagnosis *diagnosis) {
     const double enough =
         fmin(AMPLE_SHARE * diagnosis->train_rows, fmax(diagnosis->test_rows, FEW_ROWS));
-    const double share = enough / draws_of(plan, diagnosis),
-                 step = pow(10, floor(log10(share)) - 1);
+    const double share = enough / diagnosis->weights.draws, step = pow(10, floor(log10(share)) - 1);
     Advice advice = {"a larger --ridge or a smaller --bound trades balance for stability"};
     if (is_learned(plan))
         snprintf(advice.text, sizeof advice.text, "--min-ess %g trades balance for stability",
@@ -137,12 +132,13 @@ void warn_about_weights(const Job *job, const KmmPlan *plan, const KmmOutcome *o
     const bool is_noisy = grade_effective_size(diagnosis) != GRADE_GOOD &&
                           weights.effective_size < SCANT_SHARE * diagnosis->train_rows;
     const bool is_bounded = weights.share_at_bound > MAX_SHARE_AT_BOUND;
+    const ShortText rows = text_count(llrint(weights.draws * weights.design_effect));
     if (lacks_rows)
         warn_about_support(job, tell, &diagnosis->support);
     if (is_noisy)
         tell(job,
              "the weights leave an effective %s of %s rows, so a weighted model will be noisy; %s",
-             text_count(llrint(weights.effective_size)).text, text_count(plan->n_train).text,
+             text_count(llrint(weights.effective_size)).text, rows.text,
              grade_columns(&diagnosis->columns) == GRADE_GOOD
                  ? for_more_rows(plan, diagnosis).text
                  : "the training table has too few rows like the test rows");
@@ -151,10 +147,9 @@ void warn_about_weights(const Job *job, const KmmPlan *plan, const KmmOutcome *o
              "%.1f%% of the weights are held down by --bound %g; a larger one would balance "
              "the tables better",
              100 * weights.share_at_bound, plan->bound);
-    if (weights.effective_size < 0.99 * plan->min_ess * draws_of(plan, diagnosis))
+    if (weights.effective_size < 0.99 * plan->min_ess * weights.draws)
         job_warn(job, "--min-ess %g was not reached: the weights leave an effective %s of %s rows",
-                 plan->min_ess, text_count(llrint(weights.effective_size)).text,
-                 text_count(plan->n_train).text);
+                 plan->min_ess, text_count(llrint(weights.effective_size)).text, rows.text);
     const bool is_explained = lacks_rows || is_noisy || is_bounded;
     if (grade_mismatch(mismatch) == GRADE_POOR)
         tell(job, "the weights leave %.0f%% of the shift, as measured by MMD²%s%s",

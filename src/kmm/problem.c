@@ -49,17 +49,11 @@ Status kmm_check_bound(const KmmPlan *plan, int64_t size) {
 // With c copies of a row on average, the kernel's term grows by c² and the ridge's by c.
 KmmPlan plan_for_counted_rows(const Task *task) {
     // Larger counts would leave the problem with next to no ridge.
-    const double max_copies = 100, notable_copies = 10;
+    const double max_copies = 100;
     KmmPlan plan = *task->plan;
     const double rows = (double)represented_rows(task->train), copies = rows / (double)plan.n_train;
     plan.ridge /= fmin(copies, max_copies);
     plan.epsilon = isnan(plan.epsilon) && copies != 1 ? 1 - 1 / sqrt(rows) : plan.epsilon;
-    if (copies > notable_copies && plan.ridge > 0 && plan.ridge < 0.1)
-        job_warn(task->job,
-                 "the training weights are whole numbers, so they count repeated rows, and the "
-                 "ridge acts as one of %.2g would without them; if they are a survey's weights, "
-                 "use --ridge %.3g",
-                 plan.ridge, fmin(copies, max_copies));
     return plan;
 }
 

@@ -70,7 +70,8 @@ static int add_tile(Dual *dual, int64_t first) {
     }
     for (int i = 0; i < count; i++) {
         terms[SUM_OF_PSI][i] = weights[i] * (scores[i] > log_bound ? 1 + scores[i] - log_bound : 1);
-        terms[SUM_OF_SQUARES][i] = SQUARE_SCALE * square(weights[i]);
+        terms[SUM_OF_SQUARES][i] =
+            SQUARE_SCALE * (weights[i] * (p->has_counts ? ratios[i] : weights[i]));
         terms[SUM_AT_BOUND][i] = ratios[i] < bound ? 0 : weights[i];
     }
     for (int k = 0; k < EXTRA_SUMS; k++)

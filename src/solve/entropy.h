@@ -54,6 +54,8 @@ typedef struct {
     const double *weights, *offsets; // q and o; NULL for 1 and 0
     double offset_factor;            // on the offsets
     double total_weight;             // Σ q over all ranks
+    // Each q counts units, so the effective rows are their effective share, times Σ q.
+    bool has_counts;
     const double *target, *precisions;
     double bound;
 

@@ -30,6 +30,21 @@ WeightTotals weights_total(Comm comm, RowRange rows, const double *weights) {
                           effective_size(parts[0], parts[1])};
 }
 
+double effective_under(Comm comm, const RowMatrix *matrix, const double *weights) {
+    if (!matrix->counted_rows)
+        return weights_total(comm, matrix->rows, weights).effective_rows;
+    if (!comm_any(comm, weights != matrix->weights))
+        return (double)matrix->counted_rows;
+    const double unit = weights_unit(comm, weights, matrix->rows.count);
+    ExactSum sums[2] = {0};
+    for (int64_t i = 0; i < matrix->rows.count; i++) {
+        exact_sum_add(&sums[0], unit * weights[i]);
+        exact_sum_add(&sums[1], square(unit * weights[i]) / fmax(row_units(matrix, i), 1));
+    }
+    comm_sum_exact(comm, sums, 2);
+    return effective_size(exact_sum_value(&sums[0]), exact_sum_value(&sums[1]));
+}
+
 // The first pass finds each feature's range, which sets the scale of its sums in the second.
 typedef struct {
     const RowMatrix *matrix;

@@ -41,8 +41,11 @@ typedef struct {
 
 WeightTotals weights_total(Comm comm, RowRange rows, const double *weights);
 
+// The effective rows of a matrix under these weights. The units of a counted row share its weight.
+double effective_under(Comm comm, const RowMatrix *matrix, const double *weights);
+
 static inline double effective_rows(Comm comm, const RowMatrix *matrix) {
-    return weights_total(comm, matrix->rows, matrix->weights).effective_rows;
+    return effective_under(comm, matrix, matrix->weights);
 }
 
 // Of the cells that have weight and are not NaN.

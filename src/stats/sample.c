@@ -116,13 +116,29 @@ static float inverse_probability(double size, double threshold) {
     return (float)fmax(1, threshold / size);
 }
 
+// The variance of the table's mean, and what sampling its rows adds to that.
+static double effect_of_counts(bool is_whole, double of_sample, double of_rows, double of_units) {
+    return of_sample / of_units + (is_whole ? 0 : fmax(1 - of_sample / of_rows, 0));
+}
+
 static void finish(PrioritySample *sample) {
     sample->is_whole = sample->threshold == 0;
     sample->effective_plain = normalise(sample->plain, sample->count);
     sample->effective_weighted = normalise(sample->weighted, sample->count);
+    if (sample->counted_rows) {
+        sample->design_effect = effect_of_counts(sample->is_whole, sample->effective_plain,
+                                                 sample->rows_plain, sample->table_plain);
+        sample->weighted_design_effect =
+            effect_of_counts(sample->is_whole, sample->effective_weighted, sample->rows_weighted,
+                             sample->table_weighted);
+        sample->effective_plain /= sample->design_effect;
+        sample->effective_weighted /= sample->weighted_design_effect;
+        return;
+    }
     // Rows of one cluster add as much variance to the sample's mean as to the table's.
     const double repeated = 1 - 1 / sample->table_design_effect;
     sample->design_effect = 1 + repeated * sample->effective_plain / sample->table_plain;
+    sample->weighted_design_effect = sample->design_effect;
     sample->effective_plain /= sample->design_effect;
     sample->effective_weighted /=
         1 + repeated * sample->effective_weighted / sample->table_weighted;
@@ -146,10 +162,16 @@ Status priority_sample(Comm comm, const RowMatrix *table, const double *fitted, 
         count += chosen[i];
     }
     const double effect = design_effect_of(table);
+    double units[] = {plain.effective_rows, weighted.effective_rows};
+    for (int k = 0; k < 2 && table->counted_rows; k++)
+        units[k] = effective_under(comm, table, k == 1 && fitted ? fitted : table->weights);
     *sample = (PrioritySample){.count = (int)comm_sum_i64(comm, count),
-                               .table_plain = fmax(plain.effective_rows / effect, 1),
-                               .table_weighted = fmax(weighted.effective_rows / effect, 1),
+                               .table_plain = fmax(units[0] / effect, 1),
+                               .table_weighted = fmax(units[1] / effect, 1),
                                .table_design_effect = effect,
+                               .rows_plain = plain.effective_rows,
+                               .rows_weighted = weighted.effective_rows,
+                               .counted_rows = table->counted_rows,
                                .threshold = threshold};
     TRY(allocate(comm, arena, sample));
     list_chosen(comm, own, chosen, sample->rows);
@@ -184,6 +206,9 @@ Status priority_narrow(Comm comm, const PrioritySample *wide, int rows, Arena *a
         .table_plain = wide->table_plain,
         .table_weighted = wide->table_weighted,
         .table_design_effect = wide->table_design_effect,
+        .rows_plain = wide->rows_plain,
+        .rows_weighted = wide->rows_weighted,
+        .counted_rows = wide->counted_rows,
         .threshold =
             left_out > 0 ? select_value(priorities, wide->count, left_out - 1) : wide->threshold};
     TRY(allocate(comm, arena, narrow));

@@ -25,7 +25,11 @@ typedef struct {
     double effective_plain, effective_weighted; // (Σw)² / Σw² of those
     double table_plain, table_weighted;         // the same over all rows of the table
     // All four are divided by the design effect of the sample, or by that of the table.
-    double design_effect, table_design_effect;
+    double design_effect, weighted_design_effect, table_design_effect;
+    // Under counts, the four are of units, and the sample's design effects are below 1. These are
+    // then the table's two figures if each row were one draw.
+    double rows_plain, rows_weighted;
+    int64_t counted_rows;
 
     int *places; // after priority_narrow: where each row is in the wider sample
     double *sizes, *priorities, threshold;

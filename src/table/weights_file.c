@@ -12,34 +12,41 @@
 
 #include <math.h>
 
-static Status check_weights(const Table *table, const char *where, const double *weights,
-                            bool *has_positive) {
+static const char *noun_of(const char *flag) {
+    return text_ends_with(flag, "counts") ? "count" : "weight";
+}
+
+static Status check_weights(const Table *table, const char *noun, const char *where,
+                            const double *weights, bool *has_positive) {
     for (int64_t i = 0; i < table->rows.count; i++) {
         if (!(weights[i] >= 0))
-            return REFUSE("%s: the weight in row %s is %s; every row needs a weight of 0 or more",
-                          where, table_name_row(table, table->rows.first + i).text,
-                          isnan(weights[i]) ? "missing" : "negative");
+            return REFUSE("%s: the %s in row %s is %s; every row needs a %s of 0 or more", where,
+                          noun, table_name_row(table, table->rows.first + i).text,
+                          isnan(weights[i]) ? "missing" : "negative", noun);
         *has_positive |= weights[i] > 0;
     }
     return STATUS_OK;
 }
 
-static Status check_all(const Table *table, const char *where, const double *weights) {
+static Status check_all(const Table *table, const char *flag, const char *where,
+                        const double *weights) {
     bool has_positive = false;
-    TRY(comm_agree(table->comm, check_weights(table, where, weights, &has_positive)));
+    TRY(comm_agree(table->comm,
+                   check_weights(table, noun_of(flag), where, weights, &has_positive)));
     if (!comm_any(table->comm, has_positive))
-        return REFUSE("%s: every weight is 0; some rows must count", where);
+        return REFUSE("%s: every %s is 0; some rows must count", where, noun_of(flag));
     return STATUS_OK;
 }
 
-Status table_weights_in_column(const Table *table, int column, Arena *arena, double **weights) {
+Status table_weights_in_column(const Table *table, const char *flag, int column, Arena *arena,
+                               double **weights) {
     const Column *named = &table->columns[column];
     char where[ERROR_MESSAGE_SIZE / 2];
     snprintf(where, sizeof where, "%s, column '%s'", table->path, named->name);
     if (named->type == COLUMN_TIME)
-        return REFUSE("%s holds dates, which cannot be weights", where);
+        return REFUSE("%s holds dates, which cannot be %ss", where, noun_of(flag));
     TRY(table_read_numbers(table, column, arena, weights));
-    return check_all(table, where, *weights);
+    return check_all(table, flag, where, *weights);
 }
 
 // CSV output may have put an apostrophe first, and a conversion may have rewritten a number.
@@ -227,11 +234,11 @@ static Status open_whole(const Table *file, ReadOptions options, Table *whole) {
 }
 
 static Status refuse_count(const char *flag, const Table *file, const Table *rows) {
-    return REFUSE("%s has %s weights, but the %s table has %s rows; give the weights "
+    return REFUSE("%s has %s %ss, but the %s table has %s rows; give the %ss "
                   "that were computed for this table",
-                  file->path, text_count(file->rows.total).text,
-                  strcmp(flag, "--test-weights") == 0 ? "test" : "training",
-                  text_count(table_places(rows)).text);
+                  file->path, text_count(file->rows.total).text, noun_of(flag),
+                  strstr(flag, "--test") ? "test" : "training", text_count(table_places(rows)).text,
+                  noun_of(flag));
 }
 
 // The tables' dialect does not apply: weights are usually a file of ours.
@@ -264,13 +271,13 @@ Status weights_file_read(const Job *job, const char *flag, const char *path, con
             return refuse_count(flag, &file, rows);
         TRY(check_ids(&w, NULL));
         TRY(table_read_numbers(&file, column, arena, weights));
-        return check_all(&file, file.path, *weights);
+        return check_all(&file, flag, file.path, *weights);
     }
     double *in_file;
     TRY(check_ids(&w, targets));
     TRY(table_read_numbers(w.file, w.weight, &scratch, &in_file));
     TRY(rows_put_in_order(w.file, targets, in_file, 2, rows, arena, (void **)weights));
-    return check_all(rows, file.path, *weights);
+    return check_all(rows, flag, file.path, *weights);
 }
 
 Status table_write_weights(const Job *job, TablePlan file, const Table *table, int id,

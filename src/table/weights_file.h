@@ -4,7 +4,8 @@
 #include "table/writer.h"
 
 // These give this rank's weights: finite, not negative and not all zero.
-Status table_weights_in_column(const Table *table, int column, Arena *arena, double **weights);
+Status table_weights_in_column(const Table *table, const char *flag, int column, Arena *arena,
+                               double **weights);
 // Ids that were written beside the weights must be those of `rows`. For a folder, the weights are
 // brought into its order, or refused if theirs is unknown. `flag` is for messages.
 Status weights_file_read(const Job *job, const char *flag, const char *path, const Table *rows,

@@ -7,6 +7,7 @@ from scipy.spatial.distance import cdist
 PAIR = ["--train", "train.csv", "--test", "test.csv"]
 REPEATED = ["--train", "train_repeated.csv", "--test", "test_repeated.csv"]
 BOTH = ["--train-weights", "w", "--test-weights", "w"]
+COUNTS = ["--train-counts", "w", "--test-counts", "w"]
 
 
 def table(random, rows, shift):
@@ -48,7 +49,7 @@ def weights_of(*arguments, **options):
 )
 def test_counts_give_the_weights_of_repeated_rows(options, rows, tolerance):
     counts = write_counted(rows)
-    found = weights_of(*PAIR, *BOTH, *options.split(), ranks=2)
+    found = weights_of(*PAIR, *COUNTS, *options.split(), ranks=2)
     of_copies = weights_of(*REPEATED, *options.split())
     expected = np.bincount(np.arange(rows[0]).repeat(counts), of_copies, rows[0]) / counts.mean()
     assert np.all(found[counts == 0] == 0)
@@ -59,7 +60,7 @@ def test_counts_give_the_weights_of_repeated_rows(options, rows, tolerance):
 def test_counts_give_the_mmd_of_repeated_rows(options):
     write_counted()
     found, expected = (
-        summary("mmd", *PAIR, *BOTH, *options, ranks=3),
+        summary("mmd", *PAIR, *COUNTS, *options, ranks=3),
         summary("mmd", *REPEATED, *options),
     )
     for key in ("sigma", "mmd2", "mmd2_unbiased"):

@@ -186,7 +186,8 @@ Status groups_merge_weights(Comm comm, Groups *groups, double *weights) {
         Group *group = &groups->of[g];
         RowMatrix weighted = *group->rows;
         weighted.weights = group->weights ? group->weights : weighted.weights;
-        group->effective_rows = effective_rows(comm, &weighted) / design_effect_of(&weighted);
+        group->effective_rows =
+            effective_under(comm, group->rows, weighted.weights) / design_effect_of(&weighted);
         SCOPED_ARENA(scratch);
         double *packed = ARENA_ARRAY(&scratch, double, group->in_table.count);
         TRY(comm_agree(comm, arena_status(&scratch)));

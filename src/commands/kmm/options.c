@@ -88,6 +88,8 @@ static Status check_tables(const KmmArguments *arguments) {
          "as a draw; name the column in --drop, and leave out --cluster"},
         {!in->test && in->test_weights,
          "--test-weights needs --test; the weights of the one table go in --train-weights"},
+        {!in->test && in->test_counts,
+         "--test-counts needs --test; the counts of the one table go in --train-counts"},
     };
     for (int i = 0; i < LENGTH_OF(checks); i++)
         if (checks[i].is_wrong)

@@ -112,6 +112,14 @@ Status kmm_settle(Run *run, KmmResult *result) {
     return run_settle(run, settings, json_incref(fingerprints));
 }
 
+// The units in the target, if its rows are counted.
+static double population_of(const Arm *arms, int count) {
+    double units = 0;
+    for (const Arm *arm = arms; arm < arms + count; arm++)
+        units += arm->target_share > 0 ? (double)arm->rows->counted_rows : 0;
+    return units;
+}
+
 Status kmm_estimate(Run *run, const Arm *arms, int arm_count, int control, KmmResult *result) {
     if (result->outcomes.count == 0)
         return STATUS_OK;
@@ -131,6 +139,7 @@ Status kmm_estimate(Run *run, const Arm *arms, int arm_count, int control, KmmRe
                    .basis = basis,
                    .encoder = &inputs->encoder,
                    .options = &result->arguments.estimate,
+                   .population = population_of(arms, arm_count),
                    .target_left_out = outcome->share_left_out,
                    .seed = run->seed};
     for (int a = 0; a < arm_count; a++) {

@@ -76,14 +76,15 @@ static void print_weights(const KmmResult *result) {
     printf("\nWeights: %s%s\n", out ? "written to " : "not written", out ? out : "");
     if (result->groups.column)
         printf("  Group               %s\n", result->diagnosis.columns.train_name);
-    const double draws = (double)plan->n_train / weights.design_effect;
+    const double draws = weights.draws;
     printf("  Effective rows      %s of %s (%.1f%%)\n",
            text_count(llrint(weights.effective_size)).text, text_count(llrint(draws)).text,
            100 * weights.effective_size / draws);
     if (weights.design_effect > 1)
         printf("  Clusters            %s, whose %s rows are worth %s before weighting\n",
                text_count(llrint(result->inputs.clusters.of[0].census.count)).text,
-               text_count(plan->n_train).text, text_count(llrint(draws)).text);
+               text_count(llrint(draws * weights.design_effect)).text,
+               text_count(llrint(draws)).text);
     printf("  Range               %.3g to %.3g, mean %.4g\n", weights.min, weights.max,
            weights.mean);
     printf("  At the limits       %.1f%% at 0, %.1f%% at the bound of %g\n",

@@ -14,6 +14,7 @@
 #include "mmd/landmarks.h"
 #include "mmd/permutation.h"
 #include "mmd/sigma_option.h"
+#include "stats/moments.h"
 #include "table/weights_file.h"
 
 enum { LONG_RUN_SECONDS = 600, LARGEST_EXACT_TEST = 100000, USUAL_LANDMARKS = 512 };
@@ -97,6 +98,21 @@ static Status encode(Run *run, const MmdArguments *arguments, Inputs *inputs) {
     return inputs_apply(job, inputs);
 }
 
+static Status require_equal_rows(Comm comm, const InputArguments *arguments, int side,
+                                 const RowMatrix *rows) {
+    const int64_t count = rows->rows.total;
+    if (represented_rows(rows) != count)
+        return REFUSE(
+            "%s cannot go with --permutations, which deal whole rows and not the units in "
+            "them; repeat each row by its count, or leave one of them out",
+            row_weight_flag(arguments, side));
+    if (weights_total(comm, rows->rows, rows->weights).effective_rows < (1 - 1e-12) * (double)count)
+        return REFUSE("%s cannot go with --permutations: rows of unequal weight cannot be "
+                      "exchanged, so the p-value would be wrong. Leave one of them out",
+                      row_weight_flag(arguments, side));
+    return STATUS_OK;
+}
+
 static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
     Job *job = &run->job;
     Inputs *inputs = &result->inputs;
@@ -114,11 +130,7 @@ static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
     choose_landmarks(job, arguments, inputs);
     TRY(encode(run, arguments, inputs));
     for (int side = 0; side < 2 && arguments->permutations; side++)
-        if (inputs->effective_rows[side] <
-            (1 - 1e-12) * (double)inputs->frames[side].cells.rows.total)
-            return REFUSE("%s cannot go with --permutations: rows of unequal weight cannot be "
-                          "exchanged, so the p-value would be wrong. Leave one of them out",
-                          side == 0 ? "--train-weights" : "--test-weights");
+        TRY(require_equal_rows(job->comm, &arguments->inputs, side, &inputs->frames[side].cells));
     TRY(inputs_read_clusters(job, &arguments->inputs, inputs));
     if (!run->skips_verdict || arguments->permutations) {
         TRY(cluster_column_find(job, &arguments->inputs, run->seed, inputs, inputs));

@@ -46,12 +46,13 @@ Status cluster_column_read(const Table *table, int side, int column, int64_t row
     return STATUS_OK;
 }
 
-// A table that lacks the column gets no clusters.
+// A table that lacks the column gets no clusters, and nor does one whose rows are counted.
 static Status read_side(const Search *search, Candidate candidate, int side, bool is_probe,
                         Arena *arena, RowMatrix *rows) {
     const Table *table = search->tables[side];
     const int column = table->path ? table_find(table, candidate.name) : -1;
-    if (column < 0 || table->columns[column].is_nested)
+    if (column < 0 || table->columns[column].is_nested ||
+        search->inputs->weights[side].counted_rows)
         return STATUS_OK;
     const int64_t all = table->rows.total, probe = llrint(sqrt(128.0 * (double)all)),
                   total = is_probe ? min_i64(all, max_i64(PROBE_ROWS, probe)) : all,

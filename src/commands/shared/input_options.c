@@ -15,11 +15,15 @@ const Option pair_options[] = {{"train", OPTION_INPUT, AT(train), "FILE",
 
 const Option row_weight_options[] = {
     {"train-weights", OPTION_INPUT, AT(train_weights), "COLUMN|FILE",
-     .help =
-         "The training rows' own weights, such as a survey's. Whole numbers count repeated rows"},
+     .help = "The training rows' design weights, such as a survey's. Only their ratios matter"},
     {"test-weights", OPTION_INPUT, AT(test_weights), "COLUMN|FILE",
      .help =
          "The same for the test rows. Neither column is a feature, or needed in the other table"},
+    {"train-counts", OPTION_INPUT, AT(train_counts), "COLUMN|FILE",
+     .help = "In place of weights: how many units each training row stands for, as in a table of "
+             "cells"},
+    {"test-counts", OPTION_INPUT, AT(test_counts), "COLUMN|FILE",
+     .help = "The same for the test rows"},
     {0}};
 
 const Option cluster_options[] = {

@@ -10,6 +10,7 @@ typedef struct {
     const char *target, *id;
     const char *cluster;                      // a column, or "none"
     const char *train_weights, *test_weights; // a column or a file
+    const char *train_counts, *test_counts;   // likewise
     Names columns, drop, keep, categorical;
     Names set_aside;       // read, but never features
     bool needs_true_means; // see EncoderOptions
@@ -27,7 +28,7 @@ typedef struct {
 // Each is bound at the offset of a command's InputArguments:
 //     {"Tables", pair_options, offsetof(Arguments, inputs)}
 extern const Option pair_options[];       // --train, --test
-extern const Option row_weight_options[]; // --train-weights, --test-weights
+extern const Option row_weight_options[]; // --train-weights, --test-weights and the two of counts
 extern const Option cluster_options[];    // --cluster
 extern const Option data_options[];       // --data, --id
 extern const Option operand_options[];    // FILE, as `data`
@@ -35,6 +36,12 @@ extern const Option column_options[];     // --target, --id, --columns, --drop, 
 extern const Option reading_options[];    // --na, --delimiter and the rest of the dialect
 extern const Option writing_options[];    // --keep-formulas
 extern const Option memory_options[];     // --memory, --scratch
+
+// The flag that gives the rows of the training table (0) or the test table (1) their own weights.
+static inline const char *row_weight_flag(const InputArguments *arguments, int side) {
+    return side == 0 ? (arguments->train_counts ? "--train-counts" : "--train-weights")
+                     : (arguments->test_counts ? "--test-counts" : "--test-weights");
+}
 
 // Both are local, and add to the object for run_settle. The first takes a table's lists, choices,
 // whole numbers and texts, unless they are empty or 0. Paths are left out, so that a checkpoint

@@ -1,16 +1,19 @@
 #include "commands/shared/inputs.h"
 
 #include "base/text.h"
-#include "comm/matrix.h"
 #include "comm/memory.h"
+#include "commands/shared/row_weights.h"
 #include "stats/moments.h"
 #include "store/json.h"
-#include "table/memory.h"
 #include "table/rows/real_rows.h"
-#include "table/weights_file.h"
 
 #include <string.h>
-#include <unistd.h>
+
+#define NEVER_FEATURES(in)                                                                         \
+    {                                                                                              \
+        (in)->target, (in)->id, (in)->train_weights, (in)->test_weights, (in)->train_counts,       \
+            (in)->test_counts, (in)->cluster                                                       \
+    }
 
 static Status parse_delimiter(const char *text, char *delimiter) {
     static const char *const words[][2] = {{"tab", "\t"},  {"\\t", "\t"},      {"space", " "},
@@ -31,8 +34,7 @@ static Status open_quietly(Job *job, const InputArguments *arguments, const char
     options.id = arguments->id;
     options.has_skip_lines = arguments->skip_lines != NULL;
     SCOPED_ARENA(scratch);
-    const char *named[] = {arguments->target, arguments->id, arguments->train_weights,
-                           arguments->test_weights, arguments->cluster};
+    const char *named[] = NEVER_FEATURES(arguments);
     const Names aside = arguments->set_aside;
     const int count = LENGTH_OF(named) + aside.count;
     const char **others = ARENA_ARRAY(&scratch, const char *, count);
@@ -97,8 +99,7 @@ static Status open_pair(Job *job, const InputArguments *arguments, Table *train,
     TRY(open_quietly(job, arguments, arguments->test, test));
     TRY(keep_first_rows(job, arguments, arguments->train, test, train));
     TRY(keep_first_rows(job, arguments, arguments->test, train, test));
-    const char *no_features[] = {arguments->target, arguments->id, arguments->train_weights,
-                                 arguments->test_weights, arguments->cluster};
+    const char *no_features[] = NEVER_FEATURES(arguments);
     TRY(table_pair_empty_rows(train, test, (Names){LENGTH_OF(no_features), no_features}));
     pass_on_remark(job, train);
     pass_on_remark(job, test);
@@ -111,30 +112,6 @@ static Status open_pair(Job *job, const InputArguments *arguments, Table *train,
 Status inputs_open_rows(Job *job, const InputArguments *arguments, const char *path, Table *table) {
     TRY(inputs_open_table(job, arguments, path, table));
     return require_rows(table);
-}
-
-// From the column of `rows` with this name or, failing that, the file. NULL gives equal weights.
-static Status load_row_weights(const Job *job, const char *flag, const char *name,
-                               const Table *rows, Arena *arena, RowWeights *weights) {
-    if (!name)
-        return STATUS_OK;
-    int column = table_find(rows, name);
-    // A mistyped column gets the message that suggests the nearest name.
-    if (column < 0 && !strpbrk(name, "./*") && !memory_table_find(name) &&
-        !comm_any(rows->comm, access(name, F_OK) == 0))
-        TRY(table_require(rows, name, flag, &column));
-    double *values;
-    TRY(column >= 0 ? table_weights_in_column(rows, column, arena, &values)
-                    : weights_file_read(job, flag, name, rows, arena, &values));
-    bool differs_from_one = false;
-    for (int64_t i = 0; i < rows->rows.count; i++)
-        differs_from_one |= values[i] != 1;
-    *weights = (RowWeights){.column = column >= 0 ? name : NULL};
-    if (comm_any(rows->comm, differs_from_one)) {
-        weights->counted_rows = weights_normalise(rows->comm, rows->rows, values);
-        weights->values = values;
-    }
-    return STATUS_OK;
 }
 
 Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
@@ -152,10 +129,10 @@ Status inputs_open(Job *job, const InputArguments *arguments, Inputs *inputs) {
     if (arguments->cluster && strcmp(arguments->cluster, "none") != 0 &&
         !(arguments->test && table_find(&inputs->test, arguments->cluster) >= 0))
         TRY(table_require(&inputs->train, arguments->cluster, "--cluster", &cluster));
-    TRY(load_row_weights(job, "--train-weights", arguments->train_weights, &inputs->train,
-                         &inputs->arena, &inputs->weights[0]));
-    return load_row_weights(job, "--test-weights", arguments->test ? arguments->test_weights : NULL,
-                            &inputs->test, &inputs->arena, &inputs->weights[1]);
+    for (int side = 0; side < (arguments->test ? 2 : 1); side++)
+        TRY(row_weights_read(job, arguments, side, side == 0 ? &inputs->train : &inputs->test,
+                             &inputs->arena, &inputs->weights[side]));
+    return STATUS_OK;
 }
 
 Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purpose,

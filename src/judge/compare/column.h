@@ -65,7 +65,8 @@ ColumnDistance levels_compare(const SampledColumn *column, CoarseBins *bins);
 static inline bool is_significant_run(const SampledColumn *column, double share,
                                       double alpha_share) {
     const PairSample *sample = column->sample;
-    const double n = sample->train.count / sample->train.design_effect,
+    const double n = sample->train.counted_rows ? sample->train.effective_plain
+                                                : sample->train.count / sample->train.design_effect,
                  m = sample->test.effective_plain;
     return pow(m / (n + m), share * m) <=
            alpha_share * fmin(MAX_RUN_ALPHA, RUN_ALPHA_SHARE * column->alpha);

@@ -54,8 +54,10 @@ static Unsupported find_unseen(const SampledColumn *column, const Levels *levels
     for (int level = 0; level < missing; level++) {
         const double share = train[level].rows == 0 ? share_of(levels, level, SERIES_TEST) : 0;
         unseen += share;
+        const double units =
+            round(share_of(levels, level, SERIES_TRAIN) * (double)sample->train.counted_rows);
         const bool is_one_draw =
-            (double)train[level].rows <= ceil(sample->train.table_design_effect);
+            fmax((double)train[level].rows, units) <= ceil(sample->train.table_design_effect);
         alone += is_one_draw ? share_of(levels, level, SERIES_TRAIN) : 0;
         found.outside += level < column->source->levels.count ? share : 0;
     }

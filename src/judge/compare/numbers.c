@@ -100,9 +100,10 @@ static void find_ties(const SampledColumn *column, SortedColumn *sorted) {
             totals[series] += tie->shares[series] = (float)shares[series];
     }
     memcpy(sorted->shares, totals, sizeof totals);
+    const double effects[] = {train->design_effect, train->weighted_design_effect,
+                              test->design_effect};
     for (Series series = 0; series < SERIES_COUNT; series++)
-        sorted->squares[series] =
-            squares[series] * (series == SERIES_TEST ? test : train)->design_effect;
+        sorted->squares[series] = squares[series] * effects[series];
 }
 
 // 1/n + 1/m, for the effective numbers of cells that are present in this series and in the test

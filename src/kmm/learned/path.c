@@ -70,6 +70,7 @@ Status path_solve(PathSolver *solver, DesignRows rows, EntropyProblem problem, d
     const LearnedSetup *setup = solver->setup;
     PathSearch *search = &solver->search;
     problem.dense_size = setup->dense_size;
+    problem.has_counts = setup->has_counts;
     problem.precisions = solver->precisions;
     problem.bound = fmin(plan->bound, MAX_RATIO);
     problem.tolerance =

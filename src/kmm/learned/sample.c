@@ -1,6 +1,7 @@
 // The rows from which the kernel is first learned.
 #include "kmm/learned/setup.h"
 
+#include "stats/moments.h"
 #include "stats/sample.h"
 
 enum { MIN_SAMPLE_ROWS = 1024, MAX_SAMPLE_VALUES = 1 << 23, SMALL_PART = 3 };
@@ -43,6 +44,19 @@ static RandomKey sample_key(const KmmPlan *plan) {
     return random_key(plan->seed, "learned kernel");
 }
 
+// What a sample of the table with its rows repeated would hold, but for the noise of taking only
+// `count` of the counted rows.
+static double counted_draws(const Task *task, int side, int count) {
+    const RowMatrix *table = side ? task->test : task->train,
+                    *other = side ? task->train : task->test;
+    if (!table->counted_rows)
+        return 0;
+    const int units = kernel_sample_rows(task->plan, table->counted_rows, represented_rows(other));
+    const double rows = weights_total(task->comm, table->rows, table->weights).effective_rows;
+    return 1 / (sample_design_effect(table, units) / units +
+                ((double)table->rows.total / count - 1) / rows);
+}
+
 Status gather_sample(const Task *task, Arena *arena, KernelSample *sample) {
     const KmmPlan *plan = task->plan;
     const int from_train = kernel_sample_rows(plan, plan->n_train, plan->n_test);
@@ -52,6 +66,9 @@ Status gather_sample(const Task *task, Arena *arena, KernelSample *sample) {
                                  arena_alloc(arena, count, task->train->code_width * sizeof(float)),
                                  ARENA_ARRAY(arena, double, count)};
     TRY(comm_agree(task->comm, arena_status(arena)));
+    double draws[2];
+    for (int side = 0; side < 2; side++)
+        draws[side] = counted_draws(task, side, side ? from_test : from_train);
     *sample = (KernelSample){.rows = {.count = count,
                                       .features = arrays.features,
                                       .codes = arrays.codes,
@@ -59,6 +76,7 @@ Status gather_sample(const Task *task, Arena *arena, KernelSample *sample) {
                              .train_count = from_train,
                              .design_effects = {sample_design_effect(task->train, from_train),
                                                 sample_design_effect(task->test, from_test)},
+                             .counted_draws = {draws[0], draws[1]},
                              .has_all_training_rows = from_train == plan->n_train,
                              .is_small_part = plan->n_train >= SMALL_PART * (int64_t)from_train &&
                                               plan->n_test >= SMALL_PART * (int64_t)from_test,

@@ -83,8 +83,11 @@ Status learned_setup(const Task *task, Arena *arena, LearnedSetup *setup) {
     setup->hessian_rows.count = min_i64(sample.train_count, MAX_HESSIAN_ROWS);
     setup->effective_share = setup->fit->effective_share;
     TRY(refine_kernel(task, arena, setup));
-    setup->effective_rows = setup->effective_share * effective_rows(comm, task->train);
-    setup->n_eff = 1 / (design_effect_of(task->train) / setup->effective_rows +
+    const double effective = setup->effective_share * effective_rows(comm, task->train);
+    setup->has_counts = task->train->counted_rows > 0;
+    setup->effective_rows =
+        setup->has_counts ? setup->effective_share * (double)plan->n_train : effective;
+    setup->n_eff = 1 / (design_effect_of(task->train) / effective +
                         design_effect_of(task->test) / effective_rows(comm, task->test));
     TRY(describe_terms(task, setup, sample.rows));
 

@@ -33,6 +33,7 @@ typedef struct {
     Refinement *refinement;   // or NULL
     double effective_share;   // as in LogisticFit, for the whole model
     double effective_rows;    // of the training table, under the logistic model's odds
+    bool has_counts;          // so that those rows are as in EntropyProblem
     double n_eff;             // 1 / Σ over the tables of design effect / effective rows
 } LearnedSetup;
 

@@ -156,6 +156,7 @@ static Status raker_create(Job *job, const Raking *raking, double *ratios, Arena
                                       .dense_size = size,
                                       .row_count = rows->rows.count,
                                       .weights = rows->weights,
+                                      .has_counts = rows->counted_rows > 0,
                                       .offsets = offsets,
                                       .offset_factor = 1,
                                       .total_weight = (double)rows->rows.total,

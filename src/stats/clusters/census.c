@@ -67,6 +67,7 @@ Status census_take(Comm comm, const RowMatrix *rows, const uint32_t *clusters, u
     SCOPED_ARENA(scratch);
     Counts counts;
     TRY(count_sampled(comm, rows, clusters, seed, &scratch, &counts));
+    const double weight_of_unit = (double)rows->rows.total / (double)represented_rows(rows);
     double parts = 0, together = 0, alone = 0, repeated = 0, sizes = 0;
     for (int i = 0; i < counts.count; i++) {
         const Total *total = total_of(&counts, counts.hashes[i]);
@@ -74,7 +75,7 @@ Status census_take(Comm comm, const RowMatrix *rows, const uint32_t *clusters, u
         repeated += total->rows > 1;
         sizes += (double)total->rows;
         together += counts.weights[i] * ((double)total->weight / counts.steps);
-        alone += square(counts.weights[i]);
+        alone += counts.weights[i] * (rows->counted_rows ? weight_of_unit : counts.weights[i]);
     }
     // If the sample met every cluster, their number is known.
     int met = 0;

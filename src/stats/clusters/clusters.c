@@ -90,7 +90,7 @@ static Status take_found(Comm comm, FoundKey found, uint64_t seed, Arena *arena,
     SCOPED_ARENA(scratch);
     uint32_t *hashes[2] = {0};
     for (int t = 0; t < 2; t++) {
-        if (clusters->of[t].origin == CLUSTERS_NAMED)
+        if (clusters->of[t].origin == CLUSTERS_NAMED || frames[t].cells.counted_rows)
             continue;
         hashes[t] = ARENA_ARRAY(&scratch, uint32_t, frames[t].cells.rows.count);
         TRY(comm_agree(comm, arena_status(&scratch)));

@@ -39,8 +39,9 @@ typedef struct {
 Status clusters_try_key(Comm comm, Frame frame, bool is_id, uint64_t seed, KeyTrial *trial);
 
 // Collective. Measures the clusters that a frame's cells have already, whose origin is `given`.
-// Unless they were named, it seeks others, and keeps those of the larger design effect. It
-// completes the cells, so views must be taken afterwards. The arena owns the hashes and the key.
+// Unless they were named or the rows are counted, it seeks others, and keeps those of the larger
+// design effect. It completes the cells, so views must be taken afterwards. The arena owns the
+// hashes and the key.
 Status clusters_settle(Comm comm, Frame frames[2], ClusterOrigin given, uint64_t seed, Arena *arena,
                        Clusters *clusters);
 

@@ -44,16 +44,18 @@ static void add_rows(const Frame *frame, double unit, const GroupSums *g) {
     for (int64_t i = 0; i < cells->rows.count; i++) {
         const float *row = matrix_rows(cells, i, 1);
         const double weight = unit * row_weight(cells, i);
+        // The units of a counted row are each a term of the squares.
+        const double square_steps = g->steps / fmax(row_units(cells, i), 1);
         int64_t *sums = g->sums + cells->clusters[i] % g->groups * (width + 1);
         for (int c = 0; c < width; c++) {
             const double term =
                 weight * score_of(&frame->encoder->sources[c], g->moments[c], row[c]);
             sums[c] += (int64_t)(term * g->steps);
-            g->squares[c] += (int64_t)(term * term * g->steps);
-            g->squares[width + c] += (int64_t)(weight * term * g->steps);
+            g->squares[c] += (int64_t)(term * term * square_steps);
+            g->squares[width + c] += (int64_t)(weight * term * square_steps);
         }
         sums[width] += (int64_t)(weight * g->steps);
-        g->squares[2 * width] += (int64_t)(weight * weight * g->steps);
+        g->squares[2 * width] += (int64_t)(weight * weight * square_steps);
     }
 }
 

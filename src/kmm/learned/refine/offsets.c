@@ -36,8 +36,9 @@ static void measure_odds(const Task *task, LearnedSetup *setup) {
             const double own = row_weight(task->train, first + i),
                          weight = own * exponential((float)clip(scores[i], -60, highest));
             exact_sum_add(&sums[WEIGHTS], weight);
-            exact_sum_add(&sums[SQUARES], square(weight));
-            exact_sum_add(&sums[OWN_SQUARES], square(own));
+            const double units = fmax(row_units(task->train, first + i), 1);
+            exact_sum_add(&sums[SQUARES], square(weight) / units);
+            exact_sum_add(&sums[OWN_SQUARES], square(own) / units);
         }
     }
     comm_sum_exact(task->comm, sums, SUMS);

@@ -257,7 +257,9 @@ static double weigh_side(const KernelSample *sample, bool is_test, double *weigh
         squares += square(weights[i]);
     }
     const double effective =
-        effective_size(sum, squares) / fmax(sample->design_effects[is_test], 1);
+        sample->counted_draws[is_test] > 0
+            ? sample->counted_draws[is_test]
+            : effective_size(sum, squares) / fmax(sample->design_effects[is_test], 1);
     for (int64_t i = first; i < end; i++)
         weights[i] = sum > 0 ? weights[i] * effective / sum : 1;
     return fmax(effective, 1);
@@ -275,15 +277,16 @@ static Status drop_if_chance(Learner *learner) {
     return logistic_evaluate(learner);
 }
 
-static void report_fit(Learner *learner, double train_rows, LogisticFit *fit) {
+static void report_fit(Learner *learner, double train_rows, bool has_counts, LogisticFit *fit) {
     float highest = -INFINITY;
     for (int i = 0; i < learner->train_count; i++)
         highest = fmaxf(highest, learner->scores[i]);
     double sum = 0, squares = 0;
     for (int i = 0; i < learner->train_count; i++) {
-        const double weight = learner->rows.weights[i] * exp((double)learner->scores[i] - highest);
+        const double odds = exp((double)learner->scores[i] - highest),
+                     weight = learner->rows.weights[i] * odds;
         sum += weight;
-        squares += square(weight);
+        squares += weight * (has_counts ? odds : weight);
     }
     fit->term_count = learner->design.term_count;
     fit->effective_share = squares > 0 ? effective_size(sum, squares) / train_rows : 1;
@@ -335,8 +338,9 @@ Status learn_kernel(const Job *job, const KernelSample *sample, LearnedKernel *k
     TRY(rank_columns(&learner, sample->encoder, &columns));
     TRY(select_all(job, &learner, columns));
     TRY(drop_if_chance(&learner));
-    report_fit(&learner, train_rows, fit);
-    fit->effective_share /= fmax(sample->design_effects[0], 1);
+    const bool has_counts = sample->counted_draws[0] > 0;
+    report_fit(&learner, train_rows, has_counts, fit);
+    fit->effective_share /= has_counts ? 1 : fmax(sample->design_effects[0], 1);
     // What the sample's evidence missed is about as large as its chance gaps, in a table of any
     // size.
     return close_gaps(&learner, sample->encoder,

@@ -20,6 +20,7 @@ typedef struct {
     LearnedRows rows; // the training rows come first
     int train_count;
     double design_effects[2]; // of its training and its test rows; 0 means 1
+    double counted_draws[2];  // in place of those, the evidence in a table of counts; or 0
     bool has_all_training_rows;
     bool is_small_part;     // each table has several times its rows in the sample
     const Encoder *encoder; // NULL if every feature is a number
