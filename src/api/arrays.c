@@ -50,6 +50,8 @@ static Status run_kmm(MPI_Comm callers, const mmd_dist_options *options,
     const Comm comm = call.entry.comm;
     if (comm_any(comm, call_setting(&call, "dry-run")->text != NULL))
         return REFUSE("a dry run gives only a summary, so it needs mmd_dist_run");
+    if (comm_any(comm, call_setting(&call, "by")->text != NULL))
+        return REFUSE("--by gives each row two weights, so it needs mmd_dist_run");
     if (comm_any(comm, !weights && tables[0].rows > 0))
         return REFUSE("a rank passed training rows but no array for their weights");
     const char *fail_on = call_setting(&call, "fail-on")->text;

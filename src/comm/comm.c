@@ -55,6 +55,17 @@ Comm comm_wrap(MPI_Comm mpi) {
     return comm;
 }
 
+Comm comm_split(Comm comm, int colour) {
+    MPI_Comm part;
+    MPI_Comm_split(comm.mpi, colour, comm.rank, &part);
+    return comm_wrap(part);
+}
+
+void comm_free(Comm *comm) {
+    if (comm->mpi != MPI_COMM_NULL)
+        MPI_Comm_free(&comm->mpi);
+}
+
 Status comm_first_failure(Comm comm, Status status) {
     int first_failed = status == STATUS_OK ? comm.size : comm.rank;
     comm_reduce_all(comm, &first_failed, 1, MPI_INT, MPI_MIN);

@@ -17,6 +17,10 @@ typedef struct {
 
 Comm comm_wrap(MPI_Comm mpi);
 
+// The ranks of this colour, in their order. The second frees it, unless it is MPI_COMM_NULL.
+Comm comm_split(Comm comm, int colour);
+void comm_free(Comm *comm);
+
 // The status and message of the lowest rank that failed, on every rank.
 Status comm_first_failure(Comm comm, Status status);
 

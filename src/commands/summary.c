@@ -21,7 +21,7 @@ static void print_row_weights(const Inputs *inputs, int side) {
 
 static void print_inputs(const Inputs *inputs) {
     const int columns = inputs->encoder.source_count;
-    print_table(inputs->has_groups ? "Data:" : "Train:", &inputs->train);
+    print_table(inputs->has_arms ? "Data:" : "Train:", &inputs->train);
     print_row_weights(inputs, 0);
     print_table("Test:", &inputs->test);
     print_row_weights(inputs, 1);

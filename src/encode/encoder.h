@@ -175,6 +175,9 @@ int encoder_level_features(const Encoder *encoder);
 // names.
 Status encoder_without_codes(const Encoder *encoder, Encoder *plain);
 
+// Local. The encoder of frames that lack one column, or with -1 none. It borrows the names.
+Status encoder_without_source(const Encoder *encoder, int left_out, Encoder *rest);
+
 // Local. NULL when memory runs out. The caller owns the result.
 json_t *encoder_to_json(const Encoder *encoder);
 

@@ -64,6 +64,16 @@ Status encoder_without_codes(const Encoder *encoder, Encoder *plain) {
     return encoder_lay_out(plain);
 }
 
+Status encoder_without_source(const Encoder *encoder, int left_out, Encoder *rest) {
+    *rest = (Encoder){.purpose = encoder->purpose, .scaling = encoder->scaling};
+    rest->sources = ARENA_ARRAY(&rest->arena, SourceColumn, encoder->source_count);
+    TRY(arena_status(&rest->arena));
+    for (int s = 0; s < encoder->source_count; s++)
+        if (s != left_out)
+            rest->sources[rest->source_count++] = encoder->sources[s];
+    return encoder_lay_out(rest);
+}
+
 int encoder_level_features(const Encoder *encoder) {
     int count = encoder->feature_count;
     for (const SourceColumn *s = encoder->sources; s < encoder->sources + encoder->source_count;

@@ -60,6 +60,23 @@ void job_note(const Job *job, const char *format, ...) {
     va_end(arguments);
 }
 
+Status warning_scope_begin(Job *job, WarningScope *scope) {
+    Listener *listener = &job->listener;
+    *scope = (WarningScope){job, *listener};
+    listener->warning = NULL;
+    listener->warnings = json_array();
+    listener->grave_warnings = json_array();
+    return listener->warnings && listener->grave_warnings ? STATUS_OK : FAIL("out of memory");
+}
+
+void warning_scope_end(WarningScope *scope) {
+    if (!scope->job)
+        return;
+    json_decref(scope->job->listener.warnings);
+    json_decref(scope->job->listener.grave_warnings);
+    scope->job->listener = scope->outer;
+}
+
 static bool listener_asks_to_stop(const Job *job, double fraction) {
     const char *phase = job->current ? job->current->name : "working";
     return job->listener.progress && job->listener.progress(job->listener.context, phase, fraction);

@@ -63,6 +63,16 @@ void job_warn(const Job *job, const char *format, ...) PRINTF_LIKE(2);
 // not lower the grade.
 void job_note(const Job *job, const char *format, ...) PRINTF_LIKE(2);
 
+// Local. Until the scope ends, the job's warnings go to new lists in its listener, and nobody is
+// told. Declare as `SCOPED(warning_scope_end) WarningScope scope = {0};`.
+typedef struct {
+    Job *job;
+    Listener outer;
+} WarningScope;
+
+Status warning_scope_begin(Job *job, WarningScope *scope);
+void warning_scope_end(WarningScope *scope);
+
 // Local. Reports progress where the job cannot stop.
 void job_progress(const Job *job, double fraction);
 

@@ -1,1 +1,1 @@
-sources += files('checkpoint.c', 'job.c', 'identity.c')
+sources += files('checkpoint.c', 'job.c', 'identity.c', 'teams.c')

@@ -12,6 +12,8 @@
 
 #include <math.h>
 
+static const char GROUP_WEIGHT[] = "group_weight";
+
 static const char *noun_of(const char *flag) {
     return text_ends_with(flag, "counts") ? "count" : "weight";
 }
@@ -78,10 +80,12 @@ typedef struct {
 // One more column that the table also has is the --id that was written with the weights.
 static int find_id(const WeightsFile *w) {
     const Table *file = w->file;
-    if (file->column_count != (w->keys.part >= 0 ? 4 : 2) || file->owner == w->rows->owner)
+    const int in_group = table_find(file, GROUP_WEIGHT);
+    if (file->column_count != (w->keys.part >= 0 ? 4 : 2) + (in_group >= 0) ||
+        file->owner == w->rows->owner)
         return -1;
     int id = 0;
-    while (id == w->weight || id == w->keys.part || id == w->keys.row)
+    while (id == w->weight || id == in_group || id == w->keys.part || id == w->keys.row)
         id++;
     return !file->columns[id].is_index && table_find(w->rows, file->columns[id].name) >= 0 ? id
                                                                                            : -1;
@@ -280,11 +284,15 @@ Status weights_file_read(const Job *job, const char *flag, const char *path, con
     return check_all(rows, flag, file.path, *weights);
 }
 
-Status table_write_weights(const Job *job, TablePlan file, const Table *table, int id,
+Status table_write_weights(const Job *job, TablePlan file, const Table *table, int id, int width,
                            const double *weights) {
-    OutputColumn columns[2] = {
+    OutputColumn columns[3] = {
         {.name = "weight", .type = CELL_DOUBLE, .dataset = "weights", .fill = fill_with_zero}};
-    Cells cells[2] = {{.values = weights}};
+    Cells cells[3] = {{weights, width}};
+    if (width == 2) {
+        columns[1] = (OutputColumn){GROUP_WEIGHT, CELL_DOUBLE, .fill = fill_with_zero};
+        cells[1] = (Cells){weights + (table->rows.count > 0), width};
+    }
     if (table_is_outdated(table))
         job_warn(
             job,
@@ -294,8 +302,8 @@ Status table_write_weights(const Job *job, TablePlan file, const Table *table, i
     file.total_rows = table->rows.total;
     file.rows_of = table;
     file.names_parts = true;
-    file.column_count = id >= 0 ? 2 : 1;
+    file.column_count = width + (id >= 0);
     file.columns = columns;
     return table_write_with_id(job, &file, cells,
-                               (IdColumn){.table = table, .column = id, .place = 1});
+                               (IdColumn){.table = table, .column = id, .place = width});
 }

@@ -12,6 +12,7 @@ Status weights_file_read(const Job *job, const char *flag, const char *path, con
                          Arena *arena, double **weights);
 
 // `file` gives the path, the provenance and keep_formulas. Column `id` of the table is written
-// beside the weights, unless it is -1.
-Status table_write_weights(const Job *job, TablePlan file, const Table *table, int id,
+// beside the weights, unless it is -1. At a width of 2, each weight is followed by the one within
+// its group, for the column `group_weight`.
+Status table_write_weights(const Job *job, TablePlan file, const Table *table, int id, int width,
                            const double *weights);

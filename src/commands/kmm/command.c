@@ -3,31 +3,48 @@
 #include "commands/shared/streaming.h"
 #include "table/weights_file.h"
 
-static Status run_two_tables(Run *run, KmmResult *result) {
+static Status forecast(Run *run, const KmmResult *result) {
+    const Treatment *treatment = &result->treatment;
+    int64_t rows[MAX_ARMS] = {0}, sizes[MAX_ARMS][2];
+    for (int a = 0; a < treatment->count; a++)
+        rows[a] = treatment->of[a].rows;
+    const int count = treatment->column ? treatment_solves(treatment, rows, sizes) : 1;
+    Weighing solves[MAX_ARMS] = {result->weighing};
+    for (int s = 0; s < count && treatment->column; s++) {
+        solves[s] = result->weighing;
+        TRY(weigh_plan_sizes(&result->arguments.kmm, &result->weighing.plan, sizes[s],
+                             &solves[s].plan));
+    }
+    TRY(weigh_forecast(run, solves, count));
+    return result->groups.count > 0 ? groups_forecast(run, result) : STATUS_OK;
+}
+
+static Status join_weights(Comm comm, KmmResult *result) {
+    const int64_t rows = result->inputs.train.rows.count;
+    result->both_weights = ARENA_ARRAY(&result->inputs.arena, double, 2 * rows);
+    TRY(comm_agree(comm, arena_status(&result->inputs.arena)));
+    for (int64_t i = 0; i < rows; i++) {
+        result->both_weights[2 * i] = result->weights[i];
+        result->both_weights[2 * i + 1] = result->groups.weights[i];
+    }
+    return STATUS_OK;
+}
+
+static Status run_study(Run *run, KmmResult *result) {
     Job *job = &run->job;
-    Inputs *inputs = &result->inputs;
     InputArguments named;
     TRY(kmm_open(job, result, &named));
-    TRY(kmm_load(run, &named, inputs->train.rows.total, inputs->test.rows.total, result));
+    TRY(kmm_load(run, &named, result));
     TRY(kmm_settle(run, result));
     if (run->dry_run)
-        return weigh_forecast(run, &result->weighing, 1);
-    TRY(weigh(job, &result->weighing, &result->fitted));
-    result->weights = result->fitted.values;
-    if (run->skips_verdict)
-        return STATUS_OK;
-    const EncodedPair *pair = &result->weighing.pair;
-    const Arm arms[] = {{.rows = pair->train,
-                         .frame = &pair->frames[0]->cells,
-                         .cells = result->outcomes.cells,
-                         .weights = result->weights},
-                        {.rows = pair->test, .frame = &pair->frames[1]->cells, .target_share = 1}};
-    TRY(kmm_estimate(run, arms, LENGTH_OF(arms), 0, result));
-    TRY(weights_diagnose(job, &result->weighing.plan, &result->judged, result->weights,
-                         &inputs->arena, &result->diagnosis));
-    TRY(kmm_judge(run, result));
-    kmm_judge_estimates(run, result);
-    return STATUS_OK;
+        return forecast(run, result);
+    if (!named.by)
+        return kmm_study(job, result, run->skips_verdict ? NULL : &run->verdict);
+    SCOPED_STATE(state, job);
+    TRY(groups_study(job, result));
+    TRY(kmm_study(job, result, &run->verdict));
+    groups_judge(&result->groups, &run->verdict);
+    return join_weights(job->comm, result);
 }
 
 static Status compute(Run *run, void *state) {
@@ -38,7 +55,7 @@ static Status compute(Run *run, void *state) {
     TRY(kmm_resolve_options(run, arguments));
     if (arguments->margins)
         return kmm_run_margins(run, result);
-    TRY(arguments->treatment ? kmm_run_treatment(run, result) : run_two_tables(run, result));
+    TRY(run_study(run, result));
     run->explains_failure = result->fitted.outcome.unconverged > 0;
     return kmm_require_convergence(&result->weighing.plan, &result->fitted.outcome);
 }
@@ -49,6 +66,13 @@ static Status write_model(const Run *run, const KmmResult *result, OutputSet *fi
                            &result->fitted.outcome.model, &result->inputs.encoder,
                            result->weighing.pair.centre, &writer));
     return h5_writer_commit(&writer, files);
+}
+
+static RowResults rows(const void *state) {
+    const KmmResult *result = state;
+    return (RowResults){.table = &result->inputs.train,
+                        .width = result->both_weights ? 2 : 1,
+                        .values = result->both_weights ? result->both_weights : result->weights};
 }
 
 static Status write_files(Run *run, const void *state) {
@@ -63,19 +87,12 @@ static Status write_files(Run *run, const void *state) {
     file.set = &files;
     if (arguments->out)
         TRY(table_write_weights(&run->job, file, &inputs->train, inputs->train_id,
-                                result->weights));
+                                (int)rows(result).width, rows(result).values));
     return output_set_commit(run->job.comm, &files);
 }
 
-static RowResults rows(const void *state) {
-    const KmmResult *result = state;
-    return (RowResults){.table = &result->inputs.train, .width = 1, .values = result->weights};
-}
-
 static void release(void *state) {
-    KmmResult *result = state;
-    weights_release(&result->fitted);
-    inputs_release(&result->inputs);
+    kmm_result_release(state);
 }
 
 const Command kmm_command = {

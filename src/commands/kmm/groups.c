@@ -1,202 +1,229 @@
-#include "commands/kmm/groups.h"
+// Which groups there are, and what they will take.
+#include "commands/kmm/kmm.h"
 
 #include "comm/matrix.h"
-#include "comm/memory.h"
-#include "comm/rows.h"
-#include "encode/respell.h"
-#include "stats/moments.h"
-#include "table/cells/spelling.h"
+#include "commands/shared/streaming.h"
+#include "job/teams.h"
+#include "judge/part_verdicts.h"
+#include "kmm/methods.h"
 
-static Status check_complete(const Table *table, const char *name, const int *codes) {
-    int64_t missing = 0, first = INT64_MAX;
-    for (int64_t i = 0; i < table->rows.count; i++)
-        if (codes[i] < 0 && missing++ == 0)
-            first = table->rows.first + i;
-    missing = comm_sum_i64(table->comm, missing);
-    comm_reduce_all(table->comm, &first, 1, MPI_INT64_T, MPI_MIN);
+// In each table or arm. Fewer units show no shift, and give an interval that says nothing.
+enum { FEWEST_UNITS = 10, MAX_GROUPS = 100000 };
+
+// Of one table or arm in one group. The last two are of the rows that have some weight.
+typedef struct {
+    int64_t rows, live_rows, units;
+} Headcount;
+
+static int sets_in_group(const KmmResult *result) {
+    return result->treatment.column ? result->treatment.count : 2;
+}
+
+static const Table *table_of(const Inputs *inputs, int side) {
+    return side == 0 ? &inputs->train : inputs->test.path ? &inputs->test : NULL;
+}
+
+static void count_heads(const Job *job, const KmmResult *result, int side, Headcount *counts) {
+    const Table *table = table_of(&result->inputs, side);
+    const RowWeights *own = &result->inputs.weights[side];
+    const RowMatrix rows = {
+        .rows = table->rows, .weights = own->values, .counted_rows = own->counted_rows};
+    const int *keys = result->groups.key.keys[side], *arms = result->treatment.codes;
+    int64_t missing = 0;
+    for (int64_t i = 0; i < rows.rows.count; i++) {
+        missing += keys[i] < 0;
+        if (keys[i] < 0)
+            continue;
+        Headcount *count = &counts[keys[i] * sets_in_group(result) + (arms ? arms[i] : side)];
+        count->rows++;
+        if (row_weight(&rows, i) > 0)
+            count->live_rows++, count->units += llrint(row_units(&rows, i));
+    }
+    missing = comm_sum_i64(job->comm, missing);
     if (missing > 0)
-        return REFUSE("%s: the treatment '%s' is missing in %s row%s, first in row %s; every row "
-                      "must be in a group, so remove those or fill them in",
-                      table->path, name, text_count(missing).text, missing > 1 ? "s" : "",
-                      table_name_row(table, first).text);
-    return STATUS_OK;
+        job_note(job, "%s: '%s' is missing in %s row%s in no group", table->path,
+                 result->groups.key.column, text_count(missing).text,
+                 missing > 1 ? "s, which are" : ", which is");
 }
 
-static Status refuse_one_level(const Table *table, const char *name, const char *level) {
-    return REFUSE("%s: the treatment '%s' has one level, '%.60s', in every row; it needs two, for "
-                  "the treated rows and the controls",
-                  table->path, name, level);
+// NULL if the group is large enough.
+static const char *find_lack(const Treatment *treatment, int sets, const Headcount *counts,
+                             Arena *arena) {
+    int least = 0;
+    for (int set = 1; set < sets; set++)
+        least = counts[set].units < counts[least].units ? set : least;
+    for (int set = 0; set < sets && counts[least].units >= FEWEST_UNITS; set++)
+        least = counts[set].rows < 2 ? set : least;
+    const Headcount count = counts[least];
+    if (count.units >= FEWEST_UNITS && count.rows >= 2)
+        return NULL;
+    char where[96];
+    if (treatment->column)
+        snprintf(where, sizeof where, "the arm '%.60s'", treatment->of[least].level);
+    else
+        snprintf(where, sizeof where, "the %s table", least == 0 ? "training" : "test");
+    if (count.rows == 0)
+        return arena_printf(arena, "%s has no rows of it", where);
+    if (count.units >= FEWEST_UNITS)
+        return arena_printf(arena, "it is one row of %s, and weights need two", where);
+    return arena_printf(arena, "it is too small, with %d %s%s%s in %s where %d are needed",
+                        (int)count.units, count.units > count.live_rows ? "unit" : "row",
+                        count.units == 1 ? "" : "s",
+                        count.live_rows < count.rows ? " of some weight" : "", where, FEWEST_UNITS);
 }
 
-static Status check_two_levels(const Table *table, const char *name, Categories levels) {
-    if (levels.count == 1)
-        return refuse_one_level(table, name, levels.names[0]);
-    if (levels.count > 2)
-        return REFUSE("%s: the treatment '%s' has %s levels ('%.40s', '%.40s', '%.40s'%s), and it "
-                      "needs two; keep the rows of two levels, or merge levels",
-                      table->path, name, text_count(levels.count).text, levels.names[0],
-                      levels.names[1], levels.names[2], levels.count > 3 ? ", ..." : "");
-    return STATUS_OK;
-}
-
-static Status find_treated(const char *name, Categories levels, const char *given, int *treated) {
-    const int truths[] = {truth_of(span_of(levels.names[0])), truth_of(span_of(levels.names[1]))};
-    const bool is_binary = truths[0] + truths[1] == 1;
-    *treated = truths[1] == 1;
-    if (!given && is_binary)
-        return STATUS_OK;
-    if (!given)
-        return REFUSE("the treatment '%s' has the levels '%.60s' and '%.60s'; name the treated one "
-                      "in --treated",
-                      name, levels.names[0], levels.names[1]);
-    const Span wanted = level_name(given);
-    for (*treated = 1; *treated >= 0; --*treated)
-        if (span_equals(wanted, span_of(levels.names[*treated])) ||
-            (is_binary && truth_of(wanted) == truths[*treated]))
-            return STATUS_OK;
-    return REFUSE("--treated '%.60s' is no level of '%s', which has '%.60s' and '%.60s'", given,
-                  name, levels.names[0], levels.names[1]);
-}
-
-Status groups_read(const Job *job, const Table *table, const KmmArguments *study, Arena *arena,
-                   Groups *groups) {
-    int column, treated;
-    TRY(table_require(table, study->treatment, "--treatment", &column));
-    const char *name = table->columns[column].name;
-    if (table_column_is_among(table, column, study->outcomes))
-        return REFUSE("'%s' is both the treatment and an outcome; take it out of --outcome", name);
-    Categories levels;
-    TRY(read_respelled_categories(job, table, column, arena, &levels));
-    TRY(check_complete(table, name, levels.codes));
-    TRY(check_two_levels(table, name, levels));
-    TRY(find_treated(name, levels, study->treated, &treated));
-    *groups =
-        (Groups){.column = name,
-                 .estimand = study->estimand == ESTIMAND_UNSET ? ESTIMAND_ATT : study->estimand,
-                 .is_treated = ARENA_ARRAY(arena, bool, table->rows.count)};
-    TRY(comm_agree(table->comm, arena_status(arena)));
-    for (int64_t i = 0; i < table->rows.count; i++) {
-        groups->is_treated[i] = levels.codes[i] == treated;
-        groups->of[groups->is_treated[i]].in_table.count++;
+static void describe_group(const Treatment *treatment, int sets, const Headcount *counts,
+                           int64_t *rows, Group *group) {
+    group->rows = rows;
+    for (int set = 0; set < sets; set++) {
+        const int side = treatment->column ? side_of_arm(treatment, set) : set;
+        *(side == 0 ? &group->n_train : &group->n_test) += rows[set] = counts[set].rows;
+        group->is_wanted |=
+            counts[set].units > 0 && (treatment->column ? treatment->of[set].is_target : set == 1);
     }
-    for (int g = CONTROL; g <= TREATED; g++) {
-        Group *group = &groups->of[g];
-        group->level = levels.names[g == TREATED ? treated : !treated];
-        group->in_table.total = comm_sum_i64(table->comm, group->in_table.count);
-        group->in_table.first = comm_sum_below(table->comm, group->in_table.count);
-        if (group->in_table.total == 0)
-            return refuse_one_level(table, name, levels.names[g == TREATED ? !treated : treated]);
-        if (group->in_table.total == 1)
-            return REFUSE("%s: only one row has '%.60s' as its treatment '%s'; each group needs at "
-                          "least 2",
-                          table->path, group->level, name);
-    }
+}
+
+static Status check_column(const KmmResult *result) {
+    const KmmArguments *arguments = &result->arguments;
+    const Table *table = &result->inputs.train;
+    const KeyColumn *key = &result->groups.key;
+    const int column = table_find(table, key->column);
+    if (arguments->treatment && table_find(table, arguments->treatment) == column)
+        return REFUSE("'%s' is the treatment, so each of its groups would have one arm; leave out "
+                      "--by, since every arm gets its mean anyway",
+                      key->column);
+    if (table_column_is_among(table, column, arguments->outcomes))
+        return REFUSE("'%s' is in both --by and --outcome; take it out of one", key->column);
+    if (key->levels.count == 0)
+        return REFUSE("--by '%s' is missing in every row, so there are no groups", key->column);
+    if (key->levels.count > MAX_GROUPS)
+        return REFUSE("--by '%s' has %s values, and at most %s can be groups; cut it into bands",
+                      key->column, text_count(key->levels.count).text, text_count(MAX_GROUPS).text);
     return STATUS_OK;
 }
 
-// Fills this rank's block of one group's rows of an array.
-static Status take_rows(const Job *job, const Groups *groups, int g, RowSource from, RowTarget to) {
-    if (from.row_bytes == 0)
-        return STATUS_OK;
+Status groups_read(const Job *job, KmmResult *result) {
+    const KmmArguments *arguments = &result->arguments;
+    Groups *groups = &result->groups;
+    Arena *arena = &result->inputs.arena;
+    const Table *const tables[] = {table_of(&result->inputs, 0), table_of(&result->inputs, 1)};
+    TRY(key_column_read(job, tables, arguments->inputs.by, "--by", arena, &groups->key));
+    TRY(check_column(result));
+    const int count = groups->count = groups->key.levels.count, sets = sets_in_group(result);
     SCOPED_ARENA(scratch);
-    RowSource packed = {.rows = groups->of[g].in_table, .row_bytes = from.row_bytes};
-    packed.spool = spool_create(job->spool_file, &scratch,
-                                (SpoolShape){.rows = packed.rows.count,
-                                             .row_bytes = (int64_t)from.row_bytes,
-                                             .max_count = MATRIX_MAX_ROWS});
-    TRY(comm_agree(job->comm, arena_status(&scratch)));
-    for (int64_t i = 0, next = 0; i < from.rows.count; i++)
-        if (groups->is_treated[i] == g)
-            memcpy(spool_edit(packed.spool, next++, 1), source_row(from, i), from.row_bytes);
-    return rows_move(job->comm, packed, to);
-}
-
-static Status weigh_group(Comm comm, const RowMatrix *whole, const char *column, double *weights,
-                          Group *group) {
-    RowMatrix *rows = group->rows;
-    ExactSum total = {0};
-    for (int64_t i = 0; i < rows->rows.count; i++)
-        exact_sum_add(&total, weights ? weights[i] : 1);
-    comm_sum_exact(comm, &total, 1);
-    group->share = exact_sum_value(&total) / (double)whole->rows.total;
-    if (group->share == 0)
-        return REFUSE("--train-weights is 0 in every row whose treatment '%s' is '%.60s'; each "
-                      "group needs some weight",
-                      column, group->level);
-    if (weights)
-        weights_normalise(comm, rows->rows, weights);
-    rows->weights = weights;
-    rows->counted_rows = llrint(group->share * (double)whole->counted_rows);
-    return STATUS_OK;
-}
-
-static Status take_group(const Job *job, const RowMatrix *whole, RowSource cells, Arena *arena,
-                         Groups *groups, int g) {
-    Group *group = &groups->of[g];
-    RowMatrix *rows = group->rows;
-    const RowRange own = range_of_rank(job->comm, group->in_table.total);
-    *rows = (RowMatrix){.rows = own, .width = whole->width};
-    matrix_allocate(job->spool_file, arena, rows);
-    double *weights = whole->weights ? ARENA_ARRAY(arena, double, own.count) : NULL;
-    double *own_cells = cells.data ? arena_alloc(arena, own.count, cells.row_bytes) : NULL;
-    uint32_t *clusters = whole->clusters ? ARENA_ARRAY(arena, uint32_t, own.count) : NULL;
-    TRY(comm_agree(job->comm, arena_status(arena)));
-    group->cells = own_cells;
-    rows->clusters = clusters;
-    if (clusters)
-        TRY(take_rows(job, groups, g, row_clusters_of(whole),
-                      (RowTarget){.rows = own, .data = clusters}));
-    TRY(take_rows(job, groups, g, row_source_of(whole),
-                  (RowTarget){.rows = own, .data = rows->values, .spool = rows->value_spool}));
-    TRY(take_rows(job, groups, g, cells, (RowTarget){.rows = own, .data = own_cells}));
-    if (weights)
-        TRY(take_rows(job, groups, g, row_weights_of(whole),
-                      (RowTarget){.rows = own, .data = weights}));
-    return weigh_group(job->comm, whole, groups->column, weights, group);
-}
-
-Status groups_split(const Job *job, const Outcomes *all, Inputs *inputs, Groups *groups) {
-    const RowMatrix whole = inputs->frames[0].cells;
-    inputs->has_groups = true;
-    inputs->frames[1] = inputs->frames[0];
-    TRY(memory_check(job->comm, 2 * matrix_bytes(&whole, job->spool_file != NULL),
-                     "setting the two groups apart"));
-    const RowSource outcomes = {
-        .rows = whole.rows, .row_bytes = all->column_count * sizeof(double), .data = all->cells};
-    for (int g = CONTROL; g <= TREATED; g++) {
-        const int side = g != groups_first_weighted(groups);
-        groups->of[g].rows = &inputs->frames[side].cells;
-        inputs->group_names[side] = g == TREATED ? "treated" : "control";
-        TRY(take_group(job, &whole, outcomes, &inputs->arena, groups, g));
-    }
-    return job_spool_status(job);
-}
-
-void groups_aim_at_all_rows(Groups *groups) {
-    for (Group *group = groups->of; group <= groups->of + TREATED; group++)
-        for (int64_t i = 0; i < group->rows->rows.count; i++)
-            group->weights[i] =
-                group->share * row_weight(group->rows, i) + (1 - group->share) * group->weights[i];
-}
-
-Status groups_merge_weights(Comm comm, Groups *groups, double *weights) {
-    const int64_t own_rows =
-        groups->of[CONTROL].in_table.count + groups->of[TREATED].in_table.count;
-    for (int g = CONTROL; g <= TREATED; g++) {
+    Headcount *counts = ARENA_ARRAY(&scratch, Headcount, ((int64_t)count * sets));
+    int64_t *rows = ARENA_ARRAY(arena, int64_t, ((int64_t)count * sets));
+    groups->of = ARENA_ARRAY(arena, Group, count);
+    groups->weighed = ARENA_ARRAY(arena, int, count);
+    groups->weighed_rows = ARENA_ARRAY(arena, int64_t, count);
+    TRY(comm_agree(job->comm, arenas_status(&scratch, arena)));
+    for (int side = 0; side < 2 && tables[side]; side++)
+        count_heads(job, result, side, counts);
+    comm_reduce_all(job->comm, counts, 3 * (int64_t)count * sets, MPI_INT64_T, MPI_SUM);
+    for (int g = 0; g < count; g++, counts += sets, rows += sets) {
         Group *group = &groups->of[g];
-        RowMatrix weighted = *group->rows;
-        weighted.weights = group->weights ? group->weights : weighted.weights;
-        group->effective_rows =
-            effective_under(comm, group->rows, weighted.weights) / design_effect_of(&weighted);
-        SCOPED_ARENA(scratch);
-        double *packed = ARENA_ARRAY(&scratch, double, group->in_table.count);
-        TRY(comm_agree(comm, arena_status(&scratch)));
-        if (weighted.weights)
-            TRY(rows_redistribute(comm, sizeof(double), weighted.rows, weighted.weights,
-                                  group->in_table, packed));
-        for (int64_t i = 0; i < own_rows; i++)
-            if (groups->is_treated[i] == g)
-                weights[i] = weighted.weights ? *packed++ : 1;
+        group->name = groups->key.levels.names[g];
+        describe_group(&result->treatment, sets, counts, rows, group);
+        group->why_unweighed = find_lack(&result->treatment, sets, counts, arena);
+        if (group->why_unweighed)
+            continue;
+        groups->weighed_rows[groups->weighed_count] = group->n_train + group->n_test;
+        groups->weighed[groups->weighed_count++] = g;
     }
+    groups->estimate_room = result->outcomes.count * (1 + arguments->estimate.quantiles.count) *
+                            (arguments->treatment ? 2 * sets - 1 : 1);
+    return comm_agree(job->comm, arena_status(arena));
+}
+
+static TeamParts parts_of(const Groups *groups, const void *context) {
+    return (TeamParts){groups->weighed_count, groups->weighed_rows, context};
+}
+
+// A group has a share of all that the tables need for their rows, beside them.
+void groups_add_workload(const KmmResult *result, int ranks, Workload *workload) {
+    const Groups *groups = &result->groups;
+    const Inputs *inputs = &result->inputs;
+    const double n = (double)divide_up(inputs->train.rows.total, ranks),
+                 rows = n + (double)divide_up(inputs->test.rows.total, ranks),
+                 of_group = teams_most_rows(parts_of(groups, NULL), ranks);
+    const double cell_bytes = 4.0 * inputs->encoder.source_count;
+    workload->spooled_bytes += of_group * (workload->spooled_bytes / rows + cell_bytes);
+    workload->row_bytes +=
+        of_group * (workload->row_bytes / rows + 32 + 8.0 * result->outcomes.column_count) +
+        SPLIT_ROW_BYTES * rows + 24 * n;
+    workload->work_bytes +=
+        4 * matrix_bytes(&workload->shapes[0], true) +
+        groups->weighed_count *
+            (double)(sizeof(GroupResult) + groups->estimate_room * sizeof(Estimate));
+}
+
+void groups_fingerprint(Comm comm, const KmmResult *result, json_t *fingerprints) {
+    const Outcomes *outcomes = &result->outcomes;
+    uint64_t hash = 0;
+    for (int side = 0; side < 2 && result->groups.key.keys[side]; side++)
+        hash = mix_bits(
+            hash +
+            rows_fingerprint(comm, (RowSource){table_of(&result->inputs, side)->rows, sizeof(int),
+                                               result->groups.key.keys[side], NULL}));
+    json_object_set_new(fingerprints, "groups", json_hex(hash));
+    const RowSource cells = {result->inputs.train.rows, outcomes->column_count * sizeof(double),
+                             outcomes->cells, NULL};
+    if (outcomes->count > 0)
+        json_object_set_new(fingerprints, "outcomes", json_hex(rows_fingerprint(comm, cells)));
+}
+
+typedef struct {
+    const KmmResult *result;
+    Rates rates;
+} Costs;
+
+static double group_seconds(const void *context, int part, int ranks) {
+    const Costs *costs = context;
+    const KmmResult *result = costs->result;
+    const Group *group = &result->groups.of[result->groups.weighed[part]];
+    int64_t sizes[MAX_ARMS][2] = {{group->n_train, group->n_test}};
+    const int solves =
+        result->treatment.column ? treatment_solves(&result->treatment, group->rows, sizes) : 1;
+    double seconds = 0;
+    for (int s = 0; s < solves; s++) {
+        KmmPlan plan;
+        Phase phases[KMM_FORECAST_PHASES];
+        if (weigh_plan_sizes(&result->arguments.kmm, &result->weighing.plan, sizes[s], &plan) !=
+            STATUS_OK)
+            continue;
+        kmm_forecast(&plan, ranks, &costs->rates, phases);
+        for (int i = 0; i < KMM_FORECAST_PHASES; i++)
+            seconds += phases[i].seconds;
+    }
+    return seconds;
+}
+
+Status groups_forecast(Run *run, const KmmResult *result) {
+    const Weighing *weighing = &result->weighing;
+    Costs costs = {.result = result};
+    Phase phase = {.name = "groups"};
+    TRY(kmm_calibrate(run->job.comm, &weighing->plan, weighing->pair.train, weighing->pair.test,
+                      &costs.rates));
+    TRY(comm_agree(run->job.comm,
+                   teams_forecast(parts_of(&result->groups, &costs), (int)run->planned_ranks,
+                                  group_seconds, &phase.seconds)));
+    Workload added = {.shapes = {result->inputs.frames[0].cells}};
+    groups_add_workload(result, (int)run->planned_ranks, &added);
+    run_forecast(run,
+                 run->forecast.work_bytes + added.row_bytes + added.work_bytes +
+                     (run->job.spool_file ? 0 : added.spooled_bytes),
+                 &phase, 1);
     return STATUS_OK;
+}
+
+void groups_judge(const Groups *groups, Verdict *verdict) {
+    PartTally tally = {0};
+    for (const Group *group = groups->of; group < groups->of + groups->count; group++) {
+        if (group->result)
+            tally_weighed(&tally, group->name, (double)(group->n_train + group->n_test),
+                          &group->result->brief);
+        else
+            tally_unweighed(&tally, group->name, group->why_unweighed, group->is_wanted);
+    }
+    check_by_groups(groups->key.column, &tally, verdict);
 }

@@ -1,51 +1,59 @@
-// The two groups of a table with a treatment column. Each becomes a matrix of its own, shared out
-// over the ranks like a table. Functions that return a Status are collective.
+// --by: the whole study again within each level of a column. Functions that return a Status are
+// collective.
 #pragma once
 
-#include "commands/kmm/options.h"
-#include "commands/shared/inputs.h"
-#include "estimate/outcomes.h"
+#include "commands/kmm/arms.h"
+#include "commands/shared/key_column.h"
+#include "commands/shared/run.h"
 
-enum { CONTROL, TREATED };
+// What a group's team found. It is sent and saved as bytes, and its pointers are set afterwards.
+typedef struct {
+    int64_t is_refused; // the brief's text then says why
+    Brief brief;
+    double effective_rows[MAX_ARMS];
+    Estimates estimates;
+    Estimate room[];
+} GroupResult;
 
 typedef struct {
-    const char *level;
-    RowRange in_table;     // this rank's part of the group, as the rows lie in the table
-    double share;          // of the table, under the rows' own weights
-    RowMatrix *rows;       // with the rows' own weights
-    double *cells;         // of the outcomes
-    double *weights;       // fitted; NULL for the group that the other is made to resemble
-    double effective_rows; // under its final weights
+    const char *name;
+    const int64_t *rows;       // of each table, or of each arm
+    int64_t n_train, n_test;   // under a treatment, of the controls and the rest; see side_of_arm
+    const GroupResult *result; // NULL if it was not weighed
+    const char *why_unweighed; // a clause
+    bool is_wanted;            // the target has rows of it
 } Group;
 
-// Zeroed without a treatment.
+// Zeroed without --by.
 typedef struct {
-    const char *column;
-    Estimand estimand;
-    bool *is_treated; // for this rank's rows of the table
-    Group of[2];
+    KeyColumn key;
+    int count, weighed_count;
+    Group *of;
+    int *weighed;          // [weighed_count] the groups that are large enough
+    int64_t *weighed_rows; // [weighed_count]
+    int estimate_room;     // in each result
+    Encoder encoder;       // without the column, which is constant in a group
+    double *weights;       // for this rank's rows of the training table; 0 outside those groups
 } Groups;
 
-// The group that plays the training table. Under ate, the other is weighted too.
-static inline int groups_first_weighted(const Groups *groups) {
-    return groups->estimand == ESTIMAND_ATC ? TREATED : CONTROL;
-}
+typedef struct KmmResult KmmResult;
 
-static inline bool groups_are_both_weighted(const Groups *groups) {
-    return groups->column && groups->estimand == ESTIMAND_ATE;
-}
+// Once the tables are open and the treatment is read. Reads the column, and counts the groups.
+Status groups_read(const Job *job, KmmResult *result);
 
-// Refuses a treatment with missing cells, or with other than two levels.
-Status groups_read(const Job *job, const Table *table, const KmmArguments *study, Arena *arena,
-                   Groups *groups);
+// Local. Adds what the groups need on one of so many ranks.
+struct Workload;
+void groups_add_workload(const KmmResult *result, int ranks, struct Workload *workload);
 
-// Collective. Replaces the inputs' frame of the whole table by one for each group, the one that is
-// weighted first, and shares out the outcomes likewise.
-Status groups_split(const Job *job, const Outcomes *all, Inputs *inputs, Groups *groups);
+// Adds the groups, and the outcomes whose estimates are saved, to a checkpoint's fingerprints.
+void groups_fingerprint(Comm comm, const KmmResult *result, json_t *fingerprints);
 
-// Local. For ate, once each group has weights that make it resemble the other: a group stands for
-// itself and for the other, in the proportion in which the table holds them.
-void groups_aim_at_all_rows(Groups *groups);
+// Adds their time to a dry run's forecast.
+Status groups_forecast(Run *run, const KmmResult *result);
 
-// Puts the groups' weights in the order of the table, and counts their effective rows.
-Status groups_merge_weights(Comm comm, Groups *groups, double *weights);
+// Once the clusters are settled. It keeps its state in the caller's scope, and must come before the
+// study of all the rows.
+Status groups_study(Job *job, KmmResult *result);
+
+// Local. Adds their checks to the verdict on all the rows.
+void groups_judge(const Groups *groups, Verdict *verdict);

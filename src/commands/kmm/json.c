@@ -1,5 +1,6 @@
 #include "commands/kmm/kmm.h"
 
+#include "commands/kmm/part_views.h"
 #include "commands/kmm/study_views.h"
 #include "commands/shared/clusters.h"
 #include "commands/shared/summary.h"
@@ -75,12 +76,6 @@ static json_t *margins_to_json(const Margins *margins) {
     return list;
 }
 
-static json_t *group_to_json(const Group *group) {
-    return json_pack("{s:o, s:I, s:o, s:b}", "level", json_text(group->level), "rows",
-                     (json_int_t)group->in_table.total, "ess", json_number(group->effective_rows),
-                     "is_weighted", group->weights != NULL);
-}
-
 static json_t *unmatched_to_json(const ExactMeans *means, const Encoder *encoder) {
     json_t *list = json_array();
     for (int s = 0; s < encoder->source_count; s++)
@@ -90,22 +85,19 @@ static json_t *unmatched_to_json(const ExactMeans *means, const Encoder *encoder
 }
 
 static void add_study(const KmmResult *result, json_t *facts) {
-    const Groups *groups = &result->groups;
+    const Treatment *treatment = &result->treatment;
     json_object_set_new(facts, "estimates", estimates_to_json(&result->estimates));
-    if (groups->column)
+    if (treatment->column)
         json_object_set_new(facts, "arms", arm_means_to_json(&result->estimates));
     if (result->margins.path)
         json_object_set_new(facts, "margins", margins_to_json(&result->margins));
     if (result->fitted.means.is_asked)
         json_object_set_new(facts, "unmatched_columns",
                             unmatched_to_json(&result->fitted.means, &result->inputs.encoder));
-    if (groups->column)
-        json_object_set_new(facts, "treatment",
-                            json_pack("{s:o, s:s, s:o, s:o}", "column", json_text(groups->column),
-                                      "estimand",
-                                      text_choice(ESTIMAND_NAMES, groups->estimand).text, "treated",
-                                      group_to_json(&groups->of[TREATED]), "control",
-                                      group_to_json(&groups->of[CONTROL])));
+    if (treatment->column)
+        json_object_set_new(facts, "treatment", treatment_to_json(result));
+    if (result->groups.count > 0)
+        json_object_set_new(facts, "groups", groups_to_json(result));
 }
 
 json_t *kmm_to_json(const Run *run, const void *state) {

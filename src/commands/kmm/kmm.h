@@ -1,5 +1,6 @@
 // kmm loads, weighs, estimates and judges. Two tables, a treatment and margins each call those
-// steps in their own way. Functions that return a Status are collective.
+// steps in their own way, and each group of --by is a study of its own, with no tables behind its
+// frames. Functions that return a Status are collective.
 #pragma once
 
 #include "commands/kmm/groups.h"
@@ -7,45 +8,62 @@
 #include "estimate/estimates.h"
 #include "judge/margin_verdict.h"
 
-typedef struct {
+struct KmmResult {
     KmmArguments arguments;
     Inputs inputs; // its arena owns the arrays
     Weighing weighing;
-    Weights fitted;     // for the rows of judged.train, which under a treatment holds one group
-    double *weights;    // for this rank's rows of the training table, or of --data
-    EncodedPair judged; // the two matrices as they are compared after weighting
+    Weights fitted;         // for the rows of judged.train, which under a treatment holds one arm
+    double *weights;        // for this rank's rows of the training table, or of --data
+    double *both_weights;   // under --by: each of those, and the row's weight in its group
+    double target_left_out; // the share of the target that the weights discount
+    EncodedPair judged;     // the two matrices as they are compared after weighting
     Diagnosis diagnosis;
     // Each is zeroed unless it was asked for. With margins, there is no outcome and no test table.
     Outcomes outcomes;
     Estimates estimates;
+    Treatment treatment;
     Groups groups;
-    // The second table of `judged`, when both groups are weighted.
+    // The second table of `judged`, when both of two arms are weighted.
     Frame treated_frame;
     RowMatrix treated_features;
     Margins margins;
-} KmmResult;
+};
+
+void kmm_result_release(KmmResult *result);
 
 // Opens the tables and reads the outcomes. `named` becomes the table options with the outcomes and
 // the treatment set aside.
 Status kmm_open(Job *job, KmmResult *result, InputArguments *named);
 
-// Encodes the open tables, in memory or to be streamed, for a weighing of this many rows.
-Status kmm_load(Run *run, const InputArguments *named, int64_t n_train, int64_t n_test,
-                KmmResult *result);
+// Reads the treatment and the groups, and encodes the open tables, in memory or to be streamed.
+Status kmm_load(Run *run, const InputArguments *named, KmmResult *result);
 
-// Plans the weighing of the inputs' two matrices, and settles the run with that.
+// Settles the clusters, plans the weighing, and settles the run with that.
 Status kmm_settle(Run *run, KmmResult *result);
 
-// Fills the estimates, if there are outcomes, from arms that hold the rows of the weighing.
-Status kmm_estimate(Run *run, const Arm *arms, int arm_count, int control, KmmResult *result);
+// Of the inputs' two frames.
+Status kmm_plan_weighing(Job *job, KmmResult *result);
 
-// Once there is a diagnosis: the shift that is left, the warnings and the verdict, and then the
-// verdict's last checks.
-Status kmm_judge(Run *run, KmmResult *result);
-void kmm_judge_estimates(Run *run, const KmmResult *result);
+// Once that is planned: the weights, the estimates and the verdict. Without a treatment, a
+// `verdict` of NULL asks for the weights alone.
+Status kmm_study(Job *job, KmmResult *result, Verdict *verdict);
 
-Status kmm_run_treatment(Run *run, KmmResult *result);
 Status kmm_run_margins(Run *run, KmmResult *result);
+
+// The two kinds of treatment, and the steps that they share with two tables.
+Status kmm_study_two_arms(Job *job, KmmResult *result, Verdict *verdict);
+Status kmm_study_many_arms(Job *job, KmmResult *result, Verdict *verdict);
+
+// Once the arms have their weights: merges them, and fills the estimates if there are outcomes.
+Status kmm_estimate_arms(Job *job, const RowMatrix *const *features, KmmResult *result);
+
+// As weights_diagnose, with the shift that a model still finds.
+Status kmm_diagnose(Job *job, const KmmPlan *plan, const EncodedPair *pair, const double *weights,
+                    Arena *arena, Diagnosis *diagnosis);
+
+// Collective. Once there is a diagnosis: the warnings and the verdict, and then its last checks.
+void kmm_judge(const Job *job, const KmmResult *result, Verdict *verdict);
+void kmm_judge_estimates(const KmmResult *result, Verdict *verdict);
 
 json_t *kmm_to_json(const Run *run, const void *state);
 void kmm_print(const void *state);

@@ -9,7 +9,7 @@ static const Option table_options[] = {
     {"train", OPTION_INPUT, AT(inputs.train), "FILE", .help = "The table whose rows get weights"},
     {"test", OPTION_INPUT, AT(inputs.test), "FILE", .help = "The table that they should resemble"},
     {"data", OPTION_INPUT, AT(inputs.data), "FILE",
-     .help = "In place of both: one table with the two groups that --treatment tells apart"},
+     .help = "In place of both: one table with the arms that --treatment tells apart"},
     {0}};
 
 static const Option study_options[] = {
@@ -20,11 +20,16 @@ static const Option study_options[] = {
      .help = "In place of --test: known counts, shares and means, under the headings column, level "
              "and value"},
     {"treatment", OPTION_TEXT, AT(treatment), "COLUMN",
-     .help = "The column of --data that tells the treated rows from the controls"},
+     .help = "The column of --data that gives each row's arm, of up to 20"},
+    {"control", OPTION_TEXT, AT(control), "LEVEL",
+     .help = "The arm that the others are compared with (default: the first level, or false)"},
     {"treated", OPTION_TEXT, AT(treated), "LEVEL",
-     .help = "The treated level, unless it is 1 or true"},
+     .help = "The treated level of two; among more, the arm that effects are averaged over"},
     {"estimand", OPTION_CHOICE, AT(estimand), ESTIMAND_NAMES,
-     .help = "The average effect on the treated (the default), on the controls, or on all rows"},
+     .help = "The average effect on the treated (the default for two arms), on the controls, or on "
+             "all rows (the default for more)"},
+    {"by", OPTION_TEXT, AT(inputs.by), "COLUMN",
+     .help = "Also weigh, check and estimate within each level of this column"},
     {0}};
 
 static const Option method_options[] = {
@@ -63,21 +68,22 @@ void kmm_set_defaults(void *arguments) {
 
 static Status check_tables(const KmmArguments *arguments) {
     const InputArguments *in = &arguments->inputs;
-    const bool has_groups = in->data || arguments->treatment;
+    const bool has_arms = in->data || arguments->treatment;
     const struct {
         bool is_wrong;
         const char *message;
     } checks[] = {
-        {has_groups && (in->train || in->test || arguments->margins),
+        {has_arms && (in->train || in->test || arguments->margins),
          "--data and --treatment take the place of --train, --test and --margins; keep one kind"},
-        {has_groups && !in->data, "--treatment needs --data FILE, the table with both groups"},
-        {has_groups && !arguments->treatment,
-         "--data needs --treatment COLUMN, which tells its two groups apart"},
-        {!has_groups && arguments->treated, "--treated needs --data FILE and --treatment COLUMN"},
-        {!has_groups && arguments->estimand != ESTIMAND_UNSET,
+        {has_arms && !in->data, "--treatment needs --data FILE, the table with all the arms"},
+        {has_arms && !arguments->treatment,
+         "--data needs --treatment COLUMN, which tells its arms apart"},
+        {!has_arms && arguments->treated, "--treated needs --data FILE and --treatment COLUMN"},
+        {!has_arms && arguments->control, "--control needs --data FILE and --treatment COLUMN"},
+        {!has_arms && arguments->estimand != ESTIMAND_UNSET,
          "--estimand needs --data FILE and --treatment COLUMN"},
-        {!has_groups && !in->train, "kmm needs --train FILE; see mmd_dist kmm --help"},
-        {!has_groups && !in->test && !arguments->margins,
+        {!has_arms && !in->train, "kmm needs --train FILE; see mmd_dist kmm --help"},
+        {!has_arms && !in->test && !arguments->margins,
          "kmm needs --test FILE, or --margins FILE; see mmd_dist kmm --help"},
         {in->test && arguments->margins, "--margins takes the place of --test; keep one"},
         {in->memory && arguments->margins,
@@ -86,6 +92,9 @@ static Status check_tables(const KmmArguments *arguments) {
         {in->cluster && arguments->margins,
          "--margins are met exactly however the rows were drawn, and their intervals take each row "
          "as a draw; name the column in --drop, and leave out --cluster"},
+        {in->by && arguments->margins,
+         "--by weighs each group to test rows of its own, and --margins describe only the whole "
+         "population; give its cells as --test FILE with --test-counts, or rake each group apart"},
         {!in->test && in->test_weights,
          "--test-weights needs --test; the weights of the one table go in --train-weights"},
         {!in->test && in->test_counts,
@@ -132,6 +141,4 @@ void kmm_add_settings(const KmmArguments *arguments, json_t *settings) {
     options_add_settings(study_options, arguments, settings);
     options_add_settings(estimate_options, &arguments->estimate, settings);
     options_add_settings(method_options, arguments, settings);
-    if (arguments->treatment && arguments->estimand <= ESTIMAND_ATT)
-        json_object_set_new(settings, "estimand", json_string("att"));
 }

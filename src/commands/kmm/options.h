@@ -25,7 +25,7 @@ typedef struct {
     Names outcomes;
     EstimateOptions estimate;
     const char *margins;
-    const char *treatment, *treated;
+    const char *treatment, *treated, *control;
     Estimand estimand;
     BalanceChoice balance;
     const char *out, *model;

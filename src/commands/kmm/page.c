@@ -1,6 +1,7 @@
 #include "commands/kmm/kmm.h"
 
 #include "base/top_items.h"
+#include "commands/kmm/part_views.h"
 #include "commands/kmm/study_views.h"
 #include "commands/shared/page.h"
 #include "report/column_sections.h"
@@ -71,21 +72,6 @@ static void section_margins(FILE *out, const Margins *margins) {
     section_end(out);
 }
 
-static void tiles_of_groups(FILE *out, const Groups *groups) {
-    fputs("<dl class=\"tiles\">", out);
-    for (int g = TREATED; g >= CONTROL; g--) {
-        const Group *group = &groups->of[g];
-        fprintf(out,
-                "<div><dt>%s, with <bdi>%s</bdi> = <bdi>%s</bdi></dt><dd>%s</dd></div>"
-                "<div><dt>Effective %s</dt><dd>%s</dd></div>",
-                g == TREATED ? "Treated" : "Controls", html_name(groups->column).text,
-                html_name(group->level).text, text_count(group->in_table.total).text,
-                g == TREATED ? "treated rows" : "controls",
-                text_count(llrint(group->effective_rows)).text);
-    }
-    fputs("</dl>\n", out);
-}
-
 static void section_weights(FILE *out, const WeightHistogram *weights) {
     section_begin(out, "The weights",
                   "A weight of 1 leaves a row as it was; the further the line lies to the "
@@ -113,8 +99,8 @@ static void put_tiles(FILE *out, const KmmResult *result) {
                           {"MMD² left", left < 10 ? text_percent(left) : (ShortText){""}},
                           {"Largest weight", text_figure(weights.max)},
                           {"Rows at weight 0", text_percent(weights.share_at_zero)}};
-    if (result->groups.column)
-        tiles_of_groups(out, &result->groups);
+    if (result->treatment.column)
+        section_arms(out, result);
     else
         page_tiles(out, tiles, LENGTH_OF(tiles));
 }
@@ -125,7 +111,7 @@ Status kmm_page(Run *run, const void *state, FILE *out) {
     const ColumnShifts *columns = &result->diagnosis.columns;
     const EncodedPair pair = result->judged;
     const WeightHistogram histogram =
-        groups_are_both_weighted(&result->groups)
+        result->treatment.estimand == ESTIMAND_ATE || has_many_arms(&result->treatment)
             ? weights_count(comm, result->weights, result->inputs.train.rows.count)
             : weights_count(comm, result->fitted.values, pair.train->rows.count);
     const LearnedTerms *terms = &result->fitted.outcome.terms;
@@ -140,9 +126,12 @@ Status kmm_page(Run *run, const void *state, FILE *out) {
         return STATUS_OK;
 
     page_header(out, run, "Weights");
-    section_estimates(out, &result->estimates, estimand_rows(result->groups.estimand));
+    section_estimates(out, &result->estimates, estimand_rows(result->treatment.estimand));
+    section_arm_estimates(out, result);
+    section_group_estimates(out, result);
     page_verdict(out, run);
     put_tiles(out, result);
+    section_groups(out, result);
     if (result->margins.path) {
         section_margins(out, &result->margins);
     } else {

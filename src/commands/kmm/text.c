@@ -1,6 +1,7 @@
 #include "commands/kmm/kmm.h"
 
 #include "base/top_items.h"
+#include "commands/kmm/part_views.h"
 #include "commands/kmm/study_views.h"
 #include "commands/shared/summary.h"
 
@@ -74,13 +75,19 @@ static void print_weights(const KmmResult *result) {
     const WeightSummary weights = result->diagnosis.weights;
     const char *out = result->fitted.outcome.unconverged == 0 ? result->arguments.out : NULL;
     printf("\nWeights: %s%s\n", out ? "written to " : "not written", out ? out : "");
-    if (result->groups.column)
-        printf("  Group               %s\n", result->diagnosis.columns.train_name);
+    const Treatment *treatment = &result->treatment;
+    if (has_many_arms(treatment)) {
+        printf("  Arm                 ");
+        print_name(treatment->of[treatment->shown].level, INT_MAX);
+        printf(", the least balanced\n");
+    } else if (treatment->column) {
+        printf("  Arm                 %s\n", result->diagnosis.columns.train_name);
+    }
     const double draws = weights.draws;
     printf("  Effective rows      %s of %s (%.1f%%)\n",
            text_count(llrint(weights.effective_size)).text, text_count(llrint(draws)).text,
            100 * weights.effective_size / draws);
-    if (weights.design_effect > 1)
+    if (weights.design_effect > 1 && !has_many_arms(treatment))
         printf("  Clusters            %s, whose %s rows are worth %s before weighting\n",
                text_count(llrint(result->inputs.clusters.of[0].census.count)).text,
                text_count(llrint(draws * weights.design_effect)).text,
@@ -100,20 +107,6 @@ static void print_mismatch(Mismatch mismatch) {
         printf(" (estimated on %s + %s rows)", text_count(mismatch.train_rows).text,
                text_count(mismatch.test_rows).text);
     putchar('\n');
-}
-
-static void print_groups(const Groups *groups) {
-    for (int g = TREATED; groups->column && g >= CONTROL; g--) {
-        const Group *group = &groups->of[g];
-        printf("%-9s ", g == TREATED ? "Treated:" : "Controls:");
-        print_name(groups->column, INT_MAX);
-        fputs(" = ", stdout);
-        print_name(group->level, INT_MAX);
-        printf(", %s rows", text_count(group->in_table.total).text);
-        if (group->weights)
-            printf(", weighted to an effective %s", text_count(llrint(group->effective_rows)).text);
-        putchar('\n');
-    }
 }
 
 static void print_margins(const Margins *margins) {
@@ -139,8 +132,10 @@ static void print_margins(const Margins *margins) {
 
 void kmm_print(const void *state) {
     const KmmResult *result = state;
-    print_groups(&result->groups);
-    print_estimates(&result->estimates, estimand_rows(result->groups.estimand));
+    print_treatment(result);
+    print_estimates(&result->estimates, estimand_rows(result->treatment.estimand));
+    print_arm_means(result);
+    print_groups(result);
     if (result->margins.path) {
         print_weights(result);
         print_margins(&result->margins);

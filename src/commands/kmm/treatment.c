@@ -1,114 +1,93 @@
-// kmm under --treatment: the two groups of one table take the places of the two tables.
+// kmm under a --treatment of two arms, which take the places of the two tables.
 #include "commands/kmm/kmm.h"
 
 #include "judge/study_verdict.h"
 
-static Status load_groups(Run *run, KmmResult *result) {
-    Inputs *inputs = &result->inputs;
-    Groups *groups = &result->groups;
-    InputArguments named;
-    TRY(kmm_open(&run->job, result, &named));
-    TRY(groups_read(&run->job, &inputs->train, &result->arguments, &inputs->arena, groups));
-    const int weighted = groups_first_weighted(groups);
-    TRY(kmm_load(run, &named, groups->of[weighted].in_table.total,
-                 groups->of[!weighted].in_table.total, result));
-    return groups_split(&run->job, &result->outcomes, inputs, groups);
-}
+// What a checkpoint keeps of the solve for the treated rows, while the second one runs.
+typedef struct {
+    double *weights;
+    int64_t counts[2]; // its solves and steps
+    double share_left_out;
+} Reverse;
 
-// Weighs the treated rows to resemble the controls. A checkpoint keeps the result while the second
-// solve runs; `counts` has its solves and steps.
-static Status solve_reverse(Job *job, const KmmPlan *plan, const EncodedPair *pair, double *weights,
-                            int64_t counts[2]) {
-    TRY(job_keep(job, "treated/counts", VALUE_INT64, 2, counts));
-    TRY(job_keep_rows(job, "treated/weights", VALUE_DOUBLE, plan->n_train, 1, weights));
-    if (counts[0] > 0)
+static Status solve_reverse(Job *job, const Weighing *weighing, Reverse *kept) {
+    const KmmPlan *plan = &weighing->plan;
+    TRY(job_keep(job, "treated/counts", VALUE_INT64, 2, kept->counts));
+    TRY(job_keep_rows(job, "treated/weights", VALUE_DOUBLE, plan->n_train, 1, kept->weights));
+    TRY(job_keep(job, "treated/left_out", VALUE_DOUBLE, 1, &kept->share_left_out));
+    if (kept->counts[0] > 0)
         return STATUS_OK;
     SCOPED(kmm_outcome_release) KmmOutcome outcome = {0};
-    TRY(kmm_solve(job, plan, pair->train, pair->test, weights, &outcome));
-    counts[0] = outcome.solves;
-    counts[1] = outcome.steps;
+    TRY(kmm_solve(job, plan, weighing->pair.train, weighing->pair.test, kept->weights, &outcome));
+    *kept = (Reverse){kept->weights, {outcome.solves, outcome.steps}, outcome.share_left_out};
     return kmm_require_convergence(plan, &outcome);
 }
 
-static Status weigh_both_groups(Job *job, const Weighing *reverse, KmmResult *result) {
-    Groups *groups = &result->groups;
+static Status weigh_both_arms(Job *job, const Weighing *reverse, KmmResult *result) {
+    Treatment *treatment = &result->treatment;
     Weights *fitted = &result->fitted;
-    double *weights = ARENA_ARRAY(&fitted->arena, double, reverse->pair.train->rows.count);
+    Reverse kept = {.weights =
+                        ARENA_ARRAY(&fitted->arena, double, reverse->pair.train->rows.count)};
     TRY(comm_agree(job->comm, arena_status(&fitted->arena)));
-    SCOPED_STATE(kept, job);
-    int64_t counts[2] = {0};
-    TRY(solve_reverse(job, &reverse->plan, &reverse->pair, weights, counts));
+    SCOPED_STATE(state, job);
+    TRY(solve_reverse(job, reverse, &kept));
     TRY(weigh(job, &result->weighing, fitted));
-    fitted->outcome.solves += counts[0];
-    fitted->outcome.steps += counts[1];
+    fitted->outcome.solves += kept.counts[0];
+    fitted->outcome.steps += kept.counts[1];
     if (reverse->matches_means)
-        TRY(exact_means_match(job, &reverse->plan, &reverse->pair, weights, &fitted->arena,
+        TRY(exact_means_match(job, &reverse->plan, &reverse->pair, kept.weights, &fitted->arena,
                               &fitted->means));
-    groups->of[CONTROL].weights = fitted->values;
-    groups->of[TREATED].weights = weights;
-    groups_aim_at_all_rows(groups);
+    treatment->of[TREATED].weights = kept.weights;
+    treatment_aim_at_target(treatment, CONTROL, fitted->values);
+    treatment_aim_at_target(treatment, TREATED, kept.weights);
+    result->target_left_out = treatment->of[TREATED].share * fitted->outcome.share_left_out +
+                              treatment->of[CONTROL].share * kept.share_left_out;
     return STATUS_OK;
 }
 
-static Arm arm_of(const KmmResult *result, int g) {
-    const Groups *groups = &result->groups;
-    const EncodedPair *pair = &result->weighing.pair;
-    const Group *group = &groups->of[g];
-    return (Arm){.rows = g == groups_first_weighted(groups) ? pair->train : pair->test,
-                 .cells = group->cells,
-                 .weights = group->weights,
-                 .frame = group->rows,
-                 .name = group->level,
-                 .target_share = groups_are_both_weighted(groups) ? group->share : !group->weights};
-}
-
-// `reverse` is NULL unless both groups are weighted.
-static Status judge_groups(Run *run, const Weighing *reverse, KmmResult *result) {
-    Job *job = &run->job;
+// `reverse` is NULL unless both arms are weighted.
+static Status judge_arms(Job *job, const Weighing *reverse, KmmResult *result, Verdict *verdict) {
     Arena *arena = &result->inputs.arena;
     const KmmPlan *plan = &result->weighing.plan;
-    const Group *treated = &result->groups.of[TREATED];
-    const bool are_controls_first = groups_first_weighted(&result->groups) == CONTROL;
+    const double *treated = result->treatment.of[TREATED].weights;
+    const bool are_controls_first = result->treatment.shown == CONTROL;
     Diagnosis *diagnosis = &result->diagnosis, of_treated;
     if (reverse) {
         result->treated_frame = *result->judged.frames[1];
         result->treated_features = *result->judged.test;
-        result->treated_frame.cells.weights = result->treated_features.weights = treated->weights;
+        result->treated_frame.cells.weights = result->treated_features.weights = treated;
         result->judged.frames[1] = &result->treated_frame;
         result->judged.test = &result->treated_features;
     }
-    TRY(weights_diagnose(job, plan, &result->judged, result->fitted.values, arena, diagnosis));
+    TRY(kmm_diagnose(job, plan, &result->judged, result->fitted.values, arena, diagnosis));
     diagnosis->columns.train_name = are_controls_first ? "control" : "treated";
     diagnosis->columns.test_name = are_controls_first ? "treated" : "control";
     if (reverse) {
-        TRY(weights_diagnose(job, plan, &reverse->pair, treated->weights, arena, &of_treated));
+        TRY(weights_diagnose(job, plan, &reverse->pair, treated, arena, &of_treated));
         diagnosis_take_unweighted(&of_treated, diagnosis);
     }
-    TRY(kmm_judge(run, result));
-    check_groups(are_controls_first, reverse ? &of_treated : NULL, &run->verdict);
-    kmm_judge_estimates(run, result);
+    kmm_judge(job, result, verdict);
+    check_groups(are_controls_first, reverse ? &of_treated : NULL, verdict);
+    kmm_judge_estimates(result, verdict);
     return STATUS_OK;
 }
 
-Status kmm_run_treatment(Run *run, KmmResult *result) {
-    Job *job = &run->job;
-    Inputs *inputs = &result->inputs;
-    Groups *groups = &result->groups;
-    TRY(load_groups(run, result));
-    TRY(kmm_settle(run, result));
-    Weighing ways[2] = {result->weighing};
-    Weighing *reverse = groups_are_both_weighted(groups) ? &ways[1] : NULL;
-    if (reverse)
+Status kmm_study_two_arms(Job *job, KmmResult *result, Verdict *verdict) {
+    Treatment *treatment = &result->treatment;
+    const EncodedPair *pair = &result->weighing.pair;
+    Weighing other_way, *reverse = treatment->estimand == ESTIMAND_ATE ? &other_way : NULL;
+    if (reverse) {
         TRY(weigh_plan_reverse(&result->arguments.kmm, &result->weighing, reverse));
-    if (run->dry_run)
-        return weigh_forecast(run, ways, reverse ? 2 : 1);
-    result->weights = ARENA_ARRAY(&inputs->arena, double, inputs->train.rows.count);
-    TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
-    TRY(reverse ? weigh_both_groups(job, reverse, result)
-                : weigh(job, &result->weighing, &result->fitted));
-    groups->of[groups_first_weighted(groups)].weights = result->fitted.values;
-    TRY(groups_merge_weights(job->comm, groups, result->weights));
-    const Arm arms[] = {arm_of(result, CONTROL), arm_of(result, TREATED)};
-    TRY(kmm_estimate(run, arms, LENGTH_OF(arms), CONTROL, result));
-    return judge_groups(run, reverse, result);
+        TRY(weigh_both_arms(job, reverse, result));
+    } else {
+        TRY(weigh(job, &result->weighing, &result->fitted));
+        result->target_left_out = result->fitted.outcome.share_left_out;
+    }
+    treatment->shown = side_of_arm(treatment, CONTROL) == 0 ? CONTROL : TREATED;
+    treatment->of[treatment->shown].weights = result->fitted.values;
+    const RowMatrix *features[2];
+    for (int a = CONTROL; a <= TREATED; a++)
+        features[a] = a == treatment->shown ? pair->train : pair->test;
+    TRY(kmm_estimate_arms(job, features, result));
+    return judge_arms(job, reverse, result, verdict);
 }

@@ -19,20 +19,42 @@ Status weigh_plan(Job *job, const KmmOptions *options, const Frame *train, const
                                &weighing->pair);
 }
 
-Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, Weighing *reverse) {
-    const KmmPlan *plan = &weighing->plan;
-    *reverse = *weighing;
-    reverse->pair.frames[0] = weighing->pair.frames[1];
-    reverse->pair.frames[1] = weighing->pair.frames[0];
-    reverse->pair.train = weighing->pair.test;
-    reverse->pair.test = weighing->pair.train;
-    TRY(kmm_plan(options, plan->n_test, plan->n_train,
-                 (KmmWidth){plan->width, plan->level_features}, &reverse->plan));
-    reverse->plan.bandwidths = plan->bandwidths;
-    reverse->plan.encoder = plan->encoder;
-    reverse->plan.cells[0] = plan->cells[1];
-    reverse->plan.cells[1] = plan->cells[0];
+Status weigh_plan_sizes(const KmmOptions *options, const KmmPlan *like, const int64_t sizes[2],
+                        KmmPlan *plan) {
+    TRY(kmm_plan(options, sizes[0], sizes[1], (KmmWidth){like->width, like->level_features}, plan));
+    plan->bandwidths = like->bandwidths;
+    plan->encoder = like->encoder;
     return STATUS_OK;
+}
+
+static Status plan_pair(const KmmOptions *options, const Weighing *like, EncodedPair pair,
+                        Weighing *weighing) {
+    const int64_t sizes[] = {pair.train->rows.total, pair.test->rows.total};
+    *weighing = (Weighing){.pair = pair, .matches_means = like->matches_means};
+    TRY(weigh_plan_sizes(options, &like->plan, sizes, &weighing->plan));
+    weighing->plan.cells[0] = &pair.frames[0]->cells;
+    weighing->plan.cells[1] = &pair.frames[1]->cells;
+    return STATUS_OK;
+}
+
+Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, Weighing *reverse) {
+    EncodedPair pair = weighing->pair;
+    pair.frames[0] = weighing->pair.frames[1], pair.train = weighing->pair.test;
+    pair.frames[1] = weighing->pair.frames[0], pair.test = weighing->pair.train;
+    return plan_pair(options, weighing, pair, reverse);
+}
+
+Status weigh_plan_like(Comm comm, const KmmOptions *options, const Weighing *like,
+                       const Frame *train, const Frame *test, Arena *arena, Weighing *weighing) {
+    EncodedPair pair = like->pair;
+    pair.frames[0] = train, pair.frames[1] = test;
+    RowMatrix *views = ARENA_ARRAY(arena, RowMatrix, 2);
+    for (int side = 0; side < 2 && views; side++)
+        views[side] =
+            frame_features(pair.frames[side], (FeatureView){.centre = pair.centre}, arena);
+    TRY(comm_agree(comm, arena_status(arena)));
+    pair.train = &views[0], pair.test = &views[1];
+    return plan_pair(options, like, pair, weighing);
 }
 
 static DiagnosisPlan diagnosis_plan(const KmmPlan *plan, const double *weights) {

@@ -21,6 +21,14 @@ Status weigh_plan(Job *job, const KmmOptions *options, const Frame *train, const
 // The same tables the other way round, under the same bandwidths. Local.
 Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, Weighing *reverse);
 
+// Other frames of the same encoder, under the same bandwidths and centre.
+Status weigh_plan_like(Comm comm, const KmmOptions *options, const Weighing *like,
+                       const Frame *train, const Frame *test, Arena *arena, Weighing *weighing);
+
+// Local. The plan for a training and a test table of other sizes, but for its cells.
+Status weigh_plan_sizes(const KmmOptions *options, const KmmPlan *like, const int64_t sizes[2],
+                        KmmPlan *plan);
+
 // Local. What a rank needs to learn from all the rows, and to check the weights in the same way.
 EnsembleBytes weigh_learning_bytes(const KmmPlan *plan, const EncodedPair *pair, Comm comm,
                                    bool is_rich);

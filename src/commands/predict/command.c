@@ -257,7 +257,7 @@ static Status write_rows(Run *run, const void *state) {
     job_phase(&run->job, "write");
     const TablePlan file = run_output(run, p->out, &p->inputs);
     return p->saved->gives_weights
-               ? table_write_weights(&run->job, file, &p->table, p->id, p->values)
+               ? table_write_weights(&run->job, file, &p->table, p->id, 1, p->values)
                : write_predictions(&run->job, file, p);
 }
 

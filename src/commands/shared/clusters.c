@@ -44,10 +44,6 @@ Status inputs_read_clusters(const Job *job, const InputArguments *arguments, Inp
     return STATUS_OK;
 }
 
-static const char *side_name(const Inputs *inputs, int side) {
-    return inputs->group_names[side] ? inputs->group_names[side] : side == 0 ? "training" : "test";
-}
-
 static const char *advice_for(const Inputs *inputs) {
     return inputs->takes_cluster
                ? "; --cluster COLUMN names the clusters, and --cluster none counts every row"
@@ -63,7 +59,7 @@ static void note_key_column(const Job *job, const Inputs *inputs) {
                      "%s%s among the %s %s rows", counts[0] ? " and " : "",
                      text_count(llrint(table->census.count)).text,
                      text_count(inputs->frames[side].cells.rows.total).text,
-                     side_name(inputs, side));
+                     inputs_side_name(inputs, side));
     }
     if (counts[0])
         job_note(job, "rows with the same '%s' are alike, so it names their clusters: %s%s",
@@ -85,7 +81,7 @@ static void note_found(const Job *job, const Inputs *inputs) {
         if (is_found(table))
             snprintf(counts + strlen(counts), sizeof counts - strlen(counts),
                      "%sthe %s %s rows %sas %s", counts[0] ? " and " : "",
-                     text_count(frames[side].cells.rows.total).text, side_name(inputs, side),
+                     text_count(frames[side].cells.rows.total).text, inputs_side_name(inputs, side),
                      counts[0] ? "" : "count ", text_count(llrint(table->census.count)).text);
     }
     for (int k = 0; k < clusters->key.count && k < MAX_NAMED; k++)
@@ -99,8 +95,8 @@ static void note_found(const Job *job, const Inputs *inputs) {
                  advice_for(inputs));
 }
 
-// A key of one table was found before its groups were set apart, and they may share its values.
-static Status check_key_of_groups(Comm comm, uint64_t seed, Inputs *inputs) {
+// A key of one table was found before its arms were set apart, and they may share its values.
+static Status check_key_of_arms(Comm comm, uint64_t seed, Inputs *inputs) {
     RowMatrix *first = &inputs->frames[0].cells, *second = &inputs->frames[1].cells;
     bool is_key;
     TRY(clusters_may_be_key(comm, (RowMatrix[]){*first, *second}, false, seed, &is_key));
@@ -115,8 +111,8 @@ Status inputs_settle_clusters(Job *job, const InputArguments *arguments, uint64_
     if (arguments->cluster && !inputs->cluster_name)
         return STATUS_OK;
     job_phase(job, "clusters");
-    if (inputs->has_groups && inputs->cluster_name && !arguments->cluster)
-        TRY(check_key_of_groups(job->comm, seed, inputs));
+    if (inputs->has_arms && inputs->cluster_name && !arguments->cluster)
+        TRY(check_key_of_arms(job->comm, seed, inputs));
     const ClusterOrigin given = arguments->cluster ? CLUSTERS_NAMED : CLUSTERS_KEY_COLUMN;
     TRY(clusters_settle(job->comm, frames, given, seed, &inputs->arena, &inputs->clusters));
     note_key_column(job, inputs);
@@ -126,7 +122,7 @@ Status inputs_settle_clusters(Job *job, const InputArguments *arguments, uint64_
             job_note(job,
                      "all the %s rows have one value of the cluster '%s', so each counts as a "
                      "draw, and the results hold for that cluster alone",
-                     side_name(inputs, side), inputs->cluster_name);
+                     inputs_side_name(inputs, side), inputs->cluster_name);
     return STATUS_OK;
 }
 
@@ -178,8 +174,8 @@ json_t *inputs_clusters_to_json(const Inputs *inputs) {
     const TableClusters *of = inputs->clusters.of;
     if (of[0].origin == CLUSTERS_NONE && of[1].origin == CLUSTERS_NONE)
         return json_null();
-    return json_pack("{s:o, s:o}", inputs->group_names[0] ? inputs->group_names[0] : "train",
+    return json_pack("{s:o, s:o}", inputs->side_names[0] ? inputs->side_names[0] : "train",
                      table_to_json(inputs, &of[0]),
-                     inputs->group_names[1] ? inputs->group_names[1] : "test",
+                     inputs->side_names[1] ? inputs->side_names[1] : "test",
                      table_to_json(inputs, &of[1]));
 }

@@ -9,6 +9,7 @@ typedef struct {
     const char *train, *test, *data;
     const char *target, *id;
     const char *cluster;                      // a column, or "none"
+    const char *by;                           // parts the rows, and may be a feature too
     const char *train_weights, *test_weights; // a column or a file
     const char *train_counts, *test_counts;   // likewise
     Names columns, drop, keep, categorical;

@@ -36,11 +36,12 @@ static Status open_quietly(Job *job, const InputArguments *arguments, const char
     SCOPED_ARENA(scratch);
     const char *named[] = NEVER_FEATURES(arguments);
     const Names aside = arguments->set_aside;
-    const int count = LENGTH_OF(named) + aside.count;
+    const int count = LENGTH_OF(named) + aside.count + 1;
     const char **others = ARENA_ARRAY(&scratch, const char *, count);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count - 1; i++)
         others[i] = i < aside.count ? aside.names[i] : named[i - aside.count];
+    others[count - 1] = arguments->by;
     options.use = (ColumnUse){arguments->columns, arguments->drop, {count, others}};
     if (options.header_lines > 0 && options.header == HEADER_NO)
         return REFUSE("--header-lines says that there is a header, and --header no that there is "

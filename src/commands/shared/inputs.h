@@ -8,7 +8,7 @@
 // Declare as `SCOPED(inputs_release) Inputs inputs = {0};`.
 typedef struct Inputs {
     Table train, test;
-    bool has_groups;           // in place of a test table: `train` holds the rows of both matrices
+    bool has_arms;             // in place of a test table: `train` holds the rows of both matrices
     const char *margins;       // in place of a test table: the file's name
     int train_id;              // -1 without --id
     bool may_hold_label;       // nothing that the user said keeps a label out of the features
@@ -24,9 +24,14 @@ typedef struct Inputs {
     // See commands/shared/clusters.h.
     Clusters clusters;
     bool takes_cluster;
-    const char *cluster_name;   // the column of --cluster that a table has, or an evident key
-    const char *group_names[2]; // under has_groups, of the two frames
+    const char *cluster_name;  // the column of --cluster that a table has, or an evident key
+    const char *side_names[2]; // under has_arms, of the two frames
 } Inputs;
+
+// As in "the training rows".
+static inline const char *inputs_side_name(const Inputs *inputs, int side) {
+    return inputs->side_names[side] ? inputs->side_names[side] : side == 0 ? "training" : "test";
+}
 
 // Collective. The first opens --train and --test, and refuses a table with no rows. The second fits
 // the encoder, checks that the matrices fit in memory and encodes both tables.

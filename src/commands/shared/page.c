@@ -12,9 +12,9 @@ static void put_inputs(FILE *out, const Inputs *inputs) {
     fputs("<p class=\"inputs\">", out);
     for (int i = 0; i < LENGTH_OF(tables) && tables[i]->path; i++) {
         fprintf(out, "<span><b>%s</b> <bdi>",
-                inputs->has_groups ? "Data"
-                : i == 0           ? "Train"
-                                   : "Test");
+                inputs->has_arms ? "Data"
+                : i == 0         ? "Train"
+                                 : "Test");
         html_put(out, tables[i]->path, LONGEST_PATH);
         fprintf(out, "</bdi>, %s rows</span>", text_count(tables[i]->rows.total).text);
     }

@@ -62,10 +62,11 @@ void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_co
     }
 }
 
-GraveWarnings run_grave_warnings(const Run *run) {
-    int count = (int)json_array_size(run->grave_warnings);
-    comm_broadcast(run->job.comm, &count, sizeof count, 0);
-    return (GraveWarnings){count, json_string_value(json_array_get(run->grave_warnings, 0))};
+GraveWarnings job_grave_warnings(const Job *job) {
+    const json_t *warnings = job->listener.grave_warnings;
+    int count = (int)json_array_size(warnings);
+    comm_broadcast(job->comm, &count, sizeof count, 0);
+    return (GraveWarnings){count, json_string_value(json_array_get(warnings, 0))};
 }
 
 double run_own_peak_bytes(const Run *run) {

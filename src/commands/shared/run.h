@@ -67,8 +67,12 @@ static inline TablePlan run_output(const Run *run, const char *path, const Input
         .path = path, .provenance = run->provenance, .keep_formulas = inputs->keep_formulas};
 }
 
-// Run.grave_warnings, with rank 0's count on every rank.
-GraveWarnings run_grave_warnings(const Run *run);
+// Those of the job's listener, with rank 0's count on every rank.
+GraveWarnings job_grave_warnings(const Job *job);
+
+static inline GraveWarnings run_grave_warnings(const Run *run) {
+    return job_grave_warnings(&run->job);
+}
 
 // Local. The most that this rank has held during the run; 0 if the process has held more before.
 double run_own_peak_bytes(const Run *run);

@@ -5,7 +5,7 @@
 #include "commands/shared/run.h"
 
 // What a job that can stream has yet to allocate, on one of the planned ranks.
-typedef struct {
+typedef struct Workload {
     RowMatrix shapes[2];  // from encoder_shape; the second may be zeroed
     double row_bytes;     // arrays with an entry for each row, which stay in memory
     double work_bytes;    // what does not grow with the rows, roughly

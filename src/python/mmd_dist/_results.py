@@ -58,6 +58,7 @@ class KmmResult(Result):
     Attributes:
         weights: One for each row, in the caller's order: a Series with the table's index if it came
             from pandas, and otherwise an array. None after a dry run.
+        group_weights: Likewise each row's weight within its group of `by`; otherwise None.
         first_row: With `comm`, the place of this rank's first row in the whole table.
     """
 
@@ -66,11 +67,42 @@ class KmmResult(Result):
         self.first_row = outcome.first_row
         rows = outcome.rows(float)
         self.weights: Any = None if rows is None else with_index(rows[:, 0], index, "weight")
+        self.group_weights: Any = None
+        if rows is not None and outcome.width == 2:
+            self.group_weights = with_index(rows[:, 1], index, "group_weight")
 
     @property
     def estimates(self) -> pd.DataFrame:
         """A row for each `outcome` or level: unweighted, estimate, se, low and high."""
         return _named_rows(self.summary.get("estimates", []))
+
+    @property
+    def arms(self) -> pd.DataFrame:
+        """Under `treatment`, a row for each outcome and `arm`: what the target would have there."""
+        return _named_rows(self.summary.get("arms", []))
+
+    @property
+    def groups(self) -> pd.DataFrame:
+        """A row for each group of `by`. Its `verdict` is the grade, beside the `headline`."""
+        rows = [
+            {**group, "verdict": group["verdict"]["grade"], "headline": group["verdict"]["headline"]}
+            for group in self.summary.get("groups", [])
+        ]
+        first = ["name", "n_train", "n_test", "ess", "verdict", "headline", "estimates"]
+        columns = dict.fromkeys([*first, *(key for row in rows for key in row)])
+        index = pd.Index([row["name"] for row in rows], dtype=object)
+        return pd.DataFrame(rows, index, list(columns))
+
+    @property
+    def group_estimates(self) -> pd.DataFrame:
+        """As `estimates`, with a row for each `group` and outcome."""
+        return _named_rows(
+            [
+                {"group": group["name"], **estimate}
+                for group in self.summary.get("groups", [])
+                for estimate in group["estimates"]
+            ]
+        )
 
 
 def with_index(values: Any, index: pd.Index | None, name: str) -> Any:

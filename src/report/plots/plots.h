@@ -38,6 +38,25 @@ typedef struct {
 void plot_dots(FILE *out, const DotPlot *plot);
 
 typedef struct {
+    const char *name;                    // not yet escaped
+    double value, low, high, unweighted; // NaN draws nothing
+    char figures[112];                   // the same as text
+    const char *doubt;                   // "caution" or "poor", or NULL
+    bool is_summary;                     // of the other rows
+} ForestRow;
+
+// Estimates and their intervals on one axis.
+typedef struct {
+    const char *description;
+    AxisKind kind;
+    int count;
+    const ForestRow *rows;
+    double rule; // NaN for none
+} ForestPlot;
+
+void plot_forest(FILE *out, const ForestPlot *plot);
+
+typedef struct {
     const char *description, *x_title;
     SeriesNames names;
     int counts[SERIES_COUNT];

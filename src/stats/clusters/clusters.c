@@ -69,6 +69,12 @@ static Status measure_given(Comm comm, ClusterOrigin origin, uint64_t seed, Fram
     return STATUS_OK;
 }
 
+Status clusters_measure(Comm comm, uint64_t seed, Frame *frame) {
+    TableClusters unused;
+    return frame->cells.clusters ? measure_given(comm, CLUSTERS_NAMED, seed, frame, &unused)
+                                 : STATUS_OK;
+}
+
 static Status hash_rows(Comm comm, ClusterKey key, const RowMatrix *cells, int table, uint64_t seed,
                         uint32_t *hashes, Census *census) {
     for (int64_t i = 0; i < cells->rows.count; i++)

@@ -45,5 +45,9 @@ Status clusters_try_key(Comm comm, Frame frame, bool is_id, uint64_t seed, KeyTr
 Status clusters_settle(Comm comm, Frame frames[2], ClusterOrigin given, uint64_t seed, Arena *arena,
                        Clusters *clusters);
 
-// Local. What that needs on a rank, beside a hash for each row if there are clusters.
+// Collective. Measures the clusters of a frame that has some rows of one that was settled. If they
+// are all of one cluster, it is left with none.
+Status clusters_measure(Comm comm, uint64_t seed, Frame *frame);
+
+// Local. What clusters_settle needs on a rank, beside a hash for each row if there are clusters.
 double clusters_bytes(int64_t train_rows, int64_t test_rows, int columns);
