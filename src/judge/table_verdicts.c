@@ -3,29 +3,14 @@
 #include "judge/column_checks.h"
 #include "judge/weight_verdict.h"
 
-static const double SIGNIFICANCE = 0.05, POOR_TEST_COVERAGE = 0.8, NOTABLE_DESIGN_EFFECT = 1.1;
+static const double SIGNIFICANCE = 0.05, POOR_TEST_COVERAGE = 0.8;
 
 TestFinding test_finding(const PermutationTest *test) {
     if (test_resolution(test) > SIGNIFICANCE)
         return TEST_CANNOT_TELL;
-    if (!(test->p_combined <= SIGNIFICANCE))
-        return TEST_FINDS_NOTHING;
-    return test->may_be_clusters ? TEST_IS_CLUSTERED : TEST_FINDS_SHIFT;
-}
-
-// As Rao and Scott correct χ²: without a shift, MMD² grows with the design effect.
-void test_allow_for_clusters(const Job *job, const RowMatrix *train, const RowMatrix *test,
-                             double mmd2, PermutationTest *permuted) {
-    const double n = (double)train->rows.total, m = (double)test->rows.total;
-    const double effect = (m * design_effect_of(train) + n * design_effect_of(test)) / (n + m);
-    if (effect < NOTABLE_DESIGN_EFFECT)
-        return;
-    int64_t reached = 1;
-    for (int64_t i = 0; i < permuted->count; i++)
-        reached += effect * permuted->values[i] >= mmd2;
-    permuted->may_be_clusters = (double)reached * test_resolution(permuted) > SIGNIFICANCE;
-    job_note(job, "the permutations take every row as a draw, so with these clusters their "
-                  "p-values are too small; the verdict allows for that");
+    if (test->p_combined <= SIGNIFICANCE)
+        return TEST_FINDS_SHIFT;
+    return test->cluster_resolution > SIGNIFICANCE ? TEST_HAS_FEW_CLUSTERS : TEST_FINDS_NOTHING;
 }
 
 void warn_about_test_coverage(const Job *job, double coverage) {
@@ -43,18 +28,19 @@ static void check_test(double mmd2, const PermutationTest *test, Verdict *verdic
             verdict, GRADE_NOTE, "All columns together",
             "MMD² is %s. To test whether that could be chance, use " CODE("--permutations 999") ".",
             text_figure(mmd2).text);
-    else if (finding == TEST_IS_CLUSTERED)
+    else if (finding == TEST_HAS_FEW_CLUSTERS)
         verdict_add(verdict, GRADE_NOTE, "All columns together",
-                    "MMD² is %s, which so few independent draws could give by chance. The "
-                    "permutations’ p of %s takes every row as a draw.",
+                    "MMD² is %s, with p = %s. The clusters are too few to tell any shift from "
+                    "chance at the 5%% level.",
                     text_figure(mmd2).text, text_figure(test->p_combined).text);
     else
-        verdict_add(verdict, finding == TEST_FINDS_SHIFT ? GRADE_CAUTION : GRADE_GOOD,
-                    "All columns together",
-                    "MMD² is %s, with p = %s from %s permutations. A p of 0.05 or less is evidence "
-                    "of a shift.",
-                    text_figure(mmd2).text, text_figure(test->p_combined).text,
-                    text_count(test->count).text);
+        verdict_add(
+            verdict, finding == TEST_FINDS_SHIFT ? GRADE_CAUTION : GRADE_GOOD,
+            "All columns together",
+            "MMD² is %s, with p = %s from %s permutations%s. A p of 0.05 or less is evidence "
+            "of a shift.",
+            text_figure(mmd2).text, text_figure(test->p_combined).text,
+            text_count(test->count).text, test_deals_rows(test) ? "" : " of whole clusters");
 }
 
 // A shift is no fault of the run, so only one that no weights could correct is poor.
@@ -72,7 +58,7 @@ Verdict verdict_of_shift(double mmd2, const PermutationTest *test, const Diagnos
         verdict.headline = has_shifted_column
                                ? "The tables differ."
                                : "The tables differ, though no column has moved much.";
-    else if (test_finding(test) != TEST_CANNOT_TELL)
+    else if (test_finding(test) == TEST_FINDS_NOTHING)
         verdict.headline = has_shifted_column
                                ? "The test finds no shift overall, but some columns have moved."
                                : "There is no evidence that the tables differ.";

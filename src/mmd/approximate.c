@@ -173,7 +173,7 @@ static Status run_round(Job *job, Stage stage, const void *context, Relabelling 
 Status approximate_permute(Job *job, const Approximation *approximation, uint64_t seed,
                            int64_t count, double *values) {
     const TablePair *tables = approximation->tables;
-    const Relabelling largest = {.count = (int)min_i64(count, ROUND_SIZE)};
+    const Relabelling largest = {.count = (int)min_i64(count, ROUND_SIZE), .deal = tables->deal};
     SCOPED_ARENA(scratch);
     const Permuting permuting = {
         .approximation = approximation,

@@ -1,5 +1,6 @@
 sources += files(
-  'approximate.c', 'bandwidth.c', 'encoded_pair.c', 'landmarks.c', 'loss.c', 'neighbours.c', 'pairs.c',
+  'approximate.c', 'bandwidth.c', 'cluster_deal.c',
+  'encoded_pair.c', 'landmarks.c', 'loss.c', 'neighbours.c', 'pairs.c',
   'permutation.c', 'relabel.c', 'statistic.c', 'sweep.c',
 )
 subdir('aggregate')

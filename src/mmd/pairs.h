@@ -11,6 +11,7 @@
 typedef struct {
     const RowMatrix *train, *test;
     Bandwidths bandwidths;
+    struct ClusterDeal *deal; // for permutations of whole clusters, or NULL
 } TablePair;
 
 typedef enum { PAIRS_IN_TRAIN, PAIRS_IN_TEST, PAIRS_ACROSS, PAIR_KINDS } PairKind;

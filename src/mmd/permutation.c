@@ -2,11 +2,12 @@
 
 #include "base/denormals.h"
 #include "comm/memory.h"
+#include "mmd/cluster_deal.h"
 
 #include <cblas.h>
 #include <math.h>
 
-enum { PIECE_ROWS = 1024, STRIP_ROWS = 32, ROUND_SIZE = 1024 };
+enum { PIECE_ROWS = 1024, STRIP_ROWS = 32, ROUND_SIZE = MAX_ROUND };
 
 typedef struct {
     Relabelling relabelling;
@@ -47,7 +48,7 @@ static void add_pairs(void *context, Piece own, double factor, double *sums) {
     cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, rows, columns, depth, 1, round->tile,
                 depth, round->panel_contrasts, columns, 0, round->products, columns);
     for (int64_t row = 0; row < rows; row += STRIP_ROWS)
-        add_strip(round, (const uint8_t *)own.tags + row * relabel_bytes(&round->relabelling),
+        add_strip(round, (const uint8_t *)own.tags + row * relabel_stride(&round->relabelling),
                   round->products + row * columns, (int)min_i64(rows - row, STRIP_ROWS), factor,
                   sums);
 }
@@ -56,7 +57,8 @@ static Status run_round(Job *job, Stage stage, const void *context, Relabelling 
                         double *values) {
     const TablePair *tables = context;
     const RowRange train = tables->train->rows, test = tables->test->rows;
-    const int64_t bytes = relabel_bytes(&relabelling), columns = LABELS_IN_BYTE * bytes;
+    const int64_t bytes = relabel_stride(&relabelling),
+                  columns = (int64_t)LABELS_IN_BYTE * relabel_bytes(&relabelling);
     const int width = tables->train->width, panel_rows = pairs_panel_rows(tables);
     const int piece_rows =
         pairs_rows_that_fit(width, (int)min_i64(PIECE_ROWS, train.total + test.total));
@@ -109,7 +111,9 @@ Status permutation_run_rounds(Job *job, Rounds rounds, const TablePair *tables, 
                                    .n_train = tables->train->rows.total,
                                    .n_test = tables->test->rows.total,
                                    .first = done,
-                                   .count = (int)min_i64(count - done, rounds.size)};
+                                   .count = (int)min_i64(count - done, rounds.size),
+                                   .deal = tables->deal};
+        cluster_deal_begin_round(job->comm, &round);
         const Stage stage = {"permutations/round", (double)done / (double)count,
                              round.count / (double)count};
         TRY(rounds.run(job, stage, rounds.context, round, values + done));

@@ -80,7 +80,49 @@ static void place(Range block, RowRange wanted, uint8_t *bits, int stride) {
     }
 }
 
+static void copy_cluster_bits(const ClusterDeal *deal, int side, uint32_t hash, int bytes,
+                              uint8_t *bits) {
+    int64_t below = 0;
+    for (int64_t end = deal->counts[side]; below < end;) {
+        const int64_t middle = (below + end) / 2;
+        if (deal->listed[side][middle].hash < hash)
+            below = middle + 1;
+        else
+            end = middle;
+    }
+    memcpy(bits, deal->bits + (side * deal->counts[0] + below) * bytes, bytes);
+}
+
+static void draw_flips(uint64_t cluster, uint64_t first_byte, int bytes, uint8_t *bits) {
+    uint64_t word = 0;
+    for (uint64_t byte = first_byte; byte < first_byte + bytes; byte++) {
+        if (byte == first_byte || byte % sizeof word == 0)
+            word = mix_bits(cluster + byte / sizeof word * 0x9e3779b97f4a7c15U);
+        *bits++ = (uint8_t)(word >> byte % sizeof word * LABELS_IN_BYTE);
+    }
+}
+
+static void relabel_clusters(const Relabelling *relabelling, int64_t first, int64_t count,
+                             uint8_t *bits) {
+    const ClusterDeal *deal = relabelling->deal;
+    const RandomKey key = random_key(relabelling->seed, "flips");
+    const int side = first >= relabelling->n_train, bytes = relabel_bytes(relabelling);
+    first -= side * relabelling->n_train + deal->rows[side].first;
+    for (int64_t row = first; row < first + count; row++, bits += bytes + 1) {
+        const uint64_t hash = deal_hash(deal, side, row);
+        if (deal->flips)
+            draw_flips(mix_bits(key.bits ^ hash), relabelling->first / LABELS_IN_BYTE, bytes, bits);
+        else
+            copy_cluster_bits(deal, side, (uint32_t)hash, bytes, bits);
+        bits[bytes] = (uint8_t)side;
+    }
+}
+
 void relabel_rows(const Relabelling *relabelling, int64_t first, int64_t count, uint8_t *bits) {
+    if (relabelling->deal) {
+        relabel_clusters(relabelling, first, count, bits);
+        return;
+    }
     const RowRange wanted = {relabelling->n_train + relabelling->n_test, first, count};
     const RandomKey key = random_key(relabelling->seed, "permutations");
     const int bytes = relabel_bytes(relabelling);
@@ -108,7 +150,7 @@ void relabel_rows(const Relabelling *relabelling, int64_t first, int64_t count, 
 enum { SPOOLED_ROWS = 16 * BLOCK_ROWS };
 
 Spool *relabel_spool(SpoolFile *file, Arena *arena, const Relabelling *largest, int64_t rows) {
-    const int64_t bytes = relabel_bytes(largest);
+    const int64_t bytes = relabel_stride(largest);
     return spool_create(
         file, arena,
         (SpoolShape){.rows = rows * bytes, .row_bytes = 1, .max_count = SPOOLED_ROWS * bytes});
@@ -116,7 +158,7 @@ Spool *relabel_spool(SpoolFile *file, Arena *arena, const Relabelling *largest, 
 
 void relabel_into(const Relabelling *relabelling, int64_t first, int64_t count, Spool *bits,
                   int64_t at) {
-    const int64_t bytes = relabel_bytes(relabelling);
+    const int64_t bytes = relabel_stride(relabelling);
     for (int64_t done = 0, rows; done < count; done += rows) {
         rows = min_i64(count - done, SPOOLED_ROWS - (first + done) % SPOOLED_ROWS);
         relabel_rows(relabelling, first + done, rows,
@@ -124,8 +166,32 @@ void relabel_into(const Relabelling *relabelling, int64_t first, int64_t count, 
     }
 }
 
+static void deal_contrasts(const Relabelling *relabelling, const uint8_t *bits, int64_t count,
+                           float *contrasts) {
+    const int bytes = relabel_bytes(relabelling), columns = LABELS_IN_BYTE * bytes;
+    float of_bit[2][2][MAX_ROUND];
+    for (int k = 0; k < 4; k++)
+        for (int p = 0; p < columns; p++)
+            of_bit[k / 2][k % 2][p] = (float)relabelling->deal->contrasts[k / 2][k % 2][p];
+    for (int64_t i = 0; i < count; i++, bits += bytes + 1) {
+        const float *clear = of_bit[bits[bytes]][0], *set = of_bit[bits[bytes]][1];
+        for (int b = 0; b < bytes; b++, contrasts += LABELS_IN_BYTE) {
+#pragma omp simd
+            for (int p = 0; p < LABELS_IN_BYTE; p++) {
+                const float if_clear = clear[b * LABELS_IN_BYTE + p],
+                            if_set = set[b * LABELS_IN_BYTE + p];
+                contrasts[p] = bits[b] & 1 << p ? if_set : if_clear;
+            }
+        }
+    }
+}
+
 void relabel_contrasts(const Relabelling *relabelling, const uint8_t *bits, int64_t count,
                        float *contrasts) {
+    if (relabelling->deal) {
+        deal_contrasts(relabelling, bits, count, contrasts);
+        return;
+    }
     const float of_label[] = {(float)(-1 / (double)relabelling->n_test),
                               (float)(1 / (double)relabelling->n_train)};
     float of_byte[1 << LABELS_IN_BYTE][LABELS_IN_BYTE];

@@ -22,7 +22,8 @@ static void make_case(Arena *arena, Random *random, int n, int m, double shift, 
                    .pooled = pooled,
                    .train = own_rows_of(pooled, n, width),
                    .test = own_rows_of(pooled + n * width, m, width)};
-    made->tables = (TablePair){&made->train, &made->test, {.count = 1 + n % 2, .sigma = {1.5, 4}}};
+    made->tables =
+        (TablePair){&made->train, &made->test, {.count = 1 + n % 2, .sigma = {1.5, 4}}, NULL};
 }
 
 // cᵀKc, and the same with each table's own pairs averaged without the diagonal.
@@ -165,7 +166,7 @@ START_TEST(ties_count_as_reaching_the_observed_value) {
               .pooled = pooled,
               .train = own_rows_of(pooled, 4, 1),
               .test = own_rows_of(pooled + 4, 4, 1)};
-    c.tables = (TablePair){&c.train, &c.test, {.count = 1, .sigma = {0.7}}};
+    c.tables = (TablePair){&c.train, &c.test, {.count = 1, .sigma = {0.7}}, NULL};
     ck_assert_double_eq_tol(p_value_of(&c, 8 * _i, 0, 2000), 34.0 / 70, 0.035);
 }
 
@@ -195,7 +196,7 @@ START_TEST(a_stopped_test_resumes_on_any_number_of_ranks) {
         const RowMatrix train = {.rows = {c.n, 0, c.n}, .width = c.width, .values = c.pooled};
         const RowMatrix test = {
             .rows = {c.m, 0, c.m}, .width = c.width, .values = c.pooled + c.n * c.width};
-        const TablePair whole = {&train, &test, c.tables.bandwidths};
+        const TablePair whole = {&train, &test, c.tables.bandwidths, NULL};
         if (!is_alone || world().rank == 0) {
             json_t *identity = json_object();
             ck_assert_ok(checkpoint_open(job.comm, path, identity, NULL, &job.checkpoint));

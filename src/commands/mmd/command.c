@@ -11,6 +11,7 @@
 #include "mmd/aggregate/aggregate.h"
 #include "mmd/aggregate/counts.h"
 #include "mmd/approximate.h"
+#include "mmd/cluster_deal.h"
 #include "mmd/landmarks.h"
 #include "mmd/permutation.h"
 #include "mmd/sigma_option.h"
@@ -84,8 +85,8 @@ static Workload workload_of(Comm comm, const MmdArguments *arguments, const Inpu
     const double labels = fmin((double)permutations, MAX_LANES) / LABELS_IN_BYTE + 1;
     workload.spooled_bytes =
         (double)(train.rows.count + test.rows.count) * (encoder->source_count + labels);
-    workload.work_bytes +=
-        matrix_bytes(&train, true) + 8192.0 * (double)landmarks + 100 * (double)permutations;
+    workload.work_bytes += matrix_bytes(&train, true) + 8192.0 * (double)landmarks +
+                           100 * (double)permutations + cluster_deal_bytes();
     return workload;
 }
 
@@ -113,6 +114,28 @@ static Status require_equal_rows(Comm comm, const InputArguments *arguments, int
     return STATUS_OK;
 }
 
+// One cluster says nothing of how clusters vary, unless the other table has several.
+static Status deal_clusters(Comm comm, const uint32_t *const named[2], MmdResult *result) {
+    Inputs *inputs = &result->inputs;
+    const RowMatrix *cells[] = {&inputs->frames[0].cells, &inputs->frames[1].cells};
+    ClusteredTables tables = {0};
+    bool has_clusters = false;
+    for (int side = 0; side < 2; side++) {
+        const Census census = inputs->clusters.of[side].census;
+        const bool is_lone = !cells[side]->clusters && census.count == 1 && named[side];
+        has_clusters |= cells[side]->clusters != NULL;
+        tables.tables[side] = cells[side];
+        tables.hashes[side] = is_lone ? named[side] : cells[side]->clusters;
+        tables.counts[side] = tables.hashes[side] ? census.count : (double)cells[side]->rows.total;
+    }
+    if (!has_clusters)
+        return STATUS_OK;
+    TRY(cluster_deal_create(comm, tables, &inputs->arena, &result->tables.deal));
+    result->test.dealt = result->tables.deal->flips ? "cluster signs" : "clusters";
+    result->test.cluster_resolution = cluster_deal_resolution(result->tables.deal);
+    return STATUS_OK;
+}
+
 static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
     Job *job = &run->job;
     Inputs *inputs = &result->inputs;
@@ -132,6 +155,7 @@ static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
     for (int side = 0; side < 2 && arguments->permutations; side++)
         TRY(require_equal_rows(job->comm, &arguments->inputs, side, &inputs->frames[side].cells));
     TRY(inputs_read_clusters(job, &arguments->inputs, inputs));
+    const uint32_t *const named[] = {train->cells.clusters, test->cells.clusters};
     if (!run->skips_verdict || arguments->permutations) {
         TRY(cluster_column_find(job, &arguments->inputs, run->seed, inputs, inputs));
         TRY(inputs_settle_clusters(job, &arguments->inputs, run->seed, inputs));
@@ -143,8 +167,8 @@ static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
     TRY(note_extreme_values(job, train, test, true));
     TRY(encoded_pair_create(job, train, test, run->seed, &bandwidths, &inputs->arena,
                             &result->pair));
-    result->tables = (TablePair){result->pair.train, result->pair.test, bandwidths};
-    return STATUS_OK;
+    result->tables = (TablePair){result->pair.train, result->pair.test, bandwidths, NULL};
+    return arguments->permutations ? deal_clusters(job->comm, named, result) : STATUS_OK;
 }
 
 static Status settle(Run *run, const MmdArguments *arguments, const MmdResult *result) {
@@ -196,6 +220,7 @@ static Status test_by_columns(Run *run, MmdResult *result) {
     TRY(bin_tables(&run->job, &result->pair, &scratch, &binned));
     const KernelPermutations kernel = {
         .seed = run->seed,
+        .deal = result->tables.deal,
         .count = test->count,
         .values = test->values,
         .observed = result->estimate.biased,
@@ -220,6 +245,8 @@ static Status measure(Run *run, const Approximation *approximation, MmdResult *r
     if (test->count == 0)
         return STATUS_OK;
     job_phase(job, "permutations");
+    // Release 0.1 dealt single rows, whatever the clusters.
+    job_begin_state(job, result->tables.deal ? 2 : 1);
     TRY(job_keep(job, "mmd/p_value", VALUE_DOUBLE, 1, &test->p_value));
     TRY(job_keep(job, "mmd/permuted", VALUE_DOUBLE, test->count, test->values));
     if (isnan(test->p_value))
@@ -228,7 +255,6 @@ static Status measure(Run *run, const Approximation *approximation, MmdResult *r
                 : mmd_permute(job, &result->tables, run->seed, test->count, test->values));
     test->p_value =
         permutation_p_value(&result->tables, estimate->biased, test->values, test->count);
-    test_allow_for_clusters(job, result->pair.train, result->pair.test, estimate->biased, test);
     return test_by_columns(run, result);
 }
 
@@ -272,8 +298,8 @@ static Status compute(Run *run, void *state) {
     if (arguments->weights && arguments->permutations)
         return REFUSE("--weights cannot go with --permutations: weights that were fitted to these "
                       "tables would make the p-value meaningless. Give one of them");
-    result->test =
-        (PermutationTest){.count = arguments->permutations, .p_value = NAN, .p_combined = NAN};
+    result->test = (PermutationTest){
+        .count = arguments->permutations, .p_value = NAN, .p_combined = NAN, .dealt = "rows"};
     TRY(streaming_check(run, &arguments->inputs));
     TRY(load(run, arguments, result));
     TRY(settle(run, arguments, result));

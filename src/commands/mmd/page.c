@@ -23,8 +23,12 @@ static void section_permutations(FILE *out, const PermutationTest *test, double 
     char label[64];
     snprintf(label, sizeof label, "observed %s", text_figure(observed).text);
     section_begin(out, "Could it be chance?",
-                  "The grey bars are MMD² after dealing the rows into two tables at random, %s "
+                  "The grey bars are MMD² after %s at random, %s "
                   "times; an observed value to the right of nearly all of them is not chance.",
+                  test_deals_rows(test) ? "dealing the rows into two tables"
+                  : strcmp(test->dealt, "clusters") == 0
+                      ? "dealing whole clusters into two tables"
+                      : "flipping the sign of each cluster’s part",
                   text_count(count).text);
     figure_begin(out, NULL);
     plot_histogram(out, &(Histogram){"The permutation distribution",

@@ -29,6 +29,7 @@ json_t *mmd_to_json(const Run *run, const void *state) {
         json_object_set_new(json_array_get(json_object_get(facts, "columns"), i), "p_value",
                             json_real(p));
     }
+    json_object_set_new(facts, "permuted", json_string(test->dealt));
     json_object_update_new(facts, json_pack("{s:f, s:f, s:f, s:I, s:o}", "p_combined",
                                             test->p_combined, "p_value", test->p_value,
                                             "p_resolution", test_resolution(test), "permutations",
@@ -59,13 +60,13 @@ static void print_shifted_columns(const MmdResult *result) {
 static void print_test(const PermutationTest *test) {
     static const char *const conclusions[] = {
         [TEST_CANNOT_TELL] = "Too few permutations to judge at the 5% level.",
-        [TEST_IS_CLUSTERED] = "The rows are not independent, which alone could give that p-value.",
+        [TEST_HAS_FEW_CLUSTERS] = "Too few clusters to judge at the 5% level.",
         [TEST_FINDS_NOTHING] = "No evidence that the tables differ, at the 5% level.",
         [TEST_FINDS_SHIFT] = "The tables differ, at the 5% level."};
     const double resolution = test_resolution(test);
-    printf("  p-value    %.3g, from %s permutations (resolution %.3g%s)\n", test->p_value,
-           text_count(test->count).text, resolution,
-           test->p_value < 1.5 * resolution ? ": none reached the observed value" : "");
+    printf("  p-value    %.3g, from %s permutations%s (resolution %.3g%s)\n", test->p_value,
+           text_count(test->count).text, test_deals_rows(test) ? "" : " of whole clusters",
+           resolution, test->p_value < 1.5 * resolution ? ": none reached the observed value" : "");
     printf("  combined   %.3g, with the tests of single columns, pairs and triples\n",
            test->p_combined);
     puts(conclusions[test_finding(test)]);
@@ -90,8 +91,7 @@ void mmd_print(const void *state) {
                text_percent(result->diagnosis.left.share).text);
     if (result->test.count > 0) {
         print_test(&result->test);
-        if (test_finding(&result->test) != TEST_IS_CLUSTERED)
-            print_shifted_columns(result);
+        print_shifted_columns(result);
     }
     print_shifts(&result->diagnosis.columns);
 }

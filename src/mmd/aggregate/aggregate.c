@@ -4,6 +4,7 @@
 #include "mmd/aggregate/combine.h"
 #include "mmd/aggregate/evidence.h"
 #include "mmd/aggregate/tuning.h"
+#include "mmd/cluster_deal.h"
 
 #include <stdlib.h>
 
@@ -89,7 +90,7 @@ static void add_batch(Comm comm, const Aggregate *a, const CellCounter *counter,
          counts += term++->cell_count * lane_count(round)) {
         double factors[MAX_LANES];
         term_evidence(a->tables, round, term, counts, factors);
-        for (int p = 0; p < round->count; p++)
+        for (int p = 0; p < min_i64(round->count, a->permutations - round->first); p++)
             add_factor(a, term, round->first + p, factors[p]);
         if (round->first == 0)
             add_factor(a, term, a->permutations, factors[observed_lane(round)]);
@@ -97,8 +98,9 @@ static void add_batch(Comm comm, const Aggregate *a, const CellCounter *counter,
     cursor->terms = end - a->terms;
 }
 
-static Status find_statistics(Job *job, const Aggregate *a, uint64_t seed) {
-    Relabelling round = {.seed = seed,
+static Status find_statistics(Job *job, const Aggregate *a, const KernelPermutations *kernel) {
+    Relabelling round = {.seed = kernel->seed,
+                         .deal = kernel->deal,
                          .n_train = a->tables->train.total,
                          .n_test = a->tables->test.total,
                          .count = (int)min_i64(a->permutations, ROUND_PERMUTATIONS)};
@@ -118,15 +120,17 @@ static Status find_statistics(Job *job, const Aggregate *a, uint64_t seed) {
                       job->checkpoint.path);
     while (cursor.permutations < a->permutations) {
         round.first = cursor.permutations;
-        round.count = (int)min_i64(a->permutations - round.first, ROUND_PERMUTATIONS);
+        const int count = (int)min_i64(a->permutations - round.first, ROUND_PERMUTATIONS);
+        // Under clusters, a round's own spread sets its scales, so the last is as long as the rest.
+        round.count = round.deal ? round.count : count;
+        cluster_deal_begin_round(job->comm, &round);
         cell_counter_start_round(&counter, round);
         while (cursor.terms < a->term_count) {
             add_batch(job->comm, a, &counter, &cursor);
-            const double done =
-                (double)round.first + round.count * (double)cursor.terms / a->term_count;
+            const double done = (double)round.first + count * (double)cursor.terms / a->term_count;
             TRY(job_step(job, done / (double)a->permutations));
         }
-        cursor = (AggregateCursor){.permutations = round.first + round.count};
+        cursor = (AggregateCursor){.permutations = round.first + count};
     }
     return STATUS_OK;
 }
@@ -167,6 +171,6 @@ Status aggregated_test(Job *job, const BinnedTables *tables, const KernelPermuta
     for (int s = 0; s < STATISTICS; s++)
         a.statistics[s] = statistics + s * (kernel->count + 1);
     list_terms(&a, order);
-    TRY(find_statistics(job, &a, kernel->seed));
+    TRY(find_statistics(job, &a, kernel));
     return comm_agree(job->comm, find_p_values(&a, kernel, p_combined, column_p));
 }

@@ -11,6 +11,7 @@ typedef struct {
     int64_t count;
     const double *values;
     double observed, rounding;
+    struct ClusterDeal *deal;
 } KernelPermutations;
 
 // Collective. Also fills column_p[column_count] with each column's p-value, adjusted for all

@@ -26,10 +26,11 @@ static inline int lane_count(const Relabelling *round) {
 typedef struct {
     const BinnedTables *tables;
     Relabelling round;
-    Spool *bits;     // of this rank's rows
-    uint8_t *labels; // [a tile of rows][lanes]
-    uint8_t *recent; // [cells][lanes], not yet in `counts`
-    double *counts;  // [cells][lanes]
+    Spool *bits;      // of this rank's rows
+    uint8_t *labels;  // [a tile of rows][lanes]
+    uint8_t *recent;  // [cells][lanes], not yet in `counts`
+    double *counts;   // [cells][lanes]
+    double *of_train; // likewise, among the real training rows, where clusters are flipped
 } CellCounter;
 
 // Local. For rounds no larger than this one. Check arena_status afterwards.
@@ -37,5 +38,6 @@ CellCounter cell_counter_alloc(SpoolFile *file, Arena *arena, const BinnedTables
                                const Relabelling *largest);
 void cell_counter_start_round(CellCounter *counter, Relabelling round);
 
-// Collective. Fills counter->counts with the terms' cells, one term after another.
+// Collective. Fills counter->counts with the terms' cells, one term after another. Under a deal,
+// they are the counts that would leave the same gap between tables of the real sizes.
 void count_cells(Comm comm, const CellCounter *counter, const TestedColumns *terms, int term_count);

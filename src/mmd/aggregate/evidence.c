@@ -17,6 +17,7 @@ static const double MAX_LOG_FACTOR = 80;
 
 typedef struct {
     int cells, lanes, labellings;
+    bool has_clusters, flips;
     const double *counts;
     double rows[MAX_BINS], total; // of both tables
     double train_share, variance; // of one row's label
@@ -32,6 +33,22 @@ static void add_factors(Mixture *m, double prior, const double *exponents, doubl
     m->prior += prior;
 }
 
+// Scales the sums, about their mean, to the variance that they would have without clusters. Each
+// kernel has its own design effect, or the columns that are alike within clusters would drown the
+// others. Flips see no spread in a cell that a table happens to lack, so the observed sum is never
+// scaled up.
+static void remove_design_effect(const Mixture *m, double *sums, double mean, double variance) {
+    if (!m->has_clusters)
+        return;
+    double squares = 0;
+    for (int p = 0; p < m->labellings; p++)
+        squares += square(sums[p] - mean);
+    const double scale = 1 / sqrt(fmax(squares / m->labellings / variance, MIN_DESIGN_EFFECT));
+    for (int p = 0; p < m->labellings; p++)
+        sums[p] =
+            mean + (sums[p] - mean) * (p < m->labellings - 1 || !m->flips ? scale : fmin(scale, 1));
+}
+
 // `squares` is the sum over all rows of the squared scores that were added up in `sums`.
 static void add_sums(Mixture *m, double prior, double *sums, double squares) {
     if (squares < 1e-6)
@@ -39,6 +56,7 @@ static void add_sums(Mixture *m, double prior, double *sums, double squares) {
     const double variance = m->variance * squares,
                  precision = variance / EXPECTED_CHI_SQUARE + MIN_PRECISION;
     const double slope = 0.5 / (variance + precision);
+    remove_design_effect(m, sums, 0, variance);
     for (int p = 0; p < m->labellings; p++)
         sums[p] *= slope * sums[p];
     add_factors(m, prior, sums, log1p(variance / precision) / 2);
@@ -80,6 +98,7 @@ static void add_table(Mixture *m, double prior, const int *groups) {
         if (rows == 0 || (groups && c + 1 < m->cells && groups[c + 1] == groups[c]))
             continue;
         const double variance = m->variance * rows, slope = 0.5 / (variance + precision);
+        remove_design_effect(m, sums, m->train_share * rows, variance);
 #pragma omp simd
         for (int p = 0; p < m->labellings; p++) {
             exponents[p] += slope * square(sums[p] - m->train_share * rows);
@@ -164,6 +183,8 @@ void term_evidence(const BinnedTables *tables, const Relabelling *round, const T
     Mixture m = {.cells = term->cell_count,
                  .lanes = lane_count(round),
                  .labellings = observed_lane(round) + 1,
+                 .has_clusters = round->deal != NULL,
+                 .flips = round->deal && round->deal->flips,
                  .counts = counts,
                  .total = total,
                  .train_share = share,

@@ -19,6 +19,9 @@ static const double EXPECTED_CHI_SQUARE = 12;
 // Log odds beyond about 1 are unlikely, which keeps a cell of a few rows from seeming decisive.
 static const double MIN_PRECISION = 0.75;
 
+// Clusters that lie in both tables can leave a column almost no chance gap.
+static const double MIN_DESIGN_EFFECT = 0.05;
+
 enum { SMOOTH_GROUPS = 10 };
 
 // The prior probabilities of the kernels in each kind of term.

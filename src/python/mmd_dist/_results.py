@@ -85,7 +85,7 @@ class KmmResult(Result):
     def groups(self) -> pd.DataFrame:
         """A row for each group of `by`. Its `verdict` is the grade, beside the `headline`."""
         rows = [
-            {**group, "verdict": group["verdict"]["grade"], "headline": group["verdict"]["headline"]}
+            group | {"verdict": group["verdict"]["grade"], "headline": group["verdict"]["headline"]}
             for group in self.summary.get("groups", [])
         ]
         first = ["name", "n_train", "n_test", "ess", "verdict", "headline", "estimates"]
