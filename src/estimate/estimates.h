@@ -1,17 +1,14 @@
-// Weighted means, shares and effects, with their standard errors.
+// Doubly robust means, shares, quantiles and effects, with their intervals.
 //
-// An estimate is the plain weighted mean, or the difference of two. With m a regression of the
-// outcome on what the weights balance, its error has three parts, whose squares are added:
-//   - the weighted mean of the residuals;
-//   - the error in the mean of m over the target rows, which are a sample too;
-//   - the gap that the weights leave in the mean of m, and in the levels that m has no room for.
+// An arm's estimate is the target's mean of an outcome model's predictions, plus the weighted mean
+// of that arm's residuals. It is right if either the weights or the model are. Its variance comes
+// from each independent draw's part in those two means.
 #pragma once
 
 #include "base/option.h"
 #include "encode/encoder.h"
 #include "estimate/outcomes.h"
 #include "job/job.h"
-#include "kmm/basis.h"
 
 enum { MAX_ARMS = 20 };
 
@@ -42,8 +39,8 @@ typedef struct {
     int arm_count, control;
     Arm arms[MAX_ARMS];
     const double *known_means; // [width] the target, if no arm is part of it
-    Basis basis;               // what the weights balance, beside the features' means
-    const Encoder *encoder;    // of the arms' codes, or NULL
+    bool meets_known_means;
+    const Encoder *encoder;    // of the arms' frames, or NULL
     const EstimateOptions *options;
     double population;      // the units that the target stands for, or 0
     double target_left_out; // the share of it that the weights discount
@@ -59,19 +56,29 @@ typedef struct {
     const char *arm; // under a treatment
     int outcome_index, arm_index;
     double quantile;   // NaN for a mean
-    double unweighted; // under the rows' own weights alone
+    double unweighted; // under the rows' own weights alone, among those that have the outcome
+    double weighted;   // likewise under the fitted weights
     double value, se;
     Interval interval;
-    double imbalance;     // how much the gap that is left adds to the value, by the regression
-    double arm_means[2];  // weighted
+    double imbalance;     // how far `weighted` is above the value
+    double weighted_se;   // roughly, that of `weighted` if the weights were fixed
+    double arm_means[2];  // of an effect: the control's value, and the other arm's
     double missing_share; // of the weight, in the arm where it is largest
+    double tail_share;    // of the variance, that the few largest draws hold beyond normal ones
+    double total;         // over the population; NaN if that is unknown, or for a quantile
+    Interval total_interval;
 } Estimate;
 
+// Each list has an outcome's mean and then its quantiles, and within those the arms in order.
 typedef struct {
     int count, mean_count;
-    Estimate *of;    // means, or each other arm less the control, outcome by outcome
+    Estimate *of;    // means, or each other arm less the control
     Estimate *means; // of each arm, under a treatment
     bool are_effects;
+    IntervalKind interval;
+    int lone_strata;        // that hold one draw
+    double draws;           // the independent ones among the rows with outcomes, less the strata
+    double target_left_out; // as in Study
 } Estimates;
 
 // For an estimate that came from another rank. The names may be NULL without a treatment.
@@ -81,13 +88,21 @@ static inline void estimate_rebind(Estimate *estimate, const Outcomes *outcomes,
     estimate->arm = arm_names ? arm_names[estimate->arm_index] : NULL;
 }
 
-// Collective. A row whose outcome is missing is left out of that outcome's mean. What cannot be
-// estimated is NaN. The arena owns the list.
+// Collective, with the same bits on any number of ranks. The arms that have outcomes come first.
+// What cannot be estimated is NaN. The arena owns the lists.
 Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *estimates);
 
 // Local. One of an estimate's figures, with the digits that its standard error warrants. A share is
 // a percentage, and an effect has a sign.
 ShortText estimate_text(const Estimate *estimate, double figure, bool is_signed);
 
-// Local. The most that estimates_compute needs on a rank, for an arm of this shape.
-double estimates_bytes(const RowMatrix *rows);
+// Returned by value, so that `estimate_label(e).text` can be a printf argument.
+typedef struct {
+    char text[1024];
+} EstimateLabel;
+
+// Local. The outcome's name, which for a quantile is like "income@0.5".
+EstimateLabel estimate_label(const Estimate *estimate);
+
+// Local. The most that estimates_compute needs on a rank, for so many rows of all the arms.
+double estimates_bytes(const Encoder *encoder, const Outcomes *outcomes, double rows, int ranks);

@@ -1,1 +1,5 @@
-sources += files('estimates.c', 'level_gaps.c', 'outcomes.c', 'regression.c', 'regressors.c', 'text.c')
+subdir('model')
+sources += files(
+  'augmented.c', 'cross_fit.c', 'draws.c', 'estimates.c', 'intervals.c', 'level_effects.c', 'outcomes.c',
+  'quantiles.c', 'response.c', 'rich_fit.c', 'sample.c', 'text.c',
+)

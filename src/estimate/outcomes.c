@@ -75,12 +75,36 @@ static Status read_column(const Job *job, const Table *table, int column, int sl
     return STATUS_OK;
 }
 
+// The rows that lack a stratum make one more.
+static Status read_strata(const Job *job, const Table *table, const char *name, Outcomes *outcomes) {
+    int column;
+    TRY(table_require(table, name, "--strata", &column));
+    SCOPED_ARENA(scratch);
+    Categories levels;
+    TRY(read_respelled_categories(job, table, column, &scratch, &levels));
+    int64_t missing = 0;
+    for (int64_t i = 0; i < table->rows.count; i++) {
+        missing += levels.codes[i] < 0;
+        outcomes->cells[(i + 1) * outcomes->column_count - 1] =
+            levels.codes[i] < 0 ? levels.count : levels.codes[i];
+    }
+    missing = comm_sum_i64(table->comm, missing);
+    if (missing > 0)
+        job_note(job, "%s: the stratum '%s' is missing in %s row%s, taken as a stratum of their own",
+                 table->path, table->columns[column].name, text_count(missing).text,
+                 missing > 1 ? "s" : "");
+    outcomes->stratum_count = levels.count + (missing > 0);
+    return STATUS_OK;
+}
+
 Status outcomes_read(const Job *job, const Table *table, Names names, Names categorical,
+                     const char *strata,
                      Arena *arena, Outcomes *outcomes) {
+    const int width = names.count + (strata != NULL);
     *outcomes =
-        (Outcomes){.column_count = names.count,
+        (Outcomes){.column_count = width,
                    .of = arena_alloc(arena, names.count, MAX_OUTCOME_LEVELS * sizeof(Outcome)),
-                   .cells = arena_alloc(arena, table->rows.count, names.count * sizeof(double))};
+                   .cells = arena_alloc(arena, table->rows.count, width * sizeof(double))};
     TRY(comm_agree(table->comm, arena_status(arena)));
     for (int slot = 0; slot < names.count; slot++) {
         int column;
@@ -89,5 +113,5 @@ Status outcomes_read(const Job *job, const Table *table, Names names, Names cate
             return REFUSE("--outcome names '%s' twice", table->columns[column].name);
         TRY(read_column(job, table, column, slot, categorical, arena, outcomes));
     }
-    return STATUS_OK;
+    return strata ? read_strata(job, table, strata, outcomes) : STATUS_OK;
 }

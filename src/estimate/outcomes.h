@@ -17,10 +17,14 @@ typedef struct {
     int count, column_count;
     Outcome *of;
     double *cells; // [rows.count][column_count] a number or a level's code; NaN is missing
+    // Under a stratified design, the last column of the cells is the code of the row's stratum.
+    int stratum_count;
 } Outcomes;
 
-// Collective. Columns in `categorical` are categories even if they hold numbers.
+// Collective. Columns in `categorical` are categories even if they hold numbers. `strata` is a
+// column's name, or NULL.
 Status outcomes_read(const Job *job, const Table *table, Names names, Names categorical,
+                     const char *strata,
                      Arena *arena, Outcomes *outcomes);
 
 // `row` is one row of cells.

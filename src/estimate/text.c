@@ -18,3 +18,13 @@ ShortText estimate_text(const Estimate *estimate, double figure, bool is_signed)
                  fabs(figure) < 0.5 * pow(10, -decimals) ? 0 : figure, is_share ? "%" : "");
     return out;
 }
+
+EstimateLabel estimate_label(const Estimate *estimate) {
+    EstimateLabel label;
+    if (isnan(estimate->quantile))
+        snprintf(label.text, sizeof label.text, "%s", estimate->outcome->name);
+    else
+        snprintf(label.text, sizeof label.text, "%.1000s@%g", estimate->outcome->name,
+                 estimate->quantile);
+    return label;
+}

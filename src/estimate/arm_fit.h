@@ -1,0 +1,42 @@
+// One arm's predictions of a response while they are made and refined, and the weights of the two
+// means that are taken of them.
+#pragma once
+
+#include "estimate/sample.h"
+
+typedef struct {
+    Job *job;
+    const OutcomeSample *sample;
+    const Study *study;
+    const Response *response;
+    int arm;
+    float *const *fits;  // [arm_count][rows] for the arm's own rows and the target's
+    const float *lifts;  // one over each row's chance of having the outcome, or NULL
+    double share_factor; // from a lifted weight to its share of them all
+    double *doubt;       // the variance of what the refinements could not settle
+} ArmFit;
+
+static inline bool is_predicted(const ArmFit *fit, int arm) {
+    return arm == fit->arm || fit->study->arms[arm].target_share > 0;
+}
+
+static inline double own_response(const ArmFit *fit, int64_t row) {
+    return response_of(fit->response, fit->arm, outcome_cells(fit->study, fit->arm, row));
+}
+
+// NaN if it is missing, and for a row of no weight, whose outcome may be anything.
+static inline double own_residual(const ArmFit *fit, int64_t row) {
+    return row_weight(fit->study->arms[fit->arm].rows, row) > 0
+               ? own_response(fit, row) - fit->fits[fit->arm][row]
+               : NAN;
+}
+
+// For a row that has the response.
+static inline double own_share(const ArmFit *fit, int64_t row) {
+    return fit->share_factor * arm_weight(&fit->study->arms[fit->arm], row) *
+           (fit->lifts ? fit->lifts[row] : 1);
+}
+
+static inline double target_share_of(const Arm *arm, int64_t row) {
+    return arm->target_share / (double)arm->rows->rows.total * row_weight(arm->rows, row);
+}

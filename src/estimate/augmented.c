@@ -1,0 +1,318 @@
+#include "estimate/augmented.h"
+
+#include "estimate/level_effects.h"
+#include "estimate/rich_fit.h"
+#include "estimate/tune.h"
+#include "stats/moments.h"
+
+#include <string.h>
+
+// A target of fewer effective rows is predicted by all the folds' models, as chance would deal its
+// weight unevenly among them.
+static const double FEW_TARGET_ROWS = 20000;
+
+// A row is given at least this share of its arm's chance of having the outcome.
+static const double LEAST_CHANCE = 0.1;
+
+Status estimator_create(Job *job, const Study *study, Arena *arena, Estimator *estimator) {
+    *estimator = (Estimator){.job = job, .study = study};
+    TRY(outcome_sample_draw(job->comm, study, arena, &estimator->sample));
+    TRY(draws_create(job->comm, study, arena, &estimator->draws));
+    for (int a = 0; a < study->arm_count; a++) {
+        const RowMatrix *rows = study->arms[a].rows;
+        estimator->fits[a] = ARENA_ARRAY(arena, float, rows->rows.count);
+        estimator->is_averaged[a] = effective_rows(job->comm, rows) < FEW_TARGET_ROWS;
+    }
+    return comm_agree(job->comm, arena_status(arena));
+}
+
+Status estimator_find_lifts(Estimator *estimator, const Response *response, Arena *arena) {
+    const Study *study = estimator->study;
+    const Comm comm = estimator->job->comm;
+    bool has_missing = false;
+    for (int a = 0; a < study->arm_count; a++) {
+        has_missing |= response->has_missing[a];
+        estimator->lifts[a] = response->has_missing[a]
+                                  ? ARENA_ARRAY(arena, float, study->arms[a].rows->rows.count)
+                                  : NULL;
+    }
+    if (!has_missing)
+        return STATUS_OK;
+    TRY(comm_agree(comm, arena_status(arena)));
+    SCOPED_ARENA(scratch);
+    CrossFit fit = {&estimator->sample, .response = {response->outcome, RESPONSE_IS_PRESENT}};
+    response_measure(comm, study, &fit.response);
+    TRY(cross_fits_make(estimator->job, &fit, 1, &scratch));
+    for (int a = 0; a < study->arm_count; a++) {
+        float *lifts = estimator->lifts[a];
+        if (!lifts)
+            continue;
+        TRY(cross_fit_predict(estimator->job, &fit, (Prediction){.arm = a, .as_arm = a}, lifts));
+        const int first = estimator->sample.starts[a], end = estimator->sample.starts[a + 1];
+        double present = 1;
+        for (int i = first; i < end; i++)
+            present += fit.responses[i];
+        const double least = LEAST_CHANCE * present / (end - first + 1);
+        for (int64_t i = 0; i < study->arms[a].rows->rows.count; i++)
+            lifts[i] = (float)(1 / fmax(lifts[i], least));
+    }
+    return STATUS_OK;
+}
+
+// Fills the plain means, on the response's scale, and the factor of the shares.
+static void find_plain_means(ArmFit *fit, ArmMean *mean) {
+    enum { OWN, FITTED, LIFTED, WITH_VALUE, ALL = 2 * WITH_VALUE, SQUARES, SUMS };
+    const Arm *arm = &fit->study->arms[fit->arm];
+    ExactSum sums[SUMS] = {0};
+    enum { STEP = BLOCK_ROWS / 4 };
+    for (int64_t first = 0; first < arm->rows->rows.count; first += STEP) {
+        double terms[SUMS][STEP];
+        const int count = (int)min_i64(STEP, arm->rows->rows.count - first);
+        for (int i = 0; i < count; i++) {
+            const double own = row_weight(arm->rows, first + i), given = own_response(fit, first + i);
+            const bool has = own > 0 && !isnan(given);
+            const double value = has ? given : 0;
+            terms[ALL][i] = arm_weight(arm, first + i);
+            terms[OWN][i] = has ? own : 0;
+            terms[FITTED][i] = has ? terms[ALL][i] : 0;
+            terms[LIFTED][i] = terms[FITTED][i] * (fit->lifts ? fit->lifts[first + i] : 1);
+            for (int k = 0; k < WITH_VALUE; k++)
+                terms[WITH_VALUE + k][i] = terms[k][i] * value;
+            terms[SQUARES][i] = terms[LIFTED][i] * square(value);
+        }
+        for (int k = 0; k < SUMS; k++)
+            add_block(&sums[k], terms[k], count);
+    }
+    double s[SUMS];
+    finish_sums(fit->job->comm, sums, SUMS, s);
+    fit->share_factor = 1 / s[LIFTED];
+    *mean = (ArmMean){.unweighted = s[WITH_VALUE + OWN] / s[OWN],
+                      .weighted = s[WITH_VALUE + FITTED] / s[FITTED],
+                      .lifted = s[WITH_VALUE + LIFTED] / s[LIFTED],
+                      .missing_share = 1 - s[FITTED] / s[ALL]};
+    mean->weighted_variance = fmax(s[SQUARES] / s[LIFTED] - square(mean->lifted), 0);
+}
+
+// The scale on which shares are about 1.
+static double share_scale(const ArmFit *fit) {
+    return (double)fit->study->arms[fit->arm].rows->rows.total;
+}
+
+static void weigh_rows(const void *context, int a, int64_t first, int count, double *as_target,
+                       double *as_stand_ins) {
+    const ArmFit *fit = context;
+    const Arm *arm = &fit->study->arms[a];
+    const double scale = share_scale(fit), to_target = scale * arm->target_share / (double)arm->rows->rows.total;
+    for (int i = 0; i < count; i++) {
+        as_target[i] = to_target * row_weight(arm->rows, first + i);
+        as_stand_ins[i] = a == fit->arm && !(fit->lifts && isnan(own_response(fit, first + i)))
+                              ? scale * own_share(fit, first + i)
+                              : 0;
+    }
+}
+
+// The two means that make the estimate, and what the parts of its error need.
+typedef struct {
+    const ArmFit *fit;
+    const CrossFit *models;
+    const float *pulls; // [2][sample->count]
+    double fit_mean, residual_mean;
+    double residual_variance, own_squares, own_errors; // Σp(r − r̄)², Σp² and Σp²r² over rows
+    double target_squares;                             // Σt² over the units of the rows
+    double sampled_units; // set to find the error of the weighted residuals alone
+} Augmented;
+
+static Status predict(const Estimator *estimator, Augmented *augmented, float *pulls) {
+    const ArmFit *fit = augmented->fit;
+    const Comm comm = estimator->job->comm;
+    const int64_t folds = estimator->sample.fold_count, set = folds * TERM_SUMS;
+    SCOPED_ARENA(scratch);
+    FixedSums sums = fixed_sums_alloc(&scratch, 2 * set, false);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    for (int a = 0; a < fit->study->arm_count; a++) {
+        const Prediction prediction = {a,          fit->arm, a != fit->arm && estimator->is_averaged[a],
+                                       weigh_rows, fit,      &sums};
+        if (is_predicted(fit, a))
+            TRY(cross_fit_predict(estimator->job, augmented->models, prediction, fit->fits[a]));
+    }
+    fixed_sums_finish(comm, &sums);
+    for (int64_t k = 0; k < 2 * set; k++)
+        sums.values[k] /= share_scale(fit);
+    // Every line is 0 at the known means, so there a model is its constant.
+    for (int64_t fold = 0; fold < folds && fit->study->known_means; fold++) {
+        const double share = sums.values[fold * TERM_SUMS] = sums.values[set + fold * TERM_SUMS];
+        augmented->fit_mean += share * augmented->models->folds[fold].constants[fit->arm];
+    }
+    return cross_fit_pulls(comm, augmented->models, fit->arm, sums.values, pulls);
+}
+
+static void find_means(Augmented *augmented) {
+    enum { FIT, TARGET_SQUARES, RESIDUAL, SQUARED, OWN_SQUARES, OWN_ERRORS, SUMS };
+    enum { STEP = BLOCK_ROWS / 4 };
+    const ArmFit *fit = augmented->fit;
+    const double scale = share_scale(fit);
+    ExactSum sums[SUMS] = {0};
+    for (int a = 0; a < fit->study->arm_count; a++) {
+        const RowMatrix *rows = fit->study->arms[a].rows;
+        for (int64_t first = 0; is_predicted(fit, a) && first < rows->rows.count; first += STEP) {
+            double terms[SUMS][STEP], target[STEP], own[STEP];
+            const int count = (int)min_i64(STEP, rows->rows.count - first);
+            weigh_rows(fit, a, first, count, target, own);
+            for (int i = 0; i < count; i++) {
+                const double units = rows->counted_rows ? fmax(row_units(rows, first + i), 1) : 1;
+                terms[FIT][i] = target[i] * fit->fits[a][first + i];
+                terms[TARGET_SQUARES][i] = square(target[i]) / units;
+                const double residual = own[i] > 0 ? own_residual(fit, first + i) : 0;
+                terms[RESIDUAL][i] = isnan(residual) ? 0 : own[i] * residual;
+                terms[SQUARED][i] = isnan(residual) ? 0 : own[i] * square(residual);
+                terms[OWN_SQUARES][i] = square(own[i]);
+                terms[OWN_ERRORS][i] = square(terms[RESIDUAL][i]);
+            }
+            for (int k = 0; k < (a == fit->arm ? SUMS : RESIDUAL); k++)
+                add_block(&sums[k], terms[k], count);
+        }
+    }
+    double s[SUMS];
+    finish_sums(fit->job->comm, sums, SUMS, s);
+    augmented->fit_mean += s[FIT] / scale;
+    augmented->residual_mean = s[RESIDUAL] / scale;
+    augmented->residual_variance = fmax(s[SQUARED] / scale - square(s[RESIDUAL] / scale), 0);
+    augmented->target_squares = s[TARGET_SQUARES] / square(scale);
+    augmented->own_squares = s[OWN_SQUARES] / square(scale);
+    augmented->own_errors = s[OWN_ERRORS] / square(scale);
+}
+
+static int first_sampled(const OutcomeSample *sample, int arm, int64_t row) {
+    int low = sample->starts[arm], high = sample->starts[arm + 1];
+    while (low < high) {
+        const int middle = (low + high) / 2;
+        if (sample->rows[middle] < row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// A sampled row also moves the estimate through the model, wherever the weights leave a gap.
+static void add_pulls(const Augmented *augmented, int a, int64_t first, int count, double *parts) {
+    const ArmFit *fit = augmented->fit;
+    const OutcomeSample *sample = fit->sample;
+    const int64_t start = fit->study->arms[a].rows->rows.first + first;
+    for (int k = first_sampled(sample, a, start);
+         k < sample->starts[a + 1] && sample->rows[k] < start + count; k++) {
+        const int64_t i = sample->rows[k] - start;
+        if (isnan(augmented->models->responses[k]))
+            continue;
+        const double residual = a == fit->arm
+                                    ? own_residual(fit, first + i) - augmented->residual_mean
+                                    : augmented->models->residuals[k];
+        const double through_target =
+            augmented->sampled_units == 0 ? augmented->pulls[k]
+            : a == fit->arm ? -row_units(fit->study->arms[a].rows, first + i) / augmented->sampled_units
+                            : 0;
+        parts[i] += (through_target - augmented->pulls[sample->count + k]) * residual;
+    }
+}
+
+static void find_parts(const void *context, int a, int64_t first, int count,
+                       double parts[PART_COUNT][BLOCK_ROWS]) {
+    const Augmented *augmented = context;
+    const ArmFit *fit = augmented->fit;
+    const double inverse = 1 / share_scale(fit);
+    const bool is_target_drawn = fit->study->options->interval == INTERVAL_POPULATION &&
+                                 augmented->sampled_units == 0 && fit->study->arms[a].target_share > 0;
+    weigh_rows(fit, a, first, count, parts[PART_TARGET], parts[PART_SHARE]);
+    for (int i = 0; i < count; i++) {
+        const double share = parts[PART_SHARE][i] *= inverse, target = parts[PART_TARGET][i] *= inverse;
+        const double residual = share > 0 ? own_residual(fit, first + i) : NAN;
+        parts[PART_RESIDUAL][i] = isnan(residual) ? 0 : share * (residual - augmented->residual_mean);
+        parts[PART_FIT][i] = is_target_drawn ? target * (fit->fits[a][first + i] - augmented->fit_mean) : 0;
+    }
+    if (!fit->study->meets_known_means || fit->lifts)
+        add_pulls(augmented, a, first, count, parts[PART_RESIDUAL]);
+}
+
+// The weighted residuals measure the model's bias, with noise. Where the noise alone could give
+// them they are shrunk, which moves the estimate by at most half their standard error.
+static Status find_kept_share(const Estimator *estimator, Augmented augmented, float *errors,
+                              double *kept) {
+    const ArmFit *fit = augmented.fit;
+    const OutcomeSample *sample = fit->sample;
+    for (int i = sample->starts[fit->arm]; i < sample->starts[fit->arm + 1]; i++)
+        if (!isnan(augmented.models->responses[i]))
+            augmented.sampled_units += sample->roots ? square(sample->roots[i]) : 1;
+    double squares[PART_COUNT];
+    TRY(draws_sum(&estimator->draws, find_parts, &augmented, errors, squares));
+    const double signal = square(augmented.residual_mean);
+    *kept = signal > 0 ? signal / (signal + TUNE("SHRINK", 1) * squares[PART_RESIDUAL]) : 1;
+    return STATUS_OK;
+}
+
+// The test rows' own noise: that of single rows, and what the rows of a cluster share.
+static double noise_of_target(const Augmented *augmented, const double squares[PART_COUNT]) {
+    const Study *study = augmented->fit->study;
+    const double variance = augmented->residual_variance;
+    if (study->known_means)
+        return study->population > 0 ? variance / study->population : 0;
+    const double pairs = squares[PART_SHARE] - augmented->own_squares;
+    const double shared = pairs > 1e-3 * augmented->own_squares
+                              ? clip((squares[PART_RESIDUAL] - augmented->own_errors) / pairs, 0, variance)
+                              : 0;
+    return (variance - shared) * augmented->target_squares + shared * squares[PART_TARGET];
+}
+
+static void restore_unit(const Response *response, ArmMean *mean) {
+    double *const means[] = {&mean->value, &mean->weighted, &mean->unweighted, &mean->lifted};
+    for (int k = 0; k < LENGTH_OF(means); k++)
+        *means[k] = response->centre + response->scale * *means[k];
+    mean->unit = response->scale;
+    mean->residual_variance *= square(mean->unit);
+    mean->more_variance *= square(mean->unit);
+    mean->weighted_variance *= square(mean->unit);
+}
+
+Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, float *errors,
+                     ArmMean *mean) {
+    const Study *study = estimator->study;
+    const Arm *arm = &study->arms[a];
+    const OutcomeSample *sample = &estimator->sample;
+    double doubt = 0;
+    ArmFit fit = {estimator->job,  sample, study, &models->response, a, estimator->fits,
+                  estimator->lifts[a], .doubt = &doubt};
+    find_plain_means(&fit, mean);
+    if (isnan(mean->lifted)) {
+        mean->value = NAN;
+        memset(errors, 0, estimator->draws.count * sizeof *errors);
+        return STATUS_OK;
+    }
+    SCOPED_ARENA(scratch);
+    float *pulls = ARENA_ARRAY(&scratch, float, 2L * sample->count);
+    TRY(comm_agree(estimator->job->comm, arena_status(&scratch)));
+    Augmented augmented = {.fit = &fit, .models = models, .pulls = pulls};
+    TRY(predict(estimator, &augmented, pulls));
+    const bool is_plain =
+        !fit.lifts && (study->known_means ? study->meets_known_means : !arm->weights);
+    if (!is_plain)
+        TRY(add_level_effects(&fit));
+    if (arm->weights && arm->log_odds)
+        TRY(add_rich_fit(&fit));
+    find_means(&augmented);
+    double kept = 1, squares[PART_COUNT];
+    const bool has_design_weights = arm->rows->weights && !arm->rows->counted_rows;
+    if (!is_plain && sample->is_whole && !study->known_means && !has_design_weights)
+        TRY(find_kept_share(estimator, augmented, errors, &kept));
+    TRY(draws_sum(&estimator->draws, find_parts, &augmented, errors, squares));
+    mean->value = is_plain || mean->weighted_variance == 0
+                      ? mean->lifted
+                      : augmented.fit_mean + kept * augmented.residual_mean;
+    mean->draws = 1 / squares[PART_SHARE], mean->target_draws = 1 / squares[PART_TARGET];
+    mean->residual_variance = squares[PART_RESIDUAL];
+    mean->weighted_variance *= squares[PART_SHARE] + (is_plain ? 0 : squares[PART_TARGET]);
+    const bool has_test_rows = !study->arms[study->arm_count - 1].cells || study->known_means;
+    mean->more_variance = doubt;
+    if (study->options->interval == INTERVAL_ROWS && has_test_rows)
+        mean->more_variance += noise_of_target(&augmented, squares);
+    restore_unit(&models->response, mean);
+    return STATUS_OK;
+}

@@ -1,0 +1,31 @@
+// An outcome model: a ridge regression on the plain columns, plus the lines, bends, steps and
+// products that stand out from it, averaged over their posterior. All is local.
+#pragma once
+
+#include "base/random.h"
+#include "estimate/model/pool.h"
+
+enum { MAX_MODEL_TERMS = MAX_MARGIN_TERMS };
+
+// It has no constant, and holds no pointers.
+typedef struct {
+    int32_t count;
+    OutcomeTerm terms[MAX_MODEL_TERMS];
+    float coefficients[MAX_MODEL_TERMS];
+} OutcomeModel;
+
+// The model as a ridge regression, which tells how far each row's response moves a prediction.
+typedef struct {
+    double *scales; // [count] of the terms
+    double *factor; // [count][count] Cholesky's, of their scaled products plus their ridges
+} ModelPrecision;
+
+// With `is_linear`, no terms are sought. The arena owns the precision.
+Status outcome_model_fit(const FitRows *rows, bool is_linear, RandomKey key, Arena *arena,
+                         OutcomeModel *model, ModelPrecision *precision);
+
+// Turns sums[count] of the terms over some rows into the coefficients of a function whose value at
+// a fitted row, once centred in its arm, is how far that row's response moves their predictions.
+void model_pulls(const OutcomeModel *model, const ModelPrecision *precision, double *sums);
+
+double outcome_model_bytes(double rows, double plain_terms);

@@ -1,0 +1,1 @@
+sources += files('fit.c', 'pool.c', 'search.c', 'selection.c', 'terms.c')
