@@ -4,6 +4,7 @@
 
 #include "estimate/model/fit.h"
 #include "estimate/sample.h"
+#include "stats/fixed_sum.h"
 
 typedef struct {
     OutcomeModel model;

@@ -249,6 +249,7 @@ Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *
                              .means = ARENA_ARRAY(arena, Estimate, room),
                              .are_effects = work.arm_count > 1,
                              .interval = study->options->interval,
+                             .population = study->population,
                              .target_left_out = study->target_left_out};
     TRY(comm_agree(job->comm, memory_reserve_blas()));
     TRY(estimator_create(job, study, &scratch, &work.estimator));
@@ -267,10 +268,10 @@ Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *
 
 // A row has a prediction, a lift and two errors. The sample is held as cells, as values and as bins,
 // and the last two again for a fold.
-double estimates_bytes(const Encoder *encoder, const Outcomes *outcomes, double rows, int ranks) {
+double estimates_bytes(const Encoder *encoder, const Outcomes *outcomes, double rows, double own_rows) {
     const int width = encoder->source_count;
     const double sampled = outcome_sample_rows(rows, width, outcomes->count),
                  columns = fmin(width, MAX_BINNED_COLUMNS);
-    return 16 * rows / ranks + sampled * (4.0 * width + 16 * columns + 8.0 * outcomes->column_count) +
+    return 16 * own_rows + sampled * (4.0 * width + 16 * columns + 8.0 * outcomes->column_count) +
            outcome_model_bytes(sampled, fmin(encoder_level_features(encoder), MAX_PLAIN_TERMS));
 }

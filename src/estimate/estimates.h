@@ -39,7 +39,7 @@ typedef struct {
     int arm_count, control;
     Arm arms[MAX_ARMS];
     const double *known_means; // [width] the target, if no arm is part of it
-    bool meets_known_means;
+    bool meets_known_means;    // exactly, under the weights
     const Encoder *encoder;    // of the arms' frames, or NULL
     const EstimateOptions *options;
     double population;      // the units that the target stands for, or 0
@@ -78,8 +78,11 @@ typedef struct {
     IntervalKind interval;
     int lone_strata;        // that hold one draw
     double draws;           // the independent ones among the rows with outcomes, less the strata
-    double target_left_out; // as in Study
+    double population, target_left_out; // as in Study
 } Estimates;
+
+// A share of the target that is worth saying.
+static const double NOTABLE_LEFT_OUT = 0.005;
 
 // For an estimate that came from another rank. The names may be NULL without a treatment.
 static inline void estimate_rebind(Estimate *estimate, const Outcomes *outcomes,
@@ -104,5 +107,6 @@ typedef struct {
 // Local. The outcome's name, which for a quantile is like "income@0.5".
 EstimateLabel estimate_label(const Estimate *estimate);
 
-// Local. The most that estimates_compute needs on a rank, for so many rows of all the arms.
-double estimates_bytes(const Encoder *encoder, const Outcomes *outcomes, double rows, int ranks);
+// Local. The most that estimates_compute needs on a rank, for so many rows with outcomes in all,
+// and so many of any arm on that rank.
+double estimates_bytes(const Encoder *encoder, const Outcomes *outcomes, double rows, double own_rows);

@@ -12,16 +12,16 @@ static const double MIN_EVIDENCE = 2;
 typedef struct {
     int64_t sums[MAX_FOLDS], counts[MAX_FOLDS];
     int64_t gap; // its share of the target, less that of the weights
-} Level;
+} LevelSums;
 
 typedef struct {
     const ArmFit *fit;
     int source, count;
-    Level *levels;
+    LevelSums *levels;
 } Category;
 
 // A missing cell is a level too.
-static Level *level_of(const Category *category, int arm, int64_t row) {
+static LevelSums *level_of(const Category *category, int arm, int64_t row) {
     const float cell = matrix_rows(category->fit->study->arms[arm].frame, row, 1)[category->source];
     return &category->levels[isnan(cell) ? 0 : ((int)cell + 1) % category->count];
 }
@@ -31,7 +31,7 @@ static void sum_levels(const Category *category) {
     for (int a = 0; a < fit->study->arm_count; a++) {
         const Arm *arm = &fit->study->arms[a];
         for (int64_t i = 0; is_predicted(fit, a) && i < arm->rows->rows.count; i++) {
-            Level *level = level_of(category, a, i);
+            LevelSums *level = level_of(category, a, i);
             level->gap += llrint(target_share_of(arm, i) * SHARE_STEPS);
             const double residual = a == fit->arm ? own_residual(fit, i) : NAN;
             if (isnan(residual))
@@ -42,12 +42,12 @@ static void sum_levels(const Category *category) {
         }
     }
     comm_reduce_all(fit->job->comm, category->levels,
-                    category->count * (int64_t)(sizeof(Level) / sizeof(int64_t)), MPI_INT64_T,
+                    category->count * (int64_t)(sizeof(LevelSums) / sizeof(int64_t)), MPI_INT64_T,
                     MPI_SUM);
 }
 
 // Without a fold, or with all for -1.
-static void total_level(const Level *level, int without, double *sum, double *count) {
+static void total_level(const LevelSums *level, int without, double *sum, double *count) {
     *sum = *count = 0;
     for (int fold = 0; fold < MAX_FOLDS; fold++)
         if (fold != without)
@@ -59,7 +59,7 @@ static void total_level(const Level *level, int without, double *sum, double *co
 // own. Returns it, or 0 if chance could give it.
 static double find_variances(const Category *category, double *within) {
     double products = 0, pairs = 0, noise = 0, squares = 0, twins = 0, singles = 0;
-    for (const Level *l = category->levels; l < category->levels + category->count; l++) {
+    for (const LevelSums *l = category->levels; l < category->levels + category->count; l++) {
         double sum, count, own = 0, own_pairs = 0;
         total_level(l, -1, &sum, &count);
         if (count == 0)
@@ -80,7 +80,7 @@ static double find_variances(const Category *category, double *within) {
 
 static Status add_effects(const ArmFit *fit, int source, int count) {
     SCOPED_ARENA(scratch);
-    const Category category = {fit, source, count, ARENA_ARRAY(&scratch, Level, count)};
+    const Category category = {fit, source, count, ARENA_ARRAY(&scratch, LevelSums, count)};
     TRY(comm_agree(fit->job->comm, arena_status(&scratch)));
     sum_levels(&category);
     double within = 0, sum, rows;
@@ -88,7 +88,7 @@ static Status add_effects(const ArmFit *fit, int source, int count) {
     if (between == 0)
         return STATUS_OK;
     const double ridge = within / between;
-    for (const Level *level = category.levels; level < category.levels + count; level++) {
+    for (const LevelSums *level = category.levels; level < category.levels + count; level++) {
         total_level(level, -1, &sum, &rows);
         *fit->doubt += square((double)level->gap / SHARE_STEPS) * within / (rows + ridge);
     }

@@ -5,54 +5,112 @@
 // Of an outcome's weight.
 static const double MANY_MISSING = 0.2;
 
-// Of a standard error. Above it, the gap that is left outweighs all of the noise.
-static const double LARGE_IMBALANCE = 0.75;
+// In standard errors of the weighted figure: an imbalance that is worth a note, and one that chance
+// cannot give.
+static const double NOTABLE_IMBALANCE = 1, RULING_IMBALANCE = 3;
 
-// Above it, that gap is three times the noise.
-static const double RULING_IMBALANCE = 0.95;
+// Of the target. Beyond it, the estimate hangs on the model's extrapolation.
+static const double MUCH_LEFT_OUT = 0.05;
 
-void warn_about_estimates(const Job *job, const Estimates *estimates) {
-    for (const Estimate *e = estimates->of; e && e < estimates->of + estimates->count; e++) {
-        const char *name = e->outcome->column_name;
-        if (e->outcome->code > 0)
-            continue;
-        if (isnan(e->se))
-            job_warn(job,
-                     "the outcome '%s' has a value in too few of the weighted rows%s to give an "
-                     "interval",
-                     name, estimates->are_effects ? " of one group" : "");
-        else if (e->missing_share > 0)
-            (e->missing_share > MANY_MISSING ? job_warn : job_note)(
-                job,
-                "the outcome '%s' is missing in %s of the weight%s, so its estimate is for the "
-                "rows that have it; the others may differ",
-                name, text_percent(e->missing_share).text,
-                estimates->are_effects ? " of one group" : "");
-    }
+// Of an estimate's variance.
+static const double HEAVY_TAIL = 0.25;
+
+// The degrees of freedom below which an interval is only a rough guide.
+static const double FEW_DRAWS = 7;
+
+static bool is_first_of_column(const Estimates *estimates, const Estimate *e) {
+    return e == estimates->of || e[-1].outcome->column != e->outcome->column;
 }
 
-void check_estimates(const Estimates *estimates, bool may_balance_means, Verdict *verdict) {
+void warn_about_estimates(const Job *job, const Estimates *estimates) {
+    const char *where = estimates->are_effects ? " of one group" : "";
+    for (int first = 0, end; first < estimates->count; first = end) {
+        const Estimate *of = estimates->of;
+        double missing = of[first].missing_share;
+        bool lacks_interval = isnan(of[first].se);
+        for (end = first + 1; end < estimates->count && !is_first_of_column(estimates, of + end); end++)
+            missing = fmax(missing, of[end].missing_share), lacks_interval |= isnan(of[end].se);
+        const char *name = of[first].outcome->column_name;
+        if (lacks_interval)
+            job_warn(job,
+                     "the outcome '%s' has a value in too few of the weighted rows or clusters%s "
+                     "to give an interval",
+                     name, where);
+        else if (missing > 0)
+            (missing > MANY_MISSING ? job_warn : job_note)(
+                job,
+                "the outcome '%s' is missing in %s of the weight%s; its estimate is for all the "
+                "rows, and holds if the features alone decide which rows lack it",
+                name, text_percent(missing).text, where);
+    }
+    if (estimates->lone_strata > 0)
+        job_note(job,
+                 "%s of the strata %s a single row or cluster, which is measured from the mean of "
+                 "all; that widens the intervals, so merge such strata with their neighbours",
+                 text_count(estimates->lone_strata).text, estimates->lone_strata > 1 ? "hold" : "holds");
+}
+
+static void set_headline(const char *headline, Verdict *verdict) {
+    if (verdict->grade < GRADE_CAUTION)
+        verdict->headline = headline;
+}
+
+static void check_imbalance(const Estimates *estimates, bool may_balance_means, Verdict *verdict) {
     const Estimate *worst = NULL;
-    double largest = LARGE_IMBALANCE;
-    for (const Estimate *e = estimates->of; e && e < estimates->of + estimates->count; e++) {
-        // A standard error of rounding alone belongs to a column that was matched exactly.
-        if (fabs(e->imbalance) > largest * e->se && e->se > 1e-3 * fabs(e->value - e->unweighted)) {
-            largest = fabs(e->imbalance) / e->se;
-            worst = e;
-        }
+    double largest = NOTABLE_IMBALANCE;
+    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++) {
+        const double noise = fmax(e->weighted_se, e->se);
+        if (noise > 0 && e->missing_share == 0 && fabs(e->imbalance) > largest * noise)
+            largest = fabs(e->imbalance) / noise, worst = e;
     }
     if (!worst)
         return;
     const bool is_mostly_left = largest > RULING_IMBALANCE &&
-                                fabs(worst->imbalance) > fabs(worst->value - worst->unweighted);
-    if (is_mostly_left && verdict->grade < GRADE_CAUTION)
-        verdict->headline = "The weights correct only part of the shift in an outcome.";
+                                fabs(worst->imbalance) > fabs(worst->weighted - worst->unweighted);
+    if (is_mostly_left)
+        set_headline("The weights correct only part of the shift in an outcome.", verdict);
     verdict_add(verdict, is_mostly_left ? GRADE_CAUTION : GRADE_NOTE, "Estimates",
-                "By a regression, the imbalance that is left makes the estimate of %s too %s by "
-                "%s. Its interval is widened to allow for that%s.",
-                verdict_name(worst->outcome->name).text, worst->imbalance > 0 ? "high" : "low",
+                "By the outcome model, the imbalance that is left makes the weighted figure for %s "
+                "too %s by %s. The estimate is corrected for that, but another analysis under these "
+                "weights is not%s.",
+                verdict_name(estimate_label(worst).text).text, worst->imbalance > 0 ? "high" : "low",
                 text_figure(fabs(worst->imbalance)).text,
-                may_balance_means ? ", and " CODE("--balance means") " may narrow it" : "");
+                may_balance_means ? ", and " CODE("--balance means") " may help it" : "");
+}
+
+static void check_tails(const Estimates *estimates, Verdict *verdict) {
+    const Estimate *worst = estimates->of;
+    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++)
+        worst = e->tail_share > worst->tail_share ? e : worst;
+    if (worst->tail_share <= HEAVY_TAIL)
+        return;
+    set_headline("An estimate hangs on a few extreme rows, so use its interval with care.", verdict);
+    verdict_add(verdict, GRADE_CAUTION, "Long tail",
+                "A few extreme rows give most of the error in %s. Rarer and larger values are then "
+                "likely to be missing, and the interval to fall short of them. " CODE("--quantiles")
+                " or a logarithm gives a steadier figure.",
+                verdict_name(estimate_label(worst).text).text);
+}
+
+void check_estimates(const Estimates *estimates, bool may_balance_means, Verdict *verdict) {
+    if (estimates->count == 0)
+        return;
+    check_imbalance(estimates, may_balance_means, verdict);
+    check_tails(estimates, verdict);
+    if (estimates->target_left_out > MUCH_LEFT_OUT) {
+        set_headline("The estimates rest in part on the outcome model alone.", verdict);
+        verdict_add(verdict, GRADE_CAUTION, "Whom it is for",
+                    "The weights discount %s of their target, which few of the weighted rows "
+                    "resemble. The estimates are for all of it, so there they extrapolate.",
+                    text_percent(estimates->target_left_out).text);
+    }
+    if (estimates->draws >= 1 && estimates->draws < FEW_DRAWS) {
+        set_headline("There are too few independent draws for a sure interval.", verdict);
+        verdict_add(verdict, GRADE_CAUTION, "Few draws",
+                    "The intervals have %s degree%s of freedom, so they are wide, and hold only if "
+                    "the draws are of like size and spread.",
+                    text_count(llrint(estimates->draws)).text, estimates->draws > 1 ? "s" : "");
+    }
 }
 
 void diagnosis_take_unweighted(const Diagnosis *reverse, Diagnosis *diagnosis) {

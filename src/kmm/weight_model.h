@@ -2,7 +2,7 @@
 #pragma once
 
 #include "encode/views.h"
-#include "kmm/basis.h"
+#include "kernel/kernel.h"
 #include "store/h5_reader.h"
 #include "store/h5_writer.h"
 
@@ -17,8 +17,6 @@ typedef struct {
     // The rows are encoded and centred, from the frame's cells. The weights are clipped afterwards.
     Status (*weigh)(const Job *job, const void *parameters, const RowMatrix *rows,
                     const RowMatrix *cells, double *weights);
-    // Optional. What the weights balance. The arena owns the result, which borrows the parameters.
-    Status (*basis)(const void *parameters, Arena *arena, Basis *basis);
 } WeightModelType;
 
 typedef struct {

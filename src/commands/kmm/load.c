@@ -13,13 +13,16 @@ Status kmm_open(Job *job, KmmResult *result, InputArguments *named) {
     const KmmArguments *arguments = &result->arguments;
     const Names outcomes = arguments->outcomes;
     Inputs *inputs = &result->inputs;
-    const char **aside = ARENA_ARRAY(&inputs->arena, const char *, outcomes.count + 1);
+    const char **aside = ARENA_ARRAY(&inputs->arena, const char *, outcomes.count + 2);
     TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
     for (int i = 0; i <= outcomes.count; i++)
         aside[i] = i < outcomes.count ? outcomes.names[i] : arguments->treatment;
     *named = arguments->inputs;
     named->set_aside = (Names){outcomes.count + (arguments->treatment != NULL), aside};
     TRY(inputs_open(job, named, inputs));
+    const char *strata = arguments->estimate.strata;
+    if (strata && inputs->test.path && table_find(&inputs->test, strata) < 0)
+        aside[named->set_aside.count++] = strata;
     return study_read_outcomes(job, &arguments->estimate, outcomes, arguments->inputs.categorical,
                                inputs, &result->outcomes);
 }
@@ -43,7 +46,7 @@ static Workload workload_of(const Run *run, const KmmPlan *plan, const KmmResult
     const DiagnosisPlan judging = {.bandwidths = &plan->bandwidths, .is_quick = true};
     workload.work_bytes =
         fmax(fmax(kmm_bytes_needed(plan, planned), diagnosis_bytes(planned, &pair, judging)),
-             fmax(result->outcomes.count > 0 ? estimates_bytes(pair.train) : 0,
+             fmax(result->outcomes.count > 0 ? estimates_bytes(&inputs->encoder, &result->outcomes, (double)inputs->train.rows.total, n + t) : 0,
                   matches_means ? raking_bytes(0, encoder_level_features(&inputs->encoder)) : 0));
     workload.work_bytes = fmax(workload.work_bytes, inputs_cluster_work_bytes(inputs));
     // The arms have copies of all that a row has. Many of them are copied twice more: one by one,
@@ -102,6 +105,7 @@ static Status encode(Run *run, const InputArguments *named, KmmResult *result) {
         TRY(streaming_forgo(job, named, "use the default method and kernel", inputs));
     }
     TRY(inputs_read_clusters(job, named, inputs));
+    TRY(study_nest_clusters(job, &result->arguments.estimate, inputs));
     return cluster_column_find(job, named, run->seed, inputs, inputs);
 }
 

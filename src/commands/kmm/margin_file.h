@@ -40,3 +40,6 @@ typedef struct {
 // where the training table has other levels. Refuses margins that contradict each other or the
 // table.
 Status margin_shares_find(const MarginFile *file, CategoryMargin *categories, int count);
+
+// Local. The units that those margins count, or 0 if they are shares or percentages.
+double margins_population(const CategoryMargin *categories, int count);

@@ -4,6 +4,8 @@
 
 #include "comm/matrix.h"
 #include "commands/kmm/margin_file.h"
+#include "commands/shared/cluster_column.h"
+#include "commands/shared/clusters.h"
 #include "judge/study_verdict.h"
 #include "kmm/raking/raking.h"
 #include "stats/moments.h"
@@ -27,6 +29,7 @@ typedef struct {
     MarginSource *sources;    // [rows.width]
     double *targets;          // [rows.width]
     double *offsets, *scales; // [rows.width] a margin's own unit is offset + scale × feature
+    double population;        // if the margins are counts; otherwise 0
 } MarginProblem;
 
 static bool has_name(Names list, const char *name) {
@@ -199,7 +202,9 @@ static Status margins_load(Job *job, const InputArguments *arguments, const char
         for (int code = 0; code < category->levels.count; code++)
             width += !isnan(category->shares[code]);
     note_missing_cells(job, encoder);
-    return lay_out(job->comm, &file, categories, width, inputs, problem);
+    TRY(lay_out(job->comm, &file, categories, width, inputs, problem));
+    problem->population = margins_population(categories, count);
+    return STATUS_OK;
 }
 
 static double in_own_unit(const MarginProblem *problem, int k, double feature) {
@@ -269,6 +274,15 @@ static Status margins_rake(Job *job, const KmmOptions *options, MarginProblem *p
     return may_miss ? STATUS_OK : refuse_conflict(margins, options->bound);
 }
 
+// Those that are named, or that --id evidently names. A few columns with margins show no others.
+static Status find_clusters(Run *run, const KmmArguments *arguments, Inputs *inputs) {
+    Job *job = &run->job;
+    TRY(inputs_read_clusters(job, &arguments->inputs, inputs));
+    TRY(study_nest_clusters(job, &arguments->estimate, inputs));
+    TRY(cluster_column_find(job, &arguments->inputs, run->seed, inputs, inputs));
+    return inputs_settle_clusters(job, &arguments->inputs, run->seed, inputs);
+}
+
 static Status settle_margins(Run *run, const KmmArguments *arguments) {
     json_t *settings = json_pack("{s:s, s:f, s:f}", "method", "raking", "bound",
                                  arguments->kmm.bound, "min_ess", arguments->kmm.min_ess);
@@ -293,6 +307,9 @@ Status kmm_run_margins(Run *run, KmmResult *result) {
     InputArguments named;
     TRY(kmm_open(job, result, &named));
     TRY(margins_load(job, &arguments->inputs, arguments->margins, inputs, &problem));
+    TRY(find_clusters(run, arguments, inputs));
+    problem.rows.clusters = inputs->frames[0].cells.clusters;
+    problem.rows.design_effect = inputs->frames[0].cells.design_effect;
     inputs->margins = arguments->margins;
     TRY(settle_margins(run, arguments));
     if (run->dry_run) {
@@ -317,6 +334,9 @@ Status kmm_run_margins(Run *run, KmmResult *result) {
                                    .cells = result->outcomes.cells,
                                    .weights = result->weights}},
                          .known_means = problem.targets,
+                         .meets_known_means = margins_furthest(&problem.margins)->gap == 0,
+                         .options = &arguments->estimate,
+                         .population = problem.population,
                          .seed = run->seed};
     if (result->outcomes.count > 0)
         TRY(estimates_compute(job, &study, &inputs->arena, &result->estimates));

@@ -16,22 +16,11 @@ static double population_of(const Arm *arms, int count) {
 static Status estimate(Job *job, const Arm *arms, int arm_count, KmmResult *result) {
     if (result->outcomes.count == 0)
         return STATUS_OK;
-    if (arm_count > 2)
-        return REFUSE("--outcome needs a treatment of two arms");
     const EncodedPair *pair = &result->weighing.pair;
     const KmmOutcome *outcome = &result->fitted.outcome;
-    const WeightModel *model = &outcome->model;
-    SCOPED_ARENA(scratch);
-    Basis basis;
-    if (model->type && model->type->basis)
-        TRY(comm_agree(job->comm, model->type->basis(model->parameters, &scratch, &basis)));
-    else
-        TRY(gaussian_basis(job->comm, pair->train, pair->test, &result->weighing.plan.bandwidths,
-                           pair->seed, &scratch, &basis));
     Study study = {.outcomes = &result->outcomes,
                    .arm_count = arm_count,
                    .control = CONTROL,
-                   .basis = basis,
                    .encoder = pair->encoder,
                    .options = &result->arguments.estimate,
                    .population = population_of(arms, arm_count),

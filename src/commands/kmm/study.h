@@ -10,3 +10,7 @@ extern const Option estimate_options[];
 // Collective. Reads the outcomes of inputs->train, if there are any.
 Status study_read_outcomes(const Job *job, const EstimateOptions *options, Names names,
                            Names categorical, Inputs *inputs, Outcomes *outcomes);
+
+// Collective, once named clusters are read. Surveys number their clusters anew in each stratum, so
+// a cluster becomes one of its stratum.
+Status study_nest_clusters(const Job *job, const EstimateOptions *options, Inputs *inputs);

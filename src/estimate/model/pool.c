@@ -134,7 +134,7 @@ Status pool_create(const FitRows *rows, int max_plain, int room, Arena *arena, P
     if (listed > taken)
         TRY(rank_plain(pool, plain, listed));
     for (const PlainTerm *p = plain; p < plain + taken; p++)
-        append(pool, term_times((OutcomeTerm){0}, p->factor),
+        append(pool, term_with((OutcomeTerm){0}, p->factor),
                p->factor.kind == FACTOR_LINE ? predictors->of[p->factor.column].spread : 0.5);
     pool->plain_count = pool->count++;
     pool->terms[pool->plain_count].scale = (float)(1 / deviation);

@@ -131,7 +131,7 @@ static void list_parents(TermSearch *search, const Pool *pool) {
     const int arm_column = rows->predictors->arm_column;
     want_parent(search, (OutcomeTerm){0});
     for (int a = 0; a < rows->arm_count && arm_column >= 0; a++)
-        want_parent(search, term_times((OutcomeTerm){0},
+        want_parent(search, term_with((OutcomeTerm){0},
                                        (OutcomeFactor){(int16_t)arm_column, FACTOR_IS, (float)a}));
     for (const PoolTerm *t = pool->terms; t < pool->terms + pool->count; t++) {
         if (t->is_chosen && t->term.count < MAX_TERM_FACTORS)
@@ -191,20 +191,20 @@ static void offer(TermSearch *search, int parent, OutcomeFactor factor, double f
 // With w the parent's square, g its product with the residual and x a bin's value.
 typedef struct {
     double w, wx, wxx, g, gx;
-} Moments;
+} BinMoments;
 
-static void add_bin(Moments *m, BinSums sums, double x) {
+static void add_bin(BinMoments *m, BinSums sums, double x) {
     m->g += sums[0], m->gx += sums[0] * x;
     m->w += sums[1], m->wx += sums[1] * x, m->wxx += sums[1] * x * x;
 }
 
 // What a value of its own for some bins gains, beside the parent.
-static double fall_of_part(double g, double w, Moments all, double least) {
+static double fall_of_part(double g, double w, BinMoments all, double least) {
     return w < least || all.w - w < least ? 0
                                           : square(g - w * all.g / all.w) / (w - w * w / all.w);
 }
 
-static void try_number(TermSearch *search, int parent, int16_t c, Moments all, double least) {
+static void try_number(TermSearch *search, int parent, int16_t c, BinMoments all, double least) {
     const Predictor *p = &search->rows->predictors->of[c];
     const BinSums *sums = search->sums + p->first_bin;
     const double mean = all.wx / all.w, level = all.g / all.w;
@@ -212,7 +212,7 @@ static void try_number(TermSearch *search, int parent, int16_t c, Moments all, d
     const bool has_line = p->bin_count > 3 && line_own > 1e-4 * all.wxx;
     const double slope = has_line ? line_product / line_own : 0;
     offer(search, parent, (OutcomeFactor){c, FACTOR_LINE, 0}, slope * line_product);
-    Moments above = {0};
+    BinMoments above = {0};
     double falls[2] = {0};
     float knots[2] = {0};
     for (int bin = p->bin_count - 2; bin > 0; bin--) {
@@ -245,7 +245,7 @@ static void try_parent(TermSearch *search, int parent, const float *residuals) {
     for (int16_t c = 0; c < predictors->count && least > 0; c++) {
         const Predictor *p = &predictors->of[c];
         const BinSums *sums = search->sums + p->first_bin, missing = sums[p->bin_count - 1];
-        Moments all = {0};
+        BinMoments all = {0};
         for (int bin = 0; bin < p->bin_count; bin++)
             add_bin(&all, sums[bin], p->values[bin]);
         offer(search, parent, (OutcomeFactor){c, FACTOR_MISSING, 0},
@@ -282,9 +282,9 @@ static void make_offers(TermSearch *search, Pool *pool, int end) {
             continue;
         OutcomeFactor other = o->factor;
         other.kind = others[other.kind];
-        pool_offer(pool, term_times(parent, o->factor));
+        pool_offer(pool, term_with(parent, o->factor));
         if (parent.count > 0 || other.kind == FACTOR_FALL)
-            pool_offer(pool, term_times(parent, other));
+            pool_offer(pool, term_with(parent, other));
         pool_offer(pool, parent);
         search->offered[column] += pool->count > before;
     }
@@ -321,7 +321,7 @@ static void offer_pairs(const TermSearch *search, Pool *pool) {
     for (int k = 0; k < top.count; k++) {
         const OutcomeTerm a = pool->terms[top.items[k] / plain].term,
                           b = pool->terms[top.items[k] % plain].term;
-        pool_offer(pool, term_times(a, b.factors[0]));
+        pool_offer(pool, term_with(a, b.factors[0]));
     }
 }
 

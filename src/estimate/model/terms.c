@@ -6,7 +6,7 @@ static bool comes_before(OutcomeFactor a, OutcomeFactor b) {
                                 : a.knot < b.knot;
 }
 
-OutcomeTerm term_times(OutcomeTerm term, OutcomeFactor factor) {
+OutcomeTerm term_with(OutcomeTerm term, OutcomeFactor factor) {
     int place = term.count++;
     for (; place > 0 && comes_before(factor, term.factors[place - 1]); place--)
         term.factors[place] = term.factors[place - 1];

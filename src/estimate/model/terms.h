@@ -61,7 +61,7 @@ typedef struct {
     Isa isa;
 } PredictorRows;
 
-OutcomeTerm term_times(OutcomeTerm term, OutcomeFactor factor);
+OutcomeTerm term_with(OutcomeTerm term, OutcomeFactor factor);
 OutcomeTerm term_without(OutcomeTerm term, int place);
 bool terms_are_equal(const OutcomeTerm *a, const OutcomeTerm *b);
 

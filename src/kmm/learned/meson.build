@@ -1,5 +1,5 @@
 sources += files(
-  'basis.c', 'bootstrap.c', 'dual.c', 'layout.c', 'sample.c', 'model.c', 'path.c', 'setup.c', 'target.c', 'terms.c', 'trimming.c',
+  'bootstrap.c', 'dual.c', 'layout.c', 'sample.c', 'model.c', 'path.c', 'setup.c', 'target.c', 'terms.c', 'trimming.c',
   'whole.c',
 )
 subdir('features')

@@ -213,4 +213,4 @@ static Status weigh(const Job *job, const void *parameters, const RowMatrix *mat
 }
 
 const WeightModelType learned_model_type = {
-    .format = {"learned model", 2}, .put = put, .get = get, .weigh = weigh, .basis = learned_basis};
+    .format = {"learned model", 2}, .put = put, .get = get, .weigh = weigh};

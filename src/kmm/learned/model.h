@@ -26,4 +26,3 @@ void refined_scores(const Design *design, const float *raw, const Ensemble *ense
 
 extern const WeightModelType learned_model_type;
 
-Status learned_basis(const void *model, Arena *arena, Basis *basis); // basis.c

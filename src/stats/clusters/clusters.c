@@ -127,7 +127,7 @@ Status clusters_settle(Comm comm, Frame frames[2], ClusterOrigin given, uint64_t
         if (frames[t].cells.clusters)
             TRY(measure_given(comm, given, seed, &frames[t], &clusters->of[t]));
     if ((given == CLUSTERS_NAMED && clusters->of[0].origin && clusters->of[1].origin) ||
-        frames->cells.width == 0)
+        frames->cells.width == 0 || !frames[1].encoder)
         return STATUS_OK;
     FoundKey found;
     TRY(cluster_key_find(comm, (const Frame *[]){&frames[0], &frames[1]}, seed, arena, &found));
