@@ -2,7 +2,6 @@
 
 #include "estimate/level_effects.h"
 #include "estimate/rich_fit.h"
-#include "estimate/tune.h"
 #include "stats/moments.h"
 
 #include <string.h>
@@ -245,7 +244,7 @@ static Status find_kept_share(const Estimator *estimator, Augmented augmented, f
     double squares[PART_COUNT];
     TRY(draws_sum(&estimator->draws, find_parts, &augmented, errors, squares));
     const double signal = square(augmented.residual_mean);
-    *kept = signal > 0 ? signal / (signal + TUNE("SHRINK", 1) * squares[PART_RESIDUAL]) : 1;
+    *kept = signal > 0 ? signal / (signal + squares[PART_RESIDUAL]) : 1;
     return STATUS_OK;
 }
 

@@ -1,7 +1,6 @@
 #include "estimate/intervals.h"
 
 #include "stats/distributions.h"
-#include "estimate/tune.h"
 
 // With fewer events, their own spread says too little of the variance.
 static const double FEW_EVENTS = 10;
@@ -37,7 +36,7 @@ Uncertainty uncertainty_of(const Draws *draws, Spread spread, const ArmMean *arm
     // Satterthwaite's rule: a few large errors give a variance that is itself uncertain.
     found.tail_dof = 3 * square(variance) / spread.fourth;
     const double skewness = spread.third / (variance * found.se),
-                 by_chance = TUNE("SKEWCHANCE", 2) * sqrt(6) / found.dof;
+                 by_chance = 2 * sqrt(6) / found.dof;
     found.skewness = copysign(fmax(fabs(skewness) - by_chance, 0), skewness);
     found.tail_share = fmax(1 / found.tail_dof - 1 / found.dof, 0) * 3;
     return found;
@@ -47,7 +46,7 @@ Uncertainty uncertainty_of(const Draws *draws, Spread spread, const ArmMean *arm
 // the tail's extremes shows too little of it, so the other end stays where it is.
 Interval interval_of_mean(double mean, Uncertainty u) {
     const double t = student_t_975(fmin(u.dof, u.tail_dof)), z = student_t_975(INFINITY);
-    const double shift = TUNE("SKEW", 1) * u.skewness * (2 * square(z) + 1) / 6;
+    const double shift = u.skewness * (2 * square(z) + 1) / 6;
     return (Interval){mean - (t - fmin(shift, 0)) * u.se, mean + (t + fmax(shift, 0)) * u.se};
 }
 

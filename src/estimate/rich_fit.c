@@ -2,7 +2,6 @@
 
 #include "boost/fit.h"
 #include "estimate/block_sum.h"
-#include "estimate/tune.h"
 
 #include <string.h>
 
@@ -164,12 +163,12 @@ static Status boost_residuals(const ArmFit *fit, double unit) {
 Status add_rich_fit(const ArmFit *fit) {
     const Study *study = fit->study;
     Trend trend = find_trend(fit);
-    if (fabs(trend.slope * trend.shift) > MIN_EFFECT * trend.error && TUNE("BOOST", 1) > 0) {
+    if (fabs(trend.slope * trend.shift) > MIN_EFFECT * trend.error) {
         TRY(boost_residuals(fit, trend.deviation));
         trend = find_trend(fit);
     }
     // The log odds have seen these rows, so their gap is only a rough guide to the outcome's.
-    *fit->doubt += square(trend.slope * trend.gap * TUNE("GAP", 1));
+    *fit->doubt += square(trend.slope * trend.gap);
     for (int a = 0; a < study->arm_count; a++)
         for (int64_t i = 0; is_predicted(fit, a) && i < study->arms[a].rows->rows.count; i++)
             fit->fits[a][i] +=

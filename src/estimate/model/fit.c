@@ -3,16 +3,13 @@
 #include "estimate/model/search.h"
 #include "estimate/model/selection.h"
 #include "solve/cholesky.h"
-#include "estimate/tune.h"
 
 _Static_assert(MAX_PLAIN_TERMS + POOL_ROOM <= MAX_MODEL_TERMS, "a model can hold a whole pool");
 
-#define MAX_ROUNDS TUNE("ROUNDS", 24)
-enum { WIDE_EVERY = 4 };
+enum { MAX_ROUNDS = 24, WIDE_EVERY = 4 };
 
 // A round that gains less than this in the log posterior, and this for each unit, is idle.
-#define IDLE_GAIN TUNE("IDLE", 2)
-static const double IDLE_GAIN_OF_UNIT = 2e-4;
+static const double IDLE_GAIN = 2, IDLE_GAIN_OF_UNIT = 2e-4;
 
 // The share of the response's variance below which there is nothing left to explain.
 static const double EXPLAINED = 1.5e-4;

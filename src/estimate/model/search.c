@@ -5,7 +5,6 @@
 #include <cblas.h>
 #include <stdlib.h>
 #include <string.h>
-#include "estimate/tune.h"
 
 enum {
     MAX_PARENTS = 1024,
@@ -13,19 +12,17 @@ enum {
     NEW_TERMS = POOL_ROOM * 3 / 8, // in a round
     MAX_PAIRS = 12,
     PAIR_ROWS = 512,
+    PARENTS_IN_ROUND = 32,
+    OFFERS_OF_COLUMN = 5,
 };
-#define PARENTS_IN_ROUND TUNE("PARENTS", 32)
-#define OFFERS_OF_COLUMN TUNE("OFCOL", 5)
 
 // A factor is offered from this log likelihood on. The terms in hand may explain most of it but not
 // its effect, so its real gain can be much larger.
-#define LEAST_GAIN TUNE("LEAST", 3)
+static const double LEAST_GAIN = 3;
 
 // A factor's price is the log of the choices that it was picked from. Neighbouring knots are nearly
 // one choice. A term pays in full for its dearest factor, and this share for the others.
-#define KNOT_SHARE TUNE("KNOT", 0.5)
-#define OTHER_FACTORS TUNE("OTHER", 0.4)
-#define BASE_PRICE TUNE("BASE", 0)
+static const double KNOT_SHARE = 0.5, OTHER_FACTORS = 0.4;
 
 // About what a term pays for its slab, which a design effect must raise too.
 static const double SLAB_PRICE = 3;
@@ -91,7 +88,7 @@ static double term_price(const TermSearch *search, const OutcomeTerm *term, int 
         const double price = factor_price(search, term->factors[f], own);
         sum += price, dearest = fmax(dearest, price);
     }
-    return dearest + OTHER_FACTORS * (sum - dearest) + BASE_PRICE;
+    return dearest + OTHER_FACTORS * (sum - dearest);
 }
 
 static void count_uses(TermSearch *search, const Pool *pool) {
@@ -110,7 +107,7 @@ void price_terms(TermSearch *search, Pool *pool) {
     for (int j = first_candidate(pool); j < pool->count; j++) {
         PoolTerm *t = &pool->terms[j];
         t->price = (term_price(search, &t->term, t->is_chosen) + SLAB_PRICE) *
-                       pow(pool_design_effect(pool, j), TUNE("DEFF", 1)) -
+                       pool_design_effect(pool, j) -
                    SLAB_PRICE;
     }
 }

@@ -5,13 +5,11 @@
 #include <cblas.h>
 #include <lapacke.h>
 #include <string.h>
-#include "estimate/tune.h"
 
-enum { MAX_CHOSEN = POOL_ROOM / 2, MAX_MOVES = 2 * MAX_CHOSEN };
-#define GIBBS_PASSES TUNE("GIBBS", 24)
+enum { MAX_CHOSEN = POOL_ROOM / 2, MAX_MOVES = 2 * MAX_CHOSEN, GIBBS_PASSES = 24 };
 
 // Of a term with a variance of 1, in a response with a variance of 1.
-#define SLAB_VARIANCE TUNE("SLAB", 0.05)
+static const double SLAB_VARIANCE = 0.05;
 
 // The products come from float32 columns, and these keep their rounding out of the choice.
 static const double MIN_NOISE = 1e-4, MIN_RIDGE = 1e-5;
