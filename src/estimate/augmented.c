@@ -68,7 +68,8 @@ static void find_plain_means(ArmFit *fit, ArmMean *mean) {
         double terms[SUMS][STEP];
         const int count = (int)min_i64(STEP, arm->rows->rows.count - first);
         for (int i = 0; i < count; i++) {
-            const double own = row_weight(arm->rows, first + i), given = own_response(fit, first + i);
+            const double own = row_weight(arm->rows, first + i),
+                         given = own_response(fit, first + i);
             const bool has = own > 0 && !isnan(given);
             const double value = has ? given : 0;
             terms[ALL][i] = arm_weight(arm, first + i);
@@ -101,7 +102,8 @@ static void weigh_rows(const void *context, int a, int64_t first, int count, dou
                        double *as_stand_ins) {
     const ArmFit *fit = context;
     const Arm *arm = &fit->study->arms[a];
-    const double scale = share_scale(fit), to_target = scale * arm->target_share / (double)arm->rows->rows.total;
+    const double scale = share_scale(fit),
+                 to_target = scale * arm->target_share / (double)arm->rows->rows.total;
     for (int i = 0; i < count; i++) {
         as_target[i] = to_target * row_weight(arm->rows, first + i);
         as_stand_ins[i] = a == fit->arm && !(fit->lifts && isnan(own_response(fit, first + i)))
@@ -129,8 +131,8 @@ static Status predict(const Estimator *estimator, Augmented *augmented, float *p
     FixedSums sums = fixed_sums_alloc(&scratch, 2 * set, false);
     TRY(comm_agree(comm, arena_status(&scratch)));
     for (int a = 0; a < fit->study->arm_count; a++) {
-        const Prediction prediction = {a,          fit->arm, a != fit->arm && estimator->is_averaged[a],
-                                       weigh_rows, fit,      &sums};
+        const Prediction prediction = {
+            a, fit->arm, a != fit->arm && estimator->is_averaged[a], weigh_rows, fit, &sums};
         if (is_predicted(fit, a))
             TRY(cross_fit_predict(estimator->job, augmented->models, prediction, fit->fits[a]));
     }
@@ -142,7 +144,10 @@ static Status predict(const Estimator *estimator, Augmented *augmented, float *p
         const double share = sums.values[fold * TERM_SUMS] = sums.values[set + fold * TERM_SUMS];
         augmented->fit_mean += share * augmented->models->folds[fold].constants[fit->arm];
     }
-    return cross_fit_pulls(comm, augmented->models, fit->arm, sums.values, pulls);
+    const float *reach = fit->response->reach[fit->arm];
+    return reach[0] < reach[1]
+               ? cross_fit_pulls(comm, augmented->models, fit->arm, sums.values, pulls)
+               : STATUS_OK;
 }
 
 static void find_means(Augmented *augmented) {
@@ -208,8 +213,9 @@ static void add_pulls(const Augmented *augmented, int a, int64_t first, int coun
                                     : augmented->models->residuals[k];
         const double through_target =
             augmented->sampled_units == 0 ? augmented->pulls[k]
-            : a == fit->arm ? -row_units(fit->study->arms[a].rows, first + i) / augmented->sampled_units
-                            : 0;
+            : a == fit->arm
+                ? -row_units(fit->study->arms[a].rows, first + i) / augmented->sampled_units
+                : 0;
         parts[i] += (through_target - augmented->pulls[sample->count + k]) * residual;
     }
 }
@@ -220,13 +226,17 @@ static void find_parts(const void *context, int a, int64_t first, int count,
     const ArmFit *fit = augmented->fit;
     const double inverse = 1 / share_scale(fit);
     const bool is_target_drawn = fit->study->options->interval == INTERVAL_POPULATION &&
-                                 augmented->sampled_units == 0 && fit->study->arms[a].target_share > 0;
+                                 augmented->sampled_units == 0 &&
+                                 fit->study->arms[a].target_share > 0;
     weigh_rows(fit, a, first, count, parts[PART_TARGET], parts[PART_SHARE]);
     for (int i = 0; i < count; i++) {
-        const double share = parts[PART_SHARE][i] *= inverse, target = parts[PART_TARGET][i] *= inverse;
+        const double share = parts[PART_SHARE][i] *= inverse,
+                     target = parts[PART_TARGET][i] *= inverse;
         const double residual = share > 0 ? own_residual(fit, first + i) : NAN;
-        parts[PART_RESIDUAL][i] = isnan(residual) ? 0 : share * (residual - augmented->residual_mean);
-        parts[PART_FIT][i] = is_target_drawn ? target * (fit->fits[a][first + i] - augmented->fit_mean) : 0;
+        parts[PART_RESIDUAL][i] =
+            isnan(residual) ? 0 : share * (residual - augmented->residual_mean);
+        parts[PART_FIT][i] =
+            is_target_drawn ? target * (fit->fits[a][first + i] - augmented->fit_mean) : 0;
     }
     if (!fit->study->meets_known_means || fit->lifts)
         add_pulls(augmented, a, first, count, parts[PART_RESIDUAL]);
@@ -255,9 +265,10 @@ static double noise_of_target(const Augmented *augmented, const double squares[P
     if (study->known_means)
         return study->population > 0 ? variance / study->population : 0;
     const double pairs = squares[PART_SHARE] - augmented->own_squares;
-    const double shared = pairs > 1e-3 * augmented->own_squares
-                              ? clip((squares[PART_RESIDUAL] - augmented->own_errors) / pairs, 0, variance)
-                              : 0;
+    const double shared =
+        pairs > 1e-3 * augmented->own_squares
+            ? clip((squares[PART_RESIDUAL] - augmented->own_errors) / pairs, 0, variance)
+            : 0;
     return (variance - shared) * augmented->target_squares + shared * squares[PART_TARGET];
 }
 
@@ -277,7 +288,7 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
     const Arm *arm = &study->arms[a];
     const OutcomeSample *sample = &estimator->sample;
     double doubt = 0;
-    ArmFit fit = {estimator->job,  sample, study, &models->response, a, estimator->fits,
+    ArmFit fit = {estimator->job,      sample,         study, &models->response, a, estimator->fits,
                   estimator->lifts[a], .doubt = &doubt};
     find_plain_means(&fit, mean);
     if (isnan(mean->lifted)) {

@@ -91,7 +91,7 @@ static void combine(const OutcomeSample *sample, const OutcomeModel *model,
         float values[BLOCK_ROWS];
         const int count = block_size(first, sample->count);
         for (int j = 0; j < model->count; j++) {
-            term_evaluate(&model->terms[j], sample_rows(sample, first, first + count), values);
+            model_term_evaluate(model, j, sample_rows(sample, first, first + count), values);
             ISA_VARIANT(sample->isa, add_multiple)(values, count, coefficients[j], sums + first);
         }
     }
@@ -108,8 +108,8 @@ static void finish_fold(const CrossFit *fit, int fold, float *fits) {
             (float)(mean_in_arm(fit, -1, a, fit->responses) - mean_in_arm(fit, -1, a, fits));
         for (int i = sample->starts[a]; i < sample->starts[a + 1]; i++)
             if (sample->folds[i] == fold && !isnan(fit->responses[i]))
-                fit->residuals[i] =
-                    fit->responses[i] - (float)clip(fits[i] + own->constants[a], reach[0], reach[1]);
+                fit->residuals[i] = fit->responses[i] -
+                                    (float)clip(fits[i] + own->constants[a], reach[0], reach[1]);
     }
 }
 
@@ -236,7 +236,10 @@ static void apply_fold(const CrossFit *fit, const Prediction *p, int fold, int b
     const PredictorRows rows = {block->columns + begin, BLOCK_ROWS, end - begin, isa};
     const float share = p->is_averaged ? 1.0F / (float)fit->sample->fold_count : 1;
     for (int j = -1; j < model->count; j++) {
-        term_evaluate(j < 0 ? &(OutcomeTerm){0} : &model->terms[j], rows, block->values);
+        if (j < 0)
+            term_evaluate(&(OutcomeTerm){0}, rows, block->values);
+        else
+            model_term_evaluate(model, j, rows, block->values);
         ISA_VARIANT(isa, add_multiple)
         (block->values, rows.count,
          share * (j < 0 ? fit->folds[fold].constants[p->as_arm] : model->coefficients[j]),
@@ -298,7 +301,8 @@ static void find_pulls(const CrossFit *fit, int fold, const double *means, const
     for (int a = 0; a < sample->study->arm_count; a++) {
         const double mean = mean_in_arm(fit, fold, a, pulls);
         for (int i = sample->starts[a]; i < sample->starts[a + 1]; i++)
-            pulls[i] = learns_from(fit, fold, i) ? (float)(units_of(sample, i) * (pulls[i] - mean)) : 0;
+            pulls[i] =
+                learns_from(fit, fold, i) ? (float)(units_of(sample, i) * (pulls[i] - mean)) : 0;
     }
 }
 
@@ -316,7 +320,7 @@ Status cross_fit_pulls(Comm comm, const CrossFit *fit, int arm, const double *su
         const OutcomeModel *model = &fit->folds[fold].model;
         double means[MAX_MODEL_TERMS];
         for (int j = 0; j < model->count; j++) {
-            term_evaluate(&model->terms[j], sample_rows(sample, first, end), values + first);
+            model_term_evaluate(model, j, sample_rows(sample, first, end), values + first);
             means[j] = mean_in_arm(fit, -1, arm, values);
         }
         for (int64_t at = fold; at < 2 * folds; at += folds)

@@ -14,8 +14,8 @@ typedef struct {
 typedef struct {
     const OutcomeSample *sample;
     Response response;
-    int first_rank;   // the folds are fitted on the ranks from here on
-    FoldModel *folds; // [fold_count]
+    int first_rank;                       // the folds are fitted on the ranks from here on
+    FoldModel *folds;                     // [fold_count]
     ModelPrecision precisions[MAX_FOLDS]; // on their ranks
     float *responses, *residuals;         // [sample->count], NaN if missing; out of fold
 } CrossFit;
@@ -34,7 +34,7 @@ typedef void WeighRows(const void *context, int arm, int64_t first, int count, d
                        double *as_stand_ins);
 
 typedef struct {
-    int arm, as_arm; // whose rows, and under which arm's model
+    int arm, as_arm;  // whose rows, and under which arm's model
     bool is_averaged; // over the folds' models, in place of each row's own
     WeighRows *weigh; // or NULL, for no sums
     const void *context;

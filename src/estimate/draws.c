@@ -17,9 +17,10 @@ static int64_t steps_of(double part) {
 
 static int stratum_of(const Study *study, int arm, int64_t row) {
     const Outcomes *outcomes = study->outcomes;
-    return !study->arms[arm].cells        ? -1
-           : outcomes->stratum_count == 0 ? 0
-                                          : (int)outcome_cells(study, arm, row)[outcomes->column_count - 1];
+    return !study->arms[arm].cells ? -1
+           : outcomes->stratum_count == 0
+               ? 0
+               : (int)outcome_cells(study, arm, row)[outcomes->column_count - 1];
 }
 
 // Numbers keys in the order in which they come, by open addressing.
@@ -33,7 +34,8 @@ static KeyIndex key_index_alloc(Arena *arena, int64_t most) {
     int64_t size = 2;
     while (size < most + most / 2)
         size *= 2;
-    return (KeyIndex){0, size - 1, ARENA_ARRAY(arena, int32_t, size), ARENA_ARRAY(arena, uint64_t, most)};
+    return (KeyIndex){0, size - 1, ARENA_ARRAY(arena, int32_t, size),
+                      ARENA_ARRAY(arena, uint64_t, most)};
 }
 
 static int32_t key_number(KeyIndex *index, uint64_t key) {

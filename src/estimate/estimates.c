@@ -150,9 +150,10 @@ static void list_statistic(const Work *work, Statistic *s) {
         e->value = arm->value - control->value;
         e->arm_means[0] = control->value, e->arm_means[1] = arm->value;
         // Arms of a share that is far from 0 and 1 err together, which their own intervals blur.
-        const bool is_rare = is_share && fmin(fmin(arm->value, 1 - arm->value) * s->of_means[a].draws,
-                                              fmin(control->value, 1 - control->value) *
-                                                  s->of_means[work->control].draws) < 30;
+        const bool is_rare =
+            is_share &&
+            fmin(fmin(arm->value, 1 - arm->value) * s->of_means[a].draws,
+                 fmin(control->value, 1 - control->value) * s->of_means[work->control].draws) < 30;
         e->interval = is_rare ? interval_of_difference(arm, control, s->of_effects[a].se)
                               : interval_of_mean(e->value, s->of_effects[a]);
         complete(work->study, s->of_effects[a], e);
@@ -177,10 +178,12 @@ static Status list_quantile(const Work *work, const Outcome *outcome, double lev
     const Estimator *estimator = &work->estimator;
     Response response = {.outcome = outcome, .kind = RESPONSE_AT_MOST};
     for (int a = 0; a < work->arm_count; a++)
-        find_quantiles(estimator->job->comm,
-                       (WeightedColumn){work->study, outcome, a, UNDER_FITTED_WEIGHTS, estimator->lifts[a]},
-                       1, &level, &response.thresholds[a]);
-    for (int round = 0; round == 0 || (round < MAX_QUANTILE_ROUNDS && work->statistic->is_far); round++) {
+        find_quantiles(
+            estimator->job->comm,
+            (WeightedColumn){work->study, outcome, a, UNDER_FITTED_WEIGHTS, estimator->lifts[a]}, 1,
+            &level, &response.thresholds[a]);
+    for (int round = 0; round == 0 || (round < MAX_QUANTILE_ROUNDS && work->statistic->is_far);
+         round++) {
         SCOPED_ARENA(scratch);
         response_measure(estimator->job->comm, work->study, &response);
         CrossFit fit = {&estimator->sample, .response = response};
@@ -260,15 +263,17 @@ Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *
         work.errors[slot] = ARENA_ARRAY(&scratch, float, draws->count);
     Statistic *statistics = ARENA_ARRAY(&scratch, Statistic, levels);
     TRY(comm_agree(job->comm, arenas_status(arena, &scratch)));
-    const int batch = (int)min_i64(divide_up(job->comm.size, MAX_FOLDS) + (job->comm.size > 1), MAX_BATCH);
+    const int batch =
+        (int)min_i64(divide_up(job->comm.size, MAX_FOLDS) + (job->comm.size > 1), MAX_BATCH);
     for (int first = 0; first < outcomes->count; first += batch)
         TRY(take_batch(&work, first, (int)min_i64(batch, outcomes->count - first), statistics));
     return STATUS_OK;
 }
 
-// A row has a prediction, a lift and two errors. The sample is held as cells, as values and as bins,
-// and the last two again for a fold.
-double estimates_bytes(const Encoder *encoder, const Outcomes *outcomes, double rows, double own_rows) {
+// A row has a prediction, a lift and two errors. The sample is held as cells, as values and as
+// bins, and the last two again for a fold.
+double estimates_bytes(const Encoder *encoder, const Outcomes *outcomes, double rows,
+                       double own_rows) {
     const int width = encoder->source_count;
     const double sampled = outcome_sample_rows(rows, width, outcomes->count),
                  columns = fmin(width, MAX_BINNED_COLUMNS);

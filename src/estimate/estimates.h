@@ -76,8 +76,8 @@ typedef struct {
     Estimate *means; // of each arm, under a treatment
     bool are_effects;
     IntervalKind interval;
-    int lone_strata;        // that hold one draw
-    double draws;           // the independent ones among the rows with outcomes, less the strata
+    int lone_strata; // that hold one draw
+    double draws;    // the independent ones among the rows with outcomes, less the strata
     double population, target_left_out; // as in Study
 } Estimates;
 
@@ -109,4 +109,5 @@ EstimateLabel estimate_label(const Estimate *estimate);
 
 // Local. The most that estimates_compute needs on a rank, for so many rows with outcomes in all,
 // and so many of any arm on that rank.
-double estimates_bytes(const Encoder *encoder, const Outcomes *outcomes, double rows, double own_rows);
+double estimates_bytes(const Encoder *encoder, const Outcomes *outcomes, double rows,
+                       double own_rows);

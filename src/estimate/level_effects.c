@@ -51,7 +51,8 @@ static void total_level(const LevelSums *level, int without, double *sum, double
     *sum = *count = 0;
     for (int fold = 0; fold < MAX_FOLDS; fold++)
         if (fold != without)
-            *sum += (double)level->sums[fold] / RESIDUAL_STEPS, *count += (double)level->counts[fold];
+            *sum += (double)level->sums[fold] / RESIDUAL_STEPS,
+                *count += (double)level->counts[fold];
 }
 
 // The variance between levels is the mean product of two residuals of one level in different folds,

@@ -76,7 +76,8 @@ static Status read_column(const Job *job, const Table *table, int column, int sl
 }
 
 // The rows that lack a stratum make one more.
-static Status read_strata(const Job *job, const Table *table, const char *name, Outcomes *outcomes) {
+static Status read_strata(const Job *job, const Table *table, const char *name,
+                          Outcomes *outcomes) {
     int column;
     TRY(table_require(table, name, "--strata", &column));
     SCOPED_ARENA(scratch);
@@ -90,7 +91,8 @@ static Status read_strata(const Job *job, const Table *table, const char *name, 
     }
     missing = comm_sum_i64(table->comm, missing);
     if (missing > 0)
-        job_note(job, "%s: the stratum '%s' is missing in %s row%s, taken as a stratum of their own",
+        job_note(job,
+                 "%s: the stratum '%s' is missing in %s row%s, taken as a stratum of their own",
                  table->path, table->columns[column].name, text_count(missing).text,
                  missing > 1 ? "s" : "");
     outcomes->stratum_count = levels.count + (missing > 0);
@@ -98,8 +100,7 @@ static Status read_strata(const Job *job, const Table *table, const char *name, 
 }
 
 Status outcomes_read(const Job *job, const Table *table, Names names, Names categorical,
-                     const char *strata,
-                     Arena *arena, Outcomes *outcomes) {
+                     const char *strata, Arena *arena, Outcomes *outcomes) {
     const int width = names.count + (strata != NULL);
     *outcomes =
         (Outcomes){.column_count = width,

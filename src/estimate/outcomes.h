@@ -24,8 +24,7 @@ typedef struct {
 // Collective. Columns in `categorical` are categories even if they hold numbers. `strata` is a
 // column's name, or NULL.
 Status outcomes_read(const Job *job, const Table *table, Names names, Names categorical,
-                     const char *strata,
-                     Arena *arena, Outcomes *outcomes);
+                     const char *strata, Arena *arena, Outcomes *outcomes);
 
 // `row` is one row of cells.
 static inline double outcome_value(const Outcome *outcome, const double *row) {

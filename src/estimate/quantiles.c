@@ -27,7 +27,8 @@ static double value_of(uint64_t key) {
 
 static double weight_of(WeightedColumn column, int64_t row) {
     const Arm *arm = &column.study->arms[column.arm];
-    return (column.weights == UNDER_OWN_WEIGHTS ? row_weight(arm->rows, row) : arm_weight(arm, row)) *
+    return (column.weights == UNDER_OWN_WEIGHTS ? row_weight(arm->rows, row)
+                                                : arm_weight(arm, row)) *
            (column.lifts ? column.lifts[row] : 1);
 }
 
@@ -43,18 +44,21 @@ void find_quantiles(Comm comm, WeightedColumn column, int count, const double *l
     for (int shift = 64 - DIGIT_BITS; shift >= 0; shift -= DIGIT_BITS) {
         int64_t sums[MAX_LEVELS_AT_ONCE][DIGITS] = {0};
         for (int64_t i = 0; i < rows.count; i++) {
-            const double value = outcome_value(column.outcome, outcome_cells(column.study, column.arm, i));
+            const double value =
+                outcome_value(column.outcome, outcome_cells(column.study, column.arm, i));
             const uint64_t key = key_of(value + 0.0);
             for (int k = 0; k < count && !isnan(value); k++)
                 if ((key & settled) == keys[k])
-                    sums[k][key >> shift & (DIGITS - 1)] += fixed_steps(weight_of(column, i), scale);
+                    sums[k][key >> shift & (DIGITS - 1)] +=
+                        fixed_steps(weight_of(column, i), scale);
         }
         comm_reduce_all(comm, sums, (int64_t)count * DIGITS, MPI_INT64_T, MPI_SUM);
         for (int digit = 0; digit < DIGITS && !settled; digit++)
             total += sums[0][digit];
         for (int k = 0; k < count; k++) {
             if (!settled)
-                wanted[k] = max_i64((int64_t)(clip(levels[k], 0, 1) * (1 - SLACK) * (double)total), 1);
+                wanted[k] =
+                    max_i64((int64_t)(clip(levels[k], 0, 1) * (1 - SLACK) * (double)total), 1);
             uint64_t digit = 0;
             for (; digit < DIGITS - 1 && sums[k][digit] < wanted[k]; digit++)
                 wanted[k] -= sums[k][digit];

@@ -27,7 +27,8 @@ static void find_ranges(Comm comm, const Study *study, const Response *response,
     comm_reduce_all(comm, ranges, 3L * study->arm_count, MPI_DOUBLE, MPI_MAX);
 }
 
-static void standardise(Comm comm, const Study *study, double low, double high, Response *response) {
+static void standardise(Comm comm, const Study *study, double low, double high,
+                        Response *response) {
     response->centre = low, response->scale = high > low ? (high - low) / FINE : 1;
     ExactSum sums[3] = {0};
     for (int a = 0; a < study->arm_count; a++) {

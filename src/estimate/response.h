@@ -21,7 +21,7 @@ static inline double response_of(const Response *response, int arm, const double
     const double value = outcome_value(response->outcome, cells);
     return response->kind == RESPONSE_VALUE        ? (value - response->centre) / response->scale
            : response->kind == RESPONSE_IS_PRESENT ? !isnan(value)
-           : isnan(value) ? (double)NAN
+           : isnan(value)                          ? (double)NAN
                                                    : value <= response->thresholds[arm];
 }
 

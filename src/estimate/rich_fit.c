@@ -33,8 +33,8 @@ static Trend find_trend(const ArmFit *fit) {
             const double r = a == fit->arm ? own_residual(fit, i) : NAN;
             if (isnan(r))
                 continue;
-            const double p = own_share(fit, i),
-                         terms[] = {p * x, p * r, p * x * x, p * x * r, p * r * r, p * p, x / n, 1 / n};
+            const double p = own_share(fit, i), terms[] = {p * x,     p * r, p * x * x, p * x * r,
+                                                           p * r * r, p * p, x / n,     1 / n};
             for (int k = 0; k < LENGTH_OF(terms); k++)
                 exact_sum_add(&sums[k], terms[k]);
         }
@@ -122,7 +122,8 @@ static Status bin_other_half(const Boosting *boosting, int half, RandomKey key, 
 
 // One trial serves both halves.
 static Status predict_half(Boosting *boosting, int half) {
-    const RandomKey key = random_subkey(random_key(boosting->fit->study->seed, "rich outcome"), half);
+    const RandomKey key =
+        random_subkey(random_key(boosting->fit->study->seed, "rich outcome"), half);
     SCOPED_ARENA(scratch);
     BinnedRows rows;
     TRY(bin_other_half(boosting, half, key, &scratch, &rows));
@@ -146,8 +147,10 @@ static Status boost_residuals(const ArmFit *fit, double unit) {
     Boosting *boosting = ARENA_ARRAY(&scratch, Boosting, 1);
     float *labels = ARENA_ARRAY(&scratch, float, frame->rows.count);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
-    *boosting = (Boosting){
-        fit, {job->comm, job->listener, .spool_file = job->spool_file}, .labels = labels, .unit = unit};
+    *boosting = (Boosting){fit,
+                           {job->comm, job->listener, .spool_file = job->spool_file},
+                           .labels = labels,
+                           .unit = unit};
     job_phase(&boosting->job, "estimates");
     for (int64_t i = 0; i < frame->rows.count; i++)
         labels[i] = (float)(own_residual(fit, i) / unit);

@@ -11,8 +11,8 @@ static const double TABLE_SHARE = 1.0 / 64, FEW_OUTCOMES = 4;
 static const float REACH = 0.5F;
 
 int outcome_sample_rows(double rows, int width, int outcomes) {
-    const double wanted = clip(rows * TABLE_SHARE, USUAL_ROWS, MAX_ROWS) *
-                          fmin(sqrt(FEW_OUTCOMES / outcomes), 1);
+    const double wanted =
+        clip(rows * TABLE_SHARE, USUAL_ROWS, MAX_ROWS) * fmin(sqrt(FEW_OUTCOMES / outcomes), 1);
     return (int)fmin(rows, fmax(fmin(wanted, MAX_CELLS / fmax(width, 1)), MIN_ROWS));
 }
 
@@ -76,7 +76,8 @@ static void number_clusters(double *draws, OutcomeSample *sample) {
 
 static RowMatrix own_part(Comm comm, float *frame, int width, int first, int end) {
     const RowRange rows = range_of_rank(comm, end - first);
-    return (RowMatrix){.rows = rows, .width = width, .values = frame + (first + rows.first) * width};
+    return (RowMatrix){
+        .rows = rows, .width = width, .values = frame + (first + rows.first) * width};
 }
 
 static void scale_number(const float *cells, int64_t width, int count, Predictor *p) {
@@ -183,8 +184,10 @@ static Status fit_predictors(Comm comm, float *frame, Arena *arena, OutcomeSampl
 }
 
 Status outcome_sample_draw(Comm comm, const Study *study, Arena *arena, OutcomeSample *sample) {
-    *sample = (OutcomeSample){
-        .study = study, .isa = isa_chosen(), .fold_key = random_key(study->seed, "outcome folds"), .is_whole = true};
+    *sample = (OutcomeSample){.study = study,
+                              .isa = isa_chosen(),
+                              .fold_key = random_key(study->seed, "outcome folds"),
+                              .is_whole = true};
     SCOPED_ARENA(scratch);
     PrioritySample drawn[MAX_ARMS] = {0};
     const int most = rows_of_arm(study);

@@ -28,7 +28,8 @@ void warn_about_estimates(const Job *job, const Estimates *estimates) {
         const Estimate *of = estimates->of;
         double missing = of[first].missing_share;
         bool lacks_interval = isnan(of[first].se);
-        for (end = first + 1; end < estimates->count && !is_first_of_column(estimates, of + end); end++)
+        for (end = first + 1; end < estimates->count && !is_first_of_column(estimates, of + end);
+             end++)
             missing = fmax(missing, of[end].missing_share), lacks_interval |= isnan(of[end].se);
         const char *name = of[first].outcome->column_name;
         if (lacks_interval)
@@ -47,7 +48,8 @@ void warn_about_estimates(const Job *job, const Estimates *estimates) {
         job_note(job,
                  "%s of the strata %s a single row or cluster, which is measured from the mean of "
                  "all; that widens the intervals, so merge such strata with their neighbours",
-                 text_count(estimates->lone_strata).text, estimates->lone_strata > 1 ? "hold" : "holds");
+                 text_count(estimates->lone_strata).text,
+                 estimates->lone_strata > 1 ? "hold" : "holds");
 }
 
 static void set_headline(const char *headline, Verdict *verdict) {
@@ -69,13 +71,14 @@ static void check_imbalance(const Estimates *estimates, bool may_balance_means, 
                                 fabs(worst->imbalance) > fabs(worst->weighted - worst->unweighted);
     if (is_mostly_left)
         set_headline("The weights correct only part of the shift in an outcome.", verdict);
-    verdict_add(verdict, is_mostly_left ? GRADE_CAUTION : GRADE_NOTE, "Estimates",
-                "By the outcome model, the imbalance that is left makes the weighted figure for %s "
-                "too %s by %s. The estimate is corrected for that, but another analysis under these "
-                "weights is not%s.",
-                verdict_name(estimate_label(worst).text).text, worst->imbalance > 0 ? "high" : "low",
-                text_figure(fabs(worst->imbalance)).text,
-                may_balance_means ? ", and " CODE("--balance means") " may help it" : "");
+    verdict_add(
+        verdict, is_mostly_left ? GRADE_CAUTION : GRADE_NOTE, "Estimates",
+        "By the outcome model, the imbalance that is left makes the weighted figure for %s "
+        "too %s by %s. The estimate is corrected for that, but another analysis under these "
+        "weights is not%s.",
+        verdict_name(estimate_label(worst).text).text, worst->imbalance > 0 ? "high" : "low",
+        text_figure(fabs(worst->imbalance)).text,
+        may_balance_means ? ", and " CODE("--balance means") " may help it" : "");
 }
 
 static void check_tails(const Estimates *estimates, Verdict *verdict) {
@@ -84,11 +87,12 @@ static void check_tails(const Estimates *estimates, Verdict *verdict) {
         worst = e->tail_share > worst->tail_share ? e : worst;
     if (worst->tail_share <= HEAVY_TAIL)
         return;
-    set_headline("An estimate hangs on a few extreme rows, so use its interval with care.", verdict);
+    set_headline("An estimate hangs on a few extreme rows, so use its interval with care.",
+                 verdict);
     verdict_add(verdict, GRADE_CAUTION, "Long tail",
                 "A few extreme rows give most of the error in %s. Rarer and larger values are then "
-                "likely to be missing, and the interval to fall short of them. " CODE("--quantiles")
-                " or a logarithm gives a steadier figure.",
+                "likely to be missing, and the interval to fall short of them. " CODE(
+                    "--quantiles") " or a logarithm gives a steadier figure.",
                 verdict_name(estimate_label(worst).text).text);
 }
 

@@ -5,7 +5,8 @@
 #include "judge/diagnostics.h"
 #include "judge/verdict.h"
 
-// Notes on missing outcomes and on strata of one draw, and warnings about those that could not be estimated.
+// Notes on missing outcomes and on strata of one draw, and warnings about those that could not be
+// estimated.
 void warn_about_estimates(const Job *job, const Estimates *estimates);
 
 void check_estimates(const Estimates *estimates, bool may_balance_means, Verdict *verdict);

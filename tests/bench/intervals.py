@@ -186,7 +186,9 @@ def margins_clusters(random):
 @scenario
 def three_arms(random):
     table = people(random, 1500)
-    scores = np.transpose([0 * table.x, 0.6 * table.x, 0.6 * table.z]) + random.gumbel(size=(1500, 3))
+    scores = np.transpose([0 * table.x, 0.6 * table.x, 0.6 * table.z]) + random.gumbel(
+        size=(1500, 3)
+    )
     table["t"] = scores.argmax(1)
     effects = (table.t == 1) * (1 + table.z) + (table.t == 2) * (table.x**2 - 2)
     table["y"] = table.x + np.sin(table.z) + effects + noise(random, table)
@@ -214,7 +216,9 @@ def quantile_effect(random):
 def rare_events(random):
     train, test = pair(random)
     train["y"] = coin(random, 0.5 * train.x - 5)
-    return {"train": train, "test": test, "outcome": ["y"]}, [expit(0.5 * (GRID + SHIFT) - 5).mean()]
+    return {"train": train, "test": test, "outcome": ["y"]}, [
+        expit(0.5 * (GRID + SHIFT) - 5).mean()
+    ]
 
 
 @scenario
@@ -276,7 +280,9 @@ def main():
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=1000)
     arguments = parser.parse_args()
-    headings = "Scenario|Estimate|RMSE weighted|RMSE|Bias|Coverage|Width|Widest|Good|Good and missed"
+    headings = (
+        "Scenario|Estimate|RMSE weighted|RMSE|Bias|Coverage|Width|Widest|Good|Good and missed"
+    )
     print("|", headings.replace("|", " | "), "|\n|" + " --- |" * 10)
     for name in arguments.scenarios or SCENARIOS:
         measure(name, range(arguments.first_seed, arguments.first_seed + arguments.draws))

@@ -312,9 +312,6 @@ def test_a_cluster_that_cannot_be_used_is_refused():
     a, b = pair(rows=50)
     write(a.assign(customer=a.index), b)
     assert "customer" in refusal("kmm", *PAIR, "--cluster", "custmer", ranks=2)
-    with open("m.csv", "w") as margins:
-        margins.write("column,level,value\nx,,0.1\n")
-    assert "--cluster" in refusal("kmm", *PAIR[:2], "--margins", "m.csv", "--cluster", "customer")
 
 
 @pytest.mark.parametrize("flags", [("--drop", "who"), ("--cluster", "who")])

@@ -42,16 +42,18 @@ def weigh(*arguments, **options):
 
 
 @pytest.mark.parametrize("method", ["exact", "exact --kernel gaussian", "evfkmm", "landmark"])
-def test_estimates_are_the_plain_weighted_means(method):
+def test_every_method_gives_estimates_beside_the_plain_weighted_means(method):
     train, _ = write_pair()
     found, weights = weigh(*PAIR, "--outcome", "y,answer", "--method", *method.split())
     columns = {"y": train.y, "answer=no": train.answer == "no", "answer=yes": train.answer == "yes"}
     assert [estimate["name"] for estimate in found["estimates"]] == list(columns)
     for estimate, values in zip(found["estimates"], columns.values(), strict=True):
-        assert estimate["estimate"] == pytest.approx(np.average(values, weights=weights), rel=1e-9)
+        assert estimate["weighted"] == pytest.approx(np.average(values, weights=weights), rel=1e-9)
+        assert estimate["imbalance"] == pytest.approx(estimate["weighted"] - estimate["estimate"])
         assert estimate["unweighted"] == pytest.approx(values.mean(), rel=1e-9)
         assert estimate["high"] - estimate["low"] == pytest.approx(4 * estimate["se"], rel=0.06)
     assert found["estimates"][0]["low"] < 0.8 + 1 / 3 < found["estimates"][0]["high"]
+    assert sum(e["estimate"] for e in found["estimates"][1:]) == pytest.approx(1, abs=1e-12)
     assert {column["name"] for column in found["columns"]} == {"a", "b", "kind"}
 
 
@@ -67,13 +69,13 @@ def test_an_outcome_that_the_features_decide_has_the_error_of_the_test_rows_mean
     assert estimate["se"] == pytest.approx(np.linalg.norm(parts), rel=1e-3)
 
 
-def test_the_imbalance_that_is_left_widens_the_interval():
+def test_the_model_corrects_the_imbalance_that_is_left():
     train, test = write_pair(noise=0.1)
     found = summary("kmm", *PAIR, "--outcome", "y", "--drop", "answer", "--ridge", 1e6)
     (estimate,) = found["estimates"]
     reached = (2 * test.a + (test.kind == "q")).mean()
     assert estimate["imbalance"] == pytest.approx(train.y.mean() - reached, abs=0.03)
-    assert estimate["low"] < reached < estimate["high"]
+    assert estimate["estimate"] == pytest.approx(reached, abs=0.03)
     assert (
         "too low" in next(c for c in found["verdict"]["checks"] if c["name"] == "Estimates")["text"]
     )
@@ -106,16 +108,16 @@ def test_standard_errors_match_the_spread_over_draws():
     assert 0.7 < np.sqrt(np.mean(np.square(errors))) < 1.3
 
 
-def test_missing_outcomes_are_left_out_and_a_share_stays_within_its_range():
+def test_missing_outcomes_are_reported_and_a_share_stays_within_its_range():
     train, _ = write_pair()
     train.loc[train.b > 1, "y"] = np.nan
     train.assign(rare=train.index == 3, never=0).to_csv("train.csv", index=False)
     found, weights = weigh(*PAIR, "--outcome", "y,rare,never", "--drop", "answer")
     mean, rare, never = found["estimates"]
     has = train.y.notna()
-    assert mean["estimate"] == pytest.approx(np.average(train.y[has], weights=weights[has]))
+    assert mean["weighted"] == pytest.approx(np.average(train.y[has], weights=weights[has]))
     assert mean["missing_share"] == pytest.approx(weights[~has].sum() / weights.sum())
-    assert [w for w in found["warnings"] if "'y' is missing" in w and "rows that have it" in w]
+    assert [w for w in found["warnings"] if "'y' is missing" in w and "all the rows" in w]
     assert 0 <= rare["low"] < rare["estimate"] < rare["high"]
     assert never["low"] == never["estimate"] == 0 < never["high"] < 0.03
 
@@ -143,7 +145,8 @@ def test_a_treatment_gives_every_row_a_weight_and_the_effect(estimand):
         assert weights[group].mean() == pytest.approx(1)
         assert np.all(weights[group] == 1) == over.index.equals(frame[group].index)
     (effect,) = found["estimates"]
-    assert effect["estimate"] == pytest.approx(means[0][2] - means[1][2])
+    assert effect["weighted"] == pytest.approx(means[0][2] - means[1][2])
+    assert effect["estimate"] == pytest.approx(effect["treated"] - effect["control"])
     assert effect["unweighted"] == pytest.approx(frame.y[treated].mean() - frame.y[~treated].mean())
     assert effect["low"] < 1 + over.a.mean() < effect["high"] < effect["low"] + 0.6
     column = found["columns"][0]

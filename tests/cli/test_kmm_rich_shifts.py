@@ -125,4 +125,4 @@ def test_an_outcome_that_follows_shrunken_odds_keeps_its_interval(seed):
     result = summary("kmm", "--train", "train.csv", "--test", "test.csv", "--outcome", "y")
     (found,), truth = result["estimates"], effect[is_test].mean()
     assert found["low"] < truth < found["high"]
-    assert found["imbalance"] == pytest.approx(found["estimate"] - truth, abs=0.08)
+    assert abs(found["estimate"] - truth) < 0.06 < 0.15 < truth - found["weighted"]

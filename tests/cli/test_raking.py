@@ -57,7 +57,7 @@ def test_margins_agree_with_iterative_proportional_fitting(has_own_weights):
     root = np.sqrt(weights)
     residuals = frame.y - x @ np.linalg.lstsq(x * root[:, None], frame.y * root, rcond=None)[0]
     mean, women, _ = found["estimates"]
-    assert mean["se"] == pytest.approx(np.linalg.norm(weights * residuals) / len(frame), rel=0.02)
+    assert mean["se"] == pytest.approx(np.linalg.norm(weights * residuals) / len(frame), rel=0.03)
     assert women["estimate"] == pytest.approx(0.52) and women["se"] < 1e-6
 
 

@@ -46,7 +46,10 @@ def test_frames_give_the_programs_estimates(keywords):
             value = f"{name}.csv"
         flags += ["--" + name.replace("_", "-"), value]
     expected = summary("kmm", *flags, "--outcome", "gain", "--out", "w.csv")
-    assert result.estimates.loc["gain"].to_dict() == pytest.approx(expected["estimates"][0])
+    # A file spells the arm True, and a frame has no spelling.
+    found, (same,) = result.estimates.loc["gain"].to_dict(), expected["estimates"]
+    assert found.pop("arm", "").lower() == same.pop("arm", "").lower()
+    assert found == pytest.approx(same)
     assert result.verdict == expected["verdict"]
     assert result.weights.index.equals(people(0).index)
     assert result.weights.to_numpy() == pytest.approx(pd.read_csv("w.csv").weight.to_numpy())

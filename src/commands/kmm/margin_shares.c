@@ -141,6 +141,7 @@ double margins_population(const CategoryMargin *categories, int count) {
     double largest = 0;
     for (const CategoryMargin *category = categories; category < categories + count; category++)
         largest = fmax(largest, category->total);
-    return largest <= 1 || margins_are_close(largest, 1) || margins_are_close(largest, 100) ? 0
-                                                                                            : largest;
+    return largest <= 1 || margins_are_close(largest, 1) || margins_are_close(largest, 100)
+               ? 0
+               : largest;
 }

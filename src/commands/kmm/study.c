@@ -23,7 +23,8 @@ static Status check_quantiles(NumberList quantiles, const Outcomes *outcomes) {
                       outcomes->of->column_name);
     for (int q = 0; q < quantiles.count; q++) {
         if (quantiles.values[q] == 1)
-            return REFUSE("--quantiles lie between 0 and 1; no sample can estimate the largest value");
+            return REFUSE(
+                "--quantiles lie between 0 and 1; no sample can estimate the largest value");
         for (int earlier = 0; earlier < q; earlier++)
             if (quantiles.values[earlier] == quantiles.values[q])
                 return REFUSE("--quantiles names %g twice", quantiles.values[q]);
@@ -38,7 +39,8 @@ Status study_read_outcomes(const Job *job, const EstimateOptions *options, Names
                        : options->interval == INTERVAL_ROWS ? "--interval"
                                                             : NULL;
     if (names.count == 0)
-        return idle ? REFUSE("%s bears on estimates alone, so it needs --outcome", idle) : STATUS_OK;
+        return idle ? REFUSE("%s bears on estimates alone, so it needs --outcome", idle)
+                    : STATUS_OK;
     TRY(outcomes_read(job, &inputs->train, names, categorical, options->strata, &inputs->arena,
                       outcomes));
     return check_quantiles(options->quantiles, outcomes);

@@ -62,7 +62,8 @@ static const char *interval_heading(const Estimates *estimates) {
 static ShortText total_text(const Estimate *e, double figure, bool is_signed) {
     const Outcome number = {0};
     const double width = e->total_interval.high - e->total_interval.low;
-    return estimate_text(&(Estimate){&number, .value = e->total, .se = width / 4}, figure, is_signed);
+    return estimate_text(&(Estimate){&number, .value = e->total, .se = width / 4}, figure,
+                         is_signed);
 }
 
 static void print_totals(const Estimates *estimates) {
@@ -107,7 +108,8 @@ void print_estimates(const Estimates *estimates, const char *rows) {
            interval_heading(estimates));
     for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++) {
         print_name_of(estimates, e);
-        printf(" %10s %10s %10s %10s  %s to %s\n", estimate_text(e, e->unweighted, are_effects).text,
+        printf(" %10s %10s %10s %10s  %s to %s\n",
+               estimate_text(e, e->unweighted, are_effects).text,
                estimate_text(e, e->weighted, are_effects).text,
                estimate_text(e, e->value, are_effects).text, estimate_text(e, e->se, false).text,
                estimate_text(e, e->interval.low, are_effects).text,

@@ -14,6 +14,9 @@ static const double IDLE_GAIN = 2, IDLE_GAIN_OF_UNIT = 2e-4;
 // The share of the response's variance below which there is nothing left to explain.
 static const double EXPLAINED = 1.5e-4;
 
+// A term may pass its range on the fitted rows by this share of it.
+static const float REACH = 0.5F;
+
 static Status find_terms(Selection *selection) {
     Pool *pool = selection->pool;
     SCOPED_ARENA(scratch);
@@ -32,6 +35,34 @@ static Status find_terms(Selection *selection) {
     return STATUS_OK;
 }
 
+// A bend that a few rows show is not followed far beyond them. A plain term has no limits.
+static void set_limits(const Pool *pool, int j, float limits[2]) {
+    float low = INFINITY, high = -INFINITY, *values = pool->residuals;
+    if (j > pool->plain_count)
+        term_evaluate(&pool->terms[j].term, pool->rows->rows, values);
+    for (int i = 0; i < pool->rows->rows.count && j > pool->plain_count; i++)
+        low = values[i] < low ? values[i] : low, high = values[i] > high ? values[i] : high;
+    const OutcomeTerm *term = &pool->terms[j].term;
+    const bool is_free = low > high || (term->count == 1 && term->factors->kind == FACTOR_LINE);
+    limits[0] = is_free ? -INFINITY : low - REACH * (high - low);
+    limits[1] = is_free ? INFINITY : high + REACH * (high - low);
+}
+
+ISA_BODY void hold(const float limits[2], int count, float *values) {
+    const float low = limits[0], high = limits[1];
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        values[i] = values[i] < low ? low : values[i] > high ? high : values[i];
+}
+
+ISA_VARIANTS(hold, (const float limits[2], int count, float *values), (limits, count, values))
+
+void model_term_evaluate(const OutcomeModel *model, int term, PredictorRows rows, float *values) {
+    term_evaluate(&model->terms[term], rows, values);
+    if (isfinite(model->limits[term][1]))
+        ISA_VARIANT(rows.isa, hold)(model->limits[term], rows.count, values);
+}
+
 static Status keep_terms(const Pool *pool, const double *ridges, Arena *arena, OutcomeModel *model,
                          ModelPrecision *precision) {
     int64_t kept[MAX_MODEL_TERMS], count = 0;
@@ -48,6 +79,7 @@ static Status keep_terms(const Pool *pool, const double *ridges, Arena *arena, O
         model->coefficients[j] =
             (float)(t->coefficient * t->scale / pool->terms[pool->plain_count].scale);
         precision->scales[j] = t->scale;
+        set_limits(pool, (int)kept[j], model->limits[j]);
     }
     // Rounding can leave the products of very many like terms indefinite.
     for (int attempt = 0; attempt < 4; attempt++) {

@@ -12,7 +12,10 @@ typedef struct {
     int32_t count;
     OutcomeTerm terms[MAX_MODEL_TERMS];
     float coefficients[MAX_MODEL_TERMS];
+    float limits[MAX_MODEL_TERMS][2]; // of each term's value
 } OutcomeModel;
+
+void model_term_evaluate(const OutcomeModel *model, int term, PredictorRows rows, float *values);
 
 // The model as a ridge regression, which tells how far each row's response moves a prediction.
 typedef struct {

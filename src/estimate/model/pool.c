@@ -8,7 +8,7 @@
 enum { GRAM_ROWS = 1024 };
 
 // A row's pull on its own residual is undone only so far.
-static const float MAX_LEVERAGE = 0.9F;
+static const float MAX_LEVERAGE = 0.998F;
 
 ISA_BODY void centre(const float *roots, int count, float *values, double *squares) {
     double sum = 0, units = roots ? 0 : count, total = 0;
@@ -107,6 +107,14 @@ static Status rank_plain(const Pool *pool, PlainTerm *list, int count) {
     return STATUS_OK;
 }
 
+static double cluster_size(const Pool *pool) {
+    const FitRows *rows = pool->rows;
+    float *sizes = pool->cluster_sums;
+    for (int i = 0; i < rows->rows.count && rows->clusters; i++)
+        sizes[rows->clusters[i]] += rows->roots ? rows->roots[i] * rows->roots[i] : 1;
+    return fmax(cblas_dsdot(rows->cluster_count, sizes, 1, sizes, 1) / pool->units, 1);
+}
+
 Status pool_create(const FitRows *rows, int max_plain, int room, Arena *arena, Pool *pool) {
     const Predictors *predictors = rows->predictors;
     const int n = rows->rows.count;
@@ -122,10 +130,11 @@ Status pool_create(const FitRows *rows, int max_plain, int room, Arena *arena, P
                    .gram = ARENA_ARRAY(arena, double, (size * size)),
                    .residuals = ARENA_ARRAY(arena, float, n),
                    .work = ARENA_ARRAY(arena, float, (size * size)),
-                   .cluster_sums = arena_alloc(arena, rows->cluster_count, 2 * sizeof(float))};
+                   .cluster_sums = arena_alloc(arena, rows->cluster_count, 3 * sizeof(float))};
     TRY(arena_status(arena));
     for (int i = 0; i < n; i++)
         pool->units += rows->roots ? square(rows->roots[i]) : 1;
+    pool->cluster_size = cluster_size(pool);
     memcpy(pool->residuals, rows->responses, n * sizeof(float));
     const double deviation = centre_in_arms(pool, pool->residuals);
     if (!(deviation > 1e-7))
@@ -159,8 +168,9 @@ void pool_make_room(Pool *pool, int places) {
     for (int j = 0; j < pool->count; j++) {
         int weaker = 0;
         for (int k = first; k < pool->count && j >= first; k++)
-            weaker += !pool->terms[k].is_chosen && (pool->terms[k].margin < pool->terms[j].margin ||
-                                                    (pool->terms[k].margin == pool->terms[j].margin && k < j));
+            weaker += !pool->terms[k].is_chosen &&
+                      (pool->terms[k].margin < pool->terms[j].margin ||
+                       (pool->terms[k].margin == pool->terms[j].margin && k < j));
         if (j < first || pool->terms[j].is_chosen || weaker >= excess)
             from[kept++] = j;
     }
@@ -223,27 +233,39 @@ ISA_VARIANTS(sum_row_parts,
               float sums[2]),
              (column, residuals, count, slope, inverse, sums))
 
-static double sum_draw_parts(const Pool *pool, const float *column, float slope, float inverse) {
-    const FitRows *rows = pool->rows;
-    float *sums = pool->cluster_sums;
+static double sum_unit_parts(const Pool *pool, const float *column, float slope, float inverse) {
     double parts = 0;
-    memset(sums, 0, 2 * sizeof(float) * rows->cluster_count);
-    for (int i = 0; i < rows->rows.count; i++) {
-        const float part = column[i] * (pool->residuals[i] - slope * column[i]),
-                    pull = column[i] * column[i] * inverse;
-        if (rows->clusters) {
-            sums[2L * rows->clusters[i]] += part, sums[2L * rows->clusters[i] + 1] += pull;
-            continue;
-        }
-        const double units = square(rows->roots[i]);
-        parts += square(part / (1 - fmin(pull / units, MAX_LEVERAGE))) / units;
+    for (int i = 0; i < pool->rows->rows.count; i++) {
+        const double units = square(pool->rows->roots[i]),
+                     pull = fmin(square(column[i]) * inverse / units, MAX_LEVERAGE);
+        parts += square(column[i] * (pool->residuals[i] - slope * column[i]) / (1 - pull)) / units;
     }
-    for (int64_t g = 0; g < rows->cluster_count; g++)
-        parts += square(sums[2 * g] / (1 - clip(sums[2 * g + 1], 0, MAX_LEVERAGE)));
     return parts;
 }
 
-double pool_design_effect(const Pool *pool, int j) {
+// Also gives the rows of a cluster that the column counts together: its size, if that is constant
+// in each.
+static double sum_cluster_parts(const Pool *pool, const float *column, float slope, float inverse,
+                                double *together) {
+    const FitRows *rows = pool->rows;
+    float(*sums)[3] = memset(pool->cluster_sums, 0, rows->cluster_count * sizeof *sums);
+    for (int i = 0; i < rows->rows.count; i++) {
+        float *sum = sums[rows->clusters[i]];
+        sum[0] += column[i] * (pool->residuals[i] - slope * column[i]);
+        sum[1] += column[i] * column[i] * inverse;
+        sum[2] += column[i] * (rows->roots ? rows->roots[i] : 1);
+    }
+    double parts = 0;
+    for (int g = 0; g < rows->cluster_count; g++) {
+        parts += square(sums[g][0] / (1 - clip(sums[g][1], 0, MAX_LEVERAGE)));
+        *together += square(sums[g][2]) * inverse;
+    }
+    return parts;
+}
+
+// The jackknife misses a cluster that several terms fit between them, so Moulton's factor is a
+// floor.
+double pool_design_effect(const Pool *pool, int j, double correlation) {
     const FitRows *rows = pool->rows;
     const float *column = pool_column(pool, j);
     const int n = rows->rows.count;
@@ -251,9 +273,11 @@ double pool_design_effect(const Pool *pool, int j) {
                 slope = cblas_sdot(n, column, 1, pool->residuals, 1) * inverse;
     float sums[2];
     ISA_VARIANT(rows->rows.isa, sum_row_parts)(column, pool->residuals, n, slope, inverse, sums);
-    const double parts =
-        rows->clusters || rows->roots ? sum_draw_parts(pool, column, slope, inverse) : sums[0];
-    return fmax(parts * inverse * pool->units / sums[1], 1);
+    double together = 0;
+    const double parts = rows->clusters ? sum_cluster_parts(pool, column, slope, inverse, &together)
+                         : rows->roots  ? sum_unit_parts(pool, column, slope, inverse)
+                                        : sums[0];
+    return fmax(parts * inverse * pool->units / sums[1], 1 + fmax(together - 1, 0) * correlation);
 }
 
 double pool_cluster_effect(const Pool *pool) {

@@ -32,14 +32,14 @@ typedef struct {
 // the terms to choose among. Each is centred in every arm, so the arms' own means cost nothing.
 typedef struct {
     const FitRows *rows;
-    double units;
+    double units, cluster_size;   // Σm²/Σm
     int plain_count, count, room; // of columns
     int known;                    // the columns whose products are in `gram`
     PoolTerm *terms;              // [room]
     float *columns;               // [room][rows]
     double *gram;                 // [room][room]
     float *residuals, *work;      // [rows], [room][room]
-    float *cluster_sums;          // [cluster_count][2]
+    float *cluster_sums;          // [cluster_count][3]
 } Pool;
 
 static inline float *pool_column(const Pool *pool, int j) {
@@ -65,8 +65,8 @@ void pool_update_gram(Pool *pool);
 double pool_find_residuals(const Pool *pool);
 
 // The factor, at least 1, by which clusters, outliers and uneven noise raise the variance of a
-// column's product with the residuals.
-double pool_design_effect(const Pool *pool, int j);
+// column's product with the residuals, which have this correlation within a cluster.
+double pool_design_effect(const Pool *pool, int j, double correlation);
 
 // The same for a column that is constant in each cluster.
 double pool_cluster_effect(const Pool *pool);

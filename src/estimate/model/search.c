@@ -104,10 +104,12 @@ static void count_uses(TermSearch *search, const Pool *pool) {
 
 void price_terms(TermSearch *search, Pool *pool) {
     count_uses(search, pool);
+    const double correlation =
+        pool->cluster_size > 1 ? (pool_cluster_effect(pool) - 1) / (pool->cluster_size - 1) : 0;
     for (int j = first_candidate(pool); j < pool->count; j++) {
         PoolTerm *t = &pool->terms[j];
         t->price = (term_price(search, &t->term, t->is_chosen) + SLAB_PRICE) *
-                       pool_design_effect(pool, j) -
+                       pool_design_effect(pool, j, correlation) -
                    SLAB_PRICE;
     }
 }
@@ -129,7 +131,7 @@ static void list_parents(TermSearch *search, const Pool *pool) {
     want_parent(search, (OutcomeTerm){0});
     for (int a = 0; a < rows->arm_count && arm_column >= 0; a++)
         want_parent(search, term_with((OutcomeTerm){0},
-                                       (OutcomeFactor){(int16_t)arm_column, FACTOR_IS, (float)a}));
+                                      (OutcomeFactor){(int16_t)arm_column, FACTOR_IS, (float)a}));
     for (const PoolTerm *t = pool->terms; t < pool->terms + pool->count; t++) {
         if (t->is_chosen && t->term.count < MAX_TERM_FACTORS)
             want_parent(search, t->term);
@@ -155,7 +157,8 @@ static int next_parent(const TermSearch *search) {
 }
 
 // Returns the mean of parent² over the rows where it is not 0.
-static double sum_bins(const TermSearch *search, const OutcomeTerm *parent, const float *residuals) {
+static double sum_bins(const TermSearch *search, const OutcomeTerm *parent,
+                       const float *residuals) {
     const FitRows *rows = search->rows;
     const int columns = rows->predictors->count;
     BinSums *sums = memset(search->sums, 0, rows->predictors->bin_count * sizeof *sums);
@@ -197,8 +200,7 @@ static void add_bin(BinMoments *m, BinSums sums, double x) {
 
 // What a value of its own for some bins gains, beside the parent.
 static double fall_of_part(double g, double w, BinMoments all, double least) {
-    return w < least || all.w - w < least ? 0
-                                          : square(g - w * all.g / all.w) / (w - w * w / all.w);
+    return w < least || all.w - w < least ? 0 : square(g - w * all.g / all.w) / (w - w * w / all.w);
 }
 
 static void try_number(TermSearch *search, int parent, int16_t c, BinMoments all, double least) {

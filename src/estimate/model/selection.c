@@ -82,7 +82,8 @@ static void load(Selection *s) {
     if (isfinite(s->plain_ridge)) {
         for (int64_t k = 0; k < plain; k++)
             for (int j = 0; j < size; j++)
-                s->scaled[k * size + j] = s->rotated[k * size + j] / (s->values[k] + s->plain_ridge);
+                s->scaled[k * size + j] =
+                    s->rotated[k * size + j] / (s->values[k] + s->plain_ridge);
         cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, size, size, plain, -1, s->rotated,
                     size, s->scaled, size, 1, s->swept, size);
     }
@@ -281,8 +282,9 @@ void selection_average(Selection *s, Random *random, double *ridges) {
     for (int j = 0; j < plain; j++)
         ridges[j] = s->plain_ridge;
     for (int j = 0; j < s->size; j++)
-        ridges[plain + j] = shares[j] > 0 ? fmax(s->noise / (variances[j] * fmin(shares[j] / RARELY_CHOSEN, 1)),
-                                                 MIN_RIDGE * s->pool->units)
-                                          : INFINITY;
+        ridges[plain + j] =
+            shares[j] > 0 ? fmax(s->noise / (variances[j] * fmin(shares[j] / RARELY_CHOSEN, 1)),
+                                 MIN_RIDGE * s->pool->units)
+                          : INFINITY;
     solve_plain(s);
 }

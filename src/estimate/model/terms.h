@@ -35,8 +35,8 @@ typedef struct {
     int source; // among the cells, or -1 for the arm
     bool is_category, has_missing;
     float centre, factor;
-    float low, high; // once standardised: values are held within these
-    float spread;    // of a standardised number, for a ridge that shrinks rare values more
+    float low, high;          // once standardised: values are held within these
+    float spread;             // of a standardised number, for a ridge that shrinks rare values more
     int first_bin, bin_count; // among all the predictors' bins; the last is for missing cells
     float edges[BYTE_BINS];   // above each bin of a number, or the level of a category's
     float values[BYTE_BINS];  // the mean of a number in each bin
@@ -50,7 +50,9 @@ typedef struct {
 
 static inline float predictor_value(const Predictor *predictor, float cell) {
     const float value = (cell - predictor->centre) * predictor->factor;
-    return value < predictor->low ? predictor->low : value > predictor->high ? predictor->high : value;
+    return value < predictor->low    ? predictor->low
+           : value > predictor->high ? predictor->high
+                                     : value;
 }
 
 // Rows of predictors' values: column c starts at values[c × stride].

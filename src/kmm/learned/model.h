@@ -25,4 +25,3 @@ void refined_scores(const Design *design, const float *raw, const Ensemble *ense
                     TwoViews table, RowRange rows, uint8_t *bins, float *scores);
 
 extern const WeightModelType learned_model_type;
-
