@@ -24,7 +24,8 @@ parallel_main = static_library('parallel_main', 'support/parallel_main.c', depen
 # Each is MODULE/test_NAME.c.
 suites = [
   'api/api', 'api/handles',
-  'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'comm/spool', 'kernel/kernel', 'kmm/ipm',
+  'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'comm/spool', 'job/teams',
+  'kernel/kernel', 'kmm/ipm',
   'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
   'report/drawing', 'store/store', 'table/arrow', 'table/cells', 'table/csv', 'table/marks', 'text/numbers', 'encode/encoder', 'encode/fill_values',
   'solve/cholesky', 'solve/entropy', 'solve/lbfgs', 'solve/line_search', 'solve/spectrum',

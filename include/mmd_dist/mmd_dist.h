@@ -125,7 +125,8 @@ MMD_DIST_API int64_t mmd_dist_result_rows(const mmd_dist_result *result);
 MMD_DIST_API int64_t mmd_dist_result_width(const mmd_dist_result *result);
 
 /* Of kmm and predict, and otherwise NULL: [rows][width] numbers. A row has a weight, a prediction,
- * or a probability for each of the model's classes. */
+ * or a probability for each of the model's classes. Under kmm's "by", its weight is followed by
+ * that within its group. */
 MMD_DIST_API const double *mmd_dist_result_values(const mmd_dist_result *result);
 
 /* Of mask without "out", and otherwise NULL: [rows][copies][the table's columns] bytes, which are 1

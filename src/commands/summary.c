@@ -41,7 +41,7 @@ static void print_verdict(const Verdict *verdict) {
     for (const Check *check = verdict->checks; check < verdict->checks + verdict->count; check++) {
         char text[LONGEST_FINDING];
         check_plain_text(check, text);
-        const int column = printf("  %-8s %-22s ", grade_name(check->grade).text, check->title);
+        const int column = printf("  %-8s %-24s ", grade_name(check->grade).text, check->title);
         print_wrapped(column, column, LINE_WIDTH, text);
     }
     print_wrapped(0, 2, LINE_WIDTH, VERDICT_BLIND_SPOT);

@@ -61,21 +61,21 @@ static Grade check_weighed(const char *column, const PartTally *groups, Verdict 
 
 void check_by_groups(const char *column, const PartTally *groups, Verdict *verdict) {
     const Grade of_whole = verdict->grade, of_weighed = check_weighed(column, groups, verdict);
-    const bool is_one = groups->unweighed == 1;
+    char others[64] = "";
+    if (groups->unweighed > 1)
+        snprintf(others, sizeof others, " Nor could %s more be weighed.",
+                 text_count(groups->unweighed - 1).text);
+    const bool matters = groups->unweighed > groups->unwanted || !groups->worst;
     if (groups->unweighed > 0)
-        verdict_add(verdict,
-                    groups->unweighed > groups->unwanted || !groups->worst ? GRADE_CAUTION
-                                                                           : GRADE_NOTE,
-                    "Groups left out", "%s group%s no weights or estimates of %s own%s %s: %.400s.",
-                    text_count(groups->unweighed).text, is_one ? " has" : "s have",
-                    is_one ? "its" : "their", is_one ? ". It is" : ", such as",
-                    verdict_name(groups->unweighed_name).text, groups->unweighed_why);
+        verdict_add(verdict, matters ? GRADE_CAUTION : GRADE_NOTE, "Groups left out",
+                    "%s has no weights or estimates of its own: %.400s.%s",
+                    verdict_name(groups->unweighed_name).text, groups->unweighed_why, others);
     if (verdict->grade == of_whole)
         return;
     verdict->headline =
         of_weighed == GRADE_POOR ? "Do not rely on the groups’ weights."
         : of_weighed == GRADE_CAUTION
-            ? "The weights suit the rows as a whole, but use some groups’ with care."
+            ? "The weights suit the rows as a whole, but some groups call for care."
             : "The weights suit the rows as a whole, but some groups could not be weighed.";
 }
 

@@ -21,7 +21,7 @@ static const char page_style[] =
     ".verdict code{white-space:nowrap}.blind{margin:6px 0 2px;padding-top:8px;border-top:1px solid "
     "#0002;font-size:13px;color:#535d68}\n"
     ".checks{list-style:none;margin:0;padding:0}\n"
-    ".checks li{display:grid;grid-template-columns:30px 175px 1fr;padding:5px 0}\n"
+    ".checks li{display:grid;grid-template-columns:30px 190px 1fr;padding:5px 0}\n"
     ".checks i{width:20px;height:20px;margin-top:1px;border-radius:50%;background:var(--ink);"
     "color:#fff;font:700 12px/20px sans-serif;text-align:center}\n"
     ".warnings{margin-top:20px}.warnings ul{margin:0;padding-left:20px}.warnings li{margin:4px 0}\n"

@@ -100,6 +100,11 @@ START_TEST(all_ranks_hear_of_a_mistake_or_a_stop) {
                                   t.y, t.test_count, weights),
                      MMD_DIST_STOPPED);
     ck_assert_int_eq(warnings, 1);
+    ck_assert_int_eq(mmd_dist_options_set(options, "by", "0"), MMD_DIST_OK);
+    ck_assert_int_eq(mmd_dist_kmm(MPI_COMM_WORLD, options, WIDTH, t.x + t.first * WIDTH, t.count,
+                                  t.y, t.test_count, weights),
+                     MMD_DIST_BAD_INPUT);
+    ck_assert_ptr_nonnull(strstr(mmd_dist_error_message(), "two weights"));
     mmd_dist_options_destroy(&options);
 
     ck_assert_int_eq(mmd_dist_kmm(MPI_COMM_WORLD, NULL, WIDTH, t.x, N, NULL, t.test_count, weights),

@@ -3,7 +3,7 @@
 #include "commands/shared/streaming.h"
 #include "table/weights_file.h"
 
-static Status forecast(Run *run, const KmmResult *result) {
+static Status forecast(Run *run, KmmResult *result) {
     const Treatment *treatment = &result->treatment;
     int64_t rows[MAX_ARMS] = {0}, sizes[MAX_ARMS][2];
     for (int a = 0; a < treatment->count; a++)

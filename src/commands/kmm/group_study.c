@@ -1,11 +1,13 @@
 // Brings each group's rows to a team of ranks, which studies them as if they were the tables.
 #include "commands/kmm/kmm.h"
 
+#include "base/clock.h"
 #include "comm/matrix.h"
 #include "job/teams.h"
 
 typedef struct {
     const KmmResult *whole;
+    const int *chosen; // the group of each part
     int table_count;
     Frame tables[2]; // under the groups' encoder
     RowSplit splits[2];
@@ -23,16 +25,19 @@ static void leave_out_column(const void *context, const void *in, int64_t count,
 }
 
 // Each group would otherwise pay for the levels of all the others.
-static Status prepare(const Job *job, KmmResult *result, Arena *arena, Source *source) {
+static Status prepare(const Job *job, KmmResult *result, const int *chosen, Arena *arena,
+                      Source *source) {
     Groups *groups = &result->groups;
     Inputs *inputs = &result->inputs;
     const Encoder *encoder = &inputs->encoder;
-    *source = (Source){result, result->treatment.column ? 1 : 2, .left_out = -1,
+    *source = (Source){result, chosen, result->treatment.column ? 1 : 2, .left_out = -1,
                        .width = encoder->source_count};
     for (int s = 0; s < encoder->source_count && encoder->source_count > 1; s++)
         source->left_out =
             strcmp(encoder->sources[s].name, groups->key.column) == 0 ? s : source->left_out;
     TRY(comm_agree(job->comm, encoder_without_source(encoder, source->left_out, &groups->encoder)));
+    groups->weights = ARENA_ARRAY(&inputs->arena, double, inputs->train.rows.count);
+    TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
     if (result->treatment.column)
         TRY(treatment_pool_clusters(job->comm, inputs, &result->treatment));
     for (int side = 0; side < source->table_count; side++) {
@@ -127,15 +132,17 @@ static Status settle_failure(const Job *team, Status status, const char *name, G
 static Status take_turn(const void *context, Comm all, Job *team, int part, void *record) {
     const Source *source = context;
     const Groups *groups = &source->whole->groups;
-    const int g = part < 0 ? -1 : groups->weighed[part];
+    const int g = part < 0 ? -1 : source->chosen[part];
     GroupResult *kept = record;
     SCOPED(kmm_result_release) KmmResult group = {0};
     Part rows;
+    const double start = clock_seconds();
     TRY(take_group(source, team, g, &group, &rows));
     Status status = STATUS_OK;
     if (g >= 0)
         status = settle_failure(team, study_group(team, groups->estimate_room, &group, kept),
                                 groups->of[g].name, kept);
+    kept->ranks = team->comm.size, kept->seconds = clock_seconds() - start;
     TRY(comm_agree(all, status));
     rows.rows.count = kept->is_refused ? 0 : rows.rows.count;
     return part_put(&rows, sizeof(double), group.weights, groups->weights);
@@ -162,19 +169,41 @@ Status groups_study(Job *job, KmmResult *result) {
     Groups *groups = &result->groups;
     Arena *arena = &result->inputs.arena;
     const RowRange rows = result->inputs.train.rows;
-    const int64_t bytes = (int64_t)(sizeof(GroupResult) + groups->estimate_room * sizeof(Estimate));
+    const int64_t bytes = group_result_bytes(groups);
     job_phase(job, "groups");
     char *results = arena_alloc(arena, groups->weighed_count, bytes);
-    groups->weights = ARENA_ARRAY(arena, double, rows.count);
     TRY(comm_agree(job->comm, arena_status(arena)));
     SCOPED_ARENA(scratch);
     Source source;
-    TRY(prepare(job, result, &scratch, &source));
+    TRY(prepare(job, result, groups->weighed, &scratch, &source));
     TRY(job_keep_rows(job, "groups/weights", VALUE_DOUBLE, rows.total, 1, groups->weights));
     const TeamParts parts = {groups->weighed_count, groups->weighed_rows, &source};
     TRY(teams_run(job, parts, take_turn, bytes, results, arena));
     for (int part = 0; part < groups->weighed_count; part++)
         bind_result(result, (GroupResult *)(results + part * bytes),
                     &groups->of[groups->weighed[part]]);
+    return STATUS_OK;
+}
+
+Status groups_try(const Job *job, KmmResult *result, GroupTrial *trials, int count) {
+    const Groups *groups = &result->groups;
+    const int64_t bytes = group_result_bytes(groups);
+    int chosen[MAX_GROUP_TRIALS];
+    int64_t rows[MAX_GROUP_TRIALS];
+    for (int i = 0; i < count; i++) {
+        chosen[i] = trials[i].group;
+        rows[i] = groups->of[chosen[i]].n_train + groups->of[chosen[i]].n_test;
+    }
+    SCOPED_ARENA(scratch);
+    char *results = arena_alloc(&scratch, count, bytes);
+    Job unsaved = {.comm = job->comm, .spool_file = job->spool_file};
+    Source source;
+    TRY(prepare(job, result, chosen, &scratch, &source));
+    TRY(teams_run(&unsaved, (TeamParts){count, rows, &source}, take_turn, bytes, results,
+                  &scratch));
+    for (int i = 0; i < count; i++) {
+        const GroupResult *found = (GroupResult *)(results + i * bytes);
+        trials[i].ranks = (int)found->ranks, trials[i].seconds = found->seconds;
+    }
     return STATUS_OK;
 }

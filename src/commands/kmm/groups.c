@@ -5,7 +5,6 @@
 #include "commands/shared/streaming.h"
 #include "job/teams.h"
 #include "judge/part_verdicts.h"
-#include "kmm/methods.h"
 
 // In each table or arm. Fewer units show no shift, and give an interval that says nothing.
 enum { FEWEST_UNITS = 10, MAX_GROUPS = 100000 };
@@ -135,26 +134,21 @@ Status groups_read(const Job *job, KmmResult *result) {
     return comm_agree(job->comm, arena_status(arena));
 }
 
-static TeamParts parts_of(const Groups *groups, const void *context) {
-    return (TeamParts){groups->weighed_count, groups->weighed_rows, context};
-}
-
 // A group has a share of all that the tables need for their rows, beside them.
 void groups_add_workload(const KmmResult *result, int ranks, Workload *workload) {
     const Groups *groups = &result->groups;
     const Inputs *inputs = &result->inputs;
     const double n = (double)divide_up(inputs->train.rows.total, ranks),
                  rows = n + (double)divide_up(inputs->test.rows.total, ranks),
-                 of_group = teams_most_rows(parts_of(groups, NULL), ranks);
+                 of_group = teams_most_rows(
+                     (TeamParts){groups->weighed_count, groups->weighed_rows, NULL}, ranks);
     const double cell_bytes = 4.0 * inputs->encoder.source_count;
     workload->spooled_bytes += of_group * (workload->spooled_bytes / rows + cell_bytes);
     workload->row_bytes +=
         of_group * (workload->row_bytes / rows + 32 + 8.0 * result->outcomes.column_count) +
         SPLIT_ROW_BYTES * rows + 24 * n;
-    workload->work_bytes +=
-        4 * matrix_bytes(&workload->shapes[0], true) +
-        groups->weighed_count *
-            (double)(sizeof(GroupResult) + groups->estimate_room * sizeof(Estimate));
+    workload->work_bytes += 4 * matrix_bytes(&workload->shapes[0], true) +
+                            (double)(groups->weighed_count * group_result_bytes(groups));
 }
 
 void groups_fingerprint(Comm comm, const KmmResult *result, json_t *fingerprints) {
@@ -170,50 +164,6 @@ void groups_fingerprint(Comm comm, const KmmResult *result, json_t *fingerprints
                              outcomes->cells, NULL};
     if (outcomes->count > 0)
         json_object_set_new(fingerprints, "outcomes", json_hex(rows_fingerprint(comm, cells)));
-}
-
-typedef struct {
-    const KmmResult *result;
-    Rates rates;
-} Costs;
-
-static double group_seconds(const void *context, int part, int ranks) {
-    const Costs *costs = context;
-    const KmmResult *result = costs->result;
-    const Group *group = &result->groups.of[result->groups.weighed[part]];
-    int64_t sizes[MAX_ARMS][2] = {{group->n_train, group->n_test}};
-    const int solves =
-        result->treatment.column ? treatment_solves(&result->treatment, group->rows, sizes) : 1;
-    double seconds = 0;
-    for (int s = 0; s < solves; s++) {
-        KmmPlan plan;
-        Phase phases[KMM_FORECAST_PHASES];
-        if (weigh_plan_sizes(&result->arguments.kmm, &result->weighing.plan, sizes[s], &plan) !=
-            STATUS_OK)
-            continue;
-        kmm_forecast(&plan, ranks, &costs->rates, phases);
-        for (int i = 0; i < KMM_FORECAST_PHASES; i++)
-            seconds += phases[i].seconds;
-    }
-    return seconds;
-}
-
-Status groups_forecast(Run *run, const KmmResult *result) {
-    const Weighing *weighing = &result->weighing;
-    Costs costs = {.result = result};
-    Phase phase = {.name = "groups"};
-    TRY(kmm_calibrate(run->job.comm, &weighing->plan, weighing->pair.train, weighing->pair.test,
-                      &costs.rates));
-    TRY(comm_agree(run->job.comm,
-                   teams_forecast(parts_of(&result->groups, &costs), (int)run->planned_ranks,
-                                  group_seconds, &phase.seconds)));
-    Workload added = {.shapes = {result->inputs.frames[0].cells}};
-    groups_add_workload(result, (int)run->planned_ranks, &added);
-    run_forecast(run,
-                 run->forecast.work_bytes + added.row_bytes + added.work_bytes +
-                     (run->job.spool_file ? 0 : added.spooled_bytes),
-                 &phase, 1);
-    return STATUS_OK;
 }
 
 void groups_judge(const Groups *groups, Verdict *verdict) {

@@ -9,6 +9,8 @@
 // What a group's team found. It is sent and saved as bytes, and its pointers are set afterwards.
 typedef struct {
     int64_t is_refused; // the brief's text then says why
+    int64_t ranks;
+    double seconds;
     Brief brief;
     double effective_rows[MAX_ARMS];
     Estimates estimates;
@@ -36,6 +38,10 @@ typedef struct {
     double *weights;       // for this rank's rows of the training table; 0 outside those groups
 } Groups;
 
+static inline int64_t group_result_bytes(const Groups *groups) {
+    return (int64_t)(sizeof(GroupResult) + groups->estimate_room * sizeof(Estimate));
+}
+
 typedef struct KmmResult KmmResult;
 
 // Once the tables are open and the treatment is read. Reads the column, and counts the groups.
@@ -49,7 +55,16 @@ void groups_add_workload(const KmmResult *result, int ranks, struct Workload *wo
 void groups_fingerprint(Comm comm, const KmmResult *result, json_t *fingerprints);
 
 // Adds their time to a dry run's forecast.
-Status groups_forecast(Run *run, const KmmResult *result);
+Status groups_forecast(Run *run, KmmResult *result);
+
+// For that: studies some groups for a trial, and fills their `ranks` and `seconds`.
+typedef struct {
+    int group, ranks;
+    double seconds;
+} GroupTrial;
+
+enum { MAX_GROUP_TRIALS = 5 };
+Status groups_try(const Job *job, KmmResult *result, GroupTrial *trials, int count);
 
 // Once the clusters are settled. It keeps its state in the caller's scope, and must come before the
 // study of all the rows.
