@@ -15,7 +15,7 @@ typedef struct {
 } ClusteredTables;
 
 // Collective. The arena owns the result.
-Status cluster_deal_create(Comm comm, ClusteredTables tables, Arena *arena, ClusterDeal **deal);
+Status cluster_deal_create(Comm comm, ClusteredTables tables, Arena *arena, ClusterDeal **made);
 
 // Collective. Must come before a round's rows are relabelled. Without a deal, it does nothing.
 void cluster_deal_begin_round(Comm comm, const Relabelling *round);

@@ -81,8 +81,10 @@ START_TEST(many_ranks_are_kept_busy_and_none_holds_much) {
     enum { COUNT = 2000, RANKS = 256 };
     int64_t rows[COUNT];
     double all = 0, seconds;
-    for (int part = 0; part < COUNT; part++)
-        all += (double)(rows[part] = 100000000 / (1 + part * 7 % COUNT));
+    for (int part = 0; part < COUNT; part++) {
+        rows[part] = 100000000 / (1 + part * 7 % COUNT);
+        all += (double)rows[part];
+    }
     const TeamParts parts = {COUNT, rows, rows};
     ck_assert_ok(teams_forecast(parts, RANKS, in_proportion, &seconds));
     ck_assert(seconds >= all / RANKS && seconds < 1.25 * all / RANKS);

@@ -49,7 +49,8 @@ Status weigh_plan_like(Comm comm, const KmmOptions *options, const Weighing *lik
     EncodedPair pair = like->pair;
     pair.frames[0] = train, pair.frames[1] = test;
     RowMatrix *views = ARENA_ARRAY(arena, RowMatrix, 2);
-    for (int side = 0; side < 2 && views; side++)
+    TRY(comm_agree(comm, arena_status(arena)));
+    for (int side = 0; side < 2; side++)
         views[side] =
             frame_features(pair.frames[side], (FeatureView){.centre = pair.centre}, arena);
     TRY(comm_agree(comm, arena_status(arena)));

@@ -61,7 +61,7 @@ Status key_column_read(const Job *job, const Table *const tables[2], const char 
     LevelSet *const sets[] = {&first, &second};
     Categories read[2] = {0};
     int columns[2] = {0};
-    for (int side = 0; side < 2 && tables[side]; side++) {
+    for (int side = 0; side < (tables[1] ? 2 : 1); side++) {
         TRY(table_require(tables[side], name, flag, &columns[side]));
         TRY(table_read_categories(tables[side], columns[side], arena, &read[side]));
         TRY(count_levels(tables[side], &read[side], sets[side]));
