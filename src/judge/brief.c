@@ -39,7 +39,8 @@ static void add_line(BriefLine line, char **end, Brief *brief) {
     if (size >= (size_t)(brief->text + sizeof brief->text - *end))
         return;
     snprintf(*end, size, "%d%s%c%s", line.grade, line.title, '\0', line.text);
-    *end += size;
+    for (const char *next = *end + size; *end < next; ++*end)
+        **end = (char)(**end && (unsigned char)**end < ' ' ? ' ' : **end);
 }
 
 void brief_fill(const Encoder *encoder, const Diagnosis *diagnosis, const Verdict *verdict,

@@ -24,7 +24,7 @@ typedef struct {
 void brief_fill(const Encoder *encoder, const Diagnosis *diagnosis, const Verdict *verdict,
                 const json_t *warnings, Brief *brief);
 
-// A check, or without a title a warning. Texts have no marks.
+// A check, or without a title a warning. Texts have no marks or control characters.
 typedef struct {
     Grade grade;
     const char *title, *text;

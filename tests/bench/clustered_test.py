@@ -1,15 +1,11 @@
 """The level and the power of `mmd --permutations` where rows come in clusters."""
 
 import argparse
-import sys
 import warnings
 
 import numpy as np
 import pandas as pd
-from harness import BUILD
-
-sys.path.insert(0, str(BUILD / "src" / "python"))
-import mmd_dist
+from in_process import mmd_dist
 
 # The correlation of each column within a cluster.
 CORRELATIONS = np.array([0.8, 0.3, 0.1, 0, 0])

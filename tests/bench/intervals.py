@@ -195,6 +195,35 @@ def three_arms(random):
     return study(table, estimand="ate"), [1, -1]
 
 
+GROUP_ROWS = np.array([1000, 400, 150, 50])
+GROUP_SHIFTS = np.array([0.5, -0.5, 0.3, 0.6])
+
+
+def in_groups(random, shifts):
+    group = random.choice(4, GROUP_ROWS.sum(), p=GROUP_ROWS / GROUP_ROWS.sum())
+    table = people(random, len(group), shifts[group])
+    return table.assign(group=np.take(list("abcd"), group)), group
+
+
+@scenario
+def groups(random):
+    """Each has a shift and a slope of its own."""
+    (train, group), (test, _) = in_groups(random, np.zeros(4)), in_groups(random, GROUP_SHIFTS)
+    train["y"] = (1 + group / 2) * train.x + np.sin(train.z) + group + noise(random, train)
+    means = (1 + np.arange(4) / 2) * GROUP_SHIFTS + np.arange(4)
+    keywords = {"train": train, "test": test, "outcome": ["y"], "by": "group"}
+    return keywords, [np.average(means, weights=GROUP_ROWS), *means]
+
+
+@scenario
+def group_effects(random):
+    table, group = in_groups(random, np.zeros(4))
+    table["t"] = coin(random, GROUP_SHIFTS[group] * table.x)
+    table["y"] = table.x + table.t * (group + 0.5 * table.z) + noise(random, table)
+    effects = np.arange(4)
+    return study(table, by="group"), [np.average(effects, weights=GROUP_ROWS), *effects]
+
+
 @scenario
 def quantiles(random):
     train, test = pair(random)

@@ -75,3 +75,20 @@ def test_fail_on_gives_a_c_caller_its_status_and_the_result():
         command, env=os.environ | ONE_NODE, stdin=subprocess.DEVNULL, capture_output=True
     )
     assert done.returncode == 3 and json.loads(done.stdout)["verdict"]["grade"] == "poor"
+
+
+def test_groups_and_arms_are_data_frames():
+    data = people(0, 900).assign(dose=lambda table: table.index % 3 * 10, unit="a")
+    data.loc[data.index[:4], "unit"] = "b"
+    result = mmd_dist.kmm(data=data, treatment="dose", control=20, by=data.unit, outcome="gain")
+    groups = result.groups
+    assert list(groups.index) == list(groups.name) == ["a", "b"]
+    assert list(groups.n_train + groups.n_test) == [896, 4] and groups.verdict["b"] == "poor"
+    assert groups.ess["a"] > 200 and np.isnan(groups.ess["b"])
+    assert list(result.arms.arm) == ["20", "0", "10"] and list(result.estimates.arm) == ["0", "10"]
+    assert list(result.group_estimates.group) == ["a", "a"]
+    assert list(result.group_estimates.estimate) == [e["estimate"] for e in groups.estimates["a"]]
+    assert result.group_weights.gt(0).equals(data.unit.eq("a")) and result.weights.gt(0).all()
+    plain = mmd_dist.kmm(data=data, treatment="dose", control=20, outcome="gain")
+    assert plain.weights.equals(result.weights) and plain.group_weights is None
+    assert plain.groups.empty and "verdict" in plain.groups

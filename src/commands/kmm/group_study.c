@@ -111,6 +111,9 @@ static Status study_group(Job *team, int room, KmmResult *group, GroupResult *ke
     TRY(kmm_plan_weighing(team, group));
     Verdict verdict;
     TRY(kmm_study(team, group, &verdict));
+    if (group->target_left_out >= NOTABLE_LEFT_OUT)
+        job_note(team, "its weights discount %s of their target, which few of its rows resemble",
+                 text_percent(group->target_left_out).text);
     brief_fill(group->judged.encoder, &group->diagnosis, &verdict, team->listener.warnings,
                &kept->brief);
     for (int a = 0; a < group->treatment.count; a++)

@@ -137,6 +137,9 @@ static void print_group(const Group *group) {
     printf("%10s  %s%s%s\n", text_count(llrint(brief->effective_rows)).text,
            grade_name((Grade)brief->grade).text, has_reason ? ": " : "",
            has_reason ? line.title : "");
+    for (line = (BriefLine){0}; brief_next(brief, &line);)
+        if (!line.title[0])
+            print_wrapped(0, 6, 96, line.text);
 }
 
 void print_groups(const KmmResult *result) {

@@ -89,6 +89,9 @@ static Status check_tables(const KmmArguments *arguments) {
         {in->memory && arguments->margins,
          "--memory streams the tables from disk, which --margins cannot do; it holds only the "
          "columns that have a margin, so leave out --memory"},
+        {in->by && arguments->margins,
+         "--by weighs each group to test rows of its own, and --margins describe only the whole "
+         "population; give its cells as --test FILE with --test-counts, or rake each group apart"},
         {!in->test && in->test_weights,
          "--test-weights needs --test; the weights of the one table go in --train-weights"},
         {!in->test && in->test_counts,

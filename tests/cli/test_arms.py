@@ -1,0 +1,124 @@
+"""A treatment of three arms or more."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import refusal, run, stop_at_step, summary
+
+STUDY = ["--data", "a.csv", "--treatment", "t", "--outcome", "y"]
+LEVELS = ["high", "low", "none"]
+
+
+def write(rows=1500):
+    """The effects against "none" are 2 + x and 1."""
+    random = np.random.default_rng(0)
+    x, z = random.normal(size=(2, rows))
+    arm = np.argmax(np.c_[0.6 * x, 0.5 * z, 0 * x] + random.gumbel(size=(rows, 3)), axis=1)
+    y = 2 * x + z + (2 + x) * (arm == 0) + (arm == 1) + random.normal(size=rows)
+    frame = pd.DataFrame({"x": x, "z": z, "t": np.take(LEVELS, arm), "y": y})
+    frame.to_csv("a.csv", index=False)
+    return frame
+
+
+def weigh(*flags, **options):
+    found = summary("kmm", *STUDY, *flags, "--out", "w.csv", **options)
+    return found, pd.read_csv("w.csv", float_precision="round_trip").weight.to_numpy()
+
+
+@pytest.mark.parametrize(
+    ("flags", "target"),
+    [
+        ([], LEVELS),
+        (["--estimand", "atc"], ["none"]),
+        (["--estimand", "att"], ["high", "low"]),
+        (["--treated", "high"], ["high"]),
+    ],
+)
+def test_every_arm_is_made_to_resemble_the_target(flags, target):
+    frame = write()
+    found, weights = weigh("--control", "none", "--balance", "means", *flags)
+    over = frame[frame.t.isin(target)]
+    arms = found["treatment"]["arms"]
+    assert [arm["level"] for arm in arms] == ["none", "high", "low"]
+    for arm in arms:
+        rows = frame.t == arm["level"]
+        means = np.average(frame[rows][["x", "z"]], 0, weights[rows])
+        assert means == pytest.approx(over[["x", "z"]].mean(), abs=1e-5)
+        assert weights[rows].mean() == pytest.approx(1) and arm["rows"] == rows.sum()
+        assert arm["ess"] == pytest.approx(rows.sum() ** 2 / (weights[rows] ** 2).sum())
+        assert arm["is_weighted"] == (target != [arm["level"]]) == ("verdict" in arm)
+    assert found["verdict"]["grade"] == "good"
+    for effect, truth in zip(found["estimates"], (2 + over.x.mean(), 1), strict=True):
+        assert abs(effect["estimate"] - truth) < 3 * effect["se"] < 0.5
+    means = {mean["arm"]: mean["estimate"] for mean in found["arms"]}
+    for effect in found["estimates"]:
+        assert effect["estimate"] == pytest.approx(means[effect["arm"]] - means["none"])
+
+
+def test_the_control_is_the_first_level_unless_it_is_named():
+    frame = write(300)
+    found, _ = weigh()
+    assert (
+        found["treatment"]["control"]["level"] == "high" == found["treatment"]["arms"][0]["level"]
+    )
+    assert "--control names another" in found["warnings"][0]
+    frame[frame.t != "low"].to_csv("a.csv", index=False)
+    assert weigh()[0]["treatment"]["treated"]["level"] == "none"
+    assert np.array_equal(weigh("--control", "none")[1], weigh("--treated", "high")[1])
+
+
+def test_ranks_streaming_and_stops_do_not_change_the_bits():
+    frame = write(900)
+    frame.assign(who=frame.index // 3, w=1 + frame.z.abs()).to_csv("a.csv", index=False)
+    flags = ["--cluster", "who", "--train-weights", "w"]
+    expected, weights = weigh(*flags)
+    assert np.array_equal(weigh(*flags, "--memory", "1G", ranks=2)[1], weights)
+    flags += ["--checkpoint", "c.h5"]
+    for step in (6, 3):
+        stop_at_step(step, "kmm", *STUDY, *flags)
+    found, again = weigh(*flags, ranks=3)
+    assert found["resumed"] and np.array_equal(again, weights)
+    for key in ("estimates", "arms", "treatment", "terms"):
+        assert found[key] == expected[key]
+
+
+def test_repeated_rows_count_once_in_every_arm():
+    frame = write(450)
+    expected = weigh()[0]["treatment"]["arms"]
+    frame.loc[frame.index.repeat(5)].to_csv("a.csv", index=False)
+    for arm, once in zip(weigh()[0]["treatment"]["arms"], expected, strict=True):
+        assert arm["ess"] == pytest.approx(once["ess"], rel=0.15)
+
+
+def test_the_verdict_is_that_of_the_worst_arm():
+    frame = write()
+    frame.assign(z=frame.z.mask(frame.t == "low", frame.z.abs() + 1)).to_csv("a.csv", index=False)
+    found = summary("kmm", *STUDY, "--report", "r.html")
+    assert found["verdict"]["grade"] == "poor" and found["treatment"]["shown"] == "low"
+    assert found["support"]["column"] == "z"
+    assert Path("r.html").read_text().count('class="forest"') == 1
+
+
+def test_twenty_arms_are_weighed_and_forecast():
+    frame = write(1200)
+    frame.assign(t=frame.index % 20, y=frame.x + frame.index % 20).to_csv("a.csv", index=False)
+    effects = [effect["estimate"] for effect in weigh()[0]["estimates"]]
+    assert effects == pytest.approx(range(1, 20), abs=0.5)
+    assert "Estimate for 1 rank" in run("kmm", *STUDY, "--dry-run").stdout
+
+
+@pytest.mark.parametrize(
+    ("level", "flags", "message"),
+    [
+        ("lone", [], "only one row has 'lone' as its treatment 't'; each arm needs at least 2"),
+        ("low", ["--control", "no"], "which has 'high', 'low' and 'none'"),
+        ("low", ["--control", "low", "--treated", "low"], "both name 'low'"),
+        ("low", ["--treated", "low", "--estimand", "ate"], "contradicts"),
+    ],
+)
+def test_mistakes_get_one_message(level, flags, message):
+    frame = write(100)
+    frame.assign(t=frame.t.mask(frame.index == 7, level)).to_csv("a.csv", index=False)
+    assert message in refusal("kmm", *STUDY, *flags, ranks=2 if level == "lone" else 1)
