@@ -87,12 +87,9 @@ static int fitting_bytes(const char *text, int most) {
 EstimateTitle estimate_title(const Estimate *estimate, const char *control) {
     enum { MOST_BYTES = 80 };
     EstimateTitle title;
-    const char *name = estimate->outcome->name;
-    int length =
-        snprintf(title.text, sizeof title.text, "%.*s", fitting_bytes(name, MOST_BYTES), name);
-    if (!isnan(estimate->quantile))
-        length += snprintf(title.text + length, sizeof title.text - length, ", quantile %g",
-                           estimate->quantile);
+    const EstimateLabel label = estimate_label(estimate);
+    const int length = snprintf(title.text, sizeof title.text, "%.*s",
+                                fitting_bytes(label.text, MOST_BYTES), label.text);
     if (control && estimate->arm)
         snprintf(title.text + length, sizeof title.text - length, ": %.*s against %.*s",
                  fitting_bytes(estimate->arm, MOST_BYTES), estimate->arm,

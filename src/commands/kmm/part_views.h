@@ -30,7 +30,7 @@ void brief_plot_balance(FILE *out, const char *name, const Brief *brief, const E
                         double longest);
 double brief_largest_shift(const Brief *brief);
 
-// "bmi", or "median of bmi: drug − placebo"; not yet escaped.
+// "bmi", or "bmi@0.5: drug against placebo"; not yet escaped.
 typedef struct {
     char text[320];
 } EstimateTitle;

@@ -76,12 +76,12 @@ static void print_weights(const KmmResult *result) {
     const char *out = result->fitted.outcome.unconverged == 0 ? result->arguments.out : NULL;
     printf("\nWeights: %s%s\n", out ? "written to " : "not written", out ? out : "");
     const Treatment *treatment = &result->treatment;
-    if (has_many_arms(treatment)) {
+    if (treatment->column) {
         printf("  Arm                 ");
-        print_name(treatment->of[treatment->shown].level, INT_MAX);
-        printf(", the least balanced\n");
-    } else if (treatment->column) {
-        printf("  Arm                 %s\n", result->diagnosis.columns.train_name);
+        print_name(has_many_arms(treatment) ? treatment->of[treatment->shown].level
+                                            : result->diagnosis.columns.train_name,
+                   INT_MAX);
+        putchar('\n');
     }
     const double draws = weights.draws;
     printf("  Effective rows      %s of %s (%.1f%%)\n",
@@ -140,6 +140,13 @@ void kmm_print(const void *state) {
         print_weights(result);
         print_margins(&result->margins);
         return;
+    }
+    const Treatment *treatment = &result->treatment;
+    if (has_many_arms(treatment)) {
+        printf("\nBelow are the least balanced arm, ");
+        print_name(treatment->of[treatment->shown].level, INT_MAX);
+        printf(", and its target, %s. --json has each arm's checks.\n",
+               estimand_rows(treatment->estimand));
     }
     print_method(&result->weighing.plan, &result->fitted.outcome);
     if (result->weighing.plan.kernel == KMM_LEARNED)
