@@ -24,7 +24,8 @@ parallel_main = static_library('parallel_main', 'support/parallel_main.c', depen
 # Each is MODULE/test_NAME.c.
 suites = [
   'api/api', 'api/handles',
-  'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'comm/spool', 'job/teams',
+  'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'comm/spool', 'comm/sums',
+  'job/teams',
   'kernel/kernel', 'kmm/ipm',
   'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
   'report/drawing', 'store/store', 'table/arrow', 'table/cells', 'table/csv', 'table/marks', 'text/numbers', 'encode/encoder', 'encode/fill_values',
@@ -43,7 +44,7 @@ foreach entry : suites
       env: one_node, suite: module, timeout: 300)
   else
     suite = executable(name, path, link_with: parallel_main, dependencies: support_dep)
-    foreach ranks : ['1', '3']
+    foreach ranks : entry == 'comm/sums' ? ['2', '4', '7'] : ['1', '3']
       test(name + ' on ' + ranks, mpirun, args: ['-n', ranks, suite],
         env: one_node + {'OMPI_MCA_orte_tmpdir_base': meson.current_build_dir() / name + ranks + '.mpi'},
         suite: module, timeout: 300)

@@ -4,6 +4,7 @@
 #include "boost/stage.h"
 
 #include "boost/pair_search.h"
+#include "comm/sums.h"
 
 #include <string.h>
 
@@ -59,7 +60,7 @@ static void sum_cells(const Fit *fit, const Grid *grid) {
         }
     }
     unpack_sums(packed, cells, fit->sums);
-    comm_reduce_all(descent->rows->comm, fit->sums, 2 * cells, MPI_INT64_T, MPI_SUM);
+    comm_share_sums(descent->rows->comm, (int64_t *)fit->sums, 2 * cells);
 }
 
 // Whether the step was kept, whole or by half. One rank solves, so that all have the same cells

@@ -1,5 +1,7 @@
 #include "boost/pair_search.h"
 
+#include "comm/sums.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +25,7 @@ typedef struct {
     PackedSum *pairs;  // [HELD_ROWS]
     PackedSum *packed; // [BATCH_CELLS]
     GradientSum *sums; // [BATCH_CELLS]
+    int64_t *bounds;   // [ranks + 1] of the sums that each gets
 } Search;
 
 double search_bytes(int columns) {
@@ -99,7 +102,6 @@ static void sum_batch(Search *search, const Candidate *batch, int count, int64_t
     }
     add_held_rows(search, batch, count);
     unpack_sums(search->packed, cells, search->sums);
-    comm_reduce_all(search->descent->rows->comm, search->sums, 2 * cells, MPI_INT64_T, MPI_SUM);
 }
 
 // Each rank weighs some of the candidates.
@@ -111,10 +113,17 @@ static void weigh_candidates(Search *search, Smoother *smoother, Candidate *all,
         for (end = first; end < count && cells + cells_of(search, all[end]) <= BATCH_CELLS; end++)
             cells += cells_of(search, all[end]);
         sum_batch(search, all + first, end - first, cells);
-        const GradientSum *sums = search->sums;
-        for (int c = first; c < end; sums += cells_of(search, all[c++])) {
-            if (c % comm.size != comm.rank)
-                continue;
+        for (int rank = 0, c = first; rank < comm.size; rank++) {
+            const RowRange part = range_of_part(end - first, rank, comm.size);
+            search->bounds[rank + 1] = search->bounds[rank];
+            for (; c < first + part.first + part.count; c++)
+                search->bounds[rank + 1] += 2 * (int64_t)cells_of(search, all[c]);
+        }
+        comm_scatter_sums(comm, (int64_t *)search->sums, 1, search->bounds);
+        const RowRange own = range_of_rank(comm, end - first);
+        const GradientSum *sums = search->sums + search->bounds[comm.rank] / 2;
+        for (int64_t c = first + own.first; c < first + own.first + own.count;
+             sums += cells_of(search, all[c++])) {
             const Grid grid = grid_of(search, all[c]);
             evidence[c] = smoother_load(smoother, &grid, sums, NULL);
         }
@@ -142,8 +151,7 @@ Status search_grids(const Descent *descent, Smoother *smoother, const int *ranki
                      .singles = ARENA_ARRAY(&scratch, Grid, axis_count),
                      .cells = arena_alloc(&scratch, axis_count, HELD_ROWS),
                      .pairs = ARENA_ARRAY(&scratch, PackedSum, HELD_ROWS),
-                     .packed = ARENA_ARRAY(&scratch, PackedSum, BATCH_CELLS),
-                     .sums = ARENA_ARRAY(&scratch, GradientSum, BATCH_CELLS)};
+                     .bounds = ARENA_ARRAY(&scratch, int64_t, rows->comm.size + 1)};
     TRY(comm_agree(rows->comm, arena_status(&scratch)));
     for (int a = 0; a < axis_count; a++) {
         axes[a] = ranking ? ranking[a] : a;
@@ -151,6 +159,12 @@ Status search_grids(const Descent *descent, Smoother *smoother, const int *ranki
         for (int b = ranking ? 0 : a; b < a + !ranking; b++)
             found[listed++] = (Candidate){.columns = {b, a}};
     }
+    int64_t cells = 0;
+    for (int c = 0; c < listed; c++)
+        cells = min_i64(cells + cells_of(&search, found[c]), BATCH_CELLS);
+    search.packed = ARENA_ARRAY(&scratch, PackedSum, cells);
+    search.sums = ARENA_ARRAY(&scratch, GradientSum, cells);
+    TRY(comm_agree(rows->comm, arena_status(&scratch)));
     const double share = clip(SEARCHED_CELLS / (listed * rows->total_rows + 1), MIN_ROW_SHARE, 1);
     search.slots = some_fitted_slots(rows, start, share);
     weigh_candidates(&search, smoother, found, listed, evidence);

@@ -94,6 +94,8 @@ void comm_reduce_all(Comm comm, void *values, int64_t count, MPI_Datatype type, 
 }
 
 void comm_merge_all(Comm comm, void *records, int64_t count, int bytes, MPI_User_function *merge) {
+    if (comm.size == 1)
+        return;
     MPI_Datatype type;
     MPI_Op operation;
     MPI_Type_contiguous(bytes, MPI_BYTE, &type);

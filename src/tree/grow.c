@@ -1,5 +1,7 @@
 #include "tree/grow.h"
 
+#include "comm/sums.h"
+
 #include <string.h>
 
 enum { MAX_TREE_COLUMNS = 64, MAX_SPLITS_IN_PASS = 32, COLUMNS_AT_ONCE = 4 };
@@ -15,19 +17,28 @@ typedef struct {
     uint8_t leaves[BINNED_TILE];
 } TileState;
 
+// The best split of a leaf, on a column that has this place among the tree's.
+typedef struct {
+    Split split;
+    GradientSum total; // of the leaf
+    int64_t column;
+} Choice;
+
 struct Grower {
     const Descent *descent;
     TreeShape shape;
     Spool *states;
     // The tree's columns come first, and each starts at its place in a leaf's histogram.
     int *columns, column_count, *places;
+    // A rank gets the sums of only some columns, and searches those.
+    int64_t *bounds; // [ranks + 1] in a leaf's histogram, counted in its numbers
+    int first_own, end_own;
     Slots slots;
     int routed;              // the leaves that have taken their rows
     PackedSum *packed;       // [MAX_SPLITS_IN_PASS][bins]
     GradientSum *histograms; // [max_leaves][bins]
     GradientSum sums[MAX_LEAVES];
-    Split splits[MAX_LEAVES];
-    int split_columns[MAX_LEAVES];
+    Choice choices[MAX_LEAVES];
 };
 
 static int most_bins(int columns) {
@@ -56,6 +67,7 @@ Status grower_create(const Descent *descent, TreeShape shape, Arena *arena, Grow
             (int)min_i64(round_up((int64_t)ceil(shape.column_share * count), COLUMNS_AT_ONCE),
                          min_i64(count, MAX_TREE_COLUMNS)),
         .places = ARENA_ARRAY(arena, int, count + 1),
+        .bounds = ARENA_ARRAY(arena, int64_t, rows->comm.size + 1),
         .packed = arena_alloc(arena, min_i64(MAX_SPLITS_IN_PASS, shape.max_leaves),
                               bins * sizeof(PackedSum)),
         .histograms = arena_alloc(arena, shape.max_leaves, bins * sizeof(GradientSum))};
@@ -170,12 +182,14 @@ static void sum_histograms(Grower *grower, const Leaf *tree, int first, int end)
         if (first == 0) {
             descent_pairs(grower->descent, &stretch, state->pairs);
             memset(state->leaves, 0, sizeof state->leaves);
+        }
+        if (end == 1) {
             add_to_root(grower, state->pairs, stretch_rows(&stretch));
             packed_rows += stretch.end - stretch.begin;
         } else {
             for (size_t line = 0; line < sizeof *state; line += 64)
                 __builtin_prefetch((const char *)(state + 1) + line, 0, 2);
-            tree_route(tree, first, end, stretch_rows(&stretch), state->leaves);
+            tree_route(tree, first > 0 ? first : 1, end, stretch_rows(&stretch), state->leaves);
             packed_rows += add_to_leaves(grower, state, first, stretch_rows(&stretch));
         }
         if (packed_rows > MAX_PACKED_ROWS - BINNED_TILE) {
@@ -184,21 +198,46 @@ static void sum_histograms(Grower *grower, const Leaf *tree, int first, int end)
         }
     }
     unpack_sums(grower->packed, count, sums);
-    comm_reduce_all(rows->comm, sums, 2 * count, MPI_INT64_T, MPI_SUM);
+    comm_scatter_sums(rows->comm, (int64_t *)sums, end - first, grower->bounds);
 }
 
-static void examine(Grower *grower, int leaf) {
+static Choice examine(const Grower *grower, int leaf) {
     const BinnedColumn *all = grower->descent->rows->columns.of;
     const SplitRule *rule = &grower->shape.rule;
-    grower->splits[leaf] = (Split){0};
-    if ((double)grower->sums[leaf].curvature * rule->curvature_step < 2 * rule->min_curvature)
-        return;
-    for (int c = 0; c < grower->column_count; c++) {
+    const bool has_columns = grower->first_own < grower->end_own;
+    Choice best = {.total = grower->sums[leaf],
+                   .column = has_columns ? grower->first_own : grower->column_count};
+    if ((double)best.total.curvature * rule->curvature_step < 2 * rule->min_curvature)
+        return best;
+    for (int c = grower->first_own; c < grower->end_own; c++) {
         const BinnedColumn *column = &all[grower->columns[c]];
         if (find_split(rule, histogram_of(grower, leaf) + grower->places[c], column_bins(column),
-                       column->mapper.is_category, grower->sums[leaf], &grower->splits[leaf]))
-            grower->split_columns[leaf] = grower->columns[c];
+                       column->mapper.is_category, best.total, &best.split))
+            best.column = c;
     }
+    return best;
+}
+
+// Ties go to the earlier column, as they do within a rank. MPI's buffers may be unaligned.
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI's signature
+static void keep_better(void *others, void *own, int *count, MPI_Datatype *type) {
+    (void)type;
+    for (size_t at = 0; at < *count * sizeof(Choice); at += sizeof(Choice)) {
+        Choice a, b;
+        memcpy(&a, (char *)others + at, sizeof a);
+        memcpy(&b, (char *)own + at, sizeof b);
+        if (a.split.gain != b.split.gain ? a.split.gain > b.split.gain : a.column < b.column)
+            memcpy((char *)own + at, &a, sizeof a);
+    }
+}
+
+static void choose_splits(Grower *grower, const int *leaves, int count) {
+    Choice choices[2 * MAX_SPLITS_IN_PASS];
+    for (int k = 0; k < count; k++)
+        choices[k] = examine(grower, leaves[k]);
+    comm_merge_all(grower->descent->rows->comm, choices, count, sizeof *choices, keep_better);
+    for (int k = 0; k < count; k++)
+        grower->choices[leaves[k]] = choices[k];
 }
 
 // Returns the new number of leaves.
@@ -209,13 +248,13 @@ static int split_leaves(Grower *grower, Leaf *tree, int size) {
     for (double least = 0; end < limit; end++) {
         int leaf = 0;
         for (int k = 1; k < size; k++)
-            leaf = grower->splits[k].gain > grower->splits[leaf].gain ? k : leaf;
-        Split *split = &grower->splits[leaf];
+            leaf = grower->choices[k].split.gain > grower->choices[leaf].split.gain ? k : leaf;
+        Split *split = &grower->choices[leaf].split;
         if (split->gain <= least)
             break;
         least = fmax(least, NEAR_BEST * split->gain);
         tree[end] = (Leaf){.parent = leaf,
-                           .column = grower->split_columns[leaf],
+                           .column = grower->columns[grower->choices[leaf].column],
                            .gain = (float)split->gain,
                            .bins = split->bins};
         grower->sums[end] = split->sum;
@@ -228,32 +267,58 @@ static int split_leaves(Grower *grower, Leaf *tree, int size) {
 
 // A parent keeps what its child did not take.
 static void examine_children(Grower *grower, const Leaf *tree, int first, int end) {
-    const int64_t bins = leaf_bins(grower);
+    const int64_t first_bin = grower->places[grower->first_own],
+                  end_bin = grower->places[grower->end_own];
+    int changed[2 * MAX_SPLITS_IN_PASS], count = 0;
     for (int leaf = first; leaf < end; leaf++) {
         GradientSum *restrict kept = histogram_of(grower, tree[leaf].parent);
         const GradientSum *restrict taken = histogram_of(grower, leaf);
-        for (int64_t k = 0; k < bins; k++) {
+        for (int64_t k = first_bin; k < end_bin; k++) {
             kept[k].residual -= taken[k].residual;
             kept[k].curvature -= taken[k].curvature;
         }
-        examine(grower, tree[leaf].parent);
-        examine(grower, leaf);
+        changed[count++] = tree[leaf].parent;
+        changed[count++] = leaf;
     }
+    choose_splits(grower, changed, count);
 }
 
-static void grow(Grower *grower, Leaf *tree) {
-    const TreeShape *shape = &grower->shape;
-    const BinnedColumn *all = grower->descent->rows->columns.of;
-    for (int c = 0; c < grower->column_count; c++)
-        grower->places[c + 1] = grower->places[c] + column_bins(&all[grower->columns[c]]);
-    sum_histograms(grower, tree, 0, 1);
-    grower->sums[0] = (GradientSum){0};
-    for (int bin = 0; bin < grower->places[1]; bin++) {
-        grower->sums[0].residual += grower->histograms[bin].residual;
-        grower->sums[0].curvature += grower->histograms[bin].curvature;
+// Any column has all of a leaf's rows, and a rank without one learns their sum from the others.
+static void examine_first_leaves(Grower *grower, int count) {
+    const int own = grower->first_own, first_bin = grower->places[own],
+              end_bin = grower->places[own + (own < grower->end_own)];
+    int leaves[MAX_SPLITS_IN_PASS] = {0};
+    for (int leaf = 0; leaf < count; leaf++) {
+        GradientSum total = {0};
+        for (int bin = first_bin; bin < end_bin; bin++) {
+            total.residual += histogram_of(grower, leaf)[bin].residual;
+            total.curvature += histogram_of(grower, leaf)[bin].curvature;
+        }
+        grower->sums[leaf] = total;
+        leaves[leaf] = leaf;
     }
-    examine(grower, 0);
-    int size = 1;
+    choose_splits(grower, leaves, count);
+    for (int leaf = 0; leaf < count; leaf++)
+        grower->sums[leaf] = grower->choices[leaf].total;
+}
+
+static void place_columns(Grower *grower) {
+    const BinnedRows *rows = grower->descent->rows;
+    const int64_t count = grower->column_count, ranks = rows->comm.size;
+    for (int c = 0; c < count; c++)
+        grower->places[c + 1] =
+            grower->places[c] + column_bins(&rows->columns.of[grower->columns[c]]);
+    for (int rank = 0; rank <= ranks; rank++)
+        grower->bounds[rank] = 2 * (int64_t)grower->places[count * rank / ranks];
+    grower->first_own = (int)(count * rows->comm.rank / ranks);
+    grower->end_own = (int)(count * (rows->comm.rank + 1) / ranks);
+}
+
+static void grow(Grower *grower, int size, Leaf *tree) {
+    const TreeShape *shape = &grower->shape;
+    place_columns(grower);
+    sum_histograms(grower, tree, 0, size);
+    examine_first_leaves(grower, size);
     for (int end; (end = split_leaves(grower, tree, size)) > size; size = end) {
         if (end == shape->max_leaves)
             continue;
@@ -267,20 +332,24 @@ static void grow(Grower *grower, Leaf *tree) {
                                                      -MAX_VALUE, MAX_VALUE)));
 }
 
-void grow_tree(Grower *grower, Random *random, Leaf *tree) {
+void grow_tree_from(Grower *grower, Random *random, double row_share, int size, Leaf *tree) {
     choose_columns(grower, random);
-    grower->slots = grower->shape.sees_held_out
-                        ? all_slots()
-                        : some_fitted_slots(grower->descent->rows, random_uniform(random),
-                                            grower->shape.row_share);
-    grow(grower, tree);
+    grower->slots =
+        grower->shape.sees_held_out
+            ? all_slots()
+            : some_fitted_slots(grower->descent->rows, random_uniform(random), row_share);
+    grow(grower, size, tree);
+}
+
+void grow_tree(Grower *grower, Random *random, Leaf *tree) {
+    grow_tree_from(grower, random, grower->shape.row_share, 1, tree);
 }
 
 void grow_tree_on(Grower *grower, const int *columns, int count, Leaf *tree) {
     memcpy(grower->columns, columns, count * sizeof *columns);
     grower->column_count = count;
     grower->slots = fitted_slots(grower->descent->rows);
-    grow(grower, tree);
+    grow(grower, 1, tree);
 }
 
 void add_grown_tree(const Grower *grower, const Leaf *tree) {

@@ -1,5 +1,6 @@
 // Grows one tree on the loss's derivatives. Each pass over the rows splits the leaves that have
 // most to gain, and sums histograms for their lighter children, which the ranks then add up.
+// Each rank searches some of the columns.
 #pragma once
 
 #include "tree/split.h"
@@ -22,6 +23,9 @@ double grower_bytes(int columns, int max_leaves);
 // Collective, and the same on any number of ranks. `tree` has room for max_leaves. The scores stay
 // as they are.
 void grow_tree(Grower *grower, Random *random, Leaf *tree);
+
+// The same on this share of the rows, for a tree whose first few leaves have their splits already.
+void grow_tree_from(Grower *grower, Random *random, double row_share, int size, Leaf *tree);
 
 // The same on all the fitted rows, with at least one listed column in place of a random share.
 void grow_tree_on(Grower *grower, const int *columns, int count, Leaf *tree);

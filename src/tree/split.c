@@ -45,9 +45,13 @@ ISA_BODY void score_sides(const SplitRule *rule, const GradientSum *sides, int c
     int32_t top = 0;
     for (int k = 0; k < count; k++)
         top = found.bits[k] > top ? found.bits[k] : top;
-    for (*best = 0; found.bits[*best] != top;)
-        ++*best;
-    *best_score = found.scores[*best];
+    int32_t first = BYTE_BINS;
+    for (int k = 0; k < count; k++) {
+        const int32_t place = found.bits[k] == top ? k : BYTE_BINS;
+        first = place < first ? place : first;
+    }
+    *best = first;
+    *best_score = found.scores[first];
 }
 
 ISA_VARIANTS(score_sides,

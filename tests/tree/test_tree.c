@@ -89,8 +89,8 @@ static const TreeShape shape = {.max_leaves = 24,
                                 .rate = 0.5,
                                 .rule = {.ridge = 2, .min_curvature = 10}};
 
-// A second tree starts from the scores that the first has left. On one rank, the larger table has
-// more copies of a row than a packed sum can hold.
+// A second tree starts from the scores that the first has left, and from one of its splits. On one
+// rank, the larger table has more copies of a row than a packed sum can hold.
 START_TEST(a_leafs_value_is_the_weighted_mean_of_its_residuals) {
     SCOPED_ARENA(arena);
     Toy toy;
@@ -103,10 +103,18 @@ START_TEST(a_leafs_value_is_the_weighted_mean_of_its_residuals) {
     toy_descent(&toy, squared_loss(), &arena);
     Grower *grower;
     ck_assert_ok(grower_create(&toy.descent, shape, &arena, &grower));
+    Leaf tree[MAX_LEAVES] = {0};
     for (int round = 0; round < 2 - _i; round++) {
-        Leaf tree[MAX_LEAVES];
         Random random = random_stream(random_key(0, "grow"), round);
-        grow_tree(grower, &random, tree);
+        const Leaf given = round ? tree[2] : (Leaf){0};
+        if (round) {
+            tree[1] = (Leaf){.column = given.column, .bins = given.bins};
+            grow_tree_from(grower, &random, 1, 2, tree);
+            ck_assert_int_eq(tree[1].column, given.column);
+            ck_assert_mem_eq(&tree[1].bins, &given.bins, sizeof given.bins);
+        } else {
+            grow_tree(grower, &random, tree);
+        }
         ck_assert_int_eq(tree_size(tree), shape.max_leaves);
         ck_assert(trees_are_valid(tree, tree_size(tree), TOY_WIDTH));
         double sums[MAX_LEAVES][2] = {0};
