@@ -1,6 +1,7 @@
 // Gradient boosting.
 #include "boost/stage.h"
 
+#include "boost/planting.h"
 #include "tree/grow.h"
 
 enum { SMALL_LEAVES = 8, DEEP_LEAVES = 64, MAX_TREES = 2000, SMALL_TRIAL = 20, DEEP_TRIAL = 8 };
@@ -10,7 +11,11 @@ enum { SMALL_LEAVES = 8, DEEP_LEAVES = 64, MAX_TREES = 2000, SMALL_TRIAL = 20, D
 static const double MIN_GROWTH = 0.003, MIN_WINDOW = 10, WINDOW_SHARE = 0.2;
 
 // A tree of a huge table sees so many rows, or this share of them. Each takes other ones.
-static const double TREE_ROWS = 2e6, MIN_ROW_SHARE = 0.5;
+static const double TREE_ROWS = 2e6, MIN_DEEP_SHARE = 0.5, MIN_SMALL_SHARE = 0.25;
+static const double TREES_TO_ALL_ROWS = 150;
+
+// Of the small trees, after as many as a trial has.
+static const double PLANTED_SHARE = 0.85;
 
 // For each deep tree that did not see the held-out rows, so many do.
 static const double FINISHING_TREES = 0.15;
@@ -29,15 +34,28 @@ static bool has_stalled(const Stage *stage) {
     return gain < fmax(MIN_GROWTH * stage_gain(state) + stage->negligible, 0.5);
 }
 
+static bool is_small(TreeShape shape) {
+    return shape.max_leaves == SMALL_LEAVES;
+}
+
 static bool has_room(const Ensemble *ensemble, TreeShape shape) {
     return ensemble->size.leaves + shape.max_leaves <= ensemble->room.leaves;
 }
 
-static void add_tree(const Stage *stage, Grower *grower, int64_t number) {
+// Only the first trees, which see the largest effects, can do without most of the rows.
+static double share_for_tree(TreeShape shape, int64_t number) {
+    return is_small(shape) ? clip((double)number / TREES_TO_ALL_ROWS, shape.row_share, 1)
+                           : shape.row_share;
+}
+
+static void add_tree(const Stage *stage, TreeShape shape, Grower *grower, int64_t number) {
     Ensemble *ensemble = stage->ensemble;
     Leaf *tree = ensemble->leaves + ensemble->size.leaves;
     Random random = random_stream(stage->key, number);
-    grow_tree(grower, &random, tree);
+    const bool is_planted =
+        is_small(shape) && number >= SMALL_TRIAL && random_uniform(&random) < PLANTED_SHARE;
+    const int size = is_planted ? plant_tree(ensemble, &random, tree) : 1;
+    grow_tree_from(grower, &random, share_for_tree(shape, number), size, tree);
     ensemble->size.leaves += tree_size(tree);
     add_grown_tree(grower, tree);
 }
@@ -53,7 +71,7 @@ static Status boost(const Stage *stage, TreeShape shape, int trial_trees) {
         state->best_size = (double)*size;
     while (state->step < (stage->is_trial ? trial_trees : MAX_TREES) && has_room(ensemble, shape) &&
            !has_stalled(stage)) {
-        add_tree(stage, grower, (int64_t)state->step++);
+        add_tree(stage, shape, grower, (int64_t)state->step++);
         const double loss = descent_loss(stage->descent);
         if (loss < state->best_loss) {
             state->best_loss = loss;
@@ -68,28 +86,32 @@ static Status boost(const Stage *stage, TreeShape shape, int trial_trees) {
     return STATUS_OK;
 }
 
-static double row_share(const Stage *stage) {
-    return clip(TREE_ROWS / stage->descent->rows->total_rows, MIN_ROW_SHARE, 1);
+static double row_share(const Stage *stage, double least) {
+    return clip(TREE_ROWS / stage->descent->rows->total_rows, least, 1);
 }
 
-// For a faint signal in many rows. The lasso keeps a leaf at 0 unless its sum stands out.
+// For a faint signal in many rows. The lasso keeps a leaf at 0 unless its sum stands out. It has a
+// limit, since the leaves that many rows call for are thin.
 Status fit_small_trees(const Stage *stage) {
-    const double share = row_share(stage), weight = share * stage->descent->rows->fitted_weight;
-    const TreeShape shape = {
-        .max_leaves = SMALL_LEAVES,
-        .row_share = share,
-        .column_share = 1,
-        .rate = 0.7,
-        .rule = {.lasso = 0.15 * sqrt(weight), .ridge = 2, .min_curvature = 1, .level_price = 0.4}};
+    const BinnedRows *rows = stage->descent->rows;
+    const TreeShape shape = {.max_leaves = SMALL_LEAVES,
+                             .row_share = row_share(stage, MIN_SMALL_SHARE),
+                             .column_share = 1,
+                             .rate = rows->total_rows > TREE_ROWS ? 0.8 : 0.6,
+                             .rule = {.lasso = fmin(0.15 * sqrt(rows->fitted_weight), 70),
+                                      .ridge = 2,
+                                      .min_curvature = 1,
+                                      .price = stage->is_trial ? 0 : 3,
+                                      .level_price = 0.4}};
     return boost(stage, shape, SMALL_TRIAL);
 }
 
 // For a strong signal with much detail, as between real places or years.
 static TreeShape deep_shape(const Stage *stage) {
     return (TreeShape){.max_leaves = DEEP_LEAVES,
-                       .row_share = row_share(stage),
+                       .row_share = row_share(stage, MIN_DEEP_SHARE),
                        .column_share = 0.6,
-                       .rate = stage->is_trial ? 0.5 : 0.15,
+                       .rate = stage->is_trial ? 0.5 : 0.18,
                        .rule = {.ridge = 2, .min_curvature = 0.05, .level_price = 0.2}};
 }
 
@@ -112,7 +134,7 @@ Status finish_deep_trees(const Stage *stage) {
     Grower *grower;
     TRY(grower_create(stage->descent, shape, &scratch, &grower));
     for (int t = 0; t < count && has_room(ensemble, shape); t++) {
-        add_tree(stage, grower, t);
+        add_tree(stage, shape, grower, t);
         TRY(comm_agree(stage->job->comm, job_poll(stage->job, 1)));
     }
     return STATUS_OK;

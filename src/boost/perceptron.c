@@ -5,7 +5,7 @@
 #include <string.h>
 
 // 8 bits of an activation, 10 of an error and 6 of the rows make the 24 of a float32.
-static const float MAX_ACTIVATION = 8, MAX_ERROR = 1024;
+static const float MAX_ACTIVATION = 8, ACTIVATION_STEPS = 32, MAX_ERROR = 1024;
 
 enum { MAX_INDICATED_LEVELS = 8, CHUNK_VALUES = CHUNK_ROWS * UNITS };
 
@@ -17,7 +17,7 @@ static inline float limited(float value, float limit) {
     return raised < limit ? raised : limit;
 }
 
-// To a multiple of 1/32.
+// To a multiple of 1 / ACTIVATION_STEPS.
 static inline float rounded_activation(float value) {
     return (value + 0x1.8p18F) - 0x1.8p18F;
 }
@@ -171,13 +171,13 @@ Backpropagation *backpropagation_create(const Descent *descent, Arena *arena) {
     return b;
 }
 
-ISA_BODY void add_products(const float *products, int count, double *sums) {
+ISA_BODY void add_products(const float *products, int count, int64_t *sums) {
 #pragma omp simd
     for (int k = 0; k < count; k++)
-        sums[k] += products[k];
+        sums[k] += (int32_t)(products[k] * ACTIVATION_STEPS);
 }
 
-ISA_BODY void add_chunk(Backpropagation *b, int rows, double *sums) {
+ISA_BODY void add_chunk(Backpropagation *b, int rows, int64_t *sums) {
     const Perceptron *network = b->network;
     const Isa isa = b->descent->rows->isa;
     Chunk *chunk = &b->chunk;
@@ -218,7 +218,7 @@ ISA_BODY void add_chunk(Backpropagation *b, int rows, double *sums) {
     }
 }
 
-ISA_VARIANTS(add_chunk, (Backpropagation * b, int rows, double *sums), (b, rows, sums))
+ISA_VARIANTS(add_chunk, (Backpropagation * b, int rows, int64_t *sums), (b, rows, sums))
 
 static void prepare(Backpropagation *b, const Perceptron *network) {
     b->network = network;
@@ -242,10 +242,10 @@ static void prepare(Backpropagation *b, const Perceptron *network) {
     }
 }
 
-void backpropagate(Backpropagation *b, const Perceptron *network, Slots slots, double *sums) {
+void backpropagate(Backpropagation *b, const Perceptron *network, Slots slots, int64_t *sums) {
     const Descent *descent = b->descent;
     prepare(b, network);
-    memset(sums, 0, weight_count(network) * sizeof(double));
+    memset(sums, 0, weight_count(network) * sizeof *sums);
     int held = 0;
     for (Stretch stretch = {.rows = descent->rows, .slots = slots}; stretch_next(&stretch);) {
         const float *scores = spool_read(descent->scores, stretch.index, 1);
@@ -264,8 +264,8 @@ void backpropagate(Backpropagation *b, const Perceptron *network, Slots slots, d
         ISA_VARIANT(descent->rows->isa, add_chunk)(b, held, sums);
 }
 
-void gradient_from_sums(const Backpropagation *b, const double *sums, float *gradient) {
-    float factor = 1 / b->residual_scale;
+ISA_BODY void scale_sums(const Backpropagation *b, const int64_t *sums, float *gradient) {
+    float factor = 1 / (b->residual_scale * ACTIVATION_STEPS);
     for (int j = 0; j < UNITS; j++)
         gradient[j] = (float)sums[j] * factor;
     for (int l = HIDDEN_LAYERS - 1; l >= 0; l--) {
@@ -275,4 +275,11 @@ void gradient_from_sums(const Backpropagation *b, const double *sums, float *gra
         for (int k = first; k < first + count; k++)
             gradient[k] = (float)sums[k] * factor;
     }
+}
+
+ISA_VARIANTS(scale_sums, (const Backpropagation *b, const int64_t *sums, float *gradient),
+             (b, sums, gradient))
+
+void gradient_from_sums(const Backpropagation *b, const int64_t *sums, float *gradient) {
+    ISA_VARIANT(b->descent->rows->isa, scale_sums)(b, sums, gradient);
 }

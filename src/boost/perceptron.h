@@ -59,9 +59,8 @@ typedef struct Backpropagation Backpropagation;
 // Check arena_status afterwards.
 Backpropagation *backpropagation_create(const Descent *descent, Arena *arena);
 
-// Fills sums[weight_count] from this rank's rows of the slots, with multiples of a power of two
-// that add up exactly.
-void backpropagate(Backpropagation *b, const Perceptron *network, Slots slots, double *sums);
+// Fills sums[weight_count] from this rank's rows of the slots.
+void backpropagate(Backpropagation *b, const Perceptron *network, Slots slots, int64_t *sums);
 
 // From all ranks' sums, the direction in which the weighted loss falls.
-void gradient_from_sums(const Backpropagation *b, const double *sums, float *gradient);
+void gradient_from_sums(const Backpropagation *b, const int64_t *sums, float *gradient);

@@ -7,13 +7,16 @@
 
 enum { TOTAL = 1500 };
 
-// The labels are 1 with the odds that the signal gives. The last third of the rows have no weight,
-// so the last of three ranks has none to learn from.
+// The labels are 1 with the odds that the signal and a rule for trees give. The last third of the
+// rows have no weight, so the last of three ranks has none to learn from.
 static void toy_classes(Comm comm, SpoolFile *file, Arena *arena, Toy *toy) {
     toy_table(comm, TOTAL, arena, toy);
     for (int64_t i = 0, row = toy->cells.rows.first; i < toy->cells.rows.count; i++, row++) {
         Random random = random_stream(random_key(0, "classes"), row);
-        const double odds = exp(2.0 * toy_signal(matrix_rows(&toy->cells, i, 1)));
+        const float *cells = matrix_rows(&toy->cells, i, 1);
+        const bool is_ruled =
+            (int)cells[TOY_CATEGORY] % 2 && (int)cells[TOY_COUNT] % 2 && !isnan(cells[TOY_HOLED]);
+        const double odds = exp(2.0 * toy_signal(cells) - 5 * is_ruled);
         toy->labels[i] = random_uniform(&random) < odds / (1 + odds);
         toy->weights[i] *= row < TOTAL * 2 / 3 ? 0.5 : 0;
     }

@@ -3,6 +3,7 @@
 #include "boost/logistic.h"
 #include "boost/perceptron.h"
 #include "boost/product.h"
+#include "boost/soap.h"
 #include "boost/surface.h"
 
 START_TEST(products_are_those_of_float64) {
@@ -81,10 +82,10 @@ START_TEST(the_networks_gradient_is_that_of_finite_differences) {
     toy.rows.isa = _i;
     Backpropagation *b = backpropagation_create(&toy.descent, &arena);
     Perceptron *moved = ARENA_ARRAY(&arena, Perceptron, 1);
-    double *sums = ARENA_ARRAY(&arena, double, MAX_WEIGHTS);
+    int64_t *sums = ARENA_ARRAY(&arena, int64_t, MAX_WEIGHTS);
     float *gradient = ARENA_ARRAY(&arena, float, MAX_WEIGHTS);
     backpropagate(b, network, (Slots){0, SLOT_COUNT}, sums);
-    comm_reduce_all(world(), sums, weight_count(network), MPI_DOUBLE, MPI_SUM);
+    comm_reduce_all(world(), sums, weight_count(network), MPI_INT64_T, MPI_SUM);
     gradient_from_sums(b, sums, gradient);
     Random random = random_stream(random_key(_i, "directions"), 0);
     for (int l = 0; l <= HIDDEN_LAYERS; l++) {
@@ -111,24 +112,55 @@ START_TEST(the_networks_gradient_is_that_of_finite_differences) {
 // One rank takes all rows at once, and then all ranks take theirs a few slots at a time.
 START_TEST(the_networks_gradient_is_exact_however_the_rows_are_split) {
     SCOPED_ARENA(arena);
-    double *totals[2], *sums = ARENA_ARRAY(&arena, double, MAX_WEIGHTS);
+    int64_t *totals[2], *sums = ARENA_ARRAY(&arena, int64_t, MAX_WEIGHTS);
     for (int k = 0; k < 2; k++) {
         Toy toy;
         const Perceptron *network =
             toy_network(k ? world() : comm_wrap(MPI_COMM_SELF), 400, &arena, &toy);
         Backpropagation *b = backpropagation_create(&toy.descent, &arena);
-        totals[k] = ARENA_ARRAY(&arena, double, MAX_WEIGHTS);
+        totals[k] = ARENA_ARRAY(&arena, int64_t, MAX_WEIGHTS);
         for (int first = 0, step = k ? 211 : SLOT_COUNT; first < SLOT_COUNT; first += step) {
             backpropagate(b, network, (Slots){first, (int)min_i64(first + step, SLOT_COUNT)}, sums);
             for (int w = 0; w < weight_count(network); w++)
                 totals[k][w] += sums[w];
         }
-        comm_reduce_all(toy.job.comm, totals[k], MAX_WEIGHTS, MPI_DOUBLE, MPI_SUM);
+        comm_reduce_all(toy.job.comm, totals[k], MAX_WEIGHTS, MPI_INT64_T, MPI_SUM);
     }
-    ck_assert_double_ne(totals[0][layer_start(0)], 0);
+    ck_assert_int_ne(totals[0][layer_start(0)], 0);
     for (int w = 0; w < MAX_WEIGHTS; w++)
         if (totals[0][w] != totals[1][w])
             ck_abort_msg("weight %d", w);
+}
+
+// The loss is ½|A W|², where A is far steeper along the sum of the rows than across it. No
+// scaling of single weights can mend that.
+START_TEST(soap_descends_a_narrow_slanted_valley) {
+    enum { ROWS = 7, STEPS = 300 };
+    SCOPED_ARENA(arena);
+    Soap *soap = ARENA_ARRAY(&arena, Soap, 1);
+    Random random = random_stream(random_key(0, "valley"), 0);
+    float errors[ROWS][UNITS], moves[ROWS][UNITS];
+    for (int i = 0; i < ROWS; i++)
+        for (int j = 0; j < UNITS; j++)
+            errors[i][j] = (float)random_normal(&random);
+    for (int t = 1; t <= STEPS; t++) {
+        for (int j = 0; j < UNITS; j++) {
+            float sum = 0;
+            for (int i = 0; i < ROWS; i++)
+                sum += errors[i][j];
+            for (int i = 0; i < ROWS; i++)
+                moves[i][j] = -(errors[i][j] + 30 * sum);
+        }
+        soap_step(_i, soap, t, 1e-8F, ROWS, (float *)moves);
+        for (int i = 0; i < ROWS; i++)
+            for (int j = 0; j < UNITS; j++)
+                errors[i][j] += 0.1F * (1 - (float)t / STEPS) * moves[i][j];
+    }
+    double squares = 0;
+    for (int i = 0; i < ROWS; i++)
+        for (int j = 0; j < UNITS; j++)
+            squares += square(errors[i][j]) / (ROWS * UNITS);
+    ck_assert_double_lt(squares, 0.01);
 }
 
 // A wave along each number, and a step for a level or a missing cell.
@@ -206,5 +238,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, the_logistic_loss_is_that_of_float64, 0, 2);
     tcase_add_loop_test(tests, the_networks_gradient_is_that_of_finite_differences, 0, isas);
     tcase_add_test(tests, the_networks_gradient_is_exact_however_the_rows_are_split);
+    tcase_add_loop_test(tests, soap_descends_a_narrow_slanted_valley, 0, isas);
     tcase_add_test(tests, the_smoother_recovers_a_surface_and_finds_none_in_noise);
 }
