@@ -112,6 +112,25 @@ def test_a_model_of_tables_that_lie_apart_suits_new_rows():
     assert read_weights("more.h5").mean() == pytest.approx(1 - is_black.mean(), rel=0.2)
 
 
+def test_trees_that_remember_their_rows_leave_the_columns_balanced():
+    """Each table has its own days, and a day shows in its weather. No column's mean has moved."""
+    random = np.random.default_rng(2)
+    for name in "train", "test":
+        weather = random.normal(size=(400, 4))
+        weather = (weather - weather.mean(0)) / weather.std(0)
+        days = random.integers(0, 400, 5000)
+        # Days blur into each other only where the last column is high.
+        blur = random.exponential(size=(5000, 1))
+        rows = weather[days] + 0.12 * blur * random.normal(size=(5000, 4))
+        np.save(f"{name}.npy", np.hstack([rows, blur]).astype("f4"))
+    result = summary(*KMM)
+    assert "trees" in [term["kind"] for term in result["terms"]]
+    assert result["learned"]["test_share_left_out"] < 0.05
+    train, test = np.load("train.npy"), np.load("test.npy")
+    gaps = np.average(train, 0, read_weights()) - test.mean(0)
+    assert np.abs(gaps / test.std(0)).max() < 0.05
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_an_outcome_that_follows_shrunken_odds_keeps_its_interval(seed):
     random = np.random.default_rng(seed)

@@ -15,9 +15,13 @@ enum { MAX_HESSIAN_ROWS = 16384, MAX_DENSE_SIZE = 1600 };
 // What refine/ learned from all the rows. Its log odds are the kernel's part and the ensemble's.
 typedef struct {
     const Ensemble *ensemble;
-    float factor;             // on it
-    const float *raw;         // the coefficients of the kernel's part...
-    bool has_kernel_terms;    // ...unless they are all 0
+    float factor;          // on it
+    const float *raw;      // the coefficients of the kernel's part...
+    bool has_kernel_terms; // ...unless they are all 0
+    // Deep trees remember their rows: their odds are too low on the training rows, and too high on
+    // the test rows, though right for any others.
+    bool remembers_rows;
+    double log_mean_odds;     // of the training rows
     RowMatrix offsets[2];     // the log odds of each training row, and of each test row
     RowMatrix sample_offsets; // and of the Hessian's rows
 } Refinement;
@@ -28,7 +32,7 @@ typedef struct {
     Design design;
     int dense_size;           // for EntropyProblem
     LearnedRows hessian_rows; // on rank 0: some training rows
-    double *start;            // [design.size] θ
+    double *start;            // [design.size] θ of the kernel's logistic model
     double *targets;          // [shards][design.size] μ
     Refinement *refinement;   // or NULL
     double effective_share;   // as in LogisticFit, for the whole model

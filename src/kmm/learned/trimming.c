@@ -72,10 +72,13 @@ Status trimming_find(const Task *task, const LearnedSetup *setup, Arena *arena,
     float *scores = ARENA_ARRAY(arena, float, setup->hessian_rows.count);
     TRY(comm_agree(task->comm, arena_status(arena)));
     design_raw_coefficients(&setup->design, setup->start, raw);
+    // By odds that remember their rows, most test rows would seem out of reach.
+    const Refinement *refinement =
+        setup->refinement && !setup->refinement->remembers_rows ? setup->refinement : NULL;
     *trimming = (Trimming){.logistic = setup->design,
-                           .raw = setup->refinement ? setup->refinement->raw : raw,
-                           .refinement = setup->refinement};
-    if (!setup->refinement)
+                           .raw = refinement ? refinement->raw : raw,
+                           .refinement = refinement};
+    if (!refinement)
         trimming->logistic.term_count = (int)setup->fit->term_count;
     trimming->beyond = highest_score(task, trimming) + log(BEYOND_HIGHEST);
     if (task->comm.rank == 0)

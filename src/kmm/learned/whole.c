@@ -31,20 +31,17 @@ static Status solve_whole(const Task *task, PathSolver *solver, double *weights)
     return STATUS_OK;
 }
 
-// Odds that set the tables far apart are low on the very rows that they were fitted to. Scaled to a
-// mean of 1 there, they would be several times too high for any other row. So below this mean, the
-// model keeps the odds' own scale.
-static const double LEAST_MEAN_ODDS = 0.8;
-
-static void add_refinement(const LearnedSetup *setup, float strength, LearnedModel *model) {
-    const Refinement *refinement = setup->refinement;
+// Where the odds remember their rows, matching repairs those rows alone, and would spoil the odds
+// of any others. So the model is then the odds as they are, unless --min-ess has weakened them.
+static void add_refinement(const Refinement *refinement, const KmmPlan *plan, float strength,
+                           LearnedModel *model) {
+    const bool is_matched = !refinement->remembers_rows || (plan->min_ess > 0 && strength < 1);
+    const float share = is_matched ? strength : 1;
     model->ensemble = *refinement->ensemble;
-    model->ensemble_factor = strength * refinement->factor;
-    for (int k = 0; k < model->count && refinement->has_kernel_terms; k++)
-        model->coefficients[k] += strength * refinement->raw[k];
-    const double log_mean_odds = -setup->start[0];
-    if (strength == 1 && log_mean_odds < log(LEAST_MEAN_ODDS))
-        model->coefficients[0] += (float)log_mean_odds;
+    model->ensemble_factor = share * refinement->factor;
+    for (int k = 0; k < model->count; k++)
+        model->coefficients[k] = (is_matched ? model->coefficients[k] : 0) +
+                                 (refinement->has_kernel_terms ? share * refinement->raw[k] : 0);
 }
 
 static Status solve(const Task *task, double *weights) {
@@ -66,7 +63,7 @@ static Status solve(const Task *task, double *weights) {
     *model =
         (LearnedModel){.kernel = setup.kernel, .count = setup.design.raw_size, .coefficients = raw};
     if (setup.refinement)
-        add_refinement(&setup, (float)outcome->kernel_strength, model);
+        add_refinement(setup.refinement, task->plan, (float)outcome->kernel_strength, model);
     outcome->model = (WeightModel){&learned_model_type, model, task->plan->bound};
     scale_into_band(task->comm, task->plan, task->train, weights);
     return STATUS_OK;

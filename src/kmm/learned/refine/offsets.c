@@ -22,8 +22,10 @@ static Status find_offsets(const Task *task, const Design *design, int side, uin
     return STATUS_OK;
 }
 
-// Of the training rows under the odds, whose mean also gives the constant at which the solve
-// starts.
+// True odds have a mean of 1 on the training rows, or less where the tables do not overlap.
+static const double LEAST_MEAN_ODDS = 0.8;
+
+// Of the training rows under the odds.
 static void measure_odds(const Task *task, LearnedSetup *setup) {
     const RowMatrix *offsets = &setup->refinement->offsets[0];
     const float highest = (float)log(fmin(task->plan->bound, MAX_RATIO));
@@ -45,8 +47,8 @@ static void measure_odds(const Task *task, LearnedSetup *setup) {
     const double n = (double)offsets->rows.total, total = exact_sum_value(&sums[WEIGHTS]);
     setup->effective_share = effective_size(total, exact_sum_value(&sums[SQUARES])) /
                              effective_size(n, exact_sum_value(&sums[OWN_SQUARES]));
-    memset(setup->start, 0, setup->design.size * sizeof(double));
-    setup->start[0] = -log(total / n);
+    setup->refinement->log_mean_odds = log(total / n);
+    setup->refinement->remembers_rows = total / n < LEAST_MEAN_ODDS;
 }
 
 Status adopt_refinement(const Task *task, Refinement found, Arena *arena, LearnedSetup *setup) {

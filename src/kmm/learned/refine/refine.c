@@ -25,6 +25,10 @@ static const double HELD_OUT_SHARE = 0.1, MAX_HELD_OUT_ROWS = 4e5;
 // In log likelihood. Chance gains this much on held-out rows less than once in e to its power.
 static const double MIN_GAIN = 5;
 
+// A trial is short and its held-out rows may be few. Where it has all the rows a fit is cheap, so
+// that is given its chance after this much.
+static const double MIN_PROMISE = 1;
+
 // A kernel is no good start if a trial adds this share to its gain.
 static const double MUCH_LEFT = 0.05;
 
@@ -138,7 +142,8 @@ static Status try_on_kernel(Refiner *refiner, bool may_start_afresh, int64_t *ne
         descent_loss(&refiner->descent) - descent_blended_loss(&refiner->descent, 1);
     TRY(run_trial(refiner, 1));
     const double gain = trial_gain(&refiner->findings->trial);
-    *next = gain < MIN_GAIN                                      ? NO_GAIN
+    const bool is_whole = refiner->binned_count == all_rows_to_draw(refiner->task->plan, false);
+    *next = gain < (is_whole ? MIN_PROMISE : MIN_GAIN)           ? NO_GAIN
             : may_start_afresh && gain > MUCH_LEFT * kernel_gain ? TRY_AFRESH
                                                                  : FIT_ON_KERNEL;
     return STATUS_OK;
@@ -146,21 +151,28 @@ static Status try_on_kernel(Refiner *refiner, bool may_start_afresh, int64_t *ne
 
 // The kernel has seen the held-out rows that were in its sample, which flatters it by about their
 // share of its features.
-static double best_kernel_share(const Refiner *refiner) {
-    const BinnedRows *rows = &refiner->rows;
+static double blended_loss(const Refiner *refiner, double kernel_share) {
     const double flattery =
-        selected_features(refiner->setup) * rows->held_out_slots / (2.0 * SLOT_COUNT);
-    double best = 0, least = descent_loss(&refiner->descent);
+        selected_features(refiner->setup) * refiner->rows.held_out_slots / (2.0 * SLOT_COUNT);
+    return descent_blended_loss(&refiner->descent, (float)kernel_share) + kernel_share * flattery;
+}
+
+// `gain` is that of the blend over the kernel alone.
+static double best_kernel_share(const Refiner *refiner, double *gain) {
+    double best = 0, least = blended_loss(refiner, 0);
     for (int k = 1; k * SHARE_STEP <= 1; k++) {
-        const double share = k * SHARE_STEP,
-                     loss =
-                         descent_blended_loss(&refiner->descent, (float)share) + share * flattery;
+        const double loss = blended_loss(refiner, k * SHARE_STEP);
         if (!(loss < least - 1))
             break;
-        best = share;
+        best = k * SHARE_STEP;
         least = loss;
     }
+    *gain = blended_loss(refiner, 1) - least;
     return best;
+}
+
+static bool has_rich_kernel(const LearnedSetup *setup) {
+    return setup->fit->term_count > MAX_SIMPLE_TERMS;
 }
 
 static Status fit(Refiner *refiner, bool is_afresh, Ensemble *ensemble, int64_t *next) {
@@ -170,12 +182,12 @@ static Status fit(Refiner *refiner, bool is_afresh, Ensemble *ensemble, int64_t 
     double gain;
     TRY(ensemble_fit(task->job, &refiner->descent, random_key(task->plan->seed, "terms"),
                      &findings->trial, ensemble, &gain));
-    findings->kernel_share = is_afresh ? best_kernel_share(refiner) : 1;
+    findings->kernel_share = is_afresh ? best_kernel_share(refiner, &gain) : 1;
     findings->ensemble_share = is_afresh ? 1 - findings->kernel_share : 1;
-    const bool has_lost = findings->kernel_share >= LEADING_SHARE || ensemble_is_empty(ensemble);
-    *next = is_afresh && has_lost         ? RETRY_ON_KERNEL
-            : ensemble_is_empty(ensemble) ? NO_GAIN
-                                          : FITTED;
+    const bool is_needed = gain >= MIN_GAIN || (is_afresh && has_rich_kernel(refiner->setup));
+    const bool has_lost = !is_needed || ensemble_is_empty(ensemble) ||
+                          (is_afresh && findings->kernel_share >= LEADING_SHARE);
+    *next = !has_lost ? FITTED : is_afresh ? RETRY_ON_KERNEL : NO_GAIN;
     if (*next == FITTED)
         return ensemble_finish(task->job, &refiner->descent,
                                random_key(task->plan->seed, "last terms"), ensemble);
@@ -212,7 +224,7 @@ Status refine_kernel(const Task *task, Arena *arena, LearnedSetup *setup) {
     const KmmPlan *plan = task->plan;
     const Design *design = &setup->design;
     Job *job = task->job;
-    if (!is_refined(plan))
+    if (!is_refined(plan) || 0)
         return STATUS_OK;
     job_phase(job, "learn more");
     Arena *lasting = &task->outcome->arena;
@@ -234,7 +246,7 @@ Status refine_kernel(const Task *task, Arena *arena, LearnedSetup *setup) {
         random_key(plan->seed, "bins"), lasting, &refiner.columns));
     if (refiner.columns.count == 0)
         return STATUS_OK;
-    *step = setup->fit->term_count > MAX_SIMPLE_TERMS ? TRY_AFRESH : TRY_ON_KERNEL;
+    *step = has_rich_kernel(setup) ? TRY_AFRESH : TRY_ON_KERNEL;
     memcpy(refiner.theta, setup->start, design->size * sizeof(double));
     TRY(job_keep_cursor(job, "refine/step", NO_GAIN, step));
     TRY(job_keep(job, "refine/theta", VALUE_DOUBLE, design->size, refiner.theta));
@@ -247,13 +259,14 @@ Status refine_kernel(const Task *task, Arena *arena, LearnedSetup *setup) {
     const Findings *findings = refiner.findings;
     for (int k = 0; k < design->raw_size; k++)
         raw[k] *= (float)findings->kernel_share;
-    if (findings->kernel_share == 0)
-        TRY(keep_only_closing_terms(task, arena, setup));
     const Refinement found = {.ensemble = ensemble,
                               .factor = (float)findings->ensemble_share,
                               .raw = raw,
                               .has_kernel_terms = findings->kernel_share > 0};
-    return adopt_refinement(task, found, arena, setup);
+    TRY(adopt_refinement(task, found, arena, setup));
+    return found.has_kernel_terms || setup->refinement->remembers_rows
+               ? STATUS_OK
+               : keep_only_closing_terms(task, arena, setup);
 }
 
 static int columns_of(const KmmPlan *plan) {
