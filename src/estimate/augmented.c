@@ -2,6 +2,7 @@
 
 #include "estimate/level_effects.h"
 #include "estimate/rich_fit.h"
+#include "estimate/tail.h"
 #include "stats/moments.h"
 
 #include <string.h>
@@ -12,6 +13,10 @@ static const double FEW_TARGET_ROWS = 20000;
 
 // A row is given at least this share of its arm's chance of having the outcome.
 static const double LEAST_CHANCE = 0.1;
+
+// The weighted residuals are halved where their square is this many times their variance. A model
+// that has found bends is likelier to have missed some.
+static const double LINEAR_SHRINKAGE = 3, CURVED_SHRINKAGE = 1;
 
 Status estimator_create(Job *job, const Study *study, Arena *arena, Estimator *estimator) {
     *estimator = (Estimator){.job = job, .study = study};
@@ -243,7 +248,7 @@ static void find_parts(const void *context, int a, int64_t first, int count,
 }
 
 // The weighted residuals measure the model's bias, with noise. Where the noise alone could give
-// them they are shrunk, which moves the estimate by at most half their standard error.
+// them they are shrunk, which moves the estimate by less than their standard error.
 static Status find_kept_share(const Estimator *estimator, Augmented augmented, float *errors,
                               double *kept) {
     const ArmFit *fit = augmented.fit;
@@ -253,8 +258,13 @@ static Status find_kept_share(const Estimator *estimator, Augmented augmented, f
             augmented.sampled_units += sample->roots ? square(sample->roots[i]) : 1;
     double squares[PART_COUNT];
     TRY(draws_sum(&estimator->draws, find_parts, &augmented, errors, squares));
-    const double signal = square(augmented.residual_mean);
-    *kept = signal > 0 ? signal / (signal + squares[PART_RESIDUAL]) : 1;
+    int curved = 0;
+    for (int fold = 0; fold < sample->fold_count; fold++)
+        curved += augmented.models->folds[fold].model.is_curved;
+    const double signal = square(augmented.residual_mean),
+                 noise = (2 * curved > sample->fold_count ? CURVED_SHRINKAGE : LINEAR_SHRINKAGE) *
+                         squares[PART_RESIDUAL];
+    *kept = signal > 0 ? signal / (signal + noise) : 1;
     return STATUS_OK;
 }
 
@@ -308,14 +318,19 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
     if (arm->weights && arm->log_odds)
         TRY(add_rich_fit(&fit));
     find_means(&augmented);
+    const bool is_number =
+        models->response.kind == RESPONSE_VALUE && !models->response.outcome->is_share;
+    if (is_number)
+        mean->tail_index = tail_index(&fit);
     double kept = 1, squares[PART_COUNT];
     const bool has_design_weights = arm->rows->weights && !arm->rows->counted_rows;
-    if (!is_plain && sample->is_whole && !study->known_means && !has_design_weights)
+    if (is_number && !is_plain && sample->is_whole && !study->known_means && !has_design_weights)
         TRY(find_kept_share(estimator, augmented, errors, &kept));
     TRY(draws_sum(&estimator->draws, find_parts, &augmented, errors, squares));
     mean->value = is_plain || mean->weighted_variance == 0
                       ? mean->lifted
                       : augmented.fit_mean + kept * augmented.residual_mean;
+    mean->shrinkage = (1 - kept) * augmented.residual_mean * models->response.scale;
     mean->draws = 1 / squares[PART_SHARE], mean->target_draws = 1 / squares[PART_TARGET];
     mean->residual_variance = squares[PART_RESIDUAL];
     mean->weighted_variance *= squares[PART_SHARE] + (is_plain ? 0 : squares[PART_TARGET]);

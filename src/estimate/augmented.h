@@ -28,7 +28,8 @@ Status estimator_find_lifts(Estimator *estimator, const Response *response, Aren
 typedef struct {
     double value, weighted, unweighted; // as in Estimate
     double lifted;                      // the plain mean under the lifted weights
-    double missing_share;
+    double shrinkage;                   // that was taken from the value
+    double missing_share, tail_index;
     double unit;              // of the errors
     double draws;             // Kish's effective number, of those that have the response
     double target_draws;      // likewise

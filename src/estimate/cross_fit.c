@@ -167,7 +167,7 @@ typedef struct {
     int count, starts[MAX_FOLDS + 1], order[BLOCK_ROWS];
     bool has_weight[2];
     double given[2][BLOCK_ROWS], weights[2][BLOCK_ROWS];
-    float values[BLOCK_ROWS], fits[BLOCK_ROWS];
+    float values[BLOCK_ROWS], of_fold[BLOCK_ROWS], fits[BLOCK_ROWS];
     float *columns; // [predictors.count][BLOCK_ROWS]
     bool *is_used;
 } Block;
@@ -228,27 +228,41 @@ static void load_block(const CrossFit *fit, const Prediction *p, int64_t first, 
     }
 }
 
-// Adds the fold's predictions for the block's rows from `begin` to `end`.
+static void add_to_sums(const CrossFit *fit, const Prediction *p, int fold, int place, int begin,
+                        int count, const Block *block) {
+    for (int64_t set = 0; set < 2; set++) {
+        if (!block->has_weight[set])
+            continue;
+        double *sums = p->sums->values + (set * fit->sample->fold_count + fold) * TERM_SUMS;
+        ISA_VARIANT(fit->sample->isa, sum_products)
+        (block->values, block->weights[set] + begin, count, &sums[place]);
+    }
+}
+
+// Adds the fold's predictions for the block's rows from `begin` to `end`. Each fold's are held
+// within reach by themselves, so that the target's rows and the arm's get the same function.
 static void apply_fold(const CrossFit *fit, const Prediction *p, int fold, int begin, int end,
                        Block *block) {
-    const Isa isa = fit->sample->isa;
+    const OutcomeSample *sample = fit->sample;
     const OutcomeModel *model = &fit->folds[fold].model;
-    const PredictorRows rows = {block->columns + begin, BLOCK_ROWS, end - begin, isa};
-    const float share = p->is_averaged ? 1.0F / (float)fit->sample->fold_count : 1;
-    for (int j = -1; j < model->count; j++) {
-        if (j < 0)
-            term_evaluate(&(OutcomeTerm){0}, rows, block->values);
-        else
-            model_term_evaluate(model, j, rows, block->values);
-        ISA_VARIANT(isa, add_multiple)
-        (block->values, rows.count,
-         share * (j < 0 ? fit->folds[fold].constants[p->as_arm] : model->coefficients[j]),
-         block->fits + begin);
-        for (int64_t set = 0; set < 2; set++)
-            if (block->has_weight[set])
-                ISA_VARIANT(isa, sum_products)
-        (block->values, block->weights[set] + begin, rows.count,
-         &p->sums->values[(set * fit->sample->fold_count + fold) * TERM_SUMS + 1 + j]);
+    const PredictorRows rows = {block->columns + begin, BLOCK_ROWS, end - begin, sample->isa};
+    for (int i = 0; i < rows.count; i++)
+        block->values[i] = 1, block->of_fold[i] = fit->folds[fold].constants[p->as_arm];
+    add_to_sums(fit, p, fold, 0, begin, rows.count, block);
+    for (int j = 0; j < model->count; j++) {
+        model_term_evaluate(model, j, rows, block->values);
+        ISA_VARIANT(rows.isa, add_multiple)
+        (block->values, rows.count, model->coefficients[j], block->of_fold);
+        add_to_sums(fit, p, fold, 1 + j, begin, rows.count, block);
+    }
+    const bool is_held = !sample->study->known_means || fit->response.kind == RESPONSE_IS_PRESENT;
+    const float *reach = fit->response.reach[p->as_arm];
+    const float low = is_held ? reach[0] : -INFINITY, high = is_held ? reach[1] : INFINITY,
+                share = p->is_averaged ? 1.0F / (float)sample->fold_count : 1;
+#pragma omp simd
+    for (int i = 0; i < rows.count; i++) {
+        const float value = block->of_fold[i];
+        block->fits[begin + i] += share * (value < low ? low : value > high ? high : value);
     }
 }
 
@@ -267,8 +281,6 @@ Status cross_fit_predict(const Job *job, const CrossFit *fit, Prediction p, floa
                 is_used[t->factors[k].column] = true;
     for (int i = 0; i < BLOCK_ROWS && predictors->arm_column >= 0; i++)
         columns[predictors->arm_column * BLOCK_ROWS + i] = (float)p.as_arm;
-    const float *reach = fit->response.reach[p.as_arm];
-    const bool is_held = !sample->study->known_means || fit->response.kind == RESPONSE_IS_PRESENT;
     for (int64_t first = 0; first < sample->study->arms[p.arm].rows->rows.count;
          first += BLOCK_ROWS) {
         load_block(fit, &p, first, block);
@@ -277,8 +289,7 @@ Status cross_fit_predict(const Job *job, const CrossFit *fit, Prediction p, floa
             apply_fold(fit, &p, fold, p.is_averaged ? 0 : block->starts[fold],
                        p.is_averaged ? block->count : block->starts[fold + 1], block);
         for (int k = 0; k < block->count; k++)
-            fits[first + block->order[k]] =
-                is_held ? (float)clip(block->fits[k], reach[0], reach[1]) : block->fits[k];
+            fits[first + block->order[k]] = block->fits[k];
         if (p.weigh)
             fixed_sums_carry(p.sums, block->count);
     }

@@ -65,6 +65,7 @@ typedef struct {
     double arm_means[2];  // of an effect: the control's value, and the other arm's
     double missing_share; // of the weight, in the arm where it is largest
     double tail_share;    // of the variance, that the few largest draws hold beyond normal ones
+    double tail_index;    // see tail.h; in the arm where it is largest
     double total;         // over the population; NaN if that is unknown, or for a quantile
     Interval total_interval;
 } Estimate;

@@ -30,7 +30,8 @@ Uncertainty uncertainty_of(const Draws *draws, Spread spread, const ArmMean *arm
     Uncertainty found = {.se = sqrt(variance),
                          .dof = design_dof(draws, spread.variance, arms, count),
                          .tail_dof = INFINITY,
-                         .draws = fewest};
+                         .draws = fewest,
+                         .offset = arms->shrinkage - (count > 1 ? arms[1].shrinkage : 0)};
     if (!(spread.fourth > 0))
         return found;
     // Satterthwaite's rule: a few large errors give a variance that is itself uncertain.
@@ -47,7 +48,8 @@ Uncertainty uncertainty_of(const Draws *draws, Spread spread, const ArmMean *arm
 Interval interval_of_mean(double mean, Uncertainty u) {
     const double t = student_t_975(fmin(u.dof, u.tail_dof)), z = student_t_975(INFINITY);
     const double shift = u.skewness * (2 * square(z) + 1) / 6;
-    return (Interval){mean - (t - fmin(shift, 0)) * u.se, mean + (t + fmax(shift, 0)) * u.se};
+    return (Interval){mean + clip(u.offset - (t - fmin(shift, 0)) * u.se, -INFINITY, 0),
+                      mean + clip(u.offset + (t + fmax(shift, 0)) * u.se, 0, INFINITY)};
 }
 
 // It is taken for the rows that would give this standard error. For a rare event those are at most

@@ -9,6 +9,7 @@ typedef struct {
     double tail_dof;   // from their errors' fourth moment
     double skewness;   // of the estimate, as far as it is beyond chance
     double draws;      // effective, in the arm that has fewest
+    double offset;     // of the interval's middle from the estimate, which was shrunk
     double tail_share; // as in Estimate
 } Uncertainty;
 

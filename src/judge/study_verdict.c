@@ -12,8 +12,8 @@ static const double NOTABLE_IMBALANCE = 1, RULING_IMBALANCE = 3;
 // Of the target. Beyond it, the estimate hangs on the model's extrapolation.
 static const double MUCH_LEFT_OUT = 0.05;
 
-// Of an estimate's variance.
-static const double HEAVY_TAIL = 0.25;
+// Limits on an estimate's tail_share and tail_index.
+static const double HEAVY_TAIL = 0.4, STEEP_TAIL = 0.85;
 
 // The degrees of freedom below which an interval is only a rough guide.
 static const double FEW_DRAWS = 7;
@@ -81,11 +81,15 @@ static void check_imbalance(const Estimates *estimates, bool may_balance_means, 
         may_balance_means ? ", and " CODE("--balance means") " may help it" : "");
 }
 
+static double tail_length(const Estimate *e) {
+    return fmax(e->tail_share / HEAVY_TAIL, e->tail_index / STEEP_TAIL);
+}
+
 static void check_tails(const Estimates *estimates, Verdict *verdict) {
     const Estimate *worst = estimates->of;
     for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++)
-        worst = e->tail_share > worst->tail_share ? e : worst;
-    if (worst->tail_share <= HEAVY_TAIL)
+        worst = tail_length(e) > tail_length(worst) ? e : worst;
+    if (tail_length(worst) <= 1)
         return;
     set_headline("An estimate hangs on a few extreme rows, so use its interval with care.",
                  verdict);

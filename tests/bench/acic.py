@@ -58,9 +58,7 @@ def main():
         interval = "|" if np.isnan(row.length) else f"{row.covered:.0%} | {row.length:.3f}"
         print(f"| {place} | {method} | {row.rmse:.4f} | {row.bias:+.4f} | {interval} |")
     seconds = own.seconds.dropna()
-    print(
-        f"\n{len(truth)} data sets, in {seconds.mean():.2f} s each and {seconds.max():.2f} s at most"
-    )
+    print(f"\n{len(truth)} data sets: {seconds.mean():.2f} s each, {seconds.max():.2f} s at most")
 
 
 if __name__ == "__main__":

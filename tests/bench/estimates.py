@@ -5,12 +5,11 @@ The population is the adults of NHANES under their design weights, so every true
 
 import argparse
 import functools
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import DATA, summary
+from harness import DATA
+from in_process import kmm
 from scipy.special import expit, logsumexp
 
 CATEGORIES = ["Gender", "Race1", "Education", "MaritalStatus", "HomeOwn", "Work"]
@@ -87,22 +86,25 @@ def draw(random, count, odds):
     return random.choice(len(odds), count, p=odds / odds.sum())
 
 
-def survey(random, rule, folder):
-    """Writes one draw. Returns kmm's flags, the true values and those of entropy balancing."""
+def survey(random, rule):
+    """One draw: kmm's keywords, the true values and those of entropy balancing."""
     people = population()
     design = people.WTMEC2YR.to_numpy()
     biased = draw(random, BIASED_ROWS, design * np.exp(selection(rule).to_numpy()))
     reference = random.integers(len(people), size=REFERENCE_ROWS)
-    people.loc[biased, FEATURES + OUTCOMES].to_csv(folder / "biased.csv", index=False)
-    people.loc[reference, [*FEATURES, "WTMEC2YR"]].to_csv(folder / "reference.csv", index=False)
     target = np.average(plain_features()[reference], 0, design[reference])
     values = people[OUTCOMES].to_numpy()
-    flags = ["--train", folder / "biased.csv", "--test", folder / "reference.csv"]
-    flags += ["--test-weights", "WTMEC2YR", "--outcome", ",".join(OUTCOMES)]
-    return flags, np.average(values, 0, design), entropy_balance(biased, target) @ values[biased]
+    keywords = {
+        "train": people.loc[biased, FEATURES + OUTCOMES].reset_index(drop=True),
+        "test": people.loc[reference, [*FEATURES, "WTMEC2YR"]].reset_index(drop=True),
+        "test_weights": "WTMEC2YR",
+        "outcome": OUTCOMES,
+    }
+    rival = entropy_balance(biased, target) @ values[biased]
+    return keywords, np.average(values, 0, design), rival
 
 
-def study(estimand, random, rule, folder):
+def study(estimand, random, rule):
     people, outcomes = population(), potential_outcomes()
     design, propensity = people.WTMEC2YR.to_numpy(), expit(selection(rule).to_numpy() - 0.8)
     rows = draw(random, STUDY_ROWS, design)
@@ -111,14 +113,13 @@ def study(estimand, random, rule, folder):
     for name, (base, effect) in outcomes.items():
         noise = random.normal(size=STUDY_ROWS)
         table[name] = base.to_numpy()[rows] + treated * effect.to_numpy()[rows] + noise
-    table.to_csv(folder / "study.csv", index=False, float_format="%.5g")
     over = design * propensity if estimand == "att" else design
     truth = [np.average(effect, weights=over) for _, effect in outcomes.values()]
     target = plain_features()[rows[treated] if estimand == "att" else rows].mean(0)
     values = table[list(outcomes)].to_numpy()
     means = [entropy_balance(rows[group], target) @ values[group] for group in (treated, ~treated)]
-    flags = ["--data", folder / "study.csv", "--treatment", "treated", "--estimand", estimand]
-    return [*flags, "--outcome", ",".join(outcomes)], truth, means[0] - means[1]
+    keywords = {"data": table.reset_index(drop=True), "treatment": "treated", "estimand": estimand}
+    return keywords | {"outcome": list(outcomes)}, truth, means[0] - means[1]
 
 
 DESIGNS = {
@@ -128,35 +129,36 @@ DESIGNS = {
 }
 
 
-def measure(design, rule, seeds, options):
+def measure(design, rule, seeds):
     records = []
-    with tempfile.TemporaryDirectory() as folder:
-        for seed in seeds:
-            flags, truth, rival = DESIGNS[design](np.random.default_rng(seed), rule, Path(folder))
-            found = pd.DataFrame(summary("kmm", *flags, *options)["estimates"])
-            records.append(found.assign(truth=truth, rival=rival))
+    for seed in seeds:
+        keywords, truth, rival = DESIGNS[design](np.random.default_rng(seed), rule)
+        found = pd.DataFrame(kmm(**keywords)["estimates"])
+        records.append(found.assign(truth=truth, rival=rival))
     for name, runs in pd.concat(records).groupby("name", sort=False):
-        errors = runs[["unweighted", "rival", "estimate"]].sub(runs.truth, axis=0)
-        figures = [*np.sqrt((errors**2).mean()), errors.estimate.mean(), runs.se.mean()]
+        errors = runs[["unweighted", "rival", "weighted", "estimate"]].sub(runs.truth, axis=0)
+        rmse = np.sqrt((errors**2).mean())
         covered = (runs.low <= runs.truth) & (runs.truth <= runs.high)
+        figures = [*rmse, errors.estimate.mean(), runs.se.mean()]
         cells = [design, rule, name, *(f"{figure:.4f}" for figure in figures)]
-        cells += [f"{figures[2] / figures[1]:.2f}", f"{covered.mean():.1%}"]
+        cells += [f"{rmse.estimate / rmse.rival:.2f}", f"{covered.mean():.1%}"]
         print("|", " | ".join(cells), "|", flush=True)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to kmm.")
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
     parser.add_argument("--rules", nargs="+", default=["linear", "non-linear"])
-    arguments, options = parser.parse_known_args()
+    arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.draws)
-    headings = "Estimand|Selection|Outcome|RMSE unweighted|Entropy balancing|kmm|Bias|Mean se|Ratio"
-    print("|", headings.replace("|", " | "), "| Coverage |\n|" + " --- |" * 10)
+    headings = "Estimand|Selection|Outcome|RMSE unweighted|Entropy balancing|`weighted`|`estimate`"
+    print("|", headings.replace("|", " | "), "| Bias | Mean se | Ratio | Coverage |")
+    print("|" + " --- |" * 11)
     for design in arguments.designs:
         for rule in arguments.rules:
-            measure(design, rule, seeds, options)
+            measure(design, rule, seeds)
 
 
 if __name__ == "__main__":

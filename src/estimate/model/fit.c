@@ -37,15 +37,14 @@ static Status find_terms(Selection *selection) {
 
 // A bend that a few rows show is not followed far beyond them. A plain term has no limits.
 static void set_limits(const Pool *pool, int j, float limits[2]) {
+    limits[0] = -INFINITY, limits[1] = INFINITY;
+    if (term_is_plain(&pool->terms[j].term))
+        return;
     float low = INFINITY, high = -INFINITY, *values = pool->residuals;
-    if (j > pool->plain_count)
-        term_evaluate(&pool->terms[j].term, pool->rows->rows, values);
-    for (int i = 0; i < pool->rows->rows.count && j > pool->plain_count; i++)
+    term_evaluate(&pool->terms[j].term, pool->rows->rows, values);
+    for (int i = 0; i < pool->rows->rows.count; i++)
         low = values[i] < low ? values[i] : low, high = values[i] > high ? values[i] : high;
-    const OutcomeTerm *term = &pool->terms[j].term;
-    const bool is_free = low > high || (term->count == 1 && term->factors->kind == FACTOR_LINE);
-    limits[0] = is_free ? -INFINITY : low - REACH * (high - low);
-    limits[1] = is_free ? INFINITY : high + REACH * (high - low);
+    limits[0] = low - REACH * (high - low), limits[1] = high + REACH * (high - low);
 }
 
 ISA_BODY void hold(const float limits[2], int count, float *values) {
@@ -110,6 +109,8 @@ Status outcome_model_fit(const FitRows *rows, bool is_linear, RandomKey key, Are
     // The noise and the ridge depend on each other.
     for (int step = 0; step < (is_linear ? 4 : 1); step++)
         selection_climb(&selection);
+    for (const PoolTerm *t = pool.terms; t < pool.terms + pool.count; t++)
+        model->is_curved |= t->is_chosen && !term_is_plain(&t->term);
     double ridges[MAX_MODEL_TERMS + 1];
     Random random = random_stream(key, 0);
     selection_average(&selection, &random, ridges);

@@ -10,6 +10,7 @@ enum { MAX_MODEL_TERMS = MAX_MARGIN_TERMS };
 // It has no constant, and holds no pointers.
 typedef struct {
     int32_t count;
+    int32_t is_curved; // its likeliest terms are more than lines and levels
     OutcomeTerm terms[MAX_MODEL_TERMS];
     float coefficients[MAX_MODEL_TERMS];
     float limits[MAX_MODEL_TERMS][2]; // of each term's value

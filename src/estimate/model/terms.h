@@ -63,6 +63,12 @@ typedef struct {
     Isa isa;
 } PredictorRows;
 
+// A column's line, or one of its levels.
+static inline bool term_is_plain(const OutcomeTerm *term) {
+    return term->count == 1 &&
+           (term->factors->kind == FACTOR_LINE || term->factors->kind >= FACTOR_IS);
+}
+
 OutcomeTerm term_with(OutcomeTerm term, OutcomeFactor factor);
 OutcomeTerm term_without(OutcomeTerm term, int place);
 bool terms_are_equal(const OutcomeTerm *a, const OutcomeTerm *b);
