@@ -12,7 +12,8 @@ typedef struct {
     int arm;
     float *const *fits;  // [arm_count][rows] for the arm's own rows and the target's
     const float *lifts;  // one over each row's chance of having the outcome, or NULL
-    double share_factor; // from a lifted weight to its share of them all
+    double cap;          // on a residual's lifted weight, over the row's own
+    double share_factor; // from a capped weight to its share of them all
     double *doubt;       // the variance of what the refinements could not settle
 } ArmFit;
 
@@ -31,10 +32,19 @@ static inline double own_residual(const ArmFit *fit, int64_t row) {
                : NAN;
 }
 
+static inline double lifted_weight(const ArmFit *fit, int64_t row) {
+    return arm_weight(&fit->study->arms[fit->arm], row) * (fit->lifts ? fit->lifts[row] : 1);
+}
+
+static inline double capped_weight(const ArmFit *fit, int64_t row) {
+    const double weight = lifted_weight(fit, row),
+                 most = fit->cap * row_weight(fit->study->arms[fit->arm].rows, row);
+    return weight < most ? weight : most;
+}
+
 // For a row that has the response.
 static inline double own_share(const ArmFit *fit, int64_t row) {
-    return fit->share_factor * arm_weight(&fit->study->arms[fit->arm], row) *
-           (fit->lifts ? fit->lifts[row] : 1);
+    return fit->share_factor * capped_weight(fit, row);
 }
 
 static inline double target_share_of(const Arm *arm, int64_t row) {

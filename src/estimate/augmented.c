@@ -18,6 +18,8 @@ static const double LEAST_CHANCE = 0.1;
 // that has found bends is likelier to have missed some.
 static const double LINEAR_SHRINKAGE = 3, CURVED_SHRINKAGE = 1;
 
+static const double LEAST_CAP = 10, NO_CAP = 1e100;
+
 Status estimator_create(Job *job, const Study *study, Arena *arena, Estimator *estimator) {
     *estimator = (Estimator){.job = job, .study = study};
     TRY(outcome_sample_draw(job->comm, study, arena, &estimator->sample));
@@ -65,7 +67,7 @@ Status estimator_find_lifts(Estimator *estimator, const Response *response, Aren
 
 // Fills the plain means, on the response's scale, and the factor of the shares.
 static void find_plain_means(ArmFit *fit, ArmMean *mean) {
-    enum { OWN, FITTED, LIFTED, WITH_VALUE, ALL = 2 * WITH_VALUE, SQUARES, SUMS };
+    enum { OWN, FITTED, LIFTED, WITH_VALUE, ALL = 2 * WITH_VALUE, SQUARES, CAPPED, SUMS };
     const Arm *arm = &fit->study->arms[fit->arm];
     ExactSum sums[SUMS] = {0};
     enum { STEP = BLOCK_ROWS / 4 };
@@ -80,7 +82,8 @@ static void find_plain_means(ArmFit *fit, ArmMean *mean) {
             terms[ALL][i] = arm_weight(arm, first + i);
             terms[OWN][i] = has ? own : 0;
             terms[FITTED][i] = has ? terms[ALL][i] : 0;
-            terms[LIFTED][i] = terms[FITTED][i] * (fit->lifts ? fit->lifts[first + i] : 1);
+            terms[LIFTED][i] = has ? lifted_weight(fit, first + i) : 0;
+            terms[CAPPED][i] = has ? capped_weight(fit, first + i) : 0;
             for (int k = 0; k < WITH_VALUE; k++)
                 terms[WITH_VALUE + k][i] = terms[k][i] * value;
             terms[SQUARES][i] = terms[LIFTED][i] * square(value);
@@ -90,7 +93,7 @@ static void find_plain_means(ArmFit *fit, ArmMean *mean) {
     }
     double s[SUMS];
     finish_sums(fit->job->comm, sums, SUMS, s);
-    fit->share_factor = 1 / s[LIFTED];
+    fit->share_factor = 1 / s[CAPPED];
     *mean = (ArmMean){.unweighted = s[WITH_VALUE + OWN] / s[OWN],
                       .weighted = s[WITH_VALUE + FITTED] / s[FITTED],
                       .lifted = s[WITH_VALUE + LIFTED] / s[LIFTED],
@@ -256,7 +259,7 @@ static Status find_kept_share(const Estimator *estimator, Augmented augmented, f
     for (int i = sample->starts[fit->arm]; i < sample->starts[fit->arm + 1]; i++)
         if (!isnan(augmented.models->responses[i]))
             augmented.sampled_units += sample->roots ? square(sample->roots[i]) : 1;
-    double squares[PART_COUNT];
+    double squares[SQUARE_COUNT];
     TRY(draws_sum(&estimator->draws, find_parts, &augmented, errors, squares));
     int curved = 0;
     for (int fold = 0; fold < sample->fold_count; fold++)
@@ -269,7 +272,7 @@ static Status find_kept_share(const Estimator *estimator, Augmented augmented, f
 }
 
 // The test rows' own noise: that of single rows, and what the rows of a cluster share.
-static double noise_of_target(const Augmented *augmented, const double squares[PART_COUNT]) {
+static double noise_of_target(const Augmented *augmented, const double squares[SQUARE_COUNT]) {
     const Study *study = augmented->fit->study;
     const double variance = augmented->residual_variance;
     if (study->known_means)
@@ -280,6 +283,14 @@ static double noise_of_target(const Augmented *augmented, const double squares[P
             ? clip((squares[PART_RESIDUAL] - augmented->own_errors) / pairs, 0, variance)
             : 0;
     return (variance - shared) * augmented->target_squares + shared * squares[PART_TARGET];
+}
+
+// The weighted residuals show the model's error along the part of the shift that the weights
+// correct. It is taken to go on along the rest.
+static double bias_left(const Augmented *augmented, const ArmMean *mean) {
+    const double corrected = fabs(mean->lifted - mean->unweighted),
+                 left = fabs(mean->value - mean->lifted);
+    return augmented->residual_mean * (left < corrected ? left / corrected : 1);
 }
 
 static void restore_unit(const Response *response, ArmMean *mean) {
@@ -300,6 +311,11 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
     double doubt = 0;
     ArmFit fit = {estimator->job,      sample,         study, &models->response, a, estimator->fits,
                   estimator->lifts[a], .doubt = &doubt};
+    const bool is_plain =
+        !fit.lifts && (study->known_means ? study->meets_known_means : !arm->weights);
+    // Ionides's truncation, whose bias falls as fast as the standard error. The model covers the
+    // rest.
+    fit.cap = is_plain ? NO_CAP : fmax(sqrt((double)represented_rows(arm->rows)), LEAST_CAP);
     find_plain_means(&fit, mean);
     if (isnan(mean->lifted)) {
         mean->value = NAN;
@@ -311,8 +327,6 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
     TRY(comm_agree(estimator->job->comm, arena_status(&scratch)));
     Augmented augmented = {.fit = &fit, .models = models, .pulls = pulls};
     TRY(predict(estimator, &augmented, pulls));
-    const bool is_plain =
-        !fit.lifts && (study->known_means ? study->meets_known_means : !arm->weights);
     if (!is_plain)
         TRY(add_level_effects(&fit));
     if (arm->weights && arm->log_odds)
@@ -322,7 +336,7 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
         models->response.kind == RESPONSE_VALUE && !models->response.outcome->is_share;
     if (is_number)
         mean->tail_index = tail_index(&fit);
-    double kept = 1, squares[PART_COUNT];
+    double kept = 1, squares[SQUARE_COUNT];
     const bool has_design_weights = arm->rows->weights && !arm->rows->counted_rows;
     if (is_number && !is_plain && sample->is_whole && !study->known_means && !has_design_weights)
         TRY(find_kept_share(estimator, augmented, errors, &kept));
@@ -333,9 +347,12 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
     mean->shrinkage = (1 - kept) * augmented.residual_mean * models->response.scale;
     mean->draws = 1 / squares[PART_SHARE], mean->target_draws = 1 / squares[PART_TARGET];
     mean->residual_variance = squares[PART_RESIDUAL];
+    mean->dof = squares[SHARE_FOURTH] > 0 ? square(squares[PART_SHARE]) / squares[SHARE_FOURTH] - 1
+                                          : mean->draws;
     mean->weighted_variance *= squares[PART_SHARE] + (is_plain ? 0 : squares[PART_TARGET]);
     const bool has_test_rows = !study->arms[study->arm_count - 1].cells || study->known_means;
-    mean->more_variance = doubt;
+    mean->more_variance =
+        doubt + (sample->is_whole && !is_plain ? square(bias_left(&augmented, mean)) : 0);
     if (study->options->interval == INTERVAL_ROWS && has_test_rows)
         mean->more_variance += noise_of_target(&augmented, squares);
     restore_unit(&models->response, mean);

@@ -32,6 +32,7 @@ typedef struct {
     double missing_share, tail_index;
     double unit;              // of the errors
     double draws;             // Kish's effective number, of those that have the response
+    double dof;               // of their variance, by Bell and McCaffrey's rule
     double target_draws;      // likewise
     double residual_variance; // the part of the errors' that those draws give
     double more_variance;     // that the errors do not show

@@ -168,6 +168,9 @@ static void finish_draws(const Draws *draws, int64_t first, int count,
             parts[k][i] *= copies[i];
         add_block(&squares[k], parts[k], count);
     }
+    for (int i = 0; i < count; i++)
+        parts[PART_SHARE][i] *= parts[PART_SHARE][i] / (copies ? fmax(copies[i], 1) : 1);
+    add_block(&squares[SHARE_FOURTH], parts[PART_SHARE], count);
 }
 
 typedef struct {
@@ -198,13 +201,13 @@ static Status finish_clusters(const Draws *draws, const ClusterParts *sent,
 }
 
 Status draws_sum(const Draws *draws, FindParts *find, const void *context, float *errors,
-                 double squares[PART_COUNT]) {
+                 double squares[SQUARE_COUNT]) {
     const Study *study = draws->study;
     SCOPED_ARENA(scratch);
     ClusterParts *sent = ARENA_ARRAY(&scratch, ClusterParts, draws->sent_count);
     double(*parts)[BLOCK_ROWS] = arena_alloc(&scratch, PART_COUNT, sizeof *parts);
     TRY(comm_agree(draws->comm, arena_status(&scratch)));
-    ExactSum sums[PART_COUNT] = {0};
+    ExactSum sums[SQUARE_COUNT] = {0};
     for (int a = 0; a < study->arm_count; a++) {
         const int64_t rows = study->arms[a].rows->rows.count;
         for (int64_t first = 0; first < rows; first += BLOCK_ROWS) {
@@ -219,7 +222,8 @@ Status draws_sum(const Draws *draws, FindParts *find, const void *context, float
     }
     if (draws->has_clusters)
         TRY(finish_clusters(draws, sent, parts, errors, sums));
-    finish_sums(draws->comm, sums, PART_COUNT, squares);
+    finish_sums(draws->comm, sums, SQUARE_COUNT, squares);
+    squares[SHARE_FOURTH] /= square(square(draws->total));
     for (int k = 0; k < PART_COUNT; k++)
         squares[k] /= square(draws->total);
     return STATUS_OK;

@@ -30,13 +30,14 @@ Status draws_create(Comm comm, const Study *study, Arena *arena, Draws *draws);
 // A row's part in an arm's error is of two kinds, each measured from a weighted mean in which the
 // row has a share.
 enum { PART_RESIDUAL, PART_SHARE, PART_FIT, PART_TARGET, PART_COUNT };
+enum { SHARE_FOURTH = PART_COUNT, SQUARE_COUNT };
 typedef void FindParts(const void *context, int arm, int64_t first, int count,
                        double parts[PART_COUNT][BLOCK_ROWS]);
 
 // Fills errors[count] with each draw's error, enlarged for its pull on those means, and squares[]
-// with the sum of each part's squares over the draws.
+// with the sum of each part's squares over the draws, and that of the shares' fourth powers.
 Status draws_sum(const Draws *draws, FindParts *find, const void *context, float *errors,
-                 double squares[PART_COUNT]);
+                 double squares[SQUARE_COUNT]);
 
 // Sums of the errors' powers, once each stratum's mean is taken out.
 typedef struct {

@@ -5,6 +5,9 @@
 // With fewer events, their own spread says too little of the variance.
 static const double FEW_EVENTS = 10;
 
+// Beyond it, one draw rules the third moment, and an expansion says nothing.
+static const double MAX_SKEWNESS = 0.4;
+
 // Welch's rule, over the draws of each arm and those of the target.
 static double design_dof(const Draws *draws, double variance, const ArmMean *arms, int count) {
     const double all = draws->with_outcome, free = all - draws->used_strata + draws->lone_strata;
@@ -14,7 +17,7 @@ static double design_dof(const Draws *draws, double variance, const ArmMean *arm
         residuals += arms[a].residual_variance;
     const double whole = fmax(variance, residuals);
     for (int a = 0; a < count && whole > 0; a++)
-        inverse += square(arms[a].residual_variance / whole) / fmax(kept * (arms[a].draws - 1), 1);
+        inverse += square(arms[a].residual_variance / whole) / fmax(kept * arms[a].dof, 1);
     if (whole > 0)
         inverse += square(1 - residuals / whole) / fmax(arms->target_draws - 1, 1);
     const bool has_one_table = draws->study->arms[draws->study->arm_count - 1].cells;
@@ -29,24 +32,22 @@ Uncertainty uncertainty_of(const Draws *draws, Spread spread, const ArmMean *arm
         return (Uncertainty){.se = NAN};
     Uncertainty found = {.se = sqrt(variance),
                          .dof = design_dof(draws, spread.variance, arms, count),
-                         .tail_dof = INFINITY,
                          .draws = fewest,
                          .offset = arms->shrinkage - (count > 1 ? arms[1].shrinkage : 0)};
     if (!(spread.fourth > 0))
         return found;
-    // Satterthwaite's rule: a few large errors give a variance that is itself uncertain.
-    found.tail_dof = 3 * square(variance) / spread.fourth;
     const double skewness = spread.third / (variance * found.se),
                  by_chance = 2 * sqrt(6) / found.dof;
-    found.skewness = copysign(fmax(fabs(skewness) - by_chance, 0), skewness);
-    found.tail_share = fmax(1 / found.tail_dof - 1 / found.dof, 0) * 3;
+    found.skewness = copysign(clip(fabs(skewness) - by_chance, 0, MAX_SKEWNESS), skewness);
+    // Normal errors have a fourth moment of 3.
+    found.tail_share = fmax(spread.fourth / square(variance) - 3 / found.dof, 0);
     return found;
 }
 
 // The shift is the first term of the studentised mean's Edgeworth expansion. A sample that lacks
 // the tail's extremes shows too little of it, so the other end stays where it is.
 Interval interval_of_mean(double mean, Uncertainty u) {
-    const double t = student_t_975(fmin(u.dof, u.tail_dof)), z = student_t_975(INFINITY);
+    const double t = student_t_975(u.dof), z = student_t_975(INFINITY);
     const double shift = u.skewness * (2 * square(z) + 1) / 6;
     return (Interval){mean + clip(u.offset - (t - fmin(shift, 0)) * u.se, -INFINITY, 0),
                       mean + clip(u.offset + (t + fmax(shift, 0)) * u.se, 0, INFINITY)};

@@ -6,7 +6,6 @@
 typedef struct {
     double se;         // NaN if there are too few draws
     double dof;        // from the numbers of draws
-    double tail_dof;   // from their errors' fourth moment
     double skewness;   // of the estimate, as far as it is beyond chance
     double draws;      // effective, in the arm that has fewest
     double offset;     // of the interval's middle from the estimate, which was shrunk
