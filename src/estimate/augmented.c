@@ -46,7 +46,8 @@ Status estimator_find_lifts(Estimator *estimator, const Response *response, Aren
         return STATUS_OK;
     TRY(comm_agree(comm, arena_status(arena)));
     SCOPED_ARENA(scratch);
-    CrossFit fit = {&estimator->sample, .response = {response->outcome, RESPONSE_IS_PRESENT}};
+    CrossFit fit = {&estimator->sample,
+                    .response = {response->outcome, .kind = RESPONSE_IS_PRESENT}};
     response_measure(comm, study, &fit.response);
     TRY(cross_fits_make(estimator->job, &fit, 1, &scratch));
     for (int a = 0; a < study->arm_count; a++) {

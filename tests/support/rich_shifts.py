@@ -142,8 +142,8 @@ def as_frame(x, codes):
     return frame
 
 
-def make_case(kind, rows, seed=0):
-    """Both tables have `rows` rows."""
+def draw_sides(kind, rows, seed):
+    """The numbers, codes and true log odds of `rows` training rows, and of as many test rows."""
     random = np.random.default_rng([seed, zlib.crc32(kind.encode())])
     loadings = np.vstack([np.eye(WIDTH), random.normal(0, 0.4, (3, WIDTH))])
     loadings /= np.linalg.norm(loadings, axis=0)
@@ -162,6 +162,11 @@ def make_case(kind, rows, seed=0):
         is_test = random.logistic(size=BLOCK) < log_odds
         for side, chosen in zip(sides, (~is_test, is_test), strict=True):
             side.append((x[chosen], codes[chosen], log_odds[chosen]))
-    train, test = ([np.concatenate(p)[:rows] for p in zip(*side, strict=True)] for side in sides)
+    return ([np.concatenate(p)[:rows] for p in zip(*side, strict=True)] for side in sides)
+
+
+def make_case(kind, rows, seed=0):
+    """Both tables have `rows` rows."""
+    train, test = draw_sides(kind, rows, seed)
     weights = np.exp(train[2])
     return Case(as_frame(*train[:2]), as_frame(*test[:2]), weights / weights.mean())

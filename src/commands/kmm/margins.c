@@ -324,10 +324,10 @@ Status kmm_run_margins(Run *run, KmmResult *result) {
     result->judged = (EncodedPair){.encoder = &inputs->encoder, .train = &inputs->frames[0].cells};
     result->weighing.plan =
         (KmmPlan){.bound = arguments->kmm.bound, .n_train = inputs->train.rows.total};
-    result->diagnosis =
-        (Diagnosis){.train_rows = effective_rows(job->comm, &problem.rows),
-                    .weights = weights_summarise(job->comm, &problem.rows, result->weights,
-                                                 result->weighing.plan.bound)};
+    result->diagnosis = (Diagnosis){
+        .train_rows = effective_rows(job->comm, &problem.rows) / design_effect_of(&problem.rows),
+        .weights = weights_summarise(job->comm, &problem.rows, result->weights,
+                                     result->weighing.plan.bound)};
     const Study study = {.outcomes = &result->outcomes,
                          .arm_count = 1,
                          .arms = {{.rows = &problem.rows,

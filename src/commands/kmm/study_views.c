@@ -62,6 +62,16 @@ static const char *interval_heading(const Estimates *estimates) {
 static ShortText total_text(const Estimate *e, double figure, bool is_signed) {
     const Outcome number = {0};
     const double width = e->total_interval.high - e->total_interval.low;
+    if (width > 40 && fabs(figure) < 1e15) {
+        const double step = pow(10, floor(log10(width / 4)) - 1);
+        ShortText text;
+        snprintf(text.text, sizeof text.text, "%s%.24s",
+                 figure < 0  ? "-"
+                 : is_signed ? "+"
+                             : "",
+                 text_count(llrint(step * rint(fabs(figure) / step))).text);
+        return text;
+    }
     return estimate_text(&(Estimate){&number, .value = e->total, .se = width / 4}, figure,
                          is_signed);
 }
@@ -170,7 +180,7 @@ static void put_estimate(FILE *out, const Estimates *estimates, const Estimate *
 
 static void put_totals(FILE *out, const Estimates *estimates, int shown) {
     const bool is_signed = estimates->are_effects;
-    figure_begin(out, NULL);
+    fputs("<figure class=\"wide\">", out);
     fprintf(out,
             "<table class=\"numbers\"><tr><th>Outcome</th><th>Total over %s units</th>"
             "<th>%s</th></tr>\n",
@@ -210,7 +220,7 @@ void section_estimates(FILE *out, const Estimates *estimates, const char *rows) 
                       "the outcome. The dot and its line are the estimate and its interval, and "
                       "the circle is the unweighted figure. %s",
                       scope_of(estimates, rows).text);
-    figure_begin(out, NULL);
+    fputs("<figure class=\"wide\">", out);
     fprintf(out,
             "<table class=\"numbers\"><tr><th>Outcome</th><th>Estimate</th><th>%s</th>"
             "<th class=\"extra\">Standard error</th><th class=\"extra\">Weighted</th>"
