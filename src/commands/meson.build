@@ -7,7 +7,7 @@ sources += files(
   'shared/saved_model.c', 'shared/shifts_json.c', 'shared/shifts_text.c', 'shared/streaming.c',
   'kmm/arm_views.c', 'kmm/arms.c', 'kmm/brief_views.c', 'kmm/group_study.c', 'kmm/group_views.c',
   'kmm/group_forecast.c', 'kmm/groups.c', 'kmm/load.c', 'kmm/many_arms.c', 'shared/key_column.c',
-  'kmm/command.c', 'kmm/exact_means.c', 'kmm/json.c', 'kmm/margin_file.c',
+  'kmm/cells.c', 'kmm/command.c', 'kmm/exact_means.c', 'kmm/json.c', 'kmm/margin_file.c',
   'kmm/margin_shares.c', 'kmm/margins.c', 'kmm/options.c', 'kmm/page.c', 'kmm/steps.c',
   'kmm/text.c', 'kmm/treatment.c', 'kmm/weigh.c',
   'mmd/command.c', 'mmd/page.c', 'mmd/summary.c',

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from harness import refusal, summary
+from harness import refusal, run, summary
 
 PAIR = ["--train", "a.csv", "--test", "b.csv"]
 
@@ -47,6 +47,29 @@ def test_cells_with_counts_give_the_results_of_their_rows(tilt, flags):
         assert found["verdict"][key] == expected["verdict"][key]
     (mean,), (of_rows,) = found["estimates"], expected["estimates"]
     assert mean["estimate"] == pytest.approx(of_rows["estimate"], abs=0.3 * of_rows["se"])
+
+
+def test_cells_are_learned_from_as_richly_as_their_rows():
+    random = np.random.default_rng(0)
+    grid = pd.DataFrame(np.indices((8, 6, 5)).reshape(3, -1).T, columns=list("abc"))
+    odds = np.exp((grid.a > 3) ^ (grid.b > 2) ^ (grid.c > 1), dtype=float)
+    a = grid.assign(y=odds, n=random.poisson(60, len(grid)))
+    b = grid.assign(n=random.poisson(30 * odds))
+    counts = ["--train-counts", "n", "--test-counts", "n"]
+    found, weights = weigh(a, b, *counts, "--save-model", "m.h5", "--report", "r.html")
+    factors = weights / (a.n / a.n.mean())
+    assert np.mean((factors - odds / odds.mean()) ** 2) < 0.1 * np.var(odds / odds.mean())
+    assert found["verdict"]["grade"] == "good" and found["shift_left"] < 0.2
+    assert np.array_equal(weights, weigh(a, b, *counts, "--memory", "1G", ranks=2)[1])
+    run("predict", "--model", "m.h5", "--data", "a.csv", "--out", "p.csv")
+    assert pd.read_csv("p.csv").weight.to_numpy() == pytest.approx(factors, rel=1e-3)
+
+
+def test_counted_rows_that_are_no_cells_are_not_learned_by_heart():
+    random = np.random.default_rng(0)
+    a, b = (pd.DataFrame(random.normal(size=(n, 3))).add_prefix("x") for n in (2000, 300))
+    found, _ = weigh(a.assign(y=a.x0), b.assign(n=100), "--test-counts", "n")
+    assert not {"trees", "grid", "network"} & {term["kind"] for term in found["terms"]}
 
 
 def census():

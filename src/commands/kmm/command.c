@@ -12,8 +12,7 @@ static Status forecast(Run *run, KmmResult *result) {
     Weighing solves[MAX_ARMS] = {result->weighing};
     for (int s = 0; s < count && treatment->column; s++) {
         solves[s] = result->weighing;
-        TRY(weigh_plan_sizes(&result->arguments.kmm, &result->weighing.plan, sizes[s],
-                             &solves[s].plan));
+        TRY(weigh_plan_sizes(&result->weighing, sizes[s], &solves[s].plan));
     }
     TRY(weigh_forecast(run, solves, count));
     return result->groups.count > 0 ? groups_forecast(run, result) : STATUS_OK;

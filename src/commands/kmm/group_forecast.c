@@ -31,8 +31,7 @@ static double solving_seconds(const Costs *costs, int g, int ranks) {
     for (int s = 0; s < solves; s++) {
         KmmPlan plan;
         Phase phases[KMM_FORECAST_PHASES];
-        if (weigh_plan_sizes(&result->arguments.kmm, &result->weighing.plan, sizes[s], &plan) !=
-            STATUS_OK)
+        if (weigh_plan_sizes(&result->weighing, sizes[s], &plan) != STATUS_OK)
             return 0;
         kmm_forecast(&plan, ranks, &costs->rates, phases);
         for (int i = 0; i < KMM_FORECAST_PHASES; i++)

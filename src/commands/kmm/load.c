@@ -2,6 +2,7 @@
 #include "commands/kmm/kmm.h"
 
 #include "comm/matrix.h"
+#include "commands/kmm/cells.h"
 #include "commands/shared/cluster_column.h"
 #include "commands/shared/clusters.h"
 #include "commands/shared/fingerprints.h"
@@ -25,6 +26,13 @@ Status kmm_open(Job *job, KmmResult *result, InputArguments *named) {
         aside[named->set_aside.count++] = strata;
     return study_read_outcomes(job, &arguments->estimate, outcomes, arguments->inputs.categorical,
                                inputs, &result->outcomes);
+}
+
+// The most that counted cells are spread into, or 0. The arms are both of the first table.
+static int64_t pieces_in(const Inputs *inputs, int side) {
+    const bool is_test = side == 1 && inputs->test.path;
+    return cells_most_pieces((is_test ? &inputs->test : &inputs->train)->rows.total,
+                             inputs->weights[is_test].counted_rows);
 }
 
 // Once the encoder is fitted: what all the steps will need.
@@ -64,6 +72,12 @@ static Workload workload_of(const Run *run, const KmmPlan *plan, const KmmResult
             2 * result->treatment.count * matrix_bytes(&workload.shapes[0], true) +
             (copies > 1 ? 2 * result->treatment.count * matrix_bytes(&features, true) : 0);
     }
+    for (int side = 0; side < 2; side++) {
+        const double pieces = (double)divide_up(pieces_in(inputs, side), planned.size);
+        workload.row_bytes += 40 * pieces;
+        workload.work_bytes += pieces > 0 ? 2 * matrix_bytes(&features, true) : 0;
+        workload.spooled_bytes += 4 * pieces * inputs->encoder.source_count;
+    }
     const EnsembleBytes learning = weigh_learning_bytes(plan, &pair, planned, true);
     workload.work_bytes = fmax(workload.work_bytes, learning.work);
     workload.spooled_bytes += learning.spooled;
@@ -101,6 +115,8 @@ static Status encode(Run *run, const InputArguments *named, KmmResult *result) {
         TRY(inputs_fit(job, named, ENCODE_FOR_KERNEL, inputs));
         plan.width = inputs->encoder.feature_count;
         plan.encoder = &inputs->encoder;
+        plan.sample_size = plan.n_train = max_i64(plan.n_train, pieces_in(inputs, 0));
+        plan.n_test = max_i64(plan.n_test, pieces_in(inputs, 1));
         TRY(streaming_choose(run, named, workload_of(run, &plan, result)));
         TRY(inputs_apply(job, inputs));
     } else {

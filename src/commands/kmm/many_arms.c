@@ -41,7 +41,7 @@ static Status take_arms(Job *job, KmmResult *result, Arms *arms) {
         TRY(clusters_measure(job->comm, options->seed, &arms->all));
     }
     for (int a = 0; a < treatment->count; a++)
-        TRY(weigh_plan_like(job->comm, options, &result->weighing, &arms->frames[a], arms->target,
+        TRY(weigh_plan_like(job->comm, &result->weighing, &arms->frames[a], arms->target,
                             &inputs->arena, &arms->against_target[a]));
     return job_spool_status(job);
 }
@@ -95,8 +95,7 @@ static Status solve_arm(Job *job, const KmmResult *result, int a, const RowMatri
     if (arm->is_target) {
         job_phase(job, "arms");
         TRY(take_rest_of_target(job, result, a, room, &scratch, &rest));
-        TRY(weigh_plan_like(job->comm, &result->arguments.kmm, &result->weighing, arm->frame, &rest,
-                            &scratch, &weighing));
+        TRY(weigh_plan_like(job->comm, &result->weighing, arm->frame, &rest, &scratch, &weighing));
     }
     weighing.matches_means = false;
     SCOPED(weights_release) Weights fitted = {0};

@@ -1,6 +1,7 @@
 // From a planned weighing to the weights, the estimates and the verdict.
 #include "commands/kmm/kmm.h"
 
+#include "commands/kmm/cells.h"
 #include "judge/study_verdict.h"
 #include "judge/weight_verdict.h"
 
@@ -28,7 +29,7 @@ static Status estimate(Job *job, const Arm *arms, int arm_count, KmmResult *resu
                    .seed = pair->seed};
     for (int a = 0; a < arm_count; a++) {
         study.arms[a] = arms[a];
-        if (outcome->has_rich_terms && arm_count == 2)
+        if (outcome->has_rich_terms && outcome->log_odds->width > 0)
             study.arms[a].log_odds = &outcome->log_odds[arms[a].rows != pair->train];
     }
     return estimates_compute(job, &study, &result->inputs.arena, &result->estimates);
@@ -54,7 +55,13 @@ Status kmm_estimate_arms(Job *job, const RowMatrix *const *features, KmmResult *
 Status kmm_diagnose(Job *job, const KmmPlan *plan, const EncodedPair *pair, const double *weights,
                     Arena *arena, Diagnosis *diagnosis) {
     TRY(weights_diagnose(job, plan, pair, weights, arena, diagnosis));
-    return shift_left_measure(job, pair, weights, plan->kernel == KMM_LEARNED, &diagnosis->left);
+    SCOPED_ARENA(scratch);
+    SpreadCells cells;
+    TRY(cells_spread(job, pair, &scratch, &cells));
+    TRY(cells_spread_weights(&cells, pair->train, weights, &scratch, &weights));
+    EncodedPair spread = *pair;
+    spread.frames[0] = &cells.frames[0], spread.frames[1] = &cells.frames[1];
+    return shift_left_measure(job, &spread, weights, plan->kernel == KMM_LEARNED, &diagnosis->left);
 }
 
 void kmm_judge(const Job *job, const KmmResult *result, Verdict *verdict) {

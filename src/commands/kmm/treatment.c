@@ -18,7 +18,7 @@ static Status solve_reverse(Job *job, const Weighing *weighing, Reverse *kept) {
     if (kept->counts[0] > 0)
         return STATUS_OK;
     SCOPED(kmm_outcome_release) KmmOutcome outcome = {0};
-    TRY(kmm_solve(job, plan, weighing->pair.train, weighing->pair.test, kept->weights, &outcome));
+    TRY(weigh_solve(job, weighing, kept->weights, &outcome));
     *kept = (Reverse){kept->weights, {outcome.solves, outcome.steps}, outcome.share_left_out};
     return kmm_require_convergence(plan, &outcome);
 }
@@ -77,7 +77,7 @@ Status kmm_study_two_arms(Job *job, KmmResult *result, Verdict *verdict) {
     const EncodedPair *pair = &result->weighing.pair;
     Weighing other_way, *reverse = treatment->estimand == ESTIMAND_ATE ? &other_way : NULL;
     if (reverse) {
-        TRY(weigh_plan_reverse(&result->arguments.kmm, &result->weighing, reverse));
+        TRY(weigh_plan_reverse(&result->weighing, reverse));
         TRY(weigh_both_arms(job, reverse, result));
     } else {
         TRY(weigh(job, &result->weighing, &result->fitted));

@@ -1,5 +1,6 @@
 #include "commands/kmm/weigh.h"
 
+#include "commands/kmm/cells.h"
 #include "judge/outliers.h"
 #include "kmm/methods.h"
 
@@ -7,6 +8,7 @@ Status weigh_plan(Job *job, const KmmOptions *options, const Frame *train, const
                   Arena *arena, Weighing *weighing) {
     const Encoder *encoder = train->encoder;
     KmmPlan *plan = &weighing->plan;
+    weighing->options = *options;
     job_phase(job, "bandwidth");
     TRY(kmm_plan(options, train->cells.rows.total, test->cells.rows.total,
                  (KmmWidth){encoder->feature_count, encoder_level_features(encoder)}, plan));
@@ -19,33 +21,33 @@ Status weigh_plan(Job *job, const KmmOptions *options, const Frame *train, const
                                &weighing->pair);
 }
 
-Status weigh_plan_sizes(const KmmOptions *options, const KmmPlan *like, const int64_t sizes[2],
-                        KmmPlan *plan) {
-    TRY(kmm_plan(options, sizes[0], sizes[1], (KmmWidth){like->width, like->level_features}, plan));
-    plan->bandwidths = like->bandwidths;
-    plan->encoder = like->encoder;
+Status weigh_plan_sizes(const Weighing *like, const int64_t sizes[2], KmmPlan *plan) {
+    const KmmWidth width = {like->plan.width, like->plan.level_features};
+    TRY(kmm_plan(&like->options, sizes[0], sizes[1], width, plan));
+    plan->bandwidths = like->plan.bandwidths;
+    plan->encoder = like->plan.encoder;
     return STATUS_OK;
 }
 
-static Status plan_pair(const KmmOptions *options, const Weighing *like, EncodedPair pair,
-                        Weighing *weighing) {
+static Status plan_pair(const Weighing *like, EncodedPair pair, Weighing *weighing) {
     const int64_t sizes[] = {pair.train->rows.total, pair.test->rows.total};
-    *weighing = (Weighing){.pair = pair, .matches_means = like->matches_means};
-    TRY(weigh_plan_sizes(options, &like->plan, sizes, &weighing->plan));
+    *weighing =
+        (Weighing){.pair = pair, .options = like->options, .matches_means = like->matches_means};
+    TRY(weigh_plan_sizes(like, sizes, &weighing->plan));
     weighing->plan.cells[0] = &pair.frames[0]->cells;
     weighing->plan.cells[1] = &pair.frames[1]->cells;
     return STATUS_OK;
 }
 
-Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, Weighing *reverse) {
+Status weigh_plan_reverse(const Weighing *weighing, Weighing *reverse) {
     EncodedPair pair = weighing->pair;
     pair.frames[0] = weighing->pair.frames[1], pair.train = weighing->pair.test;
     pair.frames[1] = weighing->pair.frames[0], pair.test = weighing->pair.train;
-    return plan_pair(options, weighing, pair, reverse);
+    return plan_pair(weighing, pair, reverse);
 }
 
-Status weigh_plan_like(Comm comm, const KmmOptions *options, const Weighing *like,
-                       const Frame *train, const Frame *test, Arena *arena, Weighing *weighing) {
+Status weigh_plan_like(Comm comm, const Weighing *like, const Frame *train, const Frame *test,
+                       Arena *arena, Weighing *weighing) {
     EncodedPair pair = like->pair;
     pair.frames[0] = train, pair.frames[1] = test;
     RowMatrix *views = ARENA_ARRAY(arena, RowMatrix, 2);
@@ -55,7 +57,7 @@ Status weigh_plan_like(Comm comm, const KmmOptions *options, const Weighing *lik
             frame_features(pair.frames[side], (FeatureView){.centre = pair.centre}, arena);
     TRY(comm_agree(comm, arena_status(arena)));
     pair.train = &views[0], pair.test = &views[1];
-    return plan_pair(options, like, pair, weighing);
+    return plan_pair(like, pair, weighing);
 }
 
 static DiagnosisPlan diagnosis_plan(const KmmPlan *plan, const double *weights) {
@@ -109,12 +111,30 @@ void weights_release(Weights *weights) {
     arena_release(&weights->arena);
 }
 
+Status weigh_solve(Job *job, const Weighing *weighing, double *weights, KmmOutcome *outcome) {
+    const EncodedPair *pair = &weighing->pair;
+    const KmmPlan *plan = &weighing->plan;
+    SCOPED_ARENA(scratch);
+    SpreadCells cells = {0};
+    if (plan->kernel == KMM_LEARNED && plan->method == KMM_EXACT)
+        TRY(cells_spread(job, pair, &scratch, &cells));
+    if (!cells.is_spread)
+        return kmm_solve(job, plan, pair->train, pair->test, weights, outcome);
+    double *of_pieces = ARENA_ARRAY(&scratch, double, cells.frames[0].cells.rows.count);
+    Weighing spread;
+    TRY(weigh_plan_like(job->comm, weighing, &cells.frames[0], &cells.frames[1], &scratch,
+                        &spread));
+    TRY(kmm_solve(job, &spread.plan, spread.pair.train, spread.pair.test, of_pieces, outcome));
+    outcome->log_odds[0] = outcome->log_odds[1] = (RowMatrix){0};
+    return cells_join_weights(&cells, pair->train, of_pieces, weights);
+}
+
 Status weigh(Job *job, const Weighing *weighing, Weights *weights) {
     const EncodedPair *pair = &weighing->pair;
     const KmmPlan *plan = &weighing->plan;
     weights->values = ARENA_ARRAY(&weights->arena, double, pair->train->rows.count);
     TRY(comm_agree(job->comm, arena_status(&weights->arena)));
-    TRY(kmm_solve(job, plan, pair->train, pair->test, weights->values, &weights->outcome));
+    TRY(weigh_solve(job, weighing, weights->values, &weights->outcome));
     if (!weighing->matches_means)
         return STATUS_OK;
     return exact_means_match(job, plan, pair, weights->values, &weights->arena, &weights->means);

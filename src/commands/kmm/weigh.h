@@ -9,6 +9,7 @@
 // Two tables, and the options with every choice made.
 typedef struct {
     EncodedPair pair;
+    KmmOptions options;
     KmmPlan plan;
     bool matches_means; // --balance means, for the caller to set
 } Weighing;
@@ -19,15 +20,14 @@ Status weigh_plan(Job *job, const KmmOptions *options, const Frame *train, const
                   Arena *arena, Weighing *weighing);
 
 // The same tables the other way round, under the same bandwidths. Local.
-Status weigh_plan_reverse(const KmmOptions *options, const Weighing *weighing, Weighing *reverse);
+Status weigh_plan_reverse(const Weighing *weighing, Weighing *reverse);
 
 // Other frames of the same encoder, under the same bandwidths and centre.
-Status weigh_plan_like(Comm comm, const KmmOptions *options, const Weighing *like,
-                       const Frame *train, const Frame *test, Arena *arena, Weighing *weighing);
+Status weigh_plan_like(Comm comm, const Weighing *like, const Frame *train, const Frame *test,
+                       Arena *arena, Weighing *weighing);
 
 // Local. The plan for a training and a test table of other sizes, but for its cells.
-Status weigh_plan_sizes(const KmmOptions *options, const KmmPlan *like, const int64_t sizes[2],
-                        KmmPlan *plan);
+Status weigh_plan_sizes(const Weighing *like, const int64_t sizes[2], KmmPlan *plan);
 
 // Local. What a rank needs to learn from all the rows, and to check the weights in the same way.
 EnsembleBytes weigh_learning_bytes(const KmmPlan *plan, const EncodedPair *pair, Comm comm,
@@ -48,6 +48,9 @@ void weights_release(Weights *weights);
 
 // A solve that stops short is no failure here; see kmm_require_convergence.
 Status weigh(Job *job, const Weighing *weighing, Weights *weights);
+
+// Its first step, for weights that the caller holds: all but --balance means.
+Status weigh_solve(Job *job, const Weighing *weighing, double *weights, KmmOutcome *outcome);
 
 // How well these weights for pair->train balance the pair. The arena owns the result's arrays.
 Status weights_diagnose(Job *job, const KmmPlan *plan, const EncodedPair *pair,
