@@ -29,8 +29,8 @@ typedef struct {
     const double *cells;    // as in Outcomes, or NULL if its outcomes are not known
     const double *weights;  // that were fitted, with the rows' own in them; or NULL
     double target_share;    // its part of the rows that the weights aim at
-    // In both arms or neither: the log odds of rich terms. Being shrunk, they are not balanced in
-    // full, and an outcome that follows them keeps a gap.
+    // In all arms or none: the log odds of rich terms. Being shrunk, they are not balanced in full,
+    // and an outcome that follows them keeps a gap. Many arms have a column for each one's weights.
     const RowMatrix *log_odds;
 } Arm;
 

@@ -20,6 +20,11 @@ typedef struct {
     double shift, gap; // of the log odds from the target's: before weighting, and after
 } Trend;
 
+static float log_odds_at(const ArmFit *fit, int arm, int64_t row) {
+    const RowMatrix *log_odds = fit->study->arms[arm].log_odds;
+    return matrix_rows(log_odds, row, 1)[log_odds->width > 1 ? fit->arm : 0];
+}
+
 static Trend find_trend(const ArmFit *fit) {
     enum { X, R, XX, XR, RR, SQUARES, PLAIN, ROWS, TARGET, SUMS };
     const Study *study = fit->study;
@@ -28,7 +33,7 @@ static Trend find_trend(const ArmFit *fit) {
     for (int a = 0; a < study->arm_count; a++) {
         const Arm *arm = &study->arms[a];
         for (int64_t i = 0; is_predicted(fit, a) && i < arm->rows->rows.count; i++) {
-            const double x = *matrix_rows(arm->log_odds, i, 1);
+            const double x = log_odds_at(fit, a, i);
             exact_sum_add(&sums[TARGET], target_share_of(arm, i) * x);
             const double r = a == fit->arm ? own_residual(fit, i) : NAN;
             if (isnan(r))
@@ -174,7 +179,6 @@ Status add_rich_fit(const ArmFit *fit) {
     *fit->doubt += square(trend.slope * trend.gap);
     for (int a = 0; a < study->arm_count; a++)
         for (int64_t i = 0; is_predicted(fit, a) && i < study->arms[a].rows->rows.count; i++)
-            fit->fits[a][i] +=
-                (float)(trend.slope * (*matrix_rows(study->arms[a].log_odds, i, 1) - trend.mean));
+            fit->fits[a][i] += (float)(trend.slope * (log_odds_at(fit, a, i) - trend.mean));
     return STATUS_OK;
 }

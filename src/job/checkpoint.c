@@ -47,7 +47,7 @@ static Status open_for_resuming(Checkpoint *checkpoint, json_t *identity) {
                                         &checkpoint->change);
 }
 
-static void stop_resuming(Checkpoint *checkpoint) {
+void checkpoint_stop_resuming(Checkpoint *checkpoint) {
     h5_reader_close(&checkpoint->earlier);
     checkpoint->is_resuming = false;
 }
@@ -69,7 +69,7 @@ Status checkpoint_open(Comm comm, const char *path, json_t *identity, json_t *pr
     TRY(comm_agree(comm, comm.rank == 0 ? open_for_resuming(checkpoint, identity) : STATUS_OK));
     comm_broadcast(comm, &checkpoint->change, sizeof checkpoint->change, 0);
     if (checkpoint->change != SAME_METHOD)
-        stop_resuming(checkpoint);
+        checkpoint_stop_resuming(checkpoint);
     return STATUS_OK;
 }
 
@@ -164,7 +164,7 @@ static void give_up_state(Comm comm, Checkpoint *checkpoint) {
         else if (bytes > 0)
             memset(array->values, 0, bytes);
     }
-    stop_resuming(checkpoint);
+    checkpoint_stop_resuming(checkpoint);
 }
 
 Status checkpoint_keep(Comm comm, Checkpoint *checkpoint, KeptArray array) {
@@ -188,7 +188,7 @@ Status checkpoint_keep(Comm comm, Checkpoint *checkpoint, KeptArray array) {
 }
 
 Status checkpoint_save(Comm comm, Checkpoint *checkpoint) {
-    stop_resuming(checkpoint);
+    checkpoint_stop_resuming(checkpoint);
     SCOPED(h5_writer_discard) H5Writer writer = {0};
     SCOPED_JSON *list = json_object();
     TRY(h5_writer_begin(comm, checkpoint->path, format, checkpoint->provenance, &writer));
@@ -208,7 +208,7 @@ Status checkpoint_save(Comm comm, Checkpoint *checkpoint) {
 }
 
 void checkpoint_remove(Comm comm, Checkpoint *checkpoint) {
-    stop_resuming(checkpoint);
+    checkpoint_stop_resuming(checkpoint);
     // A link stays, as it does when the checkpoint is saved through it.
     char resolved[PATH_MAX];
     if (checkpoint->path && comm.rank == 0 && path_resolve(checkpoint->path, resolved))

@@ -57,6 +57,11 @@ Status checkpoint_refuse_damaged(const Checkpoint *checkpoint, const char *name)
 
 Status checkpoint_save(Comm comm, Checkpoint *checkpoint);
 
+// Local. Restores nothing more. Call it after work that ran to its end and will run again on other
+// rows: it may have passed over some of its saved arrays, which the next run would take for its
+// own.
+void checkpoint_stop_resuming(Checkpoint *checkpoint);
+
 // For when the result is safely written. Local.
 void checkpoint_remove(Comm comm, Checkpoint *checkpoint);
 

@@ -135,6 +135,7 @@ static Status run_on_all_ranks(Progress *p, int part) {
         SCOPED_STATE(state, job);
         TRY(p->turn(p->parts.context, job->comm, job, part, record));
     }
+    checkpoint_stop_resuming(&job->checkpoint);
     job_phase(job, p->phase);
     comm_broadcast(job->comm, record, p->record_bytes, 0);
     return finish_wave(p, &part, 1, record);

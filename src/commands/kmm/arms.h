@@ -16,12 +16,13 @@ typedef struct {
 
     // Once it is a matrix of its own, shared out over the ranks like a table.
     Part part;
-    const Frame *frame;    // with the rows' own weights
-    double share;          // of the table, under those
-    const double *cells;   // of the outcomes
-    double *weights;       // fitted, or NULL
-    double effective_rows; // under its final weights
-    const Brief *brief;    // of a weighted arm among three or more
+    const Frame *frame;        // with the rows' own weights
+    double share;              // of the table, under those
+    const double *cells;       // of the outcomes
+    double *weights;           // fitted, or NULL
+    double effective_rows;     // under its final weights
+    const RowMatrix *log_odds; // among three or more; see Arm
+    const Brief *brief;        // of a weighted arm among three or more
 } TreatmentArm;
 
 // Zeroed without a treatment.

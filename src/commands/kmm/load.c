@@ -67,6 +67,8 @@ static Workload workload_of(const Run *run, const KmmPlan *plan, const KmmResult
     if (copies > 0) {
         workload.row_bytes += n * (SPLIT_ROW_BYTES + 8 * (1 + result->outcomes.column_count) +
                                    8 * copies * (1 + (inputs->weights[0].values != NULL)));
+        if (copies > 1 && result->outcomes.count > 0)
+            workload.row_bytes += 8 * n * result->treatment.count;
         workload.spooled_bytes = copies * matrix_bytes(&workload.shapes[0], false);
         workload.work_bytes +=
             2 * result->treatment.count * matrix_bytes(&workload.shapes[0], true) +

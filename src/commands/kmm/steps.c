@@ -48,6 +48,7 @@ Status kmm_estimate_arms(Job *job, const RowMatrix *const *features, KmmResult *
                         .frame = &treatment->of[a].frame->cells,
                         .cells = treatment->of[a].cells,
                         .weights = treatment->of[a].weights,
+                        .log_odds = treatment->of[a].log_odds,
                         .target_share = treatment_target_share(treatment, a)};
     return estimate(job, arms, treatment->count, result);
 }

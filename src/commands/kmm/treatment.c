@@ -19,6 +19,7 @@ static Status solve_reverse(Job *job, const Weighing *weighing, Reverse *kept) {
         return STATUS_OK;
     SCOPED(kmm_outcome_release) KmmOutcome outcome = {0};
     TRY(weigh_solve(job, weighing, kept->weights, &outcome));
+    checkpoint_stop_resuming(&job->checkpoint);
     *kept = (Reverse){kept->weights, {outcome.solves, outcome.steps}, outcome.share_left_out};
     return kmm_require_convergence(plan, &outcome);
 }
