@@ -76,9 +76,12 @@ Status rows_route(Comm comm, int64_t total, size_t max_row_bytes, const int64_t 
     return STATUS_OK;
 }
 
+// A row that closely follows the last is read ahead anyway.
 static void expect_listed(RowSource source, const int64_t *rows, int64_t count) {
+    enum { NEAR_ROWS = 64 };
     for (int64_t i = 0; i < count && source.spool; i++)
-        if (range_holds(source.rows, rows[i]))
+        if (range_holds(source.rows, rows[i]) &&
+            (i == 0 || rows[i] < rows[i - 1] || rows[i] > rows[i - 1] + NEAR_ROWS))
             spool_expect(source.spool, rows[i] - source.rows.first);
 }
 
