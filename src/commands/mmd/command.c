@@ -115,7 +115,7 @@ static Status require_equal_rows(Comm comm, const InputArguments *arguments, int
 }
 
 // One cluster says nothing of how clusters vary, unless the other table has several.
-static Status deal_clusters(Comm comm, const uint32_t *const named[2], MmdResult *result) {
+static Status deal_clusters(const Job *job, const uint32_t *const named[2], MmdResult *result) {
     Inputs *inputs = &result->inputs;
     const RowMatrix *cells[] = {&inputs->frames[0].cells, &inputs->frames[1].cells};
     ClusteredTables tables = {0};
@@ -130,7 +130,13 @@ static Status deal_clusters(Comm comm, const uint32_t *const named[2], MmdResult
     }
     if (!has_clusters)
         return STATUS_OK;
-    TRY(cluster_deal_create(comm, tables, &inputs->arena, &result->tables.deal));
+    for (int side = 0; side < 2; side++)
+        if (tables.hashes[side] && !cells[side]->clusters)
+            job_note(job,
+                     "the permutations keep the %s rows together, so they ask whether that one "
+                     "cluster is unlike the other table's",
+                     inputs_side_name(inputs, side));
+    TRY(cluster_deal_create(job->comm, tables, &inputs->arena, &result->tables.deal));
     result->test.dealt = result->tables.deal->flips ? "cluster signs" : "clusters";
     result->test.cluster_resolution = cluster_deal_resolution(result->tables.deal);
     return STATUS_OK;
@@ -168,7 +174,7 @@ static Status load(Run *run, MmdArguments *arguments, MmdResult *result) {
     TRY(encoded_pair_create(job, train, test, run->seed, &bandwidths, &inputs->arena,
                             &result->pair));
     result->tables = (TablePair){result->pair.train, result->pair.test, bandwidths, NULL};
-    return arguments->permutations ? deal_clusters(job->comm, named, result) : STATUS_OK;
+    return arguments->permutations ? deal_clusters(job, named, result) : STATUS_OK;
 }
 
 static Status settle(Run *run, const MmdArguments *arguments, const MmdResult *result) {
