@@ -4,6 +4,13 @@
 
 #include "estimate/sample.h"
 
+// What the refinements leave uncertain.
+typedef struct {
+    double variance;
+    bool is_boosted;
+    double instability; // as in CrossFit, of the boosted ensemble
+} Doubts;
+
 typedef struct {
     Job *job;
     const OutcomeSample *sample;
@@ -14,7 +21,7 @@ typedef struct {
     const float *lifts;  // one over each row's chance of having the outcome, or NULL
     double cap;          // on a residual's lifted weight, over the row's own
     double share_factor; // from a capped weight to its share of them all
-    double *doubt;       // the variance of what the refinements could not settle
+    Doubts *doubts;
 } ArmFit;
 
 static inline bool is_predicted(const ArmFit *fit, int arm) {

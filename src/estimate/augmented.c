@@ -18,6 +18,9 @@ static const double LEAST_CHANCE = 0.1;
 // that has found bends is likelier to have missed some.
 static const double LINEAR_SHRINKAGE = 3, CURVED_SHRINKAGE = 1;
 
+// Of the bias that is guessed, as a standard error.
+static const double BIAS_SHARE = 0.8;
+
 static const double LEAST_CAP = 10, NO_CAP = 1e100;
 
 Status estimator_create(Job *job, const Study *study, Arena *arena, Estimator *estimator) {
@@ -286,12 +289,25 @@ static double noise_of_target(const Augmented *augmented, const double squares[S
     return (variance - shared) * augmented->target_squares + shared * squares[PART_TARGET];
 }
 
-// The weighted residuals show the model's error along the part of the shift that the weights
-// correct. It is taken to go on along the rest.
+// What neither the weights nor the model have learned biases the estimate. Where the shift acts on
+// the outcome through curves or rich terms, the part that was missed is to the part that was found about as the
+// model's instability is to its variance. The weights have seen more rows than the sample holds.
 static double bias_left(const Augmented *augmented, const ArmMean *mean) {
-    const double corrected = fabs(mean->lifted - mean->unweighted),
-                 left = fabs(mean->value - mean->lifted);
-    return augmented->residual_mean * (left < corrected ? left / corrected : 1);
+    const ArmFit *fit = augmented->fit;
+    const OutcomeSample *sample = fit->sample;
+    const int a = fit->arm;
+    const double sampled = (sample->starts[a + 1] - sample->starts[a]) / share_scale(fit);
+    double found = 0, instability = augmented->models->instability[a];
+    for (int fold = 0; fold < sample->fold_count; fold++)
+        found += augmented->models->folds[fold].curved_shifts[a] / (double)sample->fold_count;
+    if (fit->study->arms[a].log_odds)
+        found = mean->value - mean->unweighted;
+    if (fit->doubts->is_boosted)
+        instability = fit->doubts->instability;
+    else
+        found *= sqrt(sampled);
+    const double explained = mean->weighted_variance - augmented->residual_variance;
+    return BIAS_SHARE * found * (instability < explained ? instability / explained : 1);
 }
 
 static void restore_unit(const Response *response, ArmMean *mean) {
@@ -309,9 +325,10 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
     const Study *study = estimator->study;
     const Arm *arm = &study->arms[a];
     const OutcomeSample *sample = &estimator->sample;
-    double doubt = 0;
-    ArmFit fit = {estimator->job,      sample,         study, &models->response, a, estimator->fits,
-                  estimator->lifts[a], .doubt = &doubt};
+    Doubts doubts = {0};
+    ArmFit fit = {
+        estimator->job,      sample,           study, &models->response, a, estimator->fits,
+        estimator->lifts[a], .doubts = &doubts};
     const bool is_plain =
         !fit.lifts && (study->known_means ? study->meets_known_means : !arm->weights);
     // Ionides's truncation, whose bias falls as fast as the standard error. The model covers the
@@ -346,14 +363,13 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
                       ? mean->lifted
                       : augmented.fit_mean + kept * augmented.residual_mean;
     mean->shrinkage = (1 - kept) * augmented.residual_mean * models->response.scale;
+    mean->more_variance = doubts.variance + (is_plain ? 0 : square(bias_left(&augmented, mean)));
     mean->draws = 1 / squares[PART_SHARE], mean->target_draws = 1 / squares[PART_TARGET];
     mean->residual_variance = squares[PART_RESIDUAL];
     mean->dof = squares[SHARE_FOURTH] > 0 ? square(squares[PART_SHARE]) / squares[SHARE_FOURTH] - 1
                                           : mean->draws;
     mean->weighted_variance *= squares[PART_SHARE] + (is_plain ? 0 : squares[PART_TARGET]);
     const bool has_test_rows = !study->arms[study->arm_count - 1].cells || study->known_means;
-    mean->more_variance =
-        doubt + (sample->is_whole && !is_plain ? square(bias_left(&augmented, mean)) : 0);
     if (study->options->interval == INTERVAL_ROWS && has_test_rows)
         mean->more_variance += noise_of_target(&augmented, squares);
     restore_unit(&models->response, mean);

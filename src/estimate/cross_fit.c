@@ -1,6 +1,7 @@
 #include "estimate/cross_fit.h"
 
 #include "estimate/block_sum.h"
+#include "stats/moments.h"
 
 #include <string.h>
 
@@ -40,6 +41,7 @@ static Status fit_fold(const CrossFit *fit, int fold, Arena *arena, ModelPrecisi
     float *values = arena_alloc(&scratch, columns, sample->count * sizeof(float));
     uint32_t *bins = arena_alloc(&scratch, columns, sample->count * sizeof(uint32_t));
     float *responses = ARENA_ARRAY(&scratch, float, sample->count);
+    float *curves = ARENA_ARRAY(&scratch, float, sample->count);
     float *roots = sample->roots ? ARENA_ARRAY(&scratch, float, sample->count) : NULL;
     int32_t *clusters = sample->clusters ? ARENA_ARRAY(&scratch, int32_t, sample->count) : NULL;
     TRY(arena_status(&scratch));
@@ -69,9 +71,14 @@ static Status fit_fold(const CrossFit *fit, int fold, Arena *arena, ModelPrecisi
                           .starts = starts};
     // Margins give the target's mean of a line, and of nothing else.
     const bool is_linear = study->known_means && fit->response.kind != RESPONSE_IS_PRESENT;
-    return outcome_model_fit(&rows, is_linear,
-                             random_subkey(random_key(study->seed, "outcome model"), fold), arena,
-                             &fit->folds[fold].model, precision);
+    TRY(outcome_model_fit(&rows, is_linear,
+                          random_subkey(random_key(study->seed, "outcome model"), fold), arena,
+                          &fit->folds[fold].model, precision, curves));
+    for (int a = 0; a < study->arm_count; a++)
+        for (int k = starts[a]; k < starts[a + 1]; k++)
+            fit->folds[fold].curved_shifts[a] +=
+                sample->tilts[listed[k]] * curves[k] * (float)sample->count / (float)count;
+    return STATUS_OK;
 }
 
 ISA_BODY void add_multiple(const float *values, int count, float factor, float *sums) {
@@ -107,21 +114,33 @@ static void finish_fold(const CrossFit *fit, int fold, float *fits) {
         own->constants[a] =
             (float)(mean_in_arm(fit, -1, a, fit->responses) - mean_in_arm(fit, -1, a, fits));
         for (int i = sample->starts[a]; i < sample->starts[a + 1]; i++)
-            if (sample->folds[i] == fold && !isnan(fit->responses[i]))
-                fit->residuals[i] = fit->responses[i] -
-                                    (float)clip(fits[i] + own->constants[a], reach[0], reach[1]);
+            fits[i] = (float)clip(fits[i] + own->constants[a], reach[0], reach[1]);
     }
 }
 
-static Status fit_own_folds(const Job *job, CrossFit *fit, Arena *arena) {
+// From fits[fold_count][sample->count].
+static void compare_folds(CrossFit *fit, const float *fits) {
+    const OutcomeSample *sample = fit->sample;
+    const int64_t count = sample->count, folds = sample->fold_count;
+    for (int a = 0; a < sample->study->arm_count; a++) {
+        for (int i = sample->starts[a]; i < sample->starts[a + 1]; i++) {
+            fit->residuals[i] = fit->responses[i] - fits[sample->folds[i] * count + i];
+            MomentSums sums = {0};
+            for (int64_t fold = 0; fold < folds; fold++)
+                moments_add(&sums, fits[fold * count + i], 1);
+            fit->instability[a] += (double)(folds - 1) * moments_variance(sums) /
+                                   (sample->starts[a + 1] - sample->starts[a]);
+        }
+    }
+}
+
+static Status fit_own_folds(const Job *job, CrossFit *fit, Arena *arena, float *fits) {
     const OutcomeSample *sample = fit->sample;
     const int64_t width = sample->study->outcomes->column_count;
-    SCOPED_ARENA(scratch);
-    float *fits = ARENA_ARRAY(&scratch, float, sample->count);
     fit->folds = ARENA_ARRAY(arena, FoldModel, sample->fold_count);
     fit->responses = ARENA_ARRAY(arena, float, sample->count);
     fit->residuals = ARENA_ARRAY(arena, float, sample->count);
-    TRY(arenas_status(arena, &scratch));
+    TRY(arena_status(arena));
     for (int a = 0; a < sample->study->arm_count; a++)
         for (int i = sample->starts[a]; i < sample->starts[a + 1]; i++)
             fit->responses[i] = (float)response_of(&fit->response, a, sample->cells + i * width);
@@ -129,23 +148,27 @@ static Status fit_own_folds(const Job *job, CrossFit *fit, Arena *arena) {
         if (rank_of(job->comm, fit, fold) != job->comm.rank)
             continue;
         TRY(fit_fold(fit, fold, arena, &fit->precisions[fold]));
-        finish_fold(fit, fold, fits);
+        finish_fold(fit, fold, fits + (int64_t)fold * sample->count);
     }
     return STATUS_OK;
 }
 
 Status cross_fits_make(const Job *job, CrossFit *fits, int count, Arena *arena) {
     const OutcomeSample *sample = fits->sample;
-    Status status = STATUS_OK;
+    const int64_t size = (int64_t)sample->fold_count * sample->count;
+    SCOPED_ARENA(scratch);
+    float *predictions = arena_alloc(&scratch, count, size * sizeof(float));
+    Status status = arena_status(&scratch);
     for (int k = 0; k < count && status == STATUS_OK; k++) {
         fits[k].first_rank = k * sample->fold_count;
-        status = fit_own_folds(job, &fits[k], arena);
+        status = fit_own_folds(job, &fits[k], arena, predictions + k * size);
     }
     TRY(comm_agree(job->comm, status));
-    for (const CrossFit *fit = fits; fit < fits + count; fit++) {
+    comm_reduce_all(job->comm, predictions, count * size, MPI_UINT32_T, MPI_BOR);
+    for (CrossFit *fit = fits; fit < fits + count; fit++) {
         comm_reduce_all(job->comm, fit->folds, sample->fold_count * (int64_t)sizeof(FoldModel),
                         MPI_UINT8_T, MPI_BOR);
-        comm_reduce_all(job->comm, fit->residuals, sample->count, MPI_UINT32_T, MPI_BOR);
+        compare_folds(fit, predictions + (fit - fits) * size);
     }
     return STATUS_OK;
 }

@@ -9,6 +9,7 @@
 typedef struct {
     OutcomeModel model;
     float constants[MAX_ARMS]; // under which every fold's model has the arm's mean on the sample
+    float curved_shifts[MAX_ARMS]; // how far the weights move the mean of its curves
 } FoldModel;
 
 typedef struct {
@@ -18,6 +19,9 @@ typedef struct {
     FoldModel *folds;                     // [fold_count]
     ModelPrecision precisions[MAX_FOLDS]; // on their ranks
     float *responses, *residuals;         // [sample->count], NaN if missing; out of fold
+    // In each arm, the jackknife's variance of a row's prediction. A flexible model's squared bias
+    // is of that order too.
+    double instability[MAX_ARMS];
 } CrossFit;
 
 // Collective. Fits several that have their first two fields, with their folds shared among the

@@ -91,7 +91,7 @@ static Status add_effects(const ArmFit *fit, int source, int count) {
     const double ridge = within / between;
     for (const LevelSums *level = category.levels; level < category.levels + count; level++) {
         total_level(level, -1, &sum, &rows);
-        *fit->doubt += square((double)level->gap / SHARE_STEPS) * within / (rows + ridge);
+        fit->doubts->variance += square((double)level->gap / SHARE_STEPS) * within / (rows + ridge);
     }
     for (int a = 0; a < fit->study->arm_count; a++) {
         for (int64_t i = 0; is_predicted(fit, a) && i < fit->study->arms[a].rows->rows.count; i++) {

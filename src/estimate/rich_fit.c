@@ -14,6 +14,13 @@ static const double MIN_ROWS = 1 << 16, HELD_OUT_SHARE = 0.1;
 // In log likelihood, on the held-out rows.
 static const double MIN_GAIN = 5;
 
+// The log odds have seen these rows, so the correction for their gap is off by about this share.
+static const double GAP_ERROR = 0.25;
+
+// In standard errors. Trees that remember their rows leave a wide gap, by which a slope that chance
+// gave would be multiplied.
+static const double MIN_SLOPE = 4;
+
 // The weighted regression of the residuals on the log odds.
 typedef struct {
     double slope, mean, deviation, error; // the log odds' mean; the residuals' and their mean's
@@ -47,7 +54,10 @@ static Trend find_trend(const ArmFit *fit) {
     double s[SUMS];
     finish_sums(fit->job->comm, sums, SUMS, s);
     const double spread = s[XX] - square(s[X]), deviation = sqrt(fmax(s[RR] - square(s[R]), 0));
-    return (Trend){.slope = spread > 1e-12 ? (s[XR] - s[X] * s[R]) / spread : 0,
+    const double product = s[XR] - s[X] * s[R], noise = square(deviation) * s[SQUARES] * spread *
+        design_effect_of(study->arms[fit->arm].rows);
+    const double kept = fmax(1 - square(MIN_SLOPE) * noise / square(product), 0);
+    return (Trend){.slope = spread > 1e-12 && kept > 0 ? kept * product / spread : 0,
                    .mean = s[X],
                    .deviation = deviation,
                    .error = deviation * sqrt(s[SQUARES]),
@@ -76,6 +86,7 @@ typedef struct {
     float *labels; // NaN is missing
     double unit;   // of the labels
     Trial trial;
+    float *gaps; // between the halves' predictions, for the probed rows
 } Boosting;
 
 static int half_of(const ArmFit *fit, int arm, int64_t row) {
@@ -105,6 +116,32 @@ static Status add_to_half(const Boosting *boosting, const Ensemble *ensemble, in
             for (int i = 0; i < count; i++)
                 fit->fits[a][listed[i]] += (float)boosting->unit * scores[i];
         }
+    }
+    return STATUS_OK;
+}
+
+// Both halves predict one row in so many.
+enum { PROBE_STEP = 16 };
+
+static int64_t first_probed(RowRange rows) {
+    return round_up(rows.first, PROBE_STEP) - rows.first;
+}
+
+static Status probe(const Boosting *boosting, const Ensemble *ensemble, int half) {
+    const RowMatrix *frame = boosting->fit->study->arms[boosting->fit->arm].frame;
+    const int64_t width = frame->width;
+    SCOPED_ARENA(scratch);
+    float *cells = arena_alloc(&scratch, BINNED_TILE, width * sizeof(float));
+    uint8_t *bins = arena_alloc(&scratch, boosting->columns.count, BINNED_TILE);
+    TRY(comm_agree(boosting->job.comm, arena_status(&scratch)));
+    for (int64_t next = first_probed(frame->rows), done = 0; next < frame->rows.count;) {
+        float scores[BINNED_TILE] = {0};
+        int count = 0;
+        for (; next < frame->rows.count && count < BINNED_TILE; next += PROBE_STEP)
+            memcpy(cells + count++ * width, matrix_rows(frame, next, 1), width * sizeof(float));
+        ensemble_add_to_rows(ensemble, cells, (int)width, count, 1, bins, scores);
+        for (int i = 0; i < count; i++)
+            boosting->gaps[done++] += half ? scores[i] : -scores[i];
     }
     return STATUS_OK;
 }
@@ -142,6 +179,7 @@ static Status predict_half(Boosting *boosting, int half) {
     TRY(comm_agree(rows.comm, arena_status(&scratch)));
     double gain;
     TRY(ensemble_fit(&boosting->job, &descent, key, &boosting->trial, &ensemble, &gain));
+    TRY(probe(boosting, &ensemble, half));
     return add_to_half(boosting, &ensemble, half);
 }
 
@@ -151,11 +189,14 @@ static Status boost_residuals(const ArmFit *fit, double unit) {
     SCOPED_ARENA(scratch);
     Boosting *boosting = ARENA_ARRAY(&scratch, Boosting, 1);
     float *labels = ARENA_ARRAY(&scratch, float, frame->rows.count);
+    const int64_t probed = divide_up(frame->rows.count, PROBE_STEP);
+    float *gaps = ARENA_ARRAY(&scratch, float, probed);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     *boosting = (Boosting){fit,
                            {job->comm, job->listener, .spool_file = job->spool_file},
                            .labels = labels,
-                           .unit = unit};
+                           .unit = unit,
+                           .gaps = gaps};
     job_phase(&boosting->job, "estimates");
     for (int64_t i = 0; i < frame->rows.count; i++)
         labels[i] = (float)(own_residual(fit, i) / unit);
@@ -165,6 +206,13 @@ static Status boost_residuals(const ArmFit *fit, double unit) {
                            &boosting->columns));
     for (int half = 0; half < 2; half++)
         TRY(predict_half(boosting, half));
+    ExactSum squares = {0};
+    for (int64_t i = 0; i < probed; i++)
+        exact_sum_add(&squares, square(gaps[i] * unit));
+    comm_sum_exact(job->comm, &squares, 1);
+    fit->doubts->is_boosted = trial_gain(&boosting->trial) >= MIN_GAIN;
+    fit->doubts->instability =
+        exact_sum_value(&squares) / (double)divide_up(frame->rows.total, PROBE_STEP);
     return STATUS_OK;
 }
 
@@ -175,8 +223,7 @@ Status add_rich_fit(const ArmFit *fit) {
         TRY(boost_residuals(fit, trend.deviation));
         trend = find_trend(fit);
     }
-    // The log odds have seen these rows, so their gap is only a rough guide to the outcome's.
-    *fit->doubt += square(trend.slope * trend.gap);
+    fit->doubts->variance += square(GAP_ERROR * trend.slope * trend.gap);
     for (int a = 0; a < study->arm_count; a++)
         for (int64_t i = 0; is_predicted(fit, a) && i < study->arms[a].rows->rows.count; i++)
             fit->fits[a][i] += (float)(trend.slope * (log_odds_at(fit, a, i) - trend.mean));

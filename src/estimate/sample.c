@@ -209,6 +209,7 @@ Status outcome_sample_draw(Comm comm, const Study *study, Arena *arena, OutcomeS
     sample->rows = ARENA_ARRAY(arena, int64_t, count);
     sample->cells = arena_alloc(arena, count, study->outcomes->column_count * sizeof(double));
     sample->folds = ARENA_ARRAY(arena, uint8_t, count);
+    sample->tilts = ARENA_ARRAY(arena, float, count);
     sample->roots = has_counts ? ARENA_ARRAY(arena, float, count) : NULL;
     sample->clusters = has_clusters ? ARENA_ARRAY(arena, int32_t, count) : NULL;
     float *frame = arena_alloc(&scratch, count, width * sizeof(float));
@@ -216,6 +217,8 @@ Status outcome_sample_draw(Comm comm, const Study *study, Arena *arena, OutcomeS
     TRY(comm_agree(comm, arenas_status(arena, &scratch)));
     for (int a = 0; a < study->arm_count && study->arms[a].cells; a++) {
         memcpy(sample->rows + sample->starts[a], drawn[a].rows, drawn[a].count * sizeof(int64_t));
+        for (int k = 0; k < drawn[a].count; k++)
+            sample->tilts[sample->starts[a] + k] = drawn[a].weighted[k] - drawn[a].plain[k];
         TRY(gather_arm(comm, a, sample, frame, draws));
     }
     comm_reduce_all(comm, sample->folds, count, MPI_UINT8_T, MPI_BOR);

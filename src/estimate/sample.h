@@ -21,6 +21,7 @@ typedef struct {
     uint32_t *bins;                  // [count][predictors.count]
     double *cells;                   // [count][outcomes->column_count]
     uint8_t *folds;
+    float *tilts;      // what the fitted weights add to each row's share of its arm
     float *roots;      // as in FitRows
     int32_t *clusters; // likewise
     int cluster_count;

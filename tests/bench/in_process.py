@@ -14,4 +14,4 @@ def kmm(**keywords):
     """The JSON summary, whatever the verdict."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", mmd_dist.ShiftWarning)
-        return mmd_dist.kmm(**keywords, fail_on="never").summary
+        return mmd_dist.kmm(**keywords, fail_on="never", progress=False).summary

@@ -94,7 +94,7 @@ static Status keep_terms(const Pool *pool, const double *ridges, Arena *arena, O
 }
 
 Status outcome_model_fit(const FitRows *rows, bool is_linear, RandomKey key, Arena *arena,
-                         OutcomeModel *model, ModelPrecision *precision) {
+                         OutcomeModel *model, ModelPrecision *precision, float *curves) {
     model->count = 0;
     SCOPED_ARENA(scratch);
     Pool pool;
@@ -114,6 +114,10 @@ Status outcome_model_fit(const FitRows *rows, bool is_linear, RandomKey key, Are
     double ridges[MAX_MODEL_TERMS + 1];
     Random random = random_stream(key, 0);
     selection_average(&selection, &random, ridges);
+    selection_find_curves(&selection);
+    for (int i = 0; i < rows->rows.count; i++)
+        curves[i] = pool.residuals[i] / pool.terms[pool.plain_count].scale /
+                    (rows->roots ? rows->roots[i] : 1);
     return keep_terms(&pool, ridges, arena, model, precision);
 }
 

@@ -24,9 +24,10 @@ typedef struct {
     double *factor; // [count][count] Cholesky's, of their scaled products plus their ridges
 } ModelPrecision;
 
-// With `is_linear`, no terms are sought. The arena owns the precision.
+// With `is_linear`, no terms are sought. Fills curves[rows] with the part of the fit that is no
+// line in the plain terms. The arena owns the precision.
 Status outcome_model_fit(const FitRows *rows, bool is_linear, RandomKey key, Arena *arena,
-                         OutcomeModel *model, ModelPrecision *precision);
+                         OutcomeModel *model, ModelPrecision *precision, float *curves);
 
 // Turns sums[count] of the terms over some rows into the coefficients of a function whose value at
 // a fitted row, once centred in its arm, is how far that row's response moves their predictions.

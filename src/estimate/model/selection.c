@@ -288,3 +288,20 @@ void selection_average(Selection *s, Random *random, double *ridges) {
                           : INFINITY;
     solve_plain(s);
 }
+
+void selection_find_curves(const Selection *s) {
+    const Pool *pool = s->pool;
+    const int plain = pool->plain_count, n = pool->rows->rows.count;
+    for (int64_t k = 0; k < plain; k++) {
+        double product = 0;
+        for (int j = 1; j < s->size; j++)
+            product += s->rotated[k * s->size + j] * term_at(s, j)->coefficient;
+        s->work[k] = product / (s->values[k] + 100 * MIN_RIDGE * pool->units);
+    }
+    memset(pool->residuals, 0, n * sizeof(float));
+    for (int j = 0; j < pool->count; j++) {
+        const double factor = j < plain ? -cblas_ddot(plain, s->vectors + j, plain, s->work, 1)
+                                        : pool->terms[j].coefficient;
+        cblas_saxpy(n, (float)factor, pool_column(pool, j), 1, pool->residuals, 1);
+    }
+}

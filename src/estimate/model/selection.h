@@ -26,6 +26,9 @@ Status selection_create(Pool *pool, Arena *arena, Selection *selection);
 // residuals. Returns the gain in the log posterior.
 double selection_climb(Selection *selection);
 
+// Leaves in the pool's residuals the part of the fit that no line in the plain terms follows.
+void selection_find_curves(const Selection *selection);
+
 // Averages the coefficients over choices that are drawn from the posterior, by Gibbs sampling.
 // Fills ridges[pool->count] with those under which a ridge regression would shrink each term about
 // as much, which is infinite for a term that is left out.
