@@ -93,7 +93,7 @@ static void find_plain_means(ArmFit *fit, ArmMean *mean) {
             terms[SQUARES][i] = terms[LIFTED][i] * square(value);
         }
         for (int k = 0; k < SUMS; k++)
-            add_block(&sums[k], terms[k], count);
+            add_block(fit->sample->isa, &sums[k], terms[k], count);
     }
     double s[SUMS];
     finish_sums(fit->job->comm, sums, SUMS, s);
@@ -185,7 +185,7 @@ static void find_means(Augmented *augmented) {
                 terms[OWN_ERRORS][i] = square(terms[RESIDUAL][i]);
             }
             for (int k = 0; k < (a == fit->arm ? SUMS : RESIDUAL); k++)
-                add_block(&sums[k], terms[k], count);
+                add_block(fit->sample->isa, &sums[k], terms[k], count);
         }
     }
     double s[SUMS];
@@ -290,8 +290,9 @@ static double noise_of_target(const Augmented *augmented, const double squares[S
 }
 
 // What neither the weights nor the model have learned biases the estimate. Where the shift acts on
-// the outcome through curves or rich terms, the part that was missed is to the part that was found about as the
-// model's instability is to its variance. The weights have seen more rows than the sample holds.
+// the outcome through curves or rich terms, the part that was missed is to the part that was found
+// about as the model's instability is to its variance. The weights have seen more rows than the
+// sample holds.
 static double bias_left(const Augmented *augmented, const ArmMean *mean) {
     const ArmFit *fit = augmented->fit;
     const OutcomeSample *sample = fit->sample;

@@ -209,23 +209,41 @@ static void order_by_fold(const CrossFit *fit, const Prediction *p, int64_t firs
         block->order[places[folds[i]]++] = i;
 }
 
-ISA_BODY void load_column(const Predictor *predictor, const float *cells, const int *order,
-                          int width, int count, float *values) {
-    for (int k = 0; k < count; k++)
-        values[k] = cells[(int64_t)order[k] * width];
-    const float centre = predictor->centre, factor = predictor->factor, low = predictor->low,
-                high = predictor->high;
+// A few rows at a time, which stay in the first cache while their columns are taken.
+ISA_BODY void load_columns(const Predictors *predictors, const float *cells, int width,
+                           Block *block) {
+    enum { STEP = 64 };
+    for (int first = 0; first < block->count; first += STEP) {
+        const int count = (int)min_i64(STEP, block->count - first);
+        const float *rows[STEP];
+        for (int k = 0; k < count; k++)
+            rows[k] = cells + (int64_t)block->order[first + k] * width;
+        for (int64_t c = 0; c < predictors->count; c++) {
+            float *values = block->columns + c * BLOCK_ROWS + first;
+            const int source = predictors->of[c].source;
+            if (!block->is_used[c] || source < 0)
+                continue;
+#pragma GCC unroll 8
+            for (int k = 0; k < count; k++)
+                values[k] = rows[k][source];
+        }
+    }
+    for (int64_t c = 0; c < predictors->count; c++) {
+        const Predictor *p = &predictors->of[c];
+        const float centre = p->centre, factor = p->factor, low = p->low, high = p->high;
+        float *values = block->columns + c * BLOCK_ROWS;
+        const int count = block->is_used[c] ? block->count : 0;
 #pragma omp simd
-    for (int k = 0; k < count; k++) {
-        const float value = (values[k] - centre) * factor;
-        values[k] = value < low ? low : value > high ? high : value;
+        for (int k = 0; k < count; k++) {
+            const float value = (values[k] - centre) * factor;
+            values[k] = value < low ? low : value > high ? high : value;
+        }
     }
 }
 
-ISA_VARIANTS(load_column,
-             (const Predictor *predictor, const float *cells, const int *order, int width,
-              int count, float *values),
-             (predictor, cells, order, width, count, values))
+ISA_VARIANTS(load_columns,
+             (const Predictors *predictors, const float *cells, int width, Block *block),
+             (predictors, cells, width, block))
 
 static void load_block(const CrossFit *fit, const Prediction *p, int64_t first, Block *block) {
     const Predictors *predictors = &fit->sample->predictors;
@@ -233,11 +251,7 @@ static void load_block(const CrossFit *fit, const Prediction *p, int64_t first, 
     const int count = block->count = block_size(first, frame->rows.count);
     order_by_fold(fit, p, first, block);
     const float *cells = matrix_rows(frame, first, count);
-    for (int64_t c = 0; c < predictors->count; c++)
-        if (block->is_used[c] && c != predictors->arm_column)
-            ISA_VARIANT(fit->sample->isa, load_column)
-    (&predictors->of[c], cells + predictors->of[c].source, block->order, frame->width, count,
-     block->columns + c * BLOCK_ROWS);
+    ISA_VARIANT(fit->sample->isa, load_columns)(predictors, cells, frame->width, block);
     if (!p->weigh)
         return;
     p->weigh(p->context, p->arm, first, count, block->given[0], block->given[1]);

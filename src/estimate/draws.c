@@ -109,7 +109,8 @@ static void place_draw(const Draws *draws, int64_t draw, int stratum, double cop
 }
 
 Status draws_create(Comm comm, const Study *study, Arena *arena, Draws *draws) {
-    *draws = (Draws){comm, study, .sent_counts = ARENA_ARRAY(arena, int64_t, comm.size)};
+    *draws =
+        (Draws){comm, study, isa_chosen(), .sent_counts = ARENA_ARRAY(arena, int64_t, comm.size)};
     int64_t clustered = 0;
     bool has_counts = false;
     for (int a = 0; a < study->arm_count; a++) {
@@ -166,11 +167,11 @@ static void finish_draws(const Draws *draws, int64_t first, int count,
             parts[k][i] = square(parts[k][i] * draws->total);
         for (int i = 0; i < count && copies; i++)
             parts[k][i] *= copies[i];
-        add_block(&squares[k], parts[k], count);
+        add_block(draws->isa, &squares[k], parts[k], count);
     }
     for (int i = 0; i < count; i++)
         parts[PART_SHARE][i] *= parts[PART_SHARE][i] / (copies ? fmax(copies[i], 1) : 1);
-    add_block(&squares[SHARE_FOURTH], parts[PART_SHARE], count);
+    add_block(draws->isa, &squares[SHARE_FOURTH], parts[PART_SHARE], count);
 }
 
 typedef struct {
@@ -259,16 +260,17 @@ Status draws_spread(const Draws *draws, const float *const errors[2], const doub
     ExactSum sums[3] = {0};
     for (int64_t first = 0; first < draws->count; first += BLOCK_ROWS) {
         const int count = block_size(first, draws->count);
+        for (int i = 0; i < count; i++)
+            terms[0][i] = error_of(errors, scaled, first + i);
+        for (int i = 0; i < count && draws->strata; i++)
+            terms[0][i] = within_stratum(draws, totals, draws->strata[first + i], terms[0][i]);
         for (int i = 0; i < count; i++) {
-            double error = error_of(errors, scaled, first + i);
-            if (draws->strata)
-                error = within_stratum(draws, totals, draws->strata[first + i], error);
-            error *= draws->total;
+            const double error = terms[0][i] * draws->total;
             terms[0][i] = square(error) * (draws->copies ? draws->copies[first + i] : 1);
             terms[1][i] = terms[0][i] * error, terms[2][i] = terms[1][i] * error;
         }
         for (int k = 0; k < 3; k++)
-            add_block(&sums[k], terms[k], count);
+            add_block(draws->isa, &sums[k], terms[k], count);
     }
     double powers[3];
     finish_sums(draws->comm, sums, 3, powers);

@@ -9,6 +9,7 @@
 typedef struct {
     Comm comm;
     const Study *study;
+    Isa isa;
     int64_t count;             // on this rank: the lone rows, arm after arm, and then its clusters
     int64_t starts[MAX_ARMS];  // of an arm without clusters
     int32_t *places[MAX_ARMS]; // of the others: each row's cluster, among those that are sent

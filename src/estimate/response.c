@@ -30,6 +30,7 @@ static void find_ranges(Comm comm, const Study *study, const Response *response,
 static void standardise(Comm comm, const Study *study, double low, double high,
                         Response *response) {
     response->centre = low, response->scale = high > low ? (high - low) / FINE : 1;
+    const Isa isa = isa_chosen();
     ExactSum sums[3] = {0};
     for (int a = 0; a < study->arm_count; a++) {
         const RowMatrix *rows = study->arms[a].rows;
@@ -44,7 +45,7 @@ static void standardise(Comm comm, const Study *study, double low, double high,
                 terms[2][i] = square(terms[1][i]);
             }
             for (int k = 0; k < 3; k++)
-                add_block(&sums[k], terms[k], count);
+                add_block(isa, &sums[k], terms[k], count);
         }
     }
     double moments[3];

@@ -54,8 +54,9 @@ static Trend find_trend(const ArmFit *fit) {
     double s[SUMS];
     finish_sums(fit->job->comm, sums, SUMS, s);
     const double spread = s[XX] - square(s[X]), deviation = sqrt(fmax(s[RR] - square(s[R]), 0));
-    const double product = s[XR] - s[X] * s[R], noise = square(deviation) * s[SQUARES] * spread *
-        design_effect_of(study->arms[fit->arm].rows);
+    const double product = s[XR] - s[X] * s[R],
+                 noise = square(deviation) * s[SQUARES] * spread *
+                         design_effect_of(study->arms[fit->arm].rows);
     const double kept = fmax(1 - square(MIN_SLOPE) * noise / square(product), 0);
     return (Trend){.slope = spread > 1e-12 && kept > 0 ? kept * product / spread : 0,
                    .mean = s[X],

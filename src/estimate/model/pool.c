@@ -39,9 +39,10 @@ ISA_VARIANTS(centre, (const float *roots, int count, float *values, double *squa
 static double centre_in_arms(const Pool *pool, float *values) {
     const FitRows *rows = pool->rows;
     double squares = 0;
-    for (const int *start = rows->starts; start < rows->starts + rows->arm_count; start++)
-        ISA_VARIANT(rows->rows.isa, centre)
-    (rows->roots ? rows->roots + *start : NULL, start[1] - *start, values + *start, &squares);
+    for (const int *start = rows->starts; start < rows->starts + rows->arm_count; start++) {
+        const float *roots = rows->roots ? rows->roots + *start : NULL;
+        ISA_VARIANT(rows->rows.isa, centre)(roots, start[1] - *start, values + *start, &squares);
+    }
     return sqrt(squares / pool->units);
 }
 
