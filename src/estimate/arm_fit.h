@@ -29,7 +29,7 @@ static inline bool is_predicted(const ArmFit *fit, int arm) {
 }
 
 static inline double own_response(const ArmFit *fit, int64_t row) {
-    return response_of(fit->response, fit->arm, outcome_cells(fit->study, fit->arm, row));
+    return response_of(fit->response, outcome_cells(fit->study, fit->arm, row));
 }
 
 // NaN if it is missing, and for a row of no weight, whose outcome may be anything.

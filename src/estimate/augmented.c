@@ -132,6 +132,7 @@ typedef struct {
     double fit_mean, residual_mean;
     double residual_variance, own_squares, own_errors; // Σp(r − r̄)², Σp² and Σp²r² over rows
     double target_squares;                             // Σt² over the units of the rows
+    double density;       // of a quantile: how far the model's error moves the share; otherwise 0
     double sampled_units; // set to find the error of the weighted residuals alone
 } Augmented;
 
@@ -220,8 +221,9 @@ static void add_pulls(const Augmented *augmented, int a, int64_t first, int coun
         const int64_t i = sample->rows[k] - start;
         if (isnan(augmented->models->responses[k]))
             continue;
-        const double residual = a == fit->arm
-                                    ? own_residual(fit, first + i) - augmented->residual_mean
+        const double residual =
+            augmented->density != 0 ? -augmented->density * augmented->models->residuals[k]
+            : a == fit->arm         ? own_residual(fit, first + i) - augmented->residual_mean
                                     : augmented->models->residuals[k];
         const double through_target =
             augmented->sampled_units == 0 ? augmented->pulls[k]
@@ -321,58 +323,122 @@ static void restore_unit(const Response *response, ArmMean *mean) {
     mean->weighted_variance *= square(mean->unit);
 }
 
-Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, float *errors,
-                     ArmMean *mean) {
-    const Study *study = estimator->study;
-    const Arm *arm = &study->arms[a];
-    const OutcomeSample *sample = &estimator->sample;
-    Doubts doubts = {0};
-    ArmFit fit = {
-        estimator->job,      sample,           study, &models->response, a, estimator->fits,
-        estimator->lifts[a], .doubts = &doubts};
-    const bool is_plain =
-        !fit.lifts && (study->known_means ? study->meets_known_means : !arm->weights);
-    // Ionides's truncation, whose bias falls as fast as the standard error. The model covers the
-    // rest.
-    fit.cap = is_plain ? NO_CAP : fmax(sqrt((double)represented_rows(arm->rows)), LEAST_CAP);
-    find_plain_means(&fit, mean);
-    if (isnan(mean->lifted)) {
-        mean->value = NAN;
-        memset(errors, 0, estimator->draws.count * sizeof *errors);
-        return STATUS_OK;
-    }
-    SCOPED_ARENA(scratch);
-    float *pulls = ARENA_ARRAY(&scratch, float, 2L * sample->count);
-    TRY(comm_agree(estimator->job->comm, arena_status(&scratch)));
-    Augmented augmented = {.fit = &fit, .models = models, .pulls = pulls};
-    TRY(predict(estimator, &augmented, pulls));
-    if (!is_plain)
-        TRY(add_level_effects(&fit));
+// Whether the arm's weights give the target as it is, so that no model can add to them.
+static bool is_plain(const ArmFit *fit) {
+    const Study *study = fit->study;
+    return !fit->lifts &&
+           (study->known_means ? study->meets_known_means : !study->arms[fit->arm].weights);
+}
+
+// The cap is Ionides's truncation, whose bias falls as fast as the standard error. The model covers
+// what it cuts off.
+static ArmFit arm_fit_of(const Estimator *estimator, const CrossFit *models, int a,
+                         Doubts *doubts) {
+    ArmFit fit = {estimator->job,  &estimator->sample,  estimator->study, &models->response, a,
+                  estimator->fits, estimator->lifts[a], .doubts = doubts};
+    const double rows = (double)represented_rows(fit.study->arms[a].rows);
+    fit.cap = is_plain(&fit) ? NO_CAP : fmax(sqrt(rows), LEAST_CAP);
+    return fit;
+}
+
+// Predicts and refines, and takes the means. The arena owns the pulls.
+static Status augment(const Estimator *estimator, Arena *arena, Augmented *augmented) {
+    const ArmFit *fit = augmented->fit;
+    const Arm *arm = &fit->study->arms[fit->arm];
+    float *pulls = ARENA_ARRAY(arena, float, 2L * fit->sample->count);
+    TRY(comm_agree(estimator->job->comm, arena_status(arena)));
+    augmented->pulls = pulls;
+    TRY(predict(estimator, augmented, pulls));
+    if (!is_plain(fit))
+        TRY(add_level_effects(fit));
     if (arm->weights && arm->log_odds)
-        TRY(add_rich_fit(&fit));
-    find_means(&augmented);
-    const bool is_number =
-        models->response.kind == RESPONSE_VALUE && !models->response.outcome->is_share;
-    if (is_number)
-        mean->tail_index = tail_index(&fit);
-    double kept = 1, squares[SQUARE_COUNT];
-    const bool has_design_weights = arm->rows->weights && !arm->rows->counted_rows;
-    if (is_number && !is_plain && sample->is_whole && !study->known_means && !has_design_weights)
-        TRY(find_kept_share(estimator, augmented, errors, &kept));
-    TRY(draws_sum(&estimator->draws, find_parts, &augmented, errors, squares));
-    mean->value = is_plain || mean->weighted_variance == 0
-                      ? mean->lifted
-                      : augmented.fit_mean + kept * augmented.residual_mean;
-    mean->shrinkage = (1 - kept) * augmented.residual_mean * models->response.scale;
-    mean->more_variance = doubts.variance + (is_plain ? 0 : square(bias_left(&augmented, mean)));
+        TRY(add_rich_fit(fit));
+    find_means(augmented);
+    return STATUS_OK;
+}
+
+static double doubt_of(const Augmented *augmented, const ArmMean *mean) {
+    const ArmFit *fit = augmented->fit;
+    return fit->doubts->variance + (is_plain(fit) ? 0 : square(bias_left(augmented, mean)));
+}
+
+static Status find_errors(const Estimator *estimator, const Augmented *augmented, float *errors,
+                          ArmMean *mean) {
+    const Study *study = estimator->study;
+    double squares[SQUARE_COUNT];
+    TRY(draws_sum(&estimator->draws, find_parts, augmented, errors, squares));
     mean->draws = 1 / squares[PART_SHARE], mean->target_draws = 1 / squares[PART_TARGET];
     mean->residual_variance = squares[PART_RESIDUAL];
     mean->dof = squares[SHARE_FOURTH] > 0 ? square(squares[PART_SHARE]) / squares[SHARE_FOURTH] - 1
                                           : mean->draws;
-    mean->weighted_variance *= squares[PART_SHARE] + (is_plain ? 0 : squares[PART_TARGET]);
+    mean->weighted_variance *=
+        squares[PART_SHARE] + (is_plain(augmented->fit) ? 0 : squares[PART_TARGET]);
     const bool has_test_rows = !study->arms[study->arm_count - 1].cells || study->known_means;
     if (study->options->interval == INTERVAL_ROWS && has_test_rows)
-        mean->more_variance += noise_of_target(&augmented, squares);
+        mean->more_variance += noise_of_target(augmented, squares);
+    return STATUS_OK;
+}
+
+static Status find_nothing(const Estimator *estimator, float *errors, ArmMean *mean) {
+    mean->value = NAN;
+    memset(errors, 0, estimator->draws.count * sizeof *errors);
+    return STATUS_OK;
+}
+
+Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, float *errors,
+                     ArmMean *mean) {
+    const RowMatrix *rows = estimator->study->arms[a].rows;
+    Doubts doubts = {0};
+    ArmFit fit = arm_fit_of(estimator, models, a, &doubts);
+    find_plain_means(&fit, mean);
+    if (isnan(mean->lifted))
+        return find_nothing(estimator, errors, mean);
+    SCOPED_ARENA(scratch);
+    Augmented augmented = {.fit = &fit, .models = models};
+    TRY(augment(estimator, &scratch, &augmented));
+    double kept = 1;
+    if (!models->response.outcome->is_share) {
+        mean->tail_index = tail_index(&fit);
+        const bool has_design_weights = rows->weights && !rows->counted_rows;
+        if (!is_plain(&fit) && fit.sample->is_whole && !fit.study->known_means &&
+            !has_design_weights)
+            TRY(find_kept_share(estimator, augmented, errors, &kept));
+    }
+    const bool is_constant = models->response.range[a][0] == models->response.range[a][1];
+    mean->value = is_plain(&fit) || is_constant
+                      ? mean->lifted
+                      : augmented.fit_mean + kept * augmented.residual_mean;
+    mean->shrinkage = (1 - kept) * augmented.residual_mean * models->response.scale;
+    mean->more_variance = doubt_of(&augmented, mean);
+    TRY(find_errors(estimator, &augmented, errors, mean));
     restore_unit(&models->response, mean);
     return STATUS_OK;
+}
+
+Status arm_quantile_find(const Estimator *estimator, const CrossFit *models, int a, double level,
+                         Distribution *distribution, float *errors, ArmMean *mean) {
+    Doubts doubts = {0};
+    ArmFit fit = arm_fit_of(estimator, models, a, &doubts);
+    find_plain_means(&fit, mean);
+    if (isnan(mean->lifted))
+        return find_nothing(estimator, errors, mean);
+    SCOPED_ARENA(scratch);
+    Augmented augmented = {.fit = &fit, .models = models};
+    TRY(augment(estimator, &scratch, &augmented));
+    mean->value = augmented.fit_mean + augmented.residual_mean;
+    const double doubt = doubt_of(&augmented, mean);
+    distribution_make(&fit, sqrt(augmented.residual_variance), distribution);
+    distribution->fit.doubts = NULL;
+    if (fit.study->known_means && !is_plain(&fit))
+        distribution->known_gap = mean->value - mean->lifted;
+    distribution_invert(distribution, 1, &level, &mean->value);
+    augmented.density = fmax(distribution_predict(distribution, mean->value), 1e-300);
+    const Response event = {models->response.outcome, RESPONSE_AT_MOST, .threshold = mean->value};
+    fit.response = &event;
+    augmented.fit_mean = 0;
+    find_means(&augmented);
+    mean->weighted = mean->unweighted = mean->lifted = NAN, mean->unit = 1;
+    mean->weighted_variance = level * (1 - level);
+    mean->more_variance = doubt * square(augmented.density);
+    return find_errors(estimator, &augmented, errors, mean);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "estimate/cross_fit.h"
+#include "estimate/distribution.h"
 #include "estimate/draws.h"
 
 // What all of a study's estimates share.
@@ -42,3 +43,8 @@ typedef struct {
 // Fills errors[estimator->draws.count].
 Status arm_mean_find(const Estimator *estimator, const CrossFit *fit, int arm, float *errors,
                      ArmMean *mean);
+
+// The same for the share of the target at or below the quantile of this level, which is the value.
+// The plain means are NaN, and the variances are those of the share.
+Status arm_quantile_find(const Estimator *estimator, const CrossFit *fit, int arm, double level,
+                         Distribution *distribution, float *errors, ArmMean *mean);

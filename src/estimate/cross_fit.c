@@ -143,7 +143,7 @@ static Status fit_own_folds(const Job *job, CrossFit *fit, Arena *arena, float *
     TRY(arena_status(arena));
     for (int a = 0; a < sample->study->arm_count; a++)
         for (int i = sample->starts[a]; i < sample->starts[a + 1]; i++)
-            fit->responses[i] = (float)response_of(&fit->response, a, sample->cells + i * width);
+            fit->responses[i] = (float)response_of(&fit->response, sample->cells + i * width);
     for (int fold = 0; fold < sample->fold_count; fold++) {
         if (rank_of(job->comm, fit, fold) != job->comm.rank)
             continue;

@@ -10,15 +10,15 @@
 // The models of so many outcomes are fitted at once, if there are ranks for all their folds.
 enum { MAX_BATCH = 32 };
 
-// A quantile is sought anew while the model moves its level by this many standard errors.
-enum { MAX_QUANTILE_ROUNDS = 3 };
-static const double FAR_LEVEL = 1.5;
+static const double FEW_BEYOND = 5;
+
+// Events in an arm, below which an effect on a share is far from normal.
+static const double FEW_EVENTS = 30;
 
 // One statistic of one outcome: each arm's, and each arm's less the control's.
 typedef struct {
     Estimate means[MAX_ARMS], effects[MAX_ARMS];
     Uncertainty of_means[MAX_ARMS], of_effects[MAX_ARMS];
-    bool is_far; // a quantile is not where its model was fitted
 } Statistic;
 
 typedef struct {
@@ -28,6 +28,7 @@ typedef struct {
     float *errors[2];       // of the arm in hand, and of the control
     Statistic *statistic;
     Estimates *estimates;
+    Distribution *distribution;
     Arena lifts;
 } Work;
 
@@ -48,36 +49,30 @@ static Status measure_arm(const Work *work, const ArmMean *mean, const float *er
     return STATUS_OK;
 }
 
-// `mean` is of the share of the arm at or below its threshold. The model's correction to that share
-// is taken from the level, and Woodruff's interval turns one for the level into one for the value.
+// Woodruff's interval turns one for the share below the quantile into one for the value.
 static void turn_into_quantile(const Work *work, int a, ArmMean *mean) {
     const Comm comm = work->estimator.job->comm;
     Estimate *e = &work->statistic->means[a];
     Uncertainty *u = &work->statistic->of_means[a];
-    const double level = e->quantile, correction = mean->value - mean->lifted;
-    // The error that the share would have at the level itself.
-    const double seen = mean->lifted * (1 - mean->lifted);
-    Uncertainty at_level = *u;
-    at_level.se = seen > 0 ? u->se * sqrt(fmin(level * (1 - level) / seen, 1))
-                           : sqrt(level * (1 - level) / u->draws);
-    const double reach = student_t_975(u->dof) * at_level.se;
-    const double levels[] = {level - correction, level - correction - reach,
-                             level - correction + reach + (reach > 0) * 0.5 / u->draws};
-    WeightedColumn column = {work->study, e->outcome, a, UNDER_FITTED_WEIGHTS,
-                             work->estimator.lifts[a]};
-    double found[LENGTH_OF(levels)];
-    find_quantiles(comm, column, LENGTH_OF(levels), levels, found);
-    column.lifts = NULL;
-    find_quantiles(comm, column, 1, &level, &e->weighted);
-    column.weights = UNDER_OWN_WEIGHTS;
-    find_quantiles(comm, column, 1, &level, &e->unweighted);
-    work->statistic->is_far |= fabs(mean->value - level) > FAR_LEVEL * u->se + 1 / u->draws &&
-                               fabs(correction) > FAR_LEVEL * u->se;
-    e->value = found[0];
-    e->interval = isnan(u->se) ? (Interval){NAN, NAN} : (Interval){found[1], found[2]};
-    const double se = (found[2] - found[1]) / (2 * student_t_975(u->dof)),
+    const double level = e->quantile;
+    e->weighted = find_quantile(
+        comm, (WeightedColumn){work->study, e->outcome, a, UNDER_FITTED_WEIGHTS}, level);
+    e->unweighted =
+        find_quantile(comm, (WeightedColumn){work->study, e->outcome, a, UNDER_OWN_WEIGHTS}, level);
+    e->interval = (Interval){NAN, NAN};
+    if (isnan(u->se))
+        return;
+    // So few rows lie beyond an extreme quantile that their own spread says too little.
+    const double binomial = sqrt(level * (1 - level) / u->draws);
+    const bool is_extreme = fmin(level, 1 - level) * u->draws < FEW_BEYOND;
+    const double t = student_t_975(u->dof),
+                 reach = t * (is_extreme ? fmax(u->se, binomial) : u->se);
+    double ends[2];
+    distribution_invert(work->distribution, 2, (double[]){level - reach, level + reach}, ends);
+    e->interval = (Interval){fmin(ends[0], e->value), fmax(ends[1], e->value)};
+    const double se = (e->interval.high - e->interval.low) / (2 * t),
                  slope = u->se > 0 ? se / u->se : 0;
-    u->se = isnan(u->se) ? NAN : se, u->tail_share = 0;
+    u->se = se, u->tail_share = 0;
     mean->unit = -slope;
     mean->residual_variance *= square(slope), mean->weighted_variance *= square(slope);
     mean->more_variance = slope > 0 ? mean->more_variance * square(slope) : square(se);
@@ -104,13 +99,14 @@ static Status find_effect(const Work *work, int a, const ArmMean means[2]) {
 // The control goes first, as every effect needs its errors.
 static Status find_statistic(const Work *work, const CrossFit *fit, double quantile) {
     Statistic *s = work->statistic;
-    s->is_far = false;
     ArmMean means[2];
     for (int turn = 0; turn < work->arm_count; turn++) {
         const int a = work->control < 0 ? turn : (work->control + turn) % work->arm_count;
         const int slot = a == work->control;
         ArmMean *mean = &means[slot];
-        TRY(arm_mean_find(&work->estimator, fit, a, work->errors[slot], mean));
+        TRY(isnan(quantile) ? arm_mean_find(&work->estimator, fit, a, work->errors[slot], mean)
+                            : arm_quantile_find(&work->estimator, fit, a, quantile,
+                                                work->distribution, work->errors[slot], mean));
         TRY(measure_arm(work, mean, work->errors[slot], &s->of_means[a]));
         Estimate *e = &s->means[a];
         *e = blank_estimate(work->study, fit->response.outcome, a, quantile);
@@ -151,11 +147,10 @@ static void list_statistic(const Work *work, Statistic *s) {
         Estimate *e = &s->effects[a];
         e->value = arm->value - control->value;
         e->arm_means[0] = control->value, e->arm_means[1] = arm->value;
-        // Arms of a share that is far from 0 and 1 err together, which their own intervals blur.
         const bool is_rare =
-            is_share &&
-            fmin(fmin(arm->value, 1 - arm->value) * s->of_means[a].draws,
-                 fmin(control->value, 1 - control->value) * s->of_means[work->control].draws) < 30;
+            is_share && fmin(fmin(arm->value, 1 - arm->value) * s->of_means[a].draws,
+                             fmin(control->value, 1 - control->value) *
+                                 s->of_means[work->control].draws) < FEW_EVENTS;
         e->interval = is_rare ? interval_of_difference(arm, control, s->of_effects[a].se)
                               : interval_of_mean(e->value, s->of_effects[a]);
         complete(work->study, s->of_effects[a], e);
@@ -176,28 +171,6 @@ static void list_means(const Work *work, Statistic *statistics, int count) {
         list_statistic(work, &statistics[k]);
 }
 
-static Status list_quantile(const Work *work, const Outcome *outcome, double level) {
-    const Estimator *estimator = &work->estimator;
-    Response response = {.outcome = outcome, .kind = RESPONSE_AT_MOST};
-    for (int a = 0; a < work->arm_count; a++)
-        find_quantiles(
-            estimator->job->comm,
-            (WeightedColumn){work->study, outcome, a, UNDER_FITTED_WEIGHTS, estimator->lifts[a]}, 1,
-            &level, &response.thresholds[a]);
-    for (int round = 0; round == 0 || (round < MAX_QUANTILE_ROUNDS && work->statistic->is_far);
-         round++) {
-        SCOPED_ARENA(scratch);
-        response_measure(estimator->job->comm, work->study, &response);
-        CrossFit fit = {&estimator->sample, .response = response};
-        TRY(cross_fits_make(estimator->job, &fit, 1, &scratch));
-        TRY(find_statistic(work, &fit, level));
-        for (int a = 0; a < work->arm_count; a++)
-            response.thresholds[a] = work->statistic->means[a].value;
-    }
-    list_statistic(work, work->statistic);
-    return STATUS_OK;
-}
-
 // `statistics` has one for each level of the column.
 static Status take_outcome(Work *work, const CrossFit *fit, Statistic *statistics) {
     const Outcomes *outcomes = work->study->outcomes;
@@ -211,8 +184,10 @@ static Status take_outcome(Work *work, const CrossFit *fit, Statistic *statistic
     if (next == outcomes->of + outcomes->count || next->code == 0)
         list_means(work, statistics, outcome->code + 1);
     const NumberList *quantiles = &work->study->options->quantiles;
-    for (int q = 0; q < quantiles->count && !outcome->is_share; q++)
-        TRY(list_quantile(work, outcome, quantiles->values[q]));
+    for (int q = 0; q < quantiles->count && !outcome->is_share; q++) {
+        TRY(find_statistic(work, fit, quantiles->values[q]));
+        list_statistic(work, work->statistic);
+    }
     Job *job = work->estimator.job;
     TRY(job_spool_status(job));
     return comm_agree(job->comm, job_poll(job, (double)(next - outcomes->of) / outcomes->count));
@@ -263,6 +238,7 @@ Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *
     estimates->draws = draws->with_outcome - draws->used_strata + draws->lone_strata;
     for (int slot = 0; slot <= estimates->are_effects; slot++)
         work.errors[slot] = ARENA_ARRAY(&scratch, float, draws->count);
+    work.distribution = ARENA_ARRAY(&scratch, Distribution, 1);
     Statistic *statistics = ARENA_ARRAY(&scratch, Statistic, levels);
     TRY(comm_agree(job->comm, arenas_status(arena, &scratch)));
     const int batch =

@@ -10,12 +10,12 @@ typedef struct {
     const Outcome *outcome;
     int arm;
     QuantileWeights weights;
-    const float *lifts; // more factors on the weights, or NULL
 } WeightedColumn;
 
-enum { MAX_LEVELS_AT_ONCE = 3 };
+// Collective, with the same bits on any ranks. The least value that has this share of the weight at
+// or below it; NaN if no row has a value.
+double find_quantile(Comm comm, WeightedColumn column, double level);
 
-// Collective, with the same bits on any ranks. For each level, the least value that has that share
-// of the weight at or below it; NaN if no row has a value.
-void find_quantiles(Comm comm, WeightedColumn column, int count, const double *levels,
-                    double *quantiles);
+// Local. Integers that are in the order of the doubles.
+uint64_t key_of_value(double value);
+double value_of_key(uint64_t key);

@@ -18,7 +18,7 @@ static void find_ranges(Comm comm, const Study *study, const Response *response,
         for (int64_t i = 0; arm->cells && i < arm->rows->rows.count; i++) {
             if (row_weight(arm->rows, i) == 0)
                 continue;
-            const double value = response_of(response, a, outcome_cells(study, a, i));
+            const double value = response_of(response, outcome_cells(study, a, i));
             low = value < low ? value : low, high = value > high ? value : high;
             has_missing |= isnan(value) != 0;
         }
@@ -39,7 +39,7 @@ static void standardise(Comm comm, const Study *study, double low, double high,
             double terms[3][BLOCK_ROWS];
             const int count = block_size(first, rows->rows.count);
             for (int i = 0; i < count; i++) {
-                const double value = response_of(response, a, outcome_cells(study, a, first + i));
+                const double value = response_of(response, outcome_cells(study, a, first + i));
                 terms[0][i] = !isnan(value) && row_weight(rows, first + i) > 0;
                 terms[1][i] = terms[0][i] > 0 ? value : 0;
                 terms[2][i] = square(terms[1][i]);
@@ -70,9 +70,10 @@ void response_measure(Comm comm, const Study *study, Response *response) {
     for (int a = 0; a < study->arm_count; a++) {
         const bool is_constant = -ranges[a][0] == ranges[a][1];
         response->has_missing[a] = ranges[a][2] > 0;
-        for (int k = 0; k < 2 && low <= high; k++)
+        for (int k = 0; k < 2 && low <= high; k++) {
+            response->range[a][k] = is_constant ? ranges[a][1] : ends[k];
             response->reach[a][k] =
-                (float)(((is_constant ? ranges[a][1] : ends[k]) - response->centre) /
-                        response->scale);
+                (float)((response->range[a][k] - response->centre) / response->scale);
+        }
     }
 }

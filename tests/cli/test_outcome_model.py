@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from harness import DATA, HAS_PARQUET, run, summary
+from harness import HAS_PARQUET, run, summary
 from scipy.special import expit
 
 PAIR = ["--train", "a.csv", "--test", "b.csv", "--outcome", "y"]
@@ -107,7 +107,7 @@ def test_an_outcome_with_missing_cells_is_estimated_for_all_the_rows():
     assert holds(effect, 1, 0.25) and effect["weighted"] > 1.4
     assert pd.read_csv("w.csv").equals(pd.read_csv("whole.csv"))
     quantile = summary("kmm", *STUDY, "--quantiles", 0.5)["estimates"][1]
-    assert holds(quantile, 1, 0.5) and quantile["weighted"] > 1.4
+    assert quantile["estimate"] == pytest.approx(1, abs=0.25) and quantile["weighted"] > 1.4
 
 
 def test_an_arm_without_any_outcome_has_no_estimate():
@@ -144,12 +144,11 @@ def test_an_interval_for_the_rows_has_their_own_noise_in_place_of_their_features
     assert errors == pytest.approx(np.sqrt([9 * test.x0.var() / 100, 1 / 100 + 1 / 4000]), rel=0.06)
 
 
-@pytest.mark.skipif(not (DATA / "acic").exists(), reason="needs the public data in MMD_DIST_DATA")
 @pytest.mark.skipif(not HAS_PARQUET, reason="no libparquet")
-def test_a_hard_case_of_the_acic_competition():
+def test_a_hard_case_of_the_acic_competition(shared_data):
     case = "replication == 2 and setting == 35"
-    outcomes = pd.read_parquet(DATA / "acic" / "outcomes.parquet").query(case)
-    table = pd.read_parquet(DATA / "acic" / "x.parquet")
-    truth = pd.read_csv(DATA / "acic" / "truth.csv").query(case).iloc[0]
+    outcomes = pd.read_parquet(shared_data / "acic" / "outcomes.parquet").query(case)
+    table = pd.read_parquet(shared_data / "acic" / "x.parquet")
+    truth = pd.read_csv(shared_data / "acic" / "truth.csv").query(case).iloc[0]
     effect = effect_in(table.assign(t=outcomes.z.to_numpy(), y=outcomes.y.to_numpy()))
     assert effect["estimate"] == pytest.approx(truth.satt, abs=0.025 * truth.sd_y)
