@@ -212,7 +212,10 @@ static void order_by_fold(const CrossFit *fit, const Prediction *p, int64_t firs
 // A few rows at a time, which stay in the first cache while their columns are taken.
 ISA_BODY void load_columns(const Predictors *predictors, const float *cells, int width,
                            Block *block) {
-    enum { STEP = 64 };
+    enum { STEP = 64, LINE = 16 };
+    // The CPU does not foresee rows that are taken fold by fold.
+    for (int64_t k = 0; k < (int64_t)block->count * width && width <= 8 * LINE; k += LINE)
+        __builtin_prefetch(cells + k, 0, 2);
     for (int first = 0; first < block->count; first += STEP) {
         const int count = (int)min_i64(STEP, block->count - first);
         const float *rows[STEP];

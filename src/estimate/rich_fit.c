@@ -198,6 +198,9 @@ static Status boost_residuals(const ArmFit *fit, double unit) {
                            .labels = labels,
                            .unit = unit,
                            .gaps = gaps};
+    // As in job_poll, a job with a checkpoint goes on to a step at which it can be saved.
+    if (job->checkpoint.path)
+        boosting->job.listener.progress = NULL;
     job_phase(&boosting->job, "estimates");
     for (int64_t i = 0; i < frame->rows.count; i++)
         labels[i] = (float)(own_residual(fit, i) / unit);

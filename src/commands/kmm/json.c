@@ -89,8 +89,10 @@ static void add_study(const KmmResult *result, json_t *facts) {
     json_object_set_new(facts, "estimates", estimates_to_json(&result->estimates));
     if (treatment->column)
         json_object_set_new(facts, "arms", arm_means_to_json(&result->estimates));
-    if (result->margins.path)
+    if (result->margins.path) {
         json_object_set_new(facts, "margins", margins_to_json(&result->margins));
+        json_object_set_new(facts, "clusters", inputs_clusters_to_json(&result->inputs));
+    }
     if (result->fitted.means.is_asked)
         json_object_set_new(facts, "unmatched_columns",
                             unmatched_to_json(&result->fitted.means, &result->inputs.encoder));
