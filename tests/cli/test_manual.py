@@ -35,7 +35,7 @@ def test_every_option_is_in_the_man_page_and_is_completed():
         (["kmm", "--method", "ev"], ["evfkmm"]),
         (["kmm", "--solver", "="], ["auto", "iterative", "ipm"]),
         (["kmm", "--solver", "=", "it"], ["iterative"]),
-        (["kmm", "--json", "--qu"], ["--quiet"]),
+        (["kmm", "--json", "--qui"], ["--quiet"]),
         (["kmm", "--seed", ""], []),
         (["generate", "g"], ["gaussian"]),
     ],

@@ -44,15 +44,19 @@ Status kmm_settle(Run *run, KmmResult *result);
 // Of the inputs' two frames.
 Status kmm_plan_weighing(Job *job, KmmResult *result);
 
-// Once that is planned: the weights, the estimates and the verdict. Without a treatment, a
-// `verdict` of NULL asks for the weights alone.
-Status kmm_study(Job *job, KmmResult *result, Verdict *verdict);
-
-Status kmm_run_margins(Run *run, KmmResult *result);
-
-// The two kinds of treatment, and the steps that they share with two tables.
+// Once that is planned: the weights, the estimates and the verdict. For two tables, a `verdict` of
+// NULL asks for the weights alone.
+Status kmm_study_two_tables(Job *job, KmmResult *result, Verdict *verdict);
 Status kmm_study_two_arms(Job *job, KmmResult *result, Verdict *verdict);
 Status kmm_study_many_arms(Job *job, KmmResult *result, Verdict *verdict);
+
+static inline Status kmm_study(Job *job, KmmResult *result, Verdict *verdict) {
+    return !result->treatment.column           ? kmm_study_two_tables(job, result, verdict)
+           : has_many_arms(&result->treatment) ? kmm_study_many_arms(job, result, verdict)
+                                               : kmm_study_two_arms(job, result, verdict);
+}
+
+Status kmm_run_margins(Run *run, KmmResult *result);
 
 // Once the arms have their weights: merges them, and fills the estimates if there are outcomes.
 Status kmm_estimate_arms(Job *job, const RowMatrix *const *features, KmmResult *result);

@@ -80,7 +80,7 @@ void kmm_judge_estimates(const KmmResult *result, Verdict *verdict) {
                     !result->fitted.means.is_asked && verdict->grade != GRADE_POOR, verdict);
 }
 
-static Status study_two_tables(Job *job, KmmResult *result, Verdict *verdict) {
+Status kmm_study_two_tables(Job *job, KmmResult *result, Verdict *verdict) {
     TRY(weigh(job, &result->weighing, &result->fitted));
     result->weights = result->fitted.values;
     result->target_left_out = result->fitted.outcome.share_left_out;
@@ -98,10 +98,4 @@ static Status study_two_tables(Job *job, KmmResult *result, Verdict *verdict) {
     kmm_judge(job, result, verdict);
     kmm_judge_estimates(result, verdict);
     return STATUS_OK;
-}
-
-Status kmm_study(Job *job, KmmResult *result, Verdict *verdict) {
-    return !result->treatment.column           ? study_two_tables(job, result, verdict)
-           : has_many_arms(&result->treatment) ? kmm_study_many_arms(job, result, verdict)
-                                               : kmm_study_two_arms(job, result, verdict);
 }
