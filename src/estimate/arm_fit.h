@@ -7,8 +7,9 @@
 // What the refinements leave uncertain.
 typedef struct {
     double variance;
-    bool is_boosted;
-    double instability; // as in CrossFit, of the boosted ensemble
+    bool is_tried, is_boosted;
+    double missed_shift; // how far the weights moved the mean residual, before boosting
+    double instability;  // as in CrossFit, of the boosted ensemble
 } Doubts;
 
 typedef struct {

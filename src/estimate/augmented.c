@@ -1,6 +1,7 @@
 #include "estimate/augmented.h"
 
 #include "estimate/level_effects.h"
+#include "estimate/residual_boost.h"
 #include "estimate/rich_fit.h"
 #include "estimate/tail.h"
 #include "stats/moments.h"
@@ -20,6 +21,10 @@ static const double LINEAR_SHRINKAGE = 3, CURVED_SHRINKAGE = 1;
 
 // Of the bias that is guessed, as a standard error.
 static const double BIAS_SHARE = 0.8;
+
+// Without rich terms, the residuals are boosted only within these limits.
+enum { MIN_BOOSTED_ROWS = 2000, MAX_BOOSTED_OUTCOMES = 16 };
+static const double NOTHING_LEFT = 1e-3;
 
 static const double LEAST_CAP = 10, NO_CAP = 1e100;
 
@@ -130,6 +135,7 @@ typedef struct {
     const CrossFit *models;
     const float *pulls; // [2][sample->count]
     double fit_mean, residual_mean;
+    double residual_shift;                             // of that, by the weights
     double residual_variance, own_squares, own_errors; // Σp(r − r̄)², Σp² and Σp²r² over rows
     double target_squares;                             // Σt² over the units of the rows
     double density;       // of a quantile: how far the model's error moves the share; otherwise 0
@@ -164,7 +170,7 @@ static Status predict(const Estimator *estimator, Augmented *augmented, float *p
 }
 
 static void find_means(Augmented *augmented) {
-    enum { FIT, TARGET_SQUARES, RESIDUAL, SQUARED, OWN_SQUARES, OWN_ERRORS, SUMS };
+    enum { FIT, TARGET_SQUARES, RESIDUAL, SQUARED, OWN_SQUARES, OWN_ERRORS, PLAIN, ROWS, SUMS };
     enum { STEP = BLOCK_ROWS / 4 };
     const ArmFit *fit = augmented->fit;
     const double scale = share_scale(fit);
@@ -182,6 +188,8 @@ static void find_means(Augmented *augmented) {
                 const double residual = own[i] > 0 ? own_residual(fit, first + i) : 0;
                 terms[RESIDUAL][i] = isnan(residual) ? 0 : own[i] * residual;
                 terms[SQUARED][i] = isnan(residual) ? 0 : own[i] * square(residual);
+                terms[ROWS][i] = own[i] > 0 ? row_weight(rows, first + i) : 0;
+                terms[PLAIN][i] = isnan(residual) ? 0 : terms[ROWS][i] * residual;
                 terms[OWN_SQUARES][i] = square(own[i]);
                 terms[OWN_ERRORS][i] = square(terms[RESIDUAL][i]);
             }
@@ -194,6 +202,7 @@ static void find_means(Augmented *augmented) {
     augmented->fit_mean += s[FIT] / scale;
     augmented->residual_mean = s[RESIDUAL] / scale;
     augmented->residual_variance = fmax(s[SQUARED] / scale - square(s[RESIDUAL] / scale), 0);
+    augmented->residual_shift = augmented->residual_mean - s[PLAIN] / s[ROWS];
     augmented->target_squares = s[TARGET_SQUARES] / square(scale);
     augmented->own_squares = s[OWN_SQUARES] / square(scale);
     augmented->own_errors = s[OWN_ERRORS] / square(scale);
@@ -303,6 +312,7 @@ static double bias_left(const Augmented *augmented, const ArmMean *mean) {
     double found = 0, instability = augmented->models->instability[a];
     for (int fold = 0; fold < sample->fold_count; fold++)
         found += augmented->models->folds[fold].curved_shifts[a] / (double)sample->fold_count;
+    found = fabs(found) + fabs(fit->doubts->missed_shift);
     if (fit->study->arms[a].log_odds)
         found = mean->value - mean->unweighted;
     if (fit->doubts->is_boosted)
@@ -341,6 +351,19 @@ static ArmFit arm_fit_of(const Estimator *estimator, const CrossFit *models, int
     return fit;
 }
 
+// Whether the weights show that the shift acts on the outcome through something that the model
+// lacks. They then correct that only in part.
+static bool has_missed_shift(const Augmented *augmented) {
+    const ArmFit *fit = augmented->fit;
+    const RowMatrix *rows = fit->study->arms[fit->arm].rows;
+    const double error = sqrt(augmented->own_errors * design_effect_of(rows));
+    return !fit->doubts->is_tried && !fit->study->known_means && fit->sample->fold_count > 1 &&
+           rows->rows.total >= MIN_BOOSTED_ROWS &&
+           fit->study->outcomes->count <= MAX_BOOSTED_OUTCOMES &&
+           augmented->residual_variance > NOTHING_LEFT &&
+           fabs(augmented->residual_shift) > BOOSTED_EFFECT * error;
+}
+
 // Predicts and refines, and takes the means. The arena owns the pulls.
 static Status augment(const Estimator *estimator, Arena *arena, Augmented *augmented) {
     const ArmFit *fit = augmented->fit;
@@ -353,6 +376,12 @@ static Status augment(const Estimator *estimator, Arena *arena, Augmented *augme
         TRY(add_level_effects(fit));
     if (arm->weights && arm->log_odds)
         TRY(add_rich_fit(fit));
+    find_means(augmented);
+    if (!has_missed_shift(augmented))
+        return STATUS_OK;
+    fit->doubts->missed_shift = augmented->residual_shift;
+    TRY(boost_residuals(fit, sqrt(augmented->residual_variance)));
+    augmented->fit_mean = 0;
     find_means(augmented);
     return STATUS_OK;
 }
@@ -369,8 +398,9 @@ static Status find_errors(const Estimator *estimator, const Augmented *augmented
     TRY(draws_sum(&estimator->draws, find_parts, augmented, errors, squares));
     mean->draws = 1 / squares[PART_SHARE], mean->target_draws = 1 / squares[PART_TARGET];
     mean->residual_variance = squares[PART_RESIDUAL];
-    mean->dof = squares[SHARE_FOURTH] > 0 ? square(squares[PART_SHARE]) / squares[SHARE_FOURTH] - 1
-                                          : mean->draws;
+    // The rule is for a known mean, and overdoes it where one draw is much the heaviest.
+    const double of_shares = squares[SHARE_FOURTH] > 0 ? square(squares[PART_SHARE]) / squares[SHARE_FOURTH] : 0;
+    mean->dof = fmax(of_shares - 1, (mean->draws - 1) / 2);
     mean->weighted_variance *=
         squares[PART_SHARE] + (is_plain(augmented->fit) ? 0 : squares[PART_TARGET]);
     const bool has_test_rows = !study->arms[study->arm_count - 1].cells || study->known_means;

@@ -89,7 +89,7 @@ void distribution_invert(const Distribution *d, int count, const double *levels,
         for (int k = 0; k < count; k++) {
             const uint64_t middle = ends[k][0] + (ends[k][1] - ends[k][0]) / 2;
             const double share = (double)sums[k] / SHARE_STEPS + correction_at(d, values[k]);
-            if (share >= fmax(levels[k] - SLACK, SLACK))
+            if (levels[k] <= 0 || share >= levels[k] * (1 - SLACK))
                 ends[k][1] = middle;
             else if (middle < ends[k][1])
                 ends[k][0] = middle + 1;

@@ -1,6 +1,5 @@
-// A shift that needed rich terms is corrected only in part, and a model of a sample cannot follow
-// an outcome that is as rich. Where the residuals follow the shift's log odds, an ensemble is
-// fitted to them on all the rows, in two halves that predict each other.
+// A shift that needed rich terms is corrected only in part. Where the residuals follow its log
+// odds, they are boosted, and then regressed on those.
 #pragma once
 
 #include "estimate/arm_fit.h"

@@ -95,6 +95,15 @@ def test_each_of_many_levels_has_its_effect():
     assert effects[codes[1]].mean() - found["weighted"] > 0.1
 
 
+def test_residuals_that_the_weights_move_are_boosted():
+    random = np.random.default_rng(5)
+    x = random.normal(size=(24000, 4))
+    hidden = 1.5 * np.sin(2 * x[:, 0]) * np.sign(x[:, 1] * x[:, 2])
+    t = coin(random, hidden / 2)
+    table = columns(x).assign(t=t, y=hidden + t + random.normal(size=len(t)))
+    assert holds(effect_in(table, "--estimand", "ate"), 1, 0.15)
+
+
 def test_an_outcome_with_missing_cells_is_estimated_for_all_the_rows():
     random = np.random.default_rng(0)
     x = random.normal(size=3000)

@@ -6,6 +6,9 @@
 
 _Static_assert(MAX_PLAIN_TERMS + POOL_ROOM <= MAX_MODEL_TERMS, "a model can hold a whole pool");
 
+// So few rows are given no terms beyond the ridge, since chance would choose them.
+enum { FEWEST_SEARCHED = 50 };
+
 enum { MAX_ROUNDS = 24, WIDE_EVERY = 4 };
 
 // A round that gains less than this in the log posterior, and this for each unit, is idle.
@@ -96,6 +99,7 @@ static Status keep_terms(const Pool *pool, const double *ridges, Arena *arena, O
 Status outcome_model_fit(const FitRows *rows, bool is_linear, RandomKey key, Arena *arena,
                          OutcomeModel *model, ModelPrecision *precision, float *curves) {
     model->count = 0;
+    is_linear |= !rows->roots && rows->rows.count < FEWEST_SEARCHED;
     SCOPED_ARENA(scratch);
     Pool pool;
     TRY(pool_create(rows, is_linear ? MAX_MARGIN_TERMS : MAX_PLAIN_TERMS, is_linear ? 0 : POOL_ROOM,

@@ -14,6 +14,7 @@ enum {
     PAIR_ROWS = 512,
     PARENTS_IN_ROUND = 32,
     OFFERS_OF_COLUMN = 5,
+    MAX_PARTNERS = 64, // columns that a term may be multiplied by in a round
 };
 
 // A factor is offered from this log likelihood on. The terms in hand may explain most of it but not
@@ -48,8 +49,10 @@ struct TermSearch {
     int round, parent_count, offer_count;
     Parent parents[MAX_PARENTS];
     Offer offers[MAX_OFFERS];
-    int *uses, used_columns; // by the chosen terms
-    int *offered;            // of each column, in this round
+    int *uses, used_columns;   // by the chosen terms
+    int *offered;              // of each column, in this round
+    float *promise;            // of each column, from its best offer on its own
+    int *listed, listed_count; // the columns that are tried
     BinSums *sums;
     float *values, *weighted;
     double noise, parent_price;
@@ -63,6 +66,8 @@ TermSearch *term_search_create(const Pool *pool, Arena *arena) {
     search->rows = pool->rows;
     search->uses = ARENA_ARRAY(arena, int, predictors->count);
     search->offered = ARENA_ARRAY(arena, int, predictors->count);
+    search->promise = ARENA_ARRAY(arena, float, predictors->count);
+    search->listed = ARENA_ARRAY(arena, int, predictors->count);
     search->sums = ARENA_ARRAY(arena, BinSums, predictors->bin_count);
     search->values = ARENA_ARRAY(arena, float, pool->rows->rows.count);
     search->weighted = arena_alloc(arena, pool->plain_count, PAIR_ROWS * sizeof(float));
@@ -161,7 +166,12 @@ static double sum_bins(const TermSearch *search, const OutcomeTerm *parent,
                        const float *residuals) {
     const FitRows *rows = search->rows;
     const int columns = rows->predictors->count;
-    BinSums *sums = memset(search->sums, 0, rows->predictors->bin_count * sizeof *sums);
+    const int *listed = search->listed, listed_count = search->listed_count;
+    BinSums *sums = search->sums;
+    for (int k = 0; k < listed_count; k++) {
+        const Predictor *p = &rows->predictors->of[listed[k]];
+        memset(sums + p->first_bin, 0, p->bin_count * sizeof *sums);
+    }
     term_evaluate(parent, rows->rows, search->values);
     double squares = 0, count = 0;
     for (int64_t i = 0; i < rows->rows.count; i++) {
@@ -171,8 +181,8 @@ static double sum_bins(const TermSearch *search, const OutcomeTerm *parent,
         const BinSums pair = {value * residuals[i], value * value};
         const uint32_t *bins = rows->bins + i * columns;
 #pragma GCC unroll 4
-        for (int c = 0; c < columns; c++)
-            sums[bins[c]] += pair;
+        for (int k = 0; k < listed_count; k++)
+            sums[bins[listed[k]]] += pair;
         squares += pair[1], count += root * root;
     }
     return squares / fmax(count, 1);
@@ -181,6 +191,8 @@ static double sum_bins(const TermSearch *search, const OutcomeTerm *parent,
 // `fall` is in the sum of squares.
 static void offer(TermSearch *search, int parent, OutcomeFactor factor, double fall) {
     const double gain = fall / (2 * search->noise);
+    if (search->parents[parent].term.count == 0 && gain > search->promise[factor.column])
+        search->promise[factor.column] = (float)gain;
     if (!(gain > LEAST_GAIN) || search->offer_count == MAX_OFFERS)
         return;
     const float score = (float)(gain - factor_price(search, factor, 0) - search->parent_price);
@@ -241,7 +253,8 @@ static void try_parent(TermSearch *search, int parent, const float *residuals) {
     const double least = 2.5 * sum_bins(search, &tried->term, residuals);
     tried->round = search->round, tried->score = -10;
     search->parent_price = OTHER_FACTORS * term_price(search, &tried->term, 0);
-    for (int16_t c = 0; c < predictors->count && least > 0; c++) {
+    for (int k = 0; k < search->listed_count && least > 0; k++) {
+        const int16_t c = (int16_t)search->listed[k];
         const Predictor *p = &predictors->of[c];
         const BinSums *sums = search->sums + p->first_bin, missing = sums[p->bin_count - 1];
         BinMoments all = {0};
@@ -324,12 +337,35 @@ static void offer_pairs(const TermSearch *search, Pool *pool) {
     }
 }
 
+static int most_promising_first(const void *left, const void *right, void *promise) {
+    const int a = *(const int *)left, b = *(const int *)right;
+    const float x = ((const float *)promise)[a], y = ((const float *)promise)[b];
+    return x != y ? (x < y ? 1 : -1) : a - b;
+}
+
+// The constant is tried with every column. In a wide table, the other parents are tried with the
+// columns in use and those that then did best.
+static void try_constant(TermSearch *search, const float *residuals) {
+    const Predictors *predictors = search->rows->predictors;
+    const int count = search->listed_count = predictors->count;
+    for (int c = 0; c < count; c++) {
+        search->listed[c] = c;
+        search->promise[c] = search->uses[c] > 0 || c == predictors->arm_column ? INFINITY : 0;
+    }
+    try_parent(search, next_parent(search), residuals);
+    if (count <= MAX_PARTNERS)
+        return;
+    qsort_r(search->listed, count, sizeof(int), most_promising_first, search->promise);
+    search->listed_count = MAX_PARTNERS;
+}
+
 bool search_terms(TermSearch *search, Pool *pool, double noise, bool is_wide) {
     search->round++, search->offer_count = 0, search->noise = noise;
     count_uses(search, pool);
     list_parents(search, pool);
+    try_constant(search, pool->residuals);
     int parent = next_parent(search);
-    for (int tried = 0; parent >= 0 && tried < PARENTS_IN_ROUND; tried++) {
+    for (int tried = 1; parent >= 0 && tried < PARENTS_IN_ROUND; tried++) {
         try_parent(search, parent, pool->residuals);
         parent = next_parent(search);
     }

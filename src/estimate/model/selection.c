@@ -120,7 +120,7 @@ static int count_chosen(const Selection *s) {
 }
 
 static bool is_full(const Selection *s) {
-    return count_chosen(s) >= fmin(MAX_CHOSEN, s->pool->units / 4);
+    return count_chosen(s) >= fmin(MAX_CHOSEN, s->pool->units / 10);
 }
 
 // Both make the best move of their kind, and return its gain; or 0 if none gains.
