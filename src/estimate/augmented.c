@@ -399,7 +399,8 @@ static Status find_errors(const Estimator *estimator, const Augmented *augmented
     mean->draws = 1 / squares[PART_SHARE], mean->target_draws = 1 / squares[PART_TARGET];
     mean->residual_variance = squares[PART_RESIDUAL];
     // The rule is for a known mean, and overdoes it where one draw is much the heaviest.
-    const double of_shares = squares[SHARE_FOURTH] > 0 ? square(squares[PART_SHARE]) / squares[SHARE_FOURTH] : 0;
+    const double of_shares =
+        squares[SHARE_FOURTH] > 0 ? square(squares[PART_SHARE]) / squares[SHARE_FOURTH] : 0;
     mean->dof = fmax(of_shares - 1, (mean->draws - 1) / 2);
     mean->weighted_variance *=
         squares[PART_SHARE] + (is_plain(augmented->fit) ? 0 : squares[PART_TARGET]);
