@@ -232,11 +232,11 @@ void section_groups(FILE *out, const KmmResult *result) {
     if (groups->count == 0)
         return;
     const Shown shown = choose_shown(groups, MAX_SHOWN_GROUPS, false);
-    section_begin(
-        out, "Balance in each group",
-        "A group gets the same checks as all the rows do. The plots have the most "
-        "shifted columns of the least balanced groups, and the dashed line is the usual "
-        "limit, which a small group may pass by chance. The sections that follow pool the groups.");
+    section_begin(out, "Balance in each group",
+                  "A group gets the same checks as all the rows do. The plots have the most "
+                  "shifted columns of the least balanced groups, and the dashed line is the usual "
+                  "limit, which a small group may exceed by chance. The sections that follow pool "
+                  "the groups.");
     fprintf(out,
             "<figure class=\"wide\"><table class=\"numbers\"><tr><th><bdi>%s</bdi></th><th>%s</th>"
             "<th>%s</th>" BRIEF_HEADINGS "</tr>\n",
