@@ -29,7 +29,9 @@ def own_answers(truth):
 
 
 def scoreboard(answers, truth):
-    cases = answers.join(truth, on=["replication", "setting"], how="inner", rsuffix="_true")
+    cases = answers.merge(
+        truth.reset_index(), on=["replication", "setting"], suffixes=("", "_true")
+    )
     covered = (cases.low <= cases.satt_true) & (cases.satt_true <= cases.high)
     cases = cases.assign(
         error=(cases.satt - cases.satt_true) / cases.sd_y,
