@@ -40,11 +40,11 @@ typedef struct {
     double weighted_variance;
 } ArmMean;
 
-// Fills errors[estimator->draws.count].
-Status arm_mean_find(const Estimator *estimator, const CrossFit *fit, int arm, float *errors,
+// For arm `a`. Fills errors[estimator->draws.count].
+Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, float *errors,
                      ArmMean *mean);
 
 // The same for the share of the target at or below the quantile of this level, which is the value.
 // The plain means are NaN, and the variances are those of the share.
-Status arm_quantile_find(const Estimator *estimator, const CrossFit *fit, int arm, double level,
+Status arm_quantile_find(const Estimator *estimator, const CrossFit *models, int a, double level,
                          Distribution *distribution, float *errors, ArmMean *mean);

@@ -70,11 +70,13 @@ static double correction_at(const Distribution *d, double value) {
 // jumps.
 void distribution_invert(const Distribution *d, int count, const double *levels, double *values) {
     const ArmFit *fit = &d->fit;
+    count = (int)min_i64(count, MAX_LEVELS_AT_ONCE);
     const Response *response = fit->response;
     const RowMatrix *rows = fit->study->arms[fit->arm].rows;
     uint64_t ends[MAX_LEVELS_AT_ONCE][2];
-    for (int k = 0; k < 2 * count; k++)
-        ends[k / 2][k % 2] = key_of_value(response->range[fit->arm][k % 2]);
+    for (int k = 0; k < MAX_LEVELS_AT_ONCE; k++)
+        for (int end = 0; end < 2; end++)
+            ends[k][end] = key_of_value(response->range[fit->arm][end]);
     for (int bit = 0; bit < 64; bit++) {
         int64_t sums[MAX_LEVELS_AT_ONCE] = {0};
         for (int k = 0; k < count; k++)

@@ -274,7 +274,8 @@ static int best_first(const void *left, const void *right) {
     const Offer *a = left, *b = right;
     return a->score != b->score     ? (a->score < b->score ? 1 : -1)
            : a->parent != b->parent ? a->parent - b->parent
-                                    : memcmp(&a->factor, &b->factor, sizeof a->factor);
+                                    : factor_comes_before(b->factor, a->factor) -
+                                          factor_comes_before(a->factor, b->factor);
 }
 
 // A factor was judged beside its parent, so the pool gets its other side and the parent too.

@@ -1,6 +1,6 @@
 #include "estimate/model/terms.h"
 
-static bool comes_before(OutcomeFactor a, OutcomeFactor b) {
+bool factor_comes_before(OutcomeFactor a, OutcomeFactor b) {
     return a.column != b.column ? a.column < b.column
            : a.kind != b.kind   ? a.kind < b.kind
                                 : a.knot < b.knot;
@@ -8,7 +8,7 @@ static bool comes_before(OutcomeFactor a, OutcomeFactor b) {
 
 OutcomeTerm term_with(OutcomeTerm term, OutcomeFactor factor) {
     int place = term.count++;
-    for (; place > 0 && comes_before(factor, term.factors[place - 1]); place--)
+    for (; place > 0 && factor_comes_before(factor, term.factors[place - 1]); place--)
         term.factors[place] = term.factors[place - 1];
     term.factors[place] = factor;
     return term;
@@ -45,7 +45,7 @@ ISA_BODY void evaluate(const OutcomeTerm *term, PredictorRows rows, float *value
     for (const OutcomeFactor *f = term->factors; f < term->factors + term->count; f++) {
         const float *cells = rows.values + f->column * rows.stride, knot = f->knot;
         switch ((FactorKind)f->kind) {
-        case FACTOR_LINE:
+        case FACTOR_LINE: // NOLINT(bugprone-branch-clone): it cannot see into the loops
             MULTIPLY_BY(isnan(x) ? 0 : x - knot);
         case FACTOR_RISE:
             MULTIPLY_BY(x > knot ? x - knot : 0);

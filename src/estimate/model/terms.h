@@ -69,6 +69,8 @@ static inline bool term_is_plain(const OutcomeTerm *term) {
            (term->factors->kind == FACTOR_LINE || term->factors->kind >= FACTOR_IS);
 }
 
+bool factor_comes_before(OutcomeFactor a, OutcomeFactor b);
+
 OutcomeTerm term_with(OutcomeTerm term, OutcomeFactor factor);
 OutcomeTerm term_without(OutcomeTerm term, int place);
 bool terms_are_equal(const OutcomeTerm *a, const OutcomeTerm *b);
