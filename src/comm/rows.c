@@ -203,6 +203,35 @@ Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, 
     return STATUS_OK;
 }
 
+Status rows_collect(Comm comm, RowSource source, const int64_t *rows, int count, void *out) {
+    if (comm.size == 1)
+        return rows_gather(comm, source, rows, count, out);
+    int own = 0;
+    for (int i = 0; i < count; i++)
+        own += range_holds(source.rows, rows[i]);
+    const bool is_root = comm.rank == 0;
+    SCOPED_ARENA(scratch);
+    Runs runs = runs_alloc(&scratch, comm);
+    int *slots = ARENA_ARRAY(&scratch, int, is_root ? count : 0);
+    char *by_owner = arena_alloc(&scratch, is_root ? count : own, source.row_bytes);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    expect_listed(source, rows, count);
+    for (int i = 0, done = 0; i < count; i++)
+        if (range_holds(source.rows, rows[i]))
+            source_copy_row(source, rows[i] - source.rows.first,
+                            by_owner + done++ * source.row_bytes);
+    if (is_root)
+        sort_by_owner(comm, source.rows.total, rows, count, &runs, slots);
+    MPI_Datatype type = row_type(source.row_bytes);
+    MPI_Gatherv(is_root ? MPI_IN_PLACE : by_owner, own, type, by_owner, runs.counts, runs.starts,
+                type, 0, comm.mpi);
+    MPI_Type_free(&type);
+    comm_count_message(comm, count * (int64_t)source.row_bytes);
+    for (int i = 0; i < count && is_root; i++)
+        copy_row(source.row_bytes, out, i, by_owner, slots[i]);
+    return STATUS_OK;
+}
+
 static RowRange overlap(RowRange a, RowRange b) {
     const int64_t first = max_i64(a.first, b.first);
     const int64_t end = min_i64(a.first + a.count, b.first + b.count);

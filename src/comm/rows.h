@@ -73,6 +73,9 @@ Status rows_fetch_together(Comm comm, const RowFetch *arrays, int array_count, c
 // Every rank asks for the same list.
 Status rows_gather(Comm comm, RowSource source, const int64_t *rows, int count, void *out);
 
+// The same, but only rank 0 gets the rows. The others' `out` is not used.
+Status rows_collect(Comm comm, RowSource source, const int64_t *rows, int count, void *out);
+
 // Every rank gets global rows [first, first + count).
 Status rows_gather_range(Comm comm, RowSource source, int64_t first, int count, void *out);
 

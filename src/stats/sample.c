@@ -4,13 +4,31 @@
 #include "comm/select.h"
 #include "stats/moments.h"
 
+static Status list_uniformly(Comm comm, int64_t total, RandomKey key, int count, Arena *arena,
+                             int64_t **rows) {
+    *rows = ARENA_ARRAY(arena, int64_t, count);
+    TRY(comm_agree(comm, arena_status(arena)));
+    const Permutation order = permutation_make(key, total);
+    permutation_list(&order, 0, count, *rows);
+    return STATUS_OK;
+}
+
 Status uniform_sample(Comm comm, RowSource source, RandomKey key, int count, void *out) {
     SCOPED_ARENA(scratch);
-    int64_t *rows = ARENA_ARRAY(&scratch, int64_t, count);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    const Permutation order = permutation_make(key, source.rows.total);
-    permutation_list(&order, 0, count, rows);
+    int64_t *rows;
+    TRY(list_uniformly(comm, source.rows.total, key, count, &scratch, &rows));
     return rows_gather(comm, source, rows, count, out);
+}
+
+Status collect_sample(Comm comm, const RowFetch *arrays, int array_count, RandomKey key,
+                      int count) {
+    SCOPED_ARENA(scratch);
+    int64_t *rows;
+    TRY(list_uniformly(comm, arrays->source.rows.total, key, count, &scratch, &rows));
+    for (int a = 0; a < array_count; a++)
+        if (arrays[a].source.row_bytes > 0)
+            TRY(rows_collect(comm, arrays[a].source, rows, count, arrays[a].out));
+    return STATUS_OK;
 }
 
 // Turns places in the repeated table into global rows. The running total of the weights is kept in

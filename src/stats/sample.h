@@ -6,6 +6,9 @@
 // Collective. Every rank gets the same `count` different rows, chosen at random by the key.
 Status uniform_sample(Comm comm, RowSource source, RandomKey key, int count, void *out);
 
+// Collective. Those rows of several arrays of one table, on rank 0 alone.
+Status collect_sample(Comm comm, const RowFetch *arrays, int array_count, RandomKey key, int count);
+
 // Collective. Every rank gets the same `count` rows, drawn without replacement from a table in
 // which each row is repeated as its weight says. A count above represented_rows goes round again.
 Status weighted_sample(Comm comm, const RowMatrix *matrix, RandomKey key, int count, float *rows);

@@ -110,12 +110,13 @@ static Status add_gram(void *context, const double *theta, double *gram, double 
     PrioritySample sample;
     double mean;
     TRY(draw_hessian_rows(rows, &scratch, &sample, &mean));
-    float *features,
-        *codes = arena_alloc(&scratch, sample.count, table->code_width * sizeof(float));
+    float *features = arena_alloc(&scratch, sample.count, table->width * sizeof(float)),
+          *codes = arena_alloc(&scratch, sample.count, table->code_width * sizeof(float));
     double *curvatures = ARENA_ARRAY(&scratch, double, sample.count);
-    TRY(priority_gather(p->comm, &sample, table, &scratch, &features));
+    TRY(comm_agree(p->comm, arena_status(&scratch)));
+    TRY(rows_collect(p->comm, row_source_of(table), sample.rows, sample.count, features));
     if (table->code_width > 0)
-        TRY(rows_gather(p->comm, row_codes_of(table), sample.rows, sample.count, codes));
+        TRY(rows_collect(p->comm, row_codes_of(table), sample.rows, sample.count, codes));
     if (p->comm.rank != 0)
         return STATUS_OK;
     for (int i = 0; i < sample.count; i++)

@@ -29,15 +29,14 @@ typedef struct {
 
 static Status gather_table(Comm comm, const RowMatrix *table, RandomKey key, int64_t at, int count,
                            SampleArrays out) {
-    TRY(uniform_sample(comm, row_source_of(table), key, count, out.features + at * table->width));
-    if (table->code_width > 0)
-        TRY(uniform_sample(comm, row_codes_of(table), key, count,
-                           out.codes + at * table->code_width));
-    for (int i = 0; i < count; i++)
-        out.weights[at + i] = 1;
-    return comm_any(comm, table->weights)
-               ? uniform_sample(comm, row_weights_of(table), key, count, out.weights + at)
-               : STATUS_OK;
+    const int64_t first = comm.rank == 0 ? at : 0;
+    for (int i = 0; i < count && comm.rank == 0; i++)
+        out.weights[first + i] = 1;
+    const RowFetch arrays[] = {
+        {.source = row_source_of(table), .out = out.features + first * table->width},
+        {.source = row_codes_of(table), .out = out.codes + first * table->code_width},
+        {.source = row_weights_of(table), .out = out.weights + first}};
+    return collect_sample(comm, arrays, 2 + comm_any(comm, table->weights), key, count);
 }
 
 static RandomKey sample_key(const KmmPlan *plan) {
@@ -62,9 +61,10 @@ Status gather_sample(const Task *task, Arena *arena, KernelSample *sample) {
     const int from_train = kernel_sample_rows(plan, plan->n_train, plan->n_test);
     const int from_test = kernel_sample_rows(plan, plan->n_test, plan->n_train),
               count = from_train + from_test;
-    const SampleArrays arrays = {arena_alloc(arena, count, plan->width * sizeof(float)),
-                                 arena_alloc(arena, count, task->train->code_width * sizeof(float)),
-                                 ARENA_ARRAY(arena, double, count)};
+    const int held = task->comm.rank == 0 ? count : 0;
+    const SampleArrays arrays = {arena_alloc(arena, held, plan->width * sizeof(float)),
+                                 arena_alloc(arena, held, task->train->code_width * sizeof(float)),
+                                 ARENA_ARRAY(arena, double, held)};
     TRY(comm_agree(task->comm, arena_status(arena)));
     double draws[2];
     for (int side = 0; side < 2; side++)
@@ -95,6 +95,7 @@ Status sample_as_hessian_rows(const Task *task, const RowMatrix *matrix, Arena *
                           .width = matrix->width,
                           .values = arena_alloc(arena, count, matrix->width * sizeof(float))};
     TRY(comm_agree(task->comm, arena_status(arena)));
-    return uniform_sample(task->comm, row_source_of(matrix), sample_key(plan), count,
-                          sample->values);
+    return collect_sample(task->comm,
+                          &(RowFetch){.source = row_source_of(matrix), .out = sample->values}, 1,
+                          sample_key(plan), count);
 }

@@ -60,7 +60,7 @@ int kernel_sample_rows(const KmmPlan *plan, int64_t own, int64_t other);
 double all_sampled_rows(const KmmPlan *plan);
 double learned_sample_bytes(const KmmPlan *plan);
 
-// Collective.
+// Collective. Only rank 0 gets the rows.
 Status gather_sample(const Task *task, Arena *arena, KernelSample *sample);
 
 // Collective. The rows of a matrix that goes with the training table, as the kernel's sample took

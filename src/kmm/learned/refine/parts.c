@@ -25,13 +25,11 @@ Status sample_for_parts(const Task *task, Arena *arena, PartSample *sample) {
         const RowMatrix *table = side ? task->test : task->train;
         const RandomKey key = random_subkey(random_key(plan->seed, "described rows"), side);
         const int64_t at = (int64_t)side * counts[0];
-        TRY(uniform_sample(task->comm, row_source_of(table), key, counts[side],
-                           features + at * plan->width));
-        if (code_width > 0)
-            TRY(uniform_sample(task->comm, row_codes_of(table), key, counts[side],
-                               codes + at * code_width));
-        TRY(uniform_sample(task->comm, row_source_of(task_cells(task, side)), key, counts[side],
-                           cells + at * width));
+        const RowFetch arrays[] = {
+            {.source = row_source_of(table), .out = features + at * plan->width},
+            {.source = row_codes_of(table), .out = codes + at * code_width},
+            {.source = row_source_of(task_cells(task, side)), .out = cells + at * width}};
+        TRY(collect_sample(task->comm, arrays, LENGTH_OF(arrays), key, counts[side]));
     }
     return STATUS_OK;
 }

@@ -10,7 +10,7 @@ typedef struct {
     int width; // of the cells
 } PartSample;
 
-// Collective. The arena owns the result.
+// Collective. Only rank 0 gets the rows. The arena owns the result.
 Status sample_for_parts(const Task *task, Arena *arena, PartSample *sample);
 
 typedef struct {
