@@ -8,14 +8,14 @@ enum { SMALL_LEAVES = 8, DEEP_LEAVES = 64, MAX_TREES = 2000, SMALL_TRIAL = 20, D
 
 // Boosting ends when a window of trees adds less than this share to their gain. A window has at
 // least so many trees, or this share of them all.
-static const double MIN_GROWTH = 0.003, MIN_WINDOW = 10, WINDOW_SHARE = 0.2;
+static const double MIN_GROWTH = 0.003, BRIEF_GROWTH = 0.06, MIN_WINDOW = 10, WINDOW_SHARE = 0.2;
 
 // A tree of a huge table sees so many rows, or this share of them. Each takes other ones.
 static const double TREE_ROWS = 2e6, MIN_DEEP_SHARE = 0.5, MIN_SMALL_SHARE = 0.25;
 static const double TREES_TO_ALL_ROWS = 150;
 
 // Of the small trees, after as many as a trial has.
-static const double PLANTED_SHARE = 0.85;
+static const double PLANTED_SHARE = 0.85, PLANTED_PRICE = 3;
 
 // For each deep tree that did not see the held-out rows, so many do.
 static const double FINISHING_TREES = 0.15;
@@ -28,34 +28,43 @@ static bool has_stalled(const Stage *stage) {
     StageState *state = stage->state;
     if (state->step - state->marked_step < fmax(MIN_WINDOW, WINDOW_SHARE * state->marked_step))
         return false;
-    const double gain = state->marked_loss - state->best_loss;
+    state->last_gain = state->marked_loss - state->best_loss;
     state->marked_step = state->step;
     state->marked_loss = state->best_loss;
-    return gain < fmax(MIN_GROWTH * stage_gain(state) + stage->negligible, 0.5);
-}
-
-static bool is_small(TreeShape shape) {
-    return shape.max_leaves == SMALL_LEAVES;
+    const double growth = stage->is_brief ? BRIEF_GROWTH : MIN_GROWTH;
+    return state->last_gain < fmax(growth * stage_gain(state) + stage->negligible, 0.5);
 }
 
 static bool has_room(const Ensemble *ensemble, TreeShape shape) {
     return ensemble->size.leaves + shape.max_leaves <= ensemble->room.leaves;
 }
 
-// Only the first trees, which see the largest effects, can do without most of the rows.
-static double share_for_tree(TreeShape shape, int64_t number) {
-    return is_small(shape) ? clip((double)number / TREES_TO_ALL_ROWS, shape.row_share, 1)
-                           : shape.row_share;
+static int count_trees(const Ensemble *ensemble, int least_leaves) {
+    int count = 0;
+    for (int64_t at = 0; at < ensemble->size.leaves; at += tree_size(ensemble->leaves + at))
+        count += tree_size(ensemble->leaves + at) >= least_leaves;
+    return count;
+}
+
+// Only the first trees, which see the largest effects, can do without most of the rows. A tree that
+// is not planted must be free to try splits that only pay with those below them.
+static TreeStart start_small_tree(const Ensemble *ensemble, TreeShape shape, Random *random,
+                                  Leaf *tree) {
+    const int earlier = count_trees(ensemble, 1);
+    const bool is_planted = earlier >= SMALL_TRIAL && random_uniform(random) < PLANTED_SHARE;
+    return (TreeStart){.size = is_planted ? plant_tree(ensemble, random, tree) : 1,
+                       .row_share = clip(earlier / TREES_TO_ALL_ROWS, shape.row_share, 1),
+                       .price = is_planted ? PLANTED_PRICE : 0};
 }
 
 static void add_tree(const Stage *stage, TreeShape shape, Grower *grower, int64_t number) {
     Ensemble *ensemble = stage->ensemble;
     Leaf *tree = ensemble->leaves + ensemble->size.leaves;
     Random random = random_stream(stage->key, number);
-    const bool is_planted =
-        is_small(shape) && number >= SMALL_TRIAL && random_uniform(&random) < PLANTED_SHARE;
-    const int size = is_planted ? plant_tree(ensemble, &random, tree) : 1;
-    grow_tree_from(grower, &random, share_for_tree(shape, number), size, tree);
+    if (shape.max_leaves == SMALL_LEAVES)
+        grow_tree_from(grower, &random, start_small_tree(ensemble, shape, &random, tree), tree);
+    else
+        grow_tree(grower, &random, tree);
     ensemble->size.leaves += tree_size(tree);
     add_grown_tree(grower, tree);
 }
@@ -101,7 +110,6 @@ Status fit_small_trees(const Stage *stage) {
                              .rule = {.lasso = fmin(0.15 * sqrt(rows->fitted_weight), 70),
                                       .ridge = 2,
                                       .min_curvature = 1,
-                                      .price = stage->is_trial ? 0 : 3,
                                       .level_price = 0.4}};
     return boost(stage, shape, SMALL_TRIAL);
 }
@@ -122,9 +130,7 @@ Status fit_deep_trees(const Stage *stage) {
 // Deep trees remember their rows, so the held-out ones would otherwise stand apart from the rest.
 Status finish_deep_trees(const Stage *stage) {
     const Ensemble *ensemble = stage->ensemble;
-    int deep = 0;
-    for (int64_t at = 0; at < ensemble->size.leaves; at += tree_size(ensemble->leaves + at))
-        deep += tree_size(ensemble->leaves + at) > SMALL_LEAVES;
+    const int deep = count_trees(ensemble, SMALL_LEAVES + 1);
     TreeShape shape = deep_shape(stage);
     shape.sees_held_out = true;
     const int count = shape.row_share < 1 ? 0 : (int)(FINISHING_TREES * deep);

@@ -11,6 +11,7 @@ typedef struct {
     double step;
     double first_loss, best_loss, marked_loss; // on the held-out rows
     double best_size, marked_step;
+    double last_gain; // of a window of trees
 } StageState;
 
 static inline double stage_gain(const StageState *state) {
@@ -24,6 +25,7 @@ typedef struct {
     RandomKey key;
     bool is_trial;      // a short run, to see what the family can gain; it saves nothing
     bool is_follower;   // another family has had its turn, so little may be left
+    bool is_brief;      // the family will have another turn
     double negligible;  // a gain that is small beside that of the earlier stages
     const int *ranking; // the columns, most promising first
     StageState *state;

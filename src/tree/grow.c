@@ -332,17 +332,21 @@ static void grow(Grower *grower, int size, Leaf *tree) {
                                                      -MAX_VALUE, MAX_VALUE)));
 }
 
-void grow_tree_from(Grower *grower, Random *random, double row_share, int size, Leaf *tree) {
+void grow_tree_from(Grower *grower, Random *random, TreeStart start, Leaf *tree) {
+    const double price = grower->shape.rule.price;
     choose_columns(grower, random);
     grower->slots =
         grower->shape.sees_held_out
             ? all_slots()
-            : some_fitted_slots(grower->descent->rows, random_uniform(random), row_share);
-    grow(grower, size, tree);
+            : some_fitted_slots(grower->descent->rows, random_uniform(random), start.row_share);
+    grower->shape.rule.price = start.price;
+    grow(grower, start.size, tree);
+    grower->shape.rule.price = price;
 }
 
 void grow_tree(Grower *grower, Random *random, Leaf *tree) {
-    grow_tree_from(grower, random, grower->shape.row_share, 1, tree);
+    const TreeStart start = {1, grower->shape.row_share, grower->shape.rule.price};
+    grow_tree_from(grower, random, start, tree);
 }
 
 void grow_tree_on(Grower *grower, const int *columns, int count, Leaf *tree) {

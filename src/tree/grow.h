@@ -24,8 +24,12 @@ double grower_bytes(int columns, int max_leaves);
 // as they are.
 void grow_tree(Grower *grower, Random *random, Leaf *tree);
 
-// The same on this share of the rows, for a tree whose first few leaves have their splits already.
-void grow_tree_from(Grower *grower, Random *random, double row_share, int size, Leaf *tree);
+typedef struct {
+    int size;                // the first few leaves, whose splits are given
+    double row_share, price; // in place of the shape's
+} TreeStart;
+
+void grow_tree_from(Grower *grower, Random *random, TreeStart start, Leaf *tree);
 
 // The same on all the fitted rows, with at least one listed column in place of a random share.
 void grow_tree_on(Grower *grower, const int *columns, int count, Leaf *tree);

@@ -43,6 +43,10 @@ START_TEST(listed_rows_arrive_in_order) {
         for (int i = 0; i < count; i++)
             ck_assert_int_eq(out[i], rows[i] * rows[i]);
     }
+    int64_t collected[20] = {0};
+    ck_assert_ok(rows_collect(world(), source, rows, 20, world().rank == 0 ? collected : NULL));
+    for (int i = 0; i < 20 && world().rank == 0; i++)
+        ck_assert_int_eq(collected[i], rows[i] * rows[i]);
     const int64_t first = totals[_i] / 4;
     ck_assert_ok(rows_gather_range(world(), source, first, (int)(totals[_i] - first), out));
     for (int64_t row = first; row < totals[_i]; row++)

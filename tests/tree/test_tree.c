@@ -109,7 +109,7 @@ START_TEST(a_leafs_value_is_the_weighted_mean_of_its_residuals) {
         const Leaf given = round ? tree[2] : (Leaf){0};
         if (round) {
             tree[1] = (Leaf){.column = given.column, .bins = given.bins};
-            grow_tree_from(grower, &random, 1, 2, tree);
+            grow_tree_from(grower, &random, (TreeStart){.size = 2, .row_share = 1}, tree);
             ck_assert_int_eq(tree[1].column, given.column);
             ck_assert_mem_eq(&tree[1].bins, &given.bins, sizeof given.bins);
         } else {
