@@ -248,13 +248,24 @@ Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *
     return STATUS_OK;
 }
 
-// A row has a prediction, a lift and two errors. The sample is held as cells, as values and as
-// bins, and the last two again for a fold.
-double estimates_bytes(const Encoder *encoder, const Outcomes *outcomes, double rows,
-                       double own_rows) {
-    const int width = encoder->source_count;
-    const double sampled = outcome_sample_rows(rows, width, outcomes->count),
-                 columns = fmin(width, MAX_BINNED_COLUMNS);
-    return 16 * own_rows + sampled * (4.0 * width + 16 * columns + 8.0 * outcomes->column_count) +
-           outcome_model_bytes(sampled, fmin(encoder_level_features(encoder), MAX_PLAIN_TERMS));
+// A row has a prediction, a lift and two errors, and a cluster has its sums where they are sent,
+// received and added. The sample is held as cells, as values and as bins, and the last two again
+// for a fold.
+double estimates_bytes(StudySize size) {
+    const int width = size.encoder->source_count;
+    const double sampled = outcome_sample_rows(size.rows, width, size.outcomes->count),
+                 columns = fmin(width, MAX_BINNED_COLUMNS),
+                 plain = fmin(encoder_level_features(size.encoder), MAX_PLAIN_TERMS);
+    return 16 * size.own_rows + 100 * size.own_clusters +
+           sampled * (4.0 * width + 16 * columns + 8.0 * size.outcomes->column_count) +
+           outcome_model_bytes(sampled, plain);
+}
+
+double estimates_seconds(StudySize size, int statistics, int ranks) {
+    static const double FITTED_CELL = 7e-7, ROW = 3e-8, CELL = 1e-9;
+    const int width = size.encoder->source_count, outcomes = size.outcomes->count;
+    const double columns = fmin(width, MAX_BINNED_COLUMNS),
+                 fitting = FITTED_CELL * outcome_sample_rows(size.rows, width, outcomes) * columns;
+    return outcomes * (fitting / fmin(ranks, outcomes * MAX_FOLDS) +
+                       statistics * size.own_rows * (ROW + CELL * columns));
 }

@@ -108,7 +108,15 @@ typedef struct {
 // Local. The outcome's name, which for a quantile is like "income@0.5".
 EstimateLabel estimate_label(const Estimate *estimate);
 
-// Local. The most that estimates_compute needs on a rank, for so many rows with outcomes in all,
-// and so many of any arm on that rank.
-double estimates_bytes(const Encoder *encoder, const Outcomes *outcomes, double rows,
-                       double own_rows);
+// The size of a study, for forecasts.
+typedef struct {
+    const Encoder *encoder;
+    const Outcomes *outcomes;
+    double rows;                   // with outcomes, on all ranks
+    double own_rows, own_clusters; // of any arm, on one rank
+} StudySize;
+
+// Local. What estimates_compute needs on a rank, unless it boosts. The time is a rough guide, for
+// so many means and quantiles of each outcome.
+double estimates_bytes(StudySize size);
+double estimates_seconds(StudySize size, int statistics, int ranks);

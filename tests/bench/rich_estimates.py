@@ -19,20 +19,26 @@ def measure(kind, rows, seed):
     errors = [f"{found[key] - truth:+.3f}" for key in ("unweighted", "weighted", "estimate")]
     interval = f"{found['low'] - truth:+.3f} to {found['high'] - truth:+.3f}"
     share = result["phases"]["estimates"]["seconds"] / result["seconds"]
-    cells = [f"`{kind}`", f"{rows:,}", *errors, interval, result["verdict"]["grade"]]
+    is_rich = any(term["kind"] in ("grid", "trees", "network") for term in result["terms"])
+    cells = [
+        f"`{kind}`",
+        f"{rows:,}",
+        "yes" if is_rich else "no",
+        *errors,
+        interval,
+        result["verdict"]["grade"],
+    ]
     print("|", " | ".join([*cells, f"{share:.0%}"]), "|", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
-    parser.add_argument("--rows", nargs="+", type=int, default=[100_000])
+    parser.add_argument("--rows", nargs="+", type=int, default=[10_000, 100_000])
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    headings = (
-        "Shift|Rows|Error unweighted|`weighted`|`estimate`|Interval|Verdict|Share of the time"
-    )
-    print("|", headings.replace("|", " | "), "|\n|" + " --- |" * 8)
+    headings = "Shift|Rows|Rich terms|Error unweighted|`weighted`|`estimate`|Interval|Verdict|Time"
+    print("|", headings.replace("|", " | "), "|\n|" + " --- |" * 9)
     for rows in arguments.rows:
         for kind in arguments.kinds:
             measure(kind, rows, arguments.seed)

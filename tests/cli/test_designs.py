@@ -132,6 +132,17 @@ def test_ranks_and_streaming_leave_every_bit_of_the_estimates():
     assert summary("kmm", *flags, "--memory", "64G", ranks=3)["estimates"] == alone
 
 
+def test_a_dry_run_allows_for_each_outcome():
+    table = survey().assign(level=np.arange(180) % 30)
+    one, many = (
+        plain(table, "--categorical", "level", "--dry-run", *more)["estimate"]["phases"][
+            "estimates"
+        ]
+        for more in ([], ["--outcome", "level"])
+    )
+    assert many["seconds"] == pytest.approx(31 * one["seconds"]) and one["seconds"] > 0
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -15,6 +15,7 @@ static Status forecast(Run *run, KmmResult *result) {
         TRY(weigh_plan_sizes(&result->weighing, sizes[s], &solves[s].plan));
     }
     TRY(weigh_forecast(run, solves, count));
+    study_forecast(run, &result->arguments.estimate, &result->inputs, &result->outcomes, count);
     return result->groups.count > 0 ? groups_forecast(run, result) : STATUS_OK;
 }
 

@@ -52,12 +52,13 @@ static Workload workload_of(const Run *run, const KmmPlan *plan, const KmmResult
     sides[0].rows.total = plan->n_train, sides[1].rows.total = plan->n_test;
     const EncodedPair pair = {.encoder = &inputs->encoder, .train = &sides[0], .test = &sides[1]};
     const DiagnosisPlan judging = {.bandwidths = &plan->bandwidths, .is_quick = true};
-    workload.work_bytes = fmax(
-        fmax(kmm_bytes_needed(plan, planned), diagnosis_bytes(planned, &pair, judging)),
-        fmax(result->outcomes.count > 0 ? estimates_bytes(&inputs->encoder, &result->outcomes,
-                                                          (double)inputs->train.rows.total, n + t)
-                                        : 0,
-             matches_means ? raking_bytes(0, encoder_level_features(&inputs->encoder)) : 0));
+    workload.work_bytes =
+        fmax(fmax(kmm_bytes_needed(plan, planned), diagnosis_bytes(planned, &pair, judging)),
+             fmax(result->outcomes.count > 0
+                      ? estimates_bytes(study_size(inputs, &result->outcomes,
+                                                   result->arguments.inputs.cluster, planned.size))
+                      : 0,
+                  matches_means ? raking_bytes(0, encoder_level_features(&inputs->encoder)) : 0));
     workload.work_bytes = fmax(workload.work_bytes, inputs_cluster_work_bytes(inputs));
     // The arms have copies of all that a row has. Many of them are copied twice more: one by one,
     // and as the rest of the target.

@@ -314,6 +314,7 @@ Status kmm_run_margins(Run *run, KmmResult *result) {
     TRY(settle_margins(run, arguments));
     if (run->dry_run) {
         forecast_margins(run, &problem.rows);
+        study_forecast(run, &arguments->estimate, inputs, &result->outcomes, 1);
         return STATUS_OK;
     }
     result->weights = result->fitted.values =

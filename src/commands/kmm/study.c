@@ -66,3 +66,25 @@ Status study_nest_clusters(const Job *job, const EstimateOptions *options, Input
     }
     return STATUS_OK;
 }
+
+StudySize study_size(const Inputs *inputs, const Outcomes *outcomes, bool names_clusters,
+                     int ranks) {
+    const double rows = (double)inputs->train.rows.total,
+                 own = (double)divide_up(inputs->train.rows.total + inputs->test.rows.total, ranks);
+    double clusters = inputs->clusters.of[0].census.count + inputs->clusters.of[1].census.count;
+    clusters = clusters == 0 && names_clusters ? rows / 2 : clusters;
+    return (StudySize){&inputs->encoder, outcomes, rows, own, clusters / ranks};
+}
+
+void study_forecast(Run *run, const EstimateOptions *options, const Inputs *inputs,
+                    const Outcomes *outcomes, int arms) {
+    if (outcomes->count == 0)
+        return;
+    const int ranks = (int)run->planned_ranks;
+    const StudySize size = study_size(inputs, outcomes, false, ranks);
+    // A quantile takes about three times as many passes over the rows as a mean.
+    const Phase phase = {
+        .name = "estimates",
+        .seconds = estimates_seconds(size, arms * (1 + 3 * options->quantiles.count), ranks)};
+    run_forecast(run, 8 * size.rows / ranks + estimates_bytes(size), &phase, 1);
+}
