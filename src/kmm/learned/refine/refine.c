@@ -9,6 +9,7 @@
 #include "kmm/learned/refine/odds.h"
 #include "kmm/learned/refine/offsets.h"
 
+#include <float.h>
 #include <string.h>
 
 // With fewer rows in either table, the held-out ones could not show a gain.
@@ -26,8 +27,9 @@ static const double HELD_OUT_SHARE = 0.1, MAX_HELD_OUT_ROWS = 4e5;
 static const double MIN_GAIN = 5;
 
 // A trial is short and its held-out rows may be few. Where it has all the rows a fit is cheap, so
-// that is given its chance after this much.
-static const double MIN_PROMISE = 1;
+// that is given its chance after this much. Its many steps give chance more tries, so it must then
+// gain twice MIN_GAIN, unless a chance term would be small beside the kernel.
+static const double MIN_PROMISE = 1, LARGE_KERNEL_GAIN = 100;
 
 // A kernel is no good start if a trial adds this share to its gain.
 static const double MUCH_LEFT = 0.05;
@@ -49,6 +51,7 @@ typedef enum {
 // Its fields are doubles, so that a checkpoint can keep it.
 typedef struct {
     double kernel_share, ensemble_share;
+    double least_gain; // that a fit must show over the kernel
     Trial trial;
 } Findings;
 
@@ -142,6 +145,8 @@ static Status try_on_kernel(Refiner *refiner, bool may_start_afresh, int64_t *ne
         descent_loss(&refiner->descent) - descent_blended_loss(&refiner->descent, 1);
     TRY(run_trial(refiner, 1));
     const double gain = trial_gain(&refiner->findings->trial);
+    refiner->findings->least_gain =
+        gain >= MIN_GAIN || kernel_gain >= LARGE_KERNEL_GAIN ? MIN_GAIN : 2 * MIN_GAIN;
     const bool is_whole = refiner->binned_count == all_rows_to_draw(refiner->task->plan, false);
     *next = gain < (is_whole ? MIN_PROMISE : MIN_GAIN)           ? NO_GAIN
             : may_start_afresh && gain > MUCH_LEFT * kernel_gain ? TRY_AFRESH
@@ -171,10 +176,6 @@ static double best_kernel_share(const Refiner *refiner, double *gain) {
     return best;
 }
 
-static bool has_rich_kernel(const LearnedSetup *setup) {
-    return setup->fit->term_count > MAX_SIMPLE_TERMS;
-}
-
 static Status fit(Refiner *refiner, bool is_afresh, Ensemble *ensemble, int64_t *next) {
     const Task *task = refiner->task;
     Findings *findings = refiner->findings;
@@ -184,8 +185,7 @@ static Status fit(Refiner *refiner, bool is_afresh, Ensemble *ensemble, int64_t 
                      &findings->trial, ensemble, &gain));
     findings->kernel_share = is_afresh ? best_kernel_share(refiner, &gain) : 1;
     findings->ensemble_share = is_afresh ? 1 - findings->kernel_share : 1;
-    const bool is_needed = gain >= MIN_GAIN || (is_afresh && has_rich_kernel(refiner->setup));
-    const bool has_lost = !is_needed || ensemble_is_empty(ensemble) ||
+    const bool has_lost = gain < findings->least_gain || ensemble_is_empty(ensemble) ||
                           (is_afresh && findings->kernel_share >= LEADING_SHARE);
     *next = !has_lost ? FITTED : is_afresh ? RETRY_ON_KERNEL : NO_GAIN;
     if (*next == FITTED)
@@ -246,7 +246,8 @@ Status refine_kernel(const Task *task, Arena *arena, LearnedSetup *setup) {
         random_key(plan->seed, "bins"), lasting, &refiner.columns));
     if (refiner.columns.count == 0)
         return STATUS_OK;
-    *step = has_rich_kernel(setup) ? TRY_AFRESH : TRY_ON_KERNEL;
+    refiner.findings->least_gain = -DBL_MAX;
+    *step = setup->fit->term_count > MAX_SIMPLE_TERMS ? TRY_AFRESH : TRY_ON_KERNEL;
     memcpy(refiner.theta, setup->start, design->size * sizeof(double));
     TRY(job_keep_cursor(job, "refine/step", NO_GAIN, step));
     TRY(job_keep(job, "refine/theta", VALUE_DOUBLE, design->size, refiner.theta));
