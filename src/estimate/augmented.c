@@ -441,6 +441,7 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
                       : augmented.fit_mean + kept * augmented.residual_mean;
     mean->shrinkage = (1 - kept) * augmented.residual_mean * models->response.scale;
     mean->more_variance = doubt_of(&augmented, mean);
+    mean->doubt = sqrt(mean->more_variance) * models->response.scale;
     TRY(find_errors(estimator, &augmented, errors, mean));
     restore_unit(&models->response, mean);
     return STATUS_OK;

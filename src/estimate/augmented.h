@@ -30,6 +30,7 @@ typedef struct {
     double value, weighted, unweighted; // as in Estimate
     double lifted;                      // the plain mean under the lifted weights
     double shrinkage;                   // that was taken from the value
+    double doubt;                       // as in Estimate
     double missing_share, tail_index;
     double unit;              // of the errors
     double draws;             // Kish's effective number, of those that have the response

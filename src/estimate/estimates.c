@@ -91,6 +91,7 @@ static Status find_effect(const Work *work, int a, const ArmMean means[2]) {
     e->unweighted = arm->unweighted - control->unweighted;
     e->weighted = arm->weighted - control->weighted;
     e->weighted_se = hypot(arm->weighted_se, control->weighted_se);
+    e->doubt = hypot(arm->doubt, control->doubt);
     e->tail_index = fmax(arm->tail_index, control->tail_index);
     e->missing_share = fmax(arm->missing_share, control->missing_share);
     return STATUS_OK;
@@ -113,7 +114,7 @@ static Status find_statistic(const Work *work, const CrossFit *fit, double quant
         e->unweighted = mean->unweighted, e->weighted = mean->weighted, e->value = mean->value;
         if (!isnan(quantile))
             turn_into_quantile(work, a, mean);
-        e->tail_index = mean->tail_index;
+        e->tail_index = mean->tail_index, e->doubt = mean->doubt;
         e->missing_share = mean->missing_share, e->weighted_se = sqrt(mean->weighted_variance);
         if (work->control >= 0 && a != work->control)
             TRY(find_effect(work, a, means));

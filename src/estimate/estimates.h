@@ -64,6 +64,7 @@ typedef struct {
     double weighted_se;   // roughly, that of `weighted` if the weights were fixed
     double arm_means[2];  // of an effect: the control's value, and the other arm's
     double missing_share; // of the weight, in the arm where it is largest
+    double doubt;         // the part of the standard error that is a guess at the bias
     double tail_share;    // of the variance, that the few largest draws hold beyond normal ones
     double tail_index;    // see tail.h; in the arm where it is largest
     double total;         // over the population; NaN if that is unknown, or for a quantile

@@ -12,6 +12,8 @@ static const double NOTABLE_IMBALANCE = 1, RULING_IMBALANCE = 3;
 // Of the target. Beyond it, the estimate hangs on the model's extrapolation.
 static const double MUCH_LEFT_OUT = 0.05;
 
+static const double RULING_DOUBT = 1.5;
+
 // Limits on an estimate's tail_share and tail_index.
 static const double HEAVY_TAIL = 0.4, STEEP_TAIL = 0.85;
 
@@ -81,6 +83,26 @@ static void check_imbalance(const Estimates *estimates, bool may_balance_means, 
         may_balance_means ? ", and " CODE("--balance means") " may help it" : "");
 }
 
+// Beside the noise, of the estimate or of the weighted figure if that is larger.
+static double doubt_ratio(const Estimate *e) {
+    const double noise = fmax(sqrt(fmax(square(e->se) - square(e->doubt), 0)), e->weighted_se);
+    return noise > 0 ? e->doubt / noise : 0;
+}
+
+static void check_doubts(const Estimates *estimates, Verdict *verdict) {
+    const Estimate *worst = estimates->of;
+    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++)
+        worst = doubt_ratio(e) > doubt_ratio(worst) ? e : worst;
+    if (doubt_ratio(worst) <= RULING_DOUBT)
+        return;
+    set_headline("The shift in an outcome was learned only in part.", verdict);
+    verdict_add(verdict, GRADE_CAUTION, "Bias left",
+                "The shift acts on %s through patterns that these rows show only in part. Most of "
+                "its interval's width is a guess at the bias that this leaves. More rows, or a "
+                "column that measures the pattern, would help.",
+                verdict_name(estimate_label(worst).text).text);
+}
+
 static double tail_length(const Estimate *e) {
     return fmax(e->tail_share / HEAVY_TAIL, e->tail_index / STEEP_TAIL);
 }
@@ -104,6 +126,7 @@ void check_estimates(const Estimates *estimates, bool may_balance_means, Verdict
     if (estimates->count == 0)
         return;
     check_imbalance(estimates, may_balance_means, verdict);
+    check_doubts(estimates, verdict);
     check_tails(estimates, verdict);
     if (estimates->target_left_out > MUCH_LEFT_OUT) {
         set_headline("The estimates rest in part on the outcome model alone.", verdict);

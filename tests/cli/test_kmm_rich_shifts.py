@@ -145,3 +145,4 @@ def test_an_outcome_that_follows_shrunken_odds_keeps_its_interval(seed):
     (found,), truth = result["estimates"], effect[is_test].mean()
     assert found["low"] < truth < found["high"]
     assert abs(found["estimate"] - truth) < 0.06 < 0.15 < truth - found["weighted"]
+    assert "Bias left" in [check["name"] for check in result["verdict"]["checks"]]
