@@ -23,6 +23,7 @@ typedef struct {
     const WeightModelType *type;
     const void *parameters;
     double bound;
+    bool is_unmatched; // it gives odds for new rows, and not the fitted rows' weights
 } WeightModel;
 
 // Declare as `SCOPED(stored_weight_model_release) StoredWeightModel stored = {0};`.

@@ -108,6 +108,7 @@ def test_a_model_of_tables_that_lie_apart_suits_new_rows():
     tables = "--train", "train.csv", "--test", "test.csv"
     result = summary("kmm", *tables, "--out", "weights.h5", "--save-model", "model.h5")
     assert result["verdict"]["grade"] == "poor" and read_weights().mean() == pytest.approx(1)
+    assert any("odds for new rows" in warning for warning in result["warnings"])
     run("predict", "--model", "model.h5", "--data", "more.csv", "--out", "more.h5")
     assert read_weights("more.h5").mean() == pytest.approx(1 - is_black.mean(), rel=0.2)
 

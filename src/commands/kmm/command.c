@@ -62,6 +62,9 @@ static Status compute(Run *run, void *state) {
 
 static Status write_model(const Run *run, const KmmResult *result, OutputSet *files) {
     SCOPED(h5_writer_discard) H5Writer writer = {0};
+    if (result->fitted.outcome.model.is_unmatched)
+        job_note(&run->job, "the tables overlap badly, so the saved model gives odds for new rows, "
+                            "and not these weights; judge its predictions with mmd --weights");
     TRY(weight_model_write(run->job.comm, result->arguments.model, run->provenance,
                            &result->fitted.outcome.model, &result->inputs.encoder,
                            result->weighing.pair.centre, &writer));

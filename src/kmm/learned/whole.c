@@ -33,9 +33,12 @@ static Status solve_whole(const Task *task, PathSolver *solver, double *weights)
 
 // Where the odds remember their rows, matching repairs those rows alone, and would spoil the odds
 // of any others. So the model is then the odds as they are, unless --min-ess has weakened them.
-static void add_refinement(const Refinement *refinement, const KmmPlan *plan, float strength,
+static bool keeps_matching(const Refinement *refinement, const KmmPlan *plan, double strength) {
+    return !refinement || !refinement->remembers_rows || (plan->min_ess > 0 && strength < 1);
+}
+
+static void add_refinement(const Refinement *refinement, bool is_matched, float strength,
                            LearnedModel *model) {
-    const bool is_matched = !refinement->remembers_rows || (plan->min_ess > 0 && strength < 1);
     const float share = is_matched ? strength : 1;
     model->ensemble = *refinement->ensemble;
     model->ensemble_factor = share * refinement->factor;
@@ -62,9 +65,10 @@ static Status solve(const Task *task, double *weights) {
     design_raw_coefficients(&setup.design, entropy_theta(solver.state), raw);
     *model =
         (LearnedModel){.kernel = setup.kernel, .count = setup.design.raw_size, .coefficients = raw};
+    const bool is_matched = keeps_matching(setup.refinement, task->plan, outcome->kernel_strength);
     if (setup.refinement)
-        add_refinement(setup.refinement, task->plan, (float)outcome->kernel_strength, model);
-    outcome->model = (WeightModel){&learned_model_type, model, task->plan->bound};
+        add_refinement(setup.refinement, is_matched, (float)outcome->kernel_strength, model);
+    outcome->model = (WeightModel){&learned_model_type, model, task->plan->bound, !is_matched};
     scale_into_band(task->comm, task->plan, task->train, weights);
     return STATUS_OK;
 }
