@@ -4,6 +4,7 @@ The jobs are the default method on a rich shift, and the Gaussian EVFKMM on wide
 """
 
 import argparse
+from concurrent.futures import ThreadPoolExecutor
 
 from harness import run
 from lightgbm_odds import add_keep_option, case_folder, timed_kmm
@@ -27,13 +28,26 @@ def compare(title, weigh, options):
             weights.tobytes() == first[0],
             ", ".join(f"{name} {of['seconds']:.2f}" for name, of in result["phases"].items()),
         )
+    return first[1]
+
+
+def show_ceiling(title, weigh, alone, copies):
+    """Cores share a cache and the memory, so even separate jobs may slow each other down."""
+    with ThreadPoolExecutor(copies) as pool:
+        seconds = max(result["wall"] for _, result in pool.map(weigh, [1] * copies))
+    figures = f"{seconds:.1f}", f"{copies * alone / seconds:.2f}"
+    print_row(title, f"{copies} separate jobs", *figures, "", "", "")
 
 
 def rich(options):
+    def weigh(ranks):
+        return timed_kmm("--seed", options.seed, ranks=ranks)
+
     for kind in options.kinds:
         with case_folder(options.keep, name_of(kind, options.rows, options.seed)):
             write_case(kind, options.rows, options.seed)
-            compare(kind, lambda ranks: timed_kmm("--seed", options.seed, ranks=ranks), options)
+            alone = compare(kind, weigh, options)
+            show_ceiling(kind, weigh, alone * options.ranks[0], options.ranks[-1])
 
 
 def evfkmm(options):
