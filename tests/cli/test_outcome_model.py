@@ -161,3 +161,17 @@ def test_a_hard_case_of_the_acic_competition(shared_data):
     truth = pd.read_csv(shared_data / "acic" / "truth.csv").query(case).iloc[0]
     effect = effect_in(table.assign(t=outcomes.z.to_numpy(), y=outcomes.y.to_numpy()))
     assert effect["estimate"] == pytest.approx(truth.satt, abs=0.025 * truth.sd_y)
+
+
+def test_levels_that_only_the_test_rows_have_leave_the_search_its_usual_room():
+    random = np.random.default_rng(5)
+    x = random.normal(size=(6000, 12))
+    frame = pd.DataFrame(x).add_prefix("x")
+    frame["y"] = np.sin(2 * x).sum(1) + (x * np.roll(x, 1, 1)).sum(1)
+    for name in "abc":
+        frame[name] = [f"L{level}" for level in random.integers(0, 3, len(frame))]
+        frame.loc[5940:, name] = [f"M{level // 2}" for level in range(60)]
+    frame[:3000].to_csv("train.csv", index=False)
+    frame[3000:].drop(columns="y").to_csv("test.csv", index=False)
+    result = summary("kmm", "--train", "train.csv", "--test", "test.csv", "--outcome", "y")
+    assert result["estimates"][0]["estimate"] == pytest.approx(frame.y[3000:].mean(), abs=0.1)

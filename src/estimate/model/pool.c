@@ -147,6 +147,7 @@ Status pool_create(const FitRows *rows, int max_plain, int room, Arena *arena, P
         append(pool, term_with((OutcomeTerm){0}, p->factor),
                p->factor.kind == FACTOR_LINE ? predictors->of[p->factor.column].spread : 0.5);
     pool->plain_count = pool->count++;
+    pool->room = pool->count + room; // constant terms have left places, which must stay free
     pool->terms[pool->plain_count].scale = (float)(1 / deviation);
     memcpy(pool_column(pool, pool->plain_count), pool->residuals, n * sizeof(float));
     pool_update_gram(pool);
