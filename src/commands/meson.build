@@ -10,6 +10,7 @@ sources += files(
   'kmm/cells.c', 'kmm/command.c', 'kmm/exact_means.c', 'kmm/json.c', 'kmm/margin_file.c',
   'kmm/margin_shares.c', 'kmm/margins.c', 'kmm/options.c', 'kmm/page.c', 'kmm/steps.c',
   'kmm/text.c', 'kmm/treatment.c', 'kmm/weigh.c',
+  'kmm/control_level.c', 'kmm/keys.c', 'kmm/shared_clusters.c',
   'mmd/command.c', 'mmd/page.c', 'mmd/summary.c',
   'train/command.c', 'train/drifted.c', 'train/hints.c', 'train/options.c', 'train/page.c',
   'train/summary.c', 'train/training.c', 'train/verdict.c',

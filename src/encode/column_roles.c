@@ -53,6 +53,15 @@ bool is_named_like_id(const char *name) {
            (words.count == 1 && is_among(words.of[0], " index row "));
 }
 
+bool is_named_like_unit(const char *name) {
+    const Words words = words_of(name);
+    return words.count > 0 && words.count <= 1 + has_word(words, " code num ") &&
+           is_among(words.of[0], " patient subject participant respondent person user customer "
+                                 "client account household family student school classroom clinic "
+                                 "hospital site centre center store shop branch firm company "
+                                 "village county state cluster psu pid hhid ");
+}
+
 bool is_named_like_period(const char *name) {
     const Words words = words_of(name);
     if (words.count == 0 || words.count > 3 || has_word(words, " per last next age "))

@@ -431,8 +431,9 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
     if (!models->response.outcome->is_share) {
         mean->tail_index = tail_index(&fit);
         const bool has_design_weights = rows->weights && !rows->counted_rows;
+        // What balanced clusters add to the residuals is no noise, and the model lacks it.
         if (!is_plain(&fit) && fit.sample->is_whole && !fit.study->known_means &&
-            !has_design_weights)
+            !has_design_weights && !fit.study->balances_clusters)
             TRY(find_kept_share(estimator, augmented, errors, &kept));
     }
     const bool is_constant = models->response.range[a][0] == models->response.range[a][1];

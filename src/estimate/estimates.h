@@ -44,6 +44,7 @@ typedef struct {
     const EstimateOptions *options;
     double population;      // the units that the target stands for, or 0
     double target_left_out; // the share of it that the weights discount
+    bool balances_clusters; // every arm's weights give a cluster its share of the target
     uint64_t seed;
 } Study;
 

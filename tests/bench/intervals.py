@@ -140,6 +140,45 @@ def treated_clusters(random):
 
 
 @scenario
+def treated_ids(random):
+    """Only the treatment and the outcome are alike among a patient's rows."""
+    patient = np.repeat(np.arange(200), 10)
+    table = people(random, 2000).assign(patient=patient, t=random.integers(2, size=200)[patient])
+    table["y"] = table.x + table.t + random.normal(size=200)[patient] + noise(random, table)
+    return study(table, id="patient"), [1]
+
+
+def stores(random, count, pull):
+    """They differ in x, and by `pull` in how often they treat for reasons that act on y too."""
+    store = random.integers(count, size=3000)
+    table, hidden = people(random, 3000).assign(store=store), random.normal(size=count)[store]
+    table["x"] = 0.8 * table.x + 0.6 * random.normal(size=count)[store]
+    table["t"] = coin(random, 0.7 * table.x + pull * hidden)
+    table["y"] = table.x + table.t + 2 * hidden + noise(random, table)
+    return study(table, cluster="store"), [1]
+
+
+@scenario
+def stores_alike(random):
+    return stores(random, 40, 0)
+
+
+@scenario
+def stores_confound(random):
+    return stores(random, 40, 1)
+
+
+@scenario
+def small_stores_alike(random):
+    return stores(random, 750, 0)
+
+
+@scenario
+def small_stores_confound(random):
+    return stores(random, 750, 1)
+
+
+@scenario
 def repeated_rows(random):
     """Nothing says that each row is there five times."""
     keywords, truth = textbook_mean(random)

@@ -57,16 +57,34 @@ def test_every_arm_is_made_to_resemble_the_target(flags, target):
         assert effect["estimate"] == pytest.approx(means[effect["arm"]] - means["none"])
 
 
-def test_the_control_is_the_first_level_unless_it_is_named():
-    frame = write(300)
+@pytest.mark.parametrize(
+    ("control", "others"),
+    [
+        ("control", ["Treatment"]),
+        ("PLACEBO", ["10 mg", "None"]),
+        ("unvaccinated", ["Vaccinated"]),
+        ("no drug", ["birth control", "drug"]),
+        ("pills", ["Active"]),
+        ("0", ["-1", "1"]),
+    ],
+)
+def test_the_names_of_the_levels_tell_the_control(control, others):
+    frame = write(60)
+    frame.assign(t=np.resize([*others, control], 60)).to_csv("a.csv", index=False)
+    assert weigh()[0]["treatment"]["control"]["level"] == control
+
+
+def test_the_control_is_otherwise_the_first_level_unless_it_is_named():
+    frame = write(300).replace("none", "mid")
+    frame.to_csv("a.csv", index=False)
     found, _ = weigh()
     assert (
         found["treatment"]["control"]["level"] == "high" == found["treatment"]["arms"][0]["level"]
     )
     assert "--control names another" in found["warnings"][0]
     frame[frame.t != "low"].to_csv("a.csv", index=False)
-    assert weigh()[0]["treatment"]["treated"]["level"] == "none"
-    assert np.array_equal(weigh("--control", "none")[1], weigh("--treated", "high")[1])
+    assert weigh()[0]["treatment"]["treated"]["level"] == "mid"
+    assert np.array_equal(weigh("--control", "mid")[1], weigh("--treated", "high")[1])
 
 
 def test_ranks_streaming_and_stops_do_not_change_the_bits():

@@ -246,3 +246,19 @@ def test_raking_stops_when_asked_and_the_same_command_finishes():
         assert state["learned/state"][0] == solve_steps
     assert summary(*command)["resumed"]
     assert np.array_equal(pd.read_csv("w.csv", float_precision="round_trip").weight, unbroken)
+
+
+def test_percentages_may_miss_100_by_their_rounding_but_no_more():
+    rows = np.arange(280)
+    pd.DataFrame({"a": rows % 7, "b": rows // 7 % 4, "y": rows % 3}).to_csv("t.csv", index=False)
+
+    def rake_to(**columns):
+        lines = [(name, *line) for name, values in columns.items() for line in enumerate(values)]
+        pd.DataFrame(lines, columns=["column", "level", "value"]).to_csv("m.csv", index=False)
+        return summary("kmm", "--train", "t.csv", "--margins", "m.csv", "--outcome", "y")
+
+    found = rake_to(a=[14] * 7, b=[25, 25, 25, 26])
+    assert found["verdict"]["grade"] == "good"
+    assert found["margins"][0]["weighted"] == pytest.approx(1 / 7)
+    found = rake_to(b=[24] * 4)
+    assert found["verdict"]["grade"] == "caution" and "total" not in found["estimates"][0]

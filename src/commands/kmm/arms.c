@@ -2,6 +2,7 @@
 
 #include "comm/matrix.h"
 #include "comm/memory.h"
+#include "commands/kmm/control_level.h"
 #include "encode/respell.h"
 #include "stats/moments.h"
 #include "table/cells/spelling.h"
@@ -93,12 +94,15 @@ static Status choose_roles(const Job *job, const char *name, Categories levels,
         *control = *treated >= 0 ? !*treated : false_level(levels);
         return STATUS_OK;
     }
-    *control = *treated == 0;
+    bool is_told;
+    *control = control_level(levels, *treated, &is_told);
     if (strcmp(levels.names[*control], "0") != 0)
         job_note(job,
-                 "the controls are the rows whose '%s' is '%.60s', its first level%s; "
-                 "--control names another",
-                 name, levels.names[*control], *treated == 0 ? " after the treated one" : "");
+                 "the controls are the rows whose '%s' is '%.60s', %s; --control names another",
+                 name, levels.names[*control],
+                 is_told         ? "to judge by the levels' names"
+                 : *treated == 0 ? "its first level after the treated one"
+                                 : "its first level");
     return STATUS_OK;
 }
 

@@ -66,6 +66,7 @@ static Status take_group(const Source *source, const Job *team, int g, KmmResult
         TRY(split_part(&source->splits[side], g, team->comm, arena, rows));
         TRY(part_take_matrix(rows, &source->tables[side].cells,
                              (PartRoom){.file = team->spool_file}, arena, &frame->cells, &share));
+        TRY(keys_take(rows, &whole->keys, side, arena, &group->keys));
     }
     group->arguments = whole->arguments;
     group->outcomes = whole->outcomes;

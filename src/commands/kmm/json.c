@@ -93,6 +93,10 @@ static void add_study(const KmmResult *result, json_t *facts) {
         json_object_set_new(facts, "margins", margins_to_json(&result->margins));
         json_object_set_new(facts, "clusters", inputs_clusters_to_json(&result->inputs));
     }
+    if (result->keys.of_draws.name)
+        json_object_set_new(facts, "interval_clusters", json_text(result->keys.of_draws.name));
+    if (result->shared_clusters.is_balanced)
+        json_object_set_new(facts, "balanced_clusters", json_text(result->shared_clusters.name));
     if (result->fitted.means.is_asked)
         json_object_set_new(facts, "unmatched_columns",
                             unmatched_to_json(&result->fitted.means, &result->inputs.encoder));

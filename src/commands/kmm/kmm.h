@@ -4,8 +4,10 @@
 #pragma once
 
 #include "commands/kmm/groups.h"
+#include "commands/kmm/keys.h"
 #include "commands/kmm/weigh.h"
 #include "estimate/estimates.h"
+#include "judge/cluster_verdict.h"
 #include "judge/margin_verdict.h"
 
 struct KmmResult {
@@ -23,6 +25,8 @@ struct KmmResult {
     Estimates estimates;
     Treatment treatment;
     Groups groups;
+    StudyKeys keys;
+    SharedClusters shared_clusters;
     // The second table of `judged`, when both of two arms are weighted.
     Frame treated_frame;
     RowMatrix treated_features;

@@ -139,6 +139,8 @@ Status kmm_load(Run *run, const InputArguments *named, KmmResult *result) {
     if (named->by)
         TRY(groups_read(job, result));
     TRY(encode(run, named, result));
+    TRY(keys_find(job, named, run->seed, &result->outcomes, &result->treatment, inputs,
+                  &result->keys));
     return arguments->treatment
                ? treatment_split(job, &result->outcomes, inputs, &result->treatment)
                : STATUS_OK;
@@ -168,6 +170,7 @@ Status kmm_settle(Run *run, KmmResult *result) {
     const Treatment *treatment = &result->treatment;
     inputs->may_hold_label &= result->outcomes.count == 0;
     TRY(inputs_settle_clusters(&run->job, &result->arguments.inputs, run->seed, inputs));
+    keys_settle(&run->job, inputs, &result->keys);
     TRY(kmm_plan_weighing(&run->job, result));
     SCOPED_JSON *fingerprints =
         run_fingerprints(run, &inputs->frames[0].cells, &inputs->frames[1].cells);
@@ -175,8 +178,10 @@ Status kmm_settle(Run *run, KmmResult *result) {
     const RowSource arms = {inputs->train.rows, sizeof(int), treatment->codes, NULL};
     if (run->checkpoint && has_many_arms(treatment))
         json_object_set_new(fingerprints, "arms", json_hex(rows_fingerprint(comm, arms)));
-    if (run->checkpoint && result->groups.count > 0)
+    if (run->checkpoint && result->groups.count > 0) {
         groups_fingerprint(comm, result, fingerprints);
+        keys_fingerprint(comm, inputs, &result->keys, fingerprints);
+    }
     if (checkpoint_is_of_0_1(comm, run->checkpoint))
         TRY(add_fingerprints_of_0_1(run, result, fingerprints));
     json_t *settings = kmm_plan_to_json(&result->weighing.plan);

@@ -66,6 +66,7 @@ static Status take_lines(const MarginFile *file, CategoryMargin *category) {
 
 typedef struct {
     double sum, largest;
+    int count;
     bool has_fraction;
     const char *unlisted; // a level that training rows have, or NULL
 } Listed;
@@ -79,11 +80,27 @@ static Listed listed_values(const CategoryMargin *category) {
                 category->held[code] > 0 ? category->levels.names[code] : listed.unlisted;
             continue;
         }
+        listed.count++;
         listed.sum += value;
         listed.largest = fmax(listed.largest, value);
         listed.has_fraction |= value != rint(value);
     }
     return listed;
+}
+
+// Whether all the levels add up to 1 or to 100, but for their rounding to whole percentages.
+static bool is_rounded_whole(const CategoryMargin *category, Listed listed, double whole) {
+    const double step = whole / 100;
+    bool are_rounded = !listed.unlisted;
+    for (int code = 0; code < category->levels.count; code++)
+        are_rounded &= !(fabs(remainder(category->shares[code], step)) > 1e-6 * step);
+    return are_rounded &&
+           fabs(listed.sum - whole) <= (fmin(listed.count / 2.0, sqrt(listed.count)) + 1e-6) * step;
+}
+
+static bool adds_up(const CategoryMargin *category, Listed listed, double total) {
+    return margins_are_close(listed.sum, total) ||
+           ((total == 1 || total == 100) && is_rounded_whole(category, listed, total));
 }
 
 // Shares and percentages say nothing of the population's size, but counts must agree on it.
@@ -104,7 +121,7 @@ static Status divide_by_total(const char *path, CategoryMargin *category) {
         return REFUSE("%s does not list the level '%.60s' of '%s', and gives no total for its "
                       "counts; list every level, add one named total, or give shares",
                       path, listed.unlisted, category->column);
-    if (!margins_are_close(listed.sum, total) && (listed.sum > total || !listed.unlisted))
+    if (!adds_up(category, listed, total) && (listed.sum > total || !listed.unlisted))
         return REFUSE("the margins in %s contradict each other: %s of '%s' add up to %.10g, not to "
                       "%.10g; correct them",
                       path, listed.unlisted ? "the listed levels" : "all the levels",
@@ -125,7 +142,10 @@ Status margin_shares_find(const MarginFile *file, CategoryMargin *categories, in
         const Listed listed = listed_values(category);
         const bool are_shares = listed.largest <= 1 && (listed.has_fraction || listed.sum <= 1);
         if (category->total == 0)
-            category->total = are_shares ? 1 : listed.unlisted ? 0 : listed.sum;
+            category->total = are_shares                       ? 1
+                              : listed.unlisted                ? 0
+                              : adds_up(category, listed, 100) ? 100
+                                                               : listed.sum;
         largest = category->total > largest->total ? category : largest;
     }
     for (CategoryMargin *category = categories; category < categories + count; category++) {

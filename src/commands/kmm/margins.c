@@ -13,6 +13,9 @@
 #include <stdio.h>
 #include <string.h>
 
+// A total that is this near to 100 was meant to be that.
+static const double NEARLY_PERCENTAGES = 15;
+
 // Margins that overlap, such as regions and their states, may disagree this much by rounding.
 static const double ROUNDING_GAP = 0.005;
 
@@ -204,6 +207,15 @@ static Status margins_load(Job *job, const InputArguments *arguments, const char
     note_missing_cells(job, encoder);
     TRY(lay_out(job->comm, &file, categories, width, inputs, problem));
     problem->population = margins_population(categories, count);
+    // A population is no smaller than its sample.
+    if (problem->population < (double)inputs->train.rows.total) {
+        if (fabs(problem->population - 100) <= NEARLY_PERCENTAGES)
+            job_warn(job,
+                     "the margins in %s add up to %.10g, which is too few for counts and too far "
+                     "from 100 for percentages; they are scaled to add up, so check for a mistake",
+                     path, problem->population);
+        problem->population = 0;
+    }
     return STATUS_OK;
 }
 
@@ -275,12 +287,18 @@ static Status margins_rake(Job *job, const KmmOptions *options, MarginProblem *p
 }
 
 // Those that are named, or that --id evidently names. A few columns with margins show no others.
-static Status find_clusters(Run *run, const KmmArguments *arguments, Inputs *inputs) {
+static Status find_clusters(Run *run, KmmResult *result) {
+    const KmmArguments *arguments = &result->arguments;
+    Inputs *inputs = &result->inputs;
     Job *job = &run->job;
     TRY(inputs_read_clusters(job, &arguments->inputs, inputs));
     TRY(study_nest_clusters(job, &arguments->estimate, inputs));
     TRY(cluster_column_find(job, &arguments->inputs, run->seed, inputs, inputs));
-    return inputs_settle_clusters(job, &arguments->inputs, run->seed, inputs);
+    TRY(keys_find(job, &arguments->inputs, run->seed, &result->outcomes, &result->treatment, inputs,
+                  &result->keys));
+    TRY(inputs_settle_clusters(job, &arguments->inputs, run->seed, inputs));
+    keys_settle(job, inputs, &result->keys);
+    return STATUS_OK;
 }
 
 static Status settle_margins(Run *run, const KmmArguments *arguments) {
@@ -307,7 +325,7 @@ Status kmm_run_margins(Run *run, KmmResult *result) {
     InputArguments named;
     TRY(kmm_open(job, result, &named));
     TRY(margins_load(job, &arguments->inputs, arguments->margins, inputs, &problem));
-    TRY(find_clusters(run, arguments, inputs));
+    TRY(find_clusters(run, result));
     problem.rows.clusters = inputs->frames[0].cells.clusters;
     problem.rows.design_effect = inputs->frames[0].cells.design_effect;
     inputs->margins = arguments->margins;
@@ -329,6 +347,8 @@ Status kmm_run_margins(Run *run, KmmResult *result) {
         .train_rows = effective_rows(job->comm, &problem.rows) / design_effect_of(&problem.rows),
         .weights = weights_summarise(job->comm, &problem.rows, result->weights,
                                      result->weighing.plan.bound)};
+    if (result->keys.of_draws.name)
+        problem.rows.clusters = result->keys.of_draws.hashes[0];
     const Study study = {.outcomes = &result->outcomes,
                          .arm_count = 1,
                          .arms = {{.rows = &problem.rows,

@@ -6,15 +6,7 @@
 
 // The first rows of a table show whether a column is worth a pass. Of the n rows of a shuffled
 // table, √(128 n) hold 64 pairs if every row has one twin.
-enum { PROBE_ROWS = 1 << 16, MAX_PASSES = 4 };
-
-typedef struct {
-    const char *name;
-    bool is_id;      // otherwise its values may be places or times
-    bool is_feature; // and stays one
-    bool repeats;    // as is known without a probe
-    Omission *why;   // or NULL
-} Candidate;
+enum { PROBE_ROWS = 1 << 16, MAX_PASSES = 4, MAX_IDS = 64 };
 
 typedef struct {
     Comm comm;
@@ -47,7 +39,7 @@ Status cluster_column_read(const Table *table, int side, int column, int64_t row
 }
 
 // A table that lacks the column gets no clusters, and nor does one whose rows are counted.
-static Status read_side(const Search *search, Candidate candidate, int side, bool is_probe,
+static Status read_side(const Search *search, KeyCandidate candidate, int side, bool is_probe,
                         Arena *arena, RowMatrix *rows) {
     const Table *table = search->tables[side];
     const int column = table->path ? table_find(table, candidate.name) : -1;
@@ -71,7 +63,7 @@ static Status read_side(const Search *search, Candidate candidate, int side, boo
     return census_dissolve_common(search->comm, rows, side, search->seed, hashes);
 }
 
-static Status keep(Search *search, Candidate candidate, const RowMatrix rows[2],
+static Status keep(Search *search, KeyCandidate candidate, const RowMatrix rows[2],
                    const bool has_clusters[2]) {
     Inputs *inputs = search->inputs;
     for (int side = 0; side < 2; side++) {
@@ -90,7 +82,7 @@ static Status keep(Search *search, Candidate candidate, const RowMatrix rows[2],
     return STATUS_OK;
 }
 
-static Status try_column(Search *search, Candidate candidate) {
+static Status try_column(Search *search, KeyCandidate candidate) {
     SCOPED_ARENA(scratch);
     RowMatrix rows[2] = {0};
     bool may = search->passes < MAX_PASSES;
@@ -119,6 +111,38 @@ static Status try_column(Search *search, Candidate candidate) {
     return keep(search, candidate, rows, has_clusters);
 }
 
+int cluster_column_list_ids(const Inputs *inputs, int most, KeyCandidate *candidates) {
+    const Screening *screening = &inputs->encoder.screening;
+    int count = 0;
+    if (inputs->train_id >= 0)
+        candidates[count++] =
+            (KeyCandidate){inputs->train.columns[inputs->train_id].name, .is_id = true};
+    for (int i = 0; i < screening->omitted_count && count < most; i++) {
+        OmittedColumn *column = &screening->omitted[i];
+        if ((column->why == OMIT_ID || column->why == OMIT_NEW_LEVELS) &&
+            column->repetition != VALUES_DIFFER)
+            candidates[count++] =
+                (KeyCandidate){column->name, .is_id = column->why == OMIT_ID,
+                               .repeats = column->repetition == VALUES_REPEAT, .why = &column->why};
+    }
+    return count;
+}
+
+Status cluster_column_read_repeating(Comm comm, uint64_t seed, Inputs *inputs,
+                                     KeyCandidate candidate, Arena *arena, RowMatrix rows[2]) {
+    const Search search = {comm, seed, {&inputs->train, &inputs->test}, .inputs = inputs};
+    RowMatrix first[2] = {0};
+    TRY(read_side(&search, candidate, 0, !candidate.repeats, arena, &first[0]));
+    bool repeats;
+    TRY(clusters_may_be_key(comm, first, false, seed, &repeats));
+    if (!repeats)
+        return STATUS_OK;
+    rows[0] = first[0];
+    if (rows[0].rows.total < inputs->train.rows.total)
+        TRY(read_side(&search, candidate, 0, false, arena, &rows[0]));
+    return read_side(&search, candidate, 1, false, arena, &rows[1]);
+}
+
 Status cluster_column_find(Job *job, const InputArguments *arguments, uint64_t seed, Inputs *read,
                            Inputs *inputs) {
     if (arguments->cluster)
@@ -126,22 +150,15 @@ Status cluster_column_find(Job *job, const InputArguments *arguments, uint64_t s
     job_phase(job, "clusters");
     Search search = {job->comm, seed, {&read->train, &read->test}, .inputs = inputs};
     const Encoder *encoder = &read->encoder;
-    if (read->train_id >= 0)
-        TRY(try_column(&search,
-                       (Candidate){read->train.columns[read->train_id].name, .is_id = true}));
-    for (int i = 0; i < encoder->screening.omitted_count; i++) {
-        OmittedColumn *column = &encoder->screening.omitted[i];
-        if ((column->why == OMIT_ID || column->why == OMIT_NEW_LEVELS) &&
-            column->repetition != VALUES_DIFFER)
-            TRY(try_column(&search, (Candidate){column->name, .is_id = column->why == OMIT_ID,
-                                                .repeats = column->repetition == VALUES_REPEAT,
-                                                .why = &column->why}));
-    }
+    KeyCandidate ids[MAX_IDS];
+    const int id_count = cluster_column_list_ids(read, MAX_IDS, ids);
+    for (int k = 0; k < id_count; k++)
+        TRY(try_column(&search, ids[k]));
     for (int s = 0, tried = 0; s < encoder->source_count && tried < MAX_PASSES; s++) {
         if (!encoder->sources[s].may_be_key)
             continue;
         tried++;
-        TRY(try_column(&search, (Candidate){encoder->sources[s].name, .is_feature = true}));
+        TRY(try_column(&search, (KeyCandidate){encoder->sources[s].name, .is_feature = true}));
     }
     // It is plain now why the tables share no level, so the verdict need not ask.
     if (search.best_why)

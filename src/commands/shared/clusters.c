@@ -8,14 +8,64 @@
 
 enum { MAX_NAMED = 6 };
 
+// Of the rows, without a cluster.
+static const double MERGED_BLANKS = 0.2, MANY_BLANKS = 0.5;
+
+static bool lacks_cluster(RowRange rows, int side, const uint32_t *hashes, int64_t row) {
+    return hashes[row] == lone_row_hash(side, rows.first + row);
+}
+
+// A spreadsheet saves merged cells as a value and then blanks. Values that never repeat could name
+// no clusters in any other way.
+static Status find_merged(const Table *table, int side, const uint32_t *hashes, bool *is_merged) {
+    const RowRange rows = table->rows;
+    Census census;
+    TRY(census_take(table->comm, &(RowMatrix){.rows = rows}, hashes, 0, &census));
+    const bool starts_blank = range_holds(rows, 0) && lacks_cluster(rows, side, hashes, 0);
+    *is_merged = !comm_any(table->comm, starts_blank) && census.size < 1 + 1e-3;
+    return STATUS_OK;
+}
+
+static Status fill_down(const Table *table, int side, uint32_t *hashes) {
+    const Comm comm = table->comm;
+    SCOPED_ARENA(scratch);
+    int64_t *lasts = ARENA_ARRAY(&scratch, int64_t, comm.size), last = 0; // 1 + a hash, or 0
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    for (int64_t i = 0; i < table->rows.count; i++)
+        if (!lacks_cluster(table->rows, side, hashes, i))
+            lasts[comm.rank] = 1 + (int64_t)hashes[i];
+    comm_reduce_all(comm, lasts, comm.size, MPI_INT64_T, MPI_SUM);
+    for (int rank = 0; rank < comm.rank; rank++)
+        last = lasts[rank] ? lasts[rank] : last;
+    for (int64_t i = 0; i < table->rows.count; i++) {
+        last = lacks_cluster(table->rows, side, hashes, i) ? last : 1 + (int64_t)hashes[i];
+        hashes[i] = (uint32_t)(last - 1);
+    }
+    return STATUS_OK;
+}
+
 static Status read_hashes(const Job *job, const Table *table, int side, int column,
                           uint32_t *hashes) {
+    const char *name = table->columns[column].name;
     int64_t missing;
     TRY(cluster_column_read(table, side, column, table->rows.total, hashes, &missing));
+    const double share = (double)missing / (double)table->rows.total;
+    bool is_merged = false;
+    if (share >= MERGED_BLANKS)
+        TRY(find_merged(table, side, hashes, &is_merged));
+    if (is_merged) {
+        job_note(job,
+                 "%s: each value of the cluster '%s' is written once, as in merged cells, so it "
+                 "holds for the blank rows below it too",
+                 table->path, name);
+        return fill_down(table, side, hashes);
+    }
     if (missing > 0)
-        job_note(job, "%s: the cluster '%s' is missing in %s row%s, so each is a draw of its own",
-                 table->path, table->columns[column].name, text_count(missing).text,
-                 missing > 1 ? "s" : "");
+        (share > MANY_BLANKS ? job_warn : job_note)(
+            job, "%s: the cluster '%s' is missing in %s row%s, so each is a draw of its own%s",
+            table->path, name, text_count(missing).text, missing > 1 ? "s" : "",
+            share > MANY_BLANKS ? "; fill them in, or the results may seem surer than they are"
+                                : "");
     return STATUS_OK;
 }
 

@@ -10,9 +10,10 @@ typedef struct {
     double unevenness; // of the clusters of several rows: Σm²/Σm over their mean size
 } Census;
 
-// The hash of a row that is a draw of its own.
+// The hash of a row that is a draw of its own. A short text's is mixed from a small number too, so
+// this one's bits are turned over.
 static inline uint32_t lone_row_hash(int table, int64_t row) {
-    return (uint32_t)mix_bits(2 * (uint64_t)row + table + 1);
+    return (uint32_t)mix_bits(~(2 * (uint64_t)row + table));
 }
 
 // Collective, with the same bits on any ranks. `clusters` has a hash for each of this rank's rows.

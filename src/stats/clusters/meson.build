@@ -1,1 +1,1 @@
-sources += files('census.c', 'clusters.c', 'collisions.c', 'design_effect.c', 'key.c')
+sources += files('census.c', 'clusters.c', 'collisions.c', 'design_effect.c', 'key.c', 'tally.c')
