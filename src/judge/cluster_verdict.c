@@ -8,9 +8,8 @@
 // takes for the effect.
 static const double NOTABLE_BIAS = 0.5;
 
-// In the bias's own: where the shares could have been balanced, where they are uneven, and where
-// they seem not to be.
-static const double IF_AVOIDABLE = 1.5, IF_UNEVEN = 2.5, IF_EVEN = 3;
+// In the bias's own. Less is asked where the shares are plainly uneven, and could be balanced.
+static const double BEYOND_CHANCE = 2.5, IF_AVOIDABLE = 1.5;
 
 double cluster_bias_score(ClusterBias bias) {
     if (!(fabs(bias.bias) > NOTABLE_BIAS * bias.estimate->se && bias.se > 0))
@@ -19,9 +18,7 @@ double cluster_bias_score(ClusterBias bias) {
 }
 
 static bool confounds(const SharedClusters *clusters) {
-    const double limit = !clusters->is_uneven ? IF_EVEN
-                         : clusters->obstacle ? IF_AVOIDABLE
-                                              : IF_UNEVEN;
+    const double limit = clusters->is_uneven && clusters->obstacle ? IF_AVOIDABLE : BEYOND_CHANCE;
     return clusters->worst.estimate &&
            square(cluster_bias_score(clusters->worst)) > square(limit) + 2 * log(clusters->tests);
 }

@@ -14,7 +14,7 @@ typedef struct {
 typedef struct {
     const char *name;
     bool is_uneven;       // their shares differed beyond chance, under the fitted weights
-    bool is_balanced;     // the weights were then made to match those shares
+    bool is_balanced;     // the weights were then made to match the target's
     const char *obstacle; // the flag that alone kept that from being done, or NULL
     int tests;
     ClusterBias worst; // by cluster_bias_score

@@ -9,6 +9,9 @@ enum { ROUNDS = 3, MAX_RAKED_FEATURES = 500 };
 
 static const double MIN_EVIDENCE = 2;
 
+// Shares that vary less than this, beside chance, were matched by design.
+static const double MATCHED = 0.5;
+
 // To be balanced: the most of the target in clusters that an arm lacks, and in those that the tally
 // lacks; and the effective rows that an arm has in a usual cluster.
 static const double MAX_UNCOVERED = 0.1, MAX_UNTALLIED = 0.01, MIN_ROWS = 4;
@@ -121,7 +124,7 @@ static const char *find_obstacle(const KmmArguments *arguments, const KmmPlan *p
 Status shared_clusters_balance(Job *job, const ClusteredArms *study, const KmmArguments *arguments,
                                const KmmPlan *plan, double *const *weights, SharedClusters *found) {
     *found = (SharedClusters){0};
-    bool is_possible = true, is_mixed = false, may_be_uneven = false;
+    bool is_possible = true, may_be_uneven = false;
     for (int a = 0; a < study->tally.table_count; a++) {
         if (!weights[a])
             continue;
@@ -133,15 +136,15 @@ Status shared_clusters_balance(Job *job, const ClusteredArms *study, const KmmAr
             is_possible = false;
             continue;
         }
-        is_mixed = true;
-        may_be_uneven |= shares.dispersion > 1;
+        may_be_uneven |= shares.dispersion > MATCHED;
         found->is_uneven |=
             chi_square_evidence(shares.dof * shares.dispersion, shares.dof) > MIN_EVIDENCE;
         is_possible &= shares.covered >= 1 - MAX_UNCOVERED && untallied <= MAX_UNTALLIED &&
                        shares.rows >= MIN_ROWS;
     }
-    found->name = is_mixed && may_be_uneven ? study->name : NULL;
-    if (!found->is_uneven || !is_possible)
+    found->name = may_be_uneven ? study->name : NULL;
+    // Gaps that chance could give may still bias an effect, and closing them makes it more precise.
+    if (!is_possible || !(arguments->treatment ? may_be_uneven : found->is_uneven))
         return STATUS_OK;
     found->obstacle = find_obstacle(arguments, plan);
     if (found->obstacle)

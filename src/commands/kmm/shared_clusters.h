@@ -12,7 +12,7 @@ typedef struct {
     ClusterTally tally;
 } ClusteredArms;
 
-// If the clusters' shares differ beyond chance, and they are large enough, gives each its share of
+// If the clusters' shares differ, and they are large enough, gives each its share of
 // the target in every arm that has `weights`. Those are the arms' own, or NULL.
 Status shared_clusters_balance(Job *job, const ClusteredArms *study, const KmmArguments *arguments,
                                const KmmPlan *plan, double *const *weights, SharedClusters *found);
