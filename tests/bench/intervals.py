@@ -169,6 +169,11 @@ def stores_confound(random):
 
 
 @scenario
+def many_stores(random):
+    return stores(random, 150, 0.2)
+
+
+@scenario
 def small_stores_alike(random):
     return stores(random, 750, 0)
 
