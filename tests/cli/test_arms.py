@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -100,6 +101,24 @@ def test_ranks_streaming_and_stops_do_not_change_the_bits():
     assert found["resumed"] and np.array_equal(again, weights)
     for key in ("estimates", "arms", "treatment", "terms"):
         assert found[key] == expected[key]
+
+
+def test_a_solve_that_gives_up_its_rich_terms_leaves_them_to_no_other_arm():
+    random, no_gain = np.random.default_rng(0), 6
+    x = random.uniform(0, 3, (6000, 3))
+    scores = 3 * np.eye(3)[np.floor(x).sum(axis=1).astype(int) % 3]
+    arm = np.argmax(scores + random.gumbel(size=scores.shape), axis=1)
+    pd.DataFrame(x).add_prefix("x").assign(t=arm, y=x[:, 0]).to_csv("a.csv", index=False)
+    flags = ["--fail-on", "never", "--checkpoint", "c.h5"]
+    expected = weigh(*flags)[1]
+    stop_at_step(20, "kmm", *STUDY, *flags)
+    with h5py.File("c.h5", "r+") as saved:
+        assert saved["arms/solved"][0] == 0 and saved["boost/size"][:].any()
+        saved["refine/step"][0] = no_gain
+        del saved["refine/step"].attrs["crc32"]
+    found, weights = weigh(*flags)
+    assert found["resumed"] and not np.array_equal(weights, expected)
+    assert np.array_equal(weights[arm > 0], expected[arm > 0])
 
 
 def test_an_outcome_that_follows_one_arm_s_rich_shift_is_corrected_for_it():
