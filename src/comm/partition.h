@@ -47,6 +47,7 @@ typedef struct {
     // [rows.count] A hash that the rows of one draw share, in either table; NULL if each row is a
     // draw.
     const uint32_t *clusters;
+    uint64_t only_cluster; // 1 + its hash, if all rows have one and so are the draws; otherwise 0
     // Σm²/Σm over clusters, under the rows' weights, and the rows that hold one draw's evidence:
     // as many, or fewer if no column is the same throughout a cluster. 0 means 1.
     double cluster_size, design_effect;

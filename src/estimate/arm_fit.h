@@ -40,6 +40,12 @@ static inline double own_residual(const ArmFit *fit, int64_t row) {
                : NAN;
 }
 
+// The independent draws that a row's residual stands for.
+static inline double residual_draws(const ArmFit *fit, int64_t row) {
+    return fit->study->has_cell_means ? 1
+                                      : fmax(row_units(fit->study->arms[fit->arm].rows, row), 1);
+}
+
 static inline double lifted_weight(const ArmFit *fit, int64_t row) {
     return arm_weight(&fit->study->arms[fit->arm], row) * (fit->lifts ? fit->lifts[row] : 1);
 }

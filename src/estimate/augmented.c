@@ -4,6 +4,7 @@
 #include "estimate/residual_boost.h"
 #include "estimate/rich_fit.h"
 #include "estimate/tail.h"
+#include "estimate/unseen.h"
 #include "stats/moments.h"
 
 #include <string.h>
@@ -46,6 +47,7 @@ Status estimator_find_lifts(Estimator *estimator, const Response *response, Aren
     bool has_missing = false;
     for (int a = 0; a < study->arm_count; a++) {
         has_missing |= response->has_missing[a];
+        estimator->unseen[a] = 0;
         estimator->lifts[a] = response->has_missing[a]
                                   ? ARENA_ARRAY(arena, float, study->arms[a].rows->rows.count)
                                   : NULL;
@@ -59,17 +61,19 @@ Status estimator_find_lifts(Estimator *estimator, const Response *response, Aren
     response_measure(comm, study, &fit.response);
     TRY(cross_fits_make(estimator->job, &fit, 1, &scratch));
     for (int a = 0; a < study->arm_count; a++) {
-        float *lifts = estimator->lifts[a];
+        float *lifts = estimator->lifts[a], *chances = estimator->fits[a];
         if (!lifts)
             continue;
-        TRY(cross_fit_predict(estimator->job, &fit, (Prediction){.arm = a, .as_arm = a}, lifts));
+        TRY(cross_fit_predict(estimator->job, &fit, (Prediction){.arm = a, .as_arm = a}, chances));
         const int first = estimator->sample.starts[a], end = estimator->sample.starts[a + 1];
         double present = 1;
         for (int i = first; i < end; i++)
             present += fit.responses[i];
-        const double least = LEAST_CHANCE * present / (end - first + 1);
+        const double usual = present / (end - first + 1);
         for (int64_t i = 0; i < study->arms[a].rows->rows.count; i++)
-            lifts[i] = (float)(1 / fmax(lifts[i], least));
+            lifts[i] = (float)(1 / fmax(chances[i], LEAST_CHANCE * usual));
+        TRY(unseen_share(comm, study, a, response->outcome, chances, lifts, usual,
+                         &estimator->unseen[a]));
     }
     return STATUS_OK;
 }
@@ -108,6 +112,7 @@ static void find_plain_means(ArmFit *fit, ArmMean *mean) {
                       .lifted = s[WITH_VALUE + LIFTED] / s[LIFTED],
                       .missing_share = 1 - s[FITTED] / s[ALL]};
     mean->weighted_variance = fmax(s[SQUARES] / s[LIFTED] - square(mean->lifted), 0);
+    mean->deviation = sqrt(mean->weighted_variance) * fit->response->scale;
 }
 
 // The scale on which shares are about 1.
@@ -286,17 +291,26 @@ static Status find_kept_share(const Estimator *estimator, Augmented augmented, f
     return STATUS_OK;
 }
 
+static Clustering clustering_of(const Augmented *augmented, const double squares[SQUARE_COUNT]) {
+    const double pairs = squares[PART_SHARE] - augmented->own_squares;
+    return (Clustering){.pairs = pairs > 1e-3 * augmented->own_squares ? pairs : 0,
+                        .clusters = 1 / squares[PART_SHARE],
+                        .excess = squares[PART_RESIDUAL] - augmented->own_errors};
+}
+
 // The test rows' own noise: that of single rows, and what the rows of a cluster share.
 static double noise_of_target(const Augmented *augmented, const double squares[SQUARE_COUNT]) {
     const Study *study = augmented->fit->study;
-    const double variance = augmented->residual_variance;
+    const RowMatrix *rows = study->arms[augmented->fit->arm].rows;
+    // A cell's units vary more than their mean does.
+    const double variance =
+        augmented->residual_variance *
+        (study->has_cell_means ? (double)rows->counted_rows / (double)rows->rows.total : 1);
     if (study->known_means)
         return study->population > 0 ? variance / study->population : 0;
-    const double pairs = squares[PART_SHARE] - augmented->own_squares;
+    const Clustering clustering = clustering_of(augmented, squares);
     const double shared =
-        pairs > 1e-3 * augmented->own_squares
-            ? clip((squares[PART_RESIDUAL] - augmented->own_errors) / pairs, 0, variance)
-            : 0;
+        clustering.pairs > 0 ? clip(clustering.excess / clustering.pairs, 0, variance) : 0;
     return (variance - shared) * augmented->target_squares + shared * squares[PART_TARGET];
 }
 
@@ -330,6 +344,7 @@ static void restore_unit(const Response *response, ArmMean *mean) {
     mean->unit = response->scale;
     mean->residual_variance *= square(mean->unit);
     mean->more_variance *= square(mean->unit);
+    mean->clustering.excess *= square(mean->unit);
     mean->weighted_variance *= square(mean->unit);
 }
 
@@ -398,6 +413,9 @@ static Status find_errors(const Estimator *estimator, const Augmented *augmented
     TRY(draws_sum(&estimator->draws, find_parts, augmented, errors, squares));
     mean->draws = 1 / squares[PART_SHARE], mean->target_draws = 1 / squares[PART_TARGET];
     mean->residual_variance = squares[PART_RESIDUAL];
+    const uint64_t only_id = arm_frame(&study->arms[augmented->fit->arm])->only_cluster;
+    mean->clustering = only_id ? (Clustering){.pairs = 1, .clusters = 1, .only_id = only_id}
+                               : clustering_of(augmented, squares);
     // The rule is for a known mean, and overdoes it where one draw is much the heaviest.
     const double of_shares =
         squares[SHARE_FOURTH] > 0 ? square(squares[PART_SHARE]) / squares[SHARE_FOURTH] : 0;
@@ -430,7 +448,9 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
     double kept = 1;
     if (!models->response.outcome->is_share) {
         mean->tail_index = tail_index(&fit);
-        const bool has_design_weights = rows->weights && !rows->counted_rows;
+        mean->events = events_find(&fit);
+        const bool has_design_weights =
+            rows->weights && (!rows->counted_rows || fit.study->has_cell_means);
         // What balanced clusters add to the residuals is no noise, and the model lacks it.
         if (!is_plain(&fit) && fit.sample->is_whole && !fit.study->known_means &&
             !has_design_weights && !fit.study->balances_clusters)

@@ -2,6 +2,7 @@
 // error. The functions are collective.
 #pragma once
 
+#include "estimate/borrowing.h"
 #include "estimate/cross_fit.h"
 #include "estimate/distribution.h"
 #include "estimate/draws.h"
@@ -16,13 +17,14 @@ typedef struct {
     bool is_averaged[MAX_ARMS]; // as in Prediction, for the rows of the target
     // For the outcome in hand: one over each row's chance of having it, or NULL if all have.
     float *lifts[MAX_ARMS];
+    double unseen[MAX_ARMS]; // likewise, the share of the target; see unseen.h
 } Estimator;
 
 // The arena owns the arrays.
 Status estimator_create(Job *job, const Study *study, Arena *arena, Estimator *estimator);
 
-// Sets the lifts for this response's outcome, from a model of which rows have it. The arena owns
-// them.
+// Sets the lifts and the unseen shares for this response's outcome, from a model of which rows have
+// it. The arena owns the lifts.
 Status estimator_find_lifts(Estimator *estimator, const Response *response, Arena *arena);
 
 // In the outcome's own unit.
@@ -39,6 +41,9 @@ typedef struct {
     double residual_variance; // the part of the errors' that those draws give
     double more_variance;     // that the errors do not show
     double weighted_variance;
+    double deviation; // of the outcome, under the weights
+    Clustering clustering;
+    Events events;
 } ArmMean;
 
 // For arm `a`. Fills errors[estimator->draws.count].

@@ -152,7 +152,10 @@ Status draws_create(Comm comm, const Study *study, Arena *arena, Draws *draws) {
 static void finish_draws(const Draws *draws, int64_t first, int count,
                          double parts[PART_COUNT][BLOCK_ROWS], float *errors, ExactSum *squares) {
     const float *copies = draws->copies ? draws->copies + first : NULL;
-    for (int k = 0; k < PART_COUNT && copies; k++)
+    // A cell's mean is one draw, though its units are drawn for the target one by one.
+    const bool are_means = copies && draws->study->has_cell_means;
+    const int first_divided = are_means ? PART_FIT : 0;
+    for (int k = first_divided; k < PART_COUNT && copies; k++)
         for (int i = 0; i < count; i++)
             parts[k][i] = copies[i] > 0 ? parts[k][i] / copies[i] : 0;
 #pragma omp simd
@@ -161,16 +164,20 @@ static void finish_draws(const Draws *draws, int64_t first, int count,
         parts[PART_FIT][i] /= sqrtf((float)(1 - clip(parts[PART_TARGET][i], 0, MAX_SHARE)));
         errors[first + i] = (float)(parts[PART_RESIDUAL][i] + parts[PART_FIT][i]);
     }
+    for (int i = 0; i < count && are_means; i++)
+        errors[first + i] =
+            (float)(parts[PART_RESIDUAL][i] / sqrt(fmax(copies[i], 1)) + parts[PART_FIT][i]);
     for (int k = 0; k < PART_COUNT; k++) {
 #pragma omp simd
         for (int i = 0; i < count; i++)
             parts[k][i] = square(parts[k][i] * draws->total);
-        for (int i = 0; i < count && copies; i++)
+        for (int i = 0; i < count && copies && k >= first_divided; i++)
             parts[k][i] *= copies[i];
         add_block(draws->isa, &squares[k], parts[k], count);
     }
     for (int i = 0; i < count; i++)
-        parts[PART_SHARE][i] *= parts[PART_SHARE][i] / (copies ? fmax(copies[i], 1) : 1);
+        parts[PART_SHARE][i] *=
+            parts[PART_SHARE][i] / (copies && !are_means ? fmax(copies[i], 1) : 1);
     add_block(draws->isa, &squares[SHARE_FOURTH], parts[PART_SHARE], count);
 }
 

@@ -1,6 +1,7 @@
 #include "estimate/estimates.h"
 
 #include "comm/memory.h"
+#include "estimate/cell_means.h"
 #include "estimate/intervals.h"
 #include "estimate/quantiles.h"
 #include "stats/distributions.h"
@@ -19,6 +20,7 @@ static const double FEW_EVENTS = 30;
 typedef struct {
     Estimate means[MAX_ARMS], effects[MAX_ARMS];
     Uncertainty of_means[MAX_ARMS], of_effects[MAX_ARMS];
+    Events events[MAX_ARMS];
 } Statistic;
 
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
     Statistic *statistic;
     Estimates *estimates;
     Distribution *distribution;
+    Loan *loans; // of each arm, for the outcome in hand; they move its quantiles as its mean
     Arena lifts;
 } Work;
 
@@ -94,13 +97,45 @@ static Status find_effect(const Work *work, int a, const ArmMean means[2]) {
     e->doubt = hypot(arm->doubt, control->doubt);
     e->tail_index = fmax(arm->tail_index, control->tail_index);
     e->missing_share = fmax(arm->missing_share, control->missing_share);
+    e->unseen_share = fmax(arm->unseen_share, control->unseen_share);
+    e->unseen_reach = fmax(arm->unseen_reach, control->unseen_reach);
+    e->cells = fmin(arm->cells, control->cells);
     return STATUS_OK;
+}
+
+static void lend(const Work *work, int a, Loan loan) {
+    Statistic *s = work->statistic;
+    s->of_means[a] = uncertainty_widened(s->of_means[a], loan);
+    for (int other = 0; other < work->arm_count && work->control >= 0; other++)
+        if (other != work->control && (a == other || a == work->control))
+            s->of_effects[other] = uncertainty_widened(s->of_effects[other], loan);
+}
+
+static void borrow_variances(const Work *work, const Clustering *clusterings) {
+    Statistic *s = work->statistic;
+    for (int a = 0; a < work->arm_count; a++) {
+        Estimate *e = &s->means[a];
+        const bool is_mean = isnan(e->quantile);
+        if (is_mean)
+            work->loans[a] = borrow_between_clusters(clusterings, work->arm_count, a);
+        const Loan loan = work->loans[a];
+        e->clusters = loan.dof > 0 ? clusterings[a].clusters : 0;
+        e->lacks_spread = loan.is_unknown, e->has_few_events = s->events[a].is_rare;
+        lend(work, a, loan);
+        lend(work, a, (Loan){.variance = square(s->events[a].step), .dof = INFINITY});
+        if (is_mean || !(loan.variance > 0))
+            continue;
+        const double reach = student_t_975(loan.dof) * sqrt(loan.variance);
+        e->interval = (Interval){e->value - hypot(e->value - e->interval.low, reach),
+                                 e->value + hypot(e->interval.high - e->value, reach)};
+    }
 }
 
 // The control goes first, as every effect needs its errors.
 static Status find_statistic(const Work *work, const CrossFit *fit, double quantile) {
     Statistic *s = work->statistic;
     ArmMean means[2];
+    Clustering clusterings[MAX_ARMS];
     for (int turn = 0; turn < work->arm_count; turn++) {
         const int a = work->control < 0 ? turn : (work->control + turn) % work->arm_count;
         const int slot = a == work->control;
@@ -116,9 +151,14 @@ static Status find_statistic(const Work *work, const CrossFit *fit, double quant
             turn_into_quantile(work, a, mean);
         e->tail_index = mean->tail_index, e->doubt = mean->doubt;
         e->missing_share = mean->missing_share, e->weighted_se = sqrt(mean->weighted_variance);
+        e->unseen_share = work->estimator.unseen[a];
+        e->unseen_reach = isnan(quantile) ? e->unseen_share * mean->deviation : 0;
+        e->cells = work->study->has_cell_means ? mean->draws : 0;
+        clusterings[a] = mean->clustering, s->events[a] = mean->events;
         if (work->control >= 0 && a != work->control)
             TRY(find_effect(work, a, means));
     }
+    borrow_variances(work, clusterings);
     return STATUS_OK;
 }
 
@@ -135,7 +175,10 @@ static void list_statistic(const Work *work, Statistic *s) {
     const bool is_share = s->means->outcome->is_share, is_mean = isnan(s->means->quantile);
     for (int a = 0; a < work->arm_count; a++) {
         Estimate *e = &s->means[a];
-        if (is_mean)
+        if (e->has_few_events)
+            e->interval =
+                interval_of_events(e->value, e->outcome->usual, s->events[a].step, s->of_means[a]);
+        else if (is_mean)
             e->interval = is_share ? interval_of_share(e->value, e->weighted, s->of_means[a])
                                    : interval_of_mean(e->value, s->of_means[a]);
         complete(work->study, s->of_means[a], e);
@@ -148,12 +191,16 @@ static void list_statistic(const Work *work, Statistic *s) {
         Estimate *e = &s->effects[a];
         e->value = arm->value - control->value;
         e->arm_means[0] = control->value, e->arm_means[1] = arm->value;
+        e->clusters = arm->clusters > 0 ? arm->clusters : control->clusters;
+        e->lacks_spread = arm->lacks_spread || control->lacks_spread;
+        e->has_few_events = arm->has_few_events || control->has_few_events;
         const bool is_rare =
             is_share && fmin(fmin(arm->value, 1 - arm->value) * s->of_means[a].draws,
                              fmin(control->value, 1 - control->value) *
                                  s->of_means[work->control].draws) < FEW_EVENTS;
-        e->interval = is_rare ? interval_of_difference(arm, control, s->of_effects[a].se)
-                              : interval_of_mean(e->value, s->of_effects[a]);
+        e->interval = is_rare || e->has_few_events
+                          ? interval_of_difference(arm, control, s->of_effects[a].se)
+                          : interval_of_mean(e->value, s->of_effects[a]);
         complete(work->study, s->of_effects[a], e);
         list->of[list->count++] = *e;
     }
@@ -210,6 +257,24 @@ static Status take_batch(Work *work, int first, int count, Statistic *statistics
     return STATUS_OK;
 }
 
+// Some outcomes in a row, whose rows are draws of one kind.
+static Status take_outcomes(Job *job, Work *work, int first, int end, Statistic *statistics) {
+    Estimates *estimates = work->estimates;
+    SCOPED_ARENA(scratch);
+    TRY(estimator_create(job, work->study, &scratch, &work->estimator));
+    const Draws *draws = &work->estimator.draws;
+    estimates->lone_strata = draws->lone_strata;
+    estimates->draws = draws->with_outcome - draws->used_strata + draws->lone_strata;
+    for (int slot = 0; slot <= estimates->are_effects; slot++)
+        work->errors[slot] = ARENA_ARRAY(&scratch, float, draws->count);
+    TRY(comm_agree(job->comm, arena_status(&scratch)));
+    const int batch =
+        (int)min_i64(divide_up(job->comm.size, MAX_FOLDS) + (job->comm.size > 1), MAX_BATCH);
+    for (; first < end; first += batch)
+        TRY(take_batch(work, first, (int)min_i64(batch, end - first), statistics));
+    return STATUS_OK;
+}
+
 static void work_release(Work *work) {
     arena_release(&work->lifts);
 }
@@ -218,7 +283,9 @@ Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *
     const Outcomes *outcomes = study->outcomes;
     job_phase(job, "estimates");
     SCOPED_ARENA(scratch);
-    SCOPED(work_release) Work work = {.study = study, .estimates = estimates};
+    Study in_hand = *study;
+    Loan loans[MAX_ARMS] = {0};
+    SCOPED(work_release) Work work = {.study = &in_hand, .estimates = estimates, .loans = loans};
     int levels = 1;
     for (int k = 0; k < outcomes->count; k++)
         levels = (int)max_i64(levels, outcomes->of[k].code + 1);
@@ -233,19 +300,18 @@ Status estimates_compute(Job *job, const Study *study, Arena *arena, Estimates *
                              .population = study->population,
                              .target_left_out = study->target_left_out};
     TRY(comm_agree(job->comm, memory_reserve_blas()));
-    TRY(estimator_create(job, study, &scratch, &work.estimator));
-    const Draws *draws = &work.estimator.draws;
-    estimates->lone_strata = draws->lone_strata;
-    estimates->draws = draws->with_outcome - draws->used_strata + draws->lone_strata;
-    for (int slot = 0; slot <= estimates->are_effects; slot++)
-        work.errors[slot] = ARENA_ARRAY(&scratch, float, draws->count);
     work.distribution = ARENA_ARRAY(&scratch, Distribution, 1);
     Statistic *statistics = ARENA_ARRAY(&scratch, Statistic, levels);
+    bool *holds_means = ARENA_ARRAY(&scratch, bool, outcomes->count);
     TRY(comm_agree(job->comm, arenas_status(arena, &scratch)));
-    const int batch =
-        (int)min_i64(divide_up(job->comm.size, MAX_FOLDS) + (job->comm.size > 1), MAX_BATCH);
-    for (int first = 0; first < outcomes->count; first += batch)
-        TRY(take_batch(&work, first, (int)min_i64(batch, outcomes->count - first), statistics));
+    for (int k = 0; k < outcomes->count; k++)
+        TRY(outcome_holds_means(job->comm, study, &outcomes->of[k], &holds_means[k]));
+    for (int first = 0, end = 0; first < outcomes->count; first = end) {
+        in_hand.has_cell_means = holds_means[first];
+        while (end < outcomes->count && holds_means[end] == holds_means[first])
+            end++;
+        TRY(take_outcomes(job, &work, first, end, statistics));
+    }
     return STATUS_OK;
 }
 

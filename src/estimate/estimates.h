@@ -45,6 +45,7 @@ typedef struct {
     double population;      // the units that the target stands for, or 0
     double target_left_out; // the share of it that the weights discount
     bool balances_clusters; // every arm's weights give a cluster its share of the target
+    bool has_cell_means;    // set for the outcomes in hand; see cell_means.h
     uint64_t seed;
 } Study;
 
@@ -65,6 +66,12 @@ typedef struct {
     double weighted_se;   // roughly, that of `weighted` if the weights were fixed
     double arm_means[2];  // of an effect: the control's value, and the other arm's
     double missing_share; // of the weight, in the arm where it is largest
+    double unseen_share;  // of the target, likewise; see unseen.h
+    double unseen_reach;  // how far the value moves if the outcome is a deviation off there
+    double clusters;      // effective, in an arm that borrows the others' variance; otherwise 0
+    double cells;         // effective, in the arm that has fewest, if rows hold means; otherwise 0
+    bool lacks_spread;    // an arm is one cluster, and nothing shows how clusters differ
+    bool has_few_events;  // an arm's outcome seldom leaves its usual value
     double doubt;         // the part of the standard error that is a guess at the bias
     double tail_share;    // of the variance, that the few largest draws hold beyond normal ones
     double tail_index;    // see tail.h; in the arm where it is largest

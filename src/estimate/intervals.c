@@ -44,6 +44,16 @@ Uncertainty uncertainty_of(const Draws *draws, Spread spread, const ArmMean *arm
     return found;
 }
 
+Uncertainty uncertainty_widened(Uncertainty u, Loan loan) {
+    if (!(loan.variance > 0) || isnan(u.se))
+        return u;
+    const double variance = square(u.se) + loan.variance, own = square(u.se) / variance;
+    // The lender's draws may be among those that gave the rest.
+    u.dof = fmin(1 / (square(own) / u.dof + square(1 - own) / loan.dof), fmax(u.dof, loan.dof));
+    u.se = sqrt(variance), u.skewness *= own * sqrt(own);
+    return u;
+}
+
 // The shift is the first term of the studentised mean's Edgeworth expansion. A sample that lacks
 // the tail's extremes shows too little of it, so the other end stays where it is.
 Interval interval_of_mean(double mean, Uncertainty u) {
@@ -51,6 +61,22 @@ Interval interval_of_mean(double mean, Uncertainty u) {
     const double shift = u.skewness * (2 * square(z) + 1) / 6;
     return (Interval){mean + clip(u.offset - (t - fmin(shift, 0)) * u.se, -INFINITY, 0),
                       mean + clip(u.offset + (t + fmax(shift, 0)) * u.se, 0, INFINITY)};
+}
+
+// Wilson and Hilferty's approximation, at `z` deviations of a normal.
+static double gamma_quantile(double mean, double deviation, double z) {
+    const double spread = mean > 0 ? deviation / (3 * mean) : INFINITY;
+    return spread < 1 ? mean * pow(fmax(1 - square(spread) + z * spread, 0), 3) : 0;
+}
+
+Interval interval_of_events(double mean, Usual usual, double step, Uncertainty u) {
+    if (isnan(u.se))
+        return (Interval){NAN, NAN};
+    const double t = student_t_975(u.dof), gap = fabs(mean - usual.value);
+    const double outward = fmax(gamma_quantile(gap + step, u.se, t) - gap, t * u.se),
+                 inward = gap - gamma_quantile(gap, u.se, -t);
+    return (Interval){mean - (usual.side > 0 ? inward : outward),
+                      mean + (usual.side < 0 ? inward : outward)};
 }
 
 // It is taken for the rows that would give this standard error. For a rare event those are at most

@@ -15,8 +15,15 @@ typedef struct {
 // Of one arm's mean, or of the difference of two.
 Uncertainty uncertainty_of(const Draws *draws, Spread spread, const ArmMean *arms, int count);
 
+// With a variance that the draws do not show.
+Uncertainty uncertainty_widened(Uncertainty uncertainty, Loan loan);
+
 // Student's, which reaches further on the side of a long tail.
 Interval interval_of_mean(double mean, Uncertainty uncertainty);
+
+// Fay and Feuer's gamma interval, for a number that seldom leaves its usual value. One more event
+// would move the mean by `step`, whose square the variance holds.
+Interval interval_of_events(double mean, Usual usual, double step, Uncertainty uncertainty);
 
 // Wilson's, which stays within [0, 1]. `seen` is the plain weighted share.
 Interval interval_of_share(double share, double seen, Uncertainty uncertainty);

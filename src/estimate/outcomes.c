@@ -3,9 +3,44 @@
 #include "base/text.h"
 #include "encode/coded_labels.h"
 #include "encode/respell.h"
+#include "estimate/block_sum.h"
 
 // Fourth powers of residuals must still fit in a double.
 static const double LARGEST_OUTCOME = 1e60;
+
+// The share of the rows that a usual value has at least.
+static const double USUAL_SHARE = 0.02;
+
+static Usual find_usual(Comm comm, const double *values, int64_t count) {
+    double ends[] = {-INFINITY, -INFINITY};
+    for (int64_t i = 0; i < count; i++) {
+        ends[0] = -values[i] > ends[0] ? -values[i] : ends[0];
+        ends[1] = values[i] > ends[1] ? values[i] : ends[1];
+    }
+    comm_reduce_all(comm, ends, 2, MPI_DOUBLE, MPI_MAX);
+    const double candidates[] = {0, -ends[0], ends[1]}, range = ends[0] + ends[1];
+    int64_t rows[4] = {0};
+    for (int64_t i = 0; i < count; i++) {
+        for (int k = 0; k < 3; k++)
+            rows[k] += values[i] == candidates[k];
+        rows[3] += !isnan(values[i]);
+    }
+    comm_reduce_all(comm, rows, 4, MPI_INT64_T, MPI_SUM);
+    int best = 0;
+    for (int k = 1; k < 3; k++)
+        best = rows[k] > rows[best] ? k : best;
+    if (!(range > 0) || (double)rows[best] < fmax(USUAL_SHARE * (double)rows[3], 2))
+        return (Usual){0};
+    const double value = candidates[best], events = (double)(rows[3] - rows[best]);
+    ExactSum sum = {0};
+    for (int64_t i = 0; i < count; i++)
+        if (!isnan(values[i]) && values[i] != value)
+            exact_sum_add(&sum, square((values[i] - value) / range));
+    double squares;
+    finish_sums(comm, &sum, 1, &squares);
+    return (Usual){value, range * sqrt(squares / events), events,
+                   (value == -ends[0]) - (value == ends[1])};
+}
 
 static Status read_numbers(const Table *table, int column, int slot, Outcomes *outcomes) {
     const char *name = table->columns[column].name;
@@ -24,12 +59,15 @@ static Status read_numbers(const Table *table, int column, int slot, Outcomes *o
         return REFUSE("the outcome '%s' reaches %g, which is too large to compute with; list that "
                       "value in --na if it means missing, or rescale the column",
                       name, largest);
-    if (largest >= 0)
-        outcomes->of[outcomes->count++] =
-            (Outcome){.name = name,
-                      .column_name = name,
-                      .column = slot,
-                      .is_share = !comm_any(table->comm, has_other_value)};
+    if (largest < 0)
+        return STATUS_OK;
+    Outcome *outcome = &outcomes->of[outcomes->count++];
+    *outcome = (Outcome){.name = name,
+                         .column_name = name,
+                         .column = slot,
+                         .is_share = !comm_any(table->comm, has_other_value)};
+    if (!outcome->is_share)
+        outcome->usual = find_usual(table->comm, values, table->rows.count);
     return STATUS_OK;
 }
 

@@ -6,11 +6,21 @@
 
 enum { MAX_OUTCOME_LEVELS = 100 };
 
+// The value that most rows of the table have, among 0 and a number's two ends. A row with another
+// is an event. It is zeroed if the value is not common, or is the only one.
+typedef struct {
+    double value;
+    double event_size; // the root mean square of the events' distances from it
+    double events;
+    int side; // 1 if all events lie above it, -1 if below, and otherwise 0
+} Usual;
+
 typedef struct {
     const char *name;                // "bmi", "smokes=Yes"
     const char *column_name, *level; // no level for a number
     int column, code;                // among the outcome columns; the level's code
     bool is_share;                   // every value is 0 or 1
+    Usual usual;                     // of a number that is no share
 } Outcome;
 
 typedef struct {

@@ -56,7 +56,8 @@ static Status gather_arm(Comm comm, int a, const OutcomeSample *sample, float *f
         sample->folds[start + k] = (uint8_t)row_fold(sample, a, i);
         draws[start + k] = rows->clusters ? (double)rows->clusters[i] : -1;
         if (sample->roots)
-            sample->roots[start + k] = (float)sqrt(row_units(rows, i));
+            sample->roots[start + k] =
+                (float)sqrt(study->has_cell_means ? row_weight(rows, i) : row_units(rows, i));
     }
     return STATUS_OK;
 }
@@ -205,7 +206,7 @@ Status outcome_sample_draw(Comm comm, const Study *study, Arena *arena, OutcomeS
         sample->starts[a + 1] = sample->count += drawn[a].count;
     }
     const int count = sample->count, width = arm_frame(study->arms)->width;
-    sample->fold_count = has_counts && !has_clusters ? 1 : MAX_FOLDS;
+    sample->fold_count = has_counts && !has_clusters && !study->has_cell_means ? 1 : MAX_FOLDS;
     sample->rows = ARENA_ARRAY(arena, int64_t, count);
     sample->cells = arena_alloc(arena, count, study->outcomes->column_count * sizeof(double));
     sample->folds = ARENA_ARRAY(arena, uint8_t, count);

@@ -12,6 +12,7 @@ typedef struct {
     Isa isa;
     Predictors predictors;
     // Rows that count many units cannot be dealt out, so then one model learns from them all.
+    // Cells' means can, and each is worth a row on average.
     int fold_count;
     RandomKey fold_key;
     bool is_whole;

@@ -12,7 +12,7 @@ double tail_index(const ArmFit *fit) {
     int64_t counts[BINS] = {0};
     const RowMatrix *rows = fit->study->arms[fit->arm].rows;
     for (int64_t i = 0; i < rows->rows.count; i++) {
-        const double units = fmax(row_units(rows, i), 1);
+        const double units = residual_draws(fit, i);
         const float term = (float)fabs(own_share(fit, i) / units * own_residual(fit, i));
         uint32_t bits;
         memcpy(&bits, &term, sizeof bits);

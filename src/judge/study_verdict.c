@@ -20,6 +20,15 @@ static const double HEAVY_TAIL = 0.4, STEEP_TAIL = 0.85;
 // The degrees of freedom below which an interval is only a rough guide.
 static const double FEW_DRAWS = 7;
 
+// In standard errors: how far a smaller unseen part may move an estimate, if it is a deviation off.
+static const double RULING_REACH = 2;
+
+// An arm of fewer clusters has hardly any spread of its own.
+static const double FEW_CLUSTERS = 2.5;
+
+// In the whole table, below which their size is a guess.
+static const double FEW_EVENTS = 10;
+
 static bool is_first_of_column(const Estimates *estimates, const Estimate *e) {
     return e == estimates->of || e[-1].outcome->column != e->outcome->column;
 }
@@ -45,6 +54,12 @@ void warn_about_estimates(const Job *job, const Estimates *estimates) {
                 "the outcome '%s' is missing in %s of the weight%s; its estimate is for all the "
                 "rows, and holds if the features alone decide which rows lack it",
                 name, text_percent(missing).text, where);
+        if (of[first].cells > 0)
+            job_note(job,
+                     "the outcome '%s' seems to hold the mean of each row's units, so its interval "
+                     "comes from the differences between rows; a table that counts each value "
+                     "apart may give a narrower one",
+                     name);
     }
     if (estimates->lone_strata > 0)
         job_note(job,
@@ -122,6 +137,71 @@ static void check_tails(const Estimates *estimates, Verdict *verdict) {
                 verdict_name(estimate_label(worst).text).text);
 }
 
+static double unseen_size(const Estimate *e) {
+    const bool has_reach = e->unseen_share >= NOTABLE_LEFT_OUT && e->se > 0;
+    return fmax(e->unseen_share / MUCH_LEFT_OUT,
+                has_reach ? e->unseen_reach / (RULING_REACH * e->se) : 0);
+}
+
+static void check_unseen(const Estimates *estimates, Verdict *verdict) {
+    const Estimate *worst = estimates->of;
+    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++)
+        worst = unseen_size(e) > unseen_size(worst) ? e : worst;
+    if (worst->unseen_share < NOTABLE_LEFT_OUT)
+        return;
+    const bool matters = unseen_size(worst) > 1;
+    if (matters)
+        set_headline("An outcome is missing for a whole part of the target.", verdict);
+    verdict_add(
+        verdict, matters ? GRADE_CAUTION : GRADE_NOTE, "Never measured",
+        "%s of the target is of a kind, such as a level or a range, in which hardly any row "
+        "has %s. The estimate is for all of the target, so there it extrapolates.",
+        text_percent(worst->unseen_share).text, verdict_name(worst->outcome->column_name).text);
+}
+
+// Gives the first cause that applies.
+static bool check_draws_of(const Estimate *e, Verdict *verdict) {
+    const MarkedName name = verdict_name(e->outcome->column_name);
+    if (e->lacks_spread)
+        verdict_add(
+            verdict, GRADE_CAUTION, "Few draws",
+            "An arm is a single cluster, and no other arm shows how much clusters differ. "
+            "An effect cannot be told from that difference, which its interval leaves out.");
+    else if (e->clusters > 0 && e->clusters < FEW_CLUSTERS)
+        verdict_add(verdict, GRADE_CAUTION, "Few draws",
+                    "An arm is only %s. Its interval takes the differences between clusters from "
+                    "the other arms, and holds only if they are as large in all.",
+                    e->clusters > 1 ? "about two clusters" : "one cluster");
+    else if (e->cells > 0 && e->cells < FEW_DRAWS + 1)
+        verdict_add(
+            verdict, GRADE_CAUTION, "Few draws",
+            "The rows seem to hold means of %s, and are worth %s draws, which say little of "
+            "its spread. Give the units as rows, or count each value apart.",
+            name.text, text_count(llrint(e->cells)).text);
+    else if (e->has_few_events && e->outcome->usual.events < FEW_EVENTS)
+        verdict_add(verdict, GRADE_CAUTION, "Few draws",
+                    "%s is %s in all but %s of the rows, which say little of how large it can be.",
+                    name.text, text_figure(e->outcome->usual.value).text,
+                    text_count(llrint(e->outcome->usual.events)).text);
+    else
+        return false;
+    return true;
+}
+
+static void check_draws(const Estimates *estimates, Verdict *verdict) {
+    const bool was_good = verdict->grade < GRADE_CAUTION;
+    bool are_few = false;
+    for (int k = 0; k < estimates->count && !are_few; k++)
+        are_few = check_draws_of(&estimates->of[k], verdict);
+    if (!are_few && estimates->draws >= 1 && estimates->draws < FEW_DRAWS)
+        verdict_add(verdict, GRADE_CAUTION, "Few draws",
+                    "The intervals have %s degree%s of freedom, so they are wide, and hold only if "
+                    "the draws are of like size and spread.",
+                    text_count(llrint(estimates->draws)).text, estimates->draws > 1 ? "s" : "");
+    if (was_good && verdict->grade == GRADE_CAUTION)
+        verdict->headline = "There are too few independent draws for a sure interval.";
+}
+
 void check_estimates(const Estimates *estimates, bool may_balance_means, Verdict *verdict) {
     if (estimates->count == 0)
         return;
@@ -135,13 +215,8 @@ void check_estimates(const Estimates *estimates, bool may_balance_means, Verdict
                     "resemble. The estimates are for all of it, so there they extrapolate.",
                     text_percent(estimates->target_left_out).text);
     }
-    if (estimates->draws >= 1 && estimates->draws < FEW_DRAWS) {
-        set_headline("There are too few independent draws for a sure interval.", verdict);
-        verdict_add(verdict, GRADE_CAUTION, "Few draws",
-                    "The intervals have %s degree%s of freedom, so they are wide, and hold only if "
-                    "the draws are of like size and spread.",
-                    text_count(llrint(estimates->draws)).text, estimates->draws > 1 ? "s" : "");
-    }
+    check_unseen(estimates, verdict);
+    check_draws(estimates, verdict);
 }
 
 void diagnosis_take_unweighted(const Diagnosis *reverse, Diagnosis *diagnosis) {

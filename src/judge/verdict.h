@@ -8,7 +8,7 @@
 #define GRADE_NAMES "note|good|caution|poor"
 typedef enum { GRADE_NOTE, GRADE_GOOD, GRADE_CAUTION, GRADE_POOR } Grade;
 
-enum { MAX_CHECKS = 16, LONGEST_FINDING = 1536 };
+enum { MAX_CHECKS = 24, LONGEST_FINDING = 1536 };
 
 // A finding is plain text, in which two kinds of span are marked for the views to set apart: flags,
 // as in "use " CODE("--drop"), and users' names, which go through verdict_name.

@@ -303,6 +303,76 @@ def rare_effect(random):
     return study(table), [mean_on_treated(gain, 0.7 * GRID)]
 
 
+def claims(random, rows, chance):
+    """Their mean is 100 times the chance."""
+    return (random.random(rows) < chance) * random.gamma(4, 25, rows)
+
+
+@scenario
+def rare_amounts(random):
+    train, test = pair(random, 200)
+    train["y"] = claims(random, 200, 0.08)
+    return {"train": train, "test": test, "outcome": ["y"]}, [8]
+
+
+@scenario
+def rare_amounts_in_arm(random):
+    table = people(random, 1000)
+    table["t"] = (random.random(1000) < 0.04) * 1
+    return study(table.assign(y=claims(random, 1000, 0.03))), [0]
+
+
+def some_treated_schools(random, count):
+    table = people(random, 2000).assign(school=random.integers(20, size=2000))
+    table["t"] = (table.school < count) * 1
+    table["y"] = table.x + table.t + random.normal(size=20)[table.school] + noise(random, table)
+    return study(table, cluster="school"), [1]
+
+
+@scenario
+def treated_clusters_1(random):
+    return some_treated_schools(random, 1)
+
+
+@scenario
+def treated_clusters_3(random):
+    return some_treated_schools(random, 3)
+
+
+@scenario
+def cell_means(random):
+    """A row for each of 60 cells, with its count, a mean and a rate."""
+    tables = {}
+    for name, rows, tilt in ("train", 4000, 0.5), ("test", 20000, 0.6):
+        table = pd.DataFrame(
+            {"a": random.binomial(4, tilt, rows), "b": random.integers(6, size=rows)}
+        )
+        table["side"] = random.choice(["east", "west"], rows)
+        table["y"] = table.a + np.sin(table.b) + 3 * noise(random, table)
+        table["rate"] = random.random(rows) < 0.05 + 0.05 * table.a
+        cells = table.groupby(["a", "b", "side"])
+        tables[name] = cells.mean().assign(n=cells.size()).reset_index()
+    counts = {"train_counts": "n", "test_counts": "n", "outcome": ["y", "rate"]}
+    return tables | counts, [2.4 + np.sin(np.arange(6)).mean(), 0.17]
+
+
+@scenario
+def missing_range(random):
+    """No row shows how the outcome bends where x is over 1.5."""
+    train, test = pair(random)
+    train["y"] = (train.x + noise(random, train)).mask(train.x > 1.5)
+    bend = np.maximum(GRID + SHIFT - 1.5, 0).mean()
+    return {"train": train, "test": test, "outcome": ["y"]}, [SHIFT + 2 * bend]
+
+
+@scenario
+def some_missing(random):
+    train, test = pair(random)
+    y = train.x + train.z + noise(random, train)
+    train["y"] = y.mask(coin(random, train.z + 0.5 * train.x - 2.5) == 1)
+    return {"train": train, "test": test, "outcome": ["y"]}, [SHIFT]
+
+
 @scenario
 def steep_loss(random):
     """The squared error of a line, where the truth bends, in a test table that lies further out."""

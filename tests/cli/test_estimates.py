@@ -96,7 +96,8 @@ def test_a_few_treated_rows_have_the_standard_error_of_their_mean():
     y = np.r_[np.zeros(200), 1, 2, 4, 9]
     pd.DataFrame({"x": np.arange(204) % 2, "t": y > 0, "y": y}).to_csv("study.csv", index=False)
     [found] = summary("kmm", *STUDY, "--outcome", "y")["estimates"]
-    assert found["se"] == pytest.approx(y[200:].std(ddof=1) / 2)
+    one_more_control = np.sqrt(np.mean(y[200:] ** 2)) / 200
+    assert found["se"] == pytest.approx(np.hypot(y[200:].std(ddof=1) / 2, one_more_control))
 
 
 def test_standard_errors_match_the_spread_over_draws():

@@ -206,12 +206,18 @@ Status treatment_split(const Job *job, const Outcomes *all, Inputs *inputs, Trea
 Status treatment_pool_clusters(Comm comm, Inputs *inputs, Treatment *treatment) {
     RowMatrix *whole = &treatment->table.cells;
     whole->clusters = NULL;
-    if (!inputs->frames[0].cells.clusters && !inputs->frames[1].cells.clusters)
+    const RowMatrix *sides[] = {&inputs->frames[0].cells, &inputs->frames[1].cells};
+    if (!sides[0]->clusters && !sides[1]->clusters &&
+        sides[0]->only_cluster == sides[1]->only_cluster)
         return STATUS_OK;
     uint32_t *hashes = ARENA_ARRAY(&inputs->arena, uint32_t, whole->rows.count);
     TRY(comm_agree(comm, arena_status(&inputs->arena)));
-    for (int64_t i = 0; i < whole->rows.count; i++)
-        hashes[i] = lone_row_hash(0, whole->rows.total + whole->rows.first + i);
+    for (int64_t i = 0; i < whole->rows.count; i++) {
+        const int side = side_of_arm(treatment, treatment->codes[i] == CONTROL ? CONTROL : TREATED);
+        hashes[i] = sides[side]->only_cluster
+                        ? (uint32_t)(sides[side]->only_cluster - 1)
+                        : lone_row_hash(0, whole->rows.total + whole->rows.first + i);
+    }
     for (int side = 0; side < 2; side++)
         if (inputs->frames[side].cells.clusters)
             TRY(part_put(&treatment->sides[side], sizeof *hashes,

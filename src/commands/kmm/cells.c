@@ -22,17 +22,8 @@ int64_t cells_most_pieces(int64_t rows, int64_t counted_rows) {
 static Status hash_rows(Comm comm, const RowMatrix *cells, Arena *arena, RowMatrix *hashed) {
     uint32_t *hashes = ARENA_ARRAY(arena, uint32_t, cells->rows.count);
     TRY(comm_agree(comm, arena_status(arena)));
-    for (int64_t i = 0; i < cells->rows.count; i++) {
-        const float *row = matrix_rows(cells, i, 1);
-        uint64_t hash = 0;
-        for (int c = 0; c < cells->width; c++) {
-            const float cell = isnan(row[c]) ? INFINITY : row[c] + 0.0F;
-            uint32_t bits;
-            memcpy(&bits, &cell, sizeof bits);
-            hash = mix_bits(hash + bits + 1);
-        }
-        hashes[i] = (uint32_t)hash;
-    }
+    for (int64_t i = 0; i < cells->rows.count; i++)
+        hashes[i] = cells_hash(matrix_rows(cells, i, 1), cells->width);
     *hashed = (RowMatrix){.rows = cells->rows, .clusters = hashes};
     return STATUS_OK;
 }

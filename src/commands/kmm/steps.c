@@ -39,12 +39,14 @@ static Status give_clusters(const Job *job, const KmmResult *result, Arena *aren
         RowMatrix *rows = copies++, *frame = copies++;
         Census census;
         TRY(census_take(job->comm, arm->frame, keyed[a].clusters, study->seed, &census));
-        if (census.count == 1)
-            continue;
         *rows = *arm->rows, *frame = *arm->frame;
+        arm->rows = rows, arm->frame = frame;
+        if (census.count == 1) {
+            frame->only_cluster = only_cluster_of(job->comm, rows->rows, keyed[a].clusters);
+            continue;
+        }
         rows->clusters = frame->clusters = keyed[a].clusters;
         rows->cluster_size = frame->cluster_size = census.size;
-        arm->rows = rows, arm->frame = frame;
     }
     return STATUS_OK;
 }

@@ -4,6 +4,8 @@
 
 #include "comm/partition.h"
 
+#include <string.h>
+
 typedef struct {
     double count;
     double size;       // Σm²/Σm; under weights, Σ(a cluster's weight)² / Σ(a row's weight)²
@@ -14,6 +16,23 @@ typedef struct {
 // this one's bits are turned over.
 static inline uint32_t lone_row_hash(int table, int64_t row) {
     return (uint32_t)mix_bits(~(2 * (uint64_t)row + table));
+}
+
+// The same for rows of equal cells.
+static inline uint32_t cells_hash(const float *row, int width) {
+    uint64_t hash = 0;
+    for (int c = 0; c < width; c++) {
+        const float cell = isnan(row[c]) ? INFINITY : row[c] + 0.0F;
+        uint32_t bits;
+        memcpy(&bits, &cell, sizeof bits);
+        hash = mix_bits(hash + bits + 1);
+    }
+    return (uint32_t)hash;
+}
+
+// Collective. As in RowMatrix, for rows that all have one cluster.
+static inline uint64_t only_cluster_of(Comm comm, RowRange rows, const uint32_t *clusters) {
+    return (uint64_t)comm_max(comm, rows.count > 0 ? 1.0 + clusters[0] : 0);
 }
 
 // Collective, with the same bits on any ranks. `clusters` has a hash for each of this rank's rows.

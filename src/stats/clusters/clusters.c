@@ -60,6 +60,7 @@ static Status measure_given(Comm comm, ClusterOrigin origin, uint64_t seed, Fram
     *table = (TableClusters){.origin = origin, .design_effect = 1};
     TRY(census_take(comm, cells, cells->clusters, seed, &table->census));
     if (table->census.count == 1) {
+        cells->only_cluster = only_cluster_of(comm, cells->rows, cells->clusters);
         cells->clusters = NULL;
         return STATUS_OK;
     }
