@@ -115,6 +115,13 @@ static void find_plain_means(ArmFit *fit, ArmMean *mean) {
     mean->deviation = sqrt(mean->weighted_variance) * fit->response->scale;
 }
 
+// Whether the arm's weights give the target as it is, so that no model can add to them.
+static bool is_plain(const ArmFit *fit) {
+    const Study *study = fit->study;
+    return !fit->lifts &&
+           (study->known_means ? study->meets_known_means : !study->arms[fit->arm].weights);
+}
+
 // The scale on which shares are about 1.
 static double share_scale(const ArmFit *fit) {
     return (double)fit->study->arms[fit->arm].rows->rows.total;
@@ -139,7 +146,7 @@ typedef struct {
     const ArmFit *fit;
     const CrossFit *models;
     const float *pulls; // [2][sample->count]
-    double fit_mean, residual_mean;
+    double fit_mean, residual_mean, held_back;
     double residual_shift;                             // of that, by the weights
     double residual_variance, own_squares, own_errors; // Σp(r − r̄)², Σp² and Σp²r² over rows
     double target_squares;                             // Σt² over the units of the rows
@@ -152,7 +159,7 @@ static Status predict(const Estimator *estimator, Augmented *augmented, float *p
     const Comm comm = estimator->job->comm;
     const int64_t folds = estimator->sample.fold_count, set = folds * TERM_SUMS;
     SCOPED_ARENA(scratch);
-    FixedSums sums = fixed_sums_alloc(&scratch, 2 * set, false);
+    FixedSums sums = fixed_sums_alloc(&scratch, 2 * set + 1, false);
     TRY(comm_agree(comm, arena_status(&scratch)));
     for (int a = 0; a < fit->study->arm_count; a++) {
         const Prediction prediction = {
@@ -161,8 +168,9 @@ static Status predict(const Estimator *estimator, Augmented *augmented, float *p
             TRY(cross_fit_predict(estimator->job, augmented->models, prediction, fit->fits[a]));
     }
     fixed_sums_finish(comm, &sums);
-    for (int64_t k = 0; k < 2 * set; k++)
+    for (int64_t k = 0; k <= 2 * set; k++)
         sums.values[k] /= share_scale(fit);
+    augmented->held_back = fit->study->known_means || is_plain(fit) ? 0 : sums.values[2 * set];
     // Every line is 0 at the known means, so there a model is its constant.
     for (int64_t fold = 0; fold < folds && fit->study->known_means; fold++) {
         const double share = sums.values[fold * TERM_SUMS] = sums.values[set + fold * TERM_SUMS];
@@ -348,13 +356,6 @@ static void restore_unit(const Response *response, ArmMean *mean) {
     mean->weighted_variance *= square(mean->unit);
 }
 
-// Whether the arm's weights give the target as it is, so that no model can add to them.
-static bool is_plain(const ArmFit *fit) {
-    const Study *study = fit->study;
-    return !fit->lifts &&
-           (study->known_means ? study->meets_known_means : !study->arms[fit->arm].weights);
-}
-
 // The cap is Ionides's truncation, whose bias falls as fast as the standard error. The model covers
 // what it cuts off.
 static ArmFit arm_fit_of(const Estimator *estimator, const CrossFit *models, int a,
@@ -461,6 +462,7 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
                       ? mean->lifted
                       : augmented.fit_mean + kept * augmented.residual_mean;
     mean->shrinkage = (1 - kept) * augmented.residual_mean * models->response.scale;
+    mean->held_back = augmented.held_back * models->response.scale;
     mean->more_variance = doubt_of(&augmented, mean);
     mean->doubt = sqrt(mean->more_variance) * models->response.scale;
     TRY(find_errors(estimator, &augmented, errors, mean));

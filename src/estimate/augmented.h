@@ -42,6 +42,7 @@ typedef struct {
     double more_variance;     // that the errors do not show
     double weighted_variance;
     double deviation; // of the outcome, under the weights
+    double held_back; // as in Estimate
     Clustering clustering;
     Events events;
 } ArmMean;

@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+// In deviations: where a column is held even without its limits, so that products stay finite.
+static const float FURTHEST = 1e6F;
+
 static int rank_of(Comm comm, const CrossFit *fit, int fold) {
     return (fit->first_rank + fold) % comm.size;
 }
@@ -188,9 +191,11 @@ ISA_VARIANTS(sum_products, (const float *values, const double *weights, int coun
 // A block of rows, in the order of their folds.
 typedef struct {
     int count, starts[MAX_FOLDS + 1], order[BLOCK_ROWS];
+    const float *cells;
     bool has_weight[2];
+    bool is_free, was_limited; // predictions ignore their limits; some have met one
     double given[2][BLOCK_ROWS], weights[2][BLOCK_ROWS];
-    float values[BLOCK_ROWS], of_fold[BLOCK_ROWS], fits[BLOCK_ROWS];
+    float values[BLOCK_ROWS], of_fold[BLOCK_ROWS], fits[BLOCK_ROWS], limited[BLOCK_ROWS];
     float *columns; // [predictors.count][BLOCK_ROWS]
     bool *is_used;
 } Block;
@@ -210,9 +215,9 @@ static void order_by_fold(const CrossFit *fit, const Prediction *p, int64_t firs
 }
 
 // A few rows at a time, which stay in the first cache while their columns are taken.
-ISA_BODY void load_columns(const Predictors *predictors, const float *cells, int width,
-                           Block *block) {
+ISA_BODY void load_columns(const Predictors *predictors, int width, Block *block) {
     enum { STEP = 64, LINE = 16 };
+    const float *cells = block->cells;
     // The CPU does not foresee rows that are taken fold by fold.
     for (int64_t k = 0; k < (int64_t)block->count * width && width <= 8 * LINE; k += LINE)
         __builtin_prefetch(cells + k, 0, 2);
@@ -233,28 +238,33 @@ ISA_BODY void load_columns(const Predictors *predictors, const float *cells, int
     }
     for (int64_t c = 0; c < predictors->count; c++) {
         const Predictor *p = &predictors->of[c];
-        const float centre = p->centre, factor = p->factor, low = p->low, high = p->high;
+        const float centre = p->centre, factor = p->factor,
+                    low = block->is_free ? fminf(p->low, -FURTHEST) : p->low,
+                    high = block->is_free ? fmaxf(p->high, FURTHEST) : p->high;
         float *values = block->columns + c * BLOCK_ROWS;
         const int count = block->is_used[c] ? block->count : 0;
-#pragma omp simd
+        int beyond = 0;
+#pragma omp simd reduction(| : beyond)
         for (int k = 0; k < count; k++) {
             const float value = (values[k] - centre) * factor;
+            beyond |= (value < low) | (value > high);
             values[k] = value < low ? low : value > high ? high : value;
         }
+        block->was_limited |= beyond;
     }
 }
 
-ISA_VARIANTS(load_columns,
-             (const Predictors *predictors, const float *cells, int width, Block *block),
-             (predictors, cells, width, block))
+ISA_VARIANTS(load_columns, (const Predictors *predictors, int width, Block *block),
+             (predictors, width, block))
 
 static void load_block(const CrossFit *fit, const Prediction *p, int64_t first, Block *block) {
     const Predictors *predictors = &fit->sample->predictors;
     const RowMatrix *frame = arm_frame(&fit->sample->study->arms[p->arm]);
     const int count = block->count = block_size(first, frame->rows.count);
     order_by_fold(fit, p, first, block);
-    const float *cells = matrix_rows(frame, first, count);
-    ISA_VARIANT(fit->sample->isa, load_columns)(predictors, cells, frame->width, block);
+    block->cells = matrix_rows(frame, first, count);
+    block->is_free = block->was_limited = false;
+    ISA_VARIANT(fit->sample->isa, load_columns)(predictors, frame->width, block);
     if (!p->weigh)
         return;
     p->weigh(p->context, p->arm, first, count, block->given[0], block->given[1]);
@@ -271,7 +281,7 @@ static void load_block(const CrossFit *fit, const Prediction *p, int64_t first, 
 static void add_to_sums(const CrossFit *fit, const Prediction *p, int fold, int place, int begin,
                         int count, const Block *block) {
     for (int64_t set = 0; set < 2; set++) {
-        if (!block->has_weight[set])
+        if (!block->has_weight[set] || block->is_free)
             continue;
         double *sums = p->sums->values + (set * fit->sample->fold_count + fold) * TERM_SUMS;
         ISA_VARIANT(fit->sample->isa, sum_products)
@@ -296,14 +306,42 @@ static void apply_fold(const CrossFit *fit, const Prediction *p, int fold, int b
         add_to_sums(fit, p, fold, 1 + j, begin, rows.count, block);
     }
     const bool is_held = !sample->study->known_means || fit->response.kind == RESPONSE_IS_PRESENT;
-    const float *reach = fit->response.reach[p->as_arm];
+    const float *bounds = fit->response.bounds[p->as_arm],
+                *reach = block->is_free ? bounds : fit->response.reach[p->as_arm];
     const float low = is_held ? reach[0] : -INFINITY, high = is_held ? reach[1] : INFINITY,
                 share = p->is_averaged ? 1.0F / (float)sample->fold_count : 1;
-#pragma omp simd
+    int below = 0, above = 0;
+#pragma omp simd reduction(| : below, above)
     for (int i = 0; i < rows.count; i++) {
         const float value = block->of_fold[i];
+        below |= value<low, above |= value> high;
         block->fits[begin + i] += share * (value < low ? low : value > high ? high : value);
     }
+    block->was_limited |= (below && bounds[0] < low) || (above && bounds[1] > high);
+}
+
+static void apply_folds(const CrossFit *fit, const Prediction *p, Block *block) {
+    memset(block->fits, 0, sizeof block->fits);
+    for (int fold = 0; fold < fit->sample->fold_count; fold++)
+        apply_fold(fit, p, fold, p->is_averaged ? 0 : block->starts[fold],
+                   p->is_averaged ? block->count : block->starts[fold + 1], block);
+}
+
+// A row that met no limit adds exactly 0, so it does not matter which rows share its block.
+static void add_held_back(const CrossFit *fit, const Prediction *p, Block *block) {
+    const OutcomeSample *sample = fit->sample;
+    memcpy(block->limited, block->fits, sizeof block->fits);
+    block->is_free = true;
+    ISA_VARIANT(sample->isa, load_columns)
+    (&sample->predictors, arm_frame(&sample->study->arms[p->arm])->width, block);
+    apply_folds(fit, p, block);
+    for (int k = 0; k < block->count; k++) {
+        block->values[k] = block->fits[k] - block->limited[k];
+        block->weights[0][k] = block->given[0][block->order[k]] - block->given[1][block->order[k]];
+    }
+    ISA_VARIANT(sample->isa, sum_products)
+    (block->values, block->weights[0], block->count,
+     p->sums->values + 2L * sample->fold_count * TERM_SUMS);
 }
 
 Status cross_fit_predict(const Job *job, const CrossFit *fit, Prediction p, float *fits) {
@@ -324,14 +362,14 @@ Status cross_fit_predict(const Job *job, const CrossFit *fit, Prediction p, floa
     for (int64_t first = 0; first < sample->study->arms[p.arm].rows->rows.count;
          first += BLOCK_ROWS) {
         load_block(fit, &p, first, block);
-        memset(block->fits, 0, sizeof block->fits);
-        for (int fold = 0; fold < sample->fold_count; fold++)
-            apply_fold(fit, &p, fold, p.is_averaged ? 0 : block->starts[fold],
-                       p.is_averaged ? block->count : block->starts[fold + 1], block);
+        apply_folds(fit, &p, block);
         for (int k = 0; k < block->count; k++)
             fits[first + block->order[k]] = block->fits[k];
-        if (p.weigh)
-            fixed_sums_carry(p.sums, block->count);
+        if (!p.weigh)
+            continue;
+        if (block->was_limited && !fit->response.outcome->is_share)
+            add_held_back(fit, &p, block);
+        fixed_sums_carry(p.sums, block->count);
     }
     return STATUS_OK;
 }

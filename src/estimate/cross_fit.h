@@ -42,7 +42,9 @@ typedef struct {
     bool is_averaged; // over the folds' models, in place of each row's own
     WeighRows *weigh; // or NULL, for no sums
     const void *context;
-    FixedSums *sums; // [2][fold_count][TERM_SUMS]
+    // [2][fold_count][TERM_SUMS], and then what the limits on columns and predictions hold back
+    // from the target's sum of predictions, less what they hold back from the stand-ins'.
+    FixedSums *sums;
 } Prediction;
 
 // Collective. Fills fits[] for this rank's rows of the arm.

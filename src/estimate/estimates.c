@@ -95,6 +95,7 @@ static Status find_effect(const Work *work, int a, const ArmMean means[2]) {
     e->weighted = arm->weighted - control->weighted;
     e->weighted_se = hypot(arm->weighted_se, control->weighted_se);
     e->doubt = hypot(arm->doubt, control->doubt);
+    e->held_back = arm->held_back - control->held_back;
     e->tail_index = fmax(arm->tail_index, control->tail_index);
     e->missing_share = fmax(arm->missing_share, control->missing_share);
     e->unseen_share = fmax(arm->unseen_share, control->unseen_share);
@@ -149,7 +150,7 @@ static Status find_statistic(const Work *work, const CrossFit *fit, double quant
         e->unweighted = mean->unweighted, e->weighted = mean->weighted, e->value = mean->value;
         if (!isnan(quantile))
             turn_into_quantile(work, a, mean);
-        e->tail_index = mean->tail_index, e->doubt = mean->doubt;
+        e->tail_index = mean->tail_index, e->doubt = mean->doubt, e->held_back = mean->held_back;
         e->missing_share = mean->missing_share, e->weighted_se = sqrt(mean->weighted_variance);
         e->unseen_share = work->estimator.unseen[a];
         e->unseen_reach = isnan(quantile) ? e->unseen_share * mean->deviation : 0;
@@ -166,6 +167,7 @@ static void complete(const Study *study, Uncertainty uncertainty, Estimate *e) {
     const double population = study->population > 0 && isnan(e->quantile) ? study->population : NAN;
     e->se = uncertainty.se, e->tail_share = e->outcome->is_share ? 0 : uncertainty.tail_share;
     e->imbalance = e->weighted - e->value;
+    e->interval.low += fmin(e->held_back, 0), e->interval.high += fmax(e->held_back, 0);
     e->total = population * e->value;
     e->total_interval = (Interval){population * e->interval.low, population * e->interval.high};
 }

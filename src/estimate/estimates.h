@@ -73,6 +73,7 @@ typedef struct {
     bool lacks_spread;    // an arm is one cluster, and nothing shows how clusters differ
     bool has_few_events;  // an arm's outcome seldom leaves its usual value
     double doubt;         // the part of the standard error that is a guess at the bias
+    double held_back;     // how far the value would move if the model's lines went on unlimited
     double tail_share;    // of the variance, that the few largest draws hold beyond normal ones
     double tail_index;    // see tail.h; in the arm where it is largest
     double total;         // over the population; NaN if that is unknown, or for a quantile

@@ -74,6 +74,8 @@ void response_measure(Comm comm, const Study *study, Response *response) {
             response->range[a][k] = is_constant ? ranges[a][1] : ends[k];
             response->reach[a][k] =
                 (float)((response->range[a][k] - response->centre) / response->scale);
+            const bool is_bound = is_share || is_constant || ends[k] == 0;
+            response->bounds[a][k] = is_bound ? response->reach[a][k] : k ? INFINITY : -INFINITY;
         }
     }
 }

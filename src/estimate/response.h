@@ -14,6 +14,7 @@ typedef struct {
     double centre, scale;
     float reach[MAX_ARMS][2];
     double range[MAX_ARMS][2]; // the same, in the outcome's own unit
+    float bounds[MAX_ARMS][2]; // the ends of the reach that no value could pass; else infinite
     bool has_missing[MAX_ARMS];
 } Response;
 

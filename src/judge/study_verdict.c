@@ -23,6 +23,9 @@ static const double FEW_DRAWS = 7;
 // In standard errors: how far a smaller unseen part may move an estimate, if it is a deviation off.
 static const double RULING_REACH = 2;
 
+// In standard errors: how far the outcome model's limits may hold an estimate back.
+static const double RULING_HELD_BACK = 1.5;
+
 // An arm of fewer clusters has hardly any spread of its own.
 static const double FEW_CLUSTERS = 2.5;
 
@@ -116,6 +119,25 @@ static void check_doubts(const Estimates *estimates, Verdict *verdict) {
                 "its interval's width is a guess at the bias that this leaves. More rows, or a "
                 "column that measures the pattern, would help.",
                 verdict_name(estimate_label(worst).text).text);
+}
+
+static double held_back_ratio(const Estimate *e) {
+    return e->se > 0 ? fabs(e->held_back) / e->se : 0;
+}
+
+static void check_reach(const Estimates *estimates, Verdict *verdict) {
+    const Estimate *worst = estimates->of;
+    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++)
+        worst = held_back_ratio(e) > held_back_ratio(worst) ? e : worst;
+    if (held_back_ratio(worst) <= RULING_HELD_BACK)
+        return;
+    set_headline("An estimate hangs on target rows far beyond the weighted ones.", verdict);
+    verdict_add(verdict, GRADE_CAUTION, "Out of range",
+                "Some of the target lies far beyond the rows that have %s. The estimate takes the "
+                "outcome to level off there. If its trend goes on, it is %s %s, and the interval "
+                "reaches that far.",
+                verdict_name(estimate_label(worst).text).text,
+                text_figure(fabs(worst->held_back)).text, worst->held_back > 0 ? "more" : "less");
 }
 
 static double tail_length(const Estimate *e) {
@@ -215,6 +237,7 @@ void check_estimates(const Estimates *estimates, bool may_balance_means, Verdict
                     "resemble. The estimates are for all of it, so there they extrapolate.",
                     text_percent(estimates->target_left_out).text);
     }
+    check_reach(estimates, verdict);
     check_unseen(estimates, verdict);
     check_draws(estimates, verdict);
 }

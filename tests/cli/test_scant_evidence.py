@@ -149,3 +149,16 @@ def test_a_group_without_events_takes_their_size_from_the_whole_table():
     small = estimate(a, b, "--by", "g")["groups"][1]["estimates"][0]
     assert (small["low"], small["high"]) == pytest.approx((0, 3.7), rel=0.2)
     assert "Few draws" in cautions(estimate(a.assign(y=a.y * (a.index < 100)), b))
+
+
+@pytest.mark.parametrize("slope", [1, -1, 0])
+def test_an_interval_reaches_as_far_as_a_trend_that_leaves_the_range(slope):
+    random = np.random.default_rng(0)
+    a, b = people(random, 3000), people(random, 3000)
+    b.loc[::100, "x"] = random.uniform(20, 40, 30)
+    a["y"], truth = slope * a.x + random.normal(size=3000), slope * b.x.mean()
+    found = estimate(a, b)
+    (mean,) = found["estimates"]
+    assert mean["low"] < truth < mean["high"] < mean["low"] + 0.2 + 0.3 * abs(slope)
+    assert ("Out of range" in cautions(found)) == (slope != 0)
+    assert estimate(a, b, ranks=3)["estimates"] == [mean]

@@ -91,7 +91,7 @@ def test_an_interval_allows_for_levels_that_the_regression_has_no_room_for(level
     write(train.assign(y=10 * (old % 2) + random.normal(size=5000)), test)
     result = summary("kmm", *PAIR, "--categorical", "c", "--outcome", "y", *flags, ranks=2)
     (found,), truth = result["estimates"], 10 * (new % 2).mean()
-    assert found["imbalance"] == pytest.approx(found["estimate"] - truth, rel=0.35)
+    assert found["imbalance"] == pytest.approx(found["weighted"] - truth, rel=0.35)
     assert found["low"] < truth < found["high"]
     assert levels == 300 or result["verdict"]["grade"] != "good"
 
