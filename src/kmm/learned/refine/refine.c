@@ -224,7 +224,7 @@ Status refine_kernel(const Task *task, Arena *arena, LearnedSetup *setup) {
     const KmmPlan *plan = task->plan;
     const Design *design = &setup->design;
     Job *job = task->job;
-    if (!is_refined(plan) || 0)
+    if (!is_refined(plan))
         return STATUS_OK;
     job_phase(job, "learn more");
     Arena *lasting = &task->outcome->arena;
