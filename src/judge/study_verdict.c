@@ -101,6 +101,14 @@ static void check_imbalance(const Estimates *estimates, bool may_balance_means, 
         may_balance_means ? ", and " CODE("--balance means") " may help it" : "");
 }
 
+// The first of those with the largest measure.
+static const Estimate *worst_by(double (*measure)(const Estimate *), const Estimates *estimates) {
+    const Estimate *worst = estimates->of;
+    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++)
+        worst = measure(e) > measure(worst) ? e : worst;
+    return worst;
+}
+
 // Beside the noise, of the estimate or of the weighted figure if that is larger.
 static double doubt_ratio(const Estimate *e) {
     const double noise = fmax(sqrt(fmax(square(e->se) - square(e->doubt), 0)), e->weighted_se);
@@ -108,9 +116,7 @@ static double doubt_ratio(const Estimate *e) {
 }
 
 static void check_doubts(const Estimates *estimates, Verdict *verdict) {
-    const Estimate *worst = estimates->of;
-    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++)
-        worst = doubt_ratio(e) > doubt_ratio(worst) ? e : worst;
+    const Estimate *worst = worst_by(doubt_ratio, estimates);
     if (doubt_ratio(worst) <= RULING_DOUBT)
         return;
     set_headline("The shift in an outcome was learned only in part.", verdict);
@@ -126,9 +132,7 @@ static double held_back_ratio(const Estimate *e) {
 }
 
 static void check_reach(const Estimates *estimates, Verdict *verdict) {
-    const Estimate *worst = estimates->of;
-    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++)
-        worst = held_back_ratio(e) > held_back_ratio(worst) ? e : worst;
+    const Estimate *worst = worst_by(held_back_ratio, estimates);
     if (held_back_ratio(worst) <= RULING_HELD_BACK)
         return;
     set_headline("An estimate hangs on target rows far beyond the weighted ones.", verdict);
@@ -145,9 +149,7 @@ static double tail_length(const Estimate *e) {
 }
 
 static void check_tails(const Estimates *estimates, Verdict *verdict) {
-    const Estimate *worst = estimates->of;
-    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++)
-        worst = tail_length(e) > tail_length(worst) ? e : worst;
+    const Estimate *worst = worst_by(tail_length, estimates);
     if (tail_length(worst) <= 1)
         return;
     set_headline("An estimate hangs on a few extreme rows, so use its interval with care.",
@@ -166,9 +168,7 @@ static double unseen_size(const Estimate *e) {
 }
 
 static void check_unseen(const Estimates *estimates, Verdict *verdict) {
-    const Estimate *worst = estimates->of;
-    for (const Estimate *e = estimates->of; e < estimates->of + estimates->count; e++)
-        worst = unseen_size(e) > unseen_size(worst) ? e : worst;
+    const Estimate *worst = worst_by(unseen_size, estimates);
     if (worst->unseen_share < NOTABLE_LEFT_OUT)
         return;
     const bool matters = unseen_size(worst) > 1;
