@@ -146,6 +146,7 @@ typedef struct {
     const ArmFit *fit;
     const CrossFit *models;
     const float *pulls; // [2][sample->count]
+    bool finds_held_back;
     double fit_mean, residual_mean, held_back;
     double residual_shift;                             // of that, by the weights
     double residual_variance, own_squares, own_errors; // Σp(r − r̄)², Σp² and Σp²r² over rows
@@ -162,15 +163,20 @@ static Status predict(const Estimator *estimator, Augmented *augmented, float *p
     FixedSums sums = fixed_sums_alloc(&scratch, 2 * set + 1, false);
     TRY(comm_agree(comm, arena_status(&scratch)));
     for (int a = 0; a < fit->study->arm_count; a++) {
-        const Prediction prediction = {
-            a, fit->arm, a != fit->arm && estimator->is_averaged[a], weigh_rows, fit, &sums};
+        const Prediction prediction = {.arm = a,
+                                       .as_arm = fit->arm,
+                                       .is_averaged = a != fit->arm && estimator->is_averaged[a],
+                                       .weigh = weigh_rows,
+                                       .context = fit,
+                                       .sums = &sums,
+                                       .sums_held_back = augmented->finds_held_back};
         if (is_predicted(fit, a))
             TRY(cross_fit_predict(estimator->job, augmented->models, prediction, fit->fits[a]));
     }
     fixed_sums_finish(comm, &sums);
     for (int64_t k = 0; k <= 2 * set; k++)
         sums.values[k] /= share_scale(fit);
-    augmented->held_back = fit->study->known_means || is_plain(fit) ? 0 : sums.values[2 * set];
+    augmented->held_back = sums.values[2 * set];
     // Every line is 0 at the known means, so there a model is its constant.
     for (int64_t fold = 0; fold < folds && fit->study->known_means; fold++) {
         const double share = sums.values[fold * TERM_SUMS] = sums.values[set + fold * TERM_SUMS];
@@ -444,7 +450,10 @@ Status arm_mean_find(const Estimator *estimator, const CrossFit *models, int a, 
     if (isnan(mean->lifted))
         return find_nothing(estimator, errors, mean);
     SCOPED_ARENA(scratch);
-    Augmented augmented = {.fit = &fit, .models = models};
+    Augmented augmented = {.fit = &fit,
+                           .models = models,
+                           .finds_held_back = !models->response.outcome->is_share &&
+                                              !fit.study->known_means && !is_plain(&fit)};
     TRY(augment(estimator, &scratch, &augmented));
     double kept = 1;
     if (!models->response.outcome->is_share) {

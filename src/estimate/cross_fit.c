@@ -314,7 +314,8 @@ static void apply_fold(const CrossFit *fit, const Prediction *p, int fold, int b
 #pragma omp simd reduction(| : below, above)
     for (int i = 0; i < rows.count; i++) {
         const float value = block->of_fold[i];
-        below |= value<low, above |= value> high;
+        below |= value < low;
+        above |= value > high;
         block->fits[begin + i] += share * (value < low ? low : value > high ? high : value);
     }
     block->was_limited |= (below && bounds[0] < low) || (above && bounds[1] > high);
@@ -365,11 +366,10 @@ Status cross_fit_predict(const Job *job, const CrossFit *fit, Prediction p, floa
         apply_folds(fit, &p, block);
         for (int k = 0; k < block->count; k++)
             fits[first + block->order[k]] = block->fits[k];
-        if (!p.weigh)
-            continue;
-        if (block->was_limited && !fit->response.outcome->is_share)
+        if (p.sums_held_back && block->was_limited)
             add_held_back(fit, &p, block);
-        fixed_sums_carry(p.sums, block->count);
+        if (p.weigh)
+            fixed_sums_carry(p.sums, block->count);
     }
     return STATUS_OK;
 }

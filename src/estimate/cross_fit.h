@@ -42,9 +42,10 @@ typedef struct {
     bool is_averaged; // over the folds' models, in place of each row's own
     WeighRows *weigh; // or NULL, for no sums
     const void *context;
-    // [2][fold_count][TERM_SUMS], and then what the limits on columns and predictions hold back
-    // from the target's sum of predictions, less what they hold back from the stand-ins'.
-    FixedSums *sums;
+    FixedSums *sums; // [2][fold_count][TERM_SUMS], and one more
+    // That last sum gets what the limits on columns and predictions hold back from the target's sum
+    // of predictions, less what they hold back from the stand-ins'.
+    bool sums_held_back;
 } Prediction;
 
 // Collective. Fills fits[] for this rank's rows of the arm.
