@@ -14,6 +14,8 @@ one_node = {
   'OMPI_MCA_btl': 'self,vader',
   'PRTE_MCA_rmaps_default_mapping_policy': ':oversubscribe',
   'PRTE_MCA_hwloc_default_binding_policy': 'none',
+  'HWLOC_COMPONENTS': '-linuxio',
+  'HWLOC_PLUGINS_PATH': '',
   'OPENBLAS_NUM_THREADS': '1',
 }
 

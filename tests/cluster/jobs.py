@@ -8,7 +8,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from harness import ONE_NODE, WITH_FAULTS
+from harness import ONE_NODE, WITH_FAULTS, launcher
 
 # Only a hang takes this long.
 PATIENCE = 180
@@ -45,9 +45,8 @@ COMMANDS = ["kmm", "mmd", "train", "mask"]
 
 
 def launch(arguments, ranks=2, fault="", inside=()):
-    launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
     return subprocess.run(
-        [*inside, *launcher, WITH_FAULTS, *map(str, arguments), "--json", "--quiet"],
+        [*inside, *launcher(ranks), WITH_FAULTS, *map(str, arguments), "--json", "--quiet"],
         env=os.environ | ONE_NODE | {"MMD_DIST_FAULT": fault},
         stdin=subprocess.DEVNULL,
         capture_output=True,

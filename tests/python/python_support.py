@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import BUILD, ONE_NODE
+from harness import BUILD, ONE_NODE, launcher
 
 PACKAGE_FOLDER = BUILD / "src" / "python"
 VARYING = {"seconds", "phases", "peak_bytes_per_rank", "ranks", "out", "busy_ranks"}
@@ -63,9 +63,8 @@ def substance(summary):
 def start_script(text, ranks=1, **options):
     Path("script.py").write_text(textwrap.dedent(text))
     folders = [PACKAGE_FOLDER, Path(__file__).parent, Path(__file__).parents[1] / "support"]
-    launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
     return subprocess.Popen(
-        [*launcher, sys.executable, "script.py"],
+        [*launcher(ranks), sys.executable, "script.py"],
         env=os.environ | ONE_NODE | {"PYTHONPATH": os.pathsep.join(map(str, folders))},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,

@@ -10,7 +10,7 @@ import mmd_dist
 import numpy as np
 import pandas as pd
 import pytest
-from harness import BUILD, ONE_NODE, ROOT, refusal, summary
+from harness import BUILD, ONE_NODE, ROOT, launcher, refusal, summary
 from python_support import pair, run_script, saved_pair, substance
 
 pytestmark = pytest.mark.filterwarnings("ignore::mmd_dist.ShiftWarning")
@@ -22,8 +22,7 @@ def read(path):
 
 
 def from_c(ranks, *words):
-    launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
-    command = [*launcher, BUILD / "tests" / "run_from_c", *words]
+    command = [*launcher(ranks), BUILD / "tests" / "run_from_c", *words]
     printed = subprocess.check_output(command, env=os.environ | ONE_NODE, stdin=subprocess.DEVNULL)
     return json.loads(printed), np.concatenate([np.fromfile(f"values.{r}") for r in range(ranks)])
 

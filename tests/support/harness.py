@@ -36,9 +36,18 @@ ONE_NODE = {
 }
 
 
+def mpirun(ranks):
+    # The search for PCI devices is half the cost of starting a job. ONE_NODE lacks these settings,
+    # so that a lone process runs with the program's own.
+    return ["env", "HWLOC_COMPONENTS=-linuxio", "HWLOC_PLUGINS_PATH=", "mpirun", "-n", str(ranks)]
+
+
+def launcher(ranks):
+    return mpirun(ranks) if ranks > 1 else []
+
+
 def command_line(*arguments, ranks=1, wrapper=()):
-    launcher = ["mpirun", "-n", str(ranks)] if ranks > 1 else []
-    return [*launcher, *wrapper, str(PROGRAM), *map(str, arguments)]
+    return [*launcher(ranks), *wrapper, str(PROGRAM), *map(str, arguments)]
 
 
 # A poor verdict exits with 3, after writing its outputs.
