@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pandas as pd
 import pytest
-from harness import BUILD, ONE_NODE
+from harness import BUILD, ONE_NODE, mpirun
 from jobs import numbers_in
 
 ROWS = [20, 300]
@@ -40,6 +40,8 @@ LARGE_RUNS = {
 CASES = [(name, rows) for rows in ROWS for name in RUNS] + [(name, LARGE) for name in LARGE_RUNS]
 RUNS |= LARGE_RUNS
 WITH_MISSING_CELLS = {"mask", "convert"}
+# A waiting rank would otherwise poll a mailbox for each of 32 peers, besides its own queue.
+ONE_QUEUE = {"OMPI_MCA_btl_vader_fbox_max": "0"}
 
 
 def numbers_of(value):
@@ -47,6 +49,13 @@ def numbers_of(value):
         parts = value.values() if isinstance(value, dict) else value
         return [number for part in parts for number in numbers_of(part)]
     return [value] if isinstance(value, int | float) else []
+
+
+def on_few_cores():
+    """Of two cores, ranks on one would spin whenever another test held up those on the other."""
+    cores = os.sched_getaffinity(0)
+    is_crowded = len(cores) == 2 and "PYTEST_XDIST_WORKER" in os.environ
+    return ["taskset", "--cpu-list", str(max(cores))] if is_crowded else []
 
 
 def run_all(folder, ranks):
@@ -59,9 +68,9 @@ def run_all(folder, ranks):
         words += ["--json", "--quiet", "then"]
     folder.mkdir()
     output = subprocess.check_output(
-        ["mpirun", "-n", str(ranks), BUILD / "tests" / "mmd_dist_in_turn", *words],
+        [*on_few_cores(), *mpirun(ranks), BUILD / "tests" / "mmd_dist_in_turn", *words],
         cwd=folder,
-        env=os.environ | ONE_NODE,
+        env=os.environ | ONE_NODE | ONE_QUEUE,
         stdin=subprocess.DEVNULL,
         text=True,
         timeout=900,
