@@ -26,7 +26,7 @@ parallel_main = static_library('parallel_main', 'support/parallel_main.c', depen
 # Each is MODULE/test_NAME.c.
 suites = [
   'api/api', 'api/handles',
-  'base/base', 'comm/grid', 'comm/memory', 'comm/rows', 'comm/spool', 'comm/sums',
+  'base/base', 'comm/early_sum', 'comm/grid', 'comm/memory', 'comm/rows', 'comm/spool', 'comm/sums',
   'job/teams',
   'kernel/kernel', 'kmm/ipm',
   'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',
@@ -37,6 +37,10 @@ suites = [
   'tree/rows', 'tree/split', 'tree/tree', 'boost/terms', 'boost/fit',
   'train/gradients', 'train/training',
 ]
+rank_counts = {
+  'comm/early_sum': ['11'], 'comm/sums': ['2', '4', '7'], 'mmd/loss': ['1', '3', '5'],
+  'train/gradients': ['1', '5'],
+}
 foreach entry : suites
   module = entry.split('/')[0]
   name = entry.replace('/', '_')
@@ -46,7 +50,7 @@ foreach entry : suites
       env: one_node, suite: module, timeout: 300)
   else
     suite = executable(name, path, link_with: parallel_main, dependencies: support_dep)
-    foreach ranks : entry == 'comm/sums' ? ['2', '4', '7'] : ['1', '3']
+    foreach ranks : rank_counts.get(entry, ['1', '3'])
       test(name + ' on ' + ranks, mpirun, args: ['-n', ranks, suite],
         env: one_node + {'OMPI_MCA_orte_tmpdir_base': meson.current_build_dir() / name + ranks + '.mpi'},
         suite: module, timeout: 300)
