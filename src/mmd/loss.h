@@ -1,10 +1,10 @@
-// MMD² between two batches whose rows are spread over the ranks, with its gradient. Each rank sums
-// its own rows against the whole batch, so the result is that of one process, and no matrix of
-// pairs is stored.
+// MMD² between two batches whose rows are spread over the ranks, with its gradient. Only pairs of
+// rows within one block (blocks.h) count, so the cost is linear in the batch. The blocks do not
+// depend on the ranks, so the result is that of one process. No matrix of pairs is stored.
 #pragma once
 
-#include "comm/partition.h"
 #include "kernel/kernel.h"
+#include "mmd/blocks.h"
 
 typedef struct {
     Bandwidths bandwidths;
@@ -14,20 +14,15 @@ typedef struct {
     int64_t max_x, max_y; // global rows in a batch
 } MmdLossOptions;
 
-// This rank's rows, under range_of_rank, of one side of the batch.
-typedef struct {
-    int64_t total;
-    const float *values;  // [rows][width]
-    const float *weights; // [rows], of any scale; NULL for equal ones
-    float *gradient; // [rows][width], overwritten with ∂MMD²/∂values; NULL when not wanted
-} MmdSide;
-
 typedef struct MmdLoss MmdLoss;
 
 // Collective. The arena owns the result.
 Status mmd_loss_create(Comm comm, Arena *arena, const MmdLossOptions *options, MmdLoss **loss);
 
-// Collective. With weights, each mean over pairs is a weighted one. The unbiased form leaves out
-// the pairs of a row with itself, unless only one row of that side has weight. A side with no
-// rows or no weight gives 0. NaN in gives NaN out.
+// Collective. Returns this rank's term of MMD², for the caller to sum with whatever else it sends.
+//
+// Each of the three means is over the pairs of all blocks together, and a pair weighs the product
+// of its rows' weights. So a block counts by its weight, and may have none. The unbiased form
+// leaves out the pairs of a row with itself, unless no other pair of that side has weight. If no
+// pair across the sides has weight, MMD² is 0. NaN in gives a NaN sum.
 double mmd_loss_evaluate(MmdLoss *loss, MmdSide x, MmdSide y);

@@ -159,6 +159,6 @@ static void transposed_backward(const LayerCall *call, LayerGradients d) {
     gather(call, (Gather){d.output, d.input, .partner = call->input, .weight_gradient = d.weights});
 }
 
-const LayerMethods convolution_methods = {sizes, forward, backward};
-const LayerMethods transposed_convolution_methods = {sizes, transposed_forward,
-                                                     transposed_backward};
+const LayerMethods convolution_methods = {sizes, forward, backward, NULL};
+const LayerMethods transposed_convolution_methods = {sizes, transposed_forward, transposed_backward,
+                                                     NULL};

@@ -18,8 +18,12 @@ static void backward(const LayerCall *call, LayerGradients d) {
     const Layer layer = call->layer;
     const int64_t inputs = shape_size(layer.input), outputs = shape_size(layer.spec.output);
     sum_outer_products(inputs, outputs, call->rows, call->input, d.output, 0, d.weights);
-    if (d.input)
-        multiply_by_transpose(call->rows, inputs, outputs, d.output, call->weights, d.input);
 }
 
-const LayerMethods dense_methods = {sizes, forward, backward};
+static void pass_down(const LayerCall *call, LayerGradients d) {
+    const Layer layer = call->layer;
+    const int64_t inputs = shape_size(layer.input), outputs = shape_size(layer.spec.output);
+    multiply_by_transpose(call->rows, inputs, outputs, d.output, call->weights, d.input);
+}
+
+const LayerMethods dense_methods = {sizes, forward, backward, pass_down};

@@ -4,6 +4,8 @@
 #include "nn/loops.h"
 #include "nn/spec.h"
 
+#include <stddef.h>
+
 typedef struct {
     LayerSpec spec;
     Shape input;
@@ -33,11 +35,14 @@ typedef struct {
     float *input;        // overwritten; NULL when not wanted
 } LayerGradients;
 
-// `forward` includes the biases and the ReLU. The network differentiates those two itself.
+// `forward` includes the biases and the ReLU. The network differentiates those two itself. A
+// layer that can find its input's gradient apart leaves that to `pass_down`, so that its weights'
+// gradient is known sooner.
 typedef struct {
     LayerSizes (*sizes)(Layer layer);
     void (*forward)(const LayerCall *call);
     void (*backward)(const LayerCall *call, LayerGradients gradients);
+    void (*pass_down)(const LayerCall *call, LayerGradients gradients); // or NULL
 } LayerMethods;
 
 extern const LayerMethods dense_methods, convolution_methods, transposed_convolution_methods,

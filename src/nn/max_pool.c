@@ -23,4 +23,4 @@ static void backward(const LayerCall *call, LayerGradients d) {
                             d.input + i * inputs);
 }
 
-const LayerMethods max_pool_methods = {sizes, forward, backward};
+const LayerMethods max_pool_methods = {sizes, forward, backward, NULL};

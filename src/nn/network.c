@@ -109,8 +109,13 @@ static const float *deactivate(const LayerCall *call, const float *arriving, flo
     return delta;
 }
 
+static void tell(const GradientListener *listener, float *gradient, int64_t first) {
+    if (listener)
+        listener->is_final(listener->context, gradient, first);
+}
+
 void network_backward(const Network *network, NetworkPass *pass, const OutputGradients *outside,
-                      float *gradient, float *input_gradient) {
+                      float *gradient, float *input_gradient, const GradientListener *listener) {
     const NetworkSpec *spec = &network->spec;
     int top = pass->rows > 0 ? spec->layer_count - 1 : -1;
     while (top >= 0 && !outside->at[top])
@@ -121,6 +126,8 @@ void network_backward(const Network *network, NetworkPass *pass, const OutputGra
     if (top < 0 && input_gradient)
         memset(input_gradient, 0, pass->rows * shape_size(spec->input) * sizeof *input_gradient);
 
+    for (int l = spec->layer_count - 1; l > top; l--)
+        tell(listener, gradient, network->weights_at[l]);
     for (int l = top; l >= 0; l--) {
         const LayerCall call = call_of(network, pass, l);
         float *delta = pass->deltas[l % 2];
@@ -132,6 +139,10 @@ void network_backward(const Network *network, NetworkPass *pass, const OutputGra
             .weights = gradient + network->weights_at[l],
             .input = l > 0 ? pass->deltas[(l - 1) % 2] : input_gradient,
         };
-        layer_methods(call.layer)->backward(&call, gradients);
+        const LayerMethods *methods = layer_methods(call.layer);
+        methods->backward(&call, gradients);
+        tell(listener, gradient, network->weights_at[l]);
+        if (methods->pass_down && gradients.input)
+            methods->pass_down(&call, gradients);
     }
 }

@@ -42,7 +42,15 @@ typedef struct {
     const float *at[MAX_LAYERS];
 } OutputGradients;
 
+// Told, after each layer from the last down, that the gradient is final from place `first` on. The
+// calls are the same for any rows, and for none.
+typedef struct {
+    void (*is_final)(void *context, float *gradient, int64_t first);
+    void *context;
+} GradientListener;
+
 // Overwrites `gradient`, laid out like the parameters, with the sum over the rows of the last
 // forward call: zeros for no rows. input_gradient is [rows][input width], or NULL to skip it.
+// The listener may be NULL.
 void network_backward(const Network *network, NetworkPass *pass, const OutputGradients *outside,
-                      float *gradient, float *input_gradient);
+                      float *gradient, float *input_gradient, const GradientListener *listener);

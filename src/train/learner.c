@@ -32,12 +32,21 @@ Status learner_keep(Job *job, const char *name, NetworkLearner *learner) {
                     learner->optimiser.state);
 }
 
-double learner_backward(Comm comm, NetworkLearner *learner, NetworkPass *pass,
+EarlySum *learner_sum_create(Comm comm, Arena *arena, const NetworkSpec *spec) {
+    return early_sum_create(comm, arena, network_spec_parameters(spec) + 1);
+}
+
+static void offer(void *sum, float *gradient, int64_t first) {
+    early_sum_offer(sum, gradient, first);
+}
+
+double learner_backward(EarlySum *sum, NetworkLearner *learner, NetworkPass *pass,
                         const OutputGradients *gradients, double loss) {
     const int64_t count = learner->network.parameter_count;
-    network_backward(&learner->network, pass, gradients, learner->gradient, NULL);
     learner->gradient[count] = (float)loss;
-    comm_reduce_all(comm, learner->gradient, count + 1, MPI_FLOAT, MPI_SUM);
+    network_backward(&learner->network, pass, gradients, learner->gradient, NULL,
+                     &(GradientListener){offer, sum});
+    early_sum_finish(sum, learner->gradient);
     return learner->gradient[count];
 }
 

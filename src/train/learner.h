@@ -1,6 +1,7 @@
 // A network that is being trained. Every rank holds the same copy.
 #pragma once
 
+#include "comm/early_sum.h"
 #include "job/job.h"
 #include "nn/network.h"
 #include "nn/optimiser.h"
@@ -28,8 +29,13 @@ void learner_restart(NetworkLearner *learner, RandomKey key);
 // Collective.
 Status learner_keep(Job *job, const char *name, NetworkLearner *learner);
 
-// Collective. Backpropagates, and sums the gradient and `loss` over the ranks in one message.
-double learner_backward(Comm comm, NetworkLearner *learner, NetworkPass *pass,
+// For learner_backward on any learner of this description. The arena owns the result; check
+// arena_status afterwards.
+EarlySum *learner_sum_create(Comm comm, Arena *arena, const NetworkSpec *spec);
+
+// Collective. Backpropagates, and sums the gradient and `loss` over the ranks. A layer's gradient
+// travels while the layers below it are computed.
+double learner_backward(EarlySum *sum, NetworkLearner *learner, NetworkPass *pass,
                         const OutputGradients *gradients, double loss);
 
 // Applies the gradient, at a rate that rises briefly and then falls to zero along a cosine.

@@ -10,8 +10,8 @@ static const double variance_floor = 1e-8;
 
 // One layer's columns within a term's points.
 typedef struct {
-    int layer, first_column, width;
-    double *sums;    // [width + 1]: of each unit, then of all squares
+    int layer, term, first_column, width;
+    int first_sum;   // in Matching.sums: of each unit, then of all squares
     float *centre;   // [width]
     float *gradient; // [rows][width]
     float scale;
@@ -19,8 +19,7 @@ typedef struct {
 
 // One MMD², over one embedding or two side by side.
 typedef struct {
-    MatchedLayer embeddings[2];
-    int embedding_count, width;
+    int width;
     float *points, *point_gradient; // [rows][width]
     MmdLoss *loss;
 } MatchedEmbeddings;
@@ -28,21 +27,25 @@ typedef struct {
 struct Matching {
     Comm comm;
     double deviation;
+    MatchedLayer embeddings[2];
     MatchedEmbeddings terms[2];
-    int term_count;
+    int embedding_count, term_count, sum_count;
+    double *sums; // of all embeddings, so that they travel together
 };
 
-static void add_embedding(Arena *arena, const NetworkSpec *spec, int layer, int64_t rows,
-                          MatchedEmbeddings *term) {
+static void add_embedding(Arena *arena, const NetworkSpec *spec, int layer, int term, int64_t rows,
+                          Matching *matching) {
     const int width = (int)network_spec_width(spec, layer);
-    term->embeddings[term->embedding_count++] =
+    matching->embeddings[matching->embedding_count++] =
         (MatchedLayer){.layer = layer,
-                       .first_column = term->width,
+                       .term = term,
+                       .first_column = matching->terms[term].width,
                        .width = width,
-                       .sums = ARENA_ARRAY(arena, double, width + 1),
+                       .first_sum = matching->sum_count,
                        .centre = ARENA_ARRAY(arena, float, width),
                        .gradient = ARENA_ARRAY(arena, float, (rows * width))};
-    term->width += width;
+    matching->terms[term].width += width;
+    matching->sum_count += width + 1;
 }
 
 Status matching_create(Comm comm, Arena *arena, const MatchingPlan *plan, const NetworkSpec *spec,
@@ -54,15 +57,16 @@ Status matching_create(Comm comm, Arena *arena, const MatchingPlan *plan, const 
                        .term_count = 1 + (plan->kind == MATCH_EACH_LAYER)};
     const int64_t rows =
         range_of_rank(comm, train_batch).count + range_of_rank(comm, test_batch).count;
-    add_embedding(arena, spec, plan->layers[0], rows, &made->terms[0]);
+    add_embedding(arena, spec, plan->layers[0], 0, rows, made);
     if (plan->kind != MATCH_LAST_LAYER)
-        add_embedding(arena, spec, plan->layers[1], rows, &made->terms[made->term_count - 1]);
+        add_embedding(arena, spec, plan->layers[1], made->term_count - 1, rows, made);
+    made->sums = ARENA_ARRAY(arena, double, made->sum_count);
     for (MatchedEmbeddings *term = made->terms; term < made->terms + made->term_count; term++) {
         term->points = ARENA_ARRAY(arena, float, rows * term->width);
         term->point_gradient = ARENA_ARRAY(arena, float, rows * term->width);
         const MmdLossOptions options = {.bandwidths = plan->bandwidths,
                                         .width = term->width,
-                                        .split = term->embeddings[1].first_column,
+                                        .split = made->embeddings[1].first_column,
                                         .unbiased = true,
                                         .max_x = train_batch,
                                         .max_y = test_batch};
@@ -72,13 +76,10 @@ Status matching_create(Comm comm, Arena *arena, const MatchingPlan *plan, const 
     return STATUS_OK;
 }
 
-// Sets the centre and the scale from the whole batch.
-static void measure(const Matching *matching, MatchedLayer *embedding, const float *outputs,
-                    RowRange rows) {
-    const int width = embedding->width;
-    double *sums = embedding->sums, squares = 0;
+static void sum_outputs(const float *outputs, int64_t rows, int width, double *sums) {
+    double squares = 0;
     memset(sums, 0, width * sizeof *sums);
-    for (int64_t i = 0; i < rows.count; i++) {
+    for (int64_t i = 0; i < rows; i++) {
 #pragma omp simd reduction(+ : squares)
         for (int k = 0; k < width; k++) {
             const double value = outputs[i * width + k];
@@ -87,13 +88,24 @@ static void measure(const Matching *matching, MatchedLayer *embedding, const flo
         }
     }
     sums[width] = squares;
-    comm_reduce_all(matching->comm, sums, width + 1, MPI_DOUBLE, MPI_SUM);
-    double variance = sums[width] / (double)rows.total;
-    for (int k = 0; k < width; k++) {
-        embedding->centre[k] = (float)(sums[k] / (double)rows.total);
-        variance -= square(sums[k] / (double)rows.total);
+}
+
+// Sets the centres and the scales from the whole batch.
+static void measure(Matching *matching, const NetworkPass *pass, RowRange rows) {
+    MatchedLayer *const end = matching->embeddings + matching->embedding_count;
+    for (const MatchedLayer *embedding = matching->embeddings; embedding < end; embedding++)
+        sum_outputs(pass_output(pass, embedding->layer), rows.count, embedding->width,
+                    matching->sums + embedding->first_sum);
+    comm_reduce_all(matching->comm, matching->sums, matching->sum_count, MPI_DOUBLE, MPI_SUM);
+    for (MatchedLayer *embedding = matching->embeddings; embedding < end; embedding++) {
+        const double *sums = matching->sums + embedding->first_sum;
+        double variance = sums[embedding->width] / (double)rows.total;
+        for (int k = 0; k < embedding->width; k++) {
+            embedding->centre[k] = (float)(sums[k] / (double)rows.total);
+            variance -= square(sums[k] / (double)rows.total);
+        }
+        embedding->scale = (float)(matching->deviation / sqrt(fmax(variance, 0) + variance_floor));
     }
-    embedding->scale = (float)(matching->deviation / sqrt(fmax(variance, 0) + variance_floor));
 }
 
 // u = scale · (z − centre)
@@ -108,23 +120,32 @@ static void place(MatchedEmbeddings *term, const MatchedLayer *embedding, const 
     }
 }
 
-// With g = ∂MMD²/∂u, ∂MMD²/∂z = scale · (g − u Σ g·u / (rows · deviation²)). The centre adds
-// nothing, because moving every point alike leaves MMD² as it is.
-static void pull_back(const Matching *matching, const MatchedEmbeddings *term,
-                      MatchedLayer *embedding, RowRange rows, double lambda) {
+// Σ g·u over this rank's rows, with g = ∂MMD²/∂u.
+static double sum_outward(const MatchedEmbeddings *term, const MatchedLayer *embedding,
+                          int64_t rows) {
     const float *u = term->points + embedding->first_column;
     const float *g = term->point_gradient + embedding->first_column;
     const int64_t stride = term->width;
     double outward = 0;
-    for (int64_t i = 0; i < rows.count; i++) {
+    for (int64_t i = 0; i < rows; i++) {
         float dot = 0;
 #pragma omp simd reduction(+ : dot)
         for (int k = 0; k < embedding->width; k++)
             dot += g[i * stride + k] * u[i * stride + k];
         outward += dot;
     }
-    const float radial = (float)(comm_sum(matching->comm, outward) /
-                                 ((double)rows.total * square(matching->deviation)));
+    return outward;
+}
+
+// ∂MMD²/∂z = scale · (g − u Σ g·u / (rows · deviation²)). The centre adds nothing, because moving
+// every point alike leaves MMD² as it is.
+static void pull_back(const Matching *matching, MatchedLayer *embedding, RowRange rows,
+                      double outward, double lambda) {
+    const MatchedEmbeddings *term = &matching->terms[embedding->term];
+    const float *u = term->points + embedding->first_column;
+    const float *g = term->point_gradient + embedding->first_column;
+    const int64_t stride = term->width;
+    const float radial = (float)(outward / ((double)rows.total * square(matching->deviation)));
     const float factor = (float)lambda * embedding->scale;
     for (int64_t i = 0; i < rows.count; i++) {
 #pragma omp simd
@@ -138,28 +159,34 @@ double matching_evaluate(Matching *matching, const NetworkPass *pass, const Batc
                          const Batch *test, double lambda, OutputGradients *gradients) {
     const RowRange rows = {.total = train->rows.total + test->rows.total,
                            .count = train->rows.count + test->rows.count};
-    double mmd2 = 0;
+    MatchedLayer *const embeddings = matching->embeddings;
+    measure(matching, pass, rows);
+    for (int e = 0; e < matching->embedding_count; e++)
+        place(&matching->terms[embeddings[e].term], &embeddings[e],
+              pass_output(pass, embeddings[e].layer), rows.count);
+    struct {
+        double mmd2, outward[2];
+    } sums = {0};
     for (MatchedEmbeddings *term = matching->terms; term < matching->terms + matching->term_count;
          term++) {
-        MatchedLayer *const end = term->embeddings + term->embedding_count;
-        for (MatchedLayer *embedding = term->embeddings; embedding < end; embedding++) {
-            measure(matching, embedding, pass_output(pass, embedding->layer), rows);
-            place(term, embedding, pass_output(pass, embedding->layer), rows.count);
-        }
         const int64_t test_at = train->rows.count * term->width;
-        mmd2 += mmd_loss_evaluate(term->loss,
-                                  (MmdSide){.total = train->rows.total,
-                                            .values = term->points,
-                                            .weights = train->weights,
-                                            .gradient = term->point_gradient},
-                                  (MmdSide){.total = test->rows.total,
-                                            .values = term->points + test_at,
-                                            .weights = NULL,
-                                            .gradient = term->point_gradient + test_at});
-        for (MatchedLayer *embedding = term->embeddings; embedding < end; embedding++) {
-            pull_back(matching, term, embedding, rows, lambda);
-            gradients->at[embedding->layer] = embedding->gradient;
-        }
+        sums.mmd2 += mmd_loss_evaluate(term->loss,
+                                       (MmdSide){.total = train->rows.total,
+                                                 .values = term->points,
+                                                 .weights = train->weights,
+                                                 .gradient = term->point_gradient},
+                                       (MmdSide){.total = test->rows.total,
+                                                 .values = term->points + test_at,
+                                                 .weights = NULL,
+                                                 .gradient = term->point_gradient + test_at});
     }
-    return mmd2;
+    for (int e = 0; e < matching->embedding_count; e++)
+        sums.outward[e] =
+            sum_outward(&matching->terms[embeddings[e].term], &embeddings[e], rows.count);
+    comm_reduce_all(matching->comm, &sums, sizeof sums / sizeof(double), MPI_DOUBLE, MPI_SUM);
+    for (int e = 0; e < matching->embedding_count; e++) {
+        pull_back(matching, &embeddings[e], rows, sums.outward[e], lambda);
+        gradients->at[embeddings[e].layer] = embeddings[e].gradient;
+    }
+    return sums.mmd2;
 }

@@ -7,6 +7,7 @@ Status objective_allocate(Arena *arena, const NetworkSpec *spec, const MatchingP
     const int64_t rows = range_of_rank(comm, train_batch).count +
                          (matches ? range_of_rank(comm, test_batch).count : 0);
     objective->pass = pass_create(arena, spec, rows);
+    objective->sum = learner_sum_create(comm, arena, spec);
     objective->inputs = ARENA_ARRAY(arena, float, rows * objective->layout->width);
     objective->output_gradient =
         ARENA_ARRAY(arena, float, (rows * network_spec_width(spec, spec->layer_count - 1)));
@@ -48,6 +49,6 @@ Losses objective_gradient(Objective *objective, NetworkLearner *predictor, doubl
     const double mmd2 = matches ? matching_evaluate(objective->matching, objective->pass, train,
                                                     test, lambda, &gradients)
                                 : 0;
-    return (Losses){learner_backward(objective->comm, predictor, objective->pass, &gradients, task),
+    return (Losses){learner_backward(objective->sum, predictor, objective->pass, &gradients, task),
                     mmd2};
 }

@@ -20,6 +20,7 @@ typedef struct {
     double mean_weight;
     Matching *matching; // NULL when the method has no MMD term
     NetworkPass *pass;
+    EarlySum *sum;
     float *inputs, *output_gradient; // training rows, then test rows
     Batch train, test;
 } Objective;

@@ -149,8 +149,8 @@ static void check_network(const NetworkSpec *spec, int rows, unsigned fed, Rando
     float *input_gradient = random_floats(&arena, random, inputs);
     float *without_input = random_floats(&arena, random, count);
     network_forward(&r.network, pass, input, rows);
-    network_backward(&r.network, pass, &r.outside, gradient, input_gradient);
-    network_backward(&r.network, pass, &r.outside, without_input, NULL);
+    network_backward(&r.network, pass, &r.outside, gradient, input_gradient, NULL);
+    network_backward(&r.network, pass, &r.outside, without_input, NULL, NULL);
     ck_assert_mem_eq(gradient, without_input, count * sizeof *gradient);
 
     reference_loss(&r);
@@ -253,7 +253,8 @@ START_TEST(equal_maxima_share_one_gradient_and_nan_is_passed_on) {
     float gradient[8];
     const float *output = network_forward(&network, pass, input, 1);
     ck_assert(output[0] == 7 && isnan(output[1]));
-    network_backward(&network, pass, &(OutputGradients){{outside}}, network.parameters, gradient);
+    network_backward(&network, pass, &(OutputGradients){{outside}}, network.parameters, gradient,
+                     NULL);
     ck_assert(gradient[0] == 0 && gradient[1] == 5 && gradient[4] == 0 && gradient[5] == 0);
 }
 

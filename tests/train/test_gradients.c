@@ -1,4 +1,5 @@
 // The composed objectives against a float64 reference, its finite differences, and one rank.
+#include "mmd/blocks.h"
 #include "toy.h"
 #include "train/mask/learned.h"
 #include "train/objective.h"
@@ -21,7 +22,9 @@ static Evaluation *evaluate(Comm comm, Arena *arena, Method method, int classes,
     Evaluation *result = ARENA_ARRAY(arena, Evaluation, 1);
     TrainingData *data = &result->data;
     const TrainPlan *plan = &result->plan;
-    const TrainOptions options = toy_options(method);
+    TrainOptions options = toy_options(method);
+    if (train_rows > MAX_BLOCK_ROWS)
+        options.hidden = (Widths){3, {100, 90, 5}};
     result->data = toy_data(comm, arena, train_rows, test_rows, classes);
     result->plan = toy_plan(comm, arena, &options, data);
     result->plan.predictor.gain = result->plan.masker.learner.gain = 2;
@@ -234,18 +237,23 @@ static void compare_with_one_rank(Comm comm, int which, int64_t train_rows, int6
     const Evaluation *alone =
         evaluate(comm_wrap(MPI_COMM_SELF), &arena, method, classes, train_rows, test_rows);
     ck_assert_double_eq_tol(shared->loss, alone->loss, 2e-6 * fmax(fabs(alone->loss), 1));
-    const double largest = largest_of(alone->gradient, alone->count);
+    // Rounding grows with the length of a sum.
+    const double tolerance =
+        5e-6 * sqrt(fmax((double)train_rows / 101, 1)) * largest_of(alone->gradient, alone->count);
     for (int64_t i = 0; i < alone->count; i++)
-        ck_assert_double_eq_tol(shared->gradient[i], alone->gradient[i], 5e-6 * largest);
+        if (!(fabsf(shared->gradient[i] - alone->gradient[i]) < tolerance))
+            ck_abort_msg("%g for %g", shared->gradient[i], alone->gradient[i]);
 }
 
 // On the first 2, 3, ... ranks. The smaller batches leave ranks without rows of one or both tables.
+// The largest has blocks that straddle ranks, and a layer so wide that its gradient leaves early.
 START_TEST(any_rank_count_gives_the_same_loss_and_gradient) {
     for (int ranks = 2; ranks <= world().size; ranks++) {
         MPI_Comm group;
         MPI_Comm_split(world().mpi, world().rank < ranks, world().rank, &group);
         if (world().rank < ranks) {
             compare_with_one_rank(comm_wrap(group), _i, 101, 67);
+            compare_with_one_rank(comm_wrap(group), _i, 1031, 600);
             compare_with_one_rank(comm_wrap(group), _i, 5, 2);
             compare_with_one_rank(comm_wrap(group), _i, 2, 2);
         }

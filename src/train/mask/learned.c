@@ -8,6 +8,7 @@
 typedef struct {
     NetworkLearner learner;
     NetworkPass *pass;
+    EarlySum *sum;
     MmdLoss *loss;
     float *offsets;                        // [columns] added to the network's logits
     float *inputs;                         // [rows][width]
@@ -32,6 +33,7 @@ static Status prepare(Masker *masker, Arena *arena) {
     const int64_t test_rows = range_of_rank(masker->comm, masker->max_test).count;
     const Learned made = {.learner = learner_create(arena, &plan->learner),
                           .pass = pass_create(arena, &plan->learner.spec, rows),
+                          .sum = learner_sum_create(masker->comm, arena, &plan->learner.spec),
                           .offsets = ARENA_ARRAY(arena, float, plan->column_count),
                           .inputs = ARENA_ARRAY(arena, float, rows * layout->width),
                           .noisy = ARENA_ARRAY(arena, float, cells),
@@ -128,7 +130,7 @@ double masker_gradient(Masker *masker, RandomKey key, double temperature, const 
     const Mask relaxed = {plan->column_count, plan->columns, learned->relaxed};
     layout_expand_masked(layout, train->values, rows, relaxed, learned->points);
     set_goal(masker, key, test);
-    const double mmd2 =
+    const double own_term =
         mmd_loss_evaluate(learned->loss,
                           (MmdSide){.total = train->rows.total,
                                     .values = learned->points,
@@ -142,8 +144,7 @@ double masker_gradient(Masker *masker, RandomKey key, double temperature, const 
         learned->gradient[at] *= sharpness * learned->relaxed[at] * (1 - learned->relaxed[at]);
     OutputGradients gradients = {0};
     gradients.at[plan->learner.spec.layer_count - 1] = learned->gradient;
-    learner_backward(masker->comm, &learned->learner, learned->pass, &gradients, 0);
-    return mmd2;
+    return learner_backward(learned->sum, &learned->learner, learned->pass, &gradients, own_term);
 }
 
 static Status report_divergence(const MaskerPlan *plan, int64_t step) {
