@@ -1,8 +1,8 @@
 #include "train/feed.h"
 
-#include "comm/rows.h"
+#include "comm/scattered.h"
 
-enum { PREFETCH_FLOATS = 1 << 16, MAX_PREFETCHED_BATCHES = 32, NO_BATCH = -1 };
+enum { PREFETCH_FLOATS = 1 << 16, PREFETCHED_BATCHES = 32, NO_BATCH = -1 };
 
 const double *examples_wide_weights(const Examples *examples, Arena *arena) {
     const int64_t count = examples->matrix.rows.count;
@@ -34,7 +34,11 @@ static Examples examples_alloc(Arena *arena, const Examples *like, RowRange rows
         like->weights ? ARENA_ARRAY(arena, float, rows.count) : NULL};
 }
 
-static Status examples_fetch(Comm comm, const Examples *from, const int64_t *rows, Examples *to) {
+typedef Status Fetch(Comm comm, const RowFetch *arrays, int array_count, const int64_t *rows,
+                     int count);
+
+static Status examples_fetch(Comm comm, Fetch *fetch, const Examples *from, const int64_t *rows,
+                             Examples *to) {
     const RowRange held = from->matrix.rows;
     const RowFetch arrays[] = {{.source = row_source_of(&from->matrix), .out = to->matrix.values},
                                {.source = {.rows = held,
@@ -45,7 +49,7 @@ static Status examples_fetch(Comm comm, const Examples *from, const int64_t *row
                                            .row_bytes = from->weights ? sizeof(float) : 0,
                                            .data = from->weights},
                                 .out = to->weights}};
-    return rows_fetch_together(comm, arrays, LENGTH_OF(arrays), rows, (int)to->matrix.rows.count);
+    return fetch(comm, arrays, LENGTH_OF(arrays), rows, (int)to->matrix.rows.count);
 }
 
 Subset subset_of_all(const Examples *examples, RandomKey key) {
@@ -61,19 +65,27 @@ Status subset_copy(Comm comm, Arena *arena, Subset subset, int64_t max_rows, Exa
     *copy = examples_alloc(arena, subset.examples, rows);
     TRY(comm_agree(comm, arenas_status(arena, &scratch)));
     permutation_list(&subset.shuffle, subset.first + rows.first, rows.count, wanted);
-    return examples_fetch(comm, subset.examples, wanted, copy);
+    return examples_fetch(comm, rows_fetch_together, subset.examples, wanted, copy);
 }
 
 Status examples_copy(Comm comm, Arena *arena, const Examples *from, const int64_t *rows,
                      int64_t count, Examples *copy) {
     *copy = examples_alloc(arena, from, (RowRange){.total = count, .count = count});
     TRY(comm_agree(comm, arena_status(arena)));
-    return examples_fetch(comm, from, rows, copy);
+    return examples_fetch(comm, rows_fetch_together, from, rows, copy);
 }
 
 // A full batch is the same rows at every step, so they are fetched once.
 static bool is_full_batch(const Feed *feed) {
     return feed->positions.total == feed->subset.count;
+}
+
+// A fetch costs a message for each rank, and a sweep through a table on disk. Both are spread over
+// more batches.
+static int64_t batches_to_hold(Comm comm, const RowMatrix *matrix, int64_t batch_size) {
+    const int64_t factor = matrix->value_spool ? 8 : min_i64(divide_up(comm.size, 16), 4);
+    const int64_t largest_part = divide_up(batch_size, comm.size) * matrix->width;
+    return min_i64(divide_up(factor * PREFETCH_FLOATS, largest_part), factor * PREFETCHED_BATCHES);
 }
 
 Feed feed_create(Arena *arena, Comm comm, Subset subset, int64_t batch_size, RandomKey key) {
@@ -83,10 +95,8 @@ Feed feed_create(Arena *arena, Comm comm, Subset subset, int64_t batch_size, Ran
                  .key = key,
                  .batches_held = 1,
                  .first_held = NO_BATCH};
-    const int64_t largest_part = divide_up(batch_size, comm.size) * subset.examples->matrix.width;
     if (!is_full_batch(&feed))
-        feed.batches_held =
-            min_i64(divide_up(PREFETCH_FLOATS, largest_part), MAX_PREFETCHED_BATCHES);
+        feed.batches_held = batches_to_hold(comm, &subset.examples->matrix, batch_size);
     const int64_t rows = feed.batches_held * feed.positions.count;
     feed.wanted = ARENA_ARRAY(arena, int64_t, rows);
     feed.held = examples_alloc(arena, subset.examples, (RowRange){rows, 0, rows});
@@ -116,7 +126,10 @@ Status feed_get(Feed *feed, int64_t number, Batch *batch) {
     if (first != feed->first_held) {
         for (int64_t i = 0; i < feed->batches_held; i++)
             list_rows(feed, first + i, feed->wanted + i * count);
-        TRY(examples_fetch(feed->comm, feed->subset.examples, feed->wanted, &feed->held));
+        const Examples *table = feed->subset.examples;
+        TRY(examples_fetch(feed->comm,
+                           table->matrix.value_spool ? rows_fetch_scattered : rows_fetch_together,
+                           table, feed->wanted, &feed->held));
         feed->first_held = first;
     }
     *batch = examples_chunk(&feed->held, number - first, count);

@@ -1,4 +1,5 @@
 // Batches, masks, the guard's rule, and stopping and resuming.
+#include "comm/matrix.h"
 #include "model/bounds.h"
 #include "store/json.h"
 #include "toy.h"
@@ -37,6 +38,37 @@ START_TEST(epochs_cover_the_subset_alike_on_any_ranks) {
     }
     for (int position = 0; position < TOTAL; position++)
         ck_assert_int_eq(visits[permutation_at(&shuffle, position)], position < FIRST ? 0 : EPOCHS);
+}
+END_TEST
+
+// In the first case a fetch wants every row several times, and in the second one row in a hundred.
+START_TEST(rows_on_disk_give_the_same_batches) {
+    enum { WIDTH = 40 };
+    const int64_t total = _i ? 60000 : 9000, batch = _i ? 2 : 301;
+    SCOPED_ARENA(arena);
+    SCOPED(spool_file_close) SpoolFile *file = NULL;
+    ck_assert_ok(spool_file_open(scratch_path(""), &file));
+    const RowRange rows = range_of_rank(world(), total);
+    Examples tables[2];
+    Feed feeds[2];
+    for (int t = 0; t < 2; t++) {
+        tables[t] = (Examples){.matrix = {.rows = rows, .width = WIDTH},
+                               .weights = ARENA_ARRAY(&arena, float, rows.count)};
+        matrix_allocate(t ? file : NULL, &arena, &tables[t].matrix);
+        for (int64_t i = 0; i < rows.count; i++) {
+            float *row = matrix_edit_rows(&tables[t].matrix, i, 1);
+            row[0] = row[WIDTH - 1] = tables[t].weights[i] = (float)(rows.first + i);
+        }
+        feeds[t] = feed_create(&arena, world(), subset_of_all(&tables[t], (RandomKey){1}), batch,
+                               (RandomKey){2});
+    }
+    for (int step = 0; step < 300; step++) {
+        Batch held, read;
+        ck_assert_ok(feed_get(&feeds[0], step, &held));
+        ck_assert_ok(feed_get(&feeds[1], step, &read));
+        ck_assert_mem_eq(read.values, held.values, held.rows.count * WIDTH * sizeof(float));
+        ck_assert_mem_eq(read.weights, held.weights, held.rows.count * sizeof(float));
+    }
 }
 END_TEST
 
@@ -184,6 +216,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_test(tests, epochs_cover_the_subset_alike_on_any_ranks);
+    tcase_add_loop_test(tests, rows_on_disk_give_the_same_batches, 0, 2);
     tcase_add_test(tests, nan_cells_are_black_and_cannot_be_hidden_further);
     tcase_add_test(tests, the_guard_weighs_the_loss_and_the_gap);
     tcase_add_loop_test(tests, resuming_changes_no_bit, 0, MASKER_SAMPLED + 1);
