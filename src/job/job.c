@@ -98,14 +98,17 @@ Status job_spool_status(const Job *job) {
 }
 
 Status job_step(Job *job, double fraction) {
-    enum { SAVE = 1, STOP = 2 };
-    TRY(job_spool_status(job));
+    enum { SAVE = 1, STOP = 2, LOST_ROWS = 4 };
     job_begin_state(job, job->checkpoint.state_version);
     const bool has_checkpoint = job->checkpoint.path != NULL;
     int wishes = listener_asks_to_stop(job, fraction) ? STOP : 0;
     if (has_checkpoint && clock_seconds() - job->last_save >= job->seconds_between_saves)
         wishes |= SAVE;
+    if (spool_file_status(job->spool_file) != STATUS_OK)
+        wishes |= LOST_ROWS;
     comm_reduce_all(job->comm, &wishes, 1, MPI_INT, MPI_BOR);
+    if (wishes & LOST_ROWS)
+        return job_spool_status(job);
     if (wishes && has_checkpoint) {
         TRY(checkpoint_save(job->comm, &job->checkpoint));
         job->last_save = clock_seconds();
