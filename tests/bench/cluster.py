@@ -1,6 +1,7 @@
 """The program on a simulated cluster.
 
-The job "rich" has the same tables on every number of ranks. The others hold a rank's rows fixed.
+The jobs "rich" and "fixed-batch" have the same tables on every number of ranks. The others hold a
+rank's rows fixed.
 """
 
 import argparse
@@ -18,7 +19,10 @@ from splits import print_header, print_row, scratch_folder
 from weights import read_weights
 
 FORECAST = ("learn kernel", "kernel means", "solve")
-STEPS = "--target y --hidden 64,64,32 --batch {batch} --steps"
+TRAIN = "train --target y --out model.h5 --fail-on never --steps 128 --method"
+GROWING = "--hidden 64,64,32 --batch {batch}"
+BATCH_ROWS = 256  # on a rank
+SHIFTS = {"gaussian": ["--with-target"], "missingness": []}
 
 
 @dataclass(frozen=True)
@@ -26,22 +30,29 @@ class Job:
     words: str
     rows: int  # of each table, on a rank
     phase: str = ""  # that is timed, if not the whole command
+    shift: str = "gaussian"
+    is_fixed: bool = False  # the rows are then those of all ranks together
 
 
 JOBS = {
     "kmm": Job("kmm --target y --out weights.h5", 250_000),
     "mmd": Job("mmd --target y --landmarks 512 --permutations 0", 250_000),
     "evfkmm": Job("kmm --target y --out weights.h5 --method evfkmm --compress on", 25_000),
-    "baseline": Job(f"train --out model.h5 --method baseline {STEPS} 100", 5_000, "train"),
-    "repr": Job(f"train --out model.h5 --method repr {STEPS} 5", 5_000, "train"),
+    "baseline": Job(f"{TRAIN} baseline {GROWING}", 5_000, "train"),
+    "repr": Job(f"{TRAIN} repr {GROWING}", 5_000, "train"),
+    "hybrid": Job(f"{TRAIN} hybrid {GROWING}", 5_000, "train", "missingness"),
+    "fixed-batch": Job(
+        f"{TRAIN} baseline --hidden 128,128,64 --batch 8192", 2_000_000, "train", is_fixed=True
+    ),
 }
 
 
 @functools.cache
-def tables_of(rows):
-    shape = ("--train-rows", rows, "--test-rows", rows, "--width", 16, "--with-target")
-    run("generate", "gaussian", "--out", rows, *shape, ranks=2)
-    return "--train", Path(str(rows), "train.h5"), "--test", Path(str(rows), "test.h5")
+def tables_of(shift, rows):
+    folder = Path(f"{shift}-{rows}")
+    shape = ("--train-rows", rows, "--test-rows", rows, "--width", 16, *SHIFTS[shift])
+    run("generate", shift, "--out", folder, *shape, ranks=2)
+    return "--train", folder / "train.h5", "--test", folder / "test.h5"
 
 
 def against_a_real_run(words, simulated):
@@ -66,8 +77,9 @@ def against_the_model(words, simulated):
 def measure(name, job, options):
     first = None
     for ranks in options.ranks:
-        rows = options.rows or job.rows
-        words = [*job.words.format(batch=64 * ranks).split(), *tables_of(rows * ranks)]
+        rows = job.rows // ranks if job.is_fixed else options.rows or job.rows
+        tables = tables_of(job.shift, rows * ranks)
+        words = [*job.words.format(batch=BATCH_ROWS * ranks).split(), *tables]
         result = simulate(
             *words,
             ranks=ranks,
@@ -77,13 +89,14 @@ def measure(name, job, options):
         phases = {phase: round(of["seconds"], 4) for phase, of in result["phases"].items()}
         print(name, ranks, phases, file=sys.stderr)
         seconds = result["phases"][job.phase]["seconds"] if job.phase else result["seconds"]
-        first = first or seconds
+        cost = seconds * ranks if job.is_fixed else seconds
+        first = first or cost
         print_row(
             name,
             f"{rows:,}",
             ranks,
             f"{seconds:.3g}",
-            f"{first / seconds:.0%}",
+            f"{first / cost:.0%}",
             against_a_real_run(words, result)
             if words[0] != "train" and not options.no_real_runs
             else "",
