@@ -115,3 +115,10 @@ run_pytest() {
     MMD_DIST_BUILD=$build "$python" -m pytest --quiet --numprocesses auto --maxprocesses 8 \
         --dist loadgroup "$@"
 }
+
+# Runs all but the cluster's tests, on what tests/build.sh built.
+run_tests() (
+    use_one_node
+    meson test -C "$build" --no-rebuild --print-errorlogs
+    run_pytest --ignore "$root/tests/cluster" "$root/tests"
+)
