@@ -34,7 +34,7 @@ suites = [
   'solve/cholesky', 'solve/entropy', 'solve/lbfgs', 'solve/line_search', 'solve/spectrum',
   'encode/frame', 'encode/wild_values', 'stats/bins', 'stats/cross_table', 'stats/sample',
   'stats/distributions', 'stats/fixed_sum', 'stats/moments',
-  'tree/rows', 'tree/split', 'tree/tree', 'boost/terms', 'boost/fit',
+  'tree/histogram', 'tree/rows', 'tree/split', 'tree/tree', 'boost/terms', 'boost/fit',
   'train/gradients', 'train/training',
 ]
 rank_counts = {

@@ -19,6 +19,8 @@ typedef struct Ensemble {
     Perceptron *network;
 } Ensemble;
 
+enum { MAX_STORED_LEAVES = 1 << 20 };
+
 // All functions are local.
 
 // The room that so many rows can fill.

@@ -107,7 +107,7 @@ Status ensemble_get(const H5Reader *reader, const json_t *sizes, int width, Aren
     const int count = (int)size_at(sizes, "columns", MAX_BINNED_COLUMNS, &is_sound),
               inputs = (int)size_at(sizes, "inputs", MAX_INPUTS, &is_sound);
     EnsembleSize size = {.networks = inputs > 0};
-    size.leaves = size_at(sizes, "leaves", most.leaves, &is_sound);
+    size.leaves = size_at(sizes, "leaves", MAX_STORED_LEAVES, &is_sound);
     size.grids = size_at(sizes, "grids", most.grids, &is_sound);
     size.cells = size_at(sizes, "cells", most.cells, &is_sound);
     SCOPED_ARENA(scratch);

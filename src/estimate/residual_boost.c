@@ -1,11 +1,14 @@
 #include "estimate/residual_boost.h"
 
 #include "boost/fit.h"
+#include "boost/losses.h"
 
 #include <string.h>
 
 // All the outcomes together learn from the rows once, but each from at least so many.
 static const double MIN_ROWS = 1 << 16, HELD_OUT_SHARE = 0.1;
+
+static const float MAX_RESIDUAL = 16;
 
 // In log likelihood, on the held-out rows.
 static const double MIN_GAIN = 5;
@@ -13,23 +16,10 @@ static const double MIN_GAIN = 5;
 // Of the held-out loss. A trial takes so many rows.
 static const double MIN_GAIN_SHARE = 0.01, TRIAL_ROWS = 1 << 16;
 
-static void squared_derivatives(int count, const float *scores, const float *labels,
-                                float *residuals, float *curvatures) {
-    for (int i = 0; i < count; i++)
-        residuals[i] = labels[i] - scores[i], curvatures[i] = 1;
-}
-
-static void squared_values(int count, const float *scores, const float *labels, float *losses) {
-    for (int i = 0; i < count; i++)
-        losses[i] = (labels[i] - scores[i]) * (labels[i] - scores[i]) / 2;
-}
-
-static const Loss squared_loss = {squared_derivatives, squared_values, .max_residual = 16,
-                                  .max_curvature = 1};
-
 typedef struct {
     const ArmFit *fit;
     Job job; // without the checkpoint, whose ensemble is that of the weights
+    Loss loss;
     BinnedColumns columns;
     float *labels; // NaN is missing
     double unit;   // of the labels
@@ -120,7 +110,7 @@ static Status try_half(Boosting *boosting, bool *is_worthwhile) {
     BinnedRows rows;
     TRY(bin_other_half(boosting, 0, TRIAL_ROWS, key, &scratch, &rows));
     Descent descent;
-    TRY(descent_create(&rows, &squared_loss, &scratch, &descent));
+    TRY(descent_create(&rows, &boosting->loss, &scratch, &descent));
     const double enough = fmax(MIN_GAIN, MIN_GAIN_SHARE * rows.held_out_weight / 2);
     TRY(ensemble_try(&boosting->job, &descent, key, enough, &boosting->trial));
     *is_worthwhile = trial_gain(&boosting->trial) >= enough;
@@ -136,7 +126,7 @@ static Status predict_half(Boosting *boosting, int half) {
     TRY(bin_other_half(boosting, half, fmax(total / study->outcomes->count, MIN_ROWS), key,
                        &scratch, &rows));
     Descent descent;
-    TRY(descent_create(&rows, &squared_loss, &scratch, &descent));
+    TRY(descent_create(&rows, &boosting->loss, &scratch, &descent));
     Ensemble ensemble = ensemble_alloc(&scratch, boosting->columns, ensemble_room(rows.total_rows));
     TRY(comm_agree(rows.comm, arena_status(&scratch)));
     double gain;
@@ -156,6 +146,7 @@ Status boost_residuals(const ArmFit *fit, double unit) {
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     *boosting = (Boosting){fit,
                            {job->comm, job->listener, .spool_file = job->spool_file},
+                           .loss = squared_loss(MAX_RESIDUAL),
                            .labels = labels,
                            .unit = unit,
                            .gaps = gaps};

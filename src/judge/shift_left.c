@@ -1,7 +1,7 @@
 #include "judge/shift_left.h"
 
 #include "boost/fit.h"
-#include "boost/logistic.h"
+#include "boost/losses.h"
 
 // The rows that it takes of each table, or this share of a huge one.
 static const double QUICK_ROWS = 1 << 15, QUICK_SHARE = 1.0 / 64;

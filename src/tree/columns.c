@@ -2,6 +2,7 @@
 
 #include "base/order.h"
 #include "stats/distributions.h"
+#include "stats/moments.h"
 #include "stats/sample.h"
 
 #include <stdlib.h>
@@ -20,6 +21,8 @@ typedef struct {
     int width, counts[2], count;
     double unit; // of the cells: 1 if they are scaled, and otherwise 0
     const float *cells;
+    float *labels; // or NULL
+    int classes;
     double *sorted, *tally;
     uint8_t *bins;
 } Sample;
@@ -100,6 +103,33 @@ static void fit_category(const Sample *sample, int levels, BinnedColumn *column)
     column->mapper = bins_of_commonest(sample->tally, levels, MAX_EDGES, 0);
 }
 
+// χ² less its expectation, over runs of a number's bins. Many classes share the few that are told
+// apart.
+static double label_contrast(const Sample *sample, const BinnedColumn *column) {
+    enum { RUNS = 16, PARTS = 8 };
+    const int bins = column_bins(column), parts = (int)clip(sample->classes, 1, PARTS),
+              run = column->mapper.is_category ? 1 : (int)divide_up(bins, RUNS);
+    double contrast = 0;
+    for (int part = 0; part < parts; part++) {
+        MomentSums all = {0}, of_run[BYTE_BINS + 1] = {0};
+        for (int i = 0; i < sample->count; i++) {
+            const float label = sample->labels[i];
+            if (isnan(label))
+                continue;
+            const double value = sample->classes ? (int)label % parts == part : label;
+            const int bin = sample->bins[i];
+            moments_add(&of_run[bin == bins - 1 ? BYTE_BINS : bin / run], value, 1);
+            moments_add(&all, value, 1);
+        }
+        for (const MomentSums *sums = of_run; sums <= of_run + BYTE_BINS; sums++)
+            if (sums->weight > 0 && moments_variance(all) > 0)
+                contrast += sums->weight * square(moments_mean(*sums) - moments_mean(all)) /
+                                moments_variance(all) -
+                            1;
+    }
+    return contrast;
+}
+
 // A constant column gets a contrast of −∞.
 static void count_bins(const Sample *sample, BinnedColumn *column) {
     bin_cells(&column->mapper, sample->cells + column->source, sample->width, sample->count,
@@ -120,6 +150,8 @@ static void count_bins(const Sample *sample, BinnedColumn *column) {
     const bool is_evident =
         chi_square_evidence(contrast, used - 1) > log(sample->width) + MIN_EVIDENCE;
     column->contrast = used == 1 ? -INFINITY : is_evident ? (float)(contrast - used) : 0;
+    if (used > 1 && sample->labels)
+        column->contrast = (float)label_contrast(sample, column);
 }
 
 static int levels_of(const Encoder *encoder, int source) {
@@ -160,16 +192,14 @@ static int most_contrast_first(const void *left, const void *right) {
                                       : a->source - b->source;
 }
 
-Status binned_columns_fit(Comm comm, const RowMatrix *const tables[2], const Encoder *encoder,
-                          RandomKey key, Arena *arena, BinnedColumns *columns) {
-    const int width = tables[0]->width;
+static Status fit_columns(Comm comm, Sample sample, const Encoder *encoder, Arena *arena,
+                          BinnedColumns *columns) {
+    const int width = sample.width;
     SCOPED_ARENA(scratch);
     BinnedColumn *all = ARENA_ARRAY(&scratch, BinnedColumn, width);
     *columns =
         (BinnedColumns){.of = ARENA_ARRAY(arena, BinnedColumn, min_i64(width, MAX_BINNED_COLUMNS))};
     TRY(comm_agree(comm, arenas_status(&scratch, arena)));
-    Sample sample;
-    TRY(draw_sample(comm, tables, encoder, key, &scratch, &sample));
     for (int c = comm.rank; c < width; c += comm.size) {
         all[c].source = c;
         if (levels_of(encoder, c) >= 0)
@@ -184,6 +214,28 @@ Status binned_columns_fit(Comm comm, const RowMatrix *const tables[2], const Enc
     for (int c = 0; c < width && c < MAX_BINNED_COLUMNS && all[c].contrast > -INFINITY; c++)
         columns->of[columns->count++] = all[c];
     return STATUS_OK;
+}
+
+Status binned_columns_fit(Comm comm, const RowMatrix *const tables[2], const Encoder *encoder,
+                          RandomKey key, Arena *arena, BinnedColumns *columns) {
+    SCOPED_ARENA(scratch);
+    Sample sample;
+    TRY(draw_sample(comm, tables, encoder, key, &scratch, &sample));
+    return fit_columns(comm, sample, encoder, arena, columns);
+}
+
+Status binned_columns_fit_to_labels(Comm comm, const RowMatrix *table, const float *labels,
+                                    int classes, const Encoder *encoder, RandomKey key,
+                                    Arena *arena, BinnedColumns *columns) {
+    SCOPED_ARENA(scratch);
+    Sample sample;
+    TRY(draw_sample(comm, (const RowMatrix *[]){table, NULL}, encoder, key, &scratch, &sample));
+    sample.classes = classes;
+    sample.labels = ARENA_ARRAY(&scratch, float, sample.count);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    const RowSource source = {.rows = table->rows, .row_bytes = sizeof *labels, .data = labels};
+    TRY(uniform_sample(comm, source, random_subkey(key, 0), sample.count, sample.labels));
+    return fit_columns(comm, sample, encoder, arena, columns);
 }
 
 double binned_columns_bytes(double rows, int width) {

@@ -32,6 +32,12 @@ static inline int column_bins(const BinnedColumn *column) {
 Status binned_columns_fit(Comm comm, const RowMatrix *const tables[2], const Encoder *encoder,
                           RandomKey key, Arena *arena, BinnedColumns *columns);
 
+// Collective. The same for one table whose rows on this rank have these labels, which are numbers,
+// or classes if there are any. The contrast is how much they differ between a column's bins.
+Status binned_columns_fit_to_labels(Comm comm, const RowMatrix *table, const float *labels,
+                                    int classes, const Encoder *encoder, RandomKey key,
+                                    Arena *arena, BinnedColumns *columns);
+
 double binned_columns_bytes(double rows, int width);
 
 // Local. Whether columns that were read from a file are safe for rows of this width.

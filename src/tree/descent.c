@@ -26,6 +26,26 @@ void descent_add(const Descent *descent, Slots slots, AddTerm *add, const void *
         add(term, stretch_rows(&stretch), factor, spool_edit(descent->scores, stretch.index, 1));
 }
 
+// The scores and labels of a stretch, from its beginning, as the loss takes them.
+typedef struct {
+    const float *scores, *labels;
+    float own_scores[BINNED_TILE], own_labels[BINNED_TILE];
+} LossInputs;
+
+static void take_inputs(const Descent *descent, const Stretch *stretch, const float *scores,
+                        LossInputs *inputs) {
+    const int begin = stretch->begin;
+    inputs->scores = scores + begin, inputs->labels = stretch->tile->labels + begin;
+    if (!descent->log_totals)
+        return;
+    const float *totals = spool_read(descent->log_totals, stretch->index, 1);
+    for (int i = begin; i < stretch->end; i++) {
+        inputs->own_scores[i] = scores[i] - totals[i];
+        inputs->own_labels[i] = stretch->tile->labels[i] == (float)descent->class;
+    }
+    inputs->scores = inputs->own_scores + begin, inputs->labels = inputs->own_labels + begin;
+}
+
 // Without a term, the factor is the share of the way to the offsets.
 static double held_out_loss(const Descent *descent, AddTerm *add, const void *term, float factor) {
     const BinnedRows *rows = descent->rows;
@@ -40,8 +60,9 @@ static double held_out_loss(const Descent *descent, AddTerm *add, const void *te
             add(term, stretch_rows(&stretch), factor, scores);
         for (int i = stretch.begin; i < stretch.end && !add && factor != 0; i++)
             scores[i] += factor * (stretch.tile->offsets[i] - scores[i]);
-        descent->loss->values(count, scores + stretch.begin, stretch.tile->labels + stretch.begin,
-                              losses);
+        LossInputs inputs;
+        take_inputs(descent, &stretch, scores, &inputs);
+        descent->loss->values(count, inputs.scores, inputs.labels, losses);
         for (int i = 0; i < count; i++) {
             const float loss = (losses[i] < largest ? losses[i] : largest) * weights[i] * scale;
             steps += (int32_t)(loss + 0.5F); // NOLINT(bugprone-incorrect-roundings): not negative
@@ -87,8 +108,9 @@ void descent_pairs(const Descent *descent, const Stretch *stretch, GradientPair 
     for (size_t line = 0; line < offsetof(BinnedTile, offsets); line += 64)
         __builtin_prefetch(next + line, 0, 2);
     float residuals[BINNED_TILE], curvatures[BINNED_TILE];
-    descent->loss->derivatives(count, scores + begin, stretch->tile->labels + begin, residuals,
-                               curvatures);
+    LossInputs inputs;
+    take_inputs(descent, stretch, scores, &inputs);
+    descent->loss->derivatives(count, inputs.scores, inputs.labels, residuals, curvatures);
     ISA_VARIANT(descent->rows->isa, round_pairs)
     (count, stretch->tile->weights + begin, residuals, curvatures, scales, pairs + begin);
 }

@@ -22,6 +22,10 @@ typedef struct {
     Spool *scores;
     float offset_share, constant;         // a row starts from that share of its offset, plus this
     double residual_step, curvature_step; // of the fixed point in which those are summed
+    // Optional, for scores that are those of one class among several: each row's ln Σ exp(score)
+    // over the classes. The loss then gets a log probability, and whether the label is that class.
+    Spool *log_totals;
+    int class;
 } Descent;
 
 // Terms give multiples of this, so that scores below 256 are exact in float32. A score then does

@@ -1,6 +1,7 @@
 #include "tree/grow.h"
 
 #include "comm/sums.h"
+#include "tree/histogram.h"
 
 #include <string.h>
 
@@ -11,11 +12,6 @@ static const double NEAR_BEST = 0.2;
 
 // Newton's step overshoots where the curvature is nearly 0.
 static const double MAX_VALUE = 4;
-
-typedef struct {
-    GradientPair pairs[BINNED_TILE];
-    uint8_t leaves[BINNED_TILE];
-} TileState;
 
 // The best split of a leaf, on a column that has this place among the tree's.
 typedef struct {
@@ -34,9 +30,9 @@ struct Grower {
     int64_t *bounds; // [ranks + 1] in a leaf's histogram, counted in its numbers
     int first_own, end_own;
     Slots slots;
-    int routed;              // the leaves that have taken their rows
-    PackedSum *packed;       // [MAX_SPLITS_IN_PASS][bins]
-    GradientSum *histograms; // [max_leaves][bins]
+    int routed;               // the leaves that have taken their rows
+    PackedHistograms summing; // of up to MAX_SPLITS_IN_PASS leaves
+    GradientSum *histograms;  // [max_leaves][bins]
     GradientSum sums[MAX_LEAVES];
     Choice choices[MAX_LEAVES];
 };
@@ -68,8 +64,10 @@ Status grower_create(const Descent *descent, TreeShape shape, Arena *arena, Grow
                          min_i64(count, MAX_TREE_COLUMNS)),
         .places = ARENA_ARRAY(arena, int, count + 1),
         .bounds = ARENA_ARRAY(arena, int64_t, rows->comm.size + 1),
-        .packed = arena_alloc(arena, min_i64(MAX_SPLITS_IN_PASS, shape.max_leaves),
-                              bins * sizeof(PackedSum)),
+        .summing = {.columns = ARENA_ARRAY(arena, SummedColumn, count),
+                    .packed = arena_alloc(arena, min_i64(MAX_SPLITS_IN_PASS, shape.max_leaves),
+                                          bins * sizeof(PackedSum)),
+                    .totals = ARENA_ARRAY(arena, PackedSum, MAX_SPLITS_IN_PASS)},
         .histograms = arena_alloc(arena, shape.max_leaves, bins * sizeof(GradientSum))};
     *grower = ARENA_ARRAY(arena, Grower, 1);
     TRY(comm_agree(rows->comm, arena_status(arena)));
@@ -77,11 +75,16 @@ Status grower_create(const Descent *descent, TreeShape shape, Arena *arena, Grow
     return STATUS_OK;
 }
 
+void grower_set_level_price(Grower *grower, double price) {
+    grower->shape.rule.level_price = price;
+}
+
 static void choose_columns(Grower *grower, Random *random) {
     const BinnedColumns all = grower->descent->rows->columns;
     for (int c = 0; c < all.count; c++)
         grower->columns[c] = c;
-    for (int c = 0; c < grower->column_count; c++) {
+    const int fixed = grower->shape.favours_first ? grower->column_count / 4 : 0;
+    for (int c = fixed; c < grower->column_count; c++) {
         const int other = c + (int)random_below(random, all.count - c),
                   column = grower->columns[other];
         grower->columns[other] = grower->columns[c];
@@ -95,78 +98,6 @@ static int64_t leaf_bins(const Grower *grower) {
 
 static GradientSum *histogram_of(const Grower *grower, int leaf) {
     return grower->histograms + leaf * leaf_bins(grower);
-}
-
-typedef struct {
-    int count;
-    uint16_t rows[BINNED_TILE];
-    PackedSum pairs[BINNED_TILE], *histograms[BINNED_TILE];
-} Selection;
-
-// Several columns at once share the loads of a row, and hide the wait for a bin that repeats.
-static void add_selection(const Grower *grower, const Selection *selection, TileRows rows) {
-    const int count = selection->count, *columns = grower->columns, *places = grower->places;
-    int c = 0;
-    for (; c + COLUMNS_AT_ONCE <= grower->column_count; c += COLUMNS_AT_ONCE) {
-        const uint8_t *cells[COLUMNS_AT_ONCE];
-        int64_t starts[COLUMNS_AT_ONCE];
-        for (int k = 0; k < COLUMNS_AT_ONCE; k++)
-            cells[k] = column_ahead(rows, columns[c + k]), starts[k] = places[c + k];
-        for (int i = 0; i < count; i++) {
-            const int64_t row = selection->rows[i];
-            const PackedSum pair = selection->pairs[i];
-            PackedSum *histogram = selection->histograms[i];
-            int64_t at[COLUMNS_AT_ONCE];
-            for (int k = 0; k < COLUMNS_AT_ONCE; k++)
-                at[k] = starts[k] + cells[k][row];
-            for (int k = 0; k < COLUMNS_AT_ONCE; k++)
-                histogram[at[k]] += pair;
-        }
-    }
-    for (; c < grower->column_count; c++) {
-        const uint8_t *cells = column_ahead(rows, columns[c]);
-        for (int i = 0; i < count; i++)
-            selection->histograms[i][places[c] + cells[selection->rows[i]]] += selection->pairs[i];
-    }
-}
-
-// The root has all the rows, so they need no list.
-static void add_to_root(const Grower *grower, const GradientPair *pairs, TileRows rows) {
-    PackedSum packed[BINNED_TILE];
-    for (int i = rows.begin; i < rows.end; i++)
-        packed[i] = pair_packed(pairs[i]);
-    int c = 0;
-    for (; c + COLUMNS_AT_ONCE <= grower->column_count; c += COLUMNS_AT_ONCE) {
-        const uint8_t *cells[COLUMNS_AT_ONCE];
-        PackedSum *histograms[COLUMNS_AT_ONCE];
-        for (int k = 0; k < COLUMNS_AT_ONCE; k++) {
-            cells[k] = column_ahead(rows, grower->columns[c + k]);
-            histograms[k] = grower->packed + grower->places[c + k];
-        }
-        for (int64_t i = rows.begin; i < rows.end; i++)
-            for (int k = 0; k < COLUMNS_AT_ONCE; k++)
-                histograms[k][cells[k][i]] += packed[i];
-    }
-    for (; c < grower->column_count; c++) {
-        const uint8_t *cells = column_ahead(rows, grower->columns[c]);
-        PackedSum *histogram = grower->packed + grower->places[c];
-        for (int i = rows.begin; i < rows.end; i++)
-            histogram[cells[i]] += packed[i];
-    }
-}
-
-// Returns the number of rows in the leaves from `first` on.
-static int add_to_leaves(const Grower *grower, const TileState *state, int first, TileRows rows) {
-    Selection selection;
-    selection.count = rows_in_leaves(state->leaves, first, rows.begin, rows.end, selection.rows);
-    const int64_t stride = leaf_bins(grower);
-    for (int i = 0; i < selection.count; i++) {
-        const int row = selection.rows[i];
-        selection.pairs[i] = pair_packed(state->pairs[row]);
-        selection.histograms[i] = grower->packed + (state->leaves[row] - first) * stride;
-    }
-    add_selection(grower, &selection, rows);
-    return selection.count;
 }
 
 // The histograms of the leaves from `first` to `end`, which first take their rows.
@@ -184,20 +115,21 @@ static void sum_histograms(Grower *grower, const Leaf *tree, int first, int end)
             memset(state->leaves, 0, sizeof state->leaves);
         }
         if (end == 1) {
-            add_to_root(grower, state->pairs, stretch_rows(&stretch));
+            histograms_add_root(&grower->summing, state->pairs, stretch_rows(&stretch));
             packed_rows += stretch.end - stretch.begin;
         } else {
             for (size_t line = 0; line < sizeof *state; line += 64)
                 __builtin_prefetch((const char *)(state + 1) + line, 0, 2);
             tree_route(tree, first > 0 ? first : 1, end, stretch_rows(&stretch), state->leaves);
-            packed_rows += add_to_leaves(grower, state, first, stretch_rows(&stretch));
+            packed_rows +=
+                histograms_add_leaves(&grower->summing, state, first, stretch_rows(&stretch));
         }
         if (packed_rows > MAX_PACKED_ROWS - BINNED_TILE) {
-            unpack_sums(grower->packed, count, sums);
+            histograms_unpack(&grower->summing, end - first, sums);
             packed_rows = 0;
         }
     }
-    unpack_sums(grower->packed, count, sums);
+    histograms_unpack(&grower->summing, end - first, sums);
     comm_scatter_sums(rows->comm, (int64_t *)sums, end - first, grower->bounds);
 }
 
@@ -308,6 +240,13 @@ static void place_columns(Grower *grower) {
     for (int c = 0; c < count; c++)
         grower->places[c + 1] =
             grower->places[c] + column_bins(&rows->columns.of[grower->columns[c]]);
+    PackedHistograms *summing = &grower->summing;
+    summing->count = (int)count, summing->dense_count = 0, summing->leaf_bins = leaf_bins(grower);
+    for (int c = 0, sparse = summing->count; c < count; c++) {
+        const SummedColumn column =
+            summed_column(rows->columns, grower->columns[c], grower->places[c]);
+        summing->columns[column.usual < 0 ? summing->dense_count++ : --sparse] = column;
+    }
     for (int rank = 0; rank <= ranks; rank++)
         grower->bounds[rank] = 2 * (int64_t)grower->places[count * rank / ranks];
     grower->first_own = (int)(count * rows->comm.rank / ranks);

@@ -12,6 +12,7 @@ typedef struct {
     SplitRule rule;                 // without the instruction set and the steps
     int max_listed;                 // columns that grow_tree_on is given; 0 for grow_tree
     bool sees_held_out;             // and all the other rows, whatever the share
+    bool favours_first;             // a quarter of a tree's columns are always the most promising
 } TreeShape;
 
 typedef struct Grower Grower;
@@ -19,6 +20,9 @@ typedef struct Grower Grower;
 // Collective. It borrows the descent, and the arena owns it.
 Status grower_create(const Descent *descent, TreeShape shape, Arena *arena, Grower **grower);
 double grower_bytes(int columns, int max_leaves);
+
+// Local. For prices that follow the noise which is left.
+void grower_set_level_price(Grower *grower, double price);
 
 // Collective, and the same on any number of ranks. `tree` has room for max_leaves. The scores stay
 // as they are.

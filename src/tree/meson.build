@@ -1,1 +1,1 @@
-sources += files('columns.c', 'descent.c', 'grow.c', 'rows.c', 'split.c', 'tree.c')
+sources += files('columns.c', 'descent.c', 'grow.c', 'histogram.c', 'rows.c', 'split.c', 'tree.c')

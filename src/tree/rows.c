@@ -27,7 +27,9 @@ int draw_rows(const RowDraw *draw, int64_t *next, int room, int64_t *rows, float
     int count = 0;
     int64_t row = *next;
     for (; row < range.count && count < room; row++) {
-        const double chance = chance_of(draw, draw->weights ? draw->weights[row] : 1);
+        const bool lacks_label = draw->labels && isnan(draw->labels[row]);
+        const double chance =
+            lacks_label ? 0 : chance_of(draw, draw->weights ? draw->weights[row] : 1);
         rows[count] = row;
         count += (double)(uint32_t)hash_of(draw->key, range.first + row) < chance * 0x1p32 ? 1 : 0;
     }
@@ -80,10 +82,12 @@ typedef struct {
 
 static int slot_of(const RowDraw *draw, int64_t row, int held_out) {
     const uint64_t own = hash_of(draw->key, draw->cells->rows.first + row) >> 32;
-    if (!draw->cells->clusters)
+    const uint32_t *clusters = draw->cells->clusters;
+    if (draw->held_out == SOME_HELD_OUT && !clusters)
         return (int)(own % SLOT_COUNT);
-    const bool is_held_out =
-        (int)(mix_bits(draw->cells->clusters[row] + 1U) % SLOT_COUNT) < held_out;
+    const bool is_held_out = draw->held_out == SOME_HELD_OUT
+                                 ? (int)(mix_bits(clusters[row] + 1U) % SLOT_COUNT) < held_out
+                                 : draw->held_out == ALL_HELD_OUT;
     return (int)(is_held_out ? own % held_out : held_out + own % (SLOT_COUNT - held_out));
 }
 
@@ -95,7 +99,7 @@ static void add_rows(Segment *segment, const RowDraw *draw, int64_t *next) {
                                 segment->weights + at);
     if (count == 0)
         return;
-    const bool is_run = listed[count - 1] - listed[0] < count;
+    const bool is_run = listed[count - 1] - listed[0] < count && !draw->hide;
     for (int i = 0; i < count; i++) {
         segment->labels[at + i] = draw->labels ? draw->labels[listed[i]] : draw->label;
         segment->slots[at + i] = (uint16_t)slot_of(draw, listed[i], segment->rows->held_out_slots);
@@ -104,6 +108,8 @@ static void add_rows(Segment *segment, const RowDraw *draw, int64_t *next) {
             memcpy(segment->cells + i * width, matrix_rows(draw->cells, listed[i], 1),
                    width * sizeof(float));
     }
+    if (draw->hide)
+        draw->hide(draw->context, listed, count, segment->cells);
     const float *cells = is_run ? matrix_rows(draw->cells, listed[0], count) : segment->cells;
     for (int64_t c = 0; c < columns.count; c++)
         bin_cells(&columns.of[c].mapper, cells + columns.of[c].source, width, count,

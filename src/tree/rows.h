@@ -28,6 +28,8 @@ static inline int64_t binned_tile_bytes(int columns) {
 // Local. Fills a tile's bins from up to BINNED_TILE rows of cells.
 void bin_rows(BinnedColumns columns, const float *cells, int width, int count, uint8_t *bins);
 
+typedef enum { SOME_HELD_OUT, NONE_HELD_OUT, ALL_HELD_OUT } HeldOutRows;
+
 // Some rows of a table. A row is drawn with a chance of `rate` times its weight, and then weighs
 // `scale` times its weight over that chance. So light rows are thinned, and heavy ones all kept.
 typedef struct {
@@ -35,11 +37,14 @@ typedef struct {
     const double *weights; // of this rank's rows; NULL for 1
     RandomKey key;
     double rate, scale;
-    const float *labels; // of this rank's rows; if NULL, all have `label`
+    const float *labels; // of this rank's rows, where NaN is not drawn; if NULL, all have `label`
     float label;
     // Optional. The scores from which the listed rows of this rank start.
     void (*find_offsets)(void *context, const int64_t *rows, int count, float *offsets);
+    // Optional. Makes cells missing in a copy of the listed rows.
+    void (*hide)(void *context, const int64_t *rows, int count, float *cells);
     void *context;
+    HeldOutRows held_out;
 } RowDraw;
 
 // Local. Lists up to `room` drawn rows from *next on, with their weights, and moves *next past

@@ -97,11 +97,12 @@ void tree_route_columns(Isa isa, const Leaf *tree, const uint8_t *bins, int rows
     }
 }
 
-int rows_in_leaves(const uint8_t *leaves, int first, int begin, int end, uint16_t *rows) {
+int rows_in_leaves(const uint8_t *leaves, int first, int begin, int end, uint16_t *rows,
+                   uint64_t *marked) {
     int count = 0;
     for (int base = begin / 64 * 64; base < end; base += 64) {
-        uint64_t marks = mark_leaves(leaves + base, first);
-        marks &= UINT64_MAX << max_i64(begin - base, 0) & UINT64_MAX >> max_i64(base + 64 - end, 0);
+        uint64_t marks = marked[base / 64] =
+            mark_leaves(leaves + base, first) & mark_rows_between(base, begin, end);
         for (; marks; marks &= marks - 1)
             rows[count++] = (uint16_t)(base + __builtin_ctzll(marks));
     }

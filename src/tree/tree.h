@@ -37,8 +37,17 @@ void tree_route(const Leaf *tree, int first, int end, TileRows rows, uint8_t *le
 enum { ROUTED_TOGETHER = 64 };
 void tree_route_columns(Isa isa, const Leaf *tree, const uint8_t *bins, int rows, uint8_t *leaves);
 
+// A bit for each of the 64 rows from `base` on that lies from `begin` to `end`.
+static inline uint64_t mark_rows_between(int base, int begin, int end) {
+    if (begin >= base + 64 || end <= base)
+        return 0;
+    return UINT64_MAX << max_i64(begin - base, 0) & UINT64_MAX >> max_i64(base + 64 - end, 0);
+}
+
 // Lists the rows from `begin` to `end` that are in leaf `first` or a later one, and counts them.
-int rows_in_leaves(const uint8_t *leaves, int first, int begin, int end, uint16_t *rows);
+// Their words of `marked` get a bit for each.
+int rows_in_leaves(const uint8_t *leaves, int first, int begin, int end, uint16_t *rows,
+                   uint64_t *marked);
 
 AddTerm tree_add;
 

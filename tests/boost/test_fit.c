@@ -1,7 +1,7 @@
 #include "support/binned_toy.h"
 
 #include "boost/fit.h"
-#include "boost/logistic.h"
+#include "boost/losses.h"
 #include "store/checksum.h"
 #include "store/json.h"
 
@@ -120,7 +120,7 @@ START_TEST(a_family_predicts_fresh_rows_and_reports_its_gain) {
     SCOPED_ARENA(arena);
     Toy toy;
     toy_table(world(), TOTAL, &arena, &toy);
-    toy_descent(&toy, squared_loss(), &arena);
+    toy_descent(&toy, squared_loss(8), &arena);
     Trial trial = {0};
     trial.gains[_i] = 100;
     double gain, error = 0, variance = 0;

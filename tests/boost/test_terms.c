@@ -1,6 +1,6 @@
 #include "support/binned_toy.h"
 
-#include "boost/logistic.h"
+#include "boost/losses.h"
 #include "boost/perceptron.h"
 #include "boost/product.h"
 #include "boost/soap.h"
@@ -48,7 +48,7 @@ START_TEST(the_logistic_loss_is_that_of_float64) {
 // With output weights, since those that it starts with pass nothing back.
 static Perceptron *toy_network(Comm comm, int64_t total, Arena *arena, Toy *toy) {
     toy_table(comm, total, arena, toy);
-    toy_descent(toy, squared_loss(), arena);
+    toy_descent(toy, squared_loss(8), arena);
     Perceptron *network = ARENA_ARRAY(arena, Perceptron, 1);
     perceptron_start(toy->columns, (int[]){0, 1, 2, 3, 4}, random_key(0, "network"), network);
     Random random = random_stream(random_key(0, "output"), 0);
@@ -215,7 +215,7 @@ START_TEST(the_smoother_recovers_a_surface_and_finds_none_in_noise) {
     SCOPED_ARENA(arena);
     Toy toy;
     toy_table(world(), 1000, &arena, &toy);
-    toy_descent(&toy, squared_loss(), &arena);
+    toy_descent(&toy, squared_loss(8), &arena);
     Smoother *smoother = smoother_create(&toy.descent, &arena);
     for (int p = 0; p < LENGTH_OF(pairs); p++) {
         const int size = pairs[p][0] == pairs[p][1] ? 200 : 30;

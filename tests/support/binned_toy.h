@@ -80,21 +80,3 @@ static inline void toy_descent(Toy *toy, Loss loss, Arena *arena) {
     ck_assert_ok(descent_create(&toy->rows, &toy->loss, arena, &toy->descent));
     descent_restart(&toy->descent);
 }
-
-static inline void squared_derivatives(int count, const float *scores, const float *labels,
-                                       float *residuals, float *curvatures) {
-    for (int i = 0; i < count; i++) {
-        residuals[i] = labels[i] - scores[i];
-        curvatures[i] = 1;
-    }
-}
-
-static inline void squared_values(int count, const float *scores, const float *labels,
-                                  float *losses) {
-    for (int i = 0; i < count; i++)
-        losses[i] = (labels[i] - scores[i]) * (labels[i] - scores[i]) / 2;
-}
-
-static inline Loss squared_loss(void) {
-    return (Loss){squared_derivatives, squared_values, .max_residual = 8, .max_curvature = 1};
-}

@@ -1,5 +1,7 @@
 #include "support/binned_toy.h"
 
+#include "boost/losses.h"
+
 // So that a row can be recognised wherever it is put.
 static void label_by_number(Toy *toy) {
     for (int64_t i = 0; i < toy->cells.rows.count; i++)
@@ -52,7 +54,7 @@ START_TEST(every_drawn_row_is_kept_once_with_its_cells) {
     if (_i >= 2)
         ck_assert_ok(spool_file_open(scratch_path(""), &file));
     toy.job.spool_file = file;
-    toy_descent(&toy, squared_loss(), &arena);
+    toy_descent(&toy, squared_loss(8), &arena);
     for (Stretch stretch = {.rows = &toy.rows, .slots = {0, SLOT_COUNT}}; stretch_next(&stretch);)
         for (int i = stretch.begin; i < stretch.end; i++)
             check_row(&toy, stretch.tile, i);
@@ -82,7 +84,7 @@ START_TEST(a_row_has_the_same_slot_on_any_ranks) {
         Toy toy;
         toy_table(k ? world() : comm_wrap(MPI_COMM_SELF), TOTAL, &arena, &toy);
         label_by_number(&toy);
-        toy_descent(&toy, squared_loss(), &arena);
+        toy_descent(&toy, squared_loss(8), &arena);
         visits[k] = count_visits(&toy, (Slots){200, 700}, &arena);
     }
     ck_assert_mem_eq(visits[0], visits[1], TOTAL * sizeof(int));

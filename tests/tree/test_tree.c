@@ -1,5 +1,6 @@
 #include "support/binned_toy.h"
 
+#include "boost/losses.h"
 #include "tree/grow.h"
 
 static int walk(const Leaf *tree, const uint8_t *bins, int row) {
@@ -43,7 +44,8 @@ START_TEST(rows_are_routed_as_by_a_plain_walk) {
         tree_route(tree, 1, middle, rows, leaves);
         tree_route(tree, middle, size, rows, leaves);
         tree_add(tree, rows, -0.5F, scores);
-        const int count = rows_in_leaves(leaves, middle, rows.begin, rows.end, listed);
+        uint64_t marks[BINNED_TILE / 64];
+        const int count = rows_in_leaves(leaves, middle, rows.begin, rows.end, listed, marks);
         int next = 0;
         for (int i = 0; i < BINNED_TILE; i++) {
             const bool is_in = i >= rows.begin && i < rows.end;
@@ -100,7 +102,7 @@ START_TEST(a_leafs_value_is_the_weighted_mean_of_its_residuals) {
         toy_row(0, toy.cells.values + i * TOY_WIDTH);
         toy.labels[i] = 2;
     }
-    toy_descent(&toy, squared_loss(), &arena);
+    toy_descent(&toy, squared_loss(8), &arena);
     Grower *grower;
     ck_assert_ok(grower_create(&toy.descent, shape, &arena, &grower));
     Leaf tree[MAX_LEAVES] = {0};
@@ -151,7 +153,7 @@ START_TEST(a_tree_finds_planted_steps_and_stops) {
                         : cells[TOY_COUNT] > 2            ? -2
                                                           : (isnan(cells[TOY_HOLED]) ? -1.0F : 0);
     }
-    toy_descent(&toy, squared_loss(), &arena);
+    toy_descent(&toy, squared_loss(8), &arena);
     const TreeShape exact = {16, 0.5, 1, 1, .rule = {.min_curvature = 1, .price = 1}};
     Grower *grower;
     ck_assert_ok(grower_create(&toy.descent, exact, &arena, &grower));
@@ -187,7 +189,7 @@ START_TEST(a_tree_on_a_sample_looks_at_all_the_listed_columns_and_no_other) {
     for (int i = 0; i < ROWS; i++)
         ((BinnedTile *)spool_edit(rows.tiles, i / BINNED_TILE, 1))->labels[i % BINNED_TILE] =
             bins[0][i];
-    const Loss loss = squared_loss();
+    const Loss loss = squared_loss(8);
     Descent descent;
     Grower *grower;
     const TreeShape on_list = {8, .rate = 1, .rule = {.min_curvature = 1, .price = 10},

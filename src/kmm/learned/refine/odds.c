@@ -1,6 +1,6 @@
 #include "kmm/learned/refine/odds.h"
 
-#include "boost/logistic.h"
+#include "boost/losses.h"
 #include "comm/rows.h"
 #include "solve/cholesky.h"
 #include "solve/lbfgs.h"

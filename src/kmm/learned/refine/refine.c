@@ -5,7 +5,7 @@
 #include "kmm/learned/refine/refine.h"
 
 #include "boost/fit.h"
-#include "boost/logistic.h"
+#include "boost/losses.h"
 #include "kmm/learned/refine/odds.h"
 #include "kmm/learned/refine/offsets.h"
 
