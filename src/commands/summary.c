@@ -83,6 +83,10 @@ static void print_forecast(const Run *run) {
                "rank\n",
                text_duration(forecast->seconds + forecast->rich_seconds).text,
                text_bytes(fmax(forecast->rich_bytes, forecast->bytes_per_rank)).text);
+    if (forecast->useful_ranks > 0 && run->planned_ranks >= forecast->useful_ranks)
+        printf("More than %d rank%s would not help; only %s would use them\n",
+               forecast->useful_ranks, forecast->useful_ranks == 1 ? "" : "s",
+               forecast->way_to_use_more);
     printf("\nThis was a dry run: nothing was written.\n");
 }
 
@@ -118,10 +122,12 @@ static json_t *forecast_to_json(const Run *run) {
             ? json_pack("{s:f, s:f}", "seconds", forecast->seconds + forecast->rich_seconds,
                         "bytes_per_rank", fmax(forecast->rich_bytes, forecast->bytes_per_rank))
             : json_null();
-    return json_pack("{s:b, s:{s:I, s:f, s:f, s:o, s:o}}", "dry_run", 1, "estimate", "ranks",
+    return json_pack("{s:b, s:{s:I, s:f, s:f, s:o, s:o, s:o*}}", "dry_run", 1, "estimate", "ranks",
                      (json_int_t)run->planned_ranks, "bytes_per_rank", forecast->bytes_per_rank,
                      "seconds", forecast->seconds, "phases",
-                     phases_to_json(forecast->phases, forecast->phase_count), "if_rich", rich);
+                     phases_to_json(forecast->phases, forecast->phase_count), "if_rich", rich,
+                     "useful_ranks",
+                     forecast->useful_ranks > 0 ? json_integer(forecast->useful_ranks) : NULL);
 }
 
 static json_t *verdict_to_json(const Verdict *verdict) {

@@ -71,6 +71,12 @@ bool is_named_like_period(const char *name) {
                     "period batch wave cycle fold split ");
 }
 
+bool is_named_like_day(const char *name) {
+    const Words words = words_of(name);
+    return has_word(words, " day dom doy mday yday dayofmonth dayofyear date week weekofyear ") &&
+           !has_word(words, " per last next age since hour time birth ");
+}
+
 bool is_named_like_source(const char *name) {
     const Words words = words_of(name);
     return words.count <= 2 &&

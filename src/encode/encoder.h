@@ -127,6 +127,7 @@ typedef struct {
     const char *name;
     Omission why;
     Repetition repetition;
+    bool is_rehearsed; // a model was judged on rows that have new values of it too
 } OmittedColumn;
 
 // What encoder_fit found of the columns as a whole. It is not stored.

@@ -148,7 +148,7 @@ static Status omit_columns(Survey *survey, Arena *arena, Screening *screening) {
         else
             screening->omitted[screening->omitted_count++] =
                 (OmittedColumn){arena_printf(arena, "%s", survey_name(survey, &source)),
-                                omissions[s], find_repetition(survey, &source)};
+                                omissions[s], .repetition = find_repetition(survey, &source)};
     }
     selection->count = kept;
     return arena_status(arena);

@@ -85,6 +85,9 @@ static bool migrate(json_t *saved, const json_t *current) {
         if (was_invented && is_empty(json_object_get(current, key)))
             json_object_del(saved, key);
     }
+    if (says(saved, "chosen_method", "baseline") &&
+        json_object_set_new(saved, "chosen_method", json_string("plain")) != 0)
+        return false;
     const bool lacks_kernel =
         !json_object_get(saved, "kernel") && !is_empty(json_object_get(current, "kernel"));
     return !lacks_kernel || json_object_set_new(saved, "kernel", json_string("gaussian")) == 0;
@@ -123,6 +126,9 @@ static MethodChange find_change(json_t *saved, bool is_of_first_builds, bool is_
         return WAS_GAUSSIAN;
     if (is_same_method && !says(saved, "chosen_method", json_text_at(current, "chosen_method")))
         return WAS_CHOSEN_OTHERWISE;
+    if (is_same_method && says(saved, "arch", "mlp") &&
+        (says(current, "arch", "blend") || !is_empty(json_object_get(current, "rounds"))))
+        return WAS_NETWORKS_ALONE;
     if (!is_of_first_builds)
         return SAME_METHOD;
     if (was_hybrid)
@@ -176,6 +182,7 @@ const char *method_change_text(MethodChange change) {
         [WAS_LEARNED_MASKER] = "used the learned masker; add --masker learned to resume it",
         [WAS_EXACT_TEST] = "summed over all pairs of rows; add --exact to resume it",
         [WAS_CHOSEN_OTHERWISE] = "chose another method for these tables",
+        [WAS_NETWORKS_ALONE] = "trained networks alone, for a set number of steps",
         [WAS_REALIGNED] = "undid what it took for drift; name a column that did drift in --drifted",
         [WAS_UNCLEANED] = "read these tables without cleaning them",
         [WAS_IN_NATURAL_ORDER] =

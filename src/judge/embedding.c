@@ -2,7 +2,7 @@
 
 #include "nn/network.h"
 
-enum { CHUNK_ROWS = 16 };
+enum { VIEWED_ROWS = 16 };
 
 // Wider rows are folded onto fewer numbers, with random signs. On 128, that keeps their distances
 // to within about an eighth.
@@ -24,11 +24,11 @@ typedef struct {
 static Viewer viewer_create(Arena *arena, const InputLayout *layout, const Model *model) {
     Viewer viewer = {.layout = layout,
                      .width = layout->width,
-                     .inputs = ARENA_ARRAY(arena, float, CHUNK_ROWS * layout->width)};
+                     .inputs = ARENA_ARRAY(arena, float, VIEWED_ROWS * layout->width)};
     if (model && model->spec.layer_count > 1) {
         viewer.network = network_create(arena, &model->spec);
         viewer.network.parameters = model->parameters;
-        viewer.pass = pass_create(arena, &model->spec, CHUNK_ROWS);
+        viewer.pass = pass_create(arena, &model->spec, VIEWED_ROWS);
         viewer.layer = model->spec.layer_count - 2;
         viewer.width = (int)network_spec_width(&model->spec, viewer.layer);
     }
@@ -38,8 +38,8 @@ static Viewer viewer_create(Arena *arena, const InputLayout *layout, const Model
 // Fills in those of the sample's first `count` rows that this rank holds.
 static void add_sample(const Viewer *viewer, const RowMatrix *sample, int count, Cloud *cloud) {
     const int64_t own = min_i64(sample->rows.count, count - sample->rows.first);
-    for (int64_t first = 0; first < own; first += CHUNK_ROWS) {
-        const int64_t rows = min_i64(CHUNK_ROWS, own - first);
+    for (int64_t first = 0; first < own; first += VIEWED_ROWS) {
+        const int64_t rows = min_i64(VIEWED_ROWS, own - first);
         const float *seen = viewer->inputs;
         layout_expand(viewer->layout, matrix_rows(sample, first, rows), rows, viewer->inputs);
         if (viewer->pass) {

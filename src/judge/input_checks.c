@@ -32,7 +32,7 @@ static void check_placeholder(const Screening *screening, Verdict *verdict) {
 static void check_doubtful(const Screening *screening, Verdict *verdict) {
     for (int i = 0; i < screening->omitted_count; i++) {
         const OmittedColumn column = screening->omitted[i];
-        if (column.why != OMIT_NEW_LEVELS && column.why != OMIT_NEW_TIMES)
+        if ((column.why != OMIT_NEW_LEVELS && column.why != OMIT_NEW_TIMES) || column.is_rehearsed)
             continue;
         name_in_headline(column.name, "could not be compared, and was left out", verdict);
         verdict_add(verdict, GRADE_CAUTION, "Left out",

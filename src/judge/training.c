@@ -11,6 +11,10 @@ static const double min_skill = 0.05, negligible_skill = 0.02;
 // Fewer held-out rows cannot show that a model has learned nothing.
 static const double min_telling_rows = 20;
 
+// The expected error's interval must end within this many times the forecast, or below this share
+// of a constant's error.
+static const double max_interval_ratio = 1.5, small_error = 0.25;
+
 // In deviations of the target, or in probability moved between classes.
 static const double large_move_of_number = 0.15, large_move_of_classes = 0.05;
 
@@ -58,8 +62,43 @@ void warn_about_training(const Job *job, const TrainPlan *plan, const Target *ta
                  target_has_classes(target) ? "in probability" : "deviations of the target");
 }
 
+static void check_expected_error(TrainingFacts facts, Verdict *verdict) {
+    const ExpectedError *expected = facts.expected;
+    const char *title = "Expected error", *metric = error_title(&facts.data->target);
+    if (!expected->is_measured) {
+        verdict_add(verdict, GRADE_CAUTION, title,
+                    "Too few labelled rows were held out to forecast the test error.");
+        return;
+    }
+    if (!error_is_known(facts)) {
+        verdict_add(verdict, GRADE_NOTE, title,
+                    "It is unknown, since the tables do not overlap. The held-out %s of %s says "
+                    "little about the test rows.",
+                    metric, text_figure(expected->held_out).text);
+        return;
+    }
+    const bool is_useless = expected->forecast >= expected->constant &&
+                            expected->effective_rows >= min_telling_rows &&
+                            expected->low >= (1 - negligible_skill) * expected->constant;
+    const bool is_sure = expected->high <= fmax(max_interval_ratio * expected->forecast,
+                                                small_error * expected->constant) &&
+                         expected->forecast < expected->constant;
+    verdict_add(verdict,
+                is_useless ? GRADE_POOR
+                : is_sure  ? GRADE_GOOD
+                           : GRADE_CAUTION,
+                title,
+                "The test %s should be about %s (%s to %s), where a constant prediction would have "
+                "%s.%s",
+                metric, text_figure(expected->forecast).text, text_figure(expected->low).text,
+                text_figure(expected->high).text, text_figure(expected->constant).text,
+                is_useless ? " On rows like the test rows, the model is no better than that."
+                : is_sure  ? ""
+                           : " Too few held-out rows are like the test rows to be surer.");
+}
+
 static void check_fit(const TrainOutcome *outcome, Verdict *verdict) {
-    const Skill skill = outcome->skill;
+    const Skill skill = outcome->rehearsal.skill;
     if (outcome->validation.metrics.rows == 0)
         verdict_add(
             verdict, GRADE_CAUTION, "Fit",
@@ -116,6 +155,7 @@ Verdict verdict_of_train(TrainingFacts facts, double separation) {
     const bool matches = facts.plan->lambda > 0, masks = method_masks(facts.plan->method);
     const int64_t held_out = outcome->validation.metrics.rows;
     Verdict verdict = {0};
+    check_expected_error(facts, &verdict);
     check_fit(outcome, &verdict);
     if (matches)
         check_matching(&facts.data->target, &outcome->matching, &verdict);
@@ -125,6 +165,7 @@ Verdict verdict_of_train(TrainingFacts facts, double separation) {
         check_lack_of_masks(facts, &verdict);
     const Grade drift = check_drift(facts, &verdict);
     const Grade coverage = facts.columns ? check_coverage(facts, &verdict) : GRADE_GOOD;
+    check_days(facts, &verdict);
     if (facts.columns && (matches || masks || facts.data->drifted.count > 0))
         note_columns(facts.columns, &verdict);
     else if (facts.columns)
@@ -132,7 +173,9 @@ Verdict verdict_of_train(TrainingFacts facts, double separation) {
     if (!isnan(separation))
         note_separation(separation, &verdict);
     check_warnings(facts.warnings, &verdict);
-    if (verdict.grade == GRADE_POOR)
+    if (coverage == GRADE_POOR)
+        verdict.headline = "Do not rely on this model: it has not seen rows like the test rows.";
+    else if (verdict.grade == GRADE_POOR)
         verdict.headline = "Do not rely on this model.";
     else if (drift == GRADE_CAUTION)
         verdict.headline = "Use this model once you know whether readings have drifted.";
@@ -141,6 +184,6 @@ Verdict verdict_of_train(TrainingFacts facts, double separation) {
     else if (verdict.grade == GRADE_CAUTION)
         verdict.headline = "Use this model with care.";
     else
-        verdict.headline = "The model passes the checks that need no test labels.";
+        verdict.headline = "The model should hold up, by the checks that need no test labels.";
     return verdict;
 }

@@ -12,3 +12,6 @@ void check_lack_of_masks(TrainingFacts facts, Verdict *verdict);
 // Each returns its grade. The second needs the columns.
 Grade check_drift(TrainingFacts facts, Verdict *verdict);
 Grade check_coverage(TrainingFacts facts, Verdict *verdict);
+
+// Whether the model may have learned what happened on single days.
+void check_days(TrainingFacts facts, Verdict *verdict);

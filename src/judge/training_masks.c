@@ -19,7 +19,7 @@ static double rate_gap(MissingRate rate) {
 // rate.
 static void check_gap(MissingRate rate, double limit, const TrainPlan *plan, Verdict *verdict) {
     const MaskerPlan *masker = &plan->masker;
-    const bool has_model = plan->steps > 0;
+    const bool has_model = plan_has_model(plan);
     const bool follows_rows = masker->kind == MASKER_PATTERN || masker->group_column != NO_GROUPS;
     const double size = fabs(rate_gap(rate)), wider = limit + tolerable_rates - close_rates;
     const bool is_excess = rate.masked > rate.test;

@@ -5,12 +5,30 @@
 #include <float.h>
 #include <math.h>
 
-static const double margin = 0.5, notable_share = 0.01;
-
-void bounds_set(InputLayout *layout, int feature, double min, double max) {
-    const double room = layout_is_image(layout) ? INFINITY : margin * (max - min);
+static void bound_feature(InputLayout *layout, int feature, double min, double max) {
+    const double room = layout_is_image(layout) ? INFINITY : BOUNDS_MARGIN * (max - min);
     layout->bounds[feature] = (float)fmax(min - room, -FLT_MAX);
     layout->bounds[layout->width + feature] = (float)fmin(max + room, FLT_MAX);
+}
+
+void bounds_set(InputLayout *layout, int column, double min, double max) {
+    const InputColumn *place = &layout->columns[column];
+    for (int k = 0; k < place->feature_count; k++)
+        bound_feature(layout, place->first_feature + k, min, column_is_category(place) ? 1 : max);
+    layout->ranges[column] = (float)min;
+    layout->ranges[layout->row_cells + column] = (float)max;
+}
+
+void bounds_give_ranges(InputLayout *layout) {
+    for (int c = 0; c < layout->column_count; c++) {
+        if (column_is_category(&layout->columns[c]))
+            continue;
+        const float *least = layout->bounds + layout->columns[c].first_feature;
+        const double room =
+            ((double)least[layout->width] - least[0]) * BOUNDS_MARGIN / (1 + 2 * BOUNDS_MARGIN);
+        layout->ranges[c] = (float)(least[0] + room);
+        layout->ranges[layout->row_cells + c] = (float)(least[layout->width] - room);
+    }
 }
 
 Status bounds_fit(Comm comm, const RowMatrix *train, const double *missing, InputLayout *layout) {
@@ -23,43 +41,10 @@ Status bounds_fit(Comm comm, const RowMatrix *train, const double *missing, Inpu
         widen_to_columns(comm, train, min, max);
     for (int c = 0; c < layout->column_count; c++) {
         const InputColumn *column = &layout->columns[c];
-        for (int k = 0; k < column->feature_count; k++)
-            bounds_set(layout, column->first_feature + k, min[c],
-                       column_is_category(column) ? 1 : max[c]);
+        bounds_set(layout, c, min[c], max[c]);
         // Any column may be missing, and one that training never filled stays so.
         if (column->indicator != NO_INDICATOR)
-            bounds_set(layout, column->indicator, missing[c] == 1, 1);
+            bound_feature(layout, column->indicator, missing[c] == 1, 1);
     }
-    return STATUS_OK;
-}
-
-Status bounds_check(const Job *job, Teller *tell, const InputLayout *layout, const char *table,
-                    const RowMatrix *cells) {
-    const float *min = layout->bounds, *max = min + layout->width;
-    SCOPED_ARENA(scratch);
-    int64_t *clipped = ARENA_ARRAY(&scratch, int64_t, layout->column_count);
-    TRY(comm_agree(job->comm, arena_status(&scratch)));
-    for (int64_t i = 0; i < cells->rows.count && layout->encoder->purpose != ENCODE_PIXELS; i++) {
-        const float *row = matrix_rows(cells, i, 1);
-        for (int c = 0; c < layout->column_count; c++) {
-            const int k = layout->columns[c].first_feature;
-            clipped[c] +=
-                !column_is_category(&layout->columns[c]) && (row[c] < min[k] || row[c] > max[k]);
-        }
-    }
-    comm_reduce_all(job->comm, clipped, layout->column_count, MPI_INT64_T, MPI_SUM);
-    const double rows = (double)cells->rows.total;
-    int notable = 0, worst = 0;
-    for (int c = 0; c < layout->column_count; c++) {
-        notable += (double)clipped[c] > notable_share * rows;
-        worst = clipped[c] > clipped[worst] ? c : worst;
-    }
-    if (notable > 0)
-        tell(job,
-             "%s: column '%s'%s lies far outside its training range in %.0f%% of the rows, where "
-             "it is clipped; if its readings have drifted, train with --drifted, and if it means "
-             "something else there, with --drop",
-             table, layout->columns[worst].name, notable > 1 ? ", among others," : "",
-             100 * (double)clipped[worst] / rows);
     return STATUS_OK;
 }

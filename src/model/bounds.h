@@ -5,14 +5,25 @@
 #include "job/job.h"
 #include "model/layout.h"
 
-// Collective. Sets layout->bounds to each feature's training range, widened by half its length at
-// both ends. Pixels have no limits. `missing` has the columns' rates in `train`.
+// Collective. Sets the layout's ranges, and its bounds to each feature's range, widened by half its
+// length at both ends. Pixels have no limits. `missing` has the columns' rates in `train`.
 Status bounds_fit(Comm comm, const RowMatrix *train, const double *missing, InputLayout *layout);
 
-// Local. The same for one feature, whose range is given.
-void bounds_set(InputLayout *layout, int feature, double min, double max);
+// Local. The same for one column, whose range is given.
+void bounds_set(InputLayout *layout, int column, double min, double max);
 
-// Collective. Tells of a column whose cells often lie beyond its bounds, by job_warn or job_note.
-typedef void Teller(const Job *job, const char *format, ...) PRINTF_LIKE(2);
-Status bounds_check(const Job *job, Teller *tell, const InputLayout *layout, const char *table,
-                    const RowMatrix *cells);
+// Local. The way back, for a model file that has the bounds alone.
+void bounds_give_ranges(InputLayout *layout);
+
+// In lengths of the range: how far the bounds lie beyond it.
+static const double BOUNDS_MARGIN = 0.5;
+
+// Local. How far a number lies beyond its training range, in lengths of that; 0 for any other cell.
+// The range of a constant has no length.
+static inline double beyond_range(const InputLayout *layout, const float *cells, int column) {
+    const double low = layout->ranges[column], high = layout->ranges[layout->row_cells + column],
+                 cell = cells[column];
+    if (column_is_category(&layout->columns[column]) || !(cell < low || cell > high))
+        return 0;
+    return high > low ? fmax(low - cell, cell - high) / (high - low) : INFINITY;
+}

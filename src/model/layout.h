@@ -23,6 +23,7 @@ typedef struct {
     int column_count;
     InputColumn *columns;
     float *bounds; // [2][width], the least and then the largest inputs; see bounds.h
+    float *ranges; // [2][row_cells], likewise the cells of the training rows' numbers
     Shape image;   // zero unless the columns are an image's pixels
 } InputLayout;
 
@@ -43,7 +44,7 @@ static inline int layout_channels(const InputLayout *layout) {
 }
 
 // Local. One column for each of the encoder's sources, or if `image` is not zero, for each pixel.
-// The caller fills in the bounds. It borrows the encoder. Check arena_status afterwards.
+// The caller fills in the bounds and ranges. It borrows the encoder. Check arena_status afterwards.
 InputLayout layout_create(Arena *arena, const Encoder *encoder, Shape image);
 
 static inline bool column_is_category(const InputColumn *column) {

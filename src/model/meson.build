@@ -1,1 +1,2 @@
-sources += files('bounds.c', 'drifted.c', 'layout.c', 'metrics.c', 'model.c', 'model_file.c', 'target.c')
+sources += files('bounds.c', 'drifted.c', 'layout.c', 'metrics.c', 'model.c', 'model_file.c', 'target.c',
+  'unfamiliar.c')

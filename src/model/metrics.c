@@ -5,9 +5,6 @@
 
 #include <math.h>
 
-// Probabilities are float32, so smaller ones cannot be told from 0 on the far side of 1 − p.
-static const double min_probability = 0x1p-24;
-
 int likeliest_class(const double *probabilities, int classes) {
     int best = 0;
     for (int k = 1; k < classes; k++)
@@ -44,7 +41,7 @@ static void score_classes(Comm comm, Predictions given, int classes, double rows
         sums[UNKNOWN] += given.truth[i] == UNKNOWN_CLASS;
         if (given.truth[i] >= 0) {
             sums[RIGHT] += likeliest_class(probabilities, classes) == given.truth[i];
-            sums[LOSS] -= log(fmax(probabilities[(int)given.truth[i]], min_probability));
+            sums[LOSS] += class_loss(probabilities[(int)given.truth[i]]);
         }
     }
     comm_reduce_all(comm, sums, SUMS, MPI_DOUBLE, MPI_SUM);

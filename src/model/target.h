@@ -5,6 +5,8 @@
 #include "nn/task_loss.h"
 #include "table/table.h"
 
+#include <math.h>
+
 enum { MAX_CLASSES = 10000 };
 
 typedef enum { TASK_AUTO, TASK_REGRESSION, TASK_CLASSIFICATION } TaskKind;
@@ -31,6 +33,11 @@ Status target_read_truth(const Target *target, const Table *table, int column, A
 double target_decode(const Target *target, double encoded);
 double target_encode(const Target *target, double value);
 
+// In the target's own units, a size that its errors are of the order of.
+static inline double target_unit(const Target *target) {
+    return target->is_logged ? exp(target->mean) : target->scale;
+}
+
 static inline bool target_has_classes(const Target *target) {
     return target->classes.count > 0;
 }
@@ -52,6 +59,11 @@ static inline int target_output_width(const Target *target) {
 // A prediction is one number, or a probability for each class.
 static inline int target_prediction_width(const Target *target) {
     return target_has_classes(target) ? target->classes.count : 1;
+}
+
+// Probabilities are float32, so smaller ones cannot be told from 0 on the far side of 1 − p.
+static inline double class_loss(double probability) {
+    return -log(fmax(probability, 0x1p-24));
 }
 
 // The caller owns the result.

@@ -8,13 +8,14 @@
 
 typedef struct {
     const char *title;
-    Curve curves[SERIES_COUNT];
+    int curves[SERIES_COUNT];
     SeriesNames names; // a series without one is not drawn
 } CurvePanel;
 
 static void draw_curves(FILE *out, const LossCurve *curves, const CurvePanel *panel) {
     Point points[SERIES_COUNT][HISTORY_POINTS];
-    PointSets lines = {.description = panel->title, .x_title = "Step"};
+    PointSets lines = {.description = panel->title,
+                       .x_title = panel->curves[1] == CURVE_TREES ? "Round" : "Step"};
     bool has_curve = false;
     for (Series series = 0; series < SERIES_COUNT; series++) {
         const LossCurve *curve = &curves[panel->curves[series]];
@@ -47,14 +48,16 @@ void section_losses(FILE *out, const TrainOutcome *outcome) {
     static const CurvePanel distances[] = {
         {"MMD² in the hidden layers", {0, CURVE_MMD2}, {{NULL, "train against test"}}},
         {"The masker’s MMD²", {0, CURVE_MASKER}, {{NULL, "masked against test"}}}};
+    static const CurvePanel of_trees = {"The trees’ loss", {0, CURVE_TREES}, {{NULL, "held out"}}};
     const LossCurve *curves = outcome->curves;
     const bool is_reference = outcome->matching.backed_off;
-    if (curves[CURVE_TASK].count == 0 && curves[CURVE_MASKER].count == 0)
+    const bool has_model = curves[CURVE_TASK].count + curves[CURVE_TREES].count > 0;
+    if (!has_model && curves[CURVE_MASKER].count == 0)
         return;
     section_begin(out, "Training", "Each curve should fall and then level off; %s",
-                  curves[CURVE_TASK].count > 0
-                      ? "a held-out loss that rises again is overfitting."
-                      : "one that is still falling at the end needs more steps.");
+                  has_model ? "a held-out loss that rises again is overfitting."
+                            : "one that is still falling at the end needs more steps.");
+    draw_curves(out, curves, &of_trees);
     draw_curves(out, curves, is_reference ? &backed_off : &with_matching);
     for (int i = is_reference; i < LENGTH_OF(distances); i++)
         draw_curves(out, curves, &distances[i]);

@@ -6,19 +6,20 @@ typedef struct {
     const MaskerPlan *plan;
     int channels;
     int *table_columns; // [plan->column_count][channels]: of what the masker may hide
-    bool *hidden;       // [this rank's rows][plan->column_count]
+    Spool *hidden;
     int64_t *source_rows;
     OutputColumn *columns;
     Cells *cells;
 } Copier;
 
 static void blank_hidden_cells(const Copier *copier, Scan *scan) {
-    const int columns = copier->plan->column_count;
-    const bool *hidden = copier->hidden + (scan->first - scan->table->rows.first) * columns;
-    for (int i = 0; i < scan->count; i++)
-        for (int h = 0; h < columns; h++, hidden++)
-            for (int c = 0; c < copier->channels && *hidden; c++)
+    for (int i = 0; i < scan->count; i++) {
+        const bool *hidden =
+            spool_read(copier->hidden, scan->first - scan->table->rows.first + i, 1);
+        for (int h = 0; h < copier->plan->column_count; h++)
+            for (int c = 0; c < copier->channels && hidden[h]; c++)
                 scan_blank(scan, i, copier->table_columns[h * copier->channels + c]);
+    }
 }
 
 static Status write_copy(const Copier *copier, const Table *table, TableWriter *writer) {
@@ -36,19 +37,20 @@ static Status write_copy(const Copier *copier, const Table *table, TableWriter *
     return table_writer_end_part(writer);
 }
 
-static Status create_copier(Arena *arena, const Masker *masker, const Table *table,
+static Status create_copier(const Job *job, Arena *arena, const Masker *masker, const Table *table,
                             Copier *copier) {
     const MaskerPlan *plan = masker->plan;
     const InputLayout *layout = &masker->data->layout;
     const SourceColumn *sources = layout->encoder->sources;
     const int last = table->column_count, channels = layout_channels(layout);
-    *copier = (Copier){.plan = plan,
-                       .channels = channels,
-                       .table_columns = ARENA_ARRAY(arena, int, (plan->column_count * channels)),
-                       .hidden = ARENA_ARRAY(arena, bool, table->rows.count * plan->column_count),
-                       .source_rows = ARENA_ARRAY(arena, int64_t, SCAN_BLOCK_ROWS),
-                       .columns = ARENA_ARRAY(arena, OutputColumn, last + 1),
-                       .cells = ARENA_ARRAY(arena, Cells, last + 1)};
+    *copier =
+        (Copier){.plan = plan,
+                 .channels = channels,
+                 .table_columns = ARENA_ARRAY(arena, int, (plan->column_count * channels)),
+                 .hidden = masker_hidden_cells(masker, job->spool_file, table->rows.count, arena),
+                 .source_rows = ARENA_ARRAY(arena, int64_t, SCAN_BLOCK_ROWS),
+                 .columns = ARENA_ARRAY(arena, OutputColumn, last + 1),
+                 .cells = ARENA_ARRAY(arena, Cells, last + 1)};
     TRY(comm_agree(table->comm, arena_status(arena)));
     for (int h = 0; h < plan->column_count; h++)
         for (int c = 0; c < channels; c++)
@@ -62,8 +64,8 @@ static Status create_copier(Arena *arena, const Masker *masker, const Table *tab
 
 static void keep_masks(const Copier *copier, const Table *table, int64_t copies, int64_t copy,
                        bool *masks) {
-    const bool *hidden = copier->hidden;
     for (int64_t i = 0; i < table->rows.count; i++) {
+        const bool *hidden = spool_read(copier->hidden, i, 1);
         bool *row = masks + (i * copies + copy) * table->column_count;
         for (int h = 0; h < copier->plan->column_count; h++, hidden++)
             for (int c = 0; c < copier->channels; c++)
@@ -101,7 +103,7 @@ static Status write_copies(Loop *loop, const Table *table, const CopiesPlan *cop
     SCOPED_ARENA(scratch);
     double *counts = ARENA_ARRAY(&scratch, double, data->layout.column_count);
     Copier copier;
-    TRY(create_copier(&scratch, &loop->masker, table, &copier));
+    TRY(create_copier(job, &scratch, &loop->masker, table, &copier));
     SCOPED(table_writer_discard) TableWriter writer = {0};
     TRY(has_file ? begin_file(job, &copier, table, copies, &writer)
                  : allocate_masks(table, copies->copies, arena, &outcome->masks));
@@ -117,6 +119,7 @@ static Status write_copies(Loop *loop, const Table *table, const CopiesPlan *cop
     }
     TRY(masker_missing_rates(&loop->masker, counts, copies->copies * table->rows.total, arena,
                              &outcome->missing));
+    TRY(job_spool_status(job));
     return has_file ? table_writer_commit(&writer) : STATUS_OK;
 }
 
@@ -125,9 +128,11 @@ Status write_masked_copies(Job *job, const TrainPlan *plan, const TrainingData *
                            TrainOutcome *outcome, Previews *previews) {
     SCOPED_ARENA(scratch);
     SCOPED_STATE(state, job);
+    if (masker_learns(&plan->masker))
+        job_begin_state(job, plan_state_version(plan));
     Loop loop;
     TRY(loop_create(job, &scratch, plan, data, &loop));
-    TRY(loop_run(&loop, 0));
+    TRY(loop_run_to(&loop, 0, 0));
     *outcome = (TrainOutcome){0};
     history_curves(&loop.history, 0, plan->masker.steps, outcome->curves);
     job_phase(job, "write");

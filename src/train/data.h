@@ -7,12 +7,21 @@
 
 typedef struct Realignment Realignment; // see detect/align.h
 
+// The training rows that are held out; see holdout.h.
+typedef struct {
+    Examples rows;      // a copy, in a random order and with their clusters
+    RowMatrix recorded; // the same rows before any realignment
+    Permutation shuffle;
+    int64_t skipped; // places at the start of that shuffle of the table, which batches pass over
+} Holdout;
+
 // The tables' rows are cells, which layout_expand turns into inputs a batch at a time.
 typedef struct {
     InputLayout layout;
     Examples train, test;
     RowMatrix recorded; // the training frame's cells, of which train.matrix is a view...
-    const Realignment *realignment;       // ...unless this is NULL
+    const Realignment *realignment; // ...unless this is NULL
+    Holdout held_out;
     Target target;                        // zeroed when only a masker is trained
     double *train_missing, *test_missing; // [layout.column_count] rates
     // Under --drifted, the layout's encoder scales these columns by the test table. The training
@@ -25,7 +34,7 @@ static inline bool training_data_is_drifted(const TrainingData *data, int column
     return data->is_drifted && data->is_drifted[column];
 }
 
-// Collective. Borrows two frames that are in memory, and sets all but the target, the rows' targets
+// Collective. Borrows two frames, and sets all but the target, the rows' targets
 // and their weights. `image` is zero for tables.
 Status training_data_create(Comm comm, Arena *arena, const Frame frames[2], Shape image,
                             TrainingData *data);

@@ -1,8 +1,9 @@
 #include "train/footprint.h"
 
 #include "comm/memory.h"
+#include "mmd/blocks.h"
 #include "train/guard/familiar.h"
-#include "train/history.h"
+#include "train/trees.h"
 
 #include <math.h>
 
@@ -15,9 +16,10 @@ static double learner_bytes(const LearnerPlan *learner) {
     return (2 + optimiser_moments(learner->optimiser)) * parameter_bytes(learner);
 }
 
-// The loss holds the whole batch, and this rank's points with their gradient.
+// The loss holds the blocks that this rank has a part in, and its points with their gradient.
 static double mmd_bytes(double batch, double own, int64_t width) {
-    return (batch + 2 * own) * sizeof(float) * (double)width + 2 * kernel_bytes((int)width);
+    const double held = fmin(batch, 3 * own + 24.0 * BLOCK_ROWS);
+    return (held + 2 * own) * sizeof(float) * (double)width + 2 * kernel_bytes((int)width);
 }
 
 // Each predictor also keeps its best weights, and those of every member of its ensemble.
@@ -74,21 +76,29 @@ static double assessment_bytes(const TrainPlan *plan, const TrainingData *data, 
 // A rank's members, their loop and its rows, all whole.
 static double spread_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm) {
     const double row = 4.0 * data->layout.row_cells + 8;
-    const int64_t train = comm.size > 1 || data->realignment ? data->train.matrix.rows.total : 0;
+    const int64_t train =
+        comm.size > 1 || data->train.matrix.value_spool ? data->train.matrix.rows.total : 0;
     const double members = (double)divide_up(plan->members, comm.size) * plan_predictor_count(plan);
     return (members + 1) * learner_bytes(&plan->predictor) +
            row * (double)(train + plan_copied_test_rows(plan, data) + 2 * plan->validation_rows) +
            8.0 * data->layout.width * (double)(plan->batch + plan->test_batch);
 }
 
-double plan_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm, double preview_rows) {
+double plan_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm, double preview_rows,
+                  bool is_streamed) {
     const double row = 4.0 * data->layout.row_cells, held_out = (double)plan->validation_rows;
     const double batches = (double)max_i64(plan->batch + plan->test_batch,
                                            plan->masker.solo_batch + plan->masker.solo_test_batch);
     const double stepping = copied_bytes(comm, row, batches, batches / 2);
     const double masking = masker_bytes(plan, comm, data->layout.width);
-    if (plan->steps == 0)
+    if (!plan_has_model(plan))
         return masking + stepping;
+    const EnsembleBytes trees =
+        arch_has_trees(plan->arch)
+            ? trees_bytes_needed(data->train.matrix.rows.total, data->layout.row_cells,
+                                 target_output_width(&data->target), comm.size)
+            : (EnsembleBytes){0};
+    const double boosting = trees.work + (is_streamed ? 0 : trees.spooled);
     const double looked_at =
         fmin(held_out, fmax(256, (double)plan->steps * (double)plan->batch / (8 * HISTORY_POINTS)));
     const double previewed = fmin(preview_rows, (double)data->train.matrix.rows.total);
@@ -97,7 +107,7 @@ double plan_bytes(const TrainPlan *plan, const TrainingData *data, Comm comm, do
     const double passing =
         fmax(fmax(plan->is_spread ? spread_bytes(plan, data, comm) : stepping, previews),
              assessment_bytes(plan, data, comm));
-    return masking + predictor_bytes(plan, comm, 4.0 * data->layout.width) +
+    return masking + (plan->steps > 0 ? predictor_bytes(plan, comm, 4.0 * data->layout.width) : 0) +
            copied_bytes(comm, row, held_out + looked_at, 0) +
-           fmax(passing, copied_bytes(comm, row, 0, held_out));
+           fmax(fmax(passing, boosting), copied_bytes(comm, row, 0, held_out));
 }

@@ -35,11 +35,12 @@ void history_curves(const History *history, int64_t steps, int64_t masker_steps,
     }
 }
 
-json_t *curves_to_json(const LossCurve curves[CURVE_COUNT]) {
-    static const char *const names[CURVE_COUNT] = {
-        "task", "mmd2", "masker_mmd2", "validation", "reference_task", "reference_validation"};
+json_t *curves_to_json(const LossCurve curves[ALL_CURVES]) {
+    static const char *const names[ALL_CURVES] = {
+        "task", "mmd2", "masker_mmd2", "validation", "reference_task", "reference_validation",
+        "trees"};
     json_t *json = json_object();
-    for (Curve c = 0; c < CURVE_COUNT; c++) {
+    for (int c = 0; c < ALL_CURVES; c++) {
         SCOPED_JSON *steps = json_array();
         for (int point = 0; point < curves[c].count; point++)
             json_array_append_new(steps, json_integer(curves[c].steps[point]));

@@ -31,6 +31,9 @@ void history_merge(History *history, const History *other);
 // Collective.
 Status history_keep(Job *job, History *history);
 
+// Trees have a curve too, which no History holds.
+enum { CURVE_TREES = CURVE_COUNT, ALL_CURVES };
+
 typedef struct {
     int count;
     int64_t steps[HISTORY_POINTS]; // at which each point ends; the masker counts its own
@@ -42,4 +45,4 @@ void history_curves(const History *history, int64_t steps, int64_t masker_steps,
 
 // {"task": {"step": [...], "loss": [...]}, ...} for the curves that have points. The caller owns
 // the result.
-json_t *curves_to_json(const LossCurve curves[CURVE_COUNT]);
+json_t *curves_to_json(const LossCurve curves[ALL_CURVES]);

@@ -31,7 +31,6 @@ static Status create_predictors(Loop *loop, Arena *arena) {
     const Comm comm = loop->job->comm;
     const TrainPlan *plan = loop->plan;
     const TrainingData *data = loop->data;
-    TRY(validation_create(comm, arena, plan, data, &loop->masker, &loop->validation));
     loop->candidate_count = plan_predictor_count(plan);
     for (int i = 0; i < loop->candidate_count; i++)
         loop->candidates[i] =
@@ -53,7 +52,7 @@ Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const Training
                    Loop *loop) {
     if (plan->steps > 0 || masker_learns(&plan->masker))
         TRY(comm_agree(job->comm, memory_reserve_blas()));
-    TRY(memory_check(job->comm, plan_bytes(plan, data, job->comm, 0),
+    TRY(memory_check(job->comm, plan_bytes(plan, data, job->comm, 0, job->spool_file),
                      "training with this --batch and these layers"));
     *loop = (Loop){.job = job, .plan = plan, .data = data};
     TRY(masker_create(job->comm, arena, &plan->masker, data,
@@ -61,10 +60,12 @@ Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const Training
                       max_i64(plan->test_batch, plan->masker.solo_test_batch), &loop->masker));
     if (masker_learns(&plan->masker))
         TRY(learner_keep(job, "train/masker", masker_learner(&loop->masker)));
-    if (plan->steps > 0)
-        TRY(create_predictors(loop, arena));
+    if (plan_has_model(plan))
+        TRY(validation_create(job->comm, arena, plan, data, &loop->masker, &loop->validation));
     else
         loop->validation.fitted = subset_of_all(&data->train, random_key(plan->seed, "rows"));
+    if (plan->steps > 0)
+        TRY(create_predictors(loop, arena));
     TRY(job_keep_cursor(job, "train/step", plan->masker.solo_steps + plan->steps, &loop->step));
     return history_keep(job, &loop->history);
 }
@@ -92,13 +93,22 @@ static Status report_divergence(const Loop *loop, int64_t step) {
 
 static Status step_predictors(Loop *loop, int64_t step) {
     const int64_t steps = loop->plan->steps;
+    int round = 0;
+    while (step >= plan_round_end(loop->plan, round + 1))
+        round++;
+    const int64_t first = plan_round_end(loop->plan, round),
+                  end = plan_round_end(loop->plan, round + 1);
     for (int i = 0; i < loop->candidate_count; i++) {
         CandidateNetwork *candidate = &loop->candidates[i];
+        const Optimiser *optimiser = &candidate->learner.optimiser;
+        // Each round starts its optimiser and its rate afresh.
+        if (step == first)
+            memset(optimiser->state, 0, optimiser->state_count * sizeof *optimiser->state);
         const Losses losses =
             objective_gradient(&loop->objective, &candidate->learner, candidate->lambda);
         if (!isfinite(losses.task + losses.mmd2))
             return report_divergence(loop, step);
-        learner_update(&candidate->learner, step, steps);
+        learner_update(&candidate->learner, step - first, end - first);
         history_add(&loop->history, i == ASKED_FOR ? CURVE_TASK : CURVE_REFERENCE_TASK, step, steps,
                     losses.task);
         if (candidate->lambda > 0)
@@ -159,9 +169,13 @@ static Status take_step(Loop *loop, Sources *sources) {
                                                             : STATUS_OK;
 }
 
-// Steps on batches of one size, from loop->step to `end`.
-static Status run_stage(Loop *loop, int64_t member, int64_t batch, int64_t test_batch,
-                        int64_t first, int64_t end) {
+// Steps on batches of one size, from loop->step to `end`, in the masker's own stage or after it.
+static Status run_stage(Loop *loop, int64_t member, bool is_solo, int64_t end) {
+    const TrainPlan *plan = loop->plan;
+    const int64_t batch = is_solo ? plan->masker.solo_batch : plan->batch,
+                  test_batch = is_solo ? plan->masker.solo_test_batch : plan->test_batch,
+                  first = is_solo ? 0 : plan->masker.solo_steps,
+                  steps = is_solo ? plan->masker.solo_steps : plan->steps;
     Job *job = loop->job;
     const Subset test = subset_of_all(&loop->data->test, member_key(loop, "test rows", member));
     const Subset fitted = loop->validation.fitted;
@@ -172,35 +186,29 @@ static Status run_stage(Loop *loop, int64_t member, int64_t batch, int64_t test_
                                    member_key(loop, "test batches", member)),
                        member_key(loop, "masks", member)};
     TRY(comm_agree(job->comm, arena_status(&scratch)));
+    // To report is to wait for the slowest rank once more.
+    const int between_reports = 1 + job->comm.size / 8;
     while (loop->step < end) {
         TRY(take_step(loop, &sources));
-        const double done = (double)(++loop->step - first) / (double)(end - first);
-        TRY(job_step(job, ((double)member + done) / loop->plan->members));
+        const double done = (double)(++loop->step - first) / (double)steps;
+        if (loop->step % between_reports == 0 || loop->step == end)
+            TRY(job_step(job, ((double)member + done) / fmax(plan->members, 1)));
     }
     return STATUS_OK;
 }
 
-Status loop_run(Loop *loop, int64_t member) {
-    const TrainPlan *plan = loop->plan;
-    const int64_t solo_steps = plan->masker.solo_steps;
+Status loop_run_to(Loop *loop, int64_t member, int64_t steps) {
+    const int64_t solo_steps = loop->plan->masker.solo_steps;
     if (loop->step == 0)
         restart(loop, member);
     if (loop->step < solo_steps) {
         job_phase(loop->job, "train the masker");
-        TRY(run_stage(loop, member, plan->masker.solo_batch, plan->masker.solo_test_batch, 0,
-                      solo_steps));
+        TRY(run_stage(loop, member, true, solo_steps));
     }
-    if (plan->steps == 0)
+    if (steps == 0)
         return STATUS_OK;
     job_phase(loop->job, "train");
-    return run_stage(loop, member, plan->batch, plan->test_batch, solo_steps,
-                     solo_steps + plan->steps);
-}
-
-Status loop_run_to(Loop *loop, int64_t member, int64_t end) {
-    if (loop->step == 0)
-        restart(loop, member);
-    return run_stage(loop, member, loop->plan->batch, loop->plan->test_batch, 0, end);
+    return run_stage(loop, member, false, solo_steps + steps);
 }
 
 Status loop_finish(Loop *loop, int64_t member, EnsembleTotals *ensembles, MemberTotals *totals) {

@@ -39,11 +39,9 @@ typedef struct {
 Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const TrainingData *data,
                    Loop *loop);
 
-// Goes on from loop->step, with new networks if that is 0. Set it to 0 before the next member.
-Status loop_run(Loop *loop, int64_t member);
-
-// The same as far as step `end`, for a plan whose masker takes no steps alone.
-Status loop_run_to(Loop *loop, int64_t member, int64_t end);
+// Goes on from loop->step, with new networks if that is 0, until the masker has taken its own steps
+// and the predictors so many. Set it to 0 before the next member.
+Status loop_run_to(Loop *loop, int64_t member, int64_t steps);
 
 // The held-out loss, and the step that is kept: of one member, or summed over them.
 typedef struct {

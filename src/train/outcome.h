@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/metrics.h"
+#include "train/blend.h"
 #include "train/guard/guard.h"
 #include "train/history.h"
 #include "train/mask/masker.h"
@@ -17,6 +18,13 @@ typedef struct {
     double telling_rows; // effective, and of other classes than the commonest
 } Skill;
 
+// A sample of the held-out rows that lacks what the test rows lack. No rows if none were held out.
+typedef struct {
+    Examples rows;
+    double *predictions, *constant; // as from model_predict; the second is the best for any row
+    Skill skill;
+} Rehearsal;
+
 typedef struct {
     const double *mean; // the mean test prediction, [target_prediction_width]
     bool is_guarded;    // a reference was trained without matching, as the fields below need
@@ -30,10 +38,12 @@ typedef struct {
     double lambda; // of the model that is kept
     int64_t steps_kept;
     HeldOutScore validation;
-    Skill skill;
+    Model judged; // the model, less any trees that saw the held-out rows
+    Blend blend;
+    Rehearsal rehearsal;
     double suspected_move; // see assess_suspicion
     MatchingOutcome matching;
     MissingRates missing;
     bool *masks; // of copies that go to no file: [this rank's rows][copies][the table's columns]
-    LossCurve curves[CURVE_COUNT];
+    LossCurve curves[ALL_CURVES];
 } TrainOutcome;

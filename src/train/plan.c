@@ -1,6 +1,7 @@
 #include "train/plan.h"
 
 #include "base/text.h"
+#include "mmd/blocks.h"
 #include "train/detect/align.h"
 #include "train/image/image.h"
 
@@ -8,6 +9,11 @@
 #include <stdio.h>
 
 enum { MIN_DEFAULT_STEPS = 2000, MAX_DEFAULT_VALIDATION_ROWS = 20000, MAX_BATCH_ROWS = 1 << 30 };
+
+enum { MAX_AUTO_VALIDATION_ROWS = 200000 };
+
+// From this size on, auto trains one network in rounds, on all the ranks.
+enum { LARGE_ROWS = 65536, ROUNDS = 3, FIRST_ROUND_STEPS = 192, MAX_ROUND_STEPS = 1500 };
 
 TrainOptions train_options_default(void) {
     return (TrainOptions){.method = METHOD_AUTO,
@@ -29,6 +35,16 @@ static MatchKind match_kind(Method method) {
 
 bool method_matches(Method method) {
     return match_kind(method) != MATCH_NOTHING;
+}
+
+int plan_state_version(const TrainPlan *plan) {
+    const MaskerPlan *masker = &plan->masker;
+    const bool sums_kernel = plan->lambda > 0 || masker->steps > masker->solo_steps;
+    const int64_t rows = max_i64(sums_kernel ? max_i64(plan->batch, plan->test_batch) : 0,
+                                 max_i64(masker->solo_batch, masker->solo_test_batch));
+    if (plan->has_clusters || rows >= MAX_BLOCK_ROWS)
+        return 3;
+    return masker->kind == MASKER_PATTERN && masker->column_count > 0 ? 2 : 1;
 }
 
 MaskerKind masker_of(const TrainOptions *options, bool has_images) {
@@ -68,11 +84,36 @@ static NetworkSpec mlp(const TrainingData *data, Widths given, Widths fallback, 
     return network_spec_mlp(data->layout.width, hidden->widths, hidden->count, outputs);
 }
 
+int64_t most_held_out_rows(int64_t rows) {
+    return min_i64(rows / 4, (int64_t)clip((double)rows / 100, MAX_DEFAULT_VALIDATION_ROWS,
+                                           MAX_AUTO_VALIDATION_ROWS));
+}
+
+// Few clusters show little, so more of them are held out.
+static int64_t auto_validation_rows(const RowMatrix *train) {
+    const double rows = (double)train->rows.total;
+    const double size = cluster_size_of(train), share = rows < 100 * size ? 0.2 : 0.1;
+    const double most = fmax((double)most_held_out_rows(train->rows.total),
+                             fmin(20 * size, MAX_AUTO_VALIDATION_ROWS));
+    return (int64_t)fmin(fmin(rows / 4, most), fmax(share * rows, 500));
+}
+
+// The first round is a pass through the rows. Its batch grows with them, so that it suits many
+// ranks.
+static void set_rounds(int64_t rows, TrainPlan *plan) {
+    const double batch = exp2(floor(log2((double)rows / FIRST_ROUND_STEPS)));
+    plan->batch = (int64_t)clip(batch, 256, 16384);
+    plan->rounds = ROUNDS;
+    plan->steps = min_i64(rows / plan->batch, MAX_ROUND_STEPS) * ((1 << plan->rounds) - 1);
+    plan->predictor.rate = 0.01;
+}
+
 // Each factor of 16 in rows, from 4,096 up, doubles the batch and the layers' width.
 static void set_mlp_defaults(const TrainOptions *options, const TrainingData *data,
                              TrainPlan *plan) {
     const double rows = (double)data->train.matrix.rows.total;
-    const int growth = 1 << (int)clip(log2(rows / 4096) / 4, 0, 3), width = 64 * growth;
+    const int growth = 1 << (int)clip(log2(rows / 4096) / 4, 0, 3);
+    const int width = 64 * (plan->is_auto && growth > 1 ? (rows < 1e7 ? 2 : 4) : growth);
     plan->batch = 128 * growth;
     plan->steps = (int64_t)clip(10 * rows / (double)plan->batch, MIN_DEFAULT_STEPS, 200000);
     plan->predictor =
@@ -87,10 +128,15 @@ static void set_mlp_defaults(const TrainOptions *options, const TrainingData *da
                                     .bandwidths = paper_bandwidths(1)};
     plan->lambda = 10;
     // Weight decay lets the narrowest network take larger steps.
-    if (plan->is_auto && plan->arch == ARCH_MLP) {
-        plan->validation_rows = min_i64(plan->validation_rows, (int64_t)fmax(rows / 10, 500));
+    if (plan->is_auto && plan->arch != ARCH_CNN) {
+        plan->validation_rows = auto_validation_rows(&data->train.matrix);
         plan->predictor.rate *= growth == 1 ? 2 : 1;
         plan->predictor.weight_decay = 0.3;
+        if (rows < LARGE_ROWS && plan->arch == ARCH_BLEND)
+            plan->steps = MIN_DEFAULT_STEPS;
+        if (rows >= LARGE_ROWS && options->steps == 0 && options->epochs == 0 &&
+            options->batch == 0)
+            set_rounds(data->train.matrix.rows.total, plan);
     }
 
     MaskerPlan *masker = &plan->masker;
@@ -119,8 +165,9 @@ int64_t plan_copied_test_rows(const TrainPlan *plan, const TrainingData *data) {
 static void choose_members(const TrainOptions *options, const TrainingData *data, TrainPlan *plan) {
     enum { MEMBERS = 8, MAX_BATCH = 512, MAX_INPUTS = 1 << 25 };
     const int64_t rows = data->train.matrix.rows.total + plan_copied_test_rows(plan, data);
-    const bool can_spread = plan->is_auto && plan->arch == ARCH_MLP &&
-                            !masker_learns(&plan->masker) && plan->batch <= MAX_BATCH &&
+    const bool can_spread = plan->is_auto && plan->arch != ARCH_CNN && plan->steps > 0 &&
+                            plan->rounds == 1 && !masker_learns(&plan->masker) &&
+                            plan->batch <= MAX_BATCH &&
                             rows * (data->layout.width + 2) <= MAX_INPUTS;
     int usual = can_spread ? MEMBERS : 1;
     // Columns that were taken for codes must not multiply the time.
@@ -129,7 +176,9 @@ static void choose_members(const TrainOptions *options, const TrainingData *data
     const double for_codes = (double)options->code_features * (double)network_spec_width(spec, 0);
     while (usual > 2 && usual * parameters > 1.3 * MEMBERS * (parameters - for_codes))
         usual /= 2;
-    plan->members = options->members > 0 ? (int)options->members : usual;
+    plan->members = plan->arch == ARCH_TREES ? 0
+                    : options->members > 0   ? (int)options->members
+                                             : usual;
     plan->is_spread = can_spread;
 }
 
@@ -180,6 +229,8 @@ static void apply_to_schedule(const TrainOptions *options, const TrainingData *d
     MaskerPlan *masker = &plan->masker;
     if (options->masker_steps > 0)
         masker->steps = masker->solo_steps = options->masker_steps;
+    else if (arch_has_trees(plan->arch)) // which need the masks before they start
+        masker->steps = masker->solo_steps = MIN_DEFAULT_STEPS;
     if (masker->solo_steps > 0 && masker->solo_batch == 0)
         masker->solo_batch = masker->solo_test_batch = batch;
     if (options->masker_only) {
@@ -191,6 +242,10 @@ static void apply_to_schedule(const TrainOptions *options, const TrainingData *d
         masker->steps = masker->solo_steps;
     } else if (masker->steps == 0) {
         masker->steps = masker->solo_steps + plan->steps;
+    }
+    if (plan->arch == ARCH_TREES) {
+        plan->steps = 0;
+        plan->predictor.spec = (NetworkSpec){0};
     }
     masker->solo_batch = min_i64(masker->solo_batch, plan->fitted_rows);
     masker->solo_test_batch = min_i64(masker->solo_test_batch, data->test.matrix.rows.total);
@@ -260,6 +315,8 @@ Status plan_make(Job *job, const TrainOptions *options, TrainingData *data, Aren
         .method = options->method,
         .seed = options->seed,
         .is_auto = options->method == METHOD_AUTO,
+        .rounds = 1,
+        .has_clusters = data->train.matrix.clusters,
         .validation_rows = min_i64(data->train.matrix.rows.total / 4, MAX_DEFAULT_VALIDATION_ROWS),
         .masker = {.kind = masker_of(options, layout_is_image(&data->layout)),
                    .columns = ARENA_ARRAY(arena, int, data->layout.column_count),

@@ -22,8 +22,12 @@ typedef enum {
 #define METHOD_NAMES "auto|baseline|weighted|repr|dan|jan|mask|hybrid"
 #define OPTIMISER_NAMES "rmsprop|adam"
 
-typedef enum { ARCH_MLP, ARCH_CNN } Architecture;
-#define ARCH_NAMES "mlp|cnn"
+typedef enum { ARCH_MLP, ARCH_CNN, ARCH_TREES, ARCH_BLEND } Architecture;
+#define ARCH_NAMES "mlp|cnn|trees|blend"
+
+static inline bool arch_has_trees(Architecture arch) {
+    return arch == ARCH_TREES || arch == ARCH_BLEND;
+}
 
 typedef struct {
     int count;
@@ -75,7 +79,9 @@ typedef struct {
     int members;
     bool is_spread; // each member is trained on one rank
     int64_t validation_rows, fitted_rows;
-    int64_t steps, batch, test_batch; // no steps when there is only a masker
+    int64_t steps, batch, test_batch; // no steps without networks
+    int rounds; // that share the steps, each twice as long as the last; training may end after any
+    bool has_clusters;
     LearnerPlan predictor;
     MatchingPlan matching;
     double lambda;
@@ -88,21 +94,38 @@ static inline int plan_predictor_count(const TrainPlan *plan) {
     return plan->guard == GUARD_OFF ? 1 : 2;
 }
 
+static inline bool plan_has_model(const TrainPlan *plan) {
+    return plan->steps > 0 || arch_has_trees(plan->arch);
+}
+
+// The steps in so many rounds.
+static inline int64_t plan_round_end(const TrainPlan *plan, int rounds) {
+    return plan->steps / ((1 << plan->rounds) - 1) * ((1 << rounds) - 1);
+}
+
+// By default, unless a few large clusters call for more.
+int64_t most_held_out_rows(int64_t rows);
+
 TrainOptions train_options_default(void);
 
 static inline bool method_masks(Method method) {
     return method == METHOD_MASK || method == METHOD_HYBRID;
 }
 
-// Of what training saves. At version 1, the pattern masker's trees could differ from today's.
-static inline int plan_state_version(const TrainPlan *plan) {
-    return plan->masker.kind == MASKER_PATTERN && plan->masker.column_count > 0 ? 2 : 1;
-}
+// Of what training saves. At version 1, the pattern masker's trees could differ from today's. Up to
+// version 2, clusters were not held out whole, and the kernel was summed over all of a large batch.
+int plan_state_version(const TrainPlan *plan);
 
 bool method_matches(Method method);
 
 static inline ShortText method_name(Method method) {
     return text_choice(METHOD_NAMES, method);
+}
+
+// What the summary calls it. Without masks, auto is still not the paper's baseline.
+static inline ShortText plan_method_name(const TrainPlan *plan) {
+    return plan->is_auto && plan->method == METHOD_BASELINE ? (ShortText){"plain"}
+                                                            : method_name(plan->method);
 }
 
 // The options' masker, or else the best for these rows, or the paper's under a method of the paper.

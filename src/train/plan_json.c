@@ -17,14 +17,13 @@ static json_t *sigmas(const Bandwidths *bandwidths) {
     return json_numbers(bandwidths->sigma, bandwidths->count);
 }
 
-static json_t *predictor_settings(const TrainPlan *plan) {
-    return json_pack("{s:s, s:o, s:I, s:I, s:o, s:f, s:I, s:i}", "method",
-                     method_name(plan->is_auto ? METHOD_AUTO : plan->method).text, "hidden",
+static json_t *network_settings(const TrainPlan *plan) {
+    return json_pack("{s:o, s:I, s:I, s:o, s:f, s:i, s:o}", "hidden",
                      hidden_widths(&plan->predictor.spec), "steps", (json_int_t)plan->steps,
                      "batch", (json_int_t)plan->batch, "optimiser",
                      choice(OPTIMISER_NAMES, plan->predictor.optimiser), "learning_rate",
-                     plan->predictor.rate, "validation_rows", (json_int_t)plan->validation_rows,
-                     "ensemble", plan->members);
+                     plan->predictor.rate, "ensemble", plan->members, "rounds",
+                     plan->rounds > 1 ? json_integer(plan->rounds) : json_null());
 }
 
 static json_t *matching_settings(const TrainPlan *plan) {
@@ -59,15 +58,20 @@ static int add_group(json_t *settings, bool applies, json_t *group) {
 json_t *plan_to_json(const TrainPlan *plan) {
     const MaskerPlan *masker = &plan->masker;
     const bool masks = method_masks(plan->method);
-    json_t *settings = plan->steps > 0 ? predictor_settings(plan) : json_object();
+    json_t *settings = plan_has_model(plan)
+                           ? json_pack("{s:s, s:I}", "method",
+                                       method_name(plan->is_auto ? METHOD_AUTO : plan->method).text,
+                                       "validation_rows", (json_int_t)plan->validation_rows)
+                           : json_object();
     int failures = add_group(settings, true,
                              json_pack("{s:I, s:o}", "seed", (json_int_t)plan->seed, "arch",
                                        choice(ARCH_NAMES, plan->arch)));
-    if (plan->steps > 0) {
-        failures |=
-            add_group(settings, plan->is_auto,
-                      json_pack("{s:s, s:f}", "chosen_method", method_name(plan->method).text,
-                                "weight_decay", plan->predictor.weight_decay));
+    if (plan_has_model(plan)) {
+        failures |= add_group(settings, plan->steps > 0, network_settings(plan));
+        failures |= add_group(settings, plan->is_auto,
+                              json_pack("{s:s}", "chosen_method", plan_method_name(plan).text));
+        failures |= add_group(settings, plan->is_auto && plan->steps > 0,
+                              json_pack("{s:f}", "weight_decay", plan->predictor.weight_decay));
         failures |= add_group(settings, plan->lambda > 0, matching_settings(plan));
     }
     failures |= add_group(settings, masks,

@@ -1,6 +1,7 @@
 #include "train/previews.h"
 
 #include "train/detect/align.h"
+#include "train/holdout.h"
 
 enum { MAX_FLOATS = 1 << 22, MIN_ROWS = 16, MAX_ROWS = 10000, MAX_IMAGES = 1000 };
 
@@ -22,9 +23,10 @@ static Status take(Loop *loop, Previews *previews) {
                                realigned(data->realignment, &previews->plain.matrix, &scratch)};
     TRY(comm_agree(comm, arena_status(&scratch)));
     TRY(masker_blank(&loop->masker, random_subkey(key, 0), &seen, previews->masked.matrix.values));
-    const Subset held = {&recorded, loop->validation.fitted.shuffle, 0,
-                         loop->validation.is_held_out ? loop->plan->validation_rows : 0};
-    return subset_copy(comm, &previews->arena, held, previews->max_rows, &previews->held_out);
+    const Examples held = {data->held_out.recorded, .targets = data->held_out.rows.targets};
+    return loop->validation.is_held_out ? holdout_copy(comm, &previews->arena, &held,
+                                                       previews->max_rows, &previews->held_out)
+                                        : STATUS_OK;
 }
 
 void previews_take(Loop *loop, Previews *previews) {

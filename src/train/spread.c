@@ -40,11 +40,14 @@ static Status copy_tables(Comm comm, const TrainPlan *plan, const TrainingData *
     team->data = *data;
     permutation_list(&test.shuffle, 0, test_rows, rows);
     TRY(examples_copy(comm, arena, &data->test, rows, test_rows, &team->data.test));
-    // A copy also spares each batch the realignment.
-    if (comm.size == 1 && !data->realignment)
+    // A copy also spares each batch the realignment, and the disk.
+    if (comm.size == 1 && !data->train.matrix.value_spool)
         return STATUS_OK;
     for (int64_t i = 0; i < train_rows; i++)
         rows[i] = i;
+    const Examples *held_out = &data->held_out.rows;
+    TRY(examples_copy(comm, arena, held_out, rows, wants ? held_out->matrix.rows.total : 0,
+                      &team->data.held_out.rows));
     return examples_copy(comm, arena, &data->train, rows, train_rows, &team->data.train);
 }
 
@@ -181,9 +184,11 @@ Status spread_train(Job *job, const TrainPlan *plan, const TrainingData *data,
     team.progress = ARENA_ARRAY(&scratch, MemberProgress, team.members.count);
     TRY(comm_agree(comm, arena_status(&scratch)));
     TRY(copy_tables(comm, plan, data, &scratch, &team));
-    TRY(comm_agree(comm, team.members.count > 0
-                             ? loop_create(&team.job, &scratch, plan, &team.data, &team.loop)
-                             : STATUS_OK));
+    TrainPlan of_networks = *plan;
+    of_networks.arch = ARCH_MLP;
+    TRY(comm_agree(comm, team.members.count > 0 ? loop_create(&team.job, &scratch, &of_networks,
+                                                              &team.data, &team.loop)
+                                                : STATUS_OK));
     TRY(train_in_turns(job, plan, &team));
     return collect(comm, plan, &team, ensembles, history);
 }

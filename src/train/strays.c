@@ -202,7 +202,7 @@ static void narrow_bounds(Comm comm, const FarEnds *far, TrainingData *data) {
             max = fmax(max, cell);
         }
         min = comm_min(comm, min);
-        bounds_set(&data->layout, data->layout.columns[c].first_feature, min, comm_max(comm, max));
+        bounds_set(&data->layout, c, min, comm_max(comm, max));
     }
 }
 

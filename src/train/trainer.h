@@ -1,4 +1,5 @@
-// Carries out a plan: trains every member, lets the guard choose, and describes the result.
+// Carries out a plan: trains the trees and every network, lets the guard choose, and describes the
+// result.
 #pragma once
 
 #include "model/model.h"

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ROWS = 1024, WIDTH = 16, ROUNDS = 51 };
+enum { ROWS = 256, WIDTH = 16, ROUNDS = 51 };
 
 static int compare(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);

@@ -1,6 +1,6 @@
 """The program on a simulated cluster.
 
-The jobs "rich" and "fixed-batch" have the same tables on every number of ranks. The others hold a
+The jobs "rich" and "default" have the same tables on every number of ranks. The others hold a
 rank's rows fixed.
 """
 
@@ -19,7 +19,7 @@ from splits import print_header, print_row, scratch_folder
 from weights import read_weights
 
 FORECAST = ("learn kernel", "kernel means", "solve")
-TRAIN = "train --target y --out model.h5 --fail-on never --steps 128 --method"
+TRAIN = "train --target y --out model.h5 --fail-on never --steps 512 --method"
 GROWING = "--hidden 64,64,32 --batch {batch}"
 BATCH_ROWS = 256  # on a rank
 SHIFTS = {"gaussian": ["--with-target"], "missingness": []}
@@ -41,9 +41,7 @@ JOBS = {
     "baseline": Job(f"{TRAIN} baseline {GROWING}", 5_000, "train"),
     "repr": Job(f"{TRAIN} repr {GROWING}", 5_000, "train"),
     "hybrid": Job(f"{TRAIN} hybrid {GROWING}", 5_000, "train", "missingness"),
-    "fixed-batch": Job(
-        f"{TRAIN} baseline --hidden 128,128,64 --batch 8192", 2_000_000, "train", is_fixed=True
-    ),
+    "default": Job("train --target y --out model.h5", 2_000_000, is_fixed=True),
 }
 
 
@@ -58,6 +56,9 @@ def tables_of(shift, rows):
 def against_a_real_run(words, simulated):
     if words[0] == "mmd":
         return f"{abs(summary(*words, ranks=2)['mmd2'] / simulated['mmd2'] - 1):.0e} apart"
+    if words[0] == "train":
+        test = words[words.index("--test") + 1]
+        return f"RMSE {summary('predict', '--model', 'model.h5', '--data', test)['metrics']['rmse']:.4f}"
     weights = read_weights()
     summary(*words, ranks=2)
     return "same bits" if weights.tobytes() == read_weights().tobytes() else "DIFFERENT"
@@ -97,9 +98,7 @@ def measure(name, job, options):
             ranks,
             f"{seconds:.3g}",
             f"{first / cost:.0%}",
-            against_a_real_run(words, result)
-            if words[0] != "train" and not options.no_real_runs
-            else "",
+            "" if options.no_real_runs else against_a_real_run(words, result),
             against_the_model(words, result) if words[0] == "kmm" else "",
             f"{result['host_seconds']:.0f}",
         )

@@ -40,7 +40,7 @@ def median_seconds(function, repeats):
 
 
 def torch_loss_seconds():
-    x, y = (torch.randn(1024, 16).add(shift).requires_grad_() for shift in (0, 0.25))
+    x, y = (torch.randn(256, 16).add(shift).requires_grad_() for shift in (0, 0.25))
     return median_seconds(lambda: torch.autograd.grad(mmd2(x, y), (x, y)), 9)
 
 
@@ -103,7 +103,7 @@ def main():
     print(f"PyTorch {version('torch')}; the best of {ROUNDS} rounds in turn, in milliseconds")
     print(f"{'':52}{'mmd_dist':>10}{'PyTorch':>10}{'ratio':>8}")
     rounds = [(our_loss_seconds(), torch_loss_seconds()) for _ in range(ROUNDS)]
-    show("MMD² and gradient, 1,024 + 1,024 rows of 16", *map(min, zip(*rounds, strict=True)))
+    show("MMD² and gradient, 256 + 256 rows of 16", *map(min, zip(*rounds, strict=True)))
     with tempfile.TemporaryDirectory() as folder:
         sizes = ["--train-rows", 5000, "--test-rows", 5000]
         made = summary("generate", "missingness", "--out", folder, *sizes)

@@ -50,7 +50,7 @@ def test_a_rise_in_prices_is_kept_and_the_verdict_asks_about_it():
     write(sales(0), sales(1, rise=10))
     trained = summary(*TRAIN, *SMALL)
     assert predict()["metrics"]["r2"] > 0.9
-    assert (trained["method"], trained["verdict"]["grade"]) == ("baseline", "caution")
+    assert (trained["method"], trained["verdict"]["grade"]) == ("plain", "caution")
     assert check(trained, "Drift")["grade"] == "caution"
     assert "--drifted 'price'" in check(trained, "Drift")["text"]
     assert predict("train.csv")["warnings"] == []

@@ -86,4 +86,6 @@ def test_harmless_changes_move_neither_the_weights_nor_a_model():
     for change in CHANGES:
         found = errors(*change(random, train, test), train.x)
         assert found[0] == pytest.approx(of_weights, abs=0.02), change.__name__
-        assert found[1] == pytest.approx(of_model, rel=0.03), change.__name__
+        # A time changes which rows are held out, as another seed would.
+        slack = 0.06 if change is add_time_stamp else 0.03
+        assert found[1] == pytest.approx(of_model, rel=slack), change.__name__

@@ -131,7 +131,8 @@ def test_the_default_masks_add_only_the_holes_that_training_lacks():
 @pytest.mark.parametrize("members", [1, 3])
 def test_training_under_the_trees_of_an_earlier_release_is_done_again(tables, members):
     command = ["train", *TABLES, "--masker", "pattern", "--steps", 40, "--hidden", 8]
-    command += ["--ensemble", members, "--out", "model.h5", "--checkpoint", "state.h5"]
+    command += ["--arch", "mlp", "--ensemble", members]
+    command += ["--out", "model.h5", "--checkpoint", "state.h5"]
     unbroken = summary(*command)
     stop_at_step(2, *command)
     with h5py.File("state.h5", "r+") as file:

@@ -67,12 +67,10 @@ def test_matching_that_the_guard_turned_off_lowers_no_grade():
 
 def test_masks_are_not_blamed_for_cells_that_training_already_lacks():
     rows = table(0)
-    assert (
-        faults(
-            train(rows.assign(b=rows.b.mask(rows.a > 0)), table(1), *SMALL, "--masker", "random")
-        )
-        == {}
+    found = faults(
+        train(rows.assign(b=rows.b.mask(rows.a > 0)), table(1), *SMALL, "--masker", "random")
     )
+    assert "Missing rates" not in found and "'b'" in found["Overlap"]
     assert summary("mask", *PAIR, "--out", "masked.csv")["verdict"]["grade"] == "good"
 
 

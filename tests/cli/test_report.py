@@ -184,7 +184,7 @@ def test_a_model_that_learned_nothing_does_not_pass():
     assert grades(page)["Columns"] == "note"
 
 
-@pytest.mark.parametrize(("shift", "grade"), [(0, "good"), (6, "caution")])
+@pytest.mark.parametrize(("shift", "grade"), [(0, "good"), (6, "poor")])
 def test_a_hidden_layer_that_tells_the_tables_apart_is_noticed(shift, grade):
     write_customers(shift)
     _, page = report("train", "--method", "baseline", "--steps", 100, "--out", "out.h5")

@@ -98,6 +98,25 @@ def test_a_network_predicts_the_same(tables):
     assert_streams_alike("predict", "--model", "model.h5", "--data", large, "--out", "p.csv")
 
 
+@pytest.mark.parametrize(
+    "flags", ["--masker sampled --cluster city", "--method hybrid", "--method weighted"]
+)
+def test_train_gives_the_same_model(tables, flags):
+    words = ("train", *tables(), "--target", "y", "--id", "id", "--steps", 20, *flags.split())
+    results = []
+    for memory in ((), STREAMED):
+        found = summary(*words, *memory, "--out", "model.h5", "--hidden", 8, ranks=2)
+        assert ("scratch_bytes_per_rank" in found) == bool(memory)
+        run("predict", "--model", "model.h5", "--data", tables()[3], "--out", "p.csv")
+        results.append((found["expected_error"], found["verdict"], Path("p.csv").read_text()))
+    assert results[0] == results[1]
+
+
+def test_mask_writes_the_same_copies(tables):
+    words = "--target y --id id --copies 2 --masker sampled --out out.csv"
+    assert_streams_alike("mask", *tables(), *words.split())
+
+
 def test_mmd_from_landmarks_tests_the_same(tables):
     assert_streams_alike("mmd", *tables(), "--id", "id", "--landmarks", 32, "--permutations", 270)
 
@@ -107,6 +126,10 @@ def test_mmd_from_landmarks_tests_the_same(tables):
     [
         ("kmm --memory 1G --method evfkmm", "use the default method and kernel"),
         ("mmd --memory 1G", "give --landmarks 512"),
+        (
+            "train --memory 64G --target y --out m.h5 --method weighted --kernel gaussian",
+            "leave out --kernel or --memory",
+        ),
         ("kmm --memory plenty", "such as 800M or 2G, not 'plenty'"),
         ("kmm --memory 64G --scratch absent", "in absent: No such file"),
     ],
@@ -136,6 +159,15 @@ def test_the_least_memory_that_is_accepted_is_kept_to(large_tables):
     message = refusal("kmm", *large_tables, "--memory", "20M")
     least = int(re.search(r"give --memory (\d+)M or more", message)[1])
     done = summary("kmm", *large_tables, "--memory", f"{least}M", "--out", "out.h5")
+    assert done["peak_bytes_per_rank"] < least * 2**20 < 200e6
+
+
+@without_sanitizers
+def test_train_keeps_to_the_least_memory_that_it_accepts(large_tables):
+    np.save("y.npy", np.random.default_rng(0).random(1_000_000, dtype=np.float32))
+    words = ("train", *large_tables, "--target", "y.npy", "--out", "m.h5", "--fail-on", "never")
+    least = int(re.search(r"give --memory (\d+)M or", refusal(*words, "--memory", "20M"))[1])
+    done = summary(*words, "--memory", f"{least}M")
     assert done["peak_bytes_per_rank"] < least * 2**20 < 200e6
 
 

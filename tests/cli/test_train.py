@@ -92,7 +92,7 @@ def test_hybrid_and_repr_repair_the_synthetic_shift():
 
 def test_predictions_follow_from_the_file_as_documented(tables):
     training, test = tables
-    flags = ["--columns", "a,b", "--log-target", "--ensemble", 3]
+    flags = ["--columns", "a,b", "--log-target", "--ensemble", 3, "--arch", "mlp"]
     train(*QUICK, *flags)
     test.loc[0, "a"] = 1e6
     test.to_csv("test.csv", index=False)

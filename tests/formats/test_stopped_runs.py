@@ -91,6 +91,16 @@ def test_default_train_begins_again():
     assert result["settings"]["method"] == "auto"
 
 
+def test_a_default_of_networks_alone_begins_again_with_trees():
+    command = ["train", *PAIR, "--out", "m.h5"]
+    chosen = summary(*command, "--dry-run")["method"].replace("plain", "baseline")
+    command += stored("train")
+    edit_identity({"method": "auto", "chosen_method": chosen, "arch": "mlp"})
+    result = summary(*command)
+    [note] = notes_of(result)
+    assert "networks alone" in note and not result["resumed"] and result["blend"]["trees"] > 0
+
+
 def test_a_test_that_is_now_approximate_begins_again():
     """No stored table is so large that landmarks are its default, so they are asked for."""
     shutil.copy(HERE / "1" / "checkpoint.h5", "checkpoint.h5")

@@ -3,6 +3,7 @@
 
 #include "encode/encoder_layout.h"
 #include "support/parallel.h"
+#include "train/holdout.h"
 #include "train/plan.h"
 
 #include <math.h>
@@ -70,5 +71,6 @@ static inline TrainPlan toy_plan(Comm comm, Arena *arena, const TrainOptions *op
                                  TrainingData *data) {
     TrainPlan plan;
     ck_assert_ok(plan_make(&(Job){.comm = comm}, options, data, arena, &plan));
+    ck_assert_ok(holdout_take(comm, plan.seed, plan.validation_rows, arena, data));
     return plan;
 }

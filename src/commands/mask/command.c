@@ -77,6 +77,7 @@ static const OptionGroup groups[] = {
     {.title = "Training the masker", .options = schedule_options},
     {.title = "Images", .options = image_options},
     {.title = "Reading", .options = reading_options, .offset = AT(inputs)},
+    {.title = "Memory", .options = memory_options, .offset = AT(inputs)},
     {0}};
 
 const Command mask_command = {

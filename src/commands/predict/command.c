@@ -8,7 +8,6 @@
 #include "commands/shared/summary.h"
 #include "judge/outliers.h"
 #include "kmm/learned/features/tile.h"
-#include "model/bounds.h"
 #include "table/weights_file.h"
 
 #include <inttypes.h>
@@ -29,6 +28,7 @@ typedef struct {
     Frame frame;
     double *values; // for each of this rank's rows, a weight or target_prediction_width numbers
     WeightSummary weights;
+    OutsideRows outside;
     Metrics metrics; // of no rows, if there are no labels
     Arena arena;
 } Prediction;
@@ -159,7 +159,9 @@ static Status predict_target(Run *run, Prediction *p) {
                              json_text(model->target.name), "ensemble", model->members),
                    NULL));
     job_phase(job, "predict");
-    TRY(bounds_check(job, job_warn, &model->layout, p->table.path, &p->frame.cells));
+    TRY(check_new_holes(job, &model->layout, model->seen, p->table.path, &p->frame));
+    TRY(check_ranges(job, job_warn, &model->layout, model->seen, p->table.path, &p->frame.cells,
+                     &p->arena, &p->outside));
     TRY(drifted_check(job, &model->layout, model->drifted, p->table.path, &p->frame.cells));
     TRY(model_predict(job, model, &p->frame.cells, &p->arena, &p->values));
     TRY(comm_agree(job->comm,
@@ -281,6 +283,15 @@ static json_t *unknown_cells_to_json(const Frame *frame) {
     return json;
 }
 
+static json_t *outside_to_json(const Encoder *encoder, OutsideRows outside) {
+    json_t *columns = json_object();
+    for (int s = 0; s < encoder->source_count; s++)
+        if (outside.of_column[s] > 0)
+            json_object_set_new(columns, encoder->sources[s].name,
+                                json_integer(outside.of_column[s]));
+    return json_pack("{s:I, s:o}", "rows", (json_int_t)outside.rows, "columns", columns);
+}
+
 static json_t *to_json(const Run *run, const void *state) {
     (void)run;
     const Prediction *p = state;
@@ -294,6 +305,8 @@ static json_t *to_json(const Run *run, const void *state) {
                                                json_number(weights->effective_size), "weight_mean",
                                                json_number(weights->mean), "weight_max",
                                                json_number(weights->max)));
+    else
+        json_object_set_new(json, "outside", outside_to_json(p->frame.encoder, p->outside));
     return json;
 }
 
@@ -307,6 +320,9 @@ static void print(const void *state) {
                weights->max,
                text_count(isfinite(weights->effective_size) ? llrint(weights->effective_size) : 0)
                    .text);
+    if (p->outside.rows > 0)
+        printf("Rows with a number beyond its training range: %s of %s\n",
+               text_count(p->outside.rows).text, text_count(p->table.rows.total).text);
     if (p->out)
         printf("Wrote %s row%s to %s\n", text_count(rows).text, rows == 1 ? "" : "s", p->out);
 }

@@ -86,7 +86,8 @@ Status image_shape_check_features(Shape image, const Inputs *inputs) {
 
 Status image_shape_check_model(const Table *table, const Model *model) {
     const Shape input = model->spec.input, own = shape_of(table);
-    if (model->spec.layers[0].kind != LAYER_DENSE && holds_other_images(table, input))
+    if (model->members > 0 && model->spec.layers[0].kind != LAYER_DENSE &&
+        holds_other_images(table, input))
         return REFUSE("%s holds images of %s, but the model was trained on %s; bring them to that "
                       "shape",
                       table->path, text_shape(own).text, text_shape(input).text);

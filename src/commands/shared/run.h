@@ -16,6 +16,8 @@ typedef struct {
     double rich_seconds,
         rich_bytes; // if the shift is rich: the time beyond that, and the memory; or 0
     double loading_bytes, held_bytes; // measured by run_settle: the peak so far, and what is left
+    int useful_ranks;                 // beyond which more would not help, or 0 if that is not known
+    const char *way_to_use_more;      // what would use more
     int phase_count;
     Phase phases[JOB_MAX_PHASES];
 } Forecast;

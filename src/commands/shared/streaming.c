@@ -95,6 +95,12 @@ Status streaming_choose(Run *run, const InputArguments *arguments, Workload work
     return STATUS_OK;
 }
 
+Status streaming_check_work(const Run *run, const InputArguments *arguments, double work_bytes) {
+    return arguments->memory
+               ? check_limit(run, arguments->memory, &(Workload){.work_bytes = work_bytes})
+               : STATUS_OK;
+}
+
 Status streaming_forgo(Job *job, const InputArguments *arguments, const char *instead,
                        Inputs *inputs) {
     if (arguments->memory)

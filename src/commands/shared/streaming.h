@@ -20,7 +20,10 @@ Status streaming_check(Run *run, const InputArguments *arguments);
 // not fit, and refuses a job that would not fit even so.
 Status streaming_choose(Run *run, const InputArguments *arguments, Workload workload);
 
-// In place of that, inputs_encode for a method that cannot stream. `instead` says what would:
-// "give --landmarks 512".
+// Later, for work that could not be sized then: refuses it if it would pass --memory.
+Status streaming_check_work(const Run *run, const InputArguments *arguments, double work_bytes);
+
+// In place of streaming_choose, inputs_encode for a method that cannot stream. `instead` says what
+// would: "give --landmarks 512".
 Status streaming_forgo(Job *job, const InputArguments *arguments, const char *instead,
                        Inputs *inputs);

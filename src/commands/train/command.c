@@ -1,17 +1,8 @@
 #include "commands/train/training.h"
 
-#include "commands/kmm/weigh.h"
-#include "commands/shared/cluster_column.h"
-#include "commands/shared/clusters.h"
-#include "judge/training.h"
-#include "judge/weight_verdict.h"
-#include "mmd/bandwidth.h"
-#include "train/footprint.h"
-#include "train/forecast.h"
+#include "train/holdout.h"
 #include "train/strays.h"
 #include "train/trainer.h"
-
-#include <string.h>
 
 #define AT(field) offsetof(TrainingArguments, field)
 
@@ -52,84 +43,10 @@ static const Option model_options[] = {
          "otherwise it learns beside the predictor)",
      .min = 1, .max = 1e12},
     {"ensemble", OPTION_INTEGER, AT(options.members), "N",
-     .help = "Train N models from different seeds, and average them (default 1; under auto, 8 "
+     .help = "Train N networks from different seeds, and average them (default 1; under auto, 8 "
              "where that is cheap)",
      .min = 1, .max = MAX_MEMBERS},
     {0}};
-
-static Status plan_weights(Job *job, const Training *training, Arena *arena, Weighing *weighing) {
-    const Inputs *inputs = &training->inputs;
-    // Pixels keep their one scale. Their own deviations would magnify rare marks near the edges.
-    const Frame *frames = inputs->for_kernel ? inputs->for_kernel->frames : inputs->frames;
-    KmmOptions options = kmm_default_options();
-    options.kernel = training->arguments.kernel;
-    options.seed = training->arguments.options.seed;
-    return weigh_plan(job, &options, &frames[0], &frames[1], arena, weighing);
-}
-
-static Status compute_weights(Job *job, Training *training, double *values) {
-    Inputs *inputs = training->inputs.for_kernel ? &training->for_kernel : &training->inputs;
-    SCOPED_ARENA(scratch);
-    SCOPED(weights_release) Weights weights = {0};
-    Weighing weighing = {0};
-    const KmmPlan *plan = &weighing.plan;
-    Diagnosis diagnosis;
-    const uint64_t seed = training->arguments.options.seed;
-    TRY(cluster_column_find(job, &training->arguments.inputs, seed, &training->inputs, inputs));
-    TRY(inputs_settle_clusters(job, &training->arguments.inputs, seed, inputs));
-    TRY(plan_weights(job, training, &scratch, &weighing));
-    TRY(weigh(job, &weighing, &weights));
-    TRY(weights_diagnose(job, plan, &weighing.pair, weights.values, &scratch, &diagnosis));
-    warn_about_weights(job, plan, &weights.outcome, &diagnosis, false);
-    memcpy(values, weights.values, training->inputs.train.rows.count * sizeof *values);
-    return kmm_require_convergence(plan, &weights.outcome);
-}
-
-// The weights that `mmd_dist kmm` gives for these tables. Training's checkpoints keep them.
-static Status weigh_by_kmm(Run *run, Training *training) {
-    Job *job = &run->job;
-    const RowRange rows = training->inputs.train.rows;
-    Arena *arena = &training->inputs.arena;
-    double *weights = ARENA_ARRAY(arena, double, rows.count);
-    TRY(comm_agree(job->comm, arena_status(arena)));
-    const bool is_saved = checkpoint_will_restore(job->comm, &job->checkpoint, "train/weights");
-    if (!is_saved)
-        TRY(compute_weights(job, training, weights));
-    inputs_release(&training->for_kernel);
-    TRY(job_keep_rows(job, "train/weights", VALUE_DOUBLE, rows.total, 1, weights));
-    return training_data_weigh(job->comm, arena, weights, &training->data);
-}
-
-static Status forecast_kmm(Run *run, const Training *training) {
-    SCOPED_ARENA(scratch);
-    Weighing kmm = {0};
-    TRY(plan_weights(&run->job, training, &scratch, &kmm));
-    TRY(weigh_forecast(run, &kmm, 1));
-    const double rows = (double)(kmm.plan.n_train + kmm.plan.n_test);
-    // The frames for the kernel are held already, in the shares of this job's ranks.
-    const double tables = 4.0 * training->for_kernel.encoder.source_count * rows *
-                          (1 / (double)run->planned_ranks - 1.0 / run->job.comm.size);
-    run_forecast(run,
-                 tables + fmax(run->forecast.work_bytes, bandwidth_bytes(rows, kmm.plan.width)),
-                 NULL, 0);
-    return STATUS_OK;
-}
-
-static Status forecast(Run *run, const Training *training, bool needs_kmm) {
-    const TrainingData *data = &training->data;
-    const Comm planned = {.size = (int)run->planned_ranks};
-    Phase phases[TRAIN_FORECAST_PHASES];
-    int count;
-    if (needs_kmm)
-        TRY(forecast_kmm(run, training));
-    TRY(train_forecast(run->job.comm, &training->plan, data, planned.size, phases, &count));
-    const double previews = (double)training->previews.max_rows;
-    const double bytes =
-        fmax(plan_bytes(&training->plan, data, planned, previews),
-             training_judge_bytes(training, planned, needs_kmm || data->train.weights));
-    run_forecast(run, bytes, phases, count);
-    return STATUS_OK;
-}
 
 // In the table's order, so that the order in which they were named is no part of a job's identity.
 static json_t *drifted_names(const TrainingData *data) {
@@ -158,11 +75,13 @@ static Status compute(Run *run, void *state) {
                                   needs_kmm ? kernel : NULL),
                         training));
     TRY(strays_leave_out(job, &training->data));
-    if (run->dry_run)
-        return forecast(run, training, needs_kmm);
     SCOPED_STATE(kept, job);
-    if (needs_kmm)
-        TRY(weigh_by_kmm(run, training));
+    if (needs_kmm && !run->dry_run)
+        TRY(training_weigh(run, training));
+    TRY(holdout_take(job->comm, run->seed, training->plan.validation_rows, &training->inputs.arena,
+                     &training->data));
+    if (run->dry_run)
+        return training_dry_run(run, training);
     TRY(train_model(job, &training->plan, &training->data, &training->inputs.arena,
                     &training->model, &training->outcome, &training->previews));
     warn_about_training(job, &training->plan, target, &training->outcome);
@@ -187,12 +106,14 @@ static Status write_model(Run *run, const void *state) {
 static const OptionGroup groups[] = {
     {.title = "Tables", .options = pair_options, .offset = AT(inputs)},
     {.title = "Columns", .options = column_options, .offset = AT(inputs)},
+    {.title = "Columns", .options = cluster_options, .offset = AT(inputs)},
     {.title = "Model", .options = model_options},
     REPORT_GROUP("Model"),
     {.title = "Training", .options = schedule_options},
     {.title = "Masks", .options = masker_options},
     {.title = "Images", .options = image_options},
     {.title = "Reading", .options = reading_options, .offset = AT(inputs)},
+    {.title = "Memory", .options = memory_options, .offset = AT(inputs)},
     {0}};
 
 const Command train_command = {

@@ -49,9 +49,9 @@ const Option image_options[] = {
              "Arrays of "
              "3 or 4 dimensions are images without it"},
     {"arch", OPTION_CHOICE, AT(arch), ARCH_NAMES,
-     .help =
-         "The kind of network (default cnn for images, else mlp). cnn has its own defaults: see "
-         "docs/images.md"},
+     .help = "The kind of model. The default is cnn for images, which has its own defaults (see "
+             "docs/images.md); for tables it is a blend of trees and mlp under auto, and otherwise "
+             "mlp"},
     {"erase-area", OPTION_REALS, AT(erase_area), "SHARE[,MOST]",
      .help = "With --masker erase, the share of the image to hide, or a range (default 0.02,0.4)",
      .min = 0, .max = 1},
@@ -92,7 +92,8 @@ static void choose_defaults(const OptionSet *set, TrainingArguments *arguments) 
     const bool tunes_masker = first_given(set, NAMED(OF_LEARNED_MASKER));
     const bool tunes_matching = first_given(set, NAMED("lambda", "no-guard", "sigma"));
     options->method = arguments->method == NOT_GIVEN ? METHOD_AUTO : arguments->method;
-    if (arguments->method == NOT_GIVEN && (tunes_masker || tunes_matching)) {
+    const bool names_trees = arguments->arch != NOT_GIVEN && arch_has_trees(arguments->arch);
+    if (arguments->method == NOT_GIVEN && !names_trees && (tunes_masker || tunes_matching)) {
         options->method = METHOD_HYBRID;
         options->why = "Options of its matching or its learned masker were given without --method.";
     }
@@ -167,11 +168,46 @@ Status training_resolve_options(const OptionSet *set, TrainingArguments *argumen
     return STATUS_OK;
 }
 
+static Status check_trees(const OptionSet *set, const TrainOptions *options, bool has_images) {
+    const ShortText arch = text_choice(ARCH_NAMES, options->arch);
+    if (options->masker_only || has_images)
+        return REFUSE("--arch %s is for %s; use --arch mlp or cnn", arch.text,
+                      has_images ? "tables, and these are images"
+                                 : "train, and a masker is a network");
+    if (method_matches(options->method))
+        return REFUSE("--arch %s has trees, which have no hidden layer for --method %s to match; "
+                      "use --arch mlp, or --method auto",
+                      arch.text, method_name(options->method).text);
+    if (options->arch == ARCH_BLEND)
+        return STATUS_OK;
+    return refuse_given(
+        set, NAMED("hidden", "learning-rate", "steps", "epochs", "batch", "optimiser", "ensemble"),
+        "with --arch trees");
+}
+
+// Each class takes a tree of its own in every round.
+Status training_suit_classes(TrainingArguments *arguments, int classes) {
+    enum { MAX_BLENDED_CLASSES = 64 };
+    if (arguments->arch == NOT_GIVEN && arguments->options.arch == ARCH_BLEND &&
+        classes > MAX_BLENDED_CLASSES)
+        arguments->options.arch = ARCH_MLP;
+    if (arch_has_trees(arguments->options.arch) && classes > MAX_FOREST_OUTPUTS)
+        return REFUSE("the target has %d classes, and trees take at most %d; use --arch mlp",
+                      classes, MAX_FOREST_OUTPUTS);
+    return STATUS_OK;
+}
+
 Status training_choose_architecture(const OptionSet *set, TrainingArguments *arguments,
                                     bool has_images) {
     TrainOptions *options = &arguments->options;
-    const bool is_cnn = arguments->arch == NOT_GIVEN ? has_images : arguments->arch == ARCH_CNN;
-    options->arch = is_cnn ? ARCH_CNN : ARCH_MLP;
+    const bool blends = options->method == METHOD_AUTO;
+    options->arch = arguments->arch != NOT_GIVEN ? arguments->arch
+                    : has_images                 ? ARCH_CNN
+                    : blends                     ? ARCH_BLEND
+                                                 : ARCH_MLP;
+    const bool is_cnn = options->arch == ARCH_CNN;
+    if (arch_has_trees(options->arch))
+        TRY(check_trees(set, options, has_images));
     if (!has_images && (is_cnn || options->masker == MASKER_ERASE))
         return REFUSE("%s needs images: give arrays of 3 or 4 dimensions, or add --image HxW",
                       is_cnn ? "--arch cnn" : "--masker erase");

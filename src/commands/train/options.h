@@ -33,3 +33,6 @@ static inline bool training_computes_weights(const TrainingArguments *arguments)
 Status training_resolve_options(const OptionSet *set, TrainingArguments *arguments);
 Status training_choose_architecture(const OptionSet *set, TrainingArguments *arguments,
                                     bool has_images);
+
+// Local. Once the target is known: the default does without trees for very many classes.
+Status training_suit_classes(TrainingArguments *arguments, int classes);

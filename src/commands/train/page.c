@@ -58,7 +58,7 @@ static Status view_residuals(Comm comm, const Training *training, const Examples
     TRY(comm_agree(comm, arena_status(&scratch)));
     residuals_begin(&views->distributions, residuals);
     if (held_out->rows.total > 0)
-        TRY(residuals_add(comm, &training->model, &seen, encoder, held_out, SERIES_TRAIN,
+        TRY(residuals_add(comm, &training->outcome.judged, &seen, encoder, held_out, SERIES_TRAIN,
                           residuals));
     return test->targets ? residuals_add(comm, &training->model, test, encoder, recorded_test,
                                          SERIES_TEST, residuals)
@@ -89,13 +89,28 @@ static Status gather(const Run *run, const Training *training, Arena *arena, Tra
                                      &test.matrix};
     TRY(comm_agree(comm, arena_status(arena)));
     TRY(projection_make(comm, layout, NULL, samples, &views->inputs));
-    if (has_model)
+    if (training->model.members > 0)
         TRY(projection_make(comm, layout, &training->model, seen, &views->embedding));
     if (layout_is_image(layout))
         return gallery_gather(comm, layout, samples, arena, &views->gallery);
     TRY(view_columns(run, training, arena, views));
     return has_model ? view_residuals(comm, training, &test, &recorded_test.matrix, views)
                      : STATUS_OK;
+}
+
+static void put_expected_error(FILE *out, const Training *training) {
+    const ExpectedError *expected = &training->expected;
+    const bool has_classes = target_has_classes(&training->data.target);
+    Tile tiles[] = {{has_classes ? "Expected test log loss" : "Expected test RMSE", {"unknown"}},
+                    {.title = "Its 95% interval"},
+                    {.title = "A constant’s"}};
+    if (error_is_known(training_facts(training))) {
+        tiles[0].figure = text_figure(expected->forecast);
+        snprintf(tiles[1].figure.text, sizeof tiles[1].figure.text, "%.12s to %.12s",
+                 text_figure(expected->low).text, text_figure(expected->high).text);
+        tiles[2].figure = text_figure(expected->constant);
+    }
+    page_tiles(out, tiles, LENGTH_OF(tiles));
 }
 
 static void put_metrics(FILE *out, const Metrics *metrics) {
@@ -122,8 +137,11 @@ static void draw(FILE *out, const Run *run, const Training *training, const Trai
     const bool has_model = training_has_model(training),
                has_images = layout_is_image(&training->data.layout);
     char title[64];
-    snprintf(title, sizeof title, "Model, %s", method_name(training->plan.method).text);
+    snprintf(title, sizeof title, "Model, %s %s", plan_method_name(&training->plan).text,
+             text_choice(ARCH_NAMES, training->plan.arch).text);
     page_begin(out, run, has_model ? title : "Masked copies");
+    if (has_model)
+        put_expected_error(out, training);
     if (training->plan.is_auto) {
         fputs("<p>", out);
         html_put(out, training->plan.choice.why, WHY_SIZE);

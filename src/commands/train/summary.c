@@ -2,6 +2,7 @@
 #include "commands/train/training.h"
 
 #include "base/top_items.h"
+#include "commands/shared/clusters.h"
 #include "commands/shared/summary.h"
 #include "judge/training.h"
 
@@ -56,28 +57,59 @@ static void print_matching(const Target *target, const MatchingOutcome *matching
                matching->reference_mean[0], matching->mean[0], evidence->moved);
 }
 
+static void print_expected_error(const Training *training) {
+    const ExpectedError *expected = &training->expected;
+    printf("\nExpected test %s: ", error_title(&training->data.target));
+    if (error_is_known(training_facts(training)))
+        printf("%s (95%% interval %s to %s); a constant would have %s\n",
+               text_figure(expected->forecast).text, text_figure(expected->low).text,
+               text_figure(expected->high).text, text_figure(expected->constant).text);
+    else
+        printf("unknown, since %s\n", expected->is_measured
+                                          ? "the tables do not overlap"
+                                          : "too few labelled rows were held out");
+}
+
+static void print_parts(const Training *training) {
+    const TrainPlan *plan = &training->plan;
+    const Model *model = &training->model;
+    if (model_has_trees(model))
+        printf("Trees: %s, with %.0f%% of the say\n",
+               text_count(forest_tree_count(&model->forest)).text,
+               100 * (1 - model->network_share));
+    if (model->members == 0)
+        return;
+    printf("Networks: %d, of %s%s steps of %s rows", model->members,
+           plan->rounds > 1 ? "up to " : "", text_count(plan->steps).text,
+           text_count(plan->batch).text);
+    if (training->outcome.steps_kept < plan->steps)
+        printf("; later steps did not help, so step %s is kept",
+               text_count(training->outcome.steps_kept).text);
+    putchar('\n');
+}
+
 void train_print(const void *state) {
     const Training *training = state;
     const TrainPlan *plan = &training->plan;
     const TrainOutcome *outcome = &training->outcome;
     const Target *target = &training->data.target;
-    printf("\nModel: %s, %s of %s", method_name(training->plan.method).text,
-           target_task_name(target), target->name);
+    print_expected_error(training);
+    printf("\nModel: %s %s, %s of %s", plan_method_name(plan).text,
+           text_choice(ARCH_NAMES, plan->arch).text, target_task_name(target), target->name);
     if (target_has_classes(target))
         printf(" (%d classes)", target->classes.count);
-    if (plan->members > 1)
-        printf(", the average of %d", plan->members);
     if (plan->is_auto || training->arguments.options.why) {
         printf("\nWhy: ");
         print_name(training->plan.choice.why, WHY_SIZE);
     }
-    printf("\nTraining: %s steps of %s rows", text_count(plan->steps).text,
-           text_count(plan->batch).text);
-    if (outcome->steps_kept < plan->steps)
-        printf("; later steps overfitted, so step %s is kept",
-               text_count(outcome->steps_kept).text);
     putchar('\n');
+    print_parts(training);
     print_metrics("Validation", &outcome->validation.metrics);
+    if (training->held_out_by && outcome->validation.metrics.rows > 0) {
+        printf("  rows were held out together by ");
+        print_name(training->held_out_by, WHY_SIZE);
+        putchar('\n');
+    }
     if (plan->lambda > 0)
         print_matching(target, &outcome->matching, plan->lambda);
     print_missing_rates(training);
@@ -97,7 +129,7 @@ static json_t *missing_rates_to_json(const MissingRates *rates, bool masks) {
 // A curve that was never drawn is null.
 static json_t *history_to_json(const TrainOutcome *outcome) {
     static const char *const optional[] = {"mmd2", "masker_mmd2", "reference_task",
-                                           "reference_validation"};
+                                           "reference_validation", "trees"};
     json_t *history = curves_to_json(outcome->curves);
     for (int i = 0; i < LENGTH_OF(optional); i++)
         if (!json_object_get(history, optional[i]))
@@ -166,14 +198,43 @@ static json_t *score_to_json(const HeldOutScore *score) {
     return json;
 }
 
+static json_t *expected_error_to_json(const Training *training) {
+    const ExpectedError *expected = &training->expected;
+    const double unless_known = error_is_known(training_facts(training)) ? 0 : NAN,
+                 unless_measured = expected->is_measured ? 0 : NAN;
+    json_t *json = json_pack("{s:s}", "metric", error_metric(&training->data.target));
+    set_number(json, "forecast", expected->forecast + unless_known);
+    set_number(json, "low", expected->low + unless_known);
+    set_number(json, "high", expected->high + unless_known);
+    set_number(json, "constant", expected->constant + unless_known);
+    set_number(json, "held_out", expected->held_out + unless_measured);
+    set_number(json, "effective_rows", expected->effective_rows + unless_measured);
+    return json;
+}
+
+static json_t *blend_to_json(const Training *training) {
+    const Blend *blend = &training->outcome.blend;
+    json_t *json = json_pack(
+        "{s:I, s:i, s:f}", "trees", (json_int_t)forest_tree_count(&training->model.forest),
+        "networks", training->model.members, "network_share", training->model.network_share);
+    const double unless_held_out = training->outcome.validation.metrics.rows > 0 ? 0 : NAN;
+    set_number(json, "tree_loss", blend->of_trees + unless_held_out);
+    set_number(json, "network_loss", blend->of_networks + unless_held_out);
+    return json;
+}
+
 json_t *train_to_json(const Run *run, const void *state) {
     const Training *training = state;
     const TrainOutcome *outcome = &training->outcome;
     const Target *target = &training->data.target;
-    json_t *json =
-        json_pack("{s:s, s:o, s:o, s:I}", "method", method_name(training->plan.method).text, "why",
-                  json_text(training->plan.choice.why), "target", target_to_json(target),
-                  "unlabelled_rows", (json_int_t)training->unlabelled_rows);
+    json_t *json = json_pack("{s:o*, s:s, s:o, s:o, s:I, s:o, s:o?, s:o*}", "expected_error",
+                             run->dry_run ? NULL : expected_error_to_json(training), "method",
+                             plan_method_name(&training->plan).text, "why",
+                             json_text(training->plan.choice.why), "target", target_to_json(target),
+                             "unlabelled_rows", (json_int_t)training->unlabelled_rows, "clusters",
+                             inputs_clusters_to_json(&training->inputs), "held_out_by",
+                             training->held_out_by ? json_text(training->held_out_by) : NULL,
+                             "blend", run->dry_run ? NULL : blend_to_json(training));
     if (!run->dry_run && (training->plan.lambda > 0 || training->plan.is_auto))
         json_object_set_new(json, "matching",
                             training->plan.lambda > 0 ? matching_to_json(target, &outcome->matching,

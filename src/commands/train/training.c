@@ -1,13 +1,13 @@
 #include "commands/train/training.h"
 
 #include "comm/rows.h"
+#include "commands/shared/clusters.h"
 #include "commands/shared/fingerprints.h"
-#include "commands/shared/image_shape.h"
+#include "commands/shared/streaming.h"
 #include "judge/embedding.h"
 #include "mmd/bandwidth.h"
-#include "model/bounds.h"
 #include "table/weights_file.h"
-#include "train/trainer.h"
+#include "train/footprint.h"
 
 #include <string.h>
 
@@ -44,88 +44,6 @@ static Status use_median_bandwidths(Job *job, const TrainingData *data, TrainOpt
                             NULL);
 }
 
-static Status open_tables(Job *job, InputArguments *named, Training *training) {
-    InputArguments unlabelled = *named;
-    unlabelled.target = NULL;
-    TRY(inputs_open(job, &unlabelled, &training->inputs));
-    if (named->target)
-        TRY(labels_open(job, named, &training->inputs.train, &training->labels));
-    if (labels_are_apart(&training->labels))
-        named->target = NULL;
-    return STATUS_OK;
-}
-
-static Status read_labels(const Job *job, Training *training) {
-    const TrainingArguments *arguments = &training->arguments;
-    const Names *categorical = &arguments->inputs.categorical;
-    const Labels *labels = &training->labels;
-    TrainingData *data = &training->data;
-    TaskKind task = arguments->task + 1;
-    for (int i = 0; i < categorical->count && task == TASK_AUTO; i++)
-        if (table_find(labels->table, categorical->names[i]) == labels->column)
-            task = TASK_CLASSIFICATION;
-    TRY(target_fit(job, labels->table, labels->column, task, arguments->log_target,
-                   &training->arena, &data->target, &data->train.targets));
-    training->unlabelled_rows = training_data_unlabelled(job->comm, data);
-    if (training->unlabelled_rows > 0)
-        job_note(job, "training rows without a label are left out of the task loss: %s of %s",
-                 text_count(training->unlabelled_rows).text,
-                 text_count(data->train.matrix.rows.total).text);
-    return STATUS_OK;
-}
-
-static Status read_frames(Job *job, Shape image, Training *training) {
-    Inputs *inputs = &training->inputs;
-    const bool has_images = image.height > 0;
-    if (training_computes_weights(&training->arguments) && !has_images)
-        inputs->for_kernel = &training->for_kernel;
-    TRY(inputs_encode(job, &training->arguments.inputs,
-                      has_images ? ENCODE_PIXELS : ENCODE_FOR_MODEL, inputs));
-    if (has_images)
-        TRY(image_shape_check_features(image, inputs));
-    return training_data_create(job->comm, &inputs->arena, inputs->frames, image, &training->data);
-}
-
-// A level is known by its text, which a frame of numbers lacks. So where some of them prove to be
-// codes, the frames are dropped and read again.
-static Status take_hints(Job *job, Training *training) {
-    Inputs *inputs = &training->inputs;
-    job_phase(job, "choose");
-    hints_note_skew(job, &training->data);
-    TRY(hints_take_codes(job, training));
-    if (training->codes.count == 0)
-        return STATUS_OK;
-    const int features = inputs->encoder.feature_count;
-    encoder_release(&inputs->encoder);
-    arena_release(&inputs->arena);
-    TRY(read_frames(job, (Shape){0}, training));
-    training->arguments.options.code_features = inputs->encoder.feature_count - features;
-    return STATUS_OK;
-}
-
-static Status read_rows(Run *run, TrainingArguments *arguments, Training *training) {
-    Job *job = &run->job;
-    const TrainingData *data = &training->data;
-    Shape image;
-    TRY(open_tables(job, &arguments->inputs, training));
-    TRY(image_shape_choose(arguments->image, &training->inputs, &image));
-    TRY(training_choose_architecture(run->options, arguments, image.height > 0));
-    TRY(read_frames(job, image, training));
-    if (training_has_model(training))
-        TRY(read_labels(job, training));
-    if (layout_is_image(&data->layout))
-        return STATUS_OK;
-    if (arguments->options.method == METHOD_AUTO)
-        TRY(take_hints(job, training));
-    TRY(training_take_drifted(job, training));
-    job_phase(job, "columns");
-    TRY(training_compare_tables(job->comm, training));
-    if (!training_has_model(training))
-        return STATUS_OK;
-    // The verdict grades how many test rows lie beyond the training range.
-    return bounds_check(job, job_note, &data->layout, "the test table", &data->test.matrix);
-}
-
 Status training_load(Run *run, Training *training) {
     Job *job = &run->job;
     Inputs *inputs = &training->inputs;
@@ -134,7 +52,7 @@ Status training_load(Run *run, Training *training) {
     arguments->options.seed = run->seed;
     run->inputs = inputs;
     TRY(training_resolve_options(run->options, arguments));
-    TRY(read_rows(run, arguments, training));
+    TRY(training_read_rows(run, training));
     training->previews.max_rows =
         min_i64(previews_max_rows(&training->data.layout),
                 run->report || run->keeps_page ? INT64_MAX : EMBEDDED_ROWS);
@@ -176,6 +94,10 @@ Status training_settle(Run *run, json_t *settings, Training *training) {
     Job *job = &run->job;
     TrainingData *data = &training->data;
     TRY(plan_make(job, &arguments->options, data, &training->inputs.arena, &training->plan));
+    const Comm planned = {.size = (int)run->planned_ranks};
+    TRY(streaming_check_work(
+        run, &arguments->inputs,
+        plan_bytes(&training->plan, data, planned, (double)training->previews.max_rows, true)));
     SCOPED_JSON *all = plan_to_json(&training->plan);
     if (json_object_update(all, own_settings) != 0)
         json_release(&all);
@@ -193,6 +115,7 @@ Status training_settle(Run *run, json_t *settings, Training *training) {
         json_object_set_new(prints, "labels", fingerprint(job->comm, rows, data->train.targets));
         json_object_set_new(prints, "weights", fingerprint(job->comm, rows, data->train.weights));
     }
+    inputs_fingerprint_clusters(job->comm, &training->inputs, prints);
     if (checkpoint_is_of_0_1(job->comm, run->checkpoint))
         TRY(add_fingerprints_of_0_1(run, data, prints));
     return run_settle(run, json_incref(all), json_incref(prints));

@@ -5,7 +5,7 @@
 #include "commands/command.h"
 #include "commands/shared/labels.h"
 #include "commands/train/options.h"
-#include "judge/column_shifts.h"
+#include "judge/training.h"
 #include "model/model.h"
 
 typedef struct {
@@ -18,16 +18,21 @@ typedef struct {
     int64_t unlabelled_rows;
     Model model; // zeroed for mask
     TrainOutcome outcome;
+    ExpectedError expected;
     Previews previews;
-    ColumnShifts columns; // none for images
-    Names codes;          // that auto added to --categorical
-    Arena arena;          // for what outlasts an encoding of the tables
+    ColumnShifts columns;    // none for images
+    const char *held_out_by; // the column whose clusters or groups are held out whole, or NULL
+    Names codes;             // that auto added to --categorical
+    Arena arena;             // for what outlasts an encoding of the tables
 } Training;
 
 void training_release(void *state);
 
 // Checks the options against each other, and reads both tables and any weights.
 Status training_load(Run *run, Training *training);
+
+// Its middle part, from the files to training->data.
+Status training_read_rows(Run *run, Training *training);
 
 // Makes the plan, and settles the run with it and with `settings`, which it steals.
 Status training_settle(Run *run, json_t *settings, Training *training);
@@ -39,11 +44,30 @@ Status hints_take_codes(const Job *job, Training *training);
 // Gives the model its own encoder for the columns under --drifted, and test rows to suit.
 Status training_take_drifted(const Job *job, Training *training);
 
+// Takes the coarsest groups that a column which was left out for its new values gives, if they are
+// coarser than the clusters of the training rows, for the rows that are held out together.
+Status training_find_new_groups(const Job *job, Training *training);
+
 // Names --log-target for a positive target with a long tail.
 void hints_note_skew(const Job *job, const TrainingData *data);
 
 // Fills training->columns, under the training rows' weights if they have any by now.
 Status training_compare_tables(Comm comm, Training *training);
+
+// Local. All but the warnings.
+TrainingFacts training_facts(const Training *training);
+
+// Fills training->expected, once there is a model. If that finds many test rows unmatched, it also
+// evens out a blend.
+Status training_expect_error(const Job *job, Training *training);
+
+// Gives the training rows the weights of --method weighted, which the job then keeps in the
+// caller's scope. The second adds that work to a dry run.
+Status training_weigh(Run *run, Training *training);
+Status training_forecast_weights(Run *run, const Training *training);
+
+// Fills the run's forecast of time and memory, in place of training.
+Status training_dry_run(Run *run, const Training *training);
 
 // Sets the run's verdict.
 void training_judge(Run *run, Training *training);

@@ -46,22 +46,31 @@ static void excuse(const Job *job, Status status) {
         job_note(job, "the verdict lacks a check: %s", error_message());
 }
 
+TrainingFacts training_facts(const Training *training) {
+    return (TrainingFacts){.plan = &training->plan,
+                           .data = &training->data,
+                           .outcome = &training->outcome,
+                           .expected = &training->expected,
+                           .encoder = &training->inputs.encoder,
+                           .columns = training->columns.count > 0 ? &training->columns : NULL};
+}
+
 void training_judge(Run *run, Training *training) {
     Job *job = &run->job;
     const bool has_columns = training->columns.count > 0;
     double separation = NAN;
+    if (training_has_model(training)) {
+        job_phase(job, "expected error");
+        excuse(job, training_expect_error(&(Job){.comm = job->comm}, training));
+    }
     job_phase(job, "verdict");
     if (has_columns && training->data.train.weights)
         excuse(job, training_compare_tables(job->comm, training));
-    if (training_has_model(training))
+    if (training->model.members > 0)
         excuse(job, training->previews.is_whole ? separate(job->comm, training, &separation)
                                                 : FAIL("out of memory for a sample of the rows"));
-    const TrainingFacts facts = {.plan = &training->plan,
-                                 .data = &training->data,
-                                 .outcome = &training->outcome,
-                                 .encoder = &training->inputs.encoder,
-                                 .columns = has_columns ? &training->columns : NULL,
-                                 .warnings = run_grave_warnings(run)};
+    TrainingFacts facts = training_facts(training);
+    facts.warnings = run_grave_warnings(run);
     run->verdict = training_has_model(training)
                        ? verdict_of_train(facts, separation)
                        : verdict_of_mask(facts, copies_rows(&training->arguments.copies,
@@ -69,19 +78,16 @@ void training_judge(Run *run, Training *training) {
 }
 
 double training_judge_bytes(const Training *training, Comm comm, bool is_weighted) {
-    const Frame *frames = training->inputs.frames;
-    const RowMatrix shapes[] = {features_shape(frames->encoder, frames[0].cells.rows),
-                                features_shape(frames->encoder, frames[1].cells.rows)};
-    const EncodedPair pair = {.encoder = frames->encoder,
-                              .frames = {&frames[0], &frames[1]},
-                              .train = &shapes[0],
-                              .test = &shapes[1]};
-    const double row = 4.0 * frames->cells.width / comm.size,
+    const Inputs *inputs = &training->inputs;
+    const RowMatrix shapes[] = {features_shape(&inputs->encoder, inputs->train.rows),
+                                features_shape(&inputs->encoder, inputs->test.rows)};
+    const EncodedPair pair = {.encoder = &inputs->encoder, .train = &shapes[0], .test = &shapes[1]};
+    const double row = 4.0 * inputs->encoder.source_count / comm.size,
                  max_rows = (double)training->previews.max_rows;
     const double previews = fmin(max_rows, (double)pair.train->rows.total) * 2 +
                             fmin(max_rows, (double)training->plan.validation_rows);
     const double test = (double)pair.test->rows.total;
-    const double compared = is_weighted && training->columns.count > 0
+    const double compared = is_weighted && inputs->encoder.purpose != ENCODE_PIXELS
                                 ? diagnosis_bytes(comm, &pair, (DiagnosisPlan){0})
                                 : 0;
     return row * previews + fmax(compared, row * fmin(max_rows, test));

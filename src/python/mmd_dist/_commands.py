@@ -91,7 +91,7 @@ def train(
     progress: Progress = True,
     **options: Any,
 ) -> Model:
-    """Trains a network that holds up on the test table, whose labels it never learns from.
+    """Trains a model that holds up on the test table, whose labels it never learns from.
 
     `target` is a column's name or an array of labels. Write `lambda` as `lambda_`.
     The summary's `method` and `why` say what the default method chose.

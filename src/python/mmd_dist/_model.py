@@ -36,7 +36,7 @@ def _file_name(path: str | os.PathLike[str]) -> bytes:
 
 
 class Model(Result):
-    """A network from `train`, or a model of weights from `kmm(save_model=...)`. It can be pickled.
+    """A model from `train`, or a model of weights from `kmm(save_model=...)`. It can be pickled.
 
     The summary and the report are those of training; a loaded model has neither.
     """

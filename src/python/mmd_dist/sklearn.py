@@ -312,18 +312,20 @@ class _Network(_Estimator):
         learning_rate: float | None = None,
         options: Options = None,
         random_state: Any = 0,
+        arch: str | None = None,
     ) -> None:
         super().__init__(options, random_state)
         self.method = method
         self.hidden = hidden
         self.steps = steps
         self.learning_rate = learning_rate
+        self.arch = arch
 
     def _encode(self, y: Any) -> Any:
         return y.astype(float)
 
     def fit(self, X: TableLike, y: Any, test: TableLike = None) -> "_Network":
-        """Trains the network, which becomes `model_`."""
+        """Trains the model, which becomes `model_`."""
         train, test, rows = self._split(X, test)
         labels = self._encode(self._labels(X, y, rows))
         self.model_ = self._run(
@@ -338,6 +340,7 @@ class _Network(_Estimator):
             hidden=self.hidden,
             steps=self.steps,
             learning_rate=self.learning_rate,
+            arch=self.arch,
         )
         return self
 
@@ -357,7 +360,7 @@ _EVERY_ROW: dict[str, Any] = {"empty_rows": "keep", "total_rows": "keep"}
 
 
 class NetworkRegressor(RegressorMixin, _Network):
-    """A network from `mmd_dist.train` that predicts a number. None leaves a setting to it."""
+    """A model from `mmd_dist.train` that predicts a number. None leaves a setting to it."""
 
     _task = "regression"
 
@@ -368,7 +371,7 @@ class NetworkRegressor(RegressorMixin, _Network):
 
 
 class NetworkClassifier(ClassifierMixin, _Network):
-    """A network from `mmd_dist.train` that predicts a class. None leaves a setting to it."""
+    """A model from `mmd_dist.train` that predicts a class. None leaves a setting to it."""
 
     _task = "classification"
 

@@ -75,7 +75,7 @@ Choice choose_for_tables(const TrainingData *data, const Patterns *patterns, boo
 static void count_blanks(Comm comm, const InputLayout *layout, const RowMatrix *images,
                          double *blanks) {
     for (int64_t i = 0; i < images->rows.count; i++) {
-        const float *value = images->values + i * layout->width;
+        const float *value = matrix_rows(images, i, 1);
         for (int p = 0; p < layout->column_count; p++) {
             bool is_blank = true;
             for (int k = 0; k < layout->image.channels; k++, value++)

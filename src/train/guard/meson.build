@@ -1,2 +1,2 @@
-sources += files('assessment.c', 'familiar.c', 'guard.c', 'histogram.c', 'skill.c',
+sources += files('assessment.c', 'familiar.c', 'guard.c', 'histogram.c', 'reliance.c', 'skill.c',
   'validation.c')

@@ -1,9 +1,8 @@
 #include "train/guard/skill.h"
 
 #include "stats/moments.h"
+#include "train/holdout.h"
 #include "train/previews.h"
-
-static const double least_probability = 0x1p-24;
 
 // The training rows' mean target, or their share of each class. The held-out rows' own would be
 // perfect for a class that none of them has.
@@ -28,7 +27,7 @@ static void find_constant(Comm comm, const TrainingData *data, double *constant)
 }
 
 static double row_loss(const Target *target, const double *prediction, float truth) {
-    return target_has_classes(target) ? -log(fmax(prediction[(int)truth], least_probability))
+    return target_has_classes(target) ? class_loss(prediction[(int)truth])
                                       : square(target_encode(target, prediction[0]) - truth);
 }
 
@@ -79,19 +78,18 @@ static Status mask_as_test_rows(const TrainPlan *plan, const Validation *validat
 }
 
 Status assess_skill(const Job *job, const TrainPlan *plan, const Model *model,
-                    const Validation *validation, Skill *skill) {
+                    const Validation *validation, Arena *arena, Rehearsal *rehearsal) {
     if (!validation->is_held_out)
         return STATUS_OK;
-    SCOPED_ARENA(scratch);
-    double *constant = ARENA_ARRAY(&scratch, double, target_prediction_width(&model->target));
-    TRY(comm_agree(job->comm, arena_status(&scratch)));
-    find_constant(job->comm, validation->data, constant);
-    Examples rows;
-    TRY(subset_copy(job->comm, &scratch, subset_of_all(&validation->all.examples, validation->key),
-                    previews_max_rows(&model->layout), &rows));
-    TRY(mask_as_test_rows(plan, validation, &rows));
-    double *predictions;
-    TRY(model_predict(job, model, &rows.matrix, &scratch, &predictions));
-    *skill = compare_losses(job->comm, &model->target, &rows, predictions, constant);
+    rehearsal->constant = ARENA_ARRAY(arena, double, target_prediction_width(&model->target));
+    TRY(comm_agree(job->comm, arena_status(arena)));
+    find_constant(job->comm, validation->data, rehearsal->constant);
+    Examples *rows = &rehearsal->rows;
+    TRY(holdout_copy(job->comm, arena, &validation->all.examples, previews_max_rows(&model->layout),
+                     rows));
+    TRY(mask_as_test_rows(plan, validation, rows));
+    TRY(model_predict(job, model, &rows->matrix, arena, &rehearsal->predictions));
+    rehearsal->skill = compare_losses(job->comm, &model->target, rows, rehearsal->predictions,
+                                      rehearsal->constant);
     return STATUS_OK;
 }

@@ -6,6 +6,6 @@
 #include "train/outcome.h"
 
 // Collective. On tables, the held-out rows get the pattern masker's masks whatever the method, so
-// that all methods face the same rows.
+// that all methods face the same rows. The arena owns the result's arrays.
 Status assess_skill(const Job *job, const TrainPlan *plan, const Model *model,
-                    const Validation *validation, Skill *skill);
+                    const Validation *validation, Arena *arena, Rehearsal *rehearsal);

@@ -1,6 +1,7 @@
 #include "train/guard/validation.h"
 
 #include "train/history.h"
+#include "train/holdout.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,14 +12,10 @@ static double labelled_weight(const Examples *examples, int64_t row) {
     return isnan(examples->targets[row]) ? 0 : examples_weight(examples, row);
 }
 
-static double subset_weight(Comm comm, Subset subset) {
-    const RowRange rows = subset.examples->matrix.rows;
+static double total_weight(Comm comm, const Examples *examples) {
     ExactSum sum = {0};
-    for (int64_t i = 0; i < rows.count; i++) {
-        const int64_t position = permutation_position_of(&subset.shuffle, rows.first + i);
-        if (position >= subset.first && position < subset.first + subset.count)
-            exact_sum_add(&sum, labelled_weight(subset.examples, i));
-    }
+    for (int64_t i = 0; i < examples->matrix.rows.count; i++)
+        exact_sum_add(&sum, labelled_weight(examples, i));
     comm_sum_exact(comm, &sum, 1);
     return exact_sum_value(&sum);
 }
@@ -46,24 +43,16 @@ static Status find_constant_loss(Comm comm, const Target *target, ScoredRows *ro
     return STATUS_OK;
 }
 
-static Status take_rows(Comm comm, Arena *arena, const Target *target, Subset subset,
-                        int64_t max_rows, ScoredRows *rows) {
-    TRY(subset_copy(comm, arena, subset, max_rows, &rows->examples));
-    double weight = 0;
-    for (int64_t i = 0; i < rows->examples.matrix.rows.count; i++)
-        weight += labelled_weight(&rows->examples, i);
-    rows->weight = comm_sum(comm, weight);
+static Status measure_rows(Comm comm, const Target *target, ScoredRows *rows) {
+    rows->weight = total_weight(comm, &rows->examples);
     return find_constant_loss(comm, target, rows);
 }
 
 Status validation_create(Comm comm, Arena *arena, const TrainPlan *plan, const TrainingData *data,
                          Masker *masker, Validation *validation) {
-    const int64_t chunk = min_i64(masker->max_rows, CHUNK_ROWS);
-    Subset held = subset_of_all(&data->train, random_key(plan->seed, "validation split"));
-    *validation = (Validation){.fitted = {.examples = held.examples,
-                                          .shuffle = held.shuffle,
-                                          .first = plan->validation_rows,
-                                          .count = plan->fitted_rows},
+    const int64_t chunk = plan->steps > 0 ? min_i64(masker->max_drawn, CHUNK_ROWS) : 0;
+    *validation = (Validation){.fitted = holdout_rest(data),
+                               .all.examples = data->held_out.rows,
                                .data = data,
                                .masker = masker,
                                .key = random_key(plan->seed, "validation masks"),
@@ -72,20 +61,22 @@ Status validation_create(Comm comm, Arena *arena, const TrainPlan *plan, const T
                                .inputs = ARENA_ARRAY(arena, float, chunk * data->layout.width)};
     TRY(comm_agree(comm, arena_status(arena)));
     validation->mean_fitted_weight =
-        subset_weight(comm, validation->fitted) / (double)plan->fitted_rows;
+        total_weight(comm, &data->train) / (double)validation->fitted.count;
     if (validation->mean_fitted_weight == 0)
         return REFUSE("no row that is left for training has both a label and a weight above 0; "
                       "check the labels and --weights, or lower --validation");
-    held.count = plan->validation_rows;
-    TRY(take_rows(comm, arena, &data->target, held, held.count, &validation->all));
+    TRY(measure_rows(comm, &data->target, &validation->all));
     validation->is_held_out = validation->all.weight > 0;
-    if (!validation->is_held_out)
-        return take_rows(comm, arena, &data->target, validation->fitted, STAND_IN_ROWS,
-                         &validation->all);
+    if (!validation->is_held_out) {
+        TRY(subset_copy(comm, arena, validation->fitted, STAND_IN_ROWS, &validation->all.examples));
+        return measure_rows(comm, &data->target, &validation->all);
+    }
     // All the looks at the sample together read an eighth as many rows as training does.
     const double affordable = (double)plan->steps * (double)plan->batch / (8 * HISTORY_POINTS);
-    return take_rows(comm, arena, &data->target, held,
-                     (int64_t)clip(affordable, MIN_SAMPLE_ROWS, 1e15), &validation->sample);
+    TRY(holdout_copy(comm, arena, &data->held_out.rows,
+                     (int64_t)clip(affordable, MIN_SAMPLE_ROWS, 1e15),
+                     &validation->sample.examples));
+    return measure_rows(comm, &data->target, &validation->sample);
 }
 
 Status validation_losses(Validation *validation, const ScoredRows *rows, const Network *networks,

@@ -1,4 +1,4 @@
-// The training rows that are held out, and a network's loss on them once they are masked.
+// A network's loss on the held-out rows, once they are masked.
 #pragma once
 
 #include "train/plan.h"
@@ -24,8 +24,7 @@ typedef struct {
     float *inputs;
 } Validation;
 
-// Collective. The split depends on the seed alone, so an ensemble's members share it. The arena
-// owns the buffers.
+// Collective, after holdout_take. The arena owns the buffers.
 Status validation_create(Comm comm, Arena *arena, const TrainPlan *plan, const TrainingData *data,
                          Masker *masker, Validation *validation);
 

@@ -1,6 +1,6 @@
 #include "train/mask/masker.h"
 
-enum { COVERED_CELLS = 1 << 19, MAX_COVERED_ROWS = 1 << 15 };
+enum { COVERED_CELLS = 1 << 19 };
 
 static const MaskerType *const types[MASKER_KINDS] = {
     [MASKER_LEARNED] = &learned_masker, [MASKER_RANDOM] = &random_masker,
@@ -11,11 +11,11 @@ static const MaskerType *const types[MASKER_KINDS] = {
 Status masker_create(Comm comm, Arena *arena, const MaskerPlan *plan, const TrainingData *data,
                      int64_t max_train, int64_t max_test, Masker *masker) {
     const int64_t max_rows = divide_up(max_train, comm.size);
-    // The sampled masker sends messages for each draw, so it covers a table in few and large ones.
+    // A table is covered in few and large draws, which for the sampled masker each cost messages.
     const int64_t covered =
         min_i64(divide_up(data->train.matrix.rows.total, comm.size),
-                COVERED_CELLS / max_i64(plan->column_count, COVERED_CELLS / MAX_COVERED_ROWS));
-    const int64_t max_drawn = max_i64(max_rows, plan->kind == MASKER_SAMPLED ? covered : 0);
+                COVERED_CELLS / max_i64(plan->column_count, COVERED_CELLS / MATRIX_MAX_ROWS));
+    const int64_t max_drawn = max_i64(max_rows, masker_learns(plan) ? 0 : covered);
     *masker = (Masker){.comm = comm,
                        .plan = plan,
                        .data = data,
@@ -35,25 +35,34 @@ Status masker_draw(Masker *masker, RandomKey key, const Batch *batch, Mask *mask
     return plan->column_count > 0 ? types[plan->kind]->draw(masker, key, batch) : STATUS_OK;
 }
 
-Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, bool *hidden,
+Spool *masker_hidden_cells(const Masker *masker, SpoolFile *file, int64_t rows, Arena *arena) {
+    return spool_create(file, arena, (SpoolShape){rows, max_i64(masker->plan->column_count, 1), 1});
+}
+
+static void count_missing(const InputLayout *layout, const float *row, Mask mask, int64_t i,
+                          double *counts) {
+    for (int c = 0; c < layout->column_count; c++)
+        counts[c] += layout_is_missing(layout, row, c);
+    for (int h = 0; h < mask.column_count; h++)
+        counts[mask.columns[h]] += mask.values[i * mask.column_count + h] != 0 &&
+                                   !layout_is_missing(layout, row, mask.columns[h]);
+}
+
+Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, Spool *hidden,
                     double *counts) {
     const InputLayout *layout = &masker->data->layout;
-    const int64_t chunks = examples_chunk_count(masker->comm, examples, masker->max_drawn);
-    for (int64_t number = 0; number < chunks; number++) {
-        const Batch chunk = examples_chunk(examples, number, masker->max_drawn);
+    const int64_t size = min_i64(masker->max_drawn, MATRIX_MAX_ROWS);
+    for (int64_t number = 0; number < examples_chunk_count(masker->comm, examples, size);
+         number++) {
+        const Batch chunk = examples_chunk(examples, number, size);
         Mask mask;
         TRY(masker_draw(masker, key, &chunk, &mask));
-        for (int64_t i = 0; i < chunk.rows.count; i++) {
-            const float *row = chunk.values + i * layout->row_cells;
-            for (int c = 0; c < layout->column_count; c++)
-                counts[c] += layout_is_missing(layout, row, c);
-            for (int h = 0; h < mask.column_count; h++) {
-                const bool hides = mask.values[i * mask.column_count + h] != 0;
-                counts[mask.columns[h]] +=
-                    hides && !layout_is_missing(layout, row, mask.columns[h]);
-                if (hidden)
-                    *hidden++ = hides;
-            }
+        for (int64_t i = 0; i < chunk.rows.count && counts; i++)
+            count_missing(layout, chunk.values + i * layout->row_cells, mask, i, counts);
+        for (int64_t i = 0; i < chunk.rows.count && hidden; i++) {
+            bool *hides = spool_edit(hidden, number * size + i, 1);
+            for (int h = 0; h < mask.column_count; h++)
+                hides[h] = mask.values[i * mask.column_count + h] != 0;
         }
     }
     return STATUS_OK;

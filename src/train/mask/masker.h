@@ -70,9 +70,13 @@ Status masker_create(Comm comm, Arena *arena, const MaskerPlan *plan, const Trai
 // Collective. The mask lasts until the masker's next call.
 Status masker_draw(Masker *masker, RandomKey key, const Batch *batch, Mask *mask);
 
-// Collective. Masks this rank's rows of a table. `hidden` is [rows][plan->column_count], or NULL.
-// Adds to counts[c] this rank's rows in which the layout's column c is then missing.
-Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, bool *hidden,
+// Local. Room for a bool for each of the plan's columns in so many rows, in the file if there is
+// one. Check arena_status afterwards.
+Spool *masker_hidden_cells(const Masker *masker, SpoolFile *file, int64_t rows, Arena *arena);
+
+// Collective. Masks this rank's rows of a table, and fills `hidden`. Adds to counts[c] this rank's
+// rows in which the layout's column c is then missing. Either may be NULL.
+Status masker_cover(Masker *masker, RandomKey key, const Examples *examples, Spool *hidden,
                     double *counts);
 
 // Collective. Masks this rank's rows of a sample, by making cells missing in `cells`: the same

@@ -33,10 +33,10 @@ static Status sort_by_group(const Masker *masker, Donors *donors) {
     int64_t *patterns = ARENA_ARRAY(&scratch, int64_t, test->rows.count * donors->words);
     TRY(comm_agree(masker->comm, arena_status(&scratch)));
     for (int64_t i = 0; i < test->rows.count; i++)
-        next[group_of(masker, test->values + i * test->width)]++;
+        next[group_of(masker, matrix_rows(test, i, 1))]++;
     place_groups(masker->comm, donors->group_count, next, donors->group_starts);
     for (int64_t i = 0; i < test->rows.count; i++) {
-        const float *row = test->values + i * test->width;
+        const float *row = matrix_rows(test, i, 1);
         places[i] = next[group_of(masker, row)]++;
         for (int h = 0; h < masker->plan->column_count; h++)
             patterns[i * donors->words + h / BITS_A_WORD] |=

@@ -1,0 +1,124 @@
+"""The forecast of the test error, and the verdict that rests on it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from harness import run, summary
+from scipy.special import expit
+
+TABLES = ["--train", "train.csv", "--test", "test.csv", "--target", "y", "--out", "model.h5"]
+QUICK = ["--steps", 400, "--hidden", "16,16", "--ensemble", 2]
+
+
+def train(training, test, *flags, **options):
+    training.to_csv("train.csv", index=False)
+    test.to_csv("test.csv", index=False)
+    return summary("train", *TABLES, *flags, **options)
+
+
+def scores():
+    return summary("predict", "--model", "model.h5", "--data", "test.csv")["metrics"]
+
+
+def check(result, name):
+    return next(found for found in result["verdict"]["checks"] if found["name"] == name)
+
+
+def harder_to_the_right(seed, shift, has_classes):
+    random = np.random.default_rng(seed)
+    x, z = random.normal(shift, 1, 6000), random.normal(size=6000)
+    y = 3 * z + 4 * expit(2 * x - 1) * random.logistic(size=6000)
+    return pd.DataFrame({"x": x, "z": z, "y": (y > 0) * 1 if has_classes else y + x})
+
+
+@pytest.mark.parametrize("metric", ["rmse", "log_loss"])
+def test_the_forecast_follows_a_shift_that_the_held_out_error_misses(metric):
+    tables = [harder_to_the_right(seed, seed, metric == "log_loss") for seed in (0, 1)]
+    trained = train(*tables, *QUICK, "--validation", 0.3)
+    expected, real = trained["expected_error"], scores()[metric]
+    assert next(iter(trained["verdict"]["checks"]))["name"] == "Expected error"
+    assert expected["metric"] == metric and expected["held_out"] < real / 1.25
+    assert expected["low"] < real < expected["high"] < 1.4 * real
+    assert trained["verdict"]["grade"] == "good"
+
+
+def test_the_forecast_is_for_masked_rows_and_in_the_units_of_the_target():
+    training, test = (harder_to_the_right(seed, 0, False) for seed in (0, 1))
+    training, test = (rows.assign(y=np.exp(5 + rows.y / 20)) for rows in (training, test))
+    trained = train(
+        training, test.assign(z=test.z.mask(test.x < 0)), "--arch=trees", "--log-target"
+    )
+    expected = trained["expected_error"]
+    assert trained["validation"]["rmse"] < expected["forecast"]
+    assert expected["low"] < scores()["rmse"] < expected["high"]
+
+
+def test_test_labels_change_nothing():
+    training, test = (harder_to_the_right(seed, 0, False).head(500) for seed in (0, 1))
+    found = [train(training, rows, "--arch=trees") for rows in (test, test.drop(columns="y"))]
+    assert found[0]["expected_error"] == found[1]["expected_error"]
+
+
+def test_without_held_out_rows_it_is_unknown():
+    rows = harder_to_the_right(0, 0, False).head(300)
+    trained = train(rows, rows, *QUICK, "--validation", 0)
+    assert trained["expected_error"]["forecast"] is None
+    assert check(trained, "Expected error")["grade"] == "caution" and scores()["r2"] > 0.3
+
+
+def test_a_column_beyond_its_range_is_poor_and_no_worse_than_under_trees():
+    random = np.random.default_rng(0)
+    north, x = random.uniform(0, 2, 4000), random.normal(size=4000)
+    y = x + 3 * np.sin(np.pi * north / 2) ** 4 + 0.3 * random.normal(size=4000)
+    rows = pd.DataFrame({"north": north, "x": x, "y": y})
+    errors = []
+    for flags in (["--arch", "trees"], QUICK):
+        trained = train(rows[north < 0.8], rows[north > 0.8], *flags, code=3)
+        overlap = check(trained, "Overlap")
+        assert overlap["grade"] == "poor" and "'north'" in overlap["text"]
+        assert trained["expected_error"]["forecast"] is None
+        errors.append(scores()["rmse"])
+    assert errors[1] < 1.01 * errors[0]
+    shown = run("train", *TABLES, "--arch", "trees", "--report", "page.html", code=3).stdout
+    assert "Expected test RMSE: unknown" in shown
+
+
+def test_a_column_beyond_its_range_that_does_not_matter_is_a_caution():
+    training, test = (harder_to_the_right(seed, 0, False).head(2000) for seed in (0, 1))
+    spare = np.random.default_rng(2).random(2000)
+    trained = train(training.assign(spare=spare), test.assign(spare=spare + 2), *QUICK)
+    assert trained["verdict"]["grade"] == "caution"
+    assert "'spare'" in check(trained, "Overlap")["text"]
+    assert trained["expected_error"]["forecast"] == pytest.approx(scores()["rmse"], rel=0.15)
+
+
+def test_sure_predictions_for_new_combinations_are_poor():
+    """Each column is covered, but the two agree in training and disagree in the test rows."""
+    random = np.random.default_rng(0)
+    z, noise = random.normal(size=(2, 1500))
+    training = pd.DataFrame({"a": z, "b": z + noise / 20, "y": (z > 0) * 1})
+    trained = train(training, training.assign(b=-training.b), "--arch", "trees", code=3)
+    assert check(trained, "Overlap")["grade"] == "poor"
+
+
+def test_a_dead_column_is_named_and_does_no_harm():
+    random = np.random.default_rng(0)
+    x, z = random.normal(size=(2, 3000))
+    rows = pd.DataFrame({"x": x, "level": 240 + 45 * z, "y": random.logistic(size=3000) < x + z})
+    trained = train(rows[:2000], rows[2000:].assign(level=0), *QUICK)
+    assert scores()["log_loss"] < 0.66 and "'level'" in check(trained, "Warnings")["text"]
+
+
+def test_last_months_shocks_are_named_and_not_learned_under_cluster():
+    def month(seed):
+        random = np.random.default_rng(seed)
+        day, x = random.integers(1, 32, 6000), random.normal(size=6000)
+        y = 0.3 * x + random.normal(size=32)[day] + random.normal(size=6000)
+        return pd.DataFrame({"day": day, "x": x, "y": y})
+
+    training, test = month(0), month(1)
+    assert "--cluster 'day'" in check(train(training, test, *QUICK), "Shared days")["text"]
+    train(training, test, *QUICK, "--cluster", "day")
+    assert scores()["mse"] < np.mean((test.y - training.y.mean()) ** 2)
+    kept = train(training, test, "--arch", "trees", "--keep", "day")
+    assert kept["verdict"]["grade"] == "good"
