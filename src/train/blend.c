@@ -95,13 +95,11 @@ static PartsGap measure_gap(Comm comm, const Model *model, const RowMatrix *rows
 // A part that the model lacks gets the other's.
 static Status predict_parts(const Job *job, const Model *model, const RowMatrix *rows, Arena *arena,
                             double *predictions[2]) {
-    const bool has_trees = model_has_trees(model), has_networks = model->members > 0;
-    const Model parts[] = {model_trees(*model), model_networks(*model)};
-    for (int p = !has_trees; p <= has_networks; p++)
-        TRY(model_predict(job, &parts[p], rows, arena, &predictions[p]));
-    predictions[0] = predictions[!has_trees];
-    predictions[1] = predictions[has_networks];
-    return STATUS_OK;
+    const bool is_blend = model_has_trees(model) && model->members > 0;
+    const Model first = is_blend ? model_trees(*model) : *model, second = model_networks(*model);
+    TRY(model_predict(job, &first, rows, arena, &predictions[0]));
+    predictions[1] = predictions[0];
+    return is_blend ? model_predict(job, &second, rows, arena, &predictions[1]) : STATUS_OK;
 }
 
 static Status measure_test_gap(const Job *job, const Model *model, const Validation *validation,

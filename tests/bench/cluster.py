@@ -58,7 +58,8 @@ def against_a_real_run(words, simulated):
         return f"{abs(summary(*words, ranks=2)['mmd2'] / simulated['mmd2'] - 1):.0e} apart"
     if words[0] == "train":
         test = words[words.index("--test") + 1]
-        return f"RMSE {summary('predict', '--model', 'model.h5', '--data', test)['metrics']['rmse']:.4f}"
+        metrics = summary("predict", "--model", "model.h5", "--data", test)["metrics"]
+        return f"RMSE {metrics['rmse']:.4f}"
     weights = read_weights()
     summary(*words, ranks=2)
     return "same bits" if weights.tobytes() == read_weights().tobytes() else "DIFFERENT"

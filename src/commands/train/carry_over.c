@@ -7,7 +7,7 @@
 static Status encode(Job *job, const CarriedSamples *samples, Inputs *inputs) {
     Table *tables[] = {&inputs->train, &inputs->test};
     for (int side = 0; side < 2; side++) {
-        const ArrayData array = {.element = {ELEMENT_FLOAT, sizeof(float)},
+        const ArrayData array = {.element = {.kind = ELEMENT_FLOAT, .bytes = sizeof(float)},
                                  .dimensions = 2,
                                  .sizes = {samples->rows[side], samples->width},
                                  .values = samples->features[side]};

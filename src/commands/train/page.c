@@ -140,13 +140,13 @@ static void draw(FILE *out, const Run *run, const Training *training, const Trai
     snprintf(title, sizeof title, "Model, %s %s", plan_method_name(&training->plan).text,
              text_choice(ARCH_NAMES, training->plan.arch).text);
     page_begin(out, run, has_model ? title : "Masked copies");
-    if (has_model)
-        put_expected_error(out, training);
     if (training->plan.is_auto) {
         fputs("<p>", out);
         html_put(out, training->plan.choice.why, WHY_SIZE);
         fputs("</p>\n", out);
     }
+    if (has_model)
+        put_expected_error(out, training);
     put_metrics(out, &outcome->validation.metrics);
     if (has_images)
         section_gallery(out, &views->gallery);
