@@ -11,8 +11,11 @@ static const double min_skill = 0.05, negligible_skill = 0.02;
 // Fewer held-out rows cannot show that a model has learned nothing.
 static const double min_telling_rows = 20;
 
+// Held-out rows outside the commonest class. With fewer, the interval cannot be trusted.
+static const double min_rare_rows = 10;
+
 // The expected error's interval must end within this many times the forecast, or below this share
-// of a constant's error.
+// of a constant's error if no new values have widened it.
 static const double max_interval_ratio = 1.5, small_error = 0.25;
 
 // In deviations of the target, or in probability moved between classes.
@@ -67,7 +70,7 @@ static void check_expected_error(TrainingFacts facts, Verdict *verdict) {
     const char *title = "Expected error", *metric = error_title(&facts.data->target);
     if (!expected->is_measured) {
         verdict_add(verdict, GRADE_CAUTION, title,
-                    "Too few labelled rows were held out to forecast the test error.");
+                    "There are too few test rows, or labelled held-out rows, for a forecast.");
         return;
     }
     if (!error_is_known(facts)) {
@@ -80,9 +83,17 @@ static void check_expected_error(TrainingFacts facts, Verdict *verdict) {
     const bool is_useless = expected->forecast >= expected->constant &&
                             expected->effective_rows >= min_telling_rows &&
                             expected->low >= (1 - negligible_skill) * expected->constant;
-    const bool is_sure = expected->high <= fmax(max_interval_ratio * expected->forecast,
-                                                small_error * expected->constant) &&
-                         expected->forecast < expected->constant;
+    const double small = expected->novel_column ? 0 : small_error * expected->constant;
+    const bool is_sure = expected->high <= fmax(max_interval_ratio * expected->forecast, small) &&
+                         expected->forecast < expected->constant &&
+                         (!target_has_classes(&facts.data->target) ||
+                          facts.outcome->rehearsal.skill.telling_rows >= min_rare_rows);
+    char reason[256] = " The held-out rows are too few to be surer: they may be unlike the test "
+                       "rows, or the target may have a long tail or a rare class.";
+    if (expected->novel_column)
+        snprintf(reason, sizeof reason,
+                 " The model has not learned from values like some of those in '%.100s'.",
+                 expected->novel_column);
     verdict_add(verdict,
                 is_useless ? GRADE_POOR
                 : is_sure  ? GRADE_GOOD
@@ -94,7 +105,7 @@ static void check_expected_error(TrainingFacts facts, Verdict *verdict) {
                 text_figure(expected->high).text, text_figure(expected->constant).text,
                 is_useless ? " On rows like the test rows, the model is no better than that."
                 : is_sure  ? ""
-                           : " Too few held-out rows are like the test rows to be surer.");
+                           : reason);
 }
 
 static void check_fit(const TrainOutcome *outcome, Verdict *verdict) {

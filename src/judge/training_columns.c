@@ -74,11 +74,12 @@ double uncovered_share(TrainingFacts facts, const ColumnShift *column) {
     if (data->train_missing[c] == 1 || training_data_is_drifted(data, c))
         return 0;
     const double *by = column->unsupported.by, unseen = column->source->test_only_rate;
+    const double untaught = facts.expected->untaught ? facts.expected->untaught[c] : 0;
     if (column->source->type != COLUMN_TEXT)
-        return by[SIGN_RANGE] + by[SIGN_HOLE];
+        return fmax(by[SIGN_RANGE] + by[SIGN_HOLE], untaught);
     const double by_chance =
         1.5 * expected_unseen_share(column, data) + 2 / (double)data->test.matrix.rows.total;
-    return unseen > max_uncovered_share + by_chance ? unseen : 0;
+    return fmax(unseen > max_uncovered_share + by_chance ? unseen : 0, untaught);
 }
 
 static double reliance_on(TrainingFacts facts, const SourceColumn *source) {

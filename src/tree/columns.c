@@ -12,8 +12,11 @@ enum {
     MAX_EDGES = BYTE_BINS - 2,
     MIN_SAMPLED = 1024,
     MAX_SAMPLED = 16384,
-    SAMPLED_CELLS = 1 << 19
+    SAMPLED_CELLS = 1 << 19,
+    MAX_LEVEL_GROUPS = 8
 };
+
+enum { RUNS = 16, PARTS = 8 }; // of label_contrast
 
 static const double ROUNDING = 5e-7, MIN_EVIDENCE = 3;
 
@@ -106,7 +109,6 @@ static void fit_category(const Sample *sample, int levels, BinnedColumn *column)
 // χ² less its expectation, over runs of a number's bins. Many classes share the few that are told
 // apart.
 static double label_contrast(const Sample *sample, const BinnedColumn *column) {
-    enum { RUNS = 16, PARTS = 8 };
     const int bins = column_bins(column), parts = (int)clip(sample->classes, 1, PARTS),
               run = column->mapper.is_category ? 1 : (int)divide_up(bins, RUNS);
     double contrast = 0;
@@ -192,13 +194,34 @@ static int most_contrast_first(const void *left, const void *right) {
                                       : a->source - b->source;
 }
 
+// A byte tells only the commonest levels apart. The next ones get further columns of their own,
+// for as long as the labels clearly differ between them.
+static void add_rarer_levels(const Sample *sample, int levels, BinnedColumn column, int room,
+                             BinnedColumns *columns) {
+    fit_category(sample, levels, &column);
+    for (int group = 1; group < MAX_LEVEL_GROUPS && columns->count < room; group++) {
+        for (int k = 0; k < column.mapper.edge_count; k++)
+            sample->tally[(int)column.mapper.edges[k]] = 0;
+        column = (BinnedColumn){.source = column.source,
+                                .mapper = bins_of_commonest(sample->tally, levels, MAX_EDGES, 0)};
+        column.mapper.missing_bin = column.mapper.edge_count + 1;
+        count_bins(sample, &column);
+        if (!(column.contrast > 2 * column.mapper.edge_count * clip(sample->classes, 1, PARTS)))
+            return;
+        columns->of[columns->count++] = column;
+    }
+}
+
 static Status fit_columns(Comm comm, Sample sample, const Encoder *encoder, Arena *arena,
                           BinnedColumns *columns) {
     const int width = sample.width;
     SCOPED_ARENA(scratch);
     BinnedColumn *all = ARENA_ARRAY(&scratch, BinnedColumn, width);
-    *columns =
-        (BinnedColumns){.of = ARENA_ARRAY(arena, BinnedColumn, min_i64(width, MAX_BINNED_COLUMNS))};
+    int room = width;
+    for (int c = 0; c < width && sample.labels; c++)
+        room += levels_of(encoder, c) > MAX_EDGES ? MAX_LEVEL_GROUPS - 1 : 0;
+    room = (int)min_i64(room, MAX_BINNED_COLUMNS);
+    *columns = (BinnedColumns){.of = ARENA_ARRAY(arena, BinnedColumn, room)};
     TRY(comm_agree(comm, arenas_status(&scratch, arena)));
     for (int c = comm.rank; c < width; c += comm.size) {
         all[c].source = c;
@@ -213,6 +236,9 @@ static Status fit_columns(Comm comm, Sample sample, const Encoder *encoder, Aren
     qsort(all, width, sizeof *all, most_contrast_first);
     for (int c = 0; c < width && c < MAX_BINNED_COLUMNS && all[c].contrast > -INFINITY; c++)
         columns->of[columns->count++] = all[c];
+    for (int c = 0; c < width && sample.labels; c++)
+        if (all[c].contrast > -INFINITY && levels_of(encoder, all[c].source) > MAX_EDGES)
+            add_rarer_levels(&sample, levels_of(encoder, all[c].source), all[c], room, columns);
     return STATUS_OK;
 }
 

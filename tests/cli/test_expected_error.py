@@ -122,3 +122,55 @@ def test_last_months_shocks_are_named_and_not_learned_under_cluster():
     assert scores()["mse"] < np.mean((test.y - training.y.mean()) ** 2)
     kept = train(training, test, "--arch", "trees", "--keep", "day")
     assert kept["verdict"]["grade"] == "good"
+
+
+def curved(seed, rows=3000):
+    random = np.random.default_rng(seed)
+    x, z, noise = random.normal(size=(3, rows))
+    return pd.DataFrame({"x": x, "z": z, "y": 2 * x + 5 * x.clip(0) ** 2 + z + 0.3 * noise})
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_rows_without_label_or_weight_cover_nothing(is_weighted):
+    training = curved(0)
+    pd.DataFrame({"weight": (training.x < 0) * 1}).to_csv("weights.csv", index=False)
+    flags = ["--weights", "weights.csv"] if is_weighted else []
+    training["y"] = training.y.where(is_weighted | (training.x < 0))
+    trained = train(training, curved(1), "--arch=trees", "--fail-on=never", *flags)
+    overlap = check(trained, "Overlap")
+    assert overlap["grade"] != "good" and "'x'" in overlap["text"]
+
+
+def test_a_few_far_rows_widen_the_interval():
+    training, test = (rows.assign(y=2 * rows.x + 0.2 * rows.z) for rows in map(curved, (0, 1)))
+    test.loc[:60, ["x", "y"]] += [10, 20]
+    trained = train(training.drop(columns="z"), test.drop(columns="z"), "--arch=trees")
+    found = check(trained, "Expected error")
+    assert found["grade"] == "caution" and "'x'" in found["text"]
+    assert trained["expected_error"]["high"] > 0.8 * scores()["rmse"]
+
+
+def test_new_customers_among_known_ones_widen_the_interval():
+    random = np.random.default_rng(0)
+    x, z, own = random.normal(size=(3, 520))
+    customers = pd.DataFrame({"x": x, "z": z, "y": 2 * x + 2 * own})
+    training, test = (
+        rows.assign(v=random.normal(size=len(rows))).eval("y = y + v")
+        for rows in (pd.concat([customers[:400]] * 10), pd.concat([customers[120:]] * 5))
+    )
+    trained = train(training, test, "--arch=trees")
+    assert scores()["rmse"] < 1.5 * trained["expected_error"]["high"]
+
+
+def test_a_few_rows_of_a_rare_class_are_a_caution():
+    training, test = (rows.assign(y=(rows.x > 2.6) * 1) for rows in map(curved, (0, 1)))
+    assert check(train(training, test, "--arch=trees"), "Expected error")["grade"] == "caution"
+
+
+def test_trees_tell_hundreds_of_levels_apart():
+    random = np.random.default_rng(0)
+    shop = random.integers(600, size=14_000)
+    y = 3 * random.normal(size=600)[shop] + 0.5 * random.normal(size=len(shop))
+    rows = pd.DataFrame({"shop": [f"s{k}" for k in shop], "y": y})
+    train(rows[:12_000], rows[12_000:], "--arch=trees")
+    assert scores()["rmse"] < 0.7

@@ -7,6 +7,7 @@
 #include "commands/train/carry_over.h"
 #include "judge/training.h"
 #include "model/bounds.h"
+#include "train/guard/novelty.h"
 #include "train/guard/reliance.h"
 
 enum {
@@ -26,14 +27,17 @@ typedef struct {
 } Side;
 
 // The columns that the verdict will ask about come first, and then those that differ most.
-static Status measure_reliance(const Job *job, const Training *training, double *reliance) {
+static Status measure_reliance(const Job *job, const Training *training, const Novelty *novelties,
+                               double *reliance) {
     const SourceColumn *sources = training->inputs.encoder.sources;
     const TrainingFacts facts = training_facts(training);
     TopItems top = {.max = MAX_MEASURED};
     for (int i = 0; i < training->columns.count; i++) {
         const ColumnShift *column = &training->columns.of[i];
-        top_items_offer(&top, (int)(column->source - sources),
-                        column->distance.before.size + 10 * uncovered_share(facts, column) +
+        const int c = (int)(column->source - sources);
+        top_items_offer(&top, c,
+                        column->distance.before.size +
+                            10 * (uncovered_share(facts, column) + novelties[c].risk) +
                             (names_days(column->source) ? 1 : 0));
     }
     return reliance_measure(
@@ -118,6 +122,40 @@ static void measure_beyond(Comm comm, const InputLayout *layout, const RowMatrix
         shares[c] /= steps * (double)test->rows.total;
 }
 
+// Finds what the columns say of the test rows. Returns in `risk` the share of the model's gain over
+// a constant that their new values put in doubt.
+static Status measure_columns(const Job *job, Training *training, const RowMatrix *test,
+                              double *risk) {
+    const InputLayout *layout = &training->outcome.judged.layout;
+    const TrainingData *data = &training->data;
+    const int columns = layout->column_count;
+    ExpectedError *expected = &training->expected;
+    SCOPED_ARENA(scratch);
+    Novelty *novelties = ARENA_ARRAY(&scratch, Novelty, columns);
+    double *reliance = ARENA_ARRAY(&training->arena, double, columns),
+           *beyond = ARENA_ARRAY(&training->arena, double, columns),
+           *untaught = ARENA_ARRAY(&training->arena, double, columns);
+    TRY(comm_agree(job->comm, arenas_status(&scratch, &training->arena)));
+    expected->reliance = reliance, expected->beyond = beyond, expected->untaught = untaught;
+    if (training->columns.count == 0)
+        return STATUS_OK;
+    if (training->outcome.lambda == 0)
+        TRY(novelty_measure(job->comm, data, &training->outcome.rehearsal.rows, test,
+                            random_key(training->plan.seed, "novelty"), novelties));
+    for (int c = 0; c < columns && (training->unlabelled_rows > 0 || data->train.weights); c++)
+        untaught[c] = novelties[c].outside;
+    TRY(measure_reliance(job, training, novelties, reliance));
+    measure_beyond(job->comm, layout, test, beyond);
+    double largest = 0;
+    for (int c = 0; c < columns; c++) {
+        const double own = reliance[c] * novelties[c].risk;
+        if (own > largest)
+            largest = own, expected->novel_column = layout->columns[c].name;
+        *risk += own;
+    }
+    return STATUS_OK;
+}
+
 static double blind_loss(Comm comm, int classes, const double *class_shares, Side test) {
     ExactSum sum = {0};
     for (int64_t at = 0; at < test.cells->rows.count * classes; at++)
@@ -132,25 +170,29 @@ static double error_of(const Target *target, double loss) {
 
 // The interval is for the error of these very test rows, so it takes in their own noise too. A mean
 // loss is skewed, so the interval reaches further up than down, and further still by a blend's
-// doubt.
+// doubt or by the risk in new values.
 static void conclude(const Target *target, const Carried *carried, double held_to_test,
-                     double doubt, ExpectedError *expected) {
+                     double doubt, double risk, ExpectedError *expected) {
     const double held_out = carried->of[LOSS].unweighted;
     const double loss = fmax(carried->of[LOSS].value, held_out / 100);
     const Interval interval = carried->of[LOSS].interval;
     const double reach = (interval.high - interval.low) / 2 * sqrt(1 + held_to_test);
     const double ratio = loss > 0 ? reach / loss : 0;
+    const double at_risk = risk * fmax(carried->of[CONSTANT_LOSS].unweighted - held_out, 0);
+    if (at_risk <= reach)
+        expected->novel_column = NULL;
     expected->is_measured = isfinite(loss + reach + carried->of[CONSTANT_LOSS].value);
     expected->forecast = error_of(target, loss);
     expected->low = error_of(target, loss / (1 + ratio));
-    expected->high = error_of(target, loss + reach * (1 + fmin(ratio, 1) / 2) + doubt);
+    expected->high =
+        error_of(target, loss + reach * (1 + fmin(ratio, 1) / 2) + fmax(doubt, at_risk));
     expected->held_out = error_of(target, held_out);
     expected->constant = error_of(target, carried->of[CONSTANT_LOSS].value);
     expected->effective_rows = carried->effective_rows;
     expected->unmatched = carried->unmatched;
 }
 
-static Status carry_losses(Comm comm, const Training *training, const Side sides[2],
+static Status carry_losses(Comm comm, const Training *training, const Side sides[2], double risk,
                            ExpectedError *expected) {
     const Model *model = &training->outcome.judged;
     const TopItems columns = choose_columns(training, expected->reliance);
@@ -180,7 +222,7 @@ static Status carry_losses(Comm comm, const Training *training, const Side sides
              (double)sides[0].cells->rows.total / (double)training->data.test.matrix.rows.total,
              training->outcome.blend.doubt *
                  (model->target.is_logged ? square(model->target.scale) : 1),
-             expected);
+             risk, expected);
     return STATUS_OK;
 }
 
@@ -190,23 +232,17 @@ Status training_expect_error(const Job *job, Training *training) {
     ExpectedError *expected = &training->expected;
     if (rehearsal->rows.matrix.rows.total == 0)
         return STATUS_OK;
-    double *reliance = ARENA_ARRAY(&training->arena, double, model->layout.column_count),
-           *beyond = ARENA_ARRAY(&training->arena, double, model->layout.column_count);
-    TRY(comm_agree(job->comm, arena_status(&training->arena)));
-    expected->reliance = reliance, expected->beyond = beyond;
     SCOPED_ARENA(scratch);
     Examples test;
     TRY(subset_copy(
         job->comm, &scratch,
         subset_of_all(&training->data.test, random_key(training->plan.seed, "forecast")),
         previews_max_rows(&model->layout), &test));
-    if (training->columns.count > 0) {
-        TRY(measure_reliance(job, training, reliance));
-        measure_beyond(job->comm, &model->layout, &test.matrix, beyond);
-    }
+    double risk = 0;
+    TRY(measure_columns(job, training, &test.matrix, &risk));
     Side sides[] = {{&rehearsal->rows.matrix, rehearsal->predictions}, {&test.matrix, NULL}};
     TRY(model_predict(job, model, &test.matrix, &scratch, &sides[1].predictions));
-    TRY(carry_losses(job->comm, training, sides, expected));
+    TRY(carry_losses(job->comm, training, sides, risk, expected));
     expected->blind =
         blind_loss(job->comm, model->target.classes.count, rehearsal->constant, sides[1]);
     if (model_has_trees(model) && model->members > 0 && expected->unmatched > MAX_UNMATCHED_SHARE)

@@ -1,2 +1,3 @@
-sources += files('assessment.c', 'familiar.c', 'guard.c', 'histogram.c', 'reliance.c', 'skill.c',
+sources += files('assessment.c', 'familiar.c', 'guard.c', 'histogram.c', 'novelty.c',
+ 'reliance.c', 'skill.c',
   'validation.c')

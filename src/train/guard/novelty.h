@@ -1,0 +1,16 @@
+// How far the test rows' values lie from those that the model has learned from, which are the
+// values of labelled rows that have weight. Each figure is the excess over the held-out rows'.
+#pragma once
+
+#include "train/data.h"
+
+typedef struct {
+    double outside; // the share of the rows beyond the range, or of another level
+    // The share of what the column explains that may be lost: the mean squared distance to the
+    // nearest value, in variances; or if many values each repeat, the share of new ones.
+    double risk;
+} Novelty;
+
+// Collective. Fills one for each column. Drifted columns have none.
+Status novelty_measure(Comm comm, const TrainingData *data, const Examples *held_out,
+                       const RowMatrix *test, RandomKey key, Novelty *novelties);
