@@ -174,3 +174,15 @@ def test_trees_tell_hundreds_of_levels_apart():
     rows = pd.DataFrame({"shop": [f"s{k}" for k in shop], "y": y})
     train(rows[:12_000], rows[12_000:], "--arch=trees")
     assert scores()["rmse"] < 0.7
+
+
+def test_a_class_that_was_copied_to_balance_the_table_is_a_caution():
+    training, test = (rows.assign(y=(rows.y > 10) * 1) for rows in map(curved, (0, 1)))
+    balanced = pd.concat([training, *[training[training.y == 1]] * 8])
+    trained = train(balanced, test, "--arch=trees")
+    assert trained["verdict"]["grade"] == "caution"
+    assert "as often as another's" in " ".join(trained["warnings"])
+    assert not any(
+        "as often as" in warning
+        for warning in train(pd.concat([training] * 3), test, "--arch=trees")["warnings"]
+    )

@@ -108,7 +108,10 @@ static Status take_clusters(Run *run, Training *training) {
         to->cluster_size = from->cluster_size, to->design_effect = from->design_effect;
     }
     training->held_out_by = data->recorded.clusters ? inputs->cluster_name : NULL;
-    return arguments->cluster ? STATUS_OK : training_find_new_groups(job, training);
+    if (arguments->cluster)
+        return STATUS_OK;
+    TRY(training_find_new_groups(job, training));
+    return training_check_oversampling(job, training);
 }
 
 // A level is known by its text, which a frame of numbers lacks. So where some of them prove to be

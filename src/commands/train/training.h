@@ -48,6 +48,9 @@ Status training_take_drifted(const Job *job, Training *training);
 // coarser than the clusters of the training rows, for the rows that are held out together.
 Status training_find_new_groups(const Job *job, Training *training);
 
+// Collective. Warns if the rows of one class are repeated far more than another's.
+Status training_check_oversampling(const Job *job, const Training *training);
+
 // Names --log-target for a positive target with a long tail.
 void hints_note_skew(const Job *job, const TrainingData *data);
 
