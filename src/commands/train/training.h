@@ -58,7 +58,14 @@ void hints_note_skew(const Job *job, const TrainingData *data);
 Status training_compare_tables(Comm comm, Training *training);
 
 // Local. All but the warnings.
-TrainingFacts training_facts(const Training *training);
+static inline TrainingFacts training_facts(const Training *training) {
+    return (TrainingFacts){.plan = &training->plan,
+                           .data = &training->data,
+                           .outcome = &training->outcome,
+                           .expected = &training->expected,
+                           .encoder = &training->inputs.encoder,
+                           .columns = training->columns.count > 0 ? &training->columns : NULL};
+}
 
 // Fills training->expected, once there is a model. If that finds many test rows unmatched, it also
 // evens out a blend.

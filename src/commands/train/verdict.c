@@ -46,15 +46,6 @@ static void excuse(const Job *job, Status status) {
         job_note(job, "the verdict lacks a check: %s", error_message());
 }
 
-TrainingFacts training_facts(const Training *training) {
-    return (TrainingFacts){.plan = &training->plan,
-                           .data = &training->data,
-                           .outcome = &training->outcome,
-                           .expected = &training->expected,
-                           .encoder = &training->inputs.encoder,
-                           .columns = training->columns.count > 0 ? &training->columns : NULL};
-}
-
 void training_judge(Run *run, Training *training) {
     Job *job = &run->job;
     const bool has_columns = training->columns.count > 0;
