@@ -69,9 +69,11 @@ def numbers_in(path):
         return np.genfromtxt(path, delimiter=",", skip_header=1).ravel()
     arrays = []
 
-    def collect(_, item):
+    def collect(name, item):
         if isinstance(item, h5py.Dataset) and item.dtype.kind in "fiu":
-            arrays.append(np.ravel(item[()]))
+            values = np.ravel(item[()])
+            # The format pads a model's edges with infinity.
+            arrays.append(values[values != np.inf] if name == "bin_edges" else values)
 
     with h5py.File(path) as file:
         file.visititems(collect)

@@ -106,7 +106,7 @@ def test_the_sanitizer_would_report_a_leak_of_ours(case_of, ranks):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_full_disk(case_of, sandbox, command):
     case = case_of(command)
-    sandbox.shell('mount -t tmpfs -o size=2m none "$PWD"')
+    sandbox.shell('mount -t tmpfs -o size=8m none "$PWD"')
     disk = sandbox.view(".")
     for free_pages in range(5) if command == "kmm" else (1,):
         start_afresh(case, disk)
