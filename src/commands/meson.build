@@ -14,7 +14,7 @@ sources += files(
   'mmd/command.c', 'mmd/page.c', 'mmd/summary.c',
   'train/carry_over.c', 'train/command.c', 'train/drifted.c', 'train/dry_run.c',
   'train/expected_error.c', 'train/hints.c', 'train/new_groups.c', 'train/options.c',
-  'train/oversampling.c',
+  'train/cover.c', 'train/twins.c',
   'train/page.c', 'train/reading.c', 'train/summary.c', 'train/training.c', 'train/verdict.c',
   'train/weights.c',
   'predict/command.c',

@@ -18,7 +18,6 @@ typedef struct {
     // For each column, and 0 where they were not measured: the model's reliance on it, as in
     // reliance.h, and the share of the test rows that lie well beyond its training range.
     const double *reliance, *beyond;
-    const double *untaught;   // likewise the share that only rows without label or weight cover
     const char *novel_column; // whose new values widen the interval most, or NULL
 } ExpectedError;
 

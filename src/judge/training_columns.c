@@ -73,13 +73,13 @@ double uncovered_share(TrainingFacts facts, const ColumnShift *column) {
     // A column that training never filled is ignored, and a drifted one is lined up.
     if (data->train_missing[c] == 1 || training_data_is_drifted(data, c))
         return 0;
-    const double *by = column->unsupported.by, unseen = column->source->test_only_rate;
-    const double untaught = facts.expected->untaught ? facts.expected->untaught[c] : 0;
+    const double *by = column->unsupported.by;
     if (column->source->type != COLUMN_TEXT)
-        return fmax(by[SIGN_RANGE] + by[SIGN_HOLE], untaught);
+        return by[SIGN_RANGE] + by[SIGN_HOLE];
+    const double unseen = column->source->test_only_rate + by[SIGN_LEVEL];
     const double by_chance =
         1.5 * expected_unseen_share(column, data) + 2 / (double)data->test.matrix.rows.total;
-    return fmax(unseen > max_uncovered_share + by_chance ? unseen : 0, untaught);
+    return unseen > max_uncovered_share + by_chance ? unseen : 0;
 }
 
 static double reliance_on(TrainingFacts facts, const SourceColumn *source) {

@@ -12,6 +12,11 @@ Status bounds_fit(Comm comm, const RowMatrix *train, const double *missing, Inpu
 // Local. The same for one column, whose range is given.
 void bounds_set(InputLayout *layout, int column, double min, double max);
 
+// Collective. Narrows the ranges to the rows that are taught, and finds their gaps. Columns for
+// which `is_left` is set stay as they are; it may be NULL.
+Status ranges_narrow(Comm comm, const RowMatrix *train, const bool *is_taught, const bool *is_left,
+                     InputLayout *layout);
+
 // Local. The way back, for a model file that has the bounds alone.
 void bounds_give_ranges(InputLayout *layout);
 
@@ -26,4 +31,9 @@ static inline double beyond_range(const InputLayout *layout, const float *cells,
     if (column_is_category(&layout->columns[column]) || !(cell < low || cell > high))
         return 0;
     return high > low ? fmax(low - cell, cell - high) / (high - low) : INFINITY;
+}
+
+static inline bool lies_in_gap(const InputLayout *layout, const float *cells, int column) {
+    return cells[column] > layout->gaps[column] &&
+           cells[column] < layout->gaps[layout->row_cells + column];
 }

@@ -24,6 +24,7 @@ typedef struct {
     InputColumn *columns;
     float *bounds; // [2][width], the least and then the largest inputs; see bounds.h
     float *ranges; // [2][row_cells], likewise the cells of the training rows' numbers
+    float *gaps;   // [2][row_cells], the ends of the widest stretch in those that has no cell
     Shape image;   // zero unless the columns are an image's pixels
 } InputLayout;
 

@@ -8,7 +8,7 @@ static const double slight_excess = 0.01;
 // Of the rows. The second is beyond what chance gives, and the third over ten times what was seen.
 static const double notable_far = 0.01, notable_outside = 0.05, notable_missing = 0.1;
 
-enum { OUTSIDE, FAR, KINDS };
+enum { OUTSIDE, FAR, IN_GAP, KINDS };
 
 typedef struct {
     int column, others;
@@ -31,8 +31,10 @@ static int64_t count_cells(const InputLayout *layout, const RowMatrix *cells, in
         bool is_outside = false;
         for (int c = 0; c < columns; c++) {
             const double excess = beyond_range(layout, row, c);
-            if (excess <= slight_excess)
+            const bool is_in_gap = lies_in_gap(layout, row, c);
+            if (excess <= slight_excess && !is_in_gap)
                 continue;
+            counts[IN_GAP * columns + c] += is_in_gap;
             is_outside = true;
             counts[OUTSIDE * columns + c]++;
             counts[FAR * columns + c] += excess > BOUNDS_MARGIN;
@@ -58,9 +60,17 @@ Status check_ranges(const Job *job, Teller *tell, const InputLayout *layout, See
         // A new value is the largest or the least of n + 1 with the chance 2 / (n + 1).
         const double present = seen.rows > 0 ? (double)seen.rows * (1 - seen.missing[c]) : INFINITY;
         offer(&worst[FAR], c, (double)counts[FAR * columns + c] / rows, notable_far);
-        offer(&worst[OUTSIDE], c, (double)counts[OUTSIDE * columns + c] / rows,
-              notable_outside + 8 / (present + 1));
+        const double in_gap = (double)counts[IN_GAP * columns + c] / rows,
+                     notable = notable_outside + 8 / (present + 1);
+        offer(&worst[OUTSIDE], c, (double)counts[OUTSIDE * columns + c] / rows - in_gap, notable);
+        offer(&worst[IN_GAP], c, in_gap, notable);
     }
+    if (worst[IN_GAP].share > 0)
+        tell(job,
+             "%s: column '%s'%s lies in a gap between its training values in %.0f%% of the rows, "
+             "where the model has to guess",
+             table, layout->columns[worst[IN_GAP].column].name,
+             worst[IN_GAP].others ? ", among others," : "", 100 * worst[IN_GAP].share);
     const bool is_far = worst[FAR].share > 0;
     const Worst range = worst[is_far ? FAR : OUTSIDE];
     if (range.share > 0)

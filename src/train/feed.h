@@ -15,6 +15,12 @@ static inline double examples_weight(const Examples *examples, int64_t row) {
     return examples->weights ? examples->weights[row] : 1;
 }
 
+// Whether a model can learn from the row.
+static inline bool examples_is_taught(const Examples *examples, int64_t row) {
+    return !(examples->targets && isnan(examples->targets[row])) &&
+           examples_weight(examples, row) > 0;
+}
+
 // The weights as doubles in the arena, or NULL if there are none. Check arena_status afterwards.
 const double *examples_wide_weights(const Examples *examples, Arena *arena);
 

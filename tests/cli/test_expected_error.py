@@ -138,7 +138,7 @@ def test_rows_without_label_or_weight_cover_nothing(is_weighted):
     training["y"] = training.y.where(is_weighted | (training.x < 0))
     trained = train(training, curved(1), "--arch=trees", "--fail-on=never", *flags)
     overlap = check(trained, "Overlap")
-    assert overlap["grade"] != "good" and "'x'" in overlap["text"]
+    assert overlap["grade"] == "poor" and "'x'" in overlap["text"]
 
 
 def test_a_few_far_rows_widen_the_interval():
@@ -176,13 +176,51 @@ def test_trees_tell_hundreds_of_levels_apart():
     assert scores()["rmse"] < 0.7
 
 
-def test_a_class_that_was_copied_to_balance_the_table_is_a_caution():
-    training, test = (rows.assign(y=(rows.y > 10) * 1) for rows in map(curved, (0, 1)))
-    balanced = pd.concat([training, *[training[training.y == 1]] * 8])
-    trained = train(balanced, test, "--arch=trees")
-    assert trained["verdict"]["grade"] == "caution"
-    assert "as often as another's" in " ".join(trained["warnings"])
-    assert not any(
-        "as often as" in warning
-        for warning in train(pd.concat([training] * 3), test, "--arch=trees")["warnings"]
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_class_that_was_copied_to_balance_the_table_is_weighed_down(ranks):
+    training, test = (
+        rows.assign(y=(rows.x + np.random.default_rng(k).logistic(size=8000) > 2.5) * 1)
+        for k, rows in enumerate([curved(5, 8000), curved(6, 8000)])
     )
+    train(training, test, "--arch=trees")
+    clean = scores()["log_loss"]
+    balanced = pd.concat([training, *[training[training.y == 1]] * 7])
+    trained = train(balanced, test, "--arch=trees", ranks=ranks)
+    assert trained["verdict"]["grade"] == "good" and "weighed down" in " ".join(trained["warnings"])
+    assert scores()["log_loss"] < 1.03 * clean
+    assert trained["expected_error"]["low"] < clean < trained["expected_error"]["high"] < 1.4 * clean
+    train(balanced, test, "--arch=trees", "--cluster=none")
+    assert scores()["log_loss"] > 1.5 * clean
+    named = train(balanced, test, "--method=baseline", "--steps=50")
+    assert "as often as another's" in " ".join(named["warnings"])
+
+
+def test_rows_that_repeat_by_chance_or_in_both_tables_keep_their_weight():
+    training, test = (rows.assign(y=(rows.y > 10) * 1) for rows in map(curved, (0, 1)))
+    in_both = [pd.concat([rows, *[rows[rows.y == 1]] * 8]) for rows in (training, test)]
+    for pair in [training.round(), test.round()], [pd.concat([training] * 3), test], in_both:
+        trained = train(*pair, "--arch=trees")
+        assert "as often as" not in " ".join(trained["warnings"])
+
+
+def test_trees_notice_columns_that_shift_only_together():
+    random = np.random.default_rng(0)
+    a, noise, error = random.normal(size=(3, 4000))
+    b = 0.98 * a + 0.2 * noise
+    training, test = (
+        pd.DataFrame({"a": a, "b": sign * b, "y": a + sign * b + sign * a * b + 0.3 * error})
+        for sign in (1, -1)
+    )
+    trained = train(training, test, "--arch=trees", "--fail-on=never")
+    assert check(trained, "Overlap")["grade"] != "good"
+
+
+def test_predict_tells_of_rows_in_a_gap_or_where_no_row_had_a_label():
+    rows = curved(0)
+    training = rows.assign(y=rows.y.where(rows.z < 0.5))[rows.x.abs() > 0.5]
+    known = training.dropna()
+    train(training, known, "--arch=trees")
+    assert not summary("predict", "--model", "model.h5", "--data", "test.csv")["warnings"]
+    rows.to_csv("new.csv", index=False)
+    told = " ".join(summary("predict", "--model", "model.h5", "--data", "new.csv")["warnings"])
+    assert "'x' lies in a gap" in told and "'z' lies far outside" in told

@@ -32,6 +32,7 @@ static Status compute(Run *run, void *state) {
                         json_pack("{s:I, s:b}", "copies", (json_int_t)copies.copies,
                                   "keep_original", copies.keeps_original),
                         training));
+    TRY(training_measure_cover(&run->job, training));
     TRY(write_masked_copies(&run->job, &training->plan, &training->data, &training->inputs.train,
                             &copies, &training->inputs.arena, &training->outcome,
                             run->report || run->keeps_page ? &training->previews : NULL));

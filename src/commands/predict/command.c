@@ -321,7 +321,7 @@ static void print(const void *state) {
                text_count(isfinite(weights->effective_size) ? llrint(weights->effective_size) : 0)
                    .text);
     if (p->outside.rows > 0)
-        printf("Rows with a number beyond its training range: %s of %s\n",
+        printf("Rows with a number beyond or between its training values: %s of %s\n",
                text_count(p->outside.rows).text, text_count(p->table.rows.total).text);
     if (p->out)
         printf("Wrote %s row%s to %s\n", text_count(rows).text, rows == 1 ? "" : "s", p->out);

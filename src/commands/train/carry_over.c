@@ -1,5 +1,6 @@
 #include "commands/train/carry_over.h"
 
+#include "comm/matrix.h"
 #include "commands/kmm/weigh.h"
 #include "stats/moments.h"
 #include "table/array/array.h"
@@ -22,7 +23,16 @@ static Status encode(Job *job, const CarriedSamples *samples, Inputs *inputs) {
     }
     TRY(inputs_fit(job, &arguments, ENCODE_FOR_KERNEL, inputs));
     TRY(inputs_apply(job, inputs));
-    inputs->frames[0].cells.clusters = samples->clusters;
+    RowMatrix *first = &inputs->frames[0].cells;
+    if (samples->weights) {
+        double *weights = ARENA_ARRAY(&inputs->arena, double, first->rows.count);
+        TRY(comm_agree(job->comm, arena_status(&inputs->arena)));
+        for (int64_t i = 0; i < first->rows.count; i++)
+            weights[i] = samples->weights[i];
+        weights_normalise(job->comm, first->rows, weights);
+        first->weights = weights;
+    }
+    first->clusters = samples->clusters;
     return samples->clusters ? clusters_measure(job->comm, samples->seed, &inputs->frames[0])
                              : STATUS_OK;
 }

@@ -14,6 +14,7 @@ typedef struct {
     float *features[2];       // [rows][width]
     const double *outcomes;   // [rows[0]][MAX_CARRIED]; NaN is missing
     const uint32_t *clusters; // of the first, or NULL
+    const float *weights;     // likewise, of any scale
     uint64_t seed;
 } CarriedSamples;
 

@@ -21,13 +21,16 @@ enum {
 // Of the model on a column, and of the root of that times the column's distance.
 static const double min_reliance = 0.005, min_bearing = 0.01;
 
+// Columns may shift together although none does alone, so each counts as this much further.
+static const double unseen_distance = 0.04;
+
 typedef struct {
     const RowMatrix *cells;
     double *predictions;
 } Side;
 
 // The columns that the verdict will ask about come first, and then those that differ most.
-static Status measure_reliance(const Job *job, const Training *training, const Novelty *novelties,
+static Status measure_reliance(const Job *job, const Training *training, const double *risks,
                                double *reliance) {
     const SourceColumn *sources = training->inputs.encoder.sources;
     const TrainingFacts facts = training_facts(training);
@@ -37,7 +40,7 @@ static Status measure_reliance(const Job *job, const Training *training, const N
         const int c = (int)(column->source - sources);
         top_items_offer(&top, c,
                         column->distance.before.size +
-                            10 * (uncovered_share(facts, column) + novelties[c].risk) +
+                            10 * (uncovered_share(facts, column) + risks[c]) +
                             (names_days(column->source) ? 1 : 0));
     }
     return reliance_measure(
@@ -51,7 +54,7 @@ static TopItems choose_columns(const Training *training, const double *reliance)
     for (int i = 0; i < training->columns.count && training->outcome.lambda == 0; i++) {
         const ColumnShift *column = &training->columns.of[i];
         const int c = (int)(column->source - training->inputs.encoder.sources);
-        const double bearing = column->distance.before.size * sqrt(reliance[c]);
+        const double bearing = (column->distance.before.size + unseen_distance) * sqrt(reliance[c]);
         if (bearing >= min_bearing && reliance[c] >= min_reliance)
             top_items_offer(&top, c, bearing);
     }
@@ -100,7 +103,7 @@ static int64_t list_losses(const Target *target, const Rehearsal *rehearsal, dou
     for (int64_t i = 0; i < rows->matrix.rows.count; i++, losses += MAX_CARRIED) {
         const float truth = rows->targets[i];
         losses[LOSS] = losses[CONSTANT_LOSS] = NAN;
-        if (isnan(truth) || examples_weight(rows, i) == 0)
+        if (!examples_is_taught(rows, i))
             continue;
         losses[LOSS] = loss_of(target, rehearsal->predictions + i * outputs, truth);
         losses[CONSTANT_LOSS] = loss_of(target, rehearsal->constant, truth);
@@ -131,24 +134,21 @@ static Status measure_columns(const Job *job, Training *training, const RowMatri
     const int columns = layout->column_count;
     ExpectedError *expected = &training->expected;
     SCOPED_ARENA(scratch);
-    Novelty *novelties = ARENA_ARRAY(&scratch, Novelty, columns);
+    double *risks = ARENA_ARRAY(&scratch, double, columns);
     double *reliance = ARENA_ARRAY(&training->arena, double, columns),
-           *beyond = ARENA_ARRAY(&training->arena, double, columns),
-           *untaught = ARENA_ARRAY(&training->arena, double, columns);
+           *beyond = ARENA_ARRAY(&training->arena, double, columns);
     TRY(comm_agree(job->comm, arenas_status(&scratch, &training->arena)));
-    expected->reliance = reliance, expected->beyond = beyond, expected->untaught = untaught;
+    expected->reliance = reliance, expected->beyond = beyond;
     if (training->columns.count == 0)
         return STATUS_OK;
     if (training->outcome.lambda == 0)
         TRY(novelty_measure(job->comm, data, &training->outcome.rehearsal.rows, test,
-                            random_key(training->plan.seed, "novelty"), novelties));
-    for (int c = 0; c < columns && (training->unlabelled_rows > 0 || data->train.weights); c++)
-        untaught[c] = novelties[c].outside;
-    TRY(measure_reliance(job, training, novelties, reliance));
+                            random_key(training->plan.seed, "novelty"), risks));
+    TRY(measure_reliance(job, training, risks, reliance));
     measure_beyond(job->comm, layout, test, beyond);
     double largest = 0;
     for (int c = 0; c < columns; c++) {
-        const double own = reliance[c] * novelties[c].risk;
+        const double own = reliance[c] * risks[c];
         if (own > largest)
             largest = own, expected->novel_column = layout->columns[c].name;
         *risk += own;
@@ -199,11 +199,13 @@ static Status carry_losses(Comm comm, const Training *training, const Side sides
     const int own = 1 + target_has_classes(&model->target);
     SCOPED_ARENA(scratch);
     double *losses = ARENA_ARRAY(&scratch, double, MAX_CARRIED *sides[0].cells->rows.count);
-    CarriedSamples samples = {.width = own + columns.count,
-                              .is_category[1] = own > 1,
-                              .outcomes = losses,
-                              .clusters = sides[0].cells->clusters,
-                              .seed = training->plan.seed};
+    CarriedSamples samples = {
+        .width = own + columns.count,
+        .is_category[1] = own > 1,
+        .outcomes = losses,
+        .clusters = sides[0].cells->clusters,
+        .weights = training->undoes_copies ? training->outcome.rehearsal.rows.weights : NULL,
+        .seed = training->plan.seed};
     for (int k = 0; k < columns.count; k++)
         samples.is_category[own + k] = column_is_category(&model->layout.columns[columns.items[k]]);
     for (int s = 0; s < 2; s++) {

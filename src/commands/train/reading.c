@@ -108,10 +108,11 @@ static Status take_clusters(Run *run, Training *training) {
         to->cluster_size = from->cluster_size, to->design_effect = from->design_effect;
     }
     training->held_out_by = data->recorded.clusters ? inputs->cluster_name : NULL;
-    if (arguments->cluster)
-        return STATUS_OK;
-    TRY(training_find_new_groups(job, training));
-    return training_check_oversampling(job, training);
+    if (!arguments->cluster)
+        TRY(training_find_new_groups(job, training));
+    const bool counts_every_row = arguments->cluster && strcmp(arguments->cluster, "none") == 0;
+    return counts_every_row || layout_is_image(&data->layout) ? STATUS_OK
+                                                              : training_take_twins(job, training);
 }
 
 // A level is known by its text, which a frame of numbers lacks. So where some of them prove to be
@@ -151,20 +152,5 @@ Status training_read_rows(Run *run, Training *training) {
             TRY(take_hints(run, training));
         TRY(take_clusters(run, training));
     }
-    if (layout_is_image(&data->layout))
-        return STATUS_OK;
-    TRY(training_take_drifted(job, training));
-    job_phase(job, "columns");
-    TRY(training_compare_tables(job->comm, training));
-    if (!training_has_model(training))
-        return STATUS_OK;
-    // The verdict grades how many test rows lie beyond the training range.
-    SCOPED_ARENA(scratch);
-    float *missing = ARENA_ARRAY(&scratch, float, data->layout.column_count);
-    TRY(comm_agree(job->comm, arena_status(&scratch)));
-    for (int c = 0; c < data->layout.column_count; c++)
-        missing[c] = (float)data->train_missing[c];
-    const SeenRows seen = {data->train.matrix.rows.total, missing};
-    return check_ranges(job, job_note, &data->layout, seen, "the test table", &data->test.matrix,
-                        &scratch, &(OutsideRows){0});
+    return layout_is_image(&data->layout) ? STATUS_OK : training_take_drifted(job, training);
 }

@@ -16,7 +16,8 @@ typedef struct {
     TrainingData data;
     TrainPlan plan;
     int64_t unlabelled_rows;
-    Model model; // zeroed for mask
+    bool undoes_copies; // the training rows' weights are for that
+    Model model;        // zeroed for mask
     TrainOutcome outcome;
     ExpectedError expected;
     Previews previews;
@@ -48,14 +49,15 @@ Status training_take_drifted(const Job *job, Training *training);
 // coarser than the clusters of the training rows, for the rows that are held out together.
 Status training_find_new_groups(const Job *job, Training *training);
 
-// Collective. Warns if the rows of one class are repeated far more than another's.
-Status training_check_oversampling(const Job *job, const Training *training);
+// Where rows are repeated in the training table alone, holds each out with its copies, and weighs
+// down a class that was copied to balance the table.
+Status training_take_twins(const Job *job, Training *training);
 
 // Names --log-target for a positive target with a long tail.
 void hints_note_skew(const Job *job, const TrainingData *data);
 
-// Fills training->columns, under the training rows' weights if they have any by now.
-Status training_compare_tables(Comm comm, Training *training);
+// Once labels and weights are final: fills training->columns, and narrows the layout's ranges.
+Status training_measure_cover(Job *job, Training *training);
 
 // Local. All but the warnings.
 static inline TrainingFacts training_facts(const Training *training) {

@@ -12,22 +12,6 @@ Status training_sample_test(Comm comm, const Training *training, const Examples 
                        training->previews.max_rows, sample);
 }
 
-Status training_compare_tables(Comm comm, Training *training) {
-    const Examples *train = &training->data.train;
-    SCOPED_ARENA(scratch);
-    const Frame *frames = training->inputs.frames;
-    const EncodedPair pair = {.encoder = frames->encoder,
-                              .frames = {&frames[0], &frames[1]},
-                              .seed = training->arguments.options.seed};
-    const double *weights = examples_wide_weights(train, &scratch);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    Diagnosis diagnosis;
-    TRY(diagnosis_measure(comm, &pair, (DiagnosisPlan){.weights = weights}, &training->inputs.arena,
-                          &diagnosis));
-    training->columns = diagnosis.columns;
-    return STATUS_OK;
-}
-
 static Status separate(Comm comm, const Training *training, double *separation) {
     const Previews *previews = &training->previews;
     const Examples *train =
@@ -48,15 +32,12 @@ static void excuse(const Job *job, Status status) {
 
 void training_judge(Run *run, Training *training) {
     Job *job = &run->job;
-    const bool has_columns = training->columns.count > 0;
     double separation = NAN;
     if (training_has_model(training)) {
         job_phase(job, "expected error");
         excuse(job, training_expect_error(&(Job){.comm = job->comm}, training));
     }
     job_phase(job, "verdict");
-    if (has_columns && training->data.train.weights)
-        excuse(job, training_compare_tables(job->comm, training));
     if (training->model.members > 0)
         excuse(job, training->previews.is_whole ? separate(job->comm, training, &separation)
                                                 : FAIL("out of memory for a sample of the rows"));

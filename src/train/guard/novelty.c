@@ -5,7 +5,7 @@
 #include "stats/sample.h"
 
 enum { MIN_ROWS = 1024, MAX_ROWS = 8192, MAX_CELLS = 1 << 19, MANY_VALUES = 64 };
-enum { ROWS, OUTSIDE, FRESH, DISTANCE, SUMS };
+enum { ROWS, FRESH, DISTANCE, SUMS };
 
 // Distances are summed in whole steps, so that no order of the rows changes the sum.
 static const double steps = 4096, largest_distance = 100;
@@ -15,10 +15,6 @@ typedef struct {
     int count, distinct;
     bool is_category;
 } Values;
-
-static bool is_taught(const Examples *rows, int64_t i) {
-    return !isnan(rows->targets[i]) && examples_weight(rows, i) > 0;
-}
 
 static Status sample_rows(Comm comm, const Examples *train, RandomKey key, Arena *arena,
                           Examples *sample) {
@@ -43,7 +39,7 @@ static void list_values(const Examples *sample, int column, Values *values) {
     MomentSums moments = {0};
     for (int64_t i = 0; i < sample->matrix.rows.count; i++) {
         const float cell = matrix_rows(&sample->matrix, i, 1)[column];
-        if (isnan(cell) || !is_taught(sample, i))
+        if (isnan(cell) || !examples_is_taught(sample, i))
             continue;
         values->sorted[values->count++] = cell;
         moments_add(&moments, cell, 1);
@@ -66,23 +62,22 @@ static void add_cell(const Values *values, double largest, double cell, double *
     if (gap == 0)
         return;
     sums[FRESH]++;
-    sums[OUTSIDE] += values->is_category || cell < *values->sorted || cell > *last;
     if (!values->is_category && values->variance > 0)
         sums[DISTANCE] += round(steps * fmin(square(gap) / values->variance, largest)) / steps;
 }
 
-static Novelty compare(const Values *values, const double *held_out, const double *test) {
+static double compare(const Values *values, const double *held_out, const double *test) {
     double excess[SUMS] = {0};
-    for (int k = OUTSIDE; k < SUMS && held_out[ROWS] > 0; k++)
+    for (int k = FRESH; k < SUMS && held_out[ROWS] > 0; k++)
         excess[k] = fmax(test[k] / test[ROWS] - held_out[k] / held_out[ROWS], 0);
     // Such values name a customer or a place, which a model can learn by heart.
     const bool are_names = (values->is_category || values->distinct >= MANY_VALUES) &&
                            2 * held_out[FRESH] < held_out[ROWS];
-    return (Novelty){excess[OUTSIDE], fmax(excess[DISTANCE], are_names ? excess[FRESH] : 0)};
+    return fmax(excess[DISTANCE], are_names ? excess[FRESH] : 0);
 }
 
 Status novelty_measure(Comm comm, const TrainingData *data, const Examples *held_out,
-                       const RowMatrix *test, RandomKey key, Novelty *novelties) {
+                       const RowMatrix *test, RandomKey key, double *risks) {
     const int columns = data->layout.column_count;
     const double largest = target_has_classes(&data->target) ? 1 : largest_distance;
     SCOPED_ARENA(scratch);
@@ -100,13 +95,13 @@ Status novelty_measure(Comm comm, const TrainingData *data, const Examples *held
             (Values){.sorted = sorted, .is_category = column_is_category(&data->layout.columns[c])};
         list_values(&sample, (int)c, &values[c]);
         for (int64_t i = 0; i < held_out->matrix.rows.count; i++)
-            if (is_taught(held_out, i))
+            if (examples_is_taught(held_out, i))
                 add_cell(&values[c], largest, matrix_rows(&held_out->matrix, i, 1)[c], own);
         for (int64_t i = 0; i < test->rows.count; i++)
             add_cell(&values[c], largest, matrix_rows(test, i, 1)[c], own + SUMS);
     }
     comm_reduce_all(comm, sums, (int64_t)columns * 2 * SUMS, MPI_DOUBLE, MPI_SUM);
     for (int64_t c = 0; c < columns; c++)
-        novelties[c] = compare(&values[c], sums + c * 2 * SUMS, sums + (c * 2 + 1) * SUMS);
+        risks[c] = compare(&values[c], sums + c * 2 * SUMS, sums + (c * 2 + 1) * SUMS);
     return STATUS_OK;
 }

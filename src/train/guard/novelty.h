@@ -4,13 +4,8 @@
 
 #include "train/data.h"
 
-typedef struct {
-    double outside; // the share of the rows beyond the range, or of another level
-    // The share of what the column explains that may be lost: the mean squared distance to the
-    // nearest value, in variances; or if many values each repeat, the share of new ones.
-    double risk;
-} Novelty;
-
-// Collective. Fills one for each column. Drifted columns have none.
+// Collective. Gives each column the share of what it explains that may be lost: the mean squared
+// distance to the nearest value, in variances; or if many values each repeat, the share of new
+// ones. Drifted columns have none.
 Status novelty_measure(Comm comm, const TrainingData *data, const Examples *held_out,
-                       const RowMatrix *test, RandomKey key, Novelty *novelties);
+                       const RowMatrix *test, RandomKey key, double *risks);

@@ -40,7 +40,7 @@ static Skill compare_losses(Comm comm, const Target *target, const Examples *row
     for (int64_t i = 0; i < rows->matrix.rows.count; i++) {
         const float truth = rows->targets[i];
         const double weight = examples_weight(rows, i);
-        if (isnan(truth) || weight == 0)
+        if (!examples_is_taught(rows, i))
             continue;
         const double c = weight * row_loss(target, constant, truth);
         const double g = c - weight * row_loss(target, predictions + i * width, truth);
