@@ -135,7 +135,7 @@ settle_limits() {
 
 # The name depends only on the command, so that submitting it again continues the job.
 add_checkpoint() {
-    [[ ${words[0]} =~ ^(kmm|mmd|train|mask)$ ]] || return 0
+    [[ ${words[0]} =~ ^(kmm|mmd|train|mask|monitor)$ ]] || return 0
     local word previous='' stem
     stem=mmd_dist-$(printf '%s\0' "${words[@]}" | cksum | cut -d ' ' -f 1)
     for word in "${words[@]}"; do

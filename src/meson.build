@@ -4,7 +4,8 @@ sources = []
 cli_sources = []
 foreach module : [
   'base', 'kernel', 'qp', 'nn', 'comm', 'store', 'job', 'text', 'table', 'encode', 'stats', 'solve',
-  'tree', 'boost', 'mmd', 'kmm', 'model', 'train', 'estimate', 'judge', 'report', 'commands', 'api', 'cli',
+  'tree', 'boost', 'mmd', 'kmm', 'model', 'train', 'estimate', 'monitor', 'judge', 'report',
+  'commands', 'api', 'cli',
 ]
   subdir(module)
 endforeach

@@ -10,8 +10,8 @@ import pytest
 from harness import BUILD, ROOT
 
 SOURCES = ROOT / "src"
-TOP_DOWN = """python cli api commands report judge estimate train model kmm mmd boost tree solve
-    stats encode table text job store comm nn qp kernel base""".split()  # noqa: SIM905
+TOP_DOWN = """python cli api commands report judge monitor estimate train model kmm mmd boost tree
+    solve stats encode table text job store comm nn qp kernel base""".split()  # noqa: SIM905
 
 
 def test_includes_point_down_the_list_of_folders():

@@ -71,7 +71,7 @@ MMD_DIST_API void mmd_dist_table_destroy(mmd_dist_table **table);
 
 /* ---- Options: a command and its settings. Ranks whose options differ get MMD_DIST_BAD_INPUT. */
 
-/* `command` is "kmm", "mmd", "train", "predict" or "mask". */
+/* `command` is "kmm", "mmd", "train", "predict", "mask" or "monitor". */
 MMD_DIST_API mmd_dist_status mmd_dist_options_create_for(const char *command,
                                                          mmd_dist_options **options);
 

@@ -240,7 +240,7 @@ static Status grow_first_member(Boosting *boosting) {
         TRY(job_step(boosting->job, progress->round / (progress->round + USUAL_ROUNDS) / 2));
     }
     boosting->forest->trees.size.leaves = (int64_t)progress->kept_leaves;
-    boosting->forest->members = count_members(boosting);
+    boosting->forest->members = boosting->plan->corrects ? 1 : count_members(boosting);
     return STATUS_OK;
 }
 
@@ -270,6 +270,7 @@ Status forest_fit(Job *job, const ForestPlan *plan, const BinnedRows *rows, Fore
     Boosting boosting = {job, plan, forest, progress, .shape = tree_shape(plan)};
     Descent *descent = &boosting.descent;
     TRY(descent_create(rows, &plan->loss, &scratch, descent));
+    descent->offset_share = plan->corrects;
     boosting.scores[0] = descent->scores;
     for (int k = 1; k < forest->outputs; k++)
         boosting.scores[k] = spool_beside(rows, BINNED_TILE * sizeof(float), &scratch);

@@ -12,6 +12,7 @@ typedef struct {
     double rows; // of the table, however many copies of each are drawn
     bool is_regression;
     bool has_few_judges; // the held-out rows are only a few independent draws
+    bool corrects; // it adds to the rows' offsets, and has no member that sees the held-out rows
     Loss loss;
     RandomKey key;
 } ForestPlan;

@@ -19,6 +19,8 @@ sources += files(
   'train/weights.c',
   'predict/command.c',
   'mask/command.c',
+  'monitor/calendar.c', 'monitor/command.c', 'monitor/output.c', 'monitor/page.c',
+  'monitor/scores.c', 'monitor/summary.c', 'monitor/verdict.c', 'monitor/windows.c',
   'inspect/command.c',
   'convert/command.c',
   'generate/command.c', 'generate/rows.c',

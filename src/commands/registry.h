@@ -4,7 +4,7 @@
 #include "commands/command.h"
 
 extern const Command kmm_command, mmd_command, train_command, predict_command, mask_command,
-    inspect_command, convert_command, generate_command;
+    monitor_command, inspect_command, convert_command, generate_command;
 
 // In the order of the help. NULL ends the list.
 extern const Command *const commands[];

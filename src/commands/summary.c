@@ -44,7 +44,7 @@ static void print_verdict(const Verdict *verdict) {
         const int column = printf("  %-8s %-24s ", grade_name(check->grade).text, check->title);
         print_wrapped(column, column, LINE_WIDTH, text);
     }
-    print_wrapped(0, 2, LINE_WIDTH, VERDICT_BLIND_SPOT);
+    print_wrapped(0, 2, LINE_WIDTH, verdict_blind_spot(verdict));
 }
 
 static void print_phases(const Phase *phases, int count) {
@@ -140,7 +140,8 @@ static json_t *verdict_to_json(const Verdict *verdict) {
                                         grade_name(check->grade).text, "text", json_text(text)));
     }
     return json_pack("{s:s, s:s, s:o, s:s}", "grade", grade_name(verdict->grade).text, "headline",
-                     verdict->headline, "checks", checks, "blind_spot", VERDICT_BLIND_SPOT);
+                     verdict->headline, "checks", checks, "blind_spot",
+                     verdict_blind_spot(verdict));
 }
 
 json_t *summary_to_json(const Runner *runner) {

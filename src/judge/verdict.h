@@ -30,10 +30,15 @@ typedef struct {
 typedef struct {
     Grade grade;
     const char *headline;
+    const char *blind_spot; // or NULL for the usual one
     int count;
     Check checks[MAX_CHECKS];
     char own_headline[LONGEST_FINDING]; // for one that names a column, once it is no longer copied
 } Verdict;
+
+static inline const char *verdict_blind_spot(const Verdict *verdict) {
+    return verdict->blind_spot ? verdict->blind_spot : VERDICT_BLIND_SPOT;
+}
 
 // Returned by value, so that `verdict_name(name).text` can be a printf argument.
 typedef struct {

@@ -50,8 +50,8 @@ static void score_classes(Comm comm, Predictions given, int classes, double rows
     metrics->unknown_class_rows = (int64_t)sums[UNKNOWN];
 }
 
-// The share of pairs in which the positive scores higher, with ties as halves.
-static Status score_ranking(Comm comm, Predictions given, Metrics *metrics) {
+Status metrics_auc(Comm comm, Predictions given, double *auc) {
+    *auc = NAN;
     SCOPED_ARENA(scratch);
     Ties scores = {.of = ARENA_ARRAY(&scratch, Tie, given.count)};
     TRY(comm_agree(comm, arena_status(&scratch)));
@@ -75,8 +75,7 @@ static Status score_ranking(Comm comm, Predictions given, Metrics *metrics) {
         exact_sum_add(&pairs,
                       (double)tie->counts[1] * ((double)before[0] + (double)tie->counts[0] / 2));
     comm_sum_exact(comm, &pairs, 1);
-    metrics->of[METRIC_AUC] =
-        exact_sum_value(&pairs) / (double)(starts[2] - starts[1]) / (double)starts[1];
+    *auc = exact_sum_value(&pairs) / (double)(starts[2] - starts[1]) / (double)starts[1];
     return STATUS_OK;
 }
 
@@ -94,7 +93,8 @@ Status metrics_measure(Comm comm, const Target *target, Predictions given, Metri
         score_classes(comm, given, target->classes.count, (double)rows, metrics);
     else
         score_numbers(comm, given, (double)rows, metrics);
-    return target->classes.count == 2 ? score_ranking(comm, given, metrics) : STATUS_OK;
+    return target->classes.count == 2 ? metrics_auc(comm, given, &metrics->of[METRIC_AUC])
+                                      : STATUS_OK;
 }
 
 json_t *metrics_to_json(const Metrics *metrics) {

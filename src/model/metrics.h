@@ -30,6 +30,10 @@ typedef struct {
 // Collective.
 Status metrics_measure(Comm comm, const Target *target, Predictions given, Metrics *metrics);
 
+// Collective. For two classes: the share of pairs in which the second scores higher, with ties as
+// halves.
+Status metrics_auc(Comm comm, Predictions given, double *auc);
+
 // The metrics that apply, or "rows" alone when it is 0. The caller owns the result.
 json_t *metrics_to_json(const Metrics *metrics);
 

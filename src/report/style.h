@@ -90,6 +90,13 @@ static const char page_style[] =
     ".key{max-width:280px;padding:14px 14px 40px}.key img{height:10px}.key svg{display:block;"
     "width:100%}\n"
 
+    ".windows .panels{display:block}.windows "
+    ".legend{margin-bottom:10px}.line.thin{stroke-width:1}\n"
+    ".band{fill:#0072b2;opacity:.22}.alarmed{fill:#f6d3b8}.numbers .caution{color:var(--ink)}\n"
+    ".dot{stroke:currentColor;stroke-linecap:round;vector-effect:non-scaling-stroke}\n"
+    ".shade0{fill:#eef1f4}.shade1{fill:#b9d5e8}.shade2{fill:#6fa8d0}.shade3{fill:#2c6ea3}"
+    ".shade4{fill:#d55e00}\n"
+
     ".settings dl{columns:260px;column-gap:28px;font-size:13px;margin:8px 0 14px}\n"
     ".settings dl div{display:flex;justify-content:space-between;gap:16px;padding:3px 0;"
     "border-bottom:1px solid #e7ebef;break-inside:avoid}\n"

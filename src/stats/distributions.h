@@ -24,6 +24,11 @@ static inline double student_t_975(double dof) {
     return quantile + (AT_ONE - quantile) * square(clip(2 - dof, 0, 1));
 }
 
+// Wallace's approximation of the normal score that is as rare as this t.
+static inline double normal_score_of_t(double t, double dof) {
+    return copysign((8 * dof + 1) / (8 * dof + 3) * sqrt(dof * log1p(square(t) / dof)), t);
+}
+
 // Chernoff's bound on −log P(χ² ≥ chi_square). It is also the log likelihood ratio of `dof` normal
 // scores under the variance that fits them best, against a variance of 1.
 static inline double chi_square_evidence(double chi_square, double dof) {

@@ -91,7 +91,7 @@ void page_verdict(FILE *out, const Run *run) {
     const Verdict *verdict = &run->verdict;
     fprintf(out, "<div class=\"verdict %s\">", grade_name(verdict->grade).text);
     put_checks(out, verdict);
-    fputs("<p class=\"blind\">" VERDICT_BLIND_SPOT "</p></div>\n", out);
+    fprintf(out, "<p class=\"blind\">%s</p></div>\n", verdict_blind_spot(verdict));
     put_warnings(out, run->warnings);
 }
 

@@ -8,11 +8,11 @@ flags, with underscores. `mmd_dist.sklearn` has estimators for scikit-learn.
 """
 
 from mmd_dist import _native
-from mmd_dist._commands import kmm, mask, mmd, train
+from mmd_dist._commands import kmm, mask, mmd, monitor, train
 from mmd_dist._errors import Error, InputError, RunError, ShiftWarning, Stopped, VerdictError
 from mmd_dist._masks import MaskResult
 from mmd_dist._model import Model, load
-from mmd_dist._results import KmmResult, Result
+from mmd_dist._results import KmmResult, MonitorResult, Result
 
 __version__ = _native.version()
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "KmmResult",
     "MaskResult",
     "Model",
+    "MonitorResult",
     "Result",
     "RunError",
     "ShiftWarning",
@@ -30,5 +31,6 @@ __all__ = [
     "load",
     "mask",
     "mmd",
+    "monitor",
     "train",
 ]

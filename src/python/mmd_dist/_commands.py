@@ -9,7 +9,7 @@ from mmd_dist._call import Progress
 from mmd_dist._errors import VerdictError
 from mmd_dist._masks import MaskResult
 from mmd_dist._model import Model
-from mmd_dist._results import KmmResult, Result
+from mmd_dist._results import KmmResult, MonitorResult, Result
 from mmd_dist._tables import TableLike
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -115,3 +115,20 @@ def mask(
     """
     outcome = _call.run("mask", {"train": train, "test": test, **options}, comm, progress)
     return _accepted(outcome, MaskResult(outcome, train))
+
+
+@_with_option_help
+def monitor(
+    train: TableLike,
+    test: TableLike,
+    *,
+    comm: Any = None,
+    progress: Progress = True,
+    **options: Any,
+) -> MonitorResult:
+    """Holds each window of the test table against the reference `train`.
+
+    With `target` and `score`, it also forecasts the model's metrics in each window.
+    """
+    outcome = _call.run("monitor", {"train": train, "test": test, **options}, comm, progress)
+    return _accepted(outcome, MonitorResult(outcome.summary, outcome.report))

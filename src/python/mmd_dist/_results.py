@@ -105,5 +105,25 @@ class KmmResult(Result):
         )
 
 
+class MonitorResult(Result):
+    """What changed, and how well the model is doing, in each window."""
+
+    @property
+    def windows(self) -> pd.DataFrame:
+        """A row for each window, in order. Its `metrics` also stand as `auc_low` and the like."""
+        rows = [
+            window
+            | {
+                f"{metric}_{field}": band.get(field)
+                for metric, band in window["metrics"].items()
+                for field in ("forecast", "low", "high", "realised")
+            }
+            for window in self.summary["windows"]
+        ]
+        frame = pd.DataFrame(rows, pd.Index([row["name"] for row in rows], dtype=object))
+        numbers = ["p_value", *frame.columns[len(self.summary["windows"][0]) :]]
+        return frame.astype(dict.fromkeys(numbers, float))
+
+
 def with_index(values: Any, index: pd.Index | None, name: str) -> Any:
     return values if index is None else pd.Series(values, index=index, name=name, copy=False)

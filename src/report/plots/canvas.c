@@ -48,7 +48,9 @@ void draw_x_axis(FILE *out, const Axis *axis, int room, bool has_grid) {
 void canvas_begin(const Canvas *canvas, int height, const char *description) {
     FILE *out = canvas->out;
     const Ticks ticks = axis_ticks(&canvas->y, height / 5);
-    const int margin = DIGIT_PIXELS * (int)fmax(ticks.longest_label, 3) + LABEL_GAP + 4;
+    const int margin = canvas->margin > 0
+                           ? canvas->margin
+                           : DIGIT_PIXELS * (int)fmax(ticks.longest_label, 3) + LABEL_GAP + 4;
     if (canvas->y.title)
         fprintf(out, "<div class=\"unit\">%s</div>", canvas->y.title);
     fprintf(out,

@@ -17,6 +17,7 @@ enum { PLOT_ROOM = 38 };
 typedef struct {
     FILE *out;
     Axis x, y;
+    int margin; // in pixels, or 0 for what the labels on the left need
 } Canvas;
 
 // Draws the grid and both axes. `description` is markup, for screen readers.
