@@ -16,7 +16,7 @@ typedef struct {
     double line, knot, trees, bin;
 } Ridges;
 
-static const Ridges of_classes = {0.05, 2, 1, 200}, of_errors = {0.05, 30, 1, 2000};
+static const Ridges of_classes = {0.05, 2, 1, 200}, of_errors = {0.05, 3, 1, 10000};
 
 static const double largest_odds = 14, largest_error = 64;
 
@@ -69,8 +69,12 @@ static int used_bins(const BinMapper *mapper) {
 static void add_all_terms(const Calibration *calibration, double place, float of_curve,
                           float of_trees, const uint8_t *bins, RowTerms *terms) {
     add_curve(calibration, place, terms);
+    // A few huge errors would set the trees' coefficient, so for errors it is 1.
     terms->offset = of_curve;
-    terms_add(terms, TREES, of_trees);
+    if (calibration->curve.is_logistic)
+        terms_add(terms, TREES, of_trees);
+    else
+        terms->offset += calibration->tree_unit * of_trees;
     const int each = terms_in_bin(calibration);
     const double lean = each > 1 ? 2 * logistic(of_curve) - 1 : 0;
     for (int k = 0; k < calibration->column_count; k++) {
@@ -148,7 +152,8 @@ static Status fit_linear(Comm comm, const Fitting *fitting, Arena *arena, Linear
 }
 
 static Status place_knots(Comm comm, const Fitting *fitting) {
-    static const double quantiles[CURVE_KNOTS] = {0, 0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1};
+    static const double quantiles[CURVE_KNOTS] = {0,   0.001, 0.005, 0.02,  0.1,   0.3, 0.5,
+                                                  0.7, 0.9,   0.98,  0.995, 0.999, 1};
     const ScoredTable *table = fitting->plan->table;
     const RowRange rows = table->cells.rows;
     Calibration *calibration = fitting->calibration;
@@ -170,7 +175,7 @@ static Status place_knots(Comm comm, const Fitting *fitting) {
     double knots[CURVE_KNOTS];
     for (int k = 0; k < CURVE_KNOTS; k++)
         knots[k] = sample[(int)(quantiles[k] * fmax(present - 1, 0))];
-    const double spread = (knots[CURVE_KNOTS - 2] - knots[1]) / 4;
+    const double spread = (knots[CURVE_KNOTS - 4] - knots[3]) / 4;
     if (!has_classes(table)) {
         calibration->centre = knots[CURVE_KNOTS / 2];
         calibration->scale = spread > 0 ? spread : table->scoring->unit;
@@ -182,10 +187,19 @@ static Status place_knots(Comm comm, const Fitting *fitting) {
     return STATUS_OK;
 }
 
+// The trees of errors fit the curve's residuals, in a unit that suits their steps.
+static float label_for_trees(const Fitting *fitting, int64_t row) {
+    const Calibration *calibration = fitting->calibration;
+    return calibration->curve.is_logistic
+               ? fitting->outcomes[row]
+               : (float)((fitting->outcomes[row] - fitting->of_curve[row]) /
+                         calibration->tree_unit);
+}
+
 static void find_offsets(void *context, const int64_t *rows, int count, float *offsets) {
     const Fitting *fitting = context;
     for (int i = 0; i < count; i++)
-        offsets[i] = fitting->of_curve[rows[i]];
+        offsets[i] = fitting->calibration->curve.is_logistic ? fitting->of_curve[rows[i]] : 0;
 }
 
 // `labels` is room for two floats a row.
@@ -197,7 +211,8 @@ static Status fit_forest(Job *job, Fitting *fitting, BinnedColumns columns, int 
     RowDraw draws[2];
     for (int is_held_out = 0; is_held_out < 2; is_held_out++, labels += range.count) {
         for (int64_t i = 0; i < range.count; i++)
-            labels[i] = (fitting->folds[i] == fold) == is_held_out ? fitting->outcomes[i] : NAN;
+            labels[i] =
+                (fitting->folds[i] == fold) == is_held_out ? label_for_trees(fitting, i) : NAN;
         draws[is_held_out] = (RowDraw){.cells = &table->cells,
                                        .key = key,
                                        .rate = INFINITY,
@@ -238,12 +253,17 @@ static Status fit_trees(Job *job, Fitting *fitting, Arena *arena) {
     SCOPED_ARENA(scratch);
     float *labels = ARENA_ARRAY(&scratch, float, 2 * cells->rows.count);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
+    ExactSum squares = {0};
     for (int64_t i = 0; i < cells->rows.count; i++) {
         const double score = fitting->of_curve[i];
         labels[i] =
             fitting->outcomes[i] - (float)(has_classes(plan->table) ? logistic(score) : score);
         fitting->folds[i] = fold_of(plan->table, plan->fold, i, matrix_rows(cells, i, 1));
+        exact_sum_add(&squares, isnan(labels[i]) ? 0 : square(labels[i]));
     }
+    comm_sum_exact(job->comm, &squares, 1);
+    fitting->calibration->tree_unit =
+        fmax(sqrt(exact_sum_value(&squares) / (double)cells->rows.total), 1);
     BinnedColumns all;
     TRY(binned_columns_fit_to_labels(job->comm, cells, labels, 0, plan->profiler->encoder,
                                      random_key(plan->seed, "calibration bins"), arena, &all));

@@ -8,12 +8,13 @@
 #include "monitor/profile.h"
 #include "monitor/scored.h"
 
-enum { CALIBRATION_FOLDS = 3, CURVE_KNOTS = 9, MAX_BALANCED_COLUMNS = 24 };
+enum { CALIBRATION_FOLDS = 3, CURVE_KNOTS = 13, MAX_BALANCED_COLUMNS = 24 };
 
 typedef struct {
     const Profiler *profiler;
     int outcome;
     double centre, scale; // of a regression's scores
+    double tree_unit;     // of its trees
     int knot_count;
     double knots[CURVE_KNOTS];
     LinearModel curve, full;           // the second has no order if the cells are not used

@@ -6,7 +6,7 @@
 #include "stats/fixed_sum.h"
 #include "stats/sample.h"
 
-enum { QUANTILES = 12, MAX_OWN_VALUES = 32, LANDMARKS = 128 };
+enum { MIN_TAIL_ROWS = 10, MAX_OWN_VALUES = 32, LANDMARKS = 128 };
 enum { MIN_SAMPLE_ROWS = 2048, MAX_SAMPLE_ROWS = 32768, SAMPLED_CELLS = 1 << 21 };
 
 // A number with few values may be a code, so each of them gets a bin.
@@ -19,10 +19,15 @@ static BinMapper bins_of_numbers(double *values, int count) {
     for (int i = 1; i < count; i++)
         distinct += values[i] != values[i - 1];
     bins_add_edge(&mapper, nextafterf((float)values[0], -INFINITY));
-    const int64_t steps = distinct <= MAX_OWN_VALUES ? count : QUANTILES;
-    for (int64_t k = 1; k <= steps; k++)
-        bins_add_edge(&mapper, values[k * (count - 1) / steps]);
-    bins_add_edge(&mapper, values[count - 1]);
+    // A model errs most in the tails, so they have finer bins.
+    static const double quantiles[] = {0.004, 0.02, 0.07, 0.15, 0.25, 0.37,  0.5,
+                                       0.63,  0.75, 0.85, 0.93, 0.98, 0.996, 1};
+    for (int i = 0; i < count && distinct <= MAX_OWN_VALUES; i++)
+        bins_add_edge(&mapper, values[i]);
+    for (int k = 0; k < LENGTH_OF(quantiles); k++)
+        if (k + 1 == LENGTH_OF(quantiles) ||
+            count * fmin(quantiles[k], 1 - quantiles[k]) >= MIN_TAIL_ROWS)
+            bins_add_edge(&mapper, values[(int)(quantiles[k] * (count - 1))]);
     return mapper;
 }
 
