@@ -15,7 +15,7 @@ const Option report_options[] = {
      .help = "A self-contained page with a verdict and plots"},
     {"fail-on", OPTION_CHOICE, offsetof(Run, fail_on), "caution|poor|never",
      .help = "Exit with 3 at that verdict or a worse one, after writing the outputs (default poor; "
-             "for mmd, never)"},
+             "for mmd and monitor, never)"},
     {0}};
 static const Option seed_options[] = {{"seed", OPTION_INTEGER, offsetof(Run, seed), "N",
                                        .help = "The same seed gives the same result (default 0)"},

@@ -24,6 +24,7 @@ def test_the_tutorial_runs_and_its_weights_help():
     assert os.path.exists("predictions.csv")
     at_face_value, realigned = map(float, re.findall(r"\bMSE ([\d.]*\d)", printed["sh"])[1::2])
     assert 1.5 < at_face_value < 2.5 and realigned < 0.2
+    assert len(re.findall(r"^  2026-03-(2[7-9]|3\d) .* income$", printed["sh"], re.MULTILINE)) == 5
     intervals = re.findall(r"^  hours .* (\S+) to (\S+)$", printed["sh"], re.MULTILINE)
     for (low, high), truth in zip(intervals, (4.07, 4.07, -0.5), strict=True):
         assert truth - 0.3 < float(low) < truth < float(high) < truth + 0.3

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from harness import BUILD, ONE_NODE, ROOT, launcher, refusal, summary
+from production import DAYS, MODEL, days, save
 from python_support import pair, run_script, saved_pair, substance
 
 pytestmark = pytest.mark.filterwarnings("ignore::mmd_dist.ShiftWarning")
@@ -218,3 +219,19 @@ def test_the_notebook_runs_and_shows_a_report():
         """)
     assert "<iframe srcdoc" in output and "Balance by column" in output
     assert float(output.split()[-1]) > 1.5
+
+
+def test_monitor_gives_the_programs_windows_in_python_and_in_c():
+    train, test = days(0, 20, 4)
+    save(train, test)
+    expected = summary("monitor", *FILES, *DAYS, *MODEL)["windows"]
+    result = mmd_dist.monitor(train, test, windows="at:day", target="y", score="p")
+    assert result.summary["windows"] == expected and "All windows" in result.report
+    assert list(result.windows.index) == [window["name"] for window in expected]
+    assert list(result.windows.auc_low) == [w["metrics"]["auc"]["low"] for w in expected]
+    settings = [word.removeprefix("--") for word in (*FILES, *DAYS, *MODEL)]
+    assert from_c(2, "monitor", *settings)[0]["windows"] == expected
+    with pytest.raises(mmd_dist.VerdictError):
+        mmd_dist.monitor(train, test.assign(b=9), fail_on="caution")
+    with pytest.raises(mmd_dist.InputError, match="score takes a column's name"):
+        mmd_dist.monitor(train, test, target="y", score=train.p)

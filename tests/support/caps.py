@@ -22,6 +22,7 @@ JOBS = {
     "train": f"train {PAIR} --steps 5 --out out.h5 --report out.html",
     "mask": f"mask {PAIR} --steps 5 --copies 2 --out out.h5",
     "mask random": f"mask {PAIR} --masker random --copies 2 --out out.csv --report out.html",
+    "monitor": f"monitor {PAIR} --window-rows 50 --score x1 --out out.csv --report out.html",
     "predict": "predict --model model.h5 --data test.h5 --out out.h5",
     "predict weights": "predict --model ratio.h5 --data test.h5 --out out.csv",
 }

@@ -4,9 +4,11 @@ import textwrap
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import pandas as pd
+
 from mmd_dist import _call, _tables
 from mmd_dist._call import Progress
-from mmd_dist._errors import VerdictError
+from mmd_dist._errors import InputError, VerdictError
 from mmd_dist._masks import MaskResult
 from mmd_dist._model import Model
 from mmd_dist._results import KmmResult, MonitorResult, Result
@@ -130,5 +132,9 @@ def monitor(
 
     With `target` and `score`, it also forecasts the model's metrics in each window.
     """
+    for keyword in ("target", "score", "windows"):
+        value = options.get(keyword)
+        if hasattr(value, "dtype") and hasattr(value, "__len__") and not isinstance(value, str | pd.Index):
+            raise InputError(f"{keyword} takes a column's name; add its values to both tables")
     outcome = _call.run("monitor", {"train": train, "test": test, **options}, comm, progress)
     return _accepted(outcome, MonitorResult(outcome.summary, outcome.report))
