@@ -60,12 +60,25 @@ static double measure_shock(const WindowOutlook *outlooks, int count, Watched me
     return fmax(shock - error, 0);
 }
 
-Shocks shocks_measure(const WindowOutlook *outlooks, int count) {
+static double measure_swing(const MetricValues *reference, const WindowOutlook *outlooks, int count,
+                            Watched metric) {
+    double squares = 0, rows = 0;
+    for (const WindowOutlook *outlook = outlooks; outlook < outlooks + count; outlook++) {
+        const double gap = gap_between(metric, outlook->all.of[metric], reference->of[metric]);
+        if (isfinite(gap))
+            squares += outlook->all.rows * square(gap), rows += outlook->all.rows;
+    }
+    return rows > 0 ? squares / rows : 0;
+}
+
+Shocks shocks_measure(const MetricValues *reference, const WindowOutlook *outlooks, int count) {
     Shocks shocks = {0};
     for (int w = 0; w < count; w++)
         shocks.windows += outlooks[w].realised.rows >= MIN_LABELS;
-    for (Watched metric = 0; metric < WATCHED_COUNT; metric++)
+    for (Watched metric = 0; metric < WATCHED_COUNT; metric++) {
         shocks.variances[metric] = measure_shock(outlooks, count, metric);
+        shocks.swings[metric] = measure_swing(reference, outlooks, count, metric);
+    }
     return shocks;
 }
 
@@ -135,14 +148,15 @@ static void judge_labels(const Scoring *scoring, const Shocks *shocks, const Win
     found->cause = found->label == LABEL_CHANGED ? CAUSE_LABEL : CAUSE_NONE;
 }
 
-// In deviations: how much worse than the reference's a value is, if that is worth naming.
+// How much worse than the reference's a value is, if that is worth naming, in the deviations of the
+// values that ordinary windows have.
 static double drop_of(const Forecaster *forecaster, const Shocks *shocks, const MetricValues *rows,
                       Watched metric, double value) {
     const double gap = gap_between(metric, value, forecaster->reference.of[metric]),
                  drop = watched_is_loss(metric) ? gap : -gap;
     const double noise = noise_of(rows, metric, rows->rows / forecaster->reference.rows);
     return drop > (watched_is_loss(metric) ? 4 : 1) * least_drop
-               ? drop / sqrt(noise + shock_of(shocks, metric))
+               ? drop / sqrt(noise + shock_of(shocks, metric) + shocks->swings[metric])
                : 0;
 }
 

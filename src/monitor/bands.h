@@ -7,13 +7,14 @@
 // With more of its rows strange, a window's labels cannot be held against its forecast.
 static const double MAX_STRANGE_SHARE = 0.25;
 
-// The variance that the reference's windows have beyond their noise; relative for a loss.
+// Variances among the reference's windows, which for a loss are of its logarithm.
 typedef struct {
-    int windows; // that have labels
-    double variances[WATCHED_COUNT];
+    int windows;                     // that have labels
+    double variances[WATCHED_COUNT]; // of the realised values, beyond their noise
+    double swings[WATCHED_COUNT];    // of the forecasts
 } Shocks;
 
-Shocks shocks_measure(const WindowOutlook *outlooks, int count);
+Shocks shocks_measure(const MetricValues *reference, const WindowOutlook *outlooks, int count);
 
 // In the user's units. NaN where one is not defined.
 typedef struct {

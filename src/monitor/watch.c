@@ -137,7 +137,7 @@ static Status learn_from_precedents(Job *job, Watcher *watcher, Arena *arena) {
         outlooks[w] = precedent->outlook;
     }
     watcher->yardstick = yardstick_create(gauges, count, (int)width, arena);
-    watcher->shocks = shocks_measure(outlooks, count);
+    watcher->shocks = shocks_measure(&watcher->forecaster.reference, outlooks, count);
     return comm_agree(job->comm, arena_status(arena));
 }
 

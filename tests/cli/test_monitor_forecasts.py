@@ -101,6 +101,11 @@ def test_a_change_in_the_label_is_called_that_even_if_half_the_labels_are_missin
     assert found["verdict"]["grade"] == "caution"
 
 
+def test_an_ordinarily_hard_day_is_not_blamed_on_its_features():
+    found = monitor(*days(0, 60, 200, 200), *DAYS, *MODEL)
+    assert np.mean([window["cause"] != "none" for window in found["windows"]]) < 0.07
+
+
 def test_intervals_widen_to_the_shocks_of_the_references_windows():
     train, test = days(0, 60, 100, 300)
     random = np.random.default_rng(1)

@@ -144,7 +144,9 @@ static void put_window(FILE *out, const Monitoring *monitoring, int window) {
             text_count(monitoring->windows[1].rows[window]).text,
             isnan(shift->p_value) ? "too small" : text_figure(shift->p_value).text,
             shift->has_alarm ? " caution" : "",
-            shift->has_alarm && !shift->leading->has_alarm ? "the columns together" : "");
+            !shift->has_alarm ? (shift->p_value <= ALARM_LEVEL ? "none: the shift is slight" : "")
+            : shift->leading->has_alarm ? ""
+                                        : "the columns together");
     for (int k = 0; k < 3 && k < shift->leading_count && shift->leading[k].has_alarm; k++)
         fprintf(out, "%s<bdi class=\"name\">%s</bdi>%s", k > 0 ? ", " : "",
                 html_name(monitored_column(monitoring, shift->leading[k].column)).text,
@@ -154,9 +156,12 @@ static void put_window(FILE *out, const Monitoring *monitoring, int window) {
         const Band band = finding->metrics.bands[main_metric(monitoring)];
         put_figure(out, "", band.forecast);
         put_figure(out, "", band.realised);
-        fprintf(out, "<td class=\"words caution\">%s</td>",
-                finding->metrics.cause ? text_choice(CAUSE_NAMES, finding->metrics.cause).text
-                                       : "");
+        const WindowMetrics *metrics = &finding->metrics;
+        fprintf(out, "<td class=\"words caution\">%s",
+                metrics->cause ? text_choice(CAUSE_NAMES, metrics->cause).text : "");
+        if (metrics->cause && metrics->sign < WATCHED_MEAN)
+            fprintf(out, " (%s)", watched_title(metrics->sign).text);
+        fputs("</td>", out);
     }
     fputs("</tr>\n", out);
 }

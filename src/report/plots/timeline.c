@@ -4,7 +4,7 @@
 
 enum {
     MARGIN = 104,
-    HEIGHT = 96,
+    HEIGHT = 120,
     ROW_PIXELS = 16,
     LABELS = 5,
     LONGEST_LABEL = 22,
