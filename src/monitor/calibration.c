@@ -325,8 +325,8 @@ Status calibration_fit(Job *job, const CalibrationPlan *plan, int outcome, Arena
     *calibration = (Calibration){.profiler = plan->profiler,
                                  .outcome = outcome,
                                  .scale = 1,
-                                 .curve = {has_classes(table), TREES},
-                                 .full = {has_classes(table)}};
+                                 .curve = {.is_logistic = has_classes(table), .order = TREES},
+                                 .full = {.is_logistic = has_classes(table)}};
     SCOPED_ARENA(scratch);
     Fitting fitting = {plan, calibration,
                        .outcomes = ARENA_ARRAY(&scratch, float, table->cells.rows.count)};

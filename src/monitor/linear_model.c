@@ -73,7 +73,7 @@ Status linear_fit(Comm comm, const LinearRows *rows, Arena *arena, LinearModel *
     for (int round = 0; round < MAX_NEWTON_STEPS; round++) {
         sum_rows(rows, model, largest, &sums);
         comm_reduce_all(comm, room, sums.count, MPI_INT64_T, MPI_SUM);
-        double gradient[MAX_LINEAR_TERMS];
+        double gradient[MAX_LINEAR_TERMS] = {0};
         for (int64_t a = 0, at = 0; a < order; a++) {
             for (int64_t b = 0; b <= a; b++)
                 model->factor[a * order + b] = (double)sums.hessian[at++] / sums.hessian_scale;

@@ -1,5 +1,6 @@
 #include "monitor/watch.h"
 
+#include "comm/matrix.h"
 #include "comm/memory.h"
 #include "comm/split.h"
 #include "job/teams.h"
@@ -145,20 +146,14 @@ static Status learn_from_precedents(Job *job, Watcher *watcher, Arena *arena) {
 // known, and may give the label away in the reference.
 static Status find_placeholders(Comm comm, const RowMatrix *test, bool *is_placeholder) {
     SCOPED_ARENA(scratch);
-    float *ends = ARENA_ARRAY(&scratch, float, 2L * test->width); // −min, and then max
+    float *min = ARENA_ARRAY(&scratch, float, test->width),
+          *max = ARENA_ARRAY(&scratch, float, test->width);
     TRY(comm_agree(comm, arena_status(&scratch)));
-    for (int k = 0; k < 2 * test->width; k++)
-        ends[k] = -INFINITY;
-    for (int64_t i = 0; i < test->rows.count; i++) {
-        const float *row = matrix_rows(test, i, 1);
-        for (int c = 0; c < test->width; c++) {
-            ends[c] = -row[c] > ends[c] ? -row[c] : ends[c];
-            ends[test->width + c] = row[c] > ends[test->width + c] ? row[c] : ends[test->width + c];
-        }
-    }
-    comm_reduce_all(comm, ends, 2L * test->width, MPI_FLOAT, MPI_MAX);
     for (int c = 0; c < test->width; c++)
-        is_placeholder[c] = -ends[c] >= ends[test->width + c];
+        min[c] = INFINITY, max[c] = -INFINITY;
+    widen_to_columns(comm, test, min, max);
+    for (int c = 0; c < test->width; c++)
+        is_placeholder[c] = min[c] >= max[c];
     return STATUS_OK;
 }
 

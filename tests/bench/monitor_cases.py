@@ -82,15 +82,16 @@ def by_time(name, reference, test, unit, is_linear=False):
     """The model learns from all that came before the reference."""
     rows = labelled(name)
     if name == "employment":
-        time, rows = rows.year.astype(str), rows.assign(window=rows.index // unit)
+        time = rows.year.astype(str)
     else:
         dates = pd.to_datetime(rows.Date if "Date" in rows else rows[["year", "month", "day"]])
         time = dates.dt.strftime("%Y-%m")
         rows = rows.assign(window=dates.dt.to_period(unit).dt.start_time)
     tables = [rows[(time >= first) & (time < end)] for first, end in (reference, test)]
     if name == "employment":
-        tables = [t.assign(window=np.arange(len(t)) // unit + 100 * k) for k, t in enumerate(tables)]
-        tables = [t[: len(t) // unit * unit] for t in tables]
+        tables = [
+            t.assign(window=np.arange(len(t)) // unit)[: len(t) // unit * unit] for t in tables
+        ]
     return scored(name, is_linear, rows[time < reference[0]], *tables)
 
 

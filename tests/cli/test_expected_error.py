@@ -188,7 +188,9 @@ def test_a_class_that_was_copied_to_balance_the_table_is_weighed_down(ranks):
     trained = train(balanced, test, "--arch=trees", ranks=ranks)
     assert trained["verdict"]["grade"] == "good" and "weighed down" in " ".join(trained["warnings"])
     assert scores()["log_loss"] < 1.03 * clean
-    assert trained["expected_error"]["low"] < clean < trained["expected_error"]["high"] < 1.4 * clean
+    assert (
+        trained["expected_error"]["low"] < clean < trained["expected_error"]["high"] < 1.4 * clean
+    )
     train(balanced, test, "--arch=trees", "--cluster=none")
     assert scores()["log_loss"] > 1.5 * clean
     named = train(balanced, test, "--method=baseline", "--steps=50")

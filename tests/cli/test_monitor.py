@@ -93,7 +93,9 @@ def test_times_in_any_order_and_zone_are_cut_as_pandas_cuts_them(unit, period, n
     hours = random.choice(random.integers(-9000, 9000, 40), 400) + random.random(400)
     times = pd.Timestamp("1970-01-01") + pd.to_timedelta(pd.Series(hours * 3600).astype(int), "s")
     zones = random.choice(["Asia/Tokyo", "America/Lima", "UTC"], 400)
-    written = [t.tz_localize("UTC").tz_convert(z).isoformat() for t, z in zip(times, zones, strict=True)]
+    written = [
+        t.tz_localize("UTC").tz_convert(z).isoformat() for t, z in zip(times, zones, strict=True)
+    ]
     test = pd.DataFrame({"at": [*written, None], "x": random.normal(size=401)})
     found = monitor(test[["x"]], test, "--windows", f"at:{unit}", ranks=1 + (unit == "day"))
     expected = times.dt.to_period(period).dt.start_time.value_counts().sort_index()

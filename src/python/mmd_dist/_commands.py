@@ -134,7 +134,11 @@ def monitor(
     """
     for keyword in ("target", "score", "windows"):
         value = options.get(keyword)
-        if hasattr(value, "dtype") and hasattr(value, "__len__") and not isinstance(value, str | pd.Index):
+        if (
+            hasattr(value, "dtype")
+            and hasattr(value, "__len__")
+            and not isinstance(value, str | pd.Index)
+        ):
             raise InputError(f"{keyword} takes a column's name; add its values to both tables")
     outcome = _call.run("monitor", {"train": train, "test": test, **options}, comm, progress)
     return _accepted(outcome, MonitorResult(outcome.summary, outcome.report))
