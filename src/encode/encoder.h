@@ -35,13 +35,14 @@ typedef struct {
     Scaling scaling;
     int max_levels; // features of one column; 0 is ENCODER_DEFAULT_LEVELS
     Names columns, drop, categorical;
-    Names keep;               // taken as they are: never left out, cleaned or respelled
-    Names set_aside;          // like the next two
-    const char *target, *id;  // never features; they may be NULL, or absent from a table
-    const char *cluster;      // likewise
-    RowWeights weights[2];    // of the training and the test rows, for the numbers' scaling
-    bool needs_true_means;    // so that even a doubtful code is no number
-    bool seeks_shift;         // a column that is empty in one table, or shares no level, stays
+    Names keep;              // taken as they are: never left out, cleaned or respelled
+    Names set_aside;         // like the next two
+    const char *target, *id; // never features; they may be NULL, or absent from a table
+    const char *cluster;     // likewise
+    RowWeights weights[2];   // of the training and the test rows, for the numbers' scaling
+    bool needs_true_means;   // so that even a doubtful code is no number
+    bool seeks_shift;        // a column that is empty in one table, or shares no level, stays
+    bool seeks_breaks;       // so does one that has merely stuck, or gone from one value to another
     bool masks_empty_columns; // one that is empty in the test table stays, for masks to hide
 } EncoderOptions;
 

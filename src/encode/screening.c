@@ -1,6 +1,7 @@
 #include "encode/screening.h"
 
 #include "encode/bookkeeping.h"
+#include "encode/column_roles.h"
 #include "encode/respell.h"
 #include "text/time_text.h"
 
@@ -121,6 +122,16 @@ static void find_worst_placeholder(const Survey *survey, Arena *arena, Screening
     }
 }
 
+// A column that has one value in the test table may have broken, whatever else it looks like.
+static bool may_be_broken(const Survey *survey, const Selected *source, Omission why) {
+    if (source->type == COLUMN_TIME || is_named_like_source(survey_name(survey, source)))
+        return false;
+    if (why == OMIT_LABEL || source->type == COLUMN_TEXT)
+        return why == OMIT_LABEL;
+    const Moments test = survey_moments(survey, TEST, source);
+    return why == OMIT_TIME && test.low == test.high;
+}
+
 // If nothing else is left, they all stay, and the verdict says what they do.
 static Status omit_columns(Survey *survey, Arena *arena, Screening *screening) {
     Selection *selection = &survey->selection;
@@ -132,7 +143,9 @@ static Status omit_columns(Survey *survey, Arena *arena, Screening *screening) {
         const Selected *source = &selection->sources[s];
         const Omission why =
             source->is_kept || source->is_listed ? NOT_OMITTED : find_omission(survey, source);
-        const bool is_bookkeeping = why == OMIT_ID || why == OMIT_TIME || why == OMIT_LABEL;
+        const bool is_bookkeeping =
+            (why == OMIT_ID || why == OMIT_TIME || why == OMIT_LABEL) &&
+            !(survey->options->seeks_breaks && may_be_broken(survey, source, why));
         omissions[s] = is_bookkeeping || !survey->options->seeks_shift ? why : NOT_OMITTED;
         count += omissions[s] != NOT_OMITTED;
     }

@@ -18,6 +18,9 @@ typedef struct {
     // For each column, and 0 where they were not measured: the model's reliance on it, as in
     // reliance.h, and the share of the test rows that lie well beyond its training range.
     const double *reliance, *beyond;
+    // The two columns whose values the test rows most often pair as no taught row does, or NULL.
+    const char *new_pair[2];
+    double new_pair_share;
     const char *novel_column; // whose new values widen the interval most, or NULL
 } ExpectedError;
 

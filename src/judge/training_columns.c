@@ -192,6 +192,13 @@ Grade check_coverage(TrainingFacts facts, Verdict *verdict) {
                                    "do worse than a constant."
                                  : "",
             verdict_name(find_culprit(facts)->name).text);
+    if (expected->new_pair_share > max_uncovered_share)
+        return verdict_add(verdict, GRADE_CAUTION, "Overlap",
+                           "%s of the test rows combine %s and %s as no labelled training rows do, "
+                           "so the model has to guess. Up to %.0f%% passes.",
+                           text_percent(expected->new_pair_share).text,
+                           verdict_name(expected->new_pair[0]).text,
+                           verdict_name(expected->new_pair[1]).text, 100 * max_uncovered_share);
     return verdict_add(verdict, GRADE_GOOD, "Overlap",
                        "In every column, the training values cover nearly all test rows.");
 }

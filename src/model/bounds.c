@@ -49,60 +49,50 @@ Status bounds_fit(Comm comm, const RowMatrix *train, const double *missing, Inpu
     return STATUS_OK;
 }
 
-enum { RANGE_PARTS = 64, MIN_GAP_PARTS = 4 };
-
-// `filled` has a bit for each part of the column's range, before that is narrowed.
-static void set_gap(InputLayout *layout, int column, uint64_t filled) {
-    const double low = layout->ranges[column],
-                 part = (layout->ranges[layout->row_cells + column] - low) / RANGE_PARTS;
-    int widest = MIN_GAP_PARTS - 1;
-    for (int at = 0, last = -1; at < RANGE_PARTS; at++) {
-        if (!(filled >> at & 1))
-            continue;
-        if (last >= 0 && at - last - 1 > widest) {
-            widest = at - last - 1;
-            // Half a part to spare, for cells that differ by rounding.
-            layout->gaps[column] = (float)(low + (last + 1.5) * part);
-            layout->gaps[layout->row_cells + column] = (float)(low + (at - 0.5) * part);
-        }
-        last = at;
+// From the parts that are filled. A stretch keeps a part at each end, for cells that were rounded.
+static void mark_gaps(bool is_category, uint8_t *parts) {
+    enum { MIN_GAP_PARTS = 14 };
+    for (int first = 0, end; first < GAP_PARTS; first = end) {
+        for (end = first; end < GAP_PARTS && parts[end] == parts[first];)
+            end++;
+        const bool is_gap = !parts[first] && (is_category || end - first >= MIN_GAP_PARTS);
+        memset(parts + first, is_gap, end - first);
+        if (!is_category)
+            parts[first] = parts[end - 1] = false;
     }
 }
 
 Status ranges_narrow(Comm comm, const RowMatrix *train, const bool *is_taught, const bool *is_left,
                      InputLayout *layout) {
     const int64_t width = layout->row_cells;
-    const float *low = layout->ranges;
     SCOPED_ARENA(scratch);
-    float *ends = ARENA_ARRAY(&scratch, float, 2 * width), // −min, and then max
-        *parts = ARENA_ARRAY(&scratch, float, width);      // in a unit
-    uint64_t *filled = ARENA_ARRAY(&scratch, uint64_t, width);
+    float *ends = ARENA_ARRAY(&scratch, float, 2 * width); // −min, and then max
     TRY(comm_agree(comm, arena_status(&scratch)));
-    for (int c = 0; c < width; c++) {
-        ends[c] = ends[width + c] = -INFINITY;
-        parts[c] = (float)fmin(RANGE_PARTS / ((double)low[width + c] - low[c]), FLT_MAX);
-    }
+    for (int k = 0; k < 2 * width; k++)
+        ends[k] = -INFINITY;
     for (int64_t i = 0; i < train->rows.count; i++) {
         const float *row = matrix_rows(train, i, 1);
-        for (int c = 0; c < width && is_taught[i]; c++) {
-            if (isnan(row[c]))
-                continue;
+        for (int c = 0, end = is_taught[i] ? (int)width : 0; c < end; c++) {
             ends[c] = -row[c] > ends[c] ? -row[c] : ends[c];
             ends[width + c] = row[c] > ends[width + c] ? row[c] : ends[width + c];
-            const float place = (row[c] - low[c]) * parts[c];
-            filled[c] |= 1ULL << (place >= RANGE_PARTS ? RANGE_PARTS - 1
-                                  : place > 0          ? (int)place
-                                                       : 0);
         }
     }
     comm_reduce_all(comm, ends, 2 * width, MPI_FLOAT, MPI_MAX);
-    comm_reduce_all(comm, filled, width, MPI_UINT64_T, MPI_BOR);
-    for (int c = 0; c < width; c++) {
-        if (!filled[c] || column_is_category(&layout->columns[c]) || (is_left && is_left[c]))
-            continue;
-        set_gap(layout, c, filled[c]);
-        layout->ranges[c] = -ends[c];
-        layout->ranges[width + c] = ends[width + c];
+    for (int c = 0; c < width; c++)
+        if (isfinite(ends[c]) && !column_is_category(&layout->columns[c]) &&
+            !(is_left && is_left[c]))
+            layout->ranges[c] = -ends[c], layout->ranges[width + c] = ends[width + c];
+    for (int64_t i = 0; i < train->rows.count; i++) {
+        const float *row = matrix_rows(train, i, 1);
+        for (int c = 0, part; c < width && is_taught[i]; c++)
+            if ((part = range_part(layout, row, c)) >= 0)
+                layout->gaps[(int64_t)c * GAP_PARTS + part] = true;
+    }
+    comm_reduce_all(comm, layout->gaps, width * GAP_PARTS, MPI_UINT8_T, MPI_BOR);
+    for (int64_t c = 0; c < width; c++) {
+        if (is_left && is_left[c])
+            memset(layout->gaps + c * GAP_PARTS, true, GAP_PARTS);
+        mark_gaps(column_is_category(&layout->columns[c]), layout->gaps + c * GAP_PARTS);
     }
     return STATUS_OK;
 }

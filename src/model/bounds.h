@@ -33,7 +33,19 @@ static inline double beyond_range(const InputLayout *layout, const float *cells,
     return high > low ? fmax(low - cell, cell - high) / (high - low) : INFINITY;
 }
 
+// Local. The part of its range in which a number lies, or a level's code; otherwise -1.
+static inline int range_part(const InputLayout *layout, const float *cells, int column) {
+    const float low = layout->ranges[column], high = layout->ranges[layout->row_cells + column],
+                cell = cells[column];
+    if (column_is_category(&layout->columns[column]))
+        return !layout_is_missing(layout, cells, column) && cell < GAP_PARTS ? (int)cell : -1;
+    return cell >= low && cell <= high && high > low
+               ? (int)((cell - (double)low) / ((double)high - low) * (GAP_PARTS - 0.5))
+               : -1;
+}
+
+// Local. In a long stretch of the range without a taught row, or of a level without one.
 static inline bool lies_in_gap(const InputLayout *layout, const float *cells, int column) {
-    return cells[column] > layout->gaps[column] &&
-           cells[column] < layout->gaps[layout->row_cells + column];
+    const int part = range_part(layout, cells, column);
+    return part >= 0 && layout->gaps[(int64_t)column * GAP_PARTS + part];
 }

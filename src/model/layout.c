@@ -10,7 +10,7 @@ InputLayout layout_create(Arena *arena, const Encoder *encoder, Shape image) {
                           .width = encoder->feature_count,
                           .bounds = ARENA_ARRAY(arena, float, 2 * (int64_t)encoder->feature_count),
                           .ranges = ARENA_ARRAY(arena, float, 2 * (int64_t)encoder->source_count),
-                          .gaps = ARENA_ARRAY(arena, float, 2 * (int64_t)encoder->source_count),
+                          .gaps = arena_alloc(arena, encoder->source_count, GAP_PARTS),
                           .image = image};
     const int channels = layout_channels(&layout);
     layout.column_count = layout.row_cells / channels;

@@ -4,7 +4,7 @@
 #include "encode/views.h"
 #include "nn/spec.h"
 
-enum { NO_INDICATOR = -1 };
+enum { NO_INDICATOR = -1, GAP_PARTS = 256 };
 
 // One source column, or one pixel. It is hidden whole: its features become 0 and its indicator 1.
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
     InputColumn *columns;
     float *bounds; // [2][width], the least and then the largest inputs; see bounds.h
     float *ranges; // [2][row_cells], likewise the cells of the training rows' numbers
-    float *gaps;   // [2][row_cells], the ends of the widest stretch in those that has no cell
+    uint8_t *gaps; // [row_cells][GAP_PARTS]; see bounds.h
     Shape image;   // zero unless the columns are an image's pixels
 } InputLayout;
 

@@ -26,6 +26,11 @@ static ArrayShape ranges_shape(const Model *model) {
     return (ArrayShape){.type = VALUE_FLOAT, .rank = 2, .sizes = {2, model->layout.row_cells}};
 }
 
+static ArrayShape gaps_shape(const Model *model) {
+    return (ArrayShape){
+        .type = VALUE_UINT8, .rank = 2, .sizes = {model->layout.row_cells, GAP_PARTS}};
+}
+
 static ArrayShape list_shape(int count) {
     return (ArrayShape){.type = VALUE_FLOAT, .rank = 1, .sizes = {count}};
 }
@@ -60,7 +65,7 @@ Status model_save(Comm comm, const char *path, const json_t *provenance, const M
     h5_put_array(&writer, "bounds", bounds_shape(model), model->layout.bounds);
     if (model->seen.rows > 0) {
         h5_put_array(&writer, "ranges", ranges_shape(model), model->layout.ranges);
-        h5_put_array(&writer, "gaps", ranges_shape(model), model->layout.gaps);
+        h5_put_array(&writer, "gaps", gaps_shape(model), model->layout.gaps);
         h5_put_array(&writer, "missing", list_shape(model->layout.row_cells), model->seen.missing);
     }
     if (model->members > 0) {
@@ -116,7 +121,7 @@ static Status read_seen(const H5Reader *reader, Arena *arena, Model *model) {
     model->seen.missing = ARENA_ARRAY(arena, float, columns);
     TRY(arena_status(arena));
     TRY(h5_get_array(reader, "ranges", ranges_shape(model), model->layout.ranges));
-    TRY(h5_get_array(reader, "gaps", ranges_shape(model), model->layout.gaps));
+    TRY(h5_get_array(reader, "gaps", gaps_shape(model), model->layout.gaps));
     return h5_get_array(reader, "missing", list_shape(columns), model->seen.missing);
 }
 

@@ -66,11 +66,13 @@ Status check_ranges(const Job *job, Teller *tell, const InputLayout *layout, See
         offer(&worst[IN_GAP], c, in_gap, notable);
     }
     if (worst[IN_GAP].share > 0)
-        tell(job,
-             "%s: column '%s'%s lies in a gap between its training values in %.0f%% of the rows, "
-             "where the model has to guess",
-             table, layout->columns[worst[IN_GAP].column].name,
-             worst[IN_GAP].others ? ", among others," : "", 100 * worst[IN_GAP].share);
+        tell(job, "%s: column '%s'%s %s in %.0f%% of the rows, where the model has to guess", table,
+             layout->columns[worst[IN_GAP].column].name,
+             worst[IN_GAP].others ? ", among others," : "",
+             column_is_category(&layout->columns[worst[IN_GAP].column])
+                 ? "has a level that no labelled training row had"
+                 : "lies in a gap between its training values",
+             100 * worst[IN_GAP].share);
     const bool is_far = worst[FAR].share > 0;
     const Worst range = worst[is_far ? FAR : OUTSIDE];
     if (range.share > 0)

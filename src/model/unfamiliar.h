@@ -11,7 +11,7 @@ typedef struct {
 } SeenRows;
 
 typedef struct {
-    int64_t rows;       // that have a number beyond its training range, or in its gap
+    int64_t rows;       // that have a number beyond its training range, or a cell in a gap
     int64_t *of_column; // [column_count]
 } OutsideRows;
 

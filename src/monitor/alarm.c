@@ -6,6 +6,9 @@
 // Fewer windows say too little of the swings to widen the tails by.
 enum { LEAST_DOF = 5 };
 
+// Of a gauge's ratio.
+static const double least_variance = 0.01;
+
 // A window of few rows may differ more. The cube root of a χ² is nearly normal.
 static double ratio_of(Gauge gauge, double swing) {
     return cbrt(gauge.value / (gauge.chance + swing));
@@ -27,16 +30,17 @@ static double find_swing(const Gauge *gauges, int windows, int64_t stride) {
 }
 
 // A gauge that never moved in the reference is still allowed what chance would give.
-static double standardise(double ratio, double mean, double variance, double dof) {
-    const double by_chance = 2 / (9 * dof);
-    return (ratio - fmax(mean, 0.8 - by_chance / 4)) / sqrt(fmax(variance, by_chance));
+static double standardise(Gauge gauge, double swing, double mean, double variance) {
+    const double by_chance = 2 / (9.0 * gauge.dof),
+                 least = fmax(by_chance * gauge.chance / (gauge.chance + swing), least_variance);
+    return (ratio_of(gauge, swing) - fmax(mean, 0.8 - by_chance / 4)) / sqrt(fmax(variance, least));
 }
 
 static double surprise_among_others(const UsualGauge *usual, int windows, Gauge gauge) {
     const double ratio = ratio_of(gauge, usual->swing), gap = ratio - usual->mean,
                  others = windows - 1;
-    return standardise(ratio, usual->mean - gap / others,
-                       (usual->squares - square(gap) * windows / others) / (others - 1), gauge.dof);
+    return standardise(gauge, usual->swing, usual->mean - gap / others,
+                       (usual->squares - square(gap) * windows / others) / (others - 1));
 }
 
 Yardstick yardstick_create(const Gauge *gauges, int windows, int gauge_count, Arena *arena) {
@@ -64,8 +68,8 @@ static double surprise_of(const Yardstick *yardstick, int g, Gauge gauge) {
     const UsualGauge *usual = &yardstick->gauges[g];
     const double ratio = ratio_of(gauge, usual->swing), t = pow(ratio, 1.5);
     if (yardstick_ranks(yardstick))
-        return standardise(ratio, usual->mean, usual->squares / (yardstick->windows - 1),
-                           gauge.dof);
+        return standardise(gauge, usual->swing, usual->mean,
+                           usual->squares / (yardstick->windows - 1));
     return usual->swing > 0 ? normal_score_of_t(t, fmax(yardstick->windows, LEAST_DOF)) : t;
 }
 
@@ -93,7 +97,7 @@ static LeadingColumn judge_column(const Yardstick *yardstick, const Gauge *gauge
         if (has_alarm == found.has_alarm ? own <= *surprise : found.has_alarm)
             continue;
         *surprise = own;
-        found = (LeadingColumn){column, has_alarm, kind == GAUGE_MISSING, p, gauges[g].size};
+        found = (LeadingColumn){column, kind, has_alarm, p, gauges[g].size};
     }
     return found;
 }

@@ -2,7 +2,7 @@
 // so chance alone is the wrong yardstick. Everything here is local.
 #pragma once
 
-#include "monitor/profile.h"
+#include "monitor/gauges.h"
 
 // A smaller window is not judged. With fewer windows in the reference, no rank has a p of 0.05.
 enum { MIN_WINDOW_ROWS = 10, MIN_RANKED_WINDOWS = 19, LEADING_COLUMNS = 5 };
@@ -31,7 +31,8 @@ static inline bool yardstick_ranks(const Yardstick *yardstick) {
 
 typedef struct {
     int32_t column;
-    bool has_alarm, is_about_missing;
+    GaugeKind kind;
+    bool has_alarm;
     double p_value, size;
 } LeadingColumn;
 

@@ -170,7 +170,11 @@ static void judge_drop(const Forecaster *forecaster, const Shocks *shocks,
     for (Watched metric = 0; metric < WATCHED_MEAN && rows->rows >= MIN_LABELS; metric++) {
         const double drop = drop_of(forecaster, shocks, rows, metric,
                                     (is_realised ? &outlook->realised : rows)->of[metric]);
-        if (metric != WATCHED_PRECISION && metric != WATCHED_RECALL && drop > largest)
+        // A mean F1 falls whenever a class is absent.
+        const bool counts = metric == WATCHED_F1
+                                ? forecaster->scoring->classes == 2
+                                : metric != WATCHED_PRECISION && metric != WATCHED_RECALL;
+        if (counts && drop > largest)
             largest = drop, found->cause = CAUSE_FEATURES, found->sign = metric;
     }
 }

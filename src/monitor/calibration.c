@@ -62,7 +62,7 @@ static int terms_in_bin(const Calibration *calibration) {
 }
 
 static int used_bins(const BinMapper *mapper) {
-    return mapper->edge_count + 2;
+    return present_bins(mapper) + 1;
 }
 
 // `bins` has one for each of the calibration's columns.
@@ -301,8 +301,8 @@ static Status fit_corrections(Job *job, Fitting *fitting, Arena *arena) {
     fitting->of_trees = ARENA_ARRAY(&scratch, float, count);
     fitting->folds = ARENA_ARRAY(&scratch, uint8_t, count);
     fitting->bins = arena_alloc(&scratch, count, MAX_BALANCED_COLUMNS);
-    ProfileTile tile = profile_tile_create(calibration->profiler, &scratch),
-                room = profile_tile_create(calibration->profiler, &scratch);
+    ProfileTile tile = profile_tile_create(calibration->profiler, true, &scratch),
+                room = profile_tile_create(calibration->profiler, true, &scratch);
     TRY(comm_agree(job->comm, arena_status(&scratch)));
     for (int64_t i = 0; i < count; i++)
         if (!isnan(fitting->outcomes[i]))

@@ -8,6 +8,9 @@ enum { MIN_BIN_ROWS = 3, RARE_ODDS = 4000, MIN_MOOD_WINDOWS = 12, MIN_MOOD_ROWS 
 // Of a mean loss: what no row's expected loss falls below.
 static const double least_loss = 0.02;
 
+// In log odds, or in the logarithm of a loss: how far suspect cells may move a mean.
+static const double max_overturn = 1;
+
 static bool is_loss(const Scoring *scoring, int outcome) {
     return scoring->classes == 0 && outcome != OUTCOME_ERROR;
 }
@@ -17,7 +20,7 @@ static Status find_rare_bins(Comm comm, const CalibrationPlan *plan, Forecaster 
     const int64_t width = table->cells.width;
     SCOPED_ARENA(scratch);
     int64_t *counts = ARENA_ARRAY(&scratch, int64_t, width * PROFILE_BINS);
-    ProfileTile tile = profile_tile_create(plan->profiler, &scratch);
+    ProfileTile tile = profile_tile_create(plan->profiler, true, &scratch);
     TRY(comm_agree(comm, arena_status(&scratch)));
     while (profile_tile_next(plan->profiler, &table->cells, &tile))
         for (int i = 0; i < tile.count; i++)
@@ -78,11 +81,12 @@ static Status forecast_rows(Comm comm, const Forecaster *forecaster, CalibratedT
     const int64_t outcomes = outcome_count(forecaster->scoring);
     *found = (RowForecasts){.means = ARENA_ARRAY(arena, float, (cells->rows.count * outcomes))};
     SCOPED_ARENA(scratch);
-    ProfileTile tile = profile_tile_create(forecaster->profiler, &scratch);
+    ProfileTile tile =
+        profile_tile_create(forecaster->profiler, rows.table->is_reference, &scratch);
     int64_t *sums = ARENA_ARRAY(&scratch, int64_t, outcomes * MAX_LINEAR_TERMS), strange = 0;
     bool is_strange[BINNED_TILE];
     rows.tile = &tile, rows.is_strange = is_strange;
-    rows.tree_bins = profile_tile_create(forecaster->profiler, &scratch).bins;
+    rows.tree_bins = arena_alloc(&scratch, cells->width, BINNED_TILE);
     TRY(comm_agree(comm, arenas_status(arena, &scratch)));
     while (profile_tile_next(forecaster->profiler, cells, &tile)) {
         strange += mark_strange(forecaster, &tile, is_broken, is_strange);
@@ -248,12 +252,33 @@ Status forecaster_fit(Job *job, const CalibrationPlan *plan, int windows, Arena 
     return learn_from_forecasts(job->comm, plan, windows, forecaster);
 }
 
+static bool is_overturned(Comm comm, const ScoredTable *window, const float *by_cells,
+                          const float *by_scores) {
+    const Scoring *scoring = window->scoring;
+    const int64_t outcomes = outcome_count(scoring);
+    bool found = false;
+    for (int k = 0; k < (scoring->classes > 0 ? outcomes : OUTCOME_ERROR); k++) {
+        MoodSums sums[2] = {0};
+        for (int64_t at = k; at < window->cells.rows.count * outcomes; at += outcomes) {
+            add_to_mood(by_cells[at], NAN, &sums[0]);
+            add_to_mood(by_scores[at], NAN, &sums[1]);
+        }
+        comm_reduce_all(comm, sums, sizeof sums / 8, MPI_INT64_T, MPI_SUM);
+        found |= fabs(level_of(scoring, sums[0]) - level_of(scoring, sums[1])) > max_overturn;
+    }
+    return found;
+}
+
 Status forecaster_look(Comm comm, const Forecaster *forecaster, const ScoredTable *window, int fold,
-                       bool is_broken, WindowOutlook *outlook) {
+                       CellTrust trust, WindowOutlook *outlook) {
     SCOPED_ARENA(scratch);
-    RowForecasts found;
-    TRY(forecast_rows(comm, forecaster, (CalibratedTile){window, .fold = fold}, is_broken, &scratch,
-                      &found));
+    const CalibratedTile rows = {window, .fold = fold};
+    RowForecasts found, by_scores;
+    TRY(forecast_rows(comm, forecaster, rows, trust == CELLS_BROKEN, &scratch, &found));
+    if (trust == CELLS_SUSPECT) {
+        TRY(forecast_rows(comm, forecaster, rows, true, &scratch, &by_scores));
+        found = is_overturned(comm, window, found.means, by_scores.means) ? by_scores : found;
+    }
     apply_moods(comm, forecaster, window->cells.rows.count, found.means);
     const double usual = fmin(2 * forecaster->usual_strange + 0.01, 0.9);
     outlook->leverage = found.leverage;

@@ -31,6 +31,10 @@ typedef struct {
     double strange;                       // the share of its rows that the reference cannot judge
 } WindowOutlook;
 
-// Collective. `fold` is as in CalibratedTile. If it is broken, no row's cells are trusted.
+// The cells of a broken window are not used. Nor are those of a suspect one, if they would overturn
+// what the scores say.
+typedef enum { CELLS_SOUND, CELLS_SUSPECT, CELLS_BROKEN } CellTrust;
+
+// Collective. `fold` is as in CalibratedTile.
 Status forecaster_look(Comm comm, const Forecaster *forecaster, const ScoredTable *window, int fold,
-                       bool is_broken, WindowOutlook *outlook);
+                       CellTrust trust, WindowOutlook *outlook);

@@ -1,2 +1,3 @@
-sources += files('alarm.c', 'bands.c', 'calibration.c', 'forecast.c', 'linear_model.c', 'metric_sums.c',
-  'profile.c', 'watch.c')
+sources += files('alarm.c', 'bands.c', 'calibration.c', 'forecast.c', 'gauges.c',
+  'linear_model.c', 'metric_sums.c',
+  'profile.c', 'profiler.c', 'watch.c')

@@ -172,8 +172,9 @@ static Moments ratio_of(const Tally *tallies, double a, double b, double c) {
                          square(total)};
 }
 
-// A class that is neither predicted nor met has no say in the means, and an undefined ratio of
-// another counts as 0, as in scikit-learn.
+// The means are over all the reference's classes, and an undefined ratio counts as 0. Were absent
+// classes left out, one row would move a mean far, and no forecast could hold. The AUC's mean is
+// over the classes that are met.
 static Status measure_classes(const Source *source, MetricValues *values) {
     enum { FIRST = WATCHED_AUC, END = WATCHED_RECALL + 1 };
     const int classes = source->table->scoring->classes;
@@ -194,14 +195,19 @@ static Status measure_classes(const Source *source, MetricValues *values) {
         else
             TRY(realise_auc(source, class, &own[WATCHED_AUC]));
         const double is_met = source->expected.means ? -expm1(-all.members) : all.members > 0;
+        // A class of a few expected rows may well have none.
+        const double may_lack = classes > 2 ? exp(-all.members / 4) : 0;
         for (int m = FIRST; m < END; m++) {
-            const bool is_defined = isfinite(own[m].value), may_lack = m == FIRST || in.rows == 0;
-            const double count = classes == 2 || (m == FIRST && !is_defined) ? is_defined
-                                 : may_lack                                  ? is_met
-                                                                             : 1;
-            counts[m] += count;
-            sums[m].value += is_defined ? count * own[m].value : 0;
-            sums[m].variance += is_defined ? square(count) * own[m].variance : 0;
+            const bool is_defined = isfinite(own[m].value);
+            const double weight =
+                classes == 2 || m == WATCHED_F1 || m == WATCHED_PRECISION ? 1 : is_met;
+            counts[m] += classes > 2 && m != FIRST ? 1 : is_defined * weight;
+            if (!is_defined)
+                continue;
+            sums[m].value += weight * own[m].value;
+            sums[m].variance += square(weight) * own[m].variance;
+            if (m == WATCHED_RECALL && source->expected.means)
+                sums[m].variance += may_lack * is_met * square(own[m].value);
         }
         if (in.rows <= most)
             continue;

@@ -30,6 +30,7 @@ typedef struct {
     // has NaN throughout.
     const double *values;
     const int *windows; // of a whole table: each row's, or -1
+    bool is_reference;
 } ScoredTable;
 
 static inline const double *scores_of(const ScoredTable *table, int64_t row) {

@@ -23,7 +23,7 @@ typedef struct {
 
 static ScoredTable scored_table(const WatchPlan *plan, int side) {
     return (ScoredTable){plan->scoring, plan->frames[side].cells, plan->values[side],
-                         plan->windows[side].of_row};
+                         plan->windows[side].of_row, side == 0};
 }
 
 static int reference_fold(const WatchPlan *plan, int window) {
@@ -37,7 +37,7 @@ static Status take_window(const Watcher *watcher, const Job *team, int window, A
     const size_t bytes = table.scoring ? (score_count(table.scoring) + 1) * sizeof(double) : 0;
     Part part;
     double share;
-    *rows = (ScoredTable){.scoring = table.scoring};
+    *rows = (ScoredTable){.scoring = table.scoring, .is_reference = table.is_reference};
     TRY(split_part(&watcher->split, window, team->comm, arena, &part));
     TRY(part_take_matrix(&part, &table.cells, (PartRoom){.file = team->spool_file}, arena,
                          &rows->cells, &share));
@@ -54,14 +54,51 @@ static Status study_precedent(const Watcher *watcher, Comm team, const ScoredTab
     const Profiler *profiler = &watcher->profiler;
     SCOPED_ARENA(scratch);
     RowProfile own;
-    TRY(profile_take(team, profiler, &rows->cells, &scratch, &own));
+    TRY(profile_take(team, profiler, &rows->cells, rows->is_reference, &scratch, &own));
     const RowProfile rest = profile_without(profiler, &watcher->reference, &own, &scratch);
     TRY(comm_agree(team, arena_status(&scratch)));
-    profiles_compare(profiler, &own, &rest, precedent->gauges);
-    return rows->scoring
-               ? forecaster_look(team, &watcher->forecaster, rows,
-                                 reference_fold(watcher->plan, window), false, &precedent->outlook)
-               : STATUS_OK;
+    gauges_measure(profiler, &own, &rest, precedent->gauges);
+    return rows->scoring ? forecaster_look(team, &watcher->forecaster, rows,
+                                           reference_fold(watcher->plan, window), CELLS_SOUND,
+                                           &precedent->outlook)
+                         : STATUS_OK;
+}
+
+// An empty column counts too.
+static Status find_constants(Comm comm, const RowMatrix *rows, bool *is_constant) {
+    SCOPED_ARENA(scratch);
+    float *min = ARENA_ARRAY(&scratch, float, rows->width),
+          *max = ARENA_ARRAY(&scratch, float, rows->width);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    for (int c = 0; c < rows->width; c++)
+        min[c] = INFINITY, max[c] = -INFINITY;
+    widen_to_columns(comm, rows, min, max);
+    for (int c = 0; c < rows->width; c++)
+        is_constant[c] = min[c] >= max[c];
+    return STATUS_OK;
+}
+
+// One value is a fault where the reference seldom has it. Where it often does, or where the values
+// only lie close together, the window may just hold one kind of row.
+static Status judge_cells(const Watcher *watcher, Comm team, const RowMatrix *cells,
+                          const RowProfile *own, const Gauge *gauges, const ColumnMark *marks,
+                          CellTrust *trust) {
+    SCOPED_ARENA(scratch);
+    bool *is_constant = ARENA_ARRAY(&scratch, bool, cells->width);
+    TRY(comm_agree(team, arena_status(&scratch)));
+    TRY(find_constants(team, cells, is_constant));
+    *trust = CELLS_SOUND;
+    for (int c = 0; c < cells->width && *trust != CELLS_BROKEN; c++) {
+        if (!marks[c].has_alarm)
+            continue;
+        const bool is_stuck = column_is_stuck(own, &watcher->reference, c);
+        if (column_is_unpaired(&watcher->profiler, &watcher->reference, gauges, c) ||
+            (is_stuck && is_constant[c] && watcher->profiler.is_continuous[c]))
+            *trust = CELLS_BROKEN;
+        else if (is_stuck)
+            *trust = CELLS_SUSPECT;
+    }
+    return STATUS_OK;
 }
 
 static Status study_window(const Watcher *watcher, Comm team, const ScoredTable *rows,
@@ -70,17 +107,15 @@ static Status study_window(const Watcher *watcher, Comm team, const ScoredTable 
     SCOPED_ARENA(scratch);
     Gauge *gauges = ARENA_ARRAY(&scratch, Gauge, gauge_count(profiler));
     RowProfile own;
-    TRY(profile_take(team, profiler, &rows->cells, &scratch, &own));
-    profiles_compare(profiler, &own, &watcher->reference, gauges);
+    TRY(profile_take(team, profiler, &rows->cells, rows->is_reference, &scratch, &own));
+    gauges_measure(profiler, &own, &watcher->reference, gauges);
     finding->shift = alarm_judge(&watcher->yardstick, own.rows, gauges, finding->marks);
     if (!rows->scoring)
         return STATUS_OK;
-    // A column that has stuck at one value no longer means what it did.
-    bool is_broken = false;
-    for (int c = 0; c < rows->cells.width; c++)
-        is_broken |= finding->marks[c].has_alarm && profile_is_stuck(&own, &watcher->reference, c);
+    CellTrust trust;
+    TRY(judge_cells(watcher, team, &rows->cells, &own, gauges, finding->marks, &trust));
     WindowOutlook outlook;
-    TRY(forecaster_look(team, &watcher->forecaster, rows, FOLD_BY_CELLS, is_broken, &outlook));
+    TRY(forecaster_look(team, &watcher->forecaster, rows, FOLD_BY_CELLS, trust, &outlook));
     finding->metrics = bands_conclude(&watcher->forecaster, &watcher->shocks, &outlook);
     return STATUS_OK;
 }
@@ -142,32 +177,21 @@ static Status learn_from_precedents(Job *job, Watcher *watcher, Arena *arena) {
     return comm_agree(job->comm, arena_status(arena));
 }
 
-// A column that has one value throughout the test table may only stand in for what is not yet
-// known, and may give the label away in the reference.
-static Status find_placeholders(Comm comm, const RowMatrix *test, bool *is_placeholder) {
-    SCOPED_ARENA(scratch);
-    float *min = ARENA_ARRAY(&scratch, float, test->width),
-          *max = ARENA_ARRAY(&scratch, float, test->width);
-    TRY(comm_agree(comm, arena_status(&scratch)));
-    for (int c = 0; c < test->width; c++)
-        min[c] = INFINITY, max[c] = -INFINITY;
-    widen_to_columns(comm, test, min, max);
-    for (int c = 0; c < test->width; c++)
-        is_placeholder[c] = min[c] >= max[c];
-    return STATUS_OK;
-}
-
 static Status study_reference(Job *job, Watcher *watcher, Arena *arena) {
     const WatchPlan *plan = watcher->plan;
     TRY(comm_agree(job->comm, memory_reserve_blas()));
-    TRY(profiler_create(job, plan->frames, plan->seed, arena, &watcher->profiler));
-    TRY(profile_take(job->comm, &watcher->profiler, &plan->frames[0].cells, arena,
+    TRY(profiler_create(job, plan->frames,
+                        plan->windows[0].count > 1 ? plan->windows[0].of_row : NULL, plan->seed,
+                        arena, &watcher->profiler));
+    TRY(profile_take(job->comm, &watcher->profiler, &plan->frames[0].cells, true, arena,
                      &watcher->reference));
     if (plan->scoring) {
         const ScoredTable table = scored_table(plan, 0);
         bool *is_placeholder = ARENA_ARRAY(arena, bool, table.cells.width);
         TRY(comm_agree(job->comm, arena_status(arena)));
-        TRY(find_placeholders(job->comm, &plan->frames[1].cells, is_placeholder));
+        // A column that has one value throughout the test table may only stand in for what is not
+        // yet known, and may give the label away in the reference.
+        TRY(find_constants(job->comm, &plan->frames[1].cells, is_placeholder));
         const CalibrationPlan fit = {&table, &watcher->profiler,
                                      reference_fold(plan, FOLD_BY_WINDOW), is_placeholder,
                                      plan->seed};

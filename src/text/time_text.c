@@ -244,6 +244,30 @@ bool period_parse(Span span, double *seconds) {
     return true;
 }
 
+bool named_period_parse(Span span, double *seconds, bool *has_year) {
+    Date date = {.year = 1970, .day = 1};
+    int number;
+    const bool is_year_first = span.length > 5 && take_number(&(Span){span.text, 5}, &number) == 4;
+    if (is_year_first)
+        take_number(&span, &date.year), skip_gap(&span);
+    const bool is_quarter = span_take(&span, "Q") || span_take(&span, "q");
+    date.month = is_quarter ? 0 : take_month(&span);
+    const bool is_worded = date.month > 0 || is_quarter;
+    if (date.month == 0 && take_number(&span, &number) > 0 && number <= 12)
+        date.month = is_quarter ? 3 * number - 2 : number;
+    skip_gap(&span);
+    const int digits = is_year_first ? 0 : take_number(&span, &number);
+    if (digits > 0)
+        date.year = digits == 2 ? 2000 + number : number;
+    *has_year = is_year_first || digits > 0;
+    int64_t days;
+    if (span.length > 0 || !(digits == 4 || (is_worded && digits % 2 == 0 && digits < 4)) ||
+        !count_days(date, &days))
+        return false;
+    *seconds = (double)(days * SECONDS_A_DAY);
+    return true;
+}
+
 bool time_parse(Span span, bool day_first, double *seconds) {
     Span rest = span;
     Date date;

@@ -13,6 +13,10 @@ bool time_parse(Span span, bool day_first, double *seconds);
 // The start of 2024-03, 2024M3, 2024Q1, 2024-W10 or 2024-03-04/2024-03-10.
 bool period_parse(Span span, double *seconds);
 
+// The start of Oct 2024, 10/2024, Oct-24 or Q4 2024, which a table holds as text. A month alone is
+// one of 1970, and then has no year.
+bool named_period_parse(Span span, double *seconds, bool *has_year);
+
 // ISO 8601, to the microsecond. Terminates the text and returns its length.
 int time_format(double seconds, char *out);
 

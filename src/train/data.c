@@ -25,6 +25,24 @@ Status training_data_weigh(Comm comm, Arena *arena, const double *weights, Train
     return STATUS_OK;
 }
 
+void training_data_count_labelled(Comm comm, TrainingData *data) {
+    const InputLayout *layout = &data->layout;
+    double *rates = memset(data->train_missing, 0, layout->column_count * sizeof *rates);
+    int64_t labelled = 0;
+    for (int64_t i = 0; i < data->train.matrix.rows.count; i++) {
+        if (isnan(data->train.targets[i]))
+            continue;
+        const float *row = matrix_rows(&data->train.matrix, i, 1);
+        for (int c = 0; c < layout->column_count; c++)
+            rates[c] += layout_is_missing(layout, row, c);
+        labelled++;
+    }
+    comm_reduce_all(comm, rates, layout->column_count, MPI_DOUBLE, MPI_SUM);
+    labelled = comm_sum_i64(comm, labelled);
+    for (int c = 0; c < layout->column_count; c++)
+        rates[c] /= (double)labelled;
+}
+
 int64_t training_data_unlabelled(Comm comm, const TrainingData *data) {
     int64_t count = 0;
     for (int64_t i = 0; i < data->train.matrix.rows.count; i++)

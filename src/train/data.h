@@ -42,5 +42,8 @@ Status training_data_create(Comm comm, Arena *arena, const Frame frames[2], Shap
 // Collective. Takes this rank's share of non-negative weights of any scale, not all zero.
 Status training_data_weigh(Comm comm, Arena *arena, const double *weights, TrainingData *data);
 
+// Collective. Makes the missing rates those of the rows that have a label.
+void training_data_count_labelled(Comm comm, TrainingData *data);
+
 // Collective.
 int64_t training_data_unlabelled(Comm comm, const TrainingData *data);

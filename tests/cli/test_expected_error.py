@@ -226,3 +226,44 @@ def test_predict_tells_of_rows_in_a_gap_or_where_no_row_had_a_label():
     rows.to_csv("new.csv", index=False)
     told = " ".join(summary("predict", "--model", "model.h5", "--data", "new.csv")["warnings"])
     assert "'x' lies in a gap" in told and "'z' lies far outside" in told
+
+
+def test_predict_tells_of_any_gap_and_of_a_level_that_had_no_label():
+    rows = curved(0).assign(hour=np.arange(3000) % 24, shop=np.repeat(list("abc"), 1000))
+    training = rows.assign(y=rows.y.where(rows.shop != "c"))
+    train(training[~rows.hour.isin([3, 12, 13, 15, 16])], rows, "--arch=trees", "--fail-on=never")
+    for new, told in (rows[rows.hour == 3], "lies in a gap"), (rows[2000:2001], "level"):
+        new.to_csv("new.csv", index=False)
+        predicted = summary("predict", "--model", "model.h5", "--data", "new.csv")
+        assert told in " ".join(predicted["warnings"]) and predicted["outside"]["rows"] == len(new)
+
+
+def test_a_new_pair_of_usual_values_is_a_caution():
+    random = np.random.default_rng(0)
+    hour, is_off = random.integers(24, size=6000), random.random(6000) < 0.3
+    y = np.sin(hour / 3) * np.where(is_off, -2, 2) + 0.2 * random.normal(size=6000)
+    rows = pd.DataFrame({"hour": hour, "off": is_off * 1, "y": y})
+    is_new = is_off & (hour >= 6) & (hour < 20)
+    trained = train(rows[:4000][~is_new[:4000]], rows[4000:], "--arch=trees", "--fail-on=never")
+    assert "'hour' and 'off'" in check(trained, "Overlap")["text"]
+
+
+def test_cells_that_only_unlabelled_rows_lack_are_still_masked():
+    training, test = (
+        rows.assign(x=rows.x.where(rows.index % 3 > 0)) for rows in map(curved, (0, 1))
+    )
+    trained = train(training.assign(y=training.y.where(training.x.notna())), test, "--arch=trees")
+    assert trained["method"] == "mask"
+    assert trained["expected_error"]["low"] < scores()["rmse"] < trained["expected_error"]["high"]
+
+
+def test_copies_are_weighed_down_beside_a_doubled_test_table_and_make_no_codes():
+    training, test = (
+        rows.assign(n=(rows.z * 12).round(), y=(rows.x + noise > 2) * 1)
+        for k, rows in enumerate(map(curved, (5, 6)))
+        for noise in [np.random.default_rng(k).logistic(size=3000)]
+    )
+    balanced = pd.concat([training, *[training[training.y == 1]] * 5])
+    trained = train(balanced, pd.concat([test] * 2), *QUICK)
+    assert "weighed down" in " ".join(trained["warnings"])
+    assert trained["inputs"]["categorical_columns"] == 0

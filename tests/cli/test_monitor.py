@@ -49,6 +49,46 @@ def test_a_new_level_is_named_and_an_earlier_alarm_stops_nothing():
     assert named(found["windows"][0])[0] == "kind" and found["verdict"]["grade"] == "good"
 
 
+@pytest.mark.parametrize("has_windows", [True, False])
+def test_columns_that_look_like_bookkeeping_once_they_break_are_named(has_windows):
+    train, test = (
+        rows.assign(tenure_month=rows.index % 12 + 1, currency="USD", split=name)
+        for rows, name in zip(days(0, 30, 1), ("old", "new"), strict=True)
+    )
+    train = train if has_windows else train.drop(columns="at")
+    for broken in {"tenure_month": 0}, {"currency": "EUR"}:
+        (window,) = monitor(train, test.assign(**broken), *DAYS)["windows"]
+        assert named(window)[0] in broken and "split" not in named(window)
+
+
+def test_a_flag_that_sticks_at_its_usual_value_is_named():
+    random = np.random.default_rng(0)
+    train, test = days(0, 50, 10, 300)
+    rates = random.uniform(0.08, 0.36, 50).repeat(300)
+    found = monitor(train.assign(rain=random.random(15000) < rates), test.assign(rain=False), *DAYS)
+    assert all("rain" in named(window) for window in found["windows"])
+
+
+def test_many_rare_levels_raise_an_alarm_only_when_they_are_recoded():
+    random = np.random.default_rng(0)
+    train, test = (
+        rows.assign(zip=[f"z{k}" for k in random.integers(3000, size=len(rows))])
+        for rows in days(0, 40, 20, 200)
+    )
+    test.loc[test.index[-200:], "zip"] = "new " + test.zip[-200:]
+    *usual, last = monitor(train, test, *DAYS)["windows"]
+    assert sum("zip" in named(window) for window in usual) <= 2
+    assert named(last)[0] == "zip" and last["columns"][0]["distance"] > 0.8
+
+
+@pytest.mark.parametrize("change", [lambda p: 1 - p, lambda p: p[::-1]])
+def test_scores_that_no_longer_go_with_their_rows_are_not_blamed_on_the_label(change):
+    train, test = days(0, 40, 1, 300)
+    (window,) = monitor(train, test.assign(p=change(test.p.to_numpy())), *DAYS, *MODEL)["windows"]
+    assert "p" in named(window) and window["columns"][0]["change"] == "pairing"
+    assert window["cause"] == "features" and window["unfamiliar"] == 1
+
+
 def test_without_windows_in_the_reference_an_alarm_needs_a_size():
     random = np.random.default_rng(0)
     train, test = (pd.DataFrame({"x": random.normal(size=20_000)}) for _ in range(2))
@@ -117,6 +157,20 @@ def test_labels_and_counts_of_rows_make_windows_in_order():
     assert names([10, -1, 2.5], "--windows=w") == ["-1", "2.5", "10"]
     dates = names(["31/01/2025", "01/02/2025", "15/12/2024"], "--windows=w")
     assert dates == ["2024-12-15", "2025-01-31", "2025-02-01"]
+    for labels in (
+        ["Nov 2024", "December 2024", "Jan 2025"],
+        ["11/2024", "12/2024", "01/2025"],
+        ["Q3 2024", "Q4 2024", "Q1 2025"],
+        ["Nov", "Dec", "Jan"],
+    ):
+        assert names(labels[::-1], "--windows=w") == labels
+    for labels in (
+        ["Feb-25", "Dec-24", "Jan-25"],
+        [20250228, 20241201, 20250131],
+        [1738454400, 1733011200, 1735689600],
+        [1738454400000, 1733011200000, 1735689600000],
+    ):
+        assert names(labels, "--windows=w:month") == ["2024-12", "2025-01", "2025-02"]
     assert names([0] * 3, "--window-rows=200", "--drop=w") == ["rows 1 to 200", "rows 201 to 300"]
 
 
@@ -128,6 +182,8 @@ def test_a_window_of_one_row_is_reported_but_not_judged():
     assert (last["rows"], last["alarm"], last["p_value"]) == (1, False, None)
     assert last["metrics"]["auc"]["realised"] is None and last["label_changed"] is None
     assert found["verdict"]["grade"] == "caution"
+    test.loc[test.index[200:], "b"] -= 5
+    assert "2025-01-22" in monitor(train, test[:212], *DAYS)["verdict"]["checks"][0]["text"]
 
 
 @pytest.mark.parametrize(

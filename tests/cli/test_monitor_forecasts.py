@@ -171,3 +171,26 @@ def test_one_class_hard_scores_missing_scores_and_unknown_labels():
     assert pending["accuracy"]["forecast"] == pytest.approx(usual, abs=0.06)
     assert "realised" not in pending["auc"] and unscored["accuracy"]["forecast"] is None
     assert "Unknown class" in [check["name"] for check in found["verdict"]["checks"]]
+
+
+def test_means_over_classes_are_forecast_where_a_class_is_absent():
+    train, test = (
+        rows.assign(y=rows.y.mask((rows.x > 1) & (rows.y == "owl"), "cat"))
+        for rows in leaning("three", 0, 20, 2000)
+    )
+    test = test[test.x > 1.3]
+    found = monitor(train, test, *flags_for("three"))
+    rows = test[test.window == 0]
+    said = np.array(CLASSES)[rows[SCORES].to_numpy().argmax(axis=1)]
+    real = metrics.f1_score(rows.y, said, labels=CLASSES, average="macro", zero_division=0)
+    assert field(found, "f1", "realised")[0] == pytest.approx(real)
+    assert abs(field(found, "f1", "forecast") - field(found, "f1", "realised")).mean() < 0.03
+
+
+def test_a_window_of_one_kind_of_row_is_not_taken_for_broken():
+    train, test = days(0, 60, 20, 600)
+    test = test[(test.kind == "red") | (test["at"] < "2025-03-12")]
+    found = monitor(train, test, *DAYS, *MODEL)
+    assert all(window["alarm"] and window["unfamiliar"] < 0.1 for window in found["windows"][10:])
+    gaps = field(found, "accuracy", "forecast") - field(found, "accuracy", "realised")
+    assert abs(gaps[10:].mean()) < 0.03 and found["windows"][-1]["cause"] == "features"

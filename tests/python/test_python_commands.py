@@ -231,6 +231,9 @@ def test_monitor_gives_the_programs_windows_in_python_and_in_c():
     assert list(result.windows.auc_low) == [w["metrics"]["auc"]["low"] for w in expected]
     settings = [word.removeprefix("--") for word in (*FILES, *DAYS, *MODEL)]
     assert from_c(2, "monitor", *settings)[0]["windows"] == expected
+    indexed = (rows.set_index("at") for rows in (train, test))
+    by_index = mmd_dist.monitor(*indexed, windows="at:day", target="y", score="p")
+    assert by_index.summary["windows"] == expected
     with pytest.raises(mmd_dist.VerdictError):
         mmd_dist.monitor(train, test.assign(b=9), fail_on="caution")
     with pytest.raises(mmd_dist.InputError, match="score takes a column's name"):

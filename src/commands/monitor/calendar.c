@@ -35,9 +35,13 @@ static Status read_places(const Table *table, int column, Arena *arena, double *
     return STATUS_OK;
 }
 
-// The mean share of its range that a window spans: 0 for a constant, and NaN if it is empty.
+typedef struct {
+    double low, high; // in a whole table
+    double share;     // of that range, which a window spans on average
+} Extent;
+
 static Status measure_span(const Table *table, const Windows *windows, const char *name,
-                           double *share, bool *is_constant) {
+                           Extent *extent) {
     SCOPED_ARENA(scratch);
     double *places;
     TRY(read_places(table, table_find(table, name), &scratch, &places));
@@ -61,25 +65,20 @@ static Status measure_span(const Table *table, const Windows *windows, const cha
         spans += (double)windows->rows[w] * (ends[w][0] + ends[w][1]);
         rows += (double)windows->rows[w];
     }
-    *is_constant = whole[0] + whole[1] == 0;
-    *share = spans / rows / (whole[0] + whole[1]);
+    *extent = (Extent){-whole[0], whole[1], spans / rows / (whole[0] + whole[1])};
     return STATUS_OK;
 }
 
-// The reference decides, if it has windows and the column varies there. A column that has stuck in
-// the test table is then still watched.
+// The reference decides, if it has windows and the column varies there. Otherwise a column with one
+// value in the test table follows it, unless that value lies before every calendar's start.
 static Status follows_windows(const Monitoring *monitoring, const char *name, bool *follows) {
-    for (int side = 0; side < 2; side++) {
-        const Windows *windows = &monitoring->windows[side];
-        double share;
-        bool is_constant;
-        if (side == 0 && windows->count < 2)
-            continue;
-        TRY(measure_span(monitored_table(monitoring, side), windows, name, &share, &is_constant));
-        *follows = is_constant || share < max_span;
-        if (!is_constant)
-            break;
-    }
+    Extent of[2];
+    TRY(measure_span(&monitoring->inputs.train, &monitoring->windows[0], name, &of[0]));
+    *follows = of[0].share < max_span;
+    if (monitoring->windows[0].count > 1 && of[0].high > of[0].low)
+        return STATUS_OK;
+    TRY(measure_span(&monitoring->inputs.test, &monitoring->windows[1], name, &of[1]));
+    *follows = of[1].high == of[1].low ? of[1].low >= fmin(of[0].low, 1) : of[1].share < max_span;
     return STATUS_OK;
 }
 

@@ -72,7 +72,7 @@ static Status encode(Run *run, Monitoring *monitoring) {
     Job *job = &run->job;
     Inputs *inputs = &monitoring->inputs;
     const InputArguments *arguments = &monitoring->arguments.inputs;
-    inputs->seeks_shift = true;
+    inputs->seeks_shift = inputs->seeks_breaks = true;
     TRY(inputs_fit(job, arguments, ENCODE_FOR_KERNEL, inputs));
     // The alarms name such a column, in the windows that have it.
     inputs->encoder.screening.placeholder = NULL;

@@ -49,6 +49,13 @@ Status windows_parse(Monitoring *monitoring);
 
 Status windows_cut(const Job *job, Monitoring *monitoring);
 
+// Collective. As seconds since 1970, in the arena. `windows` is the option, for a refusal.
+Status times_read(const Table *table, int column, const char *windows, Arena *arena,
+                  double **times);
+
+// Local. If all the names are those of months or quarters, gives each a time that orders them.
+bool times_of_names(Names names, double *times);
+
 // Once the windows are cut, sets the calendar's columns aside.
 Status calendar_find(const Job *job, Monitoring *monitoring);
 

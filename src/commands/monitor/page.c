@@ -148,9 +148,9 @@ static void put_window(FILE *out, const Monitoring *monitoring, int window) {
             : shift->leading->has_alarm ? ""
                                         : "the columns together");
     for (int k = 0; k < 3 && k < shift->leading_count && shift->leading[k].has_alarm; k++)
-        fprintf(out, "%s<bdi class=\"name\">%s</bdi>%s", k > 0 ? ", " : "",
+        fprintf(out, "%s<bdi class=\"name\">%s</bdi> (%s)", k > 0 ? ", " : "",
                 html_name(monitored_column(monitoring, shift->leading[k].column)).text,
-                shift->leading[k].is_about_missing ? " (missing)" : "");
+                change_name(shift->leading[k].kind).text);
     fputs("</td>", out);
     if (monitoring_has_scores(monitoring)) {
         const Band band = finding->metrics.bands[main_metric(monitoring)];

@@ -7,11 +7,11 @@ enum { PRINTED_WINDOWS = 14, NAME_WIDTH = 24, COLUMN_WIDTH = 24 };
 static json_t *columns_to_json(const Monitoring *monitoring, const WindowShift *shift) {
     json_t *list = json_array();
     for (const LeadingColumn *c = shift->leading; c < shift->leading + shift->leading_count; c++)
-        json_array_append_new(list, json_pack("{s:o, s:b, s:f, s:s, s:f}", "name",
-                                              json_text(monitored_column(monitoring, c->column)),
-                                              "alarm", c->has_alarm, "p_value", c->p_value,
-                                              "change", c->is_about_missing ? "missing" : "values",
-                                              "distance", c->size));
+        json_array_append_new(list,
+                              json_pack("{s:o, s:b, s:f, s:s, s:f}", "name",
+                                        json_text(monitored_column(monitoring, c->column)), "alarm",
+                                        c->has_alarm, "p_value", c->p_value, "change",
+                                        change_name(c->kind).text, "distance", c->size));
     return list;
 }
 

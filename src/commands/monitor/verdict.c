@@ -9,7 +9,9 @@ static Blame name_columns(const Monitoring *monitoring, const WindowShift *shift
     Blame blame = {"the columns together"};
     for (int k = 0, used = 0; k < 3 && k < shift->leading_count && shift->leading[k].has_alarm; k++)
         used += snprintf(blame.text + used, sizeof blame.text - used, "%s%s%s", k > 0 ? ", " : "",
-                         shift->leading[k].is_about_missing ? "the missing cells of " : "",
+                         shift->leading[k].kind == GAUGE_MISSING   ? "the missing cells of "
+                         : shift->leading[k].kind == GAUGE_PAIRING ? "what goes with "
+                                                                   : "",
                          verdict_name(monitored_column(monitoring, shift->leading[k].column)).text);
     return blame;
 }
@@ -43,8 +45,17 @@ static void raise_caution(Verdict *verdict, const char *headline) {
         verdict->headline = headline;
 }
 
+// A day that has only just begun must not hide an alarm in the one before.
+static bool has_just_begun(const Monitoring *monitoring, int window) {
+    const int64_t *rows = monitoring->windows[1].rows;
+    return window > 0 && 4 * rows[window] < rows[window - 1] &&
+           !watch_finding(&monitoring->watch, window)->shift.has_alarm &&
+           watch_finding(&monitoring->watch, window - 1)->shift.has_alarm;
+}
+
 static void check_last_window(const Monitoring *monitoring, Verdict *verdict) {
-    const int window = last_that(monitoring, is_judged);
+    int window = last_that(monitoring, is_judged);
+    window -= has_just_begun(monitoring, window);
     if (window < 0) {
         raise_caution(verdict, "No window is large enough to be judged.");
         verdict_add(verdict, GRADE_CAUTION, "Last window",
@@ -54,7 +65,7 @@ static void check_last_window(const Monitoring *monitoring, Verdict *verdict) {
     }
     const WindowShift *shift = &watch_finding(&monitoring->watch, window)->shift;
     const char *later = window + 1 < monitoring->windows[1].count
-                            ? " The windows after it are too small to be judged."
+                            ? " The windows after it are too small to go by."
                             : "";
     if (shift->has_alarm) {
         raise_caution(verdict, "The last window has an alarm.");

@@ -120,7 +120,7 @@ static Status cut_by_time(const Job *job, Monitoring *monitoring, int side, int 
     SCOPED_ARENA(scratch);
     double *times, *starts;
     int64_t count;
-    TRY(table_read_numbers(table, column, &scratch, &times));
+    TRY(times_read(table, column, monitoring->arguments.windows, &scratch, &times));
     for (int64_t i = 0; i < table->rows.count; i++)
         times[i] = start_of(unit, times[i]);
     TRY(list_times(table, times, &scratch, &starts, &count));
@@ -147,7 +147,13 @@ static int compare_naturally(const void *left, const void *right, void *names) {
                       ((const char **)names)[*(const int *)right]);
 }
 
-// Numbers are in order already. Among words, w2 goes before w10.
+static int compare_times(const void *left, const void *right, void *times) {
+    const int a = *(const int *)left, b = *(const int *)right;
+    const double *of = times;
+    return of[a] != of[b] ? (of[a] > of[b]) - (of[a] < of[b]) : a - b;
+}
+
+// Numbers are in order already. Among words, Dec goes before Jan and w2 before w10.
 static Status cut_by_label(const Job *job, const Table *table, int column, Arena *arena,
                            Windows *windows) {
     KeyColumn key;
@@ -157,10 +163,15 @@ static Status cut_by_label(const Job *job, const Table *table, int column, Arena
     *windows = (Windows){count, ARENA_ARRAY(arena, const char *, count), .of_row = key.keys[0]};
     SCOPED_ARENA(scratch);
     int *order = ARENA_ARRAY(&scratch, int, count), *places = ARENA_ARRAY(&scratch, int, count);
+    double *times = ARENA_ARRAY(&scratch, double, count);
     TRY(comm_agree(job->comm, arenas_status(arena, &scratch)));
     for (int k = 0; k < count; k++)
         order[k] = k;
-    if (table->columns[column].type == COLUMN_TEXT && !table->columns[column].is_whole)
+    const bool has_words =
+        table->columns[column].type == COLUMN_TEXT && !table->columns[column].is_whole;
+    if (has_words && times_of_names(key.levels, times))
+        qsort_r(order, count, sizeof *order, compare_times, times);
+    else if (has_words)
         qsort_r(order, count, sizeof *order, compare_naturally, (void *)key.levels.names);
     for (int w = 0; w < count; w++)
         windows->names[w] = key.levels.names[order[w]], places[order[w]] = w;
@@ -193,24 +204,10 @@ static Status cut_by_column(const Job *job, Monitoring *monitoring, int side, in
     const Table *table = monitored_table(monitoring, side);
     const Column *found = &table->columns[column];
     const bool has_dates = found->type == COLUMN_TIME && !found->style.is_clock;
-    if (found->is_empty)
-        return cut_by_label(job, table, column, &monitoring->inputs.arena,
-                            &monitoring->windows[side]);
-    if (monitoring->unit != NO_UNIT && !has_dates)
-        return REFUSE("%s: --windows %s needs dates, but column '%s' holds %s%s%s%s; without the "
-                      "unit, each of its values is a window",
-                      table->path, monitoring->arguments.windows, found->name,
-                      found->type == COLUMN_TIME   ? "times of day"
-                      : found->type == COLUMN_TEXT ? "text"
-                                                   : "numbers",
-                      found->problem || found->first_word ? " (" : "",
-                      found->problem      ? found->problem
-                      : found->first_word ? found->first_word
-                                          : "",
-                      found->problem || found->first_word ? ")" : "");
-    return has_dates ? cut_by_time(job, monitoring, side, column)
-                     : cut_by_label(job, table, column, &monitoring->inputs.arena,
-                                    &monitoring->windows[side]);
+    return !found->is_empty && (has_dates || monitoring->unit != NO_UNIT)
+               ? cut_by_time(job, monitoring, side, column)
+               : cut_by_label(job, table, column, &monitoring->inputs.arena,
+                              &monitoring->windows[side]);
 }
 
 static Status count_rows(const Job *job, const Monitoring *monitoring, int side, Arena *arena,

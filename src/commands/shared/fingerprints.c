@@ -54,7 +54,7 @@ bool fingerprints_complete(const Inputs *inputs, json_t *identity) {
     if (!in_0_1)
         return true;
     const bool reorders = is_reordered(&inputs->train) || is_reordered(&inputs->test);
-    const bool cleans = encoder_alters_cells(encoder) ||
+    const bool cleans = encoder_alters_cells(encoder) || inputs->has_copies ||
                         may_read_otherwise_than_0_1(&inputs->train) ||
                         may_read_otherwise_than_0_1(&inputs->test);
     return json_object_update_new(in_0_1, json_pack("{s:n, s:n, s:n, s:b, s:b}", "categories",

@@ -146,6 +146,7 @@ Status inputs_fit(Job *job, const InputArguments *arguments, EncoderPurpose purp
                                     .keep = arguments->keep,
                                     .needs_true_means = arguments->needs_true_means,
                                     .seeks_shift = inputs->seeks_shift,
+                                    .seeks_breaks = inputs->seeks_breaks,
                                     .masks_empty_columns =
                                         purpose == ENCODE_FOR_MODEL && !inputs->for_kernel,
                                     .categorical = arguments->categorical,

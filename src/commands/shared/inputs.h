@@ -12,6 +12,8 @@ typedef struct Inputs {
     const char *margins;       // in place of a test table: the file's name
     int train_id;              // -1 without --id
     bool may_hold_label;       // nothing that the user said keeps a label out of the features
+    bool has_copies;           // of rows, which were passed over in the search for codes
+    bool seeks_breaks;         // see EncoderOptions
     bool seeks_shift;          // any difference between the tables is a finding
     RowWeights weights[2];     // of the training and the test rows; the matrices have them too
     double effective_rows[2];  // under those weights

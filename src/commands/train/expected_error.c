@@ -13,13 +13,14 @@
 enum {
     MAX_MEASURED = MAX_TOP_ITEMS,
     MAX_CARRYING_COLUMNS = 5,
+    MAX_PARTNERS = 12,
     MIN_ROWS = 10,
     LOSS = 0,
     CONSTANT_LOSS = 1
 };
 
 // Of the model on a column, and of the root of that times the column's distance.
-static const double min_reliance = 0.005, min_bearing = 0.01;
+static const double min_reliance = 0.005, min_bearing = 0.01, min_leading_reliance = 0.2;
 
 // Columns may shift together although none does alone, so each counts as this much further.
 static const double unseen_distance = 0.04;
@@ -125,6 +126,31 @@ static void measure_beyond(Comm comm, const InputLayout *layout, const RowMatrix
         shares[c] /= steps * (double)test->rows.total;
 }
 
+// What rests on both columns is at risk in the rows that pair them in a new way.
+static Status measure_pairs(const Job *job, Training *training, const RowMatrix *test,
+                            double *risk) {
+    const TrainingData *data = &training->data;
+    ExpectedError *expected = &training->expected;
+    TopItems top = {.max = MAX_PARTNERS};
+    for (int c = 0; c < data->layout.column_count; c++)
+        if (expected->reliance[c] >= min_reliance / 2 && !training_data_is_drifted(data, c))
+            top_items_offer(&top, c, expected->reliance[c]);
+    NovelPair pair;
+    // A column may matter most in just the rows that training lacks, so only the first of a pair
+    // must be one that the model rests on.
+    int leading = 0;
+    while (leading < top.count && top.scores[leading] >= min_leading_reliance)
+        leading++;
+    TRY(novelty_of_pairs(job->comm, data, &training->outcome.rehearsal.rows, test,
+                         random_key(training->plan.seed, "novelty"), &top, leading, &pair));
+    for (int k = 0; k < 2 && pair.share > 0; k++)
+        expected->new_pair[k] = data->layout.columns[pair.columns[k]].name;
+    expected->new_pair_share = pair.share;
+    *risk = pair.share *
+            sqrt(expected->reliance[pair.columns[0]] * expected->reliance[pair.columns[1]]);
+    return STATUS_OK;
+}
+
 // Finds what the columns say of the test rows. Returns in `risk` the share of the model's gain over
 // a constant that their new values put in doubt.
 static Status measure_columns(const Job *job, Training *training, const RowMatrix *test,
@@ -146,7 +172,10 @@ static Status measure_columns(const Job *job, Training *training, const RowMatri
                             random_key(training->plan.seed, "novelty"), risks));
     TRY(measure_reliance(job, training, risks, reliance));
     measure_beyond(job->comm, layout, test, beyond);
-    double largest = 0;
+    if (training->outcome.lambda == 0)
+        TRY(measure_pairs(job, training, test, risk));
+    double largest = *risk;
+    expected->novel_column = expected->new_pair[0];
     for (int c = 0; c < columns; c++) {
         const double own = reliance[c] * risks[c];
         if (own > largest)

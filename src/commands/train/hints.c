@@ -16,7 +16,8 @@ Status hints_take_codes(const Job *job, Training *training) {
     const char **names =
         ARENA_ARRAY(arena, const char *, categorical->count + encoder->source_count);
     TRY(comm_agree(job->comm, arena_status(arena)));
-    TRY(find_codes(job->comm, &training->data, training->arguments.options.seed, is_code));
+    TRY(find_codes(job->comm, &training->data, training->arguments.options.seed, is_code,
+                   &training->inputs.has_copies));
     Names *codes = &training->codes;
     *codes = (Names){.names = names + categorical->count};
     for (int i = 0; i < categorical->count; i++)

@@ -150,6 +150,8 @@ Status training_read_rows(Run *run, Training *training) {
         TRY(training_suit_classes(arguments, data->target.classes.count));
         if (arguments->options.method == METHOD_AUTO && !layout_is_image(&data->layout))
             TRY(take_hints(run, training));
+        if (training->unlabelled_rows > 0)
+            training_data_count_labelled(job->comm, &training->data);
         TRY(take_clusters(run, training));
     }
     return layout_is_image(&data->layout) ? STATUS_OK : training_take_drifted(job, training);

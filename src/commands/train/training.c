@@ -113,7 +113,9 @@ Status training_settle(Run *run, json_t *settings, Training *training) {
     if (run->checkpoint) {
         const RowRange rows = data->train.matrix.rows;
         json_object_set_new(prints, "labels", fingerprint(job->comm, rows, data->train.targets));
-        json_object_set_new(prints, "weights", fingerprint(job->comm, rows, data->train.weights));
+        json_object_set_new(
+            prints, "weights",
+            fingerprint(job->comm, rows, arguments->weights ? data->train.weights : NULL));
     }
     inputs_fingerprint_clusters(job->comm, &training->inputs, prints);
     if (checkpoint_is_of_0_1(job->comm, run->checkpoint))

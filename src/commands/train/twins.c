@@ -14,6 +14,9 @@ static const double min_twinned_share = 0.05, max_known_share = 0.2, min_twin_gr
 // commonest one's, which copying to balance does not exceed.
 static const double min_copy_ratio = 1.5, max_balanced_ratio = 1.5;
 
+// Of the copies that a row has on average, to those that a distinct row has.
+static const double max_unevenness = 1.02;
+
 static Status hash_rows(Comm comm, Arena *arena, RowMatrix *rows) {
     uint32_t *hashes = ARENA_ARRAY(arena, uint32_t, rows->rows.count);
     TRY(comm_agree(comm, arena_status(arena)));
@@ -129,8 +132,12 @@ Status training_take_twins(const Job *job, Training *training) {
         return STATUS_OK;
     TRY(hash_rows(job->comm, &scratch, &test));
     TRY(census_repeats(job->comm, &test, &train, seed, &in_test));
+    // Test rows that are all repeated alike keep the classes' shares.
+    Census census;
+    TRY(census_take(job->comm, &test, test.clusters, seed, &census));
+    const bool is_even = census.size * census.count <= max_unevenness * (double)test.rows.total;
     const double rare = max_known_share * in_train.within,
-                 usual = fmax(in_test.within, in_test.across);
+                 usual = fmax(is_even ? 0 : in_test.within, in_test.across);
     if (needs_clusters && in_test.across <= rare)
         TRY(hold_out_together(job, &train, in_train.within, training));
     return in_train.within - usual >= min_twinned_share

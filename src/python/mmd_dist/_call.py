@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable
@@ -19,6 +20,7 @@ from mmd_dist._errors import InputError, ShiftWarning
 from mmd_dist._progress import ProgressLine
 
 Progress: TypeAlias = bool | Callable[[str, float], object]
+_TIME_UNIT = "(?i):(hour|day|week|month|year)$"
 
 
 @dataclass
@@ -156,6 +158,8 @@ def _make_options(command: str, keywords: dict[str, Any], model: _native.Model |
             )
         if keyword in ("train", "data"):
             value = _tables.with_key(value, keywords.get("id"))
+        if keyword in ("train", "test") and isinstance(keywords.get("windows"), str):
+            value = _tables.with_key(value, re.sub(_TIME_UNIT, "", keywords["windows"]))
         options.set(keyword, value)
     return options
 

@@ -26,7 +26,7 @@ class _KeyedFrame:
 
 
 def with_key(table: TableLike, key: object) -> TableLike:
-    """A frame's index is passed on only if `id` names it, since that may take a copy."""
+    """A frame's index is passed on only if `id` or `windows` names it, as that may take a copy."""
     if key is None or not isinstance(table, pd.DataFrame):
         return table
     return _KeyedFrame(table, _frames.column_name(key))

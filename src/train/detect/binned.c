@@ -6,16 +6,40 @@
 
 enum { MAX_EDGES = BIN_COUNT - 2, EDGE_ROWS = 1024, MIN_ROWS = 256, MAX_FEATURES = 1 << 22 };
 
+static void keep_labelled(ValueSample *sample) {
+    enum { MIN_LABELLED = 30 };
+    const int64_t width = sample->layout->row_cells;
+    int count = 0;
+    for (int i = 0; i < sample->rows; i++)
+        count += !isnan(sample->targets[i]);
+    if (count < MIN_LABELLED)
+        return;
+    for (int64_t i = 0, kept = 0; i < sample->rows; i++) {
+        if (isnan(sample->targets[i]))
+            continue;
+        memmove(sample->cells + kept * width, sample->cells + i * width, width * sizeof(float));
+        sample->targets[kept++] = sample->targets[i];
+    }
+    sample->rows = count;
+}
+
 Status sample_values(Comm comm, const TrainingData *data, const Examples *table, RandomKey key,
                      Arena *arena, ValueSample *sample) {
     const InputLayout *layout = &data->layout;
     const double wanted = clip((double)MAX_FEATURES / layout->width, MIN_ROWS, MAX_SAMPLED_ROWS);
     const int rows = (int)min_i64(table->matrix.rows.total, (int64_t)wanted);
     *sample =
-        (ValueSample){layout, rows, ARENA_ARRAY(arena, float, (int64_t)rows * layout->row_cells)};
+        (ValueSample){layout, rows, ARENA_ARRAY(arena, float, (int64_t)rows * layout->row_cells),
+                      table->targets ? ARENA_ARRAY(arena, float, rows) : NULL};
     TRY(comm_agree(comm, arena_status(arena)));
     TRY(uniform_sample(comm, row_source_of(&table->matrix), key, rows, sample->cells));
-    for (int64_t i = 0; i < rows; i++) {
+    if (table->targets) {
+        TRY(uniform_sample(comm,
+                           (RowSource){table->matrix.rows, sizeof(float), table->targets, NULL},
+                           key, rows, sample->targets));
+        keep_labelled(sample);
+    }
+    for (int64_t i = 0; i < sample->rows; i++) {
         const float *row = sample->cells + i * layout->row_cells;
         // To a network, a column that training never filled is always missing.
         for (int c = 0; c < layout->column_count; c++)

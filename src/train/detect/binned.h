@@ -12,6 +12,7 @@ typedef struct {
     const InputLayout *layout;
     int rows;
     float *cells;
+    float *targets; // NULL if the table has none
 } ValueSample;
 
 static inline float *sample_cell(ValueSample sample, int64_t row, int column) {
@@ -19,7 +20,8 @@ static inline float *sample_cell(ValueSample sample, int64_t row, int column) {
            sample.layout->columns[column].first_cell;
 }
 
-// Collective. Every rank gets the same rows, in the arena.
+// Collective. Every rank gets the same rows, in the arena. Those without a label teach nothing, and
+// are left out unless hardly any has one.
 Status sample_values(Comm comm, const TrainingData *data, const Examples *table, RandomKey key,
                      Arena *arena, ValueSample *sample);
 

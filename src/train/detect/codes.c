@@ -1,7 +1,8 @@
 #include "train/detect/codes.h"
 
+#include "base/order.h"
+#include "stats/clusters/census.h"
 #include "stats/moments.h"
-#include "stats/sample.h"
 
 // These constants were set on the tuning half of the benchmark of auto (docs/benchmarks/models.md).
 enum { MAX_CODES = 100, MIN_CODE_ROWS = 10, MAX_COMPARED_CLASSES = 8 };
@@ -17,6 +18,9 @@ static const double min_class_variance = 0.02;
 
 // What the jumps' χ² must exceed its degrees of freedom by: so many deviations, and so much more.
 static const double min_evidence = 4, min_excess = 12;
+
+// Of the sampled rows, where they are taken for copies.
+static const double min_copied_share = 0.05, max_copied_share = 0.7;
 
 // A bin for each value. False unless the values are a few whole numbers.
 static bool list_values(ValueSample sample, int column, BinMapper *values) {
@@ -109,7 +113,31 @@ static bool may_be_code(const SourceColumn *source) {
            source->min == round(source->min) && source->max == round(source->max);
 }
 
-Status find_codes(Comm comm, const TrainingData *data, uint64_t seed, bool *is_code) {
+// Copies of a row would make chance jumps look real, so they lose their labels. In a table of few
+// values, most rows have a twin by chance, and all count.
+static bool forget_copies(ValueSample sample) {
+    const int64_t width = sample.layout->row_cells;
+    double keys[MAX_SAMPLED_ROWS];
+    for (int i = 0; i < sample.rows; i++)
+        keys[i] = (double)cells_hash(sample.cells + i * width, (int)width) * MAX_SAMPLED_ROWS + i;
+    sort_values(keys, sample.rows);
+    int copies[MAX_SAMPLED_ROWS], count = 0;
+    for (int i = 1; i < sample.rows; i++) {
+        const int64_t key = (int64_t)keys[i], last = (int64_t)keys[i - 1];
+        const int row = (int)(key % MAX_SAMPLED_ROWS);
+        if (key / MAX_SAMPLED_ROWS == last / MAX_SAMPLED_ROWS &&
+            sample.targets[row] == sample.targets[last % MAX_SAMPLED_ROWS])
+            copies[count++] = row;
+    }
+    if (count < min_copied_share * sample.rows || count > max_copied_share * sample.rows)
+        return false;
+    for (int k = 0; k < count; k++)
+        sample.targets[copies[k]] = NAN;
+    return true;
+}
+
+Status find_codes(Comm comm, const TrainingData *data, uint64_t seed, bool *is_code,
+                  bool *has_copies) {
     const Encoder *encoder = data->layout.encoder;
     bool has_candidate = false;
     for (int c = 0; c < encoder->source_count; c++)
@@ -118,17 +146,14 @@ Status find_codes(Comm comm, const TrainingData *data, uint64_t seed, bool *is_c
         return STATUS_OK;
     SCOPED_ARENA(scratch);
     const RandomKey key = random_key(seed, "codes");
-    const RowSource labels = {
-        .rows = data->train.matrix.rows, .row_bytes = sizeof(float), .data = data->train.targets};
     ValueSample train, test;
-    float targets[MAX_SAMPLED_ROWS];
     TRY(sample_values(comm, data, &data->train, key, &scratch, &train));
     TRY(sample_values(comm, data, &data->test, key, &scratch, &test));
-    TRY(uniform_sample(comm, labels, key, train.rows, targets));
+    *has_copies = forget_copies(train);
     for (int c = comm.rank; c < encoder->source_count; c += comm.size) {
         BinMapper values;
         is_code[c] = may_be_code(&encoder->sources[c]) && list_values(train, c, &values) &&
-                     is_rough(&data->target, &values, train, c, targets) &&
+                     is_rough(&data->target, &values, train, c, train.targets) &&
                      covers(&values, test, c);
     }
     comm_reduce_all(comm, is_code, encoder->source_count, MPI_UINT8_T, MPI_BOR);

@@ -6,4 +6,5 @@
 
 // Collective, and the same on any number of ranks. Sets is_code[c] for each of the encoder's
 // sources that is better taken as a category.
-Status find_codes(Comm comm, const TrainingData *data, uint64_t seed, bool *is_code);
+Status find_codes(Comm comm, const TrainingData *data, uint64_t seed, bool *is_code,
+                  bool *has_copies);

@@ -1,6 +1,7 @@
 #include "train/guard/novelty.h"
 
 #include "base/order.h"
+#include "stats/bins.h"
 #include "stats/moments.h"
 #include "stats/sample.h"
 
@@ -103,5 +104,80 @@ Status novelty_measure(Comm comm, const TrainingData *data, const Examples *held
     comm_reduce_all(comm, sums, (int64_t)columns * 2 * SUMS, MPI_DOUBLE, MPI_SUM);
     for (int64_t c = 0; c < columns; c++)
         risks[c] = compare(&values[c], sums + c * 2 * SUMS, sums + (c * 2 + 1) * SUMS);
+    return STATUS_OK;
+}
+
+enum { PAIR_BINS = 32, NO_PAIR_BIN = PAIR_BINS - 1, PAIR_QUANTILES = 9 };
+
+static BinMapper choose_bins(const InputLayout *layout, const Examples *sample, int column,
+                             double *room) {
+    const bool is_category = column_is_category(&layout->columns[column]);
+    int count = 0;
+    for (int64_t i = 0; i < sample->matrix.rows.count; i++) {
+        room[count] = layout_value(layout, matrix_rows(&sample->matrix, i, 1), column);
+        count += !isnan(room[count]) && examples_is_taught(sample, i);
+    }
+    sort_values(room, count);
+    BinMapper mapper = bins_without_edges(is_category, NO_PAIR_BIN);
+    // A category's commonest levels have the lowest codes.
+    for (int level = 0; level < NO_PAIR_BIN - 1 && is_category; level++)
+        bins_add_edge(&mapper, level);
+    for (int64_t k = 1; k < PAIR_QUANTILES && !is_category && count > 0; k++)
+        bins_add_edge(&mapper, room[k * (count - 1) / PAIR_QUANTILES]);
+    return mapper;
+}
+
+typedef double PairCounts[PAIR_BINS][PAIR_BINS];
+
+static void count_pair(const InputLayout *layout, const Examples *rows, const int columns[2],
+                       const BinMapper *const mappers[2], PairCounts counts) {
+    memset(counts, 0, sizeof(PairCounts));
+    for (int64_t i = 0; i < rows->matrix.rows.count; i++) {
+        const float *row = matrix_rows(&rows->matrix, i, 1);
+        counts[bin_of(mappers[0], layout_value(layout, row, columns[0]))]
+              [bin_of(mappers[1], layout_value(layout, row, columns[1]))] +=
+            examples_is_taught(rows, i);
+    }
+}
+
+// Of all the rows: those whose two bins were each taught, but never together.
+static double share_in_new_cells(PairCounts taught, PairCounts rows) {
+    double margins[2][PAIR_BINS] = {0}, count = 0, total = 0;
+    for (int a = 0; a < PAIR_BINS; a++)
+        for (int b = 0; b < PAIR_BINS; b++)
+            margins[0][a] += taught[a][b], margins[1][b] += taught[a][b], total += rows[a][b];
+    for (int a = 0; a < NO_PAIR_BIN; a++)
+        for (int b = 0; b < NO_PAIR_BIN; b++)
+            count += taught[a][b] == 0 && margins[0][a] > 0 && margins[1][b] > 0 ? rows[a][b] : 0;
+    return total > 0 ? count / total : 0;
+}
+
+Status novelty_of_pairs(Comm comm, const TrainingData *data, const Examples *held_out,
+                        const RowMatrix *test, RandomKey key, const TopItems *columns, int leading,
+                        NovelPair *found) {
+    const InputLayout *layout = &data->layout;
+    SCOPED_ARENA(scratch);
+    Examples sample;
+    TRY(sample_rows(comm, &data->train, key, &scratch, &sample));
+    double *room = ARENA_ARRAY(&scratch, double, sample.matrix.rows.count);
+    BinMapper *mappers = ARENA_ARRAY(&scratch, BinMapper, columns->count);
+    TRY(comm_agree(comm, arena_status(&scratch)));
+    *found = (NovelPair){0};
+    for (int a = 0; a < columns->count; a++) {
+        mappers[a] = choose_bins(layout, &sample, columns->items[a], room);
+        for (int b = 0; b < a && b < leading; b++) {
+            const int pair[] = {columns->items[b], columns->items[a]};
+            const BinMapper *const of_pair[] = {&mappers[b], &mappers[a]};
+            PairCounts taught, others[2];
+            count_pair(layout, &sample, pair, of_pair, taught);
+            count_pair(layout, held_out, pair, of_pair, others[0]);
+            count_pair(layout, &(Examples){.matrix = *test}, pair, of_pair, others[1]);
+            comm_reduce_all(comm, others, 2L * PAIR_BINS * PAIR_BINS, MPI_DOUBLE, MPI_SUM);
+            const double share =
+                share_in_new_cells(taught, others[1]) - share_in_new_cells(taught, others[0]);
+            if (share > found->share)
+                *found = (NovelPair){{pair[0], pair[1]}, share};
+        }
+    }
     return STATUS_OK;
 }
