@@ -34,6 +34,17 @@ static void compare_values(const BinMapper *mapper, const double *window, const 
         (Gauge){(float)fmax(crowding, 0), (float)(noise * dof / 2), (float)dof, (float)size};
 }
 
+// By how far the cells outside the fullest bin have dwindled, which shows even in a small window.
+static Gauge compare_fullest(const BinMapper *mapper, const double *window, const double *reference,
+                             double n, double m, float size) {
+    double own = 0, usual = 0;
+    for (int bin = 0; bin < present_bins(mapper); bin++)
+        own = fmax(own, window[bin]), usual = fmax(usual, reference[bin]);
+    const double rest = (n - own + 1) / (n + 1), usual_rest = (m - usual + 1) / (m + 1);
+    return (Gauge){(float)square(fmin(log(rest / usual_rest), 0)),
+                   (float)((1 / usual_rest - 0.5) * (1 / n + 1 / m)), 1, size};
+}
+
 // The arcsine gives a rare and a common rate the same noise.
 static Gauge compare_rates(double missing, double n, double usual, double m) {
     return (Gauge){(float)square(asin(sqrt(missing / n)) - asin(sqrt(usual / m))),
@@ -95,9 +106,13 @@ void gauges_measure(const Profiler *profiler, const RowProfile *window, const Ro
                      *usual = reference->counts + c * PROFILE_BINS;
         const double n = window->rows - own[PROFILE_MISSING],
                      m = reference->rows - usual[PROFILE_MISSING];
-        gauges[GAUGE_MOVE] = gauges[GAUGE_CROWDING] = (Gauge){.chance = 1, .dof = 1};
-        if (n > 0 && m > 0)
+        gauges[GAUGE_MOVE] = gauges[GAUGE_CROWDING] = gauges[GAUGE_STICKING] =
+            (Gauge){.chance = 1, .dof = 1};
+        if (n > 0 && m > 0) {
             compare_values(&profiler->mappers[c], own, usual, n, m, gauges);
+            gauges[GAUGE_STICKING] =
+                compare_fullest(&profiler->mappers[c], own, usual, n, m, gauges[GAUGE_MOVE].size);
+        }
         gauges[GAUGE_PAIRING] =
             compare_pairings(window->paired + c * PAIRED_SUMS, reference->paired + c * PAIRED_SUMS);
         gauges[GAUGE_MISSING] = compare_rates(own[PROFILE_MISSING], window->rows,

@@ -3,13 +3,20 @@
 
 #include "monitor/profile.h"
 
-// A column's values may move, crowd into a few bins, go missing, or stop going with its partner's.
-// Each has a gauge, and after those of all columns comes one for the rows as a whole, which is
-// MMD².
-typedef enum { GAUGE_MOVE, GAUGE_CROWDING, GAUGE_MISSING, GAUGE_PAIRING, GAUGE_KINDS } GaugeKind;
+// A column's values may move, crowd into a few bins or into one, go missing, or stop going with its
+// partner's. Each has a gauge, and after those of all columns comes one for the rows as a whole,
+// which is MMD².
+typedef enum {
+    GAUGE_MOVE,
+    GAUGE_CROWDING,
+    GAUGE_STICKING,
+    GAUGE_MISSING,
+    GAUGE_PAIRING,
+    GAUGE_KINDS
+} GaugeKind;
 
 static inline ShortText change_name(GaugeKind kind) {
-    return text_choice("values|values|missing|pairing", kind);
+    return text_choice("values|values|values|missing|pairing", kind);
 }
 
 static inline int gauge_count(const Profiler *profiler) {
