@@ -21,10 +21,14 @@ bool profile_tile_next(const Profiler *profiler, const RowMatrix *cells, Profile
         uint8_t *bins = tile->bins + c * BINNED_TILE;
         bin_cells(mapper, tile->cells + c, cells->width, tile->count, bins);
         const LevelSpread newest = tile->is_reference ? LEVEL_IN_ONE_WINDOW : LEVEL_NOWHERE;
-        for (int64_t i = 0; i < tile->count && mapper->is_category; i++)
-            if (bins[i] == mapper->edge_count &&
-                profiler->spreads[c][(int)tile->cells[i * cells->width + c]] <= newest)
-                bins[i]++;
+        for (int64_t i = 0; i < tile->count && mapper->is_category; i++) {
+            if (bins[i] != mapper->edge_count)
+                continue;
+            const int level = (int)tile->cells[i * cells->width + c];
+            bins[i] = (uint8_t)(profiler->spreads[c][level] <= newest
+                                    ? bins[i] + 1
+                                    : bins[i] - level % profiler->buckets[c]);
+        }
     }
     return true;
 }

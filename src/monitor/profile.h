@@ -22,6 +22,7 @@ typedef struct {
     BinMapper *mappers;  // [source_count]; the first and the last bin of a number lie out of range
     uint8_t **spreads;   // [source_count][its levels], or NULL for a number
     bool *is_continuous; // [source_count] it has too many values for a bin each
+    int *buckets;        // [source_count] the bins that a category's other levels share
     Partner *partners;   // [source_count]
     const float *centre;
     Landmarks landmarks;

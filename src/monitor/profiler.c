@@ -33,6 +33,26 @@ static BinMapper bins_of_numbers(double *values, int count, bool *is_continuous)
     return mapper;
 }
 
+// Levels that were only the commonest by luck would seem rarer in every later window. So among many
+// levels, only those that stand out get a bin, and the others are dealt into buckets.
+static BinMapper bins_of_many_levels(double *counts, int levels, int *buckets) {
+    enum { ROOM = PROFILE_MISSING - 2, BUCKETS = 16 };
+    const BinMapper commonest = bins_of_commonest(counts, levels, ROOM, PROFILE_MISSING);
+    *buckets = commonest.edge_count < ROOM ? 1 : BUCKETS;
+    if (*buckets == 1)
+        return commonest;
+    double least = INFINITY;
+    for (int k = 0; k < ROOM; k++)
+        least = fmin(least, counts[(int)commonest.edges[k]]);
+    for (int level = 0; level < levels; level++)
+        counts[level] *= counts[level] > least + 4 * sqrt(least) + 4;
+    BinMapper mapper = bins_of_commonest(counts, levels, ROOM - (BUCKETS - 1), PROFILE_MISSING);
+    // No cell has these codes.
+    for (int k = 1; k < BUCKETS; k++)
+        bins_add_edge(&mapper, levels + k);
+    return mapper;
+}
+
 // Where most rows have a level of one window, as the towns of regions do, such levels count as new
 // in the test table too.
 static Status find_spreads(Comm comm, const RowMatrix *reference, const int *windows, int column,
@@ -142,10 +162,9 @@ static Status choose_bins(Comm comm, const RowMatrix *reference, uint64_t seed,
             else if (!isnan(*cell))
                 values[present++] = *cell;
         }
-        profiler->mappers[c] = has_levels
-                                   ? bins_of_commonest(values, level_count(source),
-                                                       PROFILE_MISSING - 2, PROFILE_MISSING)
-                                   : bins_of_numbers(values, present, &profiler->is_continuous[c]);
+        profiler->mappers[c] =
+            has_levels ? bins_of_many_levels(values, level_count(source), &profiler->buckets[c])
+                       : bins_of_numbers(values, present, &profiler->is_continuous[c]);
     }
     return comm_agree(comm,
                       choose_partners(sample, (int)min_i64(count, PAIRED_SAMPLE_ROWS), profiler));
@@ -157,6 +176,7 @@ Status profiler_create(Job *job, const Frame frames[2], const int *windows, uint
                            .mappers = ARENA_ARRAY(arena, BinMapper, frames->cells.width),
                            .spreads = ARENA_ARRAY(arena, uint8_t *, frames->cells.width),
                            .is_continuous = ARENA_ARRAY(arena, bool, frames->cells.width),
+                           .buckets = ARENA_ARRAY(arena, int, frames->cells.width),
                            .partners = ARENA_ARRAY(arena, Partner, frames->cells.width)};
     TRY(comm_agree(job->comm, arena_status(arena)));
     for (int c = 0; c < frames->cells.width; c++)

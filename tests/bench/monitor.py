@@ -164,7 +164,8 @@ def speed(options):
     test = pool.iloc[random.integers(len(pool), size=5_000_000)]
     write(train, test.assign(window=np.arange(len(test)) // 5000))
     words = "monitor", *PARQUET, "--windows", "window", *WITH_MODEL
-    one, two = (timed(summary, *words, ranks=ranks)[1] for ranks in (1, 2))
+    rounds = [[timed(summary, *words, ranks=ranks)[1] for ranks in (1, 2)] for _ in range(3)]
+    one, two = np.median(rounds, axis=0)
     runs = []
     for _, rows in list(pool.groupby("window"))[:10]:
         write(train.drop(columns="window"), rows.drop(columns="window"))
