@@ -63,7 +63,8 @@ Status check_ranges(const Job *job, Teller *tell, const InputLayout *layout, See
         const double in_gap = (double)counts[IN_GAP * columns + c] / rows,
                      notable = notable_outside + 8 / (present + 1);
         offer(&worst[OUTSIDE], c, (double)counts[OUTSIDE * columns + c] / rows - in_gap, notable);
-        offer(&worst[IN_GAP], c, in_gap, notable);
+        // A small table leaves several gaps by chance.
+        offer(&worst[IN_GAP], c, in_gap, notable + 16 / (present + 1));
     }
     if (worst[IN_GAP].share > 0)
         tell(job, "%s: column '%s'%s %s in %.0f%% of the rows, where the model has to guess", table,

@@ -10,9 +10,8 @@ import time
 from importlib.metadata import version
 from pathlib import Path
 
-import bike
 import torch
-from harness import BUILD, DATA, ONE_NODE, summary
+from harness import BUILD, ONE_NODE, summary
 
 SIGMAS = [1, 2, 4, 8, 16, 32]
 ROUNDS = 3
@@ -110,8 +109,6 @@ def main():
         synthetic = ["--train", made["train"], "--test", made["test"], "--target", "y"]
         paper_nets = ["--hidden", "16,16,16", "--masker-hidden", "32,32,20"]
         cases = {"synthetic, the paper's networks": synthetic + paper_nets, "synthetic": synthetic}
-        if (DATA / "bike").is_dir():
-            cases["Bike Sharing"] = bike.split(DATA / "bike").write(folder)
 
         def train(*flags, ranks=1):
             out = Path(folder, "model.h5")

@@ -8,6 +8,13 @@
 // What the libraries touch once the work begins, and what MPI adds to a job of several ranks.
 static const double LIBRARY_BYTES = 5e6, MESSAGE_BYTES = 8e6;
 
+void run_measure_memory(Run *run) {
+    if (!run->dry_run)
+        return;
+    run->forecast.loading_bytes = comm_max(run->job.comm, memory_peak_bytes());
+    run->forecast.held_bytes = comm_max(run->job.comm, memory_held_bytes());
+}
+
 Status run_settle(Run *run, json_t *settings, json_t *fingerprints) {
     Job *job = &run->job;
     SCOPED_JSON *identity = fingerprints ? fingerprints : json_object();
@@ -16,10 +23,7 @@ Status run_settle(Run *run, json_t *settings, json_t *fingerprints) {
                           json_object_update(identity, settings) == 0 &&
                           (!run->checkpoint || fingerprints_complete(run->inputs, identity));
     TRY(comm_agree(job->comm, is_whole ? STATUS_OK : FAIL("out of memory for the settings")));
-    if (run->dry_run) {
-        run->forecast.loading_bytes = comm_max(job->comm, memory_peak_bytes());
-        run->forecast.held_bytes = comm_max(job->comm, memory_held_bytes());
-    }
+    run_measure_memory(run);
     if (!run->checkpoint)
         return STATUS_OK;
     TRY(checkpoint_open(job->comm, run->checkpoint, identity, run->provenance, &job->checkpoint));

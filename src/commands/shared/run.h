@@ -58,6 +58,9 @@ typedef struct {
 // the data) must match the saved ones. Steals both references; `fingerprints` may be NULL.
 Status run_settle(Run *run, json_t *settings, json_t *fingerprints);
 
+// What a dry run has needed so far. run_settle calls it; call it again after loading more.
+void run_measure_memory(Run *run);
+
 // Local. Adds a step of the job to a dry run's forecast, with its `phases`; `work_bytes` is the
 // most that a rank allocates for it at one time.
 void run_forecast(Run *run, double work_bytes, const Phase *phases, int phase_count);

@@ -79,6 +79,7 @@ static Status compute(Run *run, void *state) {
     if (needs_kmm && !run->dry_run)
         TRY(training_weigh(run, training));
     TRY(training_measure_cover(job, training));
+    run_measure_memory(run);
     TRY(holdout_take(job->comm, run->seed, training->plan.validation_rows, &training->inputs.arena,
                      &training->data));
     if (run->dry_run)
