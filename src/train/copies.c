@@ -131,6 +131,7 @@ Status write_masked_copies(Job *job, const TrainPlan *plan, const TrainingData *
     if (masker_learns(&plan->masker))
         job_begin_state(job, plan_state_version(plan));
     Loop loop;
+    TRY(loop_check_memory(job, plan, data));
     TRY(loop_create(job, &scratch, plan, data, &loop));
     TRY(loop_run_to(&loop, 0, 0));
     *outcome = (TrainOutcome){0};

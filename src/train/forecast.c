@@ -64,6 +64,7 @@ Status train_time_steps(const Job *job, const TrainPlan *plan, const TrainingDat
     SCOPED_ARENA(scratch);
     Job timed = {.comm = job->comm, .spool_file = job->spool_file};
     Loop loop;
+    TRY(loop_check_memory(&timed, plan, data));
     TRY(loop_create(&timed, &scratch, plan, data, &loop));
     *times = (StepTimes){0};
     for (int stage = 0; stage < LENGTH_OF(times->seconds); stage++) {

@@ -48,12 +48,15 @@ static Status create_predictors(Loop *loop, Arena *arena) {
     return STATUS_OK;
 }
 
-Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const TrainingData *data,
-                   Loop *loop) {
+Status loop_check_memory(const Job *job, const TrainPlan *plan, const TrainingData *data) {
     if (plan->steps > 0 || masker_learns(&plan->masker))
         TRY(comm_agree(job->comm, memory_reserve_blas()));
-    TRY(memory_check(job->comm, plan_bytes(plan, data, job->comm, 0, job->spool_file),
-                     "training with this --batch and these layers"));
+    return memory_check(job->comm, plan_bytes(plan, data, job->comm, 0, job->spool_file),
+                        "training with this --batch and these layers");
+}
+
+Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const TrainingData *data,
+                   Loop *loop) {
     *loop = (Loop){.job = job, .plan = plan, .data = data};
     TRY(masker_create(job->comm, arena, &plan->masker, data,
                       max_i64(plan->batch, plan->masker.solo_batch),

@@ -34,6 +34,9 @@ typedef struct {
     History history;
 } Loop;
 
+// Collective. For all of the plan, before its first loop is created.
+Status loop_check_memory(const Job *job, const TrainPlan *plan, const TrainingData *data);
+
 // Keeps its state in the job's checkpoint, so call it after SCOPED_STATE, and do not move the loop.
 // The arena owns the buffers.
 Status loop_create(Job *job, Arena *arena, const TrainPlan *plan, const TrainingData *data,

@@ -136,6 +136,7 @@ Status train_model(Job *job, const TrainPlan *plan, const TrainingData *data, Ar
     Loop loop;
     // Members that are spread have loops of their own, and this one only assesses them.
     Job without_checkpoint = {.comm = job->comm, .spool_file = job->spool_file};
+    TRY(loop_check_memory(job, plan, data));
     TRY(loop_create(plan->is_spread ? &without_checkpoint : job, &scratch, plan, data, &loop));
     loop.job = job;
     TrainedTrees trees = {0};

@@ -222,6 +222,12 @@ def test_ranks_streaming_and_a_checkpoint_change_no_bit():
     assert resumed["resumed"] and resumed["windows"] == expected
 
 
+def test_more_ranks_than_windows_or_rows():
+    train, test = days(0, 3, 1, 10)
+    expected = monitor(train, test[:3], *DAYS, *MODEL)["windows"]
+    assert summary("monitor", *FILES, *DAYS, *MODEL, ranks=5)["windows"] == expected
+
+
 def test_names_stay_text_in_the_file_and_the_page():
     names = ["=1+1", "<script>alert(1)</script>", "007"]
     train, test = (rows.rename(columns={"b": "<b>"}) for rows in days(0, 20, 3))

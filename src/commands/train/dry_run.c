@@ -7,6 +7,9 @@
 // Twice the ranks must leave at most this share of the time.
 static const double worthwhile_share = 0.8;
 
+// What the weights and the estimate behind the expected error take, on their small samples.
+static const double carrying_bytes = 14e6;
+
 enum { MAX_RANKS = 1 << 16 };
 
 static double seconds_on(const Training *training, StepTimes times, int ranks) {
@@ -40,9 +43,9 @@ Status training_dry_run(Run *run, const Training *training) {
     Phase phases[TRAIN_FORECAST_PHASES];
     const int count = train_forecast(&training->plan, data, times, planned.size, phases);
     const double previews = (double)training->previews.max_rows;
-    const double bytes =
-        fmax(plan_bytes(&training->plan, data, planned, previews, run->job.spool_file),
-             training_judge_bytes(training, planned, needs_kmm || data->train.weights));
+    const double bytes = fmax(
+        plan_bytes(&training->plan, data, planned, previews, run->job.spool_file),
+        training_judge_bytes(training, planned, needs_kmm || data->train.weights) + carrying_bytes);
     run_forecast(run, bytes, phases, count);
     find_useful_ranks(training, times, &run->forecast);
     return STATUS_OK;

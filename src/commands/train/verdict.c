@@ -1,9 +1,11 @@
 #include "commands/train/training.h"
 
+#include "base/top_items.h"
 #include "judge/diagnostics.h"
 #include "judge/embedding.h"
 #include "judge/training.h"
 #include "train/detect/align.h"
+#include "train/guard/reliance.h"
 
 Status training_sample_test(Comm comm, const Training *training, const Examples *all, Arena *arena,
                             Examples *sample) {
@@ -62,5 +64,9 @@ double training_judge_bytes(const Training *training, Comm comm, bool is_weighte
     const double compared = is_weighted && inputs->encoder.purpose != ENCODE_PIXELS
                                 ? diagnosis_bytes(comm, &pair, (DiagnosisPlan){0})
                                 : 0;
-    return row * previews + fmax(compared, row * fmin(max_rows, test));
+    const double forecasting =
+        training_has_model(training) && inputs->encoder.purpose != ENCODE_PIXELS
+            ? reliance_bytes(inputs->encoder.source_count, MAX_TOP_ITEMS, comm.size)
+            : 0;
+    return row * previews + fmax(compared, row * fmin(max_rows, test) + forecasting);
 }

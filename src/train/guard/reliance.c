@@ -26,12 +26,20 @@ static void fill_changes(const float *sample, RowRange own, int64_t width, const
     }
 }
 
+static int64_t most_rows(int64_t width, int64_t changes) {
+    return (int64_t)clip(MAX_CELLS / (double)(width * changes), MIN_ROWS, MAX_ROWS);
+}
+
+double reliance_bytes(int width, int count, int ranks) {
+    const int64_t changes = min_i64(count, width) + 2;
+    return 4.0 * width * (double)most_rows(width, changes) * (1 + (double)changes / ranks);
+}
+
 Status reliance_measure(const Job *job, const Model *model, const RowMatrix *rows, RandomKey key,
                         const int *columns, int count, double *shares) {
     const Comm comm = job->comm;
     const int64_t width = rows->width, changes = count + 2;
-    const int size = (int)min_i64(
-        rows->rows.total, (int64_t)clip(MAX_CELLS / (double)(width * changes), MIN_ROWS, MAX_ROWS));
+    const int size = (int)min_i64(rows->rows.total, most_rows(width, changes));
     const RowRange own = range_of_rank(comm, size);
     SCOPED_ARENA(scratch);
     float *sample = ARENA_ARRAY(&scratch, float, (size * width));

@@ -7,3 +7,6 @@
 // prediction when the column takes another row's cell, over that when all columns do.
 Status reliance_measure(const Job *job, const Model *model, const RowMatrix *rows, RandomKey key,
                         const int *columns, int count, double *shares);
+
+// Local. What that needs on one of so many ranks.
+double reliance_bytes(int width, int count, int ranks);
