@@ -49,6 +49,15 @@ void sort_values(double *values, int64_t count) {
     sort_within_depth(values, count, 64);
 }
 
+int64_t sort_distinct(double *values, int64_t count) {
+    sort_values(values, count);
+    int64_t kept = 0;
+    for (int64_t i = 0; i < count; i++)
+        if (kept == 0 || values[i] != values[kept - 1])
+            values[kept++] = values[i];
+    return kept;
+}
+
 // Hoare's selection.
 double select_value(double *values, int count, int position) {
     for (int low = 0, high = count - 1; low < high;) {

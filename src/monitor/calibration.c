@@ -37,6 +37,7 @@ static void add_curve(const Calibration *calibration, double place, RowTerms *te
     const int last = calibration->knot_count - 1;
     const double within = clip(place, knots[0], knots[last]);
     terms->count = 0;
+    terms->offset = 0;
     terms_add(terms, CONSTANT, 1);
     terms_add(terms, SLOPE, calibration->curve.is_logistic ? place : within);
     int below = 0;
@@ -51,7 +52,6 @@ static void add_curve(const Calibration *calibration, double place, RowTerms *te
 
 static double curve_at(const Calibration *calibration, double place) {
     RowTerms terms;
-    terms.offset = 0;
     add_curve(calibration, place, &terms);
     return linear_score(&calibration->curve, &terms);
 }
@@ -124,7 +124,6 @@ typedef struct {
 
 static void describe_for_curve(const void *context, int64_t row, RowTerms *terms) {
     const Fitting *fitting = context;
-    terms->offset = 0;
     add_curve(fitting->calibration, place_of(fitting->calibration, fitting->plan->table, row),
               terms);
 }
@@ -360,7 +359,6 @@ void calibration_apply(const Calibration *calibration, const CalibratedTile *row
         if (isnan(place))
             continue;
         RowTerms terms;
-        terms.offset = 0;
         add_curve(calibration, place, &terms);
         scores[i] = (float)linear_score(&calibration->curve, &terms);
         if (is_corrected && !rows->is_strange[i]) {

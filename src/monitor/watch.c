@@ -112,8 +112,9 @@ static Status study_window(const Watcher *watcher, Comm team, const ScoredTable 
     finding->shift = alarm_judge(&watcher->yardstick, own.rows, gauges, finding->marks);
     if (!rows->scoring)
         return STATUS_OK;
-    CellTrust trust;
-    TRY(judge_cells(watcher, team, &rows->cells, &own, gauges, finding->marks, &trust));
+    CellTrust trust = CELLS_SOUND;
+    if (finding->shift.has_alarm)
+        TRY(judge_cells(watcher, team, &rows->cells, &own, gauges, finding->marks, &trust));
     WindowOutlook outlook;
     TRY(forecaster_look(team, &watcher->forecaster, rows, FOLD_BY_CELLS, trust, &outlook));
     finding->metrics = bands_conclude(&watcher->forecaster, &watcher->shocks, &outlook);

@@ -69,15 +69,6 @@ static Status refuse_many(const Table *table, const char *column, bool is_time) 
                   is_time ? "add a longer unit, as in COLUMN:day" : "use --window-rows N");
 }
 
-static int64_t sort_distinct(double *values, int64_t count) {
-    sort_values(values, count);
-    int64_t kept = 0;
-    for (int64_t i = 0; i < count; i++)
-        if (kept == 0 || values[i] != values[kept - 1])
-            values[kept++] = values[i];
-    return kept;
-}
-
 // Gives every rank the different times, in order. There are none if they are too many.
 static Status list_times(const Table *table, const double *times, Arena *arena, double **listed,
                          int64_t *count) {

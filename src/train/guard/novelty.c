@@ -45,11 +45,8 @@ static void list_values(const Examples *sample, int column, Values *values) {
         values->sorted[values->count++] = cell;
         moments_add(&moments, cell, 1);
     }
-    sort_values(values->sorted, values->count);
     values->variance = values->count > 0 ? moments_variance(moments) : 0;
-    for (int i = 0; i < values->count; i++)
-        if (i == 0 || values->sorted[i] != values->sorted[values->distinct - 1])
-            values->sorted[values->distinct++] = values->sorted[i];
+    values->distinct = (int)sort_distinct(values->sorted, values->count);
 }
 
 static void add_cell(const Values *values, double largest, double cell, double *sums) {
