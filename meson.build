@@ -10,6 +10,7 @@ cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE', '-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math', '-fopenmp-simd',
   '-DMMD_DIST_VERSION="@0@"'.format(meson.project_version()),
+  '-DHAS_BUNDLED_MPI=@0@'.format(get_option('bundled_mpi').to_int()),
   '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wstrict-prototypes', '-Wvla',
   '-Wmissing-prototypes',
   language: 'c')
@@ -33,9 +34,6 @@ else
 endif
 
 hdf5 = dependency(get_option('hdf5'), method: 'pkg-config', include_type: 'system')
-if not cc.has_header_symbol('H5pubconf.h', 'H5_HAVE_PARALLEL', dependencies: [hdf5, mpi])
-  error('this HDF5 is serial; name a parallel build with -Dhdf5=PKG_CONFIG_NAME')
-endif
 
 libraries = [mpi, hdf5, dependency('jansson'), dependency('zlib'), dependency('libdeflate'),
   dependency('libutf8proc'),

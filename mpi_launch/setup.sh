@@ -21,7 +21,7 @@ list_requirements() {
     cat >&2 <<'END'
 This is not Debian or Ubuntu, so nothing is installed for you. The build needs, with their headers:
   a C11 compiler (gcc or clang), Meson 0.61 or later, Ninja and pkg-config,
-  Open MPI or another MPI-3 library, parallel HDF5 1.10.7 or later, ScaLAPACK,
+  Open MPI or another MPI-3 library, HDF5 1.10.7 or later, ScaLAPACK,
   OpenBLAS, LAPACKE, jansson, libdeflate, libpng, popt, utf8proc and zlib.
 Parquet needs a C++20 compiler, and libparquet 24 or later or else pip.
 The tests also need Check, h5dump, and Python 3 with pytest, pytest-xdist, NumPy, h5py, pandas,
@@ -82,9 +82,12 @@ fetch_wheels() {
 
 # Debian has no libparquet, but its makers' pyarrow wheel holds it with its headers. The wheel's
 # Python code is never run, so any version's will do.
+fetch_pyarrow() {
+    fetch_wheels build --no-deps --no-compile --python-version 3.12 'pyarrow==27.*'
+}
+
 fetch_parquet() {
-    pkg-config --atleast-version 24 parquet 2>/dev/null ||
-        fetch_wheels build --no-deps --no-compile --python-version 3.12 'pyarrow==27.*'
+    pkg-config --atleast-version 24 parquet 2>/dev/null || fetch_pyarrow
 }
 
 # configure [MESON OPTION...]

@@ -17,20 +17,23 @@ internals = static_library('mmd_dist_internals', sources,
   c_args: '-ffunction-sections',
   pic: true)
 
+# A wheel keeps the program and its companions in the Python package.
+bindir = get_option('bindir')
+companions = get_option('libdir') / 'mmd_dist'
+if get_option('wheel')
+  companions = import('python').find_installation(pure: false).get_install_dir() / 'mmd_dist'
+  bindir = companions
+endif
+
 executable('mmd_dist_h5_trial', 'store/h5_trial_main.c',
   include_directories: includes,
   link_with: internals,
   dependencies: libraries,
   install: true,
-  install_dir: (get_option('wheel') ? import('python').find_installation(pure: false).get_install_dir()
-                                    : get_option('libdir')) / 'mmd_dist')
+  install_dir: companions)
 
 # After a target in C, because tools take the build's compiler from its first command.
 subdir('table/parquet')
-subdir('python')
-if get_option('wheel')
-  subdir_done()
-endif
 
 leak_filter = []
 if get_option('b_sanitize').contains('address')
@@ -38,6 +41,16 @@ if get_option('b_sanitize').contains('address')
 endif
 internals_dep = declare_dependency(
   link_with: [internals, leak_filter], include_directories: includes, dependencies: libraries)
+
+cli_dep = declare_dependency(dependencies: [internals_dep, dependency('popt')])
+cli = static_library('mmd_dist_cli', cli_sources, dependencies: cli_dep)
+program = executable('mmd_dist', 'cli/main.c', link_whole: cli, dependencies: cli_dep,
+  install: true, install_dir: bindir)
+
+subdir('python')
+if get_option('wheel')
+  subdir_done()
+endif
 
 shared = shared_library('mmd_dist',
   link_whole: internals,
@@ -49,10 +62,6 @@ install_headers('../include/mmd_dist/mmd_dist.h', subdir: 'mmd_dist')
 
 import('pkgconfig').generate(shared,
   description: 'Kernel Mean Matching and the Maximum Mean Discrepancy; compile with mpicc')
-
-cli_dep = declare_dependency(dependencies: [internals_dep, dependency('popt')])
-cli = static_library('mmd_dist_cli', cli_sources, dependencies: cli_dep)
-program = executable('mmd_dist', 'cli/main.c', link_whole: cli, dependencies: cli_dep, install: true)
 
 alias_target('program', program, parquet_module)
 

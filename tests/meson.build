@@ -26,7 +26,7 @@ parallel_main = static_library('parallel_main', 'support/parallel_main.c', depen
 # Each is MODULE/test_NAME.c.
 suites = [
   'api/api', 'api/handles',
-  'base/base', 'comm/early_sum', 'comm/grid', 'comm/memory', 'comm/rows', 'comm/spool', 'comm/sums',
+  'base/base', 'comm/early_sum', 'comm/grid', 'comm/node', 'comm/rows', 'comm/spool', 'comm/sums',
   'job/teams',
   'kernel/kernel', 'kmm/ipm',
   'kmm/methods', 'mmd/loss', 'mmd/statistic', 'mmd/sweep', 'nn/learning', 'nn/network', 'qp/qp',

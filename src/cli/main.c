@@ -1,5 +1,6 @@
 #include "base/isa.h"
 #include "base/text.h"
+#include "cli/jobs.h"
 #include "cli/process/blas_threads.h"
 #include "cli/process/crash_guard.h"
 #include "cli/process/launcher.h"
@@ -15,10 +16,12 @@
 
 static void print_overview(void) {
     printf("mmd_dist corrects the shift between a training table and the table a model will be "
-           "used on.\n\nUsage: [mpirun -n RANKS] mmd_dist COMMAND [OPTIONS]\n\nCommands:\n");
+           "used on.\n\nUsage: mmd_dist COMMAND [OPTIONS]\n\nCommands:\n");
     for (const Command *const *command = commands; *command; command++)
         printf("  %-9s %s\n", (*command)->name, (*command)->purpose);
-    printf("\nSee mmd_dist COMMAND --help, or mmd_dist --version.\n");
+    printf("\nA command uses one core. --jobs all uses all of this machine's%s.\n",
+           HAS_BUNDLED_MPI ? "" : ", and mpirun -n RANKS\nbefore it those of a cluster");
+    printf("See mmd_dist COMMAND --help, or mmd_dist --version.\n");
 }
 
 static bool is_one_of(const char *word, const char *a, const char *b) {
@@ -63,6 +66,10 @@ static void hold_closed_streams(void) {
 int main(int argc, char **argv) {
     hold_closed_streams();
     blas_use_one_thread();
+    if (jobs_start(argc, argv) != STATUS_OK) {
+        fprintf(stderr, "mmd_dist: error: %s\n", error_message());
+        return STATUS_FAILED;
+    }
     // A file-size limit then fails one write, with a message, rather than killing the rank.
     signal(SIGXFSZ, SIG_IGN);
     // It would overrule our choice of no locks, which many cluster file systems lack.

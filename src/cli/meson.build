@@ -1,2 +1,3 @@
-cli_sources += files('options.c', 'progress.c', 'session.c')
+cli_sources += files('jobs.c', 'options.c', 'progress.c', 'session.c')
+subdir('launch')
 subdir('process')

@@ -9,6 +9,8 @@
 
 Status options_create(const Command *command, Comm comm, ProgramOptions *own, Runner *runner) {
     static const Option general[] = {
+        {"jobs", OPTION_TEXT, offsetof(ProgramOptions, jobs), "N|all",
+         .help = "Use N cores of this machine, with a rank on each (default: 1)"},
         {"json", OPTION_FLAG, offsetof(ProgramOptions, json),
          .help = "Print the summary as one JSON object"},
         {"quiet", OPTION_FLAG, offsetof(ProgramOptions, quiet), .help = "Show no progress"},

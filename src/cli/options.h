@@ -5,6 +5,7 @@
 
 typedef struct {
     bool json, quiet, help;
+    const char *jobs;
 } ProgramOptions;
 
 // runner_create, with the program's own options too.

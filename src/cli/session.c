@@ -1,6 +1,7 @@
 #include "cli/session.h"
 
 #include "base/isa.h"
+#include "cli/jobs.h"
 #include "cli/options.h"
 #include "cli/process/launcher.h"
 #include "cli/process/stop.h"
@@ -143,5 +144,6 @@ Status session_run(const Command *command, Comm comm, int count, const char **wo
     TRY(options_check_required(options, command->name));
     TRY(comm_agree(comm, isa_check_environment()));
     TRY(launcher_check_ranks(comm.size));
+    TRY(comm_agree(comm, jobs_check(session.asked.jobs, comm.size)));
     return run_parsed(&session, count, words);
 }

@@ -20,10 +20,6 @@ static inline double fetch_bytes(Comm comm, double bytes) {
 // in that call, and tries for ever if it cannot.
 Status memory_reserve_blas(void);
 
-// Local. What the node and this process's control groups have left, by the /proc and /sys that lie
-// under `root`.
-double memory_left_on_node(const char *root);
-
 // Local. What this process holds now, and the most that it has held.
 double memory_held_bytes(void);
 double memory_peak_bytes(void);

@@ -120,7 +120,8 @@ static Status write_outputs(Runner *runner) {
 static Status begin(Run *run, Listener listener, const char *command_line) {
     Job *job = &run->job;
     if (run->planned_ranks > 0 && !run->dry_run)
-        return REFUSE("--for-ranks needs --dry-run; mpirun -n sets the ranks of a real job");
+        return REFUSE(
+            "--for-ranks needs --dry-run; --jobs or mpirun -n sets the ranks of a real job");
     if (!run->checkpoint && !isnan(run->checkpoint_interval))
         return REFUSE("--checkpoint-interval needs --checkpoint FILE, the place to save");
     run->earlier_peak_bytes = memory_peak_bytes();

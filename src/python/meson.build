@@ -16,13 +16,20 @@ if not python_headers.found() or python.language_version().version_compare('< 3.
 endif
 
 package = files(
-  'mmd_dist/__init__.py', 'mmd_dist/_call.py', 'mmd_dist/_commands.py', 'mmd_dist/_errors.py',
-  'mmd_dist/_fit_callers.py', 'mmd_dist/_features.py',
-  'mmd_dist/_frames.py', 'mmd_dist/_masks.py', 'mmd_dist/_model.py', 'mmd_dist/_mpi.py',
-  'mmd_dist/_native.pyi', 'mmd_dist/_progress.py', 'mmd_dist/_results.py', 'mmd_dist/_tables.py',
-  'mmd_dist/py.typed', 'mmd_dist/sklearn.py',
+  'mmd_dist/__init__.py', 'mmd_dist/__main__.py', 'mmd_dist/_call.py', 'mmd_dist/_commands.py',
+  'mmd_dist/_errors.py', 'mmd_dist/_features.py', 'mmd_dist/_fit_callers.py', 'mmd_dist/_frames.py',
+  'mmd_dist/_jobs.py', 'mmd_dist/_masks.py', 'mmd_dist/_model.py', 'mmd_dist/_mpi.py',
+  'mmd_dist/_native.pyi', 'mmd_dist/_progress.py', 'mmd_dist/_rank.py', 'mmd_dist/_results.py',
+  'mmd_dist/_tables.py', 'mmd_dist/py.typed', 'mmd_dist/sklearn.py',
 )
-extension = python.extension_module('_native', 'errors.c', 'mpi.c', 'native.c', 'tables.c',
+launcher = executable('mmd_dist_launch', '../cli/launch/main.c', launch_sources,
+  include_directories: includes,
+  link_with: internals,
+  dependencies: libraries,
+  install: is_wheel,
+  install_dir: companions)
+extension = python.extension_module('_native',
+  'errors.c', 'mpi.c', 'native.c', 'shared_tables.c', 'tables.c',
   include_directories: includes,
   link_with: internals,
   dependencies: [libraries, python_headers.as_system()],
@@ -34,6 +41,6 @@ extension = python.extension_module('_native', 'errors.c', 'mpi.c', 'native.c', 
 if is_wheel
   python.install_sources(package, subdir: 'mmd_dist')
 else
-  custom_target(input: [package, extension], output: 'mmd_dist', build_by_default: true,
+  custom_target(input: [package, extension, launcher, program], output: 'mmd_dist', build_by_default: true,
     command: ['sh', '-c', 'rm -rf "$0" && mkdir "$0" && ln -sr "$@" "$0"', '@OUTPUT@', '@INPUT@'])
 endif

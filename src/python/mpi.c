@@ -54,3 +54,14 @@ PyObject *describe_mpi(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
     MPI_Get_library_version(text, &length);
     return PyUnicode_FromString(text);
 }
+
+PyObject *has_bundled_mpi(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    return PyBool_FromLong(HAS_BUNDLED_MPI);
+}
+
+PyObject *world(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    int rank, size;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    return Py_BuildValue("iii", (int)MPI_Comm_c2f(MPI_COMM_WORLD), rank, size);
+}

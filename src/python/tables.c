@@ -9,8 +9,7 @@ static void destroy(PyObject *capsule) {
     Py_XDECREF((PyObject *)PyCapsule_GetContext(capsule));
 }
 
-// Steals `memory`, which may be NULL.
-static PyObject *wrap(mmd_dist_status status, mmd_dist_table *table, PyObject *memory) {
+PyObject *wrap_table(mmd_dist_status status, mmd_dist_table *table, PyObject *memory) {
     PyObject *capsule =
         status == MMD_DIST_OK ? PyCapsule_New(table, TABLE_CAPSULE, destroy) : raise_status(status);
     if (capsule) {
@@ -22,22 +21,30 @@ static PyObject *wrap(mmd_dist_status status, mmd_dist_table *table, PyObject *m
     return capsule;
 }
 
+// Of bytes or a contiguous NumPy array, which stay where they are for as long as they live.
+static const char *address_of(PyObject *object) {
+    const char *bytes;
+    Py_ssize_t size;
+    return PyArg_Parse(object, "y#", &bytes, &size) ? bytes : NULL;
+}
+
 PyObject *array_table(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    enum { MOST_DIMENSIONS = 4 };
     int type;
-    PyObject *array;
-    if (!PyArg_ParseTuple(arguments, "iO", &type, &array))
+    PyObject *array, *shape;
+    if (!PyArg_ParseTuple(arguments, "iOO!", &type, &array, &PyTuple_Type, &shape))
         return NULL;
-    PyObject *view = PyMemoryView_GetContiguous(array, PyBUF_READ, 'C');
-    if (!view)
+    const int dimensions = (int)PyTuple_Size(shape);
+    int64_t sizes[MOST_DIMENSIONS];
+    for (int i = 0; i < Py_MIN(dimensions, MOST_DIMENSIONS); i++)
+        sizes[i] = PyLong_AsLongLong(PyTuple_GetItem(shape, i));
+    const void *values = address_of(array);
+    if (PyErr_Occurred())
         return NULL;
-    const Py_buffer *buffer = PyMemoryView_GET_BUFFER(view);
-    int64_t sizes[PyBUF_MAX_NDIM];
-    for (int i = 0; i < buffer->ndim; i++)
-        sizes[i] = buffer->shape[i];
     mmd_dist_table *table = NULL;
     const mmd_dist_status status =
-        mmd_dist_table_from_array(type, buffer->ndim, sizes, buffer->buf, &table);
-    return wrap(status, table, view);
+        mmd_dist_table_from_array(type, dimensions, sizes, values, &table);
+    return wrap_table(status, table, Py_NewRef(array));
 }
 
 // The producer may run a query on threads that need the interpreter.
@@ -49,7 +56,7 @@ PyObject *stream_table(PyObject *Py_UNUSED(module), PyObject *capsule) {
     PyThreadState *thread = PyEval_SaveThread();
     const mmd_dist_status status = mmd_dist_table_from_arrow(stream, &table);
     PyEval_RestoreThread(thread);
-    return wrap(status, table, NULL);
+    return wrap_table(status, table, NULL);
 }
 
 // One Arrow array and its type, and the stream of which it is the only batch.
@@ -92,21 +99,21 @@ static PyObject *keep(PyObject *memory, PyObject *object) {
 
 static void *allocate(PyObject *memory, size_t size) {
     PyObject *block = keep(memory, PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)size + 1));
-    return block ? memset(PyByteArray_AS_STRING(block), 0, size) : NULL;
+    return block ? memset(PyByteArray_AsString(block), 0, size) : NULL;
 }
 
 static Node *make_node(PyObject *column, PyObject *memory);
 
 // NOLINTNEXTLINE(misc-no-recursion): a table, its columns and their dictionaries
 static int add_children(PyObject *children, PyObject *memory, Node *node) {
-    const Py_ssize_t count = PyTuple_GET_SIZE(children);
+    const Py_ssize_t count = PyTuple_Size(children);
     node->schema.n_children = node->array.n_children = count;
     node->schema.children = allocate(memory, count * sizeof(void *));
     node->array.children = allocate(memory, count * sizeof(void *));
     if (!node->schema.children || !node->array.children)
         return -1;
     for (Py_ssize_t i = 0; i < count; i++) {
-        Node *child = make_node(PyTuple_GET_ITEM(children, i), memory);
+        Node *child = make_node(PyTuple_GetItem(children, i), memory);
         if (!child)
             return -1;
         node->schema.children[i] = &child->schema;
@@ -152,17 +159,13 @@ static Node *make_node(PyObject *column, PyObject *memory) {
                                         .flags = ARROW_FLAG_NULLABLE,
                                         .release = release_schema};
     node->array = (struct ArrowArray){.length = length,
-                                      .n_buffers = Py_MIN(PyTuple_GET_SIZE(buffers), 3),
+                                      .n_buffers = Py_MIN(PyTuple_Size(buffers), 3),
                                       .buffers = node->buffers,
                                       .release = release_array};
     for (int i = 0; i < node->array.n_buffers; i++) {
-        PyObject *bytes = PyTuple_GET_ITEM(buffers, i);
-        if (bytes == Py_None)
-            continue;
-        PyObject *view = keep(memory, PyMemoryView_GetContiguous(bytes, PyBUF_READ, 'C'));
-        if (!view)
+        PyObject *bytes = PyTuple_GetItem(buffers, i);
+        if (bytes != Py_None && !(node->buffers[i] = address_of(bytes)) && PyErr_Occurred())
             return NULL;
-        node->buffers[i] = PyMemoryView_GET_BUFFER(view)->buf;
     }
     node->array.null_count = node->buffers[0] ? -1 : 0; // -1: not counted
     if (dictionary != Py_None) {
@@ -188,5 +191,5 @@ PyObject *columns_table(PyObject *Py_UNUSED(module), PyObject *column) {
                                       .private_data = root};
     mmd_dist_table *table = NULL;
     const mmd_dist_status status = mmd_dist_table_from_arrow(&stream, &table);
-    return wrap(status, table, memory);
+    return wrap_table(status, table, memory);
 }

@@ -16,7 +16,7 @@ SUPPORT = Path(__file__).parent / "simgrid"
 # Parallel HDF5 is bound to a real MPI. The program does not use MPI-IO, so the serial one serves.
 PACKAGES = "hdf5-serial jansson zlib libdeflate libutf8proc libpng openblas lapacke popt"
 LEFT_OUT = ("src/python/", "src/cli/manual.c", "src/cli/process/blas_threads.c")
-LEFT_OUT += ("src/store/h5_trial_main.c",)
+LEFT_OUT += ("src/store/h5_trial_main.c", "src/cli/launch/main.c", "src/cli/launch/bundled/")
 
 
 def flags_of_the_real_build():

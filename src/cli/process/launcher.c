@@ -3,6 +3,7 @@
 #include "base/headroom.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "cli/launch/launch.h"
 
 #include <malloc.h>
 #include <mpi.h>
@@ -12,10 +13,16 @@
 #include <unistd.h>
 
 static bool has_launcher_variable(void) {
-    static const char *const starts[] = {
-        "OMPI_COMM_WORLD_", "PMI_",  "PMIX_RANK=", "PMIX_NAMESPACE=",
-        "SLURM_PROCID=",    "ALPS_", "PALS_",      "FLUX_TASK_RANK=",
-        "JSM_NAMESPACE_"};
+    static const char *const starts[] = {"OMPI_COMM_WORLD_",
+                                         "PMI_",
+                                         "PMIX_RANK=",
+                                         "PMIX_NAMESPACE=",
+                                         "SLURM_PROCID=",
+                                         "ALPS_",
+                                         "PALS_",
+                                         "FLUX_TASK_RANK=",
+                                         "JSM_NAMESPACE_",
+                                         (JOBS_VARIABLE "=")};
     for (char **variable = environ; *variable; variable++)
         for (int i = 0; i < LENGTH_OF(starts); i++)
             if (strncmp(*variable, starts[i], strlen(starts[i])) == 0)
@@ -44,21 +51,34 @@ typedef struct {
 } Tasks;
 
 static Tasks launched_tasks(void) {
+    // Under --jobs, variables with another count are an outer launcher's.
+    const char *jobs = getenv(JOBS_VARIABLE);
     for (int i = 0; i < LENGTH_OF(task_variables); i++) {
         const char *rank = getenv(task_variables[i].rank), *count = getenv(task_variables[i].count);
-        if (count)
+        if (count && (!jobs || strcmp(jobs, count) == 0))
             return (Tasks){.rank = rank ? strtol(rank, NULL, 10) : 0,
                            .count = strtol(count, NULL, 10),
                            .count_variable = task_variables[i].count};
     }
-    return (Tasks){.count = 1};
+    return (Tasks){.count = jobs ? strtol(jobs, NULL, 10) : 1, .count_variable = JOBS_VARIABLE};
+}
+
+long launcher_task_count(void) {
+    // srun --pty gives a shell to one task only.
+    const bool is_in_shell = getenv("SLURM_PTY_PORT") && !getenv(JOBS_VARIABLE);
+    return is_in_shell ? 1 : launched_tasks().count;
 }
 
 Status launcher_check_ranks(int ranks) {
     const Tasks tasks = launched_tasks();
-    // srun --pty gives a shell to one task only.
-    if (ranks > 1 || tasks.count <= 1 || getenv("SLURM_PTY_PORT"))
+    if (ranks > 1 || launcher_task_count() <= 1)
         return STATUS_OK;
+    if (HAS_BUNDLED_MPI)
+        return REFUSE("the launcher started %ld processes, but this mmd_dist is from the wheel, "
+                      "whose own MPI cannot join them; "
+                      "run it with --jobs %ld and no launcher, or build it from source for this "
+                      "MPI. If separate jobs are meant, unset %s",
+                      tasks.count, tasks.count, tasks.count_variable);
     return REFUSE(
         "the launcher started %ld processes, but MPI made each a job of one rank, so each "
         "would do all the work and write the same files; use srun --mpi=pmix, or the mpirun "

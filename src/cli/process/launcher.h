@@ -13,6 +13,9 @@ void launcher_detect(void);
 // Call next. Exits with a message if MPI_Init, which cannot fail cleanly, would run out of memory.
 void launcher_require_room(void);
 
+// The processes that a launcher or --jobs started together with this one, or 1. It needs no MPI.
+long launcher_task_count(void);
+
 // Refuses a job of one rank that a launcher started as one of several.
 Status launcher_check_ranks(int ranks);
 

@@ -7,14 +7,19 @@ A table is a pandas, polars or pyarrow table, a NumPy array or a path. Keywords 
 flags, with underscores. `mmd_dist.sklearn` has estimators for scikit-learn.
 """
 
-from mmd_dist import _native
-from mmd_dist._commands import kmm, mask, mmd, monitor, train
-from mmd_dist._errors import Error, InputError, RunError, ShiftWarning, Stopped, VerdictError
-from mmd_dist._masks import MaskResult
-from mmd_dist._model import Model, load
-from mmd_dist._results import KmmResult, MonitorResult, Result
+import importlib
+from typing import TYPE_CHECKING
 
-__version__ = _native.version()
+from mmd_dist._errors import Error, InputError, RunError, ShiftWarning, Stopped, VerdictError
+
+if TYPE_CHECKING:
+    from mmd_dist._commands import kmm, mask, mmd, monitor, train
+    from mmd_dist._masks import MaskResult
+    from mmd_dist._model import Model, load
+    from mmd_dist._results import KmmResult, MonitorResult, Result
+
+    __version__: str
+
 __all__ = [
     "Error",
     "InputError",
@@ -34,3 +39,24 @@ __all__ = [
     "monitor",
     "train",
 ]
+
+# These are imported at their first use, since the command and the ranks of `jobs` need no pandas.
+_MODULES = {
+    **dict.fromkeys(["kmm", "mask", "mmd", "monitor", "train"], "_commands"),
+    **dict.fromkeys(["KmmResult", "MonitorResult", "Result"], "_results"),
+    **dict.fromkeys(["Model", "load"], "_model"),
+    "MaskResult": "_masks",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name == "__version__":
+        return importlib.import_module("mmd_dist._native").version()
+    if name not in _MODULES:
+        raise AttributeError(f"module 'mmd_dist' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"mmd_dist.{_MODULES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_MODULES, "__version__"})

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from mmd_dist import _frames, _mpi, _native, _tables
+from mmd_dist import _frames, _jobs, _mpi, _native, _rank, _tables
 from mmd_dist._errors import InputError, ShiftWarning
 from mmd_dist._progress import ProgressLine
 
@@ -32,7 +32,7 @@ class Outcome:
     first_row: int
     width: int
     cells: bytearray | None
-    model: _native.Model | None
+    model: _native.Model | bytes | None
     rejection: str | None
 
     def rows(self, dtype: type) -> Any:
@@ -107,11 +107,9 @@ class Options:
     def __init__(self, command: str) -> None:
         self.handle, description = _native.options_create(command)
         self.described: dict[str, dict[str, str]] = json.loads(description)
-        self._borrowed: list[object] = []
-
-    def lend(self, name: str, handle: _native.Table | _native.Model) -> None:
-        self._borrowed.append(handle)
-        _native.options_set(self.handle, name, handle)
+        self.texts: dict[str, bytes] = {}
+        self.tables: dict[str, _native.Table] = {}
+        self.model: _native.Model | None = None
 
     def takes_column(self, keyword: str) -> bool:
         return "COLUMN" in (self.described.get(_flag(keyword), {}).get("value") or "")
@@ -124,7 +122,8 @@ class Options:
         kind = self.described.get(name, {}).get("kind")
         names_column = pd.api.types.is_scalar(value) and self.takes_column(keyword)
         if kind == "input" and not _tables.is_path(value) and not names_column:
-            self.lend(name, _tables.to_handle(keyword, value))
+            self.tables[name] = _tables.to_handle(keyword, value)
+            _native.options_set(self.handle, name, self.tables[name])
             return
         if kind == "value" and pd.api.types.is_list_like(value):
             values = list(value)
@@ -137,13 +136,15 @@ class Options:
         if "\0" in text:
             raise InputError(f"{keyword} holds a null character")
         if text or kind != "list":
-            _native.options_set(self.handle, name, os.fsencode(text))
+            self.texts[name] = os.fsencode(text)
+            _native.options_set(self.handle, name, self.texts[name])
 
 
 def _make_options(command: str, keywords: dict[str, Any], model: _native.Model | None) -> Options:
     options = Options(command)
     if model is not None:
-        options.lend("model", model)
+        options.model = model
+        _native.options_set(options.handle, "model", model)
     if "keep-report" in options.described:
         options.set("keep_report", True)
     for keyword, value in keywords.items():
@@ -189,6 +190,20 @@ def warn(message: str) -> None:
     warnings.warn(message, ShiftWarning, stacklevel=level)
 
 
+def _run_here(
+    command: str, keywords: dict[str, Any], model: _native.Model | None, comm: Any, *callbacks: Any
+) -> tuple[Any, ...]:
+    with _mpi.library(comm):
+        options = _prepare(command, keywords, model, comm)
+        return _native.run(options.handle, None if comm is None else comm.py2f(), *callbacks)
+
+
+def _run_jobs(jobs: str, command: str, options: Options, *callbacks: Any) -> tuple[Any, ...]:
+    model = None if options.model is None else _native.model_bytes(options.model)
+    request = _rank.Request(command, options.texts, list(options.tables), model)
+    return _jobs.run(jobs, request, list(options.tables.values()), *callbacks)
+
+
 def run(
     command: str,
     keywords: dict[str, Any],
@@ -197,9 +212,12 @@ def run(
     model: _native.Model | None = None,
 ) -> Outcome:
     """With a communicator, only its first rank shows progress and warnings."""
+    keywords = {name: value for name, value in keywords.items() if value is not None}
+    jobs = _jobs.count_of(keywords.pop("jobs", 1))
+    if comm is not None and jobs != "1":
+        raise InputError("jobs starts ranks of its own, so it cannot go with comm")
     if comm is not None:
         _mpi.check_communicator(comm)
-    keywords = {name: value for name, value in keywords.items() if value is not None}
     speaks = comm is None or comm.rank == 0
     is_quiet = keywords.pop("quiet", False) or not progress or not speaks
     line = ProgressLine()
@@ -215,11 +233,12 @@ def run(
             line.clear()
             warn(message)
 
-    with _mpi.library(comm):
-        options = _prepare(command, keywords, model, comm)
-        handle = None if comm is None else comm.py2f()
-        try:
-            summary, *rest = _native.run(options.handle, handle, on_progress, on_warning)
-        finally:
-            line.clear()
-    return Outcome(json.loads(summary), *rest)  # type: ignore[arg-type]
+    try:
+        summary, *rest = (
+            _run_here(command, keywords, model, comm, on_progress, on_warning)
+            if jobs == "1"
+            else _run_jobs(jobs, command, _make_options(command, keywords, model), on_progress, on_warning)
+        )
+    finally:
+        line.clear()
+    return Outcome(json.loads(summary), *rest)

@@ -19,6 +19,7 @@ AnyResult = TypeVar("AnyResult", bound=Result)
 
 _SHARED_HELP = """
     Args:
+        jobs: How many of this machine's cores to use; -1 or "all" for all. The default is 1.
         comm: A communicator of mpi4py. Every rank then makes the same call, with its own rows or
             with the same paths, and gets the results for its own rows.
         progress: False for none, or a function of the phase and the share of it that is done.

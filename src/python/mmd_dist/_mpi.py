@@ -78,7 +78,7 @@ def _caller_imports_mpi4py() -> bool:
 
 def _start() -> None:
     """Alone, since the other tasks may never call, unless the script will join them anyway."""
-    if _is_one_of_several_ranks():
+    if _is_one_of_several_ranks() and not _native.has_bundled_mpi():
         if any(name in os.environb for name in _OF_MPI_LAUNCHERS) and _caller_imports_mpi4py():
             with suppress(ImportError):
                 importlib.import_module("mpi4py.MPI")
@@ -131,6 +131,11 @@ def check_communicator(comm: Any) -> None:
     """A handle from another MPI library would crash this one."""
     if not hasattr(comm, "py2f"):
         raise InputError(f"comm must be a communicator of mpi4py, not {type(comm).__name__}")
+    if _native.has_bundled_mpi():
+        raise InputError(
+            "this mmd_dist is from the wheel, whose own MPI cannot join mpi4py's; use jobs=N on "
+            "one machine, or for comm install mmd_dist from source"
+        )
     from mpi4py import MPI
 
     theirs, ours = _first_line(MPI.Get_library_version()), _first_line(_native.describe_mpi())

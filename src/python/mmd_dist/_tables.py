@@ -87,7 +87,8 @@ def _from_array(name: str, array: Any) -> _native.Table:
     if array.dtype.kind in "biuf":
         code = array.dtype.str[1:]
         code = code if code in _ELEMENT_TYPES else "f4" if code == "f2" else "f8"
-        return _native.array_table(_ELEMENT_TYPES.index(code), np.require(array, code, ["C", "A"]))
+        values = np.require(array, code, ["C", "A", "E"])
+        return _native.array_table(_ELEMENT_TYPES.index(code), values, values.shape)
     if array.ndim > 2:
         raise InputError(f"{name} has {array.ndim} dimensions, so it must hold real numbers")
     return _convert(name, pd.DataFrame(array))

@@ -61,6 +61,9 @@ Span arrow_metadata(const struct ArrowSchema *schema, const char *key);
 // The same for the first key that starts with `prefix`, which it gives too.
 Span arrow_metadata_entry(const struct ArrowSchema *schema, const char *prefix, Span *key);
 
+// In bytes; 0 without any.
+int64_t arrow_metadata_size(const struct ArrowSchema *schema);
+
 // Of a table's columns.
 typedef struct {
     int *fields;

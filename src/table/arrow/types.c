@@ -125,13 +125,25 @@ static Span take_counted(const char **at) {
     return (Span){*at - length, length};
 }
 
+static int32_t take_pair_count(const char **at) {
+    int32_t pairs = 0;
+    if (*at) {
+        memcpy(&pairs, *at, sizeof pairs);
+        *at += sizeof pairs;
+    }
+    return pairs;
+}
+
+int64_t arrow_metadata_size(const struct ArrowSchema *schema) {
+    const char *at = schema->metadata;
+    for (int texts = 2 * take_pair_count(&at); texts > 0; texts--)
+        take_counted(&at);
+    return at - schema->metadata;
+}
+
 Span arrow_metadata_entry(const struct ArrowSchema *schema, const char *prefix, Span *key) {
     const char *at = schema->metadata;
-    int32_t pairs = 0;
-    if (at) {
-        memcpy(&pairs, at, sizeof pairs);
-        at += sizeof pairs;
-    }
+    const int32_t pairs = take_pair_count(&at);
     for (int i = 0; i < pairs; i++) {
         const Span name = take_counted(&at), value = take_counted(&at);
         Span rest = name;

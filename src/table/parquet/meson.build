@@ -81,6 +81,8 @@ parquet_module = shared_module('mmd_dist_parquet', 'module.cc',
   include_directories: includes,
   dependencies: libparquet,
   cpp_args: '-DMMD_DIST_VERSION="@0@"'.format(meson.project_version()),
+  # The manylinux tag forbids the newer symbols of libstdc++, even from a bundled copy.
+  link_args: get_option('bundled_mpi') ? ['-static-libstdc++', '-Wl,--exclude-libs,ALL'] : [],
   override_options: ['cpp_std=c++20'],
   gnu_symbol_visibility: 'inlineshidden',
   build_rpath: build_run_path,
