@@ -22,8 +22,7 @@ tools=(meson-python ninja wheel)
 
 make_environment() {
     local conda
-    conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-        fail "this needs micromamba, mamba or conda, for conda-forge's compilers and libraries"
+    conda=$(find_conda)
     echo "Making the environment $prefix"
     rm -rf "$work"
     # The packages stay beside it, since only they hold the licences.

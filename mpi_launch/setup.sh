@@ -90,6 +90,13 @@ fetch_parquet() {
     pkg-config --atleast-version 24 parquet 2>/dev/null || fetch_pyarrow
 }
 
+find_conda() {
+    command -v micromamba || command -v mamba || command -v conda || {
+        echo "This needs micromamba, mamba or conda, for conda-forge's compilers and libraries." >&2
+        return 1
+    }
+}
+
 # configure [MESON OPTION...]
 # shellcheck disable=SC2120 # the options are optional
 configure() {
@@ -119,9 +126,9 @@ run_pytest() {
         --dist loadgroup "$@"
 }
 
-# Runs all but the cluster's tests, on what tests/build.sh built.
+# Runs all but the cluster's and the wheel's tests, on what tests/build.sh built.
 run_tests() (
     use_one_node
     meson test -C "$build" --no-rebuild --print-errorlogs
-    run_pytest --ignore "$root/tests/cluster" "$root/tests"
+    run_pytest --ignore "$root/tests/cluster" --ignore "$root/tests/wheel" "$root/tests"
 )

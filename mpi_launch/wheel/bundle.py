@@ -79,7 +79,9 @@ def make_private(package: Path, libraries: dict[str, Path], renaming: Path) -> N
         check_glibc(binary)
         run(TOOLS + "strip", "--strip-unneeded", binary)
         run("patchelf", "--rename-dynamic-symbols", renaming, binary)
-        changes = [w for name in needs_of(binary) for w in ("--replace-needed", name, own_names[name])]
+        changes = [
+            w for name in needs_of(binary) for w in ("--replace-needed", name, own_names[name])
+        ]
         changes += ["--set-soname", binary.name] if is_library else []
         # The older kind of path comes before a site's LD_LIBRARY_PATH.
         changes += ["--force-rpath", "--set-rpath", "$ORIGIN" if is_library else "$ORIGIN/libs"]
@@ -106,8 +108,12 @@ def add_licences(folder: Path, prefix: Path, libraries: set[Path], package: Path
         if not any(place.is_dir() for place in texts):
             sys.exit(f"bundle.py: the package {name} has no licence")
         shutil.copytree(next(place for place in texts if place.is_dir()), folder / name)
-        lines.append(f"{name} {record['version']}, conda-forge's {record['build']}: {record['license']}")
-    lines.append("\nThe libraries are in mmd_dist/libs, and their symbols have the prefix " + PREFIX)
+        lines.append(
+            f"{name} {record['version']}, conda-forge's {record['build']}: {record['license']}"
+        )
+    lines.append(
+        "\nThe libraries are in mmd_dist/libs, and their symbols have the prefix " + PREFIX
+    )
     (folder / "BUNDLED.txt").write_text("\n".join(lines) + "\n")
 
 

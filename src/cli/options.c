@@ -88,9 +88,12 @@ Status options_parse(OptionSet *set, int count, const char **words) {
 }
 
 Status options_check_required(const OptionSet *set, const char *command) {
+    const int dry_run = options_find(set, "dry-run");
+    const bool writes = dry_run < 0 || !set->options[dry_run].given;
     for (int i = 0; i < set->count; i++) {
         const Option *option = set->options[i].option;
-        if (!option->required || set->options[i].given)
+        if (!option->required || set->options[i].given ||
+            (option->type == OPTION_OUTPUT && !writes))
             continue;
         if (option->is_operand)
             return REFUSE("%s needs %s; see mmd_dist %s --help", command, option->value, command);

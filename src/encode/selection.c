@@ -70,7 +70,7 @@ static Status refuse_unmatched(MarkedTable side, MarkedTable other, const Encode
                   "--drop, or list the shared columns in --columns%s",
                   count > 1 ? "the columns" : "the column", list, more, count > 1 ? "are" : "is",
                   side.table->path, other.table->path, rename, count > 1 ? "others" : "it",
-                  options->purpose == ENCODE_FOR_KERNEL
+                  options->purpose == ENCODE_FOR_KERNEL && !options->seeks_breaks
                       ? "; a column of survey weights goes in --train-weights or --test-weights, "
                         "one of counts in --train-counts or --test-counts, and one to estimate in "
                         "kmm's --outcome"

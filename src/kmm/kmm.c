@@ -57,8 +57,9 @@ Status kmm_require_convergence(const KmmPlan *plan, const KmmOutcome *outcome) {
     if (outcome->unconverged == 0)
         return STATUS_OK;
     return FAIL("no convergence: %s of %s solves stopped short, with a residual of up to %.2g "
-                "against --tol %.2g; raise --tol, --ridge or --max-steps",
+                "against --tol %.2g; raise --tol%s or --max-steps",
                 text_count(outcome->unconverged).text, text_count(outcome->solves).text,
                 outcome->residual,
-                kmm_limits(plan, plan->sample_size).tolerance / (double)plan->sample_size);
+                kmm_limits(plan, plan->sample_size).tolerance / (double)plan->sample_size,
+                plan->kernel == KMM_GAUSSIAN ? ", --ridge" : "");
 }

@@ -18,7 +18,8 @@ const Option kmm_option_table[] = {
     {"bound", OPTION_REAL, AT(bound), "B", .help = "The largest weight (default 1000)", ABOVE_ZERO,
      1e15},
     {"min-ess", OPTION_REAL, AT(min_ess), "SHARE",
-     .help = "Give up balance until the effective rows are this share of the training rows",
+     .help = "Give up balance until the effective rows are this share of the training rows. It "
+             "needs the default method",
      .max = 1},
     {"ridge", OPTION_REAL, AT(ridge), "X",
      .help =
@@ -31,8 +32,8 @@ const Option kmm_option_table[] = {
          "paper: no ridge, epsilon = 1 - 1/sqrt(n), and test shards as large as the samples. Other "
          "options override it"},
     {"sample-size", OPTION_INTEGER, AT(sample_size), "M",
-     .help = "Rows in a sample (default: half of the rows, from 1600 to 16384; under the Gaussian "
-             "kernel, 6 for each feature, from 1600 to 4800)",
+     .help = "Rows in a sample (default: half of the rows from 1600 to 16384, and sqrt(8192 rows) "
+             "beyond; under the Gaussian kernel, 6 for each feature, from 1600 to 4800)",
      2, 1e6},
     {"samples", OPTION_INTEGER, AT(samples), "S", .help = "Bootstrap samples (default: from --eta)",
      1, 1e9},
@@ -52,10 +53,10 @@ const Option kmm_option_table[] = {
      .help = "ipm is the float64 interior-point reference, which stores the Gram matrix over all "
              "ranks"},
     {"tol", OPTION_REAL, AT(tolerance), "X",
-     .help =
-         "The KKT residual, for each row, at which a solve stops (default: 1e-3 or less under the "
-         "learned kernel, and at most 1e-6 under the Gaussian)",
+     .help = "A solve stops when another step would change the log weights by less than this "
+             "(default 1e-4 to 0.005); under the Gaussian kernel, at this KKT residual for each "
+             "row (at most 1e-6)",
      ABOVE_ZERO, 1},
-    {"max-steps", OPTION_INTEGER, AT(max_steps), "N", .help = "Steps after which a solve gives up",
-     1},
+    {"max-steps", OPTION_INTEGER, AT(max_steps), "N",
+     .help = "Steps after which a solve gives up (default 300 under the learned kernel)", 1},
     {0}};

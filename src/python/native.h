@@ -34,6 +34,7 @@ PyObject *wrap_table(mmd_dist_status status, mmd_dist_table *table, PyObject *me
 PyObject *array_table(PyObject *module, PyObject *arguments);
 PyObject *stream_table(PyObject *module, PyObject *capsule);
 PyObject *columns_table(PyObject *module, PyObject *column);
+PyObject *memory_file(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none));
 PyObject *share_table(PyObject *module, PyObject *arguments);
 PyObject *shared_table_part(PyObject *module, PyObject *arguments);
 PyObject *start_mpi(PyObject *module, PyObject *environment);

@@ -7,7 +7,15 @@
 #include "table/arrow/cells.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+// The Pythons of conda and uv lack os.memfd_create, as they are built for an older glibc.
+PyObject *memory_file(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none)) {
+    enum { CLOSE_ON_EXEC = 1 };
+    const long file = syscall(SYS_memfd_create, "mmd_dist", CLOSE_ON_EXEC);
+    return file < 0 ? PyErr_SetFromErrno(PyExc_OSError) : PyLong_FromLong(file);
+}
 
 // ---- Writing. A failure sets the exception, and what follows it writes nothing.
 
@@ -204,14 +212,18 @@ PyObject *share_table(PyObject *Py_UNUSED(module), PyObject *arguments) {
 // ---- Reading. The mapping is private, so each rank has its own pointers.
 
 static void *located(char *base, const void *place) {
-    return place ? base + ((intptr_t)place - 1) / 2 : NULL;
+    return base + ((intptr_t)place - 1) / 2;
+}
+
+static void *located_or_null(char *base, const void *place) {
+    return place ? located(base, place) : NULL;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
 static void locate_schema(char *base, struct ArrowSchema *schema) {
-    schema->format = located(base, schema->format);
-    schema->name = located(base, schema->name);
-    schema->metadata = located(base, schema->metadata);
+    schema->format = located_or_null(base, schema->format);
+    schema->name = located_or_null(base, schema->name);
+    schema->metadata = located_or_null(base, schema->metadata);
     schema->children = located(base, schema->children);
     for (int64_t i = 0; i < schema->n_children; i++)
         locate_schema(base, schema->children[i] = located(base, schema->children[i]));
@@ -223,7 +235,7 @@ static void locate_schema(char *base, struct ArrowSchema *schema) {
 static void locate_array(char *base, struct ArrowArray *array) {
     array->buffers = located(base, array->buffers);
     for (int64_t i = 0; i < array->n_buffers; i++)
-        array->buffers[i] = located(base, array->buffers[i]);
+        array->buffers[i] = located_or_null(base, array->buffers[i]);
     array->children = located(base, array->children);
     for (int64_t i = 0; i < array->n_children; i++)
         locate_array(base, array->children[i] = located(base, array->children[i]));

@@ -134,11 +134,14 @@ bool table_note(const Table *table, char note[ERROR_MESSAGE_SIZE]) {
                                           : "row without any value is");
         joint = ";";
     }
+    int64_t named = 0;
     for (int kind = 0; kind < ROW_KINDS; kind++) {
         const int64_t count = left_out->by_kind[kind];
         if (count == 0)
             continue;
-        append(note, "%s %s %s", joint, text_count(count).text,
+        named += count;
+        append(note, "%s %s %s", named > count && named == left_out->count ? " and" : joint,
+               text_count(count).text,
                count > 1 ? left_out_words[kind].several : left_out_words[kind].one);
         joint = ",";
     }

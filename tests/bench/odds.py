@@ -1,14 +1,16 @@
-"""The default weights beside a boosted classifier's odds, on large generated tables and one core.
+"""The default weights beside LightGBM's and XGBoost's odds, on large generated tables and one core.
 
-Our time is the whole command's. XGBoost's leaves out starting Python and reading the tables.
+Our time is the whole command's. Theirs leaves out starting Python and reading the tables.
 """
 
 import argparse
 
 import h5py
 import numpy as np
+import pandas as pd
 import xgboost
 from harness import run
+from lightgbm_odds import timed_weights
 from selection_bias import relative_nmse
 from splits import print_header, print_row, run_kmm, scratch_folder, timed, versions
 from weights import read_weights
@@ -31,19 +33,22 @@ parser.add_argument("--rows", type=int, default=2_000_000, help="in each table")
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--repeats", type=int, default=3, help="of our run, whose median is shown")
 options = parser.parse_args()
-print(versions("xgboost-cpu"))
+print(versions("lightgbm", "xgboost-cpu"))
 with scratch_folder():
     sizes = ("--train-rows", options.rows, "--test-rows", options.rows, "--width", 16)
     run("generate", "gaussian", "--out", ".", "--seed", options.seed, *sizes)
     truth = read_weights("truth.h5")
-    theirs, their_seconds = timed(xgboost_odds, read_rows("train.h5"), read_rows("test.h5"))
+    tables = read_rows("train.h5"), read_rows("test.h5")
+    of_xgboost = timed(xgboost_odds, *tables)
+    of_lightgbm, cost, _ = timed_weights(*map(pd.DataFrame, tables))
     runs = sorted((run_kmm() for _ in range(options.repeats)), key=lambda pair: pair[1]["wall"])
     ours, result = runs[len(runs) // 2]
-print_header("Weights", "Seconds", "Times as fast as XGBoost", "NMSE")
+print_header("Weights", "Seconds", "Times ours", "NMSE")
 for name, weights, seconds in (
     ("mmd_dist", ours, result["wall"]),
-    ("XGBoost", theirs, their_seconds),
+    ("LightGBM", of_lightgbm, cost["wall"]),
+    ("XGBoost", *of_xgboost),
 ):
     error = relative_nmse(weights, truth)
-    print_row(name, f"{seconds:.2f}", f"{their_seconds / seconds:.1f}", f"{error:.2g}")
+    print_row(name, f"{seconds:.2f}", f"{seconds / result['wall']:.1f}", f"{error:.2g}")
 print(", ".join(f"{name} {phase['seconds']:.2f} s" for name, phase in result["phases"].items()))

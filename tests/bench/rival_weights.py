@@ -1,11 +1,14 @@
 """What a user would type in place of kmm. Each function takes the two tables as matrices."""
 
+import lightgbm
 import numpy as np
+from lightgbm_odds import SETTINGS
 from peer_weights import odds
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold
 
 
 def logistic_odds(train, test):
@@ -18,6 +21,24 @@ def boosted_odds(train, test):
         max_depth=3, max_iter=300, early_stopping=True, random_state=0
     )
     return odds(trees, train, test, folds=5)
+
+
+def lightgbm_odds(train, test):
+    """Shallow and cross-fitted too, with as many trees as are best over all five folds."""
+    rows, is_test = np.vstack([train, test]), np.repeat([0, 1], [len(train), len(test)])
+    folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(rows, is_test))
+    settings = SETTINGS | {"num_leaves": 8, "learning_rate": 0.05}
+    stop = [lightgbm.early_stopping(20, verbose=False)]
+    data = lightgbm.Dataset(rows, is_test)
+    fits = lightgbm.cv(settings, data, 2000, folds, callbacks=stop, return_cvbooster=True)[
+        "cvbooster"
+    ]
+    scores = np.empty(len(rows))
+    for trees, (_, aside) in zip(fits.boosters, folds, strict=True):
+        scores[aside] = trees.predict(
+            rows[aside], num_iteration=fits.best_iteration, raw_score=True
+        )
+    return len(train) * softmax(scores[: len(train)])
 
 
 def entropy_balancing(train, test):
@@ -36,5 +57,6 @@ def entropy_balancing(train, test):
 RIVALS = {
     "Logistic odds": logistic_odds,
     "Boosted odds": boosted_odds,
+    "LightGBM odds": lightgbm_odds,
     "Entropy balancing": entropy_balancing,
 }

@@ -98,7 +98,7 @@ parser.add_argument("--methods", nargs="+", choices=[*OURS, *RIVALS], default=[*
 parser.add_argument("--save", help="a CSV file for every case's figures")
 options = parser.parse_args()
 warnings.simplefilter("ignore")
-print(versions("scikit-learn"))
+print(versions("scikit-learn", "lightgbm"))
 found = []
 for rows in options.rows:
     with scratch_folder():

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import BUILD, ONE_NODE, launcher
+from harness import BUILD, ONE_NODE, WHEEL_SITE, launcher
 
-PACKAGE_FOLDER = BUILD / "src" / "python"
+PACKAGE_FOLDER = Path(WHEEL_SITE or BUILD / "src" / "python")
 VARYING = {"seconds", "phases", "peak_bytes_per_rank", "ranks", "out", "busy_ranks"}
 
 

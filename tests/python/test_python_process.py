@@ -19,7 +19,7 @@ ENDLESS = {"target": "y", "steps": 10**11}
 
 def test_long_work_shows_progress_and_ctrl_c_stops_it():
     script = f"""
-        import mmd_dist, warnings
+        import mmd_dist._progress, warnings
         from python_support import pair
 
         warnings.simplefilter("ignore")

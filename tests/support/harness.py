@@ -8,7 +8,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("MMD_DIST_BUILD", ROOT / "build")).resolve()
-PROGRAM = BUILD / "src" / "mmd_dist"
+# tests/wheel/run.sh names the folder into which it installed the wheel.
+WHEEL_SITE = os.environ.get("MMD_DIST_WHEEL_SITE")
+PROGRAM = (Path(WHEEL_SITE, "mmd_dist") if WHEEL_SITE else BUILD / "src") / "mmd_dist"
 WITH_FAULTS = BUILD / "tests" / "mmd_dist_with_faults"
 HAS_PARQUET = (BUILD / "src/table/parquet/mmd_dist_parquet.so").exists()
 IS_SANITIZED = PROGRAM.exists() and b"__asan_init" in PROGRAM.read_bytes()
@@ -43,6 +45,8 @@ def mpirun(ranks):
 
 
 def launcher(ranks):
+    if WHEEL_SITE and ranks > 1:
+        return [str(PROGRAM.with_name("mmd_dist_launch")), str(ranks), "/usr/bin/env"]
     return mpirun(ranks) if ranks > 1 else []
 
 

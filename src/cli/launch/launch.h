@@ -4,8 +4,10 @@
 
 #include "base/error.h"
 
-// Every rank has this variable, with the count of all.
+// Every rank has this variable, with the count of all. The bundled launcher also gives each its own
+// number.
 #define JOBS_VARIABLE "MMD_DIST_JOBS"
+#define RANK_VARIABLE "MMD_DIST_RANK"
 
 enum { MOST_JOBS = 1024 };
 

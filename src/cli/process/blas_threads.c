@@ -6,13 +6,17 @@
 #include <cblas.h>
 #include <sched.h>
 #include <stdbool.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 static cpu_set_t allowed;
 static bool is_held;
 
 static void hold_to_one_core(void) {
-    const int core = sched_getcpu();
-    if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    // This early, sched_getcpu crashes in glibc before 2.31.
+    unsigned core;
+    if (syscall(SYS_getcpu, &core, NULL, NULL) != 0 ||
+        sched_getaffinity(0, sizeof allowed, &allowed) != 0)
         return;
     cpu_set_t one;
     CPU_ZERO(&one);

@@ -43,7 +43,8 @@ static const struct {
 } task_variables[] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
                       {"PMI_RANK", "PMI_SIZE"},
                       {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
-                      {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}};
+                      {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+                      {RANK_VARIABLE, JOBS_VARIABLE}};
 
 typedef struct {
     long rank, count;
@@ -60,7 +61,7 @@ static Tasks launched_tasks(void) {
                            .count = strtol(count, NULL, 10),
                            .count_variable = task_variables[i].count};
     }
-    return (Tasks){.count = jobs ? strtol(jobs, NULL, 10) : 1, .count_variable = JOBS_VARIABLE};
+    return (Tasks){.count = 1};
 }
 
 long launcher_task_count(void) {

@@ -143,7 +143,7 @@ const Command convert_command = {
     .name = "convert",
     .purpose = "Rewrite a table in the form that loads fastest, losing nothing",
     .usage = "FILE --out FILE [OPTIONS]",
-    .example = "mpirun -n 8 mmd_dist convert export.csv --out table.h5",
+    .example = "mmd_dist convert export.csv --out table.h5",
     .groups =
         (const OptionGroup[]){
             {"Tables", operand_options, .offset = AT(inputs)},

@@ -102,8 +102,8 @@ const Command kmm_command = {
     .name = "kmm",
     .purpose = "Weigh the training rows so that they resemble the test rows",
     .usage = "--train FILE --test FILE [--out FILE] [OPTIONS]",
-    .example = "mpirun -n 64 mmd_dist kmm --train train.h5 --test test.h5 --target y --out "
-               "weights.h5",
+    .example =
+        "mmd_dist kmm --train old.csv --test new.csv --target y --out weights.csv --jobs all",
     .groups = kmm_option_groups,
     .takes = TAKES_SEED | TAKES_CHECKPOINT | TAKES_DRY_RUN,
     .set_defaults = kmm_set_defaults,

@@ -22,7 +22,8 @@ static const Option study_options[] = {
     {"treatment", OPTION_TEXT, AT(treatment), "COLUMN",
      .help = "The column of --data that gives each row's arm, of up to 20"},
     {"control", OPTION_TEXT, AT(control), "LEVEL",
-     .help = "The arm that the others are compared with (default: the first level, or false)"},
+     .help = "The arm that the others are compared with (default: one named like control, placebo, "
+             "none, 0 or false, and otherwise the first)"},
     {"treated", OPTION_TEXT, AT(treated), "LEVEL",
      .help = "The treated level of two; among more, the arm that effects are averaged over"},
     {"estimand", OPTION_CHOICE, AT(estimand), ESTIMAND_NAMES,

@@ -13,6 +13,12 @@ static const Option output_options[] = {
      .help = "Write the table unmasked before the copies"},
     {0}};
 
+// The first two of ARCH_NAMES.
+static const Option network_options[] = {
+    {"arch", OPTION_CHOICE, AT(arch), "mlp|cnn",
+     .help = "The learned masker's kind of network (default: cnn for images, and otherwise mlp)"},
+    {0}};
+
 static void set_defaults(void *state) {
     TrainingArguments *arguments = state;
     training_set_defaults(arguments);
@@ -75,6 +81,7 @@ static const OptionGroup groups[] = {
     REPORT_GROUP("Output"),
     {.title = "Output", .options = writing_options, .offset = AT(inputs)},
     {.title = "Masks", .options = masker_options},
+    {.title = "Masks", .options = network_options},
     {.title = "Training the masker", .options = schedule_options},
     {.title = "Images", .options = image_options},
     {.title = "Reading", .options = reading_options, .offset = AT(inputs)},

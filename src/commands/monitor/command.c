@@ -152,7 +152,7 @@ const Command monitor_command = {
     .purpose = "Say what changed and how well a model is doing, window by window",
     .usage = "--train REFERENCE --test FILE [--windows COLUMN[:UNIT]] [--target Y --score P] "
              "[OPTIONS]",
-    .example = "mpirun -n 4 mmd_dist monitor --train reference.csv --test production/ --windows "
+    .example = "mmd_dist monitor --train reference.csv --test production/ --windows "
                "at:day --target y --score p --report monitor.html",
     .groups = groups,
     .takes = TAKES_SEED | TAKES_CHECKPOINT,

@@ -11,7 +11,11 @@ static const Option model_options[] = {
     {"method", OPTION_CHOICE, AT(method), METHOD_NAMES,
      .help = "auto (default) masks if the test rows lack more cells, and says why; "
              "baseline corrects nothing; weighted uses --weights, or computes KMM weights; repr, "
-             "dan and jan match hidden layers; mask hides training cells; hybrid is mask and repr"},
+             "dan and jan match hidden layers; mask hides training cells; hybrid is mask and repr. "
+             "An option of the matching or of the learned masker makes hybrid the default"},
+    {"arch", OPTION_CHOICE, AT(arch), ARCH_NAMES,
+     .help = "The kind of model (default: for tables, a blend of trees and mlp under auto, and "
+             "otherwise mlp; for images, cnn, which has its own defaults)"},
     {"drifted", OPTION_NAMES, AT(drifted), "A,B",
      .help = "Columns of numbers whose readings have drifted in the test table, while what they "
              "measure has not changed. The model then expects the test table's readings"},
@@ -25,7 +29,7 @@ static const Option model_options[] = {
      .help = "Widths of the hidden layers (default 64,64,32, and wider for large tables)", .min = 1,
      .max = 1 << 16},
     {"learning-rate", OPTION_REAL, AT(options.rate), "RATE",
-     .help = "The highest rate; it decays to 0 (default 0.005; under auto, 0.01 for small tables)",
+     .help = "The highest rate; it decays to 0 (default 0.005; under auto, 0.01)",
      .min = ABOVE_ZERO},
     {"lambda", OPTION_REAL, AT(options.lambda), "X",
      .help = "The weight of the MMD term. By default it is 10, or 0 if the guard finds that "
@@ -122,7 +126,7 @@ const Command train_command = {
     .name = "train",
     .purpose = "Train a model that holds up on the test table",
     .usage = "--train FILE --test FILE --target COLUMN --out MODEL.h5 [OPTIONS]",
-    .example = "mpirun -n 4 mmd_dist train --train a.csv --test b.csv --target y --out model.h5",
+    .example = "mmd_dist train --train a.csv --test b.csv --target y --out model.h5",
     .groups = groups,
     .takes = TAKES_SEED | TAKES_CHECKPOINT | TAKES_DRY_RUN,
     .set_defaults = training_set_defaults,

@@ -17,8 +17,8 @@ const Option schedule_options[] = {
      .min = 2},
     {"optimiser", OPTION_CHOICE, AT(options.optimiser), OPTIMISER_NAMES, .help = "Default adam"},
     SIGMA_OPTION(AT(sigma),
-                 "Bandwidths of the Gaussian kernel on the matched layers, which are scaled to a "
-                 "total deviation of 4, and for the masker (default 1,2,4,8,16,32)"),
+                 "Bandwidths of the Gaussian kernel, for the masker and for train's matched "
+                 "layers, which are scaled to a total deviation of 4 (default 1,2,4,8,16,32)"),
     {0}};
 
 const Option masker_options[] = {
@@ -48,10 +48,6 @@ const Option image_options[] = {
      .help = "The feature columns are an image, line by line, with a pixel's channels together. "
              "Arrays of "
              "3 or 4 dimensions are images without it"},
-    {"arch", OPTION_CHOICE, AT(arch), ARCH_NAMES,
-     .help = "The kind of model. The default is cnn for images, which has its own defaults (see "
-             "docs/images.md); for tables it is a blend of trees and mlp under auto, and otherwise "
-             "mlp"},
     {"erase-area", OPTION_REALS, AT(erase_area), "SHARE[,MOST]",
      .help = "With --masker erase, the share of the image to hide, or a range (default 0.02,0.4)",
      .min = 0, .max = 1},
@@ -86,7 +82,7 @@ static Status refuse_given(const OptionSet *set, const char *const *names, const
     return name ? REFUSE("--%s has no effect %s; leave it out", name, reason) : STATUS_OK;
 }
 
-// An option of the paper's matching or of its masker asks for them, as it always has.
+// An option of the paper's matching or of its masker asks for them.
 static void choose_defaults(const OptionSet *set, TrainingArguments *arguments) {
     TrainOptions *options = &arguments->options;
     const bool tunes_masker = first_given(set, NAMED(OF_LEARNED_MASKER));
@@ -170,10 +166,9 @@ Status training_resolve_options(const OptionSet *set, TrainingArguments *argumen
 
 static Status check_trees(const OptionSet *set, const TrainOptions *options, bool has_images) {
     const ShortText arch = text_choice(ARCH_NAMES, options->arch);
-    if (options->masker_only || has_images)
-        return REFUSE("--arch %s is for %s; use --arch mlp or cnn", arch.text,
-                      has_images ? "tables, and these are images"
-                                 : "train, and a masker is a network");
+    if (has_images)
+        return REFUSE("--arch %s is for tables, and these are images; use --arch mlp or cnn",
+                      arch.text);
     if (method_matches(options->method))
         return REFUSE("--arch %s has trees, which have no hidden layer for --method %s to match; "
                       "use --arch mlp, or --method auto",

@@ -237,7 +237,9 @@ def run(
         summary, *rest = (
             _run_here(command, keywords, model, comm, on_progress, on_warning)
             if jobs == "1"
-            else _run_jobs(jobs, command, _make_options(command, keywords, model), on_progress, on_warning)
+            else _run_jobs(
+                jobs, command, _make_options(command, keywords, model), on_progress, on_warning
+            )
         )
     finally:
         line.clear()

@@ -41,7 +41,7 @@ def count_of(jobs: Any) -> str:
 
 def _memory_file() -> IO[bytes]:
     """It has no name, so no copy of the caller's rows is ever left behind."""
-    return open(os.memfd_create("mmd_dist"), "r+b", buffering=0)
+    return open(_native.memory_file(), "r+b", buffering=0)
 
 
 @contextmanager

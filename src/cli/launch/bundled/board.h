@@ -7,8 +7,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-// A rank's number, and the descriptor of the board.
-#define RANK_VARIABLE "MMD_DIST_RANK"
+// The descriptor of the board.
 #define BOARD_VARIABLE "MMD_DIST_BOARD"
 
 enum { KEY_SIZE = 64, VALUE_SIZE = 1024, MOST_NOTICES = 4 * MOST_JOBS };
