@@ -1,5 +1,6 @@
 """What install.sh runs with an installed package, which has only NumPy and pandas beside it."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -22,3 +23,9 @@ from_file = mmd_dist.mmd(train, test, weights="weights.parquet").summary["mmd2"]
 assert from_file == mmd_dist.mmd(train, test, weights=result.weights).summary["mmd2"]
 mmd_dist.kmm(train, test, save_model="model.h5")
 np.testing.assert_allclose(mmd_dist.load("model.h5").predict(train), result.weights, atol=1e-2)
+assert mmd_dist.kmm(train, test, jobs=2).weights.equals(result.weights)
+subprocess.run(
+    [Path(sys.prefix, "bin/mmd_dist"), "inspect", "weights.parquet", "--jobs=2"],
+    check=True,
+    stdout=subprocess.DEVNULL,
+)

@@ -94,6 +94,8 @@ def _messages(
                         yield _rank.receive(key.data)
                         continue
                     channel = channels.enter_context(listener.accept()[0])
+                    # Closing would not hang up if another thread has forked meanwhile.
+                    channels.callback(channel.shutdown, socket.SHUT_RDWR)
                     channel.setblocking(True)
                     if _is_own_user(channel):
                         _rank.send(channel, request)
@@ -119,7 +121,7 @@ def run(
 ) -> tuple[str, str | None, int, int, bytearray | None, bytes | None, str | None]:
     """Returns what `_native.run` would, with all the rows, and a model as its bytes."""
     rows: dict[int, bytearray | None] = {}
-    whole = None
+    whole, size = None, 0
     with ExitStack() as stack:
         try:
             files = [stack.enter_context(_memory_file()).fileno() for _ in tables]
@@ -142,10 +144,10 @@ def run(
             elif kind == "error":
                 raise details[0]
             else:
-                rank, own_rows, of_whole = details
+                rank, size, own_rows, of_whole = details
                 rows[rank] = own_rows
                 whole = of_whole if rank == 0 else whole
-        if launcher.returncode != 0 or whole is None:
+        if whole is None or len(rows) < size:
             raise _failure(log)
     summary, report, width, model, rejection = whole
     parts = [rows[rank] or b"" for rank in sorted(rows)]

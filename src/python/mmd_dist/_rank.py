@@ -65,7 +65,9 @@ def _take_options(caller: socket.socket, rank: int, size: int) -> tuple[_native.
     return options, values
 
 
-def _run(caller: socket.socket, options: _native.Options, comm: int, rank: int) -> tuple[Any, ...]:
+def _run(
+    caller: socket.socket, options: _native.Options, comm: int, rank: int, size: int
+) -> tuple[Any, ...]:
     hang_up = select.poll()
     hang_up.register(caller, select.POLLIN)
 
@@ -83,9 +85,9 @@ def _run(caller: socket.socket, options: _native.Options, comm: int, rank: int) 
         options, comm, on_progress, on_warning
     )
     if rank > 0:
-        return ("done", rank, cells, None)
+        return ("done", rank, size, cells, None)
     content = None if model is None else _native.model_bytes(model)
-    return ("done", rank, cells, (summary, report, width, content, rejection))
+    return ("done", rank, size, cells, (summary, report, width, content, rejection))
 
 
 def serve(address: str) -> None:
@@ -101,7 +103,7 @@ def serve(address: str) -> None:
             os.write(2, f"{str(error) or 'out of memory'}\n".encode())
             os._exit(1)
         try:
-            outcome = _run(caller, options, comm, rank)
+            outcome = _run(caller, options, comm, rank, size)
         except (Error, ConnectionError) as error:
             outcome = ("error", error)
         with suppress(ConnectionError):
