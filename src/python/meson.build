@@ -18,9 +18,9 @@ endif
 package = files(
   'mmd_dist/__init__.py', 'mmd_dist/__main__.py', 'mmd_dist/_call.py', 'mmd_dist/_commands.py',
   'mmd_dist/_errors.py', 'mmd_dist/_features.py', 'mmd_dist/_fit_callers.py', 'mmd_dist/_frames.py',
-  'mmd_dist/_jobs.py', 'mmd_dist/_masks.py', 'mmd_dist/_model.py', 'mmd_dist/_mpi.py',
-  'mmd_dist/_native.pyi', 'mmd_dist/_progress.py', 'mmd_dist/_rank.py', 'mmd_dist/_results.py',
-  'mmd_dist/_tables.py', 'mmd_dist/py.typed', 'mmd_dist/sklearn.py',
+  'mmd_dist/_jobs.py', 'mmd_dist/_labels.py', 'mmd_dist/_masks.py', 'mmd_dist/_model.py',
+  'mmd_dist/_mpi.py', 'mmd_dist/_native.pyi', 'mmd_dist/_progress.py', 'mmd_dist/_rank.py',
+  'mmd_dist/_results.py', 'mmd_dist/_tables.py', 'mmd_dist/py.typed', 'mmd_dist/sklearn.py',
 )
 launcher = executable('mmd_dist_launch', '../cli/launch/main.c', launch_sources,
   include_directories: includes,

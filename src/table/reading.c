@@ -58,6 +58,7 @@ Status reading_record(const Table *table, const int *columns, int count, Arena *
     *reading = (Reading){.count = count,
                          .columns = ARENA_ARRAY(arena, KnownColumn, count),
                          .has_names = table->has_names,
+                         .width = table->has_names ? 0 : table->column_count,
                          .delimiter = table->rules->delimiter,
                          .is_delimiter_given = options->delimiter != '\0',
                          .header_lines = (int)options->header_lines,
@@ -150,10 +151,11 @@ json_t *reading_to_json(const Reading *reading) {
     for (int i = 0; i < reading->count; i++)
         if (json_array_append_new(columns, column_to_json(&reading->columns[i])) != 0)
             json_release(&columns);
-    return json_pack("{s:b, s:s#, s:b, s:i, s:o, s:o, s:s*, s:s*, s:o}", "header",
-                     reading->has_names, "delimiter", &reading->delimiter,
-                     reading->delimiter != '\0', "delimiter_given", reading->is_delimiter_given,
-                     "header_lines", reading->header_lines, "na",
+    return json_pack("{s:b, s:o*, s:s#, s:b, s:i, s:o, s:o, s:s*, s:s*, s:o}", "header",
+                     reading->has_names, "width",
+                     reading->width > 0 ? json_integer(reading->width) : NULL, "delimiter",
+                     &reading->delimiter, reading->delimiter != '\0', "delimiter_given",
+                     reading->is_delimiter_given, "header_lines", reading->header_lines, "na",
                      json_texts(reading->missing_words), "not_na", json_texts(reading->real_words),
                      "encoding", reading->encoding, "id", reading->id, "columns", columns);
 }
@@ -193,19 +195,20 @@ static bool column_from_json(json_t *json, Arena *arena, KnownColumn *column) {
 }
 
 bool reading_from_json(const json_t *json, Arena *arena, Reading *reading) {
-    int has_names, is_given, header_lines;
+    int has_names, is_given, header_lines, width = 0;
     const char *delimiter, *encoding = NULL, *id = NULL;
     json_t *missing, *real, *columns;
-    if (json_unpack((json_t *)json, "{s:b, s:s, s:b, s:i, s:o, s:o, s?s, s?s, s:o}", "header",
-                    &has_names, "delimiter", &delimiter, "delimiter_given", &is_given,
-                    "header_lines", &header_lines, "na", &missing, "not_na", &real, "encoding",
-                    &encoding, "id", &id, "columns", &columns) != 0 ||
+    if (json_unpack((json_t *)json, "{s:b, s?i, s:s, s:b, s:i, s:o, s:o, s?s, s?s, s:o}", "header",
+                    &has_names, "width", &width, "delimiter", &delimiter, "delimiter_given",
+                    &is_given, "header_lines", &header_lines, "na", &missing, "not_na", &real,
+                    "encoding", &encoding, "id", &id, "columns", &columns) != 0 ||
         header_lines < 0 || header_lines > TABLE_MAX_HEADER_LINES || strlen(delimiter) > 1 ||
         !json_is_array(columns) || json_array_size(columns) > TABLE_MAX_COLUMNS)
         return false;
     *reading = (Reading){.count = (int)json_array_size(columns),
                          .columns = ARENA_ARRAY(arena, KnownColumn, json_array_size(columns)),
                          .has_names = has_names,
+                         .width = width,
                          .delimiter = delimiter[0],
                          .is_delimiter_given = is_given,
                          .header_lines = header_lines,

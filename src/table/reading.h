@@ -17,6 +17,7 @@ struct Reading {
     int count;
     KnownColumn *columns; // sorted by name
     bool has_names;
+    int width;      // of a table without names; 0 if it had them, or if that is not known
     char delimiter; // 0 unless the table was delimited text
     bool is_delimiter_given;
     int header_lines;

@@ -66,6 +66,9 @@ def test_every_arm_is_made_to_resemble_the_target(flags, target):
         ("unvaccinated", ["Vaccinated"]),
         ("no drug", ["birth control", "drug"]),
         ("pills", ["Active"]),
+        ("before", ["after"]),
+        ("low", ["high", "medium"]),
+        ("none", ["high", "low"]),
         ("0", ["-1", "1"]),
     ],
 )

@@ -161,3 +161,15 @@ def test_classes_and_test_levels_keep_their_text():
     assert summary("predict", "--model", "model.h5", "--data", "b.csv")["warnings"] == []
     pair = ("--train", "a.csv", "--test", "b.csv", "--categorical", "key,y")
     assert summary("kmm", *pair, "--out", "w.h5")["inputs"]["test_only_levels"] == []
+
+
+def test_a_wider_table_without_names_is_refused_unless_its_extra_column_is_the_label():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(300, 2))
+    y = x[:, 0] - x[:, 1] + random.normal(0, 0.1, 300)
+    for name, array in {"x": x, "y": y, "wide": np.c_[x, y]}.items():
+        np.save(f"{name}.npy", array)
+    run("train", "--train", "x.npy", "--test", "x.npy", "--target", "y.npy", "--out", "m.h5")
+    words = "predict", "--model", "m.h5", "--data", "wide.npy", "--out", "p.csv"
+    assert "has 3 columns and the training table had 2" in refusal(*words, ranks=2)
+    assert summary(*words, "--target", 2)["metrics"]["rmse"] < 0.3

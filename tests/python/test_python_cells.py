@@ -40,3 +40,16 @@ def test_long_integers_keep_their_shift():
     assert short.std() > 0.3
     long = weights(*(frame.assign(n=frame.n + 2**62) for frame in frames()))
     np.testing.assert_allclose(long, short, rtol=0.02)
+
+
+@pytest.mark.parametrize("dtype", [object, "string[python]"])
+def test_texts_that_differ_stay_apart_or_are_refused(dtype):
+    def table(levels, share):
+        cells = [levels[row >= 400 * share] for row in range(400)]
+        return pd.DataFrame({"city": pd.Series(cells, dtype=dtype)})
+
+    for levels in ("caf\udce9", "caf\udce8"), ("a\0\0", "b"):
+        weights = mmd_dist.kmm(table(levels, 0.2), table(levels, 0.7), fail_on="never").weights
+        assert weights[:80].sum() / 400 == pytest.approx(0.7, abs=0.03)
+    with pytest.raises(mmd_dist.InputError, match="'city': row 1 holds a zero byte"):
+        mmd_dist.kmm(table(("a\0x", "a\0y"), 0.2), table(("a\0x", "a\0y"), 0.7))

@@ -101,8 +101,8 @@ static Status choose_roles(const Job *job, const char *name, Categories levels,
                  "the controls are the rows whose '%s' is '%.60s', %s; --control names another",
                  name, levels.names[*control],
                  is_told         ? "to judge by the levels' names"
-                 : *treated == 0 ? "its first level after the treated one"
-                                 : "its first level");
+                 : *treated == 0 ? "its first level in sorted order after the treated one"
+                                 : "its first level in sorted order");
     return STATUS_OK;
 }
 

@@ -11,8 +11,9 @@ static const char ABSENCES[] = " none nothing baseline reference ref comparison 
                                "saline mock waitlist usual standard soc tau bau default original "
                                "wildtype wt ";
 static const char NEGATIONS[] = " no not non never without ";
-static const char TREATMENTS[] = " treated treatment treat trt tx test active drug exposed "
-                                 "intervention experiment experimental variant new ";
+static const char TREATMENTS[] =
+    " treated treatment treat trt tx test active drug exposed "
+    "intervention experiment experimental variant new after post high ";
 static const char FILLERS[] = " group grp arm condition only care of ";
 
 typedef enum { LIKE_TREATED, UNTOLD, MENTIONS_CONTROL, LIKE_ABSENCE, LIKE_CONTROL } Likeness;

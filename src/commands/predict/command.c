@@ -70,6 +70,18 @@ static double bytes_for_each_row(const Prediction *p) {
     return 8 * target_prediction_width(target) + (has_labels ? scoring : 8);
 }
 
+// Columns without names are matched by position, so one more could shift them all.
+static Status check_width(const Reading *trained, const Prediction *p) {
+    const Table *table = &p->table;
+    const int target = p->inputs.target ? table_find(table, p->inputs.target) : -1;
+    const int explained = trained->width + (target >= trained->width) + (p->id >= trained->width);
+    if (table->has_names || trained->width == 0 || table->column_count <= explained)
+        return STATUS_OK;
+    return REFUSE("%s has %d columns and the training table had %d, and without names they are "
+                  "matched by position; leave out the others",
+                  table->path, table->column_count, trained->width);
+}
+
 static Status load(Run *run, const Encoder *encoder, Prediction *p) {
     InputArguments as_in_training = p->inputs;
     as_in_training.reading.known = &encoder->reading;
@@ -78,6 +90,7 @@ static Status load(Run *run, const Encoder *encoder, Prediction *p) {
     p->id = encoder->reading.id ? table_find(table, encoder->reading.id) : -1;
     if (p->inputs.id)
         TRY(table_require(table, p->inputs.id, "--id", &p->id));
+    TRY(check_width(&encoder->reading, p));
     const Workload workload = {.shapes = {frame_shape(encoder, &p->table)},
                                .row_bytes = (double)p->table.rows.count * bytes_for_each_row(p),
                                .work_bytes = tile_bytes(encoder->feature_count) +

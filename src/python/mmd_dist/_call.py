@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from mmd_dist import _frames, _jobs, _mpi, _native, _rank, _tables
+from mmd_dist import _frames, _jobs, _labels, _mpi, _native, _rank, _tables
 from mmd_dist._errors import InputError, ShiftWarning
 from mmd_dist._progress import ProgressLine
 
@@ -72,6 +72,10 @@ def _is_label(value: object, table: Any) -> bool:
     )
 
 
+def _is_name(value: object, table: Any) -> bool:
+    return isinstance(value, str) and value in _tables.column_names(table)
+
+
 def _beside_table(keyword: str, column: Any, keywords: dict[str, Any], takes_name: bool) -> Any:
     """A Series that goes with a table's rows. If it is a column of that table, its name stands for
     it, so that it is not also a feature."""
@@ -114,12 +118,12 @@ class Options:
     def takes_column(self, keyword: str) -> bool:
         return "COLUMN" in (self.described.get(_flag(keyword), {}).get("value") or "")
 
-    def is_flag(self, keyword: str) -> bool:
-        return self.described.get(_flag(keyword), {}).get("kind") == "flag"
+    def kind_of(self, keyword: str) -> str | None:
+        return self.described.get(_flag(keyword), {}).get("kind")
 
     def set(self, keyword: str, value: Any) -> None:
         name = _flag(keyword)
-        kind = self.described.get(name, {}).get("kind")
+        kind = self.kind_of(keyword)
         names_column = pd.api.types.is_scalar(value) and self.takes_column(keyword)
         if kind == "input" and not _tables.is_path(value) and not names_column:
             self.tables[name] = _tables.to_handle(keyword, value)
@@ -150,13 +154,22 @@ def _make_options(command: str, keywords: dict[str, Any], model: _native.Model |
     for keyword, value in keywords.items():
         is_series = isinstance(value, pd.Series) or type(value).__name__ == "Series"
         if is_series and keyword not in ("train", "test", "data"):
-            value = _beside_table(keyword, value, keywords, options.takes_column(keyword))
-        if not options.is_flag(keyword) and _is_label(value, _table_of(keyword, keywords)[1]):
+            value = _beside_table(
+                keyword,
+                value,
+                keywords,
+                options.takes_column(keyword) or options.kind_of(keyword) == "list",
+            )
+        if options.kind_of(keyword) != "flag" and _is_label(value, _table_of(keyword, keywords)[1]):
             value = _frames.column_name(value)
+        if options.kind_of(keyword) == "list" and _is_name(value, _table_of(keyword, keywords)[1]):
+            value = [value]  # whole, even if it has a comma
         if keyword == "target" and command in ("kmm", "mmd") and not pd.api.types.is_scalar(value):
             raise InputError(
                 f"{command} needs no labels; its target only names a column that is no feature"
             )
+        if keyword == "target" and command == "train":
+            _labels.refuse_leak(value, keywords)
         if keyword in ("train", "data"):
             value = _tables.with_key(value, keywords.get("id"))
         if keyword in ("train", "test") and isinstance(keywords.get("windows"), str):

@@ -43,7 +43,7 @@ def column_name(label: object) -> str:
 
 
 def _encode(text: str) -> bytes:
-    return text.encode(errors="replace")
+    return text.encode(errors="backslashreplace")
 
 
 def _metadata(entries: dict[str, str]) -> bytes:
@@ -104,6 +104,15 @@ def _texts(labels: Any, arrow_format: bytes = b"U") -> ArrowColumn:
     encoded = [label if isinstance(label, bytes) else _encode(str(label)) for label in labels]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
     return ArrowColumn(b"", arrow_format, len(encoded), (None, offsets, b"".join(encoded)))
+
+
+def _factorized(values: Any) -> tuple[Any, Any]:
+    """Of objects that are all present. pandas compares text only up to a null or a lone surrogate."""
+    codes, labels = pd.factorize(values)
+    if (labels[codes] == values).all():
+        return codes, labels
+    places: dict[object, int] = {}
+    return np.array([places.setdefault(value, len(places)) for value in values]), list(places)
 
 
 def _nested(length: int) -> ArrowColumn:
@@ -182,6 +191,12 @@ def _typed_objects(
     return None
 
 
+def _coded_objects(values: Any, is_missing: Any, arrow_format: bytes) -> ArrowColumn:
+    codes = np.full(len(values), -1, np.int64)
+    codes[~is_missing], labels = _factorized(values[~is_missing])
+    return _coded(codes, _texts(labels, arrow_format))
+
+
 def _objects(column: pd.Series) -> ArrowColumn:
     """What has no type of its own is read as its text, as in a CSV file."""
     is_missing = column.isna().to_numpy()
@@ -191,9 +206,9 @@ def _objects(column: pd.Series) -> ArrowColumn:
         return typed
     if kind == "mixed" and not all(map(pd.api.types.is_hashable, present)):
         return _nested(len(column))
-    codes = np.full(len(column), -1, np.int64)
-    codes[~is_missing], labels = pd.factorize(present)
-    return _coded(codes, _texts(labels, b"Z" if kind == "bytes" else b"U"))
+    return _coded_objects(
+        column.to_numpy(dtype=object), is_missing, b"Z" if kind == "bytes" else b"U"
+    )
 
 
 def without_views(array: Any) -> Any:
@@ -238,9 +253,11 @@ def _column(column: pd.Series) -> ArrowColumn:
         return _column(column.sparse.to_dense())
     if hasattr(dtype, "pyarrow_dtype"):
         return _exported(column.array.__arrow_array__())
-    if isinstance(dtype, pd.StringDtype):
+    if isinstance(dtype, pd.StringDtype) and dtype.storage != "python":
         codes, texts = pd.factorize(column)
         return _coded(codes, _texts(texts))
+    if isinstance(dtype, pd.StringDtype):
+        return _coded_objects(column.to_numpy(dtype=object), column.isna().to_numpy(), b"U")
     if dtype.kind == "c":
         return _nested(len(column))
     if isinstance(dtype, np.dtype) and dtype.kind in "biufMm":

@@ -45,6 +45,19 @@ def library_of(table: TableLike) -> str:
     return type(table).__module__.partition(".")[0]
 
 
+def column_names(table: TableLike) -> list[Any]:
+    """Empty for what is no data frame."""
+    if isinstance(table, dict):
+        return list(table)
+    if type(table).__name__ in ("Table", "RecordBatch") and library_of(table) == "pyarrow":
+        return table.column_names
+    is_frame = isinstance(table, pd.DataFrame) or (library_of(table), type(table).__name__) == (
+        "polars",
+        "DataFrame",
+    )
+    return list(table.columns) if is_frame else []
+
+
 def index_of(table: TableLike) -> pd.Index | None:
     return table.index if isinstance(table, pd.DataFrame | pd.Series) else None
 

@@ -38,6 +38,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted
 
 import mmd_dist
 from mmd_dist import _call, _features, _fit_callers
+from mmd_dist._labels import NAME_OF_Y
 from mmd_dist._tables import TableLike
 
 __all__ = [
@@ -333,7 +334,7 @@ class _Network(_Estimator):
             train,
             train if test is None else test,
             # Under a name of their own, so that no feature is taken for them in a new table.
-            target=pd.DataFrame({"<y>": labels}),
+            target=pd.DataFrame({NAME_OF_Y: labels}),
             empty_rows="keep",
             task=self._task,
             method=self.method,

@@ -75,10 +75,25 @@ static Status put_stored(Scan *scan, int row, int column, const ArrowType *type,
                                                          : scan_keep_text(scan, text, kept);
 }
 
+// Zero bytes may pad a text. One inside it would end it early, and join texts that differ.
+static Status strip_padding(const Scan *scan, int row, int column, Span *cell) {
+    while (cell->length > 0 && cell->text[cell->length - 1] == '\0')
+        cell->length--;
+    if (!memchr(cell->text, '\0', cell->length))
+        return STATUS_OK;
+    const Table *table = scan->table;
+    return REFUSE("%s, column '%s': row %s holds a zero byte inside its text; correct it, or leave "
+                  "the column out",
+                  table->path, table->columns[column].name,
+                  table_name_place(table, scan->first + row).text);
+}
+
 Status arrow_put_cell(Scan *scan, int row, int column, const ArrowType *type, Span cell) {
     TRY(arrow_check_cell(scan->table, scan->first + row, column, cell));
     if (!cell.text)
         return scan_put_cell(scan, row, column, span_of(""));
+    if (type->kind == ARROW_TEXT)
+        TRY(strip_padding(scan, row, column, &cell));
     if (type->kind == ARROW_TEXT && !scan->copy.is_typed)
         return scan_put_cell(scan, row, column, cell);
     SCOPED_ARENA(scratch);
