@@ -4,14 +4,18 @@
 
 #include <errno.h>
 #include <iconv.h>
+#include <stdio.h>
 
 Status transcoder_open(const char *encoding, Transcoder **opened) {
-    // Python's latin-1 and utf-16-le are iconv's latin1 and utf16le.
+    // Python's latin-1 and utf-16-le are latin1 and UTF-16le to every iconv.
     char joined[64] = "";
     for (int i = 0, length = 0; encoding[i] && length + 1 < (int)sizeof joined; i++)
         if (encoding[i] != '-' && encoding[i] != '_')
             joined[length++] = encoding[i];
-    const char *const names[] = {encoding, strcasecmp(joined, "utf8sig") == 0 ? "utf8" : joined};
+    char unicode[sizeof joined + 1];
+    snprintf(unicode, sizeof unicode, "UTF-%s",
+             strcasecmp(joined, "utf8sig") == 0 ? "8" : joined + 3);
+    const char *const names[] = {encoding, strncasecmp(joined, "utf", 3) == 0 ? unicode : joined};
     // To iconv, no name is the locale's, and a slash asks it to drop or replace characters.
     const bool is_name =
         (is_letter(encoding[0]) || is_digit(encoding[0])) && !strchr(encoding, '/');

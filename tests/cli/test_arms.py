@@ -79,16 +79,16 @@ def test_the_names_of_the_levels_tell_the_control(control, others):
 
 
 def test_the_control_is_otherwise_the_first_level_unless_it_is_named():
-    frame = write(300).replace("none", "mid")
+    frame = write(300).replace({"none": "mid", "high": "deep"})
     frame.to_csv("a.csv", index=False)
     found, _ = weigh()
     assert (
-        found["treatment"]["control"]["level"] == "high" == found["treatment"]["arms"][0]["level"]
+        found["treatment"]["control"]["level"] == "deep" == found["treatment"]["arms"][0]["level"]
     )
     assert "--control names another" in found["warnings"][0]
     frame[frame.t != "low"].to_csv("a.csv", index=False)
     assert weigh()[0]["treatment"]["treated"]["level"] == "mid"
-    assert np.array_equal(weigh("--control", "mid")[1], weigh("--treated", "high")[1])
+    assert np.array_equal(weigh("--control", "mid")[1], weigh("--treated", "deep")[1])
 
 
 def test_ranks_streaming_and_stops_do_not_change_the_bits():
