@@ -26,18 +26,20 @@ TABLES = """
 CALLS = [("kmm", 5_000), ("kmm", 2_000_000), ("train", 500_000)]
 
 
-def seconds(folder, before, timed, repeats):
-    """The median, each in a new process."""
+def seconds(folders, before, timed, repeats):
+    """The median of each build. They take turns, each time in a new process."""
     script = f"import time\n{textwrap.dedent(before)}\nstart = time.perf_counter()\n{timed}\n"
     words = [sys.executable, "-c", script + "print(time.perf_counter() - start)"]
-    env = os.environ | {"PYTHONPATH": str(folder)}
-    times = (float(subprocess.check_output(words, env=env)) for _ in range(repeats))
-    return f"{statistics.median(times):.3f}"
+    settings = [os.environ | {"PYTHONPATH": str(folder)} for folder in folders]
+    turns = [
+        [float(subprocess.check_output(words, env=env)) for env in settings] for _ in range(repeats)
+    ]
+    return [f"{statistics.median(times):.3f}" for times in zip(*turns, strict=True)]
 
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("wheel", type=lambda path: Path(path).resolve(), help="from build_wheel.sh")
-parser.add_argument("--repeats", type=int, default=3)
+parser.add_argument("--repeats", type=int, default=7)
 options = parser.parse_args()
 print(f"{options.wheel.name}: {options.wheel.stat().st_size / 1e6:.1f} MB")
 with scratch_folder():
@@ -46,10 +48,10 @@ with scratch_folder():
     folders = Path("site").resolve(), BUILD / "src" / "python"
     print_header("Seconds", "Wheel", "Source build")
     for title, lines in IMPORTS.items():
-        print_row(title, *(seconds(folder, *lines, 3 * options.repeats) for folder in folders))
+        print_row(title, *seconds(folders, *lines, options.repeats))
     for command, rows in CALLS:
         for jobs in 1, 2:
             call = f"command(old, new, target='y', jobs={jobs}, progress=False)"
             lines = TABLES.format(rows, command), call
-            times = (seconds(folder, *lines, options.repeats) for folder in folders)
+            times = seconds(folders, *lines, options.repeats)
             print_row(f"{command}, {rows:,} rows a table, jobs={jobs}", *times)

@@ -107,7 +107,7 @@ def _texts(labels: Any, arrow_format: bytes = b"U") -> ArrowColumn:
 
 
 def _factorized(values: Any) -> tuple[Any, Any]:
-    """Of objects that are all present. pandas compares text only up to a null or a lone surrogate."""
+    """Of present objects. pandas compares texts only up to a null or a lone surrogate."""
     codes, labels = pd.factorize(values)
     if (labels[codes] == values).all():
         return codes, labels
