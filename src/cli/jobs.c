@@ -12,14 +12,12 @@
 
 // Words that are wrong count as one job, which then says so once.
 static int jobs_asked_for(int count, const char **words) {
-    const Command *const *command = commands;
-    while (*command && strcmp(words[0], (*command)->name) != 0)
-        command++;
+    const Command *command = command_find(words[0]);
     SCOPED(runner_release) Runner runner = {0};
     ProgramOptions asked = {0};
     int jobs = 1;
     const bool is_asked =
-        *command && options_create(*command, (Comm){0}, &asked, &runner) == STATUS_OK &&
+        command && options_create(command, (Comm){0}, &asked, &runner) == STATUS_OK &&
         options_parse(&runner.options, count, words) == STATUS_OK && asked.jobs && !asked.help;
     return is_asked && launch_parse_jobs(asked.jobs, &jobs) == STATUS_OK ? jobs : 1;
 }

@@ -44,12 +44,12 @@ static Status dispatch(Comm comm, int count, const char **words) {
             printf("mmd_dist %s (%s kernels)\n", MMD_DIST_VERSION, isa_name(isa_chosen()));
         return STATUS_OK;
     }
+    const Command *named = command_find(words[0]);
+    if (named)
+        return session_run(named, comm, count, words);
     Suggestion suggestion = {.typed = words[0]};
-    for (const Command *const *command = commands; *command; command++) {
-        if (strcmp(words[0], (*command)->name) == 0)
-            return session_run(*command, comm, count, words);
+    for (const Command *const *command = commands; *command; command++)
         suggestion_offer(&suggestion, (*command)->name);
-    }
     if (suggestion.nearest)
         return REFUSE("there is no command '%s'; did you mean %s?", words[0], suggestion.nearest);
     return REFUSE("there is no command '%s'; see mmd_dist --help", words[0]);

@@ -14,7 +14,7 @@ static const double SECONDS_BEFORE_FIRST_LINE = 2, SECONDS_THAT_ARE_LONG = 10;
 Progress progress_start(int ranks) {
     const double now = clock_seconds();
     return (Progress){.is_terminal = isatty(STDERR_FILENO),
-                      .owes_hint = ranks == 1 && !launcher_is_present() && node_cores() > 1,
+                      .owes_hint = ranks == 1 && !launcher_is_present(),
                       .start = now,
                       .next_line = now + SECONDS_BEFORE_FIRST_LINE};
 }
@@ -41,7 +41,8 @@ void progress_show(Progress *progress, const char *phase, double fraction) {
     progress_clear(progress);
     if (progress->owes_hint && now - progress->start + left > SECONDS_THAT_ARE_LONG) {
         progress->owes_hint = false;
-        fputs("mmd_dist: this job uses one core; to use them all, add --jobs all\n", stderr);
+        if (node_cores() > 1)
+            fputs("mmd_dist: this job uses one core; to use them all, add --jobs all\n", stderr);
     }
     fprintf(stderr, "mmd_dist: %s %3.0f%%, about %s left%s", phase, 100 * fraction,
             text_duration(left).text, progress->is_terminal ? "" : "\n");

@@ -8,3 +8,6 @@ extern const Command kmm_command, mmd_command, train_command, predict_command, m
 
 // In the order of the help. NULL ends the list.
 extern const Command *const commands[];
+
+// NULL for a name that no command has.
+const Command *command_find(const char *name);

@@ -4,8 +4,10 @@
 #include "python/native.h"
 
 #include "api/handles.h"
+#include "store/output.h"
 #include "table/arrow/cells.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -31,12 +33,10 @@ static void *as_pointer(int64_t place) {
 }
 
 static void write_at(const Image *image, const char *bytes, int64_t size, int64_t place) {
-    for (int64_t done = 0; done < size && !PyErr_Occurred();) {
-        const ssize_t count =
-            TEMP_FAILURE_RETRY(pwrite(image->file, bytes + done, size - done, place + done));
-        if (count < 0)
-            PyErr_SetFromErrno(PyExc_OSError);
-        done += count;
+    const int error = PyErr_Occurred() ? 0 : write_fully(image->file, place, bytes, size);
+    if (error) {
+        errno = error;
+        PyErr_SetFromErrno(PyExc_OSError);
     }
 }
 

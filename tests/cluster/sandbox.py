@@ -3,8 +3,8 @@
 import os
 import shutil
 import subprocess
-import time
 
+import processes
 import pytest
 from harness import ONE_NODE
 from jobs import PATIENCE
@@ -19,10 +19,7 @@ def require(*tools):
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.2)
+    processes.wait_until(condition, PATIENCE, pause=0.2)
 
 
 class Sandbox:

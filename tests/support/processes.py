@@ -21,11 +21,11 @@ def is_running(pid):
         return False
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.02):
     deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(pause)
 
 
 def network_sockets(pid):

@@ -72,15 +72,11 @@ def _is_label(value: object, table: Any) -> bool:
     )
 
 
-def _is_name(value: object, table: Any) -> bool:
-    return isinstance(value, str) and value in _tables.column_names(table)
-
-
 def _beside_table(keyword: str, column: Any, keywords: dict[str, Any], takes_name: bool) -> Any:
     """A Series that goes with a table's rows. If it is a column of that table, its name stands for
     it, so that it is not also a feature."""
     side, table = _table_of(keyword, keywords)
-    names = list(getattr(table, "columns", []))
+    names = _tables.column_names(table)
     is_alike = _tables.library_of(table) == _tables.library_of(column)
     if (
         takes_name
@@ -152,17 +148,14 @@ def _make_options(command: str, keywords: dict[str, Any], model: _native.Model |
     if "keep-report" in options.described:
         options.set("keep_report", True)
     for keyword, value in keywords.items():
+        kind, (_, table) = options.kind_of(keyword), _table_of(keyword, keywords)
         is_series = isinstance(value, pd.Series) or type(value).__name__ == "Series"
         if is_series and keyword not in ("train", "test", "data"):
-            value = _beside_table(
-                keyword,
-                value,
-                keywords,
-                options.takes_column(keyword) or options.kind_of(keyword) == "list",
-            )
-        if options.kind_of(keyword) != "flag" and _is_label(value, _table_of(keyword, keywords)[1]):
+            takes_name = kind == "list" or options.takes_column(keyword)
+            value = _beside_table(keyword, value, keywords, takes_name)
+        if kind != "flag" and _is_label(value, table):
             value = _frames.column_name(value)
-        if options.kind_of(keyword) == "list" and _is_name(value, _table_of(keyword, keywords)[1]):
+        if kind == "list" and isinstance(value, str) and value in _tables.column_names(table):
             value = [value]  # whole, even if it has a comma
         if keyword == "target" and command in ("kmm", "mmd") and not pd.api.types.is_scalar(value):
             raise InputError(

@@ -191,9 +191,9 @@ def _typed_objects(
     return None
 
 
-def _coded_objects(values: Any, is_missing: Any, arrow_format: bytes) -> ArrowColumn:
-    codes = np.full(len(values), -1, np.int64)
-    codes[~is_missing], labels = _factorized(values[~is_missing])
+def _coded_objects(present: Any, is_missing: Any, arrow_format: bytes) -> ArrowColumn:
+    codes = np.full(len(is_missing), -1, np.int64)
+    codes[~is_missing], labels = _factorized(present)
     return _coded(codes, _texts(labels, arrow_format))
 
 
@@ -206,9 +206,7 @@ def _objects(column: pd.Series) -> ArrowColumn:
         return typed
     if kind == "mixed" and not all(map(pd.api.types.is_hashable, present)):
         return _nested(len(column))
-    return _coded_objects(
-        column.to_numpy(dtype=object), is_missing, b"Z" if kind == "bytes" else b"U"
-    )
+    return _coded_objects(present, is_missing, b"Z" if kind == "bytes" else b"U")
 
 
 def without_views(array: Any) -> Any:
@@ -257,7 +255,9 @@ def _column(column: pd.Series) -> ArrowColumn:
         codes, texts = pd.factorize(column)
         return _coded(codes, _texts(texts))
     if isinstance(dtype, pd.StringDtype):
-        return _coded_objects(column.to_numpy(dtype=object), column.isna().to_numpy(), b"U")
+        return _coded_objects(
+            column.dropna().to_numpy(dtype=object), column.isna().to_numpy(), b"U"
+        )
     if dtype.kind == "c":
         return _nested(len(column))
     if isinstance(dtype, np.dtype) and dtype.kind in "biufMm":
